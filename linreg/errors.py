@@ -1,0 +1,72 @@
+"""The one error and the one warning that linreg raises."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+class LinregError(ValueError):
+    """Input that linreg refuses. The message names the cause and the way out.
+
+    >>> from linreg import lm, load_data
+    >>> lm("medv ~ lsat", load_data("Boston"))
+    Traceback (most recent call last):
+    linreg.errors.LinregError: There is no column or variable named 'lsat'. Did you mean 'lstat'?
+    """
+
+
+class LinregWarning(UserWarning):
+    """A result that needs care, such as a perfect fit. Filter it as any other warning.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", LinregWarning)
+    """
+
+
+def warn(message: str) -> None:
+    """Issue a LinregWarning that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("linreg."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, LinregWarning, stacklevel=level)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near."""
+    by_folded = {other.casefold(): other for other in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, separated by commas."""
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def one_of(argument: str, value: object, choices: Collection[str]) -> str:
+    """The choice that `value` spells, in any letter case."""
+    for choice in choices:
+        if isinstance(value, str) and value.casefold() == choice.casefold():
+            return choice
+    raise LinregError(f"{argument} must be one of {listed(map(repr, choices), 20)}; got {value!r}.")
+
+
+def whole_number(argument: str, value: Any, least: int = 1) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
+    if isinstance(value, bool) or not whole or value < least:
+        raise LinregError(f"{argument} must be a whole number of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def fraction(argument: str, value: Any) -> float:
+    """`value` as a float, if it lies strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise LinregError(f"{argument} must lie between 0 and 1; got {value!r}.")
+    return float(value)

@@ -1,0 +1,42 @@
+"""A progress bar for long work, shown only where a person is watching."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+PATIENCE_SECONDS = 2.0
+
+
+@contextmanager
+def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Give a function to call with each amount of work done."""
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    due, done, bar = monotonic() + PATIENCE_SECONDS, 0.0, None
+
+    def advance(amount: float) -> None:
+        nonlocal done, bar
+        done += amount
+        if bar is not None:
+            bar.update(amount)
+        elif watched and monotonic() > due:
+            from tqdm import tqdm  # quick work never pays for the import
+
+            bar = tqdm(desc=label, total=total, initial=done, leave=False, unit_scale=True)
+
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def tracked(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    """The items, counted on a progress bar."""
+    with progress(label, total) as advance:
+        for item in items:
+            yield item
+            advance(1)
