@@ -1,0 +1,116 @@
+"""Numbers as R writes them.
+
+R formats a column as a whole. Each value asks for the fewest digits that show it to `digits`
+significant figures; the column takes the largest request, in fixed notation unless scientific
+notation is narrower. To three digits, 1.5 and 0.01234 become 1.5000 and 0.0123.
+"""
+
+import math
+from collections.abc import Iterable
+
+from linreg.arrays import EPSILON
+
+SIGNIFICANCE = {"***": 0.001, "**": 0.01, "*": 0.05, ".": 0.1}
+LEGEND = "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+
+
+def format_number(x: float, digits: int = 7, *, nan: str = "NA") -> str:
+    """R's `format(x, digits=)` of one number.
+
+    >>> format_number(1 / 3, 4), format_number(100000), format_number(123456.7, 3)
+    ('0.3333', '1e+05', '123457')
+    """
+    return format_column([x], digits, nan=nan)[0]
+
+
+def format_column(values: Iterable[float], digits: int = 7, *, nan: str = "NA") -> list[str]:
+    """R's `format(values, digits=)`: one notation, one number of decimals and one width.
+
+    >>> format_column([1.5, -0.01234, float("nan")], 3)
+    [' 1.5000', '-0.0123', '     NA']
+    """
+    numbers = [float(x) + 0.0 for x in values]  # adding zero turns -0.0 into 0.0
+    notation = _notation([x for x in numbers if math.isfinite(x)], digits)
+    words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
+    cells = [format(x, notation) if math.isfinite(x) else words[str(x)] for x in numbers]
+    width = max(map(len, cells), default=0)
+    return [cell.rjust(width) for cell in cells]
+
+
+def _notation(numbers: list[float], digits: int) -> str:
+    """The format specification that these finite numbers share."""
+    figures, whole_digits, decimals, exponent_width = 1, 1, 0, 4
+    for x in numbers:
+        mantissa, power = f"{abs(x):.{digits - 1}e}".split("e")
+        needed, exponent = len(mantissa.replace(".", "").rstrip("0")) or 1, int(power)
+        figures = max(figures, needed)
+        decimals = max(decimals, needed - exponent - 1)
+        # 99999 rounds to 1e+05, but fixed notation still writes it with five digits.
+        whole_digits = max(whole_digits, (x < 0) + min(max(exponent + 1, 1), len(f"{abs(x):.0f}")))
+        exponent_width = max(exponent_width, 1 + len(power))
+    fixed_width = whole_digits + (decimals > 0) + decimals
+    scientific_width = any(x < 0 for x in numbers) + figures + (figures > 1) + exponent_width
+    return f".{decimals}f" if fixed_width <= scientific_width else f".{figures - 1}e"
+
+
+def format_p_value(p: float, digits: int = 4) -> str:
+    """R's `format.pval` of one p-value.
+
+    >>> format_p_value(0.012345678), format_p_value(1e-20)
+    ('0.01235', '< 2.2e-16')
+    """
+    return format_p_values([p], digits)[0]
+
+
+def format_p_values(values: Iterable[float], digits: int = 4, *, nan: str = "NA") -> list[str]:
+    """R's `format.pval`: the values from 0.0001 up are one column, the smaller ones another."""
+    p_values = [float(p) for p in values]
+    boundary = -4 if digits > 1 else -3
+    large = [p for p in p_values if p >= EPSILON and math.log10(p) >= boundary]
+    small = [p for p in p_values if p >= EPSILON and math.log10(p) < boundary]
+    cells = format_column(large, digits) + format_column(small, digits)
+    written = dict(zip(large + small, cells, strict=True))
+    bound = _below_epsilon(digits, max(map(len, cells), default=0))
+    return [bound if p < EPSILON else written.get(p, nan) for p in p_values]
+
+
+def _below_epsilon(digits: int, room: int) -> str:
+    """'< 2.2e-16', shortened where the other p-values, if any, are only `room` wide."""
+    figures = max(1, digits - 2)
+    if 0 < room < figures + 6:
+        figures = max(1, room - 7)
+    space = "" if figures == 1 and room <= 6 else " "
+    return f"<{space}{format_number(EPSILON, figures)}"
+
+
+def stars(p: float) -> str:
+    """The significance code of a p-value."""
+    return next((code for code, level in SIGNIFICANCE.items() if p <= level), "")
+
+
+def rounded(x: float, decimals: int) -> float:
+    """R's `round`: the nearer neighbour as doubles measure it, and the even one on a tie."""
+    if not math.isfinite(x) or x == 0 or decimals > 308 or decimals + math.log10(abs(x)) > 15:
+        return x
+    scale = 10.0**decimals
+    steps = math.floor(abs(x) * scale)
+    below, above = steps / scale, (steps + 1) / scale
+    goes_down = (abs(x) - below, steps % 2) < (above - abs(x), 1)
+    return math.copysign(below if goes_down else above, x)
+
+
+def significant(x: float, digits: int) -> float:
+    """R's `signif`."""
+    if not math.isfinite(x) or abs(x) < 1e-300:
+        return x
+    shift = digits - 1 - math.floor(math.log10(abs(x)))
+    scale = 10.0 ** abs(shift)
+    return round(x * scale) / scale if shift > 0 else round(x / scale) * scale
+
+
+def zap_small(values: Iterable[float], digits: int) -> list[float]:
+    """R's `zapsmall`: keep only the decimals that matter beside the largest value."""
+    numbers = [float(x) for x in values]
+    largest = max((abs(x) for x in numbers if not math.isnan(x)), default=0)
+    decimals = max(0, digits - math.log10(largest)) if largest else digits
+    return [rounded(x, math.floor(decimals + 0.5)) for x in numbers]

@@ -1,0 +1,132 @@
+"""R's rules for the cells of each kind of table. As in R, a column's name decides its format."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.report.grid import Grid, label
+from linreg.report.numbers import (
+    format_column,
+    format_p_values,
+    rounded,
+    stars,
+    zap_small,
+)
+
+Numbers = dict[int, Floats]  # the numeric columns, by position
+Cells = dict[int, list[str]]
+
+
+def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
+    """A matrix or a data frame: each column is formatted by itself."""
+    return _grid(table, {}, digits)
+
+
+def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
+    """An analysis of variance or deviance, with blanks for what is missing."""
+    names = [label(name) for name in table.columns]
+    numbers, p_values = _split(table)
+    shown = {}
+    for j, values in numbers.items():
+        if names[j].startswith(("Sum ", "Mean ", "Deviance")) or names[j].endswith("Df"):
+            numbers[j] = np.array(zap_small(values, digits))
+        is_statistic = names[j] in ("F value", "Cp", "Chisq")
+        shown[j] = _rounded(values, _test_digits(digits)) if is_statistic else numbers[j]
+    cells = {j: format_column(values, digits, nan="") for j, values in shown.items()}
+    _restore_vanished(cells, numbers, digits)
+    return _with_p_values(table, cells, p_values, digits, nan="")
+
+
+def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
+    """Estimates and standard errors in one common format, then the statistic and its p-value."""
+    numbers, p_values = _split(table)
+    paired = [j for j in numbers if table.columns[j] in ("Estimate", "Std. Error")]
+    cells = {
+        j: format_column(_rounded(values, _test_digits(digits)), digits, nan="NaN")
+        for j, values in numbers.items()
+    }
+    if paired:
+        together = np.concatenate([numbers[j] for j in paired])
+        common = format_column(_rounded(together, _decimals(together, digits)), digits, nan="NaN")
+        cells |= {j: common[k * len(table) : (k + 1) * len(table)] for k, j in enumerate(paired)}
+    _restore_vanished(cells, numbers, digits)
+    grid = _with_p_values(table, cells, p_values, digits, nan="NaN")
+    for aliased in np.flatnonzero(np.isnan(numbers[paired[0]])) if paired else ():
+        for column in grid.columns:
+            column[aliased] = column[aliased].replace("NaN", " NA").removeprefix(" ")
+    return grid
+
+
+STYLES: dict[str, Callable[..., Grid]] = {
+    "matrix": plain,
+    "frame": plain,
+    "anova": anova,
+    "coefficients": coefficients,
+}
+
+
+def column_cells(column: pd.Series, digits: int) -> list[str]:
+    """A column of any type, as R prints it in a data frame."""
+    column = column.infer_objects()
+    if column.dtype.kind == "f":
+        return format_column(column.to_numpy(float, na_value=np.nan), digits)
+    missing = "NA" if column.dtype.kind in "biu" else "<NA>"
+    pairs = zip(column, column.isna(), strict=True)
+    return [missing if is_missing else _cell(value) for value, is_missing in pairs]
+
+
+def _cell(value: object) -> str:
+    return str(value).upper() if isinstance(value, bool | np.bool_) else label(value)
+
+
+def _grid(table: pd.DataFrame, cells: Cells, digits: int, codes: list[str] | None = None) -> Grid:
+    """The grid of these cells; the columns that have none yet are formatted plainly."""
+    columns = [
+        cells[j] if j in cells else column_cells(column, digits)
+        for j, (_, column) in enumerate(table.items())
+    ]
+    labels, names = list(map(label, table.index)), list(map(label, table.columns))
+    return Grid(labels, names, columns, codes or [])
+
+
+def _split(table: pd.DataFrame) -> tuple[Numbers, Numbers]:
+    """The numeric columns: those that are not p-values, and those that are."""
+    numbers: Numbers = {}
+    p_values: Numbers = {}
+    for j, (name, column) in enumerate(table.items()):
+        if column.dtype.kind in "fiu":
+            kind = p_values if label(name).startswith(("Pr(", "P(")) else numbers
+            kind[j] = column.to_numpy(float, na_value=np.nan)
+    return numbers, p_values
+
+
+def _with_p_values(
+    table: pd.DataFrame, cells: Cells, p_values: Numbers, digits: int, nan: str
+) -> Grid:
+    """Add the p-values, and stars if the last column has one below 0.1."""
+    tails = {j: format_p_values(p, _test_digits(digits), nan=nan) for j, p in p_values.items()}
+    last = p_values.get(table.shape[1] - 1, np.empty(0))
+    codes = [stars(p) for p in last] if (last < 0.1).any() else None
+    return _grid(table, cells | tails, digits, codes)
+
+
+def _test_digits(digits: int) -> int:
+    """The decimals of a test statistic, which are also the significant digits of its p-value."""
+    return max(1, min(5, digits - 1))
+
+
+def _decimals(values: Floats, digits: int) -> int:
+    """Enough decimals to give the smallest value `digits` significant figures."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return max(1, digits - 1 - math.floor(math.log10(sizes.min()))) if sizes.size else 1
+
+
+def _rounded(values: Floats, decimals: int) -> Floats:
+    return np.array([rounded(x, decimals) for x in values.tolist()])
+
+
+def _restore_vanished(cells: Cells, numbers: Numbers, digits: int) -> None:
+    """Nothing to restore."""

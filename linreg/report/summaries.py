@@ -1,0 +1,191 @@
+"""The printouts of fits and tests, part by part, in R's layout."""
+
+import math
+import textwrap
+
+import numpy as np
+import pandas as pd
+
+from linreg.report.numbers import (
+    format_column,
+    format_number,
+    format_p_value,
+    significant,
+    zap_small,
+)
+from linreg.report.printout import Part
+from linreg.report.table import Table
+from linreg.report.vector import Vector
+
+DIGITS = 4
+MOST_DF_TO_LIST_RESIDUALS = 5
+
+
+def lm_parts(*, call: str, coefficients: pd.Series) -> list[Part]:
+    """R's `print` of an lm."""
+    return ["Call:", call, "", *_estimates(coefficients)]
+
+
+def lm_summary_parts(
+    *,
+    call: str,
+    residuals: pd.Series | None,
+    weighted: bool,
+    coefficients: pd.DataFrame,
+    sigma: float,
+    df_residual: int,
+    n_missing: int,
+    r_squared: float,
+    adj_r_squared: float,
+    fstatistic: tuple[float, float, float] | None,
+    p_value: float,
+) -> list[Part]:
+    """R's `summary` of an lm. `residuals` are already weighted, or None for a streamed fit."""
+    parts: list[Part] = [
+        "Call:",
+        call,
+        "",
+        "Weighted Residuals:" if weighted else "Residuals:",
+        _residuals(residuals, df_residual),
+        "",
+        *_coefficient_table(coefficients),
+        "",
+        f"Residual standard error: {_brief(sigma)} on {df_residual:.0f} degrees of freedom",
+        *_missingness(n_missing),
+    ]
+    if fstatistic is not None:
+        value, numdf, dendf = fstatistic
+        parts += [
+            f"Multiple R-squared:  {_general(r_squared)},"
+            f"\tAdjusted R-squared:  {_general(adj_r_squared)} ",
+            f"F-statistic: {_general(value)} on {format_number(numdf)} and "
+            f"{format_number(dendf)} DF,  p-value: {format_p_value(p_value, DIGITS)}",
+        ]
+    return parts
+
+
+def glm_parts(
+    *,
+    call: str,
+    coefficients: pd.Series,
+    df_null: int,
+    df_residual: int,
+    n_missing: int,
+    null_deviance: float,
+    deviance: float,
+    aic: float,
+) -> list[Part]:
+    """R's `print` of a glm."""
+    return [
+        f"Call:  {call}",
+        "",
+        *_estimates(coefficients),
+        *[""] * (2 if coefficients.empty else 1),
+        f"Degrees of Freedom: {df_null:.0f} Total (i.e. Null);  {df_residual:.0f} Residual",
+        *_missingness(n_missing),
+        f"Null Deviance:\t    {_brief(null_deviance)} ",
+        f"Residual Deviance: {_brief(deviance)} \tAIC: {_brief(aic, nan='NA')}",
+    ]
+
+
+def glm_summary_parts(
+    *,
+    call: str,
+    coefficients: pd.DataFrame,
+    family: str,
+    dispersion: float,
+    null_deviance: float,
+    df_null: int,
+    deviance: float,
+    df_residual: int,
+    n_missing: int,
+    aic: float,
+    iterations: int,
+) -> list[Part]:
+    """R's `summary` of a glm."""
+    null, residual = format_column([null_deviance, deviance], DIGITS + 1, nan="NaN")
+    room = len(f"{max(df_null, df_residual):.0f}")
+    taken = format_number(dispersion, nan="NaN")
+    return [
+        "Call:",
+        call,
+        "",
+        *_coefficient_table(coefficients),
+        "",
+        f"(Dispersion parameter for {family} family taken to be {taken})",
+        "",
+        f"    Null deviance: {null}  on {df_null:{room}.0f}  degrees of freedom",
+        f"Residual deviance: {residual}  on {df_residual:{room}.0f}  degrees of freedom",
+        *_missingness(n_missing),
+        f"AIC: {format_number(aic, DIGITS + 1)}",
+        "",
+        f"Number of Fisher Scoring iterations: {iterations}",
+    ]
+
+
+def htest_parts(
+    *,
+    title: str,
+    data_name: str,
+    statistic_name: str,
+    statistic: float,
+    parameters: dict[str, float],
+    p_value: float,
+    alternative: str = "",
+) -> list[Part]:
+    """R's `print` of a hypothesis test."""
+    figures = [
+        f"{name} = {format_number(value, DIGITS + 1, nan='NaN')}"
+        for name, value in [(statistic_name, statistic), *parameters.items()]
+    ]
+    p = format_p_value(p_value, DIGITS)
+    figures.append(f"p-value {p}" if p.startswith("<") else f"p-value = {p}")
+    return [
+        f"\t{title}",
+        "",
+        f"data:  {data_name}",
+        textwrap.fill(", ".join(figures), width=71, break_on_hyphens=False),
+        *([f"alternative hypothesis: {alternative}"] if alternative else []),
+    ]
+
+
+def _estimates(coefficients: pd.Series) -> list[Part]:
+    if coefficients.empty:
+        return ["No coefficients"]
+    values, names = coefficients.to_numpy(float), coefficients.index
+    return ["Coefficients:", Vector.of(values, names, digits=DIGITS, gap=2, whole=True)]
+
+
+def _coefficient_table(coefficients: pd.DataFrame) -> list[Part]:
+    if coefficients.empty:
+        return ["No Coefficients"]
+    aliased = coefficients["Estimate"].isna().sum()
+    remark = f" ({aliased} not defined because of singularities)" if aliased else ""
+    return [f"Coefficients:{remark}", Table.of(coefficients, style="coefficients")]
+
+
+def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
+    if residuals is None:
+        return "(quantiles left out, because the rows are not held in memory)"
+    if df_residual == 0:
+        return f"ALL {len(residuals)} residuals are 0: no residual degrees of freedom!"
+    values = residuals.to_numpy(float)
+    if df_residual <= MOST_DF_TO_LIST_RESIDUALS:
+        return Vector.of(values, residuals.index, digits=DIGITS, whole=True)
+    quartiles = zap_small(np.quantile(values, [0, 0.25, 0.5, 0.75, 1]), DIGITS + 1)
+    return Vector.of(quartiles, ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
+
+
+def _missingness(n_missing: int) -> list[Part]:
+    noun = "observation" if n_missing == 1 else "observations"
+    return [f"  ({n_missing} {noun} deleted due to missingness)"] if n_missing else []
+
+
+def _brief(x: float, nan: str = "NaN") -> str:
+    """Four significant digits, even of a large number: 123456 is written 123500."""
+    return format_number(significant(x, DIGITS), nan=nan)
+
+
+def _general(x: float) -> str:
+    """Four significant digits in C's %g notation, which R uses for R-squared and F."""
+    return (f"{x:.{DIGITS}g}" if math.isfinite(x) else format_number(x, nan="NaN")).rjust(5)

@@ -1,0 +1,102 @@
+"""A Series that prints as R prints a named vector."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.report.grid import Grid, label, vector_text
+from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
+from linreg.report.styles import column_cells
+from linreg.report.table import ROWS_AT_EACH_END
+
+MOST_VALUES = 100
+MOST_SIDE_BY_SIDE = 6
+
+
+class Vector(pd.Series):
+    """A Series at full precision whose `repr` is R's text. What is derived from it is plain.
+
+    >>> slopes = Vector.of([34.55384088, -0.95004935], ["(Intercept)", "lstat"])
+    >>> slopes
+    (Intercept)       lstat
+     34.5538409  -0.9500493
+    >>> float(slopes["lstat"])
+    -0.95004935
+    """
+
+    _metadata = [*pd.Series._metadata, "_digits", "_gap", "_whole"]  # noqa: RUF012
+    _digits = 7
+    _gap = 1
+    _whole = False
+
+    @classmethod
+    def of(
+        cls, values: Any, index: Any, *, digits: int = 7, gap: int = 1, whole: bool = False
+    ) -> "Vector":
+        """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
+        vector = cls(values, index, copy=False)
+        vars(vector).update(_digits=digits, _gap=gap, _whole=whole)
+        return vector
+
+    def __repr__(self) -> str:
+        if self.empty:
+            return "named numeric(0)"
+        grid = self._as_column(cut=True)
+        text = vector_text(grid.labels or [], grid.columns[0], self._gap)
+        return f"{text}\n[{grid.left_out:,} values left out]" if grid.left_out else text
+
+    def _repr_html_(self) -> str:
+        return HTML.table(self._grid(cut=True))
+
+    def to_markdown(self, buf: Destination = None, **pandas_options: Any) -> str | None:
+        """The values as Markdown, returned or written to `buf`. Other keywords go to pandas.
+
+        >>> print(Vector.of([1.5, 20.25], ["age", "lstat"]).to_markdown())
+        |   age |   lstat |
+        |------:|--------:|
+        |  1.50 |   20.25 |
+        """
+        if pandas_options:
+            return super().to_markdown(buf=buf, **pandas_options)
+        return deliver(MARKDOWN.table(self._grid()), buf)
+
+    def to_latex(self, buf: Destination = None, **pandas_options: Any) -> str | None:
+        r"""The values as LaTeX, returned or written to `buf`. Other keywords go to pandas.
+
+        >>> print(Vector.of([1.5, 20.25], ["age", "lstat"]).to_latex())
+        \begin{tabular}{rr}
+        \hline
+           age &   lstat \\
+        \hline
+          1.50 &   20.25 \\
+        \hline
+        \end{tabular}
+        """
+        if pandas_options:
+            return super().to_latex(buf=buf, **pandas_options)
+        return deliver(LATEX.table(self._grid()), buf)
+
+    def to_html(self, buf: Destination = None, **pandas_options: Any) -> str | None:
+        """The values as HTML, returned or written to `buf`. Other keywords go to pandas.
+
+        >>> print(Vector.of([1.5], ["age"]).to_html())
+        <table ...> age</th>...> 1.5</td>...</table>
+        """
+        if pandas_options:
+            return self.to_frame().to_html(buf=buf, **pandas_options)
+        return deliver(HTML.table(self._grid()), buf)
+
+    def _grid(self, cut: bool = False) -> Grid:
+        """A few values go side by side, as R has them; more would run off a page."""
+        column = self._as_column(cut)
+        if not 0 < len(self) <= MOST_SIDE_BY_SIDE:
+            return column
+        return Grid(None, column.labels or [], [[cell] for cell in column.columns[0]])
+
+    def _as_column(self, cut: bool) -> Grid:
+        cut = cut and len(self) > MOST_VALUES and not self._whole
+        shown = self.iloc[np.r_[:ROWS_AT_EACH_END, -ROWS_AT_EACH_END:0]] if cut else self
+        name = "" if self.name is None else label(self.name)
+        grid = Grid(list(map(label, shown.index)), [name], [column_cells(shown, self._digits)])
+        return grid.with_gap(len(self) - len(shown)) if cut else grid
