@@ -1,0 +1,1 @@
+"""From formula text to terms: lexer, parser, syntax tree, term algebra. No data is seen here."""

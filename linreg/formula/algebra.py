@@ -1,0 +1,187 @@
+"""R's algebra of terms, on formulaic's operators, syntax tree and `Term`.
+
+The right side of a formula stands for an ordered set of terms, each a set of variables:
+
+    a + b      a, b             a:b         every term of a with every term of b
+    a - b      a without b      a * b       a + b + a:b
+    a %in% b   a:(all of b)     a / b       a + b %in% a
+    (a + b)^n  (a + b):(a + b), n times
+
+`0` and `1` are not terms: they switch the intercept off and on, and the last switch wins.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from itertools import chain, groupby
+from operator import mul
+from typing import Any
+
+from formulaic.parser.types import ASTNode, Factor, Operator, OperatorResolver, OrderedSet, Term
+
+from linreg.errors import LinregError
+from linreg.formula.syntax import DOT, PRECEDENCE, Chain, Constant, Group, Node, Unary
+
+MAX_TERMS = 10_000
+
+Terms = OrderedSet[Term]
+
+_TOO_MANY = f"The formula has more than {MAX_TERMS:,} terms. Use fewer, or a lower power."
+
+
+def _distinct(terms: Iterable[Term]) -> Terms:
+    seen: dict[Term, None] = {}
+    for term in terms:
+        seen[term] = None
+        if len(seen) > MAX_TERMS:
+            raise LinregError(_TOO_MANY)
+    return OrderedSet(seen)
+
+
+def _add(*sides: Terms) -> Terms:
+    return _distinct(chain(*sides))
+
+
+def _remove(left: Terms, right: Terms) -> Terms:
+    return OrderedSet(term for term in left if term not in right)
+
+
+def _interact(left: Terms, right: Terms) -> Terms:
+    if len(left) * len(right) > 10 * MAX_TERMS:
+        raise LinregError(_TOO_MANY)
+    return _distinct(first * second for first in left for second in right)
+
+
+def _cross(left: Terms, right: Terms) -> Terms:
+    return _add(left, right, _interact(left, right)) if left else left
+
+
+def _within(left: Terms, right: Terms) -> Terms:
+    return _interact(left, OrderedSet([reduce(mul, right, Term([]))]))
+
+
+def _nest(left: Terms, right: Terms) -> Terms:
+    return _add(left, _within(right, left)) if left else left
+
+
+def _power(order: int, base: Terms) -> Terms:
+    terms = base
+    for _ in range(min(order, len(base) + 1) - 1):
+        terms = _interact(base, terms)
+    return terms
+
+
+def _operator(symbol: str, rule: Callable[..., Terms]) -> Operator:
+    return Operator(symbol, arity=2, precedence=PRECEDENCE[symbol], to_terms=rule)
+
+
+class _TermOperators(OperatorResolver):
+    @property
+    def operators(self) -> list[Operator]:
+        rules: dict[str, Callable[..., Terms]]
+        rules = {"+": _add, "-": _remove, ":": _interact, "*": _cross, "%in%": _within, "/": _nest}
+        return [_operator(symbol, rule) for symbol, rule in rules.items()]
+
+
+_OPERATORS = _TermOperators().operator_table
+_NOTHING: ASTNode[Any] = ASTNode(_OPERATORS["+"][0], [])
+
+
+class Expansion:
+    """The terms, variables and intercept that a right-hand side stands for."""
+
+    def __init__(self, right_side: Node) -> None:
+        self.variables: dict[str, Node] = {}  # in order of first appearance
+        self.intercept = True
+        terms = self._lower(right_side, adding=True).to_terms()
+        self.terms = [{factor.expr for factor in term.factors} for term in terms]
+
+    def _lower(self, node: Node, adding: bool) -> Any:
+        while isinstance(node, Group):
+            node = node.children[0]
+        match node:
+            case Constant(value=0 | 1):
+                self.intercept = adding == bool(node.value)
+                return _NOTHING
+            case Unary(operator="+"):
+                return self._lower(node.children[0], adding)
+            case Unary(operator="-"):
+                self._lower(node.children[0], not adding)
+                return _NOTHING
+            case Chain(operators=("^",), children=(base, Constant(value=float(order)))):
+                power = _operator("^", partial(_power, int(order)))
+                return ASTNode(power, [self._lower(base, adding)])
+            case Chain() if _joins_terms(node):
+                return self._lower_chain(node, adding)
+        self.variables.setdefault(node.text, node)
+        return Factor(node.text)
+
+    def _lower_chain(self, node: Chain, adding: bool) -> Any:
+        tree = self._lower(node.children[0], adding)
+        steps = zip(node.operators, node.children[1:], strict=True)
+        for symbol, run in groupby(steps, key=lambda step: step[0]):
+            sides = [self._lower(side, adding != (symbol == "-")) for _, side in run]
+            if symbol in "+-":  # a run of them is one step, which keeps long sums linear
+                sides = [ASTNode(_OPERATORS["+"][0], sides)]
+            for side in sides:
+                tree = ASTNode(_OPERATORS[symbol][0], [tree, side])
+        return tree
+
+
+def _joins_terms(node: Chain) -> bool:
+    return all(symbol in _OPERATORS for symbol in node.operators)
+
+
+def refuse_arithmetic(right_side: Node) -> None:
+    """Refuse what was meant as arithmetic but is term algebra, such as `x^2` or `1/x`."""
+    pending = [right_side]
+    while pending:
+        node = pending.pop()
+        match node:
+            case Constant(value=0 | 1):
+                pass
+            case Constant(value=str(name)):
+                raise LinregError(f"{node} is text, not a term. Write the column as `{name}`.")
+            case Constant():
+                raise LinregError(f"{node} cannot be a term. Put arithmetic inside I(...).")
+            case Chain(operators=("|", *_)):
+                raise LinregError(
+                    f"{node} looks like a random effect or an absorbed factor, which linreg does "
+                    "not have. Add the factor with +, or write I(a | b) for a logical or."
+                )
+            case Chain(operators=("^",), children=(base, order)):
+                if not (_is_order(order) and _holds_several_terms(base)):
+                    raise _arithmetic_error(node, "^ crosses the terms of a sum")
+                pending.append(base)
+            case Chain() if _joins_terms(node):
+                is_sum = node.operators[0] in "+-"
+                if not is_sum and any(_is_number(side) for side in node.children):
+                    raise _arithmetic_error(node, f"{node.operators[0]} combines terms")
+                pending.extend(node.children)
+            case Group() | Unary(operator="+" | "-"):
+                pending.extend(node.children)
+
+
+def _arithmetic_error(node: Node, meaning: str) -> LinregError:
+    return LinregError(f"In a formula {meaning}, so {node} is not arithmetic. Write I({node}).")
+
+
+def _bare(node: Node) -> Node:
+    while isinstance(node, Group | Unary):
+        node = node.children[0]
+    return node
+
+
+def _is_number(node: Node) -> bool:
+    return isinstance(_bare(node), Constant)
+
+
+def _is_order(node: Node) -> bool:
+    value = node.value if isinstance(node, Constant) else None
+    return isinstance(value, float) and value.is_integer() and value >= 1
+
+
+def _holds_several_terms(node: Node) -> bool:
+    node = _bare(node)
+    if isinstance(node, Chain) and (_joins_terms(node) or node.operators == ("^",)):
+        return node.operators == ("^",) or sum(not _is_number(c) for c in node.children) > 1
+    return node == DOT

@@ -1,0 +1,185 @@
+"""Parse tokens into a syntax tree by precedence climbing.
+
+An operand takes the operators after it for as long as they bind more tightly than the one
+before it. So in `2^-z*3` the sign takes `z` alone, and in `x * !b + z` the `!` takes `b + z`,
+both as in R. formulaic's shunting yard cannot put a loose prefix after a tight operator,
+which is why the tree is built here and only the term algebra is left to it.
+"""
+
+from functools import lru_cache
+
+from linreg.errors import LinregError
+from linreg.formula.lexer import Token, syntax_error, tokenize
+from linreg.formula.syntax import (
+    LITERAL_ALIASES,
+    LITERALS,
+    PRECEDENCE,
+    Call,
+    Chain,
+    Constant,
+    Group,
+    Name,
+    Node,
+    Unary,
+)
+
+MAX_NESTING = 200
+
+_WORD_OPERATORS = {"and": "&", "or": "|", "in": "%in%"}
+_TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
+
+
+@lru_cache(maxsize=512)
+def parse_expression(text: str) -> Node:
+    """The tree of one expression, such as the text given to `weights=`."""
+    parser = _Parser(text)
+    return parser.last_expression()
+
+
+@lru_cache(maxsize=512)
+def parse_sides(text: str) -> tuple[Node | None, Node]:
+    """The trees to the left and right of the tilde."""
+    parser = _Parser(text)
+    if not any(token[:2] == ("symbol", "~") for token in parser.tokens):
+        raise parser.error("a formula needs a ~, as in 'y ~ x'")
+    response = None if parser.sees("~") else parser.outer_expression()
+    parser.expect("~")
+    return response, parser.last_expression()
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text, self.tokens, self.position = text, tokenize(text), 0
+
+    @property
+    def token(self) -> Token:
+        return self.tokens[self.position]
+
+    def advance(self) -> Token:
+        self.position += 1
+        return self.tokens[self.position - 1]
+
+    def sees(self, symbol: str, ahead: int = 0) -> bool:
+        return self.tokens[self.position + ahead][:2] == ("symbol", symbol)
+
+    def takes(self, symbol: str) -> bool:
+        return self.sees(symbol) and bool(self.advance())
+
+    def expect(self, symbol: str) -> None:
+        if not self.takes(symbol):
+            raise self.unexpected(f"{symbol!r} or an operator")
+
+    def error(self, problem: str) -> LinregError:
+        return syntax_error(self.text, self.token.start, problem)
+
+    def unexpected(self, wanted: str) -> LinregError:
+        found = "the end" if self.token.kind == "end" else repr(self.token.text)
+        hint = ". A name with spaces goes in `backticks`" if self.token.kind == "name" else ""
+        return self.error(f"expected {wanted} but found {found}{hint}")
+
+    def outer_expression(self) -> Node:
+        try:
+            return self.expression(depth=0)
+        except RecursionError:
+            raise LinregError(_TOO_DEEP) from None
+
+    def last_expression(self) -> Node:
+        node = self.outer_expression()
+        if self.token.kind != "end":
+            raise self.unexpected("an operator")
+        return node
+
+    def operator(self) -> tuple[str, int]:
+        """The binary operator at hand and its precedence, which is 0 if there is none."""
+        kind, text, _ = self.token
+        symbol = text if kind == "symbol" else _WORD_OPERATORS.get(text, "") * (kind == "name")
+        return symbol, PRECEDENCE.get(symbol, 0)
+
+    def expression(self, depth: int, above: int = PRECEDENCE["~"]) -> Node:
+        if depth > MAX_NESTING:
+            raise LinregError(_TOO_DEEP)
+        node = self.operand(depth)
+        while (precedence := self.operator()[1]) > above:
+            operands, operators = [node], []
+            while self.operator()[1] == precedence:
+                operators.append(self.operator()[0])
+                if len(operators) > 1 and precedence == PRECEDENCE["=="]:
+                    raise self.error("comparisons cannot be chained; join them with &")
+                self.advance()
+                to_the_right = operators[-1] == "^"  # the one right-associative operator
+                operands.append(self.expression(depth + to_the_right, precedence - to_the_right))
+            node = Chain(operands, operators)
+        return node
+
+    def operand(self, depth: int) -> Node:
+        if self.sees("-") or self.sees("+"):
+            return Unary(self.advance().text, self.expression(depth + 1, PRECEDENCE["sign"]))
+        if self.sees("!") or self.sees_the_word_not():
+            self.advance()
+            return Unary("!", self.expression(depth + 1, PRECEDENCE["not"]))
+        node: Node
+        if self.takes("("):
+            node = self.expression(depth + 1)
+            if self.takes(","):  # a Python tuple
+                node = Call("c", [node, *self.arguments(")", depth)[0]])
+            else:
+                self.expect(")")
+                node = Group(node)
+        elif self.takes("["):
+            node = Call("c", self.arguments("]", depth)[0])
+        elif self.token.kind == "name" and self.sees("(", ahead=1):
+            function = self.advance().text
+            self.advance()
+            node = _call(function, *self.arguments(")", depth))
+        else:
+            node = self.atom()
+        return self.column_of(node, depth) if self.takes("[") else node
+
+    def sees_the_word_not(self) -> bool:
+        """`not` is an operator where an operand follows, and a column's name elsewhere."""
+        if self.token[:2] != ("name", "not"):
+            return False
+        following = self.tokens[self.position + 1]
+        return following.kind not in ("symbol", "end") or following.text in ("(", "!")
+
+    def atom(self) -> Node:
+        if self.token.kind in ("symbol", "end"):
+            raise self.unexpected("a name or a number")
+        kind, text, _ = self.advance()
+        if kind == "number":
+            return Constant(float(text.rstrip("L")), text if text.endswith("L") else None)
+        if kind == "string":
+            return Constant(text)
+        if kind == "name" and (word := LITERAL_ALIASES.get(text, text)) in LITERALS:
+            return Constant(LITERALS[word], word)
+        if self.takes("$"):
+            if self.token.kind not in ("name", "backticked"):
+                raise self.unexpected("a column's name")
+            return Name(self.advance().text, owner=text)
+        return Name(text)
+
+    def column_of(self, matrix: Node, depth: int) -> Node:
+        if not self.takes(","):
+            raise self.error("only a matrix column, m[, 1], can be picked; pick rows with subset=")
+        column = self.expression(depth + 1)
+        self.expect("]")
+        return Call("[", [matrix, column])
+
+    def arguments(self, closer: str, depth: int) -> tuple[list[Node], list[str | None]]:
+        values: list[Node] = []
+        keywords: list[str | None] = []
+        while not self.takes(closer):
+            named = self.token.kind in ("name", "backticked") and self.sees("=", ahead=1)
+            keywords.append(self.advance().text if named else None)
+            self.position += named
+            values.append(self.expression(depth + 1))
+            if not self.sees(closer) and not self.takes(","):
+                raise self.unexpected(f"',' or {closer!r}")
+        return values, keywords
+
+
+def _call(function: str, arguments: list[Node], keywords: list[str | None]) -> Node:
+    match function, arguments:
+        case "Q", [Constant(value=str(name))] if name:
+            return Name(name)
+    return Call(function, arguments, keywords)

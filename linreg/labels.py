@@ -1,0 +1,50 @@
+"""How R spells a value as a label, and the order in which it sorts labels."""
+
+import math
+import unicodedata
+from datetime import datetime, time
+from numbers import Integral, Real
+
+import numpy as np
+
+# In an English locale these come before the digits and the letters, in this order.
+_PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_PUNCTUATION_FIRST = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
+_PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d"})
+
+
+def number_label(number: float, digits: int = 15) -> str:
+    """The shorter of the fixed and the scientific spelling; fixed wins a tie."""
+    if not math.isfinite(number):
+        return "NaN" if math.isnan(number) else "Inf" if number > 0 else "-Inf"
+    rounded = float(f"{number:.{digits}g}") + 0.0  # adding zero removes the sign of -0
+    rounded = rounded if math.isfinite(rounded) else number
+    scientific = np.format_float_scientific(rounded, trim="-")
+    return min(np.format_float_positional(rounded, trim="-"), scientific, key=len)
+
+
+def level_label(value: object) -> str:
+    """The label of a factor level."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, Integral) and (int(value) % 10_000 or abs(int(value)) >= 10**15):
+        return str(value)
+    if isinstance(value, np.float32):
+        return number_label(float(str(value)))  # 0.1, not 0.100000001490116
+    if isinstance(value, Real):
+        return number_label(float(value))
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def english_order(label: str) -> tuple[str, str, str]:
+    """A sort key: letters first, then accents, then case, with `a` before `A`."""
+    letters = accented = label.casefold()
+    if not label.isascii():
+        accented = unicodedata.normalize("NFKD", letters)
+        letters = "".join(c for c in accented if not unicodedata.combining(c))
+        letters = letters.translate(_PLAIN_LETTERS)
+    return letters.translate(_PUNCTUATION_FIRST), accented, label.swapcase()
