@@ -11,3 +11,8 @@ Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
+
+
+def norms(matrix: Floats, axis: int) -> Floats:
+    """Euclidean lengths along an axis, safe where the squares would overflow or vanish."""
+    return np.hypot.reduce(matrix, axis=axis, initial=0.0)

@@ -29,8 +29,8 @@ def level_label(value: object) -> str:
         return str(value)
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
-    if isinstance(value, Integral) and (int(value) % 10_000 or abs(int(value)) >= 10**15):
-        return str(value)
+    if isinstance(value, Integral):  # only a double is ever written 1e+05
+        return str(int(value))
     if isinstance(value, np.float32):
         return number_label(float(str(value)))  # 0.1, not 0.100000001490116
     if isinstance(value, Real):

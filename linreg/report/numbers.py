@@ -30,27 +30,30 @@ def format_column(values: Iterable[float], digits: int = 7, *, nan: str = "NA") 
     [' 1.5000', '-0.0123', '     NA']
     """
     numbers = [float(x) + 0.0 for x in values]  # adding zero turns -0.0 into 0.0
-    notation = _notation([x for x in numbers if math.isfinite(x)], digits)
+    notation, room = _notation([x for x in numbers if math.isfinite(x)], digits)
     words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
     cells = [format(x, notation) if math.isfinite(x) else words[str(x)] for x in numbers]
-    width = max(map(len, cells), default=0)
-    return [cell.rjust(width) for cell in cells]
+    room = max([room, *map(len, cells)])
+    return [cell.rjust(room) for cell in cells]
 
 
-def _notation(numbers: list[float], digits: int) -> str:
-    """The format specification that these finite numbers share."""
-    figures, whole_digits, decimals, exponent_width = 1, 1, 0, 4
+def _notation(numbers: list[float], digits: int) -> tuple[str, int]:
+    """The format that these finite numbers share, and its width, which none of them may fill."""
+    figures, whole_digits, decimals, exponent_width = 1, 0, 0, 4
     for x in numbers:
         mantissa, power = f"{abs(x):.{digits - 1}e}".split("e")
         needed, exponent = len(mantissa.replace(".", "").rstrip("0")) or 1, int(power)
         figures = max(figures, needed)
         decimals = max(decimals, needed - exponent - 1)
         # 99999 rounds to 1e+05, but fixed notation still writes it with five digits.
-        whole_digits = max(whole_digits, (x < 0) + min(max(exponent + 1, 1), len(f"{abs(x):.0f}")))
+        falls_short = exponent > digits and abs(x) + 0.5 < 10**exponent
+        whole_digits = max(whole_digits, (x < 0) + max(exponent + 1 - falls_short, 1))
         exponent_width = max(exponent_width, 1 + len(power))
     fixed_width = whole_digits + (decimals > 0) + decimals
     scientific_width = any(x < 0 for x in numbers) + figures + (figures > 1) + exponent_width
-    return f".{decimals}f" if fixed_width <= scientific_width else f".{figures - 1}e"
+    if fixed_width <= scientific_width:
+        return f".{decimals}f", fixed_width
+    return f".{figures - 1}e", scientific_width
 
 
 def format_p_value(p: float, digits: int = 4) -> str:

@@ -27,16 +27,11 @@ def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
 
 def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
     """An analysis of variance or deviance, with blanks for what is missing."""
-    names = [label(name) for name in table.columns]
     numbers, p_values = _split(table)
-    shown = {}
-    for j, values in numbers.items():
-        if names[j].startswith(("Sum ", "Mean ", "Deviance")) or names[j].endswith("Df"):
-            numbers[j] = np.array(zap_small(values, digits))
-        is_statistic = names[j] in ("F value", "Cp", "Chisq")
-        shown[j] = _rounded(values, _test_digits(digits)) if is_statistic else numbers[j]
-    cells = {j: format_column(values, digits, nan="") for j, values in shown.items()}
-    _restore_vanished(cells, numbers, digits)
+    cells = {
+        j: format_column(_anova_values(label(table.columns[j]), values, digits), digits, nan="")
+        for j, values in numbers.items()
+    }
     return _with_p_values(table, cells, p_values, digits, nan="")
 
 
@@ -52,7 +47,6 @@ def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
         together = np.concatenate([numbers[j] for j in paired])
         common = format_column(_rounded(together, _decimals(together, digits)), digits, nan="NaN")
         cells |= {j: common[k * len(table) : (k + 1) * len(table)] for k, j in enumerate(paired)}
-    _restore_vanished(cells, numbers, digits)
     grid = _with_p_values(table, cells, p_values, digits, nan="NaN")
     for aliased in np.flatnonzero(np.isnan(numbers[paired[0]])) if paired else ():
         for column in grid.columns:
@@ -113,6 +107,13 @@ def _with_p_values(
     return _grid(table, cells | tails, digits, codes)
 
 
+def _anova_values(name: str, values: Floats, digits: int) -> Floats:
+    """Statistics are rounded and counts left alone; the rest lose what their largest dwarfs."""
+    if name in ("F", "Cp", "Chisq") or name[1:] == " value":
+        return _rounded(values, _test_digits(digits))
+    return values if name.endswith("Df") else np.array(zap_small(values, digits))
+
+
 def _test_digits(digits: int) -> int:
     """The decimals of a test statistic, which are also the significant digits of its p-value."""
     return max(1, min(5, digits - 1))
@@ -126,7 +127,3 @@ def _decimals(values: Floats, digits: int) -> int:
 
 def _rounded(values: Floats, decimals: int) -> Floats:
     return np.array([rounded(x, decimals) for x in values.tolist()])
-
-
-def _restore_vanished(cells: Cells, numbers: Numbers, digits: int) -> None:
-    """Nothing to restore."""

@@ -39,8 +39,13 @@ def lm_summary_parts(
     adj_r_squared: float,
     fstatistic: tuple[float, float, float] | None,
     p_value: float,
+    centred: bool = True,
 ) -> list[Part]:
-    """R's `summary` of an lm. `residuals` are already weighted, or None for a streamed fit."""
+    """R's `summary` of an lm. `residuals` are already weighted, or None for a streamed fit.
+
+    Unless R-squared is `centred`, a line after R's last says so.
+    """
+    estimated = not coefficients.empty and coefficients["Estimate"].notna().any()
     parts: list[Part] = [
         "Call:",
         call,
@@ -51,7 +56,7 @@ def lm_summary_parts(
         *_coefficient_table(coefficients),
         "",
         f"Residual standard error: {_brief(sigma)} on {df_residual:.0f} degrees of freedom",
-        *_missingness(n_missing),
+        *_missingness(n_missing if estimated else 0),
     ]
     if fstatistic is not None:
         value, numdf, dendf = fstatistic
@@ -61,6 +66,8 @@ def lm_summary_parts(
             f"F-statistic: {_general(value)} on {format_number(numdf)} and "
             f"{format_number(dendf)} DF,  p-value: {format_p_value(p_value, DIGITS)}",
         ]
+        if not centred:
+            parts.append("R-squared is uncentred because the model has no intercept.")
     return parts
 
 

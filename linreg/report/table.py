@@ -44,8 +44,9 @@ class Table(pd.DataFrame):
         style: str = "matrix",
         digits: int | None = None,
     ) -> "Table":
-        """A table of a 2-D array, a dict of columns or a DataFrame, which is not copied.
+        """A table of a 2-D array, a dict of columns or a DataFrame.
 
+        Nothing is copied, so the table shares its values and Index objects with the caller.
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients".
         """
         table = cls(data, index, columns, copy=False)

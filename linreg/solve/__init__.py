@@ -1,0 +1,1 @@
+"""Least squares on arrays. Nothing here knows about formulas or frames."""

@@ -1,0 +1,116 @@
+"""Solve a regression on a triangle, deciding the rank in column order as R does.
+
+A column is aliased if rounding could account for all that the columns before it leave
+unexplained. Suppose x_j = sum(c_k x_k) + r. Rounding each x_k by `noise_k` moves the
+combination by up to sum(|c_k| noise_k), and the column is aliased if |r| is no larger.
+Column j of the inverse triangle is (-c, 1) / |r|, so one inversion tests every column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import bandwidth, blas, lapack
+
+from linreg.arrays import EPSILON, Floats, Integers, norms
+from linreg.solve.triangle import triangular
+
+ARITHMETIC_NOISE = 1e-12  # relative to a column's spread
+STORAGE_NOISE = 16 * EPSILON  # relative to its size; a stored column has been through a few steps
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    kept: Integers  # positions among the candidate columns; the others are aliased
+    factor: Floats  # the triangle of the kept columns and the response
+    inverse: Floats  # of the kept columns' triangle, so (X'WX)^-1 = inverse @ inverse.T
+    coefficients: Floats  # one per candidate column, 0 where aliased
+    residual_norm: float
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def rss(self) -> float:
+        return self.residual_norm * self.residual_norm
+
+    @property
+    def effects(self) -> Floats:
+        """The signed root of the sum of squares that each kept column adds to those before it."""
+        return self.factor[:-1, -1]
+
+    def padded(self, by_kept: Floats, fill: float = 0.0) -> Floats:
+        """One row per candidate column, from one row per kept column."""
+        if len(by_kept) == len(self.coefficients):
+            return by_kept
+        whole = np.full((len(self.coefficients), *by_kept.shape[1:]), fill)
+        whole[self.kept] = by_kept
+        return whole
+
+
+def column_noise(factor: Floats, precision: Floats | float = STORAGE_NOISE) -> Floats:
+    """How far rounding may have moved each column of a triangle of [1, X, y]."""
+    spread = norms(factor[1:], axis=0)
+    return ARITHMETIC_NOISE * spread + precision * np.hypot(spread, factor[0])
+
+
+def least_squares(matrix: Floats, noise: Floats, tol: float = 0.0) -> Solution:
+    """Regress the last column on the others. `noise` has one entry for each of those.
+
+    With `tol`, a column is also aliased if less than that share of its length is unexplained.
+    """
+    width = matrix.shape[1] - 1
+    factor = matrix if _is_triangle(matrix) else triangular(matrix)
+    floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
+    kept = np.arange(width)
+    with np.errstate(all="ignore"):
+        inverse = _inverse(factor[:-1, :-1])
+        sound = (noise @ np.abs(inverse) < 1) & (np.abs(factor.diagonal()[:-1]) > floor)
+        if not sound.all():
+            kept = _independent(factor[:, :-1], noise, floor)
+            factor = triangular(factor[:, [*kept, -1]])
+            inverse = _inverse(factor[:-1, :-1])
+    coefficients = np.zeros(width)
+    if len(kept):
+        coefficients[kept] = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1])
+    return Solution(kept, factor, inverse, coefficients, abs(float(factor[-1, -1])))
+
+
+def null_space(matrix: Floats, solution: Solution) -> Floats:
+    """For each aliased column, the combination of the columns of `matrix` that vanishes."""
+    aliased = np.setdiff1d(np.arange(len(solution.coefficients)), solution.kept)
+    rank, basis = solution.rank, np.zeros((len(solution.coefficients), len(aliased)))
+    factor = triangular(matrix[:, [*solution.kept, *aliased]])
+    basis[solution.kept] = -_inverse(factor[:rank, :rank]) @ factor[:rank, rank:]
+    basis[aliased, np.arange(len(aliased))] = 1.0
+    return basis
+
+
+def _is_triangle(matrix: Floats) -> bool:
+    return matrix.shape[0] == matrix.shape[1] and bandwidth(matrix)[0] == 0
+
+
+def _inverse(factor: Floats) -> Floats:
+    if not factor.size:
+        return factor
+    inverse, singular = lapack.dtrtri(factor)
+    return inverse * np.nan if singular else inverse
+
+
+def _independent(factor: Floats, noise: Floats, floor: Floats) -> Integers:
+    """Householder's method from left to right, passing over each aliased column."""
+    work, inverse = np.array(factor), np.zeros((len(noise), len(noise)))
+    kept: list[int] = []
+    for j in np.flatnonzero(factor.any(axis=0)):
+        k = len(kept)
+        unexplained = work[k : j + 1, j]
+        length = blas.dnrm2(unexplained)
+        combination = inverse[:k, :k] @ work[:k, j]
+        if length <= max(floor[j], noise[j] + np.abs(combination) @ noise[kept]):
+            continue
+        pivot, tail, scale = lapack.dlarfg(len(unexplained), unexplained[0], unexplained[1:])
+        mirror, rest = np.append(1.0, tail), work[k : j + 1, j + 1 :]
+        rest -= np.outer(scale * mirror, mirror @ rest)
+        inverse[: k + 1, k] = np.append(-combination, 1.0) / pivot
+        kept.append(int(j))
+    return np.array(kept, dtype=int)

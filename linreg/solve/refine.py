@@ -1,0 +1,110 @@
+"""Win back the digits that collinearity or cancellation cost, by iterative refinement.
+
+The correction to b is (X'WX)^-1 X'W(y - Xb), and both products cancel almost completely, so
+they need more than double precision. Each factor is split into a short high part and the rest.
+The high parts are short enough for their products to sum with no rounding at all, and the rest
+is so small that its rounding does not matter. All of it runs in BLAS, on every platform.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import blas
+
+from linreg.arrays import EPSILON, Floats, norms
+from linreg.solve.least_squares import Solution
+from linreg.solve.triangle import MAX_INFLATION, Blocks
+
+TOLERATED_ERROR = 2e-13
+MAX_STEPS = 3
+_DATA_BITS = 22  # of a high part; its partner gets what the sum leaves of the 53
+
+
+@dataclass(frozen=True, eq=False)
+class ExactSum:
+    """A sum that carries its own rounding error."""
+
+    high: Floats
+    low: Floats
+
+    def __add__(self, other: "ExactSum") -> "ExactSum":
+        high = self.high + other.high
+        part = high - self.high
+        lost = (self.high - (high - part)) + (other.high - part)
+        return ExactSum(high, self.low + other.low + lost)
+
+
+def needs_refining(solution: Solution, centred: bool) -> bool:
+    """Is X collinear, or is some coefficient that matters a small difference of large terms?"""
+    if not solution.rank:
+        return False
+    factor, estimates = solution.factor, np.abs(solution.coefficients[solution.kept])
+    reach = norms(solution.inverse, axis=1)
+    spread = norms(factor[int(centred) :, :-1], axis=0)
+    if (reach * spread).max() > MAX_INFLATION**0.5:
+        return True
+    error = EPSILON * reach * blas.dnrm2(factor[:, -1])
+    return bool((error > TOLERATED_ERROR * (estimates + reach * solution.residual_norm)).any())
+
+
+def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, float]]) -> Solution:
+    """`products(b)` gives X'W(y - Xb) and the weighted sum of squares of y - Xb."""
+    best, last_step = solution, np.inf
+    with np.errstate(all="ignore"):
+        for _ in range(MAX_STEPS):
+            gradient, rss = products(best.coefficients)
+            effects = (gradient.high + gradient.low)[solution.kept] @ solution.inverse
+            step = blas.dnrm2(effects)
+            if not (step < last_step and 1e-290 < rss + (rss == 0 == step) < np.inf):
+                break
+            change = solution.padded(solution.inverse @ effects)
+            residual_norm = max(rss - step * step, 0.0) ** 0.5
+            best = replace(best, coefficients=best.coefficients + change, residual_norm=residual_norm)
+            if (np.abs(change) <= 1e-8 * np.abs(best.coefficients)).all():
+                break
+            last_step = step
+    return best
+
+
+def residual_products(
+    blocks: Blocks, weights: Floats | None, combination: Floats
+) -> tuple[ExactSum, float]:
+    """B'W r and r'W r for r = B @ combination, over the blocks B."""
+    total, rss = ExactSum(np.zeros(len(combination)), np.zeros(len(combination))), 0.0
+    for part, block in blocks():
+        scale = _power_of_two(np.maximum(block.max(axis=0), -block.min(axis=0)))
+        block /= scale
+        high = _leading_bits(block, 1.0, _DATA_BITS)
+        block -= high
+        residuals = _product(high, block, combination * scale, trans=0)
+        rounded = residuals.high + residuals.low
+        remainder = residuals.low - (rounded - residuals.high)
+        weight = 1.0 if weights is None else weights[part]
+        gradient = _product(high, block, weight * rounded, trans=1, remainder=weight * remainder)
+        total += ExactSum(gradient.high * scale, gradient.low * scale)
+        rss += blas.ddot(rounded, weight * rounded)
+    return total, rss
+
+
+def _product(
+    high: Floats, low: Floats, vector: Floats, trans: int, remainder: Floats | float = 0.0
+) -> ExactSum:
+    """(high + low) @ (vector + remainder), where the matrix has no entry above 1."""
+    bits = 52 - _DATA_BITS - len(vector).bit_length()
+    leading = _leading_bits(vector, _power_of_two(np.abs(vector).max()), bits)
+    small = blas.dgemv(1.0, high, vector - leading + remainder, trans=trans)
+    small += blas.dgemv(1.0, low, vector, trans=trans)
+    return ExactSum(blas.dgemv(1.0, high, leading, trans=trans), small)
+
+
+def _power_of_two(size: Floats) -> Floats:
+    return np.ldexp(1.0, np.frexp(size)[1])
+
+
+def _leading_bits(values: Floats, size: Floats | float, bits: int) -> Floats:
+    """`values`, none above `size`, rounded to multiples of size / 2^bits."""
+    large = size * 1.5 * 2.0 ** (52 - bits)
+    leading = values + large
+    leading -= large
+    return leading

@@ -1,0 +1,134 @@
+"""The few kinds of column that a model sees, whatever the library and dtype they came in."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Array, Floats, Integers
+from linreg.errors import LinregError
+
+Kind = Literal["logical", "text", "factor", "ordered"]
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """Categories, as positions in `levels`; -1 is missing."""
+
+    codes: Integers
+    levels: tuple[Any, ...]
+    kind: Kind
+    declared: bool = False  # the levels are in the user's order; otherwise they await sorting
+    contrast: Any = None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Coded":
+        return replace(self, codes=self.codes[rows])
+
+    def spread(self, by_level: Any, missing: Any) -> Array:
+        """For each row, what `by_level` has for its level."""
+        return np.append(by_level, missing)[self.codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Several numeric columns that count as one variable, such as a spline basis."""
+
+    values: Floats
+    suffixes: tuple[str, ...]
+
+    @classmethod
+    def numbered(cls, values: Floats) -> "Matrix":
+        return cls(values, tuple(str(j + 1) for j in range(values.shape[1])))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Matrix":
+        return Matrix(self.values[rows], self.suffixes)
+
+
+Column = Array | Coded | Matrix | pd.DatetimeIndex
+
+
+def logical(truth: Any, missing: Any = False) -> Coded:
+    codes = np.asarray(truth, dtype=np.int8)
+    if np.any(missing):
+        codes = np.where(missing, np.int8(-1), codes)
+    return Coded(codes, (False, True), "logical", declared=True)
+
+
+def from_pandas(series: pd.Series, name: str) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        return series.to_numpy()
+    if isinstance(dtype, pd.CategoricalDtype):
+        kind: Kind = "ordered" if dtype.ordered else "factor"
+        return Coded(series.array.codes, tuple(dtype.categories.tolist()), kind, declared=True)
+    if str(dtype).startswith("dictionary"):
+        return from_pandas(series.array.__arrow_array__().to_pandas(), name)
+    match pd.api.types.infer_dtype(series, skipna=True):
+        case "string":
+            return _factorized(series)
+        case "integer" if not series.hasnans and dtype.kind in "iu":
+            return series.to_numpy(dtype.kind + "8")
+        case "floating" | "integer" | "mixed-integer-float" | "decimal" | "empty":
+            storage = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else float
+            return series.to_numpy(storage, na_value=np.nan)
+        case "boolean":
+            return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
+        case "datetime64" | "datetime" | "date":
+            return pd.DatetimeIndex(pd.to_datetime(series, utc=dtype.kind == "O"))
+        case "timedelta64" | "timedelta":
+            return pd.TimedeltaIndex(series).total_seconds().to_numpy()
+        case "period" | "interval":
+            return from_pandas(series.astype("category"), name)
+        case _ if series.isna().all():
+            return np.full(len(series), np.nan)
+        case "mixed" | "mixed-integer" | "unknown-array" if series.map(pd.api.types.is_scalar).all():
+            return _factorized(series.map(str, na_action="ignore"))
+    raise LinregError(
+        f"{name} holds values such as {series.dropna().iloc[0]!r}. "
+        "Convert it to real numbers, text, booleans, categories or datetimes."
+    )
+
+
+def from_narwhals(series: nw.Series[Any], name: str) -> Column:
+    dtype = series.dtype
+    if dtype not in (nw.String, nw.Categorical, nw.Enum):
+        converted = pd.Series(series.to_numpy(), copy=False)
+        if zone := getattr(dtype, "time_zone", None):
+            converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
+        return from_pandas(converted, name)
+    if series.implementation.is_pyarrow():
+        return from_pandas(series.to_pandas(), name)
+    text = series.cast(nw.String)
+    levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
+    positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
+    kind: Kind = "text" if dtype == nw.String else "factor"
+    return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
+
+
+def from_vector(values: Any, name: str) -> Column:
+    """A private copy of a list, an array, a Series, or a table of numbers."""
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and not isinstance(values, pd.Series):
+        return from_narwhals(series, name)
+    try:
+        if isinstance(values, pd.DataFrame):
+            return Matrix(values.to_numpy(float, copy=True), tuple(map(str, values.columns)))
+        if np.ndim(values) == 2:
+            return Matrix.numbered(np.array(values, dtype=float))
+        copied = pd.Series(values, copy=True)
+    except (TypeError, ValueError) as error:
+        raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
+    return from_pandas(copied, name)
+
+
+def _factorized(series: pd.Series) -> Coded:
+    codes, levels = pd.factorize(series)
+    return Coded(codes, tuple(levels.tolist()), "text")

@@ -1,0 +1,81 @@
+"""A table that is held in memory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from linreg.errors import LinregError, suggestion
+from linreg.sources.columns import Column, from_narwhals, from_pandas
+from linreg.sources.source import Chunk, Result
+
+_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+
+
+class Memory:
+    """A pandas, polars or pyarrow table, or a dict of columns."""
+
+    def __init__(self, data: Any, *, start: int = 0, private: bool = True) -> None:
+        """`private` keeps later edits out. Rows with no labels are numbered from `start`."""
+        table = _frame_of(data) if isinstance(data, Mapping) else data
+        if isinstance(table, pd.DataFrame):
+            self.table = table.copy(deep=not _COPIES_ON_WRITE) if private else table
+            self.index = self.table.index
+            keys = table.columns.tolist()
+        else:
+            self.table = _wrapped(table)
+            self.index = pd.RangeIndex(start, start + len(self.table))
+            keys = self.table.columns
+        self.names = list(map(str, keys))
+        self._keys = dict(zip(self.names, keys, strict=True))
+
+    def column(self, name: str) -> Column:
+        if name not in self._keys:
+            raise LinregError(f"There is no column named {name!r}.{suggestion(name, self.names)}")
+        if len(self._keys) < len(self.names) and self.names.count(name) > 1:
+            raise LinregError(
+                f"The column name {name!r} is duplicated in the data. Rename or drop one of them."
+            )
+        read = from_pandas if isinstance(self.table, pd.DataFrame) else from_narwhals
+        return read(self.table[self._keys[name]], name)
+
+    def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:
+        return Chunk({name: self.column(name) for name in names}, self.index, number)
+
+    def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
+        return work(self.chunk(names))
+
+    reduce = first
+
+    def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
+        return self.first(names, work)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A copy of the whole table."""
+        if isinstance(self.table, pd.DataFrame):
+            return self.table.copy(deep=not _COPIES_ON_WRITE)
+        return pd.DataFrame({name: self.table[name].to_numpy() for name in self.names}, self.index)
+
+
+def _frame_of(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    one_row = all(map(pd.api.types.is_scalar, columns.values()))
+    try:
+        return pd.DataFrame(dict(columns), index=[0] if one_row and columns else None)
+    except (TypeError, ValueError) as error:
+        shapes = {key: np.asarray(values, dtype=object).shape for key, values in columns.items()}
+        raise LinregError(
+            f"Each column of a dict must be a vector of the same length; their shapes are {shapes}."
+        ) from error
+
+
+def _wrapped(table: Any) -> nw.DataFrame[Any]:
+    wrapped = nw.from_native(table, eager_only=True, pass_through=True)
+    if isinstance(wrapped, nw.DataFrame):
+        return wrapped.clone()
+    hint = " Read a file first, with pd.read_csv(path)." if isinstance(table, str) else ""
+    raise LinregError(
+        "Data must be a pandas, polars or pyarrow table or a dict of columns, such as "
+        f"{{'x': [1, 2]}}; got a {type(table).__name__}.{hint}"
+    )

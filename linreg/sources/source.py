@@ -1,0 +1,53 @@
+"""What the rest of the package knows about data: chunks, and three ways to visit them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import pandas as pd
+
+from linreg.sources.columns import Column
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Some rows of the columns that were asked for."""
+
+    columns: dict[str, Column]
+    index: pd.Index
+    number: int = 0
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Any) -> "Chunk":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Chunk(columns, self.index[rows], self.number)
+
+
+class Source(Protocol):
+    """Rows that can be read any number of times. A table in memory is a single chunk."""
+
+    names: list[str]
+
+    def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
+        """`work` done on the first chunk."""
+
+    def reduce(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
+        """`work` done on every chunk, and the results `merged` in order."""
+
+    def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
+        """Every chunk's Series or DataFrame, end to end. `like` is an empty one."""
+
+
+def merged(left: Any, right: Any) -> Any:
+    """The sum of two chunks' results, item by item in a tuple or dict. None counts as nothing."""
+    if left is None or right is None:
+        return right if left is None else left
+    if isinstance(left, tuple):
+        return tuple(map(merged, left, right))
+    if isinstance(left, dict):
+        return {key: merged(left.get(key), right.get(key)) for key in left | right}
+    return left + right

@@ -1,0 +1,81 @@
+# Record what R's terms() and update() make of random formulas, for test_against_r.py.
+#
+#   Rscript tests/formula/record.R                        rewrites recorded.json
+#   Rscript tests/formula/record.R /tmp/many.json 2000 2  2,000 rounds from seed 2
+#
+# Needs the R package jsonlite. The formulas steer clear of what linreg does differently on
+# purpose: a power of one variable, and an offset that is subtracted or in an interaction.
+
+given <- commandArgs(trailingOnly = TRUE)
+settings <- replace(c("tests/formula/recorded.json", "70", "1"), seq_along(given), given)
+set.seed(as.integer(settings[3]))
+options(warn = -1)
+
+columns <- c("y", "a", "b", "c.d", "e f")
+data <- as.data.frame(matrix(1, 1, 5, dimnames = list(NULL, columns)), check.names = FALSE)
+pick <- function(...) switch(sample(...length(), 1), ...)
+joined <- function(...) paste(..., sep = pick("", " "))
+
+arithmetic <- function(depth) {
+  if (depth == 0) {
+    return(pick("a", "b", "`e f`", "2", "1.50", "100000", "1e-4", ".5", "3L", "TRUE", "'u'"))
+  }
+  inner <- function() arithmetic(sample(depth, 1) - 1)
+  pick(
+    joined(inner(), pick("+", "-", "*", "/", "^", ":", "%%", "%/%", "%in%", "&", "|"), inner()),
+    joined(inner(), pick("+", "-", "*", "/"), inner()),
+    joined("(", inner(), pick(">", "<=", "==", "!="), "2)"),
+    joined(pick("-", "+", "!"), inner()),
+    joined("(", inner(), ")"),
+    joined("pmin(", inner(), ",", pick("", "k="), inner(), ")")
+  )
+}
+
+variable <- function() {
+  if (runif(1) < 0.85) return(pick("a", "b", "c.d", "`e f`", "g", "log(a)", "poly(b,2)"))
+  paste0("I(", arithmetic(3), ")")
+}
+
+algebra <- function(depth, dot) {
+  if (depth == 0) return(if (runif(1) < dot) "." else variable())
+  inner <- function() algebra(sample(depth, 1) - 1, dot)
+  pick(
+    joined(inner(), pick("+", "+", "-"), inner()),
+    joined(inner(), pick("+", ":", "*"), inner()),
+    joined(inner(), pick(":", "*", "/", "%in%"), inner()),
+    joined("(", inner(), pick("+", "+", "-", "*"), inner(), pick("", "", "", "-1", "+0"), ")"),
+    joined("(", inner(), "+", inner(), "+", inner(), ")^", pick(2, 2, 3))
+  )
+}
+
+right_side <- function(dot) {
+  before <- pick("", "", "", "", "0+", "-1+", "1+", "-", "offset(w)+")
+  after <- pick("", "", "", "", "-1", "+0", "+1", "-0", "+offset(log(v))")
+  paste0(before, algebra(sample(4, 1) - 1, dot), after)
+}
+
+one_line <- function(x) gsub("\n +", "", paste(deparse(x, 500), collapse = "\n"))
+described <- function(model) {
+  variables <- vapply(as.list(attr(model, "variables"))[-1], one_line, "")
+  list(
+    text = one_line(formula(model)), terms = I(attr(model, "term.labels")),
+    intercept = attr(model, "intercept") == 1, offsets = I(variables[attr(model, "offset")]),
+    heading = paste(deparse(formula(model)), collapse = "\n")
+  )
+}
+
+cases <- lapply(seq_len(as.integer(settings[2])), function(round) {
+  text <- paste(pick("y", "y", "log(y)", "y/a", ""), "~", right_side(dot = 0.15))
+  model <- terms(as.formula(text), data = data)
+  left <- if (attr(model, "response")) pick("", "", ".", "sqrt(.)", "2*.", ".^2", "z") else ""
+  change <- paste(left, "~", pick(right_side(dot = 0.4), paste(".", pick("+", "-"), variable())))
+  change <- sub("offset(w)+", "", change, fixed = TRUE)
+  updated <- tryCatch(
+    described(terms(update(formula(model), as.formula(change)))),
+    error = function(e) NULL
+  )
+  list(formula = text, parsed = described(model), change = change, updated = updated)
+})
+
+lines <- vapply(cases, jsonlite::toJSON, "", auto_unbox = TRUE, null = "null")
+writeLines(c("[", paste(lines, collapse = ",\n"), "]"), settings[1])
