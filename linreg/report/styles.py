@@ -19,6 +19,8 @@ from linreg.report.numbers import (
 Numbers = dict[int, Floats]  # the numeric columns, by position
 Cells = dict[int, list[str]]
 
+BLANK = "  "  # as wide as the NA that it hides
+
 
 def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
     """A matrix or a data frame: each column is formatted by itself."""
@@ -29,7 +31,7 @@ def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
     """An analysis of variance or deviance, with blanks for what is missing."""
     numbers, p_values = _split(table)
     cells = {
-        j: format_column(_anova_values(label(table.columns[j]), values, digits), digits, nan="")
+        j: format_column(_anova_values(label(table.columns[j]), values, digits), digits, nan=BLANK)
         for j, values in numbers.items()
     }
     return _with_p_values(table, cells, p_values, digits, nan="")

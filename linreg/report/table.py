@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linreg.report.axes import axis
 from linreg.report.grid import Grid, table_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
 from linreg.report.styles import STYLES
@@ -46,10 +47,10 @@ class Table(pd.DataFrame):
     ) -> "Table":
         """A table of a 2-D array, a dict of columns or a DataFrame.
 
-        Nothing is copied, so the table shares its values and Index objects with the caller.
+        Nothing is copied, so the table shares its values with the caller. An array is cheapest.
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients".
         """
-        table = cls(data, index, columns, copy=False)
+        table = cls(data, axis(index), axis(columns), copy=False)
         vars(table).update(heading=heading, footer=footer, _style=style, _digits=digits)
         return table
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linreg.report.axes import axis
 from linreg.report.grid import Grid, label, vector_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
 from linreg.report.styles import column_cells
@@ -35,7 +36,7 @@ class Vector(pd.Series):
         cls, values: Any, index: Any, *, digits: int = 7, gap: int = 1, whole: bool = False
     ) -> "Vector":
         """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
-        vector = cls(values, index, copy=False)
+        vector = cls(values, axis(index), copy=False)
         vars(vector).update(_digits=digits, _gap=gap, _whole=whole)
         return vector
 

@@ -33,10 +33,12 @@ record <- function(kind, text, ...) {
 call_of <- function(fit) paste(deparse(fit$call), collapse = "\n")
 pick <- function(...) sample(list(...), 1)[[1]]
 
-# Values of any size, often with few digits, so that ties and carries are common.
+# Values of any size, often with few digits, so that ties and carries are common. None are planted
+# at extreme sizes, where powers of ten are inexact and R breaks a tie by its rounding error.
 awkward <- function(n) {
   x <- rnorm(n) * 10^(pick(0, 0, runif(1, -8, 8), runif(1, -120, 120)) + rnorm(n, 0, pick(0, 1, 3)))
-  x <- pick(x, signif(x, sample(6, n, TRUE)), 10^round(log10(abs(x))) * (1 - 5 / 10^sample(8, n, TRUE)))
+  nines <- 10^round(log10(abs(x))) * (1 - 5 / 10^sample(8, n, TRUE))
+  x <- ifelse(abs(log10(abs(x))) < 12, pick(x, signif(x, sample(6, n, TRUE)), nines), x)
   ifelse(runif(n) < 0.08, sample(c(0, NA, 1, 1e5), n, TRUE), x)
 }
 p_values <- function(n) {
@@ -194,6 +196,8 @@ record_lm(lm(y ~ x + I(2 * x), few[1:2, ]))
 record_lm(lm(y ~ 0 + I(0 * x), few))
 record_lm(lm(y ~ 0, few))
 record_lm(lm(mpg ~ ., mtcars))
+no_gain <- data.frame(Df = c(NA, 1), F = c(NA, 0), `Pr(>F)` = c(NA, 1), check.names = FALSE)
+record_anova(structure(no_gain, class = c("anova", "data.frame")))
 record_glm(glm(b ~ 0, binomial, few))
 record_glm(glm(y ~ x, gaussian, few[1:2, ]))
 
