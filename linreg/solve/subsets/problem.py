@@ -1,0 +1,119 @@
+"""What every search is given: the columns, the candidates and the rules for a subset."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from linreg.arrays import Floats, Integers, Mask, norms
+from linreg.solve.least_squares import ARITHMETIC_NOISE, Solution, least_squares
+from linreg.solve.triangle import triangular
+
+MAX_INFLATION = 1e6  # of a variance, for updates of an inverse to keep 10 digits
+
+Requirements = Mapping[int, Collection[int]] | Sequence[Collection[int]]
+Scored = tuple[float, Mask]  # an RSS and its subset of the candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The columns have unit length, and those of the forced candidates come first."""
+
+    matrix: Floats  # [X y]
+    noise: Floats  # for each column of X
+    owner: Integers  # the candidate that each column of X belongs to
+    forced: Mask
+    needs: Mask  # needs[j, k]: k is in whenever j is, as is j itself
+    scale: float  # the length that y had
+
+    @property
+    def count(self) -> int:
+        return len(self.forced)
+
+    @cached_property
+    def widths(self) -> Integers:
+        return np.bincount(self.owner, minlength=self.count)
+
+    @cached_property
+    def grouped(self) -> bool:
+        return bool((self.widths != 1).any())
+
+    @cached_property
+    def ruled(self) -> bool:
+        """Does any candidate need another?"""
+        return np.count_nonzero(self.needs) > self.count
+
+    @cached_property
+    def full(self) -> Solution:
+        return least_squares(self.matrix, self.noise)
+
+    @cached_property
+    def sound(self) -> bool:
+        """Are the columns far from dependent? Then so are those of every subset."""
+        return self.full.rank == len(self.owner) and well_conditioned(self.full)
+
+    def columns(self, subset: Mask) -> Floats:
+        """The subset's columns, then y."""
+        return self.matrix.compress(np.concatenate((subset[self.owner], [True])), axis=1)
+
+    def fit(self, subset: Mask) -> Solution:
+        return least_squares(self.columns(subset), self.noise[subset[self.owner]])
+
+    def idle(self, subset: Mask, fit: Solution) -> Mask:
+        """The unforced candidates of a subset that add nothing to those before them."""
+        idle = subset & ~self.forced
+        idle[self.owner[subset[self.owner]][fit.kept]] = False
+        return idle
+
+    def rss(self, subset: Mask) -> float:
+        """By a fresh fit. A subset that breaks a rule or has an idle candidate gets infinity."""
+        if self.ruled and (self.needs[subset] > subset).any():
+            return np.inf
+        if self.sound:  # there is no rank to decide
+            factor = lapack.dgeqrf(self.columns(subset))[0]
+            last = factor.shape[1] - 1
+            return float(factor[last, last]) ** 2 if last < len(factor) else 0.0
+        fit = self.fit(subset)
+        return np.inf if self.idle(subset, fit).any() else fit.rss
+
+
+def well_conditioned(fit: Solution) -> bool:
+    return bool((np.square(fit.inverse).sum(axis=1) < MAX_INFLATION).all())
+
+
+def pose(
+    matrix: Floats,
+    groups: Sequence[Sequence[int]] | None,
+    forced: Sequence[int],
+    requires: Requirements | None,
+    noise: Floats | None,
+) -> Problem:
+    if groups is None:
+        groups = [[column] for column in range(matrix.shape[1] - 1)]
+    needs = _closure(len(groups), requires or {})
+    always = needs[list(forced)].any(axis=0)
+    order = np.argsort(~always, kind="stable").tolist()
+    owner = np.array([j for j in order for _ in groups[j]], dtype=int)
+    positions = [column for j in order for column in groups[j]]
+
+    matrix = np.asarray(matrix, dtype=float)[:, [*positions, -1]]
+    lengths = norms(matrix, axis=0)
+    lengths[lengths == 0] = 1.0
+    matrix /= lengths
+    if len(matrix) > matrix.shape[1]:
+        matrix = triangular(matrix)
+    noise = (
+        np.full(len(owner), ARITHMETIC_NOISE) if noise is None else noise[positions] / lengths[:-1]
+    )
+    return Problem(matrix, noise, owner, always, needs, float(lengths[-1]))
+
+
+def _closure(count: int, requires: Requirements) -> Mask:
+    """What each candidate needs, directly or through others."""
+    needs = np.eye(count, dtype=bool)
+    for j, others in requires.items() if isinstance(requires, Mapping) else enumerate(requires):
+        if len(others):
+            needs[needs[:, j]] |= needs[list(others)].any(axis=0)
+    return needs
