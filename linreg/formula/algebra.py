@@ -11,21 +11,30 @@ The right side of a formula stands for an ordered set of terms, each a set of va
 """
 
 from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from functools import partial
 from itertools import chain, groupby
-from operator import mul
-from typing import Any
+from typing import Any, TypeAlias
 
-from formulaic.parser.types import ASTNode, Factor, Operator, OperatorResolver, OrderedSet, Term
+from formulaic.parser.types import (  # type: ignore[import-untyped, unused-ignore]
+    ASTNode,
+    Factor,
+    Operator,
+    OperatorResolver,
+    OrderedSet,
+    Term,
+)
 
 from linreg.errors import LinregError
+from linreg.formula.parser import TOO_DEEP
 from linreg.formula.syntax import DOT, PRECEDENCE, Chain, Constant, Group, Node, Unary
 
 MAX_TERMS = 10_000
+MAX_ORDER = 200  # the variables in one term; a/b/c/... takes time with the cube of their number
 
-Terms = OrderedSet[Term]
+Terms: TypeAlias = OrderedSet[Term]
 
-_TOO_MANY = f"The formula has more than {MAX_TERMS:,} terms. Use fewer, or a lower power."
+_TOO_MANY = f"The formula expands to more than {MAX_TERMS:,} terms. Use fewer, or a lower power."
+_TOO_HIGH = f"The formula has a term of more than {MAX_ORDER} variables. Use fewer in one term."
 
 
 def _distinct(terms: Iterable[Term]) -> Terms:
@@ -34,6 +43,8 @@ def _distinct(terms: Iterable[Term]) -> Terms:
         seen[term] = None
         if len(seen) > MAX_TERMS:
             raise LinregError(_TOO_MANY)
+        if len(term.factors) > MAX_ORDER:
+            raise LinregError(_TOO_HIGH)
     return OrderedSet(seen)
 
 
@@ -56,7 +67,8 @@ def _cross(left: Terms, right: Terms) -> Terms:
 
 
 def _within(left: Terms, right: Terms) -> Terms:
-    return _interact(left, OrderedSet([reduce(mul, right, Term([]))]))
+    everything = Term(factor for term in right for factor in term.factors)
+    return _interact(left, OrderedSet([everything]))
 
 
 def _nest(left: Terms, right: Terms) -> Terms:
@@ -92,7 +104,10 @@ class Expansion:
     def __init__(self, right_side: Node) -> None:
         self.variables: dict[str, Node] = {}  # in order of first appearance
         self.intercept = True
-        terms = self._lower(right_side, adding=True).to_terms()
+        try:
+            terms = self._lower(right_side, adding=True).to_terms()
+        except RecursionError:  # each operator inside a pair of parentheses is a level too
+            raise LinregError(TOO_DEEP) from None
         self.terms = [{factor.expr for factor in term.factors} for term in terms]
 
     def _lower(self, node: Node, adding: bool) -> Any:
@@ -101,6 +116,8 @@ class Expansion:
         match node:
             case Constant(value=0 | 1):
                 self.intercept = adding == bool(node.value)
+                return _NOTHING
+            case Constant(value=None):
                 return _NOTHING
             case Unary(operator="+"):
                 return self._lower(node.children[0], adding)
@@ -137,7 +154,7 @@ def refuse_arithmetic(right_side: Node) -> None:
     while pending:
         node = pending.pop()
         match node:
-            case Constant(value=0 | 1):
+            case Constant(value=0 | 1 | None):
                 pass
             case Constant(value=str(name)):
                 raise LinregError(f"{node} is text, not a term. Write the column as `{name}`.")

@@ -4,10 +4,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from linreg.errors import LinregError
+from linreg.errors import LinregError, warn
 from linreg.formula.algebra import Expansion, refuse_arithmetic
 from linreg.formula.parser import parse_sides
-from linreg.formula.syntax import DOT, Call, Chain, Constant, Group, Name, Node, fold, names_in
+from linreg.formula.syntax import (
+    DOT,
+    NULL,
+    PRECEDENCE,
+    Call,
+    Chain,
+    Group,
+    Name,
+    Node,
+    Unary,
+    fold,
+    names_in,
+)
 
 Term = tuple[str, ...]  # the labels of its variables
 
@@ -23,6 +35,7 @@ class Formula:
     intercept: bool
     swept: frozenset[str]  # the columns that the dot brought in
     repeats_response: bool
+    stray_offsets: tuple[Node, ...] = ()  # those that are subtracted or only in interactions
 
     @cached_property
     def text(self) -> str:
@@ -37,6 +50,7 @@ class Formula:
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         """The same response, offsets and intercept, with the terms written out one by one."""
         labels = [*map(":".join, terms), *(offset.text for offset in self.offsets)]
+        labels = [f"({label})" if "|" in label else label for label in labels]  # as R does
         right_side = " + ".join(labels or ["1"]) + ("" if self.intercept else " - 1")
         return parse_formula(_joined(self.response, right_side))
 
@@ -47,6 +61,7 @@ class Formula:
             response = _with_dot(response, self.response)
         right_side = _with_dot(right_side, self.right_side)
         merged = _expand(change, response or self.response, right_side, frozenset())
+        _warn_of_stray_offsets(merged)
         return merged.with_terms(merged.terms)
 
 
@@ -57,7 +72,17 @@ def parse_formula(text: str, columns: Sequence[str] | None = None) -> Formula:
             f"The formula comes first and is text, as in lm('y ~ x', data); "
             f"got a {type(text).__name__}."
         )
-    return _parse(text, tuple(columns) if columns is not None and _has_dot(text) else None)
+    formula = _parse(text, tuple(columns) if columns is not None and _has_dot(text) else None)
+    _warn_of_stray_offsets(formula)
+    return formula
+
+
+def _warn_of_stray_offsets(formula: Formula) -> None:
+    for offset in formula.stray_offsets:
+        warn(
+            f"{offset} is added to the model as it stands, as in R: an offset cannot be subtracted "
+            "or be part of an interaction. To be rid of it, write the whole formula without it."
+        )
 
 
 @lru_cache(maxsize=512)
@@ -94,25 +119,26 @@ def _expand(
     variables = expansion.variables
     response_label = response.text if response else ""
     place = {label: i for i, label in enumerate(variables)} | {response_label: -1}
-    terms, offsets = [], []
+    # R takes an offset wherever it is mentioned, and drops every term that holds one.
+    offsets = {label: node for label, node in variables.items() if _is_offset(node)}
+    terms = []
     for labels in sorted(expansion.terms, key=len):  # main effects first, else as written
         term = tuple(sorted(labels, key=place.__getitem__))
-        if any(_is_offset(variables[label]) for label in term):
-            if len(term) > 1:
-                raise LinregError(f"An offset cannot be in an interaction, as in {':'.join(term)}.")
-            offsets.append(variables[term[0]])
-        elif term != (response_label,):
+        if labels.isdisjoint(offsets) and term != (response_label,):
             terms.append(term)
     return Formula(
         written=written,
         response=response,
         right_side=right_side,
-        variables={label: node for label, node in variables.items() if not _is_offset(node)},
+        variables={label: node for label, node in variables.items() if label not in offsets},
         terms=tuple(terms),
-        offsets=tuple(offsets),
+        offsets=tuple(offsets.values()),
         intercept=expansion.intercept,
         swept=swept,
         repeats_response={response_label} in expansion.terms,
+        stray_offsets=tuple(
+            node for node in offsets.values() if {node.text} not in expansion.terms
+        ),
     )
 
 
@@ -123,22 +149,36 @@ def _is_offset(node: Node) -> bool:
 def _sum_of(nodes: Sequence[Node]) -> Node:
     if len(nodes) > 1:
         return Chain(nodes, "+" * (len(nodes) - 1))
-    return nodes[0] if nodes else Constant(1.0)
+    return nodes[0] if nodes else NULL
 
 
 def _with_dot(root: Node, meaning: Node) -> Node:
     """`root` with `meaning` for each dot, in parentheses where an operator could split it."""
-    enclosed = meaning if isinstance(meaning, Name | Call | Group) else Group(meaning)
-    is_sum = isinstance(meaning, Chain) and set(meaning.operators) == {"+"}
 
     def substitute(node: Node, children: list[Node]) -> Node:
         for i, child in enumerate(node.children):
             if child == DOT:
-                added = isinstance(node, Chain) and is_sum and node.operators[max(i - 1, 0)] == "+"
-                children[i] = meaning if added or isinstance(node, Call | Group) else enclosed
+                children[i] = Group(meaning) if _needs_parentheses(meaning, node, i) else meaning
         return node.with_children(children)
 
     return meaning if root == DOT else fold(root, substitute)
+
+
+def _needs_parentheses(operand: Node, parent: Node, position: int) -> bool:
+    if not isinstance(operand, Chain | Unary) or not isinstance(parent, Chain | Unary):
+        return False
+    if isinstance(operand, Unary):
+        return not (isinstance(parent, Chain) and position == 0 and parent.operators[0] == "+")
+    if isinstance(parent, Chain) and position == 0 and _rank(operand) == _rank(parent):
+        # R writes `. + x` as a + b + x, but `. - x` as (a + b) - x.
+        return parent.operators[0] not in ("+", "*", "/")
+    return _rank(operand) <= _rank(parent)
+
+
+def _rank(node: Chain | Unary) -> int:
+    if isinstance(node, Chain):
+        return PRECEDENCE[node.operators[0]]
+    return PRECEDENCE["not" if node.operator == "!" else "sign"]
 
 
 def _joined(response: Node | None, right_side: str) -> str:

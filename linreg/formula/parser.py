@@ -26,7 +26,7 @@ from linreg.formula.syntax import (
 MAX_NESTING = 200
 
 _WORD_OPERATORS = {"and": "&", "or": "|", "in": "%in%"}
-_TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
+TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
 
 @lru_cache(maxsize=512)
@@ -81,7 +81,7 @@ class _Parser:
         try:
             return self.expression(depth=0)
         except RecursionError:
-            raise LinregError(_TOO_DEEP) from None
+            raise LinregError(TOO_DEEP) from None
 
     def last_expression(self) -> Node:
         node = self.outer_expression()
@@ -97,7 +97,7 @@ class _Parser:
 
     def expression(self, depth: int, above: int = PRECEDENCE["~"]) -> Node:
         if depth > MAX_NESTING:
-            raise LinregError(_TOO_DEEP)
+            raise LinregError(TOO_DEEP)
         node = self.operand(depth)
         while (precedence := self.operator()[1]) > above:
             operands, operators = [node], []
@@ -147,7 +147,7 @@ class _Parser:
             raise self.unexpected("a name or a number")
         kind, text, _ = self.advance()
         if kind == "number":
-            return Constant(float(text.rstrip("L")), text if text.endswith("L") else None)
+            return Constant(float(text.rstrip("L")))  # R labels poly(x, 2L) as poly(x, 2)
         if kind == "string":
             return Constant(text)
         if kind == "name" and (word := LITERAL_ALIASES.get(text, text)) in LITERALS:

@@ -13,6 +13,9 @@ Result = TypeVar("Result")
 _LADDER = ["~", "|", "&", "not", "== != < <= > >=", "+ -", "* /", "%in% %% %/%", ":", "sign", "^"]
 PRECEDENCE = {symbol: rank for rank, rung in enumerate(_LADDER, 1) for symbol in rung.split()}
 _WRITTEN_TIGHT = {"/", "^", ":", "%%", "%/%"}
+_UP_TO_A_JOINT = re.compile(
+    r"""(?:`[^`]*`|"[^"]*"|.)*?(?:, | (?:[-+*&|<>]|[=!<>]=|%in%) |$)""", re.DOTALL
+)
 
 NAME_PATTERN = r"(?!\.\d)(?:[^\W\d]|\.)[\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*"
 LITERALS: dict[str, float | bool | None] = {
@@ -147,11 +150,12 @@ def names_in(*roots: Node) -> list[str]:
 def wrapped(text: str) -> str:
     """Break lines as R does in a heading: after the first joint past column 60."""
     lines = [""]
-    for piece in re.findall(r"""(?:`[^`]*`|"[^"]*"|.)*?(?:, | [-+*] |$)""", text, re.DOTALL):
+    for piece in _UP_TO_A_JOINT.findall(text):
         if piece and len(lines[-1]) > 60:
             lines.append("    ")
         lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join(lines)
 
 
 DOT = Name(".")
+NULL = Constant(None, "NULL")

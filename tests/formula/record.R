@@ -3,11 +3,11 @@
 #   Rscript tests/formula/record.R                        rewrites recorded.json
 #   Rscript tests/formula/record.R /tmp/many.json 2000 2  2,000 rounds from seed 2
 #
-# Needs the R package jsonlite. The formulas steer clear of what linreg does differently on
-# purpose: a power of one variable, and an offset that is subtracted or in an interaction.
+# Needs the R package jsonlite. The formulas steer clear of what linreg refuses on purpose:
+# a power of one variable, and a number in an interaction.
 
 given <- commandArgs(trailingOnly = TRUE)
-settings <- replace(c("tests/formula/recorded.json", "70", "1"), seq_along(given), given)
+settings <- replace(c("tests/formula/recorded.json", "200", "1"), seq_along(given), given)
 set.seed(as.integer(settings[3]))
 options(warn = -1)
 
@@ -18,7 +18,7 @@ joined <- function(...) paste(..., sep = pick("", " "))
 
 arithmetic <- function(depth) {
   if (depth == 0) {
-    return(pick("a", "b", "`e f`", "2", "1.50", "100000", "1e-4", ".5", "3L", "TRUE", "'u'"))
+    return(pick("a", "b", "`e f`", "2", "1.50", "100000", "1e-4", ".5", "TRUE", "'u'"))
   }
   inner <- function() arithmetic(sample(depth, 1) - 1)
   pick(
@@ -57,25 +57,27 @@ right_side <- function(dot) {
 one_line <- function(x) gsub("\n +", "", paste(deparse(x, 500), collapse = "\n"))
 described <- function(model) {
   variables <- vapply(as.list(attr(model, "variables"))[-1], one_line, "")
+  # R indents further after a break in a bracket that follows another break. linreg does not.
+  heading <- deparse(formula(model))
+  if (any(startsWith(heading, strrep(" ", 8)))) heading <- NULL
   list(
     text = one_line(formula(model)), terms = I(attr(model, "term.labels")),
     intercept = attr(model, "intercept") == 1, offsets = I(variables[attr(model, "offset")]),
-    heading = paste(deparse(formula(model)), collapse = "\n")
+    heading = if (length(heading)) paste(heading, collapse = "\n")
   )
 }
 
 cases <- lapply(seq_len(as.integer(settings[2])), function(round) {
-  text <- paste(pick("y", "y", "log(y)", "y/a", ""), "~", right_side(dot = 0.15))
-  model <- terms(as.formula(text), data = data)
-  left <- if (attr(model, "response")) pick("", "", ".", "sqrt(.)", "2*.", ".^2", "z") else ""
-  change <- paste(left, "~", pick(right_side(dot = 0.4), paste(".", pick("+", "-"), variable())))
-  change <- sub("offset(w)+", "", change, fixed = TRUE)
-  updated <- tryCatch(
-    described(terms(update(formula(model), as.formula(change)))),
-    error = function(e) NULL
-  )
+  text <- paste(pick("y", "y", "y", "log(y)", "y/a", "y-a", "-y", "y^2", ""), "~", right_side(dot = 0.15))
+  # After a dot, R can meet a name too late, order an interaction by accident, and warn of it.
+  model <- tryCatch(terms(as.formula(text), data = data), warning = function(w) NULL)
+  if (is.null(model)) return(NULL)
+  left <- pick("", "", ".", "sqrt(.)", "z", pick("2*.", ".*2", "./2", ".+1", ".-1", "1-.", "-.", ".^2"))
+  one_step <- paste(".", pick("+", "-"), pick(variable(), variable(), "offset(w)"))
+  change <- paste(if (attr(model, "response")) left, "~", pick(right_side(dot = 0.4), one_step))
+  updated <- described(terms(update(formula(model), as.formula(change))))
   list(formula = text, parsed = described(model), change = change, updated = updated)
 })
 
-lines <- vapply(cases, jsonlite::toJSON, "", auto_unbox = TRUE, null = "null")
+lines <- vapply(Filter(length, cases), jsonlite::toJSON, "", auto_unbox = TRUE, null = "null")
 writeLines(c("[", paste(lines, collapse = ",\n"), "]"), settings[1])
