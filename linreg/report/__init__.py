@@ -1,1 +1,1 @@
-"""Numbers into text: R's printouts, notebook HTML, Markdown and LaTeX. Nothing here sees a model."""
+"""Numbers into text: R's printouts, notebook HTML, Markdown and LaTeX. No model is seen here."""

@@ -51,7 +51,7 @@ class Table(pd.DataFrame):
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients".
         """
         table = cls(data, axis(index), axis(columns), copy=False)
-        vars(table).update(heading=heading, footer=footer, _style=style, _digits=digits)
+        table.__dict__.update(heading=heading, footer=footer, _style=style, _digits=digits)
         return table
 
     def __repr__(self) -> str:

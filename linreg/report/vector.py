@@ -18,12 +18,12 @@ MOST_SIDE_BY_SIDE = 6
 class Vector(pd.Series):
     """A Series at full precision whose `repr` is R's text. What is derived from it is plain.
 
-    >>> slopes = Vector.of([34.55384088, -0.95004935], ["(Intercept)", "lstat"])
+    >>> slopes = Vector.of([34.55384088, -0.950049354], ["(Intercept)", "lstat"])
     >>> slopes
     (Intercept)       lstat
-     34.5538409  -0.9500493
+     34.5538409  -0.9500494
     >>> float(slopes["lstat"])
-    -0.95004935
+    -0.950049354
     """
 
     _metadata = [*pd.Series._metadata, "_digits", "_gap", "_whole"]  # noqa: RUF012
@@ -37,7 +37,7 @@ class Vector(pd.Series):
     ) -> "Vector":
         """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
         vector = cls(values, axis(index), copy=False)
-        vars(vector).update(_digits=digits, _gap=gap, _whole=whole)
+        vector.__dict__.update(_digits=digits, _gap=gap, _whole=whole)
         return vector
 
     def __repr__(self) -> str:
