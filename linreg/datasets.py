@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from linreg.errors import LinregError, one_of
+from linreg.errors import LinregError, one_of, suggestion
 
 NAMES = (
     "Auto",
@@ -49,8 +49,11 @@ def load_data(name: str) -> pd.DataFrame:
             "https://www.statlearning.com/s/Advertising.csv and read it with "
             "pd.read_csv(path, index_col=0)."
         )
-    path = _folder() / f"{one_of('The name of a data set', name, NAMES)}.csv"
-    frame = pd.read_csv(path, skipinitialspace=True, float_precision="round_trip")
+    try:
+        path = _folder() / f"{one_of('The name of a data set', name, NAMES)}.csv"
+    except LinregError as error:
+        raise LinregError(f"{error}{suggestion(str(name), [*NAMES, 'Advertising'])}") from None
+    frame = pd.read_csv(path, skipinitialspace=True)
     if "ID" in frame:  # Credit's row numbers, which `Balance ~ .` must not take for a predictor
         frame = frame.set_index("ID")
     for column in frame:
