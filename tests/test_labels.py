@@ -46,4 +46,5 @@ def test_a_level_is_spelled_as_in_r(value, label):
     ],
 )
 def test_levels_sort_as_in_english(ordered):
-    assert sorted(ordered[::-1], key=english_order) == ordered
+    backwards = ordered[::-1]  # so that a tie would show
+    assert sorted(backwards, key=english_order) == ordered

@@ -140,6 +140,8 @@ class _Parser:
         if self.token[:2] != ("name", "not"):
             return False
         following = self.tokens[self.position + 1]
+        if following.kind == "name":
+            return following.text not in _WORD_OPERATORS
         return following.kind not in ("symbol", "end") or following.text in ("(", "!")
 
     def atom(self) -> Node:

@@ -21,7 +21,7 @@ from linreg.formula.formula import parse_formula
         ("Q('a b')", "`a b`"),
         ("`x`", "x"),
         ("lambda", "lambda"),
-        ("not", "not"),
+        ("I(not or a)", "I(not | a)"),
         ("价格", "价格"),
         ("x  # a comment", "x"),
     ],
