@@ -60,7 +60,9 @@ def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, flo
                 break
             change = solution.padded(solution.inverse @ effects)
             residual_norm = max(rss - step * step, 0.0) ** 0.5
-            best = replace(best, coefficients=best.coefficients + change, residual_norm=residual_norm)
+            best = replace(
+                best, coefficients=best.coefficients + change, residual_norm=residual_norm
+            )
             if (np.abs(change) <= 1e-8 * np.abs(best.coefficients)).all():
                 break
             last_step = step

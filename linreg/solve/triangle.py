@@ -35,7 +35,9 @@ class Triangle:
         if not self.factor[0, 0]:
             return other
         means = self.means
-        return _unshifted(stacked(_shifted(self.factor, means), _shifted(other.factor, means)), means)
+        return _unshifted(
+            stacked(_shifted(self.factor, means), _shifted(other.factor, means)), means
+        )
 
     @property
     def means(self) -> Floats:

@@ -89,7 +89,9 @@ def from_pandas(series: pd.Series, name: str) -> Column:
             return from_pandas(series.astype("category"), name)
         case _ if series.isna().all():
             return np.full(len(series), np.nan)
-        case "mixed" | "mixed-integer" | "unknown-array" if series.map(pd.api.types.is_scalar).all():
+        case "mixed" | "mixed-integer" | "unknown-array" if series.map(
+            pd.api.types.is_scalar
+        ).all():
             return _factorized(series.map(str, na_action="ignore"))
     raise LinregError(
         f"{name} holds values such as {series.dropna().iloc[0]!r}. "

@@ -1,6 +1,7 @@
 """A table that is held in memory."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -30,8 +31,17 @@ class Memory:
             keys = self.table.columns
         self.names = list(map(str, keys))
         self._keys = dict(zip(self.names, keys, strict=True))
+        self.added: dict[str, Column] = {}
+
+    def with_columns(self, columns: dict[str, Column], index: pd.Index) -> "Memory":
+        """The same table with more columns, which `names` does not list."""
+        wider = copy(self)
+        wider.added, wider.index = self.added | columns, index
+        return wider
 
     def column(self, name: str) -> Column:
+        if name in self.added:
+            return self.added[name]
         if name not in self._keys:
             raise LinregError(f"There is no column named {name!r}.{suggestion(name, self.names)}")
         if len(self._keys) < len(self.names) and self.names.count(name) > 1:

@@ -1,0 +1,182 @@
+"""The columns of a model: their names, order and coding. A Design holds no data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise, product
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers
+from linreg.design.coding import CodedTerm, coded_terms
+from linreg.design.contrasts import Contrast
+from linreg.design.misread import refuse_misread_text
+from linreg.design.specification import Specification
+from linreg.design.variables import Categories, Factor, Numeric, Survey, Variable
+from linreg.errors import LinregError
+from linreg.formula.formula import Formula, Term
+from linreg.formula.syntax import Name
+from linreg.solve.least_squares import STORAGE_NOISE
+
+MAX_COLUMNS = 10_000
+SINGLE_NOISE = 2 * float(np.finfo(np.float32).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Blocks and triangles hold [1, X, y]. The 1 is always there, but may not be in the model."""
+
+    variables: dict[str, Variable]
+    terms: tuple[CodedTerm, ...]
+    intercept: bool
+    response: Variable | None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [":".join(term) for term in self.plain_terms]
+
+    @cached_property
+    def plain_terms(self) -> list[Term]:
+        return [tuple(label for label, _ in term) for term in self.terms]
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each term stands in [1, X, y]."""
+        widths = (prod(len(self.suffixes(*part)) for part in term) for term in self.terms)
+        return [slice(*ends) for ends in pairwise(accumulate(widths, initial=1))]
+
+    @cached_property
+    def width(self) -> int:
+        """Of [1, X, y]."""
+        return self.places[-1].stop + 1 if self.terms else 2
+
+    @property
+    def first(self) -> int:
+        """Where the first coefficient stands in [1, X, y]."""
+        return 0 if self.intercept else 1
+
+    @cached_property
+    def assign(self) -> Integers:
+        """The term of each coefficient; -1 for the intercept."""
+        widths = [place.stop - place.start for place in self.places]
+        return np.repeat(np.arange(-1, len(widths)), [int(self.intercept), *widths])
+
+    @property
+    def names(self) -> pd.Index:
+        return self._names.view()  # the user may give it a name
+
+    @cached_property
+    def _names(self) -> pd.Index:
+        parts = [
+            [[label + s for s in self.suffixes(label, full)] for label, full in term]
+            for term in self.terms
+        ]
+        return pd.Index(["(Intercept)"] * self.intercept + _crossed(parts), dtype=str)
+
+    @property
+    def bracketed_names(self) -> list[str]:
+        """The names in the book's Python edition, such as `ShelveLoc[Good]`."""
+
+        def names(label: str, full: bool) -> list[str]:
+            suffixes, tight = self.suffixes(label, full), label.replace(" = ", "=")
+            if isinstance(self.variables[label], Factor):
+                return [f"{tight}[{suffix}]" for suffix in suffixes]
+            return [tight] if suffixes == ("",) else [f"{tight}[{j}]" for j in range(len(suffixes))]
+
+        parts = [[names(*part) for part in term] for term in self.terms]
+        return ["intercept"] * self.intercept + _crossed(parts)
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The relative rounding in each column of [1, X, y]."""
+        single = {label for label, v in self.variables.items() if getattr(v, "single", False)}
+        precision = np.full(self.width, STORAGE_NOISE)
+        for term, place in zip(self.plain_terms, self.places, strict=True):
+            if len(term) == 1 and term[0] in single:
+                precision[place] = SINGLE_NOISE
+        return precision
+
+    def suffixes(self, label: str, full: bool) -> tuple[str, ...]:
+        variable = self.variables[label]
+        return variable.names(full) if isinstance(variable, Factor) else variable.suffixes
+
+    def columns_of(self, terms: Iterable[int]) -> Integers:
+        """The positions, among the coefficients, of some terms. -1 is the intercept."""
+        return np.flatnonzero(np.isin(self.assign, list(terms)))
+
+    def only(self, terms: Iterable[int]) -> "Design":
+        """Some of the terms, coded as they are here. -1 is the intercept."""
+        terms = list(terms)
+        kept = tuple(self.terms[i] for i in terms if i >= 0)
+        return replace(self, terms=kept, intercept=self.intercept and -1 in terms)
+
+    def with_terms(self, terms: Iterable[Term]) -> "Design":
+        """Other terms of the same variables, coded afresh."""
+        return replace(self, terms=coded_terms(list(terms), self.factors, self.intercept))
+
+    def with_contrast(self, contrast: Contrast) -> "Design":
+        recoded = {
+            label: replace(factor, contrast=contrast) for label, factor in self.factors.items()
+        }
+        return replace(self, variables=self.variables | recoded)
+
+    @cached_property
+    def factors(self) -> dict[str, Factor]:
+        return {label: v for label, v in self.variables.items() if isinstance(v, Factor)}
+
+
+def design_of(spec: Specification, survey: Survey) -> Design:
+    for label in spec.contrasts:
+        if isinstance(survey[label], Numeric):
+            raise LinregError(f"contrasts names {label}, which is numeric. Write factor({label}).")
+    return _design(spec.formula, tuple(survey.values()), tuple(spec.contrasts.items()))
+
+
+@lru_cache(maxsize=64)
+def _design(
+    formula: Formula,
+    survey: tuple[Numeric | Categories, ...],
+    contrasts: tuple[tuple[str, Contrast], ...],
+) -> Design:
+    found = {seen.label: _variable(seen, formula, dict(contrasts)) for seen in survey}
+    response = found[formula.response.text] if formula.response else None
+    variables = {label: found[label] for label in formula.predictors}
+    design = Design(variables, (), formula.intercept, response).with_terms(formula.terms)
+    for factor in design.factors.values():
+        if len(factor.levels) < 2:
+            raise LinregError(
+                f"{factor.label} has only one level, {factor.levels[0]!r}, in the rows used. "
+                "A factor needs two or more: drop it from the formula."
+            )
+    if design.width - 1 - design.first > MAX_COLUMNS:
+        label, place = max(
+            zip(design.labels, design.places, strict=True), key=lambda t: t[1].stop - t[1].start
+        )
+        raise LinregError(
+            f"The model has {design.width - 1 - design.first:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            f"{label} alone has {place.stop - place.start:,}: drop it, or give it fewer levels."
+        )
+    return design
+
+
+def _variable(
+    seen: Numeric | Categories, formula: Formula, contrasts: dict[str, Contrast]
+) -> Variable:
+    if isinstance(seen, Numeric):
+        return seen
+    levels, node = seen.levels.occurring, formula.variables.get(seen.label, formula.response)
+    if seen.kind == "text" and isinstance(node, Name):
+        refuse_misread_text(seen.label, [level for level in seen.levels.known if level in levels])
+    if len(levels) > MAX_COLUMNS:
+        raise LinregError(
+            f"{seen.label} has {len(levels):,} levels, and a model can have at most "
+            f"{MAX_COLUMNS:,} columns. If it identifies rows, drop it from the formula."
+        )
+    return seen.factor(contrasts.get(seen.label))
+
+
+def _crossed(parts: list[list[list[str]]]) -> list[str]:
+    """For each term, every combination of its variables' names, the first varying fastest."""
+    return [":".join(names[::-1]) for term in parts for names in product(*term[::-1])]

@@ -1,0 +1,74 @@
+"""The model frame: a chunk's variables, on the rows that are selected and complete."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Array, Floats, Mask
+from linreg.sources.source import merged
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Which rows of a chunk are used."""
+
+    labels: pd.Index  # of the selected rows
+    selected: Array | None = None  # a mask or positions; None for all
+    missing: dict[str, Mask] = field(default_factory=dict)  # among the selected, by variable
+
+    @cached_property
+    def complete(self) -> Mask | None:
+        return ~np.logical_or.reduce(list(self.missing.values())) if self.missing else None
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return self.labels if self.complete is None else self.labels[self.complete]
+
+    def of(self, column: Any) -> Any:
+        column = column if self.selected is None else column[self.selected]
+        return column if self.complete is None else column[self.complete]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    values: dict[str, Array]  # numbers, or a factor's codes
+    y: Floats
+    weights: Floats | None
+    offset: Floats | None
+    rows: Rows
+    trials: Floats | None = None  # for a response of successes and failures
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Any) -> "Frame":
+        weights, offset, trials = (
+            None if array is None else array[rows]
+            for array in (self.weights, self.offset, self.trials)
+        )
+        values = {label: array[rows] for label, array in self.values.items()}
+        return Frame(values, self.y[rows], weights, offset, Rows(self.rows.index[rows]), trials)
+
+    @property
+    def target(self) -> Floats:
+        """What is left for the columns of a linear model to explain."""
+        return self.y if self.offset is None else self.y - self.offset
+
+    def weighted(self, by: Floats) -> "Frame":
+        return replace(self, weights=by if self.weights is None else by * self.weights)
+
+
+@dataclass(frozen=True)
+class Tally:
+    selected: int
+    complete: int
+    weighted: int  # of the complete rows, those whose weight is not zero
+    log_weights: float
+    missing: dict[str, int]
+    undefined: dict[str, int]  # values that a transform made missing, such as log(-1)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*merged(tuple(vars(self).values()), tuple(vars(other).values())))

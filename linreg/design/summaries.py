@@ -1,0 +1,144 @@
+"""What a transform needs to know about a column, in forms that merge across chunks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.values import Value, numbers, sorted_levels
+from linreg.errors import LinregError
+from linreg.sources.columns import Coded
+
+MAX_DISTINCT = 1_000_000
+
+Summary = TypeVar("Summary")
+Learned = TypeVar("Learned")
+
+
+class Learn(Protocol):
+    """Summarise the training rows, and conclude something that is reused for all later rows.
+
+    `conclude` may travel between machines, so it must not refer to a column.
+    """
+
+    def __call__(
+        self, summarise: Callable[[], Summary], conclude: Callable[[Summary], Learned]
+    ) -> Learned: ...
+
+
+def present(value: Value) -> Floats:
+    """The numbers to learn from."""
+    values = np.ravel(numbers(value))
+    if np.isfinite(values).all():
+        return values
+    if np.isinf(values).any():
+        raise LinregError("its argument contains inf. Remove those rows, or make them NaN.")
+    return values[~np.isnan(values)]
+
+
+@dataclass(frozen=True)
+class Moments:
+    n: int = 0
+    mean: float = np.nan
+    squares: float = np.nan  # about the mean
+    least: float = np.nan
+    most: float = np.nan
+
+    @classmethod
+    def of(cls, value: Value) -> "Moments":
+        x = present(value)
+        if not len(x):
+            return cls()
+        least, most = x.min(), x.max()
+        mean = x.mean() if least < most else least
+        return cls(len(x), mean, np.square(x - mean).sum(), least, most)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.n and other.n):
+            return self if self.n else other
+        n, gap = self.n + other.n, other.mean - self.mean
+        squares = self.squares + other.squares + gap * gap * self.n * other.n / n
+        least, most = min(self.least, other.least), max(self.most, other.most)
+        return Moments(n, self.mean + gap * other.n / n, squares, least, most)
+
+    def variance(self, about: float | None = None, lost: int = 1) -> float:
+        gap = 0.0 if about is None else self.mean - about
+        return np.divide(self.squares + self.n * gap * gap, self.n - lost)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Every distinct value with its count, which is what exact quantiles need."""
+
+    values: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, value: Value) -> "Distribution":
+        return cls(*np.unique(present(value), return_counts=True))
+
+    def __add__(self, other: "Distribution") -> "Distribution":
+        values, place = np.unique(np.append(self.values, other.values), return_inverse=True)
+        if len(values) > MAX_DISTINCT:
+            raise LinregError(
+                f"Exact quantiles of over {MAX_DISTINCT:,} distinct values cannot be found chunk "
+                "by chunk. Give the numbers yourself: for a spline, pass knots= in place of df=."
+            )
+        return Distribution(values, np.bincount(place, np.append(self.counts, other.counts)))
+
+    def between(self, least: float, most: float) -> "Distribution":
+        inside = (least <= self.values) & (self.values <= most)
+        return Distribution(self.values[inside], self.counts[inside])
+
+    def quantiles(self, probabilities: Any) -> Floats:
+        """R's default, which interpolates between order statistics."""
+        if not len(self.values):
+            return np.full(np.shape(probabilities), np.nan)
+        ends = self.counts.cumsum()
+        rank = (ends[-1] - 1) * np.asarray(probabilities)
+        below, above = self.values[np.searchsorted(ends, [np.floor(rank), np.ceil(rank)], "right")]
+        return below + (above - below) * (rank % 1)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The levels of a column, and which of them occur."""
+
+    known: tuple[Any, ...]
+    occurring: frozenset[Any]
+    declared: bool
+
+    @classmethod
+    def of(cls, column: Coded) -> "Levels":
+        seen = np.zeros(len(column.levels) + 1, dtype=bool)
+        seen[column.codes] = True
+        occurring = frozenset(v for v, found in zip(column.levels, seen, strict=False) if found)
+        return cls(column.levels, occurring, column.declared)
+
+    def __add__(self, other: "Levels") -> "Levels":
+        first, second = sorted((self, other), key=lambda levels: -len(levels.known))
+        known, declared = tuple(dict.fromkeys(first.known + second.known)), first.declared
+        if len(known) > len(first.known):  # neither chunk lists them all
+            declared = any(
+                side.declared
+                and side.known not in (sorted_levels(side.known), _by_code(side.known))
+                for side in (self, other)
+            )
+            known = tuple(dict.fromkeys(self.known + other.known))
+        return Levels(known, self.occurring | other.occurring, declared)
+
+    @property
+    def in_order(self) -> tuple[Any, ...]:
+        return self.known if self.declared else sorted_levels(self.known)
+
+    @property
+    def in_use(self) -> tuple[Any, ...]:
+        used = tuple(level for level in self.known if level in self.occurring)
+        return used if self.declared else sorted_levels(used)
+
+
+def _by_code(levels: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The order in which pandas puts categories that it infers."""
+    return tuple(sorted(levels, key=str))

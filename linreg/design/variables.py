@@ -1,0 +1,128 @@
+"""What the training data showed each variable to be."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Array, Floats
+from linreg.design.contrasts import Contrast
+from linreg.design.misread import as_numbers_problem
+from linreg.design.summaries import Levels
+from linreg.design.values import coded, numbers, positions_in
+from linreg.errors import LinregError, listed
+from linreg.labels import level_label
+from linreg.sources.columns import Coded, Column, Kind, Matrix
+
+
+@dataclass(frozen=True)
+class Numeric:
+    label: str
+    suffixes: tuple[str, ...] = ("",)
+    single: bool = False  # stored as float32, so exact relations hold to fewer digits
+    is_time: bool = False
+
+    def __add__(self, other: "Numeric | Categories") -> "Numeric":
+        if not isinstance(other, Numeric):
+            raise other.mixed_with_numbers()
+        return replace(self, single=self.single or other.single)
+
+    def array(self, column: Column) -> Array:
+        if isinstance(column, np.ndarray) and not self.is_time and len(self.suffixes) == 1:
+            return column
+        values = numbers(column, self.label)
+        if isinstance(column, pd.DatetimeIndex) != self.is_time and not np.isnan(values).all():
+            was = "datetimes" if self.is_time else "numbers"
+            raise LinregError(f"{self.label} held {was} in the training data. Convert it to {was}.")
+        if values.size != len(values) * len(self.suffixes):
+            raise LinregError(
+                f"{self.label} had {len(self.suffixes)} columns in the training data."
+            )
+        return values
+
+
+@dataclass(frozen=True)
+class Factor:
+    label: str
+    levels: tuple[Any, ...]
+    contrast: Contrast
+
+    def array(self, column: Column) -> Array:
+        """Positions among the training levels, or -1 where the value is missing."""
+        column = coded(column)
+        if column.levels == self.levels:
+            return column.codes
+        place = positions_in(self.levels, column.levels)
+        codes = column.spread(np.where(place < 0, -2, place).astype(np.int16), np.int16(-1))
+        if (place < 0).any() and (unseen := codes == -2).any():
+            raise LinregError(
+                f"{self.label} has the level {column.levels[column.codes[unseen.argmax()]]!r}, "
+                f"which the fitted rows did not have. They had {listed(self.names(full=True))}."
+            )
+        return codes
+
+    def names(self, full: bool) -> tuple[str, ...]:
+        if full:
+            return tuple(map(level_label, self.levels))
+        return self.contrast.suffixes(self.label, self.levels)
+
+    def coding(self, full: bool) -> Floats:
+        """A row for each level: its indicators if `full`, else its contrasts."""
+        return np.eye(len(self.levels)) if full else self._contrasts
+
+    @cached_property
+    def _contrasts(self) -> Floats:
+        return np.asfortranarray(self.contrast.matrix(self.label, self.levels))
+
+
+Variable = Numeric | Factor
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A factor as some of the rows show it."""
+
+    label: str
+    levels: Levels
+    kind: Kind
+    contrast: Contrast | None = field(default=None)
+
+    def __add__(self, other: "Numeric | Categories") -> "Categories":
+        if not isinstance(other, Categories):
+            raise self.mixed_with_numbers()
+        return replace(self, levels=self.levels + other.levels)
+
+    def mixed_with_numbers(self) -> LinregError:
+        labels = list(map(level_label, self.levels.in_use))
+        problem = as_numbers_problem(labels) or f"such as {labels[0]!r}; read it with one dtype="
+        return LinregError(
+            f"{self.label} is numeric in some chunks. In others it is text, {problem}."
+        )
+
+    def factor(self, contrast: Contrast | None) -> Factor:
+        usual = Contrast("poly" if self.kind == "ordered" else "treatment")
+        levels = (False, True) if self.kind == "logical" else self.levels.in_use
+        return Factor(self.label, levels, contrast or self.contrast or usual)
+
+
+Survey = dict[str, Numeric | Categories]
+
+
+def surveyed(label: str, column: Column) -> Numeric | Categories:
+    """With no rows to go by, every level that the column lists is taken to occur."""
+    if isinstance(column, np.ndarray):
+        # Whole numbers are exact in any storage, and a few of them tell.
+        single = column.dtype.char in "ef" and (not len(column) or bool((column[:1000] % 1).any()))
+        return Numeric(label, single=single)
+    if isinstance(column, Matrix):
+        return Numeric(label, column.suffixes)
+    if isinstance(column, Coded):
+        levels = (
+            Levels.of(column)
+            if len(column)
+            else Levels(column.levels, frozenset(column.levels), column.declared)
+        )
+        return Categories(label, levels, column.kind, column.contrast)
+    return Numeric(label, is_time=True)
