@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linreg.errors import LinregError
-from linreg.solve.subsets import exhaustive, search
+from linreg.solve.subsets import exhaustive, pairs, search, stepwise, triangles
 from linreg.solve.triangle import triangular
 
 METHODS = ["exhaustive", "forward", "backward"]
@@ -127,3 +127,17 @@ def test_backward_equals_refitting(case):
         path += steps
         steps = case.best(steps[0] - {j} for j in steps[0])
     case.check(case.search("backward"), path)
+
+
+@quick
+@given(cases(), st.sampled_from([0, 0.5, 9]), st.sampled_from([30, 10**5]))
+def test_every_way_down_the_tree_is_exact_without_good_first_leaders(case, share, numbers):
+    def first_step(problem, nvmax, nbest):
+        return stepwise.forward(problem, min(nvmax, problem.forced.sum() + 1), nbest)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(exhaustive, "forward", first_step)
+        patch.setattr(exhaustive, "BATCH_NUMBERS", numbers)
+        patch.setattr(pairs, "CHUNK_NUMBERS", numbers)
+        patch.setattr(triangles, "INVERSE_SHARE", share)
+        case.check(case.search("exhaustive"), brute_force(case))

@@ -7,11 +7,14 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import LinregError, one_of, whole_number
-from linreg.solve.subsets.exhaustive import exhaustive
+from linreg.solve.subsets import exhaustive, stepwise
 from linreg.solve.subsets.problem import Requirements, pose
-from linreg.solve.subsets.stepwise import backward, forward
 
-METHODS = {"exhaustive": exhaustive, "forward": forward, "backward": backward}
+METHODS = {
+    "exhaustive": exhaustive.exhaustive,
+    "forward": stepwise.forward,
+    "backward": stepwise.backward,
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,84 +1,135 @@
-"""Exhaustive search by branch and bound."""
+"""Exhaustive search by branch and bound.
+
+A branch is every subset between a smallest and a largest. With candidates a, b, c, d:
+
+    {} to {a b c d}   splits on a into   {a} to {a b c d}   and   {} to {b c d}
+
+No subset fits better than a larger one that contains it. So if {b c d} has an RSS of 90, and
+subsets of sizes 1, 2 and 3 with RSS 80, 60 and 50 are known, the second half holds no leader and
+is never opened. Forward search supplies the first leaders, and they improve along the way.
+
+Branches with the same number of undecided columns are split together, as one NumPy batch.
+`triangles`, `inverses` and `pairs` have the arithmetic.
+"""
 
 from collections import defaultdict
 from math import comb
 
 import numpy as np
 
-from linreg.arrays import Integers
+from linreg.arrays import Integers, Mask
 from linreg.errors import LinregError
 from linreg.progress import progress
-from linreg.solve.least_squares import null_space
+from linreg.solve.least_squares import ARITHMETIC_NOISE, null_space
 from linreg.solve.subsets.inverses import Inverses
 from linreg.solve.subsets.leaders import Leaders
-from linreg.solve.subsets.problem import MAX_INFLATION, Problem, Scored
+from linreg.solve.subsets.problem import Problem, Scored, inflated
 from linreg.solve.subsets.stepwise import backward, forward
-from linreg.solve.subsets.triangles import Triangles, batch
+from linreg.solve.subsets.triangles import Triangles
 from linreg.solve.triangle import triangular
 
-MAX_CANDIDATES = 60
-MAX_SUBSETS = 2_000_000_000
-BATCH_NUMBERS = 200_000
+MAX_CANDIDATES = 60  # for bounds to be trusted to cut the work down
+MAX_SUBSETS = 1_000_000_000  # where they are not
+BATCH_NUMBERS = 200_000  # enough to hide the cost of a NumPy call, and few enough for the cache
+SEED = 0
+
+Batch = Triangles | Inverses
 
 
 def exhaustive(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
-    forced = problem.fit(problem.forced) if problem.forced.any() else None
-    spare = problem.full.rank - (forced.rank if forced else 0)
-    n_forced = int(problem.forced.sum())
-    nvmax = min(nvmax, n_forced + spare)
-    _check_limit(problem.count - n_forced, nvmax - n_forced, spare)
-    leaders = Leaders(problem, nvmax, nbest)
-    path = forward(problem, nvmax, nbest)
+    n_forced = np.count_nonzero(problem.forced)
+    base = problem.fit(problem.forced).kept if n_forced else np.arange(0)
+    rank = min(problem.rank - len(base), problem.count - n_forced)
+    room = min(nvmax - n_forced, rank)
+    _check_limit(np.count_nonzero(problem.usable > problem.forced), room, rank)
+
+    leaders = Leaders(problem, n_forced + room, nbest)
+    path = forward(problem, leaders.nvmax, nbest)
     for rss, subset in path:
         leaders.enter(subset, rss if problem.sound else None)
-    if problem.count > 24 and problem.count <= 100:
-        for rss, subset in backward(problem, nvmax, nbest):
+    if SEED:
+        for rss, subset in backward(problem, leaders.nvmax, nbest):
             leaders.enter(subset)
-    if nvmax > n_forced:
-        _explore(_root(problem, path, forced), leaders)
+    if room > 1:  # forward search has tried every single step
+        _explore(_root(problem, base, _order(problem, path)), leaders)
     return leaders.found()
 
 
-def _check_limit(count, room, rank):
-    subsets = sum(comb(count, size) for size in range(room + 1))
-    if subsets > MAX_SUBSETS and (
-        count > MAX_CANDIDATES or comb(count, min(rank, count)) > MAX_SUBSETS
-    ):
-        raise LinregError('Too many subsets. Lower nvmax or use method="forward".')
+def _check_limit(count: int, room: int, rank: int) -> None:
+    """Bounds say nothing until a branch is down to `rank` candidates, as when p > n."""
+    if count <= MAX_CANDIDATES and comb(count, min(rank, count)) <= MAX_SUBSETS:
+        return
+    subsets = 0
+    for size in range(1, room + 1):
+        subsets += comb(count, size)
+        if subsets > MAX_SUBSETS:
+            dependent = f" of rank {rank}" if rank < count else ""
+            raise LinregError(
+                f"An exhaustive search of {count} predictors{dependent} for subsets of up to "
+                f"{room} of them would face more than {MAX_SUBSETS:,} subsets. Set nvmax to "
+                f'choose at most {size - 1} of them, or use method="forward".'
+            )
 
 
-def _root(problem, path, forced):
-    owner, full = problem.owner, problem.full
-    importance = np.sum([subset for _, subset in path], axis=0)
+def _order(problem: Problem, path: list[Scored]) -> Integers:
+    """The unforced columns, in the order in which triangles decide them.
+
+    First come the candidates that keep a branch from being inverted, then the wide ones that
+    keep it from trying pairs, then those that forward search took early.
+    """
+    owner, troubled = problem.owner, _troubled(problem)
+    priority = len(path) * problem.widths + np.sum([subset for _, subset in path], axis=0)
+    if problem.grouped:  # which of two overlapping groups is idle depends on their order
+        priority[troubled] = 0
+    columns = np.lexsort((-priority[owner], ~troubled[owner]))
+    return columns[(problem.usable > problem.forced)[owner[columns]]]
+
+
+def _troubled(problem: Problem) -> Mask:
+    """The candidates that take part in a dependence or a near one."""
     troubled = np.zeros(problem.count, dtype=bool)
     if not problem.sound:
-        troubled[owner[full.kept[np.square(full.inverse).sum(axis=1) >= MAX_INFLATION]]] = True
-        troubled[owner[(np.abs(null_space(problem.matrix, full)) > 1e-13).any(axis=1)]] = True
-    priority = np.where(troubled & problem.grouped, 0, importance + len(path) * problem.widths)
-    columns = np.lexsort((owner, -priority[owner], ~troubled[owner]))
-    columns = columns[~problem.forced[owner[columns]]]
-    first = forced.kept if forced else columns[:0]
-    factor = triangular(problem.matrix[:, [*first, *columns, -1]])[len(first) :, len(first) :]
-    largest = problem.forced | (problem.widths > 0)
-    return batch(factor[None], columns, problem.forced[None], largest[None])
+        involved = (np.abs(null_space(problem.matrix, problem.full)) > ARITHMETIC_NOISE).any(axis=1)
+        involved[problem.full.kept] |= inflated(problem.full)
+        troubled[problem.owner[involved]] = True
+    return troubled
 
 
-def _explore(root, leaders):
-    waiting = defaultdict(list)
-    waiting[len(root.matrix), True].append(root)
-    with progress("Exhaustive search") as advance:
+def _root(problem: Problem, base: Integers, columns: Integers) -> Triangles:
+    factor = triangular(problem.matrix[:, [*base, *columns, -1]])[len(base) :, len(base) :]
+    parts = factor, columns, problem.forced, problem.usable | problem.forced
+    return Triangles(*(part[..., None] for part in parts))
+
+
+def _explore(root: Triangles, leaders: Leaders) -> None:
+    """Split the deepest full batch, or else the shallowest batch, until none is left.
+
+    The first rule leaves only a few batches waiting at each depth, which bounds the memory.
+    The second lets stragglers gather, so that batches stay large.
+    """
+    waiting: defaultdict[tuple[int, bool], list[Batch]] = defaultdict(list)
+
+    def put(batch: Batch) -> None:
+        if len(batch.matrix) > 1 and batch.matrix.size:
+            waiting[len(batch.matrix), isinstance(batch, Triangles)].append(batch)
+
+    def is_full(depth: tuple[int, bool]) -> bool:
+        return sum(batch.matrix.size for batch in waiting[depth]) >= BATCH_NUMBERS
+
+    put(root)
+    with progress("Exhaustive search (branches)") as advance:
         while waiting:
-            full = [k for k, v in waiting.items() if sum(b.matrix.size for b in v) >= BATCH_NUMBERS]
-            batches = waiting.pop(min(full) if full else max(waiting))
-            branches = batches[0]
-            if len(batches) > 1:
-                branches = type(branches)(*(np.concatenate(p, axis=-1) for p in zip(*batches)))
-            count = branches.matrix.shape[-1]
-            if branches.matrix.size >= 2 * BATCH_NUMBERS and count > 1:
-                key = len(branches.matrix), isinstance(branches, Triangles)
-                waiting[key].append(type(branches)(*(p[..., : count // 2] for p in branches)))
-                branches = type(branches)(*(p[..., count // 2 :] for p in branches))
-            for child in branches.split(leaders):
-                if child.matrix.shape[-1] and len(child.matrix) > 1:
-                    waiting[len(child.matrix), isinstance(child, Triangles)].append(child)
-            advance(branches.matrix.shape[-1])
+            batch = _joined(waiting.pop(min(filter(is_full, waiting), default=max(waiting))))
+            most = max(2 * BATCH_NUMBERS // len(batch.matrix) ** 2, 1)
+            if batch.matrix.shape[-1] > most:
+                put(batch._make(part[..., most:] for part in batch))
+                batch = batch._make(part[..., :most] for part in batch)
+            for half in batch.split(leaders):
+                put(half)
+            advance(batch.matrix.shape[-1])
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    return batches[0]._make(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True))

@@ -20,10 +20,11 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.solve.subsets.leaders import Leaders
+from linreg.solve.subsets.problem import MAX_INFLATION
 
 
 class Inverses(NamedTuple):
-    """A batch of branches. They run along the last axis, where NumPy's loops are long."""
+    """A batch of branches. They run along the last axis, so that NumPy's loops are long."""
 
     matrix: Floats
     owner: Integers  # the candidate of each undecided column
@@ -31,17 +32,18 @@ class Inverses(NamedTuple):
     largest: Mask  # those not yet ruled out
 
     def split(self, leaders: Leaders) -> list["Inverses"]:
+        """The halves that may still hold a leader. The batch itself is used up."""
         matrix, owner, smallest, largest = self
-        problem, each = leaders.problem, np.arange(matrix.shape[-1])
-        tied = problem.grouped or problem.ruled  # one column's fate can settle another's
+        problem, count = leaders.problem, owner.shape[1]
+        each = np.arange(count)
         variances = matrix.diagonal().T[1:]
         costs = np.square(matrix[0, 1:]) / variances
-        if tied:
-            costs[~largest[owner, each]] = np.inf
+        if problem.linked:  # a column whose fate is sealed goes first
+            costs[smallest[owner, each] == largest[owner, each]] = np.inf
         pivot = costs.argmax(axis=0)
-        candidate = owner[pivot, each]
+        smallest, largest = problem.halves(smallest, largest, owner[pivot, each])
 
-        # The last column takes the place of the pivot, whose row is set aside.
+        # The pivot's row is set aside, and the last column takes its place.
         owner[pivot, each] = owner[-1]
         pivot += 1
         row = matrix[:, pivot, each]
@@ -49,44 +51,54 @@ class Inverses(NamedTuple):
         row[pivot, each] = row[-1]
         matrix[:, pivot, each] = matrix[:, -1]
         matrix[pivot, :, each] = matrix[-1].T
-        matrix, owner, row = matrix[:-1, :-1], owner[:-1], row[:-1]
+        owner, row, variances = owner[:-1], row[:-1], variances[:-1]
 
-        # Both halves are judged by their first row and diagonal, before the rest is worked out.
-        first = np.concatenate([matrix[0], matrix[0] - row[0] * row], axis=1)
-        variances = np.concatenate([variances[:-1], variances[:-1] - np.square(row[1:])], axis=1)
-        smallest = np.concatenate([smallest | problem.needs.T[:, candidate], smallest], axis=1)
-        largest = np.concatenate([largest, largest > problem.needs[:, candidate]], axis=1)
-        rss = -first[0]
-        if tied:
-            rss[(smallest > largest).any(axis=0)] = np.inf
+        # Most halves can be dismissed by their first row and diagonal alone.
+        first = matrix[0, :-1]
+        first = np.concatenate([first, first - row[0] * row], axis=1)
+        variances = np.concatenate([variances, variances - np.square(row[1:])], axis=1)
         costs = np.square(first[1:]) / variances
-        hopeful = _hopeful(leaders, rss, costs, smallest, largest, owner if tied else None)
+        hopeful = _hopeful(leaders, -first[0], costs, owner, smallest, largest)
 
-        parents, kept = hopeful % len(each), hopeful.searchsorted(len(each))
-        matrix, row = matrix[:, :, parents], row.take(parents[kept:], axis=1)
-        matrix = np.ascontiguousarray(matrix)
-        matrix[:, :, kept:] -= row[:, None] * row
-        return [
-            Inverses(
-                matrix, owner.take(parents, 1), smallest.take(hopeful, 1), largest.take(hopeful, 1)
-            )
-        ]
+        parents, keeping = hopeful % count, hopeful.searchsorted(count)
+        matrix, row = matrix[:-1, :-1].take(parents, 2), row.take(parents[keeping:], 1)
+        matrix[:, :, keeping:] -= row[:, None] * row
+        smallest, largest = smallest.take(hopeful, 1), largest.take(hopeful, 1)
+        return [Inverses(matrix, owner.take(parents, 1), smallest, largest)]
 
 
-def _hopeful(leaders, rss, costs, smallest, largest, owner):
-    most = largest.sum(axis=0)
-    if owner is None:
-        done = (rss < leaders.to_beat[most]).nonzero()[0]
-        pending = False
-    else:
-        pending = ~np.take_along_axis(largest, np.tile(owner, 2), 0).all(axis=0)
-        done = ((rss < leaders.to_beat[most]) & ~pending).nonzero()[0]
-    if len(done):
-        leaders.propose(largest.T[done], rss[done])
+def inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Floats]:
+    """Which of the wanted triangles are well conditioned, and the matrices of those."""
+    x = factors[:-1, :-1]
+    floor = np.maximum(np.einsum("ijn,ijn->nj", x, x) / MAX_INFLATION, noise * noise)
+    chosen = np.flatnonzero(wanted & (np.square(x.diagonal()) > floor).all(axis=1))
+    with np.errstate(all="ignore"):
+        inverse = np.linalg.inv(x.transpose(2, 0, 1)[chosen])
+        sound = (np.square(inverse).sum(axis=2) * floor[chosen] < 1).all(axis=1)
+    chosen = chosen[sound]
+    rows = np.concatenate([factors[:-1, -1].T[chosen, None], inverse[sound]], axis=1)
+    matrix = rows @ rows.transpose(0, 2, 1)
+    matrix[:, 0, 0] = -np.square(factors[-1, -1, chosen])
+    return chosen, matrix.transpose(1, 2, 0)
+
+
+def _hopeful(
+    leaders: Leaders, rss: Floats, costs: Floats, owner: Integers, smallest: Mask, largest: Mask
+) -> Integers:
+    """Propose the largest subset of each half, and find the halves that may have more to offer."""
+    most, linked = largest.sum(axis=0), leaders.problem.linked
+    leading = rss < leaders.to_beat[most]
+    waiting = False
+    if linked:  # columns that are ruled out may yet have to be dropped
+        waiting = leading & ~np.take_along_axis(largest, np.tile(owner, 2), 0).all(axis=0)
+        leading ^= waiting
+    if np.count_nonzero(leading):
+        leaders.propose(largest.T[leading], rss[leading])
+
     costs.sort(axis=0)
     sizes = most - np.arange(1, len(costs) + 1)[:, None]
     beats = rss + costs < leaders.to_beat.take(sizes, mode="clip")
-    if owner is None:
+    if not linked:
         return beats.any(axis=0).nonzero()[0]
     beats &= sizes >= smallest.sum(axis=0)
-    return (beats.any(axis=0) | pending & (rss < leaders.to_beat[most])).nonzero()[0]
+    return np.flatnonzero((beats.any(axis=0) | waiting) & (smallest <= largest).all(axis=0))

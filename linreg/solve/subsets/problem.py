@@ -46,13 +46,35 @@ class Problem:
         return np.count_nonzero(self.needs) > self.count
 
     @cached_property
+    def linked(self) -> bool:
+        """Can the fate of one column settle that of another?"""
+        return self.grouped or self.ruled
+
+    @cached_property
+    def usable(self) -> Mask:
+        """The candidates that have a column longer than its noise, which a constant has not."""
+        return np.bincount(self.owner, self.noise < 1, self.count) > 0
+
+    @cached_property
     def full(self) -> Solution:
         return least_squares(self.matrix, self.noise)
+
+    @property
+    def rank(self) -> int:
+        return self.full.rank
 
     @cached_property
     def sound(self) -> bool:
         """Are the columns far from dependent? Then so are those of every subset."""
-        return self.full.rank == len(self.owner) and well_conditioned(self.full)
+        return self.rank == len(self.owner) and not inflated(self.full).any()
+
+    def halves(self, smallest: Mask, largest: Mask, candidate: Integers) -> tuple[Mask, Mask]:
+        """Ranges of subsets, one to a column, with each one's `candidate` in and then out."""
+        needed, needing = self.needs.T[:, candidate], self.needs[:, candidate]
+        return (
+            np.concatenate([smallest | needed, smallest], axis=1),
+            np.concatenate([largest, largest > needing], axis=1),
+        )
 
     def columns(self, subset: Mask) -> Floats:
         """The subset's columns, then y."""
@@ -79,8 +101,9 @@ class Problem:
         return np.inf if self.idle(subset, fit).any() else fit.rss
 
 
-def well_conditioned(fit: Solution) -> bool:
-    return bool((np.square(fit.inverse).sum(axis=1) < MAX_INFLATION).all())
+def inflated(fit: Solution) -> Mask:
+    """The kept columns that the others nearly explain."""
+    return np.square(fit.inverse).sum(axis=1) >= MAX_INFLATION
 
 
 def pose(
@@ -100,14 +123,13 @@ def pose(
 
     matrix = np.asarray(matrix, dtype=float)[:, [*positions, -1]]
     lengths = norms(matrix, axis=0)
+    noise = ARITHMETIC_NOISE * lengths[:-1] if noise is None else noise[positions]
+    noise = np.where(lengths[:-1] > 0, noise, 1.0)  # a column of zeros is all noise
     lengths[lengths == 0] = 1.0
     matrix /= lengths
     if len(matrix) > matrix.shape[1]:
         matrix = triangular(matrix)
-    noise = (
-        np.full(len(owner), ARITHMETIC_NOISE) if noise is None else noise[positions] / lengths[:-1]
-    )
-    return Problem(matrix, noise, owner, always, needs, float(lengths[-1]))
+    return Problem(matrix, noise / lengths[:-1], owner, always, needs, float(lengths[-1]))
 
 
 def _closure(count: int, requires: Requirements) -> Mask:

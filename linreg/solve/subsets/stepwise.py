@@ -18,8 +18,8 @@ from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.progress import progress
-from linreg.solve.least_squares import least_squares
-from linreg.solve.subsets.problem import Problem, Scored, well_conditioned
+from linreg.solve.least_squares import Solution, least_squares
+from linreg.solve.subsets.problem import Problem, Scored, inflated
 
 
 def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
@@ -60,7 +60,7 @@ def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored
     fit = problem.fit(subset)
     rss, duals = fit.rss, None
     yield rss, subset
-    while True:
+    while (subset > problem.forced).any():
         droppable = subset & ~problem.forced
         if problem.ruled:
             droppable &= problem.needs[subset].sum(axis=0) == 1
@@ -78,7 +78,7 @@ def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored
         if not steps:
             return
         best, subset = steps[0]
-        if duals and (problem.sound or well_conditioned(fit)):
+        if duals and (problem.sound or not inflated(fit).any()):
             yield from ((rss + costs[candidate], other) for candidate, other in steps)
             duals.project_out(best)
             rss += costs[best]
@@ -106,11 +106,11 @@ class _Remainders:
     def __init__(self, matrix: Floats, owner: Integers, noise: Floats) -> None:
         self.matrix = np.asfortranarray(matrix[matrix.any(axis=1) | (np.arange(len(matrix)) == 0)])
         self.x, self.y = self.matrix[:, :-1], self.matrix[:, -1]
-        self.owner, self.noise, self.floor = owner, noise, noise * noise
+        self.owner, self.floor = owner, noise * noise
 
     @property
     def rss(self) -> float:
-        return float(self.y @ self.y)
+        return blas.ddot(self.y, self.y)
 
     def rss_with(self, candidate: int) -> float:
         return self._fit(candidate).rss
@@ -120,7 +120,7 @@ class _Remainders:
         squares = np.einsum("ij,ij->j", self.x, self.x)
         squares[squares <= self.floor] = np.nan
         lengths = np.full(problem.count, np.nan)
-        lengths[self.owner] = np.square(self.y @ self.x) / squares
+        lengths[self.owner] = np.square(self._products(self.y)[:-1]) / squares
         if problem.grouped:
             for candidate in np.flatnonzero(problem.widths > 1):
                 effects = self._fit(candidate).effects
@@ -130,11 +130,16 @@ class _Remainders:
     def project_out(self, candidate: int) -> None:
         for column in (self.owner == candidate).nonzero()[0]:
             direction = self.x[:, column].copy()
-            square = direction @ direction
-            if square > self.floor[column]:
-                slopes = direction @ self.matrix
-                blas.dger(-1 / square, direction, slopes, a=self.matrix, overwrite_a=True)
+            products = self._products(direction)
+            if products[column] > self.floor[column]:
+                slopes = products / products[column]
+                blas.dger(-1.0, direction, slopes, a=self.matrix, overwrite_a=True)
+                self.floor += np.square(slopes[:-1]) * self.floor[column]  # its noise comes along
 
-    def _fit(self, candidate: int):
+    def _products(self, vector: Floats) -> Floats:
+        # SciPy's BLAS, like the update: NumPy's has threads of its own that would fight these.
+        return blas.dgemv(1.0, self.matrix, vector, trans=1)
+
+    def _fit(self, candidate: int) -> Solution:
         columns = np.flatnonzero(self.owner == candidate)
-        return least_squares(self.matrix[:, [*columns, -1]], self.noise[columns])
+        return least_squares(self.matrix[:, [*columns, -1]], np.sqrt(self.floor[columns]))

@@ -1,12 +1,17 @@
 """The careful way down the tree, which dependent columns do not upset.
 
-A branch holds the triangle of its undecided columns and y, with the columns that are in for good
+A branch holds the triangle of its undecided columns and y, with the columns that it has kept
 projected out. Keeping the first column strikes out its row and column. Dropping it strikes out
-the column, and the rest is made triangular again. The last diagonal entry bounds the root of the
-RSS of the largest subset, and the length of the last column is that of the smallest.
+the column, and rotations make the rest triangular again:
 
-Branches leave as soon as there is a quicker way: through their inverses once they are well
-conditioned, or by trying every pair once there is room for no more than two candidates.
+    a b c y                          b c y
+    . b c y      keep a:  b c y      b c y      b c y
+    . . c y               . c y      . c y  ->  . c y   :drop a
+    . . . y               . . y      . . y      . . y
+
+The square of the last entry bounds the RSS of every subset in the branch. Branches leave as soon
+as there is a quicker way: by their inverses once they are well conditioned, or by trying every
+pair once they have room for no more than two candidates.
 """
 
 from typing import NamedTuple
@@ -14,121 +19,87 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.solve.subsets.inverses import Inverses
+from linreg.solve.subsets.inverses import Inverses, inverted
 from linreg.solve.subsets.leaders import Leaders
-from linreg.solve.subsets.problem import MAX_INFLATION
+from linreg.solve.subsets.pairs import suits_pairs, try_pairs
 
-INVERSE_ROOM = 3  # inverses reach a small subset only by dropping all the other columns
+# Inverses reach a small subset only by dropping all the other columns, which is the long way
+# round unless there is room for this share of the undecided candidates.
+INVERSE_SHARE = 0.15
 
 
 class Triangles(NamedTuple):
-    """A batch of branches, along the last axis. All have the same undecided columns."""
+    """A batch of branches along the last axis. All decide their columns in the same order."""
 
     matrix: Floats
-    columns: Integers
-    smallest: Mask
-    largest: Mask
+    columns: Integers  # the undecided ones, by their positions in the problem
+    smallest: Mask  # the candidates that are in for good
+    largest: Mask  # those not yet ruled out
 
     def split(self, leaders: Leaders) -> list["Triangles | Inverses"]:
+        """The branches that remain to be explored once each has taken one step."""
         problem, columns = leaders.problem, self.columns[:, 0]
-        factors, smallest, largest = self.matrix.transpose(2, 0, 1), self.smallest.T, self.largest.T
         owner, noise = problem.owner[columns], problem.noise[columns]
-        room = leaders.nvmax - smallest.sum(axis=1)
+        kept = self.smallest.copy()
+        kept[owner] = False  # an undecided candidate may be in because another needs it
+        room = leaders.nvmax - kept.sum(axis=0)
 
-        paired = (room <= 2) & (problem.widths[owner] == 1).all()
-        if paired.any():
-            _try_pairs(leaders, factors[paired], owner, noise, smallest[paired])
-        quick, matrix = _inverted(factors, noise, room > INVERSE_ROOM)
-        owners = np.repeat(owner[:, None], len(quick), axis=1)
-        inverses = Inverses(matrix, owners, smallest[quick].T, largest[quick].T)
-        if len(quick):
-            leaders.propose(largest[quick], -matrix[0, 0])
-        rest = ~paired
-        rest[quick] = False
-        if not rest.any():
-            return [inverses]
-        factors, smallest, largest = factors[rest], smallest[rest], largest[rest]
+        leaving = room <= 2
+        if leaving.any() and suits_pairs(owner):
+            try_pairs(leaders, self.matrix[..., leaving], owner, noise, kept[:, leaving])
+        else:
+            leaving[:] = False
 
-        candidate, width = owner[0], problem.widths[owner[0]]
-        kept, adds = _keeping(factors, noise[:width])
-        factors = np.concatenate([kept, _dropping(factors, width)])
-        allowed = np.concatenate([adds, np.ones_like(adds)])
-        smallest = np.concatenate([smallest | problem.needs[candidate], smallest])
-        largest = np.concatenate([largest, largest > problem.needs[:, candidate]])
-        allowed &= (smallest <= largest).all(axis=1)
-        settled = allowed & ~smallest[:, owner[width:]].any(axis=1)
-        leaders.propose(smallest[settled], np.square(factors[settled, :, -1]).sum(axis=1))
+        roomy = ~leaving & (room >= INVERSE_SHARE * len(set(owner.tolist())))
+        chosen, matrix = inverted(self.matrix, noise, roomy)
+        smallest, largest = self.smallest[:, chosen], self.largest[:, chosen]
+        inverses = Inverses(matrix, problem.owner[self.columns[:, chosen]], smallest, largest)
+        leaders.propose(largest.T, -matrix[0, 0])
+        leaving[chosen] = True
+        return [inverses] if leaving.all() else [inverses, self._only(~leaving)._halved(leaders)]
 
-        sizes = np.arange(problem.count + 1)
-        within = (smallest.sum(axis=1)[:, None] + settled[:, None] <= sizes) & (
-            sizes <= largest.sum(axis=1)[:, None]
-        )
-        hopeful = allowed & (within & (np.square(factors[:, -1, -1:]) < leaders.to_beat)).any(
-            axis=1
-        )
-        return [
-            inverses,
-            batch(factors[hopeful], columns[width:], smallest[hopeful], largest[hopeful]),
-        ]
+    def _halved(self, leaders: Leaders) -> "Triangles":
+        """The halves, with and without the first candidate, that may still hold a leader."""
+        problem = leaders.problem
+        candidate = problem.owner[self.columns[0]]
+        width = problem.widths[candidate[0]]
+        keeping = dropping = self.matrix
+        idle = np.ones(len(candidate), dtype=bool)
+        for noise in problem.noise[self.columns[:width, 0]]:
+            aliased = np.abs(keeping[0, 0]) <= noise
+            idle &= aliased
+            keeping, dropping = _keep_first(keeping, aliased), _drop_first(dropping)
+        matrix = np.concatenate([keeping, dropping], axis=2)
+        smallest, largest = problem.halves(self.smallest, self.largest, candidate)
 
+        bounds = np.square(matrix[-1, -1])
+        bounds[(smallest > largest).any(axis=0)] = np.inf
+        bounds[np.flatnonzero(idle)] = np.inf
+        if len(matrix) == 1:
+            leaders.propose(smallest.T, bounds)
+        sizes = np.arange(leaders.nvmax + 1)[:, None]
+        within = (smallest.sum(axis=0) <= sizes) & (sizes <= largest.sum(axis=0))
+        hopeful = (within & (bounds < leaders.to_beat[sizes])).any(axis=0)
+        return Triangles(matrix, np.tile(self.columns[width:], 2), smallest, largest)._only(hopeful)
 
-def batch(factors: Floats, columns: Integers, smallest: Mask, largest: Mask) -> Triangles:
-    repeated = np.repeat(columns[:, None], len(factors), axis=1)
-    return Triangles(factors.transpose(1, 2, 0), repeated, smallest.T, largest.T)
-
-
-def _dropping(factors: Floats, width: int) -> Floats:
-    return np.linalg.qr(factors[:, :, width:], mode="r")
+    def _only(self, chosen: Mask) -> "Triangles":
+        return Triangles(*(part.compress(chosen, axis=-1) for part in self))
 
 
-def _keeping(factors: Floats, noise: Floats) -> tuple[Floats, Mask]:
-    """The triangles with their first columns projected out, and whether those added anything."""
-    adds = np.zeros(len(factors), dtype=bool)
-    for level in noise:
-        aliased = np.abs(factors[:, 0, 0]) <= level
-        rest = factors[:, 1:, 1:].copy()
-        if aliased.any():
-            rest[aliased] = _dropping(factors[aliased], 1)
-        factors, adds = rest, adds | ~aliased
-    return factors, adds
+def _keep_first(factors: Floats, aliased: Mask) -> Floats:
+    """An aliased column has no direction to project out, so keeping it is dropping it."""
+    rest = factors[1:, 1:].copy()
+    if aliased.any():
+        rest[..., aliased] = _drop_first(factors[..., aliased])
+    return rest
 
 
-def _inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Floats]:
-    """Which of the wanted triangles are well conditioned, and their matrices as `Inverses`."""
-    x = factors[:, :-1, :-1]
-    floor = np.maximum(np.einsum("nij,nij->nj", x, x) / MAX_INFLATION, noise * noise)
-    chosen = np.flatnonzero(wanted & (np.square(x.diagonal(0, 1, 2)) > floor).all(axis=1))
-    with np.errstate(all="ignore"):
-        inverse = np.linalg.inv(x[chosen])
-        sound = (np.square(inverse).sum(axis=2) * floor[chosen] < 1).all(axis=1)
-    chosen = chosen[sound]
-    rows = np.concatenate([factors[chosen, None, :-1, -1], inverse[sound]], axis=1)
-    matrix = rows @ rows.transpose(0, 2, 1)
-    matrix[:, 0, 0] = -np.square(factors[chosen, -1, -1])
-    return chosen, matrix.transpose(1, 2, 0)
-
-
-def _try_pairs(
-    leaders: Leaders, factors: Floats, owner: Integers, noise: Floats, smallest: Mask
-) -> None:
-    """Propose each way to add one column or two, from the correlations of what is left of them."""
-    x, y = factors[:, :, :-1], factors[:, :, -1]
-    lengths = np.sqrt(np.einsum("nij,nij->nj", x, x))
-    x = x / np.where(lengths > noise, lengths, np.nan)[:, None]
-    effects = np.einsum("ni,nij->nj", y, x)
-    total = np.square(y).sum(axis=1)[:, None]
-    singles = total - np.square(effects)
-    correlations = x.transpose(0, 2, 1) @ x
-    apart = np.maximum(1 - np.square(correlations), 1e-30)
-    second = effects[:, None, :] - correlations * effects[:, :, None]
-    # These are differences, so room is left for rounding, the more so for a close pair.
-    pairs = singles[:, :, None] - (np.square(second) + 1e-13 * total[:, :, None]) / apart
-    each = np.arange(len(owner))
-    pairs[:, each, each] = singles - 1e-13 * total
-    pairs = np.maximum(pairs, np.square(y[:, -1:, None]))
-    sizes = smallest.sum(axis=1)[:, None, None] + 2 - np.eye(len(owner), dtype=int)
-    beats = (pairs < leaders.to_beat.take(sizes, mode="clip")) & (each[:, None] <= each)
-    branch, i, j = beats.nonzero()
-    subsets, rows = smallest[branch], np.arange(len(branch))
-    subsets[rows, owner[i]] = subsets[rows, owner[j]] = True
-    leaders.propose(subsets, pairs[branch, i, j])
+def _drop_first(factors: Floats) -> Floats:
+    """Givens rotations fold the first row into each of the others in turn."""
+    spare, rest = factors[0, 1:].copy(), factors[1:, 1:].copy()
+    for k in range(len(rest)):
+        upper, lower = spare[k:], rest[k, k:]
+        angle = np.arctan2(upper[0], lower[0])
+        cos, sin = np.cos(angle), np.sin(angle)
+        upper[:], lower[:] = cos * upper - sin * lower, cos * lower + sin * upper
+    return rest
