@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linreg.errors import LinregError
-from linreg.solve.subsets import exhaustive, pairs, search, stepwise, triangles
+from linreg.solve.subsets import exhaustive, inverses, pairs, search, stepwise, triangles
 from linreg.solve.triangle import triangular
 
 METHODS = ["exhaustive", "forward", "backward"]
@@ -138,6 +138,93 @@ def test_every_way_down_the_tree_is_exact_without_good_first_leaders(case, share
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(exhaustive, "forward", first_step)
         patch.setattr(exhaustive, "BATCH_NUMBERS", numbers)
+        patch.setattr(inverses, "FEW_SUBSETS", 4)
+        patch.setattr(inverses, "OPENING_SPLITS", 1)
         patch.setattr(pairs, "CHUNK_NUMBERS", numbers)
         patch.setattr(triangles, "INVERSE_SHARE", share)
         case.check(case.search("exhaustive"), brute_force(case))
+
+
+def plain(x, y, **options):
+    return Case(np.column_stack([x, y]), [[j] for j in range(x.shape[1])], [], {}, **options)
+
+
+def correlated(n, p, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n, p)) + 2 * rng.normal(size=(n, 1))
+    return x, x[:, ::3] @ rng.normal(size=len(range(0, p, 3))) + 3 * rng.normal(size=n)
+
+
+def test_exhaustive_equals_brute_force_on_a_tree_deep_enough_for_bounds():
+    case = plain(*correlated(30, 14), nbest=3)
+    subsets = (case.best(combinations(range(14), size)) for size in range(1, 15))
+    case.check(case.search("exhaustive"), [s for best in subsets for s in best])
+
+
+def test_raw_powers_are_searched_exactly():
+    t = np.linspace(1, 2, 40)
+    case = plain(t[:, None] ** np.arange(1, 9), np.random.default_rng(0).normal(size=40))
+    case.check(case.search("exhaustive"), brute_force(case))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_sizes_stop_at_the_rank(method):
+    x, y = correlated(20, 6)
+    x[:, 1], x[:, 4] = 0, x[:, 0] - x[:, 2]
+    case = plain(x, y)
+    found = case.search(method)
+    assert list(found.size) == [1, 2, 3, 4]
+    case.check(found, [np.flatnonzero(row) for row in found.which])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_difference_of_noisy_columns_is_dependent(method):
+    x, y = correlated(20, 3)
+    x[:, 2] = x[:, 0] - x[:, 1]
+    x[:, 0] += 1e-7 * np.cos(np.arange(20))
+    noise = np.array([1e-6, 1e-6, 1e-12])
+    assert search(np.column_stack([x, y]), method=method, nvmax=None, noise=noise).size.max() == 2
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("matrix", "sizes"), [([[1]], []), ([[0, 0]], []), ([[1, 0]], [1])])
+def test_nothing_to_choose_or_nothing_to_explain(method, matrix, sizes):
+    assert list(search(np.array(matrix), method=method, nvmax=None).size) == sizes
+
+
+def test_forward_takes_far_more_columns_than_rows():
+    found = search(np.column_stack(correlated(25, 1000)), method="forward", nvmax=None)
+    assert list(found.size) == list(range(1, 26))
+
+
+def test_a_perfect_fit_does_not_send_the_search_through_all_its_ties():
+    x, _ = correlated(100, 50)
+    found = plain(x, x[:, 3] - x[:, 7]).search("exhaustive")
+    assert len(found.size) == 50
+    assert found.which[1:, [3, 7]].all()
+
+
+def test_many_predictors_are_allowed_with_a_small_nvmax():
+    x, y = correlated(250, 200)
+    found = plain(x, 0.01 * y + x[:, 5] - x[:, 90] + x[:, 199], nvmax=3).search("exhaustive")
+    assert list(np.flatnonzero(found.which[-1])) == [5, 90, 199]
+
+
+@pytest.mark.parametrize(("n", "p", "nvmax"), [(100, 61, None), (250, 200, 5), (25, 50, None)])
+def test_a_search_past_the_limit_is_refused(n, p, nvmax):
+    with pytest.raises(LinregError, match=r'nvmax.*method="forward"'):
+        plain(*correlated(n, p), nvmax=nvmax).search("exhaustive")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "sideways"}, "method must be one of"),
+        ({"nvmax": 0}, "nvmax must be"),
+        ({"nbest": 0}, "nbest must be"),
+        ({"nvmax": 1, "forced": [0, 1]}, "2 predictors are forced in"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(LinregError, match=message):
+        search(np.eye(4), **{"method": "forward", "nvmax": None} | options)

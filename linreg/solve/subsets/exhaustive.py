@@ -6,7 +6,7 @@ A branch is every subset between a smallest and a largest. With candidates a, b,
 
 No subset fits better than a larger one that contains it. So if {b c d} has an RSS of 90, and
 subsets of sizes 1, 2 and 3 with RSS 80, 60 and 50 are known, the second half holds no leader and
-is never opened. Forward search supplies the first leaders, and they improve along the way.
+is never opened. Stepwise search supplies the first leaders, and they improve along the way.
 
 Branches with the same number of undecided columns are split together, as one NumPy batch.
 `triangles`, `inverses` and `pairs` have the arithmetic.
@@ -30,8 +30,8 @@ from linreg.solve.triangle import triangular
 
 MAX_CANDIDATES = 60  # for bounds to be trusted to cut the work down
 MAX_SUBSETS = 1_000_000_000  # where they are not
-BATCH_NUMBERS = 200_000  # enough to hide the cost of a NumPy call, and few enough for the cache
-SEED = 0
+BATCH_NUMBERS = 100_000  # enough to hide the cost of a NumPy call, and few enough for the cache
+BACKWARD_START = range(25, 100)  # counts of candidates at which better first leaders pay
 
 Batch = Triangles | Inverses
 
@@ -47,7 +47,7 @@ def exhaustive(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     path = forward(problem, leaders.nvmax, nbest)
     for rss, subset in path:
         leaders.enter(subset, rss if problem.sound else None)
-    if SEED:
+    if problem.count in BACKWARD_START:
         for rss, subset in backward(problem, leaders.nvmax, nbest):
             leaders.enter(subset)
     if room > 1:  # forward search has tried every single step

@@ -22,6 +22,10 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.solve.subsets.leaders import Leaders
 from linreg.solve.subsets.problem import MAX_INFLATION
 
+# Bounds cost more than they save at the foot of the tree, and dismiss next to nothing at the top.
+FEW_SUBSETS = 4_000
+OPENING_SPLITS = 8
+
 
 class Inverses(NamedTuple):
     """A batch of branches. They run along the last axis, so that NumPy's loops are long."""
@@ -33,6 +37,15 @@ class Inverses(NamedTuple):
 
     def split(self, leaders: Leaders) -> list["Inverses"]:
         """The halves that may still hold a leader. The batch itself is used up."""
+        undecided, count = self.owner.shape
+        if not leaders.problem.linked:
+            if count << undecided <= FEW_SUBSETS:
+                return [self._doubled(leaders, undecided)]
+            if count == 1:
+                return [self._doubled(leaders, min(OPENING_SPLITS, undecided))]
+        return [self._halved(leaders)]
+
+    def _halved(self, leaders: Leaders) -> "Inverses":
         matrix, owner, smallest, largest = self
         problem, count = leaders.problem, owner.shape[1]
         each = np.arange(count)
@@ -64,11 +77,26 @@ class Inverses(NamedTuple):
         matrix, row = matrix[:-1, :-1].take(parents, 2), row.take(parents[keeping:], 1)
         matrix[:, :, keeping:] -= row[:, None] * row
         smallest, largest = smallest.take(hopeful, 1), largest.take(hopeful, 1)
-        return [Inverses(matrix, owner.take(parents, 1), smallest, largest)]
+        return Inverses(matrix, owner.take(parents, 1), smallest, largest)
+
+    def _doubled(self, leaders: Leaders, times: int) -> "Inverses":
+        """Both halves on each of the last few columns, with no time spent on choices or bounds."""
+        matrix, owner, smallest, largest = self
+        for _ in range(times):
+            keeping, row = matrix[:-1, :-1], matrix[-1]
+            dropping = keeping - row[:-1, None] * (row[:-1] / row[-1])
+            matrix = np.concatenate([keeping, dropping], axis=2)
+            smallest, largest = leaders.problem.halves(smallest, largest, owner[-1])
+            owner = np.concatenate([owner[:-1], owner[:-1]], axis=1)
+        leaders.propose(largest.T, -matrix[0, 0])
+        return Inverses(matrix, owner, smallest, largest)
 
 
 def inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Floats]:
-    """Which of the wanted triangles are well conditioned, and the matrices of those."""
+    """Which of the wanted triangles are well conditioned, and the matrices of those.
+
+    The columns are reversed, since a triangle splits on its first and a matrix on its last.
+    """
     x = factors[:-1, :-1]
     floor = np.maximum(np.einsum("ijn,ijn->nj", x, x) / MAX_INFLATION, noise * noise)
     chosen = np.flatnonzero(wanted & (np.square(x.diagonal()) > floor).all(axis=1))
@@ -76,7 +104,7 @@ def inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Fl
         inverse = np.linalg.inv(x.transpose(2, 0, 1)[chosen])
         sound = (np.square(inverse).sum(axis=2) * floor[chosen] < 1).all(axis=1)
     chosen = chosen[sound]
-    rows = np.concatenate([factors[:-1, -1].T[chosen, None], inverse[sound]], axis=1)
+    rows = np.concatenate([factors[:-1, -1].T[chosen, None], inverse[sound, ::-1]], axis=1)
     matrix = rows @ rows.transpose(0, 2, 1)
     matrix[:, 0, 0] = -np.square(factors[-1, -1, chosen])
     return chosen, matrix.transpose(1, 2, 0)

@@ -18,6 +18,7 @@ class Leaders:
     def __init__(self, problem: Problem, nvmax: int, nbest: int) -> None:
         self.problem, self.nvmax, self.nbest = problem, nvmax, nbest
         self.by_size: list[list[tuple[float, bytes]]] = [[] for _ in range(nvmax + 1)]
+        self.admitted: set[bytes] = set()
         # One for each size; minus infinity where none is wanted.
         self.to_beat = np.full(problem.count + 1, -np.inf)
         self.to_beat[problem.forced.sum() : nvmax + 1] = np.inf
@@ -31,12 +32,14 @@ class Leaders:
                 self.enter(subsets[i])
 
     def enter(self, subset: Mask, rss: float | None = None) -> None:
+        """Consider one subset. Its RSS is given only if it comes from a fit as good as ours."""
         size, key = np.count_nonzero(subset), subset.tobytes()
-        rivals = self.by_size[size]
-        if any(key == other for _, other in rivals):
+        if key in self.admitted:
             return
         rss = self.problem.rss(subset) if rss is None else rss
         if rss < self.to_beat[size]:
+            self.admitted.add(key)
+            rivals = self.by_size[size]
             insort(rivals, (rss, key))
             del rivals[self.nbest :]
             if len(rivals) == self.nbest:

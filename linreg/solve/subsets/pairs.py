@@ -13,7 +13,8 @@ from linreg.solve.subsets.leaders import Leaders
 
 ROUNDING = 1e-13  # of a correlation
 MAX_PADDING = 2  # every candidate is padded with blank columns to the width of the widest
-CHUNK_NUMBERS = 200_000
+CHUNK_NUMBERS = 100_000
+_TINY = 1e-300  # makes 0 / 0 come out as 0 for a blank column
 
 
 def suits_pairs(owner: Integers) -> bool:
@@ -47,11 +48,11 @@ def _cross_products(factors: Floats, noise: Floats) -> Floats:
     width = len(factors)
     columns = np.zeros((factors.shape[2], width, width + 1))
     columns[..., :-1] = factors.transpose(2, 0, 1)
-    blank = np.einsum("nij,nij->nj", columns, columns) <= np.append(noise * noise, [-1, 0])
+    blank = np.einsum("nij,nij->nj", columns, columns) <= np.append(noise * noise, [0, 0])
     columns *= ~blank[:, None]
     products = np.ascontiguousarray((columns.transpose(0, 2, 1) @ columns).transpose(1, 2, 0))
     each = np.arange(width + 1)
-    products[each, each] = np.where(blank.T, np.inf, products[each, each] * (1 - ROUNDING))
+    products[each, each] *= 1 - ROUNDING
     return products
 
 
@@ -74,7 +75,7 @@ def _corners(products: Floats, columns: Integers) -> Floats:
     with np.errstate(all="ignore"):
         while len(rows) > 1:
             pivot, *rows = rows
-            slopes = pivot[1:] / np.where(pivot[0] > 0, pivot[0], np.nan)
+            slopes = pivot[1:] / np.where(pivot[0] < 0, np.nan, pivot[0] + _TINY)
             for k, row in enumerate(rows):
                 row -= slopes[k] * pivot[k + 1 :]
     return np.fmax(rows[0][0], 0.0)

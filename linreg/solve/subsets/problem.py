@@ -70,7 +70,7 @@ class Problem:
 
     def halves(self, smallest: Mask, largest: Mask, candidate: Integers) -> tuple[Mask, Mask]:
         """Ranges of subsets, one to a column, with each one's `candidate` in and then out."""
-        needed, needing = self.needs.T[:, candidate], self.needs[:, candidate]
+        needed, needing = self.needs.take(candidate, 0).T, self.needs.take(candidate, 1)
         return (
             np.concatenate([smallest | needed, smallest], axis=1),
             np.concatenate([largest, largest > needing], axis=1),

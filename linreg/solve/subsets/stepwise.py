@@ -17,7 +17,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.progress import progress
+from linreg.progress import progress, tracked
 from linreg.solve.least_squares import Solution, least_squares
 from linreg.solve.subsets.problem import Problem, Scored, inflated
 
@@ -48,12 +48,8 @@ def backward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     """It starts from the candidates that a fit of them all would not find wholly aliased."""
     idle = problem.idle(np.ones(problem.count, dtype=bool), problem.full)
     subset = ~problem.needs[:, idle].any(axis=1)
-    with progress("Backward search", subset.sum()) as advance:
-        found = []
-        for scored in _eliminations(problem, subset, nbest):
-            found.append(scored)
-            advance(1 / nbest)
-    return [(rss, subset) for rss, subset in found if subset.sum() <= nvmax]
+    path = tracked(_eliminations(problem, subset, nbest), "Backward search", subset.sum() * nbest)
+    return [(rss, smaller) for rss, smaller in path if smaller.sum() <= nvmax]
 
 
 def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored]:
@@ -104,7 +100,8 @@ class _Remainders:
     """What is left of each column, and of the last, as others are projected out."""
 
     def __init__(self, matrix: Floats, owner: Integers, noise: Floats) -> None:
-        self.matrix = np.asfortranarray(matrix[matrix.any(axis=1) | (np.arange(len(matrix)) == 0)])
+        used = np.flatnonzero(matrix.any(axis=1)).max(initial=0) + 1  # few rows are, if p > n
+        self.matrix = np.array(matrix[:used], order="F")
         self.x, self.y = self.matrix[:, :-1], self.matrix[:, -1]
         self.owner, self.floor = owner, noise * noise
 

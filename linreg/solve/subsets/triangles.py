@@ -25,7 +25,7 @@ from linreg.solve.subsets.pairs import suits_pairs, try_pairs
 
 # Inverses reach a small subset only by dropping all the other columns, which is the long way
 # round unless there is room for this share of the undecided candidates.
-INVERSE_SHARE = 0.15
+INVERSE_SHARE = 0.1
 
 
 class Triangles(NamedTuple):
@@ -53,7 +53,7 @@ class Triangles(NamedTuple):
         roomy = ~leaving & (room >= INVERSE_SHARE * len(set(owner.tolist())))
         chosen, matrix = inverted(self.matrix, noise, roomy)
         smallest, largest = self.smallest[:, chosen], self.largest[:, chosen]
-        inverses = Inverses(matrix, problem.owner[self.columns[:, chosen]], smallest, largest)
+        inverses = Inverses(matrix, problem.owner[self.columns[::-1, chosen]], smallest, largest)
         leaders.propose(largest.T, -matrix[0, 0])
         leaving[chosen] = True
         return [inverses] if leaving.all() else [inverses, self._only(~leaving)._halved(leaders)]
