@@ -73,7 +73,7 @@ def cases(draw, flaws=("copy", "sum", "zero", "close", "short", "perfect")):
     width = widths.sum()
     n = rng.integers(1, width + 1) if "short" in flaws else width + rng.integers(1, 20)
     x = rng.normal(size=(n, width)) + rng.choice([0, 1, 5]) * rng.normal(size=(n, 1))
-    for flaw in sorted(flaws, reverse=True):
+    for flaw in sorted(flaws):
         i, j, k = rng.integers(width, size=3)
         changed = {"copy": 3 * x[:, j], "sum": x[:, j] + x[:, k], "zero": 0}
         x[:, i] = (changed | {"close": x[:, j] + 1e-4 * x[:, i]}).get(flaw, x[:, i])

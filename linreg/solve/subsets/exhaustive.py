@@ -17,7 +17,7 @@ from math import comb
 
 import numpy as np
 
-from linreg.arrays import Integers, Mask
+from linreg.arrays import Array, Integers, Mask
 from linreg.errors import LinregError
 from linreg.progress import progress
 from linreg.solve.least_squares import ARITHMETIC_NOISE, null_space
@@ -37,18 +37,18 @@ Batch = Triangles | Inverses
 
 
 def exhaustive(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
-    n_forced = np.count_nonzero(problem.forced)
+    n_forced = int(problem.forced.sum())
     base = problem.fit(problem.forced).kept if n_forced else np.arange(0)
     rank = min(problem.rank - len(base), problem.count - n_forced)
     room = min(nvmax - n_forced, rank)
-    _check_limit(np.count_nonzero(problem.usable > problem.forced), room, rank)
+    _check_limit(int((problem.usable > problem.forced).sum()), room, rank)
 
     leaders = Leaders(problem, n_forced + room, nbest)
     path = forward(problem, leaders.nvmax, nbest)
     for rss, subset in path:
         leaders.enter(subset, rss if problem.sound else None)
     if problem.count in BACKWARD_START:
-        for rss, subset in backward(problem, leaders.nvmax, nbest):
+        for _, subset in backward(problem, leaders.nvmax, nbest):
             leaders.enter(subset)
     if room > 1:  # forward search has tried every single step
         _explore(_root(problem, base, _order(problem, path)), leaders)
@@ -89,15 +89,15 @@ def _troubled(problem: Problem) -> Mask:
     """The candidates that take part in a dependence or a near one."""
     troubled = np.zeros(problem.count, dtype=bool)
     if not problem.sound:
-        involved = (np.abs(null_space(problem.matrix, problem.full)) > ARITHMETIC_NOISE).any(axis=1)
-        involved[problem.full.kept] |= inflated(problem.full)
-        troubled[problem.owner[involved]] = True
+        dependent, _ = np.nonzero(abs(null_space(problem.matrix, problem.full)) > ARITHMETIC_NOISE)
+        troubled[problem.owner[dependent]] = True
+        troubled[problem.owner[problem.full.kept[inflated(problem.full)]]] = True
     return troubled
 
 
 def _root(problem: Problem, base: Integers, columns: Integers) -> Triangles:
     factor = triangular(problem.matrix[:, [*base, *columns, -1]])[len(base) :, len(base) :]
-    parts = factor, columns, problem.forced, problem.usable | problem.forced
+    parts: list[Array] = [factor, columns, problem.forced, problem.usable | problem.forced]
     return Triangles(*(part[..., None] for part in parts))
 
 
@@ -122,14 +122,19 @@ def _explore(root: Triangles, leaders: Leaders) -> None:
             batch = _joined(waiting.pop(min(filter(is_full, waiting), default=max(waiting))))
             most = max(2 * BATCH_NUMBERS // len(batch.matrix) ** 2, 1)
             if batch.matrix.shape[-1] > most:
-                put(batch._make(part[..., most:] for part in batch))
-                batch = batch._make(part[..., :most] for part in batch)
+                put(_sliced(batch, slice(most, None)))
+                batch = _sliced(batch, slice(most))
             for half in batch.split(leaders):
                 put(half)
             advance(batch.matrix.shape[-1])
 
 
+def _sliced(batch: Batch, branches: slice) -> Batch:
+    parts: list[Array] = [part[..., branches] for part in batch]
+    return type(batch)(*parts)
+
+
 def _joined(batches: list[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
-    return batches[0]._make(np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True))
+    return type(batches[0])(*(np.concatenate(parts, -1) for parts in zip(*batches, strict=True)))

@@ -43,7 +43,7 @@ class Problem:
     @cached_property
     def ruled(self) -> bool:
         """Does any candidate need another?"""
-        return np.count_nonzero(self.needs) > self.count
+        return bool(np.count_nonzero(self.needs) > self.count)
 
     @cached_property
     def linked(self) -> bool:
@@ -113,10 +113,11 @@ def pose(
     requires: Requirements | None,
     noise: Floats | None,
 ) -> Problem:
+    """The problem for the arguments of `search`. What a forced candidate needs is forced too."""
     if groups is None:
         groups = [[column] for column in range(matrix.shape[1] - 1)]
     needs = _closure(len(groups), requires or {})
-    always = needs[list(forced)].any(axis=0)
+    always = np.logical_or.reduce(needs[list(forced)])
     order = np.argsort(~always, kind="stable").tolist()
     owner = np.array([j for j in order for _ in groups[j]], dtype=int)
     positions = [column for j in order for column in groups[j]]

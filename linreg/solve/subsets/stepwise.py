@@ -24,7 +24,7 @@ from linreg.solve.subsets.problem import Problem, Scored, inflated
 
 def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     subset, left = problem.forced, _Remainders(problem.matrix, problem.owner, problem.noise)
-    for candidate in np.flatnonzero(subset):
+    for candidate in np.flatnonzero(subset).tolist():
         left.project_out(candidate)
     found = [(left.rss, subset)]
     with progress("Forward search", nvmax) as advance:
@@ -47,12 +47,13 @@ def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
 def backward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     """It starts from the candidates that a fit of them all would not find wholly aliased."""
     idle = problem.idle(np.ones(problem.count, dtype=bool), problem.full)
-    subset = ~problem.needs[:, idle].any(axis=1)
+    subset = problem.needs[:, idle].sum(axis=1) == 0
     path = tracked(_eliminations(problem, subset, nbest), "Backward search", subset.sum() * nbest)
     return [(rss, smaller) for rss, smaller in path if smaller.sum() <= nvmax]
 
 
 def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored]:
+    """The subset, then the best `nbest` ways to drop a candidate at each step down from it."""
     fit = problem.fit(subset)
     rss, duals = fit.rss, None
     yield rss, subset
@@ -63,7 +64,7 @@ def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored
         owner = problem.owner[subset[problem.owner]]
         if duals is None and fit.rank < len(owner):  # an aliased column may take another's place
             costs = np.full(problem.count, np.nan)
-            for candidate in np.flatnonzero(droppable):
+            for candidate in np.flatnonzero(droppable).tolist():
                 costs[candidate] = problem.fit(_toggled(subset, candidate)).rss - rss
         else:
             duals = duals or _Remainders(
@@ -119,7 +120,7 @@ class _Remainders:
         lengths = np.full(problem.count, np.nan)
         lengths[self.owner] = np.square(self._products(self.y)[:-1]) / squares
         if problem.grouped:
-            for candidate in np.flatnonzero(problem.widths > 1):
+            for candidate in np.flatnonzero(problem.widths > 1).tolist():
                 effects = self._fit(candidate).effects
                 lengths[candidate] = effects @ effects if len(effects) else np.nan
         return lengths
