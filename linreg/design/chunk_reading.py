@@ -73,9 +73,15 @@ class Reading:
             complete=n_rows,
             weighted=n_rows if positive is None else len(positive),
             log_weights=0.0 if positive is None else float(np.log(positive).sum()),
+            total_weight=n_rows if positive is None else float(positive.sum()),
+            total_response=self._total_response(),
             missing={label: int(mask.sum()) for label, mask in self.rows.missing.items()},
             undefined=self.undefined,
         )
+
+    def _total_response(self) -> float:
+        response = self.columns.get(str(self.spec.formula.response))
+        return float(np.abs(response).sum(dtype=float)) if isinstance(response, np.ndarray) else 0.0
 
     def frame(self, design: Design) -> Frame:
         n_rows, response = len(self.rows.index), design.response

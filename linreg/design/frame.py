@@ -67,6 +67,8 @@ class Tally:
     complete: int
     weighted: int  # of the complete rows, those whose weight is not zero
     log_weights: float
+    total_weight: float
+    total_response: float  # of its sizes, by which two sources in chunks can be told apart
     missing: dict[str, int]
     undefined: dict[str, int]  # values that a transform made missing, such as log(-1)
 

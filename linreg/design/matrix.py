@@ -80,6 +80,16 @@ class ModelMatrix:
             np.einsum("ij,ij->i", block, block, out=result[part])
         return result
 
+    def sums_by(self, groups: Array, n_groups: int, weights: Floats) -> Floats:
+        """The weighted sums of X's rows within groups."""
+        from scipy.sparse import csr_array
+
+        totals = np.zeros((n_groups, self.design.width - 1))
+        for part, block in self.blocks():
+            present, members = np.unique(groups[part], return_inverse=True)
+            totals[present] += csr_array((weights[part], (members, np.arange(len(block))))) @ block
+        return totals[:, self.design.first :]
+
     def whole(self) -> Floats:
         columns = np.empty((self.design.width - 1, len(self.frame)))
         self._write(slice(None), columns)

@@ -22,7 +22,9 @@ from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Result
 
 
-def read(spec: Specification, work: Work[Result]) -> tuple[ModelData, Result]:
+def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData, Result]:
+    if isinstance(spec, ModelData):
+        return spec, spec.reduce(work)
     if not isinstance(spec.source, Memory):
         return _read_chunks(spec, work)
     learned: Learned = {}

@@ -54,10 +54,13 @@ def column_noise(factor: Floats, precision: Floats | float = STORAGE_NOISE) -> F
     return ARITHMETIC_NOISE * spread + precision * np.hypot(spread, factor[0])
 
 
-def least_squares(matrix: Floats, noise: Floats, tol: float = 0.0) -> Solution:
+def least_squares(
+    matrix: Floats, noise: Floats, tol: float = 0.0, most: int | None = None
+) -> Solution:
     """Regress the last column on the others. `noise` has one entry for each of those.
 
     With `tol`, a column is also aliased if less than that share of its length is unexplained.
+    The rank is at `most` the number of rows that the matrix stands for.
     """
     width = matrix.shape[1] - 1
     factor = matrix if _is_triangle(matrix) else triangular(matrix)
@@ -66,8 +69,8 @@ def least_squares(matrix: Floats, noise: Floats, tol: float = 0.0) -> Solution:
     with np.errstate(all="ignore"):
         inverse = _inverse(factor[:-1, :-1])
         sound = (noise @ np.abs(inverse) < 1) & (np.abs(factor.diagonal()[:-1]) > floor)
-        if not sound.all():
-            kept = _independent(factor[:, :-1], noise, floor)
+        if not sound.all() or (most is not None and most < width):
+            kept = _independent(factor[:, :-1], noise, floor)[:most]
             factor = triangular(factor[:, [*kept, -1]])
             inverse = _inverse(factor[:-1, :-1])
     coefficients = np.zeros(width)

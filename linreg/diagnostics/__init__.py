@@ -1,0 +1,1 @@
+"""Check the assumptions of a fit."""

@@ -1,0 +1,39 @@
+"""Variance inflation factors, as car defines them."""
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError, warn
+from linreg.fitting.fit import Fit
+from linreg.report.table import Table
+from linreg.report.vector import Vector
+from linreg.solve.triangle import triangular
+
+
+def variance_inflation(fit: Fit) -> Vector | Table:
+    fit.require_full_rank("The variance inflation factor")
+    if len(fit.design.terms) < 2:
+        raise LinregError("Variance inflation needs a model with two or more terms.")
+    if not fit.design.intercept:
+        warn("With no intercept the columns are not centred, so these factors may be too large.")
+    inflation, df = generalized_inflation(fit)
+    if (df == 1).all():
+        return Vector.of(inflation, fit.design.labels)
+    values = np.column_stack([inflation, df, inflation ** (1 / (2 * df))])
+    return Table.of(values, fit.design.labels, ["GVIF", "Df", "GVIF^(1/(2*Df))"])
+
+
+def generalized_inflation(fit: Fit) -> tuple[Floats, Floats]:
+    """For each term, det(its covariance) * det(its centred cross-products), and its columns.
+
+    Aliased columns are left out.
+    """
+    terms, centred = fit.design.assign[fit.solution.kept], int(fit.design.intercept)
+    factor, inverse = fit.solution.factor[centred:-1, :-1], fit.solution.inverse
+    owned = [terms == term for term in range(len(fit.design.terms))]
+    logs = [_log_volume(factor[:, own]) + _log_volume(inverse[own].T) for own in owned]
+    return np.exp(2 * np.array(logs)), np.array([own.sum() for own in owned], dtype=float)
+
+
+def _log_volume(columns: Floats) -> float:
+    return float(np.log(np.abs(triangular(columns).diagonal())).sum())

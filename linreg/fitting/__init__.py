@@ -1,0 +1,1 @@
+"""Estimate a model, and keep the result as a frozen record."""

@@ -1,0 +1,144 @@
+"""The distributions that a generalized linear model can assume."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from linreg.arrays import Floats
+from linreg.design.frame import Frame
+from linreg.errors import one_of
+from linreg.fitting.links import LINKS, Link
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    name: str
+    links: tuple[str, ...]  # the first is the default
+    variance: Callable[[Floats], Any]
+    unit_deviance: Callable[[Floats, Floats], Floats]
+    # Each row's share of the log-likelihood, given the mean and the dispersion that maximizes it.
+    loglik: Callable[[Frame, Floats, float], Floats] | None
+    start: Callable[[Floats, Any], Floats] = lambda y, weights: y
+    bounds: tuple[float, float] = (0.0, np.inf)  # the mean lies strictly between them
+    reaches_bounds: bool = False  # the response may lie on them
+    estimates_dispersion: bool = True
+    link: Link = LINKS["identity"]
+
+    @property
+    def is_binomial(self) -> bool:
+        return self.bounds[1] == 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return family_of, (self.name, self.link.name)
+
+
+def prior_weights(frame: Frame) -> Any:
+    return 1.0 if frame.weights is None else frame.weights
+
+
+def _log_ratio(y: Floats, mu: Floats) -> Floats:
+    """y log(y / mu), which is 0 at y = 0."""
+    return y * np.log(np.maximum(y / mu, np.finfo(float).tiny))
+
+
+def _binomial_deviance(y: Floats, mu: Floats) -> Floats:
+    if not (y * (1 - y)).any():  # one logarithm serves for zeros and ones
+        return -2 * np.log(np.abs(1 - y - mu))
+    return 2 * (_log_ratio(y, mu) + _log_ratio(1 - y, 1 - mu))
+
+
+def _binomial_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
+    """With no column of failures, the weights are the numbers of trials."""
+    weights = prior_weights(frame)
+    trials = weights if frame.trials is None else frame.trials
+    n, k = np.round(trials), np.round(trials * frame.y)
+    ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) if np.any(n > 1) else 0.0
+    repeats = np.where(trials > 0, weights / trials, 0.0)
+    return repeats * (ways + k * np.log(mu) + (n - k) * np.log1p(-mu))
+
+
+def _poisson_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
+    y = frame.y
+    density = np.where(np.abs(y - y.round()) > 1e-7, -np.inf, xlogy(y, mu) - mu - gammaln(y + 1))
+    return prior_weights(frame) * density
+
+
+def _gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
+    precision = prior_weights(frame) / dispersion
+    density = (np.log(precision / (2 * np.pi)) - precision * (frame.y - mu) ** 2) / 2
+    return np.where(precision > 0, density, 0.0)
+
+
+def _gamma_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
+    shape, scaled = 1 / dispersion, frame.y / (mu * dispersion)
+    return prior_weights(frame) * (
+        shape * np.log(scaled) - scaled - np.log(frame.y) - gammaln(shape)
+    )
+
+
+def _inverse_gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
+    return -prior_weights(frame) * (np.log(2 * np.pi * dispersion * frame.y**3) + 1) / 2
+
+
+_BINOMIAL = Family(
+    "binomial",
+    ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
+    variance=lambda mu: mu * (1 - mu),
+    unit_deviance=_binomial_deviance,
+    loglik=_binomial_loglik,
+    start=lambda y, weights: (weights * y + 0.5) / (weights + 1),
+    bounds=(0.0, 1.0),
+    reaches_bounds=True,
+    estimates_dispersion=False,
+)
+_POISSON = Family(
+    "poisson",
+    ("log", "identity", "sqrt"),
+    variance=lambda mu: mu,
+    unit_deviance=lambda y, mu: 2 * (_log_ratio(y, mu) - (y - mu)),
+    loglik=_poisson_loglik,
+    start=lambda y, weights: y + 0.1,
+    reaches_bounds=True,
+    estimates_dispersion=False,
+)
+FAMILIES = {
+    family.name: family
+    for family in (
+        Family(
+            "gaussian",
+            ("identity", "log", "inverse", "sqrt"),
+            variance=lambda mu: 1.0,
+            unit_deviance=lambda y, mu: (y - mu) ** 2,
+            loglik=_gaussian_loglik,
+            bounds=(-np.inf, np.inf),
+        ),
+        _BINOMIAL,
+        _POISSON,
+        Family(
+            "Gamma",
+            ("inverse", "identity", "log", "sqrt"),
+            variance=lambda mu: mu * mu,
+            unit_deviance=lambda y, mu: 2 * ((y - mu) / mu - np.log(y / mu)),
+            loglik=_gamma_loglik,
+        ),
+        Family(
+            "inverse.gaussian",
+            ("1/mu^2", "inverse", "identity", "log"),
+            variance=lambda mu: mu**3,
+            unit_deviance=lambda y, mu: (y - mu) ** 2 / (y * mu * mu),
+            loglik=_inverse_gaussian_loglik,
+        ),
+        replace(_BINOMIAL, name="quasibinomial", loglik=None, estimates_dispersion=True),
+        replace(_POISSON, name="quasipoisson", loglik=None, estimates_dispersion=True),
+    )
+}
+
+
+def family_of(name: str, link: str | None = None) -> Family:
+    spelt = name.replace("_", ".").removesuffix("()") if isinstance(name, str) else name
+    family = FAMILIES[one_of("family", spelt, FAMILIES)]
+    chosen = one_of(f"For the {family.name} family, link", link or family.links[0], family.links)
+    return replace(family, link=LINKS[chosen])

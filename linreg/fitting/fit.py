@@ -1,0 +1,178 @@
+"""What every fit is: its data, its triangle and the solution on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.design.design import Design
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, listed
+from linreg.solve.least_squares import Solution, column_noise, least_squares
+
+
+@dataclass(frozen=True, eq=False)
+class RowValues:
+    """A fit's values on the rows of one chunk."""
+
+    predictor: Floats  # the linear predictor, with the offset
+    mean: Floats
+    residuals: Floats  # on the scale of the predictor: R's working residuals
+    weights: Floats | None  # of the last least-squares solve
+
+    @property
+    def weighted_residuals(self) -> Floats:
+        return self.residuals if self.weights is None else np.sqrt(self.weights) * self.residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Sandwich:
+    root: Floats  # the covariance of the kept coefficients is root @ root.T
+    df: float
+    description: str
+    recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit(ABC):
+    data: ModelData
+    triangle: Floats  # of the weighted [1, X, y]
+    solution: Solution
+    tol: float
+    sandwich: Sandwich | None = None
+    notes: tuple[str, ...] = ()  # what every printout must say
+
+    @property
+    @abstractmethod
+    def deviance(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def null_deviance(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def loglik(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def dispersion(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def scale(self) -> float:
+        """The root of the dispersion."""
+
+    @property
+    @abstractmethod
+    def estimates_dispersion(self) -> bool: ...
+
+    @abstractmethod
+    def row_values(self) -> Callable[[ModelMatrix], RowValues]:
+        """A function of a chunk, small enough to send to a worker."""
+
+    @abstractmethod
+    def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
+        """The deviance and rank with the columns of these terms alone; -1 is the intercept."""
+
+    @abstractmethod
+    def refitted(self, data: Specification | ModelData) -> Self:
+        """The same kind of model on other data or columns, with no warnings and no sandwich."""
+
+    @property
+    def spec(self) -> Specification:
+        return self.data.spec
+
+    @property
+    def design(self) -> Design:
+        return self.data.design
+
+    @property
+    def all_terms(self) -> list[int]:
+        return list(range(-1, len(self.design.terms)))
+
+    @property
+    def nobs(self) -> int:
+        return self.data.tally.weighted
+
+    @property
+    def n_missing(self) -> int:
+        return self.data.tally.selected - self.data.tally.complete
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.rank
+
+    @property
+    def test_df(self) -> float:
+        """Of the t and F tests; infinite where they are z and chi-squared tests."""
+        if self.sandwich is not None:
+            return self.sandwich.df
+        return self.df_residual if self.estimates_dispersion else np.inf
+
+    @property
+    def n_parameters(self) -> int:
+        return self.rank + self.estimates_dispersion
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.n_parameters - self.loglik)
+
+    @property
+    def bic(self) -> float:
+        return float(np.log(self.nobs)) * self.n_parameters - 2 * self.loglik
+
+    @property
+    def estimates(self) -> Floats:
+        """The coefficients that are not aliased."""
+        return self.solution.coefficients[self.solution.kept]
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.solution.padded(self.estimates, np.nan)
+
+    @cached_property
+    def root(self) -> Floats:
+        """The covariance of `estimates` is root @ root.T."""
+        return self.scale * self.solution.inverse if self.sandwich is None else self.sandwich.root
+
+    @cached_property
+    def aliased(self) -> Integers:
+        return np.setdiff1d(np.arange(len(self.solution.coefficients)), self.solution.kept)
+
+    def require_full_rank(self, purpose: str) -> None:
+        if len(self.aliased):
+            terms = dict.fromkeys(self.design.labels[i] for i in self.design.assign[self.aliased])
+            raise LinregError(
+                f"{purpose} is not defined, because {listed(terms)} has aliased coefficients "
+                f"({listed(self.design.names[self.aliased])}). Drop or simplify the term."
+            )
+
+    def require_residual_df(self, purpose: str, least: int = 1) -> None:
+        if self.df_residual < least:
+            raise LinregError(
+                f"{purpose} needs at least {least} residual degree(s) of freedom, and this fit "
+                f"has {self.df_residual}. Use more rows or fewer terms."
+            )
+
+
+def solved(
+    data: ModelData, triangle: Floats, tol: float, columns: Integers | None = None
+) -> Solution:
+    """Regress the last column of a triangle of [1, X, y] on all or some coefficients' columns."""
+    design = data.design
+    noise = column_noise(triangle, design.precision)[design.first : -1]
+    matrix = triangle[:, design.first :]
+    if columns is not None:
+        matrix, noise = matrix[:, [*columns, -1]], noise[columns]
+    return least_squares(matrix, noise, tol, most=data.tally.weighted)

@@ -1,0 +1,161 @@
+"""Fit a linear model."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import inf, log, nan, pi, sqrt
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas
+
+from linreg.arrays import EPSILON, Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading import read
+from linreg.design.specification import Specification
+from linreg.design.variables import Factor, Variable
+from linreg.errors import LinregError, listed
+from linreg.fitting.fit import Fit, RowValues, solved
+from linreg.solve.least_squares import STORAGE_NOISE
+from linreg.solve.refine import needs_refining, refined, residual_products
+from linreg.solve.triangle import Triangle
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearFit(Fit):
+    @property
+    def deviance(self) -> float:
+        return self.solution.rss if self.df_residual else 0.0
+
+    @cached_property
+    def null_norm(self) -> float:
+        """The root of the total sum of squares, about the mean if there is an intercept."""
+        return blas.dnrm2(self.triangle[int(self.design.intercept) :, -1])
+
+    @property
+    def null_deviance(self) -> float:
+        return self.null_norm * self.null_norm
+
+    @property
+    def loglik(self) -> float:
+        if not (self.df_residual and self.solution.residual_norm):
+            return inf
+        log_variance = 2 * log(self.solution.residual_norm) - log(self.nobs)
+        return (self.data.tally.log_weights - self.nobs * (log(2 * pi) + 1 + log_variance)) / 2
+
+    @property
+    def scale(self) -> float:
+        return self.solution.residual_norm / sqrt(self.df_residual) if self.df_residual else nan
+
+    @property
+    def dispersion(self) -> float:
+        return self.scale * self.scale
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return True
+
+    @cached_property
+    def response_norm(self) -> float:
+        return blas.dnrm2(self.triangle[:, -1])
+
+    @property
+    def is_constant(self) -> bool:
+        """There is nothing to explain, up to rounding."""
+        return self.null_norm <= 2 * EPSILON * self.response_norm
+
+    @property
+    def is_perfect(self) -> bool:
+        return self.solution.residual_norm <= STORAGE_NOISE * self.response_norm
+
+    @property
+    def r_squared(self) -> float:
+        explained = self.solution.effects[int(self.design.intercept) :]
+        if self.is_constant:
+            return nan
+        return min((blas.dnrm2(explained) / self.null_norm) ** 2, 1.0) if len(explained) else 0.0
+
+    @property
+    def adj_r_squared(self) -> float:
+        if not self.df_residual:
+            return nan
+        return 1 - (1 - self.r_squared) * (self.nobs - self.design.intercept) / self.df_residual
+
+    def row_values(self) -> Callable[[ModelMatrix], RowValues]:
+        return partial(_row_values, self.solution.coefficients)
+
+    def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
+        solution = solved(self.data, self.triangle, self.tol, self.design.columns_of(terms))
+        return solution.rss, solution.rank
+
+    def refitted(self, data: Specification | ModelData) -> "LinearFit":
+        return fit_linear(data, self.tol)
+
+
+def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
+    data, triangle = read(data, triangle_of_target)
+    assert triangle is not None  # some row has weight
+    return from_triangle(data, triangle.factor, tol)
+
+
+def from_triangle(data: ModelData, triangle: Floats, tol: float) -> LinearFit:
+    solution = solved(data, triangle, tol)
+    if needs_refining(solution, data.design.intercept):
+        solution = refined(solution, lambda b: data.reduce(partial(_residual_products, b)))
+    fit = LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
+    return replace(fit, notes=(note,)) if (note := _degeneracy(fit)) else fit
+
+
+def triangle_of_target(matrix: ModelMatrix) -> Triangle | None:
+    require_numeric(matrix.design.response, "For two classes, use glm(family='binomial').")
+    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)
+
+
+def require_numeric(response: Variable | None, way_out: str) -> None:
+    assert response is not None
+    if isinstance(response, Factor):
+        if [
+            level is truth for level, truth in zip(response.levels, (False, True), strict=False)
+        ] != [True, True]:
+            raise LinregError(
+                f"The response {response.label} must be numeric, but it has the levels "
+                f"{listed(map(repr, response.levels))}. {way_out}"
+            )
+    elif len(response.suffixes) > 1:
+        raise LinregError(
+            f"The response {response.label} has several columns. Fit them one at a time, or for "
+            "successes and failures use glm(family='binomial')."
+        )
+
+
+def linear_predictor(matrix: ModelMatrix, coefficients: Floats) -> Floats:
+    predictor = matrix.times(coefficients)
+    if matrix.frame.offset is not None:
+        predictor += matrix.frame.offset
+    return predictor
+
+
+def _row_values(coefficients: Floats, matrix: ModelMatrix) -> RowValues:
+    fitted = linear_predictor(matrix, coefficients)
+    return RowValues(fitted, fitted, matrix.frame.y - fitted, matrix.frame.weights)
+
+
+def _residual_products(coefficients: Floats, matrix: ModelMatrix) -> Any:
+    first, frame = matrix.design.first, matrix.frame
+    combination = np.concatenate([np.zeros(first), -coefficients, [1.0]])
+    total, rss = residual_products(lambda: matrix.blocks(frame.target), frame.weights, combination)
+    return replace(total, high=total.high[first:-1], low=total.low[first:-1]), rss
+
+
+def _degeneracy(fit: LinearFit) -> str:
+    if not fit.df_residual:
+        return (
+            f"There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} "
+            "row(s) exactly, so standard errors and tests are NaN. Use more rows or fewer terms."
+        )
+    if fit.is_constant:
+        return f"The response {fit.spec.formula.response} is constant, so R-squared and F are NaN."
+    if fit.is_perfect:
+        return "This is a perfect fit: the residuals are rounding error, so the tests mean nothing."
+    return ""

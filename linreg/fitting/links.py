@@ -1,0 +1,78 @@
+"""Link functions. As in R, means and slopes are kept a rounding error away from their limits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from linreg.arrays import EPSILON, Floats
+
+_NORMAL_LIMIT = -special.ndtri(EPSILON)
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    name: str
+    of_mean: Callable[[Any], Any]
+    inverse: Callable[[Floats], Floats]  # NaN where the predictor is not allowed
+    slope: Callable[[Floats, Floats], Floats]  # of the mean in the predictor, given both
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
+
+
+def _logistic(eta: Floats) -> Floats:
+    odds = np.exp(eta)
+    if eta.size and not -30 <= eta.min() <= eta.max() <= 30:
+        odds[eta < -30], odds[eta > 30] = EPSILON, 1 / EPSILON
+    return np.divide(odds, 1 + odds, out=odds)
+
+
+def _probability(mean: Floats) -> Floats:
+    return mean.clip(EPSILON, 1 - EPSILON)
+
+
+def _positive(eta: Floats) -> Floats:
+    return np.where(eta > 0, eta, np.nan)
+
+
+LINKS = {
+    link.name: link
+    for link in (
+        Link("identity", lambda mu: mu, lambda eta: eta, lambda eta, mu: np.ones_like(eta)),
+        Link("log", np.log, lambda eta: np.maximum(np.exp(eta), EPSILON), lambda eta, mu: mu),
+        Link("sqrt", np.sqrt, lambda eta: _positive(eta) ** 2, lambda eta, mu: 2 * eta),
+        Link("inverse", lambda mu: 1 / mu, lambda eta: 1 / eta, lambda eta, mu: -mu * mu),
+        Link(
+            "1/mu^2",
+            lambda mu: mu**-2.0,
+            lambda eta: _positive(eta) ** -0.5,
+            lambda eta, mu: -(mu**3) / 2,
+        ),
+        Link("logit", special.logit, _logistic, lambda eta, mu: mu * (1 - mu)),
+        Link(
+            "probit",
+            special.ndtri,
+            lambda eta: special.ndtr(eta.clip(-_NORMAL_LIMIT, _NORMAL_LIMIT)),
+            lambda eta, mu: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPSILON),
+        ),
+        Link(
+            "cauchit",
+            lambda mu: np.tan(np.pi * (mu - 0.5)),
+            lambda eta: _probability(np.arctan2(1, -eta) / np.pi),
+            lambda eta, mu: np.maximum(1 / (np.pi * (1 + eta * eta)), EPSILON),
+        ),
+        Link(
+            "cloglog",
+            lambda mu: np.log(-np.log1p(-mu)),
+            lambda eta: _probability(-np.expm1(-np.exp(eta))),
+            lambda eta, mu: np.maximum(np.exp(eta - np.exp(eta)), EPSILON),
+        ),
+    )
+}
+
+
+def _named(name: str) -> Link:
+    return LINKS[name]

@@ -1,0 +1,35 @@
+"""The kinds of residual."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.errors import one_of
+from linreg.fitting.families import family_of, prior_weights
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+
+KINDS = ("deviance", "pearson", "working", "response")
+
+
+def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
+    """A function that gives a chunk's residuals."""
+    kind, row_values = one_of("type", kind, KINDS), fit.row_values()
+    family = fit.family if isinstance(fit, GeneralizedFit) else family_of("gaussian")
+
+    def residuals(matrix: ModelMatrix) -> Floats:
+        values, frame = row_values(matrix), matrix.frame
+        if kind == "working":
+            return values.residuals
+        raw, weights = frame.y - values.mean, prior_weights(frame)
+        if kind == "response":
+            return raw
+        if kind == "pearson" or family.name == "gaussian":
+            return raw * np.sqrt(weights / family.variance(values.mean))
+        return np.sign(raw) * np.sqrt(
+            (weights * family.unit_deviance(frame.y, values.mean)).clip(0)
+        )
+
+    return residuals

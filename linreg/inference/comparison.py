@@ -1,0 +1,67 @@
+"""R's `anova` of several fits: each is tested against the one before."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from linreg.errors import LinregError
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.inference.nesting import is_nested, kind_of, require_same_rows, wald_between
+from linreg.inference.sandwich import as_robust_as
+from linreg.inference.sequential import deviance_test
+from linreg.inference.tables import formula_text, table_of_tests, wald_test
+from linreg.inference.wald import require_testable
+from linreg.report.table import Table
+
+
+def comparison_table(fits: Sequence[Fit]) -> Table:
+    if len(kinds := list(dict.fromkeys(map(kind_of, fits)))) > 1:
+        raise LinregError(
+            f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
+            "Use compare() to see them side by side."
+        )
+    require_same_rows([fit.data for fit in fits])
+    pairs = [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
+    for number, (small, large) in enumerate(pairs, 1):
+        if not is_nested(small, large):
+            raise LinregError(
+                f"Models {number} and {number + 1} are not nested: {small.spec.formula.text} is not "
+                f"a special case of {large.spec.formula.text}. Use compare() to weigh them by AIC "
+                "or cross-validation."
+            )
+    df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
+    df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
+    largest, rows = max(fits, key=lambda fit: fit.rank), range(1, len(fits) + 1)
+    room = len(str(len(fits)))
+    models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in enumerate(fits, 1))
+    if (pattern := _robust_one(fits)) is not None:
+        statistics = [np.nan, *(robust_statistic(*pair, pattern) for pair in pairs)]
+        largest = largest if largest.sandwich else as_robust_as(largest, pattern)
+        columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
+        return table_of_tests(largest, columns, rows, f"Wald test\n\n{models}")
+    if isinstance(largest, GeneralizedFit):
+        title = "Analysis of Deviance Table"
+        columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
+    else:
+        title = "Analysis of Variance Table"
+        columns = {"Res.Df": df_residual, "RSS": deviances, "Df": df, "Sum of Sq": drops}
+    return table_of_tests(
+        largest, columns | deviance_test(largest, drops, df), rows, f"{title}\n\n{models}"
+    )
+
+
+def robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:
+    large = large if large.sandwich else as_robust_as(large, pattern)
+    return require_testable(wald_between(small, large), large)
+
+
+def _robust_one(fits: Sequence[Fit]) -> Fit | None:
+    """A fit whose kind of covariance serves for all, if any has a sandwich."""
+    kinds = {fit.sandwich.description: fit for fit in fits if fit.sandwich is not None}
+    if len(kinds) > 1:
+        raise LinregError(
+            f"The fits have different robust covariances: {'; '.join(kinds)}. Use one."
+        )
+    return next(iter(kinds.values()), None)

@@ -1,0 +1,64 @@
+"""R's `anova` of one fit: each term is tested after those before it."""
+
+import numpy as np
+
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.inference.distributions import chi_squared_tail, ratio
+from linreg.inference.marginal import wald_table
+from linreg.inference.tables import f_test, response_line, table_of_tests
+from linreg.inference.wald import wald_for_submodel
+from linreg.progress import tracked
+from linreg.report.table import Table
+
+
+def sequential_table(fit: Fit) -> Table:
+    if fit.sandwich is not None:
+        return _by_wald(fit)
+    return _of_deviance(fit) if isinstance(fit, GeneralizedFit) else _of_variance(fit)
+
+
+def _of_variance(fit: Fit) -> Table:
+    terms, n_terms = fit.design.assign[fit.solution.kept] + 1, len(fit.design.terms) + 1
+    df = np.bincount(terms, minlength=n_terms)[1:]
+    squares = np.bincount(terms, fit.solution.effects**2, n_terms)[1:][df > 0]
+    rows = [label for label, count in zip(fit.design.labels, df, strict=True) if count]
+    df = df[df > 0]
+    all_df, all_squares = [*df, fit.df_residual], [*squares, fit.deviance]
+    columns = {"Df": all_df, "Sum Sq": all_squares, "Mean Sq": ratio(all_squares, all_df)}
+    columns |= f_test(squares, df, fit.dispersion, fit.df_residual, "F value")
+    heading = f"Analysis of Variance Table\n\n{response_line(fit)}"
+    return table_of_tests(fit, columns, [*rows, "Residuals"], heading)
+
+
+def _of_deviance(fit: GeneralizedFit) -> Table:
+    models = [(fit.null_deviance, int(fit.design.intercept))]
+    models += [
+        fit.submodel(range(-1, i)) for i in tracked(range(1, len(fit.design.terms)), "Terms")
+    ]
+    models += [(fit.deviance, fit.rank)] if fit.design.terms else []
+    deviances, ranks = np.array(models).T
+    df, drops = np.diff(ranks, prepend=np.nan), (-np.diff(deviances, prepend=np.nan)).clip(0)
+    columns = {"Df": df, "Deviance": drops, "Resid. Df": fit.nobs - ranks, "Resid. Dev": deviances}
+    heading = (
+        f"Analysis of Deviance Table\n\nModel: {fit.family.name}, link: {fit.family.link.name}\n\n"
+        f"{response_line(fit)}\n\nTerms added sequentially (first to last)\n\n"
+    )
+    return table_of_tests(
+        fit, columns | deviance_test(fit, drops, df), ["NULL", *fit.design.labels], heading
+    )
+
+
+def deviance_test(fit: Fit, drops: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
+    if fit.estimates_dispersion:
+        return f_test(drops, df, fit.dispersion, fit.df_residual)
+    return {"Pr(>Chi)": chi_squared_tail(drops * np.sign(df), np.abs(df))}
+
+
+def _by_wald(fit: Fit) -> Table:
+    ends = range(len(fit.design.terms) + 1)
+    tails = np.array([wald_for_submodel(fit, fit.root, range(-1, end)) for end in ends])
+    statistics, df = -np.diff(tails, axis=0).T
+    return wald_table(
+        fit, statistics, df, fit.design.labels, "Wald tests, terms added sequentially"
+    )

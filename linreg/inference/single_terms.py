@@ -1,0 +1,129 @@
+"""R's `drop1` and `add1`: the fit beside each model that is one term away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.caller import Caller
+from linreg.errors import LinregError, listed, warn
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.formula.formula import Term
+from linreg.inference.distributions import chi_squared_tail, ratio
+from linreg.inference.marginal import containing, cost_of_dropping
+from linreg.inference.sandwich import as_robust_as
+from linreg.inference.tables import Columns, f_test, formula_text, table_of_tests, wald_test
+from linreg.progress import tracked
+from linreg.report.table import Table
+
+
+def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float) -> Table:
+    terms = fit.design.plain_terms
+    chosen = droppable(terms)
+    if scope is not None:
+        wanted = fit.spec.formula.updated(scope_text(scope)).terms
+        if strangers := [term for term in wanted if set(term) not in map(set, terms)]:
+            raise LinregError(f"{listed(map(':'.join, strangers))} is not a term of the model.")
+        chosen = [i for i, term in enumerate(terms) if set(term) in map(set, wanted)]
+    costs = [cost_of_dropping(fit, frozenset([i])) for i in tracked(chosen, "Terms", len(chosen))]
+    rises, df = np.array([(np.nan, np.nan), *costs]).T
+    columns = neighbour_columns(fit, rises, df, k, adding=False)
+    rows = ["<none>", *(fit.design.labels[i] for i in chosen)]
+    return table_of_tests(
+        fit, columns, rows, f"Single term deletions\n\nModel:\n{formula_text(fit)}"
+    )
+
+
+def add_one(fit: Fit, scope: str | Sequence[str], k: float, caller: Caller) -> Table:
+    upper = fit.spec.updated(scope_text(scope), {}, caller)
+    present = fit.design.plain_terms
+    if not (candidates := addable(present, upper.formula.terms)):
+        raise LinregError("The scope has no term that can be added. Write it as '~ . + x + z'.")
+    formula = fit.spec.formula.with_terms([*present, *candidates])
+    large = fit.refitted(upper.with_formula(formula, tuple(fit.spec.variables.values())))
+    place = {frozenset(term): i for i, term in enumerate(large.design.plain_terms)}
+    old, new = ([place[frozenset(term)] for term in some] for some in (present, candidates))
+    if large.nobs < fit.nobs:
+        warn(
+            f"The new terms have missing values, so all fits use the {large.nobs:,} complete rows."
+        )
+        fit = as_robust_as(fit.refitted(large.data.with_design(large.design.only([-1, *old]))), fit)
+    gains = [_gain(fit, large, [-1, *old, i]) for i in tracked(new, "Terms", len(new))]
+    drops, df = np.array([(np.nan, np.nan), *gains]).T
+    columns = neighbour_columns(fit, drops, df, k, adding=True)
+    rows = ["<none>", *map(":".join, candidates)]
+    return table_of_tests(
+        fit, columns, rows, f"Single term additions\n\nModel:\n{formula_text(fit)}"
+    )
+
+
+def droppable(terms: Sequence[Term]) -> list[int]:
+    """A main effect stays while its interaction does."""
+    return [i for i, relatives in enumerate(containing(terms)) if not relatives]
+
+
+def addable(present: Sequence[Term], scope: Sequence[Term]) -> list[Term]:
+    """An interaction waits for those of its parts that are in the scope."""
+    known = set(map(frozenset, present))
+    absent = [term for term in scope if frozenset(term) not in known]
+    waiting = frozenset().union(*containing(absent))
+    return [term for i, term in enumerate(absent) if i not in waiting]
+
+
+def scope_text(scope: str | Sequence[str]) -> str:
+    if isinstance(scope, list | tuple):
+        return "~ " + " + ".join(map(str, scope))
+    if not isinstance(scope, str):
+        raise LinregError(f"A scope is text, such as '~ . + x + z'; got {scope!r}.")
+    return scope if "~" in scope else f"~ {scope}"
+
+
+def criterion(fit: Fit, deviances: Floats, ranks: Floats, k: float) -> Floats:
+    """R's AIC for models near the fit. For a linear model it leaves out a constant."""
+    misfit = _misfit(fit, deviances)
+    if isinstance(fit, GeneralizedFit):
+        misfit = misfit - _misfit(fit, np.array(fit.deviance)) + fit.aic - 2 * fit.rank
+    return misfit + k * ranks
+
+
+def neighbour_columns(fit: Fit, changes: Floats, df: Floats, k: float, adding: bool) -> Columns:
+    """The first change, which is NaN, stands for the fit itself."""
+    if fit.sandwich is not None:
+        return {"Df": df} | wald_test(fit, changes, df)
+    sign = 1 if adding else -1
+    deviances = (fit.deviance - sign * np.nan_to_num(changes)).clip(0)
+    ranks = fit.rank + sign * np.nan_to_num(df)
+    aic = criterion(fit, deviances, ranks, k)
+    if not isinstance(fit, GeneralizedFit):
+        df_residual = fit.nobs - ranks if adding else fit.df_residual
+        variance = ratio(deviances if adding else fit.deviance, df_residual)
+        columns = {"Df": df, "Sum of Sq": changes, "RSS": deviances, "AIC": aic}
+        return columns | f_test(changes, df, variance, df_residual, "F value")
+    misfit = _misfit(fit, deviances)
+    statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
+    return {
+        "Df": df,
+        "Deviance": deviances,
+        **({} if fit.family.loglik is None else {"AIC": aic}),
+        "scaled dev." if fit.estimates_dispersion else "LRT": statistics,
+        "Pr(>Chi)": chi_squared_tail(statistics, df),
+    }
+
+
+def _misfit(fit: Fit, deviances: Floats) -> Floats:
+    """Minus twice the log-likelihood, up to a constant."""
+    if isinstance(fit, GeneralizedFit) and fit.family.name != "gaussian":
+        return ratio(deviances, fit.dispersion)
+    n_rows = fit.data.tally.complete  # R counts the rows of zero weight
+    with np.errstate(divide="ignore"):
+        return n_rows * np.log(deviances / n_rows)
+
+
+def _gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int]:
+    """What the last of these terms of the large model adds to the fit."""
+    if fit.sandwich is not None:
+        wider = as_robust_as(large.refitted(large.data.with_design(large.design.only(terms))), fit)
+        return cost_of_dropping(wider, frozenset([len(terms) - 2]))
+    deviance, rank = large.submodel(terms)
+    return max(fit.deviance - deviance, 0.0) if rank > fit.rank else 0.0, rank - fit.rank

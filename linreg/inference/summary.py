@@ -1,0 +1,207 @@
+"""What `print` and `summary` show of a fit."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.design.variables import Factor
+from linreg.errors import listed
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.linear import LinearFit
+from linreg.fitting.residuals import residuals_of
+from linreg.formula.syntax import wrapped
+from linreg.inference.coefficients import coefficient_table, covariance_note
+from linreg.inference.distributions import f_tail, ratio
+from linreg.inference.wald import wald_for_submodel
+from linreg.labels import level_label
+from linreg.report import summaries
+from linreg.report.printout import Exportable, Part
+from linreg.report.table import Table
+
+
+class FStatistic(NamedTuple):
+    value: float
+    numdf: float
+    dendf: float
+
+
+class LinearSummary(Exportable):
+    """R's `summary` of a linear model.
+
+    >>> from linreg import lm, load_data
+    >>> summary = lm("medv ~ lstat", load_data("Boston")).summary()
+    >>> round(summary.sigma, 3), round(summary.fstatistic.value, 1)
+    (6.216, 601.6)
+    """
+
+    __slots__ = ("_fit",)
+
+    def __init__(self, fit: LinearFit) -> None:
+        self._fit = fit
+
+    @property
+    def coefficients(self) -> Table:
+        """Estimate, standard error, t and p of each coefficient that is not aliased."""
+        return coefficient_table(self._fit)
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard error."""
+        return self._fit.scale
+
+    @property
+    def r_squared(self) -> float:
+        """The share of variation explained: about the mean, or about zero with no intercept."""
+        return self._fit.r_squared
+
+    @property
+    def adj_r_squared(self) -> float:
+        """R-squared with a charge for each coefficient."""
+        return self._fit.adj_r_squared
+
+    @property
+    def fstatistic(self) -> FStatistic:
+        """The test that all slopes are zero: its `value`, `numdf` and `dendf`."""
+        fit = self._fit
+        numdf = fit.rank - fit.design.intercept
+        if fit.sandwich is not None:
+            statistic = wald_for_submodel(fit, fit.root, [-1])[0]
+        else:
+            with np.errstate(all="ignore"):
+                statistic = np.square(fit.solution.effects[fit.rank - numdf :] / fit.scale).sum()
+        value = np.nan if fit.is_constant else float(ratio(statistic, numdf))
+        return FStatistic(value, numdf, fit.test_df)
+
+    @property
+    def p_value(self) -> float:
+        """Of the F statistic."""
+        return float(f_tail(*self.fstatistic))
+
+    def _parts(self) -> Iterable[Part]:
+        fit, fstatistic = self._fit, self.fstatistic
+        held = fit.data.held
+        residuals = (
+            None
+            if held is None
+            else pd.Series(fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
+        )
+        yield from summaries.lm_summary_parts(
+            call=call_text(fit),
+            residuals=residuals,
+            weighted=held is not None and held.weights is not None and bool(np.ptp(held.weights)),
+            coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
+            sigma=self.sigma,
+            df_residual=fit.df_residual,
+            n_missing=fit.n_missing,
+            r_squared=self.r_squared,
+            adj_r_squared=self.adj_r_squared,
+            fstatistic=fstatistic if fstatistic.numdf else None,
+            p_value=self.p_value,
+            centred=fit.design.intercept,
+        )
+        yield from remarks(fit)
+
+
+class GeneralizedSummary(Exportable):
+    """R's `summary` of a generalized linear model.
+
+    >>> from linreg import glm, load_data
+    >>> summary = glm("default ~ balance", load_data("Default"), family="binomial").summary()
+    >>> round(summary.deviance, 1), summary.iterations
+    (1596.5, 8)
+    """
+
+    __slots__ = ("_fit",)
+
+    def __init__(self, fit: GeneralizedFit) -> None:
+        self._fit = fit
+
+    @property
+    def coefficients(self) -> Table:
+        """Estimate, standard error, z or t, and p of each coefficient that is not aliased."""
+        return coefficient_table(self._fit)
+
+    @property
+    def dispersion(self) -> float:
+        """1 for the binomial and Poisson families; otherwise Pearson's estimate."""
+        return self._fit.dispersion
+
+    @property
+    def deviance(self) -> float:
+        """The residual deviance."""
+        return self._fit.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        """The deviance with the intercept and the offset alone."""
+        return self._fit.null_deviance
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion; NaN for a quasi family."""
+        return self._fit.aic
+
+    @property
+    def iterations(self) -> int:
+        """The number of Fisher scoring iterations."""
+        return self._fit.result.iterations
+
+    def _parts(self) -> Iterable[Part]:
+        fit = self._fit
+        yield from summaries.glm_summary_parts(
+            call=call_text(fit),
+            coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
+            family=fit.family.name,
+            dispersion=self.dispersion,
+            iterations=self.iterations,
+            **_deviances(fit),
+        )
+        yield from remarks(fit)
+
+
+def brief_parts(fit: Fit) -> Iterable[Part]:
+    """R's `print` of a fit."""
+    coefficients = pd.Series(fit.coefficients, fit.design.names)
+    if isinstance(fit, GeneralizedFit):
+        yield from summaries.glm_parts(
+            call=call_text(fit), coefficients=coefficients, **_deviances(fit)
+        )
+    else:
+        yield from summaries.lm_parts(call=call_text(fit), coefficients=coefficients)
+    yield from remarks(fit)
+
+
+def call_text(fit: Fit) -> str:
+    arguments, function = {"formula": fit.spec.formula.written}, "lm"
+    if isinstance(fit, GeneralizedFit):
+        family, function = fit.family, "glm"
+        link = "" if family.link.name == family.links[0] else f'(link = "{family.link.name}")'
+        arguments["family"] = family.name + link
+    listing = ", ".join(f"{name} = {text}" for name, text in (arguments | fit.spec.shown).items())
+    return wrapped(f"{function}({listing})")
+
+
+def remarks(fit: Fit) -> list[str]:
+    """What R's printout leaves unsaid."""
+    lines, response = [covariance_note(fit), *fit.notes], fit.design.response
+    if isinstance(response, Factor):
+        other, event = map(level_label, response.levels)
+        lines.insert(0, f"The event modelled is {response.label} = {event}, against {other}.")
+    if len(fit.aliased):
+        names = listed(fit.design.names[fit.aliased])
+        lines.append(f"Not estimated, being constant or a combination of earlier columns: {names}.")
+    return ["", *filter(None, lines)] if any(lines) else []
+
+
+def _deviances(fit: GeneralizedFit) -> dict:
+    return {
+        "df_null": fit.nobs - fit.design.intercept,
+        "df_residual": fit.df_residual,
+        "n_missing": fit.n_missing,
+        "null_deviance": fit.null_deviance,
+        "deviance": fit.deviance,
+        "aic": fit.aic,
+    }

@@ -1,0 +1,46 @@
+"""The columns and headings that the tables of tests share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from linreg.fitting.fit import Fit
+from linreg.formula.syntax import wrapped
+from linreg.inference.coefficients import covariance_note
+from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
+from linreg.report.table import Table
+
+Columns = dict[str, Any]
+
+
+def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
+    """Columns that are too short end in blanks, as those of a Residuals row do."""
+    values = np.full((len(rows), len(columns)), np.nan)
+    for j, column in enumerate(columns.values()):
+        values[: len(column), j] = column
+    footer = "\n".join(filter(None, [covariance_note(fit), *fit.notes]))
+    return Table.of(
+        values, list(rows), list(columns), heading=heading, footer=footer, style="anova"
+    )
+
+
+def f_test(rises: Any, df: Any, dispersion: Any, df_residual: Any, name: str = "F") -> Columns:
+    """For rises in deviance. Rises and degrees of freedom may both be negative."""
+    df = np.asarray(df, dtype=float)
+    f = ratio(ratio(rises, np.where(df != 0, df, np.nan)), dispersion)
+    return {name: f, "Pr(>F)": f_tail(f, np.abs(df), df_residual)}
+
+
+def wald_test(fit: Fit, statistics: Any, df: Any) -> Columns:
+    if fit.test_df < np.inf:
+        return f_test(statistics, np.abs(df), 1.0, fit.test_df)
+    return {"Chisq": statistics, "Pr(>Chisq)": chi_squared_tail(statistics, np.abs(df))}
+
+
+def formula_text(fit: Fit) -> str:
+    return wrapped(fit.spec.formula.text)
+
+
+def response_line(fit: Fit) -> str:
+    return f"Response: {fit.spec.formula.response}"

@@ -1,0 +1,58 @@
+"""Wald statistics: how far the estimates lie from a hypothesis, by their own covariance."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from linreg.arrays import Floats, norms
+from linreg.errors import LinregError
+from linreg.fitting.fit import Fit, solved
+from linreg.solve.triangle import triangular
+
+
+def wald(root: Floats, departures: Floats) -> float:
+    """d' V^-1 d, where the departures d have the covariance V = root @ root.T."""
+    if not len(departures):
+        return 0.0
+    if not np.isfinite(root).all() or not root.any():
+        return np.nan
+    factor = triangular(root.T)
+    if (np.abs(factor.diagonal()) <= 1e-10 * norms(root, axis=1)).any():
+        return np.nan  # as when there are more restrictions than clusters
+    with np.errstate(over="ignore"):
+        return float(np.square(solve_triangular(factor, departures, trans="T")).sum())
+
+
+def wald_within(fit: Fit, root: Floats, span: Floats, shift: Floats | float = 0.0) -> float:
+    """For the hypothesis that `estimates - shift` is a combination of the columns of `span`."""
+    factor = fit.solution.factor[:-1, :-1]  # its coordinates are orthonormal, whatever the units
+    restrictions = np.linalg.qr(factor @ span, mode="complete").Q[:, span.shape[1] :].T @ factor
+    return wald(restrictions @ root, restrictions @ (fit.estimates - shift))
+
+
+def wald_for_submodel(fit: Fit, root: Floats, terms: Iterable[int]) -> tuple[float, int]:
+    """For the hypothesis that these terms suffice: the statistic, and its degrees of freedom."""
+    columns = fit.design.columns_of(terms)
+    if not len(fit.aliased):
+        others = np.delete(np.arange(fit.rank), columns)
+        return wald(root[others], fit.estimates[others]), len(others)
+    columns = columns[solved(fit.data, fit.triangle, fit.tol, columns).kept]
+    span = in_kept_columns(fit, fit.triangle[:, fit.design.first + columns])
+    return wald_within(fit, root, span), fit.rank - len(columns)
+
+
+def in_kept_columns(fit: Fit, columns: Floats, triangle: Floats | None = None) -> Floats:
+    """The coefficients that give each of some columns of a triangle from the fit's kept columns."""
+    kept = (fit.triangle if triangle is None else triangle)[:, fit.design.first + fit.solution.kept]
+    factor = triangular(np.hstack([kept, columns]))[: fit.rank]
+    return solve_triangular(factor[:, : fit.rank], factor[:, fit.rank :])
+
+
+def require_testable(statistic: float, fit: Fit) -> float:
+    if np.isnan(statistic) and fit.sandwich is not None:
+        raise LinregError(
+            f"The robust covariance ({fit.sandwich.description}) is singular for this hypothesis, "
+            "as when there are more restrictions than clusters. Test fewer coefficients at once."
+        )
+    return statistic

@@ -1,0 +1,1 @@
+"""What users hold: thin classes whose methods call downward."""

@@ -1,0 +1,64 @@
+"""What every fitted model has: its formula, its size and the rows it dropped."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.report.printout import Printout
+
+
+class Model(Printout):
+    __slots__ = ()
+
+    @property
+    def _data(self) -> ModelData:
+        raise NotImplementedError
+
+    @property
+    def formula(self) -> str:
+        """The formula in R's spelling, with a dot written out."""
+        return self._data.spec.formula.text
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used. Those with a weight of zero do not count."""
+        return self._data.tally.weighted
+
+    def model_matrix(self) -> pd.DataFrame:
+        """The model's columns, on the fitted rows.
+
+        >>> lm("Sales ~ Price + US", Carseats).model_matrix().head(2)
+           (Intercept)  Price  USYes
+        0          1.0  120.0    1.0
+        1          1.0   83.0    1.0
+        """
+        return matrix_of(self._data)
+
+    def dropped(self) -> pd.DataFrame:
+        """Which variable cost which rows: True where a value that was missing dropped the row.
+
+        >>> dropped = lm("Salary ~ Hits", Hitters).dropped()
+        >>> dropped.sum()
+        Salary    59
+        dtype: int64
+        """
+        labels = list(self._data.tally.missing)
+
+        def missing(matrix: ModelMatrix) -> pd.DataFrame:
+            rows = matrix.frame.rows
+            table = pd.DataFrame(
+                {k: rows.missing.get(k, False) for k in labels}, rows.labels, dtype=bool
+            )
+            return table[np.zeros(len(table), bool) if rows.complete is None else ~rows.complete]
+
+        return self._data.gather(missing, labels, dtype=bool)
+
+
+def matrix_of(data: ModelData) -> Any:
+    names = data.design.names
+    return data.gather(
+        lambda m: pd.DataFrame(m.whole(), m.frame.rows.index.view(), names, copy=False), names
+    )

@@ -1,0 +1,139 @@
+"""R's way of calling: a function of the fit. Also the two layouts of the book's Python edition."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from linreg.design.reading import read
+from linreg.design.specification import specify
+from linreg.errors import LinregError
+from linreg.fitting.linear import LinearFit
+from linreg.inference.coefficients import coefficient_table
+from linreg.models.base import matrix_of
+from linreg.models.regression import fits_of
+from linreg.report import islp
+from linreg.report.table import Table
+
+
+def _method(fit: Any, name: str) -> Any:
+    if not type(fit).__module__.startswith("linreg.") or not hasattr(type(fit), name):
+        raise LinregError(f"{name}() needs a fit, such as lm() gives; got a {type(fit).__name__}.")
+    return getattr(fit, name)
+
+
+def anova(fit: Any, *others: Any) -> Table:
+    """The sequential table of one fit, or the tests between several nested fits.
+
+    >>> anova(lm("medv ~ lstat + age", Boston))["F value"].round(2).tolist()
+    [609.95, 7.98, nan]
+    """
+    return _method(fit, "anova")(*others)
+
+
+def Anova(fit: Any, type: int | str = 2) -> Table:
+    """car's table of Type II or Type III tests.
+
+    >>> Anova(lm("medv ~ lstat + age", Boston))["F value"].round(2).tolist()
+    [458.66, 7.98, nan]
+    """
+    return _method(fit, "Anova")(type)
+
+
+def summary(fit: Any) -> Any:
+    """The same as `fit.summary()`.
+
+    >>> round(summary(lm("medv ~ lstat", Boston)).r_squared, 3)
+    0.544
+    """
+    return _method(fit, "summary")()
+
+
+def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
+    """The same as `fit.coef(...)`.
+
+    >>> coef(lm("medv ~ lstat", Boston)).round(2).tolist()
+    [34.55, -0.95]
+    """
+    return _method(fit, "coef")(*arguments, **options)
+
+
+def confint(fit: Any, *arguments: Any, **options: Any) -> Table:
+    """The same as `fit.confint(...)`.
+
+    >>> confint(lm("medv ~ lstat", Boston), level=0.9).loc["lstat"].round(3).tolist()
+    [-1.014, -0.886]
+    """
+    return _method(fit, "confint")(*arguments, **options)
+
+
+def predict(fit: Any, *arguments: Any, **options: Any) -> Any:
+    """The same as `fit.predict(...)`.
+
+    >>> predict(lm("medv ~ lstat", Boston), {"lstat": [10]}).round(2).tolist()
+    [25.05]
+    """
+    return _method(fit, "predict")(*arguments, **options)
+
+
+def vif(fit: Any) -> Any:
+    """The same as `fit.vif()`.
+
+    >>> vif(lm("medv ~ lstat + age", Boston)).round(2).tolist()
+    [1.57, 1.57]
+    """
+    return _method(fit, "vif")()
+
+
+def plot(fit: Any, *arguments: Any, **options: Any) -> Any:
+    """The same as `fit.plot(...)`.
+
+    >>> len(plot(lm("medv ~ lstat", Boston)).axes)
+    4
+    """
+    return _method(fit, "plot")(*arguments, **options)
+
+
+def summarize(fit: Any) -> pd.DataFrame:
+    """The rounded table of coefficients that the ISLP book prints.
+
+    >>> summarize(lm("medv ~ lstat", Boston))
+                  coef  std err       t  P>|t|
+    intercept  34.5538    0.563  61.415    0.0
+    lstat      -0.9500    0.039 -24.528    0.0
+    """
+    (record,) = fits_of([fit])
+    table = coefficient_table(record, with_aliased=True)
+    return islp.coefficient_layout(table, record.design.bracketed_names)
+
+
+def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
+    """`anova` of linear models, in the layout that the ISLP book prints.
+
+    >>> anova_lm(lm("medv ~ lstat", Boston), lm("medv ~ lstat + age", Boston))
+       df_resid           ssr  df_diff    ss_diff         F    Pr(>F)
+    0     504.0  19472.381418      0.0        NaN       NaN       NaN
+    1     503.0  19168.128609      1.0  304.25281  7.984043  0.004907
+    """
+    if not all(isinstance(record, LinearFit) for record in fits_of([fit, *others])):
+        raise LinregError("anova_lm() is for linear models. For a glm, use anova().")
+    table = anova(fit, *others)
+    return (
+        islp.comparison_layout(table)
+        if others
+        else islp.sequential_layout(table.rename(columns={"F": "F value"}))
+    )
+
+
+def model_matrix(
+    formula: str, data: Any = None, *, contrasts: Mapping[str, Any] | None = None
+) -> pd.DataFrame:
+    """The columns that a formula makes, on the complete rows. It need not have a response.
+
+    >>> model_matrix("~ ShelveLoc", Carseats).head(2)
+       (Intercept)  ShelveLocGood  ShelveLocMedium
+    0          1.0            0.0              0.0
+    1          1.0            1.0              0.0
+    """
+    spec = specify(formula, data, response=False, contrasts=contrasts)
+    return matrix_of(read(spec, lambda matrix: None)[0])

@@ -1,0 +1,108 @@
+"""`glm` and the model it returns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from linreg.design.specification import specify
+from linreg.fitting.families import family_of
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit, fit_generalized
+from linreg.inference.summary import GeneralizedSummary
+from linreg.models.checking import Checking
+from linreg.models.choosing import Choosing
+from linreg.models.regression import tolerance
+from linreg.models.testing import Testing
+
+
+class GeneralizedModel(Testing[GeneralizedFit], Checking[GeneralizedFit], Choosing[GeneralizedFit]):
+    """A fitted generalized linear model, from `glm`. It has the verbs of a linear model.
+
+    >>> fit = glm("default ~ balance", Default, family="binomial")
+    >>> fit.family, fit.link, fit.converged
+    ('binomial', 'logit', True)
+    """
+
+    __slots__ = ()
+    _DEFAULT_RESIDUALS = "deviance"
+
+    @property
+    def family(self) -> str:
+        """The family's name."""
+        return self._fit.family.name
+
+    @property
+    def link(self) -> str:
+        """The link's name."""
+        return self._fit.family.link.name
+
+    @property
+    def dispersion(self) -> float:
+        """1 for the binomial and Poisson families; otherwise Pearson's estimate."""
+        return self._fit.dispersion
+
+    @property
+    def converged(self) -> bool:
+        """Whether the deviance settled within 25 iterations."""
+        return self._fit.result.converged
+
+    def summary(self) -> GeneralizedSummary:
+        """R's summary. It has `coefficients`, `dispersion`, `deviance`, `aic` and `iterations`.
+
+        >>> glm("default ~ balance", Default, family="binomial").summary()
+        Call:
+        glm(formula = default ~ balance, family = binomial, data = Default)
+        ...
+                      Estimate Std. Error z value Pr(>|z|)
+        (Intercept) -1.065e+01  3.612e-01  -29.49   <2e-16 ***
+        balance      5.499e-03  2.204e-04   24.95   <2e-16 ***
+        ...
+        The event modelled is default = Yes, against No.
+        """
+        return GeneralizedSummary(self._fit)
+
+    def _changed(self, changes: dict[str, Any]) -> Fit:
+        link = changes.pop("link", None if "family" in changes else self.link)
+        family = family_of(changes.pop("family", self.family), link)
+        return replace(self._fit, family=family, tol=super()._changed(changes).tol)
+
+
+def glm(
+    formula: str,
+    data: Any = None,
+    *,
+    family: str = "gaussian",
+    link: str | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    na_action: str = "omit",
+    tol: float | None = None,
+) -> GeneralizedModel:
+    """Fit a generalized linear model by maximum likelihood.
+
+    family: "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or
+        "quasipoisson".
+    link: "logit", "probit", "cloglog", "cauchit", "log", "identity", "sqrt", "inverse" or
+        "1/mu^2". The default is the family's canonical link.
+
+    A binomial response is 0 or 1, boolean, two levels of which the second is the event,
+    `cbind(successes, failures)`, or proportions with the numbers of trials as `weights`.
+    The other arguments are those of `lm`.
+
+    >>> fit = glm("default ~ balance", Default, family="binomial")
+    >>> fit.predict({"balance": [1000, 2000]}, type="response").round(3).tolist()
+    [0.006, 0.586]
+    """
+    chosen = family_of(family, link)
+    spec = specify(
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        contrasts=contrasts,
+        na_action=na_action,
+    )
+    return GeneralizedModel._announced(fit_generalized(spec, chosen, tolerance(tol)))

@@ -1,0 +1,86 @@
+"""The methods that test terms and hypotheses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from linreg.design.caller import Caller
+from linreg.inference.comparison import comparison_table
+from linreg.inference.hypothesis import hypothesis_table
+from linreg.inference.marginal import marginal_table
+from linreg.inference.sequential import sequential_table
+from linreg.inference.single_terms import add_one, drop_one
+from linreg.models.regression import Regression, SomeFit, fits_of
+from linreg.report.table import Table
+
+
+class Testing(Regression[SomeFit]):
+    __slots__ = ()
+
+    def anova(self, *others: Any) -> Table:
+        """Test each term after those before it; or, given other fits, each against the last.
+
+        The fits must be nested, and share their rows and response.
+
+        >>> small = lm("medv ~ lstat", Boston)
+        >>> small.anova(small.update("~ . + age"))
+        Analysis of Variance Table
+        <BLANKLINE>
+        Model 1: medv ~ lstat
+        Model 2: medv ~ lstat + age
+          Res.Df   RSS Df Sum of Sq     F   Pr(>F)
+        1    504 19472
+        2    503 19168  1    304.25 7.984 0.004907 **
+        ...
+        """
+        return comparison_table(fits_of([self, *others])) if others else sequential_table(self._fit)
+
+    def Anova(self, type: int | str = 2) -> Table:
+        """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
+
+        Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
+
+        >>> lm("Sales ~ Price + ShelveLoc", Carseats).Anova()
+        Anova Table (Type II tests)
+        <BLANKLINE>
+        Response: Sales
+                   Sum Sq  Df F value    Pr(>F)
+        Price      717.22   1  195.13 < 2.2e-16 ***
+        ShelveLoc 1096.72   2  149.19 < 2.2e-16 ***
+        Residuals 1455.53 396
+        ...
+        """
+        return marginal_table(self._fit, type)
+
+    def drop1(self, scope: str | Sequence[str] | None = None, *, k: float = 2) -> Table:
+        """Test dropping each term in `scope`; by default, each that no interaction contains.
+
+        `k` is AIC's charge for a coefficient.
+
+        >>> lm("medv ~ lstat + age", Boston).drop1()
+        Single term deletions
+        ...
+               Df Sum of Sq   RSS    AIC F value    Pr(>F)
+        <none>              19168 1845.0
+        lstat   1   17478.4 36647 2171.0 458.659 < 2.2e-16 ***
+        age     1     304.3 19472 1851.0   7.984  0.004907 **
+        ...
+        """
+        return drop_one(self._fit, scope, k)
+
+    def add1(self, scope: str | Sequence[str], *, k: float = 2) -> Table:
+        """Test adding each term in `scope` whose lower-order terms are already in the model.
+
+        >>> lm("medv ~ lstat", Boston).add1("~ . + age + rm")["F value"].round(1).tolist()
+        [nan, 8.0, 131.4]
+        """
+        return add_one(self._fit, scope, k, Caller())
+
+    def linear_hypothesis(self, hypothesis: Any, rhs: Any = None) -> Table:
+        """Test equations in the coefficients jointly; or that a matrix times them equals `rhs`.
+
+        >>> fit = lm("medv ~ lstat + age + rm", Boston)
+        >>> test = fit.linear_hypothesis(["age = 0", "rm = -5*lstat"])
+        >>> round(float(test.loc[2, "F"]), 2)
+        5.22
+        """
+        return hypothesis_table(self._fit, hypothesis, rhs)

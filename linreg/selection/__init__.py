@@ -1,0 +1,1 @@
+"""Choose among models, and measure how well they predict."""
