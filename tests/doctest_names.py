@@ -1,0 +1,15 @@
+"""A pytest plugin that gives the docstrings' examples the public names and the book's data."""
+
+import matplotlib
+import pytest
+
+import linreg
+
+DATA_SETS = ["Auto", "Boston", "Carseats", "Credit", "Default", "Hitters", "Wage"]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _doctest_names(doctest_namespace):
+    matplotlib.use("Agg")
+    doctest_namespace.update({name: getattr(linreg, name) for name in linreg.__all__})
+    doctest_namespace.update({name: linreg.load_data(name) for name in DATA_SETS})
