@@ -1,0 +1,57 @@
+"""Regressions on a fit's own columns and a few more, from one triangle of them all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, norms
+from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.influence import counted
+from linreg.fitting.fit import Fit
+from linreg.solve.least_squares import Solution, column_noise, least_squares
+from linreg.solve.triangle import Triangle, triangular
+from linreg.sources.source import merged
+
+PIECE_ROWS = 2**16  # the extra columns are written for so many rows at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Auxiliary:
+    """The triangle of [1, X, extra columns]."""
+
+    factor: Floats
+    noise: Floats
+    own: Integers  # where the fit's columns stand, without those that are aliased
+    extra: Integers
+
+    @classmethod
+    def of(
+        cls, fit: Fit, columns: Callable[[ModelMatrix], Sequence[Floats]], weighted: bool = True
+    ) -> "Auxiliary":
+        def of_piece(piece: ModelMatrix) -> Triangle | None:
+            return piece.triangle(
+                *columns(piece), weights=piece.frame.weights if weighted else None
+            )
+
+        def of_chunk(matrix: ModelMatrix) -> Triangle | None:
+            frame = counted(matrix).frame
+            pieces = (frame[i : i + PIECE_ROWS] for i in range(0, len(frame), PIECE_ROWS))
+            return reduce(merged, (of_piece(ModelMatrix(matrix.design, p)) for p in pieces), None)
+
+        design, factor = fit.design, fit.data.reduce(of_chunk).factor
+        extra = np.arange(design.width - 1, len(factor))
+        precision = np.pad(design.precision, (0, len(extra) - 1), "edge")
+        return cls(factor, column_noise(factor, precision), design.first + fit.solution.kept, extra)
+
+    def regress_last_on(self, columns: Sequence[int] | Integers) -> Solution:
+        return least_squares(self.factor[:, [*columns, -1]], self.noise[columns])
+
+    def beyond_the_fit(self) -> "Auxiliary":
+        """What the fit's columns leave of the extra ones."""
+        rank = len(self.own)
+        factor = triangular(self.factor[:, [*self.own, *self.extra]])[rank:, rank:]
+        # A column that the fit explains leaves the rounding of all the columns that explain it.
+        noise = 1e-7 * norms(self.factor[:, self.extra], axis=0)
+        return Auxiliary(factor, noise, self.own[:0], np.arange(len(factor)))

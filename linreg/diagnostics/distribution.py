@@ -1,0 +1,58 @@
+"""Test the spread and the shape of the errors. Weighted residuals should all be alike."""
+
+from math import sqrt
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.auxiliary import Auxiliary
+from linreg.diagnostics.influence import counted
+from linreg.diagnostics.results import HypothesisTest, require_linear
+from linreg.errors import LinregError
+from linreg.fitting.fit import Fit
+from linreg.inference.distributions import chi_squared_tail
+
+MOST_SHAPIRO_ROWS = 5_000  # Royston's p-value holds up to here
+
+
+def breusch_pagan(fit: Fit) -> tuple[HypothesisTest, float]:
+    """Koenker's form: n times the R-squared of the squared residuals on the predictors.
+
+    Also gives the size of the effect: the fitted variances' standard deviation over their mean.
+    """
+    require_linear(fit, "The Breusch-Pagan test", least_df=2)
+    row_values, scale = fit.row_values(), fit.scale
+
+    def squares(matrix: ModelMatrix) -> list[Floats]:
+        return [np.square(row_values(matrix).weighted_residuals / scale)]
+
+    # The variance has a constant part, even where the mean has no intercept.
+    auxiliary = Auxiliary.of(fit, squares, weighted=False)
+    solution = auxiliary.regress_last_on(np.union1d([0], auxiliary.own))
+    if not (df := solution.rank - 1):
+        raise LinregError("The Breusch-Pagan test needs a predictor, and this model has none.")
+    level, explained = abs(solution.effects[0]), float(np.square(solution.effects[1:]).sum())
+    total = explained + solution.rss
+    all_alike = sqrt(total) < 1e-10 * level
+    statistic = 0.0 if all_alike else fit.nobs * explained / total
+    p_value = chi_squared_tail(statistic, df)
+    test = HypothesisTest(fit, "studentized Breusch-Pagan test", "BP", statistic, p_value, (df,))
+    return test, sqrt(explained) / level
+
+
+def shapiro_test(fit: Fit) -> HypothesisTest:
+    from scipy.stats import shapiro
+
+    purpose = "The Shapiro-Wilk test"
+    require_linear(fit, purpose, least_df=2)
+    if not 3 <= fit.nobs <= MOST_SHAPIRO_ROWS:
+        raise LinregError(
+            f"{purpose} takes 3 to {MOST_SHAPIRO_ROWS:,} rows, and this fit has {fit.nobs:,}. "
+            "Use plot('qq'), or diagnose() for the skewness and kurtosis."
+        )
+    row_values, scale = fit.row_values(), fit.scale
+    chunks = fit.data.reduce(lambda m: [row_values(counted(m)).weighted_residuals / scale])
+    if not np.ptp(residuals := np.concatenate(chunks)):
+        raise LinregError(f"{purpose} needs residuals that differ. Give the model an intercept.")
+    return HypothesisTest(fit, "Shapiro-Wilk normality test", "W", *shapiro(residuals))

@@ -1,0 +1,65 @@
+"""The rows that stand out most, and car's Bonferroni test for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.results import require_errors
+from linreg.errors import LinregError, fraction, whole_number
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.inference.distributions import two_sided
+from linreg.report.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Extremes:
+    """The values of greatest size, largest first, and how many were not NaN. Chunks add up."""
+
+    values: pd.Series
+    count: int
+    most: int
+
+    @classmethod
+    def of(cls, values: Floats, index: pd.Index, most: int) -> "Extremes":
+        sizes = pd.Series(np.abs(values)).dropna()
+        rows = sizes.nlargest(most).index.to_numpy()
+        return cls(pd.Series(values[rows], index[rows]), len(sizes), most)
+
+    def __add__(self, other: "Extremes") -> "Extremes":
+        if not (self.count and other.count):
+            return self if self.count else other
+        both = pd.concat([self.values, other.values])
+        leading = Extremes.of(both.to_numpy(), both.index, self.most).values
+        return Extremes(leading, self.count + other.count, self.most)
+
+
+def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
+    cutoff, most = fraction("cutoff", cutoff), whole_number("n_max", n_max)
+    require_errors(fit, "The outlier test", least_df=2)
+    gauge = Gauge.of(fit)
+
+    def extremes(matrix: ModelMatrix) -> Extremes:
+        rows = Influence(gauge, counted(matrix))
+        return Extremes.of(rows.rstudent, rows.matrix.frame.rows.index, most)
+
+    table = bonferroni_table(fit, fit.data.reduce(extremes))
+    if (significant := table["Bonferroni p"].to_numpy() <= cutoff).any():
+        return Table.of(table[significant], style="frame", digits=5)
+    heading = f"No Studentized residuals with Bonferroni p < {cutoff:g}\nLargest |rstudent|:"
+    return Table.of(table.iloc[:1], heading=heading, style="frame", digits=5)
+
+
+def bonferroni_table(fit: Fit, studentized: Extremes) -> pd.DataFrame:
+    if not studentized.count:
+        raise LinregError("No row has a studentized residual. Use more rows or fewer terms.")
+    df = np.inf if isinstance(fit, GeneralizedFit) else fit.df_residual - 1
+    t = studentized.values.to_numpy()
+    p = two_sided(t, df)
+    adjusted = np.minimum(studentized.count * p, 1)
+    columns = {"rstudent": t, "unadjusted p-value": p, "Bonferroni p": adjusted}
+    return pd.DataFrame(columns, studentized.values.index)

@@ -1,0 +1,81 @@
+"""What the tests of a fit's errors return, and what they ask of the fit."""
+
+from collections.abc import Iterable
+
+from linreg.errors import LinregError
+from linreg.fitting.fit import Fit
+from linreg.fitting.linear import LinearFit
+from linreg.inference.tables import formula_text
+from linreg.report.printout import Exportable, Part
+from linreg.report.summaries import htest_parts
+
+
+class HypothesisTest(Exportable):
+    """A test that prints as R's do. It has `statistic`, `df` and `p_value`.
+
+    >>> test = lm("medv ~ lstat + age", Boston).bptest()
+    >>> round(test.statistic, 2), test.df
+    (19.69, 2)
+    """
+
+    __slots__ = ("_alternative", "_df", "_name", "_p_value", "_statistic", "_subject", "_title")
+
+    def __init__(
+        self,
+        fit: Fit,
+        title: str,
+        name: str,
+        statistic: float,
+        p_value: float,
+        df: tuple[int, ...] = (),
+        alternative: str = "",
+    ) -> None:
+        self._title, self._subject, self._name = title, formula_text(fit), name
+        self._statistic, self._p_value = float(statistic), float(p_value)
+        self._df, self._alternative = df, alternative
+
+    @property
+    def statistic(self) -> float:
+        """The test statistic."""
+        return self._statistic
+
+    @property
+    def df(self) -> int | tuple[int, ...] | None:
+        """The degrees of freedom: a pair for an F test, and None if the test has none."""
+        return self._df[0] if len(self._df) == 1 else self._df or None
+
+    @property
+    def p_value(self) -> float:
+        """The chance of so extreme a statistic if the assumption holds."""
+        return self._p_value
+
+    def _parts(self) -> Iterable[Part]:
+        names = ["df"] if len(self._df) == 1 else ["df1", "df2"]
+        return htest_parts(
+            title=self._title,
+            data_name=self._subject,
+            statistic_name=self._name,
+            statistic=self._statistic,
+            parameters=dict(zip(names, self._df, strict=False)),
+            p_value=self._p_value,
+            alternative=self._alternative,
+        )
+
+
+def require_errors(fit: Fit, purpose: str, least_df: int = 1) -> None:
+    """The residuals must be more than rounding error."""
+    fit.require_residual_df(purpose, least_df)
+    if isinstance(fit, LinearFit) and fit.is_perfect:
+        raise LinregError(
+            f"{purpose} has nothing to go on: this is a perfect fit, whose residuals are rounding "
+            "error. Check whether a predictor was made from the response."
+        )
+
+
+def require_linear(fit: Fit, purpose: str, least_df: int = 1) -> None:
+    if not isinstance(fit, LinearFit):
+        raise LinregError(
+            f"{purpose} is for lm, whose errors are normal with one variance. "
+            "To check a glm, use diagnose() or plot()."
+        )
+    require_errors(fit, purpose, least_df)
