@@ -40,7 +40,9 @@ class Auxiliary:
             pieces = (frame[i : i + PIECE_ROWS] for i in range(0, len(frame), PIECE_ROWS))
             return reduce(merged, (of_piece(ModelMatrix(matrix.design, p)) for p in pieces), None)
 
-        design, factor = fit.design, fit.data.reduce(of_chunk).factor
+        triangle = fit.data.reduce(of_chunk)
+        assert triangle is not None  # some row has weight
+        design, factor = fit.design, triangle.factor
         extra = np.arange(design.width - 1, len(factor))
         precision = np.pad(design.precision, (0, len(extra) - 1), "edge")
         return cls(factor, column_noise(factor, precision), design.first + fit.solution.kept, extra)

@@ -1,5 +1,7 @@
 """Variance inflation factors, as car defines them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from linreg.arrays import Floats
@@ -23,15 +25,24 @@ def variance_inflation(fit: Fit) -> Vector | Table:
     return Table.of(values, fit.design.labels, ["GVIF", "Df", "GVIF^(1/(2*Df))"])
 
 
-def generalized_inflation(fit: Fit) -> tuple[Floats, Floats]:
+def generalized_inflation(
+    fit: Fit, set_aside: Sequence[Sequence[int]] = ()
+) -> tuple[Floats, Floats]:
     """For each term, det(its covariance) * det(its centred cross-products), and its columns.
 
-    Aliased columns are left out.
+    Aliased columns are left out. So are, for each term, the terms in its entry of `set_aside`.
     """
     terms, centred = fit.design.assign[fit.solution.kept], int(fit.design.intercept)
     factor, inverse = fit.solution.factor[centred:-1, :-1], fit.solution.inverse
     owned = [terms == term for term in range(len(fit.design.terms))]
-    logs = [_log_volume(factor[:, own]) + _log_volume(inverse[own].T) for own in owned]
+    aside = [np.isin(terms, others) for others in set_aside or [()] * len(owned)]
+    # Leaving terms out of a model conditions the covariance of the rest on them.
+    logs = [
+        _log_volume(factor[:, own])
+        + _log_volume(inverse[own | out].T)
+        - _log_volume(inverse[out].T)
+        for own, out in zip(owned, aside, strict=True)
+    ]
     return np.exp(2 * np.array(logs)), np.array([own.sum() for own in owned], dtype=float)
 
 

@@ -1,10 +1,11 @@
 """Test the spread and the shape of the errors. Weighted residuals should all be alike."""
 
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.auxiliary import Auxiliary
 from linreg.diagnostics.influence import counted
@@ -16,11 +17,14 @@ from linreg.inference.distributions import chi_squared_tail
 MOST_SHAPIRO_ROWS = 5_000  # Royston's p-value holds up to here
 
 
-def breusch_pagan(fit: Fit) -> tuple[HypothesisTest, float]:
-    """Koenker's form: n times the R-squared of the squared residuals on the predictors.
+class Spread(NamedTuple):
+    test: HypothesisTest
+    variation: float  # the standard deviation of the fitted variances, over their mean
+    term: str  # that which is most correlated with the squared residuals
 
-    Also gives the size of the effect: the fitted variances' standard deviation over their mean.
-    """
+
+def breusch_pagan(fit: Fit) -> Spread:
+    """Koenker's form: n times the R-squared of the squared residuals on the predictors."""
     require_linear(fit, "The Breusch-Pagan test", least_df=2)
     row_values, scale = fit.row_values(), fit.scale
 
@@ -29,7 +33,8 @@ def breusch_pagan(fit: Fit) -> tuple[HypothesisTest, float]:
 
     # The variance has a constant part, even where the mean has no intercept.
     auxiliary = Auxiliary.of(fit, squares, weighted=False)
-    solution = auxiliary.regress_last_on(np.union1d([0], auxiliary.own))
+    columns = np.union1d([0], auxiliary.own)
+    solution = auxiliary.regress_last_on(columns)
     if not (df := solution.rank - 1):
         raise LinregError("The Breusch-Pagan test needs a predictor, and this model has none.")
     level, explained = abs(solution.effects[0]), float(np.square(solution.effects[1:]).sum())
@@ -38,7 +43,10 @@ def breusch_pagan(fit: Fit) -> tuple[HypothesisTest, float]:
     statistic = 0.0 if all_alike else fit.nobs * explained / total
     p_value = chi_squared_tail(statistic, df)
     test = HypothesisTest(fit, "studentized Breusch-Pagan test", "BP", statistic, p_value, (df,))
-    return test, sqrt(explained) / level
+    centred = solution.factor[1:, 1:]
+    closeness = np.abs(centred[:, -1] @ centred[:, :-1]) / norms(centred[:, :-1], axis=0)
+    closest = columns[solution.kept[1 + closeness.argmax()]] - fit.design.first
+    return Spread(test, sqrt(explained) / level, fit.design.labels[fit.design.assign[closest]])
 
 
 def shapiro_test(fit: Fit) -> HypothesisTest:

@@ -1,0 +1,143 @@
+"""The Box-Cox profile: how well each power of the response suits a linear model.
+
+With y scaled to a geometric mean of 1, the log-likelihood of (y^lambda - 1) / lambda is
+-n/2 log(RSS) and a constant. One pass over the rows gives the RSS of every power in a grid.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import Floats, norms
+from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.auxiliary import Auxiliary
+from linreg.diagnostics.influence import counted
+from linreg.diagnostics.results import require_linear
+from linreg.errors import LinregError
+from linreg.fitting.fit import Fit
+from linreg.inference.distributions import critical_value
+from linreg.inference.tables import formula_text
+from linreg.report.printout import Exportable, Part
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_LAMBDAS = 1_000
+CLOSE_UP_POINTS = 17
+LARGEST_EXPONENT = 300  # of e, so that the square of a power is still a number
+
+
+class BoxCox(Exportable):
+    """A Box-Cox profile. It has `best`, `interval`, `profile` and `plot()`.
+
+    >>> round(lm("mpg ~ horsepower + weight", Auto).boxcox().best, 2)
+    -0.47
+    """
+
+    __slots__ = ("_best", "_interval", "_level", "_profile", "_subject")
+
+    def __init__(
+        self, subject: str, profile: pd.Series, best: float, interval: Floats, level: float
+    ) -> None:
+        self._subject, self._profile, self._level = subject, profile, level
+        self._best, self._interval = best, (float(interval[0]), float(interval[1]))
+
+    @property
+    def best(self) -> float:
+        """The lambda of greatest likelihood. 1 is the response as it is, and 0 its logarithm."""
+        return self._best
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The likelihood interval. An end that lies past the lambdas tried is NaN."""
+        return self._interval
+
+    @property
+    def profile(self) -> pd.Series:
+        """The log-likelihood at each lambda tried."""
+        return self._profile.copy()
+
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """The profile, with the best lambda and its interval.
+
+        >>> lm("medv ~ lstat", Boston).boxcox().plot().axes[0].get_title()
+        'Box-Cox profile'
+        """
+        from linreg import plots
+
+        drawn = (self._profile.index, self._profile, self._best, self._interval)
+        return plots.figure([lambda ax: plots.boxcox_profile(ax, *drawn, level=self._level)], ax)
+
+    def _parts(self) -> Iterable[Part]:
+        lower, upper = ("?" if np.isnan(end) else f"{end:.4f}" for end in self._interval)
+        yield f"Box-Cox profile of {self._subject}"
+        yield f"Best lambda: {self._best:.4f}, {100 * self._level:g}% interval {lower} to {upper}"
+        if np.isnan(self._interval).any():
+            yield "The interval runs past the lambdas tried. Pass a wider range as lambdas=."
+
+
+def boxcox(fit: Fit, lambdas: Any, level: float) -> BoxCox:
+    from scipy.interpolate import CubicSpline
+
+    require_linear(fit, "The Box-Cox profile", least_df=2)
+    grid = np.arange(-20, 21) / 10 if lambdas is None else _checked(lambdas)
+    # Within the interval, the RSS is at most this many times its least.
+    allowance = np.exp(critical_value(level, np.inf) ** 2 / fit.nobs)
+    centre = fit.data.reduce(_sum_of_logs) / fit.nobs
+    rss = _rss(fit, grid, centre)
+
+    # A second, finer grid spans the interval, and a spline through it finds the points sought.
+    inside = np.flatnonzero(rss <= allowance * rss.min())
+    ends = grid[np.clip([inside[0] - 1, inside[-1] + 1], 0, len(grid) - 1)]
+    close_up = np.linspace(ends[0], ends[1], CLOSE_UP_POINTS)
+    spline = CubicSpline(close_up, _rss(fit, close_up, centre), extrapolate=False)
+    candidates = np.append(spline.derivative().roots(), close_up)
+    best = float(candidates[np.nanargmin(spline(candidates))])
+    crossings = spline.solve(allowance * spline(best))
+    sides = crossings[crossings < best][:1], crossings[crossings > best][-1:]
+    interval = np.array([side[0] if len(side) else np.nan for side in sides])
+
+    loglik = -fit.nobs * special.xlogy(0.5, rss)
+    profile = pd.Series(loglik, pd.Index(grid, name="lambda"), name="loglik")
+    return BoxCox(formula_text(fit), profile, best, interval, level)
+
+
+def _checked(lambdas: Any) -> Floats:
+    grid = np.ravel(list(lambdas) if isinstance(lambdas, range) else lambdas)
+    if grid.dtype.kind in "fiu" and np.isfinite(grid).all():
+        grid = np.unique(grid).astype(float)
+        if 2 <= len(grid) <= MOST_LAMBDAS:
+            return grid
+    raise LinregError(
+        f"lambdas must be 2 to {MOST_LAMBDAS:,} different numbers, such as np.linspace(-1, 1, 21)."
+    )
+
+
+def _sum_of_logs(matrix: ModelMatrix) -> float:
+    frame = counted(matrix).frame
+    if frame.offset is not None:
+        raise LinregError(
+            "The Box-Cox profile cannot keep an offset, which is on the scale of the response "
+            "as it is. Subtract the offset from the response, or drop it."
+        )
+    if (frame.y <= 0).any():
+        at = frame.y.argmin()
+        raise LinregError(
+            f"The Box-Cox profile needs a positive response, but row {frame.rows.index[at]} has "
+            f"{frame.y[at]:g}. Add a constant to the response."
+        )
+    return float(np.log(frame.y).sum())
+
+
+def _rss(fit: Fit, lambdas: Floats, centre: float) -> Floats:
+    def powers(matrix: ModelMatrix) -> list[Floats]:
+        logs = np.log(matrix.frame.y) - centre
+        if np.abs(logs).max() * np.abs(lambdas).max() > LARGEST_EXPONENT:
+            raise LinregError("Some powers of the response overflow. Pass lambdas= nearer to 0.")
+        return [np.expm1(power * logs) / power if power else logs for power in lambdas]
+
+    return np.square(norms(Auxiliary.of(fit, powers).beyond_the_fit().factor, axis=0))

@@ -1,0 +1,1 @@
+"""The checks of `diagnose`. Each turns a statistic into a verdict and a next step."""

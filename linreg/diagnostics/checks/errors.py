@@ -1,0 +1,104 @@
+"""Check a linear model's errors: are they independent, equally spread and normal?"""
+
+from functools import partial
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.distribution import MOST_SHAPIRO_ROWS, breusch_pagan, shapiro_test
+from linreg.diagnostics.findings import (
+    ALPHA,
+    HANDLED,
+    NOT_CHECKED,
+    OK,
+    PROBLEM,
+    Finding,
+    call,
+    p_text,
+)
+from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.serial import durbin_watson
+from linreg.fitting.fit import Fit
+from linreg.inference.distributions import chi_squared_tail
+
+LEAST_CORRELATION = 0.1
+LEAST_VARIATION = 0.2
+LEAST_SKEWNESS, LEAST_KURTOSIS = 0.5, 1.0
+
+
+def correlation(fit: Fit, name: str) -> Finding:
+    test = durbin_watson(fit, "two.sided")
+    found = partial(Finding, "correlated errors", statistic=test.statistic, p_value=test.p_value)
+    size = 1 - test.statistic / 2
+    evidence = (
+        f"Durbin-Watson = {test.statistic:.3g}, {p_text(test.p_value)}. "
+        f"Neighbouring residuals have a correlation of about {size:z.2f}."
+    )
+    if test.p_value >= ALPHA or abs(size) < LEAST_CORRELATION:
+        return found(OK, evidence)
+    if fit.sandwich is not None and not fit.sandwich.description.startswith("HC"):
+        return found(HANDLED, f"{evidence} The covariance is {fit.sandwich.description}.")
+    evidence += " If the rows are in order of time or place, the standard errors are wrong."
+    return found(PROBLEM, evidence, next_step=call(name, "robust", "HAC"))
+
+
+def variance(fit: Fit, name: str) -> Finding:
+    check = "non-constant variance"
+    if fit.rank == fit.design.intercept:
+        return Finding(check, NOT_CHECKED, "There is no predictor for the variance to move with.")
+    test, variation, term = breusch_pagan(fit)
+    found = partial(Finding, check, statistic=test.statistic, p_value=test.p_value)
+    evidence = f"Breusch-Pagan = {test.statistic:.4g} on {test.df} df, {p_text(test.p_value)}."
+    if test.p_value >= ALPHA:
+        return found(OK, evidence)
+    evidence += f" The variance moves by about {variation:.0%}, most of all with {term}."
+    if variation < LEAST_VARIATION:
+        return found(OK, evidence)
+    if fit.sandwich is not None:
+        evidence += " The robust covariance allows for that, though prediction intervals do not."
+        return found(HANDLED, evidence, terms=(term,))
+    gauge = Gauge.of(fit)  # HC3 divides by 1 - leverage
+    exact = fit.data.reduce(lambda m: np.count_nonzero(Influence(gauge, m).hatvalues == 1))
+    step = call(name, "robust", "HC1" if exact else "HC3")
+    return found(PROBLEM, evidence, terms=(term,), next_step=step)
+
+
+def normality(fit: Fit, name: str) -> Finding:
+    row_values, scale = fit.row_values(), fit.scale
+
+    def sums(matrix: ModelMatrix) -> tuple[Floats, int]:
+        """Of the residuals' first four powers; and the rows that rule out a Box-Cox profile."""
+        matrix = counted(matrix)
+        z, frame = row_values(matrix).weighted_residuals / scale, matrix.frame
+        squares = z * z
+        unfit = int((frame.y <= 0).sum()) + (frame.offset is not None)
+        return np.array([power.sum() for power in (z, squares, squares * z, squares**2)]), unfit
+
+    totals, unfit = fit.data.reduce(sums)
+    mean, second, third, fourth = totals / fit.nobs  # with no intercept, the mean is not zero
+    if (spread := second - mean**2) < 1e-8:
+        return Finding("non-normality", NOT_CHECKED, "The residuals are all alike.")
+    skewness = (third - 3 * mean * second + 2 * mean**3) / spread**1.5
+    kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / spread**2 - 3
+    if fit.nobs <= MOST_SHAPIRO_ROWS:
+        test = shapiro_test(fit)
+        title, statistic, p = "Shapiro-Wilk", test.statistic, test.p_value
+    else:
+        title, statistic = "Jarque-Bera", float(fit.nobs * (skewness**2 / 6 + kurtosis**2 / 24))
+        p = float(chi_squared_tail(statistic, 2))
+    found = partial(Finding, "non-normality", statistic=statistic, p_value=p)
+    evidence = (
+        f"{title} = {statistic:.4g}, {p_text(p)}. "
+        f"The skewness is {skewness:z.2f} and the excess kurtosis {kurtosis:z.2f}."
+    )
+    skewed = abs(skewness) >= LEAST_SKEWNESS
+    if p >= ALPHA or not (skewed or abs(kurtosis) >= LEAST_KURTOSIS):
+        return found(OK, evidence)
+    if skewed and not unfit:
+        step = call(name, "boxcox")
+    elif fit.data.held is None:
+        step = call(name, "rstandard") + ".quantile([0.001, 0.025, 0.5, 0.975, 0.999])"
+    else:
+        step = call(name, "plot", "qq")
+    return found(PROBLEM, f"{evidence} Prediction intervals suffer most.", next_step=step)

@@ -1,0 +1,107 @@
+"""Check the rows: does any lie far from the fit or from the others, or decide the fit alone?"""
+
+from functools import partial
+
+from scipy import special
+
+from linreg.arrays import Floats, Mask
+from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.findings import (
+    ALPHA,
+    MOST_ROWS,
+    NOT_CHECKED,
+    OK,
+    PROBLEM,
+    Finding,
+    call,
+    p_text,
+)
+from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.outliers import Extremes, bonferroni_table
+from linreg.fitting.fit import Fit
+
+RISKY_LEVERAGE = 0.2  # a row then decides a fifth of its own fitted value
+RISKY_DISTANCE = 0.5  # Cook's, in a row of unusual leverage
+LARGE_DISTANCE = 1.0  # Cook's, in any row
+
+
+def outliers_and_leverage(fit: Fit, name: str) -> tuple[Finding, Finding]:
+    gauge, unusual = Gauge.of(fit), _unusual_leverage(fit)
+
+    def survey(matrix: ModelMatrix) -> tuple[Extremes, Extremes, Extremes]:
+        rows = Influence(gauge, counted(matrix))
+        hat = rows.hatvalues
+        risky = (hat > unusual) & ((hat > RISKY_LEVERAGE) | (rows.cooks_distance > RISKY_DISTANCE))
+        return _largest(rows, rows.rstudent), _largest(rows, hat), _largest(rows, hat, risky)
+
+    studentized, hats, risky = fit.data.reduce(survey)
+    return _outliers(fit, name, studentized), _leverage(fit, name, hats, risky)
+
+
+def influence(fit: Fit, name: str) -> Finding:
+    found, gauge = partial(Finding, "influence"), Gauge.of(fit)
+
+    def survey(matrix: ModelMatrix) -> tuple[Extremes, Extremes]:
+        rows = Influence(gauge, counted(matrix))
+        distances = rows.cooks_distance
+        return _largest(rows, distances), _largest(rows, distances, distances > LARGE_DISTANCE)
+
+    distances, large = fit.data.reduce(survey)
+    if not distances.count:
+        return found(NOT_CHECKED, "No row has a Cook's distance.")
+    largest = float(distances.values.iloc[0])
+    evidence = f"The largest Cook's distance is {largest:.3g}, in row {distances.values.index[0]}."
+    if not large.count:
+        return found(OK, evidence, largest)
+    evidence += f" {large.count:,} row(s) move the estimates by a standard error or more."
+    step = _listing(name, large, ".cooksd")
+    return found(PROBLEM, evidence, largest, rows=tuple(large.values.index), next_step=step)
+
+
+def _outliers(fit: Fit, name: str, studentized: Extremes) -> Finding:
+    table = bonferroni_table(fit, studentized)
+    largest, _, p = table.iloc[0].tolist()
+    found = partial(Finding, "outliers", statistic=largest, p_value=p)
+    evidence = (
+        f"The largest studentized residual is {largest:.3g}, in row {table.index[0]}, "
+        f"with Bonferroni {p_text(p)}."
+    )
+    if p >= ALPHA:
+        return found(OK, evidence)
+    rows = tuple(table.index[table["Bonferroni p"].to_numpy() < ALPHA])
+    evidence += " Look for mistakes in the data, or for a missing predictor."
+    return found(PROBLEM, evidence, rows=rows, next_step=call(name, "outlier_test"))
+
+
+def _leverage(fit: Fit, name: str, hats: Extremes, risky: Extremes) -> Finding:
+    found, largest = partial(Finding, "high leverage"), float(hats.values.iloc[0])
+    if fit.rank == fit.design.intercept:
+        return found(NOT_CHECKED, "There is no predictor in which a row could stand out.")
+    evidence = (
+        f"The largest leverage is {largest:.3g}, in row {hats.values.index[0]}, "
+        f"which is {largest * fit.nobs / fit.rank:.1f} times the mean."
+    )
+    if not risky.count:
+        return found(OK, evidence, largest)
+    evidence += f" The fit leans on {risky.count:,} row(s) far from the rest."
+    step = _listing(name, risky, ".hat")
+    return found(PROBLEM, evidence, largest, rows=tuple(risky.values.index), next_step=step)
+
+
+def _unusual_leverage(fit: Fit) -> float:
+    """Three times the mean, or if more, what no row is likely to reach with normal predictors.
+
+    The leverage is then the intercept's share, 1/n, and a beta variable's share of the rest.
+    """
+    n, least = fit.nobs, fit.design.intercept / fit.nobs
+    slopes = max(fit.rank - fit.design.intercept, 1)
+    beta = special.betainccinv(slopes / 2, fit.df_residual / 2, ALPHA / n)
+    return min(max(least + (1 - least) * beta, 3 * fit.rank / n), 1 - 1e-9)
+
+
+def _largest(rows: Influence, values: Floats, among: Mask | slice = slice(None)) -> Extremes:
+    return Extremes.of(values[among], rows.matrix.frame.rows.index[among], MOST_ROWS)
+
+
+def _listing(name: str, rows: Extremes, column: str) -> str:
+    return f'{call(name, "augment")}.nlargest({max(len(rows.values), 5)}, "{column}")'

@@ -1,0 +1,98 @@
+"""Check the terms: are they straight, and do they overlap?"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from linreg.design.scope import usage_in
+from linreg.diagnostics.collinearity import generalized_inflation
+from linreg.diagnostics.curvature import gains, plain_predictors
+from linreg.diagnostics.findings import ALPHA, NOT_CHECKED, OK, PROBLEM, Finding, call, p_text
+from linreg.errors import listed
+from linreg.fitting.fit import Fit, solved
+
+LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
+MOST_INFLATION = 10
+
+
+def non_linearity(fit: Fit, name: str) -> Finding:
+    found = partial(Finding, "non-linearity")
+    tried = gains(fit, plain_predictors(fit))
+    if not tried:
+        return found(NOT_CHECKED, "The model has no predictor that could bend.")
+    p_values = {label: min(gain.p_value * len(tried), 1.0) for label, gain in tried.items()}
+    alarms = [k for k in tried if p_values[k] < ALPHA and tried[k].share >= LEAST_SHARE]
+    # A predictor says where the curve is. The fitted values only say that there is one.
+    named = sorted(filter(None, alarms), key=lambda label: -tried[label].share)
+    worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
+    gain, p = tried[worst], p_values[worst]
+    addition = f"the square of {worst}" if worst else "adding powers of the fitted values"
+    evidence = (
+        f"F = {gain.statistic:.4g} for {addition}, {p_text(p)}. "
+        f"It would cut the RSS by {gain.share:.1%}."
+    )
+    if not alarms:
+        return found(OK, evidence, gain.statistic, p)
+    if worst:
+        step = call(name, "update", f"~ . + I({worst}^2)")
+    else:
+        evidence += " Look for a missing interaction, or transform the response."
+        step = (
+            call(name, "reset_test") if fit.data.held is None else call(name, "plot", "residuals")
+        )
+    return found(PROBLEM, evidence, gain.statistic, p, terms=tuple(named), next_step=step)
+
+
+def collinearity(fit: Fit, name: str) -> Finding:
+    found, labels = partial(Finding, "collinearity"), fit.design.labels
+    if len(fit.aliased):
+        return _aliasing(fit, name)
+    if len(labels) < 2:
+        return found(NOT_CHECKED, "It takes two terms to overlap.")
+    relatives = _relatives(fit)
+    inflation, df = generalized_inflation(_centred(fit), relatives)
+    inflation **= 1 / np.maximum(df, 1)  # for each column, so that all terms share one scale
+    order = np.lexsort((-np.arange(len(labels)), -inflation.round(6)))  # the later of two equals
+    worst, largest = labels[order[0]], float(inflation.max())
+    terms = tuple(labels[i] for i in order if inflation[i] > MOST_INFLATION)
+    aside = " Terms made of the same variable are not set against each other." * any(relatives)
+    if not terms:
+        return found(OK, f"The largest VIF is {largest:.3g}, for {worst}.{aside}", largest)
+    each = listed(f"{inflation[i]:.4g} for {labels[i]}" for i in order[: len(terms)])
+    evidence = f"The VIF is {each}: these terms carry much the same information.{aside}"
+    step = call(name, "update", f"~ . - {worst}")
+    return found(PROBLEM, evidence, largest, terms=terms, next_step=step)
+
+
+def _aliasing(fit: Fit, name: str) -> Finding:
+    design = fit.design
+    owners = np.unique(design.assign[fit.aliased])
+    needless = [design.labels[i] for i in np.setdiff1d(owners, design.assign[fit.solution.kept])]
+    step = call(name, "update", " - ".join(["~ .", *needless])) if needless else call(name, "coef")
+    evidence = (
+        f"Aliased with earlier columns, so not estimated: {listed(design.names[fit.aliased])}."
+    )
+    terms = tuple(design.labels[i] for i in owners)
+    return Finding("collinearity", PROBLEM, evidence, np.inf, terms=terms, next_step=step)
+
+
+def _relatives(fit: Fit) -> list[list[int]]:
+    """For each term, the others that use its variables. That x and x^2 overlap does no harm."""
+    nodes, constants = fit.spec.formula.predictors, fit.spec.scope.constants
+    names = [
+        usage_in(tuple(nodes[label] for label in term)).as_data - constants.keys()
+        for term in fit.design.plain_terms
+    ]
+    return [
+        [j for j, theirs in enumerate(names) if j != i and own & theirs]
+        for i, own in enumerate(names)
+    ]
+
+
+def _centred(fit: Fit) -> Fit:
+    """With an intercept, or all columns with large means would seem to overlap."""
+    if fit.design.intercept:
+        return fit
+    data = fit.data.with_design(replace(fit.design, intercept=True))
+    return replace(fit, data=data, solution=solved(data, fit.triangle, fit.tol))

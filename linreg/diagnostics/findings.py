@@ -1,0 +1,101 @@
+"""The report that `diagnose` gives, and each finding in it."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from math import nan
+
+import pandas as pd
+
+from linreg.errors import listed, one_of
+from linreg.report.numbers import format_p_value
+from linreg.report.printout import Exportable, Part, Printout
+
+# An alarm needs a p-value below this, so that a sound model seldom sets off any of the checks.
+ALPHA = 0.005
+OK, PROBLEM, HANDLED, NOT_CHECKED = "ok", "problem", "handled", "not checked"
+MOST_ROWS = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Finding(Printout):
+    """One check. Its `verdict` is "ok", "problem", "handled" by the fit, or "not checked".
+
+    >>> lm("Balance ~ Age + Limit + Rating", Credit).diagnose()["collinearity"].terms
+    ('Rating', 'Limit')
+    """
+
+    check: str
+    verdict: str
+    evidence: str
+    statistic: float = field(default=nan)
+    p_value: float = field(default=nan)
+    rows: tuple[object, ...] = ()
+    terms: tuple[str, ...] = ()
+    next_step: str = ""
+
+    def _parts(self) -> Iterable[Part]:
+        verdict = self.verdict.upper() if self.verdict == PROBLEM else self.verdict
+        yield f"{self.check.capitalize()}: {verdict}"
+        yield from textwrap.wrap(
+            self.evidence, 92, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+        )
+        if self.rows:
+            yield f"  Rows: {listed(self.rows, MOST_ROWS)}"
+        if self.next_step:
+            yield f"  Next: {self.next_step}"
+
+
+class Diagnosis(Exportable):
+    """The findings of `diagnose`. Loop over them, or pick one by the name of its check.
+
+    >>> lm("Sales ~ Price + ShelveLoc", Carseats).diagnose().problems
+    []
+    """
+
+    __slots__ = ("_findings", "_subject")
+
+    def __init__(self, subject: str, findings: Iterable[Finding]) -> None:
+        self._subject, self._findings = subject, {finding.check: finding for finding in findings}
+
+    def __getitem__(self, check: str) -> Finding:
+        return self._findings[one_of("The check", check, self._findings)]
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self._findings.values())
+
+    def __len__(self) -> int:
+        return len(self._findings)
+
+    @property
+    def problems(self) -> list[str]:
+        """The names of the checks that raised an alarm."""
+        return [finding.check for finding in self if finding.verdict == PROBLEM]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each finding, at full precision."""
+        return pd.DataFrame(map(vars, self)).set_index("check")
+
+    def _parts(self) -> Iterable[Part]:
+        yield f"Diagnosis of {self._subject}"
+        yield f"Problems found: {listed(self.problems) or 'none'}"
+        for finding in self:
+            yield ""
+            yield from finding._parts()
+
+
+def p_text(p: float) -> str:
+    text = format_p_value(p, 4 if p < 1e-15 else 2)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def call(name: str, method: str, *arguments: str, **options: str) -> str:
+    """Python that calls a method of the user's fit. JSON's strings are also Python's."""
+
+    def quoted(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)
+
+    written = [*map(quoted, arguments), *(f"{k}={quoted(v)}" for k, v in options.items())]
+    return f"{name}.{method}({', '.join(written)})"

@@ -1,0 +1,81 @@
+"""The data under the fitted curve: one predictor moves, and the others stay at typical values."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from linreg import plots
+from linreg.diagnostics.pictures.subject import Subject, named
+from linreg.errors import LinregError, listed
+from linreg.inference.prediction import predictions
+from linreg.plots import Curve, Panel
+from linreg.plots.scales import is_factor
+from linreg.plots.style import note
+
+GRID_POINTS = 200
+MOST_LINES_UNASKED, MOST_LINES = 10, 100
+
+
+def fitted_curves(subject: Subject) -> list[Panel]:
+    shown = {name: subject.shown(name) for name in subject.predictors}
+    by = None if subject.by is None else named(subject.by, "predictor", shown)
+    numbers_first = sorted(shown, key=lambda name: (name == by, is_factor(shown[name])))
+    few_levels = [n for n, c in shown.items() if is_factor(c) and c.nunique() <= MOST_LINES_UNASKED]
+    panels = []
+    for name in subject.chosen("predictor", shown, numbers_first[:1]):
+        groups = next((shown[n] for n in ([by] if by else few_levels) if n != name), None)
+        panels.append(_panel(subject, shown[name], groups))
+    return panels
+
+
+def _panel(subject: Subject, x: pd.Series, groups: pd.Series | None) -> Panel:
+    if groups is not None and (count := groups.nunique()) > MOST_LINES:
+        raise LinregError(
+            f"by={groups.name!r} has {count:,} values, and a plot holds at most {MOST_LINES} "
+            "lines. Name a factor."
+        )
+    moving = {x.name, None if groups is None else groups.name}
+    held = {n: _typical(subject.column(n)) for n in subject.needed_to_predict if n not in moving}
+    if groups is None:
+        curves = [_curve(subject, x, held)]
+    else:
+        curves = [
+            _curve(subject, own, held | {str(groups.name): level}, level)
+            for level, own in x.groupby(groups, observed=True)
+        ]
+    y = pd.Series(subject.rows.matrix.frame.y, name=str(subject.fit.spec.formula.response))
+    draw = plots.fitted_means if is_factor(x) else plots.fitted_curves
+
+    def panel(ax: Axes) -> None:
+        draw(ax, x, y, curves, groups, level=subject.level)
+        if held:
+            note(ax, f"at typical {listed(held, 3)}")
+
+    return panel
+
+
+def _curve(subject: Subject, x: pd.Series, held: dict[str, object], group: object = None) -> Curve:
+    """Over the range that these rows cover."""
+    if is_factor(x):
+        grid = pd.Series(np.asarray(x.dropna().drop_duplicates().sort_values()))
+    elif x.dtype.kind == "M":
+        grid = pd.Series(pd.date_range(x.min(), x.max(), GRID_POINTS))
+    else:
+        grid = pd.Series(np.linspace(float(x.min()), float(x.max()), GRID_POINTS))
+    fit, new = subject.fit, pd.DataFrame({x.name: grid, **held})
+
+    def band(interval: str) -> pd.DataFrame:
+        return predictions(fit, new, interval=interval, level=subject.level, scale="response")
+
+    means = band("confidence")
+    # How far a new response may fall depends on its weight, and in a glm on its family.
+    rows = None if subject.is_glm or "weights" in fit.spec.options else band("prediction")
+    prediction = None if rows is None else (rows["lwr"], rows["upr"])
+    return Curve(grid, means["fit"], (means["lwr"], means["upr"]), prediction, group)
+
+
+def _typical(column: pd.Series) -> object:
+    """The commonest level, or the median. It is a value that occurs, as factor(x) needs."""
+    if is_factor(column):
+        return column.mode().iloc[0]
+    return column.quantile(0.5, interpolation="lower")

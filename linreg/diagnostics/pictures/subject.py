@@ -1,0 +1,93 @@
+"""A fit as the plots see it: its rows, and the columns of the data that it was made from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.design.chunk_reading import predicting_variables
+from linreg.design.scope import usage_in
+from linreg.design.variables import Factor
+from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.errors import LinregError, listed, suggestion
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.formula.syntax import Node
+from linreg.sources.columns import Coded, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    fit: Fit
+    terms: list[str]  # those that the user named
+    by: str | None
+    level: float
+
+    @property
+    def is_glm(self) -> bool:
+        return isinstance(self.fit, GeneralizedFit)
+
+    @cached_property
+    def rows(self) -> Influence:
+        return Influence(Gauge.of(self.fit), counted(self.fit.data.in_memory("This plot")))
+
+    def labelled(self, values: Floats, name: str | None = None) -> pd.Series:
+        return pd.Series(values, self.rows.matrix.frame.rows.index, name=name, copy=False)
+
+    @cached_property
+    def uses(self) -> dict[str, list[str]]:
+        """For each variable of the formula, the columns of the data in it."""
+        return {k: self._names_in(node) for k, node in self.fit.spec.formula.predictors.items()}
+
+    @property
+    def predictors(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.uses.values() for name in names))
+
+    @property
+    def needed_to_predict(self) -> list[str]:
+        return self._names_in(*predicting_variables(self.fit.spec).values())
+
+    def column(self, name: str) -> pd.Series:
+        """A column of the data on the plotted rows, with its own type."""
+        frame = self.fit.data.in_memory("This plot").frame
+        column = frame.rows.of(self.fit.spec.source.first([name], lambda c: c.columns[name]))
+        column = column if frame.weights is None else column[frame.weights > 0]
+        if isinstance(column, Matrix):
+            raise LinregError(f"{name} has several columns. Use plot('added-variable').")
+        if isinstance(column, Coded):
+            levels = pd.Categorical.from_codes(
+                column.codes, column.levels, column.kind == "ordered"
+            )
+            is_truth = column.kind == "logical"
+            return pd.Series(levels, name=name).astype("boolean" if is_truth else levels.dtype)
+        return pd.Series(column, name=name)
+
+    def shown(self, name: str) -> pd.Series:
+        """The same, as levels if the model treats each of its numbers as one, as factor() does."""
+        column, variables = self.column(name), self.fit.design.variables
+        users = [variables[label] for label, names in self.uses.items() if name in names]
+        sizes = {len(user.levels) if isinstance(user, Factor) else np.inf for user in users}
+        if users and np.inf not in sizes and column.nunique() <= max(sizes):
+            return column.astype("category")
+        return column
+
+    def chosen(self, what: str, known: Collection[str], usual: list[str]) -> list[str]:
+        """The terms that the user named, with or without backticks, or else the usual ones."""
+        if not (self.terms or usual):
+            raise LinregError(f"This plot needs a {what}, and the model has none.")
+        return [named(term, what, known) for term in self.terms] or usual
+
+    def _names_in(self, *nodes: Node) -> list[str]:
+        constants = self.fit.spec.scope.constants
+        return [name for name in usage_in(nodes).names if name not in constants]
+
+
+def named(term: str, what: str, known: Collection[str]) -> str:
+    spellings = {name.replace("`", ""): name for name in known}
+    if (plain := str(term).replace("`", "")) not in spellings:
+        hint = suggestion(plain, spellings) or f" There are: {listed(known) or 'none'}."
+        raise LinregError(f"{term!r} is not a {what}.{hint}")
+    return spellings[plain]

@@ -1,0 +1,119 @@
+"""broom's three tables: a row for each coefficient, for the fit, and for each row of data."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import labelled
+from linreg.design.variables import Factor, Variable
+from linreg.diagnostics.influence import Gauge, Influence
+from linreg.errors import fraction, one_of
+from linreg.fitting.fit import Fit
+from linreg.fitting.linear import LinearFit
+from linreg.inference.coefficients import coefficient_table, covariance_note
+from linreg.inference.intervals import confidence_intervals
+from linreg.inference.summary import LinearSummary
+from linreg.report.table import Table
+
+MEASURES = [".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
+
+
+def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str | None) -> Table:
+    level, values = fraction("level", level), coefficient_table(fit, with_aliased=True).to_numpy()
+    columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], values.T, strict=True))
+    if adjust is not None:
+        columns["adj.p.value"] = adjusted(columns["p.value"], adjust)
+    if conf_int:
+        columns["conf.low"], columns["conf.high"] = confidence_intervals(fit, level).to_numpy().T
+    if exponentiate:
+        with np.errstate(over="ignore"):
+            for name in columns.keys() & {"estimate", "conf.low", "conf.high"}:
+                columns[name] = np.exp(columns[name])
+    table = pd.DataFrame({"term": fit.design.names, **columns})
+    return Table.of(table, footer=covariance_note(fit), style="frame")
+
+
+def adjusted(p_values: Floats, method: str) -> Floats:
+    """R's `p.adjust`. NaN does not count as a test."""
+    method = one_of("adjust", method, ("holm", "bonferroni", "BH"))
+    count = np.count_nonzero(~np.isnan(p_values))
+    order, ranks = np.argsort(p_values)[:count], np.arange(1, count + 1)
+    rising = p_values[order]
+    if method == "bonferroni":
+        rising = count * rising
+    elif method == "holm":
+        rising = np.maximum.accumulate(ranks[::-1] * rising)
+    else:
+        rising = np.minimum.accumulate((count / ranks * rising)[::-1])[::-1]
+    result = np.full(len(p_values), np.nan)
+    result[order] = np.minimum(rising, 1)
+    return result
+
+
+def glance(fit: Fit) -> Table:
+    own: dict[str, float]
+    if isinstance(fit, LinearFit):
+        summary = LinearSummary(fit)
+        f = summary.fstatistic
+        own = {
+            "r.squared": fit.r_squared,
+            "adj.r.squared": fit.adj_r_squared,
+            "sigma": fit.scale,
+            "statistic": f.value,
+            "p.value": summary.p_value,
+            "df": f.numdf or np.nan,
+        }
+    else:
+        own = {"null.deviance": fit.null_deviance, "df.null": fit.nobs - fit.design.intercept}
+    shared = {
+        "logLik": fit.loglik,
+        "AIC": fit.aic,
+        "BIC": fit.bic,
+        "deviance": fit.deviance,
+        "df.residual": fit.df_residual,
+        "nobs": fit.nobs,
+    }
+    return Table.of(pd.DataFrame([own | shared]), footer=covariance_note(fit), style="frame")
+
+
+def augment(fit: Fit) -> Any:
+    design, gauge, is_linear = fit.design, Gauge.of(fit), isinstance(fit, LinearFit)
+    assert design.response is not None
+    variables = list(design.variables.values())
+    # A response of successes and failures is held as proportions, weighted by the trials.
+    options = ["(weights)"] * ("weights" in fit.spec.options or len(_names(design.response)) > 1)
+    names = [design.response.label, *(n for v in variables for n in _names(v)), *options, *MEASURES]
+    factors = {v.label: v.levels for v in (design.response, *variables) if isinstance(v, Factor)}
+    padded = fit.spec.na_action == "exclude"
+
+    def table(matrix: ModelMatrix) -> pd.DataFrame:
+        rows, frame = Influence(gauge, matrix), matrix.frame
+        weights = np.ones(len(frame)) if frame.weights is None else frame.weights
+        columns = [
+            frame.y,
+            *(frame.values[variable.label].T for variable in variables),
+            *[weights] * len(options),
+            rows.values.predictor,
+            rows.values.residuals if is_linear else rows.residuals,
+            rows.hatvalues,
+            rows.sigma,
+            rows.cooks_distance,
+            np.where(weights > 0, rows.rstandard, np.nan),
+        ]
+        result = labelled(np.vstack(columns).T, frame, names, padded)
+        for label, levels in factors.items():
+            result[label] = pd.Categorical.from_codes(result[label].fillna(-1).astype(int), levels)
+        return result
+
+    # This changes no values. It tells a lazy frame which of its columns are not numbers.
+    return fit.data.gather(table, names).astype(
+        {label: pd.CategoricalDtype(levels) for label, levels in factors.items()}
+    )
+
+
+def _names(variable: Variable) -> list[str]:
+    suffixes = ("",) if isinstance(variable, Factor) else variable.suffixes
+    return [variable.label + suffix for suffix in suffixes]
