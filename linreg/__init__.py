@@ -4,10 +4,14 @@
 >>> lm("medv ~ lstat", load_data("Boston")).coef()
 (Intercept)       lstat
  34.5538409  -0.9500494
+
+The other examples assume `from linreg import *`, and data loaded as `Boston = load_data("Boston")`.
 """
 
 from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
+from linreg.models.best import bestglm
+from linreg.models.comparing import compare
 from linreg.models.functions import (
     Anova,
     anova,
@@ -23,6 +27,8 @@ from linreg.models.functions import (
 )
 from linreg.models.generalized import GeneralizedModel, glm
 from linreg.models.linear import LinearModel, lm
+from linreg.models.neighbours import knnreg
+from linreg.models.subsets import regsubsets
 
 __all__ = [
     "Anova",
@@ -32,14 +38,18 @@ __all__ = [
     "LinregWarning",
     "anova",
     "anova_lm",
+    "bestglm",
     "coef",
+    "compare",
     "confint",
     "glm",
+    "knnreg",
     "lm",
     "load_data",
     "model_matrix",
     "plot",
     "predict",
+    "regsubsets",
     "summarize",
     "summary",
     "vif",

@@ -19,11 +19,9 @@ class Caller:
     def __init__(self, namespaces: list[Mapping[str, Any]] | None = None) -> None:
         self.namespaces = list(_namespaces()) if namespaces is None else namespaces
 
-    def __contains__(self, name: str) -> bool:
-        return not name.startswith("__") and any(name in space for space in self.namespaces)
-
-    def __getitem__(self, name: str) -> Any:
-        return next(space[name] for space in self.namespaces if name in space)
+    def get(self, name: str) -> Any:
+        found = (space[name] for space in self.namespaces if name in space)
+        return None if name.startswith("__") else next(found, None)
 
     @property
     def names(self) -> list[str]:

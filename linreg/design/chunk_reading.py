@@ -32,10 +32,11 @@ class Reading:
         selected, unknown = (None, None) if new else _selection(spec, evaluator)
         labels = evaluator.chunk.index if selected is None else evaluator.chunk.index[selected]
         unusual = {label: column for label, column in known.items() if not _plainly_finite(column)}
-        missing = {"(subset)": unknown} | {label: missing_in(c) for label, c in unusual.items()}
+        masks = {"(subset)": unknown} | {label: missing_in(c) for label, c in unusual.items()}
         within = Rows(labels, selected).of
-        missing = {label: within(mask) for label, mask in missing.items() if mask is not None}
-        self.rows = Rows(labels, selected, {label: m for label, m in missing.items() if m.any()})
+        missing = {label: within(mask) for label, mask in masks.items() if mask is not None}
+        missing = {label: mask for label, mask in missing.items() if mask.any()}
+        self.rows = Rows(labels, selected, missing, evaluator.chunk.number)
         self.modelled = [
             *formula.predictors,
             *([formula.response.text] if formula.response and not new else []),
@@ -131,7 +132,7 @@ def _selection(spec: Specification, evaluator: Evaluator) -> tuple[Array | None,
         return value.codes != 0, value.codes < 0
     if isinstance(value, bool):
         return np.full(n_rows, value), None
-    rows = np.atleast_1d(numbers(value, "a subset that is not TRUE or FALSE"))
+    rows = np.ravel(numbers(value, "a subset that is not TRUE or FALSE"))
     if not evaluator.whole:
         raise LinregError("With data in chunks, subset must be a condition, such as 'year > 2004'.")
     if len(rows) == n_rows > 2 and np.isin(rows, (0, 1)).all():
@@ -140,10 +141,10 @@ def _selection(spec: Specification, evaluator: Evaluator) -> tuple[Array | None,
         )
     if isinstance(value, tuple) and value and isinstance(value[0], bool):
         raise LinregError(f"subset has {len(rows)} values, but the data have {n_rows} rows.")
-    if rows.ndim > 1 or (wrong := rows[~np.isin(rows, np.arange(n_rows))]).size:
+    if (wrong := rows[~np.isin(rows, np.arange(n_rows))]).size:
         raise LinregError(
             f"subset must be booleans, or positions from 0 to {n_rows - 1}; got "
-            f"{rows.flat[0] if rows.ndim > 1 else wrong[0]:g}. To pick rows by label, pass a pd.Index."
+            f"{wrong[0]:g}. To pick rows by label, pass a pd.Index."
         )
     return rows.astype(np.intp), None
 

@@ -104,7 +104,9 @@ class Design:
 
     def columns_of(self, terms: Iterable[int]) -> Integers:
         """The positions, among the coefficients, of some terms. -1 is the intercept."""
-        return np.flatnonzero(np.isin(self.assign, list(terms)))
+        wanted = np.zeros(len(self.terms) + 1, dtype=bool)
+        wanted[list(terms)] = True
+        return wanted[self.assign].nonzero()[0]
 
     def only(self, terms: Iterable[int]) -> "Design":
         """Some of the terms, coded as they are here. -1 is the intercept."""
@@ -150,12 +152,12 @@ def _design(
                 f"{factor.label} has only one level, {factor.levels[0]!r}, in the rows used. "
                 "A factor needs two or more: drop it from the formula."
             )
-    if design.width - 1 - design.first > MAX_COLUMNS:
+    if (n_columns := design.width - 1 - design.first) > MAX_COLUMNS:
         label, place = max(
             zip(design.labels, design.places, strict=True), key=lambda t: t[1].stop - t[1].start
         )
         raise LinregError(
-            f"The model has {design.width - 1 - design.first:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            f"The model has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             f"{label} alone has {place.stop - place.start:,}: drop it, or give it fewer levels."
         )
     return design

@@ -46,7 +46,7 @@ class Evaluator:
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""
-        if isinstance(node, Name):
+        if isinstance(node, Name) and node.key not in self.scope.derived:
             return self._combine(node, [])
         with np.errstate(all="ignore"):
             result = fold(node, self._combine)
@@ -66,6 +66,8 @@ class Evaluator:
 
     def _combine(self, node: Node, values: list[Value]) -> Value:
         if isinstance(node, Name):
+            if node.key in self.scope.derived:
+                return fold(self.scope.derived[node.key], self._combine)
             known = self.scope.constants
             return known[node.key] if node.key in known else self.chunk.columns[node.key]
         if isinstance(node, Constant):

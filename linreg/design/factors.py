@@ -1,6 +1,7 @@
 """The functions that make and rearrange factors."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -26,6 +27,12 @@ from linreg.labels import level_label
 from linreg.sources.columns import Coded, Kind
 
 MAX_INTERVALS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class EvenBreaks:
+    edges: Floats
+    is_open: bool = False  # in cross-validation, a held-out extreme joins the nearest interval
 
 
 def factor(
@@ -116,17 +123,20 @@ def cut(
     dig_lab: Value = 3,
     ordered_result: bool = False,
 ) -> Value:
-    x, edges = vector(x), np.sort(numbers(constants(breaks), "breaks"))
+    values, edges = vector(x), np.sort(numbers(constants(breaks), "breaks"))
     if len(edges) == 1:
         count = whole_number("the number of intervals", edges[0], least=2)
         if count > MAX_INTERVALS:
             raise LinregError(f"it can make at most {MAX_INTERVALS:,} intervals.")
-        edges = learn(lambda: Moments.of(x), lambda moments: _even_edges(moments, count))
+        even = learn(lambda: Moments.of(values), lambda m: EvenBreaks(_even_edges(m, count)))
+        edges = even.edges
+        if even.is_open:
+            values = values.clip(edges[:2].mean(), edges[-2:].mean())
     if not (np.diff(edges) > 0).all():
         raise LinregError(f"the breaks must be distinct; got {listed(edges)}.")
-    codes = np.searchsorted(edges, x, "left" if right else "right") - 1
+    codes = np.searchsorted(edges, values, "left" if right else "right") - 1
     if include_lowest:
-        codes[x == edges[0 if right else -1]] = 0 if right else len(edges) - 2
+        codes[values == edges[0 if right else -1]] = 0 if right else len(edges) - 2
     codes[codes == len(edges) - 1] = -1
     if labels is False:
         return np.where(codes < 0, np.nan, codes + 1.0)
@@ -136,6 +146,11 @@ def cut(
     kind: Kind = "ordered" if ordered_result else "factor"
     intervals = Coded(codes, tuple(names), kind, declared=True)
     return intervals if labels is None else relabelled(intervals, constants(labels))
+
+
+def by_level(x: Value, recode: Callable[[Value], Floats]) -> Floats:
+    """One column of a factor's coding. No formula's text can call this."""
+    return recode(x)
 
 
 def _settled(learn: Learn, column: Coded, in_use: bool = False, closed: bool = False) -> Coded:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Array, Floats, Mask
+from linreg.arrays import Array, Floats, Integers, Mask
 from linreg.sources.source import merged
 
 
@@ -18,6 +18,7 @@ class Rows:
     labels: pd.Index  # of the selected rows
     selected: Array | None = None  # a mask or positions; None for all
     missing: dict[str, Mask] = field(default_factory=dict)  # among the selected, by variable
+    chunk_number: int = 0
 
     @cached_property
     def complete(self) -> Mask | None:
@@ -26,6 +27,10 @@ class Rows:
     @cached_property
     def index(self) -> pd.Index:
         return self.labels if self.complete is None else self.labels[self.complete]
+
+    def positions(self, n_rows: int) -> Integers:
+        """Of the rows used, in a chunk of `n_rows`."""
+        return self.of(np.arange(n_rows))
 
     def of(self, column: Any) -> Any:
         column = column if self.selected is None else column[self.selected]

@@ -32,6 +32,8 @@ from linreg.sources.columns import Coded, Matrix, logical
 
 Function = Callable[..., Value]
 
+_AS_IN_NUMPY = "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan tanh"
+
 
 def elementwise(ufunc: np.ufunc) -> Function:
     def apply(*arguments: Value) -> Value:
@@ -155,16 +157,14 @@ FUNCTIONS: dict[str, Function] = {
     "I": identity,
     "offset": identity,
     "[": column_of,
+    "(by level)": factors.by_level,
     "c": combine,
     "cbind": cbind,
     "seq": sequence,
     "log": log,
     "round": round_,
     "ceiling": elementwise(np.ceil),
-    **{
-        name: elementwise(getattr(np, name))
-        for name in "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan tanh".split()
-    },
+    **{name: elementwise(getattr(np, name)) for name in _AS_IN_NUMPY.split()},
     **{
         f"a{name}": elementwise(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh")
     },
@@ -210,10 +210,11 @@ FUNCTIONS: dict[str, Function] = {
 FUNCTIONS |= {f"np.{name}": FUNCTIONS[name] for name in ("mean", "median", "min", "max", "sum")}
 
 # These names always mean the function above. The others give way to the caller's own.
-RESERVED = frozenset(
-    "I offset [ log log2 log10 log1p exp sqrt abs sin cos round floor ceiling pmin pmax ifelse c "
-    "cbind mean sd median min max factor as.factor as.numeric relevel cut scale poly bs ns C".split()
+_RESERVED = (
+    "I offset log log2 log10 log1p exp sqrt abs sin cos round floor ceiling pmin pmax ifelse c "
+    "cbind mean sd median min max factor as.factor as.numeric relevel cut scale poly bs ns C"
 )
+RESERVED = frozenset(_RESERVED.split())
 
 
 def built_in(name: str) -> Function | None:

@@ -15,6 +15,7 @@ from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.frame import Frame, Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.misread import unknown_name
+from linreg.design.scope import is_vector
 from linreg.design.specification import Specification
 from linreg.design.values import missing_in
 from linreg.errors import LinregError
@@ -50,43 +51,38 @@ class ModelData:
         """`work` done on each chunk, and the results merged."""
         if self.held is not None:
             return work(ModelMatrix(self.design, self.held))
-        read = self._reader()
+        read = self.reader()
         return self.spec.source.reduce(self.spec.columns, lambda chunk: work(read(chunk)))
 
     def reduce_with(
         self, argument: str, value: Any, work: Callable[[ModelMatrix, Column], Result]
     ) -> Result:
         """The same, given one more column: an expression, or a value for each row."""
+        source, columns, read = self.reader_with(argument, value)
+        return source.reduce(columns, lambda chunk: work(*read(chunk)))
 
-        def checked(matrix: ModelMatrix, column: Column) -> Result:
-            if (absent := missing_in(column)).any():
-                row = matrix.frame.rows.index[absent.argmax()]
-                raise LinregError(
-                    f"{argument} is missing in row {row}. Leave out such rows with subset=."
-                )
-            return work(matrix, column)
-
-        by_position = not isinstance(value, str | pd.Series) and np.ndim(value) == 1
-        if self.held is not None and by_position and len(value) == len(self.held):
-            return self.reduce(lambda matrix: checked(matrix, from_vector(value, argument)))
-        if (
-            self.held is not None
-            and isinstance(value, pd.Series)
-            and value.index.equals(self.held.rows.index)
-        ):
-            return self.reduce(lambda matrix: checked(matrix, from_vector(value, argument)))
+    def reader_with(
+        self, argument: str, value: Any
+    ) -> tuple[Source, list[str], Callable[[Chunk], tuple[ModelMatrix, Column]]]:
+        """What to read, and a function from a chunk to its matrix and that one more column."""
+        read, held = self.reader(), self.held
+        if held is not None and _is_by_fitted_row(value, held):
+            both = (
+                ModelMatrix(self.design, held),
+                _complete(from_vector(value, argument), held, argument),
+            )
+            return self.spec.source, [], lambda chunk: both
         spec, node = self.spec.expression(argument, value, Caller())
-        read, whole, scope = self._reader(), self.held is not None, spec.scope
+        scope = spec.scope
 
-        def visit(chunk: Chunk) -> Result:
-            matrix, column = read(chunk), Evaluator(chunk, scope, {}, whole).column(node)
+        def read_both(chunk: Chunk) -> tuple[ModelMatrix, Column]:
+            matrix, column = read(chunk), Evaluator(chunk, scope, {}, held is not None).column(node)
             if column is None:
                 raise LinregError(f"With data in chunks, {argument} must depend on each row alone.")
-            return checked(matrix, matrix.frame.rows.of(column))
+            return matrix, _complete(matrix.frame.rows.of(column), matrix.frame, argument)
 
-        return spec.source.reduce(
-            spec.columns_of((node,) if whole else (*spec.expressions, node)), visit
-        )
+        needed = (*spec.expressions, node) if held is None else (node,)
+        return spec.source, scope.columns_of(needed), read_both
 
     def reduce_beside(
         self, other: "ModelData", work: Callable[[ModelMatrix, ModelMatrix], Result]
@@ -95,7 +91,7 @@ class ModelData:
         if self.held is not None and other.held is not None:
             return self.reduce(lambda mine: other.reduce(lambda theirs: work(mine, theirs)))
         columns = list(dict.fromkeys(self.spec.columns + other.spec.columns))
-        mine, theirs = replace(self, held=None)._reader(), replace(other, held=None)._reader()
+        mine, theirs = replace(self, held=None).reader(), replace(other, held=None).reader()
         source = (
             other.spec.source if set(columns) <= set(other.spec.source.names) else self.spec.source
         )
@@ -110,7 +106,7 @@ class ModelData:
         """The Series or DataFrames that `work` gives, end to end."""
         if self.held is not None:
             return self.reduce(work)
-        read = self._reader()
+        read = self.reader()
         return self.spec.source.gather(
             self.spec.columns, lambda c: work(read(c)), _like(layout, dtype)
         )
@@ -125,13 +121,13 @@ class ModelData:
             else as_source(newdata)
         )
         spec, node = replace(self.spec, source=source), None
-        columns = spec.columns_of(tuple(predicting_variables(spec).values()))
+        columns = spec.scope.columns_of(tuple(predicting_variables(spec).values()))
         for name in columns:
             if name not in source.names:
                 raise _absent(name, source)
         if weights is not None:
             spec, node = spec.expression("weights", weights, Caller())
-            columns = list(dict.fromkeys(columns + spec.columns_of((node,))))
+            columns = list(dict.fromkeys(columns + spec.scope.columns_of((node,))))
         design, learned, scope, bare = self.design, self.learned, spec.scope, _bare(spec)
 
         def visit(chunk: Chunk) -> Any:
@@ -149,7 +145,7 @@ class ModelData:
         like = None if isinstance(source, Memory) else _like(layout, float)
         return spec.source.gather(columns, visit, like)
 
-    def _reader(self) -> Callable[[Chunk], ModelMatrix]:
+    def reader(self) -> Callable[[Chunk], ModelMatrix]:
         """It may be sent to Dask's workers, so it does not refer to the source."""
         spec, design, learned, held = _bare(self.spec), self.design, self.learned, self.held
 
@@ -184,6 +180,19 @@ def labelled(
     if values.ndim == 1:
         return pd.Series(values, index.view(), name=layout, copy=False)
     return pd.DataFrame(values, index.view(), layout, copy=False)
+
+
+def _is_by_fitted_row(value: Any, frame: Frame) -> bool:
+    if isinstance(value, pd.Series):
+        return value.index.equals(frame.rows.index)
+    return is_vector(value) and len(value) == len(frame)
+
+
+def _complete(column: Column, frame: Frame, argument: str) -> Column:
+    if (absent := missing_in(column)).any():
+        row = frame.rows.index[absent.argmax()]
+        raise LinregError(f"{argument} is missing in row {row}. Leave out such rows with subset=.")
+    return column
 
 
 def _padded(values: Array, where: Array, fill: Any) -> Array:

@@ -16,7 +16,7 @@ from itertools import product
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from linreg.arrays import Floats
+from linreg.arrays import Array, Floats
 from linreg.design.summaries import Learn, present
 from linreg.design.values import Value, is_column, numbers, vector
 from linreg.errors import LinregError, whole_number
@@ -45,7 +45,7 @@ class Recurrence:
 @dataclass(frozen=True, eq=False)
 class Quadrature:
     nodes: Floats
-    weights: Floats
+    weights: Array
     degree: int
 
     def __add__(self, other: "Quadrature") -> "Quadrature":

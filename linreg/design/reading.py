@@ -36,7 +36,8 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
 
 
 def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Result]:
-    bare, learned = replace(spec, source=Memory({})), {}
+    bare = replace(spec, source=Memory({}))
+    learned: Learned = {}
     no_rows = spec.source.first(spec.columns, lambda chunk: chunk[[]])
     survey: Survey | None = None
     guess: Design | None = None

@@ -1,8 +1,9 @@
 """What the names in a formula stand for. All that comes from the caller is copied at fit time."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -36,13 +37,25 @@ _DATA_ARGUMENTS = dict.fromkeys(("c", "seq"), 0) | dict.fromkeys(
 class Scope:
     constants: dict[str, Value] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
+    derived: dict[str, Node] = field(default_factory=dict)  # single columns of a wider term
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.constants, cloudpickle.dumps(self.functions))
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # a function may be a lambda
 
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
 
-def _unpickled(known: dict[str, Value], functions: bytes) -> Scope:
-    return Scope(known, cloudpickle.loads(functions))
+    def with_constant(self, key: str, value: Value) -> "Scope":
+        """With None, the constant is taken away."""
+        others = {name: known for name, known in self.constants.items() if name != key}
+        return replace(self, constants=others if value is None else others | {key: value})
+
+    def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:
+        """The columns of the data that some expressions read."""
+        names = usage_in(expressions).names
+        if inner := tuple(self.derived[name] for name in self.derived if name in names):
+            names = names | usage_in(inner).names
+        return [name for name in names if name not in self.constants and name not in self.derived]
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ def captured(
     earlier = source.added if isinstance(source, Memory) else {}
     known = {key: value for key, value in scope.constants.items() if key not in columns}
     for key, name in usage.names.items():
-        if key in columns:
+        if key in columns or key in scope.derived:
             continue
         value = _variable(name, caller)
         if value is None:
@@ -91,7 +104,8 @@ def captured(
         else:
             known[key] = _constant(value, key)
     functions = {name: _function(name, scope, caller) for name in usage.functions}
-    return source, Scope(known, scope.functions | {n: f for n, f in functions.items() if f})
+    own = {name: function for name, function in functions.items() if function}
+    return source, Scope(known, scope.functions | own, scope.derived)
 
 
 def with_vector(source: Source, key: str, values: Any) -> Memory:
@@ -111,13 +125,12 @@ def with_vector(source: Source, key: str, values: Any) -> Memory:
 
 
 def _aligned(values: Any, source: Memory, what: str) -> Any:
-    index = source.index
-    if not source.names and len(values) == len(index) and index.equals(pd.RangeIndex(len(index))):
-        if not values.index.isin(index).all():  # the rows so far came from arrays, with no labels
-            return values
-    if values.index.is_unique and values.index.nlevels == index.nlevels:
-        if index.isin(values.index).all() or values.index.isin(index).all():
+    index, own = source.index, values.index
+    if own.nlevels == index.nlevels:
+        if own.is_unique and (index.isin(own).all() or own.isin(index).all()):
             return values.reindex(index)
+        if not source.names and index.equals(pd.RangeIndex(len(own))):  # arrays have no labels
+            return values
     raise LinregError(
         f"The index of {what} ({listed(values.index[:3])}, ...) does not match that of the data "
         f"({listed(index[:3])}, ...). To match the rows by position, pass it with .to_numpy()."
@@ -125,40 +138,38 @@ def _aligned(values: Any, source: Memory, what: str) -> Any:
 
 
 def _data_children(node: Node) -> Iterable[Node]:
-    if (
-        isinstance(node, Call)
-        and (count := _DATA_ARGUMENTS.get(node.function.split("::")[-1])) is not None
-    ):
-        return [
-            c
-            for i, c in enumerate(node.children)
-            if node.keywords[i] == "x" or (i < count and not node.keywords[i])
-        ]
+    if isinstance(node, Call) and (function := node.function.split("::")[-1]) in _DATA_ARGUMENTS:
+        leading = range(_DATA_ARGUMENTS[function])
+        wanted = (k == "x" or (i in leading and not k) for i, k in enumerate(node.keywords))
+        return compress(node.children, wanted)
     if isinstance(node, Chain):
-        return [c for c, o in zip(node.children, ("", *node.operators), strict=True) if o != "%in%"]
+        return compress(node.children, (symbol != "%in%" for symbol in ("", *node.operators)))
     return node.children
 
 
 def _variable(name: Name, caller: Caller) -> Any:
     """The caller's number, text or vector of that name, or None."""
-    if name.owner is None:
-        value = caller[name.name] if name.name in caller else None
-    else:
-        table = caller[name.owner] if name.owner in caller else None
-        columns = table if isinstance(table, Mapping) else getattr(table, "columns", ())
-        value = table[name.name] if table is not None and name.name in columns else None
+    value = caller.get(name.owner or name.name)
+    if name.owner is not None:
+        columns = value if isinstance(value, Mapping) else getattr(value, "columns", ())
+        value = value[name.name] if name.name in columns else None
     usable = isinstance(value, Real | np.bool_ | str | pd.Timestamp) or hasattr(value, "__len__")
     return value if usable and not isinstance(value, Mapping | type) else None
 
 
+def is_vector(value: Any) -> bool:
+    ordered = not isinstance(value, str | Mapping | set | frozenset)
+    return ordered and bool(getattr(value, "ndim", hasattr(value, "__len__")))
+
+
 def _fits(value: Any, source: Source) -> bool:
-    if isinstance(value, str | set | frozenset) or not getattr(
-        value, "ndim", hasattr(value, "__len__")
-    ):
+    """Is this meant to have one value for each row?"""
+    if not is_vector(value):
         return False
-    if not isinstance(source, Memory) or isinstance(value, pd.Series):
-        return not isinstance(value, list | tuple) or isinstance(source, Memory)
-    return len(value) == len(source.index) or not (source.names or source.added)
+    if not isinstance(source, Memory):
+        return not isinstance(value, list | tuple)
+    no_rows_yet = not (source.names or source.added)
+    return isinstance(value, pd.Series) or len(value) == len(source.index) or no_rows_yet
 
 
 def _constant(value: Any, key: str) -> Value:
@@ -175,11 +186,10 @@ def _constant(value: Any, key: str) -> Value:
 
 def _function(name: str, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
     """The caller's function, or None for one of ours."""
-    if name not in RESERVED and name in caller and callable(function := caller[name]):
-        if name not in FUNCTIONS or not getattr(function, "__module__", "").startswith(
-            ("patsy", "formulaic")
-        ):
-            return _snapshot(function)
+    function = None if name in RESERVED else caller.get(name)
+    library = str(getattr(function, "__module__", "")).partition(".")[0]
+    if callable(function) and not (name in FUNCTIONS and library in ("patsy", "formulaic")):
+        return _snapshot(function)
     if name not in scope.functions and built_in(name) is None:
         raise LinregError(
             f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "

@@ -11,11 +11,11 @@ import pandas as pd
 from linreg.design.caller import NOBODY, Caller
 from linreg.design.contrasts import Contrast, contrast_from
 from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
-from linreg.design.scope import Scope, captured, usage_in, with_vector
+from linreg.design.scope import Scope, captured, is_vector, with_vector
 from linreg.errors import LinregError, one_of, suggestion, warn
 from linreg.formula.formula import Formula, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
-from linreg.formula.syntax import DOT, Name, Node
+from linreg.formula.syntax import Name, Node, names_in
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source
@@ -49,10 +49,7 @@ class Specification:
 
     @cached_property
     def columns(self) -> list[str]:
-        return self.columns_of(self.expressions)
-
-    def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:
-        return [name for name in usage_in(expressions).names if name not in self.scope.constants]
+        return self.scope.columns_of(self.expressions)
 
     def with_formula(self, formula: Formula, complete_in: tuple[Node, ...] = ()) -> "Specification":
         """Another formula, whose names are already known."""
@@ -68,41 +65,26 @@ class Specification:
         if isinstance(value, str):
             node = Name(value) if value in self.source.names else parse_expression(value)
             return self.knowing(node, caller=caller), node
-        if not getattr(value, "ndim", hasattr(value, "__len__")) or isinstance(value, Mapping):
+        if not is_vector(value):
             raise LinregError(
                 f"{argument} must be a column's name, an expression in text, an array or a Series; "
                 f"got {value!r}."
             )
-        key, known = f"({argument})", dict(self.scope.constants)
-        if argument == "subset" and (rows := _positions(value, self.source)) is not None:
-            return replace(self, scope=Scope(known | {key: rows}, self.scope.functions)), Name(key)
-        known.pop(key, None)
-        source = with_vector(self.source, key, value)
-        return replace(self, source=source, scope=Scope(known, self.scope.functions)), Name(key)
+        key = f"({argument})"
+        rows = _positions(value, self.source) if argument == "subset" else None
+        source = with_vector(self.source, key, value) if rows is None else self.source
+        return replace(self, source=source, scope=self.scope.with_constant(key, rows)), Name(key)
 
     def updated(
         self, change: str | None, changes: dict[str, Any], caller: Caller
     ) -> "Specification":
         """R's `update`. Names that the change does not mention keep the values they had."""
-        spec = self
-        if "data" in changes:
-            kept = {k: v for k, v in self.scope.constants.items() if k != "(subset)"}
-            spec = _with_data(
-                replace(self, scope=Scope(kept, self.scope.functions)), changes["data"], caller
-            )
+        spec = _with_data(self, changes["data"], caller) if "data" in changes else self
         if change is not None:
-            formula = self.formula.updated(change)
-            sides = [side for side in parse_sides(change) if side is not None]
-            fresh = [n for n in usage_in(tuple(sides)).names.values() if n != DOT]
-            spec = spec.with_formula(formula, spec.complete_in).knowing(
-                *(
-                    node
-                    for node in spec.with_formula(formula).variables.values()
-                    if node.text not in self.variables
-                    or any(name in fresh for name in usage_in((node,)).names.values())
-                ),
-                caller=caller,
-            )
+            spec = spec.with_formula(self.formula.updated(change), spec.complete_in)
+            mentioned = set(names_in(*filter(None, parse_sides(change))))
+            fresh = [node for node in spec.expressions if mentioned.intersection(names_in(node))]
+            spec = spec.knowing(*fresh, caller=caller)
         spec = _with_options(spec, changes, caller)
         return spec.knowing(*spec.expressions, caller=NOBODY)
 
@@ -136,7 +118,8 @@ def _source_of(data: Any) -> Source:
 
 def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
     shown = spec.shown | {"data": caller.name_of(data, "data")}
-    return replace(spec, source=_source_of(data), shown=shown, complete_in=())
+    scope = spec.scope.with_constant("(subset)", None)
+    return replace(spec, source=_source_of(data), scope=scope, shown=shown, complete_in=())
 
 
 def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) -> Specification:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Array, Floats
 from linreg.design.values import Value, numbers, sorted_levels
 from linreg.errors import LinregError
 from linreg.sources.columns import Coded
@@ -73,7 +73,7 @@ class Distribution:
     """Every distinct value with its count, which is what exact quantiles need."""
 
     values: Floats
-    counts: Floats
+    counts: Array
 
     @classmethod
     def of(cls, value: Value) -> "Distribution":

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Array, Floats, Integers, Mask
+from linreg.arrays import Floats, Integers, Mask
 from linreg.design.misread import as_numbers_problem
 from linreg.errors import LinregError
 from linreg.labels import english_order, level_label
@@ -137,7 +137,7 @@ def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:
 def missing_in(column: Column) -> Mask:
     if isinstance(column, Coded):
         return column.codes < 0
-    values: Array = numbers(column)
+    values = numbers(column)
     return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
 
 

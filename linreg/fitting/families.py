@@ -31,6 +31,11 @@ class Family:
     def is_binomial(self) -> bool:
         return self.bounds[1] == 1
 
+    @property
+    def is_linear(self) -> bool:
+        """The fit is that of `lm`."""
+        return (self.name, self.link.name) == ("gaussian", "identity")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return family_of, (self.name, self.link.name)
 

@@ -148,7 +148,7 @@ class Fit(ABC):
 
     @cached_property
     def aliased(self) -> Integers:
-        return np.setdiff1d(np.arange(len(self.solution.coefficients)), self.solution.kept)
+        return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
 
     def require_full_rank(self, purpose: str) -> None:
         if len(self.aliased):

@@ -184,17 +184,17 @@ def _row_values(
 def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
     if fit.separated:
         yield (
-            f"There is separation by {listed(fit.separated)}: some rows are predicted perfectly, so "
+            f"There is separation by {listed(fit.separated)}: some rows are predicted exactly, so "
             "the best estimates are infinite and their standard errors mean nothing. Drop the term "
             "or merge levels, and test it by Anova()."
         )
     if not fit.result.converged:
         yield f"The fit did not converge in {fit.result.iterations} iterations."
     if fit.result.halved:
-        yield "The fit stopped at the edge of the family's range, so its standard errors are unsure."
+        yield "The fit stopped at the edge of the family's range. Its standard errors are unsure."
     if n_fractional:
         yield (
-            f"In {n_fractional:,} row(s) the count is not a whole number, so the likelihood and AIC "
+            f"In {n_fractional:,} row(s) the count is not a whole number, so likelihood and AIC "
             f"do not apply. Use family='quasi{fit.family.name}'"
             + (", or give the numbers of trials as weights=." if fit.family.is_binomial else ".")
         )

@@ -92,14 +92,14 @@ def iterate(
     fixed: tuple[int, float] | None = None,
     most: int = MAX_ITERATIONS,
 ) -> Iterated:
-    """`first` is the step at `start`, if already taken. `fixed` holds one coefficient at a value."""
+    """`first` is the step at `start`, if already taken. `fixed` holds a coefficient at a value."""
     deviance, triangle = first or data.reduce(partial(step_at, family, start))
     if triangle is None:
         raise _no_valid_start(family)
-    coefficients = start
-    for iteration in tracked(range(1, most + 1), "Iterations"):  # noqa: B007
+    previous = start
+    for iteration in tracked(range(1, most + 1), "Iterations"):
         assert triangle is not None
-        factor, previous, before = triangle.factor, coefficients, deviance
+        factor, before = triangle.factor, deviance
         solution, coefficients = _solve(data, factor, tol, fixed)
         whole_before = before if data.held is not None else np.nan  # a chunk has only its share
         for halvings in range(2 * MAX_ITERATIONS):  # noqa: B007
@@ -115,8 +115,9 @@ def iterate(
             ) / 2
         else:
             raise _no_valid_start(family)
-        if converged := _settled(before, deviance):
+        if (converged := _settled(before, deviance)) or iteration == most:
             break
+        previous = coefficients
     return Iterated(
         coefficients, previous, factor, solution, deviance, iteration, converged, halvings > 0
     )

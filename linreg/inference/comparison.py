@@ -22,14 +22,15 @@ def comparison_table(fits: Sequence[Fit]) -> Table:
             f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
             "Use compare() to see them side by side."
         )
-    require_same_rows([fit.data for fit in fits])
+    if not all(require_same_rows([fit.data for fit in fits])):
+        raise LinregError("The models have different weights. Fit them with the same weights=.")
     pairs = [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
     for number, (small, large) in enumerate(pairs, 1):
         if not is_nested(small, large):
             raise LinregError(
-                f"Models {number} and {number + 1} are not nested: {small.spec.formula.text} is not "
-                f"a special case of {large.spec.formula.text}. Use compare() to weigh them by AIC "
-                "or cross-validation."
+                f"Models {number} and {number + 1} are not nested: {small.spec.formula.text} is "
+                f"not a special case of {large.spec.formula.text}. Use compare() to weigh them by "
+                "AIC or cross-validation."
             )
     df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
@@ -37,7 +38,7 @@ def comparison_table(fits: Sequence[Fit]) -> Table:
     room = len(str(len(fits)))
     models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in enumerate(fits, 1))
     if (pattern := _robust_one(fits)) is not None:
-        statistics = [np.nan, *(robust_statistic(*pair, pattern) for pair in pairs)]
+        statistics = [np.nan, *(robust_statistic(a, b, pattern) for a, b in pairs)]
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
         return table_of_tests(largest, columns, rows, f"Wald test\n\n{models}")

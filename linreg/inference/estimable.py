@@ -42,4 +42,4 @@ class Estimable:
         return self._within(rows @ self.relations, norms(rows @ self.inverse, axis=1))
 
     def _within(self, departures: Floats, reach: Floats) -> Mask:
-        return (np.abs(departures) <= reach[:, None] * self.slack).all(axis=1)
+        return np.all(np.abs(departures) <= reach[:, None] * self.slack, axis=1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -77,31 +78,31 @@ def _restrictions(hypothesis: Any, rhs: Any, names: list[str]) -> tuple[Floats, 
 
 def _linear_form(equation: str, names: Sequence[str]) -> Floats:
     """The left side minus the right: a multiplier for each coefficient, and then the constant."""
-    place = {name.replace(" ", "").replace("**", "^"): j for j, name in enumerate(names)}
+    place = {"".join(name.split()): j for j, name in enumerate(names)}
     longest_first = sorted(place, key=len, reverse=True)
     spaced = (r"\s*".join(map(re.escape, name)) for name in longest_first)
     pattern = rf"(?<![\w.])(\d[\d.]*\s*)?({'|'.join(spaced)})(?![\w.])"
 
     def stand_in(match: re.Match[str]) -> str:  # car also allows "2 a" for "2*a"
-        return f"{match[1] + '*' if match[1] else ''}`#{place[re.sub(' ', '', match[2])]}`"
+        return f"{match[1] + '*' if match[1] else ''}`#{place[''.join(match[2].split())]}`"
 
     def combine(node: Node, parts: list[Floats]) -> Floats:
-        if isinstance(node, Name) and node.name[0] != "#":
-            raise LinregError(
-                f"There is no coefficient named {node.name!r}.{suggestion(node.name, names) or f' They are {listed(names)}.'}"
-            )
-        if isinstance(node, Name):
-            return np.eye(1, len(names) + 1, int(node.name[1:]))[0]
-        if isinstance(node, Constant) and isinstance(node.value, float):
-            return np.append(np.zeros(len(names)), node.value)
-        if isinstance(node, Group) or (isinstance(node, Unary) and node.operator in "+-"):
-            return -parts[0] if node.text[0] == "-" else parts[0]
-        total = parts[0] if parts else None
-        for symbol, part in zip(
-            node.operators if isinstance(node, Chain) else "?", parts[1:] or [None], strict=False
-        ):
-            total = _applied(symbol, total, part, equation)
-        return total
+        match node:
+            case Name(name=name) if name.removeprefix("#").isdigit():
+                return np.eye(1, len(names) + 1, int(name[1:]))[0]
+            case Name(name=name):
+                hint = suggestion(name, names) or f" They are {listed(names)}."
+                raise LinregError(f"There is no coefficient named {name!r}.{hint}")
+            case Constant(value=float(number)):
+                return np.append(np.zeros(len(names)), number)
+            case Group() | Unary(operator="+"):
+                return parts[0]
+            case Unary(operator="-"):
+                return -parts[0]
+            case Chain(operators=operators):
+                steps = zip(operators, parts[1:], strict=True)
+                return reduce(lambda left, step: _applied(left, *step, equation), steps, parts[0])
+        raise _not_linear(equation)
 
     sides = re.split("==?", re.sub(pattern, stand_in, equation.replace("**", "^")))
     if len(sides) > 2:
@@ -110,20 +111,23 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
     return left - sum(right)
 
 
-def _applied(symbol: str, left: Any, right: Any, equation: str) -> Floats:
+def _applied(left: Floats, symbol: str, right: Floats, equation: str) -> Floats:
     if symbol in ("+", "-"):
         return left + right if symbol == "+" else left - right
     if symbol == "*" and not left[:-1].any():
         return left[-1] * right
     if symbol in ("*", "/") and not right[:-1].any() and (right[-1] or symbol == "*"):
         return left * right[-1] if symbol == "*" else left / right[-1]
-    raise LinregError(f"{equation!r} is not a linear equation in the coefficients' names.")
+    raise _not_linear(equation)
+
+
+def _not_linear(equation: str) -> LinregError:
+    return LinregError(f"{equation!r} is not a linear equation in the coefficients' names.")
 
 
 def _equation(row: Floats, target: float, names: Sequence[str]) -> str:
-    parts = [
-        f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else number_label(abs(weight)) + ' '}{name}"
-        for weight, name in zip(row, names, strict=True)
-        if weight
-    ]
-    return f"{' '.join(parts).removeprefix('+ ') or 0} = {number_label(target)}"
+    left = ""
+    for j in np.flatnonzero(row):
+        size = "" if abs(row[j]) == 1 else f"{number_label(abs(row[j]))} "
+        left += f" {'-' if row[j] < 0 else '+'} {size}{names[j]}"
+    return f"{left.strip().removeprefix('+ ') or 0} = {number_label(target)}"

@@ -14,7 +14,7 @@ from linreg.formula.formula import Term
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.sandwich import as_robust_as
 from linreg.inference.tables import f_test, response_line, table_of_tests, wald_test
-from linreg.inference.wald import wald_for_submodel
+from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table
 
@@ -63,12 +63,11 @@ def cost_of_dropping(fit: Fit, dropped: frozenset[int]) -> tuple[float, int]:
     """The rise in deviance, or for a robust fit the Wald statistic; and its degrees of freedom."""
     if not dropped:
         return 0.0, 0
-    kept = [term for term in fit.all_terms if term not in dropped]
     if fit.sandwich is not None:
-        return wald_for_submodel(fit, fit.root, kept)
+        return wald_for_dropping(fit, fit.root, dropped)
     if not isinstance(fit, GeneralizedFit):  # for least squares, the two are the same
-        return wald_for_submodel(fit, fit.solution.inverse, kept)
-    deviance, rank = fit.submodel(kept)
+        return wald_for_dropping(fit, fit.solution.inverse, dropped)
+    deviance, rank = fit.submodel(term for term in fit.all_terms if term not in dropped)
     return deviance - fit.deviance, fit.rank - rank
 
 

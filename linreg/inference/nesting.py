@@ -5,6 +5,7 @@ all inside the large one's, neither is a random combination of them, so one regr
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,11 +27,14 @@ COMMON_ROWS = (
 )
 
 
-def require_same_rows(models: Sequence[ModelData]) -> None:
-    """The same rows, response and weights."""
-    first = models[0]
-    for number, other in enumerate(models[1:], 2):
-        pair, (a, b) = f"Models 1 and {number}", (first.tally.complete, other.tally.complete)
+def require_same_rows(models: Sequence[ModelData]) -> list[bool]:
+    """Refuse other rows or another response. Say which have the weights of the one before."""
+    same_weights = []
+    for number, (first, other) in enumerate(pairwise(models), 1):
+        pair = f"Models {number} and {number + 1}"
+        a, b = first.tally.weighted, other.tally.weighted
+        if a == b:
+            a, b = first.tally.complete, other.tally.complete
         if a != b:
             raise LinregError(
                 f"{pair} were fitted to different rows: {a:,} and {b:,}. {COMMON_ROWS}"
@@ -50,8 +54,8 @@ def require_same_rows(models: Sequence[ModelData]) -> None:
                 f"{pair} have different responses ({names[0]} and {names[1]}, whose values "
                 "differ), so they cannot be compared. Use one response and the same rows."
             )
-        if weights:
-            raise LinregError(f"{pair} have different weights. Fit both with the same weights=.")
+        same_weights.append(not weights)
+    return same_weights
 
 
 def kind_of(fit: Fit) -> str:
@@ -72,9 +76,7 @@ def is_nested(small: Fit, large: Fit) -> bool:
     kept = triangle[:, large.design.first + large.solution.kept]
     outside = norms(triangular(np.hstack([kept, triangle[:, -2:]]))[large.rank :, -2:], axis=0)
     noise = column_noise(small.triangle, small.design.precision)[small.design.first : -1]
-    share = OUTSIDE_SHARE + float(noise @ np.abs(combination[:, 0])) / max(
-        np.linalg.norm(mixture), 1
-    )
+    share = OUTSIDE_SHARE + float(noise @ np.abs(combination[:, 0])) / max(small.rank, 1) ** 0.5
     spread = norms(triangle[int(large.design.intercept) :, -2:], axis=0)
     return bool((outside <= share * spread + 1e-12 * norms(triangle[:, -2:], axis=0)).all())
 

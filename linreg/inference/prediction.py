@@ -41,7 +41,8 @@ def predictions(
         if estimable is not None and not (determined := estimable.rows_of(matrix)).all():
             eta[~determined] = np.nan
             warn(
-                f"{(~determined).sum():,} prediction(s) are not estimable from this rank-deficient fit, and are NaN."
+                f"{(~determined).sum():,} prediction(s) are not estimable from this rank-deficient "
+                "fit, and are NaN."
             )
         with np.errstate(all="ignore"):
             results = [link.inverse(eta)]

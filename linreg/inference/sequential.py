@@ -7,7 +7,7 @@ from linreg.fitting.generalized import GeneralizedFit
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.marginal import wald_table
 from linreg.inference.tables import f_test, response_line, table_of_tests
-from linreg.inference.wald import wald_for_submodel
+from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table
 
@@ -56,8 +56,8 @@ def deviance_test(fit: Fit, drops: np.ndarray, df: np.ndarray) -> dict[str, np.n
 
 
 def _by_wald(fit: Fit) -> Table:
-    ends = range(len(fit.design.terms) + 1)
-    tails = np.array([wald_for_submodel(fit, fit.root, range(-1, end)) for end in ends])
+    end = len(fit.design.terms)
+    tails = np.array([wald_for_dropping(fit, fit.root, range(i, end)) for i in range(end + 1)])
     statistics, df = -np.diff(tails, axis=0).T
     return wald_table(
         fit, statistics, df, fit.design.labels, "Wald tests, terms added sequentially"

@@ -15,7 +15,7 @@ from linreg.fitting.residuals import residuals_of
 from linreg.formula.syntax import wrapped
 from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
-from linreg.inference.wald import wald_for_submodel
+from linreg.inference.wald import wald_for_dropping
 from linreg.labels import level_label
 from linreg.report import summaries
 from linreg.report.printout import Exportable, Part
@@ -68,7 +68,7 @@ class LinearSummary(Exportable):
         fit = self._fit
         numdf = fit.rank - fit.design.intercept
         if fit.sandwich is not None:
-            statistic = wald_for_submodel(fit, fit.root, [-1])[0]
+            statistic = wald_for_dropping(fit, fit.root, range(len(fit.design.terms)))[0]
         else:
             with np.errstate(all="ignore"):
                 statistic = np.square(fit.solution.effects[fit.rank - numdf :] / fit.scale).sum()

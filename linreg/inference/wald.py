@@ -1,9 +1,9 @@
 """Wald statistics: how far the estimates lie from a hypothesis, by their own covariance."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import blas, solve_triangular
 
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
@@ -15,6 +15,9 @@ def wald(root: Floats, departures: Floats) -> float:
     """d' V^-1 d, where the departures d have the covariance V = root @ root.T."""
     if not len(departures):
         return 0.0
+    if len(departures) == 1:
+        statistic = float(departures[0]) / (blas.dnrm2(root[0]) or np.nan) if root.size else np.nan
+        return statistic * statistic
     if not np.isfinite(root).all() or not root.any():
         return np.nan
     factor = triangular(root.T)
@@ -31,12 +34,12 @@ def wald_within(fit: Fit, root: Floats, span: Floats, shift: Floats | float = 0.
     return wald(restrictions @ root, restrictions @ (fit.estimates - shift))
 
 
-def wald_for_submodel(fit: Fit, root: Floats, terms: Iterable[int]) -> tuple[float, int]:
-    """For the hypothesis that these terms suffice: the statistic, and its degrees of freedom."""
-    columns = fit.design.columns_of(terms)
+def wald_for_dropping(fit: Fit, root: Floats, terms: Collection[int]) -> tuple[float, int]:
+    """For the hypothesis that these terms are not needed: the statistic, and its df."""
     if not len(fit.aliased):
-        others = np.delete(np.arange(fit.rank), columns)
-        return wald(root[others], fit.estimates[others]), len(others)
+        columns = fit.design.columns_of(terms)
+        return wald(root[columns], fit.estimates[columns]), len(columns)
+    columns = fit.design.columns_of(term for term in fit.all_terms if term not in terms)
     columns = columns[solved(fit.data, fit.triangle, fit.tol, columns).kept]
     span = in_kept_columns(fit, fit.triangle[:, fit.design.first + columns])
     return wald_within(fit, root, span), fit.rank - len(columns)

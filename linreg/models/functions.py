@@ -18,7 +18,7 @@ from linreg.report.table import Table
 
 def _method(fit: Any, name: str) -> Any:
     if not type(fit).__module__.startswith("linreg.") or not hasattr(type(fit), name):
-        raise LinregError(f"{name}() needs a fit, such as lm() gives; got a {type(fit).__name__}.")
+        raise LinregError(f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}.")
     return getattr(fit, name)
 
 

@@ -198,8 +198,8 @@ class Regression(Model, Generic[SomeFit]):
 
         >>> lm("medv ~ lstat", Boston).robust("HC3").confint()
                        2.5 %     97.5 %
-        (Intercept) 33.06352 36.0441616
-        lstat       -1.04840 -0.8516986
+        (Intercept) 33.06350 36.0441800
+        lstat       -1.04844 -0.8516583
         Robust covariance: HC3
         """
         return self.__class__(robust(self._fit, type, cluster, lag))

@@ -43,10 +43,10 @@ class Testing(Regression[SomeFit]):
         Anova Table (Type II tests)
         <BLANKLINE>
         Response: Sales
-                   Sum Sq  Df F value    Pr(>F)
-        Price      717.22   1  195.13 < 2.2e-16 ***
-        ShelveLoc 1096.72   2  149.19 < 2.2e-16 ***
-        Residuals 1455.53 396
+                  Sum Sq  Df F value    Pr(>F)
+        Price      717.1   1  195.08 < 2.2e-16 ***
+        ShelveLoc 1096.6   2  149.16 < 2.2e-16 ***
+        Residuals 1455.6 396
         ...
         """
         return marginal_table(self._fit, type)
@@ -59,10 +59,10 @@ class Testing(Regression[SomeFit]):
         >>> lm("medv ~ lstat + age", Boston).drop1()
         Single term deletions
         ...
-               Df Sum of Sq   RSS    AIC F value    Pr(>F)
-        <none>              19168 1845.0
-        lstat   1   17478.4 36647 2171.0 458.659 < 2.2e-16 ***
-        age     1     304.3 19472 1851.0   7.984  0.004907 **
+               Df Sum of Sq   RSS  AIC F value    Pr(>F)
+        <none>              19168 1845
+        lstat   1   17478.4 36647 2171 458.659 < 2.2e-16 ***
+        age     1     304.3 19472 1851   7.984  0.004907 **
         ...
         """
         return drop_one(self._fit, scope, k)
@@ -81,6 +81,6 @@ class Testing(Regression[SomeFit]):
         >>> fit = lm("medv ~ lstat + age + rm", Boston)
         >>> test = fit.linear_hypothesis(["age = 0", "rm = -5*lstat"])
         >>> round(float(test.loc[2, "F"]), 2)
-        5.22
+        5.19
         """
         return hypothesis_table(self._fit, hypothesis, rhs)

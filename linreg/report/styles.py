@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.report.grid import Grid, label
+from linreg.report.grid import Grid, label, width
 from linreg.report.numbers import (
     format_column,
     format_p_values,
@@ -25,6 +25,31 @@ BLANK = "  "  # as wide as the NA that it hides
 def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
     """A matrix or a data frame: each column is formatted by itself."""
     return _grid(table, {}, digits)
+
+
+def text(table: pd.DataFrame) -> Grid:
+    """A matrix of quoted text, which R sets flush left under its headers."""
+    widths = [max(map(width, [label(name), *table.iloc[:, j]])) for j, name in enumerate(table)]
+    padded = table.set_axis(
+        [label(n) + " " * (w - width(label(n))) for n, w in zip(table, widths, strict=True)], axis=1
+    )
+    cells = {
+        j: [cell + " " * (w - width(cell)) for cell in table.iloc[:, j]]
+        for j, w in enumerate(widths)
+    }
+    return _grid(padded, cells, 0)
+
+
+def sparse(table: pd.DataFrame, digits: int = 7) -> Grid:
+    """The same, with blanks for what is missing, and with p-values written as in a test."""
+    cells = {}
+    for j, name in enumerate(table.columns):
+        values = table.iloc[:, j].to_numpy(float)
+        is_p = label(name).startswith("Pr(")
+        cells[j] = (
+            format_p_values(values, 3, nan="") if is_p else format_column(values, digits, nan="")
+        )
+    return _grid(table, cells, digits)
 
 
 def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
@@ -59,6 +84,8 @@ def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
 STYLES: dict[str, Callable[..., Grid]] = {
     "matrix": plain,
     "frame": plain,
+    "sparse": sparse,
+    "text": text,
     "anova": anova,
     "coefficients": coefficients,
 }

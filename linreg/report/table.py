@@ -48,7 +48,8 @@ class Table(pd.DataFrame):
         """A table of a 2-D array, a dict of columns or a DataFrame.
 
         Nothing is copied, so the table shares its values with the caller. An array is cheapest.
-        `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients".
+        `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients";
+        or "sparse", a matrix with blanks.
         """
         table = cls(data, axis(index), axis(columns), copy=False)
         table.__dict__.update(heading=heading, footer=footer, _style=style, _digits=digits)

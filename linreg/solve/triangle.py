@@ -153,7 +153,7 @@ def _response_column(rows: _Prepared, factor: Floats, inverse: Floats, moments: 
         gradient += blas.dgemv(1.0, block, residuals, trans=1)
         rss += blas.ddot(residuals, residuals)
     correction = gradient[:-1] @ inverse
-    return np.append(factor @ first + correction, np.sqrt(max(rss - correction @ correction, 0)))
+    return np.append(factor @ first + correction, np.sqrt((rss - correction @ correction).clip(0)))
 
 
 def _shifted(factor: Floats, means: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The few kinds of column that a model sees, whatever the library and dtype they came in."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -52,7 +52,7 @@ class Matrix:
         return Matrix(self.values[rows], self.suffixes)
 
 
-Column = Array | Coded | Matrix | pd.DatetimeIndex
+Column: TypeAlias = Array | Coded | Matrix | pd.DatetimeIndex
 
 
 def logical(truth: Any, missing: Any = False) -> Coded:

@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
 from linreg.sources.columns import Column, from_narwhals, from_pandas
 from linreg.sources.source import Chunk, Result
@@ -32,6 +33,15 @@ class Memory:
         self.names = list(map(str, keys))
         self._keys = dict(zip(self.names, keys, strict=True))
         self.added: dict[str, Column] = {}
+        self._rows: Integers | None = None
+
+    def picked(self, rows: Integers) -> "Memory":
+        """Some rows of the same table."""
+        fewer = self.with_columns(
+            {k: column[rows] for k, column in self.added.items()}, self.index[rows]
+        )
+        fewer._rows = rows if self._rows is None else self._rows[rows]
+        return fewer
 
     def with_columns(self, columns: dict[str, Column], index: pd.Index) -> "Memory":
         """The same table with more columns, which `names` does not list."""
@@ -49,7 +59,8 @@ class Memory:
                 f"The column name {name!r} is duplicated in the data. Rename or drop one of them."
             )
         read = from_pandas if isinstance(self.table, pd.DataFrame) else from_narwhals
-        return read(self.table[self._keys[name]], name)
+        column = read(self.table[self._keys[name]], name)
+        return column if self._rows is None else column[self._rows]
 
     def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:
         return Chunk({name: self.column(name) for name in names}, self.index, number)

@@ -1,0 +1,110 @@
+"""K-nearest-neighbour regression. Every row that ties with the k-th nearest counts.
+
+Rows with the same predictors are pooled into one point, so that ties cost no time.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import EPSILON, Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError
+from linreg.fitting.linear import require_numeric
+from linreg.progress import progress
+from linreg.sources.memory import Memory
+
+QUERIED_VALUES = 2**20
+QUERIED_ROWS = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourFit:
+    data: ModelData
+    k: int
+    scaled: bool
+    units: Floats  # what each column is divided by
+    points: Floats
+    counts: Integers  # of the rows at each point
+    sums: Floats  # of their responses
+
+    def refitted(self, spec: Specification) -> "NeighbourFit":
+        return fit_neighbours(spec, self.k, self.scaled)
+
+    def predictor(self, without_own_row: bool = False) -> Callable[[ModelMatrix], Floats]:
+        if without_own_row and self.k == len(self.data.held or ()):
+            raise LinregError(f"With one row left out, fewer than k = {self.k} remain. Lower k.")
+        return partial(self._predict, without_own_row)
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(self.points)
+
+    def _predict(self, without_own_row: bool, matrix: ModelMatrix) -> Floats:
+        queries, frame = _coordinates(matrix) / self.units, matrix.frame
+        sums, counts = np.empty((2, len(queries)))
+        k = self.k + without_own_row
+        with progress("Neighbours", len(queries)) as advance:
+            pending, reach = np.arange(len(queries)), k + 1
+            while len(pending):
+                reach, unsettled = min(reach, len(self.points)), []
+                step = min(QUERIED_VALUES // reach + 1, QUERIED_ROWS)
+                for rows in np.split(pending, range(step, len(pending), step)):
+                    sums[rows], counts[rows], settled = self._nearest(queries[rows], k, reach)
+                    unsettled.append(rows[~settled])
+                    advance(settled.sum())
+                pending, reach = np.concatenate(unsettled), 4 * reach
+        means = (sums - frame.target) / (counts - 1) if without_own_row else sums / counts
+        return means if frame.offset is None else means + frame.offset
+
+    def _nearest(self, queries: Floats, k: int, reach: int) -> tuple[Any, Any, Any]:
+        """Over the `reach` nearest points; a row is settled if no further point could tie."""
+        workers = -1 if len(queries) > 1000 else 1
+        distances, points = (
+            a.reshape(len(queries), reach)
+            for a in self._tree.query(queries, reach, workers=workers)
+        )
+        kth = (self.counts[points].cumsum(axis=1) >= k).argmax(axis=1)
+        radius = distances[np.arange(len(queries)), kth]
+        rounding = 8 * EPSILON * (radius + np.abs(queries).sum(axis=1))  # 0.3 - 0.2 is not 0.1
+        inside = distances <= (radius + rounding)[:, None]
+        settled = ~inside[:, -1] | (reach == len(self.points))
+        return (
+            (self.sums[points] * inside).sum(axis=1),
+            (self.counts[points] * inside).sum(axis=1),
+            settled,
+        )
+
+
+def fit_neighbours(spec: Specification, k: int, scaled: bool) -> NeighbourFit:
+    if not isinstance(spec.source, Memory):
+        raise LinregError("knnreg keeps every row, so it needs a table in memory. Pass a sample.")
+    data, matrix = read(spec, lambda matrix: matrix)
+    require_numeric(data.design.response, "For a class, write the response as I(y == 'level').")
+    if not data.design.terms:
+        raise LinregError("knnreg needs at least one predictor to measure distance by.")
+    if k > len(matrix.frame):
+        raise LinregError(f"k can be at most the number of rows, {len(matrix.frame):,}; got {k:,}.")
+    coordinates = _coordinates(matrix)
+    spreads = np.where(np.ptp(coordinates, axis=0) > 0, coordinates.std(axis=0), 1.0)
+    units = spreads if scaled else np.ones_like(spreads)
+    table = pd.DataFrame(coordinates, copy=False)
+    point = table.groupby(list(table), sort=False).ngroup().to_numpy()
+    points = np.empty((point.max() + 1, len(units)))
+    points[point] = coordinates / units
+    return NeighbourFit(
+        data, k, scaled, units, points, np.bincount(point), np.bincount(point, matrix.frame.target)
+    )
+
+
+def _coordinates(matrix: ModelMatrix) -> Floats:
+    return matrix.whole()[:, int(matrix.design.intercept) :]

@@ -1,0 +1,237 @@
+"""`regsubsets` and its result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.design.specification import specify
+from linreg.errors import LinregError, one_of, warn
+from linreg.fitting.linear import fit_linear
+from linreg.models.linear import LinearModel
+from linreg.report.printout import Part, Printout
+from linreg.report.table import Table
+from linreg.report.vector import Vector
+from linreg.selection.chosen_columns import model_of_columns
+from linreg.selection.criteria import Criteria
+from linreg.selection.cross_validation import CrossValidation
+from linreg.selection.subsets import Rules, Search, search_subsets
+from linreg.selection.subsets_cv import cross_validate_search
+from linreg.selection.subsets_summary import SubsetsSummary, search_parts
+
+_TITLES = {
+    "rss": "RSS",
+    "rsq": "R²",
+    "adjr2": "Adjusted R²",
+    "cp": "Cp",
+    "aic": "AIC",
+    "bic": "BIC",
+}
+_LARGER_IS_BETTER = ("rsq", "adjr2")
+
+
+class SubsetSearch(Printout):
+    """The best subsets of each size, from `regsubsets`.
+
+    >>> search = regsubsets("Salary ~ .", Hitters)
+    >>> search.model(search.best("bic")).formula
+    'Salary ~ AtBat + Hits + Walks + CRBI + Division + PutOuts'
+    """
+
+    __slots__ = ("_search",)
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+
+    def _parts(self) -> list[Part]:
+        return search_parts(self._search)
+
+    def summary(self) -> SubsetsSummary:
+        """leaps' table of stars. It has `which`, `rss`, `rsq`, `adjr2`, `cp` and `bic`.
+
+        >>> regsubsets("medv ~ lstat + age + rm", Boston).summary()
+        Subset selection object
+        ...
+                 lstat age rm
+        1  ( 1 ) "*"   " " " "
+        2  ( 1 ) "*"   " " "*"
+        3  ( 1 ) "*"   "*" "*"
+        """
+        return SubsetsSummary(self._search)
+
+    def criteria(self) -> Table:
+        """The textbook's Cp and BIC, beside the AIC and BIC that each subset's `lm` fit has.
+
+        >>> list(regsubsets("medv ~ lstat + age + rm", Boston).criteria())
+        ['RSS', 'Adj. R2', 'Cp (textbook)', 'BIC (textbook)', 'AIC (likelihood)', 'BIC (likelihood)']
+        """
+        search, criteria = self._search, Criteria(self._search)
+        columns = {
+            "RSS": search.rss,
+            "Adj. R2": criteria.adjr2,
+            "Cp (textbook)": criteria.textbook(2),
+            "BIC (textbook)": criteria.textbook(np.log(criteria.n)),
+            "AIC (likelihood)": criteria.likelihood(2),
+            "BIC (likelihood)": criteria.likelihood(np.log(criteria.n)),
+        }
+        key = "Textbook: Cp = (RSS + 2 d s^2)/n and BIC = (RSS + log(n) d s^2)/n, for d predictors."
+        footer = "\n".join(filter(None, [key, criteria.caveat]))
+        return Table.of(pd.DataFrame(columns, pd.Index(search.size, name="size")), footer=footer)
+
+    def best(self, criterion: str = "bic") -> int:
+        """The size that is best by "cp", "aic", "bic" or "adjr2".
+
+        >>> regsubsets("Salary ~ .", Hitters).best("cp")
+        10
+        """
+        name = one_of("criterion", criterion, _TITLES)
+        values = self._values(name) * (-1 if name in _LARGER_IS_BETTER else 1)
+        if values.isna().all():
+            reason = Criteria(self._search).caveat or "The response is constant."
+            raise LinregError(f"There is no {_TITLES[name]}. {reason}")
+        if (
+            name != "cp"
+            and Criteria(self._search).caveat
+            and self._search.size[-1] > Criteria(self._search).n / 2
+        ):
+            warn(f"With so few rows, {_TITLES[name]} favours sizes that fit the noise. Use cv().")
+        return int(values.idxmin())
+
+    def coef(self, size: int, rank: int = 1) -> Vector:
+        """The coefficients of the best subset of a size; with `rank=2`, of the second best.
+
+        >>> regsubsets("Salary ~ .", Hitters).coef(2)
+        (Intercept)        Hits        CRBI
+        -47.9559022   3.3008446   0.6898994
+        """
+        search = self._search
+        row = search.row_of(size, rank)
+        solution = search.solution(row)
+        estimates = solution.padded(solution.coefficients[solution.kept], np.nan)
+        return Vector.of(estimates, search.data.design.names[search.columns(row)])
+
+    def model(self, size: int, rank: int = 1) -> LinearModel:
+        """That subset as an ordinary fit, on the same rows.
+
+        >>> regsubsets("Sales ~ .", Carseats).model(2).formula
+        'Sales ~ Price + ShelveLocGood'
+        """
+        columns = self._search.columns(self._search.row_of(size, rank))
+        return LinearModel._announced(fit_linear(model_of_columns(self._search.data, columns)))
+
+    def predict(self, newdata: Any, size: int, **options: Any) -> Any:
+        """The predictions of the best subset of a size. The options are those of an `lm` fit.
+
+        >>> regsubsets("Salary ~ .", Hitters).predict({"Hits": [100], "CRBI": [300]}, 2).round()
+        0    489.0
+        dtype: float64
+        """
+        return self.model(size).predict(newdata, **options)
+
+    def cv(self, folds: Any = 10, *, seed: int = 0) -> CrossValidation:
+        """The cross-validated error of each size, with the search redone inside each fold.
+
+        >>> int(regsubsets("medv ~ lstat + age + rm", Boston).cv("loo").error.idxmin())
+        2
+        """
+        return cross_validate_search(self._search, folds, seed)
+
+    def plot(self, which: str | None = None, *, scale: str = "bic", ax: Any = None) -> Any:
+        """A Figure of RSS, adjusted R², Cp and BIC by size, or of the one named in `which`.
+
+        `which="cv"` draws the cross-validated error. `which="variables"` shows what each subset
+        has, ranked by the criterion `scale`.
+
+        >>> len(regsubsets("Salary ~ .", Hitters).plot().axes)
+        4
+        """
+        from linreg import plots
+
+        def by_size(name: str) -> Any:
+            values = (
+                self._values(name)
+                .groupby(level=0)
+                .agg("max" if name in _LARGER_IS_BETTER else "min")
+            )
+            best = None if name in ("rss", "rsq") or values.isna().all() else self.best(name)
+            return partial(plots.criterion_by_size, values=values, label=_TITLES[name], best=best)
+
+        if which is None:
+            return plots.figure([by_size(name) for name in ("rss", "adjr2", "cp", "bic")], ax)
+        which = one_of("which", which, [*_TITLES, "cv", "variables"])
+        if which == "cv":
+            result = self.cv()
+            best = int(result.error.idxmin())
+            panel = partial(
+                plots.criterion_by_size,
+                values=result.error,
+                label="CV error",
+                best=best,
+                errors=result.se,
+            )
+        elif which == "variables":
+            scale = one_of("scale", scale, _TITLES)
+            panel = partial(
+                plots.chosen_variables,
+                which=self.summary().which,
+                values=self._values(scale),
+                label=_TITLES[scale],
+                larger_is_better=scale in _LARGER_IS_BETTER,
+            )
+        else:
+            panel = by_size(which)
+        return plots.figure([panel], ax)
+
+    def _values(self, name: str) -> pd.Series:
+        search = self._search
+        return pd.Series(
+            search.rss if name == "rss" else getattr(Criteria(search), name), search.size
+        )
+
+
+def regsubsets(
+    formula: str,
+    data: Any = None,
+    *,
+    method: str = "exhaustive",
+    nvmax: int | None = None,
+    nbest: int = 1,
+    force_in: str | Sequence[str] | None = None,
+    force_out: str | Sequence[str] | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    by: str = "column",
+) -> SubsetSearch:
+    """Find the `nbest` subsets of each size, up to `nvmax`, that have the least RSS.
+
+    method: "exhaustive", which is exact, "forward" or "backward".
+    force_in, force_out: the names of columns or terms. Those forced in count toward the size.
+    by: "column", as in leaps; or "term", which keeps a factor's columns together and keeps
+        main effects under their interactions.
+
+    >>> search = regsubsets("Salary ~ .", Hitters, method="forward", nvmax=8)
+    >>> search.coef(3).index.tolist()
+    ['(Intercept)', 'Hits', 'CRBI', 'PutOuts']
+    """
+    rules = Rules(
+        method=one_of("method", method, ("exhaustive", "forward", "backward")),
+        nvmax=nvmax,
+        nbest=nbest,
+        force_in=_names(force_in),
+        force_out=_names(force_out),
+        by_term=one_of("by", by, ("column", "term")) == "term",
+    )
+    found = search_subsets(specify(formula, data, weights=weights, subset=subset), rules)
+    chosen = found.size > found.forced_in.sum()  # leaps leaves out the forced set alone
+    if chosen.any() and not chosen.all():
+        found = replace(
+            found, which=found.which[chosen], size=found.size[chosen], rss=found.rss[chosen]
+        )
+    return SubsetSearch(found)
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    return () if given is None else tuple(given) if pd.api.types.is_list_like(given) else (given,)

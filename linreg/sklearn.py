@@ -1,0 +1,125 @@
+"""Formulas in scikit-learn's pipelines and searches. Install the extra `linreg[sklearn]`.
+
+A formula here reads only the columns of X. An array's columns are named x0, x1 and so on.
+"""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from linreg.arrays import Array, Floats
+from linreg.design.caller import NOBODY
+from linreg.design.reading import read
+from linreg.design.specification import specify
+from linreg.errors import LinregError
+from linreg.fitting.families import family_of
+from linreg.fitting.generalized import fit_generalized
+from linreg.fitting.linear import fit_linear
+from linreg.formula.parser import parse_sides
+from linreg.formula.syntax import Name, names_in
+from linreg.models.generalized import GeneralizedModel
+from linreg.models.linear import LinearModel
+from linreg.sources.memory import Memory
+
+
+class FormulaTransformer(TransformerMixin, BaseEstimator):
+    """The columns of a formula's right side, without the intercept.
+
+    Levels, knots and scales are learned in `fit`. A row with a missing value becomes NaN.
+
+    >>> transformer = FormulaTransformer("~ log(Price) + ShelveLoc").fit(Carseats)
+    >>> transformer.get_feature_names_out().tolist()
+    ['log(Price)', 'ShelveLocGood', 'ShelveLocMedium']
+    """
+
+    def __init__(self, formula: str = "~ .") -> None:
+        self.formula = formula
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the columns from X. A response in the formula only keeps the dot off it."""
+        table, (response, right_side) = _learned_table(self, X), parse_sides(self.formula)
+        left = names_in(response) if response else []
+        others = table.drop(columns=left, errors="ignore")
+        spec = specify(f"~ {right_side}", others, caller=NOBODY, response=False)
+        data = read(spec, lambda matrix: None)[0]
+        self._columns = replace(data, spec=replace(spec, source=Memory({})), held=None)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """One row of the model matrix for each row of X."""
+        names, skip = self.get_feature_names_out(), int(self._columns.design.intercept)
+        table = self._columns.per_new_row(_table(X), lambda m: m.whole()[:, skip:], list(names))
+        return table.to_numpy(copy=True)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """R's names for the columns."""
+        check_is_fitted(self)
+        design = self._columns.design
+        return design.names[int(design.intercept) :].to_numpy(object)
+
+
+class FormulaRegressor(RegressorMixin, BaseEstimator):
+    """`lm`, or `glm` for another `family`, as an estimator. `model_` is the ordinary fit.
+
+    The response is `y`. If `fit` is given no `y`, it is the left side of the formula.
+
+    >>> regressor = FormulaRegressor("~ poly(horsepower, 2)").fit(Auto, Auto["mpg"])
+    >>> round(regressor.score(Auto, Auto["mpg"]), 3)
+    0.688
+    """
+
+    def __init__(
+        self, formula: str = "~ .", family: str = "gaussian", link: str | None = None
+    ) -> None:
+        self.formula = formula
+        self.family = family
+        self.link = link
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the formula. `y` and `sample_weight` are matched to the rows by position."""
+        table, formula = _learned_table(self, X), self.formula
+        if y is not None:
+            response, right_side = parse_sides(formula)
+            if response is None:
+                response = Name("y" + "_" * max(map(len, map(str, table))) * ("y" in table))
+            if not isinstance(response, Name):
+                raise LinregError(
+                    f"Predictions of {response} could not be scored against y. Leave the left side "
+                    "empty, and wrap the regressor in a TransformedTargetRegressor."
+                )
+            values = y.array if isinstance(y, pd.Series) else np.ravel(y)
+            table, formula = table.assign(**{response.name: values}), f"{response} ~ {right_side}"
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        spec = specify(formula, table, caller=NOBODY, weights=weights)
+        family = family_of(self.family, self.link)
+        self.model_: LinearModel | GeneralizedModel
+        if family.is_linear:
+            self.model_ = LinearModel._announced(fit_linear(spec))
+        else:
+            self.model_ = GeneralizedModel._announced(fit_generalized(spec, family))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The predicted means."""
+        check_is_fitted(self)
+        return self.model_.predict(_table(X), type="response").to_numpy(copy=True)
+
+
+def _table(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, np.ndarray | list):
+        return pd.DataFrame(X).add_prefix("x")
+    return Memory(X).to_pandas()
+
+
+def _learned_table(estimator: Any, X: Any) -> pd.DataFrame:
+    table = _table(X)
+    estimator.n_features_in_ = table.shape[1]
+    if hasattr(X, "columns"):
+        estimator.feature_names_in_ = table.columns.map(str).to_numpy(object)
+    return table
