@@ -40,12 +40,14 @@ def reset_test(fit: Fit) -> HypothesisTest:
 
 
 def plain_predictors(fit: Fit) -> list[str]:
-    """The terms that are one column of numbers."""
-    variables = fit.design.variables
+    """The terms that are one column of numbers, and not aliased."""
+    variables, aliased = fit.design.variables, fit.design.assign[fit.aliased]
     return [
         label
-        for label in fit.design.labels
-        if isinstance(variable := variables.get(label), Numeric) and len(variable.suffixes) == 1
+        for i, label in enumerate(fit.design.labels)
+        if isinstance(variable := variables.get(label), Numeric)
+        and len(variable.suffixes) == 1
+        and i not in aliased
     ]
 
 

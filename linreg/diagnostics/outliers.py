@@ -13,6 +13,8 @@ from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.inference.distributions import two_sided
+from linreg.report.grid import Grid
+from linreg.report.numbers import significant
 from linreg.report.table import Table
 
 
@@ -38,6 +40,17 @@ class Extremes:
         return Extremes(leading, self.count + other.count, self.most)
 
 
+class OutlierTable(Table):
+    """car prints the p-values to five digits, and the residuals to seven."""
+
+    def _grid(self, cut: bool = False) -> Grid:
+        shown = {
+            name: self[name].map(lambda p: significant(p, 5))
+            for name in self.columns.intersection(["unadjusted p-value", "Bonferroni p"])
+        }
+        return Table.of(self.assign(**shown), heading=self.heading)._grid(cut)
+
+
 def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
     cutoff, most = fraction("cutoff", cutoff), whole_number("n_max", n_max)
     require_errors(fit, "The outlier test", least_df=2)
@@ -48,10 +61,10 @@ def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
         return Extremes.of(rows.rstudent, rows.matrix.frame.rows.index, most)
 
     table = bonferroni_table(fit, fit.data.reduce(extremes))
-    if (significant := table["Bonferroni p"].to_numpy() <= cutoff).any():
-        return Table.of(table[significant], style="frame", digits=5)
+    if (outlying := table["Bonferroni p"].to_numpy() <= cutoff).any():
+        return OutlierTable.of(table[outlying])
     heading = f"No Studentized residuals with Bonferroni p < {cutoff:g}\nLargest |rstudent|:"
-    return Table.of(table.iloc[:1], heading=heading, style="frame", digits=5)
+    return OutlierTable.of(table.iloc[:1], heading=heading)
 
 
 def bonferroni_table(fit: Fit, studentized: Extremes) -> pd.DataFrame:

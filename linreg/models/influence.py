@@ -67,6 +67,6 @@ class Influencing(Regression[SomeFit]):
 
         >>> lm("medv ~ lstat", Boston).outlier_test()
             rstudent unadjusted p-value Bonferroni p
-        371   4.0047         7.1466e-05     0.036162
+        371 4.004703         7.1466e-05     0.036162
         """
         return outlier_test(self._fit, cutoff, n_max)
