@@ -25,7 +25,9 @@ expression = (folder / "expression").read_text()
 warnings.simplefilter("ignore")
 names = {**vars(linreg), "np": np, "d": pd.read_pickle(folder / "data.pickle")}
 names["f"] = json.loads((folder / "layout.json").read_text())["formula"]
-names |= {k: importlib.import_module(module) for k, module in PEERS.items() if f"{k}." in expression}
+names |= {
+    k: importlib.import_module(module) for k, module in PEERS.items() if f"{k}." in expression
+}
 job = eval(f"lambda: ({expression})", names)
 
 Path("/proc/self/clear_refs").write_text("5")  # resets the peak
@@ -36,4 +38,6 @@ while len(times) < 3 or sum(times) < budget:
     start = time.perf_counter()
     job()
     times.append(time.perf_counter() - start)
-print(json.dumps({"seconds": np.median(times), "memory": memory, "answer": list(map(float, answer))}))
+print(
+    json.dumps({"seconds": np.median(times), "memory": memory, "answer": list(map(float, answer))})
+)

@@ -34,7 +34,9 @@ def write_data(folder, data, formula):
 def measure(name, expression, folder, options):
     (folder / "expression").write_text(expression)
     in_r = name.startswith("R ")
-    command = [options.rscript, HERE / "contender.R"] if in_r else [sys.executable, HERE / "contender.py"]
+    command = (
+        [options.rscript, HERE / "contender.R"] if in_r else [sys.executable, HERE / "contender.py"]
+    )
     done = subprocess.run([*command, folder, options.seconds], stdout=subprocess.PIPE, check=True)
     result = json.loads(done.stdout.splitlines()[-1])
     print(f"  {name:12} {1000 * result['seconds']:10.2f} ms {result['memory']:8.0f} MB", flush=True)

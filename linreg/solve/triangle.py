@@ -130,8 +130,11 @@ class _Prepared:
 def _by_cross_products(rows: _Prepared) -> Floats | None:
     """The factor, or None where this way would lose digits."""
     products = np.zeros((rows.width, rows.width), order="F")
+    total = 0.0
     for block in rows:
         products = blas.dsyrk(1.0, block, 1.0, products, trans=1, overwrite_c=True)
+        total += blas.ddot(block[:, -1], block[:, -1])
+    products[-1, -1] = total  # ddot keeps more partial sums, and so more digits for the RSS
     squares = products.diagonal()
     factor, failed_at = lapack.dpotrf(products)
     if 0 < failed_at < rows.width or not _SMALLEST_SQUARE < squares.min() <= squares.max() < np.inf:

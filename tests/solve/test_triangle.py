@@ -1,0 +1,69 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from linreg.solve.least_squares import column_noise, least_squares, null_space
+from linreg.solve.triangle import grouped_triangle, triangle_of
+
+quick = settings(derandomize=True, max_examples=40, deadline=None)
+seeds = st.integers(0, 999)
+
+
+def rows_and_weights(seed, n_rows=30):
+    random = np.random.default_rng(seed)
+    rows = np.column_stack([np.ones(n_rows), random.normal(5, 2, (n_rows, 4))])
+    return rows, random.integers(1, 4, n_rows) * 1.0
+
+
+def blocks_of(rows, size):
+    parts = [slice(start, start + size) for start in range(0, len(rows), size)]
+    return lambda: ((part, rows[part].copy(order="F")) for part in parts)
+
+
+def assert_stands_for(triangle, rows, weights):
+    np.testing.assert_array_equal(triangle.factor, np.triu(triangle.factor))
+    products = rows.T @ (weights[:, None] * rows)
+    np.testing.assert_allclose(triangle.factor.T @ triangle.factor, products, atol=1e-9)
+
+
+@quick
+@given(seeds, st.integers(1, 30))
+def test_a_triangle_has_the_cross_products_of_its_rows(seed, block_size):
+    rows, weights = rows_and_weights(seed)
+    weights[:3] = 0
+    assert_stands_for(triangle_of(blocks_of(rows, block_size), 5, weights), rows, weights)
+
+
+@quick
+@given(seeds, st.integers(1, 29))
+def test_two_triangles_add_up_to_that_of_all_the_rows(seed, cut):
+    rows, weights = rows_and_weights(seed)
+    first, second = (
+        triangle_of(blocks_of(rows[part], 7), 5, weights[part])
+        for part in (slice(cut), slice(cut, None))
+    )
+    assert_stands_for(first + second, rows, weights)
+
+
+@quick
+@given(seeds, st.integers(1, 4))
+def test_group_sums_give_the_triangle_of_the_written_out_factor(seed, at):
+    rows, weights = rows_and_weights(seed)
+    random = np.random.default_rng(seed)
+    groups, coding = random.integers(6, size=30), random.normal(size=(7, 6))  # one group is empty
+    triangle = grouped_triangle(blocks_of(rows, 8), 5, weights, groups, coding, at)
+    assert_stands_for(triangle, np.hstack([rows[:, :at], coding[groups], rows[:, at:]]), weights)
+
+
+@quick
+@given(seeds, st.floats(-100, 100))
+def test_the_later_of_dependent_columns_is_aliased_at_any_scale(seed, log_scale):
+    rows = rows_and_weights(seed)[0]
+    rows = np.insert(rows, 3, (0.3 * rows[:, 1] - rows[:, 2] + 7) * 10**log_scale, axis=1)
+    factor = triangle_of(blocks_of(rows, 30), 6).factor
+    solution = least_squares(factor, column_noise(factor)[:-1])
+    assert solution.kept.tolist() == [0, 1, 2, 4]
+    expected = np.linalg.lstsq(rows[:, solution.kept], rows[:, -1], rcond=None)[0]
+    np.testing.assert_allclose(solution.coefficients[solution.kept], expected, atol=1e-10)
+    relation = null_space(factor[:, :-1], solution)[:, 0]
+    np.testing.assert_allclose(rows[:, :-1] @ relation / 10**log_scale, 0, atol=1e-10)
