@@ -1,35 +1,36 @@
 """A design together with its rows, wherever they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array
 from linreg.design.caller import Caller
-from linreg.design.chunk_reading import Reading, checked_weights, predicting_variables
+from linreg.design.chunk_reading import Reading
 from linreg.design.design import Design
 from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.frame import Frame, Tally
 from linreg.design.matrix import ModelMatrix
-from linreg.design.misread import unknown_name
+from linreg.design.new_rows import new_rows
+from linreg.design.per_row import Layout, empty_result, labelled
 from linreg.design.scope import is_vector
 from linreg.design.specification import Specification
 from linreg.design.values import missing_in
 from linreg.errors import LinregError
-from linreg.sources import as_source
 from linreg.sources.columns import Column, from_vector
 from linreg.sources.memory import Memory
+from linreg.sources.shared import reduce_shared
 from linreg.sources.source import Chunk, Result, Source
 
 Work = Callable[[ModelMatrix], Result]
-Layout = str | Sequence[str] | None  # a Series' name, or a DataFrame's columns
 
 
 @dataclass(frozen=True, eq=False)
 class ModelData:
+    """Work may be sent to Dask's workers, so it must not refer to this object or to its fit."""
+
     spec: Specification
     design: Design
     learned: Learned
@@ -61,125 +62,77 @@ class ModelData:
         source, columns, read = self.reader_with(argument, value)
         return source.reduce(columns, lambda chunk: work(*read(chunk)))
 
-    def reader_with(
-        self, argument: str, value: Any
-    ) -> tuple[Source, list[str], Callable[[Chunk], tuple[ModelMatrix, Column]]]:
-        """What to read, and a function from a chunk to its matrix and that one more column."""
-        read, held = self.reader(), self.held
-        if held is not None and _is_by_fitted_row(value, held):
-            both = (
-                ModelMatrix(self.design, held),
-                _complete(from_vector(value, argument), held, argument),
-            )
-            return self.spec.source, [], lambda chunk: both
-        spec, node = self.spec.expression(argument, value, Caller())
-        scope = spec.scope
-
-        def read_both(chunk: Chunk) -> tuple[ModelMatrix, Column]:
-            matrix, column = read(chunk), Evaluator(chunk, scope, {}, held is not None).column(node)
-            if column is None:
-                raise LinregError(f"With data in chunks, {argument} must depend on each row alone.")
-            return matrix, _complete(matrix.frame.rows.of(column), matrix.frame, argument)
-
-        needed = (*spec.expressions, node) if held is None else (node,)
-        return spec.source, scope.columns_of(needed), read_both
-
     def reduce_beside(
         self, other: "ModelData", work: Callable[[ModelMatrix, ModelMatrix], Result]
     ) -> Result:
         """The same, given another model's matrix for the same chunk."""
         if self.held is not None and other.held is not None:
             return self.reduce(lambda mine: other.reduce(lambda theirs: work(mine, theirs)))
-        columns = list(dict.fromkeys(self.spec.columns + other.spec.columns))
-        mine, theirs = replace(self, held=None).reader(), replace(other, held=None).reader()
-        source = (
-            other.spec.source if set(columns) <= set(other.spec.source.names) else self.spec.source
+        mine, theirs = (replace(data, held=None).reader() for data in (self, other))
+        return reduce_shared(
+            (self.spec.source, self.spec.columns),
+            (other.spec.source, other.spec.columns),
+            lambda chunk: work(mine(chunk), theirs(chunk)),
         )
-        return source.reduce(columns, lambda chunk: work(mine(chunk), theirs(chunk)))
+
+    def gather(self, work: Work[Any], layout: Layout, dtype: type = float) -> Any:
+        """The Series or DataFrames that `work` gives, end to end."""
+        if self.held is not None:
+            return self.reduce(work)
+        read, like = self.reader(), empty_result(layout, dtype)
+        return self.spec.source.gather(self.spec.columns, lambda chunk: work(read(chunk)), like)
 
     def per_row(self, work: Work[Array], layout: Layout = None, **options: Any) -> Any:
         """A labelled value or row of values for each fitted row; see `labelled` for the options."""
         padded = self.spec.na_action == "exclude"
         return self.gather(lambda m: labelled(work(m), m.frame, layout, padded, **options), layout)
 
-    def gather(self, work: Work[Any], layout: Layout, dtype: type = float) -> Any:
-        """The Series or DataFrames that `work` gives, end to end."""
-        if self.held is not None:
-            return self.reduce(work)
-        read = self.reader()
-        return self.spec.source.gather(
-            self.spec.columns, lambda c: work(read(c)), _like(layout, dtype)
-        )
-
     def per_new_row(
-        self, newdata: Any, work: Callable[..., Array], layout: Layout, weights: Any = None
+        self, newdata: Any, work: Work[Array], layout: Layout, weights: Any = None
     ) -> Any:
         """`work(matrix)` for each row of `newdata`; NaN where a predictor is missing."""
-        source: Source = (
-            Memory(newdata, private=False)
-            if isinstance(newdata, pd.DataFrame | dict)
-            else as_source(newdata)
-        )
-        spec, node = replace(self.spec, source=source), None
-        columns = spec.scope.columns_of(tuple(predicting_variables(spec).values()))
-        for name in columns:
-            if name not in source.names:
-                raise _absent(name, source)
-        if weights is not None:
-            spec, node = spec.expression("weights", weights, Caller())
-            columns = list(dict.fromkeys(columns + spec.scope.columns_of((node,))))
-        design, learned, scope, bare = self.design, self.learned, spec.scope, _bare(spec)
+        design = self.design
+        source, columns, read = new_rows(self.spec, design, self.learned, newdata, weights)
 
         def visit(chunk: Chunk) -> Any:
-            evaluator = Evaluator(chunk, scope, learned)
-            frame = Reading(bare, evaluator, new=True).frame(design)
-            if node is not None:
-                frame = replace(
-                    frame,
-                    weights=checked_weights(
-                        frame.rows.of(evaluator.column(node)), frame.rows.index
-                    ),
-                )
+            frame = read(chunk)
             return labelled(work(ModelMatrix(design, frame)), frame, layout, padded=True)
 
-        like = None if isinstance(source, Memory) else _like(layout, float)
-        return spec.source.gather(columns, visit, like)
+        like = None if isinstance(source, Memory) else empty_result(layout)
+        return source.gather(columns, visit, like)
 
     def reader(self) -> Callable[[Chunk], ModelMatrix]:
-        """It may be sent to Dask's workers, so it does not refer to the source."""
-        spec, design, learned, held = _bare(self.spec), self.design, self.learned, self.held
+        """A function from a chunk to its matrix."""
+        design, learned, held = self.design, self.learned, self.held
+        if held is not None:
+            return lambda chunk: ModelMatrix(design, held)
+        spec = self.spec.without_source()
 
         def read(chunk: Chunk) -> ModelMatrix:
-            if held is not None:
-                return ModelMatrix(design, held)
-            return ModelMatrix(
-                design, Reading(spec, Evaluator(chunk, spec.scope, learned)).frame(design)
-            )
+            reading = Reading(spec, Evaluator(chunk, spec.scope, learned))
+            return ModelMatrix(design, reading.frame(design))
 
         return read
 
+    def reader_with(
+        self, argument: str, value: Any
+    ) -> tuple[Source, list[str], Callable[[Chunk], tuple[ModelMatrix, Column]]]:
+        """What to read, and a function from a chunk to its matrix and one more column."""
+        read, held = self.reader(), self.held
+        if held is not None and _is_by_fitted_row(value, held):
+            given = _complete(from_vector(value, argument), held, argument)
+            return self.spec.source, [], lambda chunk: (read(chunk), given)
+        spec, node = self.spec.expression(argument, value, Caller())
+        scope, whole = spec.scope, held is not None
 
-def labelled(
-    values: Array,
-    frame: Frame,
-    layout: Layout,
-    padded: bool,
-    fill: float = np.nan,
-    skip_unweighted: bool = False,
-) -> pd.Series | pd.DataFrame:
-    """With `padded`, a row that was dropped gets `fill`."""
-    rows, index = frame.rows, frame.rows.index
-    shown = None
-    if skip_unweighted and frame.weights is not None and not frame.weights.all():
-        shown = frame.weights > 0
-    if padded and rows.complete is not None:
-        values, index = _padded(values, rows.complete, fill), rows.labels
-        shown = None if shown is None else _padded(shown, rows.complete, True)
-    if shown is not None:
-        values, index = values[shown], index[shown]
-    if values.ndim == 1:
-        return pd.Series(values, index.view(), name=layout, copy=False)
-    return pd.DataFrame(values, index.view(), layout, copy=False)
+        def read_both(chunk: Chunk) -> tuple[ModelMatrix, Column]:
+            matrix, column = read(chunk), Evaluator(chunk, scope, {}, whole).column(node)
+            if column is None:
+                raise LinregError(f"With data in chunks, {argument} must depend on each row alone.")
+            return matrix, _complete(matrix.frame.rows.of(column), matrix.frame, argument)
+
+        needed = (node,) if whole else (*spec.expressions, node)
+        return spec.source, scope.columns_of(needed), read_both
 
 
 def _is_by_fitted_row(value: Any, frame: Frame) -> bool:
@@ -193,31 +146,3 @@ def _complete(column: Column, frame: Frame, argument: str) -> Column:
         row = frame.rows.index[absent.argmax()]
         raise LinregError(f"{argument} is missing in row {row}. Leave out such rows with subset=.")
     return column
-
-
-def _padded(values: Array, where: Array, fill: Any) -> Array:
-    whole = np.full((len(where), *values.shape[1:]), fill)
-    whole[where] = values
-    return whole
-
-
-def _like(layout: Layout, dtype: type) -> pd.Series | pd.DataFrame:
-    if layout is None or isinstance(layout, str):
-        return pd.Series(name=layout, dtype=dtype)
-    return pd.DataFrame(columns=layout, dtype=dtype)
-
-
-def _bare(spec: Specification) -> Specification:
-    return spec if isinstance(spec.source, Memory) else replace(spec, source=Memory({}))
-
-
-def _absent(name: str, source: Source) -> LinregError:
-    if name == "(offset)":
-        return LinregError(
-            "The offset was given as numbers, so new rows have none. "
-            "Give it as text instead, as in offset='log(hours)'."
-        )
-    hint = str(unknown_name(name, source)).partition(f"{name!r}.")[2]
-    if "$" in name:
-        hint = " To predict, fit with data= and plain column names."
-    return LinregError(f"newdata has no column {name!r}, which the model uses.{hint}")

@@ -56,6 +56,10 @@ class Specification:
         used = {label: c for label, c in self.contrasts.items() if label in formula.predictors}
         return replace(self, formula=formula, contrasts=used, complete_in=complete_in)
 
+    def without_source(self) -> "Specification":
+        """All that a worker needs to read a chunk."""
+        return self if isinstance(self.source, Memory) else replace(self, source=Memory({}))
+
     def knowing(self, *expressions: Node, caller: Caller) -> "Specification":
         source, scope = captured(expressions, self.source, self.scope, caller)
         return replace(self, source=source, scope=scope)

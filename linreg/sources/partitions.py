@@ -1,19 +1,20 @@
 """A Dask DataFrame. Work goes to the partitions, and only its small results come back."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import dask
 import pandas as pd
+from dask.callbacks import Callback
 
 from linreg.errors import LinregError
 from linreg.progress import progress
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Checksums, checksums, naming_chunk, require_same_rows
+from linreg.sources.passes import Checksums, checksums, confirmed, naming_chunk
 from linreg.sources.source import Chunk, Result, merged
 
-BRANCHES = 8
+BRANCHES = 8  # of the tree in which results are merged
 
 
 class Partitions:
@@ -21,30 +22,23 @@ class Partitions:
         self._frame = frame.copy()
         self._keys = {str(key): key for key in frame.columns}
         self.names = list(self._keys)
-        self._checksums: Checksums = {}
-        self._by_partition: dict[int, Checksums] = {}
+        self.checksums: Checksums = {}
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
-        return self._compute(self._visits(names, work)[0], names, 1)[0]
+        return _merged_over(self._tables(names)[:1], names, work)
 
     def reduce(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
-        tasks = visits = self._visits(names, work)
-        while len(tasks) > 1:
-            groups = [tasks[i : i + BRANCHES] for i in range(0, len(tasks), BRANCHES)]
-            tasks = [dask.delayed(reduce)(merged, group) for group in groups]
-        result, by_partition = self._compute(tasks[0], names, len(visits))
-        require_same_rows(self._checksums, reduce(merged, by_partition.values()))
-        self._by_partition = by_partition
+        result, found = _merged_over(
+            self._tables(names), names, lambda chunk: (work(chunk), checksums(chunk))
+        )
+        self.checksums = confirmed(self.checksums, found)
         return result
 
     def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
-        earlier = self._by_partition
+        """A lazy result, whose partitions line up with those of the frame."""
 
         def visit(table: pd.DataFrame, partition_info: dict[str, Any]) -> Any:
-            number = partition_info["number"]
-            result, found = _visit(table, names, work, number)
-            require_same_rows(dict(earlier.get(number, {})), found[number])
-            return result
+            return _visit(names, work, table, partition_info["number"])
 
         selected = self._selected(names)
         meta = like.set_axis(selected._meta.index)
@@ -53,37 +47,43 @@ class Partitions:
     def _selected(self, names: Sequence[str]) -> Any:
         return self._frame[[self._keys[name] for name in names]]
 
-    def _visits(self, names: Sequence[str], work: Callable[[Chunk], Any]) -> list[Any]:
-        def visit(table: pd.DataFrame, number: int) -> Any:
-            return _visit(table, names, work, number)
+    def _tables(self, names: Sequence[str]) -> list[Any]:
+        # Tuning joins files when few columns are read, which would renumber the partitions.
+        with dask.config.set({"optimization.tune.active": False}):
+            return self._selected(names).to_delayed()
 
-        tables = self._selected(names).to_delayed()
-        return [dask.delayed(visit)(table, number) for number, table in enumerate(tables)]
 
-    def _compute(self, task: Any, names: Sequence[str], n_partitions: int) -> Any:
-        from dask.callbacks import Callback
-
-        with progress("Partitions", n_partitions) as advance:
-            count = Callback(posttask=lambda key, *_: advance(str(key).startswith("visit")))
-            try:
-                with count:
-                    return task.compute()
-            except LinregError:
-                raise
-            except Exception:
-                self._find_unreadable(names)
-                raise
-
-    def _find_unreadable(self, names: Sequence[str]) -> None:
-        """Dask does not say which partition it failed to read, so try each."""
-        for number, table in enumerate(self._selected(names).to_delayed()):
-            with naming_chunk(number):
-                dask.delayed(len)(table).compute()
+def _merged_over(
+    tables: list[Any], names: Sequence[str], work: Callable[[Chunk], Result]
+) -> Result:
+    visit = dask.delayed(partial(_visit, names, work), traverse=False)
+    tasks = [visit(table, number) for number, table in enumerate(tables)]
+    visits = {task.key for task in tasks}
+    while len(tasks) > 1:
+        groups = [tasks[i : i + BRANCHES] for i in range(0, len(tasks), BRANCHES)]
+        tasks = [dask.delayed(reduce)(merged, group) for group in groups]
+    try:
+        with (
+            progress("Partitions", len(visits)) as advance,
+            Callback(posttask=lambda key, *_: advance(key in visits)),
+        ):
+            return tasks[0].compute()
+    except LinregError:
+        raise
+    except Exception:
+        _name_unreadable(tables)
+        raise
 
 
 def _visit(
-    table: pd.DataFrame, names: Sequence[str], work: Callable[[Chunk], Result], number: int
-) -> tuple[Result, dict[int, Checksums]]:
+    names: Sequence[str], work: Callable[[Chunk], Result], table: pd.DataFrame, number: int
+) -> Result:
     with naming_chunk(number):
-        chunk = Memory(table, private=False).chunk(names, number)
-        return work(chunk), {number: checksums(chunk)}
+        return work(Memory(table, private=False).chunk(names, number))
+
+
+def _name_unreadable(tables: list[Any]) -> None:
+    """Dask does not say which partition it failed to read, so try each."""
+    for number, table in enumerate(tables):
+        with naming_chunk(number):
+            dask.delayed(len)(table).compute()

@@ -1,16 +1,20 @@
 """What every chunked source does on a pass: name the chunk that fails, and notice changed rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
-from linreg.errors import LinregError
-from linreg.sources.columns import Coded, Column
-from linreg.sources.source import Chunk
+from linreg.arrays import Array
+from linreg.errors import LinregError, listed
+from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.source import Chunk, Source
 
-Checksums = dict[str | None, int]  # by column; under None, the number of rows
+# Under None, the number of rows; under some columns' names, the sum of their rows' hashes.
+Checksums = dict[tuple[str, ...] | None, int]
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying loses no bits
 
 
 @contextmanager
@@ -23,28 +27,60 @@ def naming_chunk(number: int) -> Iterator[None]:
 
 
 def checksums(chunk: Chunk) -> Checksums:
-    """Sums that do not depend on the order of the rows, or on where the chunks are cut."""
-    return {None: len(chunk)} | {name: _checksum(c) for name, c in chunk.columns.items()}
+    """Of each column and of whole rows. They ignore the rows' order and where chunks are cut."""
+    found: Checksums = {None: len(chunk)}
+    rows = np.zeros(len(chunk), np.uint64)
+    for name in sorted(chunk.columns):
+        hashes = _hashes(chunk.columns[name])
+        found[(name,)] = int(hashes.sum())
+        rows *= _MULTIPLIER
+        rows += hashes
+    if len(chunk.columns) > 1:
+        found[tuple(sorted(chunk.columns))] = int(_folded(rows * _MULTIPLIER).sum())
+    return found
 
 
-def require_same_rows(earlier: Checksums, found: Checksums) -> None:
-    """Compare a pass with the `earlier` ones, and add its new columns to them."""
-    for name, total in found.items():
-        if (earlier.setdefault(name, total) - total) % 2**64:
-            change = f"other values of {name}" if name else f"{total:,} rows, not {earlier[None]:,}"
-            raise LinregError(
-                f"The data changed between passes: a later pass gave {change}. The source must "
-                "give the same rows every time, so start a fresh iterator and seed any sampling."
-            )
+def checksums_of(source: Source, names: Sequence[str]) -> Checksums:
+    """A source in chunks has them from its earlier passes."""
+    return getattr(source, "checksums", None) or source.reduce(names, checksums)
 
 
-def _checksum(column: Column) -> int:
+def difference(earlier: Checksums, found: Checksums) -> str:
+    """How the rows differ, or "" if they are the same in all the columns that both have."""
+    for names, total in found.items():
+        if (earlier.get(names, total) - total) % 2**64:
+            if names is None:
+                return f"{total:,} rows, not {earlier[None]:,}"
+            return f"other values of {listed(names)}"
+    return ""
+
+
+def confirmed(earlier: Checksums, found: Checksums) -> Checksums:
+    """The checksums of all the passes so far, if the latest agrees with the earlier ones."""
+    if change := difference(earlier, found):
+        raise LinregError(
+            f"The data changed between passes: a later pass gave {change}. The source must "
+            "give the same rows every time, so start a fresh iterator and seed any sampling."
+        )
+    return earlier | found
+
+
+def _hashes(column: Column) -> Array:
+    """A missing value has the hash 0, whatever the dtype that its chunk gave it."""
     if isinstance(column, Coded):
-        hashes = pd.util.hash_array(np.array([str(level) for level in column.levels], dtype=object))
-        return int(column.spread(hashes, np.uint64(0)).sum())
+        by_level = pd.util.hash_array(np.array(list(map(str, column.levels)), dtype=object))
+        return column.spread(by_level, np.uint64(0))
     if isinstance(column, pd.DatetimeIndex):
-        return int(column.dropna().as_unit("us").asi8.sum())
-    values = np.asarray(column, dtype=float)
-    bits = values.view(np.uint64)
-    mixed = bits ^ (bits >> np.uint64(32))  # round numbers differ only in their high bits
-    return int(mixed.sum(where=values == values))
+        column = np.where(column.isna(), np.nan, column.as_unit("us").asi8)
+    values = column.values.sum(axis=1) if isinstance(column, Matrix) else np.asarray(column, float)
+    hashes = _folded(values.view(np.uint64))
+    hashes += _MULTIPLIER  # so that zero is not taken for missing
+    hashes[np.isnan(values)] = 0
+    return hashes
+
+
+def _folded(bits: Array) -> Array:
+    """Round numbers differ only in their high bits, which a sum would lose by overflow."""
+    folded = bits >> np.uint64(32)
+    folded ^= bits
+    return folded

@@ -1,7 +1,7 @@
-"""Chunks that arrive one after another: from the user's function, or from a polars LazyFrame."""
+"""Chunks that arrive one after another."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import cloudpickle
@@ -10,126 +10,105 @@ import pandas as pd
 from linreg.errors import LinregError
 from linreg.progress import tracked
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Checksums, checksums, naming_chunk, require_same_rows
+from linreg.sources.passes import Checksums, checksums, confirmed, naming_chunk
 from linreg.sources.source import Chunk, Result, merged
 
 MAX_GATHERED_VALUES = 20_000_000
-POLARS_CHUNK_ROWS = 200_000
 FUNCTION_FORM = "data=lambda: pd.read_csv(path, chunksize=100_000)"
 
-_END = object()
+Pass = Iterator[tuple[int, Memory]]  # the tables that have rows, and their places among all
 
 
 class Stream:
-    """`tables(names)` starts a pass; it may leave out the columns that are not named."""
+    """`tables(names)` starts a pass, and may leave out the columns that are not named.
 
-    def __init__(self, tables: Callable[[Sequence[str]], Iterable[Any]], names: list[str]) -> None:
-        self._tables, self.names = tables, names
-        self._checksums: Checksums = {}
+    A pass that was started for a look at the first chunk is kept, and the next one resumes it.
+    """
+
+    def __init__(
+        self, tables: Callable[[Sequence[str]], Iterable[Any]], names: list[str] | None = None
+    ) -> None:
+        self._tables = tables
+        self._started: tuple[Sequence[str], Pass] | None = None
+        self.checksums: Checksums = {}
+        self.names = names or self._peek(())[1].names
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
-        return next(self._results(names, work))
+        number, table = self._peek(names)
+        with naming_chunk(number):
+            return work(table.chunk(names, number))
 
     def reduce(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         total: Any = None
-        for result in self._results(names, work):
-            total = merged(total, result)
+        for chunk in self._chunks(names):
+            with naming_chunk(chunk.number):
+                total = merged(total, work(chunk))
         return total
 
     def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
         pieces, size = [], 0
-        for piece in self._results(names, work):
-            pieces.append(piece)
-            if (size := size + piece.size) > MAX_GATHERED_VALUES:
+        for chunk in self._chunks(names):
+            with naming_chunk(chunk.number):
+                pieces.append(work(chunk))
+            if (size := size + pieces[-1].size) > MAX_GATHERED_VALUES:
                 raise LinregError(
                     f"A result for every row would hold over {MAX_GATHERED_VALUES:,} values in "
                     "memory. Call predict on each chunk, or use Dask, where such results are lazy."
                 )
-        return pd.concat([piece for piece in pieces if len(piece)] or [like])
+        return pd.concat([piece for piece in pieces if len(piece)] or pieces[:1])
 
-    def _results(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Iterator[Result]:
+    def _chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
+        """One whole pass, checked at its end against the earlier ones."""
         found: Checksums = {None: 0}
-        tables = iter(self._tables(names))
-        for number in tracked(count(), "Chunks"):
+        for number, table in tracked(self._pass(names), "Chunks"):
             with naming_chunk(number):
-                if (table := next(tables, _END)) is _END:
-                    break
-                rows = Memory(table, start=found[None], private=False)
-                chunk = rows.chunk(names, number) if len(rows.index) else _empty(names, number)
-                found = merged(found, checksums(chunk))
-                result = work(chunk)
-            yield result
-        require_same_rows(self._checksums, found)
-        if number == 0:
-            raise LinregError("The data have no rows.")
+                chunk = table.chunk(names, number)
+            found = merged(found, checksums(chunk))
+            yield chunk
+        if not found[None]:
+            raise self._no_rows()
+        self.checksums = confirmed(self.checksums, found)
+
+    def _pass(self, names: Sequence[str]) -> Pass:
+        started, self._started = self._started, None
+        if started is not None and set(names) <= set(started[0]):
+            return started[1]
+        return _numbered(iter(self._tables(names)))
+
+    def _peek(self, names: Sequence[str]) -> tuple[int, Memory]:
+        rest = self._pass(names)
+        if (first := next(rest, None)) is None:
+            raise self._no_rows()
+        self._started = [*names, *first[1].names], _resumed([first], rest)
+        return first
+
+    def _no_rows(self) -> LinregError:
+        when = "on a later pass" if self.checksums else "at all"
+        return LinregError(
+            f"The data gave no rows {when}. A function must return a fresh iterator each time it "
+            f"is called, as in {FUNCTION_FORM}."
+        )
 
     def __getstate__(self) -> bytes:
-        return cloudpickle.dumps(vars(self))  # the function is usually a lambda
+        return cloudpickle.dumps(vars(self) | {"_started": None})  # it usually holds a lambda
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
 
-class _Restarted:
-    """The user's function. The pass that was started to see the names is not wasted."""
-
-    def __init__(self, function: Callable[[], Iterable[Any]]) -> None:
-        self.function = function
-        self.opening: list[Any] = []  # up to the first table that has rows
-        self.rest: Iterator[Any] | None = self._start()
-        for number in count():
-            with naming_chunk(number):
-                if (table := next(self.rest, _END)) is _END:
-                    break
-                rows = Memory(table, private=False)
-            self.opening.append(table)
-            if len(rows.index):
-                self.names = rows.names
+def _numbered(tables: Iterator[Any]) -> Pass:
+    """Empty tables are skipped, since their dtypes and even their columns mean nothing."""
+    n_rows, end = 0, object()
+    for number in count():
+        with naming_chunk(number):
+            if (table := next(tables, end)) is end:
                 return
-        raise LinregError(f"The data have no rows. Give a fresh iterator, as in {FUNCTION_FORM}.")
-
-    def __call__(self, names: Sequence[str]) -> Iterator[Any]:
-        if self.rest is None:
-            return self._start()
-        return chain(self.opening, self._remainder(self.rest))
-
-    def _remainder(self, rest: Iterator[Any]) -> Iterator[Any]:
-        self.opening, self.rest = [], None
-        yield from rest
-
-    def _start(self) -> Iterator[Any]:
-        try:
-            tables = self.function()
-        except Exception as error:
-            raise LinregError(f"The function that gives the data failed: {error!r}") from error
-        whole = hasattr(tables, "columns") or isinstance(tables, Mapping | str)
-        if whole or not isinstance(tables, Iterable):
-            raise LinregError(
-                f"The function must return an iterator of frames, as in {FUNCTION_FORM}; "
-                f"it returned a {type(tables).__name__}."
-            )
-        return iter(tables)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"opening": [], "rest": None}
+            table = Memory(table, start=n_rows, private=False)
+        if len(table.index):
+            n_rows += len(table.index)
+            yield number, table
 
 
-def from_function(function: Callable[[], Iterable[Any]]) -> Stream:
-    tables = _Restarted(function)
-    return Stream(tables, tables.names)
-
-
-def from_lazy_frame(frame: Any) -> Stream:
-    import polars
-
-    def tables(names: Sequence[str]) -> Iterable[Any]:
-        wanted = [polars.nth(known.index(name)) for name in names] or [polars.first()]
-        return frame.select(wanted).collect_batches(chunk_size=POLARS_CHUNK_ROWS)
-
-    known = frame.collect_schema().names()
-    return Stream(tables, known)
-
-
-def _empty(names: Sequence[str], number: int) -> Chunk:
-    """An empty table need not have any columns."""
-    return Memory({name: [] for name in names}, private=False).chunk(names, number)
+def _resumed(seen: list[tuple[int, Memory]], rest: Pass) -> Pass:
+    yield seen.pop()  # itertools.chain would hold on to this table for the whole pass
+    yield from rest
