@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.distribution import MOST_SHAPIRO_ROWS, breusch_pagan, shapiro_test
 from linreg.diagnostics.findings import (
@@ -21,6 +21,7 @@ from linreg.diagnostics.influence import Gauge, Influence, counted
 from linreg.diagnostics.serial import durbin_watson
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import chi_squared_tail
+from linreg.solve.least_squares import column_noise
 
 LEAST_CORRELATION = 0.1
 LEAST_VARIATION = 0.2
@@ -45,7 +46,8 @@ def correlation(fit: Fit, name: str) -> Finding:
 
 def variance(fit: Fit, name: str) -> Finding:
     check = "non-constant variance"
-    if fit.rank == fit.design.intercept:
+    columns = fit.triangle[:, 1:-1]
+    if (norms(columns[1:], axis=0) <= column_noise(columns)).all():  # none of them varies
         return Finding(check, NOT_CHECKED, "There is no predictor for the variance to move with.")
     test, variation, term = breusch_pagan(fit)
     found = partial(Finding, check, statistic=test.statistic, p_value=test.p_value)
