@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from linreg.arrays import Array, Floats, Mask
+from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.evaluate import Evaluator
 from linreg.design.frame import Frame, Rows, Tally
+from linreg.design.rounding import RESCALINGS, inherited_rounding
 from linreg.design.scope import usage_in
 from linreg.design.specification import Specification
+from linreg.design.subset import selection
 from linreg.design.values import missing_in, numbers
 from linreg.design.variables import Factor, Survey, surveyed
 from linreg.errors import LinregError
-from linreg.formula.syntax import Name, Node
+from linreg.formula.syntax import Call, Name, Node
 from linreg.sources.columns import Coded, Column
 
 
@@ -25,42 +27,30 @@ class Reading:
 
     def __init__(self, spec: Specification, evaluator: Evaluator, new: bool = False) -> None:
         """In `new` rows, to predict from, only the predictors and the offsets are read."""
-        formula, self.spec = spec.formula, spec
-        variables = predicting_variables(spec) if new else spec.variables
-        columns = {label: evaluator.column(node) for label, node in variables.items()}
-        known = {label: column for label, column in columns.items() if column is not None}
-        selected, unknown = (None, None) if new else _selection(spec, evaluator)
-        labels = evaluator.chunk.index if selected is None else evaluator.chunk.index[selected]
+        self.spec, self.chunk = spec, evaluator.chunk
+        self.variables = predicting_variables(spec) if new else spec.variables
+        self.modelled = list(spec.formula.predictors)
+        if spec.formula.response and not new:
+            self.modelled.append(spec.formula.response.text)
+
+        evaluated = {label: evaluator.column(node) for label, node in self.variables.items()}
+        known = {label: column for label, column in evaluated.items() if column is not None}
         unusual = {label: column for label, column in known.items() if not _plainly_finite(column)}
-        masks = {"(subset)": unknown} | {label: missing_in(c) for label, c in unusual.items()}
-        within = Rows(labels, selected).of
-        missing = {label: within(mask) for label, mask in masks.items() if mask is not None}
-        missing = {label: mask for label, mask in missing.items() if mask.any()}
-        self.rows = Rows(labels, selected, missing, evaluator.chunk.number)
-        self.modelled = [
-            *formula.predictors,
-            *([formula.response.text] if formula.response and not new else []),
-        ]
-        self.offsets = [
-            label for label in (*(o.text for o in formula.offsets), "(offset)") if label in known
-        ]
+        self.rows = _rows_used(evaluator, None if new else spec.options.get("subset"), unusual)
+
+        offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
+        self.offsets = [label for label in offsets if label in known]
         used = [label for label in (*self.modelled, *self.offsets, "(weights)") if label in known]
         self.columns = {label: self.rows.of(known[label]) for label in used}
-        for label in unusual.keys() & self.columns.keys():
+        for label in filter(self.columns.__contains__, unusual):
             _refuse_infinite(label, self.columns[label], self.rows.index)
-        self.undefined = {
-            label: count
-            for label, mask in self.rows.missing.items()
-            if label in variables
-            and (count := _undefined(variables[label], within, mask, evaluator))
-        }
         weights = self.columns.get("(weights)")
         self.weights = None if weights is None else checked_weights(weights, self.rows.index)
 
     @property
     def survey(self) -> Survey:
         return {
-            label: surveyed(label, self.columns[label])
+            label: surveyed(label, self.columns[label], self._rounding(label))
             for label in self.modelled
             if label in self.columns
         }
@@ -77,8 +67,24 @@ class Reading:
             total_weight=n_rows if positive is None else float(positive.sum()),
             total_response=self._total_response(),
             missing={label: int(mask.sum()) for label, mask in self.rows.missing.items()},
-            undefined=self.undefined,
+            undefined={label: n for label in self.rows.missing if (n := self._undefined(label))},
         )
+
+    def _undefined(self, label: str) -> int:
+        """The rows that a transform made missing, such as log(-1), though its inputs were not."""
+        node, missing = self.variables.get(label), self.rows.missing[label]
+        if node is None or isinstance(node, Name):
+            return 0
+        for name in usage_in((node,)).names.keys() & self.chunk.columns.keys():
+            missing = missing & ~self.rows.among_selected(missing_in(self.chunk.columns[name]))
+        return int(missing.sum())
+
+    def _rounding(self, label: str) -> float:
+        """What the variable inherits from a float32 column that it rescales."""
+        match self.variables[label]:
+            case Call(function=function, children=(Name(key=name), *_)) if function in RESCALINGS:
+                return inherited_rounding(self.columns[label], self.chunk.columns.get(name))
+        return 0.0
 
     def _total_response(self) -> float:
         response = self.columns.get(str(self.spec.formula.response))
@@ -118,35 +124,21 @@ def predicting_variables(spec: Specification) -> dict[str, Node]:
     return formula.predictors | {node.text: node for node in formula.offsets} | offset
 
 
+def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Column]) -> Rows:
+    """The rows that `subset` picks, and which of them each of the `columns` lacks."""
+    chunk = evaluator.chunk
+    selected, undecided = selection(subset, evaluator)
+    picked = Rows(chunk.index if selected is None else chunk.index[selected], selected)
+    masks = {} if undecided is None else {"(subset)": undecided}
+    masks |= {label: missing_in(column) for label, column in columns.items()}
+    masks = {label: picked.among_selected(mask) for label, mask in masks.items()}
+    missing = {label: mask for label, mask in masks.items() if mask.any()}
+    return Rows(picked.labels, selected, missing, chunk.number)
+
+
 def _no_rows(variable: Any) -> Array:
     width = len(getattr(variable, "suffixes", ("",)))
     return np.empty((0, width) if width > 1 else 0, dtype=int)
-
-
-def _selection(spec: Specification, evaluator: Evaluator) -> tuple[Array | None, Mask | None]:
-    """The rows that `subset` picks, and those where it is missing, which R counts as dropped."""
-    if "subset" not in spec.options or (value := evaluator.value(spec.options["subset"])) is None:
-        return None, None
-    n_rows = len(evaluator.chunk)
-    if isinstance(value, Coded) and value.kind == "logical":
-        return value.codes != 0, value.codes < 0
-    if isinstance(value, bool):
-        return np.full(n_rows, value), None
-    rows = np.ravel(numbers(value, "a subset that is not TRUE or FALSE"))
-    if not evaluator.whole:
-        raise LinregError("With data in chunks, subset must be a condition, such as 'year > 2004'.")
-    if len(rows) == n_rows > 2 and np.isin(rows, (0, 1)).all():
-        raise LinregError(
-            "subset holds zeros and ones. Make it boolean, as in subset='train == 1'."
-        )
-    if isinstance(value, tuple) and value and isinstance(value[0], bool):
-        raise LinregError(f"subset has {len(rows)} values, but the data have {n_rows} rows.")
-    if (wrong := rows[~np.isin(rows, np.arange(n_rows))]).size:
-        raise LinregError(
-            f"subset must be booleans, or positions from 0 to {n_rows - 1}; got "
-            f"{wrong[0]:g}. To pick rows by label, pass a pd.Index."
-        )
-    return rows.astype(np.intp), None
 
 
 def _plainly_finite(column: Column) -> bool:
@@ -168,14 +160,6 @@ def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:
             f"{label} is inf or -inf in {len(rows)} row(s), first in row {index[rows[0]]}. "
             "Leave those rows out with subset=, or replace the values with NaN."
         )
-
-
-def _undefined(node: Node, within: Any, missing: Mask, evaluator: Evaluator) -> int:
-    if isinstance(node, Name):
-        return 0
-    for name in usage_in((node,)).names.keys() & evaluator.chunk.columns.keys():
-        missing = missing & ~within(missing_in(evaluator.chunk.columns[name]))
-    return int(missing.sum())
 
 
 def _as_proportions(frame: Frame, label: str) -> Frame:

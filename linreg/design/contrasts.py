@@ -1,18 +1,22 @@
 """How a factor's levels become columns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigh_tridiagonal
 
 from linreg.arrays import Floats
-from linreg.design.polynomials import equally_spaced
 from linreg.design.values import positions_in
-from linreg.errors import LinregError, listed, one_of
+from linreg.errors import LinregError, listed, one_of, suggestion
+from linreg.formula.formula import Formula
+from linreg.formula.parser import parse_expression
+from linreg.formula.syntax import Name
 from linreg.labels import level_label
 
-SCHEMES = ("treatment", "sum", "helmert", "poly", "SAS")
+SCHEMES = ("treatment", "sum", "helmert", "poly", "SAS", "diff")
 MAX_POLYNOMIAL_LEVELS = 95  # as in R
 
 
@@ -21,7 +25,9 @@ class Contrast:
     """A scheme, or the user's own matrix with a row for each level."""
 
     scheme: str
-    reference: Any = None
+    reference: Any = None  # the baseline, as a level
+    base: int | None = None  # or as a position from 1
+    numbered: bool = False  # the columns are named by position, not by level
     rows: tuple[tuple[float, ...], ...] = ()
     row_names: tuple[Any, ...] = ()
     column_names: tuple[str, ...] = ()
@@ -34,10 +40,11 @@ class Contrast:
                     f"The contrast matrix of {name} has {len(self.rows)} rows. It needs one for "
                     f"each of the {len(levels)} levels {listed(map(level_label, levels))}."
                 )
-            return self.column_names[: len(levels) - 1]
+            return self.column_names
         if self.scheme in ("treatment", "SAS"):
-            baseline = self._baseline(name, levels)
-            return tuple(level_label(level) for i, level in enumerate(levels) if i != baseline)
+            names = list(map(level_label, range(1, len(levels) + 1) if self.numbered else levels))
+            del names[self._baseline(name, levels)]
+            return tuple(names)
         if self.scheme != "poly":
             return tuple(map(str, range(1, len(levels))))
         if len(levels) > MAX_POLYNOMIAL_LEVELS:
@@ -54,14 +61,20 @@ class Contrast:
                 return np.vstack([np.eye(k - 1), -np.ones(k - 1)])
             case "helmert":
                 return np.diag(np.arange(1.0, k), -1)[:, :-1] - np.tri(k - 1, k).T
+            case "diff":  # each coefficient is a level's mean less that of the level before
+                return np.tri(k, k - 1, -1) - np.arange(k - 1, 0, -1) / k
             case "poly":
-                return equally_spaced(k)
+                return _equally_spaced(k)
             case "matrix":
                 order = positions_in(self.row_names, levels)
-                return np.array(self.rows)[order if (order >= 0).all() else slice(None), : k - 1]
+                return np.array(self.rows)[order if (order >= 0).all() else slice(None)]
         return np.delete(np.eye(k), self._baseline(name, levels), axis=1)
 
     def _baseline(self, name: str, levels: tuple[Any, ...]) -> int:
+        if self.base is not None:
+            if self.base > len(levels):
+                raise LinregError(f"base is {self.base}, but {name} has {len(levels)} levels.")
+            return self.base - 1
         if self.reference is None:
             return len(levels) - 1 if self.scheme == "SAS" else 0
         if (place := int(positions_in(levels, [self.reference])[0])) >= 0:
@@ -87,6 +100,8 @@ def contrast_from(given: Any) -> Contrast:
         raise LinregError(
             f"A contrast is one of {listed(map(repr, SCHEMES))}, or a numeric matrix."
         )
+    if np.ndim(given) == 1:
+        table = _completed(table)
     numbered = isinstance(table.columns, pd.RangeIndex)
     return Contrast(
         "matrix",
@@ -94,3 +109,38 @@ def contrast_from(given: Any) -> Contrast:
         row_names=() if isinstance(table.index, pd.RangeIndex) else tuple(table.index),
         column_names=tuple(map(str, table.columns + 1 if numbered else table.columns)),
     )
+
+
+def contrasts_by_label(given: Any, formula: Formula) -> dict[str, Contrast]:
+    """The `contrasts=` argument, under the labels of the formula's variables."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise LinregError(f"contrasts must be a dict, such as {{'g': 'sum'}}; got {given!r}.")
+    contrasts = {}
+    for name, contrast in given.items():
+        label = Name(str(name)).text
+        if label not in formula.predictors and "(" in label:
+            label = parse_expression(str(name)).text
+        if label not in formula.predictors:
+            raise LinregError(
+                f"contrasts names {name!r}, which is not a variable of the formula."
+                + suggestion(str(name), formula.predictors)
+            )
+        contrasts[label] = contrast_from(contrast)
+    return contrasts
+
+
+def _completed(table: pd.DataFrame) -> pd.DataFrame:
+    """R adds to a lone vector the contrasts that are orthogonal to it."""
+    known = np.column_stack([np.ones(len(table)), table])
+    others = np.linalg.qr(known, mode="complete").Q[:, 2:]
+    return pd.DataFrame(np.column_stack([table, others]), table.index)
+
+
+def _equally_spaced(n_points: int) -> Floats:
+    """The orthonormal polynomials of degree 1 and up over 1..n, whose recurrence is known."""
+    k = np.arange(1, n_points)
+    scales = k / 2 * np.sqrt((n_points**2 - k**2) / (4 * k**2 - 1))
+    vectors = eigh_tridiagonal(np.zeros(n_points), scales)[1]
+    return (vectors[1:] * np.sign(vectors[0])).T

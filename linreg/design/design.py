@@ -21,7 +21,6 @@ from linreg.formula.syntax import Name
 from linreg.solve.least_squares import STORAGE_NOISE
 
 MAX_COLUMNS = 10_000
-SINGLE_NOISE = 2 * float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +90,11 @@ class Design:
     @cached_property
     def precision(self) -> Floats:
         """The relative rounding in each column of [1, X, y]."""
-        single = {label for label, v in self.variables.items() if getattr(v, "single", False)}
         precision = np.full(self.width, STORAGE_NOISE)
         for term, place in zip(self.plain_terms, self.places, strict=True):
-            if len(term) == 1 and term[0] in single:
-                precision[place] = SINGLE_NOISE
+            numeric = [v for label in term if isinstance(v := self.variables[label], Numeric)]
+            if len(numeric) == 1:  # a product of stored values is exact
+                precision[place] = max(numeric[0].rounding, STORAGE_NOISE)
         return precision
 
     def suffixes(self, label: str, full: bool) -> tuple[str, ...]:
@@ -170,7 +169,8 @@ def _variable(
         return seen
     levels, node = seen.levels.occurring, formula.variables.get(seen.label, formula.response)
     if seen.kind == "text" and isinstance(node, Name):
-        refuse_misread_text(seen.label, [level for level in seen.levels.known if level in levels])
+        known = seen.levels.known
+        refuse_misread_text(seen.label, known, [level for level in known if level in levels])
     if len(levels) > MAX_COLUMNS:
         raise LinregError(
             f"{seen.label} has {len(levels):,} levels, and a model can have at most "

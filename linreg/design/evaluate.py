@@ -1,25 +1,27 @@
 """Compute an expression on a chunk of rows. No text ever goes to `eval`."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, reduce
 from itertools import count
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linreg.design.functions import built_in, cbind
-from linreg.design.operators import binary, unary
-from linreg.design.own_functions import call_own, works_row_by_row
+from linreg.design.conform import conformed
+from linreg.design.functions.arguments import call_built_in
+from linreg.design.functions.catalogue import built_in
+from linreg.design.functions.operators import binary, unary
+from linreg.design.functions.own import call_own, works_row_by_row
+from linreg.design.functions.shapes import cbind
 from linreg.design.scope import Scope
 from linreg.design.values import Value, is_categorical, is_column
-from linreg.errors import LinregError, listed
+from linreg.errors import LinregError
 from linreg.formula.syntax import Call, Chain, Constant, Name, Node, Unary, fold
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.source import Chunk, merged
 
-Learned = dict[tuple[str, int], Any]  # by a call's label, and the order of its questions
+Learned = dict[tuple[str, int], Any]  # by an expression's label, and the order of its questions
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,63 +48,66 @@ class Evaluator:
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""
-        if isinstance(node, Name) and node.key not in self.scope.derived:
-            return self._combine(node, [])
         with np.errstate(all="ignore"):
             result = fold(node, self._combine)
         return None if result is _Unlearned else result
 
     def column(self, node: Node) -> Column | None:
+        """The same, for an expression that must have a value in each row."""
+        stored = self.chunk.columns.get(node.key) if isinstance(node, Name) else None
+        if stored is not None and not isinstance(stored, Matrix | pd.DatetimeIndex):
+            return stored  # the common case; its Variable will check it
         value = self.value(node)
-        if is_column(value):
-            one_column = isinstance(value, Matrix) and len(value.suffixes) == 1
-            return value.values[:, 0] if one_column else value
-        if value is None and self.lessons:
-            return None
-        what = f"has {len(value)} values" if isinstance(value, tuple) else f"is just {value!r}"
+        if isinstance(value, Matrix) and len(value.suffixes) == 1:
+            return value.values[:, 0]
+        if is_column(value) or (value is None and self.lessons):
+            return value
+        what = "is a list of constants" if isinstance(value, tuple) else f"is just {value!r}"
+        size = f" of length {len(value)}" if isinstance(value, tuple) else ""
         raise LinregError(
-            f"{node.text} {what}, but it needs one value for each of the {len(self.chunk)} rows."
+            f"{node.text} {what}{size}, but it needs to be a column of {len(self.chunk)} rows."
         )
 
     def _combine(self, node: Node, values: list[Value]) -> Value:
+        """The value of a node, given those of its children."""
         if isinstance(node, Name):
-            if node.key in self.scope.derived:
-                return fold(self.scope.derived[node.key], self._combine)
-            known = self.scope.constants
-            return known[node.key] if node.key in known else self.chunk.columns[node.key]
+            return self._look_up(node)
         if isinstance(node, Constant):
             return node.value
         if any(value is _Unlearned for value in values):
             return _Unlearned
         try:
-            if isinstance(node, Call):
-                return self._call(node, values)
-            if isinstance(node, Chain):
-                steps = zip(node.operators, values[1:], strict=True)
-                return reduce(lambda left, step: binary(step[0], left, step[1]), steps, values[0])
-            return unary(node.operator, *values) if isinstance(node, Unary) else values[0]
+            return self._call(node, values) if isinstance(node, Call) else _operate(node, values)
         except _Unlearned:
             return _Unlearned
         except (TypeError, ValueError, IndexError, OverflowError) as error:
             raise LinregError(f"In {node.text}: {_blamed(error, node, values)}") from error
 
+    def _look_up(self, name: Name) -> Value:
+        if name.key in self.scope.derived:
+            return fold(self.scope.derived[name.key], self._combine)
+        if name.key in self.scope.constants:
+            return self.scope.constants[name.key]
+        column, key = self.chunk.columns[name.key], (name.text, 0)
+        if self.whole:
+            self.learned.setdefault(key, column[np.arange(0)])
+        elif key in self.learned:
+            return conformed(column, self.learned[key], name.text)
+        return column
+
     def _call(self, node: Call, values: list[Value]) -> Value:
         pairs = list(zip(node.keywords, values, strict=True))
         positional = [value for keyword, value in pairs if keyword is None]
         named = {keyword: value for keyword, value in pairs if keyword is not None}
+        if len(positional) + len(named) < len(values):
+            raise LinregError("an argument is given twice.")
         if node.function in self.scope.functions:
             return self._call_own(node, positional, named)
         function = built_in(node.function)
         assert function is not None  # the scope refused any other name
         if function is cbind:
-            names = [c.name if isinstance(c, Name) else "" for c in node.children]
-            return cbind([k or name for k, name in zip(node.keywords, names, strict=True)], *values)
-        signature = _signature(function)
-        if "learn" in signature.parameters:
-            positional.insert(0, self._learner(node))
-        keywords = {_parameter(keyword, signature): value for keyword, value in named.items()}
-        bound = _bound(signature, positional, keywords)
-        return function(*bound.args, **bound.kwargs)
+            return cbind(_argument_names(node), *values)
+        return call_built_in(function, self._learner(node), positional, named)
 
     def _learner(self, node: Call) -> Callable[..., Any]:
         questions = count()
@@ -138,40 +143,24 @@ class Evaluator:
         return result
 
 
-_signature = lru_cache(maxsize=256)(inspect.signature)
+def _operate(node: Node, values: list[Value]) -> Value:
+    result, *others = values
+    if isinstance(node, Unary):
+        return unary(node.operator, result)
+    if isinstance(node, Chain):
+        for symbol, operand in zip(node.operators, others, strict=True):
+            result = binary(symbol, result, operand)
+    return result
 
 
-def _parameter(keyword: str, signature: inspect.Signature) -> str:
-    """R's `Boundary.knots` is `boundary_knots` here, and R lets a keyword be cut short."""
-    spelt = keyword.lower().replace(".", "_")
-    spelt = {"from": "start", "include_intercept": "intercept", "decimals": "digits"}.get(
-        spelt, spelt
-    )
-    known = [
-        n for n, p in signature.parameters.items() if n != "learn" and p.kind != p.VAR_POSITIONAL
-    ]
-    matches = [spelt] if spelt in known else [name for name in known if name.startswith(spelt)]
-    if len(matches) != 1:
-        takes = f" It takes {listed(known)}." if known else ""
-        raise LinregError(f"there is no argument {keyword!r}.{takes}")
-    return matches[0]
-
-
-def _bound(
-    signature: inspect.Signature, positional: list[Value], keywords: dict[str, Value]
-) -> inspect.BoundArguments:
-    """As in R, keywords are matched first, and the other arguments fill the places left."""
-    places = [n for n, p in signature.parameters.items() if p.kind == p.POSITIONAL_OR_KEYWORD]
-    for i, name in enumerate(places):
-        if name in keywords and i < len(positional):
-            positional.insert(i, keywords.pop(name))
-    return signature.bind(*positional, **keywords)
+def _argument_names(node: Call) -> list[str]:
+    bare = [child.name if isinstance(child, Name) else "" for child in node.children]
+    return [keyword or name for keyword, name in zip(node.keywords, bare, strict=True)]
 
 
 def _blamed(error: Exception, node: Node, values: list[Value]) -> str:
     """The message, with the name of the text column that it is about."""
-    text = [c.text for c, value in zip(node.children, values, strict=True) if is_categorical(value)]
-    message = str(error)
-    for stand_in in ("its argument", "an operand") if text else ():
-        message = message.replace(stand_in, text[0])
-    return message
+    for child, value in zip(node.children, values, strict=True):
+        if is_categorical(value):
+            return str(error).replace("its argument", child.text).replace("an operand", child.text)
+    return str(error)

@@ -32,8 +32,12 @@ class Rows:
         """Of the rows used, in a chunk of `n_rows`."""
         return self.of(np.arange(n_rows))
 
+    def among_selected(self, column: Any) -> Any:
+        return column if self.selected is None else column[self.selected]
+
     def of(self, column: Any) -> Any:
-        column = column if self.selected is None else column[self.selected]
+        """The values in the rows used."""
+        column = self.among_selected(column)
         return column if self.complete is None else column[self.complete]
 
 

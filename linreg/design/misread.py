@@ -1,6 +1,7 @@
 """Recognise a frame that pandas misread, and say which `read_csv` option would mend it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import pandas as pd
@@ -29,9 +30,13 @@ _MISSING_MARKS = {"?", ".", ""}
 _SEPARATORS = (";", "\t", "|", ",", " ")
 
 
-def refuse_misread_text(name: str, levels: Sequence[str]) -> None:
-    """Text that is about to become a factor must not be numbers, dates or untidy labels."""
-    if problem := as_numbers_problem(levels) or _label_problem(levels):
+def refuse_misread_text(name: str, levels: Sequence[str], used: Sequence[str] = ()) -> None:
+    """Text that is about to become a factor must not be numbers, dates or untidy labels.
+
+    A stray "?" turns numbers into text even if its row is not among those `used`.
+    """
+    used = used or levels
+    if problem := as_numbers_problem(levels) or as_numbers_problem(used) or _label_problem(used):
         raise LinregError(
             f"{name} is text, {problem}. To take each value as a level, write factor({name})."
         )
@@ -73,7 +78,8 @@ def refuse_swept_index(swept: Sequence[str]) -> None:
         if name.startswith("Unnamed: ") or not name:
             raise LinregError(
                 f"The dot takes in the column {name!r}, which had no header in the file. If it "
-                "holds row labels, read the file with index_col=0; otherwise drop or rename it."
+                "holds row labels, read the file with index_col=0; if a title stands above the "
+                "header, with skiprows=. Otherwise drop or rename it."
             )
 
 
@@ -108,10 +114,12 @@ def _decoration(text: str) -> str:
 def _label_problem(levels: Sequence[str]) -> str:
     seen: dict[str, str] = {}
     for level in levels:
-        tidy = level.strip().casefold()
+        tidy = unicodedata.normalize("NFKC", level).strip().casefold()
         if tidy in _MISSING_MARKS:
             return f"and {level!r} looks like a missing value; read it with na_values=[{level!r}]"
         if (twin := seen.setdefault(tidy, level)) != level:
+            if twin.strip().casefold() != level.strip().casefold():
+                return f"and {twin!a} and {level!a} are one word; use .str.normalize('NFKC')"
             return (
                 f"and {twin!r} and {level!r} differ only by spaces or letter case; "
                 "tidy them with .str.strip().str.lower()"
@@ -134,6 +142,10 @@ def _header_problem(name: str, source: Source) -> str:
                 option = r"r'\s+'" if separator == " " else repr(separator)
                 return f" The header was read as one name, {column!r}: read it with sep={option}."
     if isinstance(source, Memory) and isinstance(source.table, pd.DataFrame):
+        if name in source.table.index.names:
+            return " It is in the index: make it a column with reset_index()."
+        if source.table.columns.nlevels > 1:
+            return " The header has several levels: give each column one name."
         for number, row in enumerate(source.table.iloc[:10, :200].itertuples(name=None)):
             cells = [*row[0], *row[1:]] if isinstance(row[0], tuple) else row
             words = (w for c in cells if isinstance(c, str) for w in re.split("[;\t|,]", c))

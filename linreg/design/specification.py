@@ -1,18 +1,18 @@
 """Everything that the user asked for: the formula, the data and the options, checked and frozen."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linreg.design.caller import NOBODY, Caller
-from linreg.design.contrasts import Contrast, contrast_from
+from linreg.design.capture import captured, with_vector
+from linreg.design.contrasts import Contrast, contrasts_by_label
 from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
-from linreg.design.scope import Scope, captured, is_vector, with_vector
-from linreg.errors import LinregError, one_of, suggestion, warn
+from linreg.design.scope import Scope, is_vector
+from linreg.design.subset import positions_given
+from linreg.errors import LinregError, one_of, warn
 from linreg.formula.formula import Formula, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node, names_in
@@ -22,6 +22,7 @@ from linreg.sources.source import Source
 
 ROW_OPTIONS = ("subset", "weights", "offset")
 OPTIONS = ("data", *ROW_OPTIONS, "contrasts", "na_action")
+NA_ACTIONS = ("omit", "exclude", "fail")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Specification:
         return self if isinstance(self.source, Memory) else replace(self, source=Memory({}))
 
     def knowing(self, *expressions: Node, caller: Caller) -> "Specification":
+        """With what the expressions need from the caller."""
         source, scope = captured(expressions, self.source, self.scope, caller)
         return replace(self, source=source, scope=scope)
 
@@ -75,7 +77,7 @@ class Specification:
                 f"got {value!r}."
             )
         key = f"({argument})"
-        rows = _positions(value, self.source) if argument == "subset" else None
+        rows = positions_given(value, self.source) if argument == "subset" else None
         source = with_vector(self.source, key, value) if rows is None else self.source
         return replace(self, source=source, scope=self.scope.with_constant(key, rows)), Name(key)
 
@@ -99,19 +101,19 @@ def specify(
     caller = caller or Caller()
     source = _source_of(data)
     parsed = parse_formula(formula, None if data is None else source.names)
-    if response and parsed.response is None:
-        raise LinregError(f"The formula {parsed.written} needs a response to the left of the ~.")
-    if parsed.swept:
-        refuse_swept_index(
-            [label.strip("`") for label in parsed.predictors if label.strip("`") in parsed.swept]
-        )
-    if parsed.repeats_response:
-        warn(
-            f"The response {parsed.response} also stands on the right side, and was dropped there."
-        )
+    _check_formula(parsed, needs_response=response)
     shown = {} if data is None else {"data": caller.name_of(data, "data")}
     spec = Specification(parsed, source, shown=shown)
     return _with_options(spec.knowing(*spec.expressions, caller=caller), options, caller)
+
+
+def _check_formula(formula: Formula, needs_response: bool) -> None:
+    if needs_response and formula.response is None:
+        raise LinregError(f"The formula {formula.written} needs a response to the left of the ~.")
+    predictors = (node.key for node in formula.predictors.values() if isinstance(node, Name))
+    refuse_swept_index([name for name in predictors if name in formula.swept])
+    if formula.repeats_response:
+        warn(f"The response {formula.response} is also on the right side, and was dropped there.")
 
 
 def _source_of(data: Any) -> Source:
@@ -127,50 +129,19 @@ def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
 
 
 def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) -> Specification:
+    """An option that is not `given` stays as it was, and one given as None is taken away."""
     options, shown = dict(spec.options), dict(spec.shown)
-    for argument in ROW_OPTIONS:
-        if (value := given.get(argument)) is not None:
-            spec, node = spec.expression(argument, value, caller)
-            options[argument] = node
-            shown[argument] = (
-                node.text if isinstance(value, str) else caller.name_of(value, argument)
-            )
-        elif argument in given:
+    for argument in filter(given.__contains__, ROW_OPTIONS):
+        if (value := given[argument]) is None:
             options.pop(argument, None)
             shown.pop(argument, None)
-    na_action = given.get("na_action", spec.na_action)
-    na_action = one_of("na_action", str(na_action).removeprefix("na."), ("omit", "exclude", "fail"))
-    contrasts = (
-        _contrasts(given["contrasts"], spec.formula) if "contrasts" in given else spec.contrasts
-    )
+            continue
+        spec, node = spec.expression(argument, value, caller)
+        options[argument] = node
+        shown[argument] = node.text if isinstance(value, str) else caller.name_of(value, argument)
+    na_action, contrasts = spec.na_action, spec.contrasts
+    if "na_action" in given:
+        na_action = one_of("na_action", str(given["na_action"]).removeprefix("na."), NA_ACTIONS)
+    if "contrasts" in given:
+        contrasts = contrasts_by_label(given["contrasts"], spec.formula)
     return replace(spec, options=options, shown=shown, na_action=na_action, contrasts=contrasts)
-
-
-def _contrasts(given: Any, formula: Formula) -> dict[str, Contrast]:
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise LinregError(f"contrasts must be a dict, such as {{'g': 'sum'}}; got {given!r}.")
-    contrasts = {}
-    for name, contrast in given.items():
-        label = Name(str(name)).text
-        if label not in formula.predictors and "(" in label:
-            label = parse_expression(name).text
-        if label not in formula.predictors:
-            raise LinregError(
-                f"contrasts names {name!r}, which is not a variable of the formula."
-                + suggestion(str(name), formula.predictors)
-            )
-        contrasts[label] = contrast_from(contrast)
-    return contrasts
-
-
-def _positions(subset: Any, source: Source) -> tuple[int, ...] | None:
-    """The rows that an Index names or that whole numbers count; None for a mask."""
-    if isinstance(subset, pd.Index) and subset.dtype != bool and isinstance(source, Memory):
-        rows = source.index.get_indexer_for(subset)
-        if (rows < 0).any():
-            raise LinregError("subset has labels that are not in the index of the data.")
-        return tuple(rows.tolist())
-    array = np.asarray(subset)
-    return tuple(array.tolist()) if array.dtype.kind in "iuf" and array.ndim == 1 else None

@@ -3,7 +3,7 @@
 A value is a column, or a constant: a number, a boolean, text, None, or a tuple of those.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from linreg.labels import english_order, level_label
 from linreg.sources.columns import Coded, Column, Matrix, logical
 
 Value = Any
+Function = Callable[..., Value]
 
 
 def is_column(value: Value) -> bool:
@@ -105,6 +106,12 @@ def coded(value: Value) -> Coded:
     if levels.dtype.kind != "f":
         return distinct
     return relabelled(distinct, [float(f"{level:.15g}") for level in distinct.levels])
+
+
+def as_text(value: Value) -> Coded:
+    column = coded(value)
+    labels = list(map(level_label, column.levels))
+    return replace(relabelled(column, labels), kind="text", declared=False)
 
 
 def relabelled(column: Coded, labels: Sequence[Any]) -> Coded:

@@ -1,6 +1,6 @@
 """What the training data showed each variable to be."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from linreg.arrays import Array, Floats
 from linreg.design.contrasts import Contrast
 from linreg.design.misread import as_numbers_problem
+from linreg.design.rounding import stored_rounding
 from linreg.design.summaries import Levels
 from linreg.design.values import coded, numbers, positions_in
 from linreg.errors import LinregError, listed
@@ -21,13 +22,13 @@ from linreg.sources.columns import Coded, Column, Kind, Matrix
 class Numeric:
     label: str
     suffixes: tuple[str, ...] = ("",)
-    single: bool = False  # stored as float32, so exact relations hold to fewer digits
+    rounding: float = 0.0  # relative to its values, if it is coarser than a double's
     is_time: bool = False
 
     def __add__(self, other: "Numeric | Categories") -> "Numeric":
         if not isinstance(other, Numeric):
             raise other.mixed_with_numbers()
-        return replace(self, single=self.single or other.single)
+        return replace(self, rounding=max(self.rounding, other.rounding))
 
     def array(self, column: Column) -> Array:
         if isinstance(column, np.ndarray) and not self.is_time and len(self.suffixes) == 1:
@@ -87,7 +88,7 @@ class Categories:
     label: str
     levels: Levels
     kind: Kind
-    contrast: Contrast | None = field(default=None)
+    contrast: Contrast | None = None
 
     def __add__(self, other: "Numeric | Categories") -> "Categories":
         if not isinstance(other, Categories):
@@ -110,12 +111,10 @@ class Categories:
 Survey = dict[str, Numeric | Categories]
 
 
-def surveyed(label: str, column: Column) -> Numeric | Categories:
+def surveyed(label: str, column: Column, inherited_rounding: float = 0.0) -> Numeric | Categories:
     """With no rows to go by, every level that the column lists is taken to occur."""
     if isinstance(column, np.ndarray):
-        # Whole numbers are exact in any storage, and a few of them tell.
-        single = column.dtype.char in "ef" and (not len(column) or bool((column[:1000] % 1).any()))
-        return Numeric(label, single=single)
+        return Numeric(label, rounding=inherited_rounding or stored_rounding(column))
     if isinstance(column, Matrix):
         return Numeric(label, column.suffixes)
     if isinstance(column, Coded):

@@ -6,10 +6,13 @@ from typing import NamedTuple
 from linreg.errors import LinregError
 from linreg.formula.syntax import NAME_PATTERN
 
+MAX_TOKENS = 150_000
+TOO_LONG = "The formula is too long: a model can have at most 10,000 terms. Use fewer."
+
 _TOKEN = re.compile(
     rf"""
       (?P<space>\s+|\#[^\n]*)
-    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
+    | (?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
     | (?P<name>{NAME_PATTERN}(?:::{NAME_PATTERN})?)
     | (?P<backticked>`(?:[^`\\]|\\.)+`)
     | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
@@ -18,6 +21,13 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SYMBOL_ALIASES = {"**": "^", "//": "%/%", "%": "%%", "&&": "&", "||": "|"}
+# What a formula copied from a book or a slide may hold.
+_TYPESET = {
+    **dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"),
+    **dict.fromkeys("\N{TILDE OPERATOR}\N{SMALL TILDE}", "~"),
+    **dict.fromkeys("\N{ASTERISK OPERATOR}\N{MULTIPLICATION SIGN}", "*"),
+    **dict.fromkeys("\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}", '"'),
+}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 
 
@@ -33,15 +43,15 @@ def tokenize(text: str) -> list[Token]:
     while position < len(text):
         match = _TOKEN.match(text, position)
         if match is None:
-            mark = text[position]
-            problem = f"this {mark} is never closed" if mark in "`'\"" else f"unexpected {mark!r}"
-            raise syntax_error(text, position, f"{problem}. Put an unusual name in `backticks`")
+            raise syntax_error(text, position, _problem_with(text[position]))
         kind, word = str(match.lastgroup), match.group()
         if kind in ("backticked", "string"):
             tokens.append(Token(kind, _unescaped(word[1:-1]), position))
         elif kind != "space":
             tokens.append(Token(kind, _SYMBOL_ALIASES.get(word, word), position))
         position = match.end()
+        if len(tokens) > MAX_TOKENS:
+            raise LinregError(TOO_LONG)
     return [*tokens, Token("end", "", len(text))]
 
 
@@ -53,6 +63,16 @@ def syntax_error(text: str, position: int, problem: str) -> LinregError:
     after = re.sub(r"\s", " ", text[position : position + 40])
     caret = " " * max(wcswidth(before), len(before)) + "^"
     return LinregError(f"Syntax error: {problem}.\n    {before}{after}\n    {caret}")
+
+
+def _problem_with(mark: str) -> str:
+    if mark in "`'\"":
+        return f"this {mark} is never closed"
+    if mark in _TYPESET:
+        return f"{mark!r} is a typeset character. Type {_TYPESET[mark]} in its place"
+    if mark == "{":
+        return "unexpected '{'. Put arithmetic inside I(...)"
+    return f"unexpected {mark!r}. Put an unusual name in `backticks`"
 
 
 def _unescaped(word: str) -> str:

@@ -9,7 +9,7 @@ which is why the tree is built here and only the term algebra is left to it.
 from functools import lru_cache
 
 from linreg.errors import LinregError
-from linreg.formula.lexer import Token, syntax_error, tokenize
+from linreg.formula.lexer import TOO_LONG, Token, syntax_error, tokenize
 from linreg.formula.syntax import (
     LITERAL_ALIASES,
     LITERALS,
@@ -24,8 +24,14 @@ from linreg.formula.syntax import (
 )
 
 MAX_NESTING = 200
+MAX_OPERANDS = 20_000  # in one sum: all the terms that a model can have, each added and removed
 
 _WORD_OPERATORS = {"and": "&", "or": "|", "in": "%in%"}
+_PYTHONISMS = {
+    "if": ". For a if c else b, write ifelse(c, a, b)",
+    "not": ". For x not in y, write !(x %in% y)",
+    "~": ". A formula has one ~, and negation is written !",
+}
 TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
 
@@ -74,7 +80,8 @@ class _Parser:
 
     def unexpected(self, wanted: str) -> LinregError:
         found = "the end" if self.token.kind == "end" else repr(self.token.text)
-        hint = ". A name with spaces goes in `backticks`" if self.token.kind == "name" else ""
+        spaced = ". A name with spaces goes in `backticks`" if self.token.kind == "name" else ""
+        hint = _PYTHONISMS.get(self.token.text, spaced)
         return self.error(f"expected {wanted} but found {found}{hint}")
 
     def outer_expression(self) -> Node:
@@ -105,6 +112,8 @@ class _Parser:
                 operators.append(self.operator()[0])
                 if len(operators) > 1 and precedence == PRECEDENCE["=="]:
                     raise self.error("comparisons cannot be chained; join them with &")
+                if len(operators) > MAX_OPERANDS:
+                    raise LinregError(TOO_LONG)
                 self.advance()
                 to_the_right = operators[-1] == "^"  # the one right-associative operator
                 operands.append(self.expression(depth + to_the_right, precedence - to_the_right))
@@ -160,12 +169,19 @@ class _Parser:
             return Name(self.advance().text, owner=text)
         return Name(text)
 
-    def column_of(self, matrix: Node, depth: int) -> Node:
-        if not self.takes(","):
-            raise self.error("only a matrix column, m[, 1], can be picked; pick rows with subset=")
-        column = self.expression(depth + 1)
-        self.expect("]")
-        return Call("[", [matrix, column])
+    def column_of(self, table: Node, depth: int) -> Node:
+        """After the bracket of `m[, 1]`, or of `df["x"]` or `df[["x"]]`, which mean `df$x`."""
+        if self.takes(","):
+            column = self.expression(depth + 1)
+            self.expect("]")
+            return Call("[", [table, column])
+        doubled = self.takes("[")
+        if not (isinstance(table, Name) and self.token.kind == "string" and self.token.text):
+            raise self.error("pick a column as in m[, 1] or df['x'], and pick rows with subset=")
+        name = self.advance().text
+        for _ in range(1 + doubled):
+            self.expect("]")
+        return Name(name, owner=table.key)
 
     def arguments(self, closer: str, depth: int) -> tuple[list[Node], list[str | None]]:
         values: list[Node] = []

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers
 from linreg.design.chunk_reading import Reading
 from linreg.design.evaluate import Evaluator
-from linreg.design.factors import EvenBreaks
+from linreg.design.functions.intervals import EvenBreaks
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.design.reading import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
+from linreg.fitting.linear import triangle_of_target
 from linreg.formula.syntax import Call, walk
 from linreg.selection.folds import Folds
 from linreg.solve.triangle import Triangle
@@ -27,46 +30,63 @@ _AFFINE = ("poly", "scale", "center", "standardize")
 _ABOUT_LEVELS = ("factor", "ordered", "relevel", "C", "interaction", "as.numeric")
 
 
+class Split(NamedTuple):
+    """A linear model's triangles of [1, X, y] outside a fold and inside it."""
+
+    data: ModelData  # of the training rows, as far as their design and their number go
+    training: Floats
+    held_out: Floats | None  # each row counts once, whatever its weight
+    n_held_out: int
+
+    def squared_error(self, coefficients: Floats) -> float:
+        if self.held_out is None:
+            return 0.0
+        columns = self.held_out[:, self.data.design.first :]
+        residuals = blas.dgemv(1.0, columns, np.append(-coefficients, 1.0))
+        return blas.ddot(residuals, residuals)
+
+
 def must_relearn(data: ModelData, columns_matter: bool = False) -> bool:
     """Would a transform that learned from other rows give other predictions?"""
-    design, formula = data.design, data.spec.formula
-    terms = set(map(frozenset, design.plain_terms)) | ({frozenset()} if design.intercept else set())
     learners = {text for (text, _), learned in data.learned.items() if learned is not True}
     for label, root in (data.spec.variables | data.spec.scope.derived).items():
-        for node in walk(root):
-            if (
-                isinstance(node, Call)
-                and node.text in learners
-                and node.function not in _ABOUT_LEVELS
-            ):
-                affine = node is root and label in formula.predictors and node.function in _AFFINE
-                spanned = all(term - {label} in terms for term in terms)
-                if columns_matter or not (affine and spanned):
-                    return True
+        calls = [node for node in walk(root) if isinstance(node, Call) and node.text in learners]
+        for call in calls:
+            same_span = call is root and call.function in _AFFINE and _has_margins(data, label)
+            if call.function not in _ABOUT_LEVELS and (columns_matter or not same_span):
+                return True
     return False
 
 
-def fold_triangles(folds: Folds) -> Iterator[tuple[Floats, int, Floats, int]]:
-    """For each fold: the triangle and the count of the other rows, and of its own unweighted."""
+def _has_margins(data: ModelData, label: str) -> bool:
+    """Is this a predictor, each of whose terms is in the model without it as well?"""
+    terms = set(map(frozenset, data.design.plain_terms))
+    if data.design.intercept:
+        terms.add(frozenset())
+    return label in data.design.variables and all(term - {label} in terms for term in terms)
 
-    def by_fold(matrix: ModelMatrix, codes: Integers) -> dict[int, Any]:
-        order = np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
-        parts = np.split(order, np.bincount(codes).cumsum()[:-1])
-        return {
-            fold: triangles_of(ModelMatrix(matrix.design, matrix.frame[rows]))
-            for fold, rows in enumerate(parts)
-            if len(rows)
-        }
 
-    found = folds.reduce(by_fold)
+def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
+    """Each fold's own triangle is made once. Those of the other folds merge to train on."""
+    found = folds.reduce(_triangles_by_fold)
     weighted, plain, counts = zip(*(found[fold] for fold in range(len(folds.labels))), strict=True)
     before = [None, *accumulate(weighted, merged)]
     after = [*reversed(list(accumulate(reversed(weighted), merged))), None]
-    for fold, own in enumerate(plain):
+    for fold, (own, count) in enumerate(zip(plain, counts, strict=True)):
         if (others := merged(before[fold], after[fold + 1])) is None:
             raise LinregError("All the rows that have weight are in one fold. Give other folds.")
-        own_factor = np.zeros_like(others.factor) if own is None else own.factor
-        yield others.factor, sum(counts) - counts[fold], own_factor, counts[fold]
+        tally = replace(data.tally, weighted=data.tally.weighted - count)
+        yield Split(replace(data, tally=tally), others.factor, own and own.factor, count)
+
+
+def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
+    for fold, label in enumerate(folds.labels):
+        with naming_fold(label):
+            trained, others = read(folds.part(data.spec, fold, held_out=False), triangle_of_target)
+            held_out = held_out_data(trained, folds.part(data.spec, fold, held_out=True))
+            _, own, count = held_out.reduce(_triangles_of)
+        assert others is not None
+        yield Split(trained, others.factor, own and own.factor, count)
 
 
 def held_out_data(trained: ModelData, spec: Specification) -> ModelData:
@@ -89,11 +109,21 @@ def naming_fold(label: Any) -> Iterator[None]:
     except LinregError as error:
         raise LinregError(
             f"With fold {label} held out: {error} Cross-validation must predict every row from "
-            "the other folds, so merge rare levels or drop that term."
+            "the other folds, so use more folds, a smaller model, or fewer rare levels."
         ) from None
 
 
-def triangles_of(part: ModelMatrix) -> tuple[Triangle | None, Triangle | None, int]:
+def _triangles_by_fold(matrix: ModelMatrix, codes: Integers) -> dict[int, Any]:
+    small = codes.astype(np.min_scalar_type(codes.max(initial=0)))  # for NumPy's radix sort
+    members = np.split(np.argsort(small, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return {
+        fold: _triangles_of(ModelMatrix(matrix.design, matrix.frame[rows]))
+        for fold, rows in enumerate(members)
+        if len(rows)
+    }
+
+
+def _triangles_of(part: ModelMatrix) -> tuple[Triangle | None, Triangle | None, int]:
     """One to train on, one to score on in which each row counts once, and the number of rows."""
     target, weights = part.frame.target, part.frame.weights
     weighted = part.triangle(target, weights=weights)

@@ -1,11 +1,14 @@
 """The few kinds of column that a model sees, whatever the library and dtype they came in."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any, Literal, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_scalar
 
 from linreg.arrays import Array, Floats, Integers
 from linreg.errors import LinregError
@@ -69,16 +72,18 @@ def from_pandas(series: pd.Series, name: str) -> Column:
     if isinstance(dtype, pd.CategoricalDtype):
         kind: Kind = "ordered" if dtype.ordered else "factor"
         return Coded(series.array.codes, tuple(dtype.categories.tolist()), kind, declared=True)
+    if isinstance(dtype, pd.SparseDtype):
+        return from_pandas(series.sparse.to_dense(), name)
     if str(dtype).startswith("dictionary"):
         return from_pandas(series.array.__arrow_array__().to_pandas(), name)
-    match pd.api.types.infer_dtype(series, skipna=True):
+    match infer_dtype(series, skipna=True):
         case "string":
             return _factorized(series)
         case "integer" if not series.hasnans and dtype.kind in "iu":
             return series.to_numpy(dtype.kind + "8")
         case "floating" | "integer" | "mixed-integer-float" | "decimal" | "empty":
             storage = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else float
-            return series.to_numpy(storage, na_value=np.nan)
+            return _as_numbers(series, storage, name)
         case "boolean":
             return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
         case "datetime64" | "datetime" | "date":
@@ -89,10 +94,8 @@ def from_pandas(series: pd.Series, name: str) -> Column:
             return from_pandas(series.astype("category"), name)
         case _ if series.isna().all():
             return np.full(len(series), np.nan)
-        case "mixed" | "mixed-integer" | "unknown-array" if series.map(
-            pd.api.types.is_scalar
-        ).all():
-            return _factorized(series.map(str, na_action="ignore"))
+        case "mixed" | "mixed-integer" | "unknown-array" if all(map(is_scalar, series)):
+            return _from_mixed(series, name)
     raise LinregError(
         f"{name} holds values such as {series.dropna().iloc[0]!r}. "
         "Convert it to real numbers, text, booleans, categories or datetimes."
@@ -101,6 +104,10 @@ def from_pandas(series: pd.Series, name: str) -> Column:
 
 def from_narwhals(series: nw.Series[Any], name: str) -> Column:
     dtype = series.dtype
+    if dtype == nw.Struct:
+        raise LinregError(f"{name} is a struct. Give each of its fields a column.")
+    if dtype in (nw.Int128, nw.UInt128):  # NumPy has none so wide
+        return series.cast(nw.Float64).to_numpy()
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         converted = pd.Series(series.to_numpy(), copy=False)
         if zone := getattr(dtype, "time_zone", None):
@@ -110,6 +117,8 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Column:
         return from_pandas(series.to_pandas(), name)
     text = series.cast(nw.String)
     levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
+    if not levels:
+        return Coded(np.full(len(series), -1), (), "text")
     positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
     kind: Kind = "text" if dtype == nw.String else "factor"
     return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
@@ -129,6 +138,21 @@ def from_vector(values: Any, name: str) -> Column:
     except (TypeError, ValueError) as error:
         raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
     return from_pandas(copied, name)
+
+
+def _as_numbers(series: pd.Series, storage: type, name: str) -> Floats:
+    try:
+        return series.to_numpy(storage, na_value=np.nan)
+    except OverflowError:
+        raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
+
+
+def _from_mixed(series: pd.Series, name: str) -> Column:
+    """Numbers of several types are numbers, even if some are text, as spreadsheets leave them."""
+    if any(isinstance(value, Number) for value in series):
+        with suppress(TypeError, ValueError):
+            return _as_numbers(series, float, name)
+    return _factorized(series.map(str, na_action="ignore"))
 
 
 def _factorized(series: pd.Series) -> Coded:

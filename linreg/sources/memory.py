@@ -1,19 +1,27 @@
 """A table that is held in memory."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
+from os import PathLike
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from narwhals.exceptions import DuplicateError
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
-from linreg.sources.columns import Column, from_narwhals, from_pandas
+from linreg.sources.columns import Column, from_narwhals, from_pandas, from_vector
 from linreg.sources.source import Chunk, Result
 
 _COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_HINTS: dict[Any, str] = {
+    str | PathLike: " Read a file first, with pd.read_csv(path).",
+    pd.Series: " For one row, write df.iloc[[0]]; for one column, df[['x']].",
+    list | np.ndarray: " Name its columns, with pd.DataFrame(values, columns=[...]).",
+}
 
 
 class Memory:
@@ -21,7 +29,7 @@ class Memory:
 
     def __init__(self, data: Any, *, start: int = 0, private: bool = True) -> None:
         """`private` keeps later edits out. Rows with no labels are numbered from `start`."""
-        table = _frame_of(data) if isinstance(data, Mapping) else data
+        table, matrices = _split(data) if isinstance(data, Mapping) else (data, {})
         if isinstance(table, pd.DataFrame):
             self.table = table.copy(deep=not _COPIES_ON_WRITE) if private else table
             self.index = self.table.index
@@ -32,7 +40,8 @@ class Memory:
             keys = self.table.columns
         self.names = list(map(str, keys))
         self._keys = dict(zip(self.names, keys, strict=True))
-        self.added: dict[str, Column] = {}
+        self.names += matrices
+        self.added: dict[str, Column] = matrices
         self._rows: Integers | None = None
 
     def picked(self, rows: Integers) -> "Memory":
@@ -80,22 +89,31 @@ class Memory:
         return pd.DataFrame({name: self.table[name].to_numpy() for name in self.names}, self.index)
 
 
-def _frame_of(columns: Mapping[Any, Any]) -> pd.DataFrame:
-    one_row = all(map(pd.api.types.is_scalar, columns.values()))
-    try:
-        return pd.DataFrame(dict(columns), index=[0] if one_row and columns else None)
-    except (TypeError, ValueError) as error:
-        shapes = {key: np.asarray(values, dtype=object).shape for key, values in columns.items()}
-        raise LinregError(
-            f"Each column of a dict must be a vector of the same length; their shapes are {shapes}."
-        ) from error
+def _split(data: Mapping[Any, Any]) -> tuple[pd.DataFrame, dict[str, Column]]:
+    """A dict's vectors as a frame, and its matrices, which a frame cannot hold."""
+    vectors = {key: value for key, value in data.items() if getattr(value, "ndim", 1) != 2}
+    matrices = {str(key): from_vector(data[key], str(key)) for key in data if key not in vectors}
+    heights = {len(matrix) for matrix in matrices.values()}
+    only_scalars = all(map(pd.api.types.is_scalar, vectors.values()))
+    index = pd.RangeIndex(max(heights, default=1)) if data and only_scalars else None
+    with suppress(TypeError, ValueError):
+        frame = pd.DataFrame(vectors, index=index)
+        if heights <= {len(frame)}:
+            return frame, matrices
+    shapes = {key: np.asarray(values, dtype=object).shape for key, values in data.items()}
+    raise LinregError(
+        f"Each column of a dict must be a vector of the same length; their shapes are {shapes}."
+    )
 
 
 def _wrapped(table: Any) -> nw.DataFrame[Any]:
-    wrapped = nw.from_native(table, eager_only=True, pass_through=True)
+    try:
+        wrapped = nw.from_native(table, eager_only=True, pass_through=True)
+    except DuplicateError as error:
+        raise LinregError(f"A column name is duplicated: rename or drop it. {error}") from None
     if isinstance(wrapped, nw.DataFrame):
         return wrapped.clone()
-    hint = " Read a file first, with pd.read_csv(path)." if isinstance(table, str) else ""
+    hint = next((hint for kind, hint in _HINTS.items() if isinstance(table, kind)), "")
     raise LinregError(
         "Data must be a pandas, polars or pyarrow table or a dict of columns, such as "
         f"{{'x': [1, 2]}}; got a {type(table).__name__}.{hint}"

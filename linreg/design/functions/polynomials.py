@@ -11,7 +11,8 @@ whole chunk.
 
 from dataclasses import dataclass
 from functools import reduce
-from itertools import product
+from itertools import combinations_with_replacement
+from math import comb
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
@@ -23,7 +24,7 @@ from linreg.errors import LinregError, whole_number
 from linreg.sources.columns import Matrix
 
 MAX_DEGREE = 100
-MAX_PRODUCTS = 1_000_000
+MAX_PRODUCTS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,10 @@ class Quadrature:
         return Recurrence(n, mean + np.array(centres), np.array(scales[1:]))
 
 
-def poly(learn: Learn, x: Value, *more: Value, degree: Value = 1, raw: bool = False) -> Matrix:
+def poly(
+    learn: Learn, x: Value, *more: Value, degree: Value = 1, raw: bool = False, simple: bool = False
+) -> Matrix:
+    """`simple` only strips the attributes from R's result."""
     if more and not is_column(more[-1]):
         more, degree = more[:-1], more[-1]
     if not all(map(is_column, (x, *more))):
@@ -94,8 +98,10 @@ def poly(learn: Learn, x: Value, *more: Value, degree: Value = 1, raw: bool = Fa
     degree = whole_number("the degree", degree)
     columns = list(numbers(x).T) if isinstance(x, Matrix) else [vector(x)]
     columns += map(vector, more)
-    if degree > MAX_DEGREE or (degree + 1) ** len(columns) > MAX_PRODUCTS:
-        raise LinregError(f"the degree is too high; for one variable the limit is {MAX_DEGREE}.")
+    if degree > MAX_DEGREE or comb(degree + len(columns), degree) > MAX_PRODUCTS:
+        raise LinregError(
+            f"the degree is too high. The limits are {MAX_DEGREE}, and {MAX_PRODUCTS:,} columns."
+        )
     if raw:
         bases = [column ** np.arange(degree + 1.0)[:, None] for column in columns]
     else:
@@ -104,18 +110,13 @@ def poly(learn: Learn, x: Value, *more: Value, degree: Value = 1, raw: bool = Fa
             lambda quadratures: [quadrature.recurrence() for quadrature in quadratures],
         )
         bases = list(map(Recurrence.columns, recurrences, columns))
-    if len(bases) == 1:
-        return Matrix.numbered(bases[0][1:].T)
-    powers = [
-        p[::-1] for p in product(range(degree + 1), repeat=len(bases)) if 0 < sum(p) <= degree
-    ]
+    return Matrix.numbered(bases[0][1:].T) if len(bases) == 1 else _products(bases, degree)
+
+
+def _products(bases: list[Floats], degree: int) -> Matrix:
+    """Every product of up to that total degree, the first variable's power varying fastest."""
+    picks = combinations_with_replacement(range(len(bases) + 1), degree)  # 0 picks no variable
+    counts = (np.bincount(pick, minlength=len(bases) + 1)[1:].tolist() for pick in picks)
+    powers = sorted(filter(any, counts), key=lambda power: power[::-1])
     products = [reduce(np.multiply, map(np.ndarray.__getitem__, bases, p)) for p in powers]
     return Matrix(np.array(products).T, tuple(".".join(map(str, p)) for p in powers))
-
-
-def equally_spaced(n_points: int) -> Floats:
-    """The orthonormal polynomials of degree 1 and up over 1..n, whose recurrence is known."""
-    k = np.arange(1, n_points)
-    scales = k / 2 * np.sqrt((n_points**2 - k**2) / (4 * k**2 - 1))
-    vectors = eigh_tridiagonal(np.zeros(n_points), scales)[1]
-    return (vectors[1:] * np.sign(vectors[0])).T

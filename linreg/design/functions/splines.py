@@ -1,6 +1,7 @@
 """R's regression splines, `bs` and `ns`."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,16 @@ def bs(
     degree: Value = 3,
     intercept: bool = False,
     boundary_knots: Value = None,
+    *,
+    lower_bound: Value = None,
+    upper_bound: Value = None,
 ) -> Matrix:
+    if lower_bound is not None or upper_bound is not None:  # patsy's spelling
+        least, most = learn(lambda: Moments.of(x), attrgetter("least", "most"))
+        boundary_knots = (
+            least if lower_bound is None else lower_bound,
+            most if upper_bound is None else upper_bound,
+        )
     degree, x = whole_number("degree", degree), vector(x)
     if degree > MAX_DEGREE:
         raise LinregError(f"the degree can be at most {MAX_DEGREE}.")

@@ -64,13 +64,13 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     return _truth(settled == (symbol == "|"), unknown, (left, right))
 
 
-def is_count(value: Value) -> bool:
+def is_number(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
 def sequence(start: Value, to: Value, by: Value = None, length_out: Value = None) -> Value:
     """R's `seq`."""
-    if not (is_count(start) and is_count(to)):
+    if not (is_number(start) and is_number(to)):
         raise LinregError("a sequence runs between two numbers. For a product of columns, use *.")
     step = by if by is not None else 1.0 if to >= start else -1.0
     length = length_out if length_out is not None else np.divide(to - start, step) + 1 + 1e-10
@@ -100,7 +100,10 @@ def _compare(symbol: str, left: Value, right: Value) -> Value:
 
 
 def _moment(value: Value, other: Value) -> Any:
-    return numbers(pd.Timestamp(value, tz=other.tz) if isinstance(value, str) else value)
+    """A date that names no time zone is in that of the column it is compared with."""
+    if isinstance(value, str | pd.Timestamp) and (value := pd.Timestamp(value)).tz is None:
+        value = value.tz_localize(other.tz)
+    return numbers(value)
 
 
 def _ranks(left: Value, right: Value, ordering: bool) -> list[Any]:
@@ -127,7 +130,7 @@ def _order(sides: list[Value], levels: list[tuple[Any, ...]]) -> tuple[Any, ...]
     if any(is_categorical(side) and side.kind == "factor" for side in sides):
         raise LinregError("a factor with no order can be compared only by ==, != or %in%.")
     for side, other in (sides, sides[::-1]):
-        if is_count(other):
+        if is_number(other):
             numbers(side, "what is compared with a number")
     return tuple(sorted(set(map(level_label, everything)), key=english_order))
 
@@ -136,7 +139,7 @@ def _is_in(left: Value, members: tuple[Any, ...]) -> Value:
     """Never missing, as in R."""
     if not is_column(left):
         return shaped_like(np.squeeze(positions_in(members, constants(left)) >= 0), ())
-    if isinstance(left, np.ndarray) and all(map(is_count, members)):
+    if isinstance(left, np.ndarray) and all(map(is_number, members)):
         return logical(np.isin(left, members))
     column = coded(left)
     return logical(column.spread(positions_in(members, column.levels) >= 0, False))

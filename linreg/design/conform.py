@@ -1,0 +1,85 @@
+"""Give a column of new rows the type that it had in training.
+
+`as.numeric(g)` is a position for a factor but a reading for text, and `g > "low"` follows either
+the levels or the alphabet. New rows typed by hand must mean what the training rows meant.
+"""
+
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from linreg.design.summaries import Levels
+from linreg.design.values import (
+    as_text,
+    coded,
+    is_categorical,
+    missing_in,
+    numbers,
+    positions_in,
+)
+from linreg.errors import LinregError, listed
+from linreg.labels import level_label
+from linreg.sources.columns import Coded, Column, logical
+
+
+def conformed(column: Column, like: Column, name: str) -> Column:
+    """`like` is the training column, with none of its rows."""
+    if isinstance(like, pd.DatetimeIndex):
+        return _as_times(column, like, name)
+    if isinstance(like, Coded):
+        return _as_logical(column) if like.kind == "logical" else _as_levels(column, like, name)
+    if isinstance(column, pd.DatetimeIndex):
+        raise LinregError(f"{name} held numbers in the training data. Convert it to numbers.")
+    if not isinstance(column, Coded):
+        return column
+    if all(isinstance(level, Real) for level in column.levels):
+        return column.spread(numbers(column.levels), np.nan)
+    return as_text(column)
+
+
+def on_levels(column: Coded, known: tuple[object, ...]) -> Coded:
+    """The column with the `known` levels first, and after them any others that occur."""
+    occurring = Levels.of(column).in_use
+    places = positions_in(known, occurring)
+    levels = (*known, *(level for level, at in zip(occurring, places, strict=True) if at < 0))
+    codes = column.spread(positions_in(levels, column.levels), -1)
+    return replace(column, codes=codes, levels=levels)
+
+
+def _as_times(column: Column, like: pd.DatetimeIndex, name: str) -> pd.DatetimeIndex:
+    """Times with no zone are on the training data's clock."""
+    if not isinstance(column, pd.DatetimeIndex):
+        if not missing_in(column).all():
+            raise LinregError(f"{name} held datetimes in the training data. Use pd.to_datetime.")
+        column = pd.DatetimeIndex([pd.NaT] * len(column))
+    if column.tz is not None:
+        return column.tz_convert(like.tz)
+    local = column.tz_localize(like.tz, ambiguous="NaT", nonexistent="NaT")
+    if (unclear := local.isna() & column.notna()).any():
+        raise LinregError(
+            f"{name} has {column[unclear][0]}, when the clocks change in {like.tz}. "
+            "Give it a time zone."
+        )
+    return local
+
+
+def _as_logical(column: Column) -> Column:
+    if is_categorical(column) or isinstance(column, np.ndarray):
+        given = on_levels(coded(column), (False, True))
+        if len(given.levels) == 2:
+            return logical(given.codes == 1, given.codes < 0)
+    return column
+
+
+def _as_levels(column: Column, like: Coded, name: str) -> Coded:
+    if like.kind == "text":
+        return as_text(column)
+    given = on_levels(coded(column), like.levels)
+    if like.kind == "ordered" and len(given.levels) > len(like.levels):
+        raise LinregError(
+            f"{name} has the level {given.levels[-1]!r}, which has no place in the order of the "
+            f"training data: {listed(map(level_label, like.levels))}."
+        )
+    return replace(given, kind=like.kind, declared=like.declared)

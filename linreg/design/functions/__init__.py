@@ -1,0 +1,1 @@
+"""What a formula can compute. `catalogue` gives each function its name."""
