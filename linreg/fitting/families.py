@@ -10,7 +10,7 @@ from scipy.special import gammaln, xlogy
 from linreg.arrays import Floats
 from linreg.design.frame import Frame
 from linreg.errors import one_of
-from linreg.fitting.links import LINKS, Link
+from linreg.fitting.links import LINKS, LOG_OF_MEASUREMENT, Link
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,8 +142,13 @@ FAMILIES = {
 }
 
 
+GAUSSIAN = FAMILIES["gaussian"]
+
+
 def family_of(name: str, link: str | None = None) -> Family:
     spelt = name.replace("_", ".").removesuffix("()") if isinstance(name, str) else name
     family = FAMILIES[one_of("family", spelt, FAMILIES)]
     chosen = one_of(f"For the {family.name} family, link", link or family.links[0], family.links)
+    if chosen == "log" and not family.reaches_bounds:
+        return replace(family, link=LOG_OF_MEASUREMENT)
     return replace(family, link=LINKS[chosen])

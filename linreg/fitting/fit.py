@@ -7,14 +7,21 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import blas
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import EPSILON, Floats, Integers
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.solve.least_squares import Solution, column_noise, least_squares
+
+NO_RESIDUAL_DF = (
+    "There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} row(s) "
+    "exactly, so standard errors and tests are NaN. Use more rows or fewer terms."
+)
+PERFECT_FIT = "This is a perfect fit: the residuals are rounding error, so the tests mean nothing."
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,7 @@ class Sandwich:
     df: float
     description: str
     recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
+    caveat: str = ""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -98,6 +106,15 @@ class Fit(ABC):
         return list(range(-1, len(self.design.terms)))
 
     @property
+    def doubts(self) -> tuple[str, ...]:
+        """The notes, if they concern the estimates themselves and not only their tests."""
+        return ()
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.spec.formula.offsets) or "offset" in self.spec.options
+
+    @property
     def nobs(self) -> int:
         return self.data.tally.weighted
 
@@ -149,6 +166,23 @@ class Fit(ABC):
     @cached_property
     def aliased(self) -> Integers:
         return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
+
+    @cached_property
+    def response_norm(self) -> float:
+        """The size of the weighted response, to which its rounding is proportional."""
+        return blas.dnrm2(self.triangle[:, -1])
+
+    @property
+    def is_constant(self) -> bool:
+        """A linear model has nothing to explain, up to rounding."""
+        return False
+
+    @property
+    def is_perfect(self) -> bool:
+        """Rounding of the response and of the terms could account for the residuals."""
+        columns = np.abs(self.triangle[:, self.design.first : -1])
+        terms_norm = blas.dnrm2(columns @ np.abs(self.solution.coefficients))
+        return self.solution.residual_norm <= EPSILON * (4 * self.response_norm + terms_norm)
 
     def require_full_rank(self, purpose: str) -> None:
         if len(self.aliased):

@@ -7,27 +7,17 @@ from math import nan, sqrt
 
 import numpy as np
 
-from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading import read
 from linreg.design.specification import Specification
-from linreg.design.variables import Factor
-from linreg.errors import LinregError, listed
-from linreg.fitting.families import Family, prior_weights
-from linreg.fitting.fit import Fit, RowValues
-from linreg.fitting.irls import (
-    Iterated,
-    Step,
-    deviance_at,
-    iterate,
-    mean_response,
-    means_at,
-    step_at,
-    working_values,
-)
-from linreg.fitting.linear import require_numeric
+from linreg.errors import listed, warn
+from linreg.fitting.families import Family
+from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
+from linreg.fitting.irls import Iterated, Step, iterate, mean_response, step_at
+from linreg.fitting.responses import check_response, fractional_counts
 from linreg.fitting.separation import separating_terms
+from linreg.fitting.working import deviance_at, final_values, means_at
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,10 +30,13 @@ class GeneralizedFit(Fit):
     def deviance(self) -> float:
         return self.result.deviance
 
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return self.notes if self.separated or not self.result.converged else ()
+
     @cached_property
     def null_deviance(self) -> float:
-        has_offset = self.spec.formula.offsets or "offset" in self.spec.options
-        if has_offset or not self.design.intercept:
+        if self.has_offset or not self.design.intercept:
             return self.submodel([-1])[0]
         family, mean = self.family, mean_response(self.data)
         if mean in family.bounds:
@@ -96,13 +89,16 @@ class GeneralizedFit(Fit):
         return self.family.estimates_dispersion
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
-        return partial(_row_values, self.family, self.result.coefficients, self.result.previous)
+        return partial(final_values, self.family, self.result.coefficients, self.result.previous)
 
     def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
         data, family = self.data.with_design(self.design.only(terms)), self.family
         if not len(data.design.assign):  # nothing to estimate: the offset is the predictor
             return data.reduce(partial(step_at, family, np.zeros(0)))[0], 0
         result = iterate(data, family, self.tol)
+        if not result.converged and not self.notes:
+            kept = " + ".join(data.design.labels) or "the intercept"
+            warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
         return result.deviance, result.solution.rank
 
     def refitted(self, data: Specification | ModelData) -> "GeneralizedFit":
@@ -113,10 +109,11 @@ def fit_generalized(
     data: Specification | ModelData, family: Family, tol: float = 0.0
 ) -> GeneralizedFit:
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
-    opening = None if first[1] is None else first[1].factor
     result = iterate(data, family, tol, first=first)
-    assert opening is not None
-    separated = separating_terms(data, family, result, opening)
+    if not len(result.coefficients):
+        result = replace(result, iterations=0)  # as R counts
+    opening = first[1]
+    assert opening is not None  # or the iterations could not have begun
     fit = GeneralizedFit(
         data=data,
         triangle=result.triangle,
@@ -124,61 +121,14 @@ def fit_generalized(
         tol=tol,
         family=family,
         result=result,
-        separated=tuple(separated),
+        separated=tuple(separating_terms(data, family, result, opening.factor)),
     )
     return replace(fit, notes=tuple(_notes(fit, n_fractional)))
 
 
 def _first_pass(family: Family, matrix: ModelMatrix) -> tuple[Step, int]:
-    """Check the response. Also count the rows whose counts are not whole."""
-    response, frame = matrix.design.response, matrix.frame
-    assert response is not None
-    if not family.is_binomial:
-        require_numeric(response, "For two classes, use family='binomial'.")
-    elif isinstance(response, Factor) and len(response.levels) != 2:
-        raise LinregError(
-            f"A binomial response needs two levels, but {response.label} has "
-            f"{len(response.levels)}: {listed(map(repr, response.levels))}. Name the event, as in "
-            f"I({response.label} == {response.levels[-1]!r}) ~ ..."
-        )
-    elif frame.y.ndim > 1:
-        raise LinregError(
-            f"{response.label} must have two columns, the successes and the failures."
-        )
-    least, most = family.bounds
-    outside = (frame.y < least) | (frame.y > most) if family.reaches_bounds else frame.y <= least
-    if family.name == "gaussian" and family.link.name != "identity":
-        outside = frame.y == 0 if family.link.name == "inverse" else frame.y <= 0
-    if outside.any():
-        wanted = (
-            "between 0 and 1"
-            if family.is_binomial
-            else "zero or more"
-            if family.reaches_bounds
-            else "positive"
-        )
-        raise LinregError(
-            f"For the {family.name} family with the {family.link.name} link, {response.label} must "
-            f"be {wanted}, but row {frame.rows.index[outside.argmax()]} has "
-            f"{frame.y[outside.argmax()]:g}. Recode it, or choose another family."
-        )
-    counts = frame.y * prior_weights(frame) if family.is_binomial else frame.y
-    n_fractional = (
-        0 if family.estimates_dispersion else (np.abs(counts - counts.round()) > 1e-3).sum()
-    )
-    return step_at(family, None, matrix), int(n_fractional)
-
-
-def _row_values(
-    family: Family, coefficients: Floats, previous: Floats | None, matrix: ModelMatrix
-) -> RowValues:
-    """As in R, the weights are those of the last solve, one step behind the estimates."""
-    with np.errstate(all="ignore"):
-        now, before = (
-            working_values(family, *means_at(family, at, matrix), matrix)
-            for at in (coefficients, previous)
-        )
-    return replace(now, weights=before.weights)
+    check_response(family, matrix)
+    return step_at(family, None, matrix), fractional_counts(family, matrix.frame)
 
 
 def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
@@ -189,14 +139,17 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
             "or merge levels, and test it by Anova()."
         )
     if not fit.result.converged:
-        yield f"The fit did not converge in {fit.result.iterations} iterations."
+        way_out = "" if fit.separated else " Its estimates are unsure: try another link."
+        yield f"The fit did not converge in {fit.result.iterations} iterations.{way_out}"
     if fit.result.halved:
         yield "The fit stopped at the edge of the family's range. Its standard errors are unsure."
     if n_fractional:
+        by_trials = ", or give the numbers of trials as weights=" if fit.family.is_binomial else ""
         yield (
             f"In {n_fractional:,} row(s) the count is not a whole number, so likelihood and AIC "
-            f"do not apply. Use family='quasi{fit.family.name}'"
-            + (", or give the numbers of trials as weights=." if fit.family.is_binomial else ".")
+            f"do not apply. Use family='quasi{fit.family.name}'{by_trials}."
         )
-    if not fit.df_residual and fit.estimates_dispersion:
-        yield "There are no residual degrees of freedom, so standard errors and tests are NaN."
+    if fit.estimates_dispersion and not fit.df_residual:
+        yield NO_RESIDUAL_DF.format(fit=fit)
+    elif fit.estimates_dispersion and not fit.separated and fit.is_perfect:
+        yield PERFECT_FIT

@@ -16,8 +16,7 @@ from linreg.design.reading import read
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
-from linreg.fitting.fit import Fit, RowValues, solved
-from linreg.solve.least_squares import STORAGE_NOISE
+from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.solve.refine import needs_refining, refined, residual_products
 from linreg.solve.triangle import Triangle
 
@@ -58,16 +57,15 @@ class LinearFit(Fit):
 
     @cached_property
     def response_norm(self) -> float:
-        return blas.dnrm2(self.triangle[:, -1])
+        norm, tally = super().response_norm, self.data.tally
+        if not self.has_offset:
+            return norm
+        mean_size = tally.total_response / tally.complete  # before the offset was taken out
+        return max(norm, mean_size * abs(self.triangle[0, 0]))
 
     @property
     def is_constant(self) -> bool:
-        """There is nothing to explain, up to rounding."""
         return self.null_norm <= 2 * EPSILON * self.response_norm
-
-    @property
-    def is_perfect(self) -> bool:
-        return self.solution.residual_norm <= STORAGE_NOISE * self.response_norm
 
     @property
     def r_squared(self) -> float:
@@ -115,9 +113,8 @@ def triangle_of_target(matrix: ModelMatrix) -> Triangle | None:
 def require_numeric(response: Variable | None, way_out: str) -> None:
     assert response is not None
     if isinstance(response, Factor):
-        if [
-            level is truth for level, truth in zip(response.levels, (False, True), strict=False)
-        ] != [True, True]:
+        is_boolean = response.levels[0] is False and response.levels[-1] is True
+        if not is_boolean:
             raise LinregError(
                 f"The response {response.label} must be numeric, but it has the levels "
                 f"{listed(map(repr, response.levels))}. {way_out}"
@@ -150,12 +147,7 @@ def _residual_products(coefficients: Floats, matrix: ModelMatrix) -> Any:
 
 def _degeneracy(fit: LinearFit) -> str:
     if not fit.df_residual:
-        return (
-            f"There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} "
-            "row(s) exactly, so standard errors and tests are NaN. Use more rows or fewer terms."
-        )
+        return NO_RESIDUAL_DF.format(fit=fit)
     if fit.is_constant:
         return f"The response {fit.spec.formula.response} is constant, so R-squared and F are NaN."
-    if fit.is_perfect:
-        return "This is a perfect fit: the residuals are rounding error, so the tests mean nothing."
-    return ""
+    return PERFECT_FIT if fit.is_perfect else ""

@@ -1,7 +1,7 @@
 """Link functions. As in R, means and slopes are kept a rounding error away from their limits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,16 @@ class Link:
     inverse: Callable[[Floats], Floats]  # NaN where the predictor is not allowed
     slope: Callable[[Floats, Floats], Floats]  # of the mean in the predictor, given both
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _named, (self.name,)
+    def band(self, eta: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        """The least and the greatest mean for a predictor within `margin` of `eta`."""
+        low, high = eta - margin, eta + margin
+        if self.name == "sqrt":
+            return np.where(low > 0, low * low, 0 * self.inverse(eta)), self.inverse(high)
+        if self.name not in ("inverse", "1/mu^2"):
+            return self.inverse(low), self.inverse(high)
+        # The mean falls as the predictor rises, and has a pole at zero.
+        least = np.where((eta < 0) & (high >= 0), -np.inf, self.inverse(high))
+        return least, np.where((eta > 0) & (low <= 0), np.inf, self.inverse(low))
 
 
 def _logistic(eta: Floats) -> Floats:
@@ -73,6 +81,5 @@ LINKS = {
     )
 }
 
-
-def _named(name: str) -> Link:
-    return LINKS[name]
+# A measurement may be in units that make it smaller than R's floor for a mean, which suits counts.
+LOG_OF_MEASUREMENT = replace(LINKS["log"], inverse=lambda eta: np.maximum(np.exp(eta), 1e-100))

@@ -7,7 +7,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
-from linreg.fitting.families import family_of, prior_weights
+from linreg.fitting.families import GAUSSIAN, prior_weights
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 
@@ -17,7 +17,7 @@ KINDS = ("deviance", "pearson", "working", "response")
 def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
     """A function that gives a chunk's residuals."""
     kind, row_values = one_of("type", kind, KINDS), fit.row_values()
-    family = fit.family if isinstance(fit, GeneralizedFit) else family_of("gaussian")
+    family = fit.family if isinstance(fit, GeneralizedFit) else GAUSSIAN
 
     def residuals(matrix: ModelMatrix) -> Floats:
         values, frame = row_values(matrix), matrix.frame
@@ -28,8 +28,7 @@ def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
             return raw
         if kind == "pearson" or family.name == "gaussian":
             return raw * np.sqrt(weights / family.variance(values.mean))
-        return np.sign(raw) * np.sqrt(
-            (weights * family.unit_deviance(frame.y, values.mean)).clip(0)
-        )
+        shares = weights * family.unit_deviance(frame.y, values.mean)
+        return np.sign(raw) * np.sqrt(shares.clip(0))
 
     return residuals

@@ -1,57 +1,101 @@
 """Detect separation: a direction in which the likelihood rises for ever.
 
 Along it, the predictor goes up only in rows whose response is at its upper bound, and down only
-in rows at the lower bound. Where there is such a direction, the iterations end up walking along
-it, so their last step is the one to test.
+in rows at the lower bound. Every step of the iterations is evidence, one way or the other:
+
+- A step that has this form is such a direction.
+- A step that moves no row by as much as its working residual shows that there is none. The
+  residuals of that solve keep their signs and are orthogonal to every column, so whatever
+  direction favours some rows must harm others.
+
+The last step of nearly every sound fit is of the second kind. Otherwise the iterations go on until
+a step decides. The answer does not depend on the link, so they use the canonical one, under which
+the working residual of a row at a bound is at least 1.
 """
 
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, norms
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.fitting.families import Family
-from linreg.fitting.irls import Iterated, iterate
+from linreg.fitting.families import Family, family_of
+from linreg.fitting.irls import Iterated, iterations
 
-LEAST_MOVE = 0.01  # of the predictor in one step; a logit moves by 1 under separation
-TOLERATED_SHARE = 0.01  # of the largest move, for a move the wrong way
-CONFIRMING_STEPS = 4
+SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog's, about 1/36
+SMALL_UNDER_CANONICAL_LINK = 0.5
+NEGLIGIBLE_HARM = 1e-9  # of the largest move
+MOST_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
+SHARE_TO_BE_NAMED = 0.2  # of the part that the leading term plays
 
 
-def separating_terms(data: ModelData, family: Family, result: Iterated, first: Floats) -> list[str]:
-    """`first` is the triangle at the starting values, which gives the columns' spreads."""
-    if not family.reaches_bounds or family.link.name in ("identity", "sqrt") or result.halved:
-        return []
-    direction = result.coefficients
-    if result.converged or not _separates(data, family, direction):
-        if result.previous is None or not _separates(data, family, direction - result.previous):
+class _Moves(NamedTuple):
+    """What a change in the coefficients does to the rows' predictors."""
+
+    largest: float
+    harmful: float  # the largest that is not towards a bound at which the row's response lies
+
+    @property
+    def separate(self) -> bool:
+        return self.harmful < NEGLIGIBLE_HARM * min(self.largest, 1.0)
+
+
+def separating_terms(
+    data: ModelData, family: Family, result: Iterated, opening: Floats
+) -> list[str]:
+    """`opening` is the triangle at the starting values, which gives the columns' spreads."""
+    if not family.reaches_bounds or family.link.name in ("identity", "sqrt"):
+        return []  # no mean can tend to a bound as the predictor grows
+    if result.converged and not result.halved and result.previous is not None:
+        last_step = result.coefficients - result.previous
+        if _moves(data, family, last_step).largest < SMALL_UNDER_ANY_LINK:
             return []
-        end = result.coefficients
-        for _ in range(CONFIRMING_STEPS):  # a finite optimum would now be reached
-            start, end = end, iterate(data, family, 0.0, start=end, most=1).coefficients
-        if not _separates(data, family, direction := end - start):
-            return []
-    design = data.design
-    moves = np.abs(direction) * norms(first[int(design.intercept) :, design.first : -1], axis=0)
-    by_term = np.bincount(design.assign + 1, moves, len(design.terms) + 1)[1:]
-    largest = by_term.max(initial=0)
-    if largest < 1e-6 * abs(first[0, 0]):
+    direction = _separating_direction(data, family, result)
+    return [] if direction is None else _leading_terms(data.design, direction, opening)
+
+
+def _separating_direction(data: ModelData, family: Family, result: Iterated) -> Floats | None:
+    # Under the log link, even a binomial mean can run off only towards zero.
+    canonical = family_of("poisson" if family.link.name == "log" else "binomial")
+    carries_on = (family.bounds, family.link.name) == (canonical.bounds, canonical.link.name)
+    start, taken = (result.coefficients, result.iterations) if carries_on else (None, 0)
+    direction = None
+    run = iterations(data, canonical, 0.0, start=start, downhill=True)
+    for step in islice(run, MOST_STEPS - taken):
+        if step.previous is None:
+            continue
+        direction = step.solution.coefficients - step.previous  # before any halving
+        moves = _moves(data, canonical, direction)
+        if moves.largest < SMALL_UNDER_CANONICAL_LINK:
+            return None
+        if moves.separate:
+            return direction
+        if step.converged and _moves(data, canonical, step.coefficients).separate:
+            return step.coefficients
+    return direction
+
+
+def _leading_terms(design: Design, direction: Floats, opening: Floats) -> list[str]:
+    spreads = norms(opening[int(design.intercept) :, design.first : -1], axis=0)
+    parts = np.bincount(design.assign + 1, np.abs(direction) * spreads, len(design.terms) + 1)[1:]
+    largest = parts.max(initial=0)
+    if largest < 1e-6 * abs(opening[0, 0]):  # every row moves alike
         return ["(Intercept)"]
-    return [design.labels[i] for i in np.argsort(-by_term) if by_term[i] > largest / 5]
+    return [design.labels[i] for i in np.argsort(-parts) if parts[i] > SHARE_TO_BE_NAMED * largest]
 
 
-def _separates(data: ModelData, family: Family, direction: Floats) -> bool:
-    largest, wrong = np.max(data.reduce(partial(_moves, family, direction)), axis=0)
-    return largest > LEAST_MOVE and wrong < TOLERATED_SHARE * min(largest, 1.0)
+def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
+    return _Moves(*np.max(data.reduce(partial(_chunk_moves, family, direction)), axis=0))
 
 
-def _moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[tuple[float, float]]:
-    """The largest move of the predictor, and the largest that lowers a row's likelihood."""
-    move, y = matrix.times(direction), matrix.frame.y
-    size = (
-        np.abs(move) if matrix.frame.weights is None else np.abs(move) * (matrix.frame.weights > 0)
-    )
-    wrong = np.where(move > 0, y < family.bounds[1], y > family.bounds[0])
-    return [(size.max(initial=0), (size * wrong).max(initial=0))]
+def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[_Moves]:
+    move, frame = matrix.times(direction), matrix.frame
+    size = np.abs(move)
+    if frame.weights is not None:
+        size *= frame.weights > 0
+    harms = np.where(move > 0, frame.y < family.bounds[1], frame.y > family.bounds[0])
+    return [_Moves(size.max(initial=0), (size * harms).max(initial=0))]

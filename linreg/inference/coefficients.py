@@ -21,14 +21,14 @@ def coefficient_table(fit: Fit, with_aliased: bool = False) -> Table:
         values, names = values[fit.solution.kept], names[fit.solution.kept]
     letter = "z" if fit.test_df == np.inf else "t"
     columns = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
-    return Table.of(values, names, columns, footer=covariance_note(fit))
+    return Table.of(values, names, columns, footer=footer(fit))
 
 
 def covariance(fit: Fit) -> Table:
     root = fit.solution.padded(fit.root, np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
         values = root @ root.T if fit.rank else np.full((len(root), len(root)), np.nan)
-    return Table.of(values, fit.design.names, fit.design.names, footer=covariance_note(fit))
+    return Table.of(values, fit.design.names, fit.design.names, footer=footer(fit))
 
 
 def wald_intervals(fit: Fit, level: float) -> Floats:
@@ -37,4 +37,10 @@ def wald_intervals(fit: Fit, level: float) -> Floats:
 
 
 def covariance_note(fit: Fit) -> str:
-    return "" if fit.sandwich is None else f"Robust covariance: {fit.sandwich.description}"
+    sandwich = fit.sandwich
+    return "" if sandwich is None else f"Robust covariance: {sandwich.description}{sandwich.caveat}"
+
+
+def footer(fit: Fit) -> str:
+    """What goes under every table of a fit."""
+    return "\n".join(filter(None, [covariance_note(fit), *fit.notes]))

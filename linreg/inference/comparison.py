@@ -1,6 +1,7 @@
 """R's `anova` of several fits: each is tested against the one before."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.inference.nesting import is_nested, kind_of, require_same_rows, wald_between
+from linreg.inference.nesting import is_nested, kind_of, wald_between
+from linreg.inference.same_rows import in_order_of, require_same_rows
 from linreg.inference.sandwich import as_robust_as
 from linreg.inference.sequential import deviance_test
 from linreg.inference.tables import formula_text, table_of_tests, wald_test
@@ -17,45 +19,54 @@ from linreg.report.table import Table
 
 
 def comparison_table(fits: Sequence[Fit]) -> Table:
-    if len(kinds := list(dict.fromkeys(map(kind_of, fits)))) > 1:
-        raise LinregError(
-            f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
-            "Use compare() to see them side by side."
-        )
-    if not all(require_same_rows([fit.data for fit in fits])):
-        raise LinregError("The models have different weights. Fit them with the same weights=.")
-    pairs = [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
-    for number, (small, large) in enumerate(pairs, 1):
-        if not is_nested(small, large):
-            raise LinregError(
-                f"Models {number} and {number + 1} are not nested: {small.spec.formula.text} is "
-                f"not a special case of {large.spec.formula.text}. Use compare() to weigh them by "
-                "AIC or cross-validation."
-            )
+    pairs = _nested_pairs(fits)
     df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
-    largest, rows = max(fits, key=lambda fit: fit.rank), range(1, len(fits) + 1)
-    room = len(str(len(fits)))
-    models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in enumerate(fits, 1))
+    largest = max(fits, key=lambda fit: fit.rank)
     if (pattern := _robust_one(fits)) is not None:
         statistics = [np.nan, *(robust_statistic(a, b, pattern) for a, b in pairs)]
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
+        title = "Wald test"
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
-        return table_of_tests(largest, columns, rows, f"Wald test\n\n{models}")
-    if isinstance(largest, GeneralizedFit):
+    elif isinstance(largest, GeneralizedFit):
         title = "Analysis of Deviance Table"
         columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
+        columns |= deviance_test(largest, drops, df)
     else:
         title = "Analysis of Variance Table"
         columns = {"Res.Df": df_residual, "RSS": deviances, "Df": df, "Sum of Sq": drops}
-    return table_of_tests(
-        largest, columns | deviance_test(largest, drops, df), rows, f"{title}\n\n{models}"
-    )
+        columns |= deviance_test(largest, drops, df)
+    numbered, room = list(enumerate(fits, 1)), len(str(len(fits)))
+    models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in numbered)
+    notes = tuple(f"Model {i}: {note}" for i, fit in numbered for note in fit.notes)
+    rows = range(1, len(fits) + 1)
+    return table_of_tests(replace(largest, notes=notes), columns, rows, f"{title}\n\n{models}")
 
 
 def robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:
     large = large if large.sandwich else as_robust_as(large, pattern)
     return require_testable(wald_between(small, large), large)
+
+
+def _nested_pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
+    """Each fit with the next, the smaller first. Fits that cannot be compared are refused."""
+    if len(kinds := list(dict.fromkeys(map(kind_of, fits)))) > 1:
+        raise LinregError(
+            f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
+            "Use compare() to see them side by side."
+        )
+    if not all(require_same_rows([in_order_of(fits[0].data, fit.data) for fit in fits])):
+        raise LinregError("The models have different weights. Fit them with the same weights=.")
+    pairs = [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
+    for number, (small, large) in enumerate(pairs, 1):
+        if not is_nested(small, large):
+            offsets = ", offsets included" if small.has_offset or large.has_offset else ""
+            raise LinregError(
+                f"Models {number} and {number + 1} are not nested: {small.spec.formula.text} is "
+                f"not a special case of {large.spec.formula.text}{offsets}. Use compare() to weigh "
+                "them by AIC or cross-validation."
+            )
+    return pairs
 
 
 def _robust_one(fits: Sequence[Fit]) -> Fit | None:

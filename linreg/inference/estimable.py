@@ -30,10 +30,8 @@ class Estimable:
         return cls(relations, MARGIN * slack, fit.solution.padded(fit.solution.inverse))
 
     def rows_of(self, matrix: ModelMatrix) -> Mask:
-        reach, obeyed = (
-            np.sqrt(matrix.squared_lengths(self.inverse)),
-            np.ones(len(matrix.frame), bool),
-        )
+        reach = np.sqrt(matrix.squared_lengths(self.inverse))
+        obeyed = np.ones(len(matrix.frame), bool)
         for part, departures in matrix.products(self.relations):
             obeyed[part] = self._within(departures, reach[part])
         return obeyed

@@ -13,50 +13,42 @@ from linreg.fitting.generalized import GeneralizedFit
 from linreg.formula.formula import Term
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.sandwich import as_robust_as
-from linreg.inference.tables import f_test, response_line, table_of_tests, wald_test
+from linreg.inference.tables import f_test, response_line, table_of_tests, wald_table
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table
 
+NUMERALS = {"2": "II", "II": "II", "3": "III", "III": "III"}
+
 
 def marginal_table(fit: Fit, kind: int | str) -> Table:
-    if str(kind).upper() not in ("2", "3", "II", "III"):
+    if (numeral := NUMERALS.get(str(kind).upper())) is None:
         raise LinregError(
             f"type must be 2, 3, 'II' or 'III'; got {kind!r}. For Type I, use anova()."
         )
     fit.require_residual_df("Anova", int(fit.estimates_dispersion))
-    by_ratio = isinstance(fit, GeneralizedFit) and fit.sandwich is None
-    third = str(kind).upper() in ("3", "III") or not (fit.design.terms or by_ratio)
-    if third and fit.design.factors:
-        recoded = fit.data.with_design(fit.design.with_contrast(Contrast("sum")))
-        fit.require_full_rank("A Type III test")
-        fit = as_robust_as(fit.refitted(recoded), fit)
-    if third:
-        fit.require_full_rank("A Type III test")
-    tested = list(range(-(third and fit.design.intercept and not by_ratio), len(fit.design.terms)))
-    loss = cache(lambda dropped: np.array(cost_of_dropping(fit, dropped)))
-    relatives = [frozenset() if third else found for found in containing(fit.design.plain_terms)]
-    relatives.append(frozenset())  # of the intercept
-    rises = [
-        loss(relatives[i] | {i}) - loss(relatives[i]) for i in tracked(tested, "Terms", len(tested))
-    ]
-    rise, df = np.reshape(rises, (-1, 2)).T
-    rise = np.where(df > 0, rise.clip(0), np.nan)
-    rows = [[*fit.design.labels, "(Intercept)"][i] for i in tested]
-    tests = f"(Type {'III' if third else 'II'} tests)"
+    by_likelihood = isinstance(fit, GeneralizedFit) and fit.sandwich is None
+    if not fit.design.terms and not by_likelihood:
+        numeral = "III"  # as in car, which then tests the intercept
+    if numeral == "III":
+        fit = _sum_coded(fit)
+        intercept = [-1] if fit.design.intercept and not by_likelihood else []
+        set_aside = dict.fromkeys(intercept + fit.all_terms[1:], frozenset[int]())
+    else:
+        set_aside = dict(enumerate(containing(fit.design.plain_terms)))
+    rises, df = _rises(fit, set_aside)
+    rows = ["(Intercept)" if i < 0 else fit.design.labels[i] for i in set_aside]
+    title = f"Analysis of Deviance Table (Type {numeral} tests)"
     if fit.sandwich is not None:
-        return wald_table(fit, rise, df, rows, f"Analysis of Deviance Table {tests}")
-    if by_ratio:
-        scaled = ratio(rise, fit.dispersion)
+        return wald_table(fit, rises, df, rows, title)
+    if by_likelihood:
+        scaled = ratio(rises, fit.dispersion)
         columns = {"LR Chisq": scaled, "Df": df, "Pr(>Chisq)": chi_squared_tail(scaled, df)}
-        return table_of_tests(
-            fit, columns, rows, f"Analysis of Deviance Table {tests}\n\n{response_line(fit)}"
-        )
-    columns = {"Sum Sq": [*rise, fit.deviance], "Df": [*df, fit.df_residual]}
-    columns |= f_test(rise, df, fit.dispersion, fit.df_residual, "F value")
-    return table_of_tests(
-        fit, columns, [*rows, "Residuals"], f"Anova Table {tests}\n\n{response_line(fit)}"
-    )
+    else:
+        title, rows = f"Anova Table (Type {numeral} tests)", [*rows, "Residuals"]
+        columns = {"Sum Sq": [*rises, fit.deviance], "Df": [*df, fit.df_residual]}
+        columns |= f_test(rises, df, fit.dispersion, fit.df_residual, "F value")
+    return table_of_tests(fit, columns, rows, f"{title}\n\n{response_line(fit)}")
 
 
 def cost_of_dropping(fit: Fit, dropped: frozenset[int]) -> tuple[float, int]:
@@ -68,7 +60,7 @@ def cost_of_dropping(fit: Fit, dropped: frozenset[int]) -> tuple[float, int]:
     if not isinstance(fit, GeneralizedFit):  # for least squares, the two are the same
         return wald_for_dropping(fit, fit.solution.inverse, dropped)
     deviance, rank = fit.submodel(term for term in fit.all_terms if term not in dropped)
-    return deviance - fit.deviance, fit.rank - rank
+    return (max(deviance - fit.deviance, 0.0) if rank < fit.rank else 0.0), fit.rank - rank
 
 
 def containing(terms: Sequence[Term]) -> list[frozenset[int]]:
@@ -83,9 +75,21 @@ def containing(terms: Sequence[Term]) -> list[frozenset[int]]:
     ]
 
 
-def wald_table(fit: Fit, statistics: Floats, df: Floats, rows: list[str], title: str) -> Table:
-    residuals = fit.test_df < np.inf
-    columns = {"Df": [*df, *[fit.test_df] * residuals]} | wald_test(fit, statistics, df)
-    return table_of_tests(
-        fit, columns, rows + ["Residuals"] * residuals, f"{title}\n\n{response_line(fit)}"
-    )
+def _sum_coded(fit: Fit) -> Fit:
+    """The same fit, in the coding under which a Type III test depends on no baseline."""
+    fit.require_full_rank("A Type III test")
+    if not fit.design.factors:
+        return fit
+    recoded = fit.refitted(fit.data.with_design(fit.design.with_contrast(Contrast("sum"))))
+    recoded.require_full_rank("A Type III test")
+    return as_robust_as(recoded, fit)
+
+
+def _rises(fit: Fit, set_aside: dict[int, frozenset[int]]) -> tuple[Floats, Floats]:
+    """What dropping each term costs once some others are set aside, and on how many df."""
+    cost = cache(lambda dropped: np.array(cost_of_dropping(fit, dropped)))
+    tests = tracked(set_aside.items(), "Terms", len(set_aside))
+    with np.errstate(invalid="ignore"):  # both costs may be infinite
+        changes = [cost(others | {term}) - cost(others) for term, others in tests]
+    rises, df = np.reshape(changes, (-1, 2)).T
+    return np.where(df > 0, rises.clip(0), np.nan), df

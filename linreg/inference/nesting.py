@@ -1,84 +1,38 @@
-"""Whether two fits can be compared, and whether one lies inside the other.
+"""Whether one fit lies inside another.
 
 Nesting is by column space, whatever the terms are called. If the small model's columns are not
 all inside the large one's, neither is a random combination of them, so one regression settles it.
+The gap between the two offsets must lie inside too.
 """
-
-from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.design.model_data import ModelData
-from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
+from linreg.inference.same_rows import in_order_of, require_same_rows
 from linreg.inference.wald import in_kept_columns, wald_within
-from linreg.solve.least_squares import column_noise
-from linreg.solve.triangle import Triangle, triangular
+from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
+from linreg.solve.triangle import Triangle
 
-OUTSIDE_SHARE = 1e-7
+__all__ = ["is_nested", "kind_of", "require_same_rows", "wald_between"]
 
-COMMON_ROWS = (
-    "To put them on common rows, fit each to data.dropna(subset=[...]) with every column that any "
-    "of them uses, and with the same subset=."
-)
-
-
-def require_same_rows(models: Sequence[ModelData]) -> list[bool]:
-    """Refuse other rows or another response. Say which have the weights of the one before."""
-    same_weights = []
-    for number, (first, other) in enumerate(pairwise(models), 1):
-        pair = f"Models {number} and {number + 1}"
-        a, b = first.tally.weighted, other.tally.weighted
-        if a == b:
-            a, b = first.tally.complete, other.tally.complete
-        if a != b:
-            raise LinregError(
-                f"{pair} were fitted to different rows: {a:,} and {b:,}. {COMMON_ROWS}"
-            )
-        labels, responses, weights = first.reduce_beside(other, _differences)
-        if first.held is None or other.held is None:  # each read its own source when it was fitted
-            responses += not np.isclose(
-                first.tally.total_response, other.tally.total_response, 1e-9
-            )
-        names = [str(data.spec.formula.response) for data in (first, other)]
-        if responses and labels and names[0] == names[1]:
-            raise LinregError(
-                f"{pair} were fitted to different rows, though {a:,} each. {COMMON_ROWS}"
-            )
-        if responses:
-            raise LinregError(
-                f"{pair} have different responses ({names[0]} and {names[1]}, whose values "
-                "differ), so they cannot be compared. Use one response and the same rows."
-            )
-        same_weights.append(not weights)
-    return same_weights
+OUTSIDE_SHARE = 1e-7  # R's tolerance for a column that depends on others
 
 
 def kind_of(fit: Fit) -> str:
     if isinstance(fit, GeneralizedFit):
         return f"glm with the {fit.family.name} family and {fit.family.link.name} link"
-    return "lm"
+    return "linear model"
 
 
 def is_nested(small: Fit, large: Fit) -> bool:
     if kind_of(small) != kind_of(large) or small.rank > large.rank:
         return False
-    mixture = (
-        np.random.default_rng(0).uniform(1, 2, (small.rank, 1))
-        * (-1) ** np.arange(small.rank)[:, None]
-    )
-    combination = small.solution.padded(small.solution.inverse @ mixture)
-    triangle = _beside(small, large, combination)
-    kept = triangle[:, large.design.first + large.solution.kept]
-    outside = norms(triangular(np.hstack([kept, triangle[:, -2:]]))[large.rank :, -2:], axis=0)
-    noise = column_noise(small.triangle, small.design.precision)[small.design.first : -1]
-    share = OUTSIDE_SHARE + float(noise @ np.abs(combination[:, 0])) / max(small.rank, 1) ** 0.5
-    spread = norms(triangle[int(large.design.intercept) :, -2:], axis=0)
-    return bool((outside <= share * spread + 1e-12 * norms(triangle[:, -2:], axis=0)).all())
+    combination, rounding = _random_combination(small)
+    triangle = _beside(small, large, combination[:, None])
+    return _is_inside(large, triangle, -2, rounding) and _is_inside(large, triangle, -1, 0.0)
 
 
 def wald_between(small: Fit, large: Fit) -> float:
@@ -88,28 +42,48 @@ def wald_between(small: Fit, large: Fit) -> float:
     return wald_within(large, large.root, coordinates[:, :-1], coordinates[:, -1])
 
 
+def _random_combination(fit: Fit) -> tuple[Floats, float]:
+    """Coefficients that mix every direction of the fit alike, and the rounding in the mixture."""
+    triangle, kept = fit.triangle, fit.design.first + fit.solution.kept
+    inverse = fit.solution.inverse
+    if isinstance(fit, GeneralizedFit):  # its working weights can all but hide some rows
+        triangle = _factor(
+            fit.data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
+        )
+        inverse = least_squares(triangle[:, [*kept, -1]], np.zeros(fit.rank)).inverse
+    mixture = inverse @ np.random.default_rng(0).uniform(1, 2, fit.rank)
+    rounding = column_noise(triangle, fit.design.precision)[kept] @ np.abs(mixture)
+    return fit.solution.padded(mixture), float(rounding)
+
+
+def _is_inside(large: Fit, triangle: Floats, column: int, rounding: float) -> bool:
+    """Whether rounding accounts for all that the large model leaves of one of the last columns."""
+    kept = large.design.first + large.solution.kept
+    regression = least_squares(triangle[:, [*kept, column]], np.zeros(large.rank))
+    noise = column_noise(triangle[:, :-1], large.design.precision)[kept]
+    rounding += float(noise @ np.abs(regression.coefficients))
+    spread = float(norms(triangle[1:, column], axis=0))
+    return regression.residual_norm <= OUTSIDE_SHARE * spread + rounding
+
+
 def _beside(small: Fit, large: Fit, combinations: Floats) -> Floats:
     """The triangle of the large model, combinations of the small one, and the gap in offsets."""
 
     def triangle(mine: ModelMatrix, theirs: ModelMatrix) -> Triangle | None:
-        offsets = [0.0 if m.frame.offset is None else m.frame.offset for m in (mine, theirs)]
-        gap = np.broadcast_to(offsets[0] - offsets[1], len(mine.frame))
-        return theirs.triangle(*mine.times(combinations).T, gap, weights=theirs.frame.weights)
+        extras = [*mine.times(combinations).T, _offset_gap(mine, theirs)]
+        return theirs.triangle(*extras, weights=theirs.frame.weights)
 
-    result = small.data.reduce_beside(large.data, triangle)
-    assert result is not None
-    return result.factor
+    return _factor(in_order_of(large.data, small.data).reduce_beside(large.data, triangle))
 
 
-def _differences(first: ModelMatrix, second: ModelMatrix) -> tuple[int, int, int]:
-    """Whether the labels, the responses and the weights differ."""
-    a, b = first.frame, second.frame
-    labels = not a.rows.index.equals(b.rows.index)
-    if len(a) != len(b):
-        return 1, 1, 0
-    weights = [1.0 if frame.weights is None else frame.weights for frame in (a, b)]
-    return labels, not _equal(a.y, b.y), not _equal(*weights)
+def _offset_gap(first: ModelMatrix, second: ModelMatrix) -> Floats:
+    """Zero where the offsets differ by rounding alone, as log(a*b) and log(a) + log(b) do."""
+    none = np.zeros(len(first.frame))
+    a, b = (none if m.frame.offset is None else m.frame.offset for m in (first, second))
+    gap = a - b
+    return none if np.abs(gap).max(initial=0) <= STORAGE_NOISE * np.abs(a).max(initial=0) else gap
 
 
-def _equal(a: Floats | float, b: Floats | float) -> bool:
-    return bool(np.all(a == b)) or np.allclose(a, b, rtol=1e-12, atol=0)
+def _factor(triangle: Triangle | None) -> Floats:
+    assert triangle is not None  # some row of a fit has weight
+    return triangle.factor

@@ -1,5 +1,7 @@
 """Predictions, with their standard errors and intervals."""
 
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -7,11 +9,11 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, one_of, warn
+from linreg.fitting.families import GAUSSIAN, Family, prior_weights
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.fitting.linear import linear_predictor
-from linreg.fitting.links import LINKS
-from linreg.inference.distributions import critical_value, ratio
+from linreg.inference.distributions import critical_value
 from linreg.inference.estimable import Estimable
 
 
@@ -27,56 +29,89 @@ def predictions(
 ) -> Any:
     interval = one_of("interval", interval or "none", ("none", "confidence", "prediction"))
     on_response = one_of("type", scale, ("link", "response")) == "response"
-    link = fit.family.link if isinstance(fit, GeneralizedFit) and on_response else LINKS["identity"]
     if interval == "prediction":
         _check_prediction_interval(fit, newdata, weights)
-    columns = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * bool(se_fit)]
-    coefficients, multiplier = fit.solution.coefficients, critical_value(level, fit.test_df)
-    root, sigma = (fit.solution.padded(fit.root), fit.scale) if len(columns) > 1 else (None, 0.0)
-    estimable = Estimable.of(fit) if len(fit.aliased) else None
-    equal_weights = 1.0 / weights if isinstance(weights, int | float) else None
-
-    def predict(matrix: ModelMatrix) -> Floats:
-        eta = linear_predictor(matrix, coefficients)
-        if estimable is not None and not (determined := estimable.rows_of(matrix)).all():
-            eta[~determined] = np.nan
-            warn(
-                f"{(~determined).sum():,} prediction(s) are not estimable from this rank-deficient "
-                "fit, and are NaN."
-            )
-        with np.errstate(all="ignore"):
-            results = [link.inverse(eta)]
-            if root is None:
-                return results[0]
-            variance = matrix.squared_lengths(root) + 0 * eta
-            if interval != "none":
-                row_weights = 1.0 if matrix.frame.weights is None else matrix.frame.weights
-                noise = (
-                    sigma * sigma * (equal_weights or ratio(1, row_weights))
-                    if interval == "prediction"
-                    else 0
-                )
-                margin = multiplier * np.sqrt(variance + noise)
-                ends = link.inverse(eta - margin), link.inverse(eta + margin)
-                results += (
-                    ends if link.name not in ("inverse", "1/mu^2") else _falling(ends, eta, margin)
-                )
-            if se_fit:
-                results.append(np.sqrt(variance) * np.abs(link.slope(eta, results[0])))
-        return np.array(results).T
-
-    layout = columns if len(columns) > 1 else None
-    if newdata is None:
-        return fit.data.per_row(predict, layout)
-    return fit.data.per_new_row(newdata, predict, layout, None if equal_weights else weights)
-
-
-def _falling(ends: tuple[Floats, Floats], eta: Floats, margin: Floats) -> tuple[Floats, Floats]:
-    """Under a falling link the ends change places, and one is infinite past the pole at zero."""
-    crosses = np.abs(eta) <= margin
-    return np.where(crosses & (eta < 0), -np.inf, ends[1]), np.where(
-        crosses & (eta > 0), np.inf, ends[0]
+    common_weight = None
+    if isinstance(weights, Real):
+        common_weight, weights = float(weights), None
+    multiplier = critical_value(level, fit.test_df)
+    uncertainty = None
+    if se_fit or interval != "none":
+        unit = fit.scale if fit.scale > 0 else 1.0
+        root = fit.solution.padded(fit.root) / unit
+        noise = (fit.scale / unit) ** 2 if interval == "prediction" else 0.0
+        uncertainty = _Uncertainty(unit, root, noise, common_weight, multiplier)
+    predict = _Predictor(
+        fit.solution.coefficients,
+        fit.family if isinstance(fit, GeneralizedFit) and on_response else GAUSSIAN,
+        Estimable.of(fit) if len(fit.aliased) else None,
+        uncertainty,
+        with_interval=interval != "none",
+        with_errors=bool(se_fit),
     )
+    if newdata is None:
+        return fit.data.per_row(predict, predict.layout)
+    return fit.data.per_new_row(newdata, predict, predict.layout, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class _Uncertainty:
+    """Spreads are squared in units of sigma, so that no scale makes them overflow or vanish."""
+
+    unit: float
+    root: Floats  # of the coefficients' covariance
+    noise: float  # the variance of a new response of weight 1; zero when the mean is predicted
+    common_weight: float | None
+    multiplier: float
+
+    def errors_and_margins(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+        variance = total = matrix.squared_lengths(self.root)
+        if self.noise:
+            total = variance + self.noise / (self.common_weight or prior_weights(matrix.frame))
+        return self.unit * np.sqrt(variance), self.multiplier * self.unit * np.sqrt(total)
+
+
+@dataclass(frozen=True, eq=False)
+class _Predictor:
+    """A function of a chunk, small enough to send to a worker."""
+
+    coefficients: Floats
+    family: Family  # its link takes the predictor to the scale that was asked for
+    estimable: Estimable | None
+    uncertainty: _Uncertainty | None
+    with_interval: bool
+    with_errors: bool
+
+    @property
+    def layout(self) -> list[str] | None:
+        extras = ["lwr", "upr"] * self.with_interval + ["se_fit"] * self.with_errors
+        return ["fit", *extras] if extras else None
+
+    def __call__(self, matrix: ModelMatrix) -> Floats:
+        eta, link = self._linear_predictor(matrix), self.family.link
+        with np.errstate(all="ignore"):
+            mean = link.inverse(eta)
+            if self.uncertainty is None:
+                return mean
+            errors, margins = self.uncertainty.errors_and_margins(matrix)
+            columns = [mean]
+            if self.with_interval:
+                columns += link.band(eta, margins)
+            if self.with_errors:
+                columns.append(errors * np.abs(link.slope(eta, mean)))
+        table = np.array(columns).T
+        table[np.isnan(mean)] = np.nan
+        return table
+
+    def _linear_predictor(self, matrix: ModelMatrix) -> Floats:
+        eta = linear_predictor(matrix, self.coefficients)
+        if self.estimable is not None and (lost := ~self.estimable.rows_of(matrix)).any():
+            eta[lost] = np.nan
+            warn(
+                f"{lost.sum():,} prediction(s) are not estimable from this rank-deficient fit, "
+                "and are NaN."
+            )
+        return eta
 
 
 def _check_prediction_interval(fit: Fit, newdata: Any, weights: Any) -> None:
@@ -85,8 +120,8 @@ def _check_prediction_interval(fit: Fit, newdata: Any, weights: Any) -> None:
             "A glm has no prediction interval, because a new response is not the mean plus normal "
             "noise. Use interval='confidence' for the mean."
         )
-    if isinstance(weights, int | float):
-        if not weights > 0:
+    if isinstance(weights, Real):
+        if not float(weights) > 0:
             raise LinregError(f"weights must be positive; got {weights!r}.")
     elif newdata is None and weights is not None:
         raise LinregError(

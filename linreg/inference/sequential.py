@@ -5,8 +5,7 @@ import numpy as np
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.marginal import wald_table
-from linreg.inference.tables import f_test, response_line, table_of_tests
+from linreg.inference.tables import f_test, response_line, table_of_tests, wald_table
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table
@@ -19,11 +18,12 @@ def sequential_table(fit: Fit) -> Table:
 
 
 def _of_variance(fit: Fit) -> Table:
-    terms, n_terms = fit.design.assign[fit.solution.kept] + 1, len(fit.design.terms) + 1
-    df = np.bincount(terms, minlength=n_terms)[1:]
-    squares = np.bincount(terms, fit.solution.effects**2, n_terms)[1:][df > 0]
-    rows = [label for label, count in zip(fit.design.labels, df, strict=True) if count]
-    df = df[df > 0]
+    assign, n_terms = fit.design.assign[fit.solution.kept], len(fit.design.terms)
+    with np.errstate(over="ignore"):
+        squares = np.bincount(assign + 1, fit.solution.effects**2, n_terms + 1)[1:]
+    df = np.bincount(assign + 1, minlength=n_terms + 1)[1:]
+    shown = np.flatnonzero(df)  # R leaves out a term that is wholly aliased
+    rows, squares, df = [fit.design.labels[i] for i in shown], squares[shown], df[shown]
     all_df, all_squares = [*df, fit.df_residual], [*squares, fit.deviance]
     columns = {"Df": all_df, "Sum Sq": all_squares, "Mean Sq": ratio(all_squares, all_df)}
     columns |= f_test(squares, df, fit.dispersion, fit.df_residual, "F value")
@@ -33,12 +33,13 @@ def _of_variance(fit: Fit) -> Table:
 
 def _of_deviance(fit: GeneralizedFit) -> Table:
     models = [(fit.null_deviance, int(fit.design.intercept))]
-    models += [
-        fit.submodel(range(-1, i)) for i in tracked(range(1, len(fit.design.terms)), "Terms")
-    ]
-    models += [(fit.deviance, fit.rank)] if fit.design.terms else []
+    for n_terms in tracked(range(1, len(fit.design.terms)), "Terms"):
+        models.append(fit.submodel(range(-1, n_terms)))
+    if fit.design.terms:
+        models.append((fit.deviance, fit.rank))
     deviances, ranks = np.array(models).T
-    df, drops = np.diff(ranks, prepend=np.nan), (-np.diff(deviances, prepend=np.nan)).clip(0)
+    df = np.diff(ranks, prepend=np.nan)
+    drops = np.where(df == 0, 0.0, -np.diff(deviances, prepend=np.nan)).clip(0)
     columns = {"Df": df, "Deviance": drops, "Resid. Df": fit.nobs - ranks, "Resid. Dev": deviances}
     heading = (
         f"Analysis of Deviance Table\n\nModel: {fit.family.name}, link: {fit.family.link.name}\n\n"
@@ -56,6 +57,7 @@ def deviance_test(fit: Fit, drops: np.ndarray, df: np.ndarray) -> dict[str, np.n
 
 
 def _by_wald(fit: Fit) -> Table:
+    """Each term's statistic is that of it and all later terms, less that of the later ones."""
     end = len(fit.design.terms)
     tails = np.array([wald_for_dropping(fit, fit.root, range(i, end)) for i in range(end + 1)])
     statistics, df = -np.diff(tails, axis=0).T

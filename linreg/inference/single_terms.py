@@ -1,6 +1,7 @@
 """R's `drop1` and `add1`: the fit beside each model that is one term away."""
 
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def addable(present: Sequence[Term], scope: Sequence[Term]) -> list[Term]:
 
 def scope_text(scope: str | Sequence[str]) -> str:
     if isinstance(scope, list | tuple):
-        return "~ " + " + ".join(map(str, scope))
+        return "~ " + (" + ".join(map(str, scope)) or "1")
     if not isinstance(scope, str):
         raise LinregError(f"A scope is text, such as '~ . + x + z'; got {scope!r}.")
     return scope if "~" in scope else f"~ {scope}"
@@ -81,9 +82,12 @@ def scope_text(scope: str | Sequence[str]) -> str:
 
 def criterion(fit: Fit, deviances: Floats, ranks: Floats, k: float) -> Floats:
     """R's AIC for models near the fit. For a linear model it leaves out a constant."""
+    if not isinstance(k, Real) or not 0 <= k < np.inf:
+        raise LinregError(f"k must be zero or more, such as 2 or log(n); got {k!r}.")
     misfit = _misfit(fit, deviances)
     if isinstance(fit, GeneralizedFit):
-        misfit = misfit - _misfit(fit, np.array(fit.deviance)) + fit.aic - 2 * fit.rank
+        with np.errstate(invalid="ignore"):  # a perfect fit's is infinite
+            misfit = misfit - _misfit(fit, np.array(fit.deviance)) + fit.aic - 2 * fit.rank
     return misfit + k * ranks
 
 
@@ -92,7 +96,7 @@ def neighbour_columns(fit: Fit, changes: Floats, df: Floats, k: float, adding: b
     if fit.sandwich is not None:
         return {"Df": df} | wald_test(fit, changes, df)
     sign = 1 if adding else -1
-    deviances = (fit.deviance - sign * np.nan_to_num(changes)).clip(0)
+    deviances = (fit.deviance - sign * np.append(0.0, changes[1:])).clip(0)
     ranks = fit.rank + sign * np.nan_to_num(df)
     aic = criterion(fit, deviances, ranks, k)
     if not isinstance(fit, GeneralizedFit):
@@ -101,7 +105,8 @@ def neighbour_columns(fit: Fit, changes: Floats, df: Floats, k: float, adding: b
         columns = {"Df": df, "Sum of Sq": changes, "RSS": deviances, "AIC": aic}
         return columns | f_test(changes, df, variance, df_residual, "F value")
     misfit = _misfit(fit, deviances)
-    statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
+    with np.errstate(invalid="ignore"):
+        statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
     return {
         "Df": df,
         "Deviance": deviances,

@@ -1,7 +1,7 @@
 """What `print` and `summary` show of a fit."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -82,12 +82,9 @@ class LinearSummary(Exportable):
 
     def _parts(self) -> Iterable[Part]:
         fit, fstatistic = self._fit, self.fstatistic
-        held = fit.data.held
-        residuals = (
-            None
-            if held is None
-            else pd.Series(fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
-        )
+        held, residuals = fit.data.held, None
+        if held is not None:
+            residuals = pd.Series(fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
         yield from summaries.lm_summary_parts(
             call=call_text(fit),
             residuals=residuals,
@@ -196,7 +193,7 @@ def remarks(fit: Fit) -> list[str]:
     return ["", *filter(None, lines)] if any(lines) else []
 
 
-def _deviances(fit: GeneralizedFit) -> dict:
+def _deviances(fit: GeneralizedFit) -> dict[str, Any]:
     return {
         "df_null": fit.nobs - fit.design.intercept,
         "df_residual": fit.df_residual,

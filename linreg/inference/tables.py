@@ -7,21 +7,24 @@ import numpy as np
 
 from linreg.fitting.fit import Fit
 from linreg.formula.syntax import wrapped
-from linreg.inference.coefficients import covariance_note
+from linreg.inference.coefficients import footer
 from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
 from linreg.report.table import Table
 
 Columns = dict[str, Any]
 
+F_COLUMNS = ("F", "F value", "Pr(>F)")
+
 
 def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
     """Columns that are too short end in blanks, as those of a Residuals row do."""
     values = np.full((len(rows), len(columns)), np.nan)
-    for j, column in enumerate(columns.values()):
-        values[: len(column), j] = column
-    footer = "\n".join(filter(None, [covariance_note(fit), *fit.notes]))
+    for j, (name, column) in enumerate(columns.items()):
+        if not (fit.is_constant and name in F_COLUMNS):  # a ratio of two rounding errors
+            values[: len(column), j] = column
+    values += 0.0  # turns -0.0 into 0.0
     return Table.of(
-        values, list(rows), list(columns), heading=heading, footer=footer, style="anova"
+        values, list(rows), list(columns), heading=heading, footer=footer(fit), style="anova"
     )
 
 
@@ -36,6 +39,14 @@ def wald_test(fit: Fit, statistics: Any, df: Any) -> Columns:
     if fit.test_df < np.inf:
         return f_test(statistics, np.abs(df), 1.0, fit.test_df)
     return {"Chisq": statistics, "Pr(>Chisq)": chi_squared_tail(statistics, np.abs(df))}
+
+
+def wald_table(fit: Fit, statistics: Any, df: Any, rows: list[str], title: str) -> Table:
+    """A robust fit's tests of its terms. F tests end in a row with their residual df."""
+    columns = {"Df": df} | wald_test(fit, statistics, df)
+    if fit.test_df < np.inf:
+        columns["Df"], rows = [*df, fit.test_df], [*rows, "Residuals"]
+    return table_of_tests(fit, columns, rows, f"{title}\n\n{response_line(fit)}")
 
 
 def formula_text(fit: Fit) -> str:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linreg.design.matrix import ModelMatrix
@@ -49,10 +48,9 @@ class Model(Printout):
 
         def missing(matrix: ModelMatrix) -> pd.DataFrame:
             rows = matrix.frame.rows
-            table = pd.DataFrame(
-                {k: rows.missing.get(k, False) for k in labels}, rows.labels, dtype=bool
-            )
-            return table[np.zeros(len(table), bool) if rows.complete is None else ~rows.complete]
+            flags = {label: rows.missing.get(label, False) for label in labels}
+            table = pd.DataFrame(flags, rows.labels, dtype=bool)
+            return table[table.any(axis="columns").to_numpy()]
 
         return self._data.gather(missing, labels, dtype=bool)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.design.reading import read
 from linreg.design.specification import specify
-from linreg.errors import LinregError
+from linreg.errors import LinregError, warn
 from linreg.fitting.linear import LinearFit
 from linreg.inference.coefficients import coefficient_table
 from linreg.models.base import matrix_of
@@ -103,6 +103,8 @@ def summarize(fit: Any) -> pd.DataFrame:
     lstat      -0.9500    0.039 -24.528    0.0
     """
     (record,) = fits_of([fit])
+    for doubt in record.doubts:  # a plain DataFrame has no place to say it
+        warn(doubt)
     table = coefficient_table(record, with_aliased=True)
     return islp.coefficient_layout(table, record.design.bracketed_names)
 
@@ -118,11 +120,9 @@ def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
     if not all(isinstance(record, LinearFit) for record in fits_of([fit, *others])):
         raise LinregError("anova_lm() is for linear models. For a glm, use anova().")
     table = anova(fit, *others)
-    return (
-        islp.comparison_layout(table)
-        if others
-        else islp.sequential_layout(table.rename(columns={"F": "F value"}))
-    )
+    if others:
+        return islp.comparison_layout(table)
+    return islp.sequential_layout(table.rename(columns={"F": "F value"}))  # a robust fit's name
 
 
 def model_matrix(

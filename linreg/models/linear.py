@@ -22,11 +22,6 @@ class LinearModel(Testing[LinearFit], Checking[LinearFit], Choosing[LinearFit]):
     __slots__ = ()
 
     @property
-    def sigma(self) -> float:
-        """The residual standard error."""
-        return self._fit.scale
-
-    @property
     def r_squared(self) -> float:
         """The share of variation explained: about the mean, or about zero with no intercept."""
         return self._fit.r_squared

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
@@ -68,8 +69,8 @@ class Regression(Model, Generic[SomeFit]):
 
     @property
     def sigma(self) -> float:
-        """The residual standard error: the root of `deviance / df_residual`."""
-        return (self.deviance / self.df_residual) ** 0.5 if self.df_residual else float("nan")
+        """The residual standard error; for a glm, the root of the dispersion."""
+        return self._fit.scale
 
     @property
     def loglik(self) -> float:
@@ -93,7 +94,8 @@ class Regression(Model, Generic[SomeFit]):
         (Intercept)       lstat
          34.5538409  -0.9500494
         """
-        return Vector.of(self._fit.coefficients, self._fit.design.names)
+        fit = self._fit
+        return Vector.of(fit.coefficients, fit.design.names, footer="\n".join(fit.doubts))
 
     def vcov(self) -> Table:
         """The covariance matrix of the coefficients.
@@ -178,7 +180,8 @@ class Regression(Model, Generic[SomeFit]):
         fit = self._changed(changes)
         if unknown := changes.keys() - set(OPTIONS):
             raise LinregError(
-                f"update cannot change {listed(unknown)}. It takes {listed(OPTIONS)}."
+                f"update cannot change {listed(unknown)}. It takes {listed(OPTIONS)} and tol, "
+                "and for a glm, family and link."
             )
         spec = fit.spec.updated(formula, changes, Caller())
         return self._announced(as_robust_as(fit.refitted(spec), fit))
@@ -206,7 +209,8 @@ class Regression(Model, Generic[SomeFit]):
 
 
 def tolerance(tol: float | None) -> float:
-    return fraction("tol", tol) if tol else 0.0
+    is_default = tol is None or (isinstance(tol, Real) and tol == 0)
+    return 0.0 if is_default else fraction("tol", tol)
 
 
 def fits_of(models: Sequence[Any]) -> list[Fit]:

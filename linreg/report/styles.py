@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
-from linreg.report.grid import Grid, label, width
+from linreg.arrays import Floats, Mask
+from linreg.report.grid import Grid, label, left, width
 from linreg.report.numbers import (
     format_column,
     format_p_values,
@@ -19,7 +19,7 @@ from linreg.report.numbers import (
 Numbers = dict[int, Floats]  # the numeric columns, by position
 Cells = dict[int, list[str]]
 
-BLANK = "  "  # as wide as the NA that it hides
+STATISTICS = ("F", "Cp", "Chisq")  # and any that is named as "F value" is
 
 
 def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
@@ -29,19 +29,18 @@ def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
 
 def text(table: pd.DataFrame) -> Grid:
     """A matrix of quoted text, which R sets flush left under its headers."""
-    widths = [max(map(width, [label(name), *table.iloc[:, j]])) for j, name in enumerate(table)]
-    padded = table.set_axis(
-        [label(n) + " " * (w - width(label(n))) for n, w in zip(table, widths, strict=True)], axis=1
-    )
-    cells = {
-        j: [cell + " " * (w - width(cell)) for cell in table.iloc[:, j]]
-        for j, w in enumerate(widths)
-    }
-    return _grid(padded, cells, 0)
+    names, columns = [], []
+    for name, column in table.items():
+        cells = [label(name), *column]
+        room = max(map(width, cells))
+        header, *body = (left(cell, room) for cell in cells)
+        names.append(header)
+        columns.append(body)
+    return Grid(list(map(label, table.index)), names, columns)
 
 
 def sparse(table: pd.DataFrame, digits: int = 7) -> Grid:
-    """The same, with blanks for what is missing, and with p-values written as in a test."""
+    """A matrix with blanks for what is missing, and with p-values written as in a test."""
     cells = {}
     for j, name in enumerate(table.columns):
         values = table.iloc[:, j].to_numpy(float)
@@ -56,10 +55,15 @@ def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
     """An analysis of variance or deviance, with blanks for what is missing."""
     numbers, p_values = _split(table)
     cells = {
-        j: format_column(_anova_values(label(table.columns[j]), values, digits), digits, nan=BLANK)
+        j: format_column(_anova_values(label(table.columns[j]), values, digits), digits)
         for j, values in numbers.items()
     }
-    return _with_p_values(table, cells, p_values, digits, nan="")
+    grid = _with_p_values(table, cells, p_values, digits, nan="NA")
+    for j, values in (numbers | p_values).items():
+        undefined = _undefined(table, label(table.columns[j]))
+        for i in np.flatnonzero(np.isnan(values)):
+            grid.columns[j][i] = "NaN" if undefined[i] else ""
+    return grid
 
 
 def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
@@ -136,9 +140,22 @@ def _with_p_values(
     return _grid(table, cells | tails, digits, codes)
 
 
+def _undefined(table: pd.DataFrame, name: str) -> Mask:
+    """The rows in which a missing value is R's NaN, from 0/0, and not its NA, for no value."""
+    if name == "Mean Sq":
+        return np.ones(len(table), bool)
+    if "Df" not in table or not (_is_statistic(name) or name == "Pr(>F)"):
+        return np.zeros(len(table), bool)
+    return (np.abs(table["Df"].to_numpy(float)) > 0) & (table.index != "Residuals")
+
+
+def _is_statistic(name: str) -> bool:
+    return name in STATISTICS or name[1:] == " value"
+
+
 def _anova_values(name: str, values: Floats, digits: int) -> Floats:
     """Statistics are rounded and counts left alone; the rest lose what their largest dwarfs."""
-    if name in ("F", "Cp", "Chisq") or name[1:] == " value":
+    if _is_statistic(name):
         return _rounded(values, _test_digits(digits))
     return values if name.endswith("Df") else np.array(zap_small(values, digits))
 

@@ -26,18 +26,26 @@ class Vector(pd.Series):
     -0.950049354
     """
 
-    _metadata = [*pd.Series._metadata, "_digits", "_gap", "_whole"]  # noqa: RUF012
+    _metadata = [*pd.Series._metadata, "_digits", "_gap", "_whole", "_footer"]  # noqa: RUF012
     _digits = 7
     _gap = 1
     _whole = False
+    _footer = ""
 
     @classmethod
     def of(
-        cls, values: Any, index: Any, *, digits: int = 7, gap: int = 1, whole: bool = False
+        cls,
+        values: Any,
+        index: Any,
+        *,
+        digits: int = 7,
+        gap: int = 1,
+        whole: bool = False,
+        footer: str = "",
     ) -> "Vector":
         """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
         vector = cls(values, axis(index), copy=False)
-        vector.__dict__.update(_digits=digits, _gap=gap, _whole=whole)
+        vector.__dict__.update(_digits=digits, _gap=gap, _whole=whole, _footer=footer)
         return vector
 
     def __repr__(self) -> str:
@@ -45,7 +53,8 @@ class Vector(pd.Series):
             return "named numeric(0)"
         grid = self._as_column(cut=True)
         text = vector_text(grid.labels or [], grid.columns[0], self._gap)
-        return f"{text}\n[{grid.left_out:,} values left out]" if grid.left_out else text
+        cut = f"[{grid.left_out:,} values left out]" if grid.left_out else ""
+        return "\n".join(filter(None, [text, cut, self._footer]))
 
     def _repr_html_(self) -> str:
         return HTML.table(self._grid(cut=True))
@@ -93,11 +102,18 @@ class Vector(pd.Series):
         column = self._as_column(cut)
         if not 0 < len(self) <= MOST_SIDE_BY_SIDE:
             return column
-        return Grid(None, column.labels or [], [[cell] for cell in column.columns[0]])
+        return Grid(
+            None, column.labels or [], [[cell] for cell in column.columns[0]], footer=self._footer
+        )
 
     def _as_column(self, cut: bool) -> Grid:
         cut = cut and len(self) > MOST_VALUES and not self._whole
         shown = self.iloc[np.r_[:ROWS_AT_EACH_END, -ROWS_AT_EACH_END:0]] if cut else self
         name = "" if self.name is None else label(self.name)
-        grid = Grid(list(map(label, shown.index)), [name], [column_cells(shown, self._digits)])
+        grid = Grid(
+            list(map(label, shown.index)),
+            [name],
+            [column_cells(shown, self._digits)],
+            footer=self._footer,
+        )
         return grid.with_gap(len(self) - len(shown)) if cut else grid

@@ -1,0 +1,63 @@
+"""Which responses a family accepts."""
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.design.frame import Frame
+from linreg.design.matrix import ModelMatrix
+from linreg.design.variables import Factor, Variable
+from linreg.errors import LinregError, listed
+from linreg.fitting.families import Family, prior_weights
+from linreg.fitting.linear import require_numeric
+
+
+def check_response(family: Family, matrix: ModelMatrix) -> None:
+    response, frame = matrix.design.response, matrix.frame
+    assert response is not None
+    if family.is_binomial:
+        _require_two_outcomes(response, frame)
+    else:
+        require_numeric(response, "For two classes, use family='binomial'.")
+    outside, wanted = _outside_range(family, frame.y)
+    if outside.any():
+        row = outside.argmax()
+        raise LinregError(
+            f"For the {family.name} family with the {family.link.name} link, {response.label} must "
+            f"be {wanted}, but row {frame.rows.index[row]} has {frame.y[row]:g}. Recode it, or "
+            "choose another family."
+        )
+
+
+def fractional_counts(family: Family, frame: Frame) -> int:
+    """The number of rows whose count is not whole, where the family needs it to be."""
+    if family.estimates_dispersion:
+        return 0
+    counts = frame.y * prior_weights(frame) if family.is_binomial else frame.y
+    return int((np.abs(counts - counts.round()) > 1e-3).sum())
+
+
+def _require_two_outcomes(response: Variable, frame: Frame) -> None:
+    if isinstance(response, Factor) and len(response.levels) != 2:
+        raise LinregError(
+            f"A binomial response needs two levels, but {response.label} has "
+            f"{len(response.levels)}: {listed(map(repr, response.levels))}. Name the event, as in "
+            f"I({response.label} == {response.levels[-1]!r}) ~ ..."
+        )
+    if frame.y.ndim > 1:
+        raise LinregError(
+            f"{response.label} must have two columns, the successes and the failures."
+        )
+
+
+def _outside_range(family: Family, y: Floats) -> tuple[Mask, str]:
+    """The rows that are out of range, and the range in words."""
+    if family.is_binomial:
+        return (y < 0) | (y > 1), "between 0 and 1"
+    if family.reaches_bounds:
+        return y < 0, "zero or more"
+    if family.is_linear:
+        return np.zeros(0, bool), "a number"
+    # The iterations start from the link of the response, so the link limits a gaussian one.
+    if (family.name, family.link.name) == ("gaussian", "inverse"):
+        return y == 0, "other than zero"
+    return y <= 0, "positive"

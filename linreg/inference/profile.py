@@ -1,0 +1,97 @@
+"""Profile likelihood: how the deviance rises as one coefficient is moved and the rest refitted.
+
+The height of the profile is the root of the rise in scaled deviance. It is nearly linear in the
+distance moved, so a secant search finds where it reaches the cutoff in two or three fits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, norms
+from linreg.errors import LinregError
+from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.irls import Pinned, iterate
+
+MAX_STEPS = 40
+CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows
+GROWTH = 3  # of the distance in one step, at most
+FARTHEST = 100  # under separation, a profile that is still low this many strides out is flat
+
+
+class _Point(NamedTuple):
+    distance: float
+    height: float
+    coefficients: Floats
+
+
+def profile_bound(fit: GeneralizedFit, j: int, side: int, cutoff: float) -> float:
+    """Coefficient j's lower (`side` -1) or upper (1) bound.
+
+    It is infinite if the profile stays flat, and NaN if the means leave their range before it.
+    """
+    root, best = fit.solution.padded(fit.root), fit.result.coefficients
+    error = float(norms(root[j], axis=0))
+    if not error > 0:
+        return best[j] if error == 0 else np.nan
+    trace = side * (root @ (root[j] / error)) / error  # how the others follow coefficient j
+    distance, farthest = cutoff * error, np.inf
+    if fit.separated:  # the standard error is no guide
+        stride = max(abs(best[j]), 1e-3 * error)
+        distance, farthest = min(distance, stride / 2), FARTHEST * stride
+    inner = last = _Point(0.0, 0.0, best)
+    outer = np.inf
+    for _ in range(MAX_STEPS):
+        point = _point(fit, j, distance, inner.coefficients + (distance - inner.distance) * trace)
+        if point is None:
+            distance = (inner.distance + distance) / 2
+            continue
+        crossing = _crossing(last, point, cutoff)
+        if abs(point.height - cutoff) < CLOSE_ENOUGH and crossing < np.inf:
+            return best[j] + side * crossing
+        if point.height >= cutoff:
+            outer = distance
+        elif distance > farthest:
+            return side * np.inf
+        else:
+            trace = (point.coefficients - inner.coefficients) / (distance - inner.distance)
+            inner = point
+        last, distance = point, _next_distance(crossing, inner.distance, outer)
+        if not inner.distance < distance < outer:  # the bracket has closed on a jump
+            break
+    return np.nan
+
+
+def _crossing(first: _Point, second: _Point, cutoff: float) -> float:
+    """The distance at which the line through two points rises to the cutoff."""
+    run, rise = second.distance - first.distance, second.height - first.height
+    return second.distance + (cutoff - second.height) * run / rise if run * rise > 0 else np.inf
+
+
+def _next_distance(crossing: float, inner: float, outer: float) -> float:
+    if outer == np.inf:
+        return min(crossing, GROWTH * inner)
+    return crossing if inner < crossing < outer else (inner + outer) / 2
+
+
+def _point(fit: GeneralizedFit, j: int, distance: float, guess: Floats) -> _Point | None:
+    """The best fit with coefficient j as in `guess`; None if none is found."""
+    kept = fit.solution.kept
+    pinned, found = Pinned(j, guess[j], kept[kept != j]), []
+    for start in (guess, None):
+        try:
+            result = iterate(
+                fit.data, fit.family, fit.tol, start=start, pinned=pinned, downhill=True
+            )
+        except LinregError:  # the means left the family's range
+            continue
+        if result.halved and not (fit.result.halved or fit.separated):
+            continue  # it stuck at the edge of the range, short of the best fit there
+        found.append(result)
+        if result.converged and not fit.separated:  # under separation, a start can mislead
+            break
+    if not found:
+        return None
+    result = min(found, key=lambda result: result.deviance)
+    height = max(result.deviance - fit.deviance, 0) ** 0.5 / fit.scale
+    return _Point(distance, height, result.coefficients)
