@@ -23,6 +23,8 @@ from linreg.design.variables import Categories, Numeric, Survey, Variable
 from linreg.errors import LinregError
 from linreg.sources.source import Chunk, merged
 
+MOST_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a pass
+
 Lessons = dict[tuple[str, int], Lesson]
 
 
@@ -77,9 +79,11 @@ def _guess(spec: Specification, learned: Learned, known: Survey, chunk: Chunk) -
         survey = {label: _with_declared_levels(seen) for label, seen in survey.items()}
     assumed: Survey = {label: Numeric(label) for label in _modelled(spec)}
     try:
-        return design_of(spec, assumed | survey | known)
+        guess = design_of(spec, assumed | survey | known)
     except LinregError:  # such as a factor that has shown only one level so far
         return None
+    unsure = [factor for label, factor in guess.factors.items() if label not in known]
+    return guess if all(len(factor.levels) <= MOST_GUESSED_LEVELS for factor in unsure) else None
 
 
 def _findings(

@@ -1,4 +1,4 @@
-"""Read the data: learn what the transforms need, find the levels, and do the first piece of work."""
+"""Read the data: learn what transforms need, find the levels, and do the first piece of work."""
 
 from dataclasses import replace
 

@@ -29,4 +29,6 @@ def as_source(data: Any) -> Source:
             "An iterator can be read only once, and a fit may need several passes. "
             f"Pass a function that returns a fresh one, as in {FUNCTION_FORM}."
         )
+    if isinstance(data, list | tuple) and data and hasattr(data[0], "columns"):
+        raise LinregError(f"To give several frames, pass a function, as in {FUNCTION_FORM}.")
     return Memory(data)

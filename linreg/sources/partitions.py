@@ -11,27 +11,27 @@ from dask.callbacks import Callback
 from linreg.errors import LinregError
 from linreg.progress import progress
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Checksums, checksums, confirmed, naming_chunk
+from linreg.sources.passes import Chunked, audit, naming_chunk
 from linreg.sources.source import Chunk, Result, merged
 
 BRANCHES = 8  # of the tree in which results are merged
 
 
-class Partitions:
+class Partitions(Chunked):
     def __init__(self, frame: Any) -> None:
+        super().__init__()
         self._frame = frame.copy()
         self._keys = {str(key): key for key in frame.columns}
         self.names = list(self._keys)
-        self.checksums: Checksums = {}
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         return _merged_over(self._tables(names)[:1], names, work)
 
     def reduce(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
-        result, found = _merged_over(
-            self._tables(names), names, lambda chunk: (work(chunk), checksums(chunk))
+        result, (found, _) = _merged_over(
+            self._tables(names), names, lambda chunk: (work(chunk), audit(chunk))
         )
-        self.checksums = confirmed(self.checksums, found)
+        self._confirm(found)
         return result
 
     def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:

@@ -2,19 +2,38 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
-import pandas as pd
+import cloudpickle
 
-from linreg.arrays import Array
-from linreg.errors import LinregError, listed
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.errors import LinregError
+from linreg.sources.checksums import Checksums, checksums, difference
+from linreg.sources.contents import Contents, contents
 from linreg.sources.source import Chunk, Source
 
-# Under None, the number of rows; under some columns' names, the sum of their rows' hashes.
-Checksums = dict[tuple[str, ...] | None, int]
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying loses no bits
+class Chunked:
+    """A source that remembers what its passes have read."""
+
+    def __init__(self) -> None:
+        self.checksums: Checksums = {}
+
+    def _confirm(self, found: Checksums) -> None:
+        if change := difference(self.checksums, found):
+            raise LinregError(
+                f"The data changed between passes: a later pass gave {change}. The source must "
+                "give the same rows every time, so start a fresh iterator and seed any sampling."
+            )
+        self.checksums = self.checksums | found
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(self._state())  # it usually holds a lambda
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    def _state(self) -> dict[str, Any]:
+        return vars(self)
 
 
 @contextmanager
@@ -26,61 +45,11 @@ def naming_chunk(number: int) -> Iterator[None]:
         raise LinregError(f"In chunk {number} (counting from 0): {cause}") from error
 
 
-def checksums(chunk: Chunk) -> Checksums:
-    """Of each column and of whole rows. They ignore the rows' order and where chunks are cut."""
-    found: Checksums = {None: len(chunk)}
-    rows = np.zeros(len(chunk), np.uint64)
-    for name in sorted(chunk.columns):
-        hashes = _hashes(chunk.columns[name])
-        found[(name,)] = int(hashes.sum())
-        rows *= _MULTIPLIER
-        rows += hashes
-    if len(chunk.columns) > 1:
-        found[tuple(sorted(chunk.columns))] = int(_folded(rows * _MULTIPLIER).sum())
-    return found
+def audit(chunk: Chunk) -> tuple[Checksums, dict[str, Contents]]:
+    """To be merged over a pass. The merging itself refuses contents that disagree."""
+    return checksums(chunk), contents(chunk)
 
 
 def checksums_of(source: Source, names: Sequence[str]) -> Checksums:
     """A source in chunks has them from its earlier passes."""
-    return getattr(source, "checksums", None) or source.reduce(names, checksums)
-
-
-def difference(earlier: Checksums, found: Checksums) -> str:
-    """How the rows differ, or "" if they are the same in all the columns that both have."""
-    for names, total in found.items():
-        if (earlier.get(names, total) - total) % 2**64:
-            if names is None:
-                return f"{total:,} rows, not {earlier[None]:,}"
-            return f"other values of {listed(names)}"
-    return ""
-
-
-def confirmed(earlier: Checksums, found: Checksums) -> Checksums:
-    """The checksums of all the passes so far, if the latest agrees with the earlier ones."""
-    if change := difference(earlier, found):
-        raise LinregError(
-            f"The data changed between passes: a later pass gave {change}. The source must "
-            "give the same rows every time, so start a fresh iterator and seed any sampling."
-        )
-    return earlier | found
-
-
-def _hashes(column: Column) -> Array:
-    """A missing value has the hash 0, whatever the dtype that its chunk gave it."""
-    if isinstance(column, Coded):
-        by_level = pd.util.hash_array(np.array(list(map(str, column.levels)), dtype=object))
-        return column.spread(by_level, np.uint64(0))
-    if isinstance(column, pd.DatetimeIndex):
-        column = np.where(column.isna(), np.nan, column.as_unit("us").asi8)
-    values = column.values.sum(axis=1) if isinstance(column, Matrix) else np.asarray(column, float)
-    hashes = _folded(values.view(np.uint64))
-    hashes += _MULTIPLIER  # so that zero is not taken for missing
-    hashes[np.isnan(values)] = 0
-    return hashes
-
-
-def _folded(bits: Array) -> Array:
-    """Round numbers differ only in their high bits, which a sum would lose by overflow."""
-    folded = bits >> np.uint64(32)
-    folded ^= bits
-    return folded
+    return source.checksums if isinstance(source, Chunked) else source.reduce(names, checksums)

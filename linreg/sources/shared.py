@@ -7,8 +7,9 @@ different machines. So one is read for both, and checksums show that the other h
 from collections.abc import Callable, Sequence
 
 from linreg.errors import LinregError
+from linreg.sources.checksums import difference
 from linreg.sources.memory import Memory
-from linreg.sources.passes import checksums_of, difference
+from linreg.sources.passes import checksums_of
 from linreg.sources.source import Chunk, Result, Source
 
 Columns = tuple[Source, Sequence[str]]

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
-import cloudpickle
 import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.progress import tracked
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Checksums, checksums, confirmed, naming_chunk
+from linreg.sources.passes import Chunked, audit, naming_chunk
 from linreg.sources.source import Chunk, Result, merged
 
 MAX_GATHERED_VALUES = 20_000_000
@@ -19,7 +18,7 @@ FUNCTION_FORM = "data=lambda: pd.read_csv(path, chunksize=100_000)"
 Pass = Iterator[tuple[int, Memory]]  # the tables that have rows, and their places among all
 
 
-class Stream:
+class Stream(Chunked):
     """`tables(names)` starts a pass, and may leave out the columns that are not named.
 
     A pass that was started for a look at the first chunk is kept, and the next one resumes it.
@@ -28,9 +27,9 @@ class Stream:
     def __init__(
         self, tables: Callable[[Sequence[str]], Iterable[Any]], names: list[str] | None = None
     ) -> None:
+        super().__init__()
         self._tables = tables
         self._started: tuple[Sequence[str], Pass] | None = None
-        self.checksums: Checksums = {}
         self.names = names or self._peek(())[1].names
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
@@ -59,15 +58,16 @@ class Stream:
 
     def _chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
         """One whole pass, checked at its end against the earlier ones."""
-        found: Checksums = {None: 0}
+        found = None
         for number, table in tracked(self._pass(names), "Chunks"):
             with naming_chunk(number):
                 chunk = table.chunk(names, number)
-            found = merged(found, checksums(chunk))
             yield chunk
-        if not found[None]:
+            with naming_chunk(number):  # after the work, whose own errors say more
+                found = merged(found, audit(chunk))
+        if found is None:
             raise self._no_rows()
-        self.checksums = confirmed(self.checksums, found)
+        self._confirm(found[0])
 
     def _pass(self, names: Sequence[str]) -> Pass:
         started, self._started = self._started, None
@@ -89,11 +89,8 @@ class Stream:
             f"is called, as in {FUNCTION_FORM}."
         )
 
-    def __getstate__(self) -> bytes:
-        return cloudpickle.dumps(vars(self) | {"_started": None})  # it usually holds a lambda
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self).update(cloudpickle.loads(state))
+    def _state(self) -> dict[str, Any]:
+        return vars(self) | {"_started": None}
 
 
 def _numbered(tables: Iterator[Any]) -> Pass:
