@@ -1,14 +1,17 @@
 """What a transform needs to know about a column, in forms that merge across chunks."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from linreg.arrays import Array, Floats
 from linreg.design.values import Value, numbers, sorted_levels
-from linreg.errors import LinregError
+from linreg.errors import LinregError, listed
 from linreg.sources.columns import Coded
 
 MAX_DISTINCT = 1_000_000
@@ -109,36 +112,62 @@ class Levels:
     known: tuple[Any, ...]
     occurring: frozenset[Any]
     declared: bool
+    steps: frozenset[tuple[Any, Any]] = frozenset()  # from an ordered level to the next
 
     @classmethod
     def of(cls, column: Coded) -> "Levels":
         seen = np.zeros(len(column.levels) + 1, dtype=bool)
         seen[column.codes] = True
         occurring = frozenset(v for v, found in zip(column.levels, seen, strict=False) if found)
-        return cls(column.levels, occurring, column.declared)
+        steps = pairwise(column.levels) if column.kind == "ordered" and column.declared else ()
+        return cls(column.levels, occurring, column.declared, frozenset(steps))
 
     def __add__(self, other: "Levels") -> "Levels":
         first, second = sorted((self, other), key=lambda levels: -len(levels.known))
         known, declared = tuple(dict.fromkeys(first.known + second.known)), first.declared
         if len(known) > len(first.known):  # neither chunk lists them all
-            declared = any(
-                side.declared
-                and side.known not in (sorted_levels(side.known), _by_code(side.known))
-                for side in (self, other)
-            )
             known = tuple(dict.fromkeys(self.known + other.known))
-        return Levels(known, self.occurring | other.occurring, declared)
+            listings = [side.known for side in (self, other) if side.declared]
+            if len(listings) == 2 and all(own == _by_code(own) for own in listings):
+                known = _by_code(known)
+            else:
+                declared = any(own not in (sorted_levels(own), _by_code(own)) for own in listings)
+        return Levels(known, self.occurring | other.occurring, declared, self.steps | other.steps)
 
     @property
     def in_order(self) -> tuple[Any, ...]:
-        return self.known if self.declared else sorted_levels(self.known)
+        return self._ordered(self.known)
 
     @property
     def in_use(self) -> tuple[Any, ...]:
-        used = tuple(level for level in self.known if level in self.occurring)
-        return used if self.declared else sorted_levels(used)
+        return self._ordered(tuple(level for level in self.known if level in self.occurring))
+
+    def _ordered(self, levels: tuple[Any, ...]) -> tuple[Any, ...]:
+        if self.steps:
+            return tuple(filter(set(levels).__contains__, _ranked(self.known, self.steps)))
+        return levels if self.declared else sorted_levels(levels)
 
 
 def _by_code(levels: tuple[Any, ...]) -> tuple[Any, ...]:
     """The order in which pandas puts categories that it infers."""
-    return tuple(sorted(levels, key=str))
+    try:
+        return tuple(sorted(levels))
+    except TypeError:
+        return tuple(sorted(levels, key=str))
+
+
+def _ranked(levels: tuple[Any, ...], steps: frozenset[tuple[Any, Any]]) -> tuple[Any, ...]:
+    """The order that all the chunks' ordered categories agree on."""
+    place = {level: i for i, level in enumerate(_by_code(levels))}
+    if all(place[lower] < place[higher] for lower, higher in steps):
+        return tuple(place)
+    sorter: TopologicalSorter[Any] = TopologicalSorter(dict.fromkeys(levels, ()))
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    with suppress(CycleError):
+        if steps.issuperset(pairwise(order := tuple(sorter.static_order()))):
+            return order
+    raise LinregError(
+        f"The chunks do not settle the order of the levels {listed(levels)}. "
+        "Give every chunk the same categories, or write ordered(x, levels=c(...))."
+    )
