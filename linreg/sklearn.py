@@ -20,7 +20,7 @@ from linreg.fitting.families import family_of
 from linreg.fitting.generalized import fit_generalized
 from linreg.fitting.linear import fit_linear
 from linreg.formula.parser import parse_sides
-from linreg.formula.syntax import Name, names_in
+from linreg.formula.syntax import Name, Node, names_in
 from linreg.models.generalized import GeneralizedModel
 from linreg.models.linear import LinearModel
 from linreg.sources.memory import Memory
@@ -41,7 +41,7 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the columns from X. A response in the formula only keeps the dot off it."""
-        table, (response, right_side) = _learned_table(self, X), parse_sides(self.formula)
+        table, (response, right_side) = _learned_table(self, X), _sides(self.formula)
         left = names_in(response) if response else []
         others = table.drop(columns=left, errors="ignore")
         spec = specify(f"~ {right_side}", others, caller=NOBODY, response=False)
@@ -83,16 +83,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         """Fit the formula. `y` and `sample_weight` are matched to the rows by position."""
         table, formula = _learned_table(self, X), self.formula
         if y is not None:
-            response, right_side = parse_sides(formula)
-            if response is None:
-                response = Name("y" + "_" * max(map(len, map(str, table))) * ("y" in table))
-            if not isinstance(response, Name):
-                raise LinregError(
-                    f"Predictions of {response} could not be scored against y. Leave the left side "
-                    "empty, and wrap the regressor in a TransformedTargetRegressor."
-                )
-            values = y.array if isinstance(y, pd.Series) else np.ravel(y)
-            table, formula = table.assign(**{response.name: values}), f"{response} ~ {right_side}"
+            table, formula = _with_response(table, formula, y)
         weights = None if sample_weight is None else np.asarray(sample_weight)
         spec = specify(formula, table, caller=NOBODY, weights=weights)
         family = family_of(self.family, self.link)
@@ -109,12 +100,40 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         return self.model_.predict(_table(X), type="response").to_numpy(copy=True)
 
 
+def _sides(formula: str) -> tuple[Node | None, Node]:
+    if not isinstance(formula, str):
+        raise LinregError(f"The formula is text, such as '~ x + z'; got {formula!r}.")
+    return parse_sides(formula)
+
+
+def _with_response(table: pd.DataFrame, formula: str, y: Any) -> tuple[pd.DataFrame, str]:
+    """The table with `y` as a column, and the formula with that column on its left."""
+    response, right_side = _sides(formula)
+    if response is None:
+        response = Name("y")
+        while response.name in table:
+            response = Name(f"{response.name}_")
+    if not isinstance(response, Name):
+        raise LinregError(
+            f"Predictions of {response} could not be scored against y. Leave the left side "
+            "empty, and wrap the regressor in a TransformedTargetRegressor."
+        )
+    values = y.array if isinstance(y, pd.Series) else np.ravel(y)
+    if len(values) != len(table):
+        raise LinregError(
+            f"y needs one value for each of the {len(table):,} rows; it has {len(values):,}."
+        )
+    return table.assign(**{response.name: values}), f"{response} ~ {right_side}"
+
+
 def _table(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
-    if isinstance(X, np.ndarray | list):
-        return pd.DataFrame(X).add_prefix("x")
-    return Memory(X).to_pandas()
+    if not isinstance(X, np.ndarray | list):
+        return Memory(X).to_pandas()
+    if np.ndim(X) not in (1, 2):
+        raise LinregError(f"X must have two dimensions, rows and columns; it has {np.ndim(X)}.")
+    return pd.DataFrame(X).infer_objects().add_prefix("x")
 
 
 def _learned_table(estimator: Any, X: Any) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import EPSILON, Floats, Integers
+from linreg.arrays import EPSILON, Floats, Integers, Mask
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading import read
@@ -50,11 +50,16 @@ class NeighbourFit:
         return KDTree(self.points)
 
     def _predict(self, without_own_row: bool, matrix: ModelMatrix) -> Floats:
-        queries, frame = _coordinates(matrix) / self.units, matrix.frame
+        frame = matrix.frame
+        sums, counts = self._totals(_coordinates(matrix) / self.units, self.k + without_own_row)
+        means = (sums - frame.target) / (counts - 1) if without_own_row else sums / counts
+        return means if frame.offset is None else means + frame.offset
+
+    def _totals(self, queries: Floats, k: int) -> tuple[Floats, Floats]:
+        """Of the neighbours' responses and rows. The reach grows for queries with many ties."""
         sums, counts = np.empty((2, len(queries)))
-        k = self.k + without_own_row
+        pending, reach = np.arange(len(queries)), k + 1
         with progress("Neighbours", len(queries)) as advance:
-            pending, reach = np.arange(len(queries)), k + 1
             while len(pending):
                 reach, unsettled = min(reach, len(self.points)), []
                 step = min(QUERIED_VALUES // reach + 1, QUERIED_ROWS)
@@ -63,26 +68,21 @@ class NeighbourFit:
                     unsettled.append(rows[~settled])
                     advance(settled.sum())
                 pending, reach = np.concatenate(unsettled), 4 * reach
-        means = (sums - frame.target) / (counts - 1) if without_own_row else sums / counts
-        return means if frame.offset is None else means + frame.offset
+        return sums, counts
 
-    def _nearest(self, queries: Floats, k: int, reach: int) -> tuple[Any, Any, Any]:
+    def _nearest(self, queries: Floats, k: int, reach: int) -> tuple[Floats, Integers, Mask]:
         """Over the `reach` nearest points; a row is settled if no further point could tie."""
         workers = -1 if len(queries) > 1000 else 1
-        distances, points = (
-            a.reshape(len(queries), reach)
-            for a in self._tree.query(queries, reach, workers=workers)
-        )
+        distances, points = self._tree.query(queries, range(1, reach + 1), workers=workers)
+        if np.isinf(distances).any():
+            raise LinregError("The distances between rows overflow. Rescale the predictors.")
         kth = (self.counts[points].cumsum(axis=1) >= k).argmax(axis=1)
         radius = distances[np.arange(len(queries)), kth]
         rounding = 8 * EPSILON * (radius + np.abs(queries).sum(axis=1))  # 0.3 - 0.2 is not 0.1
         inside = distances <= (radius + rounding)[:, None]
         settled = ~inside[:, -1] | (reach == len(self.points))
-        return (
-            (self.sums[points] * inside).sum(axis=1),
-            (self.counts[points] * inside).sum(axis=1),
-            settled,
-        )
+        sums, counts = ((each[points] * inside).sum(axis=1) for each in (self.sums, self.counts))
+        return sums, counts, settled
 
 
 def fit_neighbours(spec: Specification, k: int, scaled: bool) -> NeighbourFit:
@@ -95,15 +95,20 @@ def fit_neighbours(spec: Specification, k: int, scaled: bool) -> NeighbourFit:
     if k > len(matrix.frame):
         raise LinregError(f"k can be at most the number of rows, {len(matrix.frame):,}; got {k:,}.")
     coordinates = _coordinates(matrix)
-    spreads = np.where(np.ptp(coordinates, axis=0) > 0, coordinates.std(axis=0), 1.0)
-    units = spreads if scaled else np.ones_like(spreads)
+    units = _spreads(coordinates) if scaled else np.ones(coordinates.shape[1])
     table = pd.DataFrame(coordinates, copy=False)
     point = table.groupby(list(table), sort=False).ngroup().to_numpy()
     points = np.empty((point.max() + 1, len(units)))
     points[point] = coordinates / units
-    return NeighbourFit(
-        data, k, scaled, units, points, np.bincount(point), np.bincount(point, matrix.frame.target)
-    )
+    sums = np.bincount(point, matrix.frame.target).astype(float, copy=False)
+    return NeighbourFit(data, k, scaled, units, points, np.bincount(point), sums)
+
+
+def _spreads(coordinates: Floats) -> Floats:
+    """The standard deviations, and 1 for a constant column."""
+    ranges = np.ptp(coordinates, axis=0)
+    ranges[ranges == 0] = np.nan
+    return np.nan_to_num((coordinates / ranges).std(axis=0) * ranges, nan=1.0)  # cannot overflow
 
 
 def _coordinates(matrix: ModelMatrix) -> Floats:

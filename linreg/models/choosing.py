@@ -6,7 +6,8 @@ from linreg.inference.sandwich import as_robust_as
 from linreg.models.regression import Regression, SomeFit
 from linreg.report.table import Table
 from linreg.selection.bootstrap import bootstrap
-from linreg.selection.cross_validation import Cost, CrossValidation, cross_validate
+from linreg.selection.costs import Cost
+from linreg.selection.cross_validation import CrossValidation, cross_validate
 from linreg.selection.stepwise import stepwise
 
 
@@ -25,7 +26,7 @@ class Choosing(Regression[SomeFit]):
 
         Every step, and the result, uses the rows that are complete in the largest model.
 
-        >>> lm("medv ~ lstat + indus + rm", Boston).step().formula
+        >>> lm("medv ~ lstat + age + rm", Boston).step().formula
         'medv ~ lstat + rm'
         """
         chosen = stepwise(self._fit, scope, direction, k, print if trace else None)

@@ -7,7 +7,7 @@ from linreg.errors import LinregError
 from linreg.models.neighbours import NeighbourModel
 from linreg.models.regression import Regression
 from linreg.report.table import Table
-from linreg.selection.cross_validation import Cost
+from linreg.selection.costs import Cost
 from linreg.selection.side_by_side import side_by_side
 
 
@@ -31,15 +31,17 @@ def compare(
     curve 392  3  0.6860 4.374 2274 2290    19.25 101.6 <2e-16
     A test compares a model with the one above it, where the two are nested.
     """
+    given = [*fits, *named.values()]
+    strangers = [model for model in given if not isinstance(model, Regression | NeighbourModel)]
+    if strangers or not given:
+        got = f"a {type(strangers[0]).__name__}" if strangers else "none"
+        raise LinregError(
+            f"compare takes fits from lm, glm or knnreg, as in compare(m0, m1); got {got}."
+        )
     caller = Caller()
-    names = [caller.name_of(fit, "") for fit in fits]
-    if len({*names, *named, ""}) <= len(fits) + len(named):  # one has no name, or shares it
-        names = [f"Model {number}" for number in range(1, len(fits) + 1)]
+    numbered = [f"Model {number}" for number in range(1, len(fits) + 1)]
+    names = [caller.name_of(fit, number) for fit, number in zip(fits, numbered, strict=True)]
+    if len({*names, *named}) < len(given):
+        names = numbered
     models = dict(zip(names, fits, strict=True)) | named
-    for model in models.values() or [None]:
-        if not isinstance(model, Regression | NeighbourModel):
-            raise LinregError(
-                f"compare takes fits from lm, glm or knnreg, as in compare(m0, m1); "
-                f"got a {type(model).__name__}."
-            )
     return side_by_side({name: model._fit for name, model in models.items()}, folds, seed, cost)

@@ -6,11 +6,12 @@ import pandas as pd
 
 from linreg.design.model_data import ModelData
 from linreg.design.specification import specify
-from linreg.errors import whole_number
+from linreg.errors import LinregError, whole_number
 from linreg.fitting.neighbours import NeighbourFit, fit_neighbours
 from linreg.models.base import Model
 from linreg.report.printout import Part
-from linreg.selection.cross_validation import Cost, CrossValidation, cross_validate
+from linreg.selection.costs import Cost
+from linreg.selection.cross_validation import CrossValidation, cross_validate
 
 
 class NeighbourModel(Model):
@@ -73,7 +74,7 @@ class NeighbourModel(Model):
         """Cross-validate, with the arguments of a linear model's `cv`. Scaling is redone each time.
 
         >>> round(knnreg("medv ~ lstat", Boston, k=50).cv("loo").error)
-        28
+        27
         """
         return cross_validate(self._fit, folds, seed, cost)
 
@@ -95,5 +96,7 @@ def knnreg(
     >>> knnreg("medv ~ lstat", Boston, k=25).predict({"lstat": [5, 30]}).round().tolist()
     [3..., 1...]
     """
+    if scale not in (True, False):
+        raise LinregError(f"scale must be True or False; got {scale!r}.")
     spec = specify(formula, data, subset=subset, na_action=na_action)
     return NeighbourModel(fit_neighbours(spec, whole_number("k", k), bool(scale)))

@@ -1,36 +1,24 @@
 """`regsubsets` and its result."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.design.specification import specify
-from linreg.errors import LinregError, one_of, warn
+from linreg.errors import one_of
 from linreg.fitting.linear import fit_linear
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Part, Printout
 from linreg.report.table import Table
 from linreg.report.vector import Vector
 from linreg.selection.chosen_columns import model_of_columns
-from linreg.selection.criteria import Criteria
+from linreg.selection.criteria import TITLES, Criteria
 from linreg.selection.cross_validation import CrossValidation
 from linreg.selection.subsets import Rules, Search, search_subsets
 from linreg.selection.subsets_cv import cross_validate_search
 from linreg.selection.subsets_summary import SubsetsSummary, search_parts
-
-_TITLES = {
-    "rss": "RSS",
-    "rsq": "R²",
-    "adjr2": "Adjusted R²",
-    "cp": "Cp",
-    "aic": "AIC",
-    "bic": "BIC",
-}
-_LARGER_IS_BETTER = ("rsq", "adjr2")
 
 
 class SubsetSearch(Printout):
@@ -65,21 +53,16 @@ class SubsetSearch(Printout):
     def criteria(self) -> Table:
         """The textbook's Cp and BIC, beside the AIC and BIC that each subset's `lm` fit has.
 
-        >>> list(regsubsets("medv ~ lstat + age + rm", Boston).criteria())
-        ['RSS', 'Adj. R2', 'Cp (textbook)', 'BIC (textbook)', 'AIC (likelihood)', 'BIC (likelihood)']
+        >>> regsubsets("medv ~ lstat + age + rm", Boston).criteria().round(1).T
+        size                    1        2        3
+        RSS               19472.4  15439.3  15419.1
+        Adj. R2               0.5      0.6      0.6
+        Cp (textbook)        38.6     30.8     30.8
+        BIC (textbook)       38.9     31.3     31.6
+        AIC (likelihood)   3289.0   3173.5   3174.9
+        BIC (likelihood)   3301.7   3190.4   3196.0
         """
-        search, criteria = self._search, Criteria(self._search)
-        columns = {
-            "RSS": search.rss,
-            "Adj. R2": criteria.adjr2,
-            "Cp (textbook)": criteria.textbook(2),
-            "BIC (textbook)": criteria.textbook(np.log(criteria.n)),
-            "AIC (likelihood)": criteria.likelihood(2),
-            "BIC (likelihood)": criteria.likelihood(np.log(criteria.n)),
-        }
-        key = "Textbook: Cp = (RSS + 2 d s^2)/n and BIC = (RSS + log(n) d s^2)/n, for d predictors."
-        footer = "\n".join(filter(None, [key, criteria.caveat]))
-        return Table.of(pd.DataFrame(columns, pd.Index(search.size, name="size")), footer=footer)
+        return Criteria(self._search).table()
 
     def best(self, criterion: str = "bic") -> int:
         """The size that is best by "cp", "aic", "bic" or "adjr2".
@@ -87,18 +70,7 @@ class SubsetSearch(Printout):
         >>> regsubsets("Salary ~ .", Hitters).best("cp")
         10
         """
-        name = one_of("criterion", criterion, _TITLES)
-        values = self._values(name) * (-1 if name in _LARGER_IS_BETTER else 1)
-        if values.isna().all():
-            reason = Criteria(self._search).caveat or "The response is constant."
-            raise LinregError(f"There is no {_TITLES[name]}. {reason}")
-        if (
-            name != "cp"
-            and Criteria(self._search).caveat
-            and self._search.size[-1] > Criteria(self._search).n / 2
-        ):
-            warn(f"With so few rows, {_TITLES[name]} favours sizes that fit the noise. Use cv().")
-        return int(values.idxmin())
+        return Criteria(self._search).best_size(one_of("criterion", criterion, TITLES))
 
     def coef(self, size: int, rank: int = 1) -> Vector:
         """The coefficients of the best subset of a size; with `rank=2`, of the second best.
@@ -148,48 +120,9 @@ class SubsetSearch(Printout):
         >>> len(regsubsets("Salary ~ .", Hitters).plot().axes)
         4
         """
-        from linreg import plots
+        from linreg.selection.subsets_pictures import picture  # matplotlib is slow to import
 
-        def by_size(name: str) -> Any:
-            values = (
-                self._values(name)
-                .groupby(level=0)
-                .agg("max" if name in _LARGER_IS_BETTER else "min")
-            )
-            best = None if name in ("rss", "rsq") or values.isna().all() else self.best(name)
-            return partial(plots.criterion_by_size, values=values, label=_TITLES[name], best=best)
-
-        if which is None:
-            return plots.figure([by_size(name) for name in ("rss", "adjr2", "cp", "bic")], ax)
-        which = one_of("which", which, [*_TITLES, "cv", "variables"])
-        if which == "cv":
-            result = self.cv()
-            best = int(result.error.idxmin())
-            panel = partial(
-                plots.criterion_by_size,
-                values=result.error,
-                label="CV error",
-                best=best,
-                errors=result.se,
-            )
-        elif which == "variables":
-            scale = one_of("scale", scale, _TITLES)
-            panel = partial(
-                plots.chosen_variables,
-                which=self.summary().which,
-                values=self._values(scale),
-                label=_TITLES[scale],
-                larger_is_better=scale in _LARGER_IS_BETTER,
-            )
-        else:
-            panel = by_size(which)
-        return plots.figure([panel], ax)
-
-    def _values(self, name: str) -> pd.Series:
-        search = self._search
-        return pd.Series(
-            search.rss if name == "rss" else getattr(Criteria(search), name), search.size
-        )
+        return picture(self._search, which, scale, ax)
 
 
 def regsubsets(
@@ -224,14 +157,11 @@ def regsubsets(
         force_out=_names(force_out),
         by_term=one_of("by", by, ("column", "term")) == "term",
     )
-    found = search_subsets(specify(formula, data, weights=weights, subset=subset), rules)
-    chosen = found.size > found.forced_in.sum()  # leaps leaves out the forced set alone
-    if chosen.any() and not chosen.all():
-        found = replace(
-            found, which=found.which[chosen], size=found.size[chosen], rss=found.rss[chosen]
-        )
-    return SubsetSearch(found)
+    spec = specify(formula, data, weights=weights, subset=subset)
+    return SubsetSearch(search_subsets(spec, rules))
 
 
 def _names(given: Any) -> tuple[str, ...]:
-    return () if given is None else tuple(given) if pd.api.types.is_list_like(given) else (given,)
+    if given is None:
+        return ()
+    return tuple(given) if pd.api.types.is_list_like(given) else (given,)

@@ -6,12 +6,13 @@ column becomes a variable of its own, under the column's name, which predicts fr
 
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.design.coding import CodedTerm
+from linreg.design.design import Design
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor
@@ -22,45 +23,60 @@ from linreg.sources.columns import Column
 
 
 def model_of_columns(data: ModelData, columns: Integers) -> Specification:
+    """`columns` are positions among the coefficients."""
     design, scope = data.design, data.spec.scope
     chosen = np.isin(np.arange(design.width), design.first + columns)
-    whole = [i for i, place in enumerate(design.places) if chosen[place].all()]
-    while True:  # taking a term out may change the coding of another
-        recoded = design.with_terms(design.plain_terms[i] for i in whole).terms
-        same = [i for i, term in zip(whole, recoded, strict=True) if term == design.terms[i]]
-        if same == whole:
-            break
-        whole = same
+    whole = _whole_terms(design, chosen)
     terms: list[Term] = []
     derived = dict(scope.derived)
     for i, (term, place) in enumerate(zip(design.terms, design.places, strict=True)):
         if i in whole:
             terms.append(design.plain_terms[i])
             continue
-        for j in np.flatnonzero(chosen[place]):
+        for j in np.flatnonzero(chosen[place]).tolist():
             name = design.names[place.start + j - design.first]
-            while name in data.spec.source.names:
+            while name in data.spec.source.names or name in derived:
                 name += "."
             derived[name] = _expression(data, term, j)
             terms.append((Name(name).text,))
-    return on_same_rows(data, terms, replace(data.spec, scope=replace(scope, derived=derived)))
+    spec = on_same_rows(data, data.spec.formula.with_terms(terms))
+    return replace(spec, scope=replace(scope, derived=derived))
+
+
+def _whole_terms(design: Design, chosen: Mask) -> list[int]:
+    whole = [i for i, place in enumerate(design.places) if chosen[place].all()]
+    while True:  # taking a term out may change the coding of another
+        recoded = design.with_terms(design.plain_terms[i] for i in whole).terms
+        same = [i for i, term in zip(whole, recoded, strict=True) if term == design.terms[i]]
+        if same == whole:
+            return whole
+        whole = same
 
 
 def _expression(data: ModelData, term: CodedTerm, column: int) -> Node:
-    choices = [range(len(data.design.suffixes(*part))) for part in term]
-    picks = list(product(*choices[::-1]))[column][::-1]  # the first variable varies fastest
+    """One of a term's columns, as the product of a column from each of its variables."""
+    widths = [len(data.design.suffixes(*part)) for part in term]
+    picks = np.unravel_index(column, widths, order="F")  # the first variable varies fastest
     pieces: list[Node] = []
     for (label, full), pick in zip(term, picks, strict=True):
         node, variable = data.spec.variables[label], data.design.variables[label]
         if isinstance(variable, Factor):
-            recode = Constant(None, "...")
-            recode.value = partial(_coded_column, variable, variable.coding(full)[:, pick].copy())  # type: ignore[assignment]
-            node = Call("(by level)", [node, recode])
+            node = Call("(by level)", [node, _Recoding(variable, variable.coding(full)[:, pick])])
         elif len(variable.suffixes) > 1:
-            node = Call("[", [node, Constant(pick + 1.0)])
+            node = Call("[", [node, Constant(float(pick + 1))])
         pieces.append(node)
     return Chain([*pieces, Constant(1.0)], "*" * len(pieces))
 
 
-def _coded_column(factor: Factor, by_level: Floats, column: Column) -> Floats:
-    return np.append(by_level, np.nan)[factor.array(column)]
+class _Recoding(Constant):
+    """A constant that no formula can spell: the function from a factor to one of its columns."""
+
+    value: Any
+
+    def __init__(self, factor: Factor, by_level: Floats) -> None:
+        self.text = "..."
+        self.value = partial(_looked_up, factor, np.append(by_level, np.nan))  # -1 is missing
+
+
+def _looked_up(factor: Factor, by_code: Floats, column: Column) -> Floats:
+    return by_code[factor.array(column)]

@@ -1,7 +1,7 @@
 """Cross-validated prediction error."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,11 @@ from linreg.progress import tracked
 from linreg.report.numbers import format_number
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
+from linreg.selection.costs import Cost, check_cost, cost_by_row, total_cost
 from linreg.selection.folds import Folds, folds_of, is_leave_one_out
-from linreg.selection.held_out import fold_triangles, held_out_data, must_relearn, naming_fold
+from linreg.selection.held_out import held_out_data, must_relearn, naming_fold, splits_in_one_pass
 
-Cost = Callable[[Floats, Floats], Any]
+Predictor = Callable[[ModelMatrix], Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,39 +43,36 @@ class CrossValidation(Exportable):
     by_fold: Any
 
     def _parts(self) -> Iterable[Part]:
-        title = f"Cross-validation with {len(self.by_fold):,} folds"
-        if isinstance(self.error, pd.Series):
-            return [title, Table.of({"error": self.error, "se": self.se}, digits=5)]
-        return [
-            title,
-            f"error: {format_number(self.error, 5)}, standard error: {format_number(self.se, 4)}",
-        ]
+        yield f"Cross-validation with {len(self.by_fold):,} folds"
+        if not isinstance(self.error, pd.Series):
+            error, se = format_number(self.error, 5), format_number(self.se, 4)
+            yield f"error: {error}, standard error: {se}"
+            return
+        yield Table.of({"error": self.error, "se": self.se}, digits=5)
+        if self.error.isna().any():
+            yield "A size is NA if, with some fold held out, the rows cannot estimate that many."
 
 
 def pooled(
-    totals: Floats, counts: Floats, labels: Any, sizes: pd.Index | None = None
+    totals: Floats, counts: Floats, folds: pd.Index, sizes: pd.Index | None = None
 ) -> CrossValidation:
     """From the summed cost in each fold; with `sizes`, a column of them for each size."""
     used = counts > 0
-    totals, shares = totals[used], counts[used] / counts.sum()
-    means = (totals.T / counts[used]).T
-    folds = (
-        pd.Index(labels, name="fold", tupleize_cols=False) if isinstance(labels, list) else labels
-    )[used]
-    error = shares @ means
-    se = np.sqrt(shares @ (means - error) ** 2 / max(len(shares) - 1, 1))
+    means, shares = (totals[used].T / counts[used]).T, counts[used] / counts.sum()
+    with np.errstate(all="ignore"):  # a cost may be infinite
+        error = np.einsum("i,i...", shares, means)
+        se = np.sqrt(np.einsum("i,i...", shares, (means - error) ** 2) / max(len(shares) - 1, 1))
     if sizes is None:
-        return CrossValidation(float(error), float(se), pd.Series(means, folds))
-    return CrossValidation(
-        pd.Series(error, sizes), pd.Series(se, sizes), pd.DataFrame(means, folds, sizes)
-    )
+        return CrossValidation(float(error), float(se), pd.Series(means, folds[used]))
+    by_fold = pd.DataFrame(means, folds[used], sizes)
+    return CrossValidation(pd.Series(error, sizes), pd.Series(se, sizes), by_fold)
 
 
 def cross_validate(
     fit: Fit | NeighbourFit, folds: Any, seed: int, cost: Cost | None
 ) -> CrossValidation:
-    if cost is not None and not callable(cost):
-        raise LinregError("cost must be a function of the responses and their predictions.")
+    """By the quickest way that gives what refitting without each fold would."""
+    check_cost(cost)
     if isinstance(fit, GeneralizedFit) and fit.family.is_linear:
         fit = LinearFit(data=fit.data, triangle=fit.triangle, solution=fit.solution, tol=fit.tol)
     fixed_columns = not must_relearn(fit.data, columns_matter=isinstance(fit, NeighbourFit))
@@ -82,62 +80,64 @@ def cross_validate(
         return _leave_one_out(fit.data, predict, cost)
     dealt = folds_of(fit.data, folds, seed)
     if isinstance(fit, LinearFit) and fixed_columns and cost is None:
-        scores = list(_by_triangles(fit, dealt))
+        scores = _by_triangles(fit, dealt)
     else:
-        every = tracked(range(len(dealt.labels)), "Folds", len(dealt.labels))
-        scores = [_by_refitting(fit, dealt, fold, cost) for fold in every]
-    totals, counts = np.array(scores, dtype=float).T
-    return pooled(totals, counts, dealt.labels)
+        scores = (_by_refitting(fit, dealt, fold, cost) for fold in range(len(dealt.labels)))
+    totals, counts = np.array(list(tracked(scores, "Folds", len(dealt.labels))), dtype=float).T
+    return pooled(totals, counts, dealt.index)
 
 
 def _by_triangles(fit: LinearFit, folds: Folds) -> Iterable[tuple[float, int]]:
-    """One pass over the rows serves for all the folds."""
-    for label, (training, n_training, own, count) in zip(
-        folds.labels, fold_triangles(folds), strict=True
-    ):
-        data = replace(fit.data, tally=replace(fit.data.tally, weighted=n_training))
-        solution = solved(data, training, fit.tol)
+    for label, split in zip(folds.labels, splits_in_one_pass(fit.data, folds), strict=True):
+        solution = solved(split.data, split.training, fit.tol)
         if solution.rank < fit.rank:
-            lost = fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
             with naming_fold(label):
-                raise LinregError(f"{listed(lost)} cannot be estimated.")
-        residuals = own[:, fit.design.first :] @ np.append(-solution.coefficients, 1.0)
-        yield residuals @ residuals, count
+                raise _not_estimable(
+                    fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
+                )
+        yield split.squared_error(solution.coefficients), split.n_held_out
 
 
 def _by_refitting(
     fit: Fit | NeighbourFit, folds: Folds, fold: int, cost: Cost | None
 ) -> tuple[float, int]:
-    with naming_fold(folds.labels[fold]):
+    label = folds.labels[fold]
+    with naming_fold(label):
         trained = fit.refitted(folds.part(fit.data.spec, fold, held_out=False))
-        predict = trained.predictor() if isinstance(trained, NeighbourFit) else _predictor(trained)
         test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
+    predict = trained.predictor() if isinstance(trained, NeighbourFit) else _predictor(trained)
 
-        def score(matrix: ModelMatrix) -> tuple[float, int]:
-            frame = matrix.frame
+    def score(matrix: ModelMatrix) -> tuple[float, int]:
+        frame = matrix.frame
+        with naming_fold(label):
             if frame.rows.missing:
                 raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
-            rows = slice(None) if frame.weights is None else frame.weights > 0
-            return _summed(cost, frame.y[rows].copy(), predict(matrix)[rows])
+            predicted = predict(matrix)
+        rows = slice(None) if frame.weights is None else frame.weights > 0
+        return total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
 
-        return test.reduce(score)
+    return test.reduce(score)
 
 
-def _predictor(fit: Fit) -> Callable[[ModelMatrix], Floats]:
-    coefficients, aliased = fit.solution.coefficients, listed(fit.design.names[fit.aliased])
+def _predictor(fit: Fit) -> Predictor:
+    coefficients, aliased = fit.solution.coefficients, list(fit.design.names[fit.aliased])
     inverse = fit.family.link.inverse if isinstance(fit, GeneralizedFit) else np.asarray
     estimable = Estimable.of(fit) if aliased else None
 
     def predict(matrix: ModelMatrix) -> Floats:
         if estimable is not None and not estimable.rows_of(matrix).all():
-            raise LinregError(f"{aliased} cannot be estimated.")
+            raise _not_estimable(aliased)
         with np.errstate(all="ignore"):
             return inverse(linear_predictor(matrix, coefficients))
 
     return predict
 
 
-def _without_own_row(fit: Fit | NeighbourFit) -> Callable[[ModelMatrix], Floats] | None:
+def _not_estimable(names: Iterable[str]) -> LinregError:
+    return LinregError(f"{listed(names)} cannot be estimated.")
+
+
+def _without_own_row(fit: Fit | NeighbourFit) -> Predictor | None:
     """Each row's prediction from all the others, where that needs no refitting."""
     if isinstance(fit, NeighbourFit):
         return None if fit.scaled else fit.predictor(without_own_row=True)
@@ -155,22 +155,8 @@ def _without_own_row(fit: Fit | NeighbourFit) -> Callable[[ModelMatrix], Floats]
     return predict
 
 
-def _leave_one_out(
-    data: ModelData, predict: Callable[[ModelMatrix], Floats], cost: Cost | None
-) -> CrossValidation:
+def _leave_one_out(data: ModelData, predict: Predictor, cost: Cost | None) -> CrossValidation:
     matrix = data.in_memory("Leave-one-out, which gives a result for each row,")
-    y, predicted = matrix.frame.y, predict(matrix)
-    if cost is None or np.shape(costs := cost(y.copy(), predicted)) != y.shape:
-        single = (_summed(cost, y[i : i + 1], predicted[i : i + 1])[0] for i in range(len(y)))
-        costs = (y - predicted) ** 2 if cost is None else list(single)
-    counts = np.ones(len(y)) if matrix.frame.weights is None else np.sign(matrix.frame.weights)
-    return pooled(np.asarray(costs, dtype=float), counts, matrix.frame.rows.index)
-
-
-def _summed(cost: Cost | None, y: Floats, predicted: Floats) -> tuple[float, int]:
-    """A cost may give a value for each row, or their mean."""
-    if not len(y):
-        return 0.0, 0
-    return float(np.mean((y - predicted) ** 2 if cost is None else cost(y, predicted))) * len(
-        y
-    ), len(y)
+    frame = matrix.frame
+    counts = np.ones(len(frame)) if frame.weights is None else np.sign(frame.weights)
+    return pooled(cost_by_row(cost, frame.y, predict(matrix)), counts, frame.rows.index)

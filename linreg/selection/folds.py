@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.design.matrix import ModelMatrix
@@ -28,6 +29,10 @@ class Folds:
     source: Source
     columns: list[str]
     read: Callable[[Chunk], tuple[ModelMatrix, Integers]]  # a chunk's matrix, and each row's fold
+
+    @property
+    def index(self) -> pd.Index:
+        return pd.Index(self.labels, name="fold", tupleize_cols=False)
 
     def reduce(self, work: Callable[[ModelMatrix, Integers], Result]) -> Result:
         read = self.read
@@ -59,6 +64,12 @@ def folds_of(data: ModelData, folds: Any, seed: int) -> Folds:
         return replace(folds_of(data, np.arange(len(index)), seed), labels=list(index))
     if isinstance(folds, Real):
         return _shuffled(data, whole_number("folds", folds, 2), whole_number("seed", seed, 0))
+    if folds is None:
+        raise LinregError("folds must be a count, 'loo', a column's name or a label for each row.")
+    return _labelled(data, folds)
+
+
+def _labelled(data: ModelData, folds: Any) -> Folds:
     source, columns, read = data.reader_with("folds", folds)
     labels = source.reduce(columns, lambda chunk: Levels.of(coded(read(chunk)[1]))).in_use
     if len(labels) < 2:

@@ -35,13 +35,13 @@ class Split(NamedTuple):
 
     data: ModelData  # of the training rows, as far as their design and their number go
     training: Floats
-    held_out: Floats | None  # each row counts once, whatever its weight
+    held_out: Triangle | None  # each row counts once, whatever its weight
     n_held_out: int
 
     def squared_error(self, coefficients: Floats) -> float:
         if self.held_out is None:
             return 0.0
-        columns = self.held_out[:, self.data.design.first :]
+        columns = self.held_out.factor[:, self.data.design.first :]
         residuals = blas.dgemv(1.0, columns, np.append(-coefficients, 1.0))
         return blas.ddot(residuals, residuals)
 
@@ -76,7 +76,7 @@ def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
         if (others := merged(before[fold], after[fold + 1])) is None:
             raise LinregError("All the rows that have weight are in one fold. Give other folds.")
         tally = replace(data.tally, weighted=data.tally.weighted - count)
-        yield Split(replace(data, tally=tally), others.factor, own and own.factor, count)
+        yield Split(replace(data, tally=tally), others.factor, own, count)
 
 
 def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
@@ -86,7 +86,7 @@ def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
             held_out = held_out_data(trained, folds.part(data.spec, fold, held_out=True))
             _, own, count = held_out.reduce(_triangles_of)
         assert others is not None
-        yield Split(trained, others.factor, own and own.factor, count)
+        yield Split(trained, others.factor, own, count)
 
 
 def held_out_data(trained: ModelData, spec: Specification) -> ModelData:
@@ -129,4 +129,5 @@ def _triangles_of(part: ModelMatrix) -> tuple[Triangle | None, Triangle | None, 
     weighted = part.triangle(target, weights=weights)
     if weights is None:
         return weighted, weighted, len(target)
-    return weighted, part.triangle(target, weights=np.sign(weights)), np.count_nonzero(weights)
+    unweighted = part.triangle(target, weights=np.sign(weights))
+    return weighted, unweighted, int(np.count_nonzero(weights))

@@ -1,9 +1,11 @@
 """Fits of many sets of terms on the same rows. A linear one costs no pass over the rows."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import blas
 
 from linreg.arrays import Floats, norms
 from linreg.design.coding import CodedTerm
@@ -16,127 +18,132 @@ from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.fitting.irls import iterate
 from linreg.fitting.linear import LinearFit, triangle_of_target
-from linreg.formula.formula import Term
+from linreg.formula.formula import Formula, Term
+from linreg.inference.marginal import cost_of_dropping
 from linreg.solve.triangle import triangular
+
+CLEARLY_NEW = 1e-4  # the share of a column that a fit must leave unexplained
+
+Change = tuple[float, int]  # in the deviance, and in the rank
 
 
 class Pool:
-    """`largest` has every variable, and `like` is a fit of the kind that is wanted."""
+    """`largest` has every term, and `like` is a fit of the kind that is wanted."""
 
     def __init__(self, largest: Specification, like: Fit) -> None:
         self.like, self.is_linear = like, not isinstance(like, GeneralizedFit)
-        if largest is like.spec:
-            self.data, self.triangle = like.data, like.triangle
-        else:
+        self.data, self._triangle = like.data, like.triangle
+        if largest is not like.spec:
             self._read(largest)
-        self._index()
+        self._spelling = {frozenset(term): term for term in self.data.design.plain_terms}
 
-    def design(self, terms: Iterable[Term]) -> Design:
-        return self.data.design.with_terms(terms)
+    def fit(self, terms: Iterable[Term], near: Fit | None = None) -> Fit:
+        """The fit of a formula with these terms. A glm starts from the fit `near` it."""
+        return self._fit(self._design(terms), near)
 
-    def fit(self, design: Design, near: Fit | None = None) -> Fit:
-        """A glm starts from the predictor that is closest to that of the fit `near` it."""
-        data, tol = self.data.with_design(design), self.like.tol
-        if not isinstance(self.like, GeneralizedFit):
-            triangle = triangular(self._columns(design.terms))
-            return LinearFit(
-                data=data, triangle=triangle, solution=solved(data, triangle, tol), tol=tol
-            )
-        family = self.like.family
-        try:
-            result = iterate(data, family, tol, start=_warm_start(data, near))
-        except LinregError:  # that start was outside the family's range
-            result = None
-        if result is None or not result.converged:
-            result = iterate(data, family, tol)
-        solution = replace(result.solution, coefficients=result.coefficients)
-        return GeneralizedFit(
-            data=data,
-            triangle=result.triangle,
-            solution=solution,
-            tol=tol,
-            family=family,
-            result=result,
-        )
+    def dropping(self, fit: Fit, term: int) -> Change:
+        """From taking away the columns of one of the fit's terms."""
+        if self.is_linear:
+            rise, df = cost_of_dropping(fit, frozenset([term]))
+            return rise, -df
+        return self._change(fit, fit.design.only(i for i in fit.all_terms if i != term))
 
-    def gains(self, fit: Fit, candidates: Sequence[CodedTerm]) -> list[tuple[float, int]]:
-        """The drop in deviance and the rise in rank from adding each candidate to the fit."""
-        plain = self._single_column_gains(fit, candidates) if self.is_linear else {}
-
-        def gain(term: CodedTerm) -> tuple[float, int]:
-            wider = self.fit(replace(fit.design, terms=(*fit.design.terms, term)), near=fit)
-            return fit.deviance - wider.deviance, wider.rank - fit.rank
-
-        return [(plain[term], 1) if term in plain else gain(term) for term in candidates]
-
-    def _single_column_gains(
-        self, fit: Fit, candidates: Sequence[CodedTerm]
-    ) -> dict[CodedTerm, float]:
-        """All at once, for the single columns that are clearly not aliased."""
-        columns = self._columns([*fit.design.terms, *candidates])
-        places = replace(fit.design, terms=(*fit.design.terms, *candidates)).places[
-            len(fit.design.terms) :
+    def adding(self, fit: Fit, terms: Sequence[Term]) -> list[Change]:
+        """From each term alone. As in R, it is coded as in the model that has them all."""
+        present = fit.design.terms
+        together = self._design(sorted([*fit.design.plain_terms, *terms], key=len))
+        coding = dict(zip(map(frozenset, together.plain_terms), together.terms, strict=True))
+        candidates = [coding[frozenset(term)] for term in terms]
+        known = self._adding_single_columns(fit, candidates) if self.is_linear else {}
+        return [
+            known.get(term) or self._change(fit, replace(fit.design, terms=(*present, term)))
+            for term in candidates
         ]
-        singles = {
-            term: p.start
-            for term, p in zip(candidates, places, strict=True)
-            if p.stop - p.start == 1
-        }
-        kept, new = (
-            columns[:, fit.design.first + fit.solution.kept],
-            columns[:, [*singles.values(), -1]],
-        )
-        unexplained = triangular(np.hstack([kept, new]))[fit.rank :, fit.rank :]
-        lengths = norms(unexplained[:, :-1], axis=0)
-        clear = lengths > np.maximum(1e-4, fit.tol) * norms(new[:, :-1], axis=0)
-        gains = np.square(unexplained[:, -1] @ unexplained[:, :-1] / np.where(clear, lengths, 1))
-        return {
-            term: gain
-            for term, gain, ok in zip(singles, gains, clear, strict=True)
-            if ok and fit.df_residual
-        }
 
-    def _columns(self, terms: Sequence[CodedTerm]) -> Floats:
-        """[1, these terms, y] from the pool's triangle, which grows if a coding is new to it."""
-        if new := tuple(term for term in terms if term not in self.positions):
-            design = self.data.design
-            self._read(self.data.with_design(replace(design, terms=design.terms + new)))
-            self._index()
-        return self.triangle[:, [0, *(j for term in terms for j in self.positions[term]), -1]]
+    def _design(self, terms: Iterable[Term]) -> Design:
+        return self.data.design.with_terms(self._spelling[frozenset(term)] for term in terms)
+
+    def _fit(self, design: Design, near: Fit | None) -> Fit:
+        data, tol = self.data.with_design(design), self.like.tol
+        if isinstance(self.like, GeneralizedFit):
+            return refitted_from(self.like, data, _warm_start(data, near) if near else None)
+        columns = _columns_in(self._having(design.terms), design.terms)
+        triangle = triangular(self._triangle[:, [0, *columns, -1]])
+        return LinearFit(
+            data=data, triangle=triangle, solution=solved(data, triangle, tol), tol=tol
+        )
+
+    def _change(self, fit: Fit, design: Design) -> Change:
+        other = self._fit(design, near=fit)
+        return other.deviance - fit.deviance, other.rank - fit.rank
+
+    def _adding_single_columns(
+        self, fit: Fit, candidates: Sequence[CodedTerm]
+    ) -> dict[CodedTerm, Change]:
+        """All at once, for the terms of one column that are clearly not aliased."""
+        design = self._having([*fit.design.terms, *candidates])
+        places = dict(zip(design.terms, design.places, strict=True))
+        singles = [term for term in candidates if places[term].stop - places[term].start == 1]
+        present = [0] * design.intercept + _columns_in(design, fit.design.terms)
+        kept, new = [present[j] for j in fit.solution.kept], _columns_in(design, singles)
+        if not new:
+            return {}
+        unexplained = triangular(self._triangle[:, [*kept, *new, -1]])[fit.rank :, fit.rank :]
+        lengths = norms(unexplained[:, :-1], axis=0)
+        is_new = lengths > max(CLEARLY_NEW, fit.tol) * norms(self._triangle[:, new], axis=0)
+        products = blas.dgemv(1.0, unexplained[:, :-1], unexplained[:, -1], trans=1)
+        return {singles[j]: (-((products[j] / lengths[j]) ** 2), 1) for j in np.flatnonzero(is_new)}
+
+    def _having(self, terms: Sequence[CodedTerm]) -> Design:
+        """The design of the pool's triangle, which grows if a term's coding is new to it."""
+        design, known = self.data.design, set(self.data.design.terms)
+        if new := [term for term in terms if term not in known]:
+            self._read(self.data.with_design(replace(design, terms=(*design.terms, *new))))
+        return self.data.design
 
     def _read(self, data: Specification | ModelData) -> None:
-        self.data, triangle = read(data, triangle_of_target if self.is_linear else lambda m: None)
-        self.triangle = self.like.triangle if triangle is None else triangle.factor
-
-    def _index(self) -> None:
-        design = self.data.design
-        self.positions = {
-            t: range(p.start, p.stop) for t, p in zip(design.terms, design.places, strict=True)
-        }
+        self.data, triangle = read(data, triangle_of_target if self.is_linear else lambda _: None)
+        if triangle is not None:
+            self._triangle = triangle.factor
 
 
-def on_same_rows(
-    data: ModelData, terms: Iterable[Term], spec: Specification | None = None
-) -> Specification:
-    """A model of other terms that drops the rows which these data dropped."""
-    spec, options = spec or data.spec, ("(weights)", "(offset)", "(subset)")
+def on_same_rows(data: ModelData, formula: Formula) -> Specification:
+    """Another model that drops the rows which these data dropped."""
+    spec, options = data.spec, ("(weights)", "(offset)", "(subset)")
     costly = tuple(spec.variables[label] for label in data.tally.missing if label not in options)
-    return spec.with_formula(spec.formula.with_terms(terms), costly)
+    return spec.with_formula(formula, costly)
 
 
-def _warm_start(data: ModelData, near: Fit | None) -> Floats | None:
-    if near is None:
-        return None
-    known = dict(zip(near.design.terms, near.design.places, strict=True))
-    if all(
-        term in known for term in data.design.terms
-    ):  # a submodel: solve it on the same triangle
-        columns = [
-            j for term in data.design.terms for j in range(known[term].start, known[term].stop)
-        ]
+def refitted_from(like: GeneralizedFit, data: ModelData, start: Floats | None) -> GeneralizedFit:
+    """A bare fit with no checks. A start that leads nowhere gives way to R's usual one."""
+    result = None
+    if start is not None:
+        with suppress(LinregError):  # it is outside the family's range
+            result = iterate(data, like.family, like.tol, start=start)
+    if result is None or not result.converged:
+        result = iterate(data, like.family, like.tol)
+    return GeneralizedFit(
+        data=data,
+        triangle=result.triangle,
+        solution=replace(result.solution, coefficients=result.coefficients),
+        tol=like.tol,
+        family=like.family,
+        result=result,
+    )
+
+
+def _warm_start(data: ModelData, near: Fit) -> Floats | None:
+    """The coefficients whose linear predictor is closest to that of the fit `near`."""
+    terms, theirs = data.design.terms, near.design.terms
+    if set(terms) <= set(theirs):
+        columns = _columns_in(near.design, terms)
         return solved(data, near.triangle[:, [0, *columns, -1]], near.tol).coefficients
-    if data.design.terms[: len(known)] == near.design.terms:
-        return np.pad(
-            near.solution.coefficients, (0, len(data.design.assign) - len(near.design.assign))
-        )
+    if terms[: len(theirs)] == theirs:
+        return np.pad(near.solution.coefficients, (0, data.design.width - near.design.width))
     return None
+
+
+def _columns_in(design: Design, terms: Sequence[CodedTerm]) -> list[int]:
+    """Where these terms stand in the design's [1, X, y]."""
+    places = dict(zip(design.terms, design.places, strict=True))
+    return [j for term in terms for j in range(places[term].start, places[term].stop)]

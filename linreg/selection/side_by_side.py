@@ -1,12 +1,13 @@
 """Several fits in one table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
+from math import nan
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
@@ -16,17 +17,25 @@ from linreg.inference.coefficients import standard_errors
 from linreg.inference.comparison import comparison_table
 from linreg.inference.nesting import is_nested, kind_of, require_same_rows
 from linreg.report.table import Table
-from linreg.selection.cross_validation import Cost, cross_validate
+from linreg.selection.costs import Cost, check_cost
+from linreg.selection.cross_validation import cross_validate
 from linreg.selection.folds import folds_of, is_leave_one_out
 
 AnyFit = Fit | NeighbourFit
-_TEST_COLUMNS = {
-    "F": "F",
-    "Chisq": "Chisq",
-    "Pr(>F)": "Pr(>F)",
-    "Pr(>Chi)": "Pr(>Chi)",
-    "Pr(>Chisq)": "Pr(>Chi)",
-}
+
+_ORDER = (
+    "n",
+    "df",
+    "Adj. R2",
+    "sigma",
+    "AIC",
+    "BIC",
+    "CV error",
+    "F",
+    "Pr(>F)",
+    "Chisq",
+    "Pr(>Chi)",
+)
 
 
 class Comparison(Table):
@@ -35,8 +44,8 @@ class Comparison(Table):
     >>> small, large = lm("medv ~ lstat", Boston), lm("medv ~ lstat + age", Boston)
     >>> compare(small, large).coefficients
                   small    large
-    (Intercept) 34.5538 33.22276
-    lstat       -0.9500 -1.03207
+    (Intercept)   34.55 33.22276
+    lstat         -0.95 -1.03207
     age                  0.03454
     """
 
@@ -47,47 +56,53 @@ class Comparison(Table):
 
 def side_by_side(fits: Mapping[str, AnyFit], folds: Any, seed: int, cost: Cost | None) -> Table:
     same_weights = require_same_rows([fit.data for fit in fits.values()])
-    rows, notes = {name: _figures(fit) for name, fit in fits.items()}, []
-    if folds is not None and not is_leave_one_out(folds):
-        folds_of(next(iter(fits.values())).data, folds, seed)  # bad folds are no model's fault
-    for name, fit in fits.items() if folds is not None else ():
+    rows = {name: _figures(fit) for name, fit in fits.items()}
+    gaps = []  # a figure that one model cannot have is no reason to refuse the table
+
+    def add(name: str, what: str, figures: Callable[..., dict[str, float]], *given: Any) -> None:
         try:
-            rows[name]["CV error"] = cross_validate(fit, folds, seed, cost).error
+            rows[name] |= figures(*given)
         except LinregError as error:
-            rows[name]["CV error"] = np.nan
-            notes.append(f"{name} has no CV error. {error}")
-    for ((_, before), (name, fit)), comparable in zip(
-        pairwise(fits.items()), same_weights, strict=True
-    ):
-        rows[name] |= _test(before, fit) if comparable else {}
-    order = [
-        "n",
-        "df",
-        "Adj. R2",
-        "sigma",
-        "AIC",
-        "BIC",
-        "CV error",
-        "F",
-        "Pr(>F)",
-        "Chisq",
-        "Pr(>Chi)",
-    ]
-    values = pd.DataFrame(rows.values(), list(rows), dtype=float)
-    values = values[[column for column in order if column in values]]
-    if values.columns.str.startswith("Pr(").any():
-        notes.insert(0, "A test compares a model with the one above it, where the two are nested.")
-    if len({_is_discrete(fit) for fit in fits.values() if isinstance(fit, Fit)}) > 1:
-        notes.append("AIC and BIC do not compare a model of counts with a continuous one.")
-    notes += [f"{name}: {note}" for name, fit in fits.items() for note in getattr(fit, "notes", ())]
-    heading = "\n".join(f"{name}: {_described(fit)}" for name, fit in fits.items())
-    table = Comparison.of(
-        values, heading=heading + "\n", footer="\n".join(notes), style="sparse", digits=4
-    )
+            gaps.append(f"{name} has no {what}. {error}")
+
+    if folds is not None:
+        check_cost(cost)
+        if not is_leave_one_out(folds):
+            folds_of(next(iter(fits.values())).data, folds, seed)  # bad folds are no model's fault
+        for name, fit in fits.items():
+            rows[name]["CV error"] = nan
+            add(name, "CV error", _cv_error, fit, folds, seed, cost)
+    for (above, name), comparable in zip(pairwise(fits), same_weights, strict=True):
+        if comparable:
+            add(name, "test", _test, fits[above], fits[name])
+    return _table(fits, pd.DataFrame(rows.values(), list(rows), dtype=float), gaps)
+
+
+def _table(fits: Mapping[str, AnyFit], values: pd.DataFrame, gaps: list[str]) -> Table:
     regressions = {name: fit for name, fit in fits.items() if isinstance(fit, Fit)}
-    vars(table)["coefficients"] = _by_coefficient(regressions, lambda fit: fit.coefficients)
-    vars(table)["standard_errors"] = _by_coefficient(regressions, standard_errors)
+    table = Comparison.of(
+        values[[column for column in _ORDER if column in values]],
+        heading="".join(f"{name}: {_described(fit)}\n" for name, fit in fits.items()),
+        footer="\n".join([*_remarks(regressions, values), *gaps]),
+        style="sparse",
+        digits=4,
+    )
+    table.__dict__["coefficients"] = _by_coefficient(regressions, lambda fit: fit.coefficients)
+    table.__dict__["standard_errors"] = _by_coefficient(regressions, standard_errors)
     return table
+
+
+def _remarks(fits: Mapping[str, Fit], values: pd.DataFrame) -> Iterator[str]:
+    if "F" in values or "Chisq" in values:
+        yield "A test compares a model with the one above it, where the two are nested."
+    if len(set(map(_is_discrete, fits.values()))) > 1:
+        yield "AIC and BIC do not compare a model of counts with a continuous one."
+    for name, fit in fits.items():
+        yield from (f"{name}: {note}" for note in fit.notes)
+
+
+def _cv_error(fit: AnyFit, folds: Any, seed: int, cost: Cost | None) -> dict[str, float]:
+    return {"CV error": cross_validate(fit, folds, seed, cost).error}
 
 
 def _figures(fit: AnyFit) -> dict[str, float]:
@@ -105,8 +120,10 @@ def _test(before: AnyFit, fit: AnyFit) -> dict[str, float]:
     if not is_nested(*sorted((before, fit), key=lambda model: model.rank)):
         return {}
     last = comparison_table([before, fit]).iloc[-1]
-    test = {_TEST_COLUMNS[name]: value for name, value in last.items() if name in _TEST_COLUMNS}
-    return test if len(test) == 2 else test | {"Chisq": abs(last["Deviance"])}
+    if "F" in last:
+        return {"F": last["F"], "Pr(>F)": last["Pr(>F)"]}
+    statistic = last["Chisq"] if "Chisq" in last else abs(last["Deviance"])  # Wald's, or the ratio
+    return {"Chisq": statistic, "Pr(>Chi)": last.iloc[-1]}
 
 
 def _is_discrete(fit: Fit) -> bool:
@@ -117,13 +134,16 @@ def _described(fit: AnyFit) -> str:
     spec = fit.data.spec
     if isinstance(fit, NeighbourFit):
         return f"{spec.formula.text} (KNN, k = {fit.k})"
-    remarks = [kind_of(fit)] * isinstance(fit, GeneralizedFit)
-    remarks += [f"weights = {spec.shown['weights']}"] if "weights" in spec.shown else []
-    remarks += [fit.sandwich.description] if fit.sandwich else []
+    remarks = [kind_of(fit)] if isinstance(fit, GeneralizedFit) else []
+    remarks += [
+        f"{name} = {text}" for name, text in spec.shown.items() if name in ("weights", "offset")
+    ]
+    if fit.sandwich is not None:
+        remarks.append(fit.sandwich.description)
     return spec.formula.text + (f" ({', '.join(remarks)})" if remarks else "")
 
 
-def _by_coefficient(fits: Mapping[str, Fit], values_of: Any) -> Table:
+def _by_coefficient(fits: Mapping[str, Fit], values_of: Callable[[Fit], Floats]) -> Table:
     columns = {
         name: dict(zip(fit.design.names, values_of(fit), strict=True)) for name, fit in fits.items()
     }

@@ -1,132 +1,122 @@
 """R's `step`: add or drop the term that lowers AIC most, until none does."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite
+from numbers import Real
 from typing import Any
-
-import numpy as np
 
 from linreg.design.caller import Caller
 from linreg.design.specification import Specification
-from linreg.errors import LinregError, listed, one_of
+from linreg.errors import LinregError, listed, one_of, warn
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
-from linreg.formula.formula import Term
+from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import wrapped
-from linreg.inference.marginal import cost_of_dropping
-from linreg.inference.single_terms import addable, criterion, droppable, scope_text
-from linreg.progress import tracked
+from linreg.inference.single_terms import addable, droppable, scope_text
+from linreg.progress import progress
 from linreg.report.numbers import format_number
-from linreg.report.table import Table
+from linreg.selection.moves import STAY, Move, aic_after, ranked, table_of_moves
 from linreg.selection.pool import Pool, on_same_rows
 
 LEAST_GAIN = 1e-7
 
+Trace = Callable[[str], None] | None
 
-def stepwise(
-    start: Fit, scope: Any, direction: str | None, k: float, trace: Callable[[str], None] | None
-) -> Specification:
+
+def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace) -> Specification:
     usual = "backward" if scope is None else "both"
     direction = one_of("direction", direction or usual, ("both", "backward", "forward"))
-    if not isinstance(k, int | float) or not 0 <= k < np.inf:
-        raise LinregError(f"k, the charge for a coefficient, must be zero or more; got {k!r}.")
+    if not isinstance(k, Real) or not 0 <= float(k) < inf:
+        raise LinregError(
+            f"k, the charge for a coefficient, must be a number of at least 0; got {k!r}. "
+            "AIC has k=2, and BIC has k=np.log(fit.nobs)."
+        )
     if direction == "forward" and scope is None:
-        raise LinregError("A forward search needs terms to add. Give scope='~ x + z'.")
-    largest, lower = _bounds(start, scope)
-    pool = Pool(largest, replace(start, sandwich=None))
-    upper = pool.data.design.plain_terms
-    spelling = {frozenset(term): term for term in upper}
-    fit = pool.fit(pool.design(spelling[frozenset(term)] for term in start.design.plain_terms))
-    if not np.isfinite(_aic(fit, k)):
-        raise LinregError(
-            "step needs a finite AIC, which a quasi family or a perfect fit does not have. "
-            "Start from a smaller model, or use drop1()."
-        )
-    for number in tracked(count(), "Steps"):
-        terms = fit.design.plain_terms
-        if trace:
-            formula = wrapped(largest.formula.with_terms(terms).text)
-            trace(
-                f"{'Step' if number else 'Start'}:  AIC={format_number(round(_aic(fit, k), 2))}\n{formula}\n"
-            )
-        drops = (
-            []
-            if direction == "forward"
-            else [i for i in droppable(terms) if frozenset(terms[i]) not in lower]
-        )
-        additions = [] if direction == "backward" else addable(terms, upper)
-        coded = pool.design([*terms, *additions]).terms[len(terms) :] if additions else ()
-        losses = [_loss(pool, fit, i) for i in drops]
-        gains = pool.gains(fit, coded) if coded else []
-        rises, df = np.array([(0.0, np.nan), *losses, *((-drop, -df) for drop, df in gains)]).T
-        scores = criterion(fit, (fit.deviance + rises).clip(0), fit.rank - np.nan_to_num(df), k)
-        order = [
-            i for i in np.argsort(scores, kind="stable") if df[i] != 0 and np.isfinite(scores[i])
-        ]
-        if aliased := [i for i, (_, lost) in enumerate(losses, 1) if not lost]:
-            order = aliased[-1:]  # R first drops the last term that costs nothing
-        elif trace and len(df) > 1:
-            moves = [
-                "<none>",
-                *(f"- {':'.join(terms[i])}" for i in drops),
-                *(f"+ {':'.join(t)}" for t in additions),
-            ]
-            trace(f"{_table(fit, rises, df, scores, moves, order)!r}\n")
-        if not (best := order[0] if order else 0):
-            break
-        if best <= len(drops):
-            changed = [term for i, term in enumerate(terms) if i != drops[best - 1]]
-        else:
-            changed = sorted([*terms, additions[best - 1 - len(drops)]], key=len)
-        following = pool.fit(pool.design(changed), near=fit)
-        if _aic(following, k) >= _aic(fit, k) + LEAST_GAIN:
-            break
-        fit = following
-    return on_same_rows(pool.data, fit.design.plain_terms)
-
-
-def _bounds(fit: Fit, scope: Any) -> tuple[Specification, set[frozenset[str]]]:
-    """The largest model, and the terms that must stay."""
-    if isinstance(scope, Mapping) and scope.keys() - {"lower", "upper"}:
-        raise LinregError("A scope that is a dict has the keys 'lower' and 'upper'.")
-    low, high = (
-        (scope.get("lower"), scope.get("upper")) if isinstance(scope, Mapping) else (None, scope)
+        warn("With no scope, a forward search has nothing to add. Give scope='~ . + x + z'.")
+    largest, lower, upper = _bounds(start.spec, scope)
+    walk = _Walk(
+        pool=Pool(largest, replace(start, sandwich=None)),
+        lower=set(map(frozenset, largest.formula.terms if direction == "forward" else lower)),
+        upper=() if direction == "backward" else upper,
+        k=float(k),
+        trace=trace,
     )
-    formula, largest = fit.spec.formula, fit.spec
-    lower = set() if low is None else set(map(frozenset, formula.updated(scope_text(low)).terms))
-    if absent := lower - set(map(frozenset, formula.terms)):
+    return on_same_rows(walk.pool.data, walk.end_from(start.spec.formula))
+
+
+@dataclass(frozen=True, eq=False)
+class _Walk:
+    pool: Pool
+    lower: set[frozenset[str]]  # the terms that may not be dropped
+    upper: Sequence[Term]  # those that may be added
+    k: float
+    trace: Trace
+
+    def end_from(self, formula: Formula) -> Formula:
+        fit = self.pool.fit(formula.terms)
+        if (fit.estimates_dispersion and not fit.df_residual) or not isfinite(self._aic(fit)):
+            raise LinregError(
+                "step needs a finite AIC, which a quasi family or an exact fit does not have. "
+                "Start from a smaller model, or use drop1()."
+            )
+        self._announce("Start", fit, formula)
+        with progress("Steps") as advance:
+            while (move := self._best_move(fit, formula.terms)) is not STAY:
+                aic, formula = self._aic(fit), move.applied_to(formula)
+                fit = self.pool.fit(formula.terms, near=fit)
+                self._announce("\nStep", fit, formula)
+                # A move's score can be off, as when a glm's dispersion changes. R then stops there.
+                if self._aic(fit) >= aic + LEAST_GAIN:
+                    break
+                advance(1)
+        return formula
+
+    def _best_move(self, fit: Fit, terms: Sequence[Term]) -> Move:
+        free = [i for i in droppable(terms) if frozenset(terms[i]) not in self.lower]
+        moves = [Move("-", terms[i], *self.pool.dropping(fit, i)) for i in free]
+        if aliased := [move for move in moves if not move.rank_change]:
+            return aliased[-1]  # R first drops the last term that costs nothing
+        if absent := addable(terms, self.upper):
+            changes = zip(absent, self.pool.adding(fit, absent), strict=True)
+            moves += [Move("+", term, *change) for term, change in changes]
+        scores = ranked(fit, moves, self.k)
+        if self.trace and moves:
+            self.trace(repr(table_of_moves(fit, scores)))
+        return next(iter(scores))
+
+    def _aic(self, fit: Fit) -> float:
+        return aic_after(fit, [STAY], self.k)[0]
+
+    def _announce(self, stage: str, fit: Fit, formula: Formula) -> None:
+        if self.trace:
+            aic = format_number(round(self._aic(fit), 2))
+            self.trace(f"{stage}:  AIC={aic}\n{wrapped(formula.text)}\n")
+
+
+def _bounds(
+    spec: Specification, scope: Any
+) -> tuple[Specification, Sequence[Term], Sequence[Term]]:
+    """A model with every term, the terms that must stay, and those that may come in."""
+    formula = spec.formula
+    if scope is None:
+        return spec, (), formula.terms
+    ends = scope if isinstance(scope, Mapping) else {"upper": scope}
+    if strangers := ends.keys() - {"lower", "upper"}:
+        raise LinregError(f"A scope has the keys 'lower' and 'upper'; got {listed(strangers)}.")
+    low, high = ends.get("lower"), ends.get("upper")
+    lower = () if low is None else formula.updated(scope_text(low)).terms
+    if absent := [term for term in lower if set(term) not in map(set, formula.terms)]:
         raise LinregError(
-            f"The lower scope has {listed(map(':'.join, absent))}, which the model lacks."
+            f"The lower scope has {listed(map(':'.join, absent))}, which the model lacks. "
+            "Start from a model that has every term of the lower scope."
         )
-    if high is not None:
-        upper = fit.spec.updated(scope_text(high), {}, Caller())
-        terms: list[Term] = [*formula.terms, *upper.formula.terms]
-        largest = replace(upper, formula=formula.with_terms(terms), contrasts=fit.spec.contrasts)
-        largest = replace(largest, complete_in=(*fit.spec.complete_in, *formula.variables.values()))
-    return largest, lower
-
-
-def _loss(pool: Pool, fit: Fit, term: int) -> tuple[float, int]:
-    if pool.is_linear:
-        return cost_of_dropping(fit, frozenset([term]))
-    smaller = pool.fit(fit.design.only(i for i in fit.all_terms if i != term), near=fit)
-    return smaller.deviance - fit.deviance, fit.rank - smaller.rank
-
-
-def _aic(fit: Fit, k: float) -> float:
-    return float(criterion(fit, np.array(fit.deviance), np.array(fit.rank), k))
-
-
-def _table(fit: Fit, rises: Any, df: Any, scores: Any, moves: list[str], order: list[Any]) -> Table:
-    if isinstance(fit, GeneralizedFit):
-        columns = {"Df": abs(df), "Deviance": fit.deviance + rises, "AIC": scores}
-    else:
-        columns = {
-            "Df": abs(df),
-            "Sum of Sq": abs(rises) + 0 * df,
-            "RSS": fit.deviance + rises,
-            "AIC": scores,
-        }
-    values = np.column_stack(list(columns.values()))[order]
-    return Table.of(values, [moves[i] for i in order], list(columns), style="anova")
+    if high is None:
+        return spec, lower, ()
+    upper = spec.updated(scope_text(high), {}, Caller())
+    largest = replace(
+        upper,
+        formula=formula.with_terms([*formula.terms, *upper.formula.terms]),
+        contrasts=spec.contrasts,
+        complete_in=(*spec.complete_in, *formula.variables.values()),
+    )
+    return largest, lower, upper.formula.terms

@@ -29,39 +29,38 @@ class SubsetsSummary(Exportable):
     def which(self) -> Table:
         """Whether each subset has each predictor."""
         search, order = self._search, self._order
-        which, names = search.which[:, order], [search.names[j] for j in order]
+        which, names = search.which[:, order], [search.candidates.names[j] for j in order]
         if search.data.design.intercept:
-            which, names = np.insert(which, 0, True, axis=1), ["(Intercept)", *names]
-        return Table.of(which, self._sizes, names)
+            which, names = (
+                np.hstack([np.ones((len(which), 1), bool), which]),
+                ["(Intercept)", *names],
+            )
+        return Table.of(which, self._search.sizes, names)
 
     @property
     def rss(self) -> pd.Series:
         """The residual sum of squares."""
-        return pd.Series(self._search.rss, self._sizes, name="rss", copy=True)
+        return self._criteria.named("rss")
 
     @property
     def rsq(self) -> pd.Series:
         """R-squared."""
-        return pd.Series(self._criteria.rsq, self._sizes, name="rsq")
+        return self._criteria.named("rsq")
 
     @property
     def adjr2(self) -> pd.Series:
         """Adjusted R-squared."""
-        return pd.Series(self._criteria.adjr2, self._sizes, name="adjr2")
+        return self._criteria.named("adjr2")
 
     @property
     def cp(self) -> pd.Series:
         """Mallows' RSS / s² - n + 2p, with s² from the full model and p coefficients."""
-        return pd.Series(self._criteria.cp, self._sizes, name="cp")
+        return self._criteria.named("cp")
 
     @property
     def bic(self) -> pd.Series:
         """n log(RSS / TSS) + p log(n)."""
-        return pd.Series(self._criteria.bic, self._sizes, name="bic")
-
-    @property
-    def _sizes(self) -> pd.Index:
-        return pd.Index(self._search.size, name="size")
+        return self._criteria.named("bic")
 
     @property
     def _order(self) -> Integers:
@@ -74,7 +73,7 @@ class SubsetsSummary(Exportable):
         rows = [f"{size}  ( {place} )" for size, place in zip(search.size, places, strict=True)]
         yield from search_parts(search, order)
         stars = np.where(search.which[:, order], '"*"', '" "')
-        yield Table.of(stars, rows, [search.names[j] for j in order], style="text")
+        yield Table.of(stars, rows, [search.candidates.names[j] for j in order], style="text")
         yield from filter(None, [self._criteria.caveat])
 
 
@@ -85,8 +84,11 @@ def search_parts(search: Search, order: Integers | slice = slice(None)) -> list[
     return [
         "Subset selection object",
         wrapped(f"Call: regsubsets({', '.join(arguments)})"),
-        f"{len(search.names)} Variables " + " (and intercept)" * search.data.design.intercept,
-        Table.of(forced[order], np.array(search.names)[order], ["Forced in", "Forced out"]),
+        f"{len(search.candidates.names)} Variables "
+        + " (and intercept)" * search.data.design.intercept,
+        Table.of(
+            forced[order], np.array(search.candidates.names)[order], ["Forced in", "Forced out"]
+        ),
         f"{rules.nbest} subsets of each size up to {search.size[-1]}",
         f"Selection Algorithm: {rules.method}",
     ]

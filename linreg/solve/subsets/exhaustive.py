@@ -67,7 +67,7 @@ def _check_limit(count: int, room: int, rank: int) -> None:
             raise LinregError(
                 f"An exhaustive search of {count} predictors{dependent} for subsets of up to "
                 f"{room} of them would face more than {MAX_SUBSETS:,} subsets. Set nvmax to "
-                f'choose at most {size - 1} of them, or use method="forward".'
+                f'choose at most {size - 1} of them, or use method="forward" in regsubsets.'
             )
 
 
