@@ -5,6 +5,7 @@ A value is a column, or a constant: a number, a boolean, text, None, or a tuple 
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def numbers(value: Value, what: str = "its argument") -> Any:
     if isinstance(value, Coded):
         return value.spread(np.array(value.levels, dtype=float), np.nan)
     items = value if isinstance(value, tuple) else (value,)
-    if any(item is None or isinstance(item, str) for item in items):
+    if not all(isinstance(item, Number | np.generic | np.ndarray) for item in items):
         raise LinregError(f"{what} must be numeric; got {value!r}.")
     return np.asarray(value, dtype=float)[()]
 
@@ -56,7 +57,7 @@ def vector(value: Value) -> Floats:
     result = numbers(value)
     if result.ndim == 2 and result.shape[1] == 1:
         return result[:, 0]
-    if result.ndim != 1:
+    if result.ndim != 1 or not is_column(value):
         raise LinregError("its argument must be one column of numbers.")
     return result
 

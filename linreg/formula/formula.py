@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from linreg.errors import LinregError, warn
-from linreg.formula.algebra import Expansion, refuse_arithmetic
-from linreg.formula.parser import parse_sides
+from linreg.formula.algebra import MAX_TERMS, Expansion, refuse_arithmetic
+from linreg.formula.parser import MAX_OPERANDS, parse_sides
 from linreg.formula.syntax import (
     DOT,
     NULL,
@@ -100,6 +100,11 @@ def _parse(text: str, columns: tuple[str, ...] | None) -> Formula:
             raise LinregError("A dot stands for the other columns of the data, so pass data=.")
         taken = {DOT.key, *(names_in(response) if response else ())}
         others = [column for column in columns if column not in taken]
+        if len(others) > MAX_OPERANDS:
+            raise LinregError(
+                f"The dot stands for {len(others):,} columns, and a model can have at most "
+                f"{MAX_TERMS:,} terms. Pass fewer columns."
+            )
         right_side = _with_dot(right_side, _sum_of([Name(column) for column in others]))
     return _expand(written, response, right_side, frozenset(others))
 

@@ -7,7 +7,7 @@ from linreg.errors import LinregError
 from linreg.formula.syntax import NAME_PATTERN
 
 MAX_TOKENS = 150_000
-TOO_LONG = "The formula is too long: a model can have at most 10,000 terms. Use fewer."
+TOO_LONG = "The formula is too long. Keep it within 10,000 terms and 200 levels of nesting."
 
 _TOKEN = re.compile(
     rf"""
