@@ -11,8 +11,9 @@ from functools import partial
 from typing import Any
 
 from linreg.design.chunk_reading import Reading
+from linreg.design.column_types import Lessons, learned_types, types_in
 from linreg.design.design import MAX_COLUMNS, Design, design_of
-from linreg.design.evaluate import Evaluator, Learned, Lesson
+from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.frame import Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.misread import refuse_misread_text
@@ -25,8 +26,6 @@ from linreg.sources.source import Chunk, merged
 
 MOST_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a pass
 
-Lessons = dict[tuple[str, int], Lesson]
-
 
 @dataclass(frozen=True, eq=False)
 class Findings:
@@ -35,11 +34,12 @@ class Findings:
     lessons: Lessons
     tally: Tally | None = None
     survey: Survey = field(default_factory=dict)
+    types: Lessons = field(default_factory=dict)  # which cost no pass: only later rows need them
     guess: Design | None = None  # None unless the work was done on every one of these chunks
     result: Any = None
 
     def __post_init__(self) -> None:
-        _refuse_identifiers(self.survey, self.lessons)
+        _refuse_identifiers(self.survey, self.lessons | self.types)
 
     def __add__(self, other: "Findings") -> "Findings":
         guess = self.guess and other.guess
@@ -47,6 +47,7 @@ class Findings:
             merged(self.lessons, other.lessons),
             merged(self.tally, other.tally),
             merged(self.survey, other.survey),
+            merged(self.types, other.types),
             guess,
             guess and merged(self.result, other.result),
         )
@@ -65,7 +66,7 @@ def explore(spec: Specification, work: Work[Any]) -> tuple[Learned, Findings]:
         guess = source.first(spec.columns, partial(_guess, bare, learned, survey))
         found = source.reduce(spec.columns, partial(_findings, bare, learned, guess, work))
         if not found.lessons:
-            return learned, found
+            return learned | learned_types(found.types), found
         learned, survey = learned | _concluded(found.lessons), found.survey
 
 
@@ -101,7 +102,7 @@ def _findings(
             raise
         return Findings(evaluator.lessons)  # the bad rows may yet be dropped
     survey = reading.survey if len(reading.rows.index) else {}  # else the dtypes mean nothing
-    found = Findings(evaluator.lessons, reading.tally, survey)
+    found = Findings(evaluator.lessons, reading.tally, survey, types_in(chunk, spec))
     if guess is None or work is None or found.lessons:
         return found
     try:
@@ -135,7 +136,7 @@ def _with_declared_levels(seen: Numeric | Categories) -> Numeric | Categories:
 def _coding(design: Design) -> list[Variable | None]:
     """The storage type bears on the rank, but not on the columns."""
     variables = [design.response, *design.variables.values()]
-    return [replace(v, single=False) if isinstance(v, Numeric) else v for v in variables]
+    return [replace(v, rounding=0.0) if isinstance(v, Numeric) else v for v in variables]
 
 
 def _refuse_identifiers(survey: Survey, lessons: Lessons) -> None:

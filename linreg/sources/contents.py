@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.sources.columns import Coded, Column
+from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.source import Chunk
 
 _SORTS = ((bool, "booleans"), (Real, "numbers"), (str, "text"), (pd.Timestamp, "datetimes"))
@@ -45,7 +45,7 @@ def _example(column: Column) -> Any:
         return column.levels[code] if code >= 0 else None
     if isinstance(column, pd.DatetimeIndex):
         return column.max()
-    values = np.ravel(getattr(column, "values", column))
+    values = column.values.ravel() if isinstance(column, Matrix) else column
     return np.fmax.reduce(values) if np.isnan(values[0]) else values[0]
 
 

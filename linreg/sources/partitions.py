@@ -23,6 +23,7 @@ class Partitions(Chunked):
         self._frame = frame.copy()
         self._keys = {str(key): key for key in frame.columns}
         self.names = list(self._keys)
+        self._plans: dict[tuple[str, ...], list[Any]] = {}
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         return _merged_over(self._tables(names)[:1], names, work)
@@ -48,9 +49,15 @@ class Partitions(Chunked):
         return self._frame[[self._keys[name] for name in names]]
 
     def _tables(self, names: Sequence[str]) -> list[Any]:
-        # Tuning joins files when few columns are read, which would renumber the partitions.
-        with dask.config.set({"optimization.tune.active": False}):
-            return self._selected(names).to_delayed()
+        """A task for each partition. They are planned once, since a glm makes many passes."""
+        if (key := tuple(names)) not in self._plans:
+            # Tuning joins files when few columns are read, which would renumber the partitions.
+            with dask.config.set({"optimization.tune.active": False}):
+                self._plans[key] = self._selected(names).to_delayed()
+        return self._plans[key]
+
+    def _state(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": {}}
 
 
 def _merged_over(

@@ -45,6 +45,6 @@ def _as_table(chunk: Any) -> Any:
     """pyarrow's readers give batches, which are not quite tables."""
     if type(chunk).__name__ != "RecordBatch":
         return chunk
-    import pyarrow
+    import pyarrow  # type: ignore[import-untyped]
 
     return pyarrow.Table.from_batches([chunk])

@@ -5,6 +5,7 @@ import re
 import warnings
 from itertools import pairwise
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -59,9 +60,10 @@ class Counted:
 
 
 def as_dask(chunks):
-    return dd.from_map(
-        lambda k: chunks[k], range(len(chunks)), meta=chunks[-1].iloc[:0], enforce_metadata=False
-    )
+    """The chunks just as they are, whatever their dtypes."""
+    numbers, meta = range(len(chunks)), chunks[-1].iloc[:0]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_map(lambda k: chunks[k], numbers, meta=meta, enforce_metadata=False)
 
 
 def from_csv(folder):

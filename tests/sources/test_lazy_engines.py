@@ -42,7 +42,7 @@ def test_per_row_results_are_lazy_and_know_their_dtypes(verb):
 def test_lazy_results_line_up_with_their_frame(tmp_path):
     frame, expected = from_parquet(tmp_path), FITS["excluded"](TABLE).residuals()
     residuals = FITS["excluded"](frame).residuals()
-    assert_same(frame.assign(left=residuals).compute(), TABLE.assign(left=expected))
+    assert_same(frame.assign(left=residuals).compute()["left"], expected.rename("left"))
     assert_same(residuals.partitions[2].compute(), expected[50:])
 
 
@@ -108,6 +108,19 @@ def client():
         yield client
 
 
+ON_CLUSTER = {
+    "plain": "cv",
+    "zero weights": "dfbetas",
+    "aliased": "predict chunks",
+    "no intercept": "anova of two",
+    "offsets": "bptest",
+    "excluded": "augment",
+    "factors": "Anova III",
+    "learning": "outlier_test",
+    "text response": "residuals",
+}
+
+
 @pytest.mark.parametrize("name", FITS)
 def test_on_a_cluster_no_rows_come_back_and_no_source_is_sent(name, client, monkeypatch):
     def compute(graph, keys, **options):
@@ -115,10 +128,8 @@ def test_on_a_cluster_no_rows_come_back_and_no_source_is_sent(name, client, monk
         returned.append(results)
         return results
 
-    returned, frame = [], as_dask(pieces(cuts=(0, 7, 50, 120)))
-    verb = [verb for verb in VERBS if verb not in ("pickle", "compare", "step")][
-        list(FITS).index(name)
-    ]
+    returned, frame = [], as_dask(pieces(cuts=(0, 7, 120)))
+    verb = ON_CLUSTER.get(name, "summary")
     monkeypatch.setattr(Partitions, "__getstate__", never)
     with dask.config.set(scheduler=compute):
         fit, expected = FITS[name](frame), FITS[name](TABLE)

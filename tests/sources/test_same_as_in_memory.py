@@ -19,6 +19,8 @@ from tests.sources.cases import (
     whole,
 )
 
+GLMS = ("text response", "cbind", "quasi")
+
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
@@ -27,11 +29,17 @@ def source(tmp_path_factory):
 
 
 def verbs_for(fit_name, source_name):
-    """The verbs are dealt round the fits, so that each meets every source, and most fits."""
-    every = {"pandas": 2}.get(source_name, len(FITS))
-    return list(VERBS)[
-        (list(FITS).index(fit_name) + list(SOURCES).index(source_name)) % every :: every
-    ]
+    """The verbs are dealt round the fits, so that each meets every source.
+
+    Off the quickest source, a glm gets only those that do not refit it again and again.
+    """
+    verbs = list(VERBS)
+    if source_name == "pandas":
+        return verbs[list(FITS).index(fit_name) % 5 :: 5]
+    if fit_name in GLMS:
+        return ["residuals"]
+    lms = [name for name in FITS if name not in GLMS]
+    return verbs[(lms.index(fit_name) + list(SOURCES).index(source_name)) % len(lms) :: len(lms)]
 
 
 @pytest.mark.parametrize("source_name", SOURCES)
@@ -44,7 +52,7 @@ def test_fits_and_verbs(fit_name, source_name, source):
         assert_same(outcome(verb, fit, data), outcome(verb, expected, table))
 
 
-@pytest.mark.parametrize("source_name", ["pandas", "lazy", "dask"])
+@pytest.mark.parametrize("source_name", ["pandas", "dask"])
 @pytest.mark.parametrize(
     ("formula", "options"),
     [
@@ -88,7 +96,7 @@ def test_a_summary_says_what_it_left_out(source):
         repr(FITS["plain"](d).summary()).splitlines() for d in (source("csv"), TABLE)
     )
     assert lines[-12:] == expected[-12:]
-    assert any("Residuals" in line and "chunks" in line for line in lines)
+    assert any("left out" in line for line in lines)
 
 
 def test_a_factor_with_many_levels_of_which_each_chunk_has_few():

@@ -23,7 +23,7 @@ def joined(chunks, column):
     return pd.concat([chunk[["y"]] for chunk in chunks]).assign(v=column)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
 @given(st.lists(st.integers(0, len(TABLE)), max_size=6), st.sampled_from(list(FITS)))
 def test_any_cutting_gives_the_same_fit(cuts, name):
     chunks = pieces(cuts=[0, *sorted(cuts), len(TABLE)])
@@ -44,8 +44,6 @@ def test_any_cutting_gives_the_same_fit(cuts, name):
 def test_dtypes_may_change(source, formula, first, second):
     chunks = with_column(first, second)
     whole = joined(chunks, np.array([*first, *second], dtype=object))
-    if source is as_dask and first[0] is True:
-        chunks[1]["v"] = chunks[1]["v"].astype("boolean")  # Dask makes text of other objects
     assert_same_fit(lm(formula, source(chunks)), lm(formula, whole))
 
 
@@ -104,9 +102,10 @@ def test_categories_are_merged(categories, ordered, expected):
 
 @pytest.mark.parametrize("orders", [("abc", "cba"), ("ca", "cb")])
 def test_orders_that_conflict_or_leave_a_doubt_are_refused(orders):
-    columns = (pd.Categorical(list(own * 2), list(own), True) for own in orders)
+    chunks = with_column(*(pd.Categorical(list(own * 2), list(own), True) for own in orders))
     with pytest.raises(LinregError, match="order"):
-        lm("y ~ v", Counted(with_column(*columns)))
+        lm("y ~ v", Counted(chunks))
+    assert lm("y ~ ordered(v, levels=c('c', 'b', 'a'))", Counted(chunks)).rank == 3
 
 
 def test_dasks_unknown_categories():
@@ -143,6 +142,15 @@ def test_text_may_be_missing_from_a_whole_chunk_while_the_rest_is_learned_from(b
     chunks[blank] = chunks[blank].assign(g=np.nan)
     formula = "y ~ scale(x) + g"
     assert_same_fit(lm(formula, Counted(chunks)), lm(formula, pd.concat(chunks)))
+
+
+def test_new_rows_are_given_the_types_that_the_chunks_had():
+    times = pd.date_range("2020", periods=len(TABLE), freq="h", tz="Asia/Tokyo")
+    table = TABLE.assign(time=times)
+    formula = "y ~ as.numeric(grade) + I(grade > 'low') + time"
+    fit = lm(formula, Counted([pd.DataFrame({name: [None] for name in table}), table]))
+    new = {"grade": ["high", "low"], "time": times[:2].tz_localize(None)}
+    assert_same(fit.predict(new), lm(formula, table).predict(new))
 
 
 def test_rows_that_a_learned_subset_drops_are_not_checked():

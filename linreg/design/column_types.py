@@ -1,0 +1,49 @@
+"""Learn the types of columns that come in chunks, so that new rows can be conformed to them.
+
+In memory the evaluator notes a column's type as it reads it. A chunk cannot speak for the rest:
+it may be all missing, or list only some of the categories.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from linreg.design.evaluate import Learned, Lesson
+from linreg.design.scope import usage_in
+from linreg.design.specification import Specification
+from linreg.design.summaries import Levels
+from linreg.errors import LinregError
+from linreg.sources.columns import Coded, Column
+from linreg.sources.contents import contents
+from linreg.sources.source import Chunk
+
+Lessons = dict[tuple[str, int], Lesson]
+
+
+def types_in(chunk: Chunk, spec: Specification) -> Lessons:
+    names = usage_in((*spec.expressions, *spec.scope.derived.values())).names
+    filled = names.keys() & contents(chunk).keys()
+    return {(names[key].text, 0): _lesson(chunk.columns[key]) for key in filled}
+
+
+def learned_types(types: Lessons) -> Learned:
+    """Each column with none of its rows."""
+    learned: Learned = {}
+    for key, lesson in types.items():
+        with suppress(LinregError):  # if the model needs an order that is in doubt, it will say so
+            learned[key] = lesson.conclude(lesson.summary)
+    return learned
+
+
+def _lesson(column: Column) -> Lesson:
+    like, levels = column[np.arange(0)], None
+    if isinstance(column, Coded) and column.kind != "logical":
+        like = replace(column[np.arange(0)], levels=())
+        levels = None if column.kind == "text" else Levels.of(column)
+    return Lesson(levels, partial(_with_levels, like))
+
+
+def _with_levels(like: Column, levels: Levels | None) -> Column:
+    return replace(like, levels=levels.in_order) if levels and isinstance(like, Coded) else like
