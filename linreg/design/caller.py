@@ -1,7 +1,7 @@
 """The variables of the code that called linreg."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -22,6 +22,9 @@ class Caller:
     def get(self, name: str) -> Any:
         found = (space[name] for space in self.namespaces if name in space)
         return None if name.startswith("__") else next(found, None)
+
+    def only(self, names: Iterable[str]) -> "Caller":
+        return Caller([{name: self.get(name) for name in names}])
 
     @property
     def names(self) -> list[str]:

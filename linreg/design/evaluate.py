@@ -6,7 +6,6 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from linreg.design.conform import conformed
 from linreg.design.functions.arguments import call_built_in
@@ -18,7 +17,7 @@ from linreg.design.scope import Scope
 from linreg.design.values import Value, is_categorical, is_column
 from linreg.errors import LinregError
 from linreg.formula.syntax import Call, Chain, Constant, Name, Node, Unary, fold
-from linreg.sources.columns import Column, Matrix
+from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.source import Chunk, merged
 
 Learned = dict[tuple[str, int], Any]  # by an expression's label, and the order of its questions
@@ -55,7 +54,7 @@ class Evaluator:
     def column(self, node: Node) -> Column | None:
         """The same, for an expression that must have a value in each row."""
         stored = self.chunk.columns.get(node.key) if isinstance(node, Name) else None
-        if stored is not None and not isinstance(stored, Matrix | pd.DatetimeIndex):
+        if isinstance(stored, (np.ndarray, Coded)):
             return stored  # the common case; its Variable will check it
         value = self.value(node)
         if isinstance(value, Matrix) and len(value.suffixes) == 1:

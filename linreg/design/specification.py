@@ -10,12 +10,12 @@ from linreg.design.caller import NOBODY, Caller
 from linreg.design.capture import captured, with_vector
 from linreg.design.contrasts import Contrast, contrasts_by_label
 from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
-from linreg.design.scope import Scope, is_vector
+from linreg.design.scope import Scope, is_vector, usage_in
 from linreg.design.subset import positions_given
 from linreg.errors import LinregError, one_of, warn
 from linreg.formula.formula import Formula, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
-from linreg.formula.syntax import Name, Node, names_in
+from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source
@@ -88,9 +88,10 @@ class Specification:
         spec = _with_data(self, changes["data"], caller) if "data" in changes else self
         if change is not None:
             spec = spec.with_formula(self.formula.updated(change), spec.complete_in)
-            mentioned = set(names_in(*filter(None, parse_sides(change))))
-            fresh = [node for node in spec.expressions if mentioned.intersection(names_in(node))]
-            spec = spec.knowing(*fresh, caller=caller)
+            mentioned = usage_in(tuple(filter(None, parse_sides(change))))
+            variables = (name.owner or name.name for name in mentioned.names.values())
+            fresh = caller.only([*variables, *mentioned.functions])
+            spec = spec.knowing(*spec.expressions, caller=fresh)
         spec = _with_options(spec, changes, caller)
         return spec.knowing(*spec.expressions, caller=NOBODY)
 
@@ -110,8 +111,7 @@ def specify(
 def _check_formula(formula: Formula, needs_response: bool) -> None:
     if needs_response and formula.response is None:
         raise LinregError(f"The formula {formula.written} needs a response to the left of the ~.")
-    predictors = (node.key for node in formula.predictors.values() if isinstance(node, Name))
-    refuse_swept_index([name for name in predictors if name in formula.swept])
+    refuse_swept_index(formula.swept_predictors)
     if formula.repeats_response:
         warn(f"The response {formula.response} is also on the right side, and was dropped there.")
 

@@ -47,6 +47,12 @@ class Formula:
         used = {label for term in self.terms for label in term}
         return {label: node for label, node in self.variables.items() if label in used}
 
+    @cached_property
+    def swept_predictors(self) -> list[str]:
+        """The columns that the dot brought in and that were not then removed."""
+        names = (node.key for node in self.predictors.values() if isinstance(node, Name))
+        return [name for name in names if name in self.swept]
+
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         """The same response, offsets and intercept, with the terms written out one by one."""
         labels = [*map(":".join, terms), *(offset.text for offset in self.offsets)]

@@ -39,6 +39,19 @@ def test_each_fit_keeps_the_value_that_its_loop_had(frame):
     assert [fit.update("~ . + z").rank for fit in fits] == [3, 4, 5]
 
 
+def test_update_reads_afresh_only_the_names_that_it_mentions(frame):
+    degree = 2
+    fit = lm("y ~ poly(x, degree)", frame)
+    degree = 3  # noqa: F841
+
+    def halved(values):
+        return values / 2
+
+    assert fit.update("~ . + x:z").rank == 4
+    assert fit.update("~ poly(x, degree)").rank == 4
+    assert_allclose(fit.update("halved(.) ~ .").coef(), fit.coef() / 2)
+
+
 def test_a_lambda_sees_the_variables_around_it(frame):
     degree = 2  # noqa: F841
     fit_to = lambda data: lm("y ~ poly(x, degree)", data)  # noqa: E731
