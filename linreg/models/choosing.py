@@ -50,6 +50,6 @@ class Choosing(Regression[SomeFit]):
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
 
         >>> lm("mpg ~ horsepower", Auto).boot(500)["std. error"].round(2).tolist()
-        [0.8..., 0.01]
+        [0.83, 0.01]
         """
         return bootstrap(self._fit, R, seed, level)

@@ -93,8 +93,8 @@ def knnreg(
     Distance is Euclidean over the columns of the model matrix, so a factor counts through its
     dummies. `scale=True` divides each column by its standard deviation first.
 
-    >>> knnreg("medv ~ lstat", Boston, k=25).predict({"lstat": [5, 30]}).round().tolist()
-    [3..., 1...]
+    >>> knnreg("medv ~ lstat", Boston, k=25).predict({"lstat": [5, 30]}).round(2).tolist()
+    [30.46, 11.66]
     """
     if scale not in (True, False):
         raise LinregError(f"scale must be True or False; got {scale!r}.")

@@ -97,12 +97,14 @@ def inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Fl
 
     The columns are reversed, since a triangle splits on its first and a matrix on its last.
     """
-    x = factors[:-1, :-1]
-    floor = np.maximum(np.einsum("ijn,ijn->nj", x, x) / MAX_INFLATION, noise * noise)
-    chosen = np.flatnonzero(wanted & (np.square(x.diagonal()) > floor).all(axis=1))
+    chosen = np.flatnonzero(wanted)
+    x = factors[:-1, :-1].transpose(2, 0, 1)[chosen]
+    floor = np.maximum(np.einsum("nij,nij->nj", x, x) / MAX_INFLATION, noise * noise)
+    regular = (np.square(x.diagonal(axis1=1, axis2=2)) > floor).all(axis=1)
+    chosen, floor = chosen[regular], floor[regular]
     with np.errstate(all="ignore"):
-        inverse = np.linalg.inv(x.transpose(2, 0, 1)[chosen])
-        sound = (np.square(inverse).sum(axis=2) * floor[chosen] < 1).all(axis=1)
+        inverse = np.linalg.inv(x[regular])
+        sound = (np.square(inverse).sum(axis=2) * floor < 1).all(axis=1)
     chosen = chosen[sound]
     rows = np.concatenate([factors[:-1, -1].T[chosen, None], inverse[sound, ::-1]], axis=1)
     matrix = rows @ rows.transpose(0, 2, 1)

@@ -17,6 +17,7 @@ pair once they have room for no more than two candidates.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import qr_delete
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.solve.subsets.inverses import Inverses, inverted
@@ -96,6 +97,13 @@ def _keep_first(factors: Floats, aliased: Mask) -> Floats:
 
 def _drop_first(factors: Floats) -> Floats:
     """Givens rotations fold the first row into each of the others in turn."""
+    width, _, count = factors.shape
+    if 0 < count < width:  # the shorter loop is the one to run in Python
+        rotated = [
+            qr_delete(np.eye(width), factor, 0, which="col", check_finite=False)[1][:-1]
+            for factor in factors.transpose(2, 0, 1)
+        ]
+        return np.stack(rotated, axis=2)
     spare, rest = factors[0, 1:].copy(), factors[1:, 1:].copy()
     for k in range(len(rest)):
         upper, lower = spare[k:], rest[k, k:]
