@@ -33,7 +33,7 @@ def verbs_for(fit_name, source_name):
 
     Off the quickest source, a glm gets only those that do not refit it again and again.
     """
-    verbs = list(VERBS)
+    verbs = [verb for verb in VERBS if verb != "compare"]
     if source_name == "pandas":
         return verbs[list(FITS).index(fit_name) % 5 :: 5]
     if fit_name in GLMS:
@@ -52,13 +52,12 @@ def test_fits_and_verbs(fit_name, source_name, source):
         assert_same(outcome(verb, fit, data), outcome(verb, expected, table))
 
 
-@pytest.mark.parametrize("source_name", ["pandas", "dask"])
 @pytest.mark.parametrize(
-    ("formula", "options"),
+    ("formula", "options", "source_name"),
     [
-        ("y ~ x + z + gappy + g", {"weights": "w"}),
-        ("y ~ poly(x, 2) + z * flag", {"method": "forward", "by": "term"}),
-        ("y ~ poly(x, 2) + z", {}),
+        ("y ~ x + z + gappy + g", {"weights": "w"}, "dask"),
+        ("y ~ poly(x, 2) + z * flag", {"method": "forward", "by": "term"}, "lazy"),
+        ("y ~ poly(x, 2) + z", {}, "pandas"),
     ],
 )
 def test_regsubsets(formula, options, source_name, source):
@@ -84,6 +83,15 @@ def test_bestglm(formula, options, source):
     best, expected = (bestglm(formula, data, **options) for data in (source("pandas"), TABLE))
     assert_same(best.subsets, expected.subsets)
     assert_same_fit(best.best_model, expected.best_model)
+
+
+@pytest.mark.parametrize("source_name", SOURCES)
+def test_compare(source_name, source):
+    """On one fit, since it refits the others for each of ten folds."""
+    found, expected = (
+        outcome("compare", FITS["plain"](data), data) for data in (source(source_name), TABLE)
+    )
+    assert_same(found, expected)
 
 
 def test_model_matrix(source):
