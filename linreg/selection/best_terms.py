@@ -20,16 +20,19 @@ from linreg.selection.criteria import Criteria
 from linreg.selection.pool import Pool
 from linreg.selection.subsets import Rules, searched
 
-MAX_SUBSETS = 2**30
+MANY_TERMS = 30
+MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
 
 Terms = tuple[int, ...]  # by their positions in the full model
 
 
 def best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
     """From no terms up to `nvmax`. A subset that uses up the rows has no criterion."""
-    if isinstance(full, LinearFit) and _coding_is_fixed(full.design):
-        return _on_triangle(full, charge, nvmax)
     n_terms = len(full.design.terms)
+    # Where terms differ in width, bounds on the criterion cut far more than bounds on the RSS.
+    by_rss = n_terms > MANY_TERMS or n_terms == full.design.width - 2
+    if isinstance(full, LinearFit) and by_rss and _coding_is_fixed(full.design):
+        return _on_triangle(full, charge, nvmax)
     if sum(comb(n_terms, size) for size in range(nvmax + 1)) > MAX_SUBSETS:
         raise LinregError(
             f"An exhaustive search of {n_terms} terms is too large for this model: the limit is "

@@ -48,12 +48,19 @@ class Search:
     @cached_property
     def ranks(self) -> Integers:
         """The number of coefficients in each subset, with the intercept."""
-        if not self.rules.by_term and self.forced_in.sum() < 2:
-            return self.size + self.data.design.intercept
+        intercept = self.data.design.intercept
+        if not self.rules.by_term and self.forced_in.sum() < 2:  # no column of a subset is idle
+            return self.size + intercept
+        if self.full.rank == len(self.data.design.assign):
+            return self.which @ np.array(list(map(len, self.candidates.columns))) + intercept
         return np.array([self.solution(row).rank for row in range(len(self.size))], dtype=int)
 
     @property
     def sizes(self) -> pd.Index:
+        return self._sizes.view()  # the user may give it another name
+
+    @cached_property
+    def _sizes(self) -> pd.Index:
         return pd.Index(self.size.copy(), name="size", copy=False)
 
     def columns_of(self, subset: Mask) -> Integers:

@@ -70,6 +70,7 @@ def test_more_predictors_than_rows(method, wide):
 
 def test_no_search_uses_up_the_rows(wide):
     assert bestglm("y ~ .", wide).best_model.df_residual == 1
+    assert bestglm("y ~ x0 + x1 + poly(x2, 4) + poly(x3, 6)", wide).best_model.df_residual > 0
     assert lm("y ~ 1", wide).step(list(wide.columns[:-1]), k=0).df_residual == 1
 
 
@@ -77,6 +78,7 @@ def test_no_search_uses_up_the_rows(wide):
 def test_the_smallest_perfect_fit_wins(made_up):
     data, every = made_up.eval("y = a + 2 * c"), "y ~ a + b + c + e"
     assert [regsubsets(every, data).best(name) for name in ("cp", "bic", "adjr2")] == [2, 2, 2]
+    assert bestglm(f"{every} + f", data).best_model.formula == "y ~ a + c"
     assert bestglm(every, data).best_model.formula == "y ~ a + c"
     assert lm(every, data).step().formula == "y ~ a + c"
     assert lm("y ~ a", data).step(every).formula == "y ~ a + c"

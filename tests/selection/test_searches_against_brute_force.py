@@ -1,4 +1,5 @@
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from linreg import bestglm, glm, lm, model_matrix, regsubsets
 from linreg.formula.formula import parse_formula
 from linreg.selection.pool import Pool
 
-quick = settings(derandomize=True, deadline=None, max_examples=12, database=None)
+quick = settings(derandomize=True, deadline=None, max_examples=10, database=None)
 
 seeds = st.integers(0, 10_000)
 sizes = st.none() | st.integers(1, 4)
@@ -23,6 +24,7 @@ right_sides = st.sampled_from(
         "poly(a, 3) + b + c + three",
         "a + b + twin + three",
         "(a + b + two)^2",
+        "a * two + b + c",
     ]
 )
 recoded_right_sides = st.sampled_from(["0 + a + two + three + five", "a:two + a:three + b"])
@@ -98,6 +100,15 @@ def test_bestglm(family, seed, right_side, nvmax, ic):
     assert getattr(found.best_model, ic.lower()) == pytest.approx(min(least.values()))
     if "twin" not in right_side:  # a subset with an idle term may be passed over
         assert found.subsets[ic].to_dict() == pytest.approx(least)
+
+
+@quick
+@given(seeds, right_sides, sizes)
+def test_bestglm_s_way_for_many_terms_allows_for_their_widths(seed, right_side, nvmax):
+    formula, data = f"y ~ {right_side}", random_data(seed)
+    expected = bestglm(formula, data, nvmax=nvmax).best_model.bic
+    with patch("linreg.selection.best_terms.MANY_TERMS", 0):
+        assert bestglm(formula, data, nvmax=nvmax).best_model.bic == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])

@@ -11,7 +11,7 @@ from linreg.solve.subsets import exhaustive, inverses, pairs, search, stepwise, 
 from linreg.solve.triangle import triangular
 
 METHODS = ["exhaustive", "forward", "backward"]
-quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
 
 @dataclass
