@@ -44,7 +44,7 @@ class Sandwich:
     df: float
     description: str
     recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
-    caveat: str = ""
+    caveat: str = ""  # printed after the description
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -78,7 +78,7 @@ def _point(fit: GeneralizedFit, j: int, distance: float, guess: Floats) -> _Poin
     """The best fit with coefficient j as in `guess`; None if none is found."""
     kept = fit.solution.kept
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
-    for start in (guess, None):
+    for start in _starts(fit, j, guess):
         try:
             result = iterate(
                 fit.data, fit.family, fit.tol, start=start, pinned=pinned, downhill=True
@@ -95,3 +95,11 @@ def _point(fit: GeneralizedFit, j: int, distance: float, guess: Floats) -> _Poin
     result = min(found, key=lambda result: result.deviance)
     height = max(result.deviance - fit.deviance, 0) ** 0.5 / fit.scale
     return _Point(distance, height, result.coefficients)
+
+
+def _starts(fit: GeneralizedFit, j: int, guess: Floats) -> list[Floats | None]:
+    """None stands for R's starting values."""
+    best = fit.result.coefficients
+    if fit.separated and guess[j] * best[j] > 0:  # a multiple of the estimates separates as they do
+        return [guess, None, best * (guess[j] / best[j])]
+    return [guess, None]

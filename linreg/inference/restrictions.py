@@ -38,7 +38,7 @@ def restrictions(hypothesis: Any, rhs: Any, names: list[str]) -> tuple[Floats, F
 
 def equation_text(row: Floats, target: float, names: Sequence[str]) -> str:
     left = ""
-    for j in np.flatnonzero(row):
+    for j in np.flatnonzero(row).tolist():
         size = "" if abs(row[j]) == 1 else f"{number_label(abs(row[j]))} "
         left += f"{' -' if row[j] < 0 else '  +'} {size}{names[j]}"  # spaced as car prints it
     return f"{left.strip().removeprefix('+ ') or 0} = {number_label(target)}"

@@ -20,13 +20,7 @@ from linreg.report.table import Table
 
 
 def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float) -> Table:
-    terms = fit.design.plain_terms
-    chosen = droppable(terms)
-    if scope is not None:
-        wanted = fit.spec.formula.updated(scope_text(scope)).terms
-        if strangers := [term for term in wanted if set(term) not in map(set, terms)]:
-            raise LinregError(f"{listed(map(':'.join, strangers))} is not a term of the model.")
-        chosen = [i for i, term in enumerate(terms) if set(term) in map(set, wanted)]
+    chosen = droppable(fit.design.plain_terms) if scope is None else _terms_in(scope, fit)
     costs = [cost_of_dropping(fit, frozenset([i])) for i in tracked(chosen, "Terms", len(chosen))]
     rises, df = np.array([(np.nan, np.nan), *costs]).T
     columns = neighbour_columns(fit, rises, df, k, adding=False)
@@ -114,6 +108,18 @@ def neighbour_columns(fit: Fit, changes: Floats, df: Floats, k: float, adding: b
         "scaled dev." if fit.estimates_dispersion else "LRT": statistics,
         "Pr(>Chi)": chi_squared_tail(statistics, df),
     }
+
+
+def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
+    """The positions of the scope's terms. a:b and b:a are one term."""
+    terms = [set(term) for term in fit.design.plain_terms]
+    wanted = fit.spec.formula.updated(scope_text(scope)).terms
+    if strangers := [":".join(term) for term in wanted if set(term) not in terms]:
+        raise LinregError(
+            f"{listed(strangers)} is not a term of the model, which has "
+            f"{listed(fit.design.labels) or 'none'}."
+        )
+    return sorted(terms.index(set(term)) for term in wanted)
 
 
 def _misfit(fit: Fit, deviances: Floats) -> Floats:

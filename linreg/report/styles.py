@@ -144,9 +144,11 @@ def _undefined(table: pd.DataFrame, name: str) -> Mask:
     """The rows in which a missing value is R's NaN, from 0/0, and not its NA, for no value."""
     if name == "Mean Sq":
         return np.ones(len(table), bool)
-    if "Df" not in table or not (_is_statistic(name) or name == "Pr(>F)"):
+    statistic = next((column for column in table if _is_statistic(label(column))), None)
+    if statistic is None or "Df" not in table or name not in (statistic, "Pr(>F)"):
         return np.zeros(len(table), bool)
-    return (np.abs(table["Df"].to_numpy(float)) > 0) & (table.index != "Residuals")
+    is_tested = (table["Df"].abs() > 0) & (table.index != "Residuals")
+    return (is_tested & table[statistic].isna()).to_numpy()
 
 
 def _is_statistic(name: str) -> bool:
