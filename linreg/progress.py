@@ -25,7 +25,7 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
         elif watched and monotonic() > due:
             from tqdm import tqdm  # quick work never pays for the import
 
-            bar = tqdm(desc=label, total=total, initial=done, leave=False, unit_scale=True)
+            bar = tqdm(desc=label, total=total, initial=done, leave=False)
 
     try:
         yield advance

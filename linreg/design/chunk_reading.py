@@ -20,6 +20,7 @@ from linreg.design.variables import Factor, Survey, surveyed
 from linreg.errors import LinregError
 from linreg.formula.syntax import Call, Name, Node
 from linreg.sources.columns import Coded, Column
+from linreg.threads import one_thread
 
 
 class Reading:
@@ -35,7 +36,8 @@ class Reading:
 
         evaluated = {label: evaluator.column(node) for label, node in self.variables.items()}
         known = {label: column for label, column in evaluated.items() if column is not None}
-        unusual = {label: column for label, column in known.items() if not _plainly_finite(column)}
+        with one_thread(len(self.chunk)):
+            unusual = {label: c for label, c in known.items() if not _plainly_finite(c)}
         self.rows = _rows_used(evaluator, None if new else spec.options.get("subset"), unusual)
 
         offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
@@ -164,7 +166,10 @@ def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:
 
 def _as_proportions(frame: Frame, label: str) -> Frame:
     if (frame.y < 0).any():
-        raise LinregError(f"{label} holds counts, which cannot be negative; got {frame.y.min():g}.")
+        raise LinregError(
+            f"{label} is taken as successes and failures, which cannot be negative; got "
+            f"{frame.y.min():g}. To model several responses, fit them one at a time."
+        )
     trials = frame.y.sum(axis=1)
     return replace(
         frame.weighted(trials), y=frame.y[:, 0] / np.where(trials, trials, 1), trials=trials

@@ -2,20 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, qr
 
 from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.variables import Factor
+from linreg.errors import LinregError
 from linreg.solve.triangle import Triangle, grouped_triangle, triangle_of
+from linreg.threads import one_thread
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
 LEAST_BLOCK_ROWS = 2048
 LEAST_GROUPED_LEVELS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class WideFactor:
+    codes: Array
+    coding: Floats  # a row for each level
+    place: slice  # in [1, X, y]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,43 +38,50 @@ class ModelMatrix:
         width = start + len(responses)
         step = max(BLOCK_VALUES // width, LEAST_BLOCK_ROWS)
         buffer = np.empty(min(step, n_rows) * width)
-        for first in range(0, n_rows, step):
-            part = slice(first, min(first + step, n_rows))
-            columns = buffer[: (part.stop - first) * width].reshape(width, -1)
-            self._write(part, columns)
-            for j, response in enumerate(responses, start):
-                columns[j] = response[part]
-            yield part, columns.T
+        with one_thread(n_rows, width):  # also while the caller works on a block
+            for first in range(0, n_rows, step):
+                part = slice(first, min(first + step, n_rows))
+                columns = buffer[: (part.stop - first) * width].reshape(width, -1)
+                self._write(part, columns)
+                for j, response in enumerate(responses, start):
+                    columns[j] = response[part]
+                yield part, columns.T
 
     def triangle(self, *responses: Floats, weights: Floats | None) -> Triangle | None:
         """Of [1, X, responses]; None if no row has any weight."""
         if not len(self.frame) or (weights is not None and not weights.any()):
             return None
-        if self._grouping is None:
-            width = self.design.width - 1 + len(responses)
-            return triangle_of(lambda: self.blocks(*responses), width, weights)
-        rest, codes, coding, place = self._grouping
-        width = rest.design.width - 1 + len(responses)
-        return grouped_triangle(
-            lambda: rest.blocks(*responses), width, weights, codes, coding, place.start
+        wide, written = self._grouping
+        blocks, width = (
+            partial(written.blocks, *responses),
+            written.design.width - 1 + len(responses),
         )
+        if wide is None:
+            triangle = triangle_of(blocks, width, weights)
+        else:
+            with one_thread(len(self.frame), width):
+                triangle = grouped_triangle(
+                    blocks, width, weights, wide.codes, wide.coding, wide.place.start
+                )
+        if not np.isfinite(triangle.factor).all():
+            raise self._too_large(triangle.factor)
+        return triangle
 
     def products(self, right: Floats) -> Iterator[tuple[slice, Floats]]:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
         if not self.design.intercept:
             right = np.insert(right, 0, 0.0, axis=0)
-        rest, by_level = self, None
-        if self._grouping is not None:
-            rest, codes, coding, place = self._grouping
-            by_level, right = coding @ right[place], np.delete(right, place, axis=0)
+        wide, written = self._grouping
+        if wide is not None:
+            by_level, right = wide.coding @ right[wide.place], np.delete(right, wide.place, axis=0)
         right = np.asfortranarray(right)
         step = max(BLOCK_VALUES * 8 // max(right[0].size, 1), 1)
-        for part, block in rest.blocks():
+        for part, block in written.blocks():
             for first in range(0, len(block), step):
                 some = block[first : first + step]
                 rows = slice(part.start + first, part.start + first + len(some))
                 result = _product(some, right)
-                yield rows, result if by_level is None else result + by_level[codes[rows]]
+                yield rows, result if wide is None else result + by_level[wide.codes[rows]]
 
     def times(self, right: Floats) -> Floats:
         result = np.empty((len(self.frame), *right.shape[1:]), order="F")
@@ -75,7 +91,9 @@ class ModelMatrix:
 
     def squared_lengths(self, right: Floats) -> Floats:
         """Of the rows of X @ right."""
-        result = np.empty(len(self.frame))
+        result, (wide, written) = np.empty(len(self.frame)), self._grouping
+        if wide is not None and right.shape[1] > written.design.width:
+            return self._squared_lengths_by_level(right, wide, written)
         for part, block in self.products(right):
             np.einsum("ij,ij->i", block, block, out=result[part])
         return result
@@ -107,35 +125,49 @@ class ModelMatrix:
 
     def _piece(self, label: str, full: bool, part: slice) -> Array:
         variable, values = self.design.variables[label], self.frame.values[label][part]
-        return (
-            variable.coding(full).T.take(values, axis=1)
-            if isinstance(variable, Factor)
-            else values.T
-        )
+        if isinstance(variable, Factor):
+            return variable.coding(full).T.take(values, axis=1)
+        return values.T
 
     @cached_property
-    def _grouping(self) -> "tuple[ModelMatrix, Array, Floats, slice] | None":
-        """A factor with many levels is never written out: the rest, its codes, coding and place."""
+    def _grouping(self) -> "tuple[WideFactor | None, ModelMatrix]":
+        """A factor with many levels is never written out. It, and the matrix of the other terms."""
         design = self.design
         sizes = {
             i: len(design.factors[term[0]].levels)
-            for i, term in enumerate(design.plain_terms)
+            for i, term in enumerate(design.plain_terms if design.factors else ())
             if term[0] in design.factors and len(term) == 1
         }
         widest = max(sizes, key=sizes.__getitem__, default=None)
         if widest is None or sizes[widest] < LEAST_GROUPED_LEVELS:
-            return None
-        (label, full), others = (
-            design.terms[widest][0],
-            set(range(-1, len(design.terms))) - {widest},
+            return None, ModelMatrix(design, self.frame)
+        ((label, full),) = design.terms[widest]
+        wide = WideFactor(
+            self.frame.values[label], design.factors[label].coding(full), design.places[widest]
         )
-        rest = ModelMatrix(design.only(sorted(others)), self.frame)
-        return (
-            rest,
-            self.frame.values[label],
-            design.factors[label].coding(full),
-            design.places[widest],
-        )
+        others = [i for i in range(-1, len(design.terms)) if i != widest]
+        return wide, ModelMatrix(design.only(others), self.frame)
+
+    def _squared_lengths_by_level(
+        self, right: Floats, wide: WideFactor, written: "ModelMatrix"
+    ) -> Floats:
+        """The written columns move a row within a small subspace. The rest depends on its level."""
+        if not self.design.intercept:
+            right = np.insert(right, 0, 0.0, axis=0)
+        by_level, right = wide.coding @ right[wide.place], np.delete(right, wide.place, axis=0)
+        basis, within = qr(right.T, mode="economic", check_finite=False)
+        inside = by_level @ basis
+        result = np.square(by_level - inside @ basis.T).sum(axis=1)[wide.codes]
+        for part, block in written.blocks():
+            moved = _product(block, within.T) + inside[wide.codes[part]]
+            result[part] += np.einsum("ij,ij->i", moved, moved)
+        return result
+
+    def _too_large(self, factor: Floats) -> LinregError:
+        column = int(np.isfinite(factor).all(axis=0).argmin())
+        in_x = 0 < column < self.design.width - 1
+        name = self.design.names[column - self.design.first] if in_x else "The response or weights"
+        return LinregError(f"{name}: values this large overflow. Divide them by a constant.")
 
 
 def _product(block: Floats, right: Floats) -> Floats:

@@ -112,16 +112,10 @@ Survey = dict[str, Numeric | Categories]
 
 
 def surveyed(label: str, column: Column, inherited_rounding: float = 0.0) -> Numeric | Categories:
-    """With no rows to go by, every level that the column lists is taken to occur."""
     if isinstance(column, np.ndarray):
         return Numeric(label, rounding=inherited_rounding or stored_rounding(column))
     if isinstance(column, Matrix):
         return Numeric(label, column.suffixes)
     if isinstance(column, Coded):
-        levels = (
-            Levels.of(column)
-            if len(column)
-            else Levels(column.levels, frozenset(column.levels), column.declared)
-        )
-        return Categories(label, levels, column.kind, column.contrast)
+        return Categories(label, Levels.of(column), column.kind, column.contrast)
     return Numeric(label, is_time=True)

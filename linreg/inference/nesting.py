@@ -11,12 +11,10 @@ from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.inference.same_rows import in_order_of, require_same_rows
+from linreg.inference.same_rows import in_order_of
 from linreg.inference.wald import in_kept_columns, wald_within
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
 from linreg.solve.triangle import Triangle
-
-__all__ = ["is_nested", "kind_of", "require_same_rows", "wald_between"]
 
 OUTSIDE_SHARE = 1e-7  # R's tolerance for a column that depends on others
 

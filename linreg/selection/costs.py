@@ -1,5 +1,6 @@
 """What a prediction costs: squared error, or the value of the user's function."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -17,8 +18,11 @@ _WANTED = (
 
 
 def check_cost(cost: Any) -> None:
-    if cost is not None and not callable(cost):
-        raise LinregError(f"{_WANTED}; got {cost!r}.")
+    try:
+        if cost is not None and not isinstance(cost, np.ufunc):
+            inspect.signature(cost).bind("y", "predicted")
+    except (TypeError, ValueError):
+        raise LinregError(f"{_WANTED}; got {cost!r}.") from None
 
 
 def total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:

@@ -15,7 +15,8 @@ from linreg.fitting.linear import LinearFit
 from linreg.fitting.neighbours import NeighbourFit
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.comparison import comparison_table
-from linreg.inference.nesting import is_nested, kind_of, require_same_rows
+from linreg.inference.nesting import is_nested, kind_of
+from linreg.inference.same_rows import require_same_rows
 from linreg.report.table import Table
 from linreg.selection.costs import Cost, check_cost
 from linreg.selection.cross_validation import cross_validate

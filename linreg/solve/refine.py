@@ -35,6 +35,7 @@ class ExactSum:
         return ExactSum(high, self.low + other.low + lost)
 
 
+@np.errstate(all="ignore")
 def needs_refining(solution: Solution, centred: bool) -> bool:
     """Is X collinear, or is some coefficient that matters a small difference of large terms?"""
     if not solution.rank:

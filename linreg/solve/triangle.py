@@ -44,17 +44,18 @@ class Triangle:
         return self.factor[0] / self.factor[0, 0]
 
 
+@np.errstate(all="ignore")  # an overflow shows in the result
 def triangle_of(blocks: Blocks, width: int, weights: Floats | None = None) -> Triangle:
     rows = _Prepared(blocks, width, weights)
-    with np.errstate(all="ignore"):
-        factor = _by_cross_products(rows)
-        if factor is None:
-            factor = np.zeros((width, width), order="F")
-            for block in rows:
-                factor = stacked(factor, block)
-        return _unshifted(factor, rows.shift)
+    factor = _by_cross_products(rows)
+    if factor is None:
+        factor = np.zeros((width, width), order="F")
+        for block in rows:
+            factor = stacked(factor, block)
+    return _unshifted(factor, rows.shift)
 
 
+@np.errstate(all="ignore")
 def grouped_triangle(
     blocks: Blocks, width: int, weights: Floats | None, groups: Integers, coding: Floats, at: int
 ) -> Triangle:

@@ -65,13 +65,16 @@ def logical(truth: Any, missing: Any = False) -> Coded:
     return Coded(codes, (False, True), "logical", declared=True)
 
 
-def from_pandas(series: pd.Series, name: str) -> Column:
-    dtype = series.dtype
+def from_pandas(values: Any, name: str) -> Column:
+    """From a Series, or from the array inside one."""
+    dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return series.to_numpy()
+        return np.asarray(values)
     if isinstance(dtype, pd.CategoricalDtype):
         kind: Kind = "ordered" if dtype.ordered else "factor"
-        return Coded(series.array.codes, tuple(dtype.categories.tolist()), kind, declared=True)
+        codes = getattr(values, "array", values).codes
+        return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
+    series = pd.Series(values, dtype=dtype, copy=False)
     if isinstance(dtype, pd.SparseDtype):
         return from_pandas(series.sparse.to_dense(), name)
     if str(dtype).startswith("dictionary"):
@@ -114,7 +117,7 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Column:
             converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
         return from_pandas(converted, name)
     if series.implementation.is_pyarrow():
-        return from_pandas(series.to_pandas(), name)
+        return from_pandas(series.to_native().to_pandas(), name)
     text = series.cast(nw.String)
     levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
     if not levels:

@@ -39,7 +39,7 @@ class Memory:
             self.index = pd.RangeIndex(start, start + len(self.table))
             keys = self.table.columns
         self.names = list(map(str, keys))
-        self._keys = dict(zip(self.names, keys, strict=True))
+        self._places = {name: place for place, name in enumerate(self.names)}
         self.names += matrices
         self.added: dict[str, Column] = matrices
         self._rows: Integers | None = None
@@ -61,15 +61,20 @@ class Memory:
     def column(self, name: str) -> Column:
         if name in self.added:
             return self.added[name]
-        if name not in self._keys:
+        if name not in self._places:
             raise LinregError(f"There is no column named {name!r}.{suggestion(name, self.names)}")
-        if len(self._keys) < len(self.names) and self.names.count(name) > 1:
+        if len(self._places) < len(self.names) and self.names.count(name) > 1:
             raise LinregError(
                 f"The column name {name!r} is duplicated in the data. Rename or drop one of them."
             )
-        read = from_pandas if isinstance(self.table, pd.DataFrame) else from_narwhals
-        column = read(self.table[self._keys[name]], name)
+        column = self._read(self._places[name], name)
         return column if self._rows is None else column[self._rows]
+
+    def _read(self, place: int, name: str) -> Column:
+        if not isinstance(self.table, pd.DataFrame):
+            return from_narwhals(self.table[name], name)
+        # pandas' public way makes a Series of each column, which takes a third of a small fit.
+        return from_pandas(self.table._get_column_array(place), name)
 
     def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:
         return Chunk({name: self.column(name) for name in names}, self.index, number)
