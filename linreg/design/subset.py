@@ -32,7 +32,7 @@ def selection(subset: Node | None, evaluator: Evaluator) -> tuple[Array | None, 
         return None, None
     n_rows = len(evaluator.chunk)
     if isinstance(value, Coded) and value.kind == "logical":
-        return value.codes != 0, value.codes < 0
+        return np.flatnonzero(value.codes), value.codes < 0  # positions index faster than a mask
     if isinstance(value, bool):
         return np.full(n_rows, value), None
     if is_categorical(value) or not evaluator.whole:

@@ -45,9 +45,7 @@ class NeighbourFit:
 
     @cached_property
     def _tree(self) -> Any:
-        from scipy.spatial import KDTree
-
-        return KDTree(self.points)
+        return _tree_of(self.points)
 
     def _predict(self, without_own_row: bool, matrix: ModelMatrix) -> Floats:
         frame = matrix.frame
@@ -58,7 +56,7 @@ class NeighbourFit:
     def _totals(self, queries: Floats, k: int) -> tuple[Floats, Floats]:
         """Of the neighbours' responses and rows. The reach grows for queries with many ties."""
         sums, counts = np.empty((2, len(queries)))
-        pending, reach = np.arange(len(queries)), k + 1
+        pending, reach = _by_place(queries), k + 1
         with progress("Neighbours", len(queries)) as advance:
             while len(pending):
                 reach, unsettled = min(reach, len(self.points)), []
@@ -101,7 +99,23 @@ def fit_neighbours(spec: Specification, k: int, scaled: bool) -> NeighbourFit:
     points = np.empty((point.max() + 1, len(units)))
     points[point] = coordinates / units
     sums = np.bincount(point, matrix.frame.target).astype(float, copy=False)
-    return NeighbourFit(data, k, scaled, units, points, np.bincount(point), sums)
+    order = _by_place(points)
+    return NeighbourFit(
+        data, k, scaled, units, points[order], np.bincount(point)[order], sums[order]
+    )
+
+
+def _tree_of(points: Floats, leaf_size: int = 16) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(points, leaf_size, balanced_tree=False)
+
+
+def _by_place(points: Floats) -> Integers:
+    """An order in which points that are near come together, so that a search stays in the cache."""
+    if len(points) < QUERIED_ROWS:
+        return np.arange(len(points))
+    return _tree_of(points, leaf_size=1024).indices
 
 
 def _spreads(coordinates: Floats) -> Floats:

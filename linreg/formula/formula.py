@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from linreg.errors import LinregError, warn
-from linreg.formula.algebra import MAX_TERMS, Expansion, refuse_arithmetic
-from linreg.formula.parser import MAX_OPERANDS, parse_sides
+from linreg.formula.arithmetic import refuse_arithmetic
+from linreg.formula.parser import MAX_OPERANDS, MAX_TERMS, parse_sides
 from linreg.formula.syntax import (
     DOT,
     NULL,
@@ -126,6 +126,8 @@ def _checked_sides(text: str) -> tuple[Node | None, Node]:
 def _expand(
     written: str, response: Node | None, right_side: Node, swept: frozenset[str]
 ) -> Formula:
+    from linreg.formula.algebra import Expansion  # which imports formulaic
+
     expansion = Expansion(right_side)
     variables = expansion.variables
     response_label = response.text if response else ""

@@ -24,7 +24,8 @@ from linreg.formula.syntax import (
 )
 
 MAX_NESTING = 200
-MAX_OPERANDS = 20_000  # in one sum: all the terms that a model can have, each added and removed
+MAX_TERMS = 10_000
+MAX_OPERANDS = 2 * MAX_TERMS  # in one sum: each term may be added and removed
 
 _WORD_OPERATORS = {"and": "&", "or": "|", "in": "%in%"}
 _PYTHONISMS = {

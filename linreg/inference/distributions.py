@@ -13,11 +13,11 @@ def two_sided(t: Any, df: float) -> Any:
 
 
 def f_tail(f: Any, numdf: Any, dendf: Any) -> Any:
-    return special.fdtrc(np.where(numdf > 0, numdf, np.nan), dendf, np.maximum(f, 0))
+    return np.where(numdf > 0, special.fdtrc(numdf, dendf, np.maximum(f, 0)), np.nan)[()]
 
 
 def chi_squared_tail(x: Any, df: Any) -> Any:
-    return special.chdtrc(np.where(df > 0, df, np.nan), np.maximum(x, 0))
+    return np.where(df > 0, special.chdtrc(df, np.maximum(x, 0)), np.nan)[()]
 
 
 def critical_value(level: float, df: float) -> float:

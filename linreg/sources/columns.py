@@ -107,6 +107,8 @@ def from_pandas(values: Any, name: str) -> Column:
 
 def from_narwhals(series: nw.Series[Any], name: str) -> Column:
     dtype = series.dtype
+    if dtype.is_float():
+        return series.to_numpy()
     if dtype == nw.Struct:
         raise LinregError(f"{name} is a struct. Give each of its fields a column.")
     if dtype in (nw.Int128, nw.UInt128):  # NumPy has none so wide

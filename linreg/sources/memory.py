@@ -72,7 +72,7 @@ class Memory:
 
     def _read(self, place: int, name: str) -> Column:
         if not isinstance(self.table, pd.DataFrame):
-            return from_narwhals(self.table[name], name)
+            return from_narwhals(self.table.get_column(name), name)
         # pandas' public way makes a Series of each column, which takes a third of a small fit.
         return from_pandas(self.table._get_column_array(place), name)
 

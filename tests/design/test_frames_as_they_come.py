@@ -57,7 +57,7 @@ def test_numbers_of_mixed_types_are_numbers(frame, kind):
         pl.from_pandas,
         pa.Table.from_pandas,
         lambda frame: pl.from_pandas(frame).cast({"g": pl.Categorical, "x": pl.Int128}),
-        lambda frame: frame.to_dict("list"),
+        lambda frame: {name: list(frame[name]) for name in frame},
         lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
         lambda frame: frame.set_axis([7] * len(frame)),
         lambda frame: frame.set_index(["k", "z"]),
