@@ -54,3 +54,8 @@ __all__ = [
     "summary",
     "vif",
 ]
+
+
+def __dir__() -> list[str]:
+    """Tab completion offers the public names, and not the layers beneath them."""
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

@@ -18,7 +18,7 @@ from linreg.inference.wald import require_testable
 from linreg.report.table import Table
 
 
-def comparison_table(fits: Sequence[Fit]) -> Table:
+def comparison_table(fits: Sequence[Fit], test: str | None = None) -> Table:
     pairs = _nested_pairs(fits)
     df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
@@ -31,11 +31,11 @@ def comparison_table(fits: Sequence[Fit]) -> Table:
     elif isinstance(largest, GeneralizedFit):
         title = "Analysis of Deviance Table"
         columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
-        columns |= deviance_test(largest, drops, df)
+        columns |= deviance_test(largest, drops, df, test)
     else:
         title = "Analysis of Variance Table"
         columns = {"Res.Df": df_residual, "RSS": deviances, "Df": df, "Sum of Sq": drops}
-        columns |= deviance_test(largest, drops, df)
+        columns |= deviance_test(largest, drops, df, test)
     numbered, room = list(enumerate(fits, 1)), len(str(len(fits)))
     models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in numbered)
     notes = tuple(f"Model {i}: {note}" for i, fit in numbered for note in fit.notes)

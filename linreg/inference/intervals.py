@@ -18,6 +18,8 @@ from linreg.report.table import Table
 def confidence_intervals(
     fit: Fit, level: float, chosen: str | Iterable[str] | None = None
 ) -> Table:
+    if isinstance(level, str | list | tuple):  # R's second argument is parm
+        raise LinregError(f"level comes first. To name coefficients, use confint(parm={level!r}).")
     names, intervals = fit.design.names, wald_intervals(fit, level)
     rows = list(range(len(names))) if chosen is None else coefficient_positions(fit, chosen)
     if isinstance(fit, GeneralizedFit) and fit.sandwich is None and _has_profile(fit):

@@ -5,19 +5,19 @@ import numpy as np
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.tables import f_test, response_line, table_of_tests, wald_table
+from linreg.inference.tables import Columns, f_test, response_line, table_of_tests, wald_table
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table
 
 
-def sequential_table(fit: Fit) -> Table:
+def sequential_table(fit: Fit, test: str | None = None) -> Table:
     if fit.sandwich is not None:
         return _by_wald(fit)
-    return _of_deviance(fit) if isinstance(fit, GeneralizedFit) else _of_variance(fit)
+    return _of_deviance(fit, test) if isinstance(fit, GeneralizedFit) else _of_variance(fit, test)
 
 
-def _of_variance(fit: Fit) -> Table:
+def _of_variance(fit: Fit, test: str | None) -> Table:
     assign, n_terms = fit.design.assign[fit.solution.kept], len(fit.design.terms)
     with np.errstate(over="ignore"):
         squares = np.bincount(assign + 1, fit.solution.effects**2, n_terms + 1)[1:]
@@ -26,12 +26,12 @@ def _of_variance(fit: Fit) -> Table:
     rows, squares, df = [fit.design.labels[i] for i in shown], squares[shown], df[shown]
     all_df, all_squares = [*df, fit.df_residual], [*squares, fit.deviance]
     columns = {"Df": all_df, "Sum Sq": all_squares, "Mean Sq": ratio(all_squares, all_df)}
-    columns |= f_test(squares, df, fit.dispersion, fit.df_residual, "F value")
+    columns |= deviance_test(fit, squares, df, test, "F value")
     heading = f"Analysis of Variance Table\n\n{response_line(fit)}"
     return table_of_tests(fit, columns, [*rows, "Residuals"], heading)
 
 
-def _of_deviance(fit: GeneralizedFit) -> Table:
+def _of_deviance(fit: GeneralizedFit, test: str | None) -> Table:
     models = [(fit.null_deviance, int(fit.design.intercept))]
     for n_terms in tracked(range(1, len(fit.design.terms)), "Terms"):
         models.append(fit.submodel(range(-1, n_terms)))
@@ -46,14 +46,16 @@ def _of_deviance(fit: GeneralizedFit) -> Table:
         f"{response_line(fit)}\n\nTerms added sequentially (first to last)\n\n"
     )
     return table_of_tests(
-        fit, columns | deviance_test(fit, drops, df), ["NULL", *fit.design.labels], heading
+        fit, columns | deviance_test(fit, drops, df, test), ["NULL", *fit.design.labels], heading
     )
 
 
-def deviance_test(fit: Fit, drops: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
-    if fit.estimates_dispersion:
-        return f_test(drops, df, fit.dispersion, fit.df_residual)
-    return {"Pr(>Chi)": chi_squared_tail(drops * np.sign(df), np.abs(df))}
+def deviance_test(
+    fit: Fit, drops: np.ndarray, df: np.ndarray, test: str | None, name: str = "F"
+) -> Columns:
+    if fit.estimates_dispersion and test != "Chisq":
+        return f_test(drops, df, fit.dispersion, fit.df_residual, name)
+    return {"Pr(>Chi)": chi_squared_tail(ratio(drops * np.sign(df), fit.dispersion), np.abs(df))}
 
 
 def _by_wald(fit: Fit) -> Table:

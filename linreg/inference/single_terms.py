@@ -19,18 +19,20 @@ from linreg.progress import tracked
 from linreg.report.table import Table
 
 
-def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float) -> Table:
+def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float, test: str | None) -> Table:
     chosen = droppable(fit.design.plain_terms) if scope is None else _terms_in(scope, fit)
     costs = [cost_of_dropping(fit, frozenset([i])) for i in tracked(chosen, "Terms", len(chosen))]
     rises, df = np.array([(np.nan, np.nan), *costs]).T
-    columns = neighbour_columns(fit, rises, df, k, adding=False)
+    columns = neighbour_columns(fit, rises, df, k, test, adding=False)
     rows = ["<none>", *(fit.design.labels[i] for i in chosen)]
     return table_of_tests(
         fit, columns, rows, f"Single term deletions\n\nModel:\n{formula_text(fit)}"
     )
 
 
-def add_one(fit: Fit, scope: str | Sequence[str], k: float, caller: Caller) -> Table:
+def add_one(
+    fit: Fit, scope: str | Sequence[str], k: float, test: str | None, caller: Caller
+) -> Table:
     upper = fit.spec.updated(scope_text(scope), {}, caller)
     present = fit.design.plain_terms
     if not (candidates := addable(present, upper.formula.terms)):
@@ -46,7 +48,7 @@ def add_one(fit: Fit, scope: str | Sequence[str], k: float, caller: Caller) -> T
         fit = as_robust_as(fit.refitted(large.data.with_design(large.design.only([-1, *old]))), fit)
     gains = [_gain(fit, large, [-1, *old, i]) for i in tracked(new, "Terms", len(new))]
     drops, df = np.array([(np.nan, np.nan), *gains]).T
-    columns = neighbour_columns(fit, drops, df, k, adding=True)
+    columns = neighbour_columns(fit, drops, df, k, test, adding=True)
     rows = ["<none>", *map(":".join, candidates)]
     return table_of_tests(
         fit, columns, rows, f"Single term additions\n\nModel:\n{formula_text(fit)}"
@@ -85,7 +87,9 @@ def criterion(fit: Fit, deviances: Floats, ranks: Floats, k: float) -> Floats:
     return misfit + k * ranks
 
 
-def neighbour_columns(fit: Fit, changes: Floats, df: Floats, k: float, adding: bool) -> Columns:
+def neighbour_columns(
+    fit: Fit, changes: Floats, df: Floats, k: float, test: str | None, adding: bool
+) -> Columns:
     """The first change, which is NaN, stands for the fit itself."""
     if fit.sandwich is not None:
         return {"Df": df} | wald_test(fit, changes, df)
@@ -93,21 +97,22 @@ def neighbour_columns(fit: Fit, changes: Floats, df: Floats, k: float, adding: b
     deviances = (fit.deviance - sign * np.append(0.0, changes[1:])).clip(0)
     ranks = fit.rank + sign * np.nan_to_num(df)
     aic = criterion(fit, deviances, ranks, k)
-    if not isinstance(fit, GeneralizedFit):
+    is_glm = isinstance(fit, GeneralizedFit)
+    if isinstance(fit, GeneralizedFit):
+        columns = {"Df": df, "Deviance": deviances}
+        columns |= {} if fit.family.loglik is None else {"AIC": aic}
+    else:
+        columns = {"Df": df, "Sum of Sq": changes, "RSS": deviances, "AIC": aic}
+    if test == "F" or (test is None and not is_glm):
         df_residual = fit.nobs - ranks if adding else fit.df_residual
         variance = ratio(deviances if adding else fit.deviance, df_residual)
-        columns = {"Df": df, "Sum of Sq": changes, "RSS": deviances, "AIC": aic}
         return columns | f_test(changes, df, variance, df_residual, "F value")
     misfit = _misfit(fit, deviances)
     with np.errstate(invalid="ignore"):
         statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
-    return {
-        "Df": df,
-        "Deviance": deviances,
-        **({} if fit.family.loglik is None else {"AIC": aic}),
-        "scaled dev." if fit.estimates_dispersion else "LRT": statistics,
-        "Pr(>Chi)": chi_squared_tail(statistics, df),
-    }
+    if is_glm:
+        columns["scaled dev." if fit.estimates_dispersion else "LRT"] = statistics
+    return columns | {"Pr(>Chi)": chi_squared_tail(statistics, df)}
 
 
 def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:

@@ -18,8 +18,11 @@ from linreg.inference.distributions import f_tail, ratio
 from linreg.inference.wald import wald_for_dropping
 from linreg.labels import level_label
 from linreg.report import summaries
+from linreg.report.hints import Hinting
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
+
+_TABLE_HINTS = dict.fromkeys(["coef", "params", "pvalues", "tables"], "its .coefficients")
 
 
 class FStatistic(NamedTuple):
@@ -28,7 +31,7 @@ class FStatistic(NamedTuple):
     dendf: float
 
 
-class LinearSummary(Exportable):
+class LinearSummary(Exportable, Hinting):
     """R's `summary` of a linear model.
 
     >>> from linreg import lm, load_data
@@ -38,6 +41,7 @@ class LinearSummary(Exportable):
     """
 
     __slots__ = ("_fit",)
+    _HINTS = _TABLE_HINTS | dict.fromkeys(["r_sq", "rsquared"], "its .r_squared")
 
     def __init__(self, fit: LinearFit) -> None:
         self._fit = fit
@@ -102,7 +106,7 @@ class LinearSummary(Exportable):
         yield from remarks(fit)
 
 
-class GeneralizedSummary(Exportable):
+class GeneralizedSummary(Exportable, Hinting):
     """R's `summary` of a generalized linear model.
 
     >>> from linreg import glm, load_data
@@ -112,6 +116,7 @@ class GeneralizedSummary(Exportable):
     """
 
     __slots__ = ("_fit",)
+    _HINTS = _TABLE_HINTS
 
     def __init__(self, fit: GeneralizedFit) -> None:
         self._fit = fit

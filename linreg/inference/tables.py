@@ -13,14 +13,15 @@ from linreg.report.table import Table
 
 Columns = dict[str, Any]
 
-F_COLUMNS = ("F", "F value", "Pr(>F)")
+TEST_COLUMNS = ("F", "F value", "Pr(>F)", "Pr(>Chi)")
 
 
 def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
     """Columns that are too short end in blanks, as those of a Residuals row do."""
     values = np.full((len(rows), len(columns)), np.nan)
+    is_noise = fit.is_constant and fit.estimates_dispersion
     for j, (name, column) in enumerate(columns.items()):
-        if not (fit.is_constant and name in F_COLUMNS):  # a ratio of two rounding errors
+        if not (is_noise and name in TEST_COLUMNS):  # a ratio of two rounding errors
             values[: len(column), j] = column
     values += 0.0  # turns -0.0 into 0.0
     return Table.of(

@@ -5,10 +5,10 @@ from typing import Any
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
-from linreg.fitting.families import family_of
 from linreg.fitting.generalized import fit_generalized
 from linreg.fitting.linear import fit_linear
 from linreg.models.generalized import GeneralizedModel
+from linreg.models.habits import family_as_typed
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
@@ -52,7 +52,7 @@ def bestglm(
     >>> bestglm("default ~ .", Default, family="binomial").best_model.formula
     'default ~ student + balance'
     """
-    ic, chosen = one_of("ic", ic, ("AIC", "BIC", "CV", "LOOCV")), family_of(family, link)
+    ic, chosen = one_of("ic", ic, ("AIC", "BIC", "CV", "LOOCV")), family_as_typed(family, link)
     if chosen.loglik is None and ic in ("AIC", "BIC"):
         raise LinregError(f"The {chosen.name} family has no likelihood, so no {ic}. Use ic='CV'.")
     spec = specify(formula, data, weights=weights, subset=subset)

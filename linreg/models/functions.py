@@ -10,34 +10,48 @@ from linreg.design.specification import specify
 from linreg.errors import LinregError, warn
 from linreg.fitting.linear import LinearFit
 from linreg.inference.coefficients import coefficient_table
+from linreg.inference.summary import GeneralizedSummary, LinearSummary
 from linreg.models.base import matrix_of
 from linreg.models.regression import fits_of
 from linreg.report import islp
+from linreg.report.hints import hinting
 from linreg.report.table import Table
+
+# R's generics also take these other things.
+_NOT_A_FIT = {
+    "anova": "For a list of fits, write anova(*fits).",
+    "plot": "Try fit.plot('studentized') or fit.plot('fit'); for any x and y, pyplot.scatter.",
+    "summary": "For a column or a frame, use pandas' describe().",
+}
 
 
 def _method(fit: Any, name: str) -> Any:
     if not type(fit).__module__.startswith("linreg.") or not hasattr(type(fit), name):
-        raise LinregError(f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}.")
+        hint = _NOT_A_FIT.get(name, "")
+        raise LinregError(
+            f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}. {hint}".strip()
+        )
     return getattr(fit, name)
 
 
-def anova(fit: Any, *others: Any) -> Table:
+def anova(fit: Any, *others: Any, test: str | None = None) -> Table:
     """The sequential table of one fit, or the tests between several nested fits.
+
+    `test` is "F" or "Chisq" (also "LRT"); by default, F where the dispersion is estimated.
 
     >>> anova(lm("medv ~ lstat + age", Boston))["F value"].round(2).tolist()
     [609.95, 7.98, nan]
     """
-    return _method(fit, "anova")(*others)
+    return _method(fit, "anova")(*others, test=test)
 
 
-def Anova(fit: Any, type: int | str = 2) -> Table:
+def Anova(fit: Any, type: int | str = 2, **options: Any) -> Table:
     """car's table of Type II or Type III tests.
 
     >>> Anova(lm("medv ~ lstat + age", Boston))["F value"].round(2).tolist()
     [458.66, 7.98, nan]
     """
-    return _method(fit, "Anova")(type)
+    return _method(fit, "Anova")(type, **options)
 
 
 def summary(fit: Any) -> Any:
@@ -50,11 +64,13 @@ def summary(fit: Any) -> Any:
 
 
 def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
-    """The same as `fit.coef(...)`.
+    """The same as `fit.coef(...)`. Of a summary, as in R, it is the table of coefficients.
 
     >>> coef(lm("medv ~ lstat", Boston)).round(2).tolist()
     [34.55, -0.95]
     """
+    if isinstance(fit, LinearSummary | GeneralizedSummary):
+        return fit.coefficients
     return _method(fit, "coef")(*arguments, **options)
 
 
@@ -109,6 +125,7 @@ def summarize(fit: Any) -> pd.DataFrame:
     return islp.coefficient_layout(table, record.design.bracketed_names)
 
 
+@hinting(typ="Anova(fit, type=2) or Anova(fit, type=3)", test="anova(m0, m1, test=)")
 def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
     """`anova` of linear models, in the layout that the ISLP book prints.
 

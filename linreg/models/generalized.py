@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from linreg.design.specification import specify
-from linreg.fitting.families import family_of
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit, fit_generalized
 from linreg.inference.summary import GeneralizedSummary
 from linreg.models.checking import Checking
 from linreg.models.choosing import Choosing
+from linreg.models.habits import OF_GLM, family_as_typed
 from linreg.models.regression import tolerance
 from linreg.models.testing import Testing
 
@@ -24,6 +24,7 @@ class GeneralizedModel(Testing[GeneralizedFit], Checking[GeneralizedFit], Choosi
     """
 
     __slots__ = ()
+    _HINTS = OF_GLM
     _DEFAULT_RESIDUALS = "deviance"
 
     @property
@@ -63,7 +64,7 @@ class GeneralizedModel(Testing[GeneralizedFit], Checking[GeneralizedFit], Choosi
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
         link = changes.pop("link", None if "family" in changes else self.link)
-        family = family_of(changes.pop("family", self.family), link)
+        family = family_as_typed(changes.pop("family", self.family), link)
         return replace(self._fit, family=family, tol=super()._changed(changes).tol)
 
 
@@ -83,7 +84,7 @@ def glm(
     """Fit a generalized linear model by maximum likelihood.
 
     family: "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or
-        "quasipoisson".
+        "quasipoisson". R's "binomial(link = 'probit')" also works.
     link: "logit", "probit", "cloglog", "cauchit", "log", "identity", "sqrt", "inverse" or
         "1/mu^2". The default is the family's canonical link.
 
@@ -95,7 +96,7 @@ def glm(
     >>> fit.predict({"balance": [1000, 2000]}, type="response").round(3).tolist()
     [0.006, 0.586]
     """
-    chosen = family_of(family, link)
+    chosen = family_as_typed(family, link)
     spec = specify(
         formula,
         data,

@@ -8,8 +8,10 @@ from linreg.fitting.linear import LinearFit, fit_linear
 from linreg.inference.summary import LinearSummary
 from linreg.models.checking import Checking
 from linreg.models.choosing import Choosing
+from linreg.models.habits import OF_LM
 from linreg.models.regression import tolerance
 from linreg.models.testing import Testing
+from linreg.report.hints import hinting
 
 
 class LinearModel(Testing[LinearFit], Checking[LinearFit], Choosing[LinearFit]):
@@ -20,6 +22,7 @@ class LinearModel(Testing[LinearFit], Checking[LinearFit], Choosing[LinearFit]):
     """
 
     __slots__ = ()
+    _HINTS = OF_LM
 
     @property
     def r_squared(self) -> float:
@@ -47,6 +50,7 @@ class LinearModel(Testing[LinearFit], Checking[LinearFit], Choosing[LinearFit]):
         return LinearSummary(self._fit)
 
 
+@hinting(family="glm(formula, data, family=)")
 def lm(
     formula: str,
     data: Any = None,

@@ -19,6 +19,7 @@ from linreg.inference.prediction import predictions
 from linreg.inference.sandwich import as_robust_as, robust
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model
+from linreg.report.hints import Hinting, hinting
 from linreg.report.printout import Part
 from linreg.report.table import Table
 from linreg.report.vector import Vector
@@ -26,7 +27,7 @@ from linreg.report.vector import Vector
 SomeFit = TypeVar("SomeFit", bound=Fit, covariant=True)
 
 
-class Regression(Model, Generic[SomeFit]):
+class Regression(Model, Hinting, Generic[SomeFit]):
     __slots__ = ("_fit",)
     _DEFAULT_RESIDUALS = "response"
 
@@ -107,6 +108,7 @@ class Regression(Model, Generic[SomeFit]):
         """
         return covariance(self._fit)
 
+    @hinting(alpha="level=, which is 1 - alpha")
     def confint(self, level: float = 0.95, *, parm: str | Sequence[str] | None = None) -> Table:
         """Intervals for all coefficients, or those named in `parm`. A glm's are profile intervals.
 
@@ -138,6 +140,7 @@ class Regression(Model, Generic[SomeFit]):
         """
         return self._data.per_row(residuals_of(self._fit, type or self._DEFAULT_RESIDUALS))
 
+    @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(
         self,
         newdata: Any = None,
@@ -150,6 +153,7 @@ class Regression(Model, Generic[SomeFit]):
     ) -> Any:
         """One prediction for each row of `newdata`, or of the fitted rows; NaN where missing.
 
+        `newdata` is a table or a dict of columns.
         `interval` is "confidence" for the mean, or "prediction" for a new response with the given
         `weights`. With it or `se_fit`, the result is a DataFrame. For a glm, `type="response"`
         gives means, such as probabilities, in place of the linear predictor.
@@ -190,6 +194,7 @@ class Regression(Model, Generic[SomeFit]):
         """The fit with those of the changes that are not about the data, which are taken out."""
         return replace(self._fit, tol=tolerance(changes.pop("tol", self._fit.tol)))
 
+    @hinting(cov_type="robust('HC3'), robust('HAC') or robust(cluster=)")
     def robust(
         self, type: str | None = None, *, cluster: Any = None, lag: int | None = None
     ) -> Self:

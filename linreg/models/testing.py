@@ -7,19 +7,24 @@ from linreg.design.caller import Caller
 from linreg.inference.comparison import comparison_table
 from linreg.inference.hypothesis import hypothesis_table
 from linreg.inference.marginal import marginal_table
+from linreg.inference.named_test import named_test
 from linreg.inference.sequential import sequential_table
 from linreg.inference.single_terms import add_one, drop_one
 from linreg.models.regression import Regression, SomeFit, fits_of
+from linreg.report.hints import hinting
 from linreg.report.table import Table
+
+_CARS_TESTS = "fit.drop1(test=) to choose the test, or fit.robust().Anova() for Wald tests"
 
 
 class Testing(Regression[SomeFit]):
     __slots__ = ()
 
-    def anova(self, *others: Any) -> Table:
+    def anova(self, *others: Any, test: str | None = None) -> Table:
         """Test each term after those before it; or, given other fits, each against the last.
 
-        The fits must be nested, and share their rows and response.
+        The fits must be nested, and share their rows and response. `test` is "F" or "Chisq" (also
+        "LRT"); by default, F where the dispersion is estimated.
 
         >>> small = lm("medv ~ lstat", Boston)
         >>> small.anova(small.update("~ . + age"))
@@ -32,8 +37,11 @@ class Testing(Regression[SomeFit]):
         2    503 19168  1    304.25 7.984 0.004907 **
         ...
         """
-        return comparison_table(fits_of([self, *others])) if others else sequential_table(self._fit)
+        fits = fits_of([self, *others])
+        test = named_test(test, fits)
+        return comparison_table(fits, test) if others else sequential_table(self._fit, test)
 
+    @hinting(typ="type=", test=_CARS_TESTS, test_statistic=_CARS_TESTS)
     def Anova(self, type: int | str = 2) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
@@ -51,10 +59,12 @@ class Testing(Regression[SomeFit]):
         """
         return marginal_table(self._fit, type)
 
-    def drop1(self, scope: str | Sequence[str] | None = None, *, k: float = 2) -> Table:
+    def drop1(
+        self, scope: str | Sequence[str] | None = None, *, k: float = 2, test: str | None = None
+    ) -> Table:
         """Test dropping each term in `scope`; by default, each that no interaction contains.
 
-        `k` is AIC's charge for a coefficient.
+        `k` is AIC's charge for a coefficient. `test` is "F" (lm's default) or "Chisq" (glm's).
 
         >>> lm("medv ~ lstat + age", Boston).drop1()
         Single term deletions
@@ -65,15 +75,17 @@ class Testing(Regression[SomeFit]):
         age     1     304.3 19472 1851   7.984  0.004907 **
         ...
         """
-        return drop_one(self._fit, scope, k)
+        return drop_one(self._fit, scope, k, named_test(test, [self._fit]))
 
-    def add1(self, scope: str | Sequence[str], *, k: float = 2) -> Table:
+    def add1(self, scope: str | Sequence[str], *, k: float = 2, test: str | None = None) -> Table:
         """Test adding each term in `scope` whose lower-order terms are already in the model.
+
+        `k` and `test` are as in `drop1`.
 
         >>> lm("medv ~ lstat", Boston).add1("~ . + age + rm")["F value"].round(1).tolist()
         [nan, 8.0, 131.4]
         """
-        return add_one(self._fit, scope, k, Caller())
+        return add_one(self._fit, scope, k, named_test(test, [self._fit]), Caller())
 
     def linear_hypothesis(self, hypothesis: Any, rhs: Any = None) -> Table:
         """Test equations in the coefficients jointly; or that a matrix times them equals `rhs`.

@@ -72,6 +72,8 @@ call_of <- function(a) {
 is_glm <- function(m) inherits(m, "glm")
 wald <- function(m) if (is_glm(m)) "Chisq" else "F"
 single <- function(m) if (is_glm(m)) "LRT" else "F"
+other <- function(m) if (is_glm(m)) "F" else "Chisq"
+has_choice <- function(m) m$df.residual > 1 && !family(m)$family %in% c("binomial", "poisson")
 wider <- function(m) update(m, . ~ . + u)
 # Where R is silently wrong, the fit is first put in a form that it gets right, or nothing is recorded.
 # sandwich counts rows of zero weight in the meat but not in the bread.
@@ -88,7 +90,11 @@ main_verbs <- list(
   figures = function(m) with(summary(m), if (is_glm(m)) c(null.deviance, dispersion, iter) else c(r.squared, adj.r.squared)),
   anova = anova, drop1 = function(m) drop1(m, test = single(m)),
   predict = function(m) if (can_predict(m)) with_se(predict(m, new, se.fit = TRUE, type = "response")),
-  HC1 = function(m) sqrt(diag(vcovHC(m, "HC1"))))
+  HC1 = function(m) sqrt(diag(vcovHC(m, "HC1"))),
+  # The test that is not the default, where there is a choice.
+  nested_chisq = function(m) if (has_choice(m)) anova(m, wider(m), test = "Chisq"),
+  drop1_other = function(m) if (has_choice(m)) drop1(m, test = other(m)),
+  add1_other = function(m) if (has_choice(m)) add1(m, ~ . + u, test = other(m)))
 other_verbs <- list(
   print = identity, coef = coef, vcov = vcov, fitted = function(m) head(fitted(m), 4),
   residuals = function(m) sapply(c("deviance", "pearson", "working", "response"), function(t) head(residuals(m, t), 4)),
@@ -105,7 +111,8 @@ other_verbs <- list(
   robust_nested = function(m) waldtest(m, wider(m), vcov = vcovHC(wider(m), "HC3"), test = wald(m)),
   robust_Anova = function(m) if (!anyNA(coef(m))) Anova(m, vcov. = vcovHC(m, "HC3"), test.statistic = if (is_glm(m)) "Wald" else "F"),
   robust_hypothesis = function(m) if (m$rank) linearHypothesis(m, "x = 1", vcov. = vcovHC(m, "HC3")))
-printed <- c("print", "summary", "coef", "anova", "nested", "reversed", "Anova2", "Anova3", "drop1", "add1", "hypothesis")
+printed <- c("print", "summary", "coef", "anova", "nested", "reversed", "Anova2", "Anova3", "drop1", "add1", "hypothesis",
+             "nested_chisq", "drop1_other", "add1_other")
 
 record <- function(verb, name, m, text) tryCatch({
   is_robust <- grepl("^(HC|cluster|robust)", name)
