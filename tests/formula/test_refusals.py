@@ -102,7 +102,7 @@ def test_two_hundred_levels_of_nesting_are_allowed_and_no_more(opening):
         "(" * 20_000,
         "-" * 5000 + "x",
         "I(" + "x^" * 5000 + "2)",
-        "(a + b * " * 190 + "x" + ")" * 190,
+        "(a + b * c %in% d : -" * 190 + "x" + ")" * 190,
     ],
     ids=["parentheses", "signs", "powers", "operators"],
 )
