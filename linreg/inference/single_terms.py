@@ -46,9 +46,14 @@ def add_one(
             f"The new terms have missing values, so all fits use the {large.nobs:,} complete rows."
         )
         fit = as_robust_as(fit.refitted(large.data.with_design(large.design.only([-1, *old]))), fit)
-    gains = [_gain(fit, large, [-1, *old, i]) for i in tracked(new, "Terms", len(new))]
-    drops, df = np.array([(np.nan, np.nan), *gains]).T
-    columns = neighbour_columns(fit, drops, df, k, test, adding=True)
+    models = ([-1, *old, i] for i in tracked(new, "Terms", len(new)))
+    if fit.sandwich is None:
+        drops, df = np.array([(np.nan,) * 2, *(_gain(fit, large, terms) for terms in models)]).T
+        columns = neighbour_columns(fit, drops, df, k, test, adding=True)
+    else:
+        gains = [_robust_gain(fit, large, terms) for terms in models]
+        statistics, df, test_df = np.array([(np.nan,) * 3, *gains]).T
+        columns = {"Df": df} | wald_test(fit, statistics, df, test_df)
     rows = ["<none>", *map(":".join, candidates)]
     return table_of_tests(
         fit, columns, rows, f"Single term additions\n\nModel:\n{formula_text(fit)}"
@@ -138,8 +143,11 @@ def _misfit(fit: Fit, deviances: Floats) -> Floats:
 
 def _gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int]:
     """What the last of these terms of the large model adds to the fit."""
-    if fit.sandwich is not None:
-        wider = as_robust_as(large.refitted(large.data.with_design(large.design.only(terms))), fit)
-        return cost_of_dropping(wider, frozenset([len(terms) - 2]))
     deviance, rank = large.submodel(terms)
     return max(fit.deviance - deviance, 0.0) if rank > fit.rank else 0.0, rank - fit.rank
+
+
+def _robust_gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int, float]:
+    """The Wald statistic of the last term, its df, and the df of the model that tests it."""
+    wider = as_robust_as(large.refitted(large.data.with_design(large.design.only(terms))), fit)
+    return *cost_of_dropping(wider, frozenset([len(terms) - 2])), wider.test_df

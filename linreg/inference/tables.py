@@ -19,9 +19,8 @@ TEST_COLUMNS = ("F", "F value", "Pr(>F)", "Pr(>Chi)")
 def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
     """Columns that are too short end in blanks, as those of a Residuals row do."""
     values = np.full((len(rows), len(columns)), np.nan)
-    is_noise = fit.is_constant and fit.estimates_dispersion
     for j, (name, column) in enumerate(columns.items()):
-        if not (is_noise and name in TEST_COLUMNS):  # a ratio of two rounding errors
+        if not (fit.is_constant and name in TEST_COLUMNS):  # a ratio of two rounding errors
             values[: len(column), j] = column
     values += 0.0  # turns -0.0 into 0.0
     return Table.of(
@@ -36,9 +35,10 @@ def f_test(rises: Any, df: Any, dispersion: Any, df_residual: Any, name: str = "
     return {name: f, "Pr(>F)": f_tail(f, np.abs(df), df_residual)}
 
 
-def wald_test(fit: Fit, statistics: Any, df: Any) -> Columns:
+def wald_test(fit: Fit, statistics: Any, df: Any, test_df: Any = None) -> Columns:
+    """`test_df` is for statistics that come from other models than the fit itself."""
     if fit.test_df < np.inf:
-        return f_test(statistics, np.abs(df), 1.0, fit.test_df)
+        return f_test(statistics, np.abs(df), 1.0, fit.test_df if test_df is None else test_df)
     return {"Chisq": statistics, "Pr(>Chisq)": chi_squared_tail(statistics, np.abs(df))}
 
 

@@ -83,3 +83,12 @@ def test_the_refusal_says_what_differs(d, other, message):
 def test_as_many_rows_are_not_the_same_rows(d):
     with pytest.raises(LinregError, match="different rows, though 39 each"):
         anova(lm("y ~ x", d.iloc[1:]), lm("y ~ x + z", d.iloc[:-1]))
+
+
+@pytest.mark.parametrize("options", [{"type": "HC3"}, {"cluster": "id"}, {"lag": 2}])
+def test_robust_add1_tests_each_term_in_the_model_that_has_it(d, options):
+    fit = lm("y ~ x", d).robust(**options)
+    table = fit.add1("~ . + z + g")
+    for term in ("z", "g"):
+        nested = anova(fit, fit.update(f"~ . + {term}"))
+        assert table.loc[term, "Pr(>F)"] == pytest.approx(nested.loc[2, "Pr(>F)"], rel=1e-9)
