@@ -1,7 +1,6 @@
 """Turn one chunk into a model frame: evaluate, select, drop incomplete rows, check."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +10,13 @@ from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.evaluate import Evaluator
 from linreg.design.frame import Frame, Rows, Tally
-from linreg.design.rounding import RESCALINGS, inherited_rounding
-from linreg.design.scope import usage_in
+from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
 from linreg.design.subset import selection
 from linreg.design.values import missing_in, numbers
-from linreg.design.variables import Factor, Survey, surveyed
+from linreg.design.variables import Factor, Survey, Variable, surveyed
 from linreg.errors import LinregError
-from linreg.formula.syntax import Call, Name, Node
+from linreg.formula.syntax import Name, Node
 from linreg.sources.columns import Coded, Column
 from linreg.threads import one_thread
 
@@ -77,16 +75,18 @@ class Reading:
         node, missing = self.variables.get(label), self.rows.missing[label]
         if node is None or isinstance(node, Name):
             return 0
-        for name in usage_in((node,)).names.keys() & self.chunk.columns.keys():
-            missing = missing & ~self.rows.among_selected(missing_in(self.chunk.columns[name]))
+        for column in self._inputs(node):
+            missing = missing & ~self.rows.among_selected(missing_in(column))
         return int(missing.sum())
 
     def _rounding(self, label: str) -> float:
-        """What the variable inherits from a float32 column that it rescales."""
-        match self.variables[label]:
-            case Call(function=function, children=(Name(key=name), *_)) if function in RESCALINGS:
-                return inherited_rounding(self.columns[label], self.chunk.columns.get(name))
-        return 0.0
+        node, column = self.variables[label], self.columns[label]
+        if isinstance(node, Name) and node.key in self.chunk.columns:
+            return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
+        return inherited_rounding(column, map(self.rows.of, self._inputs(node)))
+
+    def _inputs(self, node: Node) -> list[Column]:
+        return [self.chunk.columns[name] for name in self.spec.scope.columns_of((node,))]
 
     def _total_response(self) -> float:
         response = self.columns.get(str(self.spec.formula.response))
@@ -138,8 +138,8 @@ def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Col
     return Rows(picked.labels, selected, missing, chunk.number)
 
 
-def _no_rows(variable: Any) -> Array:
-    width = len(getattr(variable, "suffixes", ("",)))
+def _no_rows(variable: Variable) -> Array:
+    width = 1 if isinstance(variable, Factor) else len(variable.suffixes)
     return np.empty((0, width) if width > 1 else 0, dtype=int)
 
 

@@ -93,8 +93,7 @@ class Design:
         precision = np.full(self.width, STORAGE_NOISE)
         for term, place in zip(self.plain_terms, self.places, strict=True):
             numeric = [v for label in term if isinstance(v := self.variables[label], Numeric)]
-            if len(numeric) == 1:  # a product of stored values is exact
-                precision[place] = max(numeric[0].rounding, STORAGE_NOISE)
+            precision[place] = max([STORAGE_NOISE, *(variable.rounding for variable in numeric)])
         return precision
 
     def suffixes(self, label: str, full: bool) -> tuple[str, ...]:

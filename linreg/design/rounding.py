@@ -1,36 +1,64 @@
-"""How coarsely a variable was stored. In float32, `total = a + b` holds to only seven digits."""
+"""How coarsely a variable was stored. In float32, `total = a + b` holds to only seven digits.
+
+A rounding is relative to the size of the values. Zero stands for that of any double.
+"""
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from linreg.arrays import Array
-from linreg.sources.columns import Column
+from linreg.design.values import numbers
+from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
+from linreg.sources.columns import Coded, Column, Matrix
 
-SINGLE_NOISE = 2 * float(np.finfo(np.float32).eps)
+# Half precision has no digits to spare for a margin.
+NOISE_BY_TYPE = {"e": 2.0**-11, "f": 2.0**-22}
 SAMPLE_ROWS = 1000
-
-# Powers are left out: a cubic in a stored value is exact, however that value was rounded.
-RESCALINGS = frozenset({"scale", "center", "standardize", "log", "log2", "log10", "np.log"})
 
 
 def stored_rounding(column: Array) -> float:
-    """Relative to the values; zero for doubles. Whole numbers are exact in any storage."""
-    if column.dtype.char not in "ef":
+    noise = NOISE_BY_TYPE.get(column.dtype.char, 0.0)
+    return 0.0 if not noise or (_is_exact(_sample(column)) and _is_exact(column)) else noise
+
+
+def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:
+    """A transform roughly keeps the ratio of the rounding to the spread.
+
+    So centring a column with a large mean makes its rounding large beside what is left. Of
+    several sources the finest counts, since one that is almost constant may add no spread at all.
+    """
+    if isinstance(result, Coded):
         return 0.0
-    sample = column[:SAMPLE_ROWS]
-    return 0.0 if len(sample) and (np.trunc(sample) == sample).all() else SINGLE_NOISE
-
-
-def inherited_rounding(result: Column, source: Column | None) -> float:
-    """A rescaling keeps the ratio of the rounding to the spread."""
-    if not (isinstance(result, np.ndarray) and isinstance(source, np.ndarray)):
+    ratio = min(map(_rounding_over_spread, sources), default=0.0)
+    if ratio <= ARITHMETIC_NOISE:
         return 0.0
-    if not (stored := stored_rounding(source)):
+    return ratio * max(map(_relative_spread, np.atleast_2d(numbers(_sample(result)).T)))
+
+
+def _rounding_over_spread(source: Column) -> float:
+    if isinstance(source, Coded | Matrix):
         return 0.0
-    before, after = _relative_spread(source), _relative_spread(result)
-    # A power of two, so that chunks of the same data tend to agree.
-    return stored * float(2 ** np.ceil(np.log2(after / before))) if before and after else stored
+    sample = numbers(_sample(source))
+    stored = stored_rounding(source) if isinstance(source, np.ndarray) else 0.0
+    if not stored and _is_exact(sample):
+        return 0.0
+    return (stored or STORAGE_NOISE) / (_relative_spread(sample) or 1.0)
 
 
-def _relative_spread(column: Array) -> float:
-    values = column[np.isfinite(column)].astype(float)
-    return values.std() / np.hypot(values.std(), values.mean()) if values.any() else 0.0
+def _sample(column: Any) -> Any:
+    return column[:: len(column) // SAMPLE_ROWS + 1]
+
+
+def _is_exact(values: Array) -> bool:
+    """Whole numbers are, as far as the type can count."""
+    too_large = np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
+    return not (too_large | (np.floor(values) < values)).any()
+
+
+@np.errstate(all="ignore")
+def _relative_spread(values: Array) -> float:
+    values = values[np.isfinite(values)]
+    return blas.dnrm2(values - values.mean()) / blas.dnrm2(values) if values.any() else 0.0

@@ -19,6 +19,7 @@ from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source
+from linreg.sources.stream import Stream
 
 ROW_OPTIONS = ("subset", "weights", "offset")
 OPTIONS = ("data", *ROW_OPTIONS, "contrasts", "na_action")
@@ -117,9 +118,11 @@ def _check_formula(formula: Formula, needs_response: bool) -> None:
 
 
 def _source_of(data: Any) -> Source:
-    if isinstance(data, pd.DataFrame):
-        refuse_shifted_columns(data)
-    return as_source({} if data is None else data)
+    source = as_source({} if data is None else data)
+    table = source.first_table() if callable(data) and isinstance(source, Stream) else data
+    if isinstance(table, pd.DataFrame):
+        refuse_shifted_columns(table)
+    return source
 
 
 def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:

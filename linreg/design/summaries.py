@@ -67,6 +67,8 @@ class Moments:
         return Moments(n, self.mean + gap * other.n / n, squares, least, most)
 
     def variance(self, about: float | None = None, lost: int = 1) -> float:
+        if self.least < self.most and not np.finfo(float).tiny < self.squares < np.inf:
+            raise LinregError("its variance is beyond the range of a double. Rescale the column.")
         gap = 0.0 if about is None else self.mean - about
         return np.divide(self.squares + self.n * gap * gap, self.n - lost)
 

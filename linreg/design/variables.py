@@ -10,7 +10,6 @@ import pandas as pd
 from linreg.arrays import Array, Floats
 from linreg.design.contrasts import Contrast
 from linreg.design.misread import as_numbers_problem
-from linreg.design.rounding import stored_rounding
 from linreg.design.summaries import Levels
 from linreg.design.values import coded, numbers, positions_in
 from linreg.errors import LinregError, listed
@@ -28,7 +27,9 @@ class Numeric:
     def __add__(self, other: "Numeric | Categories") -> "Numeric":
         if not isinstance(other, Numeric):
             raise other.mixed_with_numbers()
-        return replace(self, rounding=max(self.rounding, other.rounding))
+        # A chunk of whole numbers shows no rounding, and one of values near zero overstates it.
+        shown = filter(None, (self.rounding, other.rounding))
+        return replace(self, rounding=min(shown, default=0.0))
 
     def array(self, column: Column) -> Array:
         if isinstance(column, np.ndarray) and not self.is_time and len(self.suffixes) == 1:
@@ -111,11 +112,11 @@ class Categories:
 Survey = dict[str, Numeric | Categories]
 
 
-def surveyed(label: str, column: Column, inherited_rounding: float = 0.0) -> Numeric | Categories:
+def surveyed(label: str, column: Column, rounding: float) -> Numeric | Categories:
     if isinstance(column, np.ndarray):
-        return Numeric(label, rounding=inherited_rounding or stored_rounding(column))
+        return Numeric(label, rounding=rounding)
     if isinstance(column, Matrix):
-        return Numeric(label, column.suffixes)
+        return Numeric(label, column.suffixes, rounding)
     if isinstance(column, Coded):
         return Categories(label, Levels.of(column), column.kind, column.contrast)
     return Numeric(label, is_time=True)

@@ -16,7 +16,8 @@ from linreg.fitting.families import Family
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
 from linreg.fitting.irls import Iterated, Step, iterate, mean_response, step_at
 from linreg.fitting.responses import check_response, fractional_counts
-from linreg.fitting.separation import separating_terms
+from linreg.fitting.separation import runs_into_bound, separating_terms
+from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.fitting.working import deviance_at, final_values, means_at
 
 
@@ -109,10 +110,12 @@ def fit_generalized(
     data: Specification | ModelData, family: Family, tol: float = 0.0
 ) -> GeneralizedFit:
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
+    opening = first[1]
+    if opening is not None:
+        data = with_shared_rounding(data, opening.factor)
     result = iterate(data, family, tol, first=first)
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
-    opening = first[1]
     assert opening is not None  # or the iterations could not have begun
     fit = GeneralizedFit(
         data=data,
@@ -141,7 +144,7 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
     if not fit.result.converged:
         way_out = "" if fit.separated else " Its estimates are unsure: try another link."
         yield f"The fit did not converge in {fit.result.iterations} iterations.{way_out}"
-    if fit.result.halved:
+    if fit.result.halved or runs_into_bound(fit.data, fit.family, fit.result):
         yield "The fit stopped at the edge of the family's range. Its standard errors are unsure."
     if n_fractional:
         by_trials = ", or give the numbers of trials as weights=" if fit.family.is_binomial else ""

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf, log, nan, pi, sqrt
-from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import EPSILON, Floats
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading import read
@@ -17,8 +17,12 @@ from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
-from linreg.solve.refine import needs_refining, refined, residual_products
+from linreg.fitting.shared_rounding import with_shared_rounding
+from linreg.solve.least_squares import Solution
+from linreg.solve.refine import ExactSum, needs_refining, refined, residual_products
 from linreg.solve.triangle import Triangle
+
+MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -92,17 +96,20 @@ class LinearFit(Fit):
 
 
 def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
-    data, triangle = read(data, triangle_of_target)
-    assert triangle is not None  # some row has weight
-    return from_triangle(data, triangle.factor, tol)
-
-
-def from_triangle(data: ModelData, triangle: Floats, tol: float) -> LinearFit:
+    data, triangle = read_triangle(data)
     solution = solved(data, triangle, tol)
+    _require_representable(data.design, solution)
     if needs_refining(solution, data.design.intercept):
         solution = refined(solution, lambda b: data.reduce(partial(_residual_products, b)))
     fit = LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
     return replace(fit, notes=(note,)) if (note := _degeneracy(fit)) else fit
+
+
+def read_triangle(data: Specification | ModelData) -> tuple[ModelData, Floats]:
+    """The data, ready for rank decisions, and the triangle of their weighted [1, X, y]."""
+    data, triangle = read(data, triangle_of_target)
+    assert triangle is not None  # some row has weight
+    return with_shared_rounding(data, triangle.factor), triangle.factor
 
 
 def triangle_of_target(matrix: ModelMatrix) -> Triangle | None:
@@ -138,11 +145,22 @@ def _row_values(coefficients: Floats, matrix: ModelMatrix) -> RowValues:
     return RowValues(fitted, fitted, matrix.frame.y - fitted, matrix.frame.weights)
 
 
-def _residual_products(coefficients: Floats, matrix: ModelMatrix) -> Any:
+def _residual_products(coefficients: Floats, matrix: ModelMatrix) -> tuple[ExactSum, float]:
     first, frame = matrix.design.first, matrix.frame
     combination = np.concatenate([np.zeros(first), -coefficients, [1.0]])
     total, rss = residual_products(lambda: matrix.blocks(frame.target), frame.weights, combination)
-    return replace(total, high=total.high[first:-1], low=total.low[first:-1]), rss
+    return ExactSum(total.high[first:-1], total.low[first:-1]), rss
+
+
+def _require_representable(design: Design, solution: Solution) -> None:
+    """A coefficient is in units of the response over those of its column."""
+    response = np.frexp(blas.dnrm2(solution.factor[:, -1]))[1]
+    beyond = np.abs(response - np.frexp(solution.factor.diagonal()[:-1])[1]) > MAX_BINARY_EXPONENT
+    if beyond.any():
+        raise LinregError(
+            f"The coefficient of {listed(design.names[solution.kept[beyond]])} is beyond the range "
+            "of a double. Rescale that column or the response."
+        )
 
 
 def _degeneracy(fit: LinearFit) -> str:

@@ -25,11 +25,13 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.families import Family, family_of
 from linreg.fitting.irls import Iterated, iterations
+from linreg.fitting.working import means_at
 
 SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog's, about 1/36
 SMALL_UNDER_CANONICAL_LINK = 0.5
 NEGLIGIBLE_HARM = 1e-9  # of the largest move
 MOST_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
+LINKS_THAT_END = ("identity", "sqrt")  # the mean meets its bound at a finite predictor
 SHARE_TO_BE_NAMED = 0.2  # of the part that the leading term plays
 
 
@@ -48,7 +50,7 @@ def separating_terms(
     data: ModelData, family: Family, result: Iterated, opening: Floats
 ) -> list[str]:
     """`opening` is the triangle at the starting values, which gives the columns' spreads."""
-    if not family.reaches_bounds or family.link.name in ("identity", "sqrt"):
+    if not family.reaches_bounds or family.link.name in LINKS_THAT_END:
         return []  # no mean can tend to a bound as the predictor grows
     if result.converged and not result.halved and result.previous is not None:
         last_step = result.coefficients - result.previous
@@ -56,6 +58,20 @@ def separating_terms(
             return []
     direction = _separating_direction(data, family, result)
     return [] if direction is None else _leading_terms(data.design, direction, opening)
+
+
+def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
+    """The deviance has settled, yet the last step took some mean half of the way to a bound."""
+    if not (family.reaches_bounds and family.link.name in LINKS_THAT_END and result.converged):
+        return False
+    previous, coefficients = result.previous, result.coefficients
+
+    def count(matrix: ModelMatrix) -> int:
+        before, now = (means_at(family, b, matrix)[1] for b in (previous, coefficients))
+        room = np.minimum(now - family.bounds[0], family.bounds[1] - now)
+        return int((room <= np.abs(now - before)).sum())
+
+    return previous is not None and data.reduce(count) > 0
 
 
 def _separating_direction(data: ModelData, family: Family, result: Iterated) -> Floats | None:

@@ -94,10 +94,15 @@ def _is_triangle(matrix: Floats) -> bool:
 
 
 def _inverse(factor: Floats) -> Floats:
+    """Such that factor @ inverse is close to the identity, as leverages and intervals need.
+
+    LAPACK makes inverse @ factor close, which is not the same for collinear columns. So it is
+    given the transpose.
+    """
     if not factor.size:
         return factor
-    inverse, singular = lapack.dtrtri(factor)
-    return inverse * np.nan if singular else inverse
+    transposed, singular = lapack.dtrtri(factor.T, lower=True)
+    return transposed.T * np.nan if singular else transposed.T
 
 
 def _independent(factor: Floats, noise: Floats, floor: Floats) -> Integers:
@@ -111,9 +116,11 @@ def _independent(factor: Floats, noise: Floats, floor: Floats) -> Integers:
         combination = inverse[:k, :k] @ work[:k, j]
         if length <= max(floor[j], noise[j] + np.abs(combination) @ noise[kept]):
             continue
-        pivot, tail, scale = lapack.dlarfg(len(unexplained), unexplained[0], unexplained[1:])
-        mirror, rest = np.append(1.0, tail), work[k : j + 1, j + 1 :]
-        rest -= np.outer(scale * mirror, mirror @ rest)
+        pivot = unexplained[0]
+        if k < j:  # until a column is passed over, the rest is already a triangle
+            pivot, tail, scale = lapack.dlarfg(len(unexplained), pivot, unexplained[1:])
+            mirror, rest = np.append(1.0, tail), work[k : j + 1, j + 1 :]
+            rest -= np.outer(scale * mirror, mirror @ rest)
         inverse[: k + 1, k] = np.append(-combination, 1.0) / pivot
         kept.append(int(j))
     return np.array(kept, dtype=int)

@@ -32,6 +32,10 @@ class Stream(Chunked):
         self._started: tuple[Sequence[str], Pass] | None = None
         self.names = names or self._peek(())[1].names
 
+    def first_table(self) -> Any:
+        """As the user's reader gave it."""
+        return self._peek(())[1].table
+
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         number, table = self._peek(names)
         with naming_chunk(number):

@@ -77,3 +77,9 @@ def test_two_spellings_of_a_level_are_refused_unless_meant(frame, twin, words):
 )
 def test_ordinary_labels_are_not_refused(frame, levels):
     assert lm("y ~ g", frame.assign(g=levels * 8)).rank == 3
+
+
+def test_chunks_whose_rows_end_in_a_separator_are_refused():
+    text = "y,x,z\n1.5,2,7,\n2.5,3,1,\n4.5,5,2,\n5.5,9,4,\n"
+    with pytest.raises(LinregError, match="index_col=False"):
+        lm("y ~ x", lambda: pd.read_csv(StringIO(text), chunksize=2))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import linprog
 
-from linreg import glm
+from linreg import LinregWarning, glm
 
 LINKS = ["logit", "probit", "cloglog", "cauchit"]
 
@@ -97,3 +97,10 @@ def test_a_row_without_weight_does_not_undo_separation():
     d, terms = by_a_number(sample(80))
     d.loc[d.x.idxmax(), "y"] = False
     assert named_terms(d, weights=(d.x < d.x.max()) * 1.0) == terms
+
+
+@pytest.mark.parametrize("link", ["sqrt", "identity"])
+def test_a_level_of_zero_counts_is_at_the_edge_of_the_range(link):
+    data = {"g": list("aaabbbccc"), "y": [2, 5, 3, 0, 0, 0, 7, 4, 6]}
+    with pytest.warns(LinregWarning, match="edge of the family's range"):
+        glm("y ~ g", data, family="poisson", link=link)

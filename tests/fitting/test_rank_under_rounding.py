@@ -1,0 +1,118 @@
+"""A relation that holds up to rounding is aliased, and a column that is merely collinear is not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from linreg import LinregError, glm, lm
+
+N = 300
+
+
+def aliased(fit):
+    return fit.coef().index[fit.coef().isna()].tolist()
+
+
+def with_total(values):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(values, columns=["a", "b"])
+    return data.assign(
+        total=data.a + data.b,
+        cm=data.a * 2.54,
+        z=rng.normal(3, 1, len(data)),
+        y=rng.poisson(3, len(data)),
+    )
+
+
+@pytest.mark.parametrize("mean", [50, 10_000])
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        ("poly(a, 2) + poly(cm, 2)", ["poly(cm, 2)1", "poly(cm, 2)2"]),
+        ("ns(a, 2) + ns(cm, 2)", ["ns(cm, 2)1", "ns(cm, 2)2"]),
+        ("sqrt(a) + sqrt(cm)", ["sqrt(cm)"]),
+        ("a + I(a^2) + cm + I(cm^2)", ["cm", "I(cm^2)"]),
+        ("I(a/10) + I(b/10) + I(total/10)", ["I(total/10)"]),
+        ("I(a - mean(a)) + I(b - mean(b)) + center(total)", ["center(total)"]),
+        ("(a + b + total) * z", ["total", "total:z"]),
+        ("a + I(a^2) + I(a^3) + b + total", ["total"]),
+        ("a * b * z", []),
+    ],
+)
+def test_float32_rounding_carries_through_transforms(terms, expected, mean):
+    data = with_total(np.random.default_rng(0).normal(mean, 10, (N, 2)).astype("float32"))
+    assert aliased(lm(f"y ~ {terms}", data)) == expected
+
+
+@pytest.mark.parametrize("kind", ["half precision", "large whole numbers", "mostly zeros"])
+def test_a_rounded_total_is_aliased(kind):
+    values = np.random.default_rng(0).normal(50, 10, (3000, 2))
+    stored = {
+        "half precision": values.astype("float16"),
+        "large whole numbers": (values * 1e6).round().astype("float32"),
+        "mostly zeros": (values * (np.arange(3000) > 2000)[:, None]).astype("float32"),
+    }
+    assert aliased(lm("y ~ a + b + total", with_total(stored[kind]))) == ["total"]
+
+
+@pytest.mark.parametrize("term", ["scale(clock)", "I(clock - 1e9)", "poly(clock, 1)"])
+def test_centring_does_not_hide_the_rounding_of_a_large_mean(term):
+    elapsed, y = np.random.default_rng(0).normal(size=(2, N))
+    fit = lm(f"y ~ elapsed + {term}", {"elapsed": elapsed, "clock": 1e9 + elapsed, "y": y})
+    assert fit.coef().isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("family", [None, "poisson"])
+@pytest.mark.parametrize("terms", ["x + I(x^2) + I(x^3)", "g * (x + I(x^2))"])
+def test_powers_of_a_float32_year_are_estimated(terms, family):
+    year = np.linspace(2018, 2022, N, dtype="float32")
+    data = pd.DataFrame({"x": year, "g": np.resize(["p", "q"], N)})
+    data["y"] = np.random.default_rng(0).poisson(3, N)
+    centred = data.assign(x=year.astype(float) - 2020)
+    fit, expected = (
+        glm(f"y ~ {terms}", d, family=family) if family else lm(f"y ~ {terms}", d)
+        for d in (data, centred)
+    )
+    assert aliased(fit) == []
+    assert_allclose(fit.predict(se_fit=True), expected.predict(se_fit=True), rtol=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1, 10**9])
+@pytest.mark.parametrize("terms", ["t * g", "t * z"])
+def test_leverages_in_an_interaction_with_a_minute_of_epoch_time(terms, unit):
+    rng = np.random.default_rng(0)
+    seconds = rng.integers(0, 60, 24)
+    data = pd.DataFrame({"g": np.resize(["p", "q"], 24), "z": rng.normal(size=24)})
+    data["y"] = rng.normal(size=24)
+    fit = lm(f"y ~ {terms}", data.assign(t=(1_700_000_000 + seconds) * unit))
+    expected = lm(f"y ~ {terms}", data.assign(t=seconds))
+    assert_allclose(fit.hatvalues(), expected.hatvalues(), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "I(y * 1e200) ~ I(x * 1e-200)",
+        "I(y * 1e-200) ~ I(x * 1e200)",
+        "y ~ scale(x * 1e200)",
+        "y ~ scale(x * 1e-200)",
+    ],
+)
+def test_a_result_that_no_double_can_hold_is_refused(formula):
+    with pytest.raises(LinregError, match="beyond the range of a double"):
+        lm(formula, {"x": [1, 2, 3, 4], "y": [2.3, 2.9, 4.2, 5.9]})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_dividing_by_a_column_that_is_constant_but_for_rounding_aliases_nothing(dtype):
+    parts = np.random.default_rng(0).dirichlet([1, 1, 1], N).astype(dtype)
+    data = {"a": parts[:, 0], "total": parts.sum(axis=1), "y": 2 * parts[:, 0] + parts[:, 1]}
+    assert_allclose(lm("y ~ I(a/total)", data).coef(), lm("y ~ a", data).coef(), rtol=1e-5)
+
+
+def test_sorted_chunks_do_not_overstate_the_rounding():
+    t = (1.7e9 + 128 * np.arange(200)).astype("float32")
+    data = pd.DataFrame({"t": t, "y": np.random.default_rng(0).normal(size=200)})
+    chunked = lm("y ~ scale(t)", lambda: (data[i : i + 3] for i in range(0, 200, 3)))
+    assert_allclose(chunked.coef(), lm("y ~ scale(t)", data).coef())
