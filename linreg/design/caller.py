@@ -1,5 +1,6 @@
 """The variables of the code that called linreg."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -8,9 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-_LIBRARIES = tuple(
-    str(Path(file).parent / "_")[:-1] for file in (Path(__file__).parent, pd.__file__)
-)
+_LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(pd.__file__).parent}{os.sep}")
 
 
 class Caller:

@@ -28,9 +28,7 @@ class Reading:
         """In `new` rows, to predict from, only the predictors and the offsets are read."""
         self.spec, self.chunk = spec, evaluator.chunk
         self.variables = predicting_variables(spec) if new else spec.variables
-        self.modelled = list(spec.formula.predictors)
-        if spec.formula.response and not new:
-            self.modelled.append(spec.formula.response.text)
+        self.modelled = list(spec.formula.predictors) if new else spec.modelled
 
         evaluated = {label: evaluator.column(node) for label, node in self.variables.items()}
         known = {label: column for label, column in evaluated.items() if column is not None}

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from linreg.design.evaluate import Learned, Lesson
+from linreg.design.evaluate import Learned, Lesson, Lessons
 from linreg.design.scope import usage_in
 from linreg.design.specification import Specification
 from linreg.design.summaries import Levels
@@ -18,8 +18,6 @@ from linreg.errors import LinregError
 from linreg.sources.columns import Coded, Column
 from linreg.sources.contents import contents
 from linreg.sources.source import Chunk
-
-Lessons = dict[tuple[str, int], Lesson]
 
 
 def types_in(chunk: Chunk, spec: Specification) -> Lessons:

@@ -34,6 +34,9 @@ class Lesson:
         return Lesson(merged(self.summary, other.summary), self.conclude)
 
 
+Lessons = dict[tuple[str, int], Lesson]
+
+
 class _Unlearned(Exception):
     """A value that must wait for a pass over all the chunks."""
 
@@ -43,7 +46,7 @@ class Evaluator:
 
     def __init__(self, chunk: Chunk, scope: Scope, learned: Learned, whole: bool = False) -> None:
         self.chunk, self.scope, self.learned, self.whole = chunk, scope, learned, whole
-        self.lessons: dict[tuple[str, int], Lesson] = {}
+        self.lessons: Lessons = {}
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""

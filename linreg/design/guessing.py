@@ -5,15 +5,14 @@ A transform with something to learn, such as `poly`, costs a pass before that on
 as when a level first appears in a later chunk, costs a pass after it.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from linreg.design.chunk_reading import Reading
-from linreg.design.column_types import Lessons, learned_types, types_in
+from linreg.design.column_types import learned_types, types_in
 from linreg.design.design import MAX_COLUMNS, Design, design_of
-from linreg.design.evaluate import Evaluator, Learned
+from linreg.design.evaluate import Evaluator, Learned, Lessons
 from linreg.design.frame import Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.misread import refuse_misread_text
@@ -78,7 +77,7 @@ def _guess(spec: Specification, learned: Learned, known: Survey, chunk: Chunk) -
     survey = found.survey
     if "subset" not in spec.options:
         survey = {label: _with_declared_levels(seen) for label, seen in survey.items()}
-    assumed: Survey = {label: Numeric(label) for label in _modelled(spec)}
+    assumed: Survey = {label: Numeric(label) for label in spec.modelled}
     try:
         guess = design_of(spec, assumed | survey | known)
     except LinregError:  # such as a factor that has shown only one level so far
@@ -119,11 +118,6 @@ def _concluded(lessons: Lessons) -> Learned:
         except LinregError as error:
             raise LinregError(f"In {key[0]}: {error}") from None
     return learned
-
-
-def _modelled(spec: Specification) -> Iterable[str]:
-    formula = spec.formula
-    return [*formula.predictors, *([formula.response.text] if formula.response else [])]
 
 
 def _with_declared_levels(seen: Numeric | Categories) -> Numeric | Categories:

@@ -26,6 +26,10 @@ class WideFactor:
     coding: Floats  # a row for each level
     place: slice  # in [1, X, y]
 
+    def split(self, right: Floats) -> tuple[Floats, Floats]:
+        """Each level's part of [1, X] @ right, and the rows of `right` for the other columns."""
+        return self.coding @ right[self.place], np.delete(right, self.place, axis=0)
+
 
 @dataclass(frozen=True, eq=False)
 class ModelMatrix:
@@ -52,10 +56,8 @@ class ModelMatrix:
         if not len(self.frame) or (weights is not None and not weights.any()):
             return None
         wide, written = self._grouping
-        blocks, width = (
-            partial(written.blocks, *responses),
-            written.design.width - 1 + len(responses),
-        )
+        blocks = partial(written.blocks, *responses)
+        width = written.design.width - 1 + len(responses)
         if wide is None:
             triangle = triangle_of(blocks, width, weights)
         else:
@@ -69,11 +71,10 @@ class ModelMatrix:
 
     def products(self, right: Floats) -> Iterator[tuple[slice, Floats]]:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
-        if not self.design.intercept:
-            right = np.insert(right, 0, 0.0, axis=0)
         wide, written = self._grouping
+        right = self._with_row_for_ones(right)
         if wide is not None:
-            by_level, right = wide.coding @ right[wide.place], np.delete(right, wide.place, axis=0)
+            by_level, right = wide.split(right)
         right = np.asfortranarray(right)
         step = max(BLOCK_VALUES * 8 // max(right[0].size, 1), 1)
         for part, block in written.blocks():
@@ -91,9 +92,10 @@ class ModelMatrix:
 
     def squared_lengths(self, right: Floats) -> Floats:
         """Of the rows of X @ right."""
-        result, (wide, written) = np.empty(len(self.frame)), self._grouping
+        wide, written = self._grouping
         if wide is not None and right.shape[1] > written.design.width:
             return self._squared_lengths_by_level(right, wide, written)
+        result = np.empty(len(self.frame))
         for part, block in self.products(right):
             np.einsum("ij,ij->i", block, block, out=result[part])
         return result
@@ -112,6 +114,9 @@ class ModelMatrix:
         columns = np.empty((self.design.width - 1, len(self.frame)))
         self._write(slice(None), columns)
         return columns[self.design.first :].T
+
+    def _with_row_for_ones(self, right: Floats) -> Floats:
+        return right if self.design.intercept else np.insert(right, 0, 0.0, axis=0)
 
     def _write(self, part: slice, columns: Floats) -> None:
         columns[0] = 1.0
@@ -152,9 +157,7 @@ class ModelMatrix:
         self, right: Floats, wide: WideFactor, written: "ModelMatrix"
     ) -> Floats:
         """The written columns move a row within a small subspace. The rest depends on its level."""
-        if not self.design.intercept:
-            right = np.insert(right, 0, 0.0, axis=0)
-        by_level, right = wide.coding @ right[wide.place], np.delete(right, wide.place, axis=0)
+        by_level, right = wide.split(self._with_row_for_ones(right))
         basis, within = qr(right.T, mode="economic", check_finite=False)
         inside = by_level @ basis
         result = np.square(by_level - inside @ basis.T).sum(axis=1)[wide.codes]

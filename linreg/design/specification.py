@@ -46,6 +46,12 @@ class Specification:
         return {node.text: node for node in nodes if node is not None} | by_option
 
     @cached_property
+    def modelled(self) -> list[str]:
+        """The labels of the predictors and the response."""
+        formula = self.formula
+        return [*formula.predictors, *([formula.response.text] if formula.response else [])]
+
+    @cached_property
     def expressions(self) -> tuple[Node, ...]:
         return (*self.variables.values(), *self.options.values())
 

@@ -17,7 +17,7 @@ from linreg.sources.columns import Coded
 MAX_DISTINCT = 1_000_000
 
 Summary = TypeVar("Summary")
-Learned = TypeVar("Learned")
+Conclusion = TypeVar("Conclusion")
 
 
 class Learn(Protocol):
@@ -27,8 +27,8 @@ class Learn(Protocol):
     """
 
     def __call__(
-        self, summarise: Callable[[], Summary], conclude: Callable[[Summary], Learned]
-    ) -> Learned: ...
+        self, summarise: Callable[[], Summary], conclude: Callable[[Summary], Conclusion]
+    ) -> Conclusion: ...
 
 
 def present(value: Value) -> Floats:

@@ -25,6 +25,11 @@ def is_column(value: Value) -> bool:
     return isinstance(value, np.ndarray | Coded | Matrix | pd.DatetimeIndex)
 
 
+def row_count(values: Iterable[Value]) -> int | None:
+    """None if they are all constants."""
+    return next((len(value) for value in values if is_column(value)), None)
+
+
 def is_categorical(value: Value) -> bool:
     """Text or a factor. Logicals, and a column with no values at all, also count as numbers."""
     return isinstance(value, Coded) and value.kind != "logical" and bool(value.levels)
@@ -76,7 +81,7 @@ def shaped_like(result: Any, arguments: Iterable[Value]) -> Value:
 def aligned(*arguments: Value) -> list[Any]:
     """The arguments as numbers that broadcast row by row. R's recycling is refused."""
     arrays = [numbers(argument, "an operand") for argument in arguments]
-    n_rows = next((len(argument) for argument in arguments if is_column(argument)), None)
+    n_rows = row_count(arguments)
     for argument in arguments:
         if isinstance(argument, tuple) and n_rows is not None:
             raise LinregError(f"a vector of {len(argument)} values meets {n_rows} rows of data.")

@@ -106,11 +106,11 @@ def iterations(
                 halved = True
             elif not must_fall or deviance < before or _settled(before, deviance):
                 break
-            safe = _flat(data, family, pinned) if previous is None else previous
+            safe = _mean_only(data, family, pinned) if previous is None else previous
             coefficients = (coefficients + safe) / 2
         else:
             raise _out_of_range(family)
-        done = _settled(before, deviance) and not _only_small(family, before, deviance, number)
+        done = _settled(before, deviance) and not _still_moving(family, before, deviance, number)
         yield Iterated(coefficients, previous, factor, solution, deviance, number, done, halved)
         previous = coefficients
 
@@ -140,8 +140,8 @@ def _settled(before: float, deviance: float) -> bool:
     return abs(deviance - before) < TOLERANCE * (abs(deviance) + 0.1)
 
 
-def _only_small(family: Family, before: float, deviance: float, number: int) -> bool:
-    """The deviance is still moving, but in units so small that R's 0.1 hides it."""
+def _still_moving(family: Family, before: float, deviance: float, number: int) -> bool:
+    """In small units, R's 0.1 hides a change in the deviance."""
     if family.reaches_bounds or family.is_linear:
         return False
     fall = abs(before - deviance) if number == 1 else before - deviance
@@ -163,7 +163,7 @@ def _solve(
     return solution, coefficients
 
 
-def _flat(data: ModelData, family: Family, pinned: Pinned | None) -> Floats:
+def _mean_only(data: ModelData, family: Family, pinned: Pinned | None) -> Floats:
     """Coefficients that give every row the mean, to fall back on where R asks for a start."""
     if pinned is not None or not data.design.intercept:
         raise _out_of_range(family)

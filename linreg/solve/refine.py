@@ -18,6 +18,7 @@ from linreg.solve.triangle import MAX_INFLATION, Blocks
 
 TOLERATED_ERROR = 2e-13
 MAX_STEPS = 3
+_SMALLEST_RSS = 1e-290  # below it, the squares have underflowed
 _DATA_BITS = 22  # of a high part; its partner gets what the sum leaves of the 53
 
 
@@ -57,7 +58,8 @@ def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, flo
             gradient, rss = products(best.coefficients)
             effects = (gradient.high + gradient.low)[solution.kept] @ solution.inverse
             step = blas.dnrm2(effects)
-            if not (step < last_step and 1e-290 < rss + (rss == 0 == step) < np.inf):
+            in_range = _SMALLEST_RSS < rss < np.inf or rss == step == 0
+            if not (in_range and step < last_step):
                 break
             change = solution.padded(solution.inverse @ effects)
             residual_norm = max(rss - step * step, 0.0) ** 0.5

@@ -35,9 +35,8 @@ class Triangle:
         if not self.factor[0, 0]:
             return other
         means = self.means
-        return _unshifted(
-            stacked(_shifted(self.factor, means), _shifted(other.factor, means)), means
-        )
+        both = stacked(_shifted(self.factor, means), _shifted(other.factor, means))
+        return _unshifted(both, means)
 
     @property
     def means(self) -> Floats:
@@ -138,10 +137,12 @@ def _by_cross_products(rows: _Prepared) -> Floats | None:
     products[-1, -1] = total  # ddot keeps more partial sums, and so more digits for the RSS
     squares = products.diagonal()
     factor, failed_at = lapack.dpotrf(products)
-    if 0 < failed_at < rows.width or not _SMALLEST_SQUARE < squares.min() <= squares.max() < np.inf:
+    in_range = _SMALLEST_SQUARE < squares.min() <= squares.max() < np.inf
+    if not in_range or 0 < failed_at < rows.width:  # a failure at the response is mended below
         return None
     inverse = lapack.dtrtri(factor[:-1, :-1])[0]
-    if not (np.einsum("ij,ij->i", inverse, inverse) * squares[:-1]).max() <= MAX_INFLATION:
+    inflation = np.einsum("ij,ij->i", inverse, inverse) * squares[:-1]
+    if not inflation.max() <= MAX_INFLATION:
         return None
     if failed_at or factor[-1, -1] ** 2 * MAX_RESPONSE_INFLATION < squares[-1]:
         factor[:, -1] = _response_column(rows, factor[:-1, :-1], inverse, products[:-1, -1])

@@ -19,6 +19,7 @@ from linreg.design.values import (
     is_column,
     positions_in,
     relabelled,
+    row_count,
 )
 from linreg.errors import LinregError, listed, whole_number
 from linreg.labels import level_label
@@ -82,7 +83,7 @@ def interaction(learn: Learn, x: Value, *more: Value, sep: str = ".", drop: bool
 
 def paste(x: Value, *more: Value, sep: str = " ") -> Value:
     """A missing value stays missing; R would write it as the text NA."""
-    n_rows = next((len(part) for part in (x, *more) if is_column(part)), None)
+    n_rows = row_count((x, *more))
     if n_rows is None:
         raise LinregError("it needs a column.")
     parts = [

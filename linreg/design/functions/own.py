@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.design.values import Value, constants, is_categorical, is_column, numbers
+from linreg.design.values import Value, constants, is_categorical, is_column, numbers, row_count
 from linreg.errors import LinregError
 from linreg.sources.columns import Coded, Matrix, from_vector
 
@@ -27,12 +27,10 @@ def call_own(
         return float(result)
     if not hasattr(result, "__len__") or isinstance(result, str):
         raise LinregError(f"your function must return a number or a column; got {result!r}.")
-    if isinstance(result, pd.Series) and result.index.sort_values().equals(
-        pd.RangeIndex(len(result))
-    ):
+    if isinstance(result, pd.Series) and _is_reordering(result.index):
         result = result.sort_index()
     column = from_vector(result, "its result")
-    n_rows = _n_rows(positional, named)
+    n_rows = row_count((*positional, *named.values()))
     return column if len(column) == n_rows else constants(column)
 
 
@@ -40,7 +38,7 @@ def works_row_by_row(
     function: Callable[..., Any], positional: list[Value], named: dict[str, Value], result: Value
 ) -> bool:
     """Does it give a few rows the same values when it sees them without the others?"""
-    n_rows = _n_rows(positional, named)
+    n_rows = row_count((*positional, *named.values()))
     if not n_rows or not is_column(result):
         return not n_rows
     spread = np.unique(np.linspace(0, n_rows - 1, PROBED_ROWS).astype(int))
@@ -55,8 +53,8 @@ def works_row_by_row(
     return True
 
 
-def _n_rows(positional: list[Value], named: dict[str, Value]) -> int | None:
-    return next((len(v) for v in (*positional, *named.values()) if is_column(v)), None)
+def _is_reordering(index: pd.Index) -> bool:
+    return index.sort_values().equals(pd.RangeIndex(len(index)))
 
 
 def _same(left: Value, right: Value) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linreg.design.values import Value, aligned, constants, is_column, vector
+from linreg.design.values import Value, aligned, constants, is_column, row_count, vector
 from linreg.errors import LinregError, listed
 from linreg.sources.columns import Matrix
 
@@ -17,7 +17,7 @@ def combine(*values: Value) -> Value:
 
 def cbind(names: list[str], *values: Value) -> Matrix:
     """`names` has the keyword or the bare name of each value, or else an empty string."""
-    n_rows = next((len(value) for value in values if is_column(value)), None)
+    n_rows = row_count(values)
     if n_rows is None:
         raise LinregError("it needs a column.")
     parts = [np.atleast_1d(part) for part in aligned(*values)]
