@@ -134,6 +134,8 @@ def _function(name: str, scope: Scope, caller: Caller) -> Callable[..., Any] | N
 
 def _instead_of(function: str) -> str:
     owner, _, bare = function.rpartition(".")
+    if function in ("s", "lo", "cr"):  # gam's smooths, and patsy's natural spline
+        return " For a smooth curve, use ns(x, df) or bs(x, df)."
     if owner in ("", "as", "is", "contr"):
         return suggestion(function, FUNCTIONS) or " Compute that column first."
     if bare in FUNCTIONS:

@@ -13,7 +13,7 @@ from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
 from linreg.design.scope import Scope, is_vector, usage_in
 from linreg.design.subset import positions_given
 from linreg.errors import LinregError, one_of, warn
-from linreg.formula.formula import Formula, parse_formula
+from linreg.formula.formula import Formula, parse_formula, require_text
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
@@ -107,6 +107,7 @@ def specify(
     formula: str, data: Any, *, caller: Caller | None = None, response: bool = True, **options: Any
 ) -> Specification:
     caller = caller or Caller()
+    require_text(formula)
     source = _source_of(data)
     parsed = parse_formula(formula, None if data is None else source.names)
     _check_formula(parsed, needs_response=response)

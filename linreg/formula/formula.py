@@ -73,14 +73,18 @@ class Formula:
 
 def parse_formula(text: str, columns: Sequence[str] | None = None) -> Formula:
     """The formula in `text`, where a dot stands for the `columns` outside the response."""
-    if not isinstance(text, str):
-        raise LinregError(
-            f"The formula comes first and is text, as in lm('y ~ x', data); "
-            f"got a {type(text).__name__}."
-        )
+    require_text(text)
     formula = _parse(text, tuple(columns) if columns is not None and _has_dot(text) else None)
     _warn_of_stray_offsets(formula)
     return formula
+
+
+def require_text(formula: object) -> None:
+    if not isinstance(formula, str):
+        raise LinregError(
+            f"The formula comes first and is text, as in lm('y ~ x', data); "
+            f"got a {type(formula).__name__}."
+        )
 
 
 def _warn_of_stray_offsets(formula: Formula) -> None:

@@ -15,10 +15,9 @@ from linreg.design.evaluate import Evaluator
 from linreg.design.functions.intervals import EvenBreaks
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.reading import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
-from linreg.fitting.linear import triangle_of_target
+from linreg.fitting.linear import read_triangle
 from linreg.formula.syntax import Call, walk
 from linreg.selection.folds import Folds
 from linreg.solve.triangle import Triangle
@@ -82,11 +81,10 @@ def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
 def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
     for fold, label in enumerate(folds.labels):
         with naming_fold(label):
-            trained, others = read(folds.part(data.spec, fold, held_out=False), triangle_of_target)
+            trained, others = read_triangle(folds.part(data.spec, fold, held_out=False))
             held_out = held_out_data(trained, folds.part(data.spec, fold, held_out=True))
             _, own, count = held_out.reduce(_triangles_of)
-        assert others is not None
-        yield Split(trained, others.factor, own, count)
+        yield Split(trained, others, own, count)
 
 
 def held_out_data(trained: ModelData, spec: Specification) -> ModelData:

@@ -17,7 +17,7 @@ from linreg.errors import LinregError
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.fitting.irls import iterate
-from linreg.fitting.linear import LinearFit, triangle_of_target
+from linreg.fitting.linear import LinearFit, read_triangle
 from linreg.formula.formula import Formula, Term
 from linreg.inference.marginal import cost_of_dropping
 from linreg.solve.triangle import triangular
@@ -102,9 +102,10 @@ class Pool:
         return self.data.design
 
     def _read(self, data: Specification | ModelData) -> None:
-        self.data, triangle = read(data, triangle_of_target if self.is_linear else lambda _: None)
-        if triangle is not None:
-            self._triangle = triangle.factor
+        if self.is_linear:
+            self.data, self._triangle = read_triangle(data)
+        else:
+            self.data, _ = read(data, lambda _: None)
 
 
 def on_same_rows(data: ModelData, formula: Formula) -> Specification:

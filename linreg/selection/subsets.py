@@ -9,11 +9,10 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.design.model_data import ModelData
-from linreg.design.reading import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import solved
-from linreg.fitting.linear import triangle_of_target
+from linreg.fitting.linear import read_triangle
 from linreg.selection.candidates import Candidates
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.subsets import search
@@ -91,9 +90,8 @@ class Search:
 
 def search_subsets(spec: Specification, rules: Rules) -> Search:
     """Like leaps, it leaves out the subset of just what is forced in, unless that is all."""
-    data, triangle = read(spec, triangle_of_target)
-    assert triangle is not None
-    found = searched(data, triangle.factor, rules)
+    data, triangle = read_triangle(spec)
+    found = searched(data, triangle, rules)
     chosen = found.size > found.forced_in.sum()
     if chosen.all() or not chosen.any():
         return found

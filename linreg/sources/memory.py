@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
+from copy import copy, deepcopy
 from os import PathLike
 from typing import Any
 
@@ -43,6 +43,8 @@ class Memory:
         self.names += matrices
         self.added: dict[str, Column] = matrices
         self._rows: Integers | None = None
+        self._private = private
+        self._copies: dict[str, Column] = {}
 
     def picked(self, rows: Integers) -> "Memory":
         """Some rows of the same table."""
@@ -72,7 +74,10 @@ class Memory:
 
     def _read(self, place: int, name: str) -> Column:
         if not isinstance(self.table, pd.DataFrame):
-            return from_narwhals(self.table.get_column(name), name)
+            if name not in self._copies:  # the table may be a view of arrays that the user edits
+                column = from_narwhals(self.table.get_column(name), name)
+                self._copies[name] = deepcopy(column) if self._private else column
+            return self._copies[name]
         # pandas' public way makes a Series of each column, which takes a third of a small fit.
         return from_pandas(self.table._get_column_array(place), name)
 
@@ -121,5 +126,5 @@ def _wrapped(table: Any) -> nw.DataFrame[Any]:
     hint = next((hint for kind, hint in _HINTS.items() if isinstance(table, kind)), "")
     raise LinregError(
         "Data must be a pandas, polars or pyarrow table or a dict of columns, such as "
-        f"{{'x': [1, 2]}}; got a {type(table).__name__}.{hint}"
+        f"{{'x': [1, 2]}}; its type is {type(table).__name__}.{hint}"
     )

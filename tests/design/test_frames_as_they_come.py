@@ -169,3 +169,27 @@ def test_new_values_that_mean_nothing_are_refused(frame, term, new, words):
 def test_a_table_that_cannot_be_used_is_refused(data, words):
     with pytest.raises(LinregError, match=words):
         lm("y ~ x", data)
+
+
+@pytest.mark.parametrize("table", [pl.DataFrame, pa.table, dict])
+def test_edits_to_the_arrays_under_a_table_do_not_reach_the_fit(table):
+    x, y = np.arange(8.0), np.arange(8.0) ** 2
+    fit = lm("y ~ x", table({"x": x, "y": y}))
+    residuals, estimates = fit.residuals(), fit.coef()
+    x[0], y[:] = 100, 0
+    assert_allclose(fit.residuals(), residuals)
+    assert_allclose(fit.update().coef(), estimates)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [("y ~ poly(x * 1e200, 2)", "overflow"), ("y ~ s(x, 4)", r"ns\(x, df\)")],
+)
+def test_the_way_out_of_a_curve_that_cannot_be_made(frame, formula, message):
+    with pytest.raises(LinregError, match=message):
+        lm(formula, frame)
+
+
+def test_swapped_arguments_are_recognised(frame):
+    with pytest.raises(LinregError, match="formula comes first"):
+        lm(frame, "y ~ x")

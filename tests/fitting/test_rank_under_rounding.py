@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, glm, lm
+from linreg import LinregError, glm, lm, regsubsets
 
 N = 300
 
@@ -116,3 +116,13 @@ def test_sorted_chunks_do_not_overstate_the_rounding():
     data = pd.DataFrame({"t": t, "y": np.random.default_rng(0).normal(size=200)})
     chunked = lm("y ~ scale(t)", lambda: (data[i : i + 3] for i in range(0, 200, 3)))
     assert_allclose(chunked.coef(), lm("y ~ scale(t)", data).coef())
+
+
+def test_the_searches_keep_a_float32_year_cubed():
+    year = np.linspace(1990, 2020, 120).astype("float32")
+    data = pd.DataFrame({"x": year, "y": ((year - 2005.0) / 8) ** 3 + np.sin(np.arange(120)) / 10})
+    formula = "y ~ x + I(x^2) + I(x^3)"
+    expected = lm(formula, data.astype(float)).deviance
+    assert regsubsets(formula, data).summary().rss[3] == pytest.approx(expected, rel=1e-5)
+    forward = lm("y ~ x + I(x^2)", data).step(formula, direction="forward")
+    assert forward.deviance == pytest.approx(expected, rel=1e-5)

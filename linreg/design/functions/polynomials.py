@@ -64,6 +64,8 @@ class Quadrature:
             if len(nodes) <= self.degree + 1:
                 return Quadrature(nodes, np.bincount(place, self.weights), self.degree)
         recurrence = self.recurrence()
+        if not np.isfinite(recurrence.centres).all():
+            raise LinregError("values of this size overflow. Rescale them.")
         nodes, vectors = eigh_tridiagonal(recurrence.centres, recurrence.scales)
         return Quadrature(nodes, recurrence.n * vectors[0] ** 2, self.degree)
 
