@@ -14,11 +14,10 @@ from linreg.report.table import Table
 def sequential_table(fit: Fit, test: str | None = None) -> Table:
     if fit.sandwich is not None:
         return _by_wald(fit)
-    return _of_deviance(fit, test) if isinstance(fit, GeneralizedFit) else _of_variance(fit)
+    return _of_deviance(fit, test) if isinstance(fit, GeneralizedFit) else _of_variance(fit, test)
 
 
-def _of_variance(fit: Fit) -> Table:
-    """As in R, the test is always F."""
+def _of_variance(fit: Fit, test: str | None) -> Table:
     assign, n_terms = fit.design.assign[fit.solution.kept], len(fit.design.terms)
     with np.errstate(over="ignore"):
         squares = np.bincount(assign + 1, fit.solution.effects**2, n_terms + 1)[1:]
@@ -27,7 +26,7 @@ def _of_variance(fit: Fit) -> Table:
     rows, squares, df = [fit.design.labels[i] for i in shown], squares[shown], df[shown]
     all_df, all_squares = [*df, fit.df_residual], [*squares, fit.deviance]
     columns = {"Df": all_df, "Sum Sq": all_squares, "Mean Sq": ratio(all_squares, all_df)}
-    columns |= f_test(squares, df, fit.dispersion, fit.df_residual, "F value")
+    columns |= deviance_test(fit, squares, df, test, "F value")
     heading = f"Analysis of Variance Table\n\n{response_line(fit)}"
     return table_of_tests(fit, columns, [*rows, "Residuals"], heading)
 
@@ -51,9 +50,11 @@ def _of_deviance(fit: GeneralizedFit, test: str | None) -> Table:
     )
 
 
-def deviance_test(fit: Fit, drops: np.ndarray, df: np.ndarray, test: str | None) -> Columns:
+def deviance_test(
+    fit: Fit, drops: np.ndarray, df: np.ndarray, test: str | None, name: str = "F"
+) -> Columns:
     if fit.estimates_dispersion and test != "Chisq":
-        return f_test(drops, df, fit.dispersion, fit.df_residual)
+        return f_test(drops, df, fit.dispersion, fit.df_residual, name)
     return {"Pr(>Chi)": chi_squared_tail(ratio(drops * np.sign(df), fit.dispersion), np.abs(df))}
 
 

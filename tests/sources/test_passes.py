@@ -163,7 +163,7 @@ def test_fits_to_different_sources_are_compared_only_if_the_rows_agree():
     [
         (lambda table: table.drop(columns="x"), "no column named 'x'"),
         (lambda table: table.assign(x=np.inf), "x is inf"),
-        (lambda table: table.to_numpy(), "got a ndarray"),
+        (lambda table: table.to_numpy(), "its type is ndarray"),
     ],
 )
 def test_a_bad_chunk_is_named(spoil, message):
