@@ -104,10 +104,15 @@ class ModelMatrix:
         """The weighted sums of X's rows within groups."""
         from scipy.sparse import csr_array
 
-        totals = np.zeros((n_groups, self.design.width - 1))
-        for part, block in self.blocks():
+        wide, written = self._grouping
+        totals = np.zeros((n_groups, written.design.width - 1))
+        for part, block in written.blocks():
             present, members = np.unique(groups[part], return_inverse=True)
             totals[present] += csr_array((weights[part], (members, np.arange(len(block))))) @ block
+        if wide is not None:
+            by_level = csr_array((weights, (groups, wide.codes)), (n_groups, len(wide.coding)))
+            before, after = np.hsplit(totals, [wide.place.start])
+            totals = np.hstack([before, by_level @ wide.coding, after])
         return totals[:, self.design.first :]
 
     def whole(self) -> Floats:

@@ -28,6 +28,11 @@ def test_a_factor_with_many_levels_gives_what_its_dummies_would(formula):
     q, r = np.linalg.qr(roots[:, None] * fit.model_matrix().to_numpy())
     np.testing.assert_allclose(fit.coef(), np.linalg.solve(r, q.T @ (roots * DATA["y"])), atol=1e-8)
     np.testing.assert_allclose(fit.hatvalues(), np.square(q).sum(axis=1), rtol=1e-9)
+    clusters = np.arange(len(DATA)) // 10
+    scores = pd.DataFrame(q * fit.residuals("pearson").to_numpy()[:, None]).groupby(clusters).sum()
+    half = np.linalg.solve(r, scores.T)
+    found = np.diag(fit.robust("HC0", cluster=clusters).vcov())
+    np.testing.assert_allclose(found, np.square(half).sum(axis=1) * 300 / 299, rtol=1e-7)
 
 
 def test_a_product_that_overflows_is_refused_by_name():
