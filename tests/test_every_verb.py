@@ -253,9 +253,8 @@ def step(fit, plain):
 def cv(fit, plain):
     found, folds, errors = fit.cv("k").error, of_rows(DATA["k"], plain), []
     for fold in folds.unique():
-        held = plain.on(folds == fold)
-        eta = held.X @ plain.on(folds != fold).coef + held.offset
-        errors += list(held.y - (special.expit(eta) if plain.logistic else eta))
+        eta = plain.X @ plain.on(folds != fold).coef + plain.offset
+        errors += list((plain.y - (special.expit(eta) if plain.logistic else eta))[folds == fold])
     return found, np.mean(np.square(errors))
 
 

@@ -122,7 +122,7 @@ class _Prepared:
 
     def _settle(self, block: Floats, weights: Floats | None) -> None:
         weights = np.ones(len(block)) if weights is None else weights
-        if total := blas.dasum(weights):
+        if total := weights.sum():  # not dasum, whose last bit depends on the address
             self.shift = blas.dgemv(1 / total, block, weights, trans=1)
             self.shift[0], self.settled = 0.0, True
 

@@ -67,3 +67,12 @@ def test_the_later_of_dependent_columns_is_aliased_at_any_scale(seed, log_scale)
     np.testing.assert_allclose(solution.coefficients[solution.kept], expected, atol=1e-10)
     relation = null_space(factor[:, :-1], solution)[:, 0]
     np.testing.assert_allclose(rows[:, :-1] @ relation / 10**log_scale, 0, atol=1e-10)
+
+
+def test_the_same_rows_give_the_same_bits_wherever_they_lie_in_memory():
+    rows = rows_and_weights(0, n_rows=400)[0]
+    weights, factors = np.random.default_rng(0).uniform(size=400), set()
+    for gap in range(16):
+        moved = np.append(np.zeros(gap), weights)[gap:]
+        factors.add(triangle_of(blocks_of(rows, 400), 5, moved).factor.tobytes())
+    assert len(factors) == 1
