@@ -59,7 +59,7 @@ class ModelMatrix:
         blocks = partial(written.blocks, *responses)
         width = written.design.width - 1 + len(responses)
         if wide is None:
-            triangle = triangle_of(blocks, width, weights)
+            triangle = triangle_of(blocks, width, weights, singular=len(self.frame) < width)
         else:
             with one_thread(len(self.frame), width):
                 triangle = grouped_triangle(

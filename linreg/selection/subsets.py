@@ -104,8 +104,11 @@ def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
     if not (allowed := np.flatnonzero(~forced_out).tolist()):
         raise LinregError("There are no predictors to choose among. Add some, or force fewer out.")
     place = {candidate: i for i, candidate in enumerate(allowed)}
+    rows = triangle[int(design.intercept) :]  # without its first row, the columns are centred
+    if data.tally.weighted < len(rows):  # then most rows of the triangle are only rounding
+        rows = rows[(np.abs(rows) > column_noise(triangle)).any(axis=1)]
     found = search(
-        triangle[int(design.intercept) :],  # without its first row, the columns are centred
+        rows,
         method=rules.method,
         nvmax=_most(rules.nvmax, data),
         nbest=rules.nbest,

@@ -65,12 +65,13 @@ def least_squares(
     width = matrix.shape[1] - 1
     factor = matrix if _is_triangle(matrix) else triangular(matrix)
     floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
-    kept = np.arange(width)
+    kept, most = np.arange(width), min(width, len(matrix), width if most is None else most)
     with np.errstate(all="ignore"):
-        inverse = _inverse(factor[:-1, :-1])
-        sound = (noise @ np.abs(inverse) < 1) & (np.abs(factor.diagonal()[:-1]) > floor)
-        if not sound.all() or (most is not None and most < width):
-            kept = _independent(factor[:, :-1], noise, floor)[:most]
+        if sound := most == width:
+            inverse = _inverse(factor[:-1, :-1])
+            sound = ((noise @ np.abs(inverse) < 1) & (np.abs(factor.diagonal()[:-1]) > floor)).all()
+        if not sound:
+            kept = _independent(factor[: len(matrix), :-1], noise, floor, most)
             factor = triangular(factor[:, [*kept, -1]])
             inverse = _inverse(factor[:-1, :-1])
     coefficients = np.zeros(width)
@@ -105,19 +106,20 @@ def _inverse(factor: Floats) -> Floats:
     return transposed.T * np.nan if singular else transposed.T
 
 
-def _independent(factor: Floats, noise: Floats, floor: Floats) -> Integers:
+def _independent(factor: Floats, noise: Floats, floor: Floats, most: int) -> Integers:
     """Householder's method from left to right, passing over each aliased column."""
-    work, inverse = np.array(factor), np.zeros((len(noise), len(noise)))
+    work, inverse = np.array(factor), np.zeros((most, most))
     kept: list[int] = []
     for j in np.flatnonzero(factor.any(axis=0)):
-        k = len(kept)
+        if (k := len(kept)) == most:
+            break
         unexplained = work[k : j + 1, j]
         length = blas.dnrm2(unexplained)
         combination = inverse[:k, :k] @ work[:k, j]
         if length <= max(floor[j], noise[j] + np.abs(combination) @ noise[kept]):
             continue
         pivot = unexplained[0]
-        if k < j:  # until a column is passed over, the rest is already a triangle
+        if len(unexplained) > 1:  # until a column is passed over, the rest is already a triangle
             pivot, tail, scale = lapack.dlarfg(len(unexplained), pivot, unexplained[1:])
             mirror, rest = np.append(1.0, tail), work[k : j + 1, j + 1 :]
             rest -= np.outer(scale * mirror, mirror @ rest)

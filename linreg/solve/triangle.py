@@ -44,9 +44,12 @@ class Triangle:
 
 
 @np.errstate(all="ignore")  # an overflow shows in the result
-def triangle_of(blocks: Blocks, width: int, weights: Floats | None = None) -> Triangle:
+def triangle_of(
+    blocks: Blocks, width: int, weights: Floats | None = None, singular: bool = False
+) -> Triangle:
+    """Cross-products are not tried if they are known to be `singular`."""
     rows = _Prepared(blocks, width, weights)
-    factor = _by_cross_products(rows)
+    factor = None if singular else _by_cross_products(rows)
     if factor is None:
         factor = np.zeros((width, width), order="F")
         for block in rows:

@@ -1,7 +1,7 @@
 # Record what R's terms() and update() make of random formulas, for test_against_r.py.
 #
 #   Rscript tests/formula/record.R                        rewrites recorded.json
-#   Rscript tests/formula/record.R /tmp/many.json 2000 2  2,000 rounds from seed 2
+#   Rscript tests/formula/record.R many.json      2000 2  2,000 rounds from seed 2
 #
 # Needs the R package jsonlite. The formulas steer clear of what linreg refuses on purpose:
 # a power of one variable, and a number in an interaction.

@@ -1,7 +1,7 @@
 # Record what R prints, with the numbers behind it, for test_against_r.py.
 #
 #   Rscript tests/report/record.R                        rewrites recorded.json
-#   Rscript tests/report/record.R /tmp/many.json 500 2   500 rounds from seed 2
+#   Rscript tests/report/record.R many.json      500 2   500 rounds from seed 2
 #
 # Needs the R packages car, lmtest and jsonlite.
 

@@ -1,7 +1,7 @@
 # Record what step(), leaps and boot::cv.glm() give on made-up data, for test_selection_against_r.py.
 #
 #   Rscript tests/selection/record.R                      rewrites recorded.json
-#   Rscript tests/selection/record.R /tmp/many.json 300   adds 300 random calls of step()
+#   Rscript tests/selection/record.R many.json      300   adds 300 random calls of step()
 #
 # Needs the R packages leaps, boot and jsonlite.
 
