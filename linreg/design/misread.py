@@ -117,7 +117,9 @@ def _label_problem(levels: Sequence[str]) -> str:
         tidy = unicodedata.normalize("NFKC", level).strip().casefold()
         if tidy in _MISSING_MARKS:
             return f"and {level!r} looks like a missing value; read it with na_values=[{level!r}]"
-        if (twin := seen.setdefault(tidy, level)) != level:
+        if (twin := seen.setdefault(tidy.removesuffix("."), level)) != level:
+            if twin.strip().endswith(".") != level.strip().endswith("."):
+                return f"and {twin!r} and {level!r} differ by a full stop; use .str.rstrip('.')"
             if twin.strip().casefold() != level.strip().casefold():
                 return f"and {twin!a} and {level!a} are one word; use .str.normalize('NFKC')"
             return (

@@ -106,7 +106,8 @@ def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
     place = {candidate: i for i, candidate in enumerate(allowed)}
     rows = triangle[int(design.intercept) :]  # without its first row, the columns are centred
     if data.tally.weighted < len(rows):  # then most rows of the triangle are only rounding
-        rows = rows[(np.abs(rows) > column_noise(triangle)).any(axis=1)]
+        telling = (np.abs(rows) > column_noise(triangle)).any(axis=1)
+        rows = rows[telling] if telling.any() else rows
     found = search(
         rows,
         method=rules.method,

@@ -54,7 +54,12 @@ def test_a_row_of_units_is_found_though_it_is_dropped():
 
 @pytest.mark.parametrize(
     ("twin", "words"),
-    [("café ", "strip"), ("Café", "letter case"), ("cafe\N{COMBINING ACUTE ACCENT}", "NFKC")],
+    [
+        ("café ", "strip"),
+        ("Café", "letter case"),
+        ("café.", "full stop"),
+        ("cafe\N{COMBINING ACUTE ACCENT}", "NFKC"),
+    ],
 )
 def test_two_spellings_of_a_level_are_refused_unless_meant(frame, twin, words):
     frame["g"] = ["café", twin, "tea"] * 8

@@ -55,3 +55,11 @@ REFUSALS = {
 def test_a_refusal_names_the_cause_or_the_way_out(message, made_up):
     with pytest.raises(LinregError, match=message):
         REFUSALS[message](made_up)
+
+
+@pytest.mark.parametrize("method", ["exhaustive", "forward", "backward"])
+@pytest.mark.parametrize("n_rows", [1, 2])
+def test_a_few_equal_rows_leave_nothing_to_choose(method, n_rows):
+    data = {"y": [1.0] * n_rows, "a": [2.0] * n_rows, "b": [3.0] * n_rows}
+    with pytest.raises(LinregError, match="No predictor varies"):
+        regsubsets("y ~ .", data, method=method)
