@@ -1,6 +1,7 @@
 """The few kinds of column that a model sees, whatever the library and dtype they came in."""
 
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any, Literal, TypeAlias
@@ -133,7 +134,7 @@ def from_vector(values: Any, name: str) -> Column:
     """A private copy of a list, an array, a Series, or a table of numbers."""
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series) and not isinstance(values, pd.Series):
-        return from_narwhals(series, name)
+        return deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
     try:
         if isinstance(values, pd.DataFrame):
             return Matrix(values.to_numpy(float, copy=True), tuple(map(str, values.columns)))

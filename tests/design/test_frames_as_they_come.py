@@ -182,6 +182,18 @@ def test_edits_to_the_arrays_under_a_table_do_not_reach_the_fit(table):
 
 
 @pytest.mark.parametrize(
+    "vector", [pl.Series, lambda a: pa.chunked_array([a]), pd.Series, np.ravel]
+)
+def test_edits_to_the_array_under_a_vector_do_not_reach_the_fit(vector):
+    x, w = np.arange(8.0), np.arange(1.0, 9)
+    z = vector(x)  # noqa: F841
+    fit = lm("y ~ z", {"y": x**2}, weights=vector(w))
+    leverages = fit.hatvalues()
+    x[0], w[:] = 100, 1
+    assert_allclose(fit.hatvalues(), leverages)
+
+
+@pytest.mark.parametrize(
     ("formula", "message"),
     [("y ~ poly(x * 1e200, 2)", "overflow"), ("y ~ s(x, 4)", r"ns\(x, df\)")],
 )
