@@ -38,10 +38,13 @@ class Scope:
 
     def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:
         """The columns of the data that some expressions read."""
-        names = usage_in(expressions).names
-        if inner := tuple(self.derived[name] for name in self.derived if name in names):
-            names = names | usage_in(inner).names
+        names = usage_in(self.expanded(expressions)).names
         return [name for name in names if name not in self.constants and name not in self.derived]
+
+    def expanded(self, expressions: tuple[Node, ...]) -> tuple[Node, ...]:
+        """With the definition of each derived name in them."""
+        used = (node for name, node in self.derived.items() if name in usage_in(expressions).names)
+        return (*expressions, *used)
 
 
 @dataclass(frozen=True)

@@ -115,3 +115,18 @@ def test_step_keeps_the_contrasts_and_the_sandwich_and_prints_nothing(made_up, c
 @pytest.mark.parametrize(("which", "count"), [(None, 4), ("aic", 1), ("cv", 1), ("variables", 1)])
 def test_a_search_draws_its_panels(which, count, made_up):
     assert len(regsubsets("y ~ a + b + f", made_up, nbest=2).plot(which).axes) == count
+
+
+@pytest.mark.parametrize("right_side", ["a + f", "poly(a, 3) + f"])
+def test_a_chosen_column_is_plotted_against_the_data_it_comes_from(right_side, made_up):
+    fit = regsubsets(f"y ~ {right_side}", made_up).model(2)
+    for kind in ("predictor", "component"):
+        assert {ax.get_xlabel() for ax in fit.plot(kind).axes} - {""} == {"a", "f"}
+    assert fit.plot("fit").axes[0].get_xlabel() == "a"
+
+
+def test_chosen_powers_of_one_variable_may_overlap(made_up):
+    data = made_up.assign(a=made_up.a + 20)
+    chosen = regsubsets("y ~ poly(a, 3, raw = TRUE)", data).model(2)
+    assert chosen.vif().min() > 100
+    assert chosen.diagnose()["collinearity"].verdict == "ok"

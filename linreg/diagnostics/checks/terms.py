@@ -79,9 +79,10 @@ def _aliasing(fit: Fit, name: str) -> Finding:
 
 def _relatives(fit: Fit) -> list[list[int]]:
     """For each term, the others that use its variables. That x and x^2 overlap does no harm."""
-    nodes, constants = fit.spec.formula.predictors, fit.spec.scope.constants
+    nodes, scope = fit.spec.formula.predictors, fit.spec.scope
     names = [
-        usage_in(tuple(nodes[label] for label in term)).as_data - constants.keys()
+        usage_in(scope.expanded(tuple(nodes[label] for label in term))).as_data
+        - scope.constants.keys()
         for term in fit.design.plain_terms
     ]
     return [

@@ -9,13 +9,11 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.chunk_reading import predicting_variables
-from linreg.design.scope import usage_in
 from linreg.design.variables import Factor
 from linreg.diagnostics.influence import Gauge, Influence, counted
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.formula.syntax import Node
 from linreg.sources.columns import Coded, Matrix
 
 
@@ -40,7 +38,8 @@ class Subject:
     @cached_property
     def uses(self) -> dict[str, list[str]]:
         """For each variable of the formula, the columns of the data in it."""
-        return {k: self._names_in(node) for k, node in self.fit.spec.formula.predictors.items()}
+        scope, nodes = self.fit.spec.scope, self.fit.spec.formula.predictors
+        return {label: scope.columns_of((node,)) for label, node in nodes.items()}
 
     @property
     def predictors(self) -> list[str]:
@@ -48,7 +47,7 @@ class Subject:
 
     @property
     def needed_to_predict(self) -> list[str]:
-        return self._names_in(*predicting_variables(self.fit.spec).values())
+        return self.fit.spec.scope.columns_of(tuple(predicting_variables(self.fit.spec).values()))
 
     def column(self, name: str) -> pd.Series:
         """A column of the data on the plotted rows, with its own type."""
@@ -79,10 +78,6 @@ class Subject:
         if not (self.terms or usual):
             raise LinregError(f"This plot needs a {what}, and the model has none.")
         return [named(term, what, known) for term in self.terms] or usual
-
-    def _names_in(self, *nodes: Node) -> list[str]:
-        constants = self.fit.spec.scope.constants
-        return [name for name in usage_in(nodes).names if name not in constants]
 
 
 def named(term: str, what: str, known: Collection[str]) -> str:
