@@ -42,6 +42,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
+def nearest_or_all(name: str, known: Collection[str]) -> str:
+    return suggestion(name, known) or f" They are {listed(known)}."
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """The first few names, separated by commas."""
     shown = [str(name) for name in names]

@@ -1,7 +1,6 @@
 """A user's column names and levels stay text, from the data to every export and every plot."""
 
 import re
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from wcwidth import wcswidth
 
 from linreg import anova, bestglm, compare, glm, lm, regsubsets
 from linreg.diagnostics.pictures import KINDS
+from tests.html_page import Page
 
 # Drawn as mathtext, "$_$" would be an error; taken as HTML, <q> would be a tag.
 MARK = "<q>|%$_$价"
@@ -60,20 +60,6 @@ RESULTS = TABLES | {
     "regsubsets coef": lambda: SEARCH.coef(2),
     "bestglm": lambda: bestglm(FORMULA, DATA),
 }
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = set(), ""
-        self.feed(html)
-        self.close()
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def assert_each_is_spelt(text, spelling):

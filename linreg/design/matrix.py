@@ -36,6 +36,13 @@ class ModelMatrix:
     design: Design
     frame: Frame
 
+    def counted(self) -> "ModelMatrix":
+        """Without the rows of zero weight, which say nothing about the errors."""
+        weights = self.frame.weights
+        if weights is None or weights.all():
+            return self
+        return ModelMatrix(self.design, self.frame[weights > 0])
+
     def blocks(self, *responses: Floats) -> Iterator[tuple[slice, Floats]]:
         """[1, X, responses] in Fortran order. Each block is written over the one before."""
         n_rows, start = len(self.frame), self.design.width - 1

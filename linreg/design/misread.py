@@ -67,10 +67,15 @@ def as_numbers_problem(levels: Sequence[str]) -> str:
 
 
 def unknown_name(name: str, source: Source, others: Sequence[str] = ()) -> LinregError:
+    hint = hint_for_absent(name, source, others)
+    return LinregError(f"There is no column or variable named {name!r}.{hint}")
+
+
+def hint_for_absent(name: str, source: Source, others: Sequence[str] = ()) -> str:
     hint = _header_problem(name, source) or suggestion(name, [*source.names, *others])
     if not hint and source.names:
-        hint = f" The columns are {listed(map(repr, source.names))}."
-    return LinregError(f"There is no column or variable named {name!r}.{hint}")
+        return f" The columns are {listed(map(repr, source.names))}."
+    return hint
 
 
 def refuse_swept_index(swept: Sequence[str]) -> None:

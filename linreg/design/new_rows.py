@@ -11,7 +11,7 @@ from linreg.design.chunk_reading import Reading, checked_weights, predicting_var
 from linreg.design.design import Design
 from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.frame import Frame
-from linreg.design.misread import unknown_name
+from linreg.design.misread import hint_for_absent
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.sources import as_source
@@ -52,7 +52,7 @@ def _absent(name: str, source: Source) -> LinregError:
             "The offset was given as numbers, so new rows have none. "
             "Give it as text instead, as in offset='log(hours)'."
         )
-    hint = str(unknown_name(name, source)).partition(f"{name!r}.")[2]
+    hint = hint_for_absent(name, source)
     if "$" in name:
         hint = " To predict, fit with data= and plain column names."
     return LinregError(f"newdata has no column {name!r}, which the model uses.{hint}")

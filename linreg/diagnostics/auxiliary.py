@@ -8,7 +8,6 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.influence import counted
 from linreg.fitting.fit import Fit
 from linreg.solve.least_squares import Solution, column_noise, least_squares
 from linreg.solve.triangle import Triangle, triangular
@@ -36,7 +35,7 @@ class Auxiliary:
             )
 
         def of_chunk(matrix: ModelMatrix) -> Triangle | None:
-            frame = counted(matrix).frame
+            frame = matrix.counted().frame
             pieces = (frame[i : i + PIECE_ROWS] for i in range(0, len(frame), PIECE_ROWS))
             return reduce(merged, (of_piece(ModelMatrix(matrix.design, p)) for p in pieces), None)
 

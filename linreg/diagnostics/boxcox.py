@@ -14,7 +14,6 @@ from scipy import special
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.auxiliary import Auxiliary
-from linreg.diagnostics.influence import counted
 from linreg.diagnostics.results import require_linear
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
@@ -118,7 +117,7 @@ def _checked(lambdas: Any) -> Floats:
 
 
 def _sum_of_logs(matrix: ModelMatrix) -> float:
-    frame = counted(matrix).frame
+    frame = matrix.counted().frame
     if frame.offset is not None:
         raise LinregError(
             "The Box-Cox profile cannot keep an offset, which is on the scale of the response "

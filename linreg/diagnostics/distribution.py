@@ -8,7 +8,6 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.auxiliary import Auxiliary
-from linreg.diagnostics.influence import counted
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
@@ -60,7 +59,7 @@ def shapiro_test(fit: Fit) -> HypothesisTest:
             "Use plot('qq'), or diagnose() for the skewness and kurtosis."
         )
     row_values, scale = fit.row_values(), fit.scale
-    chunks = fit.data.reduce(lambda m: [row_values(counted(m)).weighted_residuals / scale])
+    chunks = fit.data.reduce(lambda m: [row_values(m.counted()).weighted_residuals / scale])
     if not np.ptp(residuals := np.concatenate(chunks)):
         raise LinregError(f"{purpose} needs residuals that differ. Give the model an intercept.")
     return HypothesisTest(fit, "Shapiro-Wilk normality test", "W", *shapiro(residuals))

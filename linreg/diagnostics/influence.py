@@ -43,7 +43,7 @@ class Gauge:
             row_values=fit.row_values(),
             deviance_residuals=residuals_of(fit, "deviance") if generalized else None,
             pearson_residuals=residuals_of(fit, "pearson") if generalized else None,
-            inverse=solution.padded(solution.inverse),
+            inverse=solution.padded_inverse,
             kept=solution.kept,
             residual_norm=max(fit.deviance, 0) ** 0.5 if generalized else solution.residual_norm,
             df_residual=fit.df_residual,
@@ -144,11 +144,3 @@ def influence_measure(
         fill=fill,
         skip_unweighted=True,
     )
-
-
-def counted(matrix: ModelMatrix) -> ModelMatrix:
-    """Without the rows of zero weight, which say nothing about the errors."""
-    weights = matrix.frame.weights
-    if weights is None or weights.all():
-        return matrix
-    return ModelMatrix(matrix.design, matrix.frame[weights > 0])

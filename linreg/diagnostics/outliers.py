@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.influence import Gauge, Influence
 from linreg.diagnostics.results import require_errors
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
@@ -57,7 +57,7 @@ def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
     gauge = Gauge.of(fit)
 
     def extremes(matrix: ModelMatrix) -> Extremes:
-        rows = Influence(gauge, counted(matrix))
+        rows = Influence(gauge, matrix.counted())
         return Extremes.of(rows.rstudent, rows.matrix.frame.rows.index, most)
 
     table = bonferroni_table(fit, fit.data.reduce(extremes))

@@ -18,7 +18,6 @@ from scipy.linalg import blas, qr, svdvals
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.influence import counted
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.errors import one_of
 from linreg.fitting.fit import Fit
@@ -31,12 +30,12 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
     spelt = str(alternative).replace("_", ".").replace("-", ".")
     alternative = one_of("alternative", spelt, ALTERNATIVES)
     require_linear(fit, "The Durbin-Watson test", least_df=2)
-    row_values, inverse = fit.row_values(), fit.solution.padded(fit.solution.inverse)
+    row_values, inverse = fit.row_values(), fit.solution.padded_inverse
     length = fit.solution.residual_norm
 
     def blocks(matrix: ModelMatrix) -> Iterator[Floats]:
         """Of [U, e / |e|], weighted."""
-        matrix = counted(matrix)
+        matrix = matrix.counted()
         values = row_values(matrix)
         yield np.empty((0, inverse.shape[1] + 1))
         for part, basis in matrix.products(inverse):

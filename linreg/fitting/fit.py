@@ -156,7 +156,7 @@ class Fit(ABC):
 
     @property
     def coefficients(self) -> Floats:
-        return self.solution.padded(self.estimates, np.nan)
+        return self.solution.reported
 
     @cached_property
     def root(self) -> Floats:

@@ -27,6 +27,18 @@ class GeneralizedFit(Fit):
     result: Iterated
     separated: tuple[str, ...] = ()  # the terms along which the estimates run off
 
+    @classmethod
+    def of(cls, data: ModelData, family: Family, tol: float, result: Iterated) -> "GeneralizedFit":
+        """Where the iterations ended, with no checks."""
+        return cls(
+            data=data,
+            triangle=result.triangle,
+            solution=replace(result.solution, coefficients=result.coefficients),
+            tol=tol,
+            family=family,
+            result=result,
+        )
+
     @property
     def deviance(self) -> float:
         return self.result.deviance
@@ -117,15 +129,8 @@ def fit_generalized(
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
     assert opening is not None  # or the iterations could not have begun
-    fit = GeneralizedFit(
-        data=data,
-        triangle=result.triangle,
-        solution=replace(result.solution, coefficients=result.coefficients),
-        tol=tol,
-        family=family,
-        result=result,
-        separated=tuple(separating_terms(data, family, result, opening.factor)),
-    )
+    separated = tuple(separating_terms(data, family, result, opening.factor))
+    fit = replace(GeneralizedFit.of(data, family, tol, result), separated=separated)
     return replace(fit, notes=tuple(_notes(fit, n_fractional)))
 
 

@@ -27,7 +27,7 @@ class Estimable:
         relations = null_space(matrix, fit.solution)
         noise = column_noise(fit.triangle, fit.design.precision)[columns]
         slack = noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
-        return cls(relations, MARGIN * slack, fit.solution.padded(fit.solution.inverse))
+        return cls(relations, MARGIN * slack, fit.solution.padded_inverse)
 
     def rows_of(self, matrix: ModelMatrix) -> Mask:
         reach = np.sqrt(matrix.squared_lengths(self.inverse))

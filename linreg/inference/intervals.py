@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.errors import LinregError, listed, suggestion, warn
+from linreg.errors import LinregError, listed, nearest_or_all, warn
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.inference.coefficients import footer, wald_intervals
@@ -33,7 +33,7 @@ def coefficient_positions(fit: Fit, chosen: str | Iterable[str]) -> list[int]:
     wanted = [chosen] if isinstance(chosen, str) or not np.iterable(chosen) else list(chosen)
     for name in wanted:
         if name not in names:
-            hint = suggestion(str(name), names) or f" They are {listed(names)}."
+            hint = nearest_or_all(str(name), names)
             raise LinregError(f"There is no coefficient named {name!r}.{hint}")
     return [names.index(name) for name in wanted]
 

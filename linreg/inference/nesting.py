@@ -35,7 +35,7 @@ def is_nested(small: Fit, large: Fit) -> bool:
 
 def wald_between(small: Fit, large: Fit) -> float:
     """For the hypothesis that the small model suffices, by the large one's covariance."""
-    triangle = _beside(small, large, small.solution.padded(small.solution.inverse))
+    triangle = _beside(small, large, small.solution.padded_inverse)
     coordinates = in_kept_columns(large, triangle[:, -small.rank - 1 :], triangle)
     return wald_within(large, large.root, coordinates[:, :-1], coordinates[:, -1])
 

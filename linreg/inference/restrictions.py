@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError, listed, suggestion
+from linreg.errors import LinregError, nearest_or_all
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node, Unary, fold
 from linreg.labels import number_label
@@ -52,7 +52,7 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
             case Name(name=name) if re.fullmatch(r"#\d+", name) and int(name[1:]) < len(names):
                 return np.eye(1, len(names) + 1, int(name[1:]))[0]
             case Name(name=name):
-                hint = suggestion(name, names) or f" They are {listed(names)}."
+                hint = nearest_or_all(name, names)
                 raise LinregError(f"There is no coefficient named {name!r}.{hint}")
             case Constant(value=float(number)):
                 return np.append(np.zeros(len(names)), number)

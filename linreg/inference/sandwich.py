@@ -80,7 +80,7 @@ class _Scores:
     @classmethod
     def of(cls, fit: Fit) -> "_Scores":
         solution = fit.solution
-        return cls(fit.row_values(), solution.padded(solution.inverse), solution.residual_norm or 1)
+        return cls(fit.row_values(), solution.padded_inverse, solution.residual_norm or 1)
 
     def multipliers(self, values: RowValues) -> Floats:
         """The w e by which each row of X is multiplied."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linreg.design.specification import specify
@@ -81,8 +80,7 @@ class SubsetSearch(Printout):
         """
         search = self._search
         row = search.row_of(size, rank)
-        solution = search.solution(row)
-        estimates = solution.padded(solution.coefficients[solution.kept], np.nan)
+        estimates = search.solution(row).reported
         return Vector.of(estimates, search.data.design.names[search.columns(row)])
 
     def model(self, size: int, rank: int = 1) -> LinearModel:

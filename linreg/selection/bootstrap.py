@@ -54,9 +54,7 @@ def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
 
 
 def _resamples(data: ModelData, count: int, seed: int) -> Iterator[ModelData]:
-    frame, random = data.in_memory("The bootstrap").frame, np.random.default_rng(seed)
-    if frame.weights is not None:
-        frame = frame[frame.weights > 0]
+    frame, random = data.in_memory("The bootstrap").counted().frame, np.random.default_rng(seed)
     for _ in range(count):
         times = np.bincount(random.integers(len(frame), size=len(frame)), minlength=len(frame))
         yield replace(data, held=frame.weighted(times.astype(float)))
@@ -77,7 +75,7 @@ def _replicate(fit: Fit, data: ModelData) -> _Replicate | None:
         solution, separated = solved(data, triangle.factor, fit.tol), False
     if not np.array_equal(solution.kept, fit.solution.kept):
         return None
-    return _Replicate(solution.padded(solution.coefficients[solution.kept], np.nan), separated)
+    return _Replicate(solution.reported, separated)
 
 
 def _usable(found: list[_Replicate | None]) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from linreg.arrays import Integers, Mask
 from linreg.design.design import Design
-from linreg.errors import LinregError, listed, suggestion
+from linreg.errors import LinregError, listed, nearest_or_all
 from linreg.inference.marginal import containing
 
 
@@ -66,6 +66,6 @@ class Candidates:
             elif name in names:
                 chosen[names.index(name)] = True
             else:
-                hint = suggestion(str(name), names) or f" They are {listed(names)}."
+                hint = nearest_or_all(str(name), names)
                 raise LinregError(f"{name!r} cannot be forced: it names no predictor.{hint}")
         return chosen

@@ -143,7 +143,7 @@ def _without_own_row(fit: Fit | NeighbourFit) -> Predictor | None:
         return None if fit.scaled else fit.predictor(without_own_row=True)
     if not isinstance(fit, LinearFit):
         return None
-    row_values, inverse = fit.row_values(), fit.solution.padded(fit.solution.inverse)
+    row_values, inverse = fit.row_values(), fit.solution.padded_inverse
 
     def predict(matrix: ModelMatrix) -> Floats:
         room = 1 - leverages(matrix, inverse, matrix.frame.weights)

@@ -123,14 +123,7 @@ def refitted_from(like: GeneralizedFit, data: ModelData, start: Floats | None) -
             result = iterate(data, like.family, like.tol, start=start)
     if result is None or not result.converged:
         result = iterate(data, like.family, like.tol)
-    return GeneralizedFit(
-        data=data,
-        triangle=result.triangle,
-        solution=replace(result.solution, coefficients=result.coefficients),
-        tol=like.tol,
-        family=like.family,
-        result=result,
-    )
+    return GeneralizedFit.of(data, like.family, like.tol, result)
 
 
 def _warm_start(data: ModelData, near: Fit) -> Floats | None:

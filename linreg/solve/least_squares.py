@@ -39,6 +39,16 @@ class Solution:
         """The signed root of the sum of squares that each kept column adds to those before it."""
         return self.factor[:-1, -1]
 
+    @property
+    def padded_inverse(self) -> Floats:
+        """With a row of zeros for each aliased column, so that all of X can multiply it."""
+        return self.padded(self.inverse)
+
+    @property
+    def reported(self) -> Floats:
+        """The coefficients as R gives them: NaN where aliased."""
+        return self.padded(self.coefficients[self.kept], np.nan)
+
     def padded(self, by_kept: Floats, fill: float = 0.0) -> Floats:
         """One row per candidate column, from one row per kept column."""
         if len(by_kept) == len(self.coefficients):

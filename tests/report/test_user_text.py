@@ -1,7 +1,6 @@
 """Whatever a user called a column or a level stays text, in every format."""
 
 import re
-from html.parser import HTMLParser
 
 import pytest
 from wcwidth import wcswidth
@@ -9,6 +8,7 @@ from wcwidth import wcswidth
 from linreg.report.printout import Exportable
 from linreg.report.table import Table
 from linreg.report.vector import Vector
+from tests.html_page import Page
 
 # Each text, with its Markdown and its LaTeX.
 SPELLINGS = {
@@ -43,20 +43,6 @@ def holders(text):
     """Each kind of result, with the number of times that it shows the text."""
     vector = Vector.of([1.5, 2.5], [text, "other"])
     return [(table_of(text), 5), (vector, 1), (Report(text, table_of(text), vector), 7)]
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = set(), ""
-        self.feed(html)
-        self.close()
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-
-    def handle_data(self, data):
-        self.text += data
 
 
 @pytest.mark.parametrize("text", TEXTS)

@@ -17,7 +17,7 @@ from linreg.diagnostics.findings import (
     call,
     p_text,
 )
-from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.influence import Gauge, Influence
 from linreg.diagnostics.serial import durbin_watson
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import chi_squared_tail
@@ -71,7 +71,7 @@ def normality(fit: Fit, name: str) -> Finding:
 
     def sums(matrix: ModelMatrix) -> tuple[Floats, int]:
         """Of the residuals' first four powers; and the rows that rule out a Box-Cox profile."""
-        matrix = counted(matrix)
+        matrix = matrix.counted()
         z, frame = row_values(matrix).weighted_residuals / scale, matrix.frame
         squares = z * z
         unfit = int((frame.y <= 0).sum()) + (frame.offset is not None)

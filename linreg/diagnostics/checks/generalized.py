@@ -16,7 +16,7 @@ from linreg.diagnostics.findings import (
     call,
     p_text,
 )
-from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import listed
 from linreg.fitting.families import prior_weights
 from linreg.fitting.generalized import GeneralizedFit
@@ -35,7 +35,7 @@ def dispersion(fit: GeneralizedFit, name: str) -> Finding:
 
     def sums(matrix: ModelMatrix) -> Floats:
         """Pearson's statistic, with its mean and variance; and the rows that are not 0 or 1."""
-        rows = Influence(gauge, counted(matrix))
+        rows = Influence(gauge, matrix.counted())
         y, weights = rows.matrix.frame.y, prior_weights(rows.matrix.frame)
         count_variance = weights * family.variance(rows.values.mean)
         kurtosis = 1 / count_variance - family.is_binomial * 6 / weights

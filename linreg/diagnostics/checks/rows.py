@@ -16,7 +16,7 @@ from linreg.diagnostics.findings import (
     call,
     p_text,
 )
-from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.influence import Gauge, Influence
 from linreg.diagnostics.outliers import Extremes, bonferroni_table
 from linreg.fitting.fit import Fit
 
@@ -29,7 +29,7 @@ def outliers_and_leverage(fit: Fit, name: str) -> tuple[Finding, Finding]:
     gauge, unusual = Gauge.of(fit), _unusual_leverage(fit)
 
     def survey(matrix: ModelMatrix) -> tuple[Extremes, Extremes, Extremes]:
-        rows = Influence(gauge, counted(matrix))
+        rows = Influence(gauge, matrix.counted())
         hat = rows.hatvalues
         risky = (hat > unusual) & ((hat > RISKY_LEVERAGE) | (rows.cooks_distance > RISKY_DISTANCE))
         return _largest(rows, rows.rstudent), _largest(rows, hat), _largest(rows, hat, risky)
@@ -42,7 +42,7 @@ def influence(fit: Fit, name: str) -> Finding:
     found, gauge = partial(Finding, "influence"), Gauge.of(fit)
 
     def survey(matrix: ModelMatrix) -> tuple[Extremes, Extremes]:
-        rows = Influence(gauge, counted(matrix))
+        rows = Influence(gauge, matrix.counted())
         distances = rows.cooks_distance
         return _largest(rows, distances), _largest(rows, distances, distances > LARGE_DISTANCE)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.chunk_reading import predicting_variables
 from linreg.design.variables import Factor
-from linreg.diagnostics.influence import Gauge, Influence, counted
+from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
@@ -30,7 +30,7 @@ class Subject:
 
     @cached_property
     def rows(self) -> Influence:
-        return Influence(Gauge.of(self.fit), counted(self.fit.data.in_memory("This plot")))
+        return Influence(Gauge.of(self.fit), self.fit.data.in_memory("This plot").counted())
 
     def labelled(self, values: Floats, name: str | None = None) -> pd.Series:
         return pd.Series(values, self.rows.matrix.frame.rows.index, name=name, copy=False)
