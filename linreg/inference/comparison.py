@@ -19,12 +19,17 @@ from linreg.report.table import Table
 
 
 def comparison_table(fits: Sequence[Fit], test: str | None = None) -> Table:
-    pairs = _nested_pairs(fits)
+    _require_nested(fits)
+    return table_of_nested(fits, test)
+
+
+def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
+    """Of fits that are known to be nested, on the same rows and weights."""
     df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
     largest = max(fits, key=lambda fit: fit.rank)
     if (pattern := _robust_one(fits)) is not None:
-        statistics = [np.nan, *(robust_statistic(a, b, pattern) for a, b in pairs)]
+        statistics = [np.nan, *(robust_statistic(a, b, pattern) for a, b in _pairs(fits))]
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
         title = "Wald test"
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
@@ -48,17 +53,25 @@ def robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:
     return require_testable(wald_between(small, large), large)
 
 
-def _nested_pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
-    """Each fit with the next, the smaller first. Fits that cannot be compared are refused."""
+def require_same_weights(fits: Sequence[Fit]) -> None:
+    """On the same rows, which are matched by their labels."""
+    if not all(require_same_rows([in_order_of(fits[0].data, fit.data) for fit in fits])):
+        raise LinregError("The models have different weights. Fit them with the same weights=.")
+
+
+def _pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
+    """Each fit with the next, the smaller first."""
+    return [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
+
+
+def _require_nested(fits: Sequence[Fit]) -> None:
     if len(kinds := list(dict.fromkeys(map(kind_of, fits)))) > 1:
         raise LinregError(
             f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
             "Use compare() to see them side by side."
         )
-    if not all(require_same_rows([in_order_of(fits[0].data, fit.data) for fit in fits])):
-        raise LinregError("The models have different weights. Fit them with the same weights=.")
-    pairs = [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
-    for number, (small, large) in enumerate(pairs, 1):
+    require_same_weights(fits)
+    for number, (small, large) in enumerate(_pairs(fits), 1):
         if not is_nested(small, large):
             offsets = ", offsets included" if small.has_offset or large.has_offset else ""
             raise LinregError(
@@ -66,7 +79,6 @@ def _nested_pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
                 f"not a special case of {large.spec.formula.text}{offsets}. Use compare() to weigh "
                 "them by AIC or cross-validation."
             )
-    return pairs
 
 
 def _robust_one(fits: Sequence[Fit]) -> Fit | None:

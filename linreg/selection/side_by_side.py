@@ -14,7 +14,7 @@ from linreg.fitting.generalized import GeneralizedFit
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.neighbours import NeighbourFit
 from linreg.inference.coefficients import standard_errors
-from linreg.inference.comparison import comparison_table
+from linreg.inference.comparison import require_same_weights, table_of_nested
 from linreg.inference.nesting import is_nested, kind_of
 from linreg.inference.same_rows import require_same_rows
 from linreg.report.table import Table
@@ -120,7 +120,8 @@ def _test(before: AnyFit, fit: AnyFit) -> dict[str, float]:
         return {}
     if not is_nested(*sorted((before, fit), key=lambda model: model.rank)):
         return {}
-    last = comparison_table([before, fit]).iloc[-1]
+    require_same_weights([before, fit])
+    last = table_of_nested([before, fit]).iloc[-1]
     if "F" in last:
         return {"F": last["F"], "Pr(>F)": last["Pr(>F)"]}
     statistic = last["Chisq"] if "Chisq" in last else abs(last["Deviance"])  # Wald's, or the ratio
