@@ -15,7 +15,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
-from jobs import numbers, with_factors
+from jobs.data import numbers, with_factors
 from matplotlib import pyplot
 from tabulate import tabulate
 

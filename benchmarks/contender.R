@@ -1,10 +1,13 @@
-# Time one R expression for peers.py, in a process of its own: FOLDER SECONDS.
-suppressPackageStartupMessages({
-  library(car); library(leaps); library(sandwich); library(fixest); library(jsonlite)
-})
-setFixest_nthreads(0)  # all cores
-setFixest_notes(FALSE)
+# Time one R expression for peers.py, in a process of its own: FOLDER SECONDS PACKAGE.
+library(jsonlite)
 arguments <- commandArgs(TRUE)
+if (arguments[3] %in% .packages(all.available = TRUE)) {
+  suppressPackageStartupMessages(library(arguments[3], character.only = TRUE))
+}
+if (arguments[3] == "fixest") {
+  setFixest_nthreads(0)  # all cores
+  setFixest_notes(FALSE)
+}
 layout <- fromJSON(file.path(arguments[1], "layout.json"))
 
 numbers <- file(file.path(arguments[1], "data.bin"), "rb")
@@ -26,7 +29,8 @@ before <- megabytes("VmRSS")
 answer <- job()
 memory <- megabytes("VmHWM") - before
 times <- c()
-while (length(times) < 3 || sum(times) < as.numeric(arguments[2])) {
+budget <- as.numeric(arguments[2])
+while (sum(times) < budget || (length(times) < 3 && sum(times) < 3 * budget)) {
   start <- as.numeric(Sys.time())
   job()
   times <- c(times, as.numeric(Sys.time()) - start)

@@ -1,14 +1,15 @@
 """Time linreg beside its peers, check that the answers agree, and record the peak memory.
 
-    python benchmarks/peers.py [JOB ...] [--rscript PATH] [--alone]
+    python benchmarks/peers.py [JOB ...] [--rscript PATH] [--peers PATTERN]
 
-It needs Linux, the `bench` extra, and R with car, leaps, sandwich, fixest and jsonlite. Each
-contender runs in a fresh process: once for memory and to warm up, then for the median of at least
-three runs.
+It needs Linux, the `bench` extra, and R with jsonlite and the packages that the contenders are
+named for. Each contender runs in a fresh process: once for memory and to warm up, then for the
+median of a second's runs, each on a new copy of the frame.
 """
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -37,7 +38,8 @@ def measure(name, expression, folder, options):
     command = (
         [options.rscript, HERE / "contender.R"] if in_r else [sys.executable, HERE / "contender.py"]
     )
-    done = subprocess.run([*command, folder, options.seconds], stdout=subprocess.PIPE, check=True)
+    command += [folder, options.seconds, name.removeprefix("R ")]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     result = json.loads(done.stdout.splitlines()[-1])
     print(f"  {name:12} {1000 * result['seconds']:10.2f} ms {result['memory']:8.0f} MB", flush=True)
     return result
@@ -50,11 +52,11 @@ def run(job, options):
         results = {
             name: measure(name, expression, Path(folder), options)
             for name, expression in job.contenders.items()
-            if name == "linreg" or not options.alone
+            if name == "linreg" or re.search(options.peers, name)
         }
     ours = results.pop("linreg")
     for name, result in results.items():
-        np.testing.assert_allclose(ours["answer"], result["answer"], rtol=1e-4, err_msg=name)
+        np.testing.assert_allclose(ours["answer"], result["answer"], job.tolerance, err_msg=name)
     name, peer = min(results.items(), key=lambda item: item[1]["seconds"], default=("", ours))
     return {
         "Job": job.title,
@@ -76,7 +78,7 @@ if __name__ == "__main__":
     parser.add_argument("jobs", nargs="*", help=", ".join(JOBS))
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--seconds", default="1", help="the least time to spend on a contender")
-    parser.add_argument("--alone", action="store_true", help="leave out the peers")
+    parser.add_argument("--peers", default="", help="a pattern for the names of the peers to time")
     options = parser.parse_args()
     rows = [run(JOBS[name], options) for name in options.jobs or JOBS]
     print(tabulate(rows, "keys", "pipe", disable_numparse=True))
