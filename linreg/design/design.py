@@ -169,7 +169,8 @@ def _variable(
     levels, node = seen.levels.occurring, formula.variables.get(seen.label, formula.response)
     if seen.kind == "text" and isinstance(node, Name):
         known = seen.levels.known
-        refuse_misread_text(seen.label, known, [level for level in known if level in levels])
+        used = [level for level in known if level in levels]
+        refuse_misread_text(seen.label, known, used, seen.levels.recurring)
     if len(levels) > MAX_COLUMNS:
         raise LinregError(
             f"{seen.label} has {len(levels):,} levels, and a model can have at most "

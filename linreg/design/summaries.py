@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from linreg.design.values import Value, numbers, sorted_levels
 from linreg.errors import LinregError, listed
 from linreg.sources.columns import Coded
 
+FIRST_ROWS = 4096
 MAX_DISTINCT = 1_000_000
 
 Summary = TypeVar("Summary")
@@ -115,14 +116,19 @@ class Levels:
     occurring: frozenset[Any]
     declared: bool
     steps: frozenset[tuple[Any, Any]] = frozenset()  # from an ordered level to the next
+    recurring: frozenset[Any] = frozenset()  # those that occur more than once
 
     @classmethod
     def of(cls, column: Coded) -> "Levels":
-        seen = np.zeros(len(column.levels) + 1, dtype=bool)
-        seen[column.codes] = True
-        occurring = frozenset(v for v, found in zip(column.levels, seen, strict=False) if found)
+        for codes in (column.codes[:FIRST_ROWS], column.codes):  # the first rows often settle it
+            counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(column.levels) + 1)
+            found = counts[1:].tolist()
+            if len(codes) == len(column) or min(found, default=2) > 1:
+                break
+        occurring = frozenset(compress(column.levels, found))
+        recurring = frozenset(v for v, n in zip(column.levels, found, strict=True) if n > 1)
         steps = pairwise(column.levels) if column.kind == "ordered" and column.declared else ()
-        return cls(column.levels, occurring, column.declared, frozenset(steps))
+        return cls(column.levels, occurring, column.declared, frozenset(steps), recurring)
 
     def __add__(self, other: "Levels") -> "Levels":
         first, second = sorted((self, other), key=lambda levels: -len(levels.known))
@@ -134,7 +140,9 @@ class Levels:
                 known = _by_code(known)
             else:
                 declared = any(own not in (sorted_levels(own), _by_code(own)) for own in listings)
-        return Levels(known, self.occurring | other.occurring, declared, self.steps | other.steps)
+        occurring, steps = self.occurring | other.occurring, self.steps | other.steps
+        recurring = self.recurring | other.recurring | (self.occurring & other.occurring)
+        return Levels(known, occurring, declared, steps, recurring)
 
     @property
     def in_order(self) -> tuple[Any, ...]:

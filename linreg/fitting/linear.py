@@ -11,6 +11,7 @@ from scipy.linalg import blas
 from linreg.arrays import EPSILON, Floats
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
+from linreg.design.misread import as_numbers_problem
 from linreg.design.model_data import ModelData
 from linreg.design.reading import read
 from linreg.design.specification import Specification
@@ -122,6 +123,7 @@ def require_numeric(response: Variable | None, way_out: str) -> None:
     if isinstance(response, Factor):
         is_boolean = response.levels[0] is False and response.levels[-1] is True
         if not is_boolean:
+            refuse_misread_response(response)
             raise LinregError(
                 f"The response {response.label} must be numeric, but it has the levels "
                 f"{listed(map(repr, response.levels))}. {way_out}"
@@ -131,6 +133,13 @@ def require_numeric(response: Variable | None, way_out: str) -> None:
             f"The response {response.label} has several columns. Fit them one at a time, or for "
             "successes and failures use glm(family='binomial')."
         )
+
+
+def refuse_misread_response(response: Factor) -> None:
+    """Text that stands for numbers needs converting, not another family."""
+    labels = list(map(str, response.levels))
+    if problem := as_numbers_problem(labels, response.label):
+        raise LinregError(f"The response {response.label} must be numeric. It is text, {problem}.")
 
 
 def linear_predictor(matrix: ModelMatrix, coefficients: Floats) -> Floats:

@@ -1,0 +1,185 @@
+"""Text that stands for numbers, dates or durations, and the call that converts it."""
+
+import re
+from collections.abc import Sequence
+
+from linreg.errors import listed
+
+MOST_NUMBERS_AS_LEVELS = 30
+MOST_UNITS = 4  # in one column; more are the words of labels
+MISSING_MARKS = {"?", ".", ""}
+
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
+_PUNCTUATED = {
+    "has thousands marks; read the file with thousands=',' (or decimal=',' for decimal commas)": (
+        _THOUSANDS
+    ),
+    "has a decimal comma; read the file with decimal=','": r"[-+]?\d*,\d+([eE][-+]?\d+)?",
+    "has thousands marks; read the file with thousands= and decimal=": (
+        r"[-+]?\d{1,3}([.,'\u2019\s]\d{2,3})+([.,]\d*)?"
+    ),
+}
+_DECORATED = _PUNCTUATED | {
+    "has a currency sign, a percent sign or the like; strip it, then use pd.to_numeric": (
+        r"""[-+(=\u2212'"\s]*(R?[$€£¥₹]\s*)?-?\d[\d.,\s]*[$€£¥₹%)"-]?"""
+    ),
+}
+_MEASURE = re.compile(
+    r"(?P<sign>R?[$€£¥₹]|Rs\.?|USD|EUR|GBP|CHF|INR)?\s*(?P<number>[-+]?\.?\d[\d.,]*)"
+    r"(?P<unit>\s*(?:[^\W\d_]|[°%$€£¥₹])(?:[^\W\d_]|[/.°]|(?<=[mt])[23]| (?=\D)){0,11})?"
+)
+_NOT_A_UNIT = r"st|nd|rd|th|[^\W\dKkMBmgshdyLlxVW]"  # as in 21st, or class 12A
+_MULTIPLES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9", "bn": "e9"}
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY, _GAP, _TIME = r"\d\d?(?:st|nd|rd|th)?", r"[-/.,\s]*", r"(?:,?[ T]\d.*)?"
+_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}" + _TIME
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?" + _TIME
+_SHORT_MONTH = r"(?i)(?=[a-z]{3}[- ])" + _MONTH + r"([- ])\d\d"
+_NAMED_MONTH = (
+    rf"(?i)(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}{_GAP})?{_MONTH}{_GAP}(?:{_DAY}{_GAP})?\d{{2,4}}"
+    rf"|\d{{4}}{_GAP}{_MONTH}(?:{_GAP}{_DAY})?){_TIME}"
+)
+_CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
+_DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?"
+_SHORT_DURATION = r"\d+:\d\d(\.\d+)?"
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(NUMBER, text.strip()) is not None
+
+
+def is_punctuated(text: str) -> bool:
+    """A number that only a reader's option keeps from being one."""
+    return any(re.fullmatch(form, text.strip()) for form in _PUNCTUATED.values())
+
+
+def column_called(name: str) -> str:
+    """How the user would write the column in Python."""
+    plain = re.fullmatch(r"`(.*)`|([\w.]+)", name)
+    return f"df[{plain[1] or plain[2]!r}]" if plain else "column"
+
+
+def as_numbers_problem(levels: Sequence[str], name: str = "") -> str:
+    """Why text that is mostly numbers was not read as numbers, or "" if it is no such text."""
+    return units_problem(levels, name) or bare_numbers_problem(levels)
+
+
+def bare_numbers_problem(levels: Sequence[str]) -> str:
+    sample = _sample(levels)
+    if not _are_most([text for text in sample if is_number(text) or _decoration(text)], sample):
+        return ""
+    odd = [level for level in levels if not is_number(level)]
+    if odd and all(re.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}", level) for level in odd[:50]):
+        return ""
+    if decorated := [(level, how) for level in odd[:1000] if (how := _decoration(level))]:
+        level, how = min(decorated, key=lambda pair: "decimal comma;" not in pair[1])
+        return f"but mostly numbers: {level!r} {how}"
+    if odd:
+        return (
+            f"but mostly numbers: {odd[0]!r} is not one. If it marks a missing value, "
+            f"read the file with na_values={odd[:3]}; if its row is not data, use skiprows="
+        )
+    if len(levels) > MOST_NUMBERS_AS_LEVELS:
+        return (
+            f"but holds {len(levels):,} distinct numbers such as {levels[0]!r}; use pd.to_numeric"
+        )
+    return ""
+
+
+def units_problem(levels: Sequence[str], name: str) -> str:
+    """Numbers with a unit, a currency or a multiple, such as 1248 CC, $12 or 66.3K."""
+    sample = _sample(levels)
+    measures = [found for text in sample if (found := _MEASURE.fullmatch(text))]
+    marked = [found for found in measures if found["sign"] or found["unit"]]
+    units = sorted({found["unit"].strip() for found in marked if found["unit"]})
+    if (
+        not _are_most(measures, sample)
+        or not (2 * len(marked) > len(measures) or (marked and set(units) <= set(_MULTIPLES)))
+        or len(units) > MOST_UNITS
+        or len({found["number"] for found in measures}) < len(units)
+        or any(re.fullmatch(_NOT_A_UNIT, found["unit"] or "") for found in marked)
+        or any(re.fullmatch(_MONTH, unit.lower()) for unit in units)
+    ):
+        return ""
+    column, example = column_called(name), marked[0].string
+    signs = sorted({found["sign"] for found in marked if found["sign"]})
+    kinds = {unit.lower().removesuffix("s") for unit in units if unit not in _MULTIPLES}
+    if len(signs) > 1 or len(kinds) + bool(kinds and set(units) & set(_MULTIPLES)) > 1:
+        return (
+            f"but holds numbers in several units ({listed([*signs, *units])}). Split them with "
+            rf"{column}.str.extract(r'(\D*?)([-\d.,]+)\s*(.*)'), use pd.to_numeric, and bring "
+            "them to one unit"
+        )
+    # A lone K may be kelvins. Beside another multiple, a currency or a bare number it is not.
+    scaled = not kinds and (len(units) > 1 or signs or len(marked) < len(measures))
+    scaled = scaled or (not kinds and not (marked[0]["unit"] or " ")[0].isspace())
+    changes = {re.escape(sign): "" for sign in signs}
+    with_commas = [found["number"] for found in measures if "," in found["number"]]
+    if all(re.fullmatch(_THOUSANDS, number) for number in with_commas):
+        changes |= {",": ""} if with_commas else {}
+    else:
+        changes |= {r"\.(?=\d{3})": "", ",": "."}
+    for unit in sorted(units, key=len, reverse=True):
+        changes[rf"\s*{re.escape(unit)}"] = _MULTIPLES[unit] if scaled else ""
+    written = ", ".join(f"r'{old}': {new!r}" for old, new in changes.items())
+    strays = [text for text in sample if not _MEASURE.fullmatch(text)]
+    coerce, lost = (
+        (", errors='coerce'", f", which makes {strays[0]!r} missing") if strays else ("", "")
+    )
+    return (
+        f"but holds numbers with a unit or suffix, such as {example!r}; convert it with "
+        f"pd.to_numeric({column}.replace({{{written}}}, regex=True){coerce}){lost}"
+    )
+
+
+def times_problem(levels: Sequence[str], name: str) -> str:
+    """Dates, times of day or durations."""
+    sample, column = _sample(levels), column_called(name)
+
+    def matching(form: str) -> list[re.Match[str]]:
+        found = [match for text in sample if (match := re.fullmatch(form, text))]
+        return found if _are_most(found, sample) else []
+
+    def advice(what: str, found: list[re.Match[str]], call: str) -> str:
+        return f"but holds {what} such as {found[0].string!r}; convert it with {call}"
+
+    if found := matching(_YEAR_FIRST):
+        return advice("dates", found, f"pd.to_datetime({column}), or read it with parse_dates=")
+    if found := matching(_YEAR_LAST):
+        day_first, month_first = (any(int(match[i]) > 12 for match in found) for i in (1, 2))
+        option = "dayfirst=False" if month_first and not day_first else "dayfirst=True"
+        doubt = "" if day_first != month_first else " (False, if the month comes first)"
+        call = f"pd.to_datetime({column}, {option}), or read it with parse_dates= and {option}"
+        return advice("dates", found, call + doubt)
+    if found := matching(_SHORT_MONTH):
+        call = f"pd.to_datetime({column}, format='%b{found[0][1]}%y'), with %d if those are days"
+        return advice("dates", found, call)
+    if found := matching(_NAMED_MONTH) or matching(_CLOCK):
+        return advice("dates or times", found, f"pd.to_datetime({column}, format='mixed')")
+    if found := matching(f"{_DURATION}|{_SHORT_DURATION}"):
+        short = [re.fullmatch(_SHORT_DURATION, match.string) for match in found]
+        if all(short):
+            call = f"pd.to_timedelta({column} + ':00'), or with '0:' + {column} if they are m:ss"
+        elif any(short):  # a time under an hour was written without its hours
+            call = rf"pd.to_timedelta({column}.replace(r'^(?=\d+:[\d.]+$)', '0:', regex=True))"
+        else:
+            call = f"pd.to_timedelta({column})"
+        return advice("times", found, call)
+    return ""
+
+
+def _sample(levels: Sequence[str]) -> list[str]:
+    return [text for level in levels[:: len(levels) // 1000 + 1] if (text := level.strip())]
+
+
+def _are_most(some: Sequence[object], sample: list[str]) -> bool:
+    return 2 * len(some) > len(sample) - len(MISSING_MARKS.intersection(sample))
+
+
+def _decoration(text: str) -> str:
+    return next((how for how, form in _DECORATED.items() if re.fullmatch(form, text.strip())), "")
