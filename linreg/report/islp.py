@@ -1,6 +1,8 @@
-"""R's tables in the layouts of the book's Python edition, ISLP. All are plain DataFrames."""
+"""R's tables in the layouts of the book's Python edition, ISLP. They print as pandas does."""
 
 import pandas as pd
+
+from linreg.report.escaping import EscapingFrame
 
 SEQUENTIAL = {
     "Df": "df",
@@ -29,7 +31,7 @@ def coefficient_layout(coefficients: pd.DataFrame, names: list[str]) -> pd.DataF
         letter: [_rounded(x, 3) for x in statistics],
         f"P>|{letter}|": [round(p, 3) for p in p_values],
     }
-    return pd.DataFrame(columns, index=names, dtype=float)
+    return EscapingFrame(columns, index=names, dtype=float)
 
 
 def sequential_layout(table: pd.DataFrame) -> pd.DataFrame:
@@ -49,4 +51,4 @@ def _rounded(x: float, digits: int) -> float:
 
 def _renamed(table: pd.DataFrame, names: dict[str, str], index: list[str] | None) -> pd.DataFrame:
     values = table.reindex(columns=list(names)).to_numpy(float)
-    return pd.DataFrame(values, index, list(names.values()), copy=True)
+    return EscapingFrame(values, index, list(names.values()), copy=True)

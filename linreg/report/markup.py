@@ -12,28 +12,13 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from linreg.report.grid import Grid, label
+from linreg.report.latex import latex_escaped
 
 Destination = str | PathLike[str] | IO[str] | None
 
 # MathJax leaves alone what has one of these classes; the first is for version 2, the second for 3.
 NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
 CAPTION_STYLE = 'style="caption-side: top; text-align: left; white-space: pre"'
-
-LATEX_ESCAPES = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    # After the \\ that ends a row, LaTeX would read a bare [ or * as an option.
-    | {character: "{" + character + "}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "`": r"\textasciigrave{}",
-        "'": r"\textquotesingle{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
 
 
 class Markup(NamedTuple):
@@ -73,9 +58,13 @@ def _between_texts(grid: Grid, table: str, text: Callable[[str], str]) -> str:
     return "\n\n".join(filter(None, [text(grid.heading), table, text("\n".join(grid.notes))]))
 
 
+def without_mathematics(page: str) -> str:
+    """A dollar sign in an element of its own cannot pair with another to enclose mathematics."""
+    return page.replace("$", "<span>$</span>")
+
+
 def _html_escaped(text: str) -> str:
-    # A dollar sign in an element of its own cannot pair with another to enclose mathematics.
-    return html.escape(text, quote=False).replace("$", "<span>$</span>")
+    return without_mathematics(html.escape(text, quote=False))
 
 
 def _html_text(text: str) -> str:
@@ -93,14 +82,14 @@ def _html_table(grid: Grid) -> str:
     return "\n".join(filter(None, [table, _html_text("\n".join(grid.notes))]))
 
 
-def _markdown_escaped(text: str) -> str:
+def markdown_escaped(text: str) -> str:
     text = re.sub(r"[\\`*_\[\]|$~^@]", r"\\\g<0>", text).replace("&", "&amp;")
     return re.sub(r"<(?![ \d])", "&lt;", text)  # '< 2e-16' opens no tag and stays legible
 
 
 def _markdown_line(line: str) -> str:
     """An escaped line that does not start a heading, a quotation, a list or a table."""
-    return re.sub(r"^(\d+(?=[.)])|(?=[-+#>=:]))", r"\1\\", _markdown_escaped(line))
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+#>=:]))", r"\1\\", markdown_escaped(line))
 
 
 def _markdown_text(text: str) -> str:
@@ -108,20 +97,16 @@ def _markdown_text(text: str) -> str:
 
 
 def _markdown_table(grid: Grid) -> str:
-    return _between_texts(grid, _tabulated(grid, _markdown_escaped, "pipe"), _markdown_text)
-
-
-def _latex_escaped(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", text.translate(LATEX_ESCAPES))  # -- would become a dash
+    return _between_texts(grid, _tabulated(grid, markdown_escaped, "pipe"), _markdown_text)
 
 
 def _latex_text(text: str) -> str:
-    paragraphs = (" \\\\\n".join(map(_latex_escaped, lines)) for lines in _paragraphs(text))
+    paragraphs = (" \\\\\n".join(map(latex_escaped, lines)) for lines in _paragraphs(text))
     return "\n\n".join(rf"\noindent {paragraph}" for paragraph in paragraphs)
 
 
 def _latex_table(grid: Grid) -> str:
-    return _between_texts(grid, _tabulated(grid, _latex_escaped, "latex_raw"), _latex_text)
+    return _between_texts(grid, _tabulated(grid, latex_escaped, "latex_raw"), _latex_text)
 
 
 HTML = Markup(_html_table, _html_text)

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from linreg.report.axes import axis
+from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import Grid, table_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
 from linreg.report.styles import STYLES
@@ -15,8 +15,8 @@ MOST_ROWS = 100
 ROWS_AT_EACH_END = 10
 
 
-class Table(pd.DataFrame):
-    """A DataFrame at full precision whose `repr` is R's text. What is derived from it is plain.
+class Table(EscapingFrame):
+    """A DataFrame at full precision whose `repr` is R's text. What is derived prints as pandas'.
 
     >>> table = Table.of({"Df": [1, 8], "Sum Sq": [2 / 3, 12.5]}, ["x", "Residuals"], style="anova")
     >>> table

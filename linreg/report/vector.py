@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.report.axes import axis
+from linreg.report.escaping import EscapingSeries
 from linreg.report.grid import Grid, label, vector_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
 from linreg.report.styles import column_cells
@@ -15,8 +16,8 @@ MOST_VALUES = 100
 MOST_SIDE_BY_SIDE = 6
 
 
-class Vector(pd.Series):
-    """A Series at full precision whose `repr` is R's text. What is derived from it is plain.
+class Vector(EscapingSeries):
+    """A Series at full precision whose `repr` is R's text. What is derived prints as pandas'.
 
     >>> slopes = Vector.of([34.55384088, -0.950049354], ["(Intercept)", "lstat"])
     >>> slopes
@@ -94,7 +95,7 @@ class Vector(pd.Series):
         <table ...> age</th>...> 1.5</td>...</table>
         """
         if pandas_options:
-            return self.to_frame().to_html(buf=buf, **pandas_options)
+            return super().to_html(buf=buf, **pandas_options)
         return deliver(HTML.table(self._grid()), buf)
 
     def _grid(self, cut: bool = False) -> Grid:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.printout import Printout
 from linreg.report.summaries import lm_summary_parts
 from linreg.report.table import Table
@@ -44,9 +45,9 @@ def test_a_pickled_table_keeps_its_heading_and_every_digit():
     pd.testing.assert_frame_equal(restored, table(), check_exact=True)
 
 
-def test_what_is_derived_is_plain_pandas():
-    assert {type(x) for x in (table() * 2, table().T, copy.copy(table()))} == {pd.DataFrame}
-    assert {type(x) for x in (table()["Df"], vector() * 2, vector().iloc[:3])} == {pd.Series}
+def test_what_is_derived_prints_as_pandas_does():
+    assert {type(x) for x in (table() * 2, table().T, copy.copy(table()))} == {EscapingFrame}
+    assert {type(x) for x in (table()["Df"], vector() * 2, vector().iloc[:3])} == {EscapingSeries}
 
 
 def test_the_values_are_not_copied():

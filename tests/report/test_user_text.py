@@ -21,7 +21,7 @@ SPELLINGS = {
     "a&lt;": ("a&amp;lt;", r"a\&lt;"),
     "[a](b)": (r"\[a\](b)", "{[}a{]}(b)"),
     "价格": ("价格", "价格"),
-    "cafe\u0301": ("cafe\u0301", "cafe\u0301"),
+    "cafe\u0301": ("cafe\u0301", "caf\u00e9"),
 }
 TEXTS = list(SPELLINGS)
 
