@@ -3,13 +3,19 @@
 A formula here reads only the columns of X. An array's columns are named x0, x1 and so on.
 """
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from linreg.arrays import Array, Floats
 from linreg.design.caller import NOBODY
@@ -26,7 +32,14 @@ from linreg.models.linear import LinearModel
 from linreg.sources.memory import Memory
 
 
-class FormulaTransformer(TransformerMixin, BaseEstimator):
+class _FormulaEstimator(BaseEstimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class FormulaTransformer(TransformerMixin, _FormulaEstimator):
     """The columns of a formula's right side, without the intercept.
 
     Levels, knots and scales are learned in `fit`. A row with a missing value becomes NaN.
@@ -52,7 +65,8 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """One row of the model matrix for each row of X."""
         names, skip = self.get_feature_names_out(), int(self._columns.design.intercept)
-        table = self._columns.per_new_row(_table(X), lambda m: m.whole()[:, skip:], list(names))
+        new = _new_table(self, X)
+        table = self._columns.per_new_row(new, lambda m: m.whole()[:, skip:], list(names))
         return table.to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -62,7 +76,7 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):
         return design.names[int(design.intercept) :].to_numpy(object)
 
 
-class FormulaRegressor(RegressorMixin, BaseEstimator):
+class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     """`lm`, or `glm` for another `family`, as an estimator. `model_` is the ordinary fit.
 
     The response is `y`. If `fit` is given no `y`, it is the left side of the formula.
@@ -83,8 +97,15 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         """Fit the formula. `y` and `sample_weight` are matched to the rows by position."""
         table, formula = _learned_table(self, X), self.formula
         if y is not None:
-            table, formula = _with_response(table, formula, y)
-        weights = None if sample_weight is None else np.asarray(sample_weight)
+            table, formula = _with_response(table, formula, _vector(y, "y", len(table)))
+        elif _sides(formula)[0] is None:
+            raise LinregError(
+                "The fit needs a response: it requires y to be passed, but the target y is None. "
+                "Pass y, or name a column of X on the left of the formula."
+            )
+        weights = None
+        if sample_weight is not None:
+            weights = np.asarray(_vector(sample_weight, "sample_weight", len(table)))
         spec = specify(formula, table, caller=NOBODY, weights=weights)
         family = family_of(self.family, self.link)
         self.model_: LinearModel | GeneralizedModel
@@ -96,8 +117,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The predicted means."""
-        check_is_fitted(self)
-        return self.model_.predict(_table(X), type="response").to_numpy(copy=True)
+        table = _new_table(self, X)
+        return self.model_.predict(table, type="response").to_numpy(copy=True)
 
 
 def _sides(formula: str) -> tuple[Node | None, Node]:
@@ -118,27 +139,62 @@ def _with_response(table: pd.DataFrame, formula: str, y: Any) -> tuple[pd.DataFr
             f"Predictions of {response} could not be scored against y. Leave the left side "
             "empty, and wrap the regressor in a TransformedTargetRegressor."
         )
-    values = y.array if isinstance(y, pd.Series) else np.ravel(y)
-    if len(values) != len(table):
+    return table.assign(**{response.name: y}), f"{response} ~ {right_side}"
+
+
+def _vector(values: Any, name: str, n_rows: int) -> Any:
+    """One value for each row, with its mask or the order of its categories."""
+    if isinstance(series := nw.from_native(values, series_only=True, pass_through=True), nw.Series):
+        values = series.to_pandas()
+    elif not isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
+        is_table = hasattr(values, "columns")
+        values = Memory(values).to_pandas() if is_table else np.asanyarray(values)
+        if values.shape[1:] == (1,):
+            message = f"A column-vector {name} was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            values = values.iloc[:, 0] if is_table else values[:, 0]
+    if values.shape != (n_rows,):
         raise LinregError(
-            f"y needs one value for each of the {len(table):,} rows; it has {len(values):,}."
+            f"{name} needs one value for each of the {n_rows:,} rows; its shape is {values.shape}."
         )
-    return table.assign(**{response.name: values}), f"{response} ~ {right_side}"
+    return pd.Series(values).array
+
+
+def _is_named(X: Any) -> bool:
+    return hasattr(X, "columns") or (isinstance(X, Mapping) and not issparse(X))
 
 
 def _table(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X
-    if not isinstance(X, np.ndarray | list):
-        return Memory(X).to_pandas()
-    if np.ndim(X) not in (1, 2):
-        raise LinregError(f"X must have two dimensions, rows and columns; it has {np.ndim(X)}.")
-    return pd.DataFrame(X).infer_objects().add_prefix("x")
+    if _is_named(X):
+        return X if isinstance(X, pd.DataFrame) else Memory(X).to_pandas()
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)  # or one column of text would make text of them all
+    if getattr(X, "ndim", 2) > 2:
+        raise LinregError(f"X must have two dimensions, rows and columns; it has {X.ndim}.")
+    try:
+        array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    except (TypeError, ValueError) as error:
+        raise LinregError(str(error)) from None
+    return pd.DataFrame(X if np.ma.isMaskedArray(X) else array).infer_objects().add_prefix("x")
 
 
 def _learned_table(estimator: Any, X: Any) -> pd.DataFrame:
     table = _table(X)
     estimator.n_features_in_ = table.shape[1]
-    if hasattr(X, "columns"):
+    vars(estimator).pop("feature_names_in_", None)
+    if _is_named(X):
         estimator.feature_names_in_ = table.columns.map(str).to_numpy(object)
+    return table
+
+
+def _new_table(estimator: Any, X: Any) -> pd.DataFrame:
+    """Named columns are found by name. Those known only by position must be as many as before."""
+    check_is_fitted(estimator)
+    table, expected = _table(X), estimator.n_features_in_
+    by_position = not _is_named(X) or isinstance(table.columns, pd.RangeIndex)
+    if by_position and table.shape[1] != expected:
+        raise LinregError(
+            f"X has {table.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{expected} features as input. Pass the columns that it was fitted to."
+        )
     return table
