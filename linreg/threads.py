@@ -5,17 +5,18 @@ each other at every call, which makes a fit up to ten times slower.
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import RLock
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 LEAST_VALUES = 10_000  # below this, BLAS starts no threads
 MOST_COLUMNS = 300  # above this, one block is work enough for several
 
-_controller = cache(ThreadpoolController)
-_lock, _limit, _users = RLock(), ExitStack(), 0
+_lock = RLock()
+_users: set[object] = set()
+_counts: dict[LibController, int] = {}  # the threads that each library had before the limit
 
 
 def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
@@ -26,15 +27,37 @@ def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
 @contextmanager
 def _limited() -> Iterator[None]:
     """The limit is the whole process's, so the last to leave lifts it."""
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
+    user = object()
     try:
+        _enter(user)
         yield
     finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+        try:
+            _leave(user)
+        except KeyboardInterrupt:
+            _leave(user)
+            raise
+
+
+def _enter(user: object) -> None:
+    with _lock:
+        _users.add(user)
+        for library in _libraries():
+            if library not in _counts:
+                _counts[library] = library.num_threads
+                library.set_num_threads(1)
+
+
+def _leave(user: object) -> None:
+    """Ctrl-C may cut this or `_enter` short at any line. Another call then finishes the job."""
+    with _lock:
+        _users.discard(user)
+        if not _users:
+            for library, count in _counts.items():
+                library.set_num_threads(count)
+            _counts.clear()
+
+
+@cache
+def _libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
