@@ -1,4 +1,12 @@
-"""Tell whether two passes read the same rows, without keeping any."""
+"""Tell whether two passes read the same rows, without keeping any.
+
+Hashes see any change, but a mean that is computed in parallel differs in its last bits from run to
+run. So floats whose hashes differ still count as the same if their sums, their squares and their
+products with the neighbouring columns agree up to rounding.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -6,36 +14,132 @@ import pandas as pd
 from linreg.arrays import Array
 from linreg.errors import listed
 from linreg.sources.columns import Coded, Column, Matrix
-from linreg.sources.source import Chunk
+from linreg.sources.source import Chunk, merged
 
-# Under None, the number of rows; under some columns' names, the sum of their rows' hashes.
-Checksums = dict[tuple[str, ...] | None, int]
+ROUNDING = {4: 1e-5, 8: 1e-11}  # how far a computed float of so many bytes may vary, relatively
+SUMMING = 1e-13  # the relative error of a sum here, which depends on the order of the rows
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying loses no bits
 
 
+@dataclass(frozen=True)
+class Sums:
+    """Of one column. `rounding` is zero unless it holds floats."""
+
+    hashes: int
+    missing: int
+    values: float
+    squares: float
+    rounding: float
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(
+            (self.hashes + other.hashes) % 2**64,
+            self.missing + other.missing,
+            self.values + other.values,
+            self.squares + other.squares,
+            max(self.rounding, other.rounding),
+        )
+
+
+@dataclass(frozen=True)
+class Checksums:
+    """They ignore the rows' order and where chunks are cut."""
+
+    n_rows: int
+    columns: dict[str, Sums]
+    rows: dict[tuple[str, ...], int]  # the sum of the hashes of whole rows of these columns
+    products: dict[tuple[str, str], float]
+
+    def __add__(self, other: "Checksums") -> "Checksums":
+        """Of the rows of both."""
+        return Checksums(*merged(tuple(vars(self).values()), tuple(vars(other).values())))
+
+    def __or__(self, other: "Checksums") -> "Checksums":
+        """Of the columns of both, as `other` last saw them."""
+        seen = self.columns
+        moved = {k for k, sums in other.columns.items() if seen.get(k, sums).hashes != sums.hashes}
+        return Checksums(
+            self.n_rows,
+            self.columns | other.columns,
+            {names: total for names, total in self.rows.items() if moved.isdisjoint(names)}
+            | other.rows,
+            self.products | other.products,
+        )
+
+
 def checksums(chunk: Chunk) -> Checksums:
-    """Of each column and of whole rows. They ignore the rows' order and where chunks are cut."""
-    found: Checksums = {None: len(chunk)}
+    names, columns, numbers = tuple(sorted(chunk.columns)), {}, {}
     rows = np.zeros(len(chunk), np.uint64)
-    for name in sorted(chunk.columns):
-        hashes = _hashes(chunk.columns[name])
-        found[(name,)] = int(hashes.sum())
-        rows *= _MULTIPLIER
-        rows += hashes
-    if len(chunk.columns) > 1:
-        found[tuple(sorted(chunk.columns))] = int(_folded(rows * _MULTIPLIER).sum())
-    return found
+    with np.errstate(all="ignore"):
+        for name in names:
+            hashes, values, rounding = _hashed(chunk.columns[name])
+            rows *= _MULTIPLIER
+            rows += hashes
+            missing = len(hashes) - int(np.count_nonzero(hashes))
+            if not np.isfinite(total := values.sum()):
+                values = np.nan_to_num(values, posinf=1, neginf=-1)
+                total = values.sum()
+            columns[name] = Sums(
+                int(hashes.sum()), missing, float(total), _product(values, values), rounding
+            )
+            numbers[name] = values
+        products = {(a, b): _product(numbers[a], numbers[b]) for a, b in pairwise(names)}
+    whole_rows = {names: int(_folded(rows * _MULTIPLIER).sum())}
+    return Checksums(len(chunk), columns, whole_rows, products)
 
 
 def difference(earlier: Checksums, found: Checksums) -> str:
     """How the rows differ, or "" if they are the same in all the columns that both have."""
-    for names, total in found.items():
-        if (earlier.get(names, total) - total) % 2**64:
-            if names is None:
-                return f"{total:,} rows, not {earlier[None]:,}"
-            return f"other values of {listed(names)}"
-    return ""
+    if found.n_rows != earlier.n_rows:
+        return f"{found.n_rows:,} rows, not {earlier.n_rows:,}"
+    names = _changed_columns(earlier, found)
+    return f"other values of {listed(names)}" if names else ""
+
+
+def _changed_columns(earlier: Checksums, found: Checksums) -> tuple[str, ...]:
+    n, sums = found.n_rows, found.columns
+
+    def agree(old: float, new: float, squares: float, *names: str) -> bool:
+        """The errors of the rows add up as a random walk. `squares` bounds the sum's square."""
+        rounding = max(sums[name].rounding for name in names)
+        return abs(new - old) <= (SUMMING + rounding / n**0.5) * squares**0.5
+
+    rounded = set()
+    for name, new in sums.items():
+        if (old := earlier.columns.get(name, new)).hashes != new.hashes:
+            if not (
+                old.rounding
+                and new.rounding
+                and old.missing == new.missing
+                and agree(old.values, new.values, n * new.squares, name)
+                and agree(old.squares, new.squares, new.squares * new.squares, name)
+                and np.isfinite(new.squares * new.squares)
+            ):
+                return (name,)
+            rounded.add(name)
+    for (a, b), product in found.products.items():
+        before = earlier.products.get((a, b), product)
+        if rounded and not agree(before, product, sums[a].squares * sums[b].squares, a, b):
+            return a, b
+    for names, total in found.rows.items():
+        if (earlier.rows.get(names, total) - total) % 2**64 and rounded.isdisjoint(names):
+            return names
+    return ()
+
+
+def _product(left: Array, right: Array) -> float:
+    return float((left * right).sum())  # summed in pairs, which errs less than BLAS does
+
+
+def _hashed(column: Column) -> tuple[Array, Array, float]:
+    """Each row's hash, a number for each row, and the rounding that the numbers may carry."""
+    hashes = _hashes(column)
+    values = column.values.sum(axis=1) if isinstance(column, Matrix) else column
+    if not isinstance(values, np.ndarray):
+        return hashes, hashes / 2.0**64, 0.0
+    rounding = ROUNDING.get(values.itemsize, 0.0) if values.dtype.kind == "f" else 0.0
+    return hashes, np.asarray(values, float), rounding
 
 
 def _hashes(column: Column) -> Array:

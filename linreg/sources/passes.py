@@ -16,15 +16,16 @@ class Chunked:
     """A source that remembers what its passes have read."""
 
     def __init__(self) -> None:
-        self.checksums: Checksums = {}
+        self.checksums: Checksums | None = None
 
     def _confirm(self, found: Checksums) -> None:
-        if change := difference(self.checksums, found):
+        earlier = self.checksums or found
+        if change := difference(earlier, found):
             raise LinregError(
                 f"The data changed between passes: a later pass gave {change}. The source must "
                 "give the same rows every time, so start a fresh iterator and seed any sampling."
             )
-        self.checksums = self.checksums | found
+        self.checksums = earlier | found
 
     def __getstate__(self) -> bytes:
         return cloudpickle.dumps(self._state())  # it usually holds a lambda
@@ -52,4 +53,5 @@ def audit(chunk: Chunk) -> tuple[Checksums, dict[str, Contents]]:
 
 def checksums_of(source: Source, names: Sequence[str]) -> Checksums:
     """A source in chunks has them from its earlier passes."""
-    return source.checksums if isinstance(source, Chunked) else source.reduce(names, checksums)
+    known = source.checksums if isinstance(source, Chunked) else None
+    return known or source.reduce(names, checksums)
