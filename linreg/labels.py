@@ -2,6 +2,8 @@
 
 import math
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 from datetime import datetime, time
 from numbers import Integral, Real
 
@@ -48,3 +50,24 @@ def english_order(label: str) -> tuple[str, str, str]:
         letters = "".join(c for c in accented if not unicodedata.combining(c))
         letters = letters.translate(_PLAIN_LETTERS)
     return letters.translate(_PUNCTUATION_FIRST), accented, label.swapcase()
+
+
+def told_apart(names: list[str], fuller: Callable[[], list[str]] | None = None) -> list[str]:
+    """Names that clash take their `fuller` spelling, and then a number, as in R's make.unique."""
+    if len(taken := set(names)) == len(names):
+        return names
+    counts = Counter(names)
+    if fuller is not None:
+        pairs = zip(names, fuller(), strict=True)
+        return told_apart([full if counts[name] > 1 else name for name, full in pairs])
+    distinct: list[str] = []
+    numbers: dict[str, int] = {}
+    for name in names:
+        numbered = name
+        while name in numbers and numbered in taken:
+            numbers[name] += 1
+            numbered = f"{name}.{numbers[name]}"
+        numbers.setdefault(name, 0)
+        taken.add(numbered)
+        distinct.append(numbered)
+    return distinct

@@ -20,7 +20,7 @@ from linreg.errors import LinregError, listed, suggestion
 from linreg.formula.syntax import Name, Node
 from linreg.sources.columns import Column, from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.source import Source
+from linreg.sources.source import Source, readable
 
 PREDEFINED: dict[str, Value] = {
     **dict.fromkeys(("pi", "np.pi"), np.pi),
@@ -34,7 +34,7 @@ def captured(
     roots: tuple[Node, ...], source: Source, scope: Scope, caller: Caller
 ) -> tuple[Source, Scope]:
     """The source with the caller's vectors, and the scope with its constants and functions."""
-    usage, columns = usage_in(roots), set(source.names)
+    usage, columns = usage_in(roots), readable(source)
     earlier = source.added if isinstance(source, Memory) else {}
     known = {key: value for key, value in scope.constants.items() if key not in columns}
     for key, name in usage.names.items():

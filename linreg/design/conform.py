@@ -21,7 +21,7 @@ from linreg.design.values import (
 )
 from linreg.errors import LinregError, listed
 from linreg.labels import level_label
-from linreg.sources.columns import Coded, Column, logical
+from linreg.sources.columns import Coded, Column, Matrix, logical
 
 
 def conformed(column: Column, like: Column, name: str) -> Column:
@@ -32,6 +32,8 @@ def conformed(column: Column, like: Column, name: str) -> Column:
         return _as_logical(column) if like.kind == "logical" else _as_levels(column, like, name)
     if isinstance(column, pd.DatetimeIndex):
         raise LinregError(f"{name} held numbers in the training data. Convert it to numbers.")
+    if isinstance(like, Matrix) and isinstance(column, Matrix):
+        return _by_name(column, like.suffixes, name)
     if not isinstance(column, Coded):
         return column
     if all(isinstance(level, Real) for level in column.levels):
@@ -63,6 +65,26 @@ def _as_times(column: Column, like: pd.DatetimeIndex, name: str) -> pd.DatetimeI
             "Give it a time zone."
         )
     return local
+
+
+def _by_name(given: Matrix, wanted: tuple[str, ...], name: str) -> Matrix:
+    """A frame's columns are matched by name, and an array's by position."""
+    own = given.suffixes
+    if own == wanted:
+        return given
+    by_name = all(own.count(column) == wanted.count(column) == 1 for column in wanted)
+    if by_name and not _is_numbered(own):
+        return Matrix(given.values[:, [own.index(column) for column in wanted]], wanted)
+    if not by_name and len(own) == len(wanted) and (_is_numbered(own) or _is_numbered(wanted)):
+        return Matrix(given.values, wanted)
+    raise LinregError(
+        f"{name} had {len(wanted)} columns in the training data ({listed(wanted)}), and here it "
+        f"has {len(own)} ({listed(own)}). Give it the same columns."
+    )
+
+
+def _is_numbered(suffixes: tuple[str, ...]) -> bool:
+    return suffixes == Matrix.numbered(np.empty((0, len(suffixes)))).suffixes
 
 
 def _as_logical(column: Column) -> Column:

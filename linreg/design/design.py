@@ -18,6 +18,7 @@ from linreg.design.variables import Categories, Factor, Numeric, Survey, Variabl
 from linreg.errors import LinregError
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import Name
+from linreg.labels import told_apart
 from linreg.solve.least_squares import STORAGE_NOISE
 
 MAX_COLUMNS = 10_000
@@ -68,11 +69,16 @@ class Design:
 
     @cached_property
     def _names(self) -> pd.Index:
-        parts = [
-            [[label + s for s in self.suffixes(label, full)] for label, full in term]
-            for term in self.terms
-        ]
-        return pd.Index(["(Intercept)"] * self.intercept + _crossed(parts), dtype=str)
+        """R's names, but level 1 of `g` is `g[1]` if there is also a column `g1`."""
+
+        def spelled(form: str) -> list[str]:
+            def names(label: str, full: bool) -> list[str]:
+                return [form.format(label, s) if s else label for s in self.suffixes(label, full)]
+
+            parts = [[names(*part) for part in term] for term in self.terms]
+            return ["(Intercept)"] * self.intercept + _crossed(parts)
+
+        return pd.Index(told_apart(spelled("{}{}"), lambda: spelled("{}[{}]")), dtype=str)
 
     @property
     def bracketed_names(self) -> list[str]:
@@ -85,7 +91,7 @@ class Design:
             return [tight] if suffixes == ("",) else [f"{tight}[{j}]" for j in range(len(suffixes))]
 
         parts = [[names(*part) for part in term] for term in self.terms]
-        return ["intercept"] * self.intercept + _crossed(parts)
+        return told_apart(["intercept"] * self.intercept + _crossed(parts))
 
     @cached_property
     def precision(self) -> Floats:

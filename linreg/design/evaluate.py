@@ -11,7 +11,7 @@ from linreg.design.conform import conformed
 from linreg.design.functions.arguments import call_built_in
 from linreg.design.functions.catalogue import built_in
 from linreg.design.functions.operators import binary, unary
-from linreg.design.functions.own import call_own, works_row_by_row
+from linreg.design.functions.own import Arguments, Witnesses, works_row_by_row
 from linreg.design.functions.shapes import cbind
 from linreg.design.scope import Scope
 from linreg.design.values import Value, is_categorical, is_column
@@ -104,7 +104,7 @@ class Evaluator:
         if len(positional) + len(named) < len(values):
             raise LinregError("an argument is given twice.")
         if node.function in self.scope.functions:
-            return self._call_own(node, positional, named)
+            return self._call_own(node, Arguments(positional, named))
         function = built_in(node.function)
         assert function is not None  # the scope refused any other name
         if function is cbind:
@@ -125,18 +125,20 @@ class Evaluator:
 
         return learn
 
-    def _call_own(self, node: Call, positional: list[Value], named: dict[str, Value]) -> Value:
+    def _call_own(self, node: Call, arguments: Arguments) -> Value:
         """A function that looks across rows is right only on the rows that it was fitted to."""
         function, key = self.scope.functions[node.function], (node.text, 0)
-        verdict = self.learned.get(key)
-        if isinstance(verdict, list):  # a statistic of the training data
-            return verdict[0]
-        result = call_own(function, positional, named)
-        if verdict is None:
-            verdict = works_row_by_row(function, positional, named, result)
-            if self.whole:
-                self.learned[key] = verdict if is_column(result) else [result]
-        if not (verdict or self.whole):
+        known = self.learned.get(key)
+        if isinstance(known, list):  # a statistic of the training data
+            return known[0]
+        result = arguments.given_to(function)
+        if self.whole:
+            if known is None:
+                seen = Witnesses.of(function, arguments, result) if is_column(result) else [result]
+                self.learned[key] = seen
+            return result
+        unmoved = known is None or known.agree(function, arguments, result)
+        if not (unmoved and works_row_by_row(function, arguments, result)):
             raise LinregError(
                 f"{node.function}() gives a row a value that depends on the other rows, so it "
                 "cannot be applied to new data or chunks. Compute that column first, or use "

@@ -19,6 +19,7 @@ from linreg.design.scope import is_vector
 from linreg.design.specification import Specification
 from linreg.design.values import missing_in
 from linreg.errors import LinregError
+from linreg.formula.syntax import walk
 from linreg.sources.columns import Column, from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.shared import reduce_shared
@@ -36,6 +37,16 @@ class ModelData:
     learned: Learned
     tally: Tally
     held: Frame | None  # the one frame of a table in memory
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds only what the model uses."""
+        spec = self.spec.trimmed()
+        used = {node.text for root in spec.scope.expanded(spec.expressions) for node in walk(root)}
+        learned = {key: value for key, value in self.learned.items() if key[0] in used}
+        return vars(self) | {"spec": spec, "learned": learned}
+
+    def __deepcopy__(self, memo: Any) -> "ModelData":
+        return self  # it never changes, and a copy must keep the columns that a pickle drops
 
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)

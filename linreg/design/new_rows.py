@@ -16,7 +16,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
-from linreg.sources.source import Chunk, Source
+from linreg.sources.source import Chunk, Source, readable
 
 
 def new_rows(
@@ -28,7 +28,7 @@ def new_rows(
     spec, weighting = replace(spec, source=source), None
     needed = tuple(predicting_variables(spec).values())
     for name in spec.scope.columns_of(needed):
-        if name not in source.names:
+        if name not in readable(source):
             raise _absent(name, source)
     if weights is not None:
         spec, weighting = spec.expression("weights", weights, Caller())

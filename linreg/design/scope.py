@@ -36,6 +36,15 @@ class Scope:
         others = {name: known for name, known in self.constants.items() if name != key}
         return replace(self, constants=others if value is None else others | {key: value})
 
+    def only(self, expressions: tuple[Node, ...]) -> "Scope":
+        """What some expressions need."""
+        usage = usage_in(self.expanded(expressions))
+        return Scope(
+            {name: value for name, value in self.constants.items() if name in usage.names},
+            {name: value for name, value in self.functions.items() if name in usage.functions},
+            {name: value for name, value in self.derived.items() if name in usage.names},
+        )
+
     def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:
         """The columns of the data that some expressions read."""
         names = usage_in(self.expanded(expressions)).names

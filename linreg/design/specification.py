@@ -1,28 +1,33 @@
 """Everything that the user asked for: the formula, the data and the options, checked and frozen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from linreg.design.caller import NOBODY, Caller
 from linreg.design.capture import captured, with_vector
 from linreg.design.contrasts import Contrast, contrasts_by_label
+from linreg.design.evaluate import Evaluator
 from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
 from linreg.design.scope import Scope, is_vector, usage_in
 from linreg.design.subset import positions_given
+from linreg.design.values import missing_in
 from linreg.errors import LinregError, one_of, warn
 from linreg.formula.formula import Formula, parse_formula, require_text
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
-from linreg.sources.source import Source
+from linreg.sources.source import Source, readable
 from linreg.sources.stream import Stream
 
 ROW_OPTIONS = ("subset", "weights", "offset")
 OPTIONS = ("data", *ROW_OPTIONS, "contrasts", "na_action")
+_BY_OPTION = ("(weights)", "(offset)")
 NA_ACTIONS = ("omit", "exclude", "fail")
 
 
@@ -36,6 +41,7 @@ class Specification:
     na_action: str = "omit"
     complete_in: tuple[Node, ...] = ()  # other variables whose missing rows are dropped too
     shown: dict[str, str] = field(default_factory=dict)  # the arguments, for the printed call
+    gaps: dict[str, Node] = field(default_factory=dict)  # what a pickle has for unmodelled ones
 
     @cached_property
     def variables(self) -> dict[str, Node]:
@@ -43,7 +49,15 @@ class Specification:
         formula = self.formula
         nodes = [formula.response, *formula.variables.values(), *formula.offsets, *self.complete_in]
         by_option = {f"({o})": self.options[o] for o in ("weights", "offset") if o in self.options}
-        return {node.text: node for node in nodes if node is not None} | by_option
+        by_label = {node.text: node for node in nodes if node is not None}
+        if self.gaps:
+            by_label |= {k: self.gaps[k] for k in self._unmodelled(by_label) if k in self.gaps}
+        return by_label | by_option
+
+    def _unmodelled(self, labels: Iterable[str]) -> list[str]:
+        """Those that count only for the rows that they lack, as `name` does in `y ~ . - name`."""
+        used = {*self.modelled, *(node.text for node in self.formula.offsets)}
+        return [label for label in labels if label not in used and label not in _BY_OPTION]
 
     @cached_property
     def modelled(self) -> list[str]:
@@ -68,6 +82,23 @@ class Specification:
         """All that a worker needs to read a chunk."""
         return self if isinstance(self.source, Memory) else replace(self, source=Memory({}))
 
+    def trimmed(self) -> "Specification":
+        """With nothing of the user's that the model does not read."""
+        source = self.source
+        if not (isinstance(source, Memory) and (source.names or source.added)):
+            return replace(self, scope=self.scope.only(self.expressions))
+        evaluator = Evaluator(source.chunk(self.columns), self.scope, {}, whole=True)
+        gaps = {label: Name(f"(gaps in {label})") for label in self._unmodelled(self.variables)}
+        spec = replace(self, gaps=dict(gaps))
+        flags = {
+            name.key: np.where(missing_in(column), np.float32("nan"), np.float32(0))
+            for label, name in gaps.items()
+            if (column := evaluator.column(self.variables[label])) is not None
+        }
+        scope = self.scope.only(spec.expressions)
+        kept = source.with_columns(flags, source.index).chunk(spec.columns)
+        return replace(spec, source=source.only(kept.columns), scope=scope)
+
     def knowing(self, *expressions: Node, caller: Caller) -> "Specification":
         """With what the expressions need from the caller."""
         source, scope = captured(expressions, self.source, self.scope, caller)
@@ -76,7 +107,7 @@ class Specification:
     def expression(self, argument: str, value: Any, caller: Caller) -> tuple["Specification", Node]:
         """An argument that is formula text, or one value for each row."""
         if isinstance(value, str):
-            node = Name(value) if value in self.source.names else parse_expression(value)
+            node = Name(value) if value in readable(self.source) else parse_expression(value)
             return self.knowing(node, caller=caller), node
         if not is_vector(value):
             raise LinregError(
@@ -134,8 +165,11 @@ def _source_of(data: Any) -> Source:
 
 def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
     shown = spec.shown | {"data": caller.name_of(data, "data")}
+    source = _source_of(data)
+    if isinstance(spec.source, Memory) and (restored := spec.source.restored(source)):
+        return replace(spec, source=restored, shown=shown)  # a pickle gets its own rows back
     scope = spec.scope.with_constant("(subset)", None)
-    return replace(spec, source=_source_of(data), scope=scope, shown=shown, complete_in=())
+    return replace(spec, source=source, scope=scope, shown=shown, complete_in=(), gaps={})
 
 
 def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) -> Specification:

@@ -13,6 +13,7 @@ from linreg.arrays import Floats, Integers
 from linreg.design.chunk_reading import Reading
 from linreg.design.evaluate import Evaluator
 from linreg.design.functions.intervals import EvenBreaks
+from linreg.design.functions.own import Witnesses
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
@@ -47,7 +48,11 @@ class Split(NamedTuple):
 
 def must_relearn(data: ModelData, columns_matter: bool = False) -> bool:
     """Would a transform that learned from other rows give other predictions?"""
-    learners = {text for (text, _), learned in data.learned.items() if learned is not True}
+    learners = {
+        text
+        for (text, _), learned in data.learned.items()
+        if not (isinstance(learned, Witnesses) and learned.row_wise)
+    }
     for label, root in (data.spec.variables | data.spec.scope.derived).items():
         calls = [node for node in walk(root) if isinstance(node, Call) and node.text in learners]
         for call in calls:

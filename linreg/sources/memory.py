@@ -13,8 +13,9 @@ from narwhals.exceptions import DuplicateError
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
+from linreg.sources.checksums import checksums, difference
 from linreg.sources.columns import Column, from_narwhals, from_pandas, from_vector
-from linreg.sources.source import Chunk, Result
+from linreg.sources.source import Chunk, Result, Source, readable
 
 _COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _HINTS: dict[Any, str] = {
@@ -33,17 +34,19 @@ class Memory:
         if isinstance(table, pd.DataFrame):
             self.table = table.copy(deep=not _COPIES_ON_WRITE) if private else table
             self.index = self.table.index
-            keys = table.columns.tolist()
+            keys, levels = table.columns.tolist(), self.index.names
         else:
             self.table = _wrapped(table)
             self.index = pd.RangeIndex(start, start + len(self.table))
-            keys = self.table.columns
+            keys, levels = self.table.columns, []
         self.names = list(map(str, keys))
         self._places = {name: place for place, name in enumerate(self.names)}
         self.names += matrices
+        self.index_names = [level for level in levels if isinstance(level, str)]
         self.added: dict[str, Column] = matrices
         self._rows: Integers | None = None
         self._private = private
+        self.is_trimmed = False
         self._copies: dict[str, Column] = {}
 
     def picked(self, rows: Integers) -> "Memory":
@@ -60,10 +63,36 @@ class Memory:
         wider.added, wider.index = self.added | columns, index
         return wider
 
+    def only(self, columns: dict[str, Column]) -> "Memory":
+        """These columns alone. The others' names stay, so that no variable is taken for one."""
+        fewer = Memory(pd.DataFrame()).with_columns(columns, self.index)
+        fewer.names, fewer.index_names, fewer.is_trimmed = self.names, self.index_names, True
+        return fewer
+
+    def restored(self, whole: Source) -> "Memory | None":
+        """If this was trimmed from `whole`, that table with the vectors which were added to it."""
+        if not (self.is_trimmed and isinstance(whole, Memory) and whole.index.equals(self.index)):
+            return None
+        own = [name for name in self.added if name in readable(self)]
+        if not readable(whole).issuperset(own):
+            return None
+        places = {"(row)": np.arange(len(self.index))}  # checksums alone ignore the order
+        sums = (Chunk(side.chunk(own).columns | places, self.index) for side in (self, whole))
+        if difference(*map(checksums, sums)):
+            return None
+        vectors = {name: v for name, v in self.added.items() if name not in readable(whole)}
+        return whole.with_columns(vectors, self.index)
+
     def column(self, name: str) -> Column:
         if name in self.added:
             return self.added[name]
         if name not in self._places:
+            if name in self.names:
+                raise left_out_of_pickle(name)
+            if self.index_names.count(name) == 1:
+                return from_vector(self.index.get_level_values(name), name)
+            if name in self.index_names:
+                raise LinregError(f"Two levels of the index are named {name!r}. Rename one.")
             raise LinregError(f"There is no column named {name!r}.{suggestion(name, self.names)}")
         if len(self._places) < len(self.names) and self.names.count(name) > 1:
             raise LinregError(
@@ -99,20 +128,42 @@ class Memory:
         return pd.DataFrame({name: self.table[name].to_numpy() for name in self.names}, self.index)
 
 
+def left_out_of_pickle(name: str) -> LinregError:
+    return LinregError(
+        f"This fit came from a pickle, which holds only the columns that the model uses, and not "
+        f"{name!r}. Pass data= to update first, as in fit.update(data=df)."
+    )
+
+
 def _split(data: Mapping[Any, Any]) -> tuple[pd.DataFrame, dict[str, Column]]:
     """A dict's vectors as a frame, and its matrices, which a frame cannot hold."""
     vectors = {key: value for key, value in data.items() if getattr(value, "ndim", 1) != 2}
-    matrices = {str(key): from_vector(data[key], str(key)) for key in data if key not in vectors}
-    heights = {len(matrix) for matrix in matrices.values()}
+    tables = {str(key): value for key, value in data.items() if key not in vectors}
+    heights = {len(table) for table in tables.values()}
     only_scalars = all(map(pd.api.types.is_scalar, vectors.values()))
     index = pd.RangeIndex(max(heights, default=1)) if data and only_scalars else None
+    if not any(isinstance(vector, pd.Series) for vector in vectors.values()):
+        index = next((t.index for t in tables.values() if isinstance(t, pd.DataFrame)), index)
+    frame = None
     with suppress(TypeError, ValueError):
         frame = pd.DataFrame(vectors, index=index)
-        if heights <= {len(frame)}:
-            return frame, matrices
+    if frame is not None and heights <= {len(frame)}:
+        return frame, {k: from_vector(_on_rows(t, frame.index, k), k) for k, t in tables.items()}
     shapes = {key: np.asarray(values, dtype=object).shape for key, values in data.items()}
     raise LinregError(
         f"Each column of a dict must be a vector of the same length; their shapes are {shapes}."
+    )
+
+
+def _on_rows(table: Any, index: pd.Index, name: str) -> Any:
+    """A frame in a dict is matched to the rows by its labels, as a Series is."""
+    if not isinstance(table, pd.DataFrame) or table.index.equals(index):
+        return table
+    if index.is_unique and table.index.is_unique and index.isin(table.index).all():
+        return table.reindex(index)
+    raise LinregError(
+        f"The index of {name} does not match that of the other columns. To match the rows by "
+        "position, pass it with .to_numpy()."
     )
 
 

@@ -23,6 +23,7 @@ class Partitions(Chunked):
         self._frame = frame.copy()
         self._keys = {str(key): key for key in frame.columns}
         self.names = list(self._keys)
+        self.index_names = Memory(frame._meta).index_names
         self._plans: dict[tuple[str, ...], list[Any]] = {}
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
@@ -46,7 +47,7 @@ class Partitions(Chunked):
         return selected.map_partitions(visit, meta=meta, enforce_metadata=False)
 
     def _selected(self, names: Sequence[str]) -> Any:
-        return self._frame[[self._keys[name] for name in names]]
+        return self._frame[[self._keys[name] for name in names if name in self._keys]]
 
     def _tables(self, names: Sequence[str]) -> list[Any]:
         """A task for each partition. They are planned once, since a glm makes many passes."""

@@ -13,6 +13,7 @@ class Picked:
     whole: Source
     names: list[str]  # all are read, since `pick` needs them
     pick: Callable[[Chunk], Integers]
+    index_names: Sequence[str] = ()
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         return self.whole.first(self.names, self._on_picked(work))

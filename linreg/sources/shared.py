@@ -10,7 +10,7 @@ from linreg.errors import LinregError
 from linreg.sources.checksums import difference
 from linreg.sources.memory import Memory
 from linreg.sources.passes import checksums_of
-from linreg.sources.source import Chunk, Result, Source
+from linreg.sources.source import Chunk, Result, Source, readable
 
 Columns = tuple[Source, Sequence[str]]
 
@@ -20,7 +20,7 @@ _WAY_OUT = "With data in chunks, fit both models to the same source, and pick ro
 def reduce_shared(first: Columns, second: Columns, work: Callable[[Chunk], Result]) -> Result:
     names = list(dict.fromkeys([*first[1], *second[1]]))
     for (host, _), (guest, guest_names) in ((second, first), (first, second)):
-        if set(names) <= {*host.names, *(host.added if isinstance(host, Memory) else ())}:
+        if set(names) <= {*readable(host), *(host.added if isinstance(host, Memory) else ())}:
             result = host.reduce(names, work)
             if change := difference(checksums_of(host, names), checksums_of(guest, guest_names)):
                 raise LinregError(

@@ -32,6 +32,10 @@ class Source(Protocol):
 
     names: list[str]
 
+    @property
+    def index_names(self) -> Sequence[str]:
+        """The levels of the row labels. They can be read as columns, but a dot leaves them out."""
+
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         """`work` done on the first chunk."""
 
@@ -40,6 +44,11 @@ class Source(Protocol):
 
     def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
         """Every chunk's Series or DataFrame, end to end. `like` is an empty one."""
+
+
+def readable(source: Source) -> set[str]:
+    """The names that stand for something in the data."""
+    return {*source.names, *source.index_names}
 
 
 def merged(left: Any, right: Any) -> Any:

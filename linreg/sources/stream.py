@@ -31,6 +31,7 @@ class Stream(Chunked):
         self._tables = tables
         self._started: tuple[Sequence[str], Pass] | None = None
         self.names = names or self._peek(())[1].names
+        self.index_names = [] if names else self._peek(())[1].index_names
 
     def first_table(self) -> Any:
         """As the user's reader gave it."""

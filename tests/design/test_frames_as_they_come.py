@@ -154,7 +154,6 @@ def test_new_values_that_mean_nothing_are_refused(frame, term, new, words):
     [
         (pd.DataFrame([[1, 2, 3]], columns=["y", "x", "x"]), "duplicated"),
         (pa.table([[1], [2], [3]], names=["y", "x", "x"]), "duplicated"),
-        (pd.DataFrame({"y": [1], "x": [2]}).set_index("x"), "reset_index"),
         (pl.DataFrame({"y": [1], "x": [{"a": 1}]}), "x is a struct"),
         (pl.DataFrame({"y": [1], "x": pl.Series([None], dtype=pl.String)}), "x are missing"),
         ({"y": [1, 2], "x": [1j, 2j]}, "real numbers"),

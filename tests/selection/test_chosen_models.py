@@ -28,7 +28,7 @@ def test_each_size_is_an_ordinary_fit(right_side, made_up):
         assert_allclose(fit.fitted(), expected)
         assert_allclose(fit.predict(made_up.head(2)), expected.head(2))
         assert_allclose(search.predict(made_up.tail(1), size), expected.tail(1))
-        assert anova(fit, fit.update("~ . + c"))["RSS"].iloc[0] == pytest.approx(rss)
+        assert anova(fit, fit.update("~ . + c", data=made_up))["RSS"].iloc[0] == pytest.approx(rss)
         assert Anova(fit)["Sum Sq"].iloc[-1] == pytest.approx(rss)
         assert fit.update(data=made_up[:50]).rank == fit.rank
         assert fit.step().aic <= fit.aic + 1e-9

@@ -22,7 +22,7 @@ from linreg.design.values import (
     row_count,
 )
 from linreg.errors import LinregError, listed, whole_number
-from linreg.labels import level_label
+from linreg.labels import level_label, told_apart
 from linreg.sources.columns import Coded
 
 MAX_COMBINATIONS = 250_000
@@ -78,7 +78,7 @@ def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
 def interaction(learn: Learn, x: Value, *more: Value, sep: str = ".", drop: bool = False) -> Coded:
     """A level for each combination, the first factor varying fastest."""
     factors = [on_training_levels(learn, coded(column)) for column in (x, *more)]
-    return reduce(partial(_crossed, sep), factors)
+    return reduce(partial(_crossed, sep, distinct=True), factors)
 
 
 def paste(x: Value, *more: Value, sep: str = " ") -> Value:
@@ -122,7 +122,8 @@ def _one_for_each(labels: tuple[Value, ...], levels: tuple[Value, ...]) -> tuple
     raise LinregError(f"it needs one label for each of the levels {listed(levels)}.")
 
 
-def _crossed(sep: str, fast: Coded, slow: Coded) -> Coded:
+def _crossed(sep: str, fast: Coded, slow: Coded, distinct: bool = False) -> Coded:
+    """Unless they must be `distinct`, combinations that are spelled alike become one."""
     if not isinstance(sep, str):
         raise LinregError("sep must be text in quotes.")
     if len(fast.levels) * len(slow.levels) > MAX_COMBINATIONS:
@@ -130,5 +131,8 @@ def _crossed(sep: str, fast: Coded, slow: Coded) -> Coded:
     codes = slow.codes.astype(np.intp) * len(fast.levels) + fast.codes
     codes[(fast.codes < 0) | (slow.codes < 0)] = -1
     firsts, seconds = (list(map(level_label, side.levels)) for side in (fast, slow))
-    labels = [first + sep + second for second in seconds for first in firsts]
+    pairs = [(first, second) for second in seconds for first in firsts]
+    labels = list(map(sep.join, pairs))
+    if distinct:  # 1 with 5.5, and 1.5 with 5, would both be 1.5.5
+        labels = told_apart(labels, lambda: [f"({a}){sep}({b})" for a, b in pairs])
     return relabelled(Coded(codes, (), "factor", declared=True), labels)
