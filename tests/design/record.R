@@ -81,7 +81,8 @@ cases <- c(
 )
 fits <- lapply(cases, \(case) tryCatch(suppressWarnings(fitted_case(case)), error = \(e) NULL))
 json <- \(value) jsonlite::toJSON(value, auto_unbox = TRUE, digits = I(11), na = "null", dataframe = "columns")
-writeLines(c(
+source("tests/readable_json.R")
+write_readable(c(
   sprintf('{"train": %s,', json(train)),
   sprintf('"new": %s,', json(new)),
   '"cases": [', paste(sapply(Filter(length, fits), json), collapse = ",\n"), "]}"

@@ -133,4 +133,5 @@ recorded <- list(
 json <- jsonlite::toJSON(
   recorded, dataframe = "columns", auto_unbox = TRUE, digits = I(10), na = "null"
 )
-writeLines(gsub('("[a-z_0-9]+":\\{"(formula|profile|tidy)")', "\n\\1", json), "tests/diagnostics/recorded.json")
+source("tests/readable_json.R")
+write_readable(json, "tests/diagnostics/recorded.json")

@@ -80,4 +80,5 @@ cases <- lapply(seq_len(as.integer(settings[2])), function(round) {
 })
 
 lines <- vapply(Filter(length, cases), jsonlite::toJSON, "", auto_unbox = TRUE, null = "null")
-writeLines(c("[", paste(lines, collapse = ",\n"), "]"), settings[1])
+source("tests/readable_json.R")
+write_readable(c("[", paste(lines, collapse = ",\n"), "]"), settings[1])

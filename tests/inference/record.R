@@ -1,4 +1,5 @@
-# Records what R gives for each verb on each fit: Rscript record.R [every] > recorded.json
+# Records what R gives for each verb on each fit. From the project's root:
+#   Rscript tests/inference/record.R [every]
 # To keep the file small, the printed text is kept only for the fits marked `text`, and those marked
 # `main` get only the main verbs. With the argument "every", there are more fits and nothing is left out.
 suppressMessages({library(car); library(sandwich); library(lmtest); library(jsonlite)})
@@ -138,4 +139,6 @@ for (attempt in 1:600) {
   if (halved && isTRUE(m$converged))
     halving <- c(halving, list(list(x = x, y = y, values = c(m$iter, m$deviance, coef(m)))))
 }
-cat(toJSON(list(data = d, new = new, fits = recorded, halving = head(halving, 5)), dataframe = "columns", auto_unbox = TRUE, digits = NA, na = "string"), "\n")
+json <- toJSON(list(data = d, new = new, fits = recorded, halving = head(halving, 5)), dataframe = "columns", auto_unbox = TRUE, digits = NA, na = "string")
+source("tests/readable_json.R")
+write_readable(json, "tests/inference/recorded.json")

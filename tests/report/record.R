@@ -202,4 +202,5 @@ record_glm(glm(b ~ 0, binomial, few))
 record_glm(glm(y ~ x, gaussian, few[1:2, ]))
 
 lines <- vapply(cases, jsonlite::toJSON, "", auto_unbox = TRUE, null = "null", na = "null")
-writeLines(c("[", paste(lines, collapse = ",\n"), "]"), settings[1])
+source("tests/readable_json.R")
+write_readable(c("[", paste(lines, collapse = ",\n"), "]"), settings[1])

@@ -154,7 +154,8 @@ lines <- function(cases) {
   each <- sapply(cases, jsonlite::toJSON, auto_unbox = TRUE, digits = I(11), na = "null")
   paste0("[\n", paste(each, collapse = ",\n"), "\n]")
 }
-writeLines(con = settings[1], sprintf(
+source("tests/readable_json.R")
+write_readable(path = settings[1], sprintf(
   '{"data": %s,\n"steps": %s,\n"searches": %s,\n"validations": %s}',
   jsonlite::toJSON(as.list(d), na = "null"), lines(c(steps, random)), lines(searches), lines(validations)
 ))
