@@ -10,10 +10,11 @@ from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.evaluate import Evaluator
 from linreg.design.frame import Frame, Rows, Tally
+from linreg.design.misread.glimpse import Glimpse
 from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
 from linreg.design.subset import selection
-from linreg.design.values import missing_in, numbers
+from linreg.design.values import is_categorical, missing_in, numbers
 from linreg.design.variables import Factor, Survey, Variable, surveyed
 from linreg.errors import LinregError
 from linreg.formula.syntax import Name, Node
@@ -33,7 +34,8 @@ class Reading:
         evaluated = {label: evaluator.column(node) for label, node in self.variables.items()}
         known = {label: column for label, column in evaluated.items() if column is not None}
         with one_thread(len(self.chunk)):
-            unusual = {label: c for label, c in known.items() if not _plainly_finite(c)}
+            self.squares = {label: _mean_square(column) for label, column in known.items()}
+        unusual = {label: c for label, c in known.items() if not self.squares[label] < np.inf}
         self.rows = _rows_used(evaluator, None if new else spec.options.get("subset"), unusual)
 
         offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
@@ -67,6 +69,22 @@ class Reading:
             missing={label: int(mask.sum()) for label, mask in self.rows.missing.items()},
             undefined={label: n for label in self.rows.missing if (n := self._undefined(label))},
         )
+
+    @property
+    def glimpse(self) -> Glimpse | None:
+        """Of the data's own numeric columns, except those that only name groups."""
+        data, names, squares = self.chunk.columns, [], {}
+        for label, column in self.columns.items():
+            if isinstance(node := self.variables[label], Name) and node.key in data:
+                names.append(node.key)
+                if 0 < self.squares[label] < np.inf:
+                    squares[node.key] = self.squares[label]
+            elif not is_categorical(column) or label.startswith("cut("):
+                names += self.spec.scope.columns_of((node,))
+        numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
+        numeric.pop("(weights)", None)
+        rows = self.rows
+        return Glimpse.of(numeric, rows, squares) if numeric and len(rows.index) else None
 
     def _undefined(self, label: str) -> int:
         """The rows that a transform made missing, such as log(-1), though its inputs were not."""
@@ -141,17 +159,17 @@ def _no_rows(variable: Variable) -> Array:
     return np.empty((0, width) if width > 1 else 0, dtype=int)
 
 
-def _plainly_finite(column: Column) -> bool:
-    """A quick look, which allocates nothing."""
+def _mean_square(column: Column) -> float:
+    """Not finite if a value is not; zero where the type settles that. It allocates nothing."""
     if not len(column):
-        return True
+        return 0.0
     if isinstance(column, Coded):
-        return column.codes.min() >= 0
+        return 0.0 if column.codes.min() >= 0 else np.nan
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
-        return True
+        return 0.0
     values = column if isinstance(column, np.ndarray) else numbers(column).ravel("K")
     dot = blas.ddot if values.dtype == float else blas.sdot
-    return dot(values, values) < np.inf
+    return dot(values, values) / len(column)
 
 
 def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:

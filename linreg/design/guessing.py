@@ -16,6 +16,7 @@ from linreg.design.evaluate import Evaluator, Learned, Lessons
 from linreg.design.frame import Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.misread import refuse_misread_text
+from linreg.design.misread.glimpse import Glimpse
 from linreg.design.model_data import Work
 from linreg.design.specification import Specification
 from linreg.design.summaries import MAX_DISTINCT, Levels
@@ -36,6 +37,7 @@ class Findings:
     types: Lessons = field(default_factory=dict)  # which cost no pass: only later rows need them
     guess: Design | None = None  # None unless the work was done on every one of these chunks
     result: Any = None
+    glimpse: Glimpse | None = None
 
     def __post_init__(self) -> None:
         _refuse_identifiers(self.survey, self.lessons | self.types)
@@ -49,6 +51,7 @@ class Findings:
             merged(self.types, other.types),
             guess,
             guess and merged(self.result, other.result),
+            merged(self.glimpse, other.glimpse),
         )
 
     def worked_with(self, design: Design) -> bool:
@@ -102,6 +105,8 @@ def _findings(
         return Findings(evaluator.lessons)  # the bad rows may yet be dropped
     survey = reading.survey if len(reading.rows.index) else {}  # else the dtypes mean nothing
     found = Findings(evaluator.lessons, reading.tally, survey, types_in(chunk, spec))
+    if work is not None and not found.lessons:
+        found = replace(found, glimpse=reading.glimpse)
     if guess is None or work is None or found.lessons:
         return found
     try:

@@ -7,6 +7,9 @@ from linreg.design.design import design_of
 from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.frame import Tally
 from linreg.design.guessing import explore
+from linreg.design.misread.codes import warn_of_codes
+from linreg.design.misread.glimpse import Glimpse
+from linreg.design.misread.totals import refuse_row_of_totals
 from linreg.design.model_data import ModelData, Work
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
@@ -25,6 +28,7 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
     reading = Reading(spec, Evaluator(chunk, spec.scope, learned, whole=True))
     tally = _checked(reading.tally, spec)
     design = design_of(spec, reading.survey)
+    _examine(reading.glimpse, spec, tally)
     data = ModelData(spec, design, learned, tally, reading.frame(design))
     return data, data.reduce(work)
 
@@ -34,7 +38,17 @@ def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Re
     assert found.tally is not None  # only a chunk with lessons can lack one
     tally = _checked(_in_formula_order(found.tally, spec), spec)
     data = ModelData(spec, design_of(spec, found.survey), learned, tally, None)
+    _examine(found.glimpse, spec, tally)
     return data, found.result if found.worked_with(data.design) else data.reduce(work)
+
+
+def _examine(glimpse: Glimpse | None, spec: Specification, tally: Tally) -> None:
+    """Look for numbers that are not observations. Whoever chose the rows has looked at them."""
+    if glimpse is None:
+        return
+    if "subset" not in spec.options and tally.weighted == tally.complete:
+        refuse_row_of_totals(glimpse, spec.source, tally.selected)
+    warn_of_codes(glimpse, spec.expressions)
 
 
 def _in_formula_order(tally: Tally, spec: Specification) -> Tally:

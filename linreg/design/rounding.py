@@ -4,6 +4,7 @@ A rounding is relative to the size of the values. Zero stands for that of any do
 """
 
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from linreg.sources.columns import Coded, Column, Matrix
 # Half precision has no digits to spare for a margin.
 NOISE_BY_TYPE = {"e": 2.0**-11, "f": 2.0**-22}
 SAMPLE_ROWS = 1000
+WRITTEN_ROWS = 50
+COARSEST_DECIMALS = 2e-6  # over a column's spread; R sees no dependency through coarser ones
 
 
 def stored_rounding(column: Array) -> float:
@@ -36,6 +39,34 @@ def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:
     if ratio <= ARITHMETIC_NOISE:
         return 0.0
     return ratio * max(map(_relative_spread, np.atleast_2d(numbers(_sample(result)).T)))
+
+
+def written_rounding(result: Array, sources: Iterable[Column]) -> float:
+    """The rounding that comes from the decimals to which a file had the `sources`."""
+    ratio = min(map(_last_digit_over_spread, sources), default=0.0)
+    return ratio * max(map(_relative_spread, np.atleast_2d(numbers(_sample(result)).T)))
+
+
+def last_digit(values: Array) -> float:
+    """The unit to which finite values were written, by decimals or by significant digits."""
+    some = values[:: len(values) // WRITTEN_ROWS + 1].tolist()
+    written = [Decimal(f"{value:.14g}").normalize() for value in some if value]
+    if not written:
+        return 1.0
+    digits = max(len(number.as_tuple().digits) for number in written)
+    return min(10.0 ** (max(number.adjusted() for number in written) + 1 - digits), 1.0)
+
+
+def _last_digit_over_spread(source: Column) -> float:
+    """Whole numbers are exact, and so are short decimals, such as the year 2011.25."""
+    if not isinstance(source, np.ndarray):
+        return 0.0
+    sample = numbers(_sample(source))
+    sample = sample[np.isfinite(sample)]
+    if _is_exact(sample) or not (spread := _relative_spread(sample)):
+        return 0.0
+    ratio = last_digit(sample) / 2 / (spread * blas.dnrm2(sample) / len(sample) ** 0.5)
+    return ratio if ratio < COARSEST_DECIMALS else 0.0
 
 
 def _rounding_over_spread(source: Column) -> float:

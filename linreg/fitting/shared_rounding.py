@@ -7,21 +7,29 @@ remains still shows a relation to other stored columns.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.design.design import Design
+from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.design.rounding import written_rounding
 from linreg.design.variables import Numeric
-from linreg.solve.least_squares import column_noise, least_squares
+from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
+from linreg.sources.source import Chunk
 
+R_TOLERANCE = 1e-7
 MOST_SHARE = 0.25  # of what is new in a column, that its own family's rounding may account for
 
 
 def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
     """`triangle` is that of [1, X, y], under any weights."""
+    if _nearly_dependent(triangle, data.design):
+        data = _with_written_rounding(data)
     design = data.design
     lowered: dict[str, Numeric] = {}
     for family in _families(data):
@@ -30,6 +38,41 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
     if not lowered:
         return data
     return data.with_design(replace(design, variables=design.variables | lowered))
+
+
+def _nearly_dependent(triangle: Floats, design: Design) -> bool:
+    """Would R alias a column that is more than the rounding of doubles away from the others?"""
+    columns = triangle[:, : design.width - 1]
+    new, lengths = np.abs(columns.diagonal()), norms(columns, axis=0)
+    near = new < R_TOLERANCE * lengths
+    return bool(near.any() and (new > STORAGE_NOISE * lengths)[near].any())
+
+
+def _with_written_rounding(data: ModelData) -> ModelData:
+    """Shares that sum to 1 do so only up to a file's decimals. Those are counted only if needed."""
+    design, spec = data.design, data.spec
+    inputs = {
+        label: spec.scope.columns_of((spec.variables[label],))
+        for label, variable in design.variables.items()
+        if isinstance(variable, Numeric)
+    }
+    found = spec.source.first(spec.columns, partial(_written_roundings, data.reader(), inputs))
+    coarser = {
+        label: replace(variable, rounding=found[label])
+        for label, variable in design.variables.items()
+        if isinstance(variable, Numeric) and found[label] > max(variable.rounding, STORAGE_NOISE)
+    }
+    return data.with_design(replace(design, variables=design.variables | coarser))
+
+
+def _written_roundings(
+    read: Callable[[Chunk], ModelMatrix], inputs: dict[str, list[str]], chunk: Chunk
+) -> dict[str, float]:
+    values = read(chunk).frame.values
+    return {
+        label: written_rounding(values[label], (chunk.columns[name] for name in names))
+        for label, names in inputs.items()
+    }
 
 
 def _families(data: ModelData) -> list[dict[str, Numeric]]:
