@@ -105,8 +105,8 @@ def _findings(
         return Findings(evaluator.lessons)  # the bad rows may yet be dropped
     survey = reading.survey if len(reading.rows.index) else {}  # else the dtypes mean nothing
     found = Findings(evaluator.lessons, reading.tally, survey, types_in(chunk, spec))
-    if work is not None and not found.lessons:
-        found = replace(found, glimpse=reading.glimpse)
+    if work is not None and not found.lessons and (glimpse := reading.glimpse):
+        found = replace(found, glimpse=glimpse.outlined())
     if guess is None or work is None or found.lessons:
         return found
     try:

@@ -25,7 +25,7 @@ LEAST_VALUES = 5  # distinct ones, for a column to be a measurement
 
 def warn_of_codes(glimpse: Glimpse, expressions: Sequence[Node]) -> None:
     values = glimpse.values
-    least, greatest = values.min(axis=1).tolist(), values.max(axis=1).tolist()
+    least, greatest = np.fmin.reduce(values, 1).tolist(), np.fmax.reduce(values, 1).tolist()
     for j, name in enumerate(glimpse.names):
         if least[j] in LOW_CODES or greatest[j] in HIGH_CODES:
             codes, others = _codes_in(values[j])
@@ -42,7 +42,7 @@ def warn_of_codes(glimpse: Glimpse, expressions: Sequence[Node]) -> None:
 
 def _codes_in(values: Floats) -> tuple[list[float], list[float]]:
     """The codes, and the other distinct values in order."""
-    ordered = np.sort(values)
+    ordered = np.sort(values[~np.isnan(values)])
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])].tolist()
     n_low, n_high = _run(distinct, LOW_CODES), _run(distinct[::-1], HIGH_CODES)
     for low in range(n_low, -1, -1):

@@ -1,21 +1,21 @@
 """Some rows of the numeric columns, in which to look for numbers that are not observations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Array, Floats, Integers
+from linreg.arrays import Array, Floats
 from linreg.design.frame import Rows
 
 MOST_ROWS = 2048
-EXTREMES = 8  # kept at each end of a column, when its values are thinned out
+EXTREMES = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
     names: tuple[str, ...]
-    values: Floats  # a row for each name. It starts and ends as the rows used do
+    values: Floats  # a row for each name, which starts and ends as the rows used do. NaN is a gap
     ends: tuple[Any, Any]  # the labels of the first and last rows used
     n_rows: int
     sums: Floats | None  # over all rows, used or not; None if that would have cost a pass
@@ -44,12 +44,19 @@ class Glimpse:
         if self.names != other.names:  # a column that is text in some chunks
             return self
         values = np.hstack([self.values, other.values])
-        if values.shape[1] > 2 * MOST_ROWS:
-            values[:, 1:-1].sort(axis=1)
-            values = values[:, _thinned(values.shape[1])]
         sums = None if self.sums is None or other.sums is None else self.sums + other.sums
         ends = self.ends[0], other.ends[1]
-        return Glimpse(self.names, values, ends, self.n_rows + other.n_rows, sums)
+        return Glimpse(self.names, values, ends, self.n_rows + other.n_rows, sums).outlined()
+
+    def outlined(self) -> "Glimpse":
+        """What a chunk hands back: its ends, and each column's extremes, none more than twice."""
+        if self.values.shape[1] <= 2 * EXTREMES + 2:
+            return self
+        inner = np.sort(self.values[:, 1:-1])
+        inner[:, 2:][inner[:, 2:] == inner[:, :-2]] = np.nan
+        inner.sort()
+        low, high = inner[:, :EXTREMES], -np.sort(-inner[:, EXTREMES:])[:, :EXTREMES]
+        return replace(self, values=np.hstack([self.values[:, :1], low, high, self.values[:, -1:]]))
 
 
 @np.errstate(all="ignore")
@@ -63,7 +70,3 @@ def _far_values(column: Array) -> list[float]:
     """The least and the greatest, each twice if it is repeated."""
     ends = column.min(), column.max()
     return [end for end in ends for _ in range(min(int(np.count_nonzero(column == end)), 2))]
-
-
-def _thinned(length: int) -> Integers:
-    return np.r_[:EXTREMES, EXTREMES : length - EXTREMES : 4, length - EXTREMES : length]

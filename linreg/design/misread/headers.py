@@ -72,8 +72,6 @@ def _header_problem(name: str, source: Source) -> str:
     if quoted := _needing_backticks(name, source):
         return quoted
     if isinstance(source, Memory) and isinstance(source.table, pd.DataFrame):
-        if name in source.table.index.names:
-            return " It is in the index: make it a column with reset_index()."
         if source.table.columns.nlevels > 1:
             return " The header has several levels: give each column one name."
         for number, row in enumerate(source.table.iloc[:10, :200].itertuples(name=None)):

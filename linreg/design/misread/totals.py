@@ -24,7 +24,7 @@ def refuse_row_of_totals(glimpse: Glimpse, source: Source, n_rows: int) -> None:
         return
     if sums is None:
         sizes = np.abs(values)
-        if not (sizes[:, [0, -1]].max(axis=1) > 3 * sizes[:, 1:-1].max(axis=1)).any():
+        if not (sizes[:, [0, -1]].max(axis=1) > 3 * np.fmax.reduce(sizes[:, 1:-1], 1)).any():
             return
         sums = source.reduce(glimpse.names, partial(_sums, glimpse.names))
     for end, (which, others) in ENDS.items():
