@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from linreg.arrays import Floats
+from linreg.arrays import EPSILON, Floats
 from linreg.design.frame import Frame
 from linreg.errors import one_of
 from linreg.fitting.links import LINKS, LOG_OF_MEASUREMENT, Link
+
+_ALSO_CONVEX = {("Gamma", "log"), ("inverse.gaussian", "inverse")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,18 @@ class Family:
         """The fit is that of `lm`."""
         return (self.name, self.link.name) == ("gaussian", "identity")
 
+    @property
+    def least_mean(self) -> float:
+        """The link may allow less than the family does."""
+        return 0.0 if self.link.name in ("log", "sqrt") else self.bounds[0]
+
+    @property
+    def has_one_minimum(self) -> bool:
+        """The deviance is convex in the coefficients."""
+        if self.reaches_bounds:
+            return self.link.name != "cauchit"
+        return self.link.name == self.links[0] or (self.name, self.link.name) in _ALSO_CONVEX
+
     def __reduce__(self) -> tuple[Any, ...]:
         return family_of, (self.name, self.link.name)
 
@@ -44,15 +58,28 @@ def prior_weights(frame: Frame) -> Any:
     return 1.0 if frame.weights is None else frame.weights
 
 
-def _log_ratio(y: Floats, mu: Floats) -> Floats:
-    """y log(y / mu), which is 0 at y = 0."""
-    return y * np.log(np.maximum(y / mu, np.finfo(float).tiny))
+def _log_ratio(y: Floats, mu: Floats, excess: Floats) -> Floats:
+    """y log(y / mu), which is 0 at y = 0. The `excess`, y - mu, keeps the digits of huge counts."""
+    return y * np.log1p(np.maximum(excess / mu, EPSILON - 1))
+
+
+def _stirling_rest(k: Floats) -> Floats:
+    """log(k!) - k log(k) + k, whose terms cancel when k is large."""
+    rest = gammaln(k + 1) - xlogy(k, k) + k
+    if (large := k > 1e4).any():
+        rest[large] = np.log(2 * np.pi * k[large]) / 2 + 1 / (12 * k[large])
+    return rest
+
+
+def _poisson_deviance(y: Floats, mu: Floats) -> Floats:
+    excess = y - mu
+    return 2 * (_log_ratio(y, mu, excess) - excess)
 
 
 def _binomial_deviance(y: Floats, mu: Floats) -> Floats:
     if not (y * (1 - y)).any():  # one logarithm serves for zeros and ones
         return -2 * np.log(np.abs(1 - y - mu))
-    return 2 * (_log_ratio(y, mu) + _log_ratio(1 - y, 1 - mu))
+    return 2 * (_log_ratio(y, mu, y - mu) + _log_ratio(1 - y, 1 - mu, mu - y))
 
 
 def _binomial_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
@@ -60,21 +87,19 @@ def _binomial_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
     weights = prior_weights(frame)
     trials = weights if frame.trials is None else frame.trials
     n, k = np.round(trials), np.round(trials * frame.y)
-    ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) if np.any(n > 1) else 0.0
-    repeats = np.where(trials > 0, weights / trials, 0.0)
-    return repeats * (ways + k * np.log(mu) + (n - k) * np.log1p(-mu))
+    ways = _stirling_rest(n) - _stirling_rest(k) - _stirling_rest(n - k) if np.any(n > 1) else 0.0
+    return weights / trials * (ways - n * _binomial_deviance(k / np.maximum(n, 1), mu) / 2)
 
 
 def _poisson_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
     y = frame.y
-    density = np.where(np.abs(y - y.round()) > 1e-7, -np.inf, xlogy(y, mu) - mu - gammaln(y + 1))
-    return prior_weights(frame) * density
+    density = -_stirling_rest(y) - _poisson_deviance(y, mu) / 2
+    return prior_weights(frame) * np.where(np.abs(y - y.round()) > 1e-7, -np.inf, density)
 
 
 def _gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
     precision = prior_weights(frame) / dispersion
-    density = (np.log(precision / (2 * np.pi)) - precision * (frame.y - mu) ** 2) / 2
-    return np.where(precision > 0, density, 0.0)
+    return (np.log(precision / (2 * np.pi)) - precision * (frame.y - mu) ** 2) / 2
 
 
 def _gamma_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
@@ -103,7 +128,7 @@ _POISSON = Family(
     "poisson",
     ("log", "identity", "sqrt"),
     variance=lambda mu: mu,
-    unit_deviance=lambda y, mu: 2 * (_log_ratio(y, mu) - (y - mu)),
+    unit_deviance=_poisson_deviance,
     loglik=_poisson_loglik,
     start=lambda y, weights: y + 0.1,
     reaches_bounds=True,

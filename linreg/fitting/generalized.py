@@ -12,12 +12,14 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading import read
 from linreg.design.specification import Specification
 from linreg.errors import listed, warn
+from linreg.fitting.convergence import iterate, restarted
 from linreg.fitting.families import Family
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
-from linreg.fitting.irls import Iterated, Step, iterate, mean_response, step_at
+from linreg.fitting.irls import Iterated, Step, step_at
 from linreg.fitting.responses import check_response, fractional_counts
 from linreg.fitting.separation import runs_into_bound, separating_terms
 from linreg.fitting.shared_rounding import with_shared_rounding
+from linreg.fitting.starts import deviance_of, mean_response
 from linreg.fitting.working import deviance_at, final_values, means_at
 
 
@@ -51,9 +53,10 @@ class GeneralizedFit(Fit):
     def null_deviance(self) -> float:
         if self.has_offset or not self.design.intercept:
             return self.submodel([-1])[0]
-        family, mean = self.family, mean_response(self.data)
+        family, mean = self.family, mean_response(self.data)[0]
         if mean in family.bounds:
             return 0.0
+        mean = max(mean, family.least_mean)
         return self.data.reduce(lambda m: deviance_at(family, np.full(len(m.frame), mean), m))
 
     @cached_property
@@ -65,6 +68,7 @@ class GeneralizedFit(Fit):
         dispersion = np.float64(self.deviance) / count
 
         def total(matrix: ModelMatrix) -> float:
+            matrix = matrix.counted()
             with np.errstate(all="ignore"):
                 mu = means_at(family, coefficients, matrix)[1]
                 return float(of_rows(matrix.frame, mu, dispersion).sum())
@@ -73,8 +77,9 @@ class GeneralizedFit(Fit):
 
     @property
     def bic(self) -> float:
-        """R counts the rows of zero weight here, though not for a linear model."""
-        n_rows = self.nobs if self.family.name == "gaussian" else self.data.tally.complete
+        """R counts rows of zero weight here, though not for lm. A row of no trials never counts."""
+        as_lm = self.family.name == "gaussian" or self.family.is_binomial
+        n_rows = self.nobs if as_lm else self.data.tally.complete
         return float(np.log(n_rows)) * self.n_parameters - 2 * self.loglik
 
     @property
@@ -86,7 +91,7 @@ class GeneralizedFit(Fit):
         if not self.df_residual:
             return nan
         values = self.row_values()
-        total = self.data.reduce(lambda m: np.square(values(m).weighted_residuals).sum())
+        total = self.data.reduce(lambda m: np.square(values(m.counted()).weighted_residuals).sum())
         return float(total) / self.df_residual
 
     @property
@@ -107,7 +112,7 @@ class GeneralizedFit(Fit):
     def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
         data, family = self.data.with_design(self.design.only(terms)), self.family
         if not len(data.design.assign):  # nothing to estimate: the offset is the predictor
-            return data.reduce(partial(step_at, family, np.zeros(0)))[0], 0
+            return deviance_of(data, family, np.zeros(0)), 0
         result = iterate(data, family, self.tol)
         if not result.converged and not self.notes:
             kept = " + ".join(data.design.labels) or "the intercept"
@@ -123,18 +128,22 @@ def fit_generalized(
 ) -> GeneralizedFit:
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
     opening = first[1]
-    if opening is not None:
-        data = with_shared_rounding(data, opening.factor)
-    result = iterate(data, family, tol, first=first)
+    if not first[0] < np.inf:  # R's starting values do not serve
+        opening = data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
+    assert opening is not None  # some row has weight
+    data = with_shared_rounding(data, opening.factor)
+    result = iterate(data, family, tol, first=first, patient=False)
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
-    assert opening is not None  # or the iterations could not have begun
     separated = tuple(separating_terms(data, family, result, opening.factor))
+    if not (result.converged or separated):
+        result = restarted(data, family, tol, result)
     fit = replace(GeneralizedFit.of(data, family, tol, result), separated=separated)
     return replace(fit, notes=tuple(_notes(fit, n_fractional)))
 
 
 def _first_pass(family: Family, matrix: ModelMatrix) -> tuple[Step, int]:
+    matrix = matrix.counted()
     check_response(family, matrix)
     return step_at(family, None, matrix), fractional_counts(family, matrix.frame)
 
@@ -149,7 +158,8 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
     if not fit.result.converged:
         way_out = "" if fit.separated else " Its estimates are unsure: try another link."
         yield f"The fit did not converge in {fit.result.iterations} iterations.{way_out}"
-    if fit.result.halved or runs_into_bound(fit.data, fit.family, fit.result):
+    stuck = fit.result.halved or (fit.result.stalled and not (fit.separated or fit.is_perfect))
+    if stuck or runs_into_bound(fit.data, fit.family, fit.result):
         yield "The fit stopped at the edge of the family's range. Its standard errors are unsure."
     if n_fractional:
         by_trials = ", or give the numbers of trials as weights=" if fit.family.is_binomial else ""

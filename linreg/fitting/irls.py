@@ -7,27 +7,26 @@ the next ones are solved.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.errors import LinregError
-from linreg.fitting.families import Family, prior_weights
+from linreg.fitting.families import Family
 from linreg.fitting.fit import solved
+from linreg.fitting.starts import level_start, out_of_range
 from linreg.fitting.working import deviance_at, means_at, working_triangle
-from linreg.progress import tracked
 from linreg.solve.least_squares import Solution
 from linreg.solve.triangle import Triangle
 
-MAX_ITERATIONS = 25
 MAX_HALVINGS = 60
 TOLERANCE = 1e-8
 TOLERANCE_IN_SMALL_UNITS = 1e-6
-OVERSHOOT = 0.01  # ending this share above the best deviance seen means that the steps went astray
+LEAST_FALL = 0.5  # of what a step promises. Steps that give less swing from side to side
+STALLED = 1e-4  # a last step that promised this share of the deviance did not end at a minimum
 
 Step = tuple[float, Triangle | None]  # the deviance, and the triangle for the next solve
 
@@ -50,29 +49,12 @@ class Iterated:
     iterations: int
     converged: bool
     halved: bool  # the last step had to be cut short to stay inside the family's range
+    promised: float  # the fall in deviance that the whole of the last step should have given
 
-
-def iterate(
-    data: ModelData,
-    family: Family,
-    tol: float,
-    *,
-    start: Floats | None = None,
-    first: Step | None = None,
-    pinned: Pinned | None = None,
-    downhill: bool = False,
-) -> Iterated:
-    """The last of the `iterations`: the first that converged, or the last that R allows."""
-    run = iterations(data, family, tol, start=start, first=first, pinned=pinned, downhill=downhill)
-    least = np.inf
-    for result in tracked(islice(run, MAX_ITERATIONS), "Iterations"):
-        least = min(least, result.deviance)
-        if result.converged:
-            break
-    if not downhill and result.deviance - least > OVERSHOOT * (least + 0.1):
-        # R stops here, and may call it convergence, since means at their limits no longer move.
-        return iterate(data, family, tol, start=start, pinned=pinned, downhill=True)
-    return result
+    @property
+    def stalled(self) -> bool:
+        """The deviance no longer falls, though its slope says that it should."""
+        return self.converged and self.promised > STALLED * (self.deviance + TOLERANCE)
 
 
 def iterations(
@@ -89,29 +71,41 @@ def iterations(
 
     A step is halved until the means are in range, and with `downhill` until the deviance falls.
     """
-    previous, (deviance, triangle) = start, first or (np.nan, None)
+    previous, (deviance, triangle) = start, first or data.reduce(partial(step_at, family, start))
+    if start is None and not deviance < np.inf:  # some response has no link, as with log(0)
+        previous, triangle = _fallback(data, family, pinned), None
     for number in count(1):
         if triangle is None:
             deviance, triangle = data.reduce(partial(step_at, family, previous))
         if triangle is None or not deviance < np.inf:
-            raise _out_of_range(family)
+            raise out_of_range(family)
         factor, before, halved = triangle.factor, deviance, False
         solution, coefficients = _solve(data, factor, tol, pinned)
+        promised = _promised(factor[:, data.design.first :], previous, coefficients)
+        # With huge counts, rounding moves the deviance by more than the tolerance.
+        arrived = previous is not None and promised <= 1e-3 * TOLERANCE * before
         whole_before = before if data.held is not None else np.nan  # a chunk has only its share
-        must_fall = downhill and previous is not None
-        for _ in range(MAX_HALVINGS):
+        must_fall = downhill and previous is not None and not arrived
+        safe = previous
+        for halvings in range(MAX_HALVINGS):
             step = partial(step_at, family, coefficients, before=whole_before)
             deviance, triangle = data.reduce(step)
+            enough = before - deviance >= LEAST_FALL * promised / 2**halvings
             if not deviance < np.inf:
                 halved = True
-            elif not must_fall or deviance < before or _settled(before, deviance):
+            elif not must_fall or enough or _settled(before, deviance, TOLERANCE / 100):
                 break
-            safe = _mean_only(data, family, pinned) if previous is None else previous
+            safe = _fallback(data, family, pinned) if safe is None else safe
             coefficients = (coefficients + safe) / 2
         else:
-            raise _out_of_range(family)
-        done = _settled(before, deviance) and not _still_moving(family, before, deviance, number)
-        yield Iterated(coefficients, previous, factor, solution, deviance, number, done, halved)
+            raise out_of_range(family)
+        done = arrived or (
+            _settled(before, deviance, TOLERANCE / 100 if downhill else TOLERANCE)
+            and not _still_moving(family, before, deviance, number)
+        )
+        yield Iterated(
+            coefficients, previous, factor, solution, deviance, number, done, halved, promised
+        )
         previous = coefficients
 
 
@@ -119,25 +113,28 @@ def step_at(
     family: Family, coefficients: Floats | None, matrix: ModelMatrix, before: float = np.nan
 ) -> Step:
     """No triangle is made if the deviance has settled since `before`."""
+    matrix = matrix.counted()  # a row of no weight may have any mean
     with np.errstate(all="ignore"):
         eta, mu = means_at(family, coefficients, matrix)
+        if coefficients is None and not family.reaches_bounds and not np.isfinite(eta).all():
+            return np.inf, None
         deviance = deviance_at(family, mu, matrix)
         if not deviance < np.inf or _settled(before, deviance):
             return deviance, None
         return deviance, working_triangle(family, eta, mu, matrix)
 
 
-def mean_response(data: ModelData) -> float:
-    def sums(matrix: ModelMatrix) -> Floats:
-        weights = np.broadcast_to(prior_weights(matrix.frame), len(matrix.frame))
-        return np.array([(weights * matrix.frame.y).sum(), weights.sum()])
+def _promised(triangle: Floats, previous: Floats | None, coefficients: Floats) -> float:
+    """The fall in the working sum of squares, from the triangle of [X, y]; 0 if it is rounding."""
+    if previous is None:
+        return 0.0
+    move = float(norms(triangle[:, :-1] @ (coefficients - previous), axis=0))
+    return move * move if move > 4 * EPSILON * norms(triangle[:, -1], axis=0) else 0.0
 
-    return float(np.divide(*data.reduce(sums)))
 
-
-def _settled(before: float, deviance: float) -> bool:
+def _settled(before: float, deviance: float, tolerance: float = TOLERANCE) -> bool:
     """R's stopping rule."""
-    return abs(deviance - before) < TOLERANCE * (abs(deviance) + 0.1)
+    return abs(deviance - before) < tolerance * (abs(deviance) + 0.1)
 
 
 def _still_moving(family: Family, before: float, deviance: float, number: int) -> bool:
@@ -163,17 +160,7 @@ def _solve(
     return solution, coefficients
 
 
-def _mean_only(data: ModelData, family: Family, pinned: Pinned | None) -> Floats:
-    """Coefficients that give every row the mean, to fall back on where R asks for a start."""
-    if pinned is not None or not data.design.intercept:
-        raise _out_of_range(family)
-    with np.errstate(all="ignore"):
-        level = family.link.of_mean(np.float64(mean_response(data)))
-    return np.where(data.design.assign < 0, level, 0.0)
-
-
-def _out_of_range(family: Family) -> LinregError:
-    return LinregError(
-        f"No coefficients were found that keep the means of the {family.name} family in range "
-        f"under the {family.link.name} link. Check the response's range, or try another link."
-    )
+def _fallback(data: ModelData, family: Family, pinned: Pinned | None) -> Floats:
+    if pinned is not None or (start := level_start(data, family)) is None:
+        raise out_of_range(family)
+    return start

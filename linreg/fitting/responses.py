@@ -55,9 +55,6 @@ def _outside_range(family: Family, y: Floats) -> tuple[Mask, str]:
         return (y < 0) | (y > 1), "between 0 and 1"
     if family.reaches_bounds:
         return y < 0, "zero or more"
-    if family.is_linear:
+    if family.name == "gaussian":  # its link limits the means, not the responses
         return np.zeros(0, bool), "a number"
-    # The iterations start from the link of the response, so the link limits a gaussian one.
-    if (family.name, family.link.name) == ("gaussian", "inverse"):
-        return y == 0, "other than zero"
     return y <= 0, "positive"

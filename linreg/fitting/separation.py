@@ -62,13 +62,14 @@ def separating_terms(
 
 def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
     """The deviance has settled, yet the last step took some mean half of the way to a bound."""
-    if not (family.reaches_bounds and family.link.name in LINKS_THAT_END and result.converged):
+    ends = family.reaches_bounds and family.link.name in LINKS_THAT_END
+    if not (result.converged and (ends or family.least_mean > family.bounds[0])):
         return False
     previous, coefficients = result.previous, result.coefficients
 
     def count(matrix: ModelMatrix) -> int:
-        before, now = (means_at(family, b, matrix)[1] for b in (previous, coefficients))
-        room = np.minimum(now - family.bounds[0], family.bounds[1] - now)
+        before, now = (means_at(family, b, matrix.counted())[1] for b in (previous, coefficients))
+        room = np.minimum(now - family.least_mean, family.bounds[1] - now)
         return int((room <= np.abs(now - before)).sum())
 
     return previous is not None and data.reduce(count) > 0
@@ -81,7 +82,7 @@ def _separating_direction(data: ModelData, family: Family, result: Iterated) -> 
     start, taken = (result.coefficients, result.iterations) if carries_on else (None, 0)
     direction = None
     run = iterations(data, canonical, 0.0, start=start, downhill=True)
-    for step in islice(run, MOST_STEPS - taken):
+    for step in islice(run, max(MOST_STEPS - taken, 2)):
         if step.previous is None:
             continue
         direction = step.solution.coefficients - step.previous  # before any halving

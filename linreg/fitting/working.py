@@ -59,4 +59,7 @@ def final_values(
     with np.errstate(all="ignore"):
         now = working_values(family, *means_at(family, coefficients, matrix), matrix)
         before = working_values(family, *means_at(family, previous, matrix), matrix)
-    return replace(now, weights=before.weights)
+    weights = before.weights
+    if weights is not None and matrix.frame.weights is not None:
+        weights[matrix.frame.weights == 0] = 0.0  # their means may be out of range
+    return replace(now, weights=weights)

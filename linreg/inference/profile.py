@@ -10,8 +10,9 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
+from linreg.fitting.convergence import descend
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.fitting.irls import Pinned, iterate
+from linreg.fitting.irls import Pinned
 
 MAX_STEPS = 40
 CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows
@@ -80,9 +81,7 @@ def _point(fit: GeneralizedFit, j: int, distance: float, guess: Floats) -> _Poin
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
     for start in _starts(fit, j, guess):
         try:
-            result = iterate(
-                fit.data, fit.family, fit.tol, start=start, pinned=pinned, downhill=True
-            )
+            result = descend(fit.data, fit.family, fit.tol, start, pinned)
         except LinregError:  # the means left the family's range
             continue
         if result.halved and not (fit.result.halved or fit.separated):

@@ -14,9 +14,9 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
+from linreg.fitting.convergence import iterate
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.fitting.irls import iterate
 from linreg.fitting.linear import LinearFit, read_triangle
 from linreg.formula.formula import Formula, Term
 from linreg.inference.marginal import cost_of_dropping

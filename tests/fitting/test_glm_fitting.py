@@ -21,7 +21,6 @@ D["size"] = np.exp((D.x + rng.normal(size=40)) / 3)
         ("cbind(k, k, k) ~ x", {"family": "binomial"}, "two columns"),
         ("I(k - 1) ~ x", {"family": "poisson"}, "zero or more, but row 0 has -1"),
         ("k ~ x", {"family": "Gamma"}, "k must be positive"),
-        ("k ~ x", {"link": "inverse"}, "other than zero"),
         ("g ~ x", {"family": "poisson"}, "must be numeric"),
         ("cbind(k, k) ~ x", {}, "several columns"),
         ("k ~ x", {"family": "normal"}, "'gaussian'"),
