@@ -1,7 +1,6 @@
 """Find what a formula needs among the caller's variables, and copy it at fit time."""
 
 from collections.abc import Callable, Mapping
-from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -15,10 +14,11 @@ from linreg.design.contrasts import SCHEMES, contrast_from
 from linreg.design.functions.catalogue import FUNCTIONS, RESERVED, built_in
 from linreg.design.misread import unknown_name
 from linreg.design.scope import Scope, is_vector, usage_in
+from linreg.design.times import TIME_SCALARS, moment
 from linreg.design.values import Value, constants
 from linreg.errors import LinregError, listed, suggestion
 from linreg.formula.syntax import Name, Node
-from linreg.sources.columns import Column, from_vector
+from linreg.sources.columns import LONG, Column, from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source, readable
 
@@ -27,7 +27,7 @@ PREDEFINED: dict[str, Value] = {
     **{"T": True, "F": False, "np.e": np.e, "np.inf": np.inf, "np.nan": np.nan},
     **{name: scheme for scheme in SCHEMES for name in (scheme, scheme.title(), f"contr.{scheme}")},
 }
-_SCALARS = Real | Decimal | np.bool_ | str | date | np.datetime64
+_SCALARS = Real | Decimal | np.bool_ | str | TIME_SCALARS
 
 
 def captured(
@@ -105,11 +105,11 @@ def _fits(value: Any, source: Source) -> bool:
 
 
 def _constant(value: Any, key: str) -> Value:
-    if isinstance(value, date | np.datetime64):
-        return pd.Timestamp(value)
+    if isinstance(value, TIME_SCALARS):
+        return moment(value)
     if isinstance(value, np.ndarray | np.generic) and not value.ndim:
         value = value.item()
-    if isinstance(value, bool | str):
+    if isinstance(value, bool | str) or (isinstance(value, int) and LONG <= abs(value) < 2**128):
         return value
     if isinstance(value, Real | Decimal):
         return float(value)

@@ -7,6 +7,7 @@ it may be all missing, or list only some of the categories.
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from linreg.design.evaluate import Learned, Lesson, Lessons
 from linreg.design.scope import usage_in
 from linreg.design.specification import Specification
 from linreg.design.summaries import Levels
+from linreg.design.times import TimesSeen
 from linreg.errors import LinregError
 from linreg.sources.columns import Coded, Column
 from linreg.sources.contents import contents
 from linreg.sources.source import Chunk
+from linreg.sources.times import Times
 
 
 def types_in(chunk: Chunk, spec: Specification) -> Lessons:
@@ -35,11 +38,19 @@ def learned_types(types: Lessons) -> Learned:
     return learned
 
 
+def disputed_units(types: Lessons, learned: Learned) -> Learned:
+    """The columns of times that some chunks have just counted in days, and others in seconds."""
+    seen = {key: lesson.summary for key, lesson in types.items() if key not in learned}
+    return {key: s.like for key, s in seen.items() if isinstance(s, TimesSeen) and s.mixed}
+
+
 def _lesson(column: Column) -> Lesson:
+    if isinstance(column, Times):
+        return Lesson(TimesSeen(column[np.arange(0)]), attrgetter("like"))
     like, levels = column[np.arange(0)], None
     if isinstance(column, Coded) and column.kind != "logical":
         like = replace(column[np.arange(0)], levels=())
-        levels = None if column.kind == "text" else Levels.of(column)
+        levels = None if column.kind in ("text", "integer") else Levels.of(column)
     return Lesson(levels, partial(_with_levels, like))
 
 

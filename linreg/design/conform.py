@@ -8,9 +8,9 @@ from dataclasses import replace
 from numbers import Real
 
 import numpy as np
-import pandas as pd
 
 from linreg.design.summaries import Levels
+from linreg.design.times import on_clock_of
 from linreg.design.values import (
     as_text,
     coded,
@@ -22,19 +22,20 @@ from linreg.design.values import (
 from linreg.errors import LinregError, listed
 from linreg.labels import level_label
 from linreg.sources.columns import Coded, Column, Matrix, logical
+from linreg.sources.times import Times
 
 
 def conformed(column: Column, like: Column, name: str) -> Column:
     """`like` is the training column, with none of its rows."""
-    if isinstance(like, pd.DatetimeIndex):
+    if isinstance(like, Times):
         return _as_times(column, like, name)
-    if isinstance(like, Coded):
+    if isinstance(like, Coded) and like.kind != "integer":
         return _as_logical(column) if like.kind == "logical" else _as_levels(column, like, name)
-    if isinstance(column, pd.DatetimeIndex):
-        raise LinregError(f"{name} held numbers in the training data. Convert it to numbers.")
+    if isinstance(column, Times):
+        raise unlike_training(name, "")
     if isinstance(like, Matrix) and isinstance(column, Matrix):
         return _by_name(column, like.suffixes, name)
-    if not isinstance(column, Coded):
+    if not isinstance(column, Coded) or column.kind == "integer":
         return column
     if all(isinstance(level, Real) for level in column.levels):
         return column.spread(numbers(column.levels), np.nan)
@@ -50,21 +51,22 @@ def on_levels(column: Coded, known: tuple[object, ...]) -> Coded:
     return replace(column, codes=codes, levels=levels)
 
 
-def _as_times(column: Column, like: pd.DatetimeIndex, name: str) -> pd.DatetimeIndex:
-    """Times with no zone are on the training data's clock."""
-    if not isinstance(column, pd.DatetimeIndex):
-        if not missing_in(column).all():
-            raise LinregError(f"{name} held datetimes in the training data. Use pd.to_datetime.")
-        column = pd.DatetimeIndex([pd.NaT] * len(column))
-    if column.tz is not None:
-        return column.tz_convert(like.tz)
-    local = column.tz_localize(like.tz, ambiguous="NaT", nonexistent="NaT")
-    if (unclear := local.isna() & column.notna()).any():
-        raise LinregError(
-            f"{name} has {column[unclear][0]}, when the clocks change in {like.tz}. "
-            "Give it a time zone."
-        )
-    return local
+def _as_times(column: Column, like: Times, name: str) -> Times:
+    """In the training data's unit, and on its clock."""
+    if isinstance(column, Times) and column.sort == like.sort:
+        return on_clock_of(column, like, name)
+    if missing_in(column).all():
+        return like.at(np.full(len(column), np.nan))
+    raise unlike_training(name, like.sort)
+
+
+def unlike_training(name: str, sort: str) -> LinregError:
+    how = {
+        "": "Convert it to numbers",
+        "dates": "Use pd.to_datetime",
+        "durations": "A bare number does not say its unit: use pd.to_timedelta(values, unit=...)",
+    }.get(sort, "Use pd.PeriodIndex(values, freq=...)")
+    return LinregError(f"{name} held {sort or 'numbers'} in the training data. {how}.")
 
 
 def _by_name(given: Matrix, wanted: tuple[str, ...], name: str) -> Matrix:

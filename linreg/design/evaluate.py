@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from linreg.design.functions.operators import binary, unary
 from linreg.design.functions.own import Arguments, Witnesses, works_row_by_row
 from linreg.design.functions.shapes import cbind
 from linreg.design.scope import Scope
+from linreg.design.times import TimesSeen
 from linreg.design.values import Value, is_categorical, is_column
 from linreg.errors import LinregError
 from linreg.formula.syntax import Call, Chain, Constant, Name, Node, Unary, fold
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.source import Chunk, merged
+from linreg.sources.times import Times
 
 Learned = dict[tuple[str, int], Any]  # by an expression's label, and the order of its questions
 
@@ -104,15 +107,23 @@ class Evaluator:
         if len(positional) + len(named) < len(values):
             raise LinregError("an argument is given twice.")
         if node.function in self.scope.functions:
-            return self._call_own(node, Arguments(positional, named))
+            return self._in_training_unit(node, self._call_own(node, Arguments(positional, named)))
         function = built_in(node.function)
         assert function is not None  # the scope refused any other name
         if function is cbind:
             return cbind(_argument_names(node), *values)
         return call_built_in(function, self._learner(node), positional, named)
 
-    def _learner(self, node: Call) -> Callable[..., Any]:
-        questions = count()
+    def _in_training_unit(self, node: Call, result: Value) -> Value:
+        """The times that a user's function returns count in one unit, whatever the rows."""
+        if not isinstance(result, Times):
+            return result
+        learn = self._learner(node, first=-1)
+        like = learn(lambda: TimesSeen(result[np.arange(0)]), attrgetter("like"))
+        return conformed(result, like, node.text)
+
+    def _learner(self, node: Call, first: int = 0) -> Callable[..., Any]:
+        questions = count(first)
 
         def learn(summarise: Callable[[], Any], conclude: Callable[[Any], Any]) -> Any:
             key = node.text, next(questions)

@@ -2,7 +2,8 @@
 
 The design is guessed from the first chunk, and one pass both checks the guess and works with it.
 A transform with something to learn, such as `poly`, costs a pass before that one. A wrong guess,
-as when a level first appears in a later chunk, costs a pass after it.
+as when a level first appears in a later chunk, costs a pass after it. So does a column of times
+that has a time of day in only some chunks.
 """
 
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from linreg.design.chunk_reading import Reading
-from linreg.design.column_types import learned_types, types_in
+from linreg.design.column_types import disputed_units, learned_types, types_in
 from linreg.design.design import MAX_COLUMNS, Design, design_of
 from linreg.design.evaluate import Evaluator, Learned, Lessons
 from linreg.design.frame import Tally
@@ -67,6 +68,9 @@ def explore(spec: Specification, work: Work[Any]) -> tuple[Learned, Findings]:
     while True:
         guess = source.first(spec.columns, partial(_guess, bare, learned, survey))
         found = source.reduce(spec.columns, partial(_findings, bare, learned, guess, work))
+        if units := disputed_units(found.types, learned):
+            learned = learned | units
+            continue
         if not found.lessons:
             return learned | learned_types(found.types), found
         learned, survey = learned | _concluded(found.lessons), found.survey
@@ -102,7 +106,9 @@ def _findings(
     except LinregError:
         if not evaluator.lessons:
             raise
-        return Findings(evaluator.lessons)  # the bad rows may yet be dropped
+        return Findings(
+            evaluator.lessons, types=types_in(chunk, spec)
+        )  # the bad rows may yet be dropped
     survey = reading.survey if len(reading.rows.index) else {}  # else the dtypes mean nothing
     found = Findings(evaluator.lessons, reading.tally, survey, types_in(chunk, spec))
     if work is not None and not found.lessons and (glimpse := reading.glimpse):

@@ -1,6 +1,6 @@
 """What an expression can evaluate to, and how one kind becomes another.
 
-A value is a column, or a constant: a number, a boolean, text, None, or a tuple of those.
+A value is a column, or a constant: a number, a boolean, text, a time, None, or a tuple of those.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -13,16 +13,18 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.design.misread import as_numbers_problem
+from linreg.design.times import in_step, leading
 from linreg.errors import LinregError
 from linreg.labels import english_order, level_label
-from linreg.sources.columns import Coded, Column, Matrix, logical
+from linreg.sources.columns import LONG, Coded, Column, Matrix, logical
+from linreg.sources.times import Moment, Times
 
 Value = Any
 Function = Callable[..., Value]
 
 
 def is_column(value: Value) -> bool:
-    return isinstance(value, np.ndarray | Coded | Matrix | pd.DatetimeIndex)
+    return isinstance(value, np.ndarray | Coded | Matrix | Times)
 
 
 def row_count(values: Iterable[Value]) -> int | None:
@@ -32,18 +34,19 @@ def row_count(values: Iterable[Value]) -> int | None:
 
 def is_categorical(value: Value) -> bool:
     """Text or a factor. Logicals, and a column with no values at all, also count as numbers."""
-    return isinstance(value, Coded) and value.kind != "logical" and bool(value.levels)
+    return (
+        isinstance(value, Coded) and value.kind not in ("logical", "integer") and bool(value.levels)
+    )
 
 
 def numbers(value: Value, what: str = "its argument") -> Any:
     """A float64 scalar, vector or matrix."""
     if isinstance(value, Matrix):
         return value.values
-    if isinstance(value, pd.DatetimeIndex):
-        per_second = np.timedelta64(1, "s") / np.timedelta64(1, value.unit)
-        return np.where(value.isna(), np.nan, value.asi8 / per_second)
-    if isinstance(value, pd.Timestamp):
-        return np.float64(value.timestamp())
+    if isinstance(value, Times):
+        return value.counts
+    if isinstance(value, Moment):
+        return value.times.counts[0]
     if is_categorical(value):
         problem = as_numbers_problem(list(map(str, value.levels)))
         remark = f", {problem}" if problem else f" such as {value.levels[0]!r}"
@@ -51,6 +54,8 @@ def numbers(value: Value, what: str = "its argument") -> Any:
         raise LinregError(f"{what} must be numeric. It is {kind}{remark}.")
     if isinstance(value, Coded):
         return value.spread(np.array(value.levels, dtype=float), np.nan)
+    if isinstance(value, tuple) and any(isinstance(item, Moment) for item in value):
+        return np.array([numbers(item, what) for item in in_step(value)])
     items = value if isinstance(value, tuple) else (value,)
     if not all(isinstance(item, Number | np.generic | np.ndarray) for item in items):
         raise LinregError(f"{what} must be numeric; got {value!r}.")
@@ -78,9 +83,28 @@ def shaped_like(result: Any, arguments: Iterable[Value]) -> Value:
     return logical(result) if result.dtype == bool else result
 
 
+def timed_like(result: Value, arguments: Sequence[Value]) -> Value:
+    """Numbers as the times that they count, if they were picked from among times."""
+    if (like := leading(arguments)) is None or isinstance(result, Coded | Matrix):
+        return result
+    if isinstance(result, tuple):
+        return tuple(timed_like(item, arguments) for item in result)
+    times = like.at(np.atleast_1d(result))
+    return times if is_column(result) else Moment(times)
+
+
+def counted_like(parameter: Value, column: Value) -> Value:
+    """Dates given as knots or breaks, as numbers in the unit of the column."""
+    if isinstance(parameter, tuple):
+        return tuple(counted_like(item, column) for item in parameter)
+    if isinstance(parameter, Moment):
+        return float(numbers(in_step((column, parameter))[1]))
+    return parameter
+
+
 def aligned(*arguments: Value) -> list[Any]:
     """The arguments as numbers that broadcast row by row. R's recycling is refused."""
-    arrays = [numbers(argument, "an operand") for argument in arguments]
+    arrays = [numbers(argument, "an operand") for argument in in_step(arguments)]
     n_rows = row_count(arguments)
     for argument in arguments:
         if isinstance(argument, tuple) and n_rows is not None:
@@ -94,6 +118,10 @@ def constants(value: Value) -> tuple[Any, ...]:
     """A parameter such as `knots`, as a tuple."""
     if isinstance(value, Coded):
         return tuple(value.levels[code] for code in value.codes if code >= 0)
+    if isinstance(value, Times):
+        return tuple(Moment(value[[row]]) for row in range(len(value)))
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+        return tuple(v if abs(v) >= LONG else float(v) for v in value.ravel().tolist())
     if is_column(value):
         return tuple(numbers(value).ravel().tolist())
     return value if isinstance(value, tuple) else (value,)
@@ -102,16 +130,18 @@ def constants(value: Value) -> tuple[Any, ...]:
 def coded(value: Value) -> Coded:
     """Each distinct value as a level."""
     if isinstance(value, Coded):
-        return value
+        return replace(value, kind="factor") if value.kind == "integer" else value
     if not is_column(value):
         raise LinregError(f"its argument must be a column; got {value!r}.")
+    if isinstance(value, Times):
+        value = value.values
     codes, levels = pd.factorize(vector(value) if isinstance(value, Matrix) else value)
     if levels.dtype == np.float32:
         levels = levels.astype(str).astype(float)
     distinct = Coded(codes, tuple(levels.tolist()), "factor")
     if levels.dtype.kind != "f":
         return distinct
-    return relabelled(distinct, [float(f"{level:.15g}") for level in distinct.levels])
+    return relabelled(distinct, list(map(_as_level, distinct.levels)))
 
 
 def as_text(value: Value) -> Coded:
@@ -152,6 +182,16 @@ def missing_in(column: Column) -> Mask:
         return column.codes < 0
     values = numbers(column)
     return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
+
+
+def _as_level(number: float) -> float:
+    """R tells levels apart by 15 digits. An identifier of 16 must keep them all."""
+    rounded = float(f"{number:.15g}")
+    return (
+        int(number)
+        if rounded != number and abs(number) >= LONG and number.is_integer()
+        else rounded
+    )
 
 
 def _spelling(level: Any) -> str:

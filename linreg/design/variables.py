@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array, Floats
+from linreg.design.conform import unlike_training
 from linreg.design.contrasts import Contrast
 from linreg.design.misread import as_numbers_problem
 from linreg.design.summaries import Levels
 from linreg.design.values import coded, numbers, positions_in
 from linreg.errors import LinregError, listed
 from linreg.labels import level_label
-from linreg.sources.columns import Coded, Column, Kind, Matrix
+from linreg.sources.columns import Column, Kind, Matrix
+from linreg.sources.times import Times
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Numeric:
     label: str
     suffixes: tuple[str, ...] = ("",)
     rounding: float = 0.0  # relative to its values, if it is coarser than a double's
-    is_time: bool = False
+    times: str = ""  # their sort, if it holds times
 
     def __add__(self, other: "Numeric | Categories") -> "Numeric":
         if not isinstance(other, Numeric):
@@ -32,12 +34,12 @@ class Numeric:
         return replace(self, rounding=min(shown, default=0.0))
 
     def array(self, column: Column) -> Array:
-        if isinstance(column, np.ndarray) and not self.is_time and len(self.suffixes) == 1:
+        if isinstance(column, np.ndarray) and not self.times and len(self.suffixes) == 1:
             return column
         values = numbers(column, self.label)
-        if isinstance(column, pd.DatetimeIndex) != self.is_time and not np.isnan(values).all():
-            was = "datetimes" if self.is_time else "numbers"
-            raise LinregError(f"{self.label} held {was} in the training data. Convert it to {was}.")
+        sort = column.sort if isinstance(column, Times) else ""
+        if sort != self.times and not np.isnan(values).all():
+            raise unlike_training(self.label, self.times)
         if values.size != len(values) * len(self.suffixes):
             raise LinregError(
                 f"{self.label} had {len(self.suffixes)} columns in the training data."
@@ -104,8 +106,12 @@ class Categories:
         )
 
     def factor(self, contrast: Contrast | None) -> Factor:
-        usual = Contrast("poly" if self.kind == "ordered" else "treatment")
         levels = (False, True) if self.kind == "logical" else self.levels.in_use
+        # pandas marks as ordered whatever comes from cut, qcut or a Stata file.
+        graded = (
+            self.kind == "ordered" and len(levels) > 2 and not isinstance(levels[0], pd.Interval)
+        )
+        usual = Contrast("poly" if graded else "treatment")
         return Factor(self.label, levels, contrast or self.contrast or usual)
 
 
@@ -117,6 +123,8 @@ def surveyed(label: str, column: Column, rounding: float) -> Numeric | Categorie
         return Numeric(label, rounding=rounding)
     if isinstance(column, Matrix):
         return Numeric(label, column.suffixes, rounding)
-    if isinstance(column, Coded):
+    if isinstance(column, Times):
+        return Numeric(label, times=column.sort)
+    if column.kind != "integer":
         return Categories(label, Levels.of(column), column.kind, column.contrast)
-    return Numeric(label, is_time=True)
+    return Numeric(label)

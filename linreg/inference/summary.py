@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.design.design import Design
+from linreg.design.units import unit_notes
 from linreg.design.variables import Factor
 from linreg.errors import listed
 from linreg.fitting.fit import Fit
@@ -192,10 +194,25 @@ def remarks(fit: Fit) -> list[str]:
     if isinstance(response, Factor):
         other, event = map(level_label, response.levels)
         lines.insert(0, f"The event modelled is {response.label} = {event}, against {other}.")
+    lines += unit_notes(fit.spec, fit.data.learned)
+    lines += _trend_notes(fit.design)
     if len(fit.aliased):
         names = listed(fit.design.names[fit.aliased])
         lines.append(f"Not estimated, being constant or a combination of earlier columns: {names}.")
     return ["", *filter(None, lines)] if any(lines) else []
+
+
+def _trend_notes(design: Design) -> list[str]:
+    by_contrasts = {label for term in design.terms for label, full in term if not full}
+    trends = [
+        k for k, f in design.factors.items() if f.contrast.scheme == "poly" and k in by_contrasts
+    ]
+    if not trends:
+        return []
+    return [
+        f".L, .Q, ... are the linear, quadratic, ... trends over the levels of {listed(trends)}.",
+        f"To compare each level with the first, pass contrasts={{{trends[0]!r}: 'treatment'}}.",
+    ]
 
 
 def _deviances(fit: GeneralizedFit) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 from numpy.typing import ArrayLike
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
@@ -18,11 +18,16 @@ from linreg.plots.figures import make_room
 from linreg.plots.text import literal, shortened
 
 _SMALLEST_TYPE, _USUAL_TYPE = 6.0, 9.0
+_DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
 def numbers(values: ArrayLike) -> Floats:
     """The values as floats, with NaN for any that cannot be drawn."""
     series = pd.Series(values)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if series.dtype.kind == "m":
+        return series.dt.total_seconds().to_numpy()
     if is_datetime64_any_dtype(series):
         return np.asarray(dates.date2num(series.to_numpy(dtype="datetime64[us]")))
     floats = series.to_numpy(dtype=float, na_value=np.nan)
@@ -32,7 +37,9 @@ def numbers(values: ArrayLike) -> Floats:
 def is_factor(values: pd.Series) -> bool:
     """Whether the values are levels: text, booleans or categories."""
     return is_bool_dtype(values) or not (
-        is_numeric_dtype(values) or is_datetime64_any_dtype(values)
+        is_numeric_dtype(values)
+        or values.dtype.kind in "mM"
+        or isinstance(values.dtype, pd.PeriodDtype)
     )
 
 
@@ -49,11 +56,24 @@ def factor(values: pd.Series) -> tuple[Floats, list[str]]:
 
 def horizontal(ax: Axes, values: pd.Series) -> Floats:
     """The positions of numbers or dates, with ticks to suit them."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    if values.dtype.kind == "m":
+        _duration_ticks(ax, numbers(values))
     if is_datetime64_any_dtype(values):
         locator = dates.AutoDateLocator(minticks=3, maxticks=7, tz=values.dt.tz)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=values.dt.tz))
     return numbers(values)
+
+
+def _duration_ticks(ax: Axes, seconds: Floats) -> None:
+    """At round numbers of the longest unit that suits them."""
+    least, most = np.nanmin(seconds), np.nanmax(seconds)
+    unit, size = next((pair for pair in _DURATIONS if most - least >= 3 * pair[1]), _DURATIONS[-1])
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(least / size, most / size)
+    ax.xaxis.set_major_locator(FixedLocator([tick * size for tick in ticks]))
+    ax.xaxis.set_major_formatter(lambda position, _: f"{position / size:g} {unit}")
 
 
 def count_ticks(ax: Axes, most: int = 5) -> None:

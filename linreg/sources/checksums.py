@@ -5,7 +5,7 @@ run. So floats whose hashes differ still count as the same if their sums, their 
 products with the neighbouring columns agree up to rounding.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from linreg.arrays import Array
 from linreg.errors import listed
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.source import Chunk, merged
+from linreg.sources.times import Times
 
 ROUNDING = {4: 1e-5, 8: 1e-11}  # how far a computed float of so many bytes may vary, relatively
 SUMMING = 1e-13  # the relative error of a sum here, which depends on the order of the rows
@@ -144,11 +145,13 @@ def _hashed(column: Column) -> tuple[Array, Array, float]:
 
 def _hashes(column: Column) -> Array:
     """A missing value has the hash 0, whatever the dtype that its chunk gave it."""
+    if isinstance(column, Coded) and column.kind == "integer":
+        column = column.spread(np.array(column.levels, dtype=float), np.nan)
     if isinstance(column, Coded):
         by_level = pd.util.hash_array(np.array(list(map(str, column.levels)), dtype=object))
         return column.spread(by_level, np.uint64(0))
-    if isinstance(column, pd.DatetimeIndex):
-        column = np.where(column.isna(), np.nan, column.as_unit("us").asi8)
+    if isinstance(column, Times):  # in a unit that does not depend on where chunks are cut
+        column = replace(column, unit="seconds").counts
     values = column.values.sum(axis=1) if isinstance(column, Matrix) else np.asarray(column, float)
     hashes = _folded(values.view(np.uint64))
     hashes += _MULTIPLIER  # so that zero is not taken for missing

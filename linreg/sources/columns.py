@@ -1,6 +1,8 @@
 """The few kinds of column that a model sees, whatever the library and dtype they came in."""
 
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from numbers import Number
@@ -13,8 +15,13 @@ from pandas.api.types import infer_dtype, is_scalar
 
 from linreg.arrays import Array, Floats, Integers
 from linreg.errors import LinregError
+from linreg.labels import english_order, level_label
+from linreg.sources.times import Times
 
-Kind = Literal["logical", "text", "factor", "ordered"]
+# "integer" is numeric. It is for integers that no NumPy type holds: long ones with gaps, or longer.
+Kind = Literal["logical", "integer", "text", "factor", "ordered"]
+LONG = 10**15  # from here on, a double's 15 printed digits do not tell integers apart
+_CONVERT = "Convert it to real numbers, text, booleans, categories or datetimes."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +63,7 @@ class Matrix:
         return Matrix(self.values[rows], self.suffixes)
 
 
-Column: TypeAlias = Array | Coded | Matrix | pd.DatetimeIndex
+Column: TypeAlias = Array | Coded | Matrix | Times
 
 
 def logical(truth: Any, missing: Any = False) -> Coded:
@@ -75,7 +82,12 @@ def from_pandas(values: Any, name: str) -> Column:
         kind: Kind = "ordered" if dtype.ordered else "factor"
         codes = getattr(values, "array", values).codes
         return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
-    series = pd.Series(values, dtype=dtype, copy=False)
+    with _reading(name, dtype):
+        return _from_series(pd.Series(values, dtype=dtype, copy=False), name)
+
+
+def _from_series(series: pd.Series, name: str) -> Column:
+    dtype = series.dtype
     if isinstance(dtype, pd.SparseDtype):
         return from_pandas(series.sparse.to_dense(), name)
     if str(dtype).startswith("dictionary"):
@@ -85,35 +97,52 @@ def from_pandas(values: Any, name: str) -> Column:
             return _factorized(series)
         case "integer" if not series.hasnans and dtype.kind in "iu":
             return series.to_numpy(dtype.kind + "8")
-        case "floating" | "integer" | "mixed-integer-float" | "decimal" | "empty":
+        case "integer" | "integer-na" | "mixed-integer-float" | "decimal" if _is_long(series):
+            codes, levels = pd.factorize(series)
+            return Coded(codes, tuple(map(int, levels)), "integer")
+        case "floating" | "integer" | "integer-na" | "mixed-integer-float" | "decimal" | "empty":
             storage = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else float
-            return _as_numbers(series, storage, name)
+            return series.to_numpy(storage, na_value=np.nan)
         case "boolean":
             return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
         case "datetime64" | "datetime" | "date":
-            return pd.DatetimeIndex(pd.to_datetime(series, utc=dtype.kind == "O"))
+            zoned = dtype.kind == "O" and any(getattr(v, "tzinfo", None) for v in series.dropna())
+            return Times.of(pd.DatetimeIndex(pd.to_datetime(series, utc=zoned)))
         case "timedelta64" | "timedelta":
-            return pd.TimedeltaIndex(series).total_seconds().to_numpy()
-        case "period" | "interval":
+            return Times.of(pd.TimedeltaIndex(series))
+        case "period":
+            return Times.of(pd.PeriodIndex(series))
+        case "interval":
             return from_pandas(series.astype("category"), name)
         case _ if series.isna().all():
             return np.full(len(series), np.nan)
         case "mixed" | "mixed-integer" | "unknown-array" if all(map(is_scalar, series)):
-            return _from_mixed(series, name)
-    raise LinregError(
-        f"{name} holds values such as {series.dropna().iloc[0]!r}. "
-        "Convert it to real numbers, text, booleans, categories or datetimes."
-    )
+            return _from_mixed(series)
+    raise LinregError(f"{name} holds values such as {series.dropna().iloc[0]!r}. {_CONVERT}")
 
 
 def from_narwhals(series: nw.Series[Any], name: str) -> Column:
+    with _reading(name, series.dtype):
+        return _from_narwhals(series, name)
+
+
+def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
     dtype = series.dtype
     if dtype.is_float():
         return series.to_numpy()
     if dtype == nw.Struct:
         raise LinregError(f"{name} is a struct. Give each of its fields a column.")
-    if dtype in (nw.Int128, nw.UInt128):  # NumPy has none so wide
-        return series.cast(nw.Float64).to_numpy()
+    if series.null_count() == len(series) and dtype in (nw.Unknown, nw.Object):
+        return np.full(len(series), np.nan)
+    if dtype in (nw.Int128, nw.UInt128) or (dtype.is_integer() and series.null_count()):
+        rounded = (
+            series.to_numpy()
+            if series.implementation.is_pyarrow()
+            else series.cast(nw.Float64).to_numpy()
+        )
+        if not (np.abs(rounded) >= LONG).any():
+            return rounded
+        return from_pandas(pd.Series(series.to_list(), dtype=object), name)
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         converted = pd.Series(series.to_numpy(), copy=False)
         if zone := getattr(dtype, "time_zone", None):
@@ -132,32 +161,98 @@ def from_narwhals(series: nw.Series[Any], name: str) -> Column:
 
 def from_vector(values: Any, name: str) -> Column:
     """A private copy of a list, an array, a Series, or a table of numbers."""
+    if is_foreign(values) and hasattr(values, "buffers"):  # narwhals takes only chunked arrays
+        values = sys.modules["pyarrow"].chunked_array([values])
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series) and not isinstance(values, pd.Series):
         return deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
     try:
         if isinstance(values, pd.DataFrame):
-            return Matrix(values.to_numpy(float, copy=True), tuple(map(str, values.columns)))
+            return Matrix(_as_matrix(values), tuple(map(str, values.columns)))
+        if is_foreign(values) and hasattr(values, "columns"):
+            table = nw.from_native(values, eager_only=True)
+            parts = {key: as_pandas(from_narwhals(table[key], key)) for key in table.columns}
+            return from_vector(pd.DataFrame(parts), name)
         if np.ndim(values) == 2:
-            return Matrix.numbered(np.array(values, dtype=float))
+            return Matrix.numbered(_as_matrix(values))
         copied = pd.Series(values, copy=True)
+        if copied.dtype == float and loses_gaps(values) and (copied.abs() >= LONG).any():
+            listed = values.tolist() if isinstance(values, np.ndarray) else values
+            copied = pd.Series(listed, dtype=object)
     except (TypeError, ValueError) as error:
         raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
     return from_pandas(copied, name)
 
 
-def _as_numbers(series: pd.Series, storage: type, name: str) -> Floats:
+def is_foreign(values: Any) -> bool:
+    """A polars or Arrow vector. NumPy would lose its nulls and the order of its categories."""
+    return type(values).__module__.partition(".")[0] in ("polars", "pyarrow")
+
+
+def loses_gaps(values: Any) -> bool:
+    """pandas would make floats of long integers in these, if one is missing."""
+    if isinstance(values, list | tuple):
+        return any(isinstance(value, int | np.integer) and abs(value) >= LONG for value in values)
+    return isinstance(values, np.ma.MaskedArray)
+
+
+def as_pandas(column: Column) -> Any:
+    """An array that pandas keeps as it is, and that `from_pandas` reads as this column."""
+    if isinstance(column, Times):
+        return column.values.array
+    if not isinstance(column, Coded):
+        return column
+    if column.kind == "logical":
+        return pd.arrays.BooleanArray(column.codes == 1, column.codes < 0)
+    if column.kind in ("text", "integer"):
+        return column.spread(np.array(column.levels, dtype=object), None)
+    levels = pd.Categorical.from_codes(column.codes, column.levels, column.kind == "ordered")
+    if column.declared or not any(isinstance(level, str) for level in column.levels):
+        return levels
+    in_order = sorted(column.levels, key=lambda level: english_order(level_label(level)))
+    return levels.reorder_categories(in_order)
+
+
+@contextmanager
+def _reading(name: str, dtype: Any) -> Iterator[None]:
+    """Each library has errors of its own for what it cannot convert."""
     try:
-        return series.to_numpy(storage, na_value=np.nan)
+        yield
+    except (LinregError, MemoryError):
+        raise
     except OverflowError:
         raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
+    except Exception as error:
+        raise LinregError(
+            f"{name} has the type {dtype}, and cannot be read: {error}. {_CONVERT}"
+        ) from None
 
 
-def _from_mixed(series: pd.Series, name: str) -> Column:
+def _as_matrix(values: Any) -> Floats:
+    """What is masked is missing."""
+    is_frame = isinstance(values, pd.DataFrame)
+    if any(
+        dtype.kind in "cmM" for dtype in (values.dtypes if is_frame else [np.asarray(values).dtype])
+    ):
+        raise TypeError("it holds times or complex numbers.")
+    if is_frame:
+        return values.to_numpy(float, copy=True, na_value=np.nan)
+    return np.array(np.ma.filled(np.ma.asarray(values).astype(float), np.nan))
+
+
+def _is_long(series: pd.Series) -> bool:
+    """Are these whole numbers, some of which a double would blur?"""
+    known = series.dropna()
+    if not len(known) or not LONG <= max(abs(float(known.max())), abs(float(known.min()))) < np.inf:
+        return False
+    return series.dtype.kind in "iu" or all(v == int(v) and not isinstance(v, float) for v in known)
+
+
+def _from_mixed(series: pd.Series) -> Column:
     """Numbers of several types are numbers, even if some are text, as spreadsheets leave them."""
     if any(isinstance(value, Number) for value in series):
         with suppress(TypeError, ValueError):
-            return _as_numbers(series, float, name)
+            return series.to_numpy(float, na_value=np.nan)
     return _factorized(series.map(str, na_action="ignore"))
 
 

@@ -14,8 +14,15 @@ import pandas as pd
 from linreg.errors import LinregError
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.source import Chunk
+from linreg.sources.times import Times
 
-_SORTS = ((bool, "booleans"), (Real, "numbers"), (str, "text"), (pd.Timestamp, "datetimes"))
+_SORTS = (
+    (bool, "booleans"),
+    (Real, "numbers"),
+    (str, "text"),
+    (pd.Timestamp, "datetimes"),
+    (pd.Timedelta, "durations"),
+)
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,13 @@ def _example(column: Column) -> Any:
     if isinstance(column, Coded):
         code = column.codes.max()
         return column.levels[code] if code >= 0 else None
-    if isinstance(column, pd.DatetimeIndex):
-        return column.max()
+    if isinstance(column, Times):
+        return column.values.max()
     values = column.values.ravel() if isinstance(column, Matrix) else column
     return np.fmax.reduce(values) if np.isnan(values[0]) else values[0]
 
 
 def _sort(value: Any) -> str:
+    if isinstance(value, pd.Period):
+        return f"periods ({value.freqstr})"
     return next((sort for kind, sort in _SORTS if isinstance(value, kind)), "other objects")

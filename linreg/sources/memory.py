@@ -14,7 +14,16 @@ from narwhals.exceptions import DuplicateError
 from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
 from linreg.sources.checksums import checksums, difference
-from linreg.sources.columns import Column, from_narwhals, from_pandas, from_vector
+from linreg.sources.columns import (
+    Column,
+    Matrix,
+    as_pandas,
+    from_narwhals,
+    from_pandas,
+    from_vector,
+    is_foreign,
+    loses_gaps,
+)
 from linreg.sources.source import Chunk, Result, Source, readable
 
 _COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
@@ -125,7 +134,10 @@ class Memory:
         """A copy of the whole table."""
         if isinstance(self.table, pd.DataFrame):
             return self.table.copy(deep=not _COPIES_ON_WRITE)
-        return pd.DataFrame({name: self.table[name].to_numpy() for name in self.names}, self.index)
+        return pd.DataFrame(
+            {name: _for_pandas(self.table[name].to_native(), name) for name in self.names},
+            self.index,
+        )
 
 
 def left_out_of_pickle(name: str) -> LinregError:
@@ -146,7 +158,7 @@ def _split(data: Mapping[Any, Any]) -> tuple[pd.DataFrame, dict[str, Column]]:
         index = next((t.index for t in tables.values() if isinstance(t, pd.DataFrame)), index)
     frame = None
     with suppress(TypeError, ValueError):
-        frame = pd.DataFrame(vectors, index=index)
+        frame = pd.DataFrame({k: _for_pandas(v, str(k)) for k, v in vectors.items()}, index=index)
     if frame is not None and heights <= {len(frame)}:
         return frame, {k: from_vector(_on_rows(t, frame.index, k), k) for k, t in tables.items()}
     shapes = {key: np.asarray(values, dtype=object).shape for key, values in data.items()}
@@ -165,6 +177,15 @@ def _on_rows(table: Any, index: pd.Index, name: str) -> Any:
         f"The index of {name} does not match that of the other columns. To match the rows by "
         "position, pass it with .to_numpy()."
     )
+
+
+def _for_pandas(values: Any, name: str) -> Any:
+    """A vector in a form that loses nothing on its way into a frame."""
+    if is_foreign(values) or loses_gaps(values):
+        with suppress(LinregError):  # it is refused only if the model uses it
+            if not isinstance(column := from_vector(values, name), Matrix):
+                return as_pandas(column)
+    return values
 
 
 def _wrapped(table: Any) -> nw.DataFrame[Any]:

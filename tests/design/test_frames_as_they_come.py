@@ -78,16 +78,17 @@ def test_columns_named_by_numbers_go_in_backticks(frame):
 @pytest.mark.parametrize(
     "convert",
     [
-        lambda t: t.dt.date,
+        lambda t: t.astype(object),
         lambda t: t.astype("datetime64[s]"),
         lambda t: t.astype("timestamp[ms][pyarrow]"),
         lambda t: t.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
         lambda t: t - pd.Timestamp(0),
     ],
 )
-def test_times_are_seconds_since_1970(frame, convert):
-    seconds = lm("y ~ t", frame.assign(t=convert(frame.t))).model_matrix().t
-    assert_allclose(seconds, 1_577_836_800 + 604_800 * np.arange(24), rtol=1e-15)
+def test_times_of_day_are_seconds_since_1970(frame, convert):
+    times = convert(frame.t + np.timedelta64(1, "m"))
+    seconds = lm("y ~ t", frame.assign(t=times)).model_matrix().t
+    assert_allclose(seconds, 1_577_836_860 + 604_800 * np.arange(24), rtol=1e-15)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,7 @@ def test_new_times_with_no_zone_are_on_the_training_clock(frame):
     ("term", "new", "words"),
     [
         ("x", {"x": ["1"]}, "x must be numeric"),
-        ("poly(t, 2)", {"t": [5]}, "t held datetimes"),
+        ("poly(t, 2)", {"t": [5]}, "t held dates"),
         ("log(x)", {"x": pd.to_datetime(["2020"])}, "x held numbers"),
         ("I(o > 'a')", {"o": ["q"]}, "'q', which has no place"),
         ("g", {"g": ["q"]}, "'q', which the fitted rows did not have"),

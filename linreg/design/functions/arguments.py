@@ -4,7 +4,7 @@ import inspect
 from functools import lru_cache
 
 from linreg.design.summaries import Learn
-from linreg.design.values import Function, Value, is_column
+from linreg.design.values import Function, Value, counted_like, is_column
 from linreg.errors import LinregError, listed
 
 _SYNONYMS = {
@@ -14,6 +14,13 @@ _SYNONYMS = {
     "decimals": "digits",  # NumPy's
     "q": "probs",
 }
+_POSITIONS = (
+    "knots",
+    "boundary_knots",
+    "lower_bound",
+    "upper_bound",
+    "center",
+)  # on the scale of x
 
 _signature = lru_cache(maxsize=256)(inspect.signature)
 
@@ -30,10 +37,13 @@ def call_built_in(
     for i, name in enumerate(places):
         if name in keywords and i < len(values):
             values.insert(i, keywords.pop(name))
-    for name, value in signature.bind(*values, **keywords).arguments.items():
+    bound = signature.bind(*values, **keywords)
+    for name, value in bound.arguments.items():
+        if name in _POSITIONS:
+            bound.arguments[name] = counted_like(value, bound.arguments.get("x"))
         if parameters[name].annotation is bool and (is_column(value) or value not in (0, 1)):
             raise LinregError(f"{name} must be TRUE or FALSE.")
-    return function(*values, **keywords)
+    return function(*bound.args, **bound.kwargs)
 
 
 def _parameter(keyword: str, signature: inspect.Signature) -> str:

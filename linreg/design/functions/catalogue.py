@@ -6,7 +6,15 @@ from operator import attrgetter
 import numpy as np
 from scipy import special
 
-from linreg.design.functions import codings, conversions, factors, rowwise, shapes, statistics
+from linreg.design.functions import (
+    codings,
+    conversions,
+    dates,
+    factors,
+    rowwise,
+    shapes,
+    statistics,
+)
 from linreg.design.functions.intervals import cut
 from linreg.design.functions.operators import sequence
 from linreg.design.functions.polynomials import poly
@@ -50,13 +58,13 @@ FUNCTIONS: dict[str, Function] = {
     "cbind": shapes.cbind,
     "[": shapes.columns_of,
     # Of the training rows
-    "mean": aggregate(attrgetter("mean")),
+    "mean": aggregate(attrgetter("mean"), locates=True),
     "sum": aggregate(lambda moments: moments.n * moments.mean),
     "var": aggregate(Moments.variance),
     "sd": aggregate(lambda moments: np.sqrt(moments.variance())),
-    "min": aggregate(attrgetter("least")),
-    "max": aggregate(attrgetter("most")),
-    "range": aggregate(attrgetter("least", "most")),
+    "min": aggregate(attrgetter("least"), locates=True),
+    "max": aggregate(attrgetter("most"), locates=True),
+    "range": aggregate(attrgetter("least", "most"), locates=True),
     "median": statistics.median,
     "quantile": statistics.quantile,
     "scale": statistics.scale,
@@ -85,7 +93,8 @@ FUNCTIONS: dict[str, Function] = {
     "as.integer": conversions.as_integer,
     "as.logical": conversions.as_logical,
     "as.character": lambda x: as_text(x),
-    "as.Date": conversions.as_date,
+    "as.Date": dates.as_date,
+    "difftime": dates.difftime,
     "as.vector": rowwise.identity,
     "as.matrix": rowwise.identity,
     # patsy's

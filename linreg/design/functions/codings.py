@@ -17,7 +17,8 @@ def with_contrast(
     contrast = None if contr is None else contrast_from(contr)
     if base is not None and contrast in (None, Contrast("treatment")):
         contrast = treatment_by_position(base=base)
-    return replace(factor(learn, x, levels), contrast=contrast)
+    column = factor(learn, x, levels)
+    return replace(column, contrast=contrast or column.contrast)
 
 
 def named(scheme: str) -> Function:

@@ -1,8 +1,8 @@
 """R's `as.numeric` and its kin."""
 
 import numpy as np
-import pandas as pd
 
+from linreg.design.functions.dates import in_units
 from linreg.design.functions.factors import on_training_levels
 from linreg.design.functions.operators import binary
 from linreg.design.summaries import Learn
@@ -14,11 +14,14 @@ from linreg.design.values import (
     shaped_like,
     vector,
 )
-from linreg.errors import LinregError
 
 
-def as_numeric(learn: Learn, x: Value) -> Value:
+def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
     """Text is read as numbers; a factor gives the positions of its levels, as in R."""
+    if units is not None:
+        return in_units(x, units)
+    if isinstance(x, np.ndarray) and x.dtype.kind == "f":
+        return x
     if not is_categorical(x):
         return vector(x) if is_column(x) else shaped_like(numbers(x), ())
     if x.kind == "text":
@@ -33,13 +36,6 @@ def as_integer(learn: Learn, x: Value) -> Value:
 
 def as_logical(x: Value) -> Value:
     return binary("!=", shaped_like(numbers(x), [x]), 0.0)
-
-
-def as_date(x: Value) -> str:
-    """A date to compare with. It stays text, which takes the time zone of the column it meets."""
-    if not isinstance(x, str):
-        raise LinregError("it takes one date in quotes. Convert a column with pd.to_datetime.")
-    return pd.Timestamp(x).date().isoformat()
 
 
 def _number_or_nan(text: str) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.conform import on_levels
+from linreg.design.contrasts import Contrast
 from linreg.design.misread import refuse_misread_text
 from linreg.design.summaries import Learn, Levels
 from linreg.design.values import (
@@ -50,6 +51,8 @@ def factor(
         column = on_training_levels(learn, column, in_use=True, closed=True)
     if labels is not None:
         column = relabelled(column, _one_for_each(constants(labels), column.levels))
+    if ordered is not None:  # an order that was asked for gets .L even with two levels
+        column = replace(column, contrast=Contrast("poly") if ordered else None)
     return replace(column, kind="ordered" if in_order else "factor")
 
 

@@ -6,10 +6,22 @@ from itertools import pairwise
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.contrasts import Contrast
+from linreg.design.functions.exact import as_stored
 from linreg.design.summaries import Learn, Moments
-from linreg.design.values import Value, constants, numbers, relabelled, vector
+from linreg.design.values import (
+    Value,
+    constants,
+    counted_like,
+    is_column,
+    numbers,
+    relabelled,
+    vector,
+)
 from linreg.errors import LinregError, listed, whole_number
+from linreg.labels import level_label
 from linreg.sources.columns import Coded, Kind
+from linreg.sources.times import Moment, Times
 
 MAX_INTERVALS = 10_000
 MOST_DIGITS = 17  # these tell any two doubles apart
@@ -27,11 +39,22 @@ def cut(
     breaks: Value,
     labels: Value = None,
     include_lowest: bool = False,
-    right: bool = True,
+    right: Value = None,
     dig_lab: Value = 3,
     ordered_result: bool = False,
 ) -> Value:
-    values, edges = vector(x), np.sort(numbers(constants(breaks), "breaks"))
+    """With dates for breaks, an interval holds its first date and is named by it, as in R."""
+    dated = (
+        isinstance(x, Times)
+        and x.sort != "durations"
+        and any(isinstance(b, Moment) for b in constants(breaks))
+    )
+    if is_column(right) or right not in (None, 0, 1):
+        raise LinregError("right must be TRUE or FALSE.")
+    right = not dated if right is None else right
+    values, edges = vector(x), np.sort(numbers(counted_like(constants(breaks), x), "breaks"))
+    if dated and len(edges) == 1:
+        raise LinregError("it needs two or more dates as breaks.")
     if len(edges) == 1:
         count = whole_number("the number of intervals", edges[0], least=2)
         if count > MAX_INTERVALS:
@@ -42,17 +65,20 @@ def cut(
             values = values.clip(edges[:2].mean(), edges[-2:].mean())
     if not (np.diff(edges) > 0).all():
         raise LinregError(f"the breaks must be distinct; got {listed(edges)}.")
-    codes = np.searchsorted(edges, values, "left" if right else "right") - 1
+    stored = as_stored(edges, x)
+    codes = np.searchsorted(stored, values, "left" if right else "right") - 1
     if include_lowest:
-        codes[values == edges[0 if right else -1]] = 0 if right else len(edges) - 2
+        codes[values == stored[0 if right else -1]] = 0 if right else len(edges) - 2
     codes[codes == len(edges) - 1] = -1
     if labels is False:
         return np.where(codes < 0, np.nan, codes + 1.0)
     names = _interval_labels(edges, whole_number("dig.lab", dig_lab), right, include_lowest)
+    if dated:
+        names = list(map(level_label, x.at(edges[:-1]).values))
     if labels is not None and len(constants(labels)) != len(names):
         raise LinregError(f"it needs one label for each of the {len(names)} intervals.")
     kind: Kind = "ordered" if ordered_result else "factor"
-    intervals = Coded(codes, tuple(names), kind, declared=True)
+    intervals = Coded(codes, tuple(names), kind, True, Contrast("poly") if ordered_result else None)
     return intervals if labels is None else relabelled(intervals, constants(labels))
 
 

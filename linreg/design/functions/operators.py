@@ -5,8 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from linreg.design.functions.dates import comparable, shifted
+from linreg.design.functions.exact import (
+    as_stored,
+    exact_difference,
+    has_long_integers,
+    refuse_rounded_constant,
+)
+from linreg.design.times import refuse_dates_as_text, times_of
 from linreg.design.values import (
     Value,
     aligned,
@@ -21,6 +28,7 @@ from linreg.design.values import (
 from linreg.errors import LinregError, listed
 from linreg.labels import english_order, level_label
 from linreg.sources.columns import Coded, logical
+from linreg.sources.times import Times
 
 MAX_SEQUENCE = 1_000_000
 
@@ -50,6 +58,10 @@ def unary(symbol: str, operand: Value) -> Value:
 
 
 def binary(symbol: str, left: Value, right: Value) -> Value:
+    if symbol in ("+", "-") and _has_times(left, right):
+        return shifted(symbol, left, right)
+    if symbol == "-" and (gap := exact_difference(left, right)) is not None:
+        return gap
     if symbol in _ARITHMETIC:
         return shaped_like(_ARITHMETIC[symbol](*aligned(left, right)), (left, right))
     if symbol in _COMPARISONS:
@@ -90,20 +102,29 @@ def _truth(truth: Any, unknown: Any, operands: tuple[Value, Value]) -> Value:
 
 
 def _compare(symbol: str, left: Value, right: Value) -> Value:
-    if any(isinstance(side, pd.DatetimeIndex) for side in (left, right)):
-        a, b = _moment(left, right), _moment(right, left)
+    if _has_times(left, right):
+        a, b = comparable(left, right)
     elif any(is_categorical(side) or isinstance(side, str) for side in (left, right)):
         a, b = _ranks(left, right, ordering=symbol not in ("==", "!="))
     else:
-        a, b = aligned(left, right)
+        a, b = _comparable_numbers(left, right)
     return _truth(_COMPARISONS[symbol](a, b), np.isnan(a) | np.isnan(b), (left, right))
 
 
-def _moment(value: Value, other: Value) -> Any:
-    """A date that names no time zone is in that of the column it is compared with."""
-    if isinstance(value, str | pd.Timestamp) and (value := pd.Timestamp(value)).tz is None:
-        value = value.tz_localize(other.tz)
-    return numbers(value)
+def _has_times(*sides: Value) -> bool:
+    return any(times_of(side) is not None for side in sides)
+
+
+def _comparable_numbers(left: Value, right: Value) -> list[Any]:
+    a, b = aligned(left, right)
+    refuse_rounded_constant(left, right)
+    refuse_rounded_constant(right, left)
+    if (gap := exact_difference(left, right)) is not None:
+        return [gap, 0.0]
+    return [
+        a if is_column(left) else as_stored(a, right),
+        b if is_column(right) else as_stored(b, left),
+    ]
 
 
 def _ranks(left: Value, right: Value, ordering: bool) -> list[Any]:
@@ -112,6 +133,8 @@ def _ranks(left: Value, right: Value, ordering: bool) -> list[Any]:
         raise LinregError("to compare with several values, use %in%.")
     sides = [coded(side) if is_column(side) else side for side in (left, right)]
     levels = [side.levels if isinstance(side, Coded) else (side,) for side in sides]
+    if not any(isinstance(side, Coded) and side.kind == "ordered" for side in sides):
+        refuse_dates_as_text(levels, ordering)
     scale = _order(sides, levels) if ordering else levels[0]
     ranks = [positions_in(scale, own).astype(float) for own in levels]
     return [
@@ -139,7 +162,15 @@ def _is_in(left: Value, members: tuple[Any, ...]) -> Value:
     """Never missing, as in R."""
     if not is_column(left):
         return shaped_like(np.squeeze(positions_in(members, constants(left)) >= 0), ())
-    if isinstance(left, np.ndarray) and all(map(is_number, members)):
-        return logical(np.isin(left, members))
+    if isinstance(left, Times) or (is_categorical(left) and _has_times(*members)):
+        found = np.zeros(len(left), dtype=bool)
+        for member in members:
+            found |= np.equal(*comparable(left, member))
+        return logical(found)
+    if has_long_integers(left):
+        for member in members:
+            refuse_rounded_constant(left, member)
+    elif isinstance(left, np.ndarray) and all(map(is_number, members)):
+        return logical(np.isin(left, as_stored(members, left)))
     column = coded(left)
     return logical(column.spread(positions_in(members, column.levels) >= 0, False))

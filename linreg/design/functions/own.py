@@ -10,6 +10,8 @@ import pandas as pd
 
 from linreg.arrays import Integers, Mask
 from linreg.design.conform import on_levels
+from linreg.design.functions.exact import has_long_integers
+from linreg.design.times import TIME_SCALARS, in_step, moment
 from linreg.design.values import (
     Value,
     coded,
@@ -22,7 +24,8 @@ from linreg.design.values import (
     row_count,
 )
 from linreg.errors import LinregError
-from linreg.sources.columns import Coded, Matrix, from_vector
+from linreg.sources.columns import Coded, Matrix, as_pandas, from_vector
+from linreg.sources.times import Moment, Times
 
 PROBED_ROWS = 7
 MOST_WITNESSES = 10_000
@@ -59,6 +62,8 @@ class Arguments:
             result = function(*given.positional, **given.named)
         except Exception as error:
             raise LinregError(f"your function raised {error!r}.") from error
+        if isinstance(result, TIME_SCALARS):
+            return moment(result)
         if isinstance(result, Real | np.bool_):
             return float(result)
         if not hasattr(result, "__len__") or isinstance(result, str):
@@ -140,7 +145,7 @@ def _same(left: Value, right: Value) -> Mask:
         one, other = coded(left), coded(right)
         places = positions_in(other.levels, one.levels)
         return one.spread(np.where(places < 0, -2, places), -1) == other.codes
-    a, b = (numbers(side).reshape(len(side), -1) for side in (left, right))
+    a, b = (numbers(side).reshape(len(side), -1) for side in in_step((left, right)))
     if a.shape != b.shape:
         return np.zeros(len(a), dtype=bool)
     close = a == b
@@ -155,8 +160,13 @@ def _stacked(old: Value, new: Value) -> Value:
     if isinstance(old, Coded):
         new = on_levels(coded(new), old.levels)
         return Coded(np.append(old.codes, new.codes), new.levels, old.kind, old.declared)
-    if isinstance(old, pd.Index):
-        return old.append(new)
+    if isinstance(old, Times):
+        return Times(
+            old.on_clock.append(new.on_clock)
+            if old.zone != new.zone
+            else old.values.append(new.values),
+            old.unit,
+        )
     both = np.concatenate([numbers(old), numbers(new)])
     return Matrix(both, old.suffixes) if isinstance(old, Matrix) else both
 
@@ -165,16 +175,14 @@ def _for_user(value: Value) -> Any:
     """Always a copy, which the function is free to change."""
     if isinstance(value, Matrix):
         return value.values.copy()
-    if isinstance(value, Coded):
-        if value.kind == "text":
-            return pd.Series(value.spread(np.array(value.levels, dtype=object), None))
-        if value.kind == "logical":
-            return pd.Series(numbers(value)).astype("boolean" if (value.codes < 0).any() else bool)
-        return pd.Series(
-            pd.Categorical.from_codes(value.codes, value.levels, value.kind == "ordered"), copy=True
-        )
-    if is_column(value):
-        return pd.Series(numbers(value) if isinstance(value, np.ndarray) else value, copy=True)
+    if isinstance(value, Coded) and value.kind == "logical" and (value.codes >= 0).all():
+        return pd.Series(value.codes == 1)
+    if isinstance(value, Coded | Times):
+        return pd.Series(as_pandas(value), copy=True)
+    if isinstance(value, np.ndarray):
+        return pd.Series(value if has_long_integers(value) else numbers(value), copy=True)
+    if isinstance(value, Moment):
+        return value.times.values[0]
     if isinstance(value, tuple):
-        return np.array(value)
+        return np.array([_for_user(v) if isinstance(v, Moment) else v for v in value])
     return int(value) if isinstance(value, float) and value.is_integer() else value

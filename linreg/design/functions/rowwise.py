@@ -16,6 +16,7 @@ from linreg.design.values import (
     numbers,
     positions_in,
     shaped_like,
+    timed_like,
     vector,
 )
 from linreg.errors import LinregError, whole_number
@@ -68,7 +69,8 @@ def clip(x: Value, a_min: Value, a_max: Value) -> Value:
 def parallel(
     strict: np.ufunc, lenient: np.ufunc, x: Value, *more: Value, na_rm: bool = False
 ) -> Value:
-    return shaped_like(reduce(lenient if na_rm else strict, aligned(x, *more)), [x, *more])
+    picked = shaped_like(reduce(lenient if na_rm else strict, aligned(x, *more)), [x, *more])
+    return timed_like(picked, [x, *more])
 
 
 def xor(x: Value, y: Value) -> Value:
@@ -86,12 +88,14 @@ def ifelse(test: Value, yes: Value, no: Value) -> Value:
     chosen = np.where(np.isnan(condition), np.nan, np.where(condition != 0, *choices))
     if is_column(test) and chosen.ndim == 1 and _is_logical(yes) and _is_logical(no):
         return logical(chosen == 1, np.isnan(chosen))
-    return shaped_like(chosen, (test, yes, no))
+    return timed_like(shaped_like(chosen, (test, yes, no)), (yes, no))
 
 
 def _is_logical(value: Value) -> bool:
     """R's bare NA is a logical."""
-    return isinstance(value, bool | Coded) or (isinstance(value, float) and np.isnan(value))
+    if isinstance(value, Coded):
+        return value.kind != "integer"
+    return isinstance(value, bool) or (isinstance(value, float) and np.isnan(value))
 
 
 def _choose_labels(test: Value, yes: Value, no: Value) -> Value:

@@ -6,15 +6,30 @@ from typing import Any
 import numpy as np
 
 from linreg.design.summaries import Distribution, Learn, Moments
-from linreg.design.values import Function, Value, constants, is_column, numbers, shaped_like
+from linreg.design.values import (
+    Function,
+    Value,
+    constants,
+    is_column,
+    numbers,
+    shaped_like,
+    timed_like,
+)
 from linreg.errors import LinregError
 
 
-def aggregate(statistic: Callable[[Moments], Any]) -> Function:
+def aggregate(statistic: Callable[[Moments], Any], locates: bool = False) -> Function:
+    """A statistic that `locates` the values is a date if they are dates."""
+
     def apply(learn: Learn, x: Value, *more: Value, na_rm: bool = True) -> Value:
         if more:
             raise LinregError("it sums up one column. To work row by row, use pmin, pmax or +.")
-        return learn(lambda: Moments.of(x), statistic) if is_column(x) else statistic(Moments.of(x))
+        found = (
+            learn(lambda: Moments.of(x), statistic) if is_column(x) else statistic(Moments.of(x))
+        )
+        return (
+            timed_like(found, constants(x) if isinstance(x, tuple) else [x]) if locates else found
+        )
 
     return apply
 
@@ -33,9 +48,10 @@ def quantile(
     wanted = numbers(constants(probs), "probs")
     if not ((wanted >= 0) & (wanted <= 1)).all():
         raise LinregError("probs must lie between 0 and 1.")
-    return learn(
+    found = learn(
         lambda: Distribution.of(x), lambda d: shaped_like(d.quantiles(wanted).squeeze(), ())
     )
+    return timed_like(found, [x])
 
 
 def percentile(learn: Learn, x: Value, q: Value) -> Value:

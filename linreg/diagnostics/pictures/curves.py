@@ -58,6 +58,10 @@ def _curve(subject: Subject, x: pd.Series, held: dict[str, object], group: objec
     """Over the range that these rows cover."""
     if is_factor(x):
         grid = pd.Series(np.asarray(x.dropna().drop_duplicates().sort_values()))
+    elif isinstance(x.dtype, pd.PeriodDtype):
+        grid = x.drop_duplicates().sort_values(ignore_index=True)
+    elif x.dtype.kind == "m":
+        grid = pd.Series(pd.timedelta_range(x.min(), x.max(), GRID_POINTS))
     elif x.dtype.kind == "M":
         grid = pd.Series(pd.date_range(x.min(), x.max(), GRID_POINTS))
     else:

@@ -14,7 +14,8 @@ from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.sources.columns import Coded, Matrix
+from linreg.sources.columns import Coded, Matrix, as_pandas
+from linreg.sources.times import Times
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,10 @@ class Subject:
         column = column if frame.weights is None else column[frame.weights > 0]
         if isinstance(column, Matrix):
             raise LinregError(f"{name} has several columns. Use plot('added-variable').")
+        if isinstance(column, Times):
+            return pd.Series(as_pandas(column), name=name)
+        if isinstance(column, Coded) and column.kind == "integer":
+            return pd.Series(pd.array(as_pandas(column)), name=name)
         if isinstance(column, Coded):
             levels = pd.Categorical.from_codes(
                 column.codes, column.levels, column.kind == "ordered"
