@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from threading import Lock
 from typing import Any
 
 import dask
@@ -15,6 +16,9 @@ from linreg.sources.passes import Chunked, audit, naming_chunk
 from linreg.sources.source import Chunk, Result, merged
 
 BRANCHES = 8  # of the tree in which results are merged
+
+# Dask's configuration is the whole process's. Two threads would each restore what the other set.
+_configuring = Lock()
 
 
 class Partitions(Chunked):
@@ -53,7 +57,7 @@ class Partitions(Chunked):
         """A task for each partition. They are planned once, since a glm makes many passes."""
         if (key := tuple(names)) not in self._plans:
             # Tuning joins files when few columns are read, which would renumber the partitions.
-            with dask.config.set({"optimization.tune.active": False}):
+            with _configuring, dask.config.set({"optimization.tune.active": False}):
                 self._plans[key] = self._selected(names).to_delayed()
         return self._plans[key]
 
@@ -71,16 +75,18 @@ def _merged_over(
         groups = [tasks[i : i + BRANCHES] for i in range(0, len(tasks), BRANCHES)]
         tasks = [dask.delayed(reduce)(merged, group) for group in groups]
     try:
-        with (
-            progress("Partitions", len(visits)) as advance,
-            Callback(posttask=lambda key, *_: advance(key in visits)),
-        ):
-            return tasks[0].compute()
+        with progress("Partitions", len(visits)) as advance:
+            return _computed(tasks[0], lambda key, *_: advance(key in visits))
     except LinregError:
         raise
     except Exception:
         _name_unreadable(tables)
         raise
+
+
+def _computed(task: Any, after_each: Callable[..., None] | None = None) -> Any:
+    """Unless it is given the callbacks, Dask swaps its global ones, and threads then lose them."""
+    return task.compute(callbacks=[*Callback.active, (None, None, None, after_each, None)])
 
 
 def _visit(
@@ -94,4 +100,4 @@ def _name_unreadable(tables: list[Any]) -> None:
     """Dask does not say which partition it failed to read, so try each."""
     for number, table in enumerate(tables):
         with naming_chunk(number):
-            dask.delayed(len)(table).compute()
+            _computed(dask.delayed(len)(table))
