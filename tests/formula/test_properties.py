@@ -1,5 +1,7 @@
 """What holds of every formula, on text that Hypothesis makes up."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +18,7 @@ CONSTANTS = ["0", "1", "2", "1e999", "0.1", "3L", "True", "NA", "NULL", "'\\n'",
 ALGEBRA = ["+", "-", ":", "*", "/", "%in%"]
 ARITHMETIC = [*ALGEBRA, "^", "**", "%", "//", "&", "or", "and"]
 MARKS = [*"~()[],=<!$`'\\#", "I(", "Q("]
+DAMAGE = ["({}", "{})", "{} +", "* {}", "{} b", "{}, b", "{} + * b", "{} ]", "{} + `b", "{} ~ b"]
 
 
 def trees(leaves, operators, wrappers):
@@ -43,15 +46,35 @@ def meaning(formula):
     return formula.text, formula.terms, formula.intercept, formula.offsets
 
 
+def names_written(text):
+    """Found without the lexer."""
+    return re.findall(r"\b(?:a|b|c\.d|价)\b", text)
+
+
 @quick
 @given(st.sampled_from(["", "y ~ "]), st.text() | pieces | expressions)
-def test_any_text_gives_a_formula_or_a_linreg_error(start, rest):
+def test_any_text_is_refused_or_read_in_full(start, rest):
     try:
-        outcome = parse_formula(start + rest, ["y", "a", "b"]).text
+        formula = parse_formula(start + rest, ["y", "u", "v"])
     except LinregError as error:
         assert str(error).endswith((".", "^"))  # a sentence, or the caret under the place
     else:
-        assert "~" in outcome
+        assert meaning(parse_formula(formula.text)) == meaning(formula)
+        assert "#" in rest or names_written(formula.written) == names_written(rest)
+
+
+@quick
+@given(right_sides)
+def test_a_sound_formula_is_read_in_full(right_side):
+    written = parse_formula(f"y ~ {right_side}", ["y", "u", "v"]).written
+    assert names_written(written) == names_written(right_side)
+
+
+@quick
+@given(right_sides, st.sampled_from(DAMAGE))
+def test_a_damaged_formula_is_refused(right_side, damage):
+    with pytest.raises(LinregError):
+        parse_formula("y ~ " + damage.format(right_side), ["y", "u", "v"])
 
 
 @quick
