@@ -86,7 +86,9 @@ class Design:
 
         def names(label: str, full: bool) -> list[str]:
             suffixes, tight = self.suffixes(label, full), label.replace(" = ", "=")
-            if isinstance(self.variables[label], Factor):
+            if isinstance(factor := self.variables[label], Factor):
+                if factor.contrast.scheme == "sum" and not full:  # R numbers these columns
+                    suffixes = factor.names(full=True)[:-1]
                 return [f"{tight}[{suffix}]" for suffix in suffixes]
             return [tight] if suffixes == ("",) else [f"{tight}[{j}]" for j in range(len(suffixes))]
 

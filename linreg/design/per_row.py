@@ -8,6 +8,7 @@ import pandas as pd
 
 from linreg.arrays import Array
 from linreg.design.frame import Frame
+from linreg.report.escaping import EscapingFrame, EscapingSeries
 
 Layout = str | Sequence[str] | None  # a Series' name, or a DataFrame's columns
 
@@ -31,14 +32,14 @@ def labelled(
     if shown is not None:
         values, index = values[shown], index[shown]
     if values.ndim == 1:
-        return pd.Series(values, index.view(), name=layout, copy=False)
-    return pd.DataFrame(values, index.view(), layout, copy=False)
+        return EscapingSeries(values, index.view(), name=layout, copy=False)
+    return EscapingFrame(values, index.view(), layout, copy=False)
 
 
 def empty_result(layout: Layout, dtype: type = float) -> pd.Series | pd.DataFrame:
     if layout is None or isinstance(layout, str):
-        return pd.Series(name=layout, dtype=dtype)
-    return pd.DataFrame(columns=layout, dtype=dtype)
+        return EscapingSeries(name=layout, dtype=dtype)
+    return EscapingFrame(columns=layout, dtype=dtype)
 
 
 def _padded(values: Array, where: Array, fill: Any) -> Array:

@@ -19,6 +19,7 @@ from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import critical_value
 from linreg.inference.tables import formula_text
+from linreg.report.escaping import EscapingSeries
 from linreg.report.printout import Exportable, Part
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def boxcox(fit: Fit, lambdas: Any, level: float) -> BoxCox:
     interval = np.array([side[0] if len(side) else np.nan for side in sides])
 
     loglik = -fit.nobs * special.xlogy(0.5, rss)
-    profile = pd.Series(loglik, pd.Index(grid, name="lambda"), name="loglik")
+    profile = EscapingSeries(loglik, pd.Index(grid, name="lambda"), name="loglik")
     return BoxCox(formula_text(fit), profile, best, interval, level)
 
 

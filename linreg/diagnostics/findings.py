@@ -9,6 +9,7 @@ from math import nan
 import pandas as pd
 
 from linreg.errors import listed, one_of
+from linreg.report.escaping import EscapingFrame
 from linreg.report.numbers import format_p_value
 from linreg.report.printout import Exportable, Part, Printout
 
@@ -76,7 +77,7 @@ class Diagnosis(Exportable):
     @property
     def table(self) -> pd.DataFrame:
         """A row for each finding, at full precision."""
-        return pd.DataFrame(map(vars, self)).set_index("check")
+        return EscapingFrame(map(vars, self)).set_index("check")
 
     def _parts(self) -> Iterable[Part]:
         yield f"Diagnosis of {self._subject}"

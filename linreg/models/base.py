@@ -6,6 +6,7 @@ import pandas as pd
 
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
 
 
@@ -49,7 +50,7 @@ class Model(Printout):
         def missing(matrix: ModelMatrix) -> pd.DataFrame:
             rows = matrix.frame.rows
             flags = {label: rows.missing.get(label, False) for label in labels}
-            table = pd.DataFrame(flags, rows.labels, dtype=bool)
+            table = EscapingFrame(flags, rows.labels, dtype=bool)
             return table[table.any(axis="columns").to_numpy()]
 
         return self._data.gather(missing, labels, dtype=bool)
@@ -58,5 +59,5 @@ class Model(Printout):
 def matrix_of(data: ModelData) -> Any:
     names = data.design.names
     return data.gather(
-        lambda m: pd.DataFrame(m.whole(), m.frame.rows.index.view(), names, copy=False), names
+        lambda m: EscapingFrame(m.whole(), m.frame.rows.index.view(), names, copy=False), names
     )

@@ -11,6 +11,7 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, warn
 from linreg.fitting.fit import solved
 from linreg.inference.distributions import ratio
+from linreg.report.escaping import EscapingSeries
 from linreg.report.table import Table
 from linreg.selection.subsets import Search
 from linreg.solve.least_squares import column_noise
@@ -98,7 +99,7 @@ class Criteria:
     def named(self, name: str) -> pd.Series:
         """One of the `TITLES`, by size."""
         values = self.search.rss if name == "rss" else getattr(self, name)
-        return pd.Series(values.copy(), self.search.sizes, name=name, copy=False)
+        return EscapingSeries(values.copy(), self.search.sizes, name=name, copy=False)
 
     def best_size(self, name: str) -> int:
         values = self.named(name)

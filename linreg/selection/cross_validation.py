@@ -18,6 +18,7 @@ from linreg.fitting.neighbours import NeighbourFit
 from linreg.inference.estimable import Estimable
 from linreg.inference.sandwich import leverages
 from linreg.progress import tracked
+from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.numbers import format_number
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
@@ -63,9 +64,9 @@ def pooled(
         error = np.einsum("i,i...", shares, means)
         se = np.sqrt(np.einsum("i,i...", shares, (means - error) ** 2) / max(len(shares) - 1, 1))
     if sizes is None:
-        return CrossValidation(float(error), float(se), pd.Series(means, folds[used]))
-    by_fold = pd.DataFrame(means, folds[used], sizes)
-    return CrossValidation(pd.Series(error, sizes), pd.Series(se, sizes), by_fold)
+        return CrossValidation(float(error), float(se), EscapingSeries(means, folds[used]))
+    by_fold = EscapingFrame(means, folds[used], sizes)
+    return CrossValidation(EscapingSeries(error, sizes), EscapingSeries(se, sizes), by_fold)
 
 
 def cross_validate(
