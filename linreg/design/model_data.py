@@ -1,6 +1,6 @@
 """A design together with its rows, wherever they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,7 +40,7 @@ class ModelData:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds only what the model uses."""
-        spec = self.spec.trimmed()
+        spec = self.spec.trimmed(self.learned)
         used = {node.text for root in spec.scope.expanded(spec.expressions) for node in walk(root)}
         learned = {key: value for key, value in self.learned.items() if key[0] in used}
         return vars(self) | {"spec": spec, "learned": learned}
@@ -50,6 +50,14 @@ class ModelData:
 
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)
+
+    def also_reading(self, argument: str, texts: Iterable[str]) -> "ModelData":
+        """With expressions outside the formula, whose columns a pickle must keep."""
+        spec, caller = replace(self.spec, also_read=()), Caller()
+        for text in texts:
+            spec, node = spec.expression(argument, text, caller)
+            spec = replace(spec, also_read=(*spec.also_read, node))
+        return replace(self, spec=spec)
 
     def in_memory(self, purpose: str) -> ModelMatrix:
         if self.held is None:

@@ -11,7 +11,7 @@ import pandas as pd
 from linreg.design.caller import NOBODY, Caller
 from linreg.design.capture import captured, with_vector
 from linreg.design.contrasts import Contrast, contrasts_by_label
-from linreg.design.evaluate import Evaluator
+from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
 from linreg.design.scope import Scope, is_vector, usage_in
 from linreg.design.subset import positions_given
@@ -21,8 +21,9 @@ from linreg.formula.formula import Formula, parse_formula, require_text
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
+from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
-from linreg.sources.source import Source, readable
+from linreg.sources.source import Chunk, Source, readable
 from linreg.sources.stream import Stream
 
 ROW_OPTIONS = ("subset", "weights", "offset")
@@ -42,6 +43,7 @@ class Specification:
     complete_in: tuple[Node, ...] = ()  # other variables whose missing rows are dropped too
     shown: dict[str, str] = field(default_factory=dict)  # the arguments, for the printed call
     gaps: dict[str, Node] = field(default_factory=dict)  # what a pickle has for unmodelled ones
+    also_read: tuple[Node, ...] = ()  # by the covariance, so that a pickle keeps them
 
     @cached_property
     def variables(self) -> dict[str, Node]:
@@ -82,22 +84,23 @@ class Specification:
         """All that a worker needs to read a chunk."""
         return self if isinstance(self.source, Memory) else replace(self, source=Memory({}))
 
-    def trimmed(self) -> "Specification":
+    def trimmed(self, learned: Learned) -> "Specification":
         """With nothing of the user's that the model does not read."""
-        source = self.source
-        if not (isinstance(source, Memory) and (source.names or source.added)):
-            return replace(self, scope=self.scope.only(self.expressions))
-        evaluator = Evaluator(source.chunk(self.columns), self.scope, {}, whole=True)
-        gaps = {label: Name(f"(gaps in {label})") for label in self._unmodelled(self.variables)}
-        spec = replace(self, gaps=dict(gaps))
-        flags = {
-            name.key: np.where(missing_in(column), np.float32("nan"), np.float32(0))
-            for label, name in gaps.items()
-            if (column := evaluator.column(self.variables[label])) is not None
-        }
-        scope = self.scope.only(spec.expressions)
-        kept = source.with_columns(flags, source.index).chunk(spec.columns)
-        return replace(spec, source=source.only(kept.columns), scope=scope)
+        unmodelled = {label: self.variables[label] for label in self._unmodelled(self.variables)}
+        gaps: dict[str, Node] = {label: Name(f"(gaps in {label})") for label in unmodelled}
+        slim, scope, whole = replace(self, gaps=gaps), self.scope, isinstance(self.source, Memory)
+        wanted = scope.columns_of((*slim.expressions, *self.also_read))
+
+        def keep(chunk: Chunk) -> Chunk:
+            evaluator, columns = Evaluator(chunk, scope, dict(learned), whole), dict(chunk.columns)
+            for label, node in unmodelled.items():
+                absent = missing_in(evaluator.value(node))
+                columns[f"(gaps in {label})"] = np.where(absent, np.nan, 0.0)
+            return replace(chunk, columns={name: columns[name] for name in wanted})
+
+        source = kept(self.source, scope.columns_of((*self.expressions, *self.also_read)), keep)
+        spec = self if source is self.source else replace(slim, source=source)
+        return replace(spec, scope=scope.only((*spec.expressions, *self.also_read)))
 
     def knowing(self, *expressions: Node, caller: Caller) -> "Specification":
         """With what the expressions need from the caller."""
@@ -169,7 +172,9 @@ def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
     if isinstance(spec.source, Memory) and (restored := spec.source.restored(source)):
         return replace(spec, source=restored, shown=shown)  # a pickle gets its own rows back
     scope = spec.scope.with_constant("(subset)", None)
-    return replace(spec, source=source, scope=scope, shown=shown, complete_in=(), gaps={})
+    return replace(
+        spec, source=source, scope=scope, shown=shown, complete_in=(), gaps={}, also_read=()
+    )
 
 
 def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) -> Specification:

@@ -1,0 +1,49 @@
+"""What a pickle keeps of a source."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import cloudpickle
+
+from linreg.errors import LinregError
+from linreg.sources.memory import Memory
+from linreg.sources.passes import checksums_of
+from linreg.sources.source import Chunk, Source
+from linreg.sources.stream import Pass, Stream
+
+
+def kept(source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]) -> Source:
+    """A source of what `keep` leaves of the named columns, unless it only says where rows are."""
+    if isinstance(source, Memory):
+        has_rows = source.names or source.added
+        return _table(source, source.first(names, keep)) if has_rows else source
+    # A function, a query or a graph that closes over a frame takes at least a byte for each row.
+    holds_rows = len(cloudpickle.dumps(source)) >= checksums_of(source, names).n_rows
+    return _KeptChunks(source, names, keep) if holds_rows else source
+
+
+class _KeptChunks(Stream):
+    def __init__(
+        self, source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]
+    ) -> None:
+        super().__init__(lambda names: (), source.names)
+        self.index_names = list(source.index_names)
+        chunks: list[Chunk] = []
+        with suppress(LinregError):  # the rows are gone or have changed, but the fit still predicts
+            chunks = source.reduce(names, lambda chunk: [keep(chunk)])
+        self._kept = [(chunk.number, _table(source, chunk)) for chunk in chunks if len(chunk)]
+
+    def _pass(self, names: Sequence[str]) -> Pass:
+        return iter(self._kept)
+
+    def _no_rows(self) -> LinregError:
+        return LinregError(
+            "The data could not be read when this fit was pickled. Pass data= to update first."
+        )
+
+
+def _table(source: Source, chunk: Chunk) -> Memory:
+    """The other columns' names stay, so that no variable of the caller's is taken for one."""
+    table = Memory({}).with_columns(chunk.columns, chunk.index)
+    table.names, table.index_names, table.is_trimmed = source.names, [*source.index_names], True
+    return table
