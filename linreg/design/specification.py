@@ -104,6 +104,8 @@ class Specification:
 
     def knowing(self, *expressions: Node, caller: Caller) -> "Specification":
         """With what the expressions need from the caller."""
+        if self.gaps:
+            expressions = tuple(node for node in expressions if node not in self.gaps.values())
         source, scope = captured(expressions, self.source, self.scope, caller)
         return replace(self, source=source, scope=scope)
 
