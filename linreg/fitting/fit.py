@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 from scipy.linalg import blas
 
-from linreg.arrays import EPSILON, Floats, Integers
+from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
-from linreg.solve.least_squares import Solution, column_noise, least_squares
+from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
 
 NO_RESIDUAL_DF = (
     "There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} row(s) "
@@ -45,6 +45,7 @@ class Sandwich:
     description: str
     recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
     caveat: str = ""  # printed after the description
+    seen: Floats | None = None  # if the meat is singular, the directions in which it need not be
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -166,6 +167,15 @@ class Fit(ABC):
     @cached_property
     def aliased(self) -> Integers:
         return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
+
+    @cached_property
+    def relations(self) -> tuple[Floats, Floats]:
+        """For each aliased column, the combination of columns that vanishes, and how nearly."""
+        columns = slice(self.design.first, -1)
+        matrix = self.triangle[:, columns]
+        relations = null_space(matrix, self.solution)
+        noise = column_noise(self.triangle, self.design.precision)[columns]
+        return relations, noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
 
     @cached_property
     def response_norm(self) -> float:

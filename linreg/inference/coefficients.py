@@ -4,13 +4,23 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.fitting.fit import Fit
+from linreg.inference.covariance.unseen import unseen_coefficients
 from linreg.inference.distributions import critical_value, ratio, two_sided
 from linreg.report.table import Table
 
 
 def standard_errors(fit: Fit) -> Floats:
-    """NaN where aliased."""
-    return fit.solution.padded(norms(fit.root, axis=1), np.nan)
+    """NaN where aliased, or where a sandwich cannot see the variance."""
+    errors = fit.solution.padded(norms(fit.root, axis=1), np.nan)
+    return errors if fit.sandwich is None else np.where(unseen_coefficients(fit), np.nan, errors)
+
+
+def coefficient_root(fit: Fit) -> Floats:
+    """Of the covariance. A row is NaN if it is aliased, or a sandwich cannot see its variance."""
+    root = fit.solution.padded(fit.root, np.nan)
+    return (
+        root if fit.sandwich is None else np.where(unseen_coefficients(fit)[:, None], np.nan, root)
+    )
 
 
 def coefficient_table(fit: Fit, with_aliased: bool = False) -> Table:
@@ -25,7 +35,7 @@ def coefficient_table(fit: Fit, with_aliased: bool = False) -> Table:
 
 
 def covariance(fit: Fit) -> Table:
-    root = fit.solution.padded(fit.root, np.nan)
+    root = coefficient_root(fit)
     with np.errstate(over="ignore", invalid="ignore"):
         values = root @ root.T if fit.rank else np.full((len(root), len(root)), np.nan)
     return Table.of(values, fit.design.names, fit.design.names, footer=footer(fit))

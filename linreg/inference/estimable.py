@@ -7,7 +7,6 @@ import numpy as np
 from linreg.arrays import Floats, Mask, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
-from linreg.solve.least_squares import column_noise, null_space
 
 MARGIN = 100
 
@@ -22,11 +21,7 @@ class Estimable:
 
     @classmethod
     def of(cls, fit: Fit) -> "Estimable":
-        columns = slice(fit.design.first, -1)
-        matrix = fit.triangle[:, columns]
-        relations = null_space(matrix, fit.solution)
-        noise = column_noise(fit.triangle, fit.design.precision)[columns]
-        slack = noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
+        relations, slack = fit.relations
         return cls(relations, MARGIN * slack, fit.solution.padded_inverse)
 
     def rows_of(self, matrix: ModelMatrix) -> Mask:

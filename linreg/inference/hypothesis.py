@@ -11,7 +11,7 @@ from linreg.inference.distributions import chi_squared_tail
 from linreg.inference.estimable import Estimable
 from linreg.inference.restrictions import equation_text, restrictions
 from linreg.inference.tables import Columns, f_test, formula_text, table_of_tests, wald_test
-from linreg.inference.wald import require_testable, wald
+from linreg.inference.wald import require_testable, wald, wald_of
 from linreg.report.table import Table
 
 
@@ -32,7 +32,7 @@ def hypothesis_table(fit: Fit, hypothesis: Any, rhs: Any = None) -> Table:
     rise = wald(rows @ fit.solution.inverse, departures)
     if np.isnan(rise):
         raise LinregError("The restrictions repeat or contradict each other. Leave one out.")
-    statistic = require_testable(wald(rows @ fit.root, departures), fit)
+    statistic = require_testable(wald_of(fit, fit.root, rows, departures), fit)
     models = ["Model 1: restricted model", f"Model 2: {formula_text(fit)}"]
     heading = "\n".join(["Linear hypothesis test:", *written, "", *models, ""])
     return table_of_tests(fit, _columns(fit, len(rows), rise, statistic), [1, 2], heading)

@@ -13,6 +13,7 @@ from linreg.fitting.families import GAUSSIAN, Family, prior_weights
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.fitting.linear import linear_predictor
+from linreg.inference.covariance.unseen import Sight
 from linreg.inference.distributions import critical_value
 from linreg.inference.estimable import Estimable
 
@@ -40,7 +41,7 @@ def predictions(
         unit = fit.scale if fit.scale > 0 else 1.0
         root = fit.solution.padded(fit.root) / unit
         noise = (fit.scale / unit) ** 2 if interval == "prediction" else 0.0
-        uncertainty = _Uncertainty(unit, root, noise, common_weight, multiplier)
+        uncertainty = _Uncertainty(unit, root, noise, common_weight, multiplier, Sight.of(fit))
     predict = _Predictor(
         fit.solution.coefficients,
         fit.family if isinstance(fit, GeneralizedFit) and on_response else GAUSSIAN,
@@ -63,9 +64,16 @@ class _Uncertainty:
     noise: float  # the variance of a new response of weight 1; zero when the mean is predicted
     common_weight: float | None
     multiplier: float
+    sight: Sight | None
 
     def errors_and_margins(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
         variance = total = matrix.squared_lengths(self.root)
+        if self.sight is not None and (unseen := ~self.sight.rows_of(matrix)).any():
+            variance[unseen] = np.nan
+            warn(
+                f"The robust covariance cannot see the variance of {unseen.sum():,} prediction(s), "
+                "so their errors and intervals are NaN. The fit's summary says why."
+            )
         if self.noise:
             total = variance + self.noise / (self.common_weight or prior_weights(matrix.frame))
         return self.unit * np.sqrt(variance), self.multiplier * self.unit * np.sqrt(total)

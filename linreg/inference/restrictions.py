@@ -1,13 +1,16 @@
 """Linear restrictions on the coefficients, read from equations in their names and written back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError, nearest_or_all
+from linreg.errors import LinregError, listed, nearest_or_all
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node, Unary, fold
 from linreg.labels import number_label
@@ -15,12 +18,17 @@ from linreg.labels import number_label
 
 def restrictions(hypothesis: Any, rhs: Any, names: list[str]) -> tuple[Floats, Floats]:
     """A matrix, and the values that its product with the coefficients should have."""
-    equations = [hypothesis] if isinstance(hypothesis, str) else hypothesis
     try:
+        hypothesis = _as_frame(hypothesis)
+        equations = [hypothesis] if isinstance(hypothesis, str) else hypothesis
         with np.errstate(all="ignore"):
-            if len(equations) and all(isinstance(equation, str) for equation in equations):
+            if isinstance(hypothesis, pd.DataFrame):
+                rows, constants = _by_name(hypothesis, names), np.zeros(1)
+                rhs = _by_label(rhs, hypothesis.index)
+            elif len(equations) and all(isinstance(equation, str) for equation in equations):
                 forms = np.array([_linear_form(equation, names) for equation in equations])
                 rows, constants = forms[:, :-1], forms[:, -1]
+                rhs = _by_label(rhs, pd.Index(equations), getattr(equations, "index", None))
             else:
                 rows, constants = np.atleast_2d(np.array(hypothesis, float)), np.zeros(1)
             targets = np.broadcast_to(0.0 if rhs is None else rhs, len(rows)) - constants
@@ -44,6 +52,61 @@ def equation_text(row: Floats, target: float, names: Sequence[str]) -> str:
     return f"{left.strip().removeprefix('+ ') or 0} = {number_label(target)}"
 
 
+def _as_frame(hypothesis: Any) -> Any:
+    """Multipliers that carry the names of coefficients become a DataFrame. All else is left."""
+    if isinstance(hypothesis, pd.DataFrame):
+        return hypothesis
+    if (table := nw.from_native(hypothesis, eager_only=True, pass_through=True)) is not hypothesis:
+        return pd.DataFrame(table.to_dict(as_series=False))
+    rows = hypothesis if isinstance(hypothesis, list | tuple) else [hypothesis]
+    if not rows or not all(isinstance(row, pd.Series | Mapping) for row in rows):
+        return hypothesis
+    series = [pd.Series(row) for row in rows]
+    if infer_dtype(series[0]) == "string":  # equations
+        return hypothesis
+    labels = [i if row.name is None else row.name for i, row in enumerate(series)]
+    columns = pd.Index(list(dict.fromkeys(label for row in series for label in row.index)))
+    return pd.DataFrame([row.reindex(columns, fill_value=0) for row in series], labels)
+
+
+def _by_name(matrix: pd.DataFrame, names: list[str]) -> Floats:
+    """A coefficient that has no column gets zeros. Columns numbered from 0 are not labelled."""
+    if _is_unlabelled(matrix.columns):
+        return matrix.to_numpy(float)
+    if strangers := [str(label) for label in matrix.columns if label not in names]:
+        raise _unknown(strangers[0], names)
+    if not matrix.columns.is_unique:
+        twice = matrix.columns[matrix.columns.duplicated()][0]
+        raise LinregError(f"The hypothesis has two columns named {twice!r}. Keep one.")
+    return matrix.reindex(columns=names, fill_value=0).to_numpy(float)
+
+
+def _by_label(rhs: Any, *row_labels: Any) -> Any:
+    """The values of a labelled rhs, in the order of the first set of labels that it has."""
+    if isinstance(rhs, pd.DataFrame) and rhs.shape[1] == 1:
+        rhs = rhs.iloc[:, 0]
+    if not isinstance(rhs, pd.Series | Mapping):
+        return rhs
+    rhs, known = pd.Series(rhs), [labels for labels in row_labels if isinstance(labels, pd.Index)]
+    for labels in known:
+        if rhs.index.is_unique and set(labels) == set(rhs.index):
+            return rhs.reindex(labels)
+    if _is_unlabelled(rhs.index) or rhs.index.equals(known[0]) or _is_unlabelled(known[0]):
+        return rhs
+    raise LinregError(
+        f"rhs is labelled {listed(rhs.index)}, but the restrictions are {listed(known[0])}. "
+        "Give them the same labels, or give rhs as a list."
+    )
+
+
+def _is_unlabelled(labels: pd.Index) -> bool:
+    return labels.equals(pd.RangeIndex(len(labels)))
+
+
+def _unknown(name: str, names: Sequence[str]) -> LinregError:
+    return LinregError(f"There is no coefficient named {name!r}.{nearest_or_all(name, names)}")
+
+
 def _linear_form(equation: str, names: Sequence[str]) -> Floats:
     """The left side minus the right: a multiplier for each coefficient, and then the constant."""
 
@@ -52,8 +115,7 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
             case Name(name=name) if re.fullmatch(r"#\d+", name) and int(name[1:]) < len(names):
                 return np.eye(1, len(names) + 1, int(name[1:]))[0]
             case Name(name=name):
-                hint = nearest_or_all(name, names)
-                raise LinregError(f"There is no coefficient named {name!r}.{hint}")
+                raise _unknown(name, names)
             case Constant(value=float(number)):
                 return np.append(np.zeros(len(names)), number)
             case Group() | Unary(operator="+"):
@@ -67,7 +129,7 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
                 return total
         raise _not_linear(equation)
 
-    sides = re.split("==?", _with_stand_ins(equation.replace("**", "^"), names))
+    sides = re.split("==?", _with_stand_ins(equation, names).replace("**", "^"))
     if len(sides) > 2:
         raise LinregError(f"{equation!r} has more than one =. Give the equations in a list.")
     left, *right = (fold(parse_expression(side), combine) for side in sides)
@@ -75,17 +137,35 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
 
 
 def _with_stand_ins(equation: str, names: Sequence[str]) -> str:
-    """Write coefficient j as `#j`, since a name such as poly(x, 2)1 is no expression."""
-    place = {"".join(name.split()): j for j, name in enumerate(names)}
-    longest_first = sorted(place, key=len, reverse=True)
-    any_name = "|".join(r"\s*".join(map(re.escape, name)) for name in longest_first)
-    pattern = rf"(?<![\w.])(?P<times>\d[\d.]*\s*)?(?P<quote>`?)(?P<name>{any_name})(?P=quote)"
+    """Write coefficient j as `#j`, since a name such as poly(x, 2)1 or gB- is no expression.
+
+    A name ends where an operator follows. Its exact spelling comes before one with other spaces,
+    so `gB - gB-` is the difference of two names.
+    """
+    exact = {name: j for j, name in enumerate(names)}
+    squeezed = {_squeezed(name): j for j, name in enumerate(names)}
+    present = [name for name in squeezed if name in _squeezed(equation)]
+    spelt = _longest(map(re.escape, (name for name in exact if name in equation)))
+    spaced = _longest(r"\s*".join(map(re.escape, name)) for name in present)
+    spaced = spaced.replace(r"\^", r"(?:\^|\*\*)")
+    whole = rf"(?:{spelt}|{spaced})(?=`?\s*(?:[-+*/^=)]|$))|(?:{spelt})(?![\w.])"
+    pattern = rf"(?<![\w.])(?P<times>\d[\d.]*\s*)?(?P<quote>`?)(?P<name>{whole})(?P=quote)"
 
     def stand_in(match: re.Match[str]) -> str:
         times = f"{match['times']}*" if match["times"] else ""  # car allows "2 a" for "2*a"
-        return f"{times}`#{place[''.join(match['name'].split())]}`"
+        name = match["name"]
+        return f"{times}`#{exact[name] if name in exact else squeezed[_squeezed(name)]}`"
 
-    return re.sub(pattern + r"(?![\w.])", stand_in, equation)
+    return re.sub(pattern, stand_in, equation)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).replace("**", "^")
+
+
+def _longest(patterns: Iterable[str]) -> str:
+    """A pattern for the longest of these that matches."""
+    return "|".join(sorted(patterns, key=len, reverse=True)) or "(?!)"
 
 
 def _applied(left: Floats, symbol: str, right: Floats, equation: str) -> Floats:

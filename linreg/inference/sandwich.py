@@ -8,7 +8,6 @@ whose cross-product it is, so that ill-conditioned columns cost no more digits t
 """
 
 from collections.abc import Callable, Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -19,13 +18,16 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.design.values import coded
-from linreg.errors import LinregError, one_of, whole_number
-from linreg.fitting.fit import Fit, RowValues, Sandwich
+from linreg.errors import LinregError, listed, one_of, whole_number
+from linreg.fitting.fit import Fit, Sandwich
 from linreg.fitting.generalized import GeneralizedFit
-from linreg.inference.neighbouring import Stretch
+from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
+from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text
+from linreg.inference.covariance.newey_west import Stretch
+from linreg.inference.covariance.scores import Scores
+from linreg.inference.covariance.times import in_time_order, require_order, time_marks
+from linreg.inference.covariance.unseen import common_span, may_be_blind, unseen_coefficients
 from linreg.solve.triangle import Triangle, triangular
-from linreg.sources.columns import Column
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
 Recipe = Callable[[Fit], Sandwich]
@@ -36,7 +38,7 @@ FULL_LEVERAGE = 1 - 1e-10
 
 
 def robust(fit: SomeFit, kind: str | None, cluster: Any, lag: int | None) -> SomeFit:
-    return _with_sandwich(fit, _recipe(kind, cluster, lag))
+    return _with_sandwich(fit, _recipe(fit, kind, cluster, lag))
 
 
 def as_robust_as(fit: SomeFit, other: Fit) -> SomeFit:
@@ -52,124 +54,141 @@ def leverages(matrix: ModelMatrix, inverse: Floats, weights: Floats | None) -> F
     return hat
 
 
+@dataclass(frozen=True, eq=False)
+class Heteroscedastic:
+    kind: str
+
+    def __call__(self, fit: Fit) -> Sandwich:
+        half = _half(fit, fit.data.reduce(partial(self._own_products, Scores.of(fit))))
+        if self.kind == "HC1":
+            half *= np.sqrt(fit.nobs / fit.df_residual)
+        return _sandwich(fit, half, fit.df_residual, self.kind, self)
+
+    def _own_products(self, scores: Scores, matrix: ModelMatrix) -> Triangle | None:
+        values = scores.row_values(matrix)
+        squares = np.square(scores.multipliers(values))
+        if self.kind in ("HC2", "HC3"):
+            room = 1 - leverages(matrix, scores.inverse, values.weights)
+            room[room == 0] = np.inf  # such a row has no residual, and adds nothing
+            squares /= room if self.kind == "HC2" else room * room
+        return matrix.triangle(values.residuals, weights=squares)
+
+
+@dataclass(frozen=True, eq=False)
+class Clustered:
+    kind: str
+    groupings: tuple[Grouping, ...]
+
+    def __call__(self, fit: Fit) -> Sandwich:
+        meat = cluster_meat(fit, self.groupings)
+        half, df = meat.half, min(meat.counts) - 1
+        if self.kind == "HC1":
+            half = half * np.sqrt((fit.nobs - 1) / fit.df_residual)
+        by = f" by {text}" if (text := groupings_text(self.groupings)) else ""
+        counts = " and ".join(f"{count:,}" for count in meat.counts)
+        sandwich = _sandwich(fit, half, df, f"clustered{by}, {counts} clusters, {self.kind}", self)
+        caveat = ""
+        if df < _n_slopes(fit, sandwich):
+            caveat = f". That is too few to test more than {df} coefficient(s) at once."
+        if meat.was_indefinite:
+            caveat += "\nIts negative eigenvalues were set to zero."
+        return replace(sandwich, caveat=caveat + sandwich.caveat)
+
+
+@dataclass(frozen=True, eq=False)
+class NeweyWest:
+    given: int | None
+
+    def lag(self, fit: Fit) -> int:
+        usual = int(4 * (fit.nobs / 100) ** (2 / 9))  # Newey and West's rule of thumb
+        lag = usual if self.given is None else whole_number("lag", self.given, least=0)
+        if lag > (most := min(fit.nobs - 1, MAX_LAG)):
+            raise LinregError(f"lag can be at most {most:,} here; got {lag:,}.")
+        return lag
+
+    def __call__(self, fit: Fit) -> Sandwich:
+        lag, scores = self.lag(fit), Scores.of(fit)
+
+        def of_chunk(matrix: ModelMatrix) -> tuple[Stretch, list[pd.Index]]:
+            return reduce(add, _stretches(scores, lag, matrix)), time_marks(matrix)
+
+        stretch, marks = in_time_order(fit.data).reduce(of_chunk)
+        require_order(marks)
+        values, vectors = np.linalg.eigh(stretch.meat)
+        half = (vectors * np.sqrt(values * (values > 1e-13 * values.sum()))).T
+        return _sandwich(fit, half, fit.df_residual, f"Newey-West, lag {lag}", self)
+
+
 def _with_sandwich(fit: SomeFit, recipe: Recipe) -> SomeFit:
     fit.require_residual_df("A robust covariance")
     return replace(fit, sandwich=recipe(fit))
 
 
-def _recipe(kind: str | None, cluster: Any, lag: int | None) -> Recipe:
+def _recipe(fit: Fit, kind: str | None, cluster: Any, lag: int | None) -> Recipe:
     usual = "HC3" if lag is None else "HAC"
     kind = one_of("type", kind or (usual if cluster is None else "HC1"), KINDS)
     if lag is not None and kind != "HAC":
         raise LinregError("lag goes with the Newey-West covariance, as in robust('HAC', lag=4).")
     if cluster is None:
-        return partial(_newey_west, lag) if kind == "HAC" else partial(_heteroscedastic, kind)
+        return NeweyWest(lag) if kind == "HAC" else Heteroscedastic(kind)
     if kind not in ("HC0", "HC1"):
         raise LinregError(f"A clustered covariance is of type 'HC1' or 'HC0', not {kind!r}.")
-    return partial(_clustered, kind, copy(cluster))  # the user may edit theirs later
+    return Clustered(kind, groupings_of(cluster, fit.data))
 
 
-@dataclass(frozen=True, eq=False)
-class _Scores:
-    """What a worker needs of a fit. Scores are in a `unit` in which their squares are safe."""
-
-    row_values: Callable[[ModelMatrix], RowValues]
-    inverse: Floats
-    unit: float
-
-    @classmethod
-    def of(cls, fit: Fit) -> "_Scores":
-        solution = fit.solution
-        return cls(fit.row_values(), solution.padded_inverse, solution.residual_norm or 1)
-
-    def multipliers(self, values: RowValues) -> Floats:
-        """The w e by which each row of X is multiplied."""
-        residuals = values.residuals / self.unit
-        return residuals if values.weights is None else values.weights * residuals
-
-    def root(self, fit: Fit, half: Floats) -> Floats:
-        return self.unit * fit.solution.inverse @ triangular(half).T
-
-
-def _heteroscedastic(kind: str, fit: Fit) -> Sandwich:
-    scores = _Scores.of(fit)
-    triangle = fit.data.reduce(partial(_own_products, kind, scores))
-    factor = np.zeros_like(fit.triangle) if triangle is None else triangle.factor
-    half = factor[:, fit.design.first : -1] @ scores.inverse
-    if kind == "HC1":
-        half *= np.sqrt(fit.nobs / fit.df_residual)
-    recipe = partial(_heteroscedastic, kind)
-    return Sandwich(scores.root(fit, half), _test_df(fit, fit.df_residual), kind, recipe)
-
-
-def _own_products(kind: str, scores: _Scores, matrix: ModelMatrix) -> Triangle | None:
-    values = scores.row_values(matrix)
-    squares = np.square(scores.multipliers(values))
-    if kind in ("HC2", "HC3"):
-        room = 1 - leverages(matrix, scores.inverse, values.weights)
-        if not room.all():
-            raise LinregError(
-                f"{kind} is not defined, because row {matrix.frame.rows.index[room.argmin()]} "
-                "has leverage 1: it alone decides a coefficient. Use 'HC1', or drop the row."
-            )
-        squares /= room if kind == "HC2" else room * room
-    return matrix.triangle(values.residuals, weights=squares)
-
-
-def _clustered(kind: str, cluster: Any, fit: Fit) -> Sandwich:
-    scores = _Scores.of(fit)
-    sums = fit.data.reduce_with("cluster", cluster, partial(_ClusterSums.of, scores)).table
-    if (count := len(sums)) < 2:
-        raise LinregError("All rows are in one cluster. A clustered covariance needs two or more.")
-    correction = count / (count - 1)
-    if kind == "HC1":
-        correction *= (fit.nobs - 1) / fit.df_residual
-    by = f" by {cluster}" if isinstance(cluster, str) else ""
-    too_few = f". That is too few to test more than {count - 1} coefficient(s) at once."
-    return Sandwich(
-        root=scores.root(fit, sums.to_numpy() * np.sqrt(correction)),
-        df=_test_df(fit, count - 1),
-        description=f"clustered{by}, {count:,} clusters, {kind}",
-        recipe=partial(_clustered, kind, cluster),
-        caveat=too_few if count <= fit.rank - fit.design.intercept else "",
+def _sandwich(fit: Fit, half: Floats, df: int, description: str, recipe: Recipe) -> Sandwich:
+    """As in lmtest, a glm's robust tests are z and chi-squared tests."""
+    root = Scores.of(fit).unit * fit.solution.inverse @ triangular(half).T
+    sandwich = Sandwich(
+        root, np.inf if isinstance(fit, GeneralizedFit) else df, description, recipe
     )
+    if not may_be_blind(half, fit.nobs):
+        return sandwich
+    if isinstance(recipe, Clustered):
+        seen = reduce(common_span, (seen_by_clusters(fit, way) for way in recipe.groupings))
+        cause = "clusters that the model absorbs"
+    else:
+        alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, Scores.of(fit))))
+        seen, cause = _complement(alone), "a row of leverage 1"
+    sandwich = replace(sandwich, seen=seen)
+    unseen = fit.design.names[unseen_coefficients(replace(fit, sandwich=sandwich))]
+    if seen.shape[1] == fit.rank:
+        if not len(unseen):
+            return sandwich
+        cause = "rows whose residuals vanish or cancel"
+    caveat = (
+        f"\nIt cannot see the variance of what rests on {cause},\n"
+        f"so there is no standard error or test for {listed(unseen, 4)}."
+    )
+    return replace(sandwich, caveat=caveat)
 
 
-@dataclass(frozen=True, eq=False)
-class _ClusterSums:
-    table: pd.DataFrame  # a row for each cluster that has any weight
-
-    @classmethod
-    def of(cls, scores: _Scores, matrix: ModelMatrix, column: Column) -> "_ClusterSums":
-        groups, multipliers = coded(column), scores.multipliers(scores.row_values(matrix))
-        totals = matrix.sums_by(groups.codes, len(groups.levels), multipliers)
-        used = np.bincount(groups.codes, matrix.frame.weights, len(groups.levels)) > 0
-        return cls(pd.DataFrame(totals @ scores.inverse, list(groups.levels))[used])
-
-    def __add__(self, other: "_ClusterSums") -> "_ClusterSums":
-        return _ClusterSums(pd.concat([self.table, other.table]).groupby(level=0, sort=False).sum())
+def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
+    """Of those that have a standard error."""
+    unseen = unseen_coefficients(replace(fit, sandwich=sandwich))[fit.solution.kept]
+    return np.count_nonzero(~unseen[int(fit.design.intercept) :])
 
 
-def _newey_west(given: int | None, fit: Fit) -> Sandwich:
-    usual = int(4 * (fit.nobs / 100) ** (2 / 9))  # Newey and West's rule of thumb
-    lag = usual if given is None else whole_number("lag", given, least=0)
-    if lag > (most := min(fit.nobs - 1, MAX_LAG)):
-        raise LinregError(f"lag can be at most {most:,} here; got {lag:,}.")
-    scores = _Scores.of(fit)
-    meat = fit.data.reduce(lambda matrix: reduce(add, _stretches(scores, lag, matrix))).meat
-    values, vectors = np.linalg.eigh(meat)
-    root = scores.root(fit, (vectors * np.sqrt(values.clip(0))).T)
-    recipe = partial(_newey_west, given)
-    return Sandwich(root, _test_df(fit, fit.df_residual), f"Newey-West, lag {lag}", recipe)
+def _complement(half: Floats) -> Floats:
+    """The directions at right angles to some rows of leverage 1, which are orthonormal."""
+    values, vectors = np.linalg.eigh(half.T @ half)
+    return vectors[:, values < 0.5]
 
 
-def _stretches(scores: _Scores, lag: int, matrix: ModelMatrix) -> Iterator[Stretch]:
+def _half(fit: Fit, triangle: Triangle | None) -> Floats:
+    factor = np.zeros_like(fit.triangle) if triangle is None else triangle.factor
+    return factor[:, fit.design.first : -1] @ fit.solution.padded_inverse
+
+
+def _of_full_leverage(scores: Scores, matrix: ModelMatrix) -> Triangle | None:
+    values = scores.row_values(matrix)
+    alone = leverages(matrix, scores.inverse, values.weights) == 1
+    weights = alone * (1.0 if values.weights is None else values.weights)
+    return matrix.triangle(values.residuals, weights=weights)
+
+
+def _stretches(scores: Scores, lag: int, matrix: ModelMatrix) -> Iterator[Stretch]:
     multipliers = scores.multipliers(scores.row_values(matrix))
     yield Stretch.of(np.empty((0, scores.inverse.shape[1])), lag)  # a chunk may have no rows
     for part, block in matrix.products(scores.inverse):
         yield Stretch.of(block * multipliers[part, None], lag)
-
-
-def _test_df(fit: Fit, df: int) -> float:
-    """As in lmtest, a glm's robust tests are z and chi-squared tests."""
-    return np.inf if isinstance(fit, GeneralizedFit) else df

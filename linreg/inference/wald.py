@@ -5,9 +5,11 @@ from collections.abc import Collection
 import numpy as np
 from scipy.linalg import blas, solve_triangular
 
-from linreg.arrays import Floats, norms
+from linreg.arrays import Floats, Integers, norms
 from linreg.errors import LinregError
-from linreg.fitting.fit import Fit, solved
+from linreg.fitting.fit import Fit
+from linreg.inference.covariance.unseen import is_partly_blind, sees_jointly
+from linreg.solve.least_squares import least_squares
 from linreg.solve.triangle import triangular
 
 
@@ -31,18 +33,41 @@ def wald_within(fit: Fit, root: Floats, span: Floats, shift: Floats | float = 0.
     """For the hypothesis that `estimates - shift` is a combination of the columns of `span`."""
     factor = fit.solution.factor[:-1, :-1]  # its coordinates are orthonormal, whatever the units
     restrictions = np.linalg.qr(factor @ span, mode="complete").Q[:, span.shape[1] :].T @ factor
-    return wald(restrictions @ root, restrictions @ (fit.estimates - shift))
+    return wald_of(fit, root, restrictions, restrictions @ (fit.estimates - shift))
 
 
 def wald_for_dropping(fit: Fit, root: Floats, terms: Collection[int]) -> tuple[float, int]:
     """For the hypothesis that these terms are not needed: the statistic, and its df."""
-    if not len(fit.aliased):
-        columns = fit.design.columns_of(terms)
+    columns = fit.design.columns_of(terms)
+    if not len(fit.aliased) and fit.sandwich is None:
         return wald(root[columns], fit.estimates[columns]), len(columns)
-    columns = fit.design.columns_of(term for term in fit.all_terms if term not in terms)
-    columns = columns[solved(fit.data, fit.triangle, fit.tol, columns).kept]
-    span = in_kept_columns(fit, fit.triangle[:, fit.design.first + columns])
-    return wald_within(fit, root, span), fit.rank - len(columns)
+    rows = _restrictions_for_dropping(fit, columns)
+    return wald_of(fit, root, rows, rows @ fit.estimates), len(rows)
+
+
+def _restrictions_for_dropping(fit: Fit, columns: Integers) -> Floats:
+    """The coefficients are zero, except so far as aliased columns that stay can stand in."""
+    dropped = np.flatnonzero(np.isin(fit.solution.kept, columns))
+    rows = np.zeros((len(dropped), fit.rank))
+    rows[np.arange(len(dropped)), dropped] = 1.0
+    if not len(dropped) or not (staying := ~np.isin(fit.aliased, columns)).any():
+        return rows
+    relations, slack = fit.relations
+    # In these coordinates, a length is what the other kept columns leave unexplained.
+    factor = triangular(fit.solution.inverse[dropped].T)
+    left = solve_triangular(factor, relations[fit.solution.kept[dropped]][:, staying], trans="T")
+    floor = fit.tol * norms(fit.triangle[:, fit.design.first + fit.aliased], axis=0)
+    no_response = np.pad(left, ((0, 0), (0, 1)))
+    revived = least_squares(no_response, np.maximum(slack, floor)[staying]).kept
+    free = np.linalg.qr(left[:, revived], mode="complete").Q[:, len(revived) :]
+    return solve_triangular(factor, free).T @ rows
+
+
+def wald_of(fit: Fit, root: Floats, rows: Floats, departures: Floats) -> float:
+    """NaN if the root is the fit's sandwich, and it cannot see the variance of these rows."""
+    if root is fit.root and not sees_jointly(fit, rows):
+        return np.nan
+    return wald(rows @ root, departures)
 
 
 def in_kept_columns(fit: Fit, columns: Floats, triangle: Floats | None = None) -> Floats:
@@ -53,7 +78,8 @@ def in_kept_columns(fit: Fit, columns: Floats, triangle: Floats | None = None) -
 
 
 def require_testable(statistic: float, fit: Fit) -> float:
-    if np.isnan(statistic) and fit.sandwich is not None:
+    """What a sandwich cannot see stays NaN, and the table's footer says why."""
+    if np.isnan(statistic) and fit.sandwich is not None and not is_partly_blind(fit):
         raise LinregError(
             f"The robust covariance ({fit.sandwich.description}) is singular for this hypothesis, "
             "as when there are more restrictions than clusters. Test fewer coefficients at once."

@@ -1,23 +1,33 @@
-"""The case bootstrap. A resample is a count for each row, which the solver takes as a weight."""
+"""The bootstrap. A resample is a count for each row, which the solver takes as a weight."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, reduce
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers, Mask
+from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.errors import LinregError, fraction, warn, whole_number
+from linreg.errors import LinregError, fraction, listed, warn, whole_number
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.fitting.linear import triangle_of_target
 from linreg.fitting.separation import separating_terms
+from linreg.inference.covariance.groupings import Groups, groupings_text, reduce_by
+from linreg.inference.covariance.times import in_time_order
+from linreg.inference.covariance.unseen import unseen_coefficients
 from linreg.inference.distributions import interval_names
+from linreg.inference.estimable import Estimable
+from linreg.inference.sandwich import Clustered, NeweyWest
 from linreg.progress import tracked
 from linreg.report.table import Table
 from linreg.selection.pool import refitted_from
+
+Draw = Callable[[np.random.Generator], Integers]  # how many times each row is taken
 
 
 class Bootstrap(Table):
@@ -38,8 +48,14 @@ class _Replicate(NamedTuple):
 
 def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
     count, tail = whole_number("R", count, least=2), (1 - fraction("level", level)) / 2
-    resamples = _resamples(fit.data, count, whole_number("seed", seed, least=0))
-    replicates = _usable([_replicate(fit, data) for data in tracked(resamples, "Resamples", count)])
+    random = np.random.default_rng(whole_number("seed", seed, least=0))
+    name, data, draw = _scheme(fit)
+    frame, wanted = data.in_memory("The bootstrap").frame, ~np.isnan(fit.coefficients)
+    # Resampling shows no more than the sandwich does of what rests on one row or one cluster.
+    wanted &= ~(unseen := unseen_coefficients(fit))
+    resamples = (replace(data, held=frame.weighted(1.0 * draw(random))) for _ in range(count))
+    found = [_replicate(fit, rows, wanted) for rows in tracked(resamples, "Resamples", count)]
+    replicates = _usable(found)
     original, names = fit.coefficients, fit.design.names
     bias, spread = replicates.mean(axis=0) - original, replicates.std(axis=0, ddof=1)
     ends = np.quantile(replicates, [tail, 1 - tail], axis=0)
@@ -47,35 +63,74 @@ def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
         np.column_stack([original, bias, spread, *ends]),
         names,
         ["original", "bias", "std. error", *interval_names(level)],
-        heading=f"Case bootstrap, {len(replicates):,} resamples, with percentile intervals",
+        heading=f"{name}, {len(replicates):,} resamples, with percentile intervals",
+        footer=f"Resting on one row or cluster, and so NaN: {listed(names[unseen], 4)}."
+        * bool(unseen.any()),
     )
     table.__dict__["replicates"] = pd.DataFrame(replicates, columns=names)
     return table
 
 
-def _resamples(data: ModelData, count: int, seed: int) -> Iterator[ModelData]:
-    frame, random = data.in_memory("The bootstrap").counted().frame, np.random.default_rng(seed)
-    for _ in range(count):
-        times = np.bincount(random.integers(len(frame), size=len(frame)), minlength=len(frame))
-        yield replace(data, held=frame.weighted(times.astype(float)))
+def _scheme(fit: Fit) -> tuple[str, ModelData, Draw]:
+    """Its name, the rows, and how to draw them: what a sandwich lets correlate stays together."""
+    recipe = None if fit.sandwich is None else fit.sandwich.recipe
+    data = in_time_order(fit.data) if isinstance(recipe, NeweyWest) else fit.data
+    if not isinstance(recipe, Clustered):
+        data = replace(data, held=(frame := data.in_memory("The bootstrap").counted().frame))
+        length = recipe.lag(fit) + 1 if isinstance(recipe, NeweyWest) else 1
+        name = "Case bootstrap" if length == 1 else f"Bootstrap of blocks of {length} rows"
+        return name, data, partial(_blocks, len(frame), length)
+    data.in_memory("The bootstrap")
+    ways = [reduce_by(data, grouping, _weighted_clusters) for grouping in recipe.groupings]
+    by = f" by {text}" if (text := groupings_text(recipe.groupings)) else ""
+    return f"Cluster bootstrap{by}", data, partial(_clusters, ways)
 
 
-def _replicate(fit: Fit, data: ModelData) -> _Replicate | None:
-    """None if a coefficient is lost, which would change the meaning of the others."""
+def _blocks(n_rows: int, length: int, random: np.random.Generator) -> Integers:
+    """Runs of neighbouring rows, which wrap round the end so that all rows are as likely."""
+    starts = random.integers(n_rows, size=-(-n_rows // length))
+    rows = (starts[:, None] + np.arange(length)).ravel()[:n_rows]
+    return np.bincount(rows % n_rows, minlength=n_rows)
+
+
+def _weighted_clusters(matrix: ModelMatrix, groups: Groups) -> Integers:
+    """Each row's place among the clusters that have any weight."""
+    used = np.bincount(groups.codes, matrix.frame.weights) > 0
+    return (used.cumsum() - 1).clip(0)[groups.codes]
+
+
+def _clusters(ways: list[Integers], random: np.random.Generator) -> Integers:
+    """Several groupings are drawn apart and multiplied, which is Owen's pigeonhole bootstrap."""
+    return reduce(mul, (_blocks(codes.max() + 1, 1, random)[codes] for codes in ways))
+
+
+def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
+    """None if a wanted coefficient is lost, or has changed its meaning through another's loss."""
+    assert data.held is not None and data.held.weights is not None
+    if not data.held.weights.any():
+        return None
+    refit: Fit
     if isinstance(fit, GeneralizedFit):
         try:
             refit = refitted_from(fit, data, None if fit.separated else fit.result.coefficients)
         except LinregError:  # no coefficients keep the means in range
             return None
-        solution = refit.solution
         separated = bool(separating_terms(data, fit.family, refit.result, fit.triangle))
     else:
         triangle = data.reduce(triangle_of_target)
         assert triangle is not None
         solution, separated = solved(data, triangle.factor, fit.tol), False
-    if not np.array_equal(solution.kept, fit.solution.kept):
-        return None
-    return _Replicate(solution.reported, separated)
+        refit = replace(fit, triangle=triangle.factor, solution=solution)
+    if not np.array_equal(refit.solution.kept, fit.solution.kept):
+        # With aliased columns, a coefficient stands for a combination of them all.
+        meanings = np.eye(len(wanted))
+        meanings[:, fit.aliased] = -fit.relations[0]
+        if not Estimable.of(refit).combinations(meanings[wanted]).all():
+            return None
+        estimates = meanings @ refit.solution.coefficients
+    else:
+        estimates = refit.solution.coefficients
+    return _Replicate(np.where(wanted, estimates, np.nan), separated)
 
 
 def _usable(found: list[_Replicate | None]) -> Floats:

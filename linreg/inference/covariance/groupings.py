@@ -1,0 +1,139 @@
+"""What `cluster=` means: a list of groupings, each by one variable or by a combination."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.scope import is_vector
+from linreg.design.values import coded
+from linreg.errors import LinregError
+from linreg.formula.parser import parse_expression
+from linreg.formula.syntax import Chain, Group, Node, names_in
+from linreg.sources.columns import Column, Matrix
+from linreg.sources.source import Chunk, Result
+
+MAX_WAYS = 6  # each subset of the groupings costs a pass over the rows
+
+Grouping = tuple[Any, ...]  # its variables: expressions in text, or a label for each row
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The clusters of one chunk. Their labels mean the same in every chunk."""
+
+    codes: Integers
+    labels: pd.Index
+
+
+def groupings_of(cluster: Any, data: ModelData) -> tuple[Grouping, ...]:
+    ways = [way for part in _listed(cluster, data) for way in _ways(part, data.spec.source.names)]
+    if not 0 < len(ways) <= MAX_WAYS:
+        raise LinregError(f"cluster must have from 1 to {MAX_WAYS} groupings; got {len(ways):,}.")
+    distinct = {frozenset(v if isinstance(v, str) else id(v) for v in way): way for way in ways}
+    return tuple(distinct.values())
+
+
+def groupings_text(groupings: Sequence[Grouping]) -> str:
+    """Nothing, if some were given as arrays."""
+    named = all(isinstance(variable, str) for grouping in groupings for variable in grouping)
+    return " + ".join(map(":".join, groupings)) if named else ""
+
+
+def reduce_by(
+    data: ModelData, grouping: Grouping, work: Callable[[ModelMatrix, Groups], Result]
+) -> Result:
+    """`work` done on each chunk with its clusters, and the results merged."""
+
+    def grouped(matrix: ModelMatrix, columns: list[Column]) -> Result:
+        return work(matrix, _crossed([_groups(column, matrix) for column in columns]))
+
+    if data.held is not None:
+        columns = [data.reduce_with("cluster", v, lambda _, column: column) for v in grouping]
+        return data.reduce(lambda matrix: grouped(matrix, columns))
+    sources, needed, readers = zip(*(data.reader_with("cluster", v) for v in grouping), strict=True)
+
+    def visit(chunk: Chunk) -> Result:
+        pairs = [read(chunk) for read in readers]
+        return grouped(pairs[0][0], [column for _, column in pairs])
+
+    return sources[0].reduce(list(dict.fromkeys(n for names in needed for n in names)), visit)
+
+
+def _listed(cluster: Any, data: ModelData) -> list[Any]:
+    """A table or a short list holds several variables. Another list has a label for each row."""
+    if hasattr(cluster, "columns"):
+        return [cluster[name] for name in getattr(cluster, "column_names", cluster.columns)]
+    if isinstance(cluster, np.ndarray) and cluster.ndim == 2:
+        return list(cluster.T)
+    if isinstance(cluster, list | tuple) and len(cluster) <= MAX_WAYS:
+        by_row = len(cluster) in (data.tally.selected, data.tally.complete)
+        names = data.spec.source.names
+        if not by_row or all(is_vector(part) or part in names for part in cluster):
+            return list(cluster)
+    return [cluster]
+
+
+def _ways(part: Any, names: Sequence[str]) -> list[Grouping]:
+    if not isinstance(part, str):
+        return [(copy(part),)]  # the user may edit theirs later
+    return [(part,)] if part in names else _terms(parse_expression(part.strip().removeprefix("~")))
+
+
+def _terms(node: Node) -> list[Grouping]:
+    """`+` lists groupings. R's `:` and fixest's `^` combine them."""
+    if isinstance(node, Group):
+        return _terms(node.children[0])
+    operators = set(node.operators) if isinstance(node, Chain) else set()
+    if not names_in(node) or operators & {"-", "*", "/"}:
+        raise LinregError(
+            f"cluster lists groupings, and {node.text} is not one. Write 'a + b' to cluster two "
+            "ways, 'a:b' for the combinations, or put arithmetic inside I()."
+        )
+    if operators == {"+"}:
+        return [way for child in node.children for way in _terms(child)]
+    if operators & {":", "^"}:
+        return [sum(ways, ()) for ways in product(*map(_terms, node.children))]
+    return [(node.text,)]
+
+
+def _groups(column: Column, matrix: ModelMatrix) -> Groups:
+    if isinstance(column, Matrix):
+        raise LinregError("A cluster is one label for each row. Give several groupings in a list.")
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f" and not (column % 1).any():
+        if np.abs(column).max(initial=0) > 2.0 ** (np.finfo(column.dtype).nmant + 1):
+            raise LinregError(
+                f"cluster holds identifiers too long for {column.dtype}, which may have merged "
+                "some. Read that column as text or as integers, with dtype=str or dtype='Int64'."
+            )
+        column = column.astype(np.int64)  # R's rule for levels would keep only 15 digits
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+        codes, labels = pd.factorize(column)
+        return Groups(codes, pd.Index(labels))
+    levels = (groups := coded(column)).levels
+    blanks = [i for i, level in enumerate(levels) if isinstance(level, str) and not level.strip()]
+    if blanks and (absent := np.isin(groups.codes, blanks)).any():
+        raise LinregError(
+            f"cluster is blank, and so missing, in row {matrix.frame.rows.index[absent.argmax()]}. "
+            "Leave out such rows with subset=."
+        )
+    return Groups(groups.codes, pd.Index(levels, dtype=object))
+
+
+def _crossed(parts: list[Groups]) -> Groups:
+    if len(parts) == 1:
+        return parts[0]
+    codes = parts[0].codes.astype(np.int64)
+    for part in parts[1:]:
+        codes, distinct = pd.factorize(codes * len(part.labels) + part.codes)
+    members = np.empty(len(distinct), np.intp)  # one row of each combination
+    members[codes] = np.arange(len(codes))
+    levels, places = [part.labels for part in parts], [part.codes[members] for part in parts]
+    return Groups(codes, pd.MultiIndex(levels, places, verify_integrity=False))

@@ -1,0 +1,68 @@
+"""The order in time of a fit's rows: that of the index if it holds times, else that of the rows."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.errors import LinregError
+
+TIME_TYPES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
+TIME_NAME = re.compile("year|date|time|period|t", re.IGNORECASE)  # of an index of numbers
+
+
+def in_time_order(data: ModelData) -> ModelData:
+    """Rows in memory are sorted, if each has a time of its own."""
+    if data.held is None or (times := _times(data.held.rows.index)) is None:
+        return data
+    if times.is_monotonic_increasing or times.hasnans or not times.is_unique:
+        return data
+    return replace(data, held=data.held[times.argsort()])
+
+
+def time_marks(matrix: ModelMatrix) -> list[pd.Index]:
+    """The first and last times of a chunk that is in order, for `require_order`."""
+    index = matrix.frame.rows.index
+    if (times := _times(index)) is None or not len(times):
+        return []
+    if index.nlevels > 1 and not _is_sorted(times) and _is_stacked(index, times):
+        return []
+    require_order([times])
+    return [times[[0, -1]]]
+
+
+def require_order(marks: list[pd.Index]) -> None:
+    if marks and not _is_sorted(marks[0].append(marks[1:])):
+        raise LinregError(
+            "Newey-West needs the rows in order of time, and the index is not in order. Its times "
+            "repeat, are missing or come in chunks, so sort the data first, as with sort_index(). "
+            "For a panel, use robust(cluster=). To take the rows as they stand, use reset_index()."
+        )
+
+
+def _times(index: pd.Index) -> pd.Index | None:
+    levels = [index.get_level_values(i) for i in range(index.nlevels)]
+    found = [level for level in levels if _holds_times(level)]
+    return found[0] if len(found) == 1 else None
+
+
+def _holds_times(index: pd.Index) -> bool:
+    if index.dtype.kind in "iuf":
+        return bool(TIME_NAME.fullmatch(str(index.name)))
+    return infer_dtype(index) in TIME_TYPES
+
+
+def _is_sorted(times: pd.Index) -> bool:
+    """Neighbours are the same forwards and backwards."""
+    return times.is_monotonic_increasing or times.is_monotonic_decreasing
+
+
+def _is_stacked(index: pd.Index, times: pd.Index) -> bool:
+    """Series one after another: time only goes back where a new one starts."""
+    series = pd.factorize(index.droplevel(index.names.index(times.name)))[0]
+    steps = np.diff(series)
+    return bool((steps >= 0).all() and ((times[1:] >= times[:-1]) | (steps > 0)).all())
