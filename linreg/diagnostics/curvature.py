@@ -11,8 +11,11 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.variables import Numeric
 from linreg.diagnostics.auxiliary import Auxiliary
 from linreg.diagnostics.results import HypothesisTest, require_linear
+from linreg.diagnostics.widened import Widened
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import f_tail, ratio
+from linreg.inference.sandwich import as_robust_as
+from linreg.inference.wald import require_testable, wald_for_dropping
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Gain:
 
     share: float  # of the residual sum of squares, that they explain
     df: tuple[int, int]
+    columns: tuple[int, ...] = ()  # those of them that are not aliased
 
     @property
     def statistic(self) -> float:
@@ -35,8 +39,15 @@ def reset_test(fit: Fit) -> HypothesisTest:
     require_linear(fit, "The RESET test", least_df=3)
     # A model of cell means already holds every function of its fitted values.
     gain = gains(fit, squared=[]).get(None, Gain(0.0, (0, fit.df_residual)))
-    title = "RESET test" + ("" if fit.sandwich is None else " (without the robust covariance)")
-    return HypothesisTest(fit, title, "RESET", gain.statistic, gain.p_value, gain.df)
+    if fit.sandwich is None:
+        return HypothesisTest(fit, "RESET test", "RESET", gain.statistic, gain.p_value, gain.df)
+    title = f"RESET test (robust covariance: {fit.sandwich.description})"
+    if not gain.columns:
+        return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
+    wider = as_robust_as(_with_powers(fit, [2 + j for j in gain.columns]), fit)
+    statistic, df = wald_for_dropping(wider, wider.root, [len(fit.design.terms)])
+    f, test_df = float(ratio(require_testable(statistic, wider), df)), int(wider.test_df)
+    return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, test_df))
 
 
 def plain_predictors(fit: Fit) -> list[str]:
@@ -75,8 +86,21 @@ def gains(fit: Fit, squared: Sequence[str]) -> dict[str | None, Gain]:
         if 0 < solution.rank < fit.df_residual:
             explained = float(np.square(solution.effects).sum())
             share = explained / (explained + solution.rss)
-            found[name] = Gain(share, (solution.rank, fit.df_residual - solution.rank))
+            df = (solution.rank, fit.df_residual - solution.rank)
+            found[name] = Gain(share, df, tuple(solution.kept))
     return found
+
+
+def _with_powers(fit: Fit, exponents: list[int]) -> Fit:
+    """The fit with one more term: these powers of its fitted values."""
+    coefficients = fit.solution.coefficients
+    standard = _standard(fit, fit.triangle[:, fit.design.first : -1] @ coefficients)
+
+    def powers(matrix: ModelMatrix) -> Floats:
+        return standard.scores(matrix.times(coefficients))[:, None] ** exponents
+
+    variable = Numeric("(fitted)^", tuple(map(str, exponents)))
+    return fit.refitted(Widened.of(fit.data, variable, powers))
 
 
 @dataclass(frozen=True)

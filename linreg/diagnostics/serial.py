@@ -21,6 +21,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.errors import one_of
 from linreg.fitting.fit import Fit
+from linreg.inference.covariance.times import in_time_order
 
 LEAST_ROWS_FOR_NORMAL = 100  # as in lmtest
 ALTERNATIVES = {"greater": "greater than", "two.sided": "not", "less": "less than"}
@@ -31,7 +32,7 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
     alternative = one_of("alternative", spelt, ALTERNATIVES)
     require_linear(fit, "The Durbin-Watson test", least_df=2)
     row_values, inverse = fit.row_values(), fit.solution.padded_inverse
-    length = fit.solution.residual_norm
+    data, length = in_time_order(fit.data), fit.solution.residual_norm
 
     def blocks(matrix: ModelMatrix) -> Iterator[Floats]:
         """Of [U, e / |e|], weighted."""
@@ -43,9 +44,9 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
             yield block if values.weights is None else block * np.sqrt(values.weights[part, None])
 
     if fit.nobs < LEAST_ROWS_FOR_NORMAL:
-        statistic, below, above = _exact(np.vstack(fit.data.reduce(lambda m: list(blocks(m)))))
+        statistic, below, above = _exact(np.vstack(data.reduce(lambda m: list(blocks(m)))))
     else:
-        run = fit.data.reduce(lambda m: reduce(add, map(_Run.of, blocks(m))))
+        run = data.reduce(lambda m: reduce(add, map(_Run.of, blocks(m))))
         statistic, below, above = _approximate(run, fit.nobs)
     p_value = {"greater": below, "less": above, "two.sided": 2 * min(below, above)}[alternative]
     claim = f"true autocorrelation is {ALTERNATIVES[alternative]} 0"

@@ -79,7 +79,7 @@ def test_a_robust_fit_has_the_same_influence_and_its_own_tests(fit_of):
     robust = fit.robust()
     assert robust.cooks_distance().equals(fit.cooks_distance())
     assert_allclose(robust.tidy()["std.error"], robust.summary().coefficients["Std. Error"])
-    assert "without the robust covariance" in repr(robust.reset_test())
+    assert "robust covariance: HC3" in repr(robust.reset_test())
 
 
 def test_the_one_row_off_an_exact_line_is_an_outlier():

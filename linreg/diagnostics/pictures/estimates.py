@@ -10,7 +10,7 @@ from linreg import plots
 from linreg.arrays import norms
 from linreg.diagnostics.pictures.subject import Subject
 from linreg.errors import LinregError, listed
-from linreg.inference.coefficients import wald_intervals
+from linreg.inference.coefficients import coefficient_root, wald_intervals
 from linreg.inference.distributions import ratio
 from linreg.inference.intervals import confidence_intervals
 from linreg.plots import Panel
@@ -37,7 +37,7 @@ def ellipse(subject: Subject) -> list[Panel]:
         names, places = names[:2], places[:2]
     if len(set(names)) != 2 or len(names) != 2:
         raise LinregError(f"An ellipse needs two coefficients; got {listed(names)}.")
-    root = fit.solution.padded(fit.root, np.nan)[places]
+    root = coefficient_root(fit)[places]
     square = special.chdtri(2, 1 - level) if df == np.inf else 2 * special.fdtri(2, df, level)
     centre, ends = pd.Series(fit.coefficients[places], names), wald_intervals(fit, level)[places]
     drawn = (centre, root @ root.T, np.sqrt(square), ends)
