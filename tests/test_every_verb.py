@@ -221,7 +221,12 @@ def reset_test(fit, plain):
     if plain.p == 1:  # the fitted values are constant
         return found, 0
     explained = plain.mean - plain.offset
+    if plain.robust:  # it has an intercept, and the textbook's sandwich needs the digits
+        explained = explained - explained.mean()
     curved = plain.plus(square=explained**2, cube=explained**3)
+    if plain.robust:
+        powers = curved.coef[-2:]
+        return found, powers @ np.linalg.solve(curved.vcov[-2:, -2:], powers) / 2
     return found, (plain.deviance - curved.deviance) / 2 / curved.dispersion
 
 

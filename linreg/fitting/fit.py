@@ -46,6 +46,7 @@ class Sandwich:
     recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
     caveat: str = ""  # printed after the description
     seen: Floats | None = None  # if the meat is singular, the directions in which it need not be
+    floor: float = 1.0  # with `seen`: an error below this multiple of the unscaled one is no error
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -150,7 +151,7 @@ class Fit(ABC):
     def bic(self) -> float:
         return float(np.log(self.nobs)) * self.n_parameters - 2 * self.loglik
 
-    @property
+    @cached_property
     def estimates(self) -> Floats:
         """The coefficients that are not aliased."""
         return self.solution.coefficients[self.solution.kept]

@@ -35,6 +35,9 @@ Recipe = Callable[[Fit], Sandwich]
 KINDS = ("HC0", "HC1", "HC2", "HC3", "HAC")
 MAX_LAG = 2_000
 FULL_LEVERAGE = 1 - 1e-10
+# Relative to the ordinary standard error, a smaller one is what is left by rounding, or by setting
+# a negative variance to zero.
+LEFT_BY_ROUNDING, LEFT_BY_CLIPPING = 1e-10, 1e-3
 
 
 def robust(fit: SomeFit, kind: str | None, cluster: Any, lag: int | None) -> SomeFit:
@@ -86,7 +89,9 @@ class Clustered:
             half = half * np.sqrt((fit.nobs - 1) / fit.df_residual)
         by = f" by {text}" if (text := groupings_text(self.groupings)) else ""
         counts = " and ".join(f"{count:,}" for count in meat.counts)
-        sandwich = _sandwich(fit, half, df, f"clustered{by}, {counts} clusters, {self.kind}", self)
+        description = f"clustered{by}, {counts} clusters, {self.kind}"
+        least = LEFT_BY_CLIPPING if meat.was_indefinite else LEFT_BY_ROUNDING
+        sandwich = _sandwich(fit, half, df, description, self, least)
         caveat = ""
         if df < _n_slopes(fit, sandwich):
             caveat = f". That is too few to test more than {df} coefficient(s) at once."
@@ -136,7 +141,14 @@ def _recipe(fit: Fit, kind: str | None, cluster: Any, lag: int | None) -> Recipe
     return Clustered(kind, groupings_of(cluster, fit.data))
 
 
-def _sandwich(fit: Fit, half: Floats, df: int, description: str, recipe: Recipe) -> Sandwich:
+def _sandwich(
+    fit: Fit,
+    half: Floats,
+    df: int,
+    description: str,
+    recipe: Recipe,
+    least: float = LEFT_BY_ROUNDING,
+) -> Sandwich:
     """As in lmtest, a glm's robust tests are z and chi-squared tests."""
     root = Scores.of(fit).unit * fit.solution.inverse @ triangular(half).T
     sandwich = Sandwich(
@@ -150,7 +162,7 @@ def _sandwich(fit: Fit, half: Floats, df: int, description: str, recipe: Recipe)
     else:
         alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, Scores.of(fit))))
         seen, cause = _complement(alone), "a row of leverage 1"
-    sandwich = replace(sandwich, seen=seen)
+    sandwich = replace(sandwich, seen=seen, floor=least * Scores.of(fit).unit / np.sqrt(fit.nobs))
     unseen = fit.design.names[unseen_coefficients(replace(fit, sandwich=sandwich))]
     if seen.shape[1] == fit.rank:
         if not len(unseen):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from scipy.linalg import blas, solve_triangular
 
-from linreg.arrays import Floats, Integers, norms
+from linreg.arrays import Floats, Integers, Mask, norms
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.unseen import is_partly_blind, sees_jointly
@@ -39,35 +39,53 @@ def wald_within(fit: Fit, root: Floats, span: Floats, shift: Floats | float = 0.
 def wald_for_dropping(fit: Fit, root: Floats, terms: Collection[int]) -> tuple[float, int]:
     """For the hypothesis that these terms are not needed: the statistic, and its df."""
     columns = fit.design.columns_of(terms)
-    if not len(fit.aliased) and fit.sandwich is None:
-        return wald(root[columns], fit.estimates[columns]), len(columns)
-    rows = _restrictions_for_dropping(fit, columns)
-    return wald_of(fit, root, rows, rows @ fit.estimates), len(rows)
+    if len(fit.aliased):
+        is_dropped = np.zeros(len(fit.solution.coefficients), bool)
+        is_dropped[columns] = True
+        columns = np.flatnonzero(is_dropped[fit.solution.kept])
+        mixtures = _beyond_stand_ins(fit, columns, ~is_dropped[fit.aliased])
+        if mixtures is not None:
+            rows = mixtures @ _picking(columns, fit.rank)
+            return wald_of(fit, root, rows, rows @ fit.estimates) if len(rows) else 0.0, len(rows)
+    if _may_be_blind(fit, root) and not sees_jointly(fit, _picking(columns, fit.rank)):
+        return np.nan, len(columns)
+    return wald(root[columns], fit.estimates[columns]), len(columns)
 
 
-def _restrictions_for_dropping(fit: Fit, columns: Integers) -> Floats:
-    """The coefficients are zero, except so far as aliased columns that stay can stand in."""
-    dropped = np.flatnonzero(np.isin(fit.solution.kept, columns))
-    rows = np.zeros((len(dropped), fit.rank))
-    rows[np.arange(len(dropped)), dropped] = 1.0
-    if not len(dropped) or not (staying := ~np.isin(fit.aliased, columns)).any():
-        return rows
+def _beyond_stand_ins(fit: Fit, dropped: Integers, staying: Mask) -> Floats | None:
+    """Aliased columns that stay may stand in for some kept columns that are dropped.
+
+    These are the combinations of the dropped coefficients that must be zero all the same; None if
+    nothing stands in. It takes no refit, so a table of all the terms costs little more for it.
+    """
     relations, slack = fit.relations
+    parts, noise = relations[fit.solution.kept[dropped]][:, staying], slack[staying]
+    inverse = fit.solution.inverse[dropped]
+    if not (np.abs(parts) > norms(inverse, axis=1)[:, None] * noise).any():
+        return None
+    if len(dropped) == 1:
+        return np.empty((0, 1))
     # In these coordinates, a length is what the other kept columns leave unexplained.
-    factor = triangular(fit.solution.inverse[dropped].T)
-    left = solve_triangular(factor, relations[fit.solution.kept[dropped]][:, staying], trans="T")
-    floor = fit.tol * norms(fit.triangle[:, fit.design.first + fit.aliased], axis=0)
-    no_response = np.pad(left, ((0, 0), (0, 1)))
-    revived = least_squares(no_response, np.maximum(slack, floor)[staying]).kept
-    free = np.linalg.qr(left[:, revived], mode="complete").Q[:, len(revived) :]
-    return solve_triangular(factor, free).T @ rows
+    factor = triangular(inverse.T)
+    left = solve_triangular(factor, parts, trans="T")
+    standing_in = least_squares(np.pad(left, ((0, 0), (0, 1))), noise).kept
+    free = np.linalg.qr(left[:, standing_in], mode="complete").Q[:, len(standing_in) :]
+    return solve_triangular(factor, free).T
+
+
+def _picking(columns: Integers, width: int) -> Floats:
+    return 1.0 * (columns[:, None] == np.arange(width))
 
 
 def wald_of(fit: Fit, root: Floats, rows: Floats, departures: Floats) -> float:
     """NaN if the root is the fit's sandwich, and it cannot see the variance of these rows."""
-    if root is fit.root and not sees_jointly(fit, rows):
+    if _may_be_blind(fit, root) and not sees_jointly(fit, rows):
         return np.nan
     return wald(rows @ root, departures)
+
+
+def _may_be_blind(fit: Fit, root: Floats) -> bool:
+    return fit.sandwich is not None and root is fit.sandwich.root and fit.sandwich.seen is not None
 
 
 def in_kept_columns(fit: Fit, columns: Floats, triangle: Floats | None = None) -> Floats:

@@ -15,7 +15,6 @@ from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
 
 MOST_HIDDEN = 1e-6  # the share of an estimate's variance that may be out of sight
-LEAST_ERROR = 1e-10  # relative to the ordinary standard error; less than that is rounding
 LEAST_SQUARE = 1e-10  # of a direction that counts, where the largest are near 1
 
 
@@ -25,7 +24,7 @@ class Sight:
 
     whole: Floats  # under independent errors of variance 1
     seen: Floats  # the part of that which the residuals can show
-    robust: Floats  # the sandwich, in units of the typical residual
+    robust: Floats  # the sandwich, in units of its floor
 
     @classmethod
     def of(cls, fit: Fit) -> "Sight | None":
@@ -33,14 +32,11 @@ class Sight:
         if fit.sandwich is None or fit.sandwich.seen is None:
             return None
         whole = fit.solution.padded_inverse
-        typical = (fit.solution.residual_norm or 1) / np.sqrt(fit.nobs)
-        return cls(whole, whole @ fit.sandwich.seen, fit.solution.padded(fit.root) / typical)
+        robust = fit.solution.padded(fit.root) / fit.sandwich.floor
+        return cls(whole, whole @ fit.sandwich.seen, robust)
 
     def coefficients(self) -> Mask:
         return _in_sight(*(norms(root, axis=1) for root in vars(self).values()))
-
-    def combinations(self, rows: Floats) -> Mask:
-        return _in_sight(*(norms(rows @ root, axis=1) for root in vars(self).values()))
 
     def rows_of(self, matrix: ModelMatrix) -> Mask:
         return _in_sight(*(np.sqrt(matrix.squared_lengths(root)) for root in vars(self).values()))
@@ -62,9 +58,8 @@ def sees_jointly(fit: Fit, rows: Floats) -> bool:
     if len(rows) > seen.shape[1]:
         return False
     basis, factor = qr((rows @ fit.solution.inverse).T, mode="economic")
-    whole, robust = norms(factor, axis=0), norms(rows @ fit.root, axis=1)
-    typical = (fit.solution.residual_norm or 1) / np.sqrt(fit.nobs)
-    return bool(_in_sight(whole, svdvals(basis.T @ seen).min() * whole, robust / typical).all())
+    whole, robust = norms(factor, axis=0), norms(rows @ fit.root, axis=1) / fit.sandwich.floor
+    return bool(_in_sight(whole, svdvals(basis.T @ seen).min() * whole, robust).all())
 
 
 def may_be_blind(half: Floats, n_rows: int) -> bool:
@@ -87,4 +82,4 @@ def common_span(first: Floats, second: Floats) -> Floats:
 
 
 def _in_sight(whole: Floats, seen: Floats, robust: Floats) -> Mask:
-    return (seen >= np.sqrt(1 - MOST_HIDDEN) * whole) & (robust >= LEAST_ERROR * whole)
+    return (seen >= np.sqrt(1 - MOST_HIDDEN) * whole) & (robust >= whole)

@@ -146,6 +146,14 @@ def test_a_group_whose_response_is_constant_gets_no_stars():
     assert errors(fit).isna().tolist() == [True] + [False] * 6
 
 
+def test_a_negative_variance_that_is_set_to_zero_gets_no_stars():
+    frame = D.assign(e=1e-9 * (D.shop == "e"), rest=D.shop.replace("e", "a"))
+    fit = lm("y ~ x + z + u + e + rest", frame)
+    parts = [fit.robust(cluster=by).vcov().loc["e", "e"] for by in ("w", "firm", "w:firm")]
+    assert parts[0] + parts[1] < parts[2]
+    assert np.isnan(errors(fit.robust(cluster="w + firm"))["e"])
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6), st.integers(2, 9), st.integers(2, 30))
 def test_unseen_is_what_a_vector_within_one_cluster_decides(seed, n_clusters, n_levels):
