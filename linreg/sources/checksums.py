@@ -19,6 +19,7 @@ from linreg.sources.times import Times
 
 ROUNDING = {4: 1e-5, 8: 1e-11}  # how far a computed float of so many bytes may vary, relatively
 SUMMING = 1e-13  # the relative error of a sum here, which depends on the order of the rows
+RUN = 512
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying loses no bits
 
@@ -77,8 +78,9 @@ def checksums(chunk: Chunk) -> Checksums:
             hashes, values, rounding = _hashed(chunk.columns[name])
             rows *= _MULTIPLIER
             rows += hashes
-            missing = len(hashes) - int(np.count_nonzero(hashes))
+            missing = 0
             if not np.isfinite(total := values.sum()):
+                missing = int(np.isnan(values).sum())
                 values = np.nan_to_num(values, posinf=1, neginf=-1)
                 total = values.sum()
             columns[name] = Sums(
@@ -130,7 +132,10 @@ def _changed_columns(earlier: Checksums, found: Checksums) -> tuple[str, ...]:
 
 
 def _product(left: Array, right: Array) -> float:
-    return float((left * right).sum())  # summed in pairs, which errs less than BLAS does
+    """Summed in short runs, so that the error does not grow with the chunk."""
+    cut = len(left) % RUN
+    runs = np.einsum("ij,ij->i", left[cut:].reshape(-1, RUN), right[cut:].reshape(-1, RUN))
+    return float(runs.sum() + left[:cut] @ right[:cut])
 
 
 def _hashed(column: Column) -> tuple[Array, Array, float]:
