@@ -49,6 +49,8 @@ class Choosing(Regression[SomeFit]):
     def boot(self, R: int = 1000, *, seed: int = 0, level: float = 0.95) -> Table:
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
 
+        A clustered fit resamples its clusters, and a Newey-West fit blocks of rows.
+
         >>> lm("mpg ~ horsepower", Auto).boot(500)["std. error"].round(2).tolist()
         [0.83, 0.01]
         """

@@ -201,8 +201,9 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         """The same fit with a sandwich covariance, which every test and interval then uses.
 
         `type` is "HC0" to "HC3" (the default) for unequal variances, or "HAC" with a `lag` for
-        errors that are correlated along the rows. `cluster`, a column's name or a label for each
-        row, allows any correlation within clusters.
+        errors that are correlated in time. `cluster`, a column's name or a label for each row,
+        allows any correlation within clusters: "a + b" or a list clusters two ways, and "a:b" by
+        the combinations. An error that the sandwich cannot see is NaN.
 
         >>> lm("medv ~ lstat", Boston).robust("HC3").confint()
                        2.5 %     97.5 %

@@ -90,6 +90,9 @@ class Testing(Regression[SomeFit]):
     def linear_hypothesis(self, hypothesis: Any, rhs: Any = None) -> Table:
         """Test equations in the coefficients jointly; or that a matrix times them equals `rhs`.
 
+        A DataFrame, Series or dict of multipliers is matched to the coefficients by name, and those
+        that it leaves out get zero. A labelled `rhs` is matched to its rows.
+
         >>> fit = lm("medv ~ lstat + age + rm", Boston)
         >>> test = fit.linear_hypothesis(["age = 0", "rm = -5*lstat"])
         >>> round(float(test.loc[2, "F"]), 2)
