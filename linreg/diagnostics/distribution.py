@@ -12,6 +12,8 @@ from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import chi_squared_tail
+from linreg.solve.least_squares import column_noise
+from linreg.solve.triangle import Triangle
 
 MOST_SHAPIRO_ROWS = 5_000  # Royston's p-value holds up to here
 
@@ -46,6 +48,44 @@ def breusch_pagan(fit: Fit) -> Spread:
     closeness = np.abs(centred[:, -1] @ centred[:, :-1]) / norms(centred[:, :-1], axis=0)
     closest = columns[solution.kept[1 + closeness.argmax()]] - fit.design.first
     return Spread(test, sqrt(explained) / level, fit.design.labels[fit.design.assign[closest]])
+
+
+class Trend(NamedTuple):
+    test: HypothesisTest
+    slope: float  # of the variance over its mean, for one standard deviation of the fitted values
+    studentized_p_value: float  # which does not rest on normal errors
+
+
+def variance_trend(fit: Fit) -> Trend:
+    """Cook and Weisberg's score test for a variance that moves with the fitted values.
+
+    The statistic is half the sum of squares that those explain in the squared residuals, which
+    are scaled to average 1.
+    """
+    require_linear(fit, "The score test of constant variance", least_df=2)
+    row_values, n = fit.row_values(), fit.nobs
+    scale = fit.solution.residual_norm / sqrt(n)
+
+    def columns(matrix: ModelMatrix) -> list[Floats]:
+        values = row_values(matrix)
+        return [values.mean, np.square(values.weighted_residuals / scale)]
+
+    # The model's own columns are not needed, so they are not written.
+    def triangle(matrix: ModelMatrix) -> Triangle | None:
+        matrix = matrix.counted()
+        bare = ModelMatrix(matrix.design.only([-1]), matrix.frame)
+        return bare.triangle(*columns(matrix), weights=None)
+
+    summed = fit.data.reduce(triangle)
+    assert summed is not None  # some row has weight
+    factor = summed.factor
+    varies = abs(factor[1, 1]) > column_noise(factor)[1]
+    effect = float(factor[1, 2] * np.sign(factor[1, 1])) if varies else 0.0
+    statistic, total = effect**2 / 2, float(np.square(factor[1:, 2]).sum())
+    p_value = chi_squared_tail(statistic, 1)
+    test = HypothesisTest(fit, "Non-constant variance score test", "Chisquare", statistic, p_value, (1,))
+    studentized = chi_squared_tail(n * effect**2 / total, 1) if effect else 1.0
+    return Trend(test, effect / sqrt(n), float(studentized))
 
 
 def shapiro_test(fit: Fit) -> HypothesisTest:

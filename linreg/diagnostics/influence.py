@@ -16,9 +16,9 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Layout
 from linreg.fitting.fit import Fit, RowValues
 from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.leverage import Leverage, leverage
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.distributions import ratio
-from linreg.inference.sandwich import leverages
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +74,17 @@ class Influence:
         return self.residuals if of_chunk is None else of_chunk(self.matrix)
 
     @cached_property
+    def leverage(self) -> Leverage:
+        return leverage(self.matrix, self.gauge.inverse, self.values.weights)
+
+    @property
     def hatvalues(self) -> Floats:
-        return leverages(self.matrix, self.gauge.inverse, self.values.weights)
+        return self.leverage.hat
 
     @cached_property
     def room(self) -> Floats:
         """1 - h, the share of an error's variance that its residual keeps."""
-        room = 1 - self.hatvalues
-        room[room == 0] = np.nan
-        return room
+        return np.where(self.leverage.room > 0, self.leverage.room, np.nan)
 
     @cached_property
     def sigma(self) -> Floats:
@@ -126,7 +128,7 @@ class Influence:
         """Leaving a row out moves the estimates by (X'WX)^-1 x sqrt(w) e / (1 - h)."""
         inverse, weights = self.gauge.inverse, self.values.weights
         own = inverse[self.gauge.kept]
-        pull = np.where(self.hatvalues < 1, ratio(self.residuals, self.sigma * self.room), 0.0)
+        pull = np.where(self.room > 0, ratio(self.residuals, self.sigma * self.room), 0.0)
         moves = self.matrix.times(inverse @ (own.T / norms(own, axis=1)))
         moves *= (pull if weights is None else pull * np.sqrt(weights))[:, None]
         return moves

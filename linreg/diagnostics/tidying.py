@@ -24,8 +24,13 @@ MEASURES = [".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
 def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str | None) -> Table:
     level, values = fraction("level", level), coefficient_table(fit, with_aliased=True).to_numpy()
     columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], values.T, strict=True))
+    notes = [covariance_note(fit)]
     if adjust is not None:
         columns["adj.p.value"] = adjusted(columns["p.value"], adjust)
+        # Holm's method and BH have no intervals of their own, and Bonferroni's hold for both.
+        if conf_int and (count := np.count_nonzero(~np.isnan(columns["p.value"]))) > 1:
+            notes.append(f"The {100 * level:g}% intervals hold for all {count} at once (Bonferroni).")
+            level = 1 - (1 - level) / count
     if conf_int:
         columns["conf.low"], columns["conf.high"] = confidence_intervals(fit, level).to_numpy().T
     if exponentiate:
@@ -33,7 +38,7 @@ def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str
             for name in columns.keys() & {"estimate", "conf.low", "conf.high"}:
                 columns[name] = np.exp(columns[name])
     table = pd.DataFrame({"term": fit.design.names, **columns})
-    return Table.of(table, footer=covariance_note(fit), style="frame")
+    return Table.of(table, footer="\n".join(filter(None, notes)), style="frame")
 
 
 def adjusted(p_values: Floats, method: str) -> Floats:

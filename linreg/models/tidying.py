@@ -22,6 +22,7 @@ class Tidying(Regression[SomeFit]):
 
         `exponentiate` turns the estimates and intervals into odds ratios or rate ratios.
         `adjust` is "holm", "bonferroni" or "BH", and adds `adj.p.value`, over all the rows.
+        The intervals are then Bonferroni's, which hold for all the rows at once.
 
         >>> fit = glm("default ~ student", Default, family="binomial")
         >>> fit.tidy(conf_int=True, exponentiate=True).round(3)

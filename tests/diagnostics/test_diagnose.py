@@ -46,7 +46,7 @@ def test_a_planted_fault_is_found_and_its_step_runs(check, chunked):
 
 
 @pytest.mark.parametrize(
-    "check", ["non-linearity", "correlated errors", "non-constant variance", "collinearity"]
+    "check", ["non-linearity", "correlated errors", "non-constant variance"]
 )
 def test_the_step_mends_the_fault(check):
     fit = lm(FORMULA, FAULTS[check](simulated()))
@@ -88,11 +88,11 @@ def test_overlap_that_centring_would_remove_is_no_problem(formula):
     assert lm(formula, simulated()).diagnose()["collinearity"].verdict == "ok"
 
 
-def test_an_aliased_term_is_named_and_dropped(fit_of):
+def test_an_aliased_term_is_named(fit_of):
     fit = fit_of("aliased")
     finding = fit.diagnose()["collinearity"]
     assert finding.terms == ("twice",)
-    assert pasted(finding, fit).formula == "y ~ x + z"
+    assert np.isnan(pasted(finding, fit)["twice"])
 
 
 def test_a_curve_in_time_can_be_added():

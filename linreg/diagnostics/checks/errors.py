@@ -1,12 +1,13 @@
 """Check a linear model's errors: are they independent, equally spread and normal?"""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.distribution import MOST_SHAPIRO_ROWS, breusch_pagan, shapiro_test
+from linreg.diagnostics.distribution import MOST_SHAPIRO_ROWS, breusch_pagan, shapiro_test, variance_trend
 from linreg.diagnostics.findings import (
     ALPHA,
     HANDLED,
@@ -25,6 +26,7 @@ from linreg.solve.least_squares import column_noise
 
 LEAST_CORRELATION = 0.1
 LEAST_VARIATION = 0.2
+TAILS_ALPHA = 0.05  # long tails alone set off the score test, but not its studentized form
 LEAST_SKEWNESS, LEAST_KURTOSIS = 0.5, 1.0
 
 
@@ -49,6 +51,20 @@ def variance(fit: Fit, name: str) -> Finding:
     columns = fit.triangle[:, 1:-1]
     if (norms(columns[1:], axis=0) <= column_noise(columns)).all():  # none of them varies
         return Finding(check, NOT_CHECKED, "There is no predictor for the variance to move with.")
+    found = _variance_by_terms(fit, check)
+    if found.verdict == OK:
+        found = _variance_by_mean(fit, check) or found
+    if found.verdict == OK:
+        return found
+    if fit.sandwich is not None:
+        allowed = "The robust covariance allows for that, though prediction intervals do not."
+        return replace(found, verdict=HANDLED, evidence=f"{found.evidence} {allowed}")
+    gauge = Gauge.of(fit)  # HC3 divides by 1 - leverage
+    exact = fit.data.reduce(lambda m: np.count_nonzero(Influence(gauge, m).leverage.room == 0))
+    return replace(found, next_step=call(name, "robust", "HC1" if exact else "HC3"))
+
+
+def _variance_by_terms(fit: Fit, check: str) -> Finding:
     test, variation, term = breusch_pagan(fit)
     found = partial(Finding, check, statistic=test.statistic, p_value=test.p_value)
     evidence = f"Breusch-Pagan = {test.statistic:.4g} on {test.df} df, {p_text(test.p_value)}."
@@ -57,13 +73,21 @@ def variance(fit: Fit, name: str) -> Finding:
     evidence += f" The variance moves by about {variation:.0%}, most of all with {term}."
     if variation < LEAST_VARIATION:
         return found(OK, evidence)
-    if fit.sandwich is not None:
-        evidence += " The robust covariance allows for that, though prediction intervals do not."
-        return found(HANDLED, evidence, terms=(term,))
-    gauge = Gauge.of(fit)  # HC3 divides by 1 - leverage
-    exact = fit.data.reduce(lambda m: np.count_nonzero(Influence(gauge, m).hatvalues == 1))
-    step = call(name, "robust", "HC1" if exact else "HC3")
-    return found(PROBLEM, evidence, terms=(term,), next_step=step)
+    return found(PROBLEM, evidence, terms=(term,))
+
+
+def _variance_by_mean(fit: Fit, check: str) -> Finding | None:
+    """With one degree of freedom, this sees what Breusch-Pagan spreads over all the terms."""
+    test, slope, studentized = variance_trend(fit)
+    if test.p_value >= ALPHA or studentized >= TAILS_ALPHA or abs(slope) < LEAST_VARIATION:
+        return None
+    evidence = (
+        f"Score test = {test.statistic:.4g} on 1 df, {p_text(test.p_value)}. "
+        f"The variance {'grows' if slope > 0 else 'falls'} with the fitted mean."
+    )
+    if slope > 0:
+        evidence += " A root or log of the response, or a glm, may suit it."
+    return Finding(check, PROBLEM, evidence, test.statistic, test.p_value)
 
 
 def normality(fit: Fit, name: str) -> Finding:

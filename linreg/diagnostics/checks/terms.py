@@ -61,18 +61,23 @@ def collinearity(fit: Fit, name: str) -> Finding:
         return found(OK, f"The largest VIF is {largest:.3g}, for {worst}.{aside}", largest)
     each = listed(f"{inflation[i]:.4g} for {labels[i]}" for i in order[: len(terms)])
     evidence = f"The VIF is {each}: these terms carry much the same information.{aside}"
-    step = call(name, "update", f"~ . - {worst}")
-    return found(PROBLEM, evidence, largest, terms=terms, next_step=step)
+    # Only the user knows which term is the treatment, so none is picked to be dropped.
+    evidence += (
+        " That widens their intervals but biases nothing. Keep any term whose effect you want,"
+        " and its confounders; overlap among the other terms does it no harm."
+    )
+    return found(PROBLEM, evidence, largest, terms=terms, next_step=call(name, "confint"))
 
 
 def _aliasing(fit: Fit, name: str) -> Finding:
     design = fit.design
     owners = np.unique(design.assign[fit.aliased])
-    needless = [design.labels[i] for i in np.setdiff1d(owners, design.assign[fit.solution.kept])]
-    step = call(name, "update", " - ".join(["~ .", *needless])) if needless else call(name, "coef")
     evidence = (
-        f"Aliased with earlier columns, so not estimated: {listed(design.names[fit.aliased])}."
+        f"Aliased with earlier columns, so not estimated: {listed(design.names[fit.aliased])}. "
+        "These data cannot tell their effects from those of the earlier terms, whose coefficients "
+        "now hold both. Which of them stays depends on your question."
     )
+    step = call(name, "coef")
     terms = tuple(design.labels[i] for i in owners)
     return Finding("collinearity", PROBLEM, evidence, np.inf, terms=terms, next_step=step)
 
