@@ -83,7 +83,9 @@ def variance_trend(fit: Fit) -> Trend:
     effect = float(factor[1, 2] * np.sign(factor[1, 1])) if varies else 0.0
     statistic, total = effect**2 / 2, float(np.square(factor[1:, 2]).sum())
     p_value = chi_squared_tail(statistic, 1)
-    test = HypothesisTest(fit, "Non-constant variance score test", "Chisquare", statistic, p_value, (1,))
+    test = HypothesisTest(
+        fit, "Non-constant variance score test", "Chisquare", statistic, p_value, (1,)
+    )
     studentized = chi_squared_tail(n * effect**2 / total, 1) if effect else 1.0
     return Trend(test, effect / sqrt(n), float(studentized))
 

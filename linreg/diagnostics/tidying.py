@@ -29,7 +29,9 @@ def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str
         columns["adj.p.value"] = adjusted(columns["p.value"], adjust)
         # Holm's method and BH have no intervals of their own, and Bonferroni's hold for both.
         if conf_int and (count := np.count_nonzero(~np.isnan(columns["p.value"]))) > 1:
-            notes.append(f"The {100 * level:g}% intervals hold for all {count} at once (Bonferroni).")
+            notes.append(
+                f"The {100 * level:g}% intervals hold for all {count} at once (Bonferroni)."
+            )
             level = 1 - (1 - level) / count
     if conf_int:
         columns["conf.low"], columns["conf.high"] = confidence_intervals(fit, level).to_numpy().T

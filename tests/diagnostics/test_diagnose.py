@@ -45,9 +45,7 @@ def test_a_planted_fault_is_found_and_its_step_runs(check, chunked):
         assert diagnosis[check].rows == (7,)
 
 
-@pytest.mark.parametrize(
-    "check", ["non-linearity", "correlated errors", "non-constant variance"]
-)
+@pytest.mark.parametrize("check", ["non-linearity", "correlated errors", "non-constant variance"])
 def test_the_step_mends_the_fault(check):
     fit = lm(FORMULA, FAULTS[check](simulated()))
     assert check not in pasted(fit.diagnose()[check], fit).diagnose().problems

@@ -7,7 +7,12 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.distribution import MOST_SHAPIRO_ROWS, breusch_pagan, shapiro_test, variance_trend
+from linreg.diagnostics.distribution import (
+    MOST_SHAPIRO_ROWS,
+    breusch_pagan,
+    shapiro_test,
+    variance_trend,
+)
 from linreg.diagnostics.findings import (
     ALPHA,
     HANDLED,

@@ -1,0 +1,46 @@
+"""A wild value has a leverage just short of 1, and its measures are those of a refit without it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from linreg import lm
+
+pytestmark = pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+
+
+def with_wild(value):
+    rng = np.random.default_rng(4)
+    data = pd.DataFrame({"x": rng.normal(size=50), "w": rng.uniform(1, 3, 50)})
+    data["y"] = data.x + rng.normal(size=50)
+    return data.assign(x=data.x.mask(data.index == 3, value), lone=1.0 * (data.index == 9))
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("value", [1e5, 1e7, -1e10])
+def test_the_measures_are_those_of_a_refit(value, weights):
+    data = with_wild(value)
+    fit, rest = (lm("y ~ x + lone", rows, weights=weights) for rows in (data, data.drop(3)))
+    shift = fit.coef() - rest.coef()
+    cooks = (((fit.fitted() - rest.predict(data)) ** 2) * (data.w if weights else 1)).sum()
+    assert fit.cooks_distance()[3] == pytest.approx(cooks / 3 / fit.sigma**2, 1e-3)
+    error = fit.vcov().loc["x", "x"] ** 0.5 * rest.sigma / fit.sigma
+    assert fit.dfbetas().loc[3, "x"] == pytest.approx(shift["x"] / error, 1e-3)
+    t = shift["x"] / rest.vcov().loc["x", "x"] ** 0.5
+    assert abs(fit.rstudent()[3]) == pytest.approx(abs(t), 1e-3)
+    assert fit.outlier_test().index[0] == fit.dffits().abs().idxmax() == 3
+    assert fit.rstandard().isna().to_numpy().nonzero()[0].tolist() == [9]
+
+
+def test_in_chunks():
+    data = with_wild(1e6)
+    whole, parts = lm("y ~ x", data), lm("y ~ x", lambda: iter([data[:20], data[20:]]))
+    np.testing.assert_allclose(parts.cooks_distance(), whole.cooks_distance(), 1e-3)
+
+
+def test_lone_rows_among_collinear_columns_have_leverage_one():
+    rng = np.random.default_rng(0)
+    groups = np.append(np.arange(30), rng.integers(30, 40, 170))
+    data = {"g": groups, "year": rng.uniform(1990, 2020, 200), "y": rng.normal(size=200)}
+    fit = lm("y ~ year + I(year^2) + I(year^3) + factor(g)", data)
+    assert fit.cooks_distance().isna().tolist() == [True] * 30 + [False] * 170
