@@ -18,7 +18,7 @@ from linreg.design.values import is_categorical, missing_in, numbers
 from linreg.design.variables import Factor, Survey, Variable, surveyed
 from linreg.errors import LinregError
 from linreg.formula.syntax import Name, Node
-from linreg.sources.columns import Coded, Column
+from linreg.sources.columns import Coded, Column, Matrix
 from linreg.threads import one_thread
 
 
@@ -62,7 +62,7 @@ class Reading:
         return Tally(
             selected=len(self.rows.labels),
             complete=n_rows,
-            weighted=n_rows if positive is None else len(positive),
+            weighted=self._observations(n_rows if positive is None else len(positive)),
             log_weights=0.0 if positive is None else float(np.log(positive).sum()),
             total_weight=n_rows if positive is None else float(positive.sum()),
             total_response=self._total_response(),
@@ -85,6 +85,14 @@ class Reading:
         numeric.pop("(weights)", None)
         rows = self.rows
         return Glimpse.of(numeric, rows, squares) if numeric and len(rows.index) else None
+
+    def _observations(self, n_weighted: int) -> int:
+        """A row with no successes and no failures is not one."""
+        counts = self.columns.get(str(self.spec.formula.response))
+        if not isinstance(counts, Matrix) or counts.values.shape[1] != 2:
+            return n_weighted
+        tried = counts.values.any(axis=1)
+        return int((tried if self.weights is None else tried & (self.weights > 0)).sum())
 
     def _undefined(self, label: str) -> int:
         """The rows that a transform made missing, such as log(-1), though its inputs were not."""

@@ -9,6 +9,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
+from linreg.fitting.generalized import GeneralizedFit
 from linreg.solve.least_squares import Solution, column_noise, least_squares
 from linreg.solve.triangle import Triangle, triangular
 from linreg.sources.source import merged
@@ -29,10 +30,14 @@ class Auxiliary:
     def of(
         cls, fit: Fit, columns: Callable[[ModelMatrix], Sequence[Floats]], weighted: bool = True
     ) -> "Auxiliary":
+        row_values = fit.row_values() if isinstance(fit, GeneralizedFit) else None
+
+        def weights(piece: ModelMatrix) -> Floats | None:
+            """Those of the fit's last solve."""
+            return piece.frame.weights if row_values is None else row_values(piece).weights
+
         def of_piece(piece: ModelMatrix) -> Triangle | None:
-            return piece.triangle(
-                *columns(piece), weights=piece.frame.weights if weighted else None
-            )
+            return piece.triangle(*columns(piece), weights=weights(piece) if weighted else None)
 
         def of_chunk(matrix: ModelMatrix) -> Triangle | None:
             frame = matrix.counted().frame

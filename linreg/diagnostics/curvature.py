@@ -65,10 +65,12 @@ def plain_predictors(fit: Fit) -> list[str]:
 def gains(fit: Fit, squared: Sequence[str]) -> dict[str | None, Gain]:
     """From the square of each of these predictors; under None, from Ramsey's square and cube.
 
+    For a glm these are score tests, on the working residuals.
     What would add nothing to the model's columns is left out.
     """
     design, coefficients, scale = fit.design, fit.solution.coefficients, fit.scale
     of_fitted = _standard(fit, fit.triangle[:, design.first : -1] @ coefficients)
+    row_values = fit.row_values()
     places = dict(zip(design.labels, design.places, strict=True))
     standards = {label: _standard(fit, fit.triangle[:, places[label].start]) for label in squared}
 
@@ -76,7 +78,7 @@ def gains(fit: Fit, squared: Sequence[str]) -> dict[str | None, Gain]:
         fitted, values = matrix.times(coefficients), matrix.frame.values
         z = of_fitted.scores(fitted)
         squares = [np.square(s.scores(values[label])) for label, s in standards.items()]
-        return [z * z, z * z * z, *squares, (matrix.frame.target - fitted) / scale]
+        return [z * z, z * z * z, *squares, row_values(matrix).residuals / scale]
 
     left = Auxiliary.of(fit, powers).beyond_the_fit()
     candidates = {None: [0, 1]} | {label: [j] for j, label in enumerate(squared, 2)}

@@ -16,6 +16,7 @@ def diagnose(fit: Fit, name: str) -> Diagnosis:
     if isinstance(fit, GeneralizedFit):
         require_errors(fit, "diagnose()")
         findings = [
+            terms.non_linearity(fit, name),
             generalized.dispersion(fit, name),
             generalized.separation(fit, name),
             rows.influence(fit, name),

@@ -11,6 +11,7 @@ from linreg.diagnostics.curvature import gains, plain_predictors
 from linreg.diagnostics.findings import ALPHA, NOT_CHECKED, OK, PROBLEM, Finding, call, p_text
 from linreg.errors import listed
 from linreg.fitting.fit import Fit, solved
+from linreg.fitting.generalized import GeneralizedFit
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
 MOST_INFLATION = 10
@@ -18,7 +19,10 @@ MOST_INFLATION = 10
 
 def non_linearity(fit: Fit, name: str) -> Finding:
     found = partial(Finding, "non-linearity")
+    if fit.doubts or fit.is_perfect:
+        return found(NOT_CHECKED, "The estimates have not settled, or leave nothing to explain.")
     tried = gains(fit, plain_predictors(fit))
+    is_glm = isinstance(fit, GeneralizedFit)
     if not tried:
         return found(NOT_CHECKED, "The model has no predictor that could bend.")
     p_values = {label: min(gain.p_value * len(tried), 1.0) for label, gain in tried.items()}
@@ -28,14 +32,19 @@ def non_linearity(fit: Fit, name: str) -> Finding:
     worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
     gain, p = tried[worst], p_values[worst]
     addition = f"the square of {worst}" if worst else "adding powers of the fitted values"
+    misfit = "Pearson's statistic" if is_glm else "the RSS"
     evidence = (
         f"F = {gain.statistic:.4g} for {addition}, {p_text(p)}. "
-        f"It would cut the RSS by {gain.share:.1%}."
+        f"It would cut {misfit} by {gain.share:.1%}."
     )
     if not alarms:
         return found(OK, evidence, gain.statistic, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
+    elif is_glm:
+        evidence += " Look for a missing interaction, or try another link."
+        in_memory = fit.data.held is not None
+        step = call(name, "plot", "residuals") if in_memory else call(name, "add1", "~ .^2")
     else:
         evidence += " Look for a missing interaction, or transform the response."
         step = (
