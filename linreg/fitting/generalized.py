@@ -16,7 +16,7 @@ from linreg.fitting.convergence import iterate, restarted
 from linreg.fitting.families import Family
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
 from linreg.fitting.irls import Iterated, Step, step_at
-from linreg.fitting.responses import check_response, fractional_counts
+from linreg.fitting.responses import check_response, fractional_counts, require_positive_somewhere
 from linreg.fitting.separation import runs_into_bound, separating_terms
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.fitting.starts import deviance_of, mean_response
@@ -129,6 +129,7 @@ def fit_generalized(
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
     opening = first[1]
     if not first[0] < np.inf:  # R's starting values do not serve
+        require_positive_somewhere(family, data)
         opening = data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
     assert opening is not None  # some row has weight
     data = with_shared_rounding(data, opening.factor)

@@ -5,6 +5,7 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
 from linreg.fitting.families import Family, prior_weights
@@ -25,6 +26,14 @@ def check_response(family: Family, matrix: ModelMatrix) -> None:
             f"For the {family.name} family with the {family.link.name} link, {response.label} must "
             f"be {wanted}, but row {frame.rows.index[row]} has {frame.y[row]:g}. Recode it, or "
             "choose another family."
+        )
+
+
+def require_positive_somewhere(family: Family, data: ModelData) -> None:
+    if family.least_mean == 0 and not data.reduce(lambda m: int((m.counted().frame.y > 0).sum())):
+        raise LinregError(
+            f"The {family.link.name} link gives positive means, but no value of "
+            f"{data.spec.formula.response} is positive. Change its sign, or choose another link."
         )
 
 

@@ -13,10 +13,10 @@ from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.leverage import leverage
 from linreg.fitting.linear import LinearFit, linear_predictor
 from linreg.fitting.neighbours import NeighbourFit
 from linreg.inference.estimable import Estimable
-from linreg.inference.sandwich import leverages
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.numbers import format_number
@@ -147,7 +147,7 @@ def _without_own_row(fit: Fit | NeighbourFit) -> Predictor | None:
     row_values, inverse = fit.row_values(), fit.solution.padded_inverse
 
     def predict(matrix: ModelMatrix) -> Floats:
-        room = 1 - leverages(matrix, inverse, matrix.frame.weights)
+        room = leverage(matrix, inverse, matrix.frame.weights).room
         if not room.all():
             with naming_fold(matrix.frame.rows.index[room.argmin()]):
                 raise LinregError("That row has leverage 1: it alone decides a coefficient.")

@@ -55,7 +55,9 @@ def test_huge_counts(size):
     mu = fit.fitted().to_numpy()
     assert fit.deviance == pytest.approx(np.sum((y - mu) ** 2 / mu), 1e-3)
     assert fit.loglik == pytest.approx(stats.norm.logpdf(y, mu, mu**0.5).sum(), 1e-5)
-    np.testing.assert_allclose(np.diff(fit.confint()).ravel(), 3.92 * np.diag(fit.vcov()) ** 0.5, 1e-2)
+    np.testing.assert_allclose(
+        np.diff(fit.confint()).ravel(), 3.92 * np.diag(fit.vcov()) ** 0.5, 1e-2
+    )
     shares = glm("cbind(y, n - y) ~ x", {"x": x, "y": y, "n": y + size}, family="binomial")
     np.testing.assert_allclose(shares.coef(), [0, 2], atol=1e-4)
 
@@ -68,7 +70,9 @@ def test_a_gaussian_link_limits_the_means_and_not_the_responses(link, inverse, s
     x = np.linspace(0, 1, 12)
     y = np.array([1.9, 0, -0.2, 2.2, 1.4, 2.5, 2.1, 3.3, 3.1, 4.4, 4.9, 6.2])
     fit = glm("y ~ x", source(pd.DataFrame({"x": x, "y": y})), link=link)
-    best = minimize(lambda b: np.sum((y - inverse(b[0] + b[1] * x)) ** 2), [0.6, -0.1], method="Nelder-Mead")
+    best = minimize(
+        lambda b: np.sum((y - inverse(b[0] + b[1] * x)) ** 2), [0.6, -0.1], method="Nelder-Mead"
+    )
     np.testing.assert_allclose(fit.coef(), best.x, atol=1e-3)
 
 
@@ -88,9 +92,12 @@ def test_a_log_link_needs_some_positive_response():
 @pytest.mark.parametrize("link", ["logit", "log", "identity"])
 @pytest.mark.parametrize("family", ["binomial", "quasibinomial"])
 def test_a_row_of_no_trials_changes_nothing(family, link, source):
-    data = pd.DataFrame({"x": [1.0, 2, 90, 4, 5, 6], "a": [2, 4, 0, 5, 9, 8], "b": [18, 15, 0, 14, 12, 13]})
+    data = pd.DataFrame(
+        {"x": [1.0, 2, 90, 4, 5, 6], "a": [2, 4, 0, 5, 9, 8], "b": [18, 15, 0, 14, 12, 13]}
+    )
     fit, without = (
-        glm("cbind(a, b) ~ x", source(rows), family=family, link=link) for rows in (data, data.drop(2))
+        glm("cbind(a, b) ~ x", source(rows), family=family, link=link)
+        for rows in (data, data.drop(2))
     )
     for verb in ("glance", "anova", "drop1", "confint", "vcov", "cooks_distance"):
         np.testing.assert_allclose(getattr(fit, verb)(), getattr(without, verb)(), 1e-6)
