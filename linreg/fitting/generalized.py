@@ -149,6 +149,16 @@ def _first_pass(family: Family, matrix: ModelMatrix) -> tuple[Step, int]:
     return step_at(family, None, matrix), fractional_counts(family, matrix.frame)
 
 
+def _given_up(fit: GeneralizedFit) -> int:
+    """An inverse gaussian row's deviance levels off as its mean grows."""
+    if (fit.family.name, fit.family.link.name) != ("inverse.gaussian", "log"):
+        return 0
+    values = fit.row_values()
+    return fit.data.reduce(
+        lambda m: int((values(m.counted()).mean > 1e6 * m.counted().frame.y).sum())
+    )
+
+
 def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
     if fit.separated:
         yield (
@@ -170,5 +180,10 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
         )
     if fit.estimates_dispersion and not fit.df_residual:
         yield NO_RESIDUAL_DF.format(fit=fit)
+    elif n_lost := _given_up(fit):
+        yield (
+            f"The best fit gives up on {n_lost:,} row(s), whose means are over a million times "
+            "their responses: this family charges little for that. Try family='Gamma'."
+        )
     elif fit.estimates_dispersion and not fit.separated and fit.is_perfect:
         yield PERFECT_FIT

@@ -19,6 +19,12 @@ def in_chunks(data):
     return lambda: iter([data[:3], data[3:]])
 
 
+def test_a_fit_that_gives_up_on_rows_says_so():
+    with pytest.warns(LinregWarning, match="gives up on 12 row"):
+        glm("y ~ x", skewed(4), family="inverse.gaussian", link="log")
+
+
+@pytest.mark.filterwarnings("ignore:The best fit gives up")
 @pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + z + offset(t)"])
 @pytest.mark.parametrize("seed", range(8))
 def test_no_fit_ends_above_its_null_deviance(seed, formula):

@@ -23,7 +23,6 @@ from linreg.diagnostics.findings import (
     call,
     p_text,
 )
-from linreg.diagnostics.influence import Gauge, Influence
 from linreg.diagnostics.serial import durbin_watson
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import chi_squared_tail
@@ -64,9 +63,7 @@ def variance(fit: Fit, name: str) -> Finding:
     if fit.sandwich is not None:
         allowed = "The robust covariance allows for that, though prediction intervals do not."
         return replace(found, verdict=HANDLED, evidence=f"{found.evidence} {allowed}")
-    gauge = Gauge.of(fit)  # HC3 divides by 1 - leverage
-    exact = fit.data.reduce(lambda m: np.count_nonzero(Influence(gauge, m).leverage.room == 0))
-    return replace(found, next_step=call(name, "robust", "HC1" if exact else "HC3"))
+    return replace(found, next_step=call(name, "robust", "HC3"))
 
 
 def _variance_by_terms(fit: Fit, check: str) -> Finding:
