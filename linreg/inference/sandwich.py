@@ -126,7 +126,9 @@ class NeweyWest:
 
 def _with_sandwich(fit: SomeFit, recipe: Recipe) -> SomeFit:
     fit.require_residual_df("A robust covariance")
-    return replace(fit, sandwich=recipe(fit))
+    groupings = recipe.groupings if isinstance(recipe, Clustered) else ()
+    texts = [variable for way in groupings for variable in way if isinstance(variable, str)]
+    return replace(fit, sandwich=recipe(fit), data=fit.data.also_reading("cluster", texts))
 
 
 def _recipe(fit: Fit, kind: str | None, cluster: Any, lag: int | None) -> Recipe:

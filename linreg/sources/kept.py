@@ -16,7 +16,7 @@ def kept(source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]) -
     """A source of what `keep` leaves of the named columns, unless it only says where rows are."""
     if isinstance(source, Memory):
         has_rows = source.names or source.added
-        return _table(source, source.first(names, keep)) if has_rows else source
+        return Memory.trimmed(source, source.first(names, keep)) if has_rows else source
     # A function, a query or a graph that closes over a frame takes at least a byte for each row.
     holds_rows = len(cloudpickle.dumps(source)) >= checksums_of(source, names).n_rows
     return _KeptChunks(source, names, keep) if holds_rows else source
@@ -31,7 +31,9 @@ class _KeptChunks(Stream):
         chunks: list[Chunk] = []
         with suppress(LinregError):  # the rows are gone or have changed, but the fit still predicts
             chunks = source.reduce(names, lambda chunk: [keep(chunk)])
-        self._kept = [(chunk.number, _table(source, chunk)) for chunk in chunks if len(chunk)]
+        self._kept = [
+            (chunk.number, Memory.trimmed(source, chunk)) for chunk in chunks if len(chunk)
+        ]
 
     def _pass(self, names: Sequence[str]) -> Pass:
         return iter(self._kept)
@@ -40,10 +42,3 @@ class _KeptChunks(Stream):
         return LinregError(
             "The data could not be read when this fit was pickled. Pass data= to update first."
         )
-
-
-def _table(source: Source, chunk: Chunk) -> Memory:
-    """The other columns' names stay, so that no variable of the caller's is taken for one."""
-    table = Memory({}).with_columns(chunk.columns, chunk.index)
-    table.names, table.index_names, table.is_trimmed = source.names, [*source.index_names], True
-    return table

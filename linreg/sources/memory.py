@@ -72,11 +72,12 @@ class Memory:
         wider.added, wider.index = self.added | columns, index
         return wider
 
-    def only(self, columns: dict[str, Column]) -> "Memory":
-        """These columns alone. The others' names stay, so that no variable is taken for one."""
-        fewer = Memory(pd.DataFrame()).with_columns(columns, self.index)
-        fewer.names, fewer.index_names, fewer.is_trimmed = self.names, self.index_names, True
-        return fewer
+    @classmethod
+    def trimmed(cls, source: Source, chunk: Chunk) -> "Memory":
+        """A chunk's columns alone. The others' names stay, so no variable is taken for one."""
+        table = cls({}).with_columns(chunk.columns, chunk.index)
+        table.names, table.index_names, table.is_trimmed = source.names, [*source.index_names], True
+        return table
 
     def restored(self, whole: Source) -> "Memory | None":
         """If this was trimmed from `whole`, that table with the vectors which were added to it."""
@@ -149,7 +150,7 @@ def left_out_of_pickle(name: str) -> LinregError:
 
 def _split(data: Mapping[Any, Any]) -> tuple[pd.DataFrame, dict[str, Column]]:
     """A dict's vectors as a frame, and its matrices, which a frame cannot hold."""
-    vectors = {key: value for key, value in data.items() if getattr(value, "ndim", 1) != 2}
+    vectors = {key: value for key, value in data.items() if len(getattr(value, "shape", ())) != 2}
     tables = {str(key): value for key, value in data.items() if key not in vectors}
     heights = {len(table) for table in tables.values()}
     only_scalars = all(map(pd.api.types.is_scalar, vectors.values()))

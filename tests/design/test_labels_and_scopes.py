@@ -176,3 +176,9 @@ def test_a_row_wise_function_passes_everywhere(rows, each):
     assert_allclose(fit.predict(rows[:1]), fit.fitted()[:1])
     assert_allclose(lm("y ~ each(x, g)", lambda: [rows[:45], rows[45:]]).coef(), fit.coef())
     assert fit.cv(3).error > 0
+
+
+def test_a_polars_frame_is_matched_by_its_names_too(rows):
+    both = pytest.importorskip("polars").from_pandas(rows[["x", "z"]])
+    fit = lm("y ~ both", rows)
+    assert_allclose(fit.predict({"both": both.select("z", "x")}), fit.fitted())

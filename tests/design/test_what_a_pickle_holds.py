@@ -111,3 +111,9 @@ def test_rows_in_a_file_stay_there(tmp_path):
     fit = lm("y ~ x", lambda: pd.read_csv(path, chunksize=15_000))
     assert len(pickle.dumps(fit)) < 30_000
     assert loaded(fit).update("~ . + z").rank == 3
+
+
+@pytest.mark.parametrize("kind", ["pandas", "chunks"])
+def test_a_clustered_fit_keeps_its_clusters(people, kind):
+    fit = lm("y ~ x + z", SOURCES[kind](people)).robust(cluster="firm")
+    assert_allclose(loaded(fit).update("~ x").vcov(), fit.update("~ x").vcov())

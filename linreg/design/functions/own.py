@@ -27,7 +27,8 @@ from linreg.errors import LinregError
 from linreg.sources.columns import Coded, Matrix, as_pandas, from_vector
 from linreg.sources.times import Moment, Times
 
-PROBED_ROWS = 7
+FEW_PROBED = 7
+MOST_PROBED = 100_000
 MOST_WITNESSES = 10_000
 
 Function = Callable[..., Any]
@@ -105,13 +106,14 @@ class Witnesses:
 
 def works_row_by_row(function: Function, arguments: Arguments, result: Value) -> bool:
     """Does each row get the same value when the function sees it with fewer of the others?"""
-    if not arguments.n_rows or not is_column(result):
-        return not arguments.n_rows
-    for rows in filter(len, _probes(arguments)):
+    if not (n_rows := arguments.n_rows) or not is_column(result):
+        return not n_rows
+    probes = {rows.tobytes(): rows for rows in _probes(arguments) if 0 < len(rows) < n_rows}
+    for rows in probes.values():
         try:
             some = arguments[rows].given_to(function)
         except LinregError:
-            if len(rows) <= PROBED_ROWS:  # it may need a value that is not missing
+            if len(rows) <= FEW_PROBED:  # it may need a value that is not missing
                 continue
             return False
         if not (is_column(some) and _same(some, result[rows]).all()):
@@ -120,15 +122,15 @@ def works_row_by_row(function: Function, arguments: Arguments, result: Value) ->
 
 
 def _probes(arguments: Arguments) -> Iterator[Integers]:
-    """A few rows; the odd ones alone, which a cap or a filling touches; then all, in two parts."""
-    few, every = _spread(arguments.n_rows, PROBED_ROWS), np.arange(arguments.n_rows)
+    """A few rows; the odd ones alone, which a cap or a filling touches; then many, in two parts."""
+    few, many = (_spread(arguments.n_rows, most) for most in (FEW_PROBED, MOST_PROBED))
     yield from (few[:0:-1], few[:1])
     for column in filter(is_column, arguments.values):
         yield missing_in(column).nonzero()[0][:1]
         if isinstance(column, np.ndarray):
             yield (column == np.fmin.reduce(column)).nonzero()[0][:1]
             yield (column == np.fmax.reduce(column)).nonzero()[0][:1]
-    yield from (every[::3], np.delete(every, slice(None, None, 3))[::-1])
+    yield from (many[::3], np.delete(many, slice(None, None, 3))[::-1])
 
 
 def _spread(n_rows: int, most: int) -> Integers:
@@ -167,6 +169,8 @@ def _stacked(old: Value, new: Value) -> Value:
             else old.values.append(new.values),
             old.unit,
         )
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return np.append(old, new)  # long integers stay whole
     both = np.concatenate([numbers(old), numbers(new)])
     return Matrix(both, old.suffixes) if isinstance(old, Matrix) else both
 
