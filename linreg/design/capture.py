@@ -12,7 +12,7 @@ import pandas as pd
 from linreg.design.caller import Caller
 from linreg.design.contrasts import SCHEMES, contrast_from
 from linreg.design.functions.catalogue import FUNCTIONS, RESERVED, built_in
-from linreg.design.misread import unknown_name
+from linreg.design.misread import needing_backticks, unknown_name
 from linreg.design.scope import Scope, is_vector, usage_in
 from linreg.design.times import TIME_SCALARS, moment
 from linreg.design.values import Value, constants
@@ -50,7 +50,7 @@ def captured(
             if key not in PREDEFINED:
                 raise _unusable(name, source, caller)
             known[key] = PREDEFINED[key]
-    functions = {name: _function(name, scope, caller) for name in usage.functions}
+    functions = {name: _function(name, source, scope, caller) for name in usage.functions}
     own = {name: function for name, function in functions.items() if function}
     return source, Scope(known, scope.functions | own, scope.derived)
 
@@ -118,7 +118,7 @@ def _constant(value: Any, key: str) -> Value:
     return constants(from_vector(list(value) if isinstance(value, set | frozenset) else value, key))
 
 
-def _function(name: str, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
+def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
     """The caller's function, or None for one of ours."""
     function = None if name in RESERVED else caller.get(name)
     library = str(getattr(function, "__module__", "")).partition(".")[0]
@@ -127,7 +127,7 @@ def _function(name: str, scope: Scope, caller: Caller) -> Callable[..., Any] | N
     if name not in scope.functions and built_in(name) is None:
         raise LinregError(
             f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
-            f"a function of your own.{_instead_of(name)}"
+            f"a function of your own.{needing_backticks(name, source) or _instead_of(name)}"
         )
     return None
 

@@ -21,7 +21,10 @@ def refuse_arithmetic(right_side: Node) -> None:
             case Constant(value=str(name)):
                 raise LinregError(f"{node} is text, not a term. Write the column as `{name}`.")
             case Constant():
-                raise LinregError(f"{node} cannot be a term. Put arithmetic inside I(...).")
+                raise LinregError(
+                    f"{node} cannot be a term. Put arithmetic inside I(...), and write a column "
+                    f"of that name as `{node}`."
+                )
             case Chain(operators=("|", *_)):
                 raise LinregError(
                     f"{node} looks like a random effect or an absorbed factor, which linreg does "

@@ -46,6 +46,12 @@ def mended(text, formula="y ~ x"):
         (lambda i: f"{i}.3K", lambda i: 1000 * i + 300),
         (lambda i: f"€{i}{'KM'[i % 2]}", lambda i: i * [1e3, 1e6][i % 2]),
         (lambda i: f"{i}K" if i % 5 == 0 else f"{i}", lambda i: i if i % 5 else 1000 * i),
+        (lambda i: f"{i}.5F", lambda i: i + 0.5),
+        (lambda i: f"{i + 1},000+", lambda i: 1000 * i + 1000),
+        (lambda i: f"{i} mg/100ml", lambda i: i),
+        (lambda i: f"{i}/100", lambda i: i),
+        (lambda i: f"{i}'", lambda i: i),
+        (lambda i: f"{4 + i // 12}'{i % 12}", lambda i: 48 + i),
         (lambda i: f"Rs. {i}", lambda i: i),
         (lambda i: f"${i + 1},000.50", lambda i: 1000 * i + 1000.5),
         (lambda i: f"{i}%", lambda i: i),
@@ -82,6 +88,11 @@ def test_the_call_reads_durations(short, formula):
     text = [f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}" for s in SECONDS]
     text = [time.removeprefix("0:") for time in text] if short else text
     assert_allclose(mended(text, formula).dt.total_seconds(), SECONDS)
+
+
+def test_the_call_reads_hours_and_minutes():
+    text = [f"{minutes // 60}h {minutes % 60}m" for minutes in 100 + STEPS]
+    assert_allclose(mended(text).dt.total_seconds(), 60 * (100 + STEPS))
 
 
 @pytest.mark.parametrize("gap", ["nan", "<NA>"])
@@ -130,7 +141,7 @@ def test_a_mark_that_recurs_is_not_a_label(odd):
     assert repr(odd) in refusal("y ~ x", {"y": Y, "x": np.resize(["1", "2", "3", odd], N)})
 
 
-@pytest.mark.parametrize("name", ["CO(GT)", "J-D", "km/h", "Weight (kg)"])
+@pytest.mark.parametrize("name", ["CO(GT)", "J-D", "km/h", "Weight (kg)", "CO(x)"])
 def test_a_name_that_needs_backticks(name):
     data = {name: Y, "x": STEPS}
     assert f"`{name}`" in refusal(f"{name} ~ x", data)

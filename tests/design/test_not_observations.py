@@ -65,6 +65,11 @@ def test_totals_of_rounded_figures_with_gaps_and_a_footnote():
     assert lm("rent ~ staff", frame.drop(index=30)).nobs == 29
 
 
+def test_a_short_table_with_a_mean_beside_its_total():
+    with pytest.raises(LinregError, match="total of the others in sales"):
+        lm("sales ~ price", {"price": [3, 5, 2, 4, 3, 3.4], "sales": [41, 48, 44, 50, 33, 216]})
+
+
 def test_choosing_the_rows_overrides_it():
     frame = with_total(shops())
     assert lm("sales ~ staff", frame, subset="TRUE").nobs == 13
@@ -86,7 +91,7 @@ def test_a_coincidence_is_no_total(x):
 
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 @pytest.mark.parametrize("n", [60, 20_000])
-@pytest.mark.parametrize("code", [-200, -999, 9999, 999.9, -99])
+@pytest.mark.parametrize("code", [-200, -999, 9999, 999.9, -99, -450, 99])
 def test_a_code_is_named(source, n, code):
     frame = shops(n).assign(rent=lambda d: d.rent.mask(d.index % 9 == 0, code))
     for formula in ("sales ~ rent", "rent ~ staff", "sales ~ I(rent^2)"):

@@ -2,6 +2,7 @@
 
 from linreg.design.misread.headers import (
     hint_for_absent,
+    needing_backticks,
     refuse_shifted_columns,
     refuse_swept_index,
     unknown_name,
@@ -12,6 +13,7 @@ from linreg.design.misread.quantities import as_numbers_problem
 __all__ = [
     "as_numbers_problem",
     "hint_for_absent",
+    "needing_backticks",
     "refuse_misread_text",
     "refuse_shifted_columns",
     "refuse_swept_index",

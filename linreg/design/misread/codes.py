@@ -1,6 +1,7 @@
 """A number such as -999 that a file has in place of a missing value."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,21 +14,21 @@ from linreg.formula.syntax import Node
 _NINES = [10**n - less for n in range(2, 11) for less in (1, 2, 3)]
 _REPEATS = [int(digit * n) for digit in "78" for n in range(2, 9)]
 _DECIMALS = [float(f"{'9' * n}.{'9' * m}") for n in range(1, 7) for m in range(1, 5)]
-_ROUND = [digit * 10**n for digit in range(1, 10) for n in range(7)]
+_ROUND = [digit * 10**n for digit in range(1, 10) for n in range(7) if (digit, n) != (9, 0)]
 _STORED = [float(np.float32(code)) for code in _DECIMALS]
 # A positive round number is more often a dose or a cap.
 HIGH_CODES = frozenset([*_NINES, *_REPEATS, *_DECIMALS, *_STORED, 32767, 65535, 2**31 - 1])
-LOW_CODES = frozenset(-code for code in [*HIGH_CODES, *_ROUND, 666, 6999, 32768, 2**31])
+LOW_CODES = frozenset(-code for code in [*HIGH_CODES, *_ROUND, 9, 666, 6999, 32768, 2**31])
 MOST_CODES = 5  # at one end of a column
 LEAST_GAP = 8
-LEAST_VALUES = 5  # distinct ones, for a column to be a measurement
+LEAST_VALUES = 10  # distinct ones, for a column to be a measurement
 
 
 def warn_of_codes(glimpse: Glimpse, expressions: Sequence[Node]) -> None:
     values = glimpse.values
     least, greatest = np.fmin.reduce(values, 1).tolist(), np.fmax.reduce(values, 1).tolist()
     for j, name in enumerate(glimpse.names):
-        if least[j] in LOW_CODES or greatest[j] in HIGH_CODES:
+        if _may_be_low_code(least[j]) or greatest[j] in HIGH_CODES:
             codes, others = _codes_in(values[j])
             # A formula or subset that mentions the code has dealt with it.
             if codes and not any(f"{abs(codes[0]):.10g}" in node.text for node in expressions):
@@ -44,7 +45,8 @@ def _codes_in(values: Floats) -> tuple[list[float], list[float]]:
     """The codes, and the other distinct values in order."""
     ordered = np.sort(values[~np.isnan(values)])
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])].tolist()
-    n_low, n_high = _run(distinct, LOW_CODES), _run(distinct[::-1], HIGH_CODES)
+    n_low = _run(distinct, LOW_CODES) or int(_may_be_low_code(distinct[0]))
+    n_high = _run(distinct[::-1], HIGH_CODES)
     for low in range(n_low, -1, -1):
         for high in range(n_high, -1 if low else 0, -1):
             others = distinct[low : len(distinct) - high]
@@ -60,25 +62,29 @@ def _codes_in(values: Floats) -> tuple[list[float], list[float]]:
 
 
 def _run(values: list[float], codes: frozenset[float]) -> int:
-    return next(
-        (i for i, value in enumerate(values[:MOST_CODES]) if value not in codes), MOST_CODES
-    )
+    return len(list(takewhile(codes.__contains__, values[:MOST_CODES])))
+
+
+def _may_be_low_code(value: float) -> bool:
+    return value in LOW_CODES or (value < -LEAST_GAP and value.is_integer())
 
 
 def _is_far_below(code: float, others: list[float]) -> bool:
+    """The more a number looks like a code, the nearer it may stand."""
     gap, span = others[0] - code, others[-1] - others[0]
-    if -code in _ROUND and len(others) < LEAST_VALUES:  # such as a design's -100, 0 and 50
+    is_measured, has_one_sign = len(others) >= LEAST_VALUES, others[0] >= 0
+    if code not in LOW_CODES:
+        return is_measured and gap > 4 * span
+    if -code not in _ROUND:
+        return gap >= LEAST_GAP and (gap > span or (is_measured and has_one_sign))
+    if not is_measured:  # such as a design's -100, 0 and 50
         return gap >= LEAST_GAP and gap > 4 * span
-    by_sign = others[0] >= 0 and len(others) >= LEAST_VALUES  # nothing else is negative
-    return gap >= LEAST_GAP and (gap > span or (by_sign and _is_unlike(code, gap, others)))
-
-
-def _is_unlike(code: float, gap: float, others: list[float]) -> bool:
-    """-10 may be one more step down from 0, 10, 20; -99 is not."""
-    return -code not in _ROUND or gap > others[LEAST_VALUES - 1] - others[0]
+    # -10 may be one more step down from 0, 10, 20.
+    return gap >= LEAST_GAP and gap > (others[4] - others[0] if has_one_sign else span)
 
 
 def _is_far_above(code: float, others: list[float]) -> bool:
     gap, span = code - others[-1], others[-1] - others[0]
     are_prices = len(others) > 2 and all(f"{value:g}".endswith("9") for value in others[-8:])
-    return gap >= LEAST_GAP and gap > span and not are_prices
+    far = span / 2 if len(others) >= LEAST_VALUES else span
+    return gap >= LEAST_GAP and gap > far and not are_prices

@@ -69,7 +69,7 @@ def _header_problem(name: str, source: Source) -> str:
     for column in source.names:
         if _is_one_line_of_names(column, source) and name in column.replace('"', " ").split():
             return rf" The header was read as one name, {column!r}: read it with sep=r'\s+'."
-    if quoted := _needing_backticks(name, source):
+    if quoted := needing_backticks(name, source):
         return quoted
     if isinstance(source, Memory) and isinstance(source.table, pd.DataFrame):
         if source.table.columns.nlevels > 1:
@@ -100,7 +100,7 @@ def _is_one_line_of_names(column: str, source: Source) -> bool:
     return len(source.names) == 1 or (len(source.names) == 2 and len(column.split()) > 3)
 
 
-def _needing_backticks(name: str, source: Source) -> str:
+def needing_backticks(name: str, source: Source) -> str:
     """A formula takes CO(GT) for a call and J-D for a difference, and then misses a part."""
     part = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
     whole = [f"`{column}`" for column in source.names if column != name and part.search(column)]

@@ -27,9 +27,11 @@ _DECORATED = _PUNCTUATED | {
 }
 _MEASURE = re.compile(
     r"(?P<sign>R?[$€£¥₹]|Rs\.?|USD|EUR|GBP|CHF|INR)?\s*(?P<number>[-+]?\.?\d[\d.,]*)"
-    r"(?P<unit>\s*(?:[^\W\d_]|[°%$€£¥₹])(?:[^\W\d_]|[/.°]|(?<=[mt])[23]| (?=\D)){0,11})?"
+    r"(?P<unit>\s*(?:(?:[^\W\d_]|[°%$€£¥₹])(?:[^\W\d_]|/\d*|[.°]|(?<=[mt])[23]| (?=\D)){0,11}"
+    r"|[+'\"]|/(?:5|10|100)))?"
 )
-_NOT_A_UNIT = r"st|nd|rd|th|[^\W\dKkMBmgshdyLlxVW]"  # as in 21st, or class 12A
+_FEET = r"(\d)'\s*(\d+)"
+_NOT_A_MEASURE = r"\d+(st|nd|rd|th|[^\W\dKkMBmgshdyLlxVW])"  # as in 21st, or class 12A
 _MULTIPLES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9", "bn": "e9"}
 
 _MONTH = (
@@ -45,7 +47,7 @@ _NAMED_MONTH = (
     rf"|\d{{4}}{_GAP}{_MONTH}(?:{_GAP}{_DAY})?){_TIME}"
 )
 _CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
-_DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?"
+_DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|\d+ ?(h|hr) ?\d+ ?(m|min)( ?\d+ ?s)?"
 _SHORT_DURATION = r"\d+:\d\d(\.\d+)?"
 
 
@@ -65,8 +67,10 @@ def column_called(name: str) -> str:
 
 
 def as_numbers_problem(levels: Sequence[str], name: str = "") -> str:
-    """Why text that is mostly numbers was not read as numbers, or "" if it is no such text."""
-    return units_problem(levels, name) or bare_numbers_problem(levels)
+    """Why text that is mostly numbers or times was not read as such, or "" for other text."""
+    return (
+        units_problem(levels, name) or bare_numbers_problem(levels) or times_problem(levels, name)
+    )
 
 
 def bare_numbers_problem(levels: Sequence[str]) -> str:
@@ -94,15 +98,21 @@ def bare_numbers_problem(levels: Sequence[str]) -> str:
 def units_problem(levels: Sequence[str], name: str) -> str:
     """Numbers with a unit, a currency or a multiple, such as 1248 CC, $12 or 66.3K."""
     sample = _sample(levels)
+    if _are_most(heights := [text for text in sample if re.match(_FEET, text)], sample):
+        return (
+            f"but holds feet and inches such as {heights[0]}; convert it with "
+            f'{column_called(name)}.str.extract(r"{_FEET}").astype(float).dot([12, 1])'
+        )
     measures = [found for text in sample if (found := _MEASURE.fullmatch(text))]
     marked = [found for found in measures if found["sign"] or found["unit"]]
     units = sorted({found["unit"].strip() for found in marked if found["unit"]})
+    are_whole = not any("." in found["number"] for found in marked)
     if (
         not _are_most(measures, sample)
         or not (2 * len(marked) > len(measures) or (marked and set(units) <= set(_MULTIPLES)))
         or len(units) > MOST_UNITS
         or len({found["number"] for found in measures}) < len(units)
-        or any(re.fullmatch(_NOT_A_UNIT, found["unit"] or "") for found in marked)
+        or (are_whole and any(re.fullmatch(_NOT_A_MEASURE, found.string) for found in marked))
         or any(re.fullmatch(_MONTH, unit.lower()) for unit in units)
     ):
         return ""
@@ -126,7 +136,7 @@ def units_problem(levels: Sequence[str], name: str) -> str:
         changes |= {r"\.(?=\d{3})": "", ",": "."}
     for unit in sorted(units, key=len, reverse=True):
         changes[rf"\s*{re.escape(unit)}"] = _MULTIPLES[unit] if scaled else ""
-    written = ", ".join(f"r'{old}': {new!r}" for old, new in changes.items())
+    written = ", ".join(f"{_raw(old)}: {new!r}" for old, new in changes.items())
     strays = [text for text in sample if not _MEASURE.fullmatch(text)]
     coerce, lost = (
         (", errors='coerce'", f", which makes {strays[0]!r} missing") if strays else ("", "")
@@ -171,6 +181,10 @@ def times_problem(levels: Sequence[str], name: str) -> str:
             call = f"pd.to_timedelta({column})"
         return advice("times", found, call)
     return ""
+
+
+def _raw(pattern: str) -> str:
+    return f'r"{pattern}"' if "'" in pattern else f"r'{pattern}'"
 
 
 def _sample(levels: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from linreg.sources.source import Chunk, Source
 
 MOST_GAP = 0.01  # between a sum of rounded figures and their rounded total, as a share of it
 MOST_CHANCE = 1e-5  # that a row of data would match so well
-LEAST_PARTS = 4
+LEAST_PARTS = 3
 ENDS = {0: ("first", "1:"), -1: ("last", ":-1")}
 
 
@@ -64,7 +64,11 @@ def _chance(values: Floats, end: int, gap: float, n_rows: int) -> float:
     if gap > max(rounding * sqrt(n_rows), stored) or _doubles(values):
         return 1.0
     nearness = max(gap, rounding) / max(total, largest * sqrt(n_rows))
-    return nearness * (largest / total) ** 3 / n_rows if total > largest else 10 * nearness
+    if total <= largest:
+        return 10 * nearness
+    if largest > 5 * np.median(np.abs(parts)):  # a list of cities may well begin with a giant
+        return nearness * largest / total
+    return nearness * (largest / total) ** 4 / n_rows
 
 
 def _doubles(values: Floats) -> bool:
