@@ -134,7 +134,7 @@ def _changed_columns(earlier: Checksums, found: Checksums) -> tuple[str, ...]:
 def _product(left: Array, right: Array) -> float:
     """Summed in short runs, so that the error does not grow with the chunk."""
     cut = len(left) % RUN
-    runs = np.einsum("ij,ij->i", left[cut:].reshape(-1, RUN), right[cut:].reshape(-1, RUN))
+    runs = left[cut:].reshape(-1, 1, RUN) @ right[cut:].reshape(-1, RUN, 1)
     return float(runs.sum() + left[:cut] @ right[:cut])
 
 
