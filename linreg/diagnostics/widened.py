@@ -26,7 +26,7 @@ class Widened(ModelData):
         design = replace(old, variables=old.variables | {label: variable}, terms=terms)
         widen = partial(_widened, design, label, values)
         held = None if data.held is None else data.reduce(widen).frame
-        return cls(**vars(data) | {"design": design, "held": held}, narrow=data, widen=widen)
+        return replace(cls(**vars(data), narrow=data, widen=widen), design=design, held=held)
 
     def reader(self) -> Callable[[Chunk], ModelMatrix]:
         if self.held is not None:

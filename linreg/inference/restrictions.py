@@ -18,6 +18,7 @@ from linreg.labels import number_label
 
 def restrictions(hypothesis: Any, rhs: Any, names: list[str]) -> tuple[Floats, Floats]:
     """A matrix, and the values that its product with the coefficients should have."""
+    constants: Floats
     try:
         hypothesis = _as_frame(hypothesis)
         equations = [hypothesis] if isinstance(hypothesis, str) else hypothesis

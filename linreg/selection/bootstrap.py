@@ -121,15 +121,14 @@ def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
         assert triangle is not None
         solution, separated = solved(data, triangle.factor, fit.tol), False
         refit = replace(fit, triangle=triangle.factor, solution=solution)
+    estimates = refit.solution.coefficients
     if not np.array_equal(refit.solution.kept, fit.solution.kept):
         # With aliased columns, a coefficient stands for a combination of them all.
         meanings = np.eye(len(wanted))
         meanings[:, fit.aliased] = -fit.relations[0]
         if not Estimable.of(refit).combinations(meanings[wanted]).all():
             return None
-        estimates = meanings @ refit.solution.coefficients
-    else:
-        estimates = refit.solution.coefficients
+        estimates = meanings @ estimates
     return _Replicate(np.where(wanted, estimates, np.nan), separated)
 
 

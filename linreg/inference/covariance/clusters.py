@@ -33,7 +33,7 @@ def cluster_meat(fit: Fit, groupings: Sequence[Grouping]) -> ClusterMeat:
     halves, counts = zip(*(_one_way(fit, grouping) for grouping in groupings), strict=True)
     if len(groupings) == 1:
         return ClusterMeat(halves[0], list(counts))
-    meat = sum(half.T @ half for half in halves)
+    meat = np.sum([half.T @ half for half in halves], axis=0)
     rounding = ROUNDING * np.trace(meat)
     for size in range(2, len(groupings) + 1):
         for some in combinations(groupings, size):

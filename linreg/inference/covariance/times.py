@@ -13,6 +13,7 @@ from linreg.errors import LinregError
 
 TIME_TYPES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 TIME_NAME = re.compile("year|date|time|period|t", re.IGNORECASE)  # of an index of numbers
+ISO_DATE = re.compile(r"[12]\d{3}-[01]\d(?:-[0-3]\d(?:[ T]\d\d:[\d:.]+Z?)?)?")  # sorts as text does
 
 
 def in_time_order(data: ModelData) -> ModelData:
@@ -53,7 +54,12 @@ def _times(index: pd.Index) -> pd.Index | None:
 def _holds_times(index: pd.Index) -> bool:
     if index.dtype.kind in "iuf":
         return bool(TIME_NAME.fullmatch(str(index.name)))
-    return infer_dtype(index) in TIME_TYPES
+    if (kind := infer_dtype(index)) == "string" and len(index):  # dates that were never parsed
+        return bool(
+            ISO_DATE.fullmatch(str(index[0]))
+            and index.str.fullmatch(ISO_DATE.pattern, na=True).all()
+        )
+    return kind in TIME_TYPES
 
 
 def _is_sorted(times: pd.Index) -> bool:

@@ -176,6 +176,7 @@ def test_unseen_is_what_a_vector_within_one_cluster_decides(seed, n_clusters, n_
         DAYS,
         DAYS.to_period("D"),
         pd.Index(DAYS.date),
+        DAYS.strftime("%Y-%m-%d"),
         pd.Index(range(1900, 1996), name="Year"),
         pd.MultiIndex.from_arrays([D.shop, DAYS]),
     ],
