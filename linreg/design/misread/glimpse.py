@@ -31,8 +31,8 @@ class Glimpse:
                 sums = values.sum(axis=1) if all_used else np.nansum(values, axis=1)
             values = values if all_used else values[:, rows.positions(n_rows)]
         else:
-            picks = np.linspace(0, len(index) - 1, min(len(index), MOST_ROWS // 2)).astype(np.intp)
-            picks = picks if all_used else rows.positions(n_rows)[picks]
+            evenly = np.linspace(0, len(index) - 1, min(len(index), MOST_ROWS // 2)).astype(np.intp)
+            picks = evenly if all_used else rows.positions(n_rows)[evenly]
             values, sums = np.array([c[picks] for c in columns.values()], dtype=float), None
             for name, sample in zip(columns, values, strict=True):
                 if name in squares and _misses_something(sample, squares[name]):
