@@ -57,7 +57,7 @@ def with_commands(text: str) -> str:
 def _command(character: str) -> str:
     if known := GREEK.get(character) or SYMBOLS.get(character):
         return known
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter in GREEK and set(accents) <= set(_ACCENTS):
         commands = "".join(_ACCENTS[accent] + "{" for accent in reversed(accents))
         return rf"\ensuremath{{{commands}{GREEK[letter]}{'}' * len(accents)}}}"

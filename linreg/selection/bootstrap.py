@@ -24,6 +24,7 @@ from linreg.inference.distributions import interval_names
 from linreg.inference.estimable import Estimable
 from linreg.inference.sandwich import Clustered, NeweyWest
 from linreg.progress import tracked
+from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
 from linreg.selection.pool import refitted_from
 
@@ -67,7 +68,7 @@ def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
         footer=f"Resting on one row or cluster, and so NaN: {listed(names[unseen], 4)}."
         * bool(unseen.any()),
     )
-    table.__dict__["replicates"] = pd.DataFrame(replicates, columns=names)
+    table.__dict__["replicates"] = EscapingFrame(replicates, columns=names)
     return table
 
 
