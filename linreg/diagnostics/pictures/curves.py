@@ -9,11 +9,12 @@ from linreg.diagnostics.pictures.subject import Subject, named
 from linreg.errors import LinregError, listed
 from linreg.inference.prediction import predictions
 from linreg.plots import Curve, Panel
-from linreg.plots.scales import is_factor
+from linreg.plots.scales import is_factor, numbers
 from linreg.plots.style import note
 
 GRID_POINTS = 200
 MOST_LINES_UNASKED, MOST_LINES = 10, 100
+MOST_NUMBERS, QUANTILES = 5, (0.1, 0.5, 0.9)  # a by of more values is shown at these
 
 
 def fitted_curves(subject: Subject) -> list[Panel]:
@@ -29,6 +30,9 @@ def fitted_curves(subject: Subject) -> list[Panel]:
 
 
 def _panel(subject: Subject, x: pd.Series, groups: pd.Series | None) -> Panel:
+    at_quantiles = groups is not None and not is_factor(groups) and groups.nunique() > MOST_NUMBERS
+    if groups is not None and at_quantiles:
+        groups = _nearest_quantile(groups)
     if groups is not None and (count := groups.nunique()) > MOST_LINES:
         raise LinregError(
             f"by={groups.name!r} has {count:,} values, and a plot holds at most {MOST_LINES} "
@@ -40,7 +44,7 @@ def _panel(subject: Subject, x: pd.Series, groups: pd.Series | None) -> Panel:
         curves = [_curve(subject, x, held)]
     else:
         curves = [
-            _curve(subject, own, held | {str(groups.name): level}, level)
+            _curve(subject, x if at_quantiles else own, held | {str(groups.name): level}, level)
             for level, own in x.groupby(groups, observed=True)
         ]
     y = pd.Series(subject.rows.matrix.frame.y, name=str(subject.fit.spec.formula.response))
@@ -52,6 +56,23 @@ def _panel(subject: Subject, x: pd.Series, groups: pd.Series | None) -> Panel:
             note(ax, f"at typical {listed(held, 3)}")
 
     return panel
+
+
+def _nearest_quantile(column: pd.Series) -> pd.Series:
+    """Each row takes the colour of the line that is nearest to it."""
+    marks = column.quantile(QUANTILES, interpolation="nearest").drop_duplicates()
+    if len(marks) == 1:  # nearly all rows have one value
+        marks = column.quantile([0, 0.5, 1], interpolation="nearest").drop_duplicates()
+    if marks.dtype.kind == "f":
+        marks = _short(marks)
+    nearest = np.abs(numbers(column)[:, None] - numbers(marks)).argmin(axis=1)
+    return pd.Series(marks.array[nearest], name=column.name)
+
+
+def _short(marks: pd.Series) -> pd.Series:
+    """With no more digits than a legend needs to tell them apart."""
+    digits = 3 + int(np.log10(marks.abs().max() / marks.diff().min()).clip(0))
+    return marks.map(lambda mark: float(f"{mark:.{digits}g}"))
 
 
 def _curve(subject: Subject, x: pd.Series, held: dict[str, object], group: object = None) -> Curve:

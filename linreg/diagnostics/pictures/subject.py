@@ -9,7 +9,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.chunk_reading import predicting_variables
-from linreg.design.variables import Factor
+from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
@@ -73,9 +73,12 @@ class Subject:
         """The same, as levels if the model treats each of its numbers as one, as factor() does."""
         column, variables = self.column(name), self.fit.design.variables
         users = [variables[label] for label, names in self.uses.items() if name in names]
-        sizes = {len(user.levels) if isinstance(user, Factor) else np.inf for user in users}
+        sizes = set(map(_n_levels, users))
         if users and np.inf not in sizes and column.nunique() <= max(sizes):
-            return column.astype("category")
+            # The levels stand in the model's order, which factor() or relevel() may have set.
+            codes = self.rows.matrix.frame.values[max(users, key=_n_levels).label]
+            order = column.iloc[np.argsort(codes, kind="stable")].dropna().unique()
+            return column.astype(object).astype(pd.CategoricalDtype(list(order)))
         return column
 
     def chosen(self, what: str, known: Collection[str], usual: list[str]) -> list[str]:
@@ -83,6 +86,10 @@ class Subject:
         if not (self.terms or usual):
             raise LinregError(f"This plot needs a {what}, and the model has none.")
         return [named(term, what, known) for term in self.terms] or usual
+
+
+def _n_levels(variable: Variable) -> float:
+    return len(variable.levels) if isinstance(variable, Factor) else np.inf
 
 
 def named(term: str, what: str, known: Collection[str]) -> str:
