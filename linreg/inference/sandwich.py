@@ -21,6 +21,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed, one_of, whole_number
 from linreg.fitting.fit import Fit, Sandwich
 from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text
 from linreg.inference.covariance.newey_west import Stretch
@@ -34,7 +35,6 @@ Recipe = Callable[[Fit], Sandwich]
 
 KINDS = ("HC0", "HC1", "HC2", "HC3", "HAC")
 MAX_LAG = 2_000
-FULL_LEVERAGE = 1 - 1e-10
 # Relative to the ordinary standard error, a smaller one is what is left by rounding, or by setting
 # a negative variance to zero.
 LEFT_BY_ROUNDING, LEFT_BY_CLIPPING = 1e-10, 1e-3
@@ -46,15 +46,6 @@ def robust(fit: SomeFit, kind: str | None, cluster: Any, lag: int | None) -> Som
 
 def as_robust_as(fit: SomeFit, other: Fit) -> SomeFit:
     return fit if other.sandwich is None else _with_sandwich(fit, other.sandwich.recipe)
-
-
-def leverages(matrix: ModelMatrix, inverse: Floats, weights: Floats | None) -> Floats:
-    """`inverse` is that of the triangle, with a row of zeros for each aliased column."""
-    hat = matrix.squared_lengths(inverse)
-    if weights is not None:
-        hat *= weights
-    hat[hat > FULL_LEVERAGE] = 1.0
-    return hat
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +62,7 @@ class Heteroscedastic:
         values = scores.row_values(matrix)
         squares = np.square(scores.multipliers(values))
         if self.kind in ("HC2", "HC3"):
-            room = 1 - leverages(matrix, scores.inverse, values.weights)
+            room = leverage(matrix, scores.inverse, values.weights).room
             room[room == 0] = np.inf  # such a row has no residual, and adds nothing
             squares /= room if self.kind == "HC2" else room * room
         return matrix.triangle(values.residuals, weights=squares)
@@ -196,7 +187,7 @@ def _half(fit: Fit, triangle: Triangle | None) -> Floats:
 
 def _of_full_leverage(scores: Scores, matrix: ModelMatrix) -> Triangle | None:
     values = scores.row_values(matrix)
-    alone = leverages(matrix, scores.inverse, values.weights) == 1
+    alone = leverage(matrix, scores.inverse, values.weights).room == 0
     weights = alone * (1.0 if values.weights is None else values.weights)
     return matrix.triangle(values.residuals, weights=weights)
 

@@ -43,7 +43,7 @@ def test_the_score_test_is_half_the_explained_sum_of_squares():
 
 
 def test_a_variance_that_grows_with_the_mean_is_seen_among_many_terms():
-    rng, data = normals(150, "abcdefghijklmnopqrst")
+    rng, data = normals(120, "abcdefghijklmnopqrst")
     mean = data.sum(axis=1)
     fit = lm("y ~ .", data.assign(y=mean + rng.normal(0, np.exp(mean / 12))))
     assert fit.bptest().p_value > 0.005

@@ -44,3 +44,9 @@ def test_lone_rows_among_collinear_columns_have_leverage_one():
     data = {"g": groups, "year": rng.uniform(1990, 2020, 200), "y": rng.normal(size=200)}
     fit = lm("y ~ year + I(year^2) + I(year^3) + factor(g)", data)
     assert fit.cooks_distance().isna().tolist() == [True] * 30 + [False] * 170
+
+
+def test_leaving_one_out_predicts_the_wild_row():
+    data = with_wild(1e7)
+    misses = np.array([data.y[i] - lm("y ~ x", data.drop(i)).predict(data)[i] for i in data.index])
+    assert lm("y ~ x", data).cv("loo").error == pytest.approx(np.mean(misses**2), 1e-4)
