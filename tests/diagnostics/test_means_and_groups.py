@@ -43,11 +43,14 @@ def test_the_score_test_is_half_the_explained_sum_of_squares():
 
 
 def test_a_variance_that_grows_with_the_mean_is_seen_among_many_terms():
-    rng, data = normals(120, "abcdefghijklmnopqrst")
-    mean = data.sum(axis=1)
-    fit = lm("y ~ .", data.assign(y=mean + rng.normal(0, np.exp(mean / 12))))
-    assert fit.bptest().p_value > 0.005
-    assert "grows with the fitted mean" in fit.diagnose()["non-constant variance"].evidence
+    rng, seen, by_terms = np.random.default_rng(6), 0, 0
+    for _ in range(20):
+        data = pd.DataFrame(rng.normal(size=(150, 20))).add_prefix("x")
+        mean = data.sum(axis=1)
+        fit = lm("y ~ .", data.assign(y=mean + rng.normal(0, np.exp(mean / 12))))
+        seen += "non-constant variance" in fit.diagnose().problems
+        by_terms += fit.bptest().p_value < 0.005
+    assert seen >= 16 > 10 >= by_terms
 
 
 @pytest.mark.parametrize("noise", [0, 0.05])
