@@ -89,6 +89,8 @@ def timed_like(result: Value, arguments: Sequence[Value]) -> Value:
         return result
     if isinstance(result, tuple):
         return tuple(timed_like(item, arguments) for item in result)
+    if like.sort.startswith("periods") and (np.mod(result, 1) > 0).any():
+        return result  # no period lies between two others
     times = like.at(np.atleast_1d(result))
     return times if is_column(result) else Moment(times)
 

@@ -12,7 +12,7 @@ from linreg.design.conform import unlike_training
 from linreg.design.contrasts import Contrast
 from linreg.design.misread import as_numbers_problem
 from linreg.design.summaries import Levels
-from linreg.design.values import coded, numbers, positions_in
+from linreg.design.values import coded, missing_in, numbers, positions_in
 from linreg.errors import LinregError, listed
 from linreg.labels import level_label
 from linreg.sources.columns import Column, Kind, Matrix
@@ -36,10 +36,10 @@ class Numeric:
     def array(self, column: Column) -> Array:
         if isinstance(column, np.ndarray) and not self.times and len(self.suffixes) == 1:
             return column
-        values = numbers(column, self.label)
         sort = column.sort if isinstance(column, Times) else ""
-        if sort != self.times and not np.isnan(values).all():
+        if sort != self.times and not missing_in(column).all():
             raise unlike_training(self.label, self.times)
+        values = numbers(column, self.label)
         if values.size != len(values) * len(self.suffixes):
             raise LinregError(
                 f"{self.label} had {len(self.suffixes)} columns in the training data."

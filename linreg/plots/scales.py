@@ -69,7 +69,7 @@ def horizontal(ax: Axes, values: pd.Series) -> Floats:
 
 def _duration_ticks(ax: Axes, seconds: Floats) -> None:
     """At round numbers of the longest unit that suits them."""
-    least, most = np.nanmin(seconds), np.nanmax(seconds)
+    least, most = float(np.nanmin(seconds)), float(np.nanmax(seconds))
     unit, size = next((pair for pair in _DURATIONS if most - least >= 3 * pair[1]), _DURATIONS[-1])
     ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(least / size, most / size)
     ax.xaxis.set_major_locator(FixedLocator([tick * size for tick in ticks]))

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -91,7 +91,7 @@ def _from_series(series: pd.Series, name: str) -> Column:
     if isinstance(dtype, pd.SparseDtype):
         return from_pandas(series.sparse.to_dense(), name)
     if str(dtype).startswith("dictionary"):
-        return from_pandas(series.array.__arrow_array__().to_pandas(), name)
+        return _from_dictionary(series.array.__arrow_array__())
     match infer_dtype(series, skipna=True):
         case "string":
             return _factorized(series)
@@ -149,7 +149,10 @@ def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
             converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
         return from_pandas(converted, name)
     if series.implementation.is_pyarrow():
-        return from_pandas(series.to_native().to_pandas(), name)
+        array = series.to_native()
+        return (
+            from_pandas(array.to_pandas(), name) if dtype == nw.String else _from_dictionary(array)
+        )
     text = series.cast(nw.String)
     levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
     if not levels:
@@ -165,7 +168,10 @@ def from_vector(values: Any, name: str) -> Column:
         values = sys.modules["pyarrow"].chunked_array([values])
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series) and not isinstance(values, pd.Series):
-        return deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
+        column = deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
+        if series.implementation.is_pyarrow() and _is_as_encoded(column):
+            return replace(column, declared=False)
+        return column
     try:
         if isinstance(values, pd.DataFrame):
             return Matrix(_as_matrix(values), tuple(map(str, values.columns)))
@@ -192,7 +198,9 @@ def is_foreign(values: Any) -> bool:
 def loses_gaps(values: Any) -> bool:
     """pandas would make floats of long integers in these, if one is missing."""
     if isinstance(values, list | tuple):
-        return any(isinstance(value, int | np.integer) and abs(value) >= LONG for value in values)
+        return any(
+            isinstance(value, int | np.integer) and abs(int(value)) >= LONG for value in values
+        )
     return isinstance(values, np.ma.MaskedArray)
 
 
@@ -207,8 +215,10 @@ def as_pandas(column: Column) -> Any:
     if column.kind in ("text", "integer"):
         return column.spread(np.array(column.levels, dtype=object), None)
     levels = pd.Categorical.from_codes(column.codes, column.levels, column.kind == "ordered")
-    if column.declared or not any(isinstance(level, str) for level in column.levels):
+    if column.declared:
         return levels
+    if not any(isinstance(level, str) for level in column.levels):
+        return levels.reorder_categories(sorted(column.levels))
     in_order = sorted(column.levels, key=lambda level: english_order(level_label(level)))
     return levels.reorder_categories(in_order)
 
@@ -226,6 +236,25 @@ def _reading(name: str, dtype: Any) -> Iterator[None]:
         raise LinregError(
             f"{name} has the type {dtype}, and cannot be read: {error}. {_CONVERT}"
         ) from None
+
+
+def _from_dictionary(chunks: Any) -> Coded:
+    """Arrow may keep a null among the positions, or among the values that they point to."""
+    encoded = [(chunk.dictionary.to_pylist(), chunk.indices) for chunk in chunks.chunks]
+    levels = pd.Index([v for values, _ in encoded for v in values], dtype=object).dropna().unique()
+    codes = [
+        np.append(levels.get_indexer(values), -1)[at.cast("int64").fill_null(-1).to_numpy()]
+        for values, at in encoded
+    ]
+    kind: Kind = "ordered" if chunks.type.ordered else "factor"
+    return Coded(np.concatenate([np.empty(0, int), *codes]), tuple(levels), kind, declared=True)
+
+
+def _is_as_encoded(column: Column) -> TypeGuard[Coded]:
+    """`dictionary_encode` lists the values as they turn up, which is an order that nobody chose."""
+    if not isinstance(column, Coded) or column.kind != "factor":
+        return False
+    return np.array_equal(pd.unique(column.codes[column.codes >= 0]), range(len(column.levels)))
 
 
 def _as_matrix(values: Any) -> Floats:

@@ -72,6 +72,9 @@ TERMS = {
     "pmax(start - as.Date('2024-01-31'), 0)": np.maximum(DAY - 30, 0),
     "pmin(stamp, as.Date('2024-01-31'))": np.minimum(SECONDS, SECONDS[10]),
     "ifelse(x < 9, start, stamp)": (EPOCH_DAY + DAY) * 86_400,
+    "I(start - '2024-01-01')": DAY,
+    "I(month - mean(month))": DAY - DAY.mean(),
+    "I(wait > 1.5 * mean(wait))": np.greater(STAY, 1.5 * STAY.mean()),
     "I(end - start > 3)": STAY > 3,
     "I(wait > '3 hours')": STAY > 3,
     "I(month >= '2021-01')": DAY >= 12,
@@ -157,6 +160,7 @@ def test_times_from_a_users_function_keep_their_unit(d):
         ("start >= 2024-02-01", "bare number"),
         ("start %in% c(2024)", "bare number"),
         ("month > 2021", "bare number"),
+        ("pmax(start, 2024) > start", "bare number"),
         ("wait > 2", "unit"),
         ("start > '01/02/2024'", "day or month first"),
         ("start > stay", "cannot be compared"),
@@ -273,6 +277,23 @@ def test_vectors_of_other_libraries_keep_their_nulls_and_their_order(d):
             fit = lm("y ~ g", data)
             assert (fit.nobs, list(fit.coef().index[1:])) == (N - 1, names)
         assert fit.predict({"g": g}).isna().sum() == 1
+
+
+@pytest.mark.parametrize("nulls", ["mask", "encode"])
+def test_a_dictionary_is_sorted_unless_its_order_was_chosen(d, nulls):
+    labels = ["c", None, "a", "b"] * 15
+    encoded = pa.array(labels).dictionary_encode(null_encoding=nulls)
+    fit = lm("y ~ g", {"y": d.y, "g": encoded})
+    assert_allclose(fit.coef(), lm("y ~ g", d.assign(g=labels)).coef())
+    assert_allclose(lm("y ~ g", pa.table({"y": d.y, "g": encoded})).fitted(), fit.fitted())
+    chosen = pa.array(pd.Categorical(labels, ["b", "c", "a"]))
+    assert list(lm("y ~ g", {"y": d.y, "g": chosen}).coef().index[1:]) == ["gc", "ga"]
+
+
+@pytest.mark.parametrize("table", [pl.DataFrame, pa.table])
+def test_a_table_as_one_variable_is_matched_by_name(d, table):
+    fit = lm("y ~ X", {"y": d.y, "X": table({"u": d.x, "v": DAY})})
+    assert_allclose(fit.predict({"X": table({"v": DAY, "u": d.x})}), fit.fitted())
 
 
 def test_what_is_masked_is_missing(d):

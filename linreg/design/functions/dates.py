@@ -46,6 +46,8 @@ def in_units(duration: Value, units: Value) -> Value:
 
 def shifted(symbol: str, left: Value, right: Value) -> Value:
     """A sum or a difference. A number counts in the unit of the times that it meets."""
+    if symbol == "-" and (like := leading((left, right))) is not None:
+        left, right = (read_like(s, like) if isinstance(s, str) else s for s in (left, right))
     operands = in_step((left, right))
     first, second = map(times_of, operands)
     sign = 1 if symbol == "+" else -1
@@ -66,15 +68,23 @@ def shifted(symbol: str, left: Value, right: Value) -> Value:
     return timed_like(result, points or operands)
 
 
+def scaled(result: Value, left: Value, right: Value) -> Value:
+    """A constant duration times a number is a duration, as in `wait > 2 * mean(wait)`."""
+    durations = [s for s in (left, right) if isinstance(s, Moment) and s.times.sort == "durations"]
+    is_duration = len(durations) == 1 and isinstance(result, float)
+    return timed_like(result, durations) if is_duration else result
+
+
 def comparable(left: Value, right: Value) -> list[Any]:
     """Numbers that compare as two sides do, of which at least one holds times."""
     like = leading((left, right))
     assert like is not None
-    sides = [_as_compared(read_like(side, like), like) for side in (left, right)]
-    return aligned(*sides)
+    return aligned(as_compared(left, like), as_compared(right, like))
 
 
-def _as_compared(value: Value, like: Times) -> Value:
+def as_compared(value: Value, like: Times) -> Value:
+    """The value, if it can be said to come before or after such times."""
+    value = read_like(value, like)
     if isinstance(value, tuple):
         raise LinregError("to compare with several values, use %in%.")
     if (times := times_of(value)) is not None:

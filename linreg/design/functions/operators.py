@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.design.functions.dates import comparable, shifted
+from linreg.design.functions.dates import comparable, scaled, shifted
 from linreg.design.functions.exact import (
     as_stored,
     exact_difference,
@@ -63,7 +63,9 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     if symbol == "-" and (gap := exact_difference(left, right)) is not None:
         return gap
     if symbol in _ARITHMETIC:
-        return shaped_like(_ARITHMETIC[symbol](*aligned(left, right)), (left, right))
+        result = shaped_like(_ARITHMETIC[symbol](*aligned(left, right)), (left, right))
+        is_multiple = symbol == "*" or (symbol == "/" and is_number(right))
+        return scaled(result, left, right) if is_multiple else result
     if symbol in _COMPARISONS:
         return _compare(symbol, left, right)
     if symbol == "%in%":

@@ -4,7 +4,9 @@ from functools import reduce
 
 import numpy as np
 
+from linreg.design.functions.dates import as_compared
 from linreg.design.functions.operators import binary, unary
+from linreg.design.times import leading
 from linreg.design.values import (
     Function,
     Value,
@@ -69,6 +71,8 @@ def clip(x: Value, a_min: Value, a_max: Value) -> Value:
 def parallel(
     strict: np.ufunc, lenient: np.ufunc, x: Value, *more: Value, na_rm: bool = False
 ) -> Value:
+    if (like := leading((x, *more))) is not None and like.sort != "durations":
+        x, more = as_compared(x, like), tuple(as_compared(side, like) for side in more)
     picked = shaped_like(reduce(lenient if na_rm else strict, aligned(x, *more)), [x, *more])
     return timed_like(picked, [x, *more])
 
