@@ -171,7 +171,7 @@ def _sandwich(
 def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
     """Of those that have a standard error."""
     unseen = unseen_coefficients(replace(fit, sandwich=sandwich))[fit.solution.kept]
-    return np.count_nonzero(~unseen[int(fit.design.intercept) :])
+    return int(np.count_nonzero(~unseen[int(fit.design.intercept) :]))
 
 
 def _complement(half: Floats) -> Floats:
