@@ -1,6 +1,7 @@
 """Dates, durations and periods, each with the unit in which it counts as a number."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ class Times:
             usual = f"periods of {values.freq.base.freqstr}"
             return cls(values, _PERIODS.get(values.freqstr.partition("-")[0], usual))
         clock = cls(values, "days").on_clock
-        has_time = (clock.asi8 % _ticks(clock, "days") != 0) & clock.notna()
+        day = _ticks(clock, "days")
+        has_time = (clock.asi8 // day * day != clock.asi8) & clock.notna()
         return cls(values, "seconds" if has_time.any() else "days")
 
     def __len__(self) -> int:
@@ -62,12 +64,15 @@ class Times:
             self.values.tz_localize(None) if self.unit == "days" else self.values.tz_convert(None)
         )
 
-    @property
+    @cached_property
     def counts(self) -> Floats:
         clock = self.on_clock
         ticks = 1 if isinstance(clock, pd.PeriodIndex) else _ticks(clock, self.unit)
-        whole, rest = np.divmod(clock.asi8, ticks)  # so that each resolution gives the same bits
-        return np.where(clock.isna(), np.nan, whole + rest / ticks)
+        whole = clock.asi8 // ticks  # apart from the rest, so each resolution gives the same bits
+        counts = (clock.asi8 - whole * ticks) / ticks
+        counts += whole
+        counts[clock.isna()] = np.nan
+        return counts
 
     def at(self, counts: Floats) -> "Times":
         """The times of this sort that have these `counts`, to the microsecond."""
