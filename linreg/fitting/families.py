@@ -73,6 +73,8 @@ def _stirling_rest(k: Floats) -> Floats:
 
 def _poisson_deviance(y: Floats, mu: Floats) -> Floats:
     excess = y - mu
+    if y.max(initial=0) < 1e5:  # the plain logarithm is quicker, and has digits enough
+        return 2 * (y * np.log(np.maximum(y / mu, EPSILON)) - excess)
     return 2 * (_log_ratio(y, mu, excess) - excess)
 
 

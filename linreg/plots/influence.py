@@ -28,7 +28,8 @@ def residuals_against_leverage(
     """R's fourth panel, with the contours where Cook's distance is 0.5 and 1."""
     frame(ax, "Residuals vs leverage", "Leverage", ylabel)
     x, y = numbers(leverage), numbers(standardized)
-    x[x >= 1] = np.nan  # such a row is fitted exactly, and has no standardized residual
+    # A row that is fitted exactly has no residual. A wild one has, though its leverage rounds to 1.
+    x = np.where(np.isnan(y), np.nan, np.minimum(x, np.nextafter(1, 0)))
     scatter_with_trend(ax, pd.Series(x), y, robust)
     ax.axhline(0, **GUIDE)
     label_extremes(ax, x, y, standardized.index, y**2 * x / (1 - x))

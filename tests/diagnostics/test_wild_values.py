@@ -50,3 +50,9 @@ def test_leaving_one_out_predicts_the_wild_row():
     data = with_wild(1e7)
     misses = np.array([data.y[i] - lm("y ~ x", data.drop(i)).predict(data)[i] for i in data.index])
     assert lm("y ~ x", data).cv("loo").error == pytest.approx(np.mean(misses**2), 1e-4)
+
+
+@pytest.mark.parametrize("which", ["leverage", "cooks", "influence"])
+def test_the_plots_name_the_wild_row(which):
+    figure = lm("y ~ x", with_wild(1e10)).plot(which)
+    assert "3" in [text.get_text() for text in figure.axes[0].texts]
