@@ -18,10 +18,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from linreg.arrays import Array, Floats
-from linreg.design.caller import NOBODY
-from linreg.design.reading import read
+from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError
+from linreg.expressions.caller import NOBODY
 from linreg.fitting.families import family_of
 from linreg.fitting.generalized import fit_generalized
 from linreg.fitting.linear import fit_linear

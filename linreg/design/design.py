@@ -11,15 +11,15 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.design.coding import CodedTerm, coded_terms
-from linreg.design.contrasts import Contrast
-from linreg.design.misread import refuse_misread_text
 from linreg.design.specification import Specification
 from linreg.design.variables import Categories, Factor, Numeric, Survey, Variable
 from linreg.errors import LinregError
+from linreg.expressions.contrasts import Contrast
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import Name
 from linreg.labels import told_apart
 from linreg.solve.least_squares import STORAGE_NOISE
+from linreg.sources.misread import refuse_misread_text
 
 MAX_COLUMNS = 10_000
 

@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from linreg.arrays import Array
-from linreg.design.caller import Caller
-from linreg.design.chunk_reading import Reading
 from linreg.design.design import Design
-from linreg.design.evaluate import Evaluator, Learned
 from linreg.design.frame import Frame, Tally
 from linreg.design.matrix import ModelMatrix
-from linreg.design.new_rows import new_rows
 from linreg.design.per_row import Layout, empty_result, labelled
-from linreg.design.scope import is_vector
+from linreg.design.reading.new_rows import new_rows
+from linreg.design.reading.one_chunk import Reading
 from linreg.design.specification import Specification
-from linreg.design.values import missing_in
 from linreg.errors import LinregError
+from linreg.expressions.caller import Caller
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.scope import is_vector
+from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
 from linreg.sources.columns import Column, from_vector
 from linreg.sources.memory import Memory

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Array
-from linreg.design.values import numbers
+from linreg.expressions.values import numbers
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
 from linreg.sources.columns import Coded, Column, Matrix
 

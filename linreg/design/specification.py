@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.design.caller import NOBODY, Caller
-from linreg.design.capture import captured, with_vector
-from linreg.design.contrasts import Contrast, contrasts_by_label
-from linreg.design.evaluate import Evaluator, Learned
-from linreg.design.misread import refuse_shifted_columns, refuse_swept_index
-from linreg.design.scope import Scope, is_vector, usage_in
-from linreg.design.subset import positions_given
-from linreg.design.values import missing_in
+from linreg.design.reading.subset import positions_given
 from linreg.errors import LinregError, one_of, warn
+from linreg.expressions.caller import NOBODY, Caller
+from linreg.expressions.capture import captured, with_vector
+from linreg.expressions.contrasts import Contrast, contrasts_by_label
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.scope import Scope, is_vector, usage_in
+from linreg.expressions.values import missing_in
 from linreg.formula.formula import Formula, parse_formula, require_text
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
 from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
+from linreg.sources.misread import refuse_shifted_columns, refuse_swept_index
 from linreg.sources.source import Chunk, Source, readable
 from linreg.sources.stream import Stream
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import pandas as pd
 
-from linreg.design.evaluate import Evaluator, Learned
-from linreg.design.scope import usage_in
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.scope import usage_in
 from linreg.formula.syntax import Call, Node
 from linreg.sources.columns import Coded
 from linreg.sources.source import Chunk

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array, Floats
-from linreg.design.conform import unlike_training
-from linreg.design.contrasts import Contrast
-from linreg.design.misread import as_numbers_problem
-from linreg.design.summaries import Levels
-from linreg.design.values import coded, missing_in, numbers, positions_in
 from linreg.errors import LinregError, listed
+from linreg.expressions.conform import unlike_training
+from linreg.expressions.contrasts import Contrast
+from linreg.expressions.learning import Levels
+from linreg.expressions.values import coded, missing_in, numbers, positions_in
 from linreg.labels import level_label
 from linreg.sources.columns import Column, Kind, Matrix
+from linreg.sources.misread import as_numbers_problem
 from linreg.sources.times import Times
 
 

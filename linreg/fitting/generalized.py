@@ -9,7 +9,7 @@ import numpy as np
 
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.reading import read
+from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import listed, warn
 from linreg.fitting.convergence import iterate, restarted

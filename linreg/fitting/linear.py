@@ -11,9 +11,8 @@ from scipy.linalg import blas
 from linreg.arrays import EPSILON, Floats
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
-from linreg.design.misread import as_numbers_problem
 from linreg.design.model_data import ModelData
-from linreg.design.reading import read
+from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
@@ -22,6 +21,7 @@ from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.solve.least_squares import Solution
 from linreg.solve.refine import ExactSum, needs_refining, refined, residual_products
 from linreg.solve.triangle import Triangle
+from linreg.sources.misread import as_numbers_problem
 
 MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 

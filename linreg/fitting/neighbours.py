@@ -14,7 +14,7 @@ import pandas as pd
 from linreg.arrays import EPSILON, Floats, Integers, Mask
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.reading import read
+from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.linear import require_numeric

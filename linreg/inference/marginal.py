@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.contrasts import Contrast
 from linreg.errors import LinregError
+from linreg.expressions.contrasts import Contrast
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.formula.formula import Term

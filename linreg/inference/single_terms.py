@@ -6,8 +6,8 @@ from numbers import Real
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.caller import Caller
 from linreg.errors import LinregError, listed, warn
+from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized import GeneralizedFit
 from linreg.formula.formula import Term

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from linreg.design.caller import Caller
 from linreg.diagnostics.boxcox import BoxCox, boxcox
 from linreg.diagnostics.collinearity import variance_inflation
 from linreg.diagnostics.curvature import reset_test
@@ -11,6 +10,7 @@ from linreg.diagnostics.distribution import breusch_pagan, shapiro_test
 from linreg.diagnostics.findings import Diagnosis
 from linreg.diagnostics.results import HypothesisTest
 from linreg.diagnostics.serial import durbin_watson
+from linreg.expressions.caller import Caller
 from linreg.models.influence import Influencing
 from linreg.models.plotting import Plotting
 from linreg.models.regression import SomeFit

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from linreg.design.caller import Caller
 from linreg.errors import LinregError
+from linreg.expressions.caller import Caller
 from linreg.models.neighbours import NeighbourModel
 from linreg.models.regression import Regression
 from linreg.report.table import Table

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.design.reading import read
+from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError, warn
 from linreg.fitting.linear import LinearFit

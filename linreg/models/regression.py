@@ -7,10 +7,10 @@ from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from linreg.design.caller import Caller
 from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS
 from linreg.errors import LinregError, fraction, listed, warn
+from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.coefficients import covariance

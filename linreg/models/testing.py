@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from linreg.design.caller import Caller
+from linreg.expressions.caller import Caller
 from linreg.inference.comparison import comparison_table
 from linreg.inference.hypothesis import hypothesis_table
 from linreg.inference.marginal import marginal_table

@@ -13,9 +13,9 @@ from linreg.arrays import Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.design.summaries import Levels
-from linreg.design.values import coded, positions_in
 from linreg.errors import LinregError, whole_number
+from linreg.expressions.learning import Levels
+from linreg.expressions.values import coded, positions_in
 from linreg.sources.memory import Memory
 from linreg.sources.picked import Picked
 from linreg.sources.source import Chunk, Result, Source

@@ -10,14 +10,14 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers
-from linreg.design.chunk_reading import Reading
-from linreg.design.evaluate import Evaluator
-from linreg.design.functions.intervals import EvenBreaks
-from linreg.design.functions.own import Witnesses
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.design.reading.one_chunk import Reading
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.functions.intervals import EvenBreaks
+from linreg.expressions.functions.own import Witnesses
 from linreg.fitting.linear import read_triangle
 from linreg.formula.syntax import Call, walk
 from linreg.selection.folds import Folds

@@ -11,7 +11,7 @@ from linreg.arrays import Floats, norms
 from linreg.design.coding import CodedTerm
 from linreg.design.design import Design
 from linreg.design.model_data import ModelData
-from linreg.design.reading import read
+from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.convergence import iterate

@@ -6,9 +6,9 @@ from math import inf, isfinite
 from numbers import Real
 from typing import Any
 
-from linreg.design.caller import Caller
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, one_of, warn
+from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import wrapped

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from linreg import LinregError, LinregWarning, lm
-from linreg.design.functions.catalogue import FUNCTIONS
+from linreg.expressions.functions.catalogue import FUNCTIONS
 
 ATOMS = "x x z g k b t gaps . 0 1 2 3 0.5 -1 1e100 NA NULL TRUE Inf 'a' '' c() c(1,2) sum nothing"
 KEYWORDS = "df degree knots levels labels ref raw center scale base sep ddof Boundary.knots"

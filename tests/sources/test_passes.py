@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from linreg import LinregError, anova, glm, lm, progress
-from linreg.design import summaries
+from linreg.expressions import learning as summaries
 from linreg.sources import stream
 from tests.sources.cases import TABLE, Counted, as_dask, assert_same, pieces
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.design.chunk_reading import predicting_variables
+from linreg.design.reading.one_chunk import predicting_variables
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import LinregError, listed, suggestion

@@ -12,9 +12,9 @@ import pandas as pd
 from linreg.arrays import Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.scope import is_vector
-from linreg.design.values import coded
 from linreg.errors import LinregError
+from linreg.expressions.scope import is_vector
+from linreg.expressions.values import coded
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Group, Node, names_in
 from linreg.sources.columns import Column, Matrix

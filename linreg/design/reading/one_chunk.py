@@ -1,0 +1,200 @@
+"""Turn one chunk into a model frame: evaluate, select, drop incomplete rows, check."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import blas
+
+from linreg.arrays import Array, Floats
+from linreg.design.design import Design
+from linreg.design.frame import Frame, Rows, Tally
+from linreg.design.reading.glimpse import Glimpse
+from linreg.design.reading.subset import selection
+from linreg.design.rounding import inherited_rounding, stored_rounding
+from linreg.design.specification import Specification
+from linreg.design.variables import Factor, Survey, Variable, surveyed
+from linreg.errors import LinregError
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.values import is_categorical, missing_in, numbers
+from linreg.formula.syntax import Name, Node
+from linreg.sources.columns import Coded, Column, Matrix
+from linreg.threads import one_thread
+
+
+class Reading:
+    """The variables of one chunk, before their levels are agreed with the other chunks."""
+
+    def __init__(self, spec: Specification, evaluator: Evaluator, new: bool = False) -> None:
+        """In `new` rows, to predict from, only the predictors and the offsets are read."""
+        self.spec, self.chunk = spec, evaluator.chunk
+        self.variables = predicting_variables(spec) if new else spec.variables
+        self.modelled = list(spec.formula.predictors) if new else spec.modelled
+
+        evaluated = {label: evaluator.column(node) for label, node in self.variables.items()}
+        known = {label: column for label, column in evaluated.items() if column is not None}
+        with one_thread(len(self.chunk)):
+            self.squares = {label: _mean_square(column) for label, column in known.items()}
+        unusual = {label: c for label, c in known.items() if not self.squares[label] < np.inf}
+        self.rows = _rows_used(evaluator, None if new else spec.options.get("subset"), unusual)
+
+        offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
+        self.offsets = [label for label in offsets if label in known]
+        used = [label for label in (*self.modelled, *self.offsets, "(weights)") if label in known]
+        self.columns = {label: self.rows.of(known[label]) for label in used}
+        for label in filter(self.columns.__contains__, unusual):
+            _refuse_infinite(label, self.columns[label], self.rows.index)
+        weights = self.columns.get("(weights)")
+        self.weights = None if weights is None else checked_weights(weights, self.rows.index)
+
+    @property
+    def survey(self) -> Survey:
+        return {
+            label: surveyed(label, self.columns[label], self._rounding(label))
+            for label in self.modelled
+            if label in self.columns
+        }
+
+    @property
+    def tally(self) -> Tally:
+        n_rows = len(self.rows.index)
+        positive = None if self.weights is None else self.weights[self.weights > 0]
+        return Tally(
+            selected=len(self.rows.labels),
+            complete=n_rows,
+            weighted=self._observations(n_rows if positive is None else len(positive)),
+            log_weights=0.0 if positive is None else float(np.log(positive).sum()),
+            total_weight=n_rows if positive is None else float(positive.sum()),
+            total_response=self._total_response(),
+            missing={label: int(mask.sum()) for label, mask in self.rows.missing.items()},
+            undefined={label: n for label in self.rows.missing if (n := self._undefined(label))},
+        )
+
+    @property
+    def glimpse(self) -> Glimpse | None:
+        """Of the data's own numeric columns, except those that only name groups."""
+        data, names, squares = self.chunk.columns, [], {}
+        for label, column in self.columns.items():
+            if isinstance(node := self.variables[label], Name) and node.key in data:
+                names.append(node.key)
+                if 0 < self.squares[label] < np.inf:
+                    squares[node.key] = self.squares[label]
+            elif not is_categorical(column) or label.startswith("cut("):
+                names += self.spec.scope.columns_of((node,))
+        numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
+        numeric.pop("(weights)", None)
+        rows = self.rows
+        return Glimpse.of(numeric, rows, squares) if numeric and len(rows.index) else None
+
+    def _observations(self, n_weighted: int) -> int:
+        """A row with no successes and no failures is not one."""
+        counts = self.columns.get(str(self.spec.formula.response))
+        if not isinstance(counts, Matrix) or counts.values.shape[1] != 2:
+            return n_weighted
+        tried = counts.values.any(axis=1)
+        return int((tried if self.weights is None else tried & (self.weights > 0)).sum())
+
+    def _undefined(self, label: str) -> int:
+        """The rows that a transform made missing, such as log(-1), though its inputs were not."""
+        node, missing = self.variables.get(label), self.rows.missing[label]
+        if node is None or isinstance(node, Name):
+            return 0
+        for column in self._inputs(node):
+            missing = missing & ~self.rows.among_selected(missing_in(column))
+        return int(missing.sum())
+
+    def _rounding(self, label: str) -> float:
+        node, column = self.variables[label], self.columns[label]
+        if isinstance(node, Name) and node.key in self.chunk.columns:
+            return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
+        return inherited_rounding(column, map(self.rows.of, self._inputs(node)))
+
+    def _inputs(self, node: Node) -> list[Column]:
+        return [self.chunk.columns[name] for name in self.spec.scope.columns_of((node,))]
+
+    def _total_response(self) -> float:
+        response = self.columns.get(str(self.spec.formula.response))
+        return float(np.abs(response).sum(dtype=float)) if isinstance(response, np.ndarray) else 0.0
+
+    def frame(self, design: Design) -> Frame:
+        n_rows, response = len(self.rows.index), design.response
+        if not n_rows:  # such a chunk's dtypes mean nothing
+            values = {label: _no_rows(v) for label, v in design.variables.items()}
+            return Frame(values, np.empty(0), self.weights, None, self.rows)
+        values = {label: v.array(self.columns[label]) for label, v in design.variables.items()}
+        offsets = [numbers(self.columns[label], label) for label in self.offsets]
+        offset = sum(offsets[1:], offsets[0]) if offsets else None
+        if offset is not None and offset.ndim > 1:
+            raise LinregError("An offset must be one column of numbers.")
+        if response is None or response.label not in self.modelled:
+            return Frame(values, np.zeros(n_rows), None, offset, self.rows)
+        y = response.array(self.columns[response.label])
+        y = np.asarray(y > 0 if isinstance(response, Factor) else y, dtype=float)
+        frame = Frame(values, y, self.weights, offset, self.rows)
+        return _as_proportions(frame, response.label) if y.shape[1:] == (2,) else frame
+
+
+def checked_weights(column: Column, index: pd.Index) -> Floats:
+    weights = numbers(column, "weights")
+    if weights.ndim > 1:
+        raise LinregError("weights must be one column of numbers.")
+    if (weights < 0).any():
+        at = np.nanargmin(weights)
+        raise LinregError(f"weights cannot be negative; row {index[at]} has {weights[at]:g}.")
+    return weights
+
+
+def predicting_variables(spec: Specification) -> dict[str, Node]:
+    formula = spec.formula
+    offset = {"(offset)": spec.options["offset"]} if "offset" in spec.options else {}
+    return formula.predictors | {node.text: node for node in formula.offsets} | offset
+
+
+def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Column]) -> Rows:
+    """The rows that `subset` picks, and which of them each of the `columns` lacks."""
+    chunk = evaluator.chunk
+    selected, undecided = selection(subset, evaluator)
+    picked = Rows(chunk.index if selected is None else chunk.index[selected], selected)
+    masks = {} if undecided is None else {"(subset)": undecided}
+    masks |= {label: missing_in(column) for label, column in columns.items()}
+    masks = {label: picked.among_selected(mask) for label, mask in masks.items()}
+    missing = {label: mask for label, mask in masks.items() if mask.any()}
+    return Rows(picked.labels, selected, missing, chunk.number)
+
+
+def _no_rows(variable: Variable) -> Array:
+    width = 1 if isinstance(variable, Factor) else len(variable.suffixes)
+    return np.empty((0, width) if width > 1 else 0, dtype=int)
+
+
+def _mean_square(column: Column) -> float:
+    """Not finite if a value is not; zero where the type settles that. It allocates nothing."""
+    if not len(column):
+        return 0.0
+    if isinstance(column, Coded):
+        return 0.0 if column.codes.min() >= 0 else np.nan
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+        return 0.0
+    values = column if isinstance(column, np.ndarray) else numbers(column).ravel("K")
+    dot = blas.ddot if values.dtype == float else blas.sdot
+    return dot(values, values) / len(column)
+
+
+def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:
+    if not isinstance(column, Coded) and len(rows := np.isinf(numbers(column)).nonzero()[0]):
+        raise LinregError(
+            f"{label} is inf or -inf in {len(rows)} row(s), first in row {index[rows[0]]}. "
+            "Leave those rows out with subset=, or replace the values with NaN."
+        )
+
+
+def _as_proportions(frame: Frame, label: str) -> Frame:
+    if (frame.y < 0).any():
+        raise LinregError(
+            f"{label} is taken as successes and failures, which cannot be negative; got "
+            f"{frame.y.min():g}. To model several responses, fit them one at a time."
+        )
+    trials = frame.y.sum(axis=1)
+    return replace(
+        frame.weighted(trials), y=frame.y[:, 0] / np.where(trials, trials, 1), trials=trials
+    )

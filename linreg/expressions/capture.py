@@ -1,0 +1,161 @@
+"""Find what a formula needs among the caller's variables, and copy it at fit time."""
+
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from linreg.errors import LinregError, listed, suggestion
+from linreg.expressions.caller import Caller
+from linreg.expressions.contrasts import SCHEMES, contrast_from
+from linreg.expressions.functions.catalogue import FUNCTIONS, RESERVED, built_in
+from linreg.expressions.scope import Scope, is_vector, usage_in
+from linreg.expressions.times import TIME_SCALARS, moment
+from linreg.expressions.values import Value, constants
+from linreg.formula.syntax import Name, Node
+from linreg.sources.columns import LONG, Column, from_vector
+from linreg.sources.memory import Memory
+from linreg.sources.misread import needing_backticks, unknown_name
+from linreg.sources.source import Source, readable
+
+PREDEFINED: dict[str, Value] = {
+    **dict.fromkeys(("pi", "np.pi"), np.pi),
+    **{"T": True, "F": False, "np.e": np.e, "np.inf": np.inf, "np.nan": np.nan},
+    **{name: scheme for scheme in SCHEMES for name in (scheme, scheme.title(), f"contr.{scheme}")},
+}
+_SCALARS = Real | Decimal | np.bool_ | str | TIME_SCALARS
+
+
+def captured(
+    roots: tuple[Node, ...], source: Source, scope: Scope, caller: Caller
+) -> tuple[Source, Scope]:
+    """The source with the caller's vectors, and the scope with its constants and functions."""
+    usage, columns = usage_in(roots), readable(source)
+    earlier = source.added if isinstance(source, Memory) else {}
+    known = {key: value for key, value in scope.constants.items() if key not in columns}
+    for key, name in usage.names.items():
+        if key in columns or key in scope.derived:
+            continue
+        value = _variable(name, caller)
+        if value is not None and key in usage.as_data and _fits(value, source):
+            source = with_vector(source, key, value)
+            known.pop(key, None)
+        elif value is not None:
+            known[key] = _constant(value, key)
+        elif key not in known and key not in earlier:
+            if key not in PREDEFINED:
+                raise _unusable(name, source, caller)
+            known[key] = PREDEFINED[key]
+    functions = {name: _function(name, source, scope, caller) for name in usage.functions}
+    own = {name: function for name, function in functions.items() if function}
+    return source, Scope(known, scope.functions | own, scope.derived)
+
+
+def with_vector(source: Source, key: str, values: Any) -> Memory:
+    """Add one value for each row. A Series is matched by its labels, anything else by position."""
+    what = key.strip("()")
+    if not isinstance(source, Memory):
+        raise LinregError(f"With data in chunks, {what} must be a column of the data.")
+    index, labelled = source.index, isinstance(values, pd.Series | pd.DataFrame)
+    if not source.names and not source.added:  # with no data, the first vector gives the rows
+        index = values.index if labelled else pd.RangeIndex(len(values))
+    elif labelled and not values.index.equals(index):
+        values = _aligned(values, source, what)
+    column: Column = from_vector(values, what)
+    if len(column) != len(index):
+        raise LinregError(f"{what} has {len(column)} values, but the data have {len(index)} rows.")
+    return source.with_columns({key: column}, index)
+
+
+def _aligned(values: Any, source: Memory, what: str) -> Any:
+    index, own = source.index, values.index
+    if own.nlevels == index.nlevels:
+        if own.is_unique and (index.isin(own).all() or own.isin(index).all()):
+            return values.reindex(index)
+        if not source.names and index.equals(pd.RangeIndex(len(own))):  # arrays have no labels
+            return values
+    raise LinregError(
+        f"The index of {what} ({listed(values.index[:3])}, ...) does not match that of the data "
+        f"({listed(index[:3])}, ...). To match the rows by position, pass it with .to_numpy()."
+    )
+
+
+def _variable(name: Name, caller: Caller) -> Any:
+    """The caller's number, text or vector of that name, or None."""
+    value = caller.get(name.owner or name.name)
+    if name.owner is not None:
+        columns = value if isinstance(value, Mapping) else getattr(value, "columns", ())
+        value = value[name.name] if name.name in columns else None
+    usable = isinstance(value, _SCALARS) or hasattr(value, "__len__")
+    return value if usable and not isinstance(value, Mapping | type) else None
+
+
+def _fits(value: Any, source: Source) -> bool:
+    """Is this meant to have one value for each row?"""
+    if not is_vector(value):
+        return False
+    if not isinstance(source, Memory):
+        return not isinstance(value, list | tuple)
+    no_rows_yet = not (source.names or source.added)
+    return isinstance(value, pd.Series) or len(value) == len(source.index) or no_rows_yet
+
+
+def _constant(value: Any, key: str) -> Value:
+    if isinstance(value, TIME_SCALARS):
+        return moment(value)
+    if isinstance(value, np.ndarray | np.generic) and not value.ndim:
+        value = value.item()
+    if isinstance(value, bool | str) or (isinstance(value, int) and LONG <= abs(value) < 2**128):
+        return value
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    if getattr(value, "ndim", 1) == 2:
+        return contrast_from(value)  # the one parameter that is a matrix
+    return constants(from_vector(list(value) if isinstance(value, set | frozenset) else value, key))
+
+
+def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
+    """The caller's function, or None for one of ours."""
+    function = None if name in RESERVED else caller.get(name)
+    library = str(getattr(function, "__module__", "")).partition(".")[0]
+    if callable(function) and not (name in FUNCTIONS and library in ("patsy", "formulaic")):
+        return _snapshot(function)
+    if name not in scope.functions and built_in(name) is None:
+        raise LinregError(
+            f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
+            f"a function of your own.{needing_backticks(name, source) or _instead_of(name)}"
+        )
+    return None
+
+
+def _instead_of(function: str) -> str:
+    owner, _, bare = function.rpartition(".")
+    if function in ("s", "lo", "cr"):  # gam's smooths, and patsy's natural spline
+        return " For a smooth curve, use ns(x, df) or bs(x, df)."
+    if owner in ("", "as", "is", "contr"):
+        return suggestion(function, FUNCTIONS) or " Compute that column first."
+    if bare in FUNCTIONS:
+        return f" Methods and modules are out of its reach: write {bare}(...)."
+    return " Methods and modules are out of its reach: import it by name, or wrap it in a function."
+
+
+def _snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy that holds the present values of the variables it reads."""
+    try:
+        return cloudpickle.loads(cloudpickle.dumps(function))
+    except Exception:  # it holds something that cannot be copied, such as an open file
+        return function
+
+
+def _unusable(name: Name, source: Source, caller: Caller) -> LinregError:
+    if name.key.startswith("("):
+        return LinregError(f"{name.key[1:-1]} was given for the old rows. Give it again, or None.")
+    frame, _, column = name.key.partition(".")
+    if column and _variable(Name(column, frame), caller) is not None:
+        return LinregError(f"A formula reads no attributes. For {name}, write {frame}${column}.")
+    usable = [other for other in caller.names if _variable(Name(other), caller) is not None]
+    return unknown_name(name.key, source, usable)

@@ -1,0 +1,146 @@
+"""How a factor's levels become columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import eigh_tridiagonal
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError, listed, one_of, suggestion
+from linreg.expressions.values import positions_in
+from linreg.formula.formula import Formula
+from linreg.formula.parser import parse_expression
+from linreg.formula.syntax import Name
+from linreg.labels import level_label
+
+SCHEMES = ("treatment", "sum", "helmert", "poly", "SAS", "diff")
+MAX_POLYNOMIAL_LEVELS = 95  # as in R
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A scheme, or the user's own matrix with a row for each level."""
+
+    scheme: str
+    reference: Any = None  # the baseline, as a level
+    base: int | None = None  # or as a position from 1
+    numbered: bool = False  # the columns are named by position, not by level
+    rows: tuple[tuple[float, ...], ...] = ()
+    row_names: tuple[Any, ...] = ()
+    column_names: tuple[str, ...] = ()
+
+    def suffixes(self, name: str, levels: tuple[Any, ...]) -> tuple[str, ...]:
+        """What R adds to the factor's name for each column."""
+        if self.scheme == "matrix":
+            if len(self.rows) != len(levels):
+                raise LinregError(
+                    f"The contrast matrix of {name} has {len(self.rows)} rows. It needs one for "
+                    f"each of the {len(levels)} levels {listed(map(level_label, levels))}."
+                )
+            return self.column_names
+        if self.scheme in ("treatment", "SAS"):
+            names = list(map(level_label, range(1, len(levels) + 1) if self.numbered else levels))
+            del names[self._baseline(name, levels)]
+            return tuple(names)
+        if self.scheme != "poly":
+            return tuple(map(str, range(1, len(levels))))
+        if len(levels) > MAX_POLYNOMIAL_LEVELS:
+            raise LinregError(
+                f"{name} has {len(levels)} levels, too many for polynomial contrasts. "
+                f"Pass contrasts={{{name!r}: 'treatment'}}."
+            )
+        return (".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(levels))))[: len(levels) - 1]
+
+    def matrix(self, name: str, levels: tuple[Any, ...]) -> Floats:
+        k = len(levels)
+        match self.scheme:
+            case "sum":
+                return np.vstack([np.eye(k - 1), -np.ones(k - 1)])
+            case "helmert":
+                return np.diag(np.arange(1.0, k), -1)[:, :-1] - np.tri(k - 1, k).T
+            case "diff":  # each coefficient is a level's mean less that of the level before
+                return np.tri(k, k - 1, -1) - np.arange(k - 1, 0, -1) / k
+            case "poly":
+                return _equally_spaced(k)
+            case "matrix":
+                order = positions_in(self.row_names, levels)
+                return np.array(self.rows)[order if (order >= 0).all() else slice(None)]
+        return np.delete(np.eye(k), self._baseline(name, levels), axis=1)
+
+    def _baseline(self, name: str, levels: tuple[Any, ...]) -> int:
+        if self.base is not None:
+            if self.base > len(levels):
+                raise LinregError(f"base is {self.base}, but {name} has {len(levels)} levels.")
+            return self.base - 1
+        if self.reference is None:
+            return len(levels) - 1 if self.scheme == "SAS" else 0
+        if (place := int(positions_in(levels, [self.reference])[0])) >= 0:
+            return place
+        if self.reference in range(-len(levels), len(levels)):  # patsy also takes a position
+            return int(self.reference) % len(levels)
+        raise LinregError(
+            f"The reference {self.reference!r} is not a level of {name}. "
+            f"Its levels are {listed(map(level_label, levels))}."
+        )
+
+
+def contrast_from(given: Any) -> Contrast:
+    if isinstance(given, Contrast):
+        return given
+    if isinstance(given, str):
+        return Contrast(one_of("A contrast", given.removeprefix("contr."), SCHEMES))
+    try:
+        table = pd.DataFrame(given).astype(float)
+    except (TypeError, ValueError):
+        table = pd.DataFrame()
+    if table.empty or not np.isfinite(table.to_numpy()).all():
+        raise LinregError(
+            f"A contrast is one of {listed(map(repr, SCHEMES))}, or a numeric matrix."
+        )
+    if np.ndim(given) == 1:
+        table = _completed(table)
+    numbered = isinstance(table.columns, pd.RangeIndex)
+    return Contrast(
+        "matrix",
+        rows=tuple(map(tuple, table.to_numpy().tolist())),
+        row_names=() if isinstance(table.index, pd.RangeIndex) else tuple(table.index),
+        column_names=tuple(map(str, table.columns + 1 if numbered else table.columns)),
+    )
+
+
+def contrasts_by_label(given: Any, formula: Formula) -> dict[str, Contrast]:
+    """The `contrasts=` argument, under the labels of the formula's variables."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise LinregError(f"contrasts must be a dict, such as {{'g': 'sum'}}; got {given!r}.")
+    contrasts = {}
+    for name, contrast in given.items():
+        label = Name(str(name)).text
+        if label not in formula.predictors and "(" in label:
+            label = parse_expression(str(name)).text
+        if label not in formula.predictors:
+            raise LinregError(
+                f"contrasts names {name!r}, which is not a variable of the formula."
+                + suggestion(str(name), formula.predictors)
+            )
+        contrasts[label] = contrast_from(contrast)
+    return contrasts
+
+
+def _completed(table: pd.DataFrame) -> pd.DataFrame:
+    """R adds to a lone vector the contrasts that are orthogonal to it."""
+    known = np.column_stack([np.ones(len(table)), table])
+    others = np.linalg.qr(known, mode="complete").Q[:, 2:]
+    return pd.DataFrame(np.column_stack([table, others]), table.index)
+
+
+def _equally_spaced(n_points: int) -> Floats:
+    """The orthonormal polynomials of degree 1 and up over 1..n, whose recurrence is known."""
+    k = np.arange(1, n_points)
+    scales = k / 2 * np.sqrt((n_points**2 - k**2) / (4 * k**2 - 1))
+    vectors = eigh_tridiagonal(np.zeros(n_points), scales)[1]
+    return (vectors[1:] * np.sign(vectors[0])).T

@@ -1,0 +1,64 @@
+"""Match a call's arguments to a built-in function's parameters, by R's rules."""
+
+import inspect
+from functools import lru_cache
+
+from linreg.errors import LinregError, listed
+from linreg.expressions.learning import Learn
+from linreg.expressions.values import Function, Value, counted_like, is_column
+
+_SYNONYMS = {
+    "from": "start",  # a Python keyword
+    "include_intercept": "intercept",  # patsy's
+    "contrast": "contr",
+    "decimals": "digits",  # NumPy's
+    "q": "probs",
+}
+_POSITIONS = (
+    "knots",
+    "boundary_knots",
+    "lower_bound",
+    "upper_bound",
+    "center",
+)  # on the scale of x
+
+_signature = lru_cache(maxsize=256)(inspect.signature)
+
+
+def call_built_in(
+    function: Function, learn: Learn, positional: list[Value], named: dict[str, Value]
+) -> Value:
+    """Keywords are matched first, and the other arguments fill the places left."""
+    signature = _signature(function)
+    parameters = signature.parameters
+    values = [learn, *positional] if "learn" in parameters else list(positional)
+    keywords = {_parameter(keyword, signature): value for keyword, value in named.items()}
+    places = [name for name, p in parameters.items() if p.kind == p.POSITIONAL_OR_KEYWORD]
+    for i, name in enumerate(places):
+        if name in keywords and i < len(values):
+            values.insert(i, keywords.pop(name))
+    bound = signature.bind(*values, **keywords)
+    for name, value in bound.arguments.items():
+        if name in _POSITIONS:
+            bound.arguments[name] = counted_like(value, bound.arguments.get("x"))
+        if parameters[name].annotation is bool and (is_column(value) or value not in (0, 1)):
+            raise LinregError(f"{name} must be TRUE or FALSE.")
+    return function(*bound.args, **bound.kwargs)
+
+
+def _parameter(keyword: str, signature: inspect.Signature) -> str:
+    """R's `Boundary.knots` is `boundary_knots` here, and R lets a keyword be cut short."""
+    known = [
+        name
+        for name, parameter in signature.parameters.items()
+        if name != "learn" and parameter.kind != parameter.VAR_POSITIONAL
+    ]
+    spelt = keyword.lower().replace(".", "_")
+    for name in (spelt, _SYNONYMS.get(spelt)):
+        if name in known:
+            return name
+    matches = [name for name in known if name.startswith(spelt)]
+    if len(matches) != 1:
+        takes = f" It takes {listed(known)}." if known else ""
+        raise LinregError(f"there is no argument {keyword!r}.{takes}")
+    return matches[0]

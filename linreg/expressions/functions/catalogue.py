@@ -1,0 +1,133 @@
+"""The names that a formula can call. A function that learns from the data takes `learn` first."""
+
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
+from scipy import special
+
+from linreg.expressions.functions import (
+    codings,
+    conversions,
+    dates,
+    factors,
+    rowwise,
+    shapes,
+    statistics,
+)
+from linreg.expressions.functions.intervals import cut
+from linreg.expressions.functions.operators import sequence
+from linreg.expressions.functions.polynomials import poly
+from linreg.expressions.functions.rowwise import elementwise
+from linreg.expressions.functions.splines import bs, ns
+from linreg.expressions.functions.statistics import aggregate
+from linreg.expressions.learning import Moments
+from linreg.expressions.values import Function, as_text
+
+_AS_IN_NUMPY = "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan sinh cosh tanh"
+_INVERTED = "sin cos tan tan2 sinh cosh tanh"
+
+_UFUNCS: dict[str, np.ufunc] = {
+    **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in _INVERTED.split()},
+    "ceiling": np.ceil,
+    "pow": np.power,
+    "plogis": special.expit,
+    "qlogis": special.logit,
+    "pnorm": special.ndtr,
+    "qnorm": special.ndtri,
+    "lgamma": special.gammaln,
+}
+
+FUNCTIONS: dict[str, Function] = {
+    # Of each row
+    **{name: elementwise(ufunc) for name, ufunc in _UFUNCS.items()},
+    "I": rowwise.identity,
+    "offset": rowwise.identity,
+    "log": rowwise.log,
+    "round": rowwise.round_,
+    "signif": rowwise.signif,
+    "pmin": partial(rowwise.parallel, np.minimum, np.fmin),
+    "pmax": partial(rowwise.parallel, np.maximum, np.fmax),
+    "ifelse": rowwise.ifelse,
+    "xor": rowwise.xor,
+    "is.na": rowwise.is_missing,
+    # Vectors and matrices
+    "c": shapes.combine,
+    "seq": sequence,
+    "cbind": shapes.cbind,
+    "[": shapes.columns_of,
+    # Of the training rows
+    "mean": aggregate(attrgetter("mean"), locates=True),
+    "sum": aggregate(lambda moments: moments.n * moments.mean),
+    "var": aggregate(Moments.variance),
+    "sd": aggregate(lambda moments: np.sqrt(moments.variance())),
+    "min": aggregate(attrgetter("least"), locates=True),
+    "max": aggregate(attrgetter("most"), locates=True),
+    "range": aggregate(attrgetter("least", "most"), locates=True),
+    "median": statistics.median,
+    "quantile": statistics.quantile,
+    "scale": statistics.scale,
+    "poly": poly,
+    "polym": poly,
+    "bs": bs,
+    "ns": ns,
+    "cut": cut,
+    # Factors
+    "factor": factors.factor,
+    "as.factor": factors.factor,
+    "droplevels": factors.drop_levels,
+    "ordered": factors.ordered,
+    "as.ordered": factors.ordered,
+    "relevel": factors.relevel,
+    "interaction": factors.interaction,
+    "paste": factors.paste,
+    "paste0": partial(factors.paste, sep=""),
+    "(by level)": factors.by_level,
+    "C": codings.with_contrast,
+    "contr.treatment": codings.treatment_by_position,
+    **{f"contr.{name}": codings.named(name) for name in ("sum", "helmert", "poly", "SAS")},
+    # Conversions
+    "as.numeric": conversions.as_numeric,
+    "as.double": conversions.as_numeric,
+    "as.integer": conversions.as_integer,
+    "as.logical": conversions.as_logical,
+    "as.character": lambda x: as_text(x),
+    "as.Date": dates.as_date,
+    "difftime": dates.difftime,
+    "as.vector": rowwise.identity,
+    "as.matrix": rowwise.identity,
+    # patsy's
+    "Treatment": codings.treatment_by_level,
+    **{name: codings.named(name.lower()) for name in ("Sum", "Helmert", "Poly", "Diff")},
+    "center": statistics.center,
+    "standardize": statistics.standardize,
+    # NumPy's, other than its ufuncs
+    "np.where": rowwise.ifelse,
+    "np.round": rowwise.round_,
+    "np.clip": rowwise.clip,
+    "np.var": statistics.numpy_variance,
+    "np.std": statistics.numpy_deviation,
+    "np.percentile": statistics.percentile,
+}
+FUNCTIONS |= {f"np.{f}": FUNCTIONS[f] for f in ("mean", "median", "quantile", "min", "max", "sum")}
+
+# These names always mean the function above. The others give way to the caller's own.
+_RESERVED = (
+    "I offset log log2 log10 log1p exp sqrt abs sin cos round floor ceiling pmin pmax ifelse c "
+    "cbind mean sd median min max factor as.factor as.numeric relevel cut scale poly bs ns C"
+)
+RESERVED = frozenset(_RESERVED.split())
+
+
+def built_in(name: str) -> Function | None:
+    package, _, bare = name.rpartition("::")
+    if package not in ("", "base", "stats", "splines"):
+        return None
+    module, _, attribute = bare.partition(".")
+    if module not in ("np", "numpy"):
+        return FUNCTIONS.get(bare)
+    ufunc = vars(np).get(attribute)
+    if isinstance(ufunc, np.ufunc) and ufunc.nout == 1 and ufunc.signature is None:
+        return elementwise(ufunc)
+    return FUNCTIONS.get(f"np.{attribute}")

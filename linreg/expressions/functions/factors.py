@@ -1,0 +1,141 @@
+"""The functions that make and rearrange factors."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import compress
+from operator import attrgetter
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError, listed, whole_number
+from linreg.expressions.conform import on_levels
+from linreg.expressions.contrasts import Contrast
+from linreg.expressions.learning import Learn, Levels
+from linreg.expressions.values import (
+    Value,
+    coded,
+    constants,
+    is_column,
+    positions_in,
+    relabelled,
+    row_count,
+)
+from linreg.labels import level_label, told_apart
+from linreg.sources.columns import Coded
+from linreg.sources.misread import refuse_misread_text
+
+MAX_COMBINATIONS = 250_000
+
+
+def factor(
+    learn: Learn,
+    x: Value,
+    levels: Value = None,
+    labels: Value = None,
+    exclude: Value = np.nan,
+    ordered: Value = None,
+) -> Coded:
+    """As in R, a value that is excluded or is not among the `levels` becomes missing."""
+    column = coded(x)
+    if exclude is None:
+        raise LinregError("a missing value cannot be a level. Fill it in first, with fillna().")
+    if levels is not None:
+        column = replace(_keeping(column, constants(levels)), declared=True)
+    if exclude is not np.nan:
+        unwanted = positions_in(constants(exclude), column.levels) >= 0
+        column = _keeping(column, compress(column.levels, ~unwanted))
+    in_order = column.kind == "ordered" if ordered is None else ordered
+    if levels is None and (labels is not None or (in_order and not column.declared)):
+        column = on_training_levels(learn, column, in_use=True, closed=True)
+    if labels is not None:
+        column = relabelled(column, _one_for_each(constants(labels), column.levels))
+    if ordered is not None:  # an order that was asked for gets .L even with two levels
+        column = replace(column, contrast=Contrast("poly") if ordered else None)
+    return replace(column, kind="ordered" if in_order else "factor")
+
+
+def ordered(learn: Learn, x: Value, levels: Value = None, labels: Value = None) -> Coded:
+    return factor(learn, x, levels, labels, ordered=True)
+
+
+def drop_levels(learn: Learn, x: Value) -> Coded:
+    return on_training_levels(learn, factor(learn, x), in_use=True)
+
+
+def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
+    column = on_training_levels(learn, coded(x))
+    if column.kind == "text":
+        refuse_misread_text("its argument", column.levels)
+    by_position = isinstance(ref, int | float) and not isinstance(ref, bool)  # R counts from 1
+    first = whole_number("ref", ref) - 1 if by_position else positions_in(column.levels, [ref])[0]
+    if not 0 <= first < len(column.levels):
+        raise LinregError(
+            f"ref must be a level in quotes, or its position from 1; got {ref!r}. "
+            f"The levels are {listed(map(level_label, column.levels))}."
+        )
+    return factor(learn, column, levels=(column.levels[first], *column.levels))
+
+
+def interaction(learn: Learn, x: Value, *more: Value, sep: str = ".", drop: bool = False) -> Coded:
+    """A level for each combination, the first factor varying fastest."""
+    factors = [on_training_levels(learn, coded(column)) for column in (x, *more)]
+    return reduce(partial(_crossed, sep, distinct=True), factors)
+
+
+def paste(x: Value, *more: Value, sep: str = " ") -> Value:
+    """A missing value stays missing; R would write it as the text NA."""
+    n_rows = row_count((x, *more))
+    if n_rows is None:
+        raise LinregError("it needs a column.")
+    parts = [
+        coded(part) if is_column(part) else Coded(np.zeros(n_rows, int), (part,), "text")
+        for part in (x, *more)
+    ]
+    return replace(reduce(partial(_crossed, sep), parts), kind="factor", declared=False)
+
+
+def by_level(x: Value, recode: Callable[[Value], Floats]) -> Floats:
+    """One column of a factor's coding. No formula's text can call this."""
+    return recode(x)
+
+
+def on_training_levels(
+    learn: Learn, column: Coded, in_use: bool = False, closed: bool = False
+) -> Coded:
+    """New levels go last, unless the column is `closed` to them."""
+    known = learn(lambda: Levels.of(column), attrgetter("in_use" if in_use else "in_order"))
+    column = on_levels(column, known)
+    if closed and len(column.levels) > len(known):
+        raise LinregError(f"the level {column.levels[-1]!r} was not in the training data.")
+    return replace(column, declared=True)
+
+
+def _keeping(column: Coded, levels: Iterable[Value]) -> Coded:
+    kept = tuple(dict.fromkeys(levels))
+    return replace(column, codes=column.spread(positions_in(kept, column.levels), -1), levels=kept)
+
+
+def _one_for_each(labels: tuple[Value, ...], levels: tuple[Value, ...]) -> tuple[Value, ...]:
+    if len(labels) == len(levels):
+        return labels
+    if len(labels) == 1:  # R numbers a lone label
+        return tuple(f"{level_label(labels[0])}{i + 1}" for i in range(len(levels)))
+    raise LinregError(f"it needs one label for each of the levels {listed(levels)}.")
+
+
+def _crossed(sep: str, fast: Coded, slow: Coded, distinct: bool = False) -> Coded:
+    """Unless they must be `distinct`, combinations that are spelled alike become one."""
+    if not isinstance(sep, str):
+        raise LinregError("sep must be text in quotes.")
+    if len(fast.levels) * len(slow.levels) > MAX_COMBINATIONS:
+        raise LinregError(f"the levels have more than {MAX_COMBINATIONS:,} combinations.")
+    codes = slow.codes.astype(np.intp) * len(fast.levels) + fast.codes
+    codes[(fast.codes < 0) | (slow.codes < 0)] = -1
+    firsts, seconds = (list(map(level_label, side.levels)) for side in (fast, slow))
+    pairs = [(first, second) for second in seconds for first in firsts]
+    labels = list(map(sep.join, pairs))
+    if distinct:  # 1 with 5.5, and 1.5 with 5, would both be 1.5.5
+        labels = told_apart(labels, lambda: [f"({a}){sep}({b})" for a, b in pairs])
+    return relabelled(Coded(codes, (), "factor", declared=True), labels)

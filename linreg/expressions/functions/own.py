@@ -1,0 +1,192 @@
+"""Call a function of the user's own from a formula. It gets pandas Series."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Integers, Mask
+from linreg.errors import LinregError
+from linreg.expressions.conform import on_levels
+from linreg.expressions.functions.exact import has_long_integers
+from linreg.expressions.times import TIME_SCALARS, in_step, moment
+from linreg.expressions.values import (
+    Value,
+    coded,
+    constants,
+    is_categorical,
+    is_column,
+    missing_in,
+    numbers,
+    positions_in,
+    row_count,
+)
+from linreg.sources.columns import Coded, Matrix, as_pandas, from_vector
+from linreg.sources.times import Moment, Times
+
+FEW_PROBED = 7
+MOST_PROBED = 100_000
+MOST_WITNESSES = 10_000
+
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Arguments:
+    positional: list[Value]
+    named: dict[str, Value]
+
+    @property
+    def values(self) -> list[Value]:
+        return [*self.positional, *self.named.values()]
+
+    @property
+    def n_rows(self) -> int:
+        return row_count(self.values) or 0
+
+    def __getitem__(self, rows: Integers) -> "Arguments":
+        return self._with([value[rows] if is_column(value) else value for value in self.values])
+
+    def __add__(self, later: "Arguments") -> "Arguments":
+        return self._with(list(map(_stacked, self.values, later.values)))
+
+    def _with(self, values: list[Value]) -> "Arguments":
+        count = len(self.positional)
+        return Arguments(values[:count], dict(zip(self.named, values[count:], strict=True)))
+
+    def given_to(self, function: Function) -> Value:
+        given = self._with(list(map(_for_user, self.values)))
+        try:
+            result = function(*given.positional, **given.named)
+        except Exception as error:
+            raise LinregError(f"your function raised {error!r}.") from error
+        if isinstance(result, TIME_SCALARS):
+            return moment(result)
+        if isinstance(result, Real | np.bool_):
+            return float(result)
+        if not hasattr(result, "__len__") or isinstance(result, str):
+            raise LinregError(f"your function must return a number or a column; got {result!r}.")
+        if isinstance(result, pd.Series) and _is_reordering(result.index):
+            result = result.sort_index()
+        column = from_vector(result, "its result")
+        return column if len(column) == row_count(self.values) else constants(column)
+
+
+@dataclass(frozen=True, eq=False)
+class Witnesses:
+    """Training rows, beside which a function must give new rows the values it gives them alone."""
+
+    arguments: Arguments
+    row_wise: bool  # on the training rows
+
+    @classmethod
+    def of(cls, function: Function, arguments: Arguments, result: Value) -> "Witnesses":
+        kept = arguments[_spread(arguments.n_rows, MOST_WITNESSES)]
+        return cls(kept, works_row_by_row(function, arguments, result))
+
+    def agree(self, function: Function, new: Arguments, result: Value) -> bool:
+        """A function that fills gaps with the mean passes, as long as the new rows have none."""
+        if not new.n_rows:
+            return True
+        try:
+            both = (self.arguments + new).given_to(function)
+            before = None if self.row_wise else self.arguments.given_to(function)
+        except LinregError:
+            return False
+        if not (is_column(both) and is_column(result)):
+            return False
+        old, added = np.split(np.arange(len(both)), [self.arguments.n_rows])
+        # A new maximum is 1 under x / x.max() either way, but it moves all the training rows.
+        rescaled = is_column(before) and _same(both[old], before).mean() < 0.5
+        return bool(_same(both[added], result).all()) and not rescaled
+
+
+def works_row_by_row(function: Function, arguments: Arguments, result: Value) -> bool:
+    """Does each row get the same value when the function sees it with fewer of the others?"""
+    if not (n_rows := arguments.n_rows) or not is_column(result):
+        return not n_rows
+    probes = {rows.tobytes(): rows for rows in _probes(arguments) if 0 < len(rows) < n_rows}
+    for rows in probes.values():
+        try:
+            some = arguments[rows].given_to(function)
+        except LinregError:
+            if len(rows) <= FEW_PROBED:  # it may need a value that is not missing
+                continue
+            return False
+        if not (is_column(some) and _same(some, result[rows]).all()):
+            return False
+    return True
+
+
+def _probes(arguments: Arguments) -> Iterator[Integers]:
+    """A few rows; the odd ones alone, which a cap or a filling touches; then many, in two parts."""
+    few, many = (_spread(arguments.n_rows, most) for most in (FEW_PROBED, MOST_PROBED))
+    yield from (few[:0:-1], few[:1])
+    for column in filter(is_column, arguments.values):
+        yield missing_in(column).nonzero()[0][:1]
+        if isinstance(column, np.ndarray):
+            yield (column == np.fmin.reduce(column)).nonzero()[0][:1]
+            yield (column == np.fmax.reduce(column)).nonzero()[0][:1]
+    yield from (many[::3], np.delete(many, slice(None, None, 3))[::-1])
+
+
+def _spread(n_rows: int, most: int) -> Integers:
+    return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(int)
+
+
+def _is_reordering(index: pd.Index) -> bool:
+    return index.sort_values().equals(pd.RangeIndex(len(index)))
+
+
+def _same(left: Value, right: Value) -> Mask:
+    """For each row."""
+    if is_categorical(left) or is_categorical(right):
+        one, other = coded(left), coded(right)
+        places = positions_in(other.levels, one.levels)
+        return one.spread(np.where(places < 0, -2, places), -1) == other.codes
+    a, b = (numbers(side).reshape(len(side), -1) for side in in_step((left, right)))
+    if a.shape != b.shape:
+        return np.zeros(len(a), dtype=bool)
+    close = a == b
+    if not close.all():
+        close = np.isclose(a, b, rtol=1e-9, atol=0, equal_nan=True)
+    return close.all(axis=1)
+
+
+def _stacked(old: Value, new: Value) -> Value:
+    if not is_column(old):
+        return old
+    if isinstance(old, Coded):
+        new = on_levels(coded(new), old.levels)
+        return Coded(np.append(old.codes, new.codes), new.levels, old.kind, old.declared)
+    if isinstance(old, Times):
+        return Times(
+            old.on_clock.append(new.on_clock)
+            if old.zone != new.zone
+            else old.values.append(new.values),
+            old.unit,
+        )
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return np.append(old, new)  # long integers stay whole
+    both = np.concatenate([numbers(old), numbers(new)])
+    return Matrix(both, old.suffixes) if isinstance(old, Matrix) else both
+
+
+def _for_user(value: Value) -> Any:
+    """Always a copy, which the function is free to change."""
+    if isinstance(value, Matrix):
+        return value.values.copy()
+    if isinstance(value, Coded) and value.kind == "logical" and (value.codes >= 0).all():
+        return pd.Series(value.codes == 1)
+    if isinstance(value, Coded | Times):
+        return pd.Series(as_pandas(value), copy=True)
+    if isinstance(value, np.ndarray):
+        return pd.Series(value if has_long_integers(value) else numbers(value), copy=True)
+    if isinstance(value, Moment):
+        return value.times.values[0]
+    if isinstance(value, tuple):
+        return np.array([_for_user(v) if isinstance(v, Moment) else v for v in value])
+    return int(value) if isinstance(value, float) and value.is_integer() else value

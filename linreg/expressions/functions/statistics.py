@@ -1,0 +1,95 @@
+"""Statistics of the training rows. Missing values are left out; R would make every row missing."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from linreg.errors import LinregError
+from linreg.expressions.learning import Distribution, Learn, Moments
+from linreg.expressions.values import (
+    Function,
+    Value,
+    constants,
+    is_column,
+    numbers,
+    shaped_like,
+    timed_like,
+)
+
+
+def aggregate(statistic: Callable[[Moments], Any], locates: bool = False) -> Function:
+    """A statistic that `locates` the values is a date if they are dates."""
+
+    def apply(learn: Learn, x: Value, *more: Value, na_rm: bool = True) -> Value:
+        if more:
+            raise LinregError("it sums up one column. To work row by row, use pmin, pmax or +.")
+        found = (
+            learn(lambda: Moments.of(x), statistic) if is_column(x) else statistic(Moments.of(x))
+        )
+        return (
+            timed_like(found, constants(x) if isinstance(x, tuple) else [x]) if locates else found
+        )
+
+    return apply
+
+
+def numpy_variance(learn: Learn, x: Value, *, ddof: Value = 0) -> Value:
+    return learn(lambda: Moments.of(x), lambda moments: moments.variance(lost=ddof))
+
+
+def numpy_deviation(learn: Learn, x: Value, *, ddof: Value = 0) -> Value:
+    return np.sqrt(numpy_variance(learn, x, ddof=ddof))
+
+
+def quantile(
+    learn: Learn, x: Value, probs: Value = (0, 0.25, 0.5, 0.75, 1), na_rm: bool = True
+) -> Value:
+    wanted = numbers(constants(probs), "probs")
+    if not ((wanted >= 0) & (wanted <= 1)).all():
+        raise LinregError("probs must lie between 0 and 1.")
+    found = learn(
+        lambda: Distribution.of(x), lambda d: shaped_like(d.quantiles(wanted).squeeze(), ())
+    )
+    return timed_like(found, [x])
+
+
+def percentile(learn: Learn, x: Value, q: Value) -> Value:
+    return quantile(learn, x, numbers(constants(q), "q") / 100)
+
+
+def median(learn: Learn, x: Value, *, na_rm: bool = True) -> Value:
+    return quantile(learn, x, 0.5)
+
+
+def scale(
+    learn: Learn, x: Value, center: Value = True, scale: Value = True, *, ddof: Value = 1
+) -> Value:
+    """As in R, the divisor is the root mean square about the centre, whatever that is."""
+
+    def conclude(columns: tuple[Moments, ...]) -> tuple[Any, Any]:
+        centres = [moments.mean for moments in columns] if center is True else numbers(center)
+        centres = np.broadcast_to(centres, len(columns))
+        if scale is not True:
+            return centres, 1.0 if scale is False else numbers(scale)
+        variances = [m.variance(about, ddof) for m, about in zip(columns, centres, strict=True)]
+        if not all(variances):
+            raise LinregError("scale() cannot standardize a constant column. Drop the term.")
+        return centres, np.sqrt(variances)
+
+    values = numbers(x)
+    shift, divisor = learn(lambda: tuple(map(Moments.of, np.atleast_2d(values.T))), conclude)
+    return shaped_like((values - shift) / divisor, [x])
+
+
+def center(learn: Learn, x: Value) -> Value:
+    return scale(learn, x, scale=False)
+
+
+def standardize(
+    learn: Learn, x: Value, center: bool = True, rescale: bool = True, ddof: Value = 0
+) -> Value:
+    """patsy's, which divides by the spread about the mean even when it does not centre."""
+    shift = learn(lambda: Moments.of(x), lambda moments: moments.mean) if center else 0.0
+    divisor = numpy_deviation(learn, x, ddof=ddof) if rescale else 1.0
+    return shaped_like((numbers(x) - shift) / divisor, [x])

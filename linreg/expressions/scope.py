@@ -1,0 +1,95 @@
+"""What the names in a formula stand for, other than columns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import compress
+from typing import Any
+
+import cloudpickle
+
+from linreg.expressions.values import Value
+from linreg.formula.syntax import Call, Chain, Name, Node, walk
+
+# How many leading arguments are data. The rest are parameters, such as knots.
+_DATA_ARGUMENTS = {
+    **dict.fromkeys(("c", "seq"), 0),
+    **dict.fromkeys(("bs", "ns", "cut", "scale", "quantile", "np.quantile", "["), 1),
+    **dict.fromkeys(("factor", "ordered", "relevel", "C"), 1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    constants: dict[str, Value] = field(default_factory=dict)
+    functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
+    derived: dict[str, Node] = field(default_factory=dict)  # single columns of a wider term
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(vars(self))  # a function may be a lambda
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    def with_constant(self, key: str, value: Value) -> "Scope":
+        """With None, the constant is taken away."""
+        others = {name: known for name, known in self.constants.items() if name != key}
+        return replace(self, constants=others if value is None else others | {key: value})
+
+    def only(self, expressions: tuple[Node, ...]) -> "Scope":
+        """What some expressions need."""
+        usage = usage_in(self.expanded(expressions))
+        return Scope(
+            {name: value for name, value in self.constants.items() if name in usage.names},
+            {name: value for name, value in self.functions.items() if name in usage.functions},
+            {name: value for name, value in self.derived.items() if name in usage.names},
+        )
+
+    def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:
+        """The columns of the data that some expressions read."""
+        names = usage_in(self.expanded(expressions)).names
+        return [name for name in names if name not in self.constants and name not in self.derived]
+
+    def expanded(self, expressions: tuple[Node, ...]) -> tuple[Node, ...]:
+        """With the definition of each derived name in them."""
+        used = (node for name, node in self.derived.items() if name in usage_in(expressions).names)
+        return (*expressions, *used)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The names in some expressions."""
+
+    names: dict[str, Name]
+    as_data: frozenset[str]  # those that stand somewhere other than in a parameter
+    functions: tuple[str, ...]
+
+
+@lru_cache(maxsize=512)
+def usage_in(roots: tuple[Node, ...]) -> Usage:
+    nodes = [node for root in roots for node in walk(root)]
+    as_data, pending = set(), list(roots)
+    while pending:
+        if isinstance(node := pending.pop(), Name):
+            as_data.add(node.key)
+        pending += _data_children(node)
+    return Usage(
+        {node.key: node for node in nodes if isinstance(node, Name)},
+        frozenset(as_data),
+        tuple({node.function: None for node in nodes if isinstance(node, Call)}),
+    )
+
+
+def _data_children(node: Node) -> Iterable[Node]:
+    if isinstance(node, Call) and (function := node.function.split("::")[-1]) in _DATA_ARGUMENTS:
+        leading = range(_DATA_ARGUMENTS[function])
+        wanted = (k == "x" or (i in leading and not k) for i, k in enumerate(node.keywords))
+        return compress(node.children, wanted)
+    if isinstance(node, Chain):
+        return compress(node.children, (symbol != "%in%" for symbol in ("", *node.operators)))
+    return node.children
+
+
+def is_vector(value: Any) -> bool:
+    ordered = not isinstance(value, str | Mapping | set | frozenset)
+    return ordered and bool(getattr(value, "ndim", hasattr(value, "__len__")))

@@ -1,0 +1,200 @@
+"""What an expression can evaluate to, and how one kind becomes another.
+
+A value is a column, or a constant: a number, a boolean, text, a time, None, or a tuple of those.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.errors import LinregError
+from linreg.expressions.times import in_step, leading
+from linreg.labels import english_order, level_label
+from linreg.sources.columns import LONG, Coded, Column, Matrix, logical
+from linreg.sources.misread import as_numbers_problem
+from linreg.sources.times import Moment, Times
+
+Value = Any
+Function = Callable[..., Value]
+
+
+def is_column(value: Value) -> bool:
+    return isinstance(value, np.ndarray | Coded | Matrix | Times)
+
+
+def row_count(values: Iterable[Value]) -> int | None:
+    """None if they are all constants."""
+    return next((len(value) for value in values if is_column(value)), None)
+
+
+def is_categorical(value: Value) -> bool:
+    """Text or a factor. Logicals, and a column with no values at all, also count as numbers."""
+    return (
+        isinstance(value, Coded) and value.kind not in ("logical", "integer") and bool(value.levels)
+    )
+
+
+def numbers(value: Value, what: str = "its argument") -> Any:
+    """A float64 scalar, vector or matrix."""
+    if isinstance(value, Matrix):
+        return value.values
+    if isinstance(value, Times):
+        return value.counts
+    if isinstance(value, Moment):
+        return value.times.counts[0]
+    if is_categorical(value):
+        problem = as_numbers_problem(list(map(str, value.levels)))
+        remark = f", {problem}" if problem else f" such as {value.levels[0]!r}"
+        kind = "text" if value.kind == "text" else "a factor with levels"
+        raise LinregError(f"{what} must be numeric. It is {kind}{remark}.")
+    if isinstance(value, Coded):
+        return value.spread(np.array(value.levels, dtype=float), np.nan)
+    if isinstance(value, tuple) and any(isinstance(item, Moment) for item in value):
+        return np.array([numbers(item, what) for item in in_step(value)])
+    items = value if isinstance(value, tuple) else (value,)
+    if not all(isinstance(item, Number | np.generic | np.ndarray) for item in items):
+        raise LinregError(f"{what} must be numeric; got {value!r}.")
+    return np.asarray(value, dtype=float)[()]
+
+
+def vector(value: Value) -> Floats:
+    """One number for each row."""
+    result = numbers(value)
+    if result.ndim == 2 and result.shape[1] == 1:
+        return result[:, 0]
+    if result.ndim != 1 or not is_column(value):
+        raise LinregError("its argument must be one column of numbers.")
+    return result
+
+
+def shaped_like(result: Any, arguments: Iterable[Value]) -> Value:
+    """A NumPy result as a column or a constant, according to what it was computed from."""
+    columns = [argument for argument in arguments if is_column(argument)]
+    if not columns:
+        return tuple(result.tolist()) if np.ndim(result) else np.asarray(result).item()
+    if result.ndim == 2:
+        widest = max((c for c in columns if isinstance(c, Matrix)), key=lambda m: len(m.suffixes))
+        return Matrix(result.astype(float, copy=False), widest.suffixes)
+    return logical(result) if result.dtype == bool else result
+
+
+def timed_like(result: Value, arguments: Sequence[Value]) -> Value:
+    """Numbers as the times that they count, if they were picked from among times."""
+    if (like := leading(arguments)) is None or isinstance(result, Coded | Matrix):
+        return result
+    if isinstance(result, tuple):
+        return tuple(timed_like(item, arguments) for item in result)
+    if like.sort.startswith("periods") and (np.mod(result, 1) > 0).any():
+        return result  # no period lies between two others
+    times = like.at(np.atleast_1d(result))
+    return times if is_column(result) else Moment(times)
+
+
+def counted_like(parameter: Value, column: Value) -> Value:
+    """Dates given as knots or breaks, as numbers in the unit of the column."""
+    if isinstance(parameter, tuple):
+        return tuple(counted_like(item, column) for item in parameter)
+    if isinstance(parameter, Moment):
+        return float(numbers(in_step((column, parameter))[1]))
+    return parameter
+
+
+def aligned(*arguments: Value) -> list[Any]:
+    """The arguments as numbers that broadcast row by row. R's recycling is refused."""
+    arrays = [numbers(argument, "an operand") for argument in in_step(arguments)]
+    n_rows = row_count(arguments)
+    for argument in arguments:
+        if isinstance(argument, tuple) and n_rows is not None:
+            raise LinregError(f"a vector of {len(argument)} values meets {n_rows} rows of data.")
+    if any(array.ndim == 2 for array in arrays):
+        return [array[:, None] if array.ndim == 1 else array for array in arrays]
+    return arrays
+
+
+def constants(value: Value) -> tuple[Any, ...]:
+    """A parameter such as `knots`, as a tuple."""
+    if isinstance(value, Coded):
+        return tuple(value.levels[code] for code in value.codes if code >= 0)
+    if isinstance(value, Times):
+        return tuple(Moment(value[[row]]) for row in range(len(value)))
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+        return tuple(v if abs(v) >= LONG else float(v) for v in value.ravel().tolist())
+    if is_column(value):
+        return tuple(numbers(value).ravel().tolist())
+    return value if isinstance(value, tuple) else (value,)
+
+
+def coded(value: Value) -> Coded:
+    """Each distinct value as a level."""
+    if isinstance(value, Coded):
+        return replace(value, kind="factor") if value.kind == "integer" else value
+    if not is_column(value):
+        raise LinregError(f"its argument must be a column; got {value!r}.")
+    if isinstance(value, Times):
+        value = value.values
+    codes, levels = pd.factorize(vector(value) if isinstance(value, Matrix) else value)
+    if levels.dtype == np.float32:
+        levels = levels.astype(str).astype(float)
+    distinct = Coded(codes, tuple(levels.tolist()), "factor")
+    if levels.dtype.kind != "f":
+        return distinct
+    return relabelled(distinct, list(map(_as_level, distinct.levels)))
+
+
+def as_text(value: Value) -> Coded:
+    column = coded(value)
+    labels = list(map(level_label, column.levels))
+    return replace(relabelled(column, labels), kind="text", declared=False)
+
+
+def relabelled(column: Coded, labels: Sequence[Any]) -> Coded:
+    """One new label for each level. Levels that get the same label become one."""
+    levels = tuple(dict.fromkeys(labels))
+    if len(levels) == len(labels):
+        return replace(column, levels=levels)
+    return replace(column, codes=column.spread(positions_in(levels, labels), -1), levels=levels)
+
+
+def positions_in(levels: Sequence[Any], wanted: Sequence[Any]) -> Integers:
+    """Where each wanted level stands, or -1. As in R, the number 4 matches the text "4"."""
+    place = {level: i for i, level in enumerate(levels)}
+    found = [place.get(level, -1) for level in wanted]
+    if -1 in found:
+        place = {_spelling(level): i for i, level in enumerate(levels)}
+        found = [
+            place.get(_spelling(w), -1) if i < 0 else i for i, w in zip(found, wanted, strict=True)
+        ]
+    return np.array(found, dtype=np.intp)
+
+
+def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:
+    levels = tuple(levels)
+    if any(isinstance(level, str) for level in levels):
+        return tuple(sorted(levels, key=lambda level: english_order(level_label(level))))
+    return tuple(sorted(levels))
+
+
+def missing_in(column: Column) -> Mask:
+    if isinstance(column, Coded):
+        return column.codes < 0
+    values = numbers(column)
+    return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
+
+
+def _as_level(number: float) -> float:
+    """R tells levels apart by 15 digits. An identifier of 16 must keep them all."""
+    rounded = float(f"{number:.15g}")
+    return (
+        int(number)
+        if rounded != number and abs(number) >= LONG and number.is_integer()
+        else rounded
+    )
+
+
+def _spelling(level: Any) -> str:
+    return level_label(int(level) if isinstance(level, float) and level.is_integer() else level)
