@@ -26,8 +26,8 @@ from linreg.models.functions import (
     vif,
 )
 from linreg.models.generalized import GeneralizedModel, glm
+from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
-from linreg.models.neighbours import knnreg
 from linreg.models.subsets import regsubsets
 
 __all__ = [

@@ -22,8 +22,8 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
-from linreg.fitting.families import family_of
-from linreg.fitting.generalized import fit_generalized
+from linreg.fitting.generalized.families import family_of
+from linreg.fitting.generalized.fit import fit_generalized
 from linreg.fitting.linear import fit_linear
 from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Name, Node, names_in

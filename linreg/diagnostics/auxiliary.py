@@ -9,7 +9,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.solve.least_squares import Solution, column_noise, least_squares
 from linreg.solve.triangle import Triangle, triangular
 from linreg.sources.source import merged

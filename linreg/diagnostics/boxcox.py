@@ -17,8 +17,8 @@ from linreg.diagnostics.auxiliary import Auxiliary
 from linreg.diagnostics.results import require_linear
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
+from linreg.inference.anova.tables import formula_text
 from linreg.inference.distributions import critical_value
-from linreg.inference.tables import formula_text
 from linreg.report.escaping import EscapingSeries
 from linreg.report.printout import Exportable, Part
 

@@ -13,8 +13,8 @@ from linreg.diagnostics.auxiliary import Auxiliary
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.diagnostics.widened import Widened
 from linreg.fitting.fit import Fit
+from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import f_tail, ratio
-from linreg.inference.sandwich import as_robust_as
 from linreg.inference.wald import require_testable, wald_for_dropping
 
 

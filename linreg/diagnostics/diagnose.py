@@ -8,8 +8,8 @@ from linreg.diagnostics.checks import errors, generalized, rows, terms
 from linreg.diagnostics.findings import Diagnosis
 from linreg.diagnostics.results import require_errors
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
-from linreg.inference.tables import formula_text
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.anova.tables import formula_text
 
 
 def diagnose(fit: Fit, name: str) -> Diagnosis:

@@ -15,7 +15,7 @@ from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Layout
 from linreg.fitting.fit import Fit, RowValues
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.leverage import Leverage, leverage
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.distributions import ratio

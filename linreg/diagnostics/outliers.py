@@ -11,7 +11,7 @@ from linreg.diagnostics.influence import Gauge, Influence
 from linreg.diagnostics.results import require_errors
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.distributions import two_sided
 from linreg.report.grid import Grid
 from linreg.report.numbers import significant

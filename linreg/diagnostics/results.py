@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
-from linreg.inference.tables import formula_text
+from linreg.inference.anova.tables import formula_text
+from linreg.report.layouts import htest_parts
 from linreg.report.printout import Exportable, Part
-from linreg.report.summaries import htest_parts
 
 
 class HypothesisTest(Exportable):

@@ -7,9 +7,9 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
-from linreg.fitting.families import GAUSSIAN, prior_weights
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.families import GAUSSIAN, prior_weights
+from linreg.fitting.generalized.fit import GeneralizedFit
 
 KINDS = ("deviance", "pearson", "working", "response")
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.inference.distributions import chi_squared_tail
 from linreg.inference.estimable import Estimable
 from linreg.inference.restrictions import equation_text, restrictions
-from linreg.inference.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.inference.wald import require_testable, wald, wald_of
 from linreg.report.table import Table
 

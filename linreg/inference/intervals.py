@@ -7,7 +7,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError, listed, nearest_or_all, warn
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.coefficients import footer, wald_intervals
 from linreg.inference.distributions import critical_value, interval_names
 from linreg.inference.profile import profile_bound

@@ -9,9 +9,9 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, one_of, warn
-from linreg.fitting.families import GAUSSIAN, Family, prior_weights
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.families import GAUSSIAN, Family, prior_weights
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.linear import linear_predictor
 from linreg.inference.covariance.unseen import Sight
 from linreg.inference.distributions import critical_value

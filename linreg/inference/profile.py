@@ -10,9 +10,9 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
-from linreg.fitting.convergence import descend
-from linreg.fitting.generalized import GeneralizedFit
-from linreg.fitting.irls import Pinned
+from linreg.fitting.generalized.convergence import descend
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.generalized.iterations import Pinned
 
 MAX_STEPS = 40
 CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows

@@ -11,7 +11,7 @@ from linreg.design.units import unit_notes
 from linreg.design.variables import Factor
 from linreg.errors import listed
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.residuals import residuals_of
 from linreg.formula.syntax import wrapped
@@ -19,7 +19,7 @@ from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
 from linreg.inference.wald import wald_for_dropping
 from linreg.labels import level_label
-from linreg.report import summaries
+from linreg.report import layouts as summaries
 from linreg.report.hints import Hinting
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table

@@ -5,7 +5,7 @@ from typing import Any
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
-from linreg.fitting.generalized import fit_generalized
+from linreg.fitting.generalized.fit import fit_generalized
 from linreg.fitting.linear import fit_linear
 from linreg.models.generalized import GeneralizedModel
 from linreg.models.habits import family_as_typed

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from linreg.inference.sandwich import as_robust_as
+from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.models.regression import Regression, SomeFit
 from linreg.report.table import Table
 from linreg.selection.bootstrap import bootstrap

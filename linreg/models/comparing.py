@@ -4,7 +4,7 @@ from typing import Any
 
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
-from linreg.models.neighbours import NeighbourModel
+from linreg.models.knn import NeighbourModel
 from linreg.models.regression import Regression
 from linreg.report.table import Table
 from linreg.selection.costs import Cost

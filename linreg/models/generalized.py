@@ -6,7 +6,7 @@ from typing import Any
 
 from linreg.design.specification import specify
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit, fit_generalized
+from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
 from linreg.inference.summary import GeneralizedSummary
 from linreg.models.checking import Checking
 from linreg.models.choosing import Choosing

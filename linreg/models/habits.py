@@ -3,7 +3,7 @@
 import re
 
 from linreg.errors import LinregError
-from linreg.fitting.families import Family, family_of
+from linreg.fitting.generalized.families import Family, family_of
 
 _WHERE = {
     "fit.coef()": "params coefficients coef_",

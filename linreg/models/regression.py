@@ -14,9 +14,9 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.coefficients import covariance
+from linreg.inference.covariance.sandwich import as_robust_as, robust
 from linreg.inference.intervals import confidence_intervals
 from linreg.inference.prediction import predictions
-from linreg.inference.sandwich import as_robust_as, robust
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model
 from linreg.report.hints import Hinting, hinting

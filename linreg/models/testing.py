@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from linreg.expressions.caller import Caller
-from linreg.inference.comparison import comparison_table
+from linreg.inference.anova.named_test import named_test
+from linreg.inference.anova.nested_fits import comparison_table
+from linreg.inference.anova.sequential import sequential_table
+from linreg.inference.anova.single_terms import add_one, drop_one
+from linreg.inference.anova.types_2_and_3 import marginal_table
 from linreg.inference.hypothesis import hypothesis_table
-from linreg.inference.marginal import marginal_table
-from linreg.inference.named_test import named_test
-from linreg.inference.sequential import sequential_table
-from linreg.inference.single_terms import add_one, drop_one
 from linreg.models.regression import Regression, SomeFit, fits_of
 from linreg.report.hints import hinting
 from linreg.report.table import Table

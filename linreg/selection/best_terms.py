@@ -13,7 +13,7 @@ from linreg.design.design import Design
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
-from linreg.inference.marginal import containing
+from linreg.inference.anova.types_2_and_3 import containing
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import progress
 from linreg.selection.criteria import Criteria

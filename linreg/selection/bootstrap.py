@@ -14,15 +14,15 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, fraction, listed, warn, whole_number
 from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.generalized.separation import separating_terms
 from linreg.fitting.linear import triangle_of_target
-from linreg.fitting.separation import separating_terms
 from linreg.inference.covariance.groupings import Groups, groupings_text, reduce_by
+from linreg.inference.covariance.sandwich import Clustered, NeweyWest
 from linreg.inference.covariance.times import in_time_order
 from linreg.inference.covariance.unseen import unseen_coefficients
 from linreg.inference.distributions import interval_names
 from linreg.inference.estimable import Estimable
-from linreg.inference.sandwich import Clustered, NeweyWest
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table

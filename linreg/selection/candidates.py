@@ -9,7 +9,7 @@ import numpy as np
 from linreg.arrays import Integers, Mask
 from linreg.design.design import Design
 from linreg.errors import LinregError, listed, nearest_or_all
-from linreg.inference.marginal import containing
+from linreg.inference.anova.types_2_and_3 import containing
 
 
 @dataclass(frozen=True, eq=False)

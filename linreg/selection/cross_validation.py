@@ -12,10 +12,10 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.knn import NeighbourFit
 from linreg.fitting.leverage import leverage
 from linreg.fitting.linear import LinearFit, linear_predictor
-from linreg.fitting.neighbours import NeighbourFit
 from linreg.inference.estimable import Estimable
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame, EscapingSeries

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.formula.formula import Formula, Term
-from linreg.inference.single_terms import criterion
+from linreg.inference.anova.single_terms import criterion
 from linreg.report.table import Table
 from linreg.selection.criteria import rounding_rss
 

@@ -14,12 +14,12 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
-from linreg.fitting.convergence import iterate
 from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.convergence import iterate
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.linear import LinearFit, read_triangle
 from linreg.formula.formula import Formula, Term
-from linreg.inference.marginal import cost_of_dropping
+from linreg.inference.anova.types_2_and_3 import cost_of_dropping
 from linreg.solve.triangle import triangular
 
 CLEARLY_NEW = 1e-4  # the share of a column that a fit must leave unexplained

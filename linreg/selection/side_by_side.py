@@ -10,13 +10,13 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.knn import NeighbourFit
 from linreg.fitting.linear import LinearFit
-from linreg.fitting.neighbours import NeighbourFit
+from linreg.inference.anova.nested_fits import require_same_weights, table_of_nested
+from linreg.inference.anova.nesting import is_nested, kind_of
+from linreg.inference.anova.same_rows import require_same_rows
 from linreg.inference.coefficients import standard_errors
-from linreg.inference.comparison import require_same_weights, table_of_nested
-from linreg.inference.nesting import is_nested, kind_of
-from linreg.inference.same_rows import require_same_rows
 from linreg.report.table import Table
 from linreg.selection.costs import Cost, check_cost
 from linreg.selection.cross_validation import cross_validate

@@ -12,7 +12,7 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import wrapped
-from linreg.inference.single_terms import addable, droppable, scope_text
+from linreg.inference.anova.single_terms import addable, droppable, scope_text
 from linreg.progress import progress
 from linreg.report.numbers import format_number
 from linreg.selection.moves import STAY, Move, aic_after, ranked, table_of_moves

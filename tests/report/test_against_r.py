@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linreg.report import summaries
+from linreg.report import layouts as summaries
 from linreg.report.numbers import format_column, format_p_values
 from linreg.report.table import Table
 from linreg.report.vector import Vector

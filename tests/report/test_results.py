@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from linreg.report.escaping import EscapingFrame, EscapingSeries
+from linreg.report.layouts import lm_summary_parts
 from linreg.report.printout import Printout
-from linreg.report.summaries import lm_summary_parts
 from linreg.report.table import Table
 from linreg.report.vector import Vector
 

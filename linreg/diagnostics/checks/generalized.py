@@ -18,8 +18,8 @@ from linreg.diagnostics.findings import (
 )
 from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import listed
-from linreg.fitting.families import prior_weights
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.distributions import chi_squared_tail
 
 LEAST_DISPERSION = 1.2  # standard errors are then a tenth too small

@@ -11,7 +11,7 @@ from linreg.diagnostics.findings import ALPHA, NOT_CHECKED, OK, PROBLEM, Finding
 from linreg.errors import listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
 MOST_INFLATION = 10

@@ -13,7 +13,7 @@ from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.sources.columns import Coded, Matrix, as_pandas
 from linreg.sources.times import Times
 

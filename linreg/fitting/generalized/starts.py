@@ -6,9 +6,9 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.families import Family, prior_weights
 from linreg.fitting.fit import solved
-from linreg.fitting.working import deviance_at, means_at
+from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.generalized.working import deviance_at, means_at
 
 
 def level_start(data: ModelData, family: Family) -> Floats | None:

@@ -8,7 +8,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
-from linreg.fitting.families import Family, prior_weights
+from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.linear import require_numeric
 
 

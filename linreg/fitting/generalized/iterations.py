@@ -15,10 +15,10 @@ import numpy as np
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.fitting.families import Family
 from linreg.fitting.fit import solved
-from linreg.fitting.starts import level_start, out_of_range
-from linreg.fitting.working import deviance_at, means_at, working_triangle
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.starts import level_start, out_of_range
+from linreg.fitting.generalized.working import deviance_at, means_at, working_triangle
 from linreg.solve.least_squares import Solution
 from linreg.solve.triangle import Triangle
 

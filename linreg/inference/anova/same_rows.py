@@ -10,7 +10,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.families import prior_weights
+from linreg.fitting.generalized.families import prior_weights
 
 COMMON_ROWS = (
     "To put them on common rows, fit each to data.dropna(subset=[...]) with every column that any "

@@ -7,7 +7,7 @@ import pandas as pd
 from linreg.design.model_data import ModelData
 from linreg.design.specification import specify
 from linreg.errors import LinregError, whole_number
-from linreg.fitting.neighbours import NeighbourFit, fit_neighbours
+from linreg.fitting.knn import NeighbourFit, fit_neighbours
 from linreg.models.base import Model
 from linreg.report.printout import Part
 from linreg.selection.costs import Cost

@@ -13,9 +13,9 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.families import Family
-from linreg.fitting.irls import Iterated, Pinned, Step, iterations
-from linreg.fitting.starts import deviance_of, level_start, out_of_range
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.iterations import Iterated, Pinned, Step, iterations
+from linreg.fitting.generalized.starts import deviance_of, level_start, out_of_range
 from linreg.progress import tracked
 
 MAX_ITERATIONS = 25  # R's

@@ -23,9 +23,9 @@ from linreg.arrays import Floats, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.fitting.families import Family, family_of
-from linreg.fitting.irls import Iterated, iterations
-from linreg.fitting.working import means_at
+from linreg.fitting.generalized.families import Family, family_of
+from linreg.fitting.generalized.iterations import Iterated, iterations
+from linreg.fitting.generalized.working import means_at
 
 SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog's, about 1/36
 SMALL_UNDER_CANONICAL_LINK = 0.5

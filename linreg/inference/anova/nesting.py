@@ -10,8 +10,8 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
-from linreg.inference.same_rows import in_order_of
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.anova.same_rows import in_order_of
 from linreg.inference.wald import in_kept_columns, wald_within
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
 from linreg.solve.triangle import Triangle

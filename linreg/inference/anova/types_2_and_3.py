@@ -9,11 +9,11 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.expressions.contrasts import Contrast
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.formula.formula import Term
+from linreg.inference.anova.tables import f_test, response_line, table_of_tests, wald_table
+from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.sandwich import as_robust_as
-from linreg.inference.tables import f_test, response_line, table_of_tests, wald_table
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table

@@ -6,8 +6,8 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.fitting.families import Family, prior_weights
 from linreg.fitting.fit import RowValues
+from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.linear import linear_predictor
 from linreg.solve.triangle import Triangle
 

@@ -10,7 +10,7 @@ from scipy.special import gammaln, xlogy
 from linreg.arrays import EPSILON, Floats
 from linreg.design.frame import Frame
 from linreg.errors import one_of
-from linreg.fitting.links import LINKS, LOG_OF_MEASUREMENT, Link
+from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link
 
 _ALSO_CONVEX = {("Gamma", "log"), ("inverse.gaussian", "inverse")}
 

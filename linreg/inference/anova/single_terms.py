@@ -9,12 +9,12 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.formula.formula import Term
+from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
+from linreg.inference.anova.types_2_and_3 import containing, cost_of_dropping
+from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.marginal import containing, cost_of_dropping
-from linreg.inference.sandwich import as_robust_as
-from linreg.inference.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.progress import tracked
 from linreg.report.table import Table
 

@@ -20,7 +20,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed, one_of, whole_number
 from linreg.fitting.fit import Fit, Sandwich
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text

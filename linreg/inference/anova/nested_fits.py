@@ -8,12 +8,12 @@ import numpy as np
 
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
-from linreg.inference.nesting import is_nested, kind_of, wald_between
-from linreg.inference.same_rows import in_order_of, require_same_rows
-from linreg.inference.sandwich import as_robust_as
-from linreg.inference.sequential import deviance_test
-from linreg.inference.tables import formula_text, table_of_tests, wald_test
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.anova.nesting import is_nested, kind_of, wald_between
+from linreg.inference.anova.same_rows import in_order_of, require_same_rows
+from linreg.inference.anova.sequential import deviance_test
+from linreg.inference.anova.tables import formula_text, table_of_tests, wald_test
+from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.wald import require_testable
 from linreg.report.table import Table
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized import GeneralizedFit
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.anova.tables import Columns, f_test, response_line, table_of_tests, wald_table
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.tables import Columns, f_test, response_line, table_of_tests, wald_table
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import tracked
 from linreg.report.table import Table

@@ -12,15 +12,19 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import listed, warn
-from linreg.fitting.convergence import iterate, restarted
-from linreg.fitting.families import Family
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
-from linreg.fitting.irls import Iterated, Step, step_at
-from linreg.fitting.responses import check_response, fractional_counts, require_positive_somewhere
-from linreg.fitting.separation import runs_into_bound, separating_terms
+from linreg.fitting.generalized.convergence import iterate, restarted
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.iterations import Iterated, Step, step_at
+from linreg.fitting.generalized.responses import (
+    check_response,
+    fractional_counts,
+    require_positive_somewhere,
+)
+from linreg.fitting.generalized.separation import runs_into_bound, separating_terms
+from linreg.fitting.generalized.starts import deviance_of, mean_response
+from linreg.fitting.generalized.working import deviance_at, final_values, means_at
 from linreg.fitting.shared_rounding import with_shared_rounding
-from linreg.fitting.starts import deviance_of, mean_response
-from linreg.fitting.working import deviance_at, final_values, means_at
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
