@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from wcwidth import wcswidth
 
 from linreg import anova, bestglm, compare, glm, lm, regsubsets
-from linreg.diagnostics.pictures import KINDS
+from linreg.plots.pictures import KINDS
 from tests.html_page import Page
 
 # Drawn as mathtext, "$_$" would be an error; taken as HTML, <q> would be a tag.

@@ -67,10 +67,12 @@ class BoxCox(Exportable):
         >>> lm("medv ~ lstat", Boston).boxcox().plot().axes[0].get_title()
         'Box-Cox profile'
         """
-        from linreg import plots
+        from linreg.plots import drawing
 
         drawn = (self._profile.index, self._profile, self._best, self._interval)
-        return plots.figure([lambda ax: plots.boxcox_profile(ax, *drawn, level=self._level)], ax)
+        return drawing.figure(
+            [lambda ax: drawing.boxcox_profile(ax, *drawn, level=self._level)], ax
+        )
 
     def _parts(self) -> Iterable[Part]:
         lower, upper = ("?" if np.isnan(end) else f"{end:.4f}" for end in self._interval)

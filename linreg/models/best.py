@@ -12,7 +12,7 @@ from linreg.models.habits import family_as_typed
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
-from linreg.selection.terms_table import choose_terms
+from linreg.selection.subsets.terms_table import choose_terms
 
 
 @dataclass(frozen=True, eq=False, repr=False)

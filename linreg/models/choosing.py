@@ -5,10 +5,10 @@ from typing import Any, Self
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.models.regression import Regression, SomeFit
 from linreg.report.table import Table
-from linreg.selection.bootstrap import bootstrap
-from linreg.selection.costs import Cost
-from linreg.selection.cross_validation import CrossValidation, cross_validate
 from linreg.selection.stepwise import stepwise
+from linreg.selection.validation.bootstrap import bootstrap
+from linreg.selection.validation.costs import Cost
+from linreg.selection.validation.cross_validation import CrossValidation, cross_validate
 
 
 class Choosing(Regression[SomeFit]):

@@ -7,8 +7,8 @@ from linreg.expressions.caller import Caller
 from linreg.models.knn import NeighbourModel
 from linreg.models.regression import Regression
 from linreg.report.table import Table
-from linreg.selection.costs import Cost
-from linreg.selection.side_by_side import side_by_side
+from linreg.selection.compare import side_by_side
+from linreg.selection.validation.costs import Cost
 
 
 def compare(

@@ -40,6 +40,6 @@ class Plotting(Regression[SomeFit]):
         >>> fit.plot("fit", "Price", by="ShelveLoc").axes[0].get_xlabel()
         'Price'
         """
-        from linreg.diagnostics.pictures import picture  # which imports matplotlib
+        from linreg.plots.pictures import picture  # which imports matplotlib
 
         return picture(self._fit, which, terms, by, level, ax)

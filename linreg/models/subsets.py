@@ -12,12 +12,12 @@ from linreg.models.linear import LinearModel
 from linreg.report.printout import Part, Printout
 from linreg.report.table import Table
 from linreg.report.vector import Vector
-from linreg.selection.chosen_columns import model_of_columns
-from linreg.selection.criteria import TITLES, Criteria
-from linreg.selection.cross_validation import CrossValidation
-from linreg.selection.subsets import Rules, Search, search_subsets
-from linreg.selection.subsets_cv import cross_validate_search
-from linreg.selection.subsets_summary import SubsetsSummary, search_parts
+from linreg.selection.subsets.chosen_columns import model_of_columns
+from linreg.selection.subsets.criteria import TITLES, Criteria
+from linreg.selection.subsets.cross_validation import cross_validate_search
+from linreg.selection.subsets.search import Rules, Search, search_subsets
+from linreg.selection.subsets.summary import SubsetsSummary, search_parts
+from linreg.selection.validation.cross_validation import CrossValidation
 
 
 class SubsetSearch(Printout):
@@ -118,7 +118,7 @@ class SubsetSearch(Printout):
         >>> len(regsubsets("Salary ~ .", Hitters).plot().axes)
         4
         """
-        from linreg.selection.subsets_pictures import picture  # matplotlib is slow to import
+        from linreg.plots.pictures.subsets import picture  # matplotlib is slow to import
 
         return picture(self._search, which, scale, ax)
 

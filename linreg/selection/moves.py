@@ -10,7 +10,7 @@ from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.formula.formula import Formula, Term
 from linreg.inference.anova.single_terms import criterion
 from linreg.report.table import Table
-from linreg.selection.criteria import rounding_rss
+from linreg.selection.subsets.criteria import rounding_rss
 
 TIE_DECIMALS = 8  # of AIC; among equals the first is taken, whatever the rounding
 

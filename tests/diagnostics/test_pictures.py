@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
 from linreg import LinregError, glm, lm
-from linreg.diagnostics.pictures import KINDS, OF_TERMS
+from linreg.plots.pictures import KINDS, OF_TERMS
 
 
 def points(figure):

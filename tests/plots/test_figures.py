@@ -7,17 +7,17 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.text import Text
 
-from linreg import LinregError, plots
-from linreg.plots.text import literal, shortened
+from linreg import LinregError
+from linreg.plots.drawing.text import literal, shortened
 
 
 def panel(ax):
-    plots.normal_qq(ax, pd.Series([1.0, 2, 4]))
+    drawing.normal_qq(ax, pd.Series([1.0, 2, 4]))
 
 
 @pytest.mark.parametrize(("count", "shape"), [(1, (1, 1)), (3, (1, 3)), (4, (2, 2)), (5, (2, 3))])
 def test_grid(count, shape):
-    figure = plots.figure([panel] * count)
+    figure = drawing.figure([panel] * count)
     assert len(figure.axes) == count
     assert figure.axes[0].get_gridspec().get_geometry() == shape
     assert pyplot.get_fignums() == [figure.number]
@@ -27,7 +27,7 @@ def test_users_figure_is_returned_at_its_own_size():
     own = pyplot.figure(figsize=(4, 3))
     ax = own.subfigures(1, 2)[0].subplots()
     wide = pd.DataFrame(0.0, index=range(40), columns=range(40))
-    assert plots.figure([lambda ax: plots.correlation_matrix(ax, wide)], ax) is own
+    assert drawing.figure([lambda ax: drawing.correlation_matrix(ax, wide)], ax) is own
     assert list(own.get_size_inches()) == [4, 3]
     assert len(pyplot.get_fignums()) == 1
 
@@ -35,35 +35,35 @@ def test_users_figure_is_returned_at_its_own_size():
 def test_refusals():
     _, axes = pyplot.subplots(2)
     with pytest.raises(LinregError, match="one panel, but this plot has 2"):
-        plots.figure([panel, panel], axes[0])
+        drawing.figure([panel, panel], axes[0])
     with pytest.raises(LinregError, match="one matplotlib Axes"):
-        plots.figure([panel], axes)
+        drawing.figure([panel], axes)
     with pytest.raises(LinregError, match="would have 0"):
-        plots.figure([])
+        drawing.figure([])
     with pytest.raises(LinregError, match="no predictors"):
-        plots.figure([lambda ax: plots.correlation_matrix(ax, pd.DataFrame())])
+        drawing.figure([lambda ax: drawing.correlation_matrix(ax, pd.DataFrame())])
     assert len(pyplot.get_fignums()) == 1
 
 
 @pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
 def test_saves_and_pickles_without_touching_rcparams(kind):
     before = dict(matplotlib.rcParams)
-    pickle.loads(pickle.dumps(plots.figure([panel]))).savefig(io.BytesIO(), format=kind)
+    pickle.loads(pickle.dumps(drawing.figure([panel]))).savefig(io.BytesIO(), format=kind)
     assert dict(matplotlib.rcParams) == before
 
 
 def test_users_text_is_literal():
     odd = r"_$\x$ <5%"  # not valid mathtext, so rendering fails if it is parsed
     levels, y = pd.Series([odd] * 2, name=odd), pd.Series([1.0, 2], index=[odd] * 2, name=odd)
-    figure = plots.figure(
+    figure = drawing.figure(
         [
-            lambda ax: plots.fitted_means(
-                ax, levels, y, [plots.Curve([odd], [1], group=odd)], levels
+            lambda ax: drawing.fitted_means(
+                ax, levels, y, [drawing.Curve([odd], [1], group=odd)], levels
             ),
-            lambda ax: plots.residuals_against_predictor(ax, y, y),
-            lambda ax: plots.coefficient_intervals(ax, y, [[0, 2], [1, 3]]),
-            lambda ax: plots.correlation_matrix(ax, y.to_frame().corr()),
-            lambda ax: plots.chosen_variables(ax, y.to_frame() > 1, y, odd),
+            lambda ax: drawing.residuals_against_predictor(ax, y, y),
+            lambda ax: drawing.coefficient_intervals(ax, y, [[0, 2], [1, 3]]),
+            lambda ax: drawing.correlation_matrix(ax, y.to_frame().corr()),
+            lambda ax: drawing.chosen_variables(ax, y.to_frame() > 1, y, odd),
         ]
     )
     figure.savefig(io.BytesIO())
@@ -84,7 +84,8 @@ def test_labels_are_shortened_in_the_middle():
 def test_a_notebook_shows_each_figure_once():
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     cells = [
-        "from linreg.plots import figure\npanels = [lambda ax: ax.plot([1, 2])]\nfigure(panels)",
+        "from linreg.plots.drawing import figure\n"
+        "panels = [lambda ax: ax.plot([1, 2])]\nfigure(panels)",
         "kept = figure(panels)",
         "kept",
         "from matplotlib import pyplot\nfigure(panels, pyplot.subplots()[1])",

@@ -1,0 +1,119 @@
+"""Panels that check the errors: their mean, spread, independence and shape.
+
+Residuals come as a Series, whose index labels the extreme rows. `robust=False` stops the smoother
+from discounting outliers, which suits a glm: there the rare outcomes would all count as outliers.
+"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from linreg.plots.drawing.extremes import label_extremes
+from linreg.plots.drawing.points import complete, scatter
+from linreg.plots.drawing.scales import count_ticks, numbers
+from linreg.plots.drawing.style import DARK, GUIDE, LIMIT, TREND, frame, note, percent, varied
+from linreg.plots.drawing.trends import scatter_with_trend
+
+
+def residuals_against_predictor(
+    ax: Axes,
+    predictor: pd.Series,
+    residuals: pd.Series,
+    *,
+    title: str = "Residuals vs predictor",
+    ylabel: str = "Residuals",
+    robust: bool = True,
+) -> None:
+    """Residuals against a named Series of numbers, dates or levels."""
+    frame(ax, title, predictor.name, ylabel)
+    y = numbers(residuals)
+    x = scatter_with_trend(ax, predictor, y, robust)
+    ax.axhline(0, **GUIDE)
+    label_extremes(ax, x, y, residuals.index, np.abs(y))
+
+
+def residuals_against_fitted(
+    ax: Axes,
+    fitted: ArrayLike,
+    residuals: pd.Series,
+    *,
+    xlabel: str = "Fitted values",
+    ylabel: str = "Residuals",
+    robust: bool = True,
+) -> None:
+    """R's first panel, where a curve shows non-linearity."""
+    x = pd.Series(numbers(fitted), name=xlabel)
+    residuals_against_predictor(
+        ax, x, residuals, title="Residuals vs fitted", ylabel=ylabel, robust=robust
+    )
+
+
+def residuals_against_order(
+    ax: Axes, residuals: pd.Series, *, ylabel: str = "Residuals", robust: bool = True
+) -> None:
+    """Residuals in the order of the rows, where runs show correlated errors."""
+    x = pd.Series(np.arange(1, len(residuals) + 1), name="Row number")
+    residuals_against_predictor(
+        ax, x, residuals, title="Residuals vs order", ylabel=ylabel, robust=robust
+    )
+    count_ticks(ax)
+
+
+def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> None:
+    """R's `acf` of the residuals that are present, with the band for independent errors."""
+    frame(ax, "Residual autocorrelation", "Lag", "Autocorrelation")
+    count_ticks(ax, 8)
+    values = numbers(residuals)
+    values = values[complete(values)]
+    count = len(values)
+    if count < 2 or np.ptp(values) == 0:
+        note(ax, "the residuals do not vary")
+        return
+    values = (values - values.mean()) / np.ptp(values)
+    lags = np.arange(min(int(10 * np.log10(count)), count - 1) + 1)
+    products = np.array([values[lag:] @ values[: count - lag] for lag in lags])
+    # Lag 0 is always 1, and would flatten the rest.
+    lags, correlations = lags[1:], products[1:] / products[0]
+    ax.vlines(lags, 0, correlations, color=DARK, linewidth=1.2)
+    ax.plot(lags, correlations, "o", color=DARK, markersize=3)
+    ax.axhline(0, **varied(GUIDE, linestyle="-"))
+    for sign in (-1, 1):
+        ax.axhline(sign * ndtri((1 + level) / 2) / np.sqrt(count), **LIMIT)
+    note(ax, f"dashed: {percent(level)} band")
+
+
+def normal_qq(ax: Axes, standardized: pd.Series, *, ylabel: str = "Standardized residuals") -> None:
+    """R's second panel, with the line through the quartiles."""
+    frame(ax, "Normal Q-Q", "Theoretical quantiles", ylabel)
+    y = numbers(standardized)
+    rows = complete(y)
+    count = len(rows)
+    shift = 3 / 8 if count <= 10 else 1 / 2
+    x = np.full(len(y), np.nan)
+    x[rows[np.argsort(y[rows])]] = ndtri((np.arange(count) + 1 - shift) / (count + 1 - 2 * shift))
+    scatter(ax, x, y)
+    if count > 1:
+        lower, upper = np.quantile(y[rows], [0.25, 0.75])
+        ends = np.array([np.nanmin(x), np.nanmax(x)])
+        heights = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
+        ax.plot(ends, heights, **varied(TREND, linewidth=1.1))
+    label_extremes(ax, x, y, standardized.index, np.abs(y))
+
+
+def scale_location(
+    ax: Axes,
+    fitted: ArrayLike,
+    standardized: pd.Series,
+    *,
+    xlabel: str = "Fitted values",
+    ylabel: str = "Standardized residuals",
+    robust: bool = True,
+) -> None:
+    """R's third panel, where a slope shows non-constant variance."""
+    frame(ax, "Scale-location", xlabel, f"√|{ylabel}|")
+    y = np.sqrt(np.abs(numbers(standardized)))
+    x = scatter_with_trend(ax, pd.Series(numbers(fitted)), y, robust)
+    label_extremes(ax, x, y, standardized.index, y)
+    ax.set_ylim(bottom=0)

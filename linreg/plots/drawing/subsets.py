@@ -1,0 +1,77 @@
+"""Panels for a search over subsets of the predictors."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from numpy.typing import ArrayLike
+
+from linreg.errors import LinregError
+from linreg.plots.drawing.figures import make_room
+from linreg.plots.drawing.scales import count_ticks, name_ticks, numbers
+from linreg.plots.drawing.style import ACCENT, DARK, PALE, POINT, frame, note
+
+
+def criterion_by_size(
+    ax: Axes,
+    values: pd.Series,
+    label: str,
+    best: int | None = None,
+    errors: ArrayLike | None = None,
+    *,
+    xlabel: str = "Number of variables",
+) -> None:
+    """A criterion, indexed by size, with the size `best` marked and bars of ± `errors`."""
+    frame(ax, f"{label} by size", xlabel, label)
+    sizes, heights = numbers(values.index), numbers(values)
+    ax.plot(sizes, heights, "o-", color=DARK, linewidth=1.2, markersize=3.5)
+    if errors is not None:
+        ax.vlines(sizes, heights - numbers(errors), heights + numbers(errors), POINT, zorder=1)
+        note(ax, "bars: ± 1 standard error")
+    if best is not None:
+        chosen = sizes == best
+        ax.plot(sizes[chosen], heights[chosen], "o", ms=10, mfc="none", mec=ACCENT, mew=1.8)
+        note(ax, f"circle: best size, {best}")
+    count_ticks(ax, 12)
+
+
+def chosen_variables(
+    ax: Axes, which: pd.DataFrame, values: ArrayLike, label: str, *, larger_is_better: bool = False
+) -> None:
+    """leaps' picture: a row for each model, the best on top, filled where it has the variable.
+
+    `which` has a row of booleans for each of the criterion's `values`.
+    """
+    if which.empty:
+        raise LinregError("There are no models to draw. Search over at least one variable.")
+    frame(ax, "Chosen variables", ylabel=label)
+    models, variables = which.shape
+    make_room(ax, min(1.2 + 0.2 * variables, 16), min(1.8 + 0.17 * models, 14))
+    scores = numbers(values)
+    order = np.argsort(-scores if larger_is_better else scores, kind="stable")
+    # Shade by rank, since one bad model would leave all the others equally dark.
+    ranks = np.broadcast_to(np.arange(models)[:, None], which.shape)
+    cells = np.ma.masked_where(~which.to_numpy(dtype=bool)[order], ranks)
+    ax.pcolormesh(
+        np.arange(variables + 1) - 0.5,
+        np.arange(models + 1) - 0.5,
+        cells,
+        cmap=LinearSegmentedColormap.from_list("rank", [DARK, PALE]),
+        vmin=0,
+        vmax=max(models - 1, 1),
+        edgecolor="white",
+        linewidth=0.5 if max(which.shape) <= 100 else 0,
+    )
+    ax.grid(False)
+    name_ticks(ax.xaxis, which.columns)
+    name_ticks(ax.yaxis, _rounded(scores[order]))
+
+
+def _rounded(scores: ArrayLike) -> list[str]:
+    """The scores, all to the decimal place that gives their range three digits."""
+    series = pd.Series(scores)
+    spread = series.max() - series.min()
+    if not spread > 0:
+        return [f"{score:.4g}" for score in series]
+    decimals = max(2 - int(np.floor(np.log10(spread))), 0)
+    return [f"{score:z,.{decimals}f}" for score in series]

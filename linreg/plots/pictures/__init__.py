@@ -1,0 +1,59 @@
+"""Work out what each kind of plot shows of a fit, and hand that to the panels in `plots`."""
+
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from linreg.errors import LinregError, fraction, listed, one_of
+from linreg.fitting.fit import Fit
+from linreg.plots.drawing import Panel, figure
+from linreg.plots.pictures import curves, estimates, partials, residuals
+from linreg.plots.pictures.subject import Subject
+
+Kind = Callable[[Subject], list[Panel]]
+
+OF_ROWS: dict[str, Kind] = {
+    "residuals": residuals.against_fitted,  # the first five are in the order of R's numbers
+    "qq": residuals.normal_qq,
+    "scale-location": residuals.scale_location,
+    "cooks": residuals.cooks_distance,
+    "leverage": residuals.against_leverage,
+    "order": residuals.against_order,
+    "acf": residuals.autocorrelation,
+    "studentized": residuals.studentized,
+    "influence": residuals.influence,
+}
+OF_TERMS: dict[str, Kind] = {
+    "predictor": partials.against_predictors,
+    "added-variable": partials.added_variables,
+    "component": partials.components,
+    "fit": curves.fitted_curves,
+    "coefficients": estimates.intervals,
+    "ellipse": estimates.ellipse,
+    "correlation": estimates.correlations,
+}
+KINDS = OF_ROWS | OF_TERMS
+
+
+def picture(fit: Fit, which: Any, terms: Any, by: Any, level: float, ax: Axes | None) -> Figure:
+    kinds = [_kind(name) for name in _several(which)]
+    if terms is not None and OF_TERMS.keys().isdisjoint(kinds):
+        raise LinregError(f"terms goes with these plots: {listed(map(repr, OF_TERMS))}.")
+    if by is not None and "fit" not in kinds:
+        raise LinregError("by goes with the plot of the fit, as in plot('fit', 'x', by='g').")
+    named = [] if terms is None else list(map(str, _several(terms)))
+    subject = Subject(fit, named, by, fraction("level", level))
+    return figure([panel for kind in kinds for panel in KINDS[kind](subject)], ax)
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _kind(name: Any) -> str:
+    if isinstance(name, Integral) and 1 <= int(name) <= 5:
+        return list(KINDS)[int(name) - 1]
+    return one_of("which", name.replace("_", "-") if isinstance(name, str) else name, KINDS)

@@ -1,0 +1,66 @@
+"""The plots of the estimates and the columns. They need no rows, so data in chunks have them."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import norms
+from linreg.errors import LinregError, listed
+from linreg.inference.coefficients import coefficient_root, wald_intervals
+from linreg.inference.distributions import ratio
+from linreg.inference.intervals import confidence_intervals
+from linreg.plots import drawing
+from linreg.plots.drawing import Panel
+from linreg.plots.pictures.subject import Subject
+from linreg.solve.least_squares import column_noise
+
+MOST_ROWS_TO_PROFILE = 20_000  # with more, Wald's intervals look the same and come at once
+
+
+def intervals(subject: Subject) -> list[Panel]:
+    fit, level = subject.fit, subject.level
+    names, places = _coefficients(subject)
+    if fit.nobs <= MOST_ROWS_TO_PROFILE:
+        ends = confidence_intervals(fit, level, names).to_numpy()
+    else:
+        ends = wald_intervals(fit, level)[places]
+    estimates = pd.Series(fit.coefficients[places], names)
+    return [lambda ax: drawing.coefficient_intervals(ax, estimates, ends, level=level)]
+
+
+def ellipse(subject: Subject) -> list[Panel]:
+    fit, level, df = subject.fit, subject.level, subject.fit.test_df
+    names, places = _coefficients(subject, least=2)
+    if not subject.terms:
+        names, places = names[:2], places[:2]
+    if len(set(names)) != 2 or len(names) != 2:
+        raise LinregError(f"An ellipse needs two coefficients; got {listed(names)}.")
+    root = coefficient_root(fit)[places]
+    square = special.chdtri(2, 1 - level) if df == np.inf else 2 * special.fdtri(2, df, level)
+    centre, ends = pd.Series(fit.coefficients[places], names), wald_intervals(fit, level)[places]
+    drawn = (centre, root @ root.T, np.sqrt(square), ends)
+    return [lambda ax: drawing.confidence_ellipse(ax, *drawn, level=level)]
+
+
+def correlations(subject: Subject) -> list[Panel]:
+    fit, factor = subject.fit, subject.fit.triangle
+    slopes = fit.design.names.tolist()[fit.design.intercept :]
+    names = subject.chosen("column of the model", slopes, slopes)
+    if subject.is_glm:  # its own triangle has the working weights
+        triangle = fit.data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
+        factor = factor if triangle is None else triangle.factor
+    columns = factor[:, [1 + slopes.index(name) for name in names]]
+    spreads = norms(columns[1:], axis=0)  # below its first row, a triangle is centred
+    units = ratio(columns[1:], np.where(spreads > column_noise(columns), spreads, np.nan))
+    table = pd.DataFrame((units.T @ units).clip(-1, 1), names, names)
+    return [partial(drawing.correlation_matrix, correlations=table)]
+
+
+def _coefficients(subject: Subject, least: int = 1) -> tuple[list[str], list[int]]:
+    """The intercept, whose scale is its own, is left out unless it is named or needed."""
+    known = subject.fit.design.names.tolist()
+    slopes = known[subject.fit.design.intercept :]
+    names = subject.chosen("coefficient", known, slopes if len(slopes) >= least else known)
+    return names, [known.index(name) for name in names]

@@ -1,0 +1,141 @@
+"""The set of whole terms of each size that has the lowest information criterion.
+
+A criterion is minus twice the log-likelihood, plus a `charge` for each coefficient. With no
+charge it is the deviance.
+"""
+
+from collections.abc import Callable, Sequence
+from math import comb, inf
+
+import numpy as np
+
+from linreg.design.design import Design
+from linreg.errors import LinregError
+from linreg.fitting.fit import Fit
+from linreg.fitting.linear import LinearFit
+from linreg.inference.anova.types_2_and_3 import containing
+from linreg.inference.wald import wald_for_dropping
+from linreg.progress import progress
+from linreg.selection.pool import Pool
+from linreg.selection.subsets.criteria import Criteria
+from linreg.selection.subsets.search import Rules, searched
+
+MANY_TERMS = 30
+MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
+
+Terms = tuple[int, ...]  # by their positions in the full model
+
+
+def best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
+    """From no terms up to `nvmax`. A subset that uses up the rows has no criterion."""
+    n_terms = len(full.design.terms)
+    # Where terms differ in width, bounds on the criterion cut far more than bounds on the RSS.
+    by_rss = n_terms > MANY_TERMS or n_terms == full.design.width - 2
+    if isinstance(full, LinearFit) and by_rss and _coding_is_fixed(full.design):
+        return _on_triangle(full, charge, nvmax)
+    if sum(comb(n_terms, size) for size in range(nvmax + 1)) > MAX_SUBSETS:
+        raise LinregError(
+            f"An exhaustive search of {n_terms} terms is too large for this model: the limit is "
+            f"{MAX_SUBSETS:,} subsets. Lower nvmax, or use step(direction='forward')."
+        )
+    with progress("Fits") as advance:
+        tree = _Tree(full, charge, nvmax, advance)
+        tree.descend(full, tuple(range(n_terms)), frozenset())
+    return [tree.best[size] for size in sorted(tree.best)]
+
+
+def _coding_is_fixed(design: Design) -> bool:
+    """Has each term the same columns in every subset? In `0 + f + g`, g gains one without f."""
+    terms = design.plain_terms
+    return all(
+        design.with_terms(part for part in terms if set(part) <= set(term)).terms[-1] == coded
+        for term, coded in zip(terms, design.terms, strict=True)
+        if not design.factors.keys().isdisjoint(term)
+    )
+
+
+def _on_triangle(full: LinearFit, charge: float, nvmax: int) -> list[Terms]:
+    """Search by RSS. A runner-up with fewer columns may score better, so ask for ever more."""
+    intercept = full.design.intercept
+    if (nvmax := min(nvmax, full.nobs - intercept - 1)) < 1:
+        return [()]
+    least_ranks = intercept + np.cumsum(np.sort(_least_widths(full)).clip(1))
+    rules = Rules(nvmax=nvmax, by_term=True)
+    while True:
+        found = searched(full.data, full.triangle, rules)
+        scores = np.nan_to_num(Criteria(found).likelihood(charge), nan=inf)
+        # No subset that is still unseen can score below the floor of the last one of its size.
+        floors = scores - charge * (found.ranks - least_ranks[found.size - 1])
+        floors[scores == inf] = -inf
+        by_size = [np.flatnonzero(found.size == size) for size in np.unique(found.size)]
+        if all(len(r) < rules.nbest or floors[r[-1]] >= scores[r].min() for r in by_size):
+            winners = [rows[scores[rows].argmin()] for rows in by_size if scores[rows].min() < inf]
+            return [(), *(tuple(np.flatnonzero(found.which[row]).tolist()) for row in winners)]
+        rules = Rules(nvmax=nvmax, by_term=True, nbest=4 * rules.nbest)
+
+
+def _least_widths(fit: Fit) -> list[int]:
+    """What each term is sure to add to the rank of a submodel: nothing, if any is aliased."""
+    return [0 if len(fit.aliased) else place.stop - place.start for place in fit.design.places]
+
+
+class _Tree:
+    """Branch and bound, by refitting.
+
+    No submodel has a higher likelihood than its parent. So a branch is cut when the parent's
+    likelihood, with the least charge that a submodel of each size could pay, beats none of the
+    best so far. The large branches lack the terms that matter most, and have the worst parents.
+    """
+
+    def __init__(
+        self, full: Fit, charge: float, nvmax: int, advance: Callable[[float], None]
+    ) -> None:
+        self.pool, self.terms = Pool(full.spec, full), full.design.plain_terms
+        self.charge, self.nvmax, self.advance = charge, nvmax, advance
+        self.wholes = containing(self.terms)  # for each term, those that go when it goes
+        self.best: dict[int, Terms] = {}  # by size
+        self.to_beat = [inf] * (nvmax + 1)
+
+    def descend(self, fit: Fit, terms: Terms, fixed: frozenset[int]) -> None:
+        """Visit the fit of `terms`, and then each of its subsets that has all the `fixed` ones."""
+        misfit = -2 * fit.loglik if self.charge else fit.deviance
+        if len(terms) <= self.nvmax and (fit.df_residual or not fit.estimates_dispersion):
+            self._enter(terms, misfit + self.charge * fit.rank)
+        self.advance(1)
+        widths = dict(zip(terms, _least_widths(fit), strict=True))
+        free = _by_importance(fit, terms, fixed)
+        for position in reversed(range(len(free))):  # the small branches find good subsets early
+            kept = fixed.union(free[:position])
+            child = self._largest_subset(terms, kept, without=free[position])
+            if kept.issubset(child) and self._may_improve(misfit, child, kept, widths):
+                self.descend(self.pool.fit((self.terms[i] for i in child), near=fit), child, kept)
+
+    def _enter(self, terms: Terms, score: float) -> None:
+        if score < self.to_beat[len(terms)]:
+            self.best[len(terms)], self.to_beat[len(terms)] = terms, score
+
+    def _largest_subset(self, terms: Terms, kept: frozenset[int], without: int) -> Terms:
+        needed = {i for i in terms if i in kept or self.wholes[i] & kept}
+        room_is_used = len(needed) == self.nvmax
+        dropped = self.wholes[without] | {without}
+        return tuple(i for i in terms if i not in dropped and (i in needed or not room_is_used))
+
+    def _may_improve(
+        self, misfit: float, terms: Terms, fixed: frozenset[int], widths: dict[int, int]
+    ) -> bool:
+        others = sorted(widths[i] for i in terms if i not in fixed)
+        rank = self.pool.data.design.intercept + sum(widths[i] for i in fixed)
+        return any(
+            misfit + self.charge * (rank + sum(others[: size - len(fixed)])) < self.to_beat[size]
+            for size in range(len(fixed), min(len(terms), self.nvmax) + 1)
+        )
+
+
+def _by_importance(fit: Fit, terms: Terms, fixed: frozenset[int]) -> Sequence[int]:
+    """The terms that are not fixed, from the largest Wald statistic down."""
+    statistics = {
+        term: wald_for_dropping(fit, fit.solution.inverse, [position])[0]
+        for position, term in enumerate(terms)
+        if term not in fixed
+    }
+    return sorted(statistics, key=statistics.__getitem__, reverse=True)

@@ -1,0 +1,137 @@
+"""The best subsets of a linear model's columns or terms, searched on its triangle."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, whole_number
+from linreg.fitting.fit import solved
+from linreg.fitting.linear import read_triangle
+from linreg.selection.subsets.candidates import Candidates
+from linreg.solve.least_squares import Solution, column_noise
+from linreg.solve.subsets import search
+
+
+@dataclass(frozen=True)
+class Rules:
+    method: str = "exhaustive"
+    nvmax: int | None = None
+    nbest: int = 1
+    force_in: tuple[str, ...] = ()
+    force_out: tuple[str, ...] = ()
+    by_term: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    data: ModelData
+    triangle: Floats
+    rules: Rules
+    candidates: Candidates
+    forced_in: Mask  # for each candidate
+    forced_out: Mask
+    which: Mask  # a row for each subset, and a column for each candidate
+    size: Integers
+    rss: Floats
+
+    @cached_property
+    def full(self) -> Solution:
+        return solved(self.data, self.triangle, 0.0)
+
+    @cached_property
+    def ranks(self) -> Integers:
+        """The number of coefficients in each subset, with the intercept."""
+        intercept = self.data.design.intercept
+        if not self.rules.by_term and self.forced_in.sum() < 2:  # no column of a subset is idle
+            return self.size + intercept
+        if self.full.rank == len(self.data.design.assign):
+            return self.which @ np.array(list(map(len, self.candidates.columns))) + intercept
+        return np.array([self.solution(row).rank for row in range(len(self.size))], dtype=int)
+
+    @property
+    def sizes(self) -> pd.Index:
+        return self._sizes.view()  # the user may give it another name
+
+    @cached_property
+    def _sizes(self) -> pd.Index:
+        return pd.Index(self.size.copy(), name="size", copy=False)
+
+    def columns_of(self, subset: Mask) -> Integers:
+        """The positions of a subset's coefficients, with the intercept."""
+        return np.append(subset, True)[self.candidates.owners].nonzero()[0]
+
+    def columns(self, row: int) -> Integers:
+        return self.columns_of(self.which[row])
+
+    def solution(self, row: int) -> Solution:
+        return solved(self.data, self.triangle, 0.0, self.columns(row))
+
+    def row_of(self, size: Any, rank: Any = 1) -> int:
+        """Of the best subset of a size; or of the second best, and so on."""
+        rows = np.flatnonzero(self.size == whole_number("size", size, least=0))
+        if not len(rows):
+            raise LinregError(
+                f"There is no subset of size {size}. "
+                f"The sizes run from {self.size[0]} to {self.size[-1]}."
+            )
+        if (rank := whole_number("rank", rank)) > len(rows):
+            raise LinregError(
+                f"rank is {rank}, but the search has {len(rows)} subset(s) of size {size}. "
+                "Lower rank, or raise nbest."
+            )
+        return int(rows[rank - 1])
+
+
+def search_subsets(spec: Specification, rules: Rules) -> Search:
+    """Like leaps, it leaves out the subset of just what is forced in, unless that is all."""
+    data, triangle = read_triangle(spec)
+    found = searched(data, triangle, rules)
+    chosen = found.size > found.forced_in.sum()
+    if chosen.all() or not chosen.any():
+        return found
+    return replace(found, which=found.which[chosen], size=found.size[chosen], rss=found.rss[chosen])
+
+
+def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
+    design, candidates = data.design, Candidates(data.design, rules.by_term)
+    forced_in, forced_out = candidates.forced(rules.force_in, rules.force_out)
+    if not (allowed := np.flatnonzero(~forced_out).tolist()):
+        raise LinregError("There are no predictors to choose among. Add some, or force fewer out.")
+    place = {candidate: i for i, candidate in enumerate(allowed)}
+    rows = triangle[int(design.intercept) :]  # without its first row, the columns are centred
+    if data.tally.weighted < len(rows):  # then most rows of the triangle are only rounding
+        telling = (np.abs(rows) > column_noise(triangle)).any(axis=1)
+        rows = rows[telling] if telling.any() else rows
+    found = search(
+        rows,
+        method=rules.method,
+        nvmax=_most(rules.nvmax, data),
+        nbest=rules.nbest,
+        groups=[candidates.columns[j] for j in allowed],
+        forced=[place[j] for j in np.flatnonzero(forced_in).tolist()],
+        requires={
+            place[whole]: [place[j] for j in parts]
+            for whole, parts in candidates.parts.items()
+            if whole in place
+        },
+        noise=column_noise(triangle, design.precision),
+    )
+    if not len(found.size):
+        raise LinregError("No predictor varies in the rows used, so there is nothing to choose.")
+    which = np.zeros((len(found.size), len(candidates.names)), dtype=bool)
+    which[:, allowed] = found.which
+    return Search(
+        data, triangle, rules, candidates, forced_in, forced_out, which, found.size, found.rss
+    )
+
+
+def _most(nvmax: int | None, data: ModelData) -> int:
+    """No more predictors than the rows can tell apart."""
+    room = max(data.tally.weighted - data.design.intercept, 1)
+    return room if nvmax is None else min(whole_number("nvmax", nvmax), room)

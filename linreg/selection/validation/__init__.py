@@ -1,0 +1,1 @@
+"""Resample the rows: cross-validation and the bootstrap."""

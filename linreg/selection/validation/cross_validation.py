@@ -1,0 +1,168 @@
+"""Cross-validated prediction error."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.errors import LinregError, listed
+from linreg.fitting.fit import Fit, solved
+from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.knn import NeighbourFit
+from linreg.fitting.leverage import leverage
+from linreg.fitting.linear import LinearFit, linear_predictor
+from linreg.inference.estimable import Estimable
+from linreg.progress import tracked
+from linreg.report.escaping import EscapingFrame, EscapingSeries
+from linreg.report.numbers import format_number
+from linreg.report.printout import Exportable, Part
+from linreg.report.table import Table
+from linreg.selection.validation.costs import Cost, check_cost, cost_by_row, total_cost
+from linreg.selection.validation.folds import Folds, folds_of, is_leave_one_out
+from linreg.selection.validation.held_out import (
+    held_out_data,
+    must_relearn,
+    naming_fold,
+    splits_in_one_pass,
+)
+
+Predictor = Callable[[ModelMatrix], Floats]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Exportable):
+    """The mean cost over all held-out rows, its standard error, and the mean in each fold.
+
+    From `regsubsets`, each has an entry for each size.
+
+    >>> round(lm("mpg ~ horsepower", Auto).cv("loo").error, 2)
+    24.23
+    """
+
+    error: Any
+    se: Any
+    by_fold: Any
+
+    def _parts(self) -> Iterable[Part]:
+        yield f"Cross-validation with {len(self.by_fold):,} folds"
+        if not isinstance(self.error, pd.Series):
+            error, se = format_number(self.error, 5), format_number(self.se, 4)
+            yield f"error: {error}, standard error: {se}"
+            return
+        yield Table.of({"error": self.error, "se": self.se}, digits=5)
+        if self.error.isna().any():
+            yield "A size is NA if, with some fold held out, the rows cannot estimate that many."
+
+
+def pooled(
+    totals: Floats, counts: Floats, folds: pd.Index, sizes: pd.Index | None = None
+) -> CrossValidation:
+    """From the summed cost in each fold; with `sizes`, a column of them for each size."""
+    used = counts > 0
+    means, shares = (totals[used].T / counts[used]).T, counts[used] / counts.sum()
+    with np.errstate(all="ignore"):  # a cost may be infinite
+        error = np.einsum("i,i...", shares, means)
+        se = np.sqrt(np.einsum("i,i...", shares, (means - error) ** 2) / max(len(shares) - 1, 1))
+    if sizes is None:
+        return CrossValidation(float(error), float(se), EscapingSeries(means, folds[used]))
+    by_fold = EscapingFrame(means, folds[used], sizes)
+    return CrossValidation(EscapingSeries(error, sizes), EscapingSeries(se, sizes), by_fold)
+
+
+def cross_validate(
+    fit: Fit | NeighbourFit, folds: Any, seed: int, cost: Cost | None
+) -> CrossValidation:
+    """By the quickest way that gives what refitting without each fold would."""
+    check_cost(cost)
+    if isinstance(fit, GeneralizedFit) and fit.family.is_linear:
+        fit = LinearFit(data=fit.data, triangle=fit.triangle, solution=fit.solution, tol=fit.tol)
+    fixed_columns = not must_relearn(fit.data, columns_matter=isinstance(fit, NeighbourFit))
+    if is_leave_one_out(folds) and fixed_columns and (predict := _without_own_row(fit)) is not None:
+        return _leave_one_out(fit.data, predict, cost)
+    dealt = folds_of(fit.data, folds, seed)
+    if isinstance(fit, LinearFit) and fixed_columns and cost is None:
+        scores = _by_triangles(fit, dealt)
+    else:
+        scores = (_by_refitting(fit, dealt, fold, cost) for fold in range(len(dealt.labels)))
+    totals, counts = np.array(list(tracked(scores, "Folds", len(dealt.labels))), dtype=float).T
+    return pooled(totals, counts, dealt.index)
+
+
+def _by_triangles(fit: LinearFit, folds: Folds) -> Iterable[tuple[float, int]]:
+    for label, split in zip(folds.labels, splits_in_one_pass(fit.data, folds), strict=True):
+        solution = solved(split.data, split.training, fit.tol)
+        if solution.rank < fit.rank:
+            with naming_fold(label):
+                raise _not_estimable(
+                    fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
+                )
+        yield split.squared_error(solution.coefficients), split.n_held_out
+
+
+def _by_refitting(
+    fit: Fit | NeighbourFit, folds: Folds, fold: int, cost: Cost | None
+) -> tuple[float, int]:
+    label = folds.labels[fold]
+    with naming_fold(label):
+        trained = fit.refitted(folds.part(fit.data.spec, fold, held_out=False))
+        test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
+    predict = trained.predictor() if isinstance(trained, NeighbourFit) else _predictor(trained)
+
+    def score(matrix: ModelMatrix) -> tuple[float, int]:
+        frame = matrix.frame
+        with naming_fold(label):
+            if frame.rows.missing:
+                raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
+            predicted = predict(matrix)
+        rows = slice(None) if frame.weights is None else frame.weights > 0
+        return total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
+
+    return test.reduce(score)
+
+
+def _predictor(fit: Fit) -> Predictor:
+    coefficients, aliased = fit.solution.coefficients, list(fit.design.names[fit.aliased])
+    inverse = fit.family.link.inverse if isinstance(fit, GeneralizedFit) else np.asarray
+    estimable = Estimable.of(fit) if aliased else None
+
+    def predict(matrix: ModelMatrix) -> Floats:
+        if estimable is not None and not estimable.rows_of(matrix).all():
+            raise _not_estimable(aliased)
+        with np.errstate(all="ignore"):
+            return inverse(linear_predictor(matrix, coefficients))
+
+    return predict
+
+
+def _not_estimable(names: Iterable[str]) -> LinregError:
+    return LinregError(f"{listed(names)} cannot be estimated.")
+
+
+def _without_own_row(fit: Fit | NeighbourFit) -> Predictor | None:
+    """Each row's prediction from all the others, where that needs no refitting."""
+    if isinstance(fit, NeighbourFit):
+        return None if fit.scaled else fit.predictor(without_own_row=True)
+    if not isinstance(fit, LinearFit):
+        return None
+    row_values, inverse = fit.row_values(), fit.solution.padded_inverse
+
+    def predict(matrix: ModelMatrix) -> Floats:
+        room = leverage(matrix, inverse, matrix.frame.weights).room
+        if not room.all():
+            with naming_fold(matrix.frame.rows.index[room.argmin()]):
+                raise LinregError("That row has leverage 1: it alone decides a coefficient.")
+        return matrix.frame.y - row_values(matrix).residuals / room
+
+    return predict
+
+
+def _leave_one_out(data: ModelData, predict: Predictor, cost: Cost | None) -> CrossValidation:
+    matrix = data.in_memory("Leave-one-out, which gives a result for each row,")
+    frame = matrix.frame
+    counts = np.ones(len(frame)) if frame.weights is None else np.sign(frame.weights)
+    return pooled(cost_by_row(cost, frame.y, predict(matrix)), counts, frame.rows.index)

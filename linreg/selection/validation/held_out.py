@@ -1,0 +1,136 @@
+"""Train without a fold, and get at the rows that were held out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from linreg.arrays import Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.one_chunk import Reading
+from linreg.design.specification import Specification
+from linreg.errors import LinregError
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.functions.intervals import EvenBreaks
+from linreg.expressions.functions.own import Witnesses
+from linreg.fitting.linear import read_triangle
+from linreg.formula.syntax import Call, walk
+from linreg.selection.validation.folds import Folds
+from linreg.solve.triangle import Triangle
+from linreg.sources.memory import Memory
+from linreg.sources.source import merged
+
+# What these learn changes the columns, but not the space that they span with an intercept.
+_AFFINE = ("poly", "scale", "center", "standardize")
+_ABOUT_LEVELS = ("factor", "ordered", "relevel", "C", "interaction", "as.numeric")
+
+
+class Split(NamedTuple):
+    """A linear model's triangles of [1, X, y] outside a fold and inside it."""
+
+    data: ModelData  # of the training rows, as far as their design and their number go
+    training: Floats
+    held_out: Triangle | None  # each row counts once, whatever its weight
+    n_held_out: int
+
+    def squared_error(self, coefficients: Floats) -> float:
+        if self.held_out is None:
+            return 0.0
+        columns = self.held_out.factor[:, self.data.design.first :]
+        residuals = blas.dgemv(1.0, columns, np.append(-coefficients, 1.0))
+        return blas.ddot(residuals, residuals)
+
+
+def must_relearn(data: ModelData, columns_matter: bool = False) -> bool:
+    """Would a transform that learned from other rows give other predictions?"""
+    learners = {
+        text
+        for (text, _), learned in data.learned.items()
+        if not (isinstance(learned, Witnesses) and learned.row_wise)
+    }
+    for label, root in (data.spec.variables | data.spec.scope.derived).items():
+        calls = [node for node in walk(root) if isinstance(node, Call) and node.text in learners]
+        for call in calls:
+            same_span = call is root and call.function in _AFFINE and _has_margins(data, label)
+            if call.function not in _ABOUT_LEVELS and (columns_matter or not same_span):
+                return True
+    return False
+
+
+def _has_margins(data: ModelData, label: str) -> bool:
+    """Is this a predictor, each of whose terms is in the model without it as well?"""
+    terms = set(map(frozenset, data.design.plain_terms))
+    if data.design.intercept:
+        terms.add(frozenset())
+    return label in data.design.variables and all(term - {label} in terms for term in terms)
+
+
+def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
+    """Each fold's own triangle is made once. Those of the other folds merge to train on."""
+    found = folds.reduce(_triangles_by_fold)
+    weighted, plain, counts = zip(*(found[fold] for fold in range(len(folds.labels))), strict=True)
+    before = [None, *accumulate(weighted, merged)]
+    after = [*reversed(list(accumulate(reversed(weighted), merged))), None]
+    for fold, (own, count) in enumerate(zip(plain, counts, strict=True)):
+        if (others := merged(before[fold], after[fold + 1])) is None:
+            raise LinregError("All the rows that have weight are in one fold. Give other folds.")
+        tally = replace(data.tally, weighted=data.tally.weighted - count)
+        yield Split(replace(data, tally=tally), others.factor, own, count)
+
+
+def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
+    for fold, label in enumerate(folds.labels):
+        with naming_fold(label):
+            trained, others = read_triangle(folds.part(data.spec, fold, held_out=False))
+            held_out = held_out_data(trained, folds.part(data.spec, fold, held_out=True))
+            _, own, count = held_out.reduce(_triangles_of)
+        yield Split(trained, others, own, count)
+
+
+def held_out_data(trained: ModelData, spec: Specification) -> ModelData:
+    """The rows of `spec`, seen through what was learned in training."""
+    learned = {
+        key: replace(value, is_open=True) if isinstance(value, EvenBreaks) else value
+        for key, value in trained.learned.items()
+    }
+    data = replace(trained, spec=spec, learned=learned, held=None)
+    if isinstance(spec.source, Memory):
+        evaluator = Evaluator(spec.source.chunk(spec.columns), spec.scope, learned)
+        return replace(data, held=Reading(spec, evaluator).frame(data.design))
+    return data
+
+
+@contextmanager
+def naming_fold(label: Any) -> Iterator[None]:
+    try:
+        yield
+    except LinregError as error:
+        raise LinregError(
+            f"With fold {label} held out: {error} Cross-validation must predict every row from "
+            "the other folds, so use more folds, a smaller model, or fewer rare levels."
+        ) from None
+
+
+def _triangles_by_fold(matrix: ModelMatrix, codes: Integers) -> dict[int, Any]:
+    small = codes.astype(np.min_scalar_type(codes.max(initial=0)))  # for NumPy's radix sort
+    members = np.split(np.argsort(small, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return {
+        fold: _triangles_of(ModelMatrix(matrix.design, matrix.frame[rows]))
+        for fold, rows in enumerate(members)
+        if len(rows)
+    }
+
+
+def _triangles_of(part: ModelMatrix) -> tuple[Triangle | None, Triangle | None, int]:
+    """One to train on, one to score on in which each row counts once, and the number of rows."""
+    target, weights = part.frame.target, part.frame.weights
+    weighted = part.triangle(target, weights=weights)
+    if weights is None:
+        return weighted, weighted, len(target)
+    unweighted = part.triangle(target, weights=np.sign(weights))
+    return weighted, unweighted, int(np.count_nonzero(weights))
