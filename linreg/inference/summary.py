@@ -15,12 +15,12 @@ from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.residuals import residuals_of
 from linreg.formula.syntax import wrapped
+from linreg.habits import Hinting
 from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
 from linreg.inference.wald import wald_for_dropping
 from linreg.labels import level_label
 from linreg.report import layouts as summaries
-from linreg.report.hints import Hinting
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
 

@@ -7,8 +7,7 @@ from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.fit import fit_generalized
 from linreg.fitting.linear import fit_linear
-from linreg.models.generalized import GeneralizedModel
-from linreg.models.habits import family_as_typed
+from linreg.models.generalized import GeneralizedModel, family_as_typed
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table

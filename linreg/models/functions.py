@@ -9,12 +9,12 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError, warn
 from linreg.fitting.linear import LinearFit
+from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
 from linreg.models.base import matrix_of
 from linreg.models.regression import fits_of
 from linreg.report import islp
-from linreg.report.hints import hinting
 from linreg.report.table import Table
 
 # R's generics also take these other things.

@@ -1,21 +1,24 @@
 """`glm` and the model it returns."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from linreg.design.specification import specify
+from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
+from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
+from linreg.habits import OF_GLM
 from linreg.inference.summary import GeneralizedSummary
-from linreg.models.checking import Checking
-from linreg.models.choosing import Choosing
-from linreg.models.habits import OF_GLM, family_as_typed
-from linreg.models.regression import tolerance
-from linreg.models.testing import Testing
+from linreg.models.regression import Regression, tolerance
+
+_WITH_LINK = r"""([\w.]+) *\( *(?:link *= *)?['"]?([\w/^]+)['"]? *\)"""
+_BINOMIAL_LINKS = {"logistic": "logit", "logit": "logit", "probit": "probit"}
 
 
-class GeneralizedModel(Testing[GeneralizedFit], Checking[GeneralizedFit], Choosing[GeneralizedFit]):
+class GeneralizedModel(Regression[GeneralizedFit]):
     """A fitted generalized linear model, from `glm`. It has the verbs of a linear model.
 
     >>> fit = glm("default ~ balance", Default, family="binomial")
@@ -107,3 +110,14 @@ def glm(
         na_action=na_action,
     )
     return GeneralizedModel._announced(fit_generalized(spec, chosen, tolerance(tol)))
+
+
+def family_as_typed(family: str, link: str | None) -> Family:
+    """R's `binomial(link = "probit")`, which is also what a summary prints, holds its own link."""
+    if call := re.fullmatch(_WITH_LINK, str(family)):
+        if link is not None:
+            raise LinregError(f"The link is given twice. Use family={call[1]!r} with link=.")
+        return family_of(call[1], call[2])
+    if meant := _BINOMIAL_LINKS.get(str(family).casefold()):
+        raise LinregError(f"{family!r} is not a family. Use family='binomial', link={meant!r}.")
+    return family_of(family, link)

@@ -5,16 +5,12 @@ from typing import Any
 
 from linreg.design.specification import specify
 from linreg.fitting.linear import LinearFit, fit_linear
+from linreg.habits import OF_LM, hinting
 from linreg.inference.summary import LinearSummary
-from linreg.models.checking import Checking
-from linreg.models.choosing import Choosing
-from linreg.models.habits import OF_LM
-from linreg.models.regression import tolerance
-from linreg.models.testing import Testing
-from linreg.report.hints import hinting
+from linreg.models.regression import Regression, tolerance
 
 
-class LinearModel(Testing[LinearFit], Checking[LinearFit], Choosing[LinearFit]):
+class LinearModel(Regression[LinearFit]):
     """A fitted linear model, from `lm`. It is immutable, and later edits to the data miss it.
 
     >>> round(lm("medv ~ lstat", Boston).r_squared, 4)

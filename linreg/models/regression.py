@@ -1,33 +1,61 @@
-"""The estimates, fitted values and predictions that lm and glm share."""
+"""A fitted regression, with every verb. Each is a signature, a docstring and a call downward."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pandas as pd
 
 from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS
+from linreg.diagnostics.boxcox import BoxCox, boxcox
+from linreg.diagnostics.collinearity import variance_inflation
+from linreg.diagnostics.curvature import reset_test
+from linreg.diagnostics.diagnose import diagnose
+from linreg.diagnostics.distribution import breusch_pagan, shapiro_test
+from linreg.diagnostics.findings import Diagnosis
+from linreg.diagnostics.influence import influence_measure
+from linreg.diagnostics.outliers import outlier_test
+from linreg.diagnostics.results import HypothesisTest
+from linreg.diagnostics.serial import durbin_watson
+from linreg.diagnostics.tidying import augment, glance, tidy
 from linreg.errors import LinregError, fraction, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
+from linreg.habits import Hinting, hinting
+from linreg.inference.anova.named_test import named_test
+from linreg.inference.anova.nested_fits import comparison_table
+from linreg.inference.anova.sequential import sequential_table
+from linreg.inference.anova.single_terms import add_one, drop_one
+from linreg.inference.anova.types_2_and_3 import marginal_table
 from linreg.inference.coefficients import covariance
 from linreg.inference.covariance.sandwich import as_robust_as, robust
+from linreg.inference.hypothesis import hypothesis_table
 from linreg.inference.intervals import confidence_intervals
 from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model
-from linreg.report.hints import Hinting, hinting
 from linreg.report.printout import Part
 from linreg.report.table import Table
 from linreg.report.vector import Vector
+from linreg.selection.stepwise import stepwise
+from linreg.selection.validation.bootstrap import bootstrap
+from linreg.selection.validation.costs import Cost
+from linreg.selection.validation.cross_validation import CrossValidation, cross_validate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 SomeFit = TypeVar("SomeFit", bound=Fit, covariant=True)
+_CARS_TESTS = "fit.drop1(test=) to choose the test, or fit.robust().Anova() for Wald tests"
 
 
 class Regression(Model, Hinting, Generic[SomeFit]):
+    """What `lm` and `glm` give. It is immutable, and later edits to the data do not reach it."""
+
     __slots__ = ("_fit",)
     _DEFAULT_RESIDUALS = "response"
 
@@ -87,6 +115,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
     def bic(self) -> float:
         """The Bayesian criterion. As in R, an estimated sigma counts as a parameter."""
         return self._fit.bic
+
+    # Estimates and predictions
 
     def coef(self) -> Vector:
         """The coefficients; NaN where aliased.
@@ -212,6 +242,350 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         Robust covariance: HC3
         """
         return self.__class__(robust(self._fit, type, cluster, lag))
+
+    # Tests
+
+    def anova(self, *others: Any, test: str | None = None) -> Table:
+        """Test each term after those before it; or, given other fits, each against the last.
+
+        The fits must be nested, and share their rows and response. `test` is "F" or "Chisq" (also
+        "LRT"); by default, F where the dispersion is estimated.
+
+        >>> small = lm("medv ~ lstat", Boston)
+        >>> small.anova(small.update("~ . + age"))
+        Analysis of Variance Table
+        <BLANKLINE>
+        Model 1: medv ~ lstat
+        Model 2: medv ~ lstat + age
+          Res.Df   RSS Df Sum of Sq     F   Pr(>F)
+        1    504 19472
+        2    503 19168  1    304.25 7.984 0.004907 **
+        ...
+        """
+        fits = fits_of([self, *others])
+        test = named_test(test, fits)
+        return comparison_table(fits, test) if others else sequential_table(self._fit, test)
+
+    @hinting(typ="type=", test=_CARS_TESTS, test_statistic=_CARS_TESTS)
+    def Anova(self, type: int | str = 2) -> Table:
+        """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
+
+        Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
+
+        >>> lm("Sales ~ Price + ShelveLoc", Carseats).Anova()
+        Anova Table (Type II tests)
+        <BLANKLINE>
+        Response: Sales
+                  Sum Sq  Df F value    Pr(>F)
+        Price      717.1   1  195.08 < 2.2e-16 ***
+        ShelveLoc 1096.6   2  149.16 < 2.2e-16 ***
+        Residuals 1455.6 396
+        ...
+        """
+        return marginal_table(self._fit, type)
+
+    def drop1(
+        self, scope: str | Sequence[str] | None = None, *, k: float = 2, test: str | None = None
+    ) -> Table:
+        """Test dropping each term in `scope`; by default, each that no interaction contains.
+
+        `k` is AIC's charge for a coefficient. `test` is "F" (lm's default) or "Chisq" (glm's).
+
+        >>> lm("medv ~ lstat + age", Boston).drop1()
+        Single term deletions
+        ...
+               Df Sum of Sq   RSS  AIC F value    Pr(>F)
+        <none>              19168 1845
+        lstat   1   17478.4 36647 2171 458.659 < 2.2e-16 ***
+        age     1     304.3 19472 1851   7.984  0.004907 **
+        ...
+        """
+        return drop_one(self._fit, scope, k, named_test(test, [self._fit]))
+
+    def add1(self, scope: str | Sequence[str], *, k: float = 2, test: str | None = None) -> Table:
+        """Test adding each term in `scope` whose lower-order terms are already in the model.
+
+        `k` and `test` are as in `drop1`.
+
+        >>> lm("medv ~ lstat", Boston).add1("~ . + age + rm")["F value"].round(1).tolist()
+        [nan, 8.0, 131.4]
+        """
+        return add_one(self._fit, scope, k, named_test(test, [self._fit]), Caller())
+
+    def linear_hypothesis(self, hypothesis: Any, rhs: Any = None) -> Table:
+        """Test equations in the coefficients jointly; or that a matrix times them equals `rhs`.
+
+        A DataFrame, Series or dict of multipliers is matched to the coefficients by name, and those
+        that it leaves out get zero. A labelled `rhs` is matched to its rows.
+
+        >>> fit = lm("medv ~ lstat + age + rm", Boston)
+        >>> test = fit.linear_hypothesis(["age = 0", "rm = -5*lstat"])
+        >>> round(float(test.loc[2, "F"]), 2)
+        5.19
+        """
+        return hypothesis_table(self._fit, hypothesis, rhs)
+
+    # Checks of the assumptions
+
+    def diagnose(self) -> Diagnosis:
+        """Check for the textbook's six problems and for normality, and say what to do next.
+
+        A glm is checked for dispersion, separation, influence and collinearity.
+
+        >>> fit = lm("mpg ~ horsepower", Auto)
+        >>> fit.diagnose()["non-linearity"]
+        Non-linearity: PROBLEM
+          F = 101.6 for the square of horsepower, p < 2.2e-16. It would cut the RSS by 20.7%.
+          Next: fit.update("~ . + I(horsepower^2)")
+        """
+        return diagnose(self._fit, Caller().name_of(self, "fit"))
+
+    def vif(self) -> Vector | Table:
+        """Variance inflation factors; car's table of GVIFs if a term has several columns.
+
+        >>> lm("Balance ~ Age + Limit + Rating", Credit).vif()
+               Age      Limit     Rating
+          1.011385 160.592880 160.668301
+        """
+        return variance_inflation(self._fit)
+
+    def bptest(self) -> HypothesisTest:
+        """The studentized Breusch-Pagan test: does the errors' variance move with the predictors?
+
+        A weighted fit is tested on its weighted residuals, so this asks if the weights are right.
+
+        >>> lm("medv ~ lstat", Boston).bptest()
+            studentized Breusch-Pagan test
+        <BLANKLINE>
+        data:  medv ~ lstat
+        BP = 15.497, df = 1, p-value = 8.262e-05
+        """
+        return breusch_pagan(self._fit).test
+
+    def dwtest(self, alternative: str = "greater") -> HypothesisTest:
+        """The Durbin-Watson test: is each error correlated with that of the row before?
+
+        `alternative` is "greater", "less" or "two.sided", and speaks of the correlation.
+        The p-value is exact below 100 rows, and a normal approximation from there on.
+
+        >>> lm("Sales ~ Price", Carseats).dwtest()
+            Durbin-Watson test
+        <BLANKLINE>
+        data:  Sales ~ Price
+        DW = 1.8922, p-value = 0.1403
+        alternative hypothesis: true autocorrelation is greater than 0
+        """
+        return durbin_watson(self._fit, alternative)
+
+    def shapiro_test(self) -> HypothesisTest:
+        """The Shapiro-Wilk test that the weighted residuals are normal, for up to 5,000 rows.
+
+        >>> round(lm("medv ~ lstat", Boston).shapiro_test().statistic, 4)
+        0.8786
+        """
+        return shapiro_test(self._fit)
+
+    def reset_test(self) -> HypothesisTest:
+        """Ramsey's test for non-linearity: add the square and the cube of the fitted values.
+
+        >>> lm("mpg ~ horsepower", Auto).reset_test()
+            RESET test
+        <BLANKLINE>
+        data:  mpg ~ horsepower
+        RESET = 51.187, df1 = 2, df2 = 388, p-value < 2.2e-16
+        """
+        return reset_test(self._fit)
+
+    def boxcox(self, lambdas: Sequence[float] | None = None, *, level: float = 0.95) -> BoxCox:
+        """Which power of a positive response fits best? By default, `lambdas` run from -2 to 2.
+
+        >>> lm("medv ~ lstat + rm", Boston).boxcox()
+        Box-Cox profile of medv ~ lstat + rm
+        Best lambda: 0.1787, 95% interval 0.0568 to 0.3025
+        """
+        return boxcox(self._fit, lambdas, level)
+
+    # What each row does to the fit
+
+    def hatvalues(self) -> pd.Series:
+        """Each row's leverage. As in all the influence measures, rows of zero weight are left out.
+
+        >>> leverage = lm("medv ~ lstat", Boston).hatvalues()
+        >>> int(leverage.idxmax()), round(float(leverage.max()), 4)
+        (374, 0.0269)
+        """
+        return influence_measure(self._fit, "hatvalues", least_df=0, fill=0.0)
+
+    def rstandard(self) -> pd.Series:
+        """Each residual over its standard error. For a glm, the deviance residual.
+
+        >>> lm("medv ~ lstat", Boston).rstandard().head(2).round(3).tolist()
+        [-0.939, -0.688]
+        """
+        return influence_measure(self._fit, "rstandard", least_df=1)
+
+    def rstudent(self) -> pd.Series:
+        """Each residual over its standard error in the fit without that row.
+
+        >>> lm("medv ~ lstat", Boston).rstudent().nlargest(2).round(3).to_dict()
+        {371: 4.005, 372: 3.901}
+        """
+        return influence_measure(self._fit, "rstudent", least_df=2)
+
+    def cooks_distance(self) -> pd.Series:
+        """How far leaving out each row would move the coefficients, taken together.
+
+        >>> lm("medv ~ lstat", Boston).cooks_distance().nlargest(1).round(3).to_dict()
+        {374: 0.086}
+        """
+        return influence_measure(self._fit, "cooks_distance", least_df=1)
+
+    def dffits(self) -> pd.Series:
+        """How far each row moves its own fitted value, in standard errors.
+
+        >>> lm("medv ~ lstat", Boston).dffits().nlargest(1).round(3).to_dict()
+        {374: 0.417}
+        """
+        return influence_measure(self._fit, "dffits", least_df=2)
+
+    def dfbetas(self) -> pd.DataFrame:
+        """How far each row moves each coefficient that is not aliased, in standard errors.
+
+        >>> lm("medv ~ lstat", Boston).dfbetas().loc[[374]].round(3)
+             (Intercept)  lstat
+        374       -0.294  0.402
+        """
+        names = self._fit.design.names[self._fit.solution.kept]
+        return influence_measure(self._fit, "dfbetas", least_df=2, fill=0.0, layout=names)
+
+    def outlier_test(self, cutoff: float = 0.05, n_max: int = 10) -> Table:
+        """Up to `n_max` rows whose Bonferroni p is within `cutoff`; if none is, the most extreme.
+
+        >>> lm("medv ~ lstat", Boston).outlier_test()
+            rstudent unadjusted p-value Bonferroni p
+        371 4.004703         7.1466e-05     0.036162
+        """
+        return outlier_test(self._fit, cutoff, n_max)
+
+    # Choosing a model, and measuring how well it predicts
+
+    def step(
+        self, scope: Any = None, *, direction: str | None = None, k: float = 2, trace: bool = False
+    ) -> Self:
+        """Add and drop terms, one at a time, while AIC falls; and give the fit that is reached.
+
+        scope: the largest model, such as "~ .^2", or {"lower": "~ x", "upper": "~ . + z"}.
+        direction: "both", "backward" or "forward". The default is "backward" with no scope.
+        k: the charge for a coefficient; `np.log(fit.nobs)` gives BIC.
+        trace: print R's table at each step.
+
+        Every step, and the result, uses the rows that are complete in the largest model.
+
+        >>> lm("medv ~ lstat + age + rm", Boston).step().formula
+        'medv ~ lstat + rm'
+        """
+        chosen = stepwise(self._fit, scope, direction, k, print if trace else None)
+        return self._announced(as_robust_as(self._fit.refitted(chosen), self._fit))
+
+    def cv(self, folds: Any = 10, *, seed: int = 0, cost: Cost | None = None) -> CrossValidation:
+        """Cross-validate. The result has `error`, `se` and `by_fold`.
+
+        folds: a count, "loo", a column's name, or a label for each row.
+        cost: a function of the held-out responses and their predicted means, which gives a cost
+            for each row or their mean. The default is squared error. Each row counts once,
+            whatever its weight.
+
+        >>> fit = glm("default ~ balance", Default, family="binomial")
+        >>> round(fit.cv(5, cost=lambda y, p: abs(y - p) > 0.5).error, 2)
+        0.03
+        """
+        return cross_validate(self._fit, folds, seed, cost)
+
+    def boot(self, R: int = 1000, *, seed: int = 0, level: float = 0.95) -> Table:
+        """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
+
+        A clustered fit resamples its clusters, and a Newey-West fit blocks of rows.
+
+        >>> lm("mpg ~ horsepower", Auto).boot(500)["std. error"].round(2).tolist()
+        [0.83, 0.01]
+        """
+        return bootstrap(self._fit, R, seed, level)
+
+    # broom's tables, and plots
+
+    def tidy(
+        self,
+        conf_int: bool = False,
+        level: float = 0.95,
+        *,
+        exponentiate: bool = False,
+        adjust: str | None = None,
+    ) -> Table:
+        """A row for each coefficient, with the intervals of `confint` if `conf_int`.
+
+        `exponentiate` turns the estimates and intervals into odds ratios or rate ratios.
+        `adjust` is "holm", "bonferroni" or "BH", and adds `adj.p.value`, over all the rows.
+        The intervals are then Bonferroni's, which hold for all the rows at once.
+
+        >>> fit = glm("default ~ student", Default, family="binomial")
+        >>> fit.tidy(conf_int=True, exponentiate=True).round(3)
+                  term  estimate  std.error  statistic  p.value  conf.low  conf.high
+        0  (Intercept)     0.030      0.071    -49.554      0.0     0.026      0.034
+        1   studentYes     1.499      0.115      3.520      0.0     1.194      1.875
+        """
+        return tidy(self._fit, conf_int, level, exponentiate, adjust)
+
+    def glance(self) -> Table:
+        """The whole fit in one row.
+
+        >>> lm("medv ~ lstat", Boston).glance()[["r.squared", "AIC", "nobs"]].round(3)
+           r.squared       AIC  nobs
+        0      0.544  3288.975   506
+        """
+        return glance(self._fit)
+
+    def augment(self) -> pd.DataFrame:
+        """The model's variables, with each row's fitted value, residual and influence.
+
+        For a glm, `.fitted` is the linear predictor and `.resid` the deviance residual.
+
+        >>> lm("medv ~ lstat", Boston).augment().head(2).round(3)
+           medv  lstat  .fitted  .resid   .hat  .sigma  .cooksd  .std.resid
+        0  24.0   4.98   29.823  -5.823  0.004   6.216    0.002      -0.939
+        1  21.6   9.14   25.870  -4.270  0.002   6.219    0.001      -0.688
+        """
+        return augment(self._fit)
+
+    def plot(
+        self,
+        which: str | int | Sequence[str | int] = (1, 2, 3, 5),
+        terms: str | Sequence[str] | None = None,
+        *,
+        by: str | None = None,
+        level: float = 0.95,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
+        """A matplotlib Figure: R's four panels, or those in `which`. `ax` takes a single panel.
+
+        R's plots, also by their numbers 1 to 5:
+            "residuals", "qq", "scale-location", "cooks", "leverage"
+        More of the residuals:
+            "order", "acf", "studentized", "influence"
+        For each column of the data named in `terms`:
+            "predictor" (residuals against it), "component" (component plus residual),
+            "fit" (the data, the curve and its bands, with a line for each level of `by`)
+        For the coefficients named in `terms`:
+            "added-variable", "coefficients", "ellipse" (of two), "correlation" (of their columns)
+
+        >>> fit = lm("Sales ~ Price + ShelveLoc", Carseats)
+        >>> [ax.get_title() for ax in fit.plot().axes]
+        ['Residuals vs fitted', 'Normal Q-Q', 'Scale-location', 'Residuals vs leverage']
+        >>> fit.plot("fit", "Price", by="ShelveLoc").axes[0].get_xlabel()
+        'Price'
+        """
+        from linreg.plots.pictures import picture  # which imports matplotlib
+
+        return picture(self._fit, which, terms, by, level, ax)
 
 
 def tolerance(tol: float | None) -> float:

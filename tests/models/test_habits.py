@@ -7,7 +7,7 @@ import pytest
 
 import linreg
 from linreg import Anova, LinregError, anova, anova_lm, coef, glm, lm, load_data, plot, summary
-from linreg.models.habits import OF_GLM, OF_LM
+from linreg.habits import OF_GLM, OF_LM
 
 Auto = load_data("Auto")
 LINE = lm("mpg ~ weight", Auto)

@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from matplotlib.text import Text
 
 from linreg import LinregError
+from linreg.plots import drawing
 from linreg.plots.drawing.text import literal, shortened
 
 

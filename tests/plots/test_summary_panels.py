@@ -5,6 +5,7 @@ from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
 
 from linreg import LinregError
+from linreg.plots import drawing
 
 
 def words(texts):

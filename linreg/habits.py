@@ -1,9 +1,13 @@
-"""What users of R, statsmodels and scikit-learn type, and what it stands for here."""
+"""What users of R, statsmodels and scikit-learn type, and errors that say what to write here."""
 
-import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
 
 from linreg.errors import LinregError
-from linreg.fitting.generalized.families import Family, family_of
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _WHERE = {
     "fit.coef()": "params coefficients coef_",
@@ -42,16 +46,35 @@ OF_GLM = (
     | dict.fromkeys(_ONLY_LM_TESTS.split(), "anova(fit.update('~ 1'), fit)")
 )
 
-_WITH_LINK = r"""([\w.]+) *\( *(?:link *= *)?['"]?([\w/^]+)['"]? *\)"""
-_BINOMIAL_LINKS = {"logistic": "logit", "logit": "logit", "probit": "probit"}
+
+class Hinting:
+    """A mixin. `_HINTS` maps attributes that people look for to what they should write."""
+
+    __slots__ = ()
+    _HINTS: ClassVar[Mapping[str, str]] = {}
+
+    if not TYPE_CHECKING:  # or a type checker would pass every misspelt attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self._HINTS:
+                return object.__getattribute__(self, name)  # for Python's own error
+            message = f"A {type(self).__name__} has no {name!r}. Use {self._HINTS[name]}."
+            raise AttributeError(message, name=name)
 
 
-def family_as_typed(family: str, link: str | None) -> Family:
-    """R's `binomial(link = "probit")`, which is also what a summary prints, holds its own link."""
-    if call := re.fullmatch(_WITH_LINK, str(family)):
-        if link is not None:
-            raise LinregError(f"The link is given twice. Use family={call[1]!r} with link=.")
-        return family_of(call[1], call[2])
-    if meant := _BINOMIAL_LINKS.get(str(family).casefold()):
-        raise LinregError(f"{family!r} is not a family. Use family='binomial', link={meant!r}.")
-    return family_of(family, link)
+def hinting(
+    **hints: str,
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """A decorator that refuses these keywords, each with what to write in its place."""
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        @wraps(function)
+        def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+            for name in options:
+                if name in hints:
+                    raise LinregError(f"{function.__name__}() has no {name}=. Use {hints[name]}.")
+            return function(*arguments, **options)
+
+        return checked
+
+    return decorate
