@@ -26,7 +26,8 @@ _NOT_A_FIT = {
 
 
 def _method(fit: Any, name: str) -> Any:
-    if not type(fit).__module__.startswith("linreg.") or not hasattr(type(fit), name):
+    method = getattr(type(fit), name, None)  # a column of residuals has pandas' plot
+    if not getattr(method, "__module__", "").startswith("linreg."):
         hint = _NOT_A_FIT.get(name, "")
         raise LinregError(
             f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}. {hint}".strip()
