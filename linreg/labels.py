@@ -3,9 +3,10 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, time
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -71,3 +72,10 @@ def told_apart(names: list[str], fuller: Callable[[], list[str]] | None = None) 
         taken.add(numbered)
         distinct.append(numbered)
     return distinct
+
+
+def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:
+    levels = tuple(levels)
+    if any(isinstance(level, str) for level in levels):
+        return tuple(sorted(levels, key=lambda level: english_order(level_label(level))))
+    return tuple(sorted(levels))

@@ -20,7 +20,8 @@ from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
-from linreg.sources.columns import Column, from_vector
+from linreg.sources.columns import Column
+from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.shared import reduce_shared
 from linreg.sources.source import Chunk, Result, Source

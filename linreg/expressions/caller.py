@@ -1,4 +1,12 @@
-"""The variables of the code that called linreg."""
+"""The variables of the code that called linreg.
+
+    def outer(degree):
+        return by_group.apply(lambda rows: lm("y ~ poly(x, degree)", rows))
+
+Python gives the lambda no `degree`, since only the formula's text names it. So the stack is
+searched for the enclosing function. If that has returned, the name is refused, because a global of
+the same name would be another variable.
+"""
 
 import gc
 import os

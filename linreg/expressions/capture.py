@@ -17,7 +17,8 @@ from linreg.expressions.scope import Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import Name, Node
-from linreg.sources.columns import LONG, Column, from_vector
+from linreg.sources.columns import LONG, Column
+from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.misread import needing_backticks, unknown_name
 from linreg.sources.source import Source, readable

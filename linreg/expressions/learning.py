@@ -1,4 +1,12 @@
-"""What a transform needs to know about a column, in forms that merge across chunks."""
+"""What a transform needs to know about a column, in forms that merge across chunks.
+
+To centre x, a function asks for the mean of the training rows:
+
+    mean = learn(lambda: Moments.of(x), lambda moments: moments.mean)
+
+In memory it is answered at once. On chunks, each chunk's `Moments` are added up in a pass, and the
+function is then called again. For new rows, the answer that was stored comes back.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +19,8 @@ import numpy as np
 
 from linreg.arrays import Array, Floats
 from linreg.errors import LinregError, listed
-from linreg.expressions.values import Value, numbers, sorted_levels
+from linreg.expressions.values import Value, numbers
+from linreg.labels import sorted_levels
 from linreg.sources.columns import Coded
 
 FIRST_ROWS = 4096

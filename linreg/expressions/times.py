@@ -11,18 +11,16 @@ import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.sources.columns import Coded
+from linreg.sources.misread.quantities import MONTH
 from linreg.sources.times import Moment, Times
 
 TIME_SCALARS = date | timedelta | np.datetime64 | np.timedelta64 | pd.Period
 
 _YEAR_FIRST = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:[\d:.]+)?)?")
 _YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b")
-_MONTH = (
-    "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t?|t?ember|ober)"
-)
 _DATE = re.compile(
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_YEAR_LAST.pattern}|\d\d?[-/]\d{{4}}$"
-    rf"|(\w+,? )?(\d+\w*[-/ .]*)?{_MONTH}[-/ .,]*\d",
+    rf"|(\w+,? )?(\d+\w*[-/ .]*)?{MONTH}[-/ .,]*\d",
     re.IGNORECASE,
 )
 

@@ -14,7 +14,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import LinregError
 from linreg.expressions.times import in_step, leading
-from linreg.labels import english_order, level_label
+from linreg.labels import level_label
 from linreg.sources.columns import LONG, Coded, Column, Matrix, logical
 from linreg.sources.misread import as_numbers_problem
 from linreg.sources.times import Moment, Times
@@ -170,13 +170,6 @@ def positions_in(levels: Sequence[Any], wanted: Sequence[Any]) -> Integers:
             place.get(_spelling(w), -1) if i < 0 else i for i, w in zip(found, wanted, strict=True)
         ]
     return np.array(found, dtype=np.intp)
-
-
-def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:
-    levels = tuple(levels)
-    if any(isinstance(level, str) for level in levels):
-        return tuple(sorted(levels, key=lambda level: english_order(level_label(level))))
-    return tuple(sorted(levels))
 
 
 def missing_in(column: Column) -> Mask:

@@ -7,9 +7,8 @@ import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.sources.memory import Memory
-from linreg.sources.readers import from_function, from_lazy_frame
 from linreg.sources.source import Source
-from linreg.sources.stream import FUNCTION_FORM
+from linreg.sources.stream import FUNCTION_FORM, from_function, from_lazy_frame
 
 
 def as_source(data: Any) -> Source:

@@ -14,9 +14,8 @@ from narwhals.exceptions import DuplicateError
 from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
 from linreg.sources.checksums import checksums, difference
-from linreg.sources.columns import (
-    Column,
-    Matrix,
+from linreg.sources.columns import Column, Matrix
+from linreg.sources.converting import (
     as_pandas,
     from_narwhals,
     from_pandas,
@@ -32,6 +31,15 @@ _HINTS: dict[Any, str] = {
     pd.Series: " For one row, write df.iloc[[0]]; for one column, df[['x']].",
     list | np.ndarray: " Name its columns, with pd.DataFrame(values, columns=[...]).",
 }
+
+
+def _series_at(table: pd.DataFrame, place: int) -> pd.Series:
+    return table.iloc[:, place]
+
+
+# Making a Series of each column takes a third of a small fit, so pandas' private shortcut is used
+# for as long as it is there.
+_column_at = getattr(pd.DataFrame, "_get_column_array", _series_at)
 
 
 class Memory:
@@ -117,8 +125,7 @@ class Memory:
                 column = from_narwhals(self.table.get_column(name), name)
                 self._copies[name] = deepcopy(column) if self._private else column
             return self._copies[name]
-        # pandas' public way makes a Series of each column, which takes a third of a small fit.
-        return from_pandas(self.table._get_column_array(place), name)
+        return from_pandas(_column_at(self.table, place), name)
 
     def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:
         return Chunk({name: self.column(name) for name in names}, self.index, number)

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 import pandas as pd
 
+from linreg.arrays import Integers
 from linreg.sources.columns import Column
 
 Result = TypeVar("Result")
@@ -60,3 +61,26 @@ def merged(left: Any, right: Any) -> Any:
     if isinstance(left, dict):
         return {key: merged(left.get(key), right.get(key)) for key in left | right}
     return left + right
+
+
+@dataclass
+class Picked:
+    """Some of the rows of a source in chunks."""
+
+    whole: Source
+    names: list[str]  # all are read, since `pick` needs them
+    pick: Callable[[Chunk], Integers]
+    index_names: Sequence[str] = ()
+
+    def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
+        return self.whole.first(self.names, self._on_picked(work))
+
+    def reduce(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
+        return self.whole.reduce(self.names, self._on_picked(work))
+
+    def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
+        return self.whole.gather(self.names, self._on_picked(work), like)
+
+    def _on_picked(self, work: Callable[[Chunk], Result]) -> Callable[[Chunk], Result]:
+        pick = self.pick
+        return lambda chunk: work(chunk[pick(chunk)])

@@ -9,7 +9,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 from linreg import LinregError, lm
-from linreg.sources import readers
+from linreg.sources import stream
 from linreg.sources.partitions import Partitions
 from tests.sources.cases import (
     FITS,
@@ -82,7 +82,7 @@ def test_only_the_formulas_columns_are_read(scan, spoilt_file):
 
 
 def test_a_lazy_frame_is_read_in_batches(monkeypatch):
-    monkeypatch.setattr(readers, "POLARS_CHUNK_ROWS", 25)
+    monkeypatch.setattr(stream, "POLARS_CHUNK_ROWS", 25)
     fit = FITS["zero weights"](pl.from_pandas(TABLE).lazy())
     assert len(fit._data.reduce(lambda matrix: [len(matrix.frame)])) == 5
     assert_same(fit.fitted(), FITS["zero weights"](TABLE).fitted())

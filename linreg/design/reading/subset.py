@@ -10,7 +10,8 @@ from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_categorical, numbers
 from linreg.formula.syntax import Name, Node, names_in
-from linreg.sources.columns import Coded, from_vector
+from linreg.sources.columns import Coded
+from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source
 

@@ -14,13 +14,7 @@ _SYNONYMS = {
     "decimals": "digits",  # NumPy's
     "q": "probs",
 }
-_POSITIONS = (
-    "knots",
-    "boundary_knots",
-    "lower_bound",
-    "upper_bound",
-    "center",
-)  # on the scale of x
+_ON_SCALE_OF_X = ("knots", "boundary_knots", "lower_bound", "upper_bound", "center")
 
 _signature = lru_cache(maxsize=256)(inspect.signature)
 
@@ -39,7 +33,7 @@ def call_built_in(
             values.insert(i, keywords.pop(name))
     bound = signature.bind(*values, **keywords)
     for name, value in bound.arguments.items():
-        if name in _POSITIONS:
+        if name in _ON_SCALE_OF_X:
             bound.arguments[name] = counted_like(value, bound.arguments.get("x"))
         if parameters[name].annotation is bool and (is_column(value) or value not in (0, 1)):
             raise LinregError(f"{name} must be TRUE or FALSE.")

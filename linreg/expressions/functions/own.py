@@ -24,7 +24,8 @@ from linreg.expressions.values import (
     positions_in,
     row_count,
 )
-from linreg.sources.columns import Coded, Matrix, as_pandas, from_vector
+from linreg.sources.columns import Coded, Matrix
+from linreg.sources.converting import as_pandas, from_vector
 from linreg.sources.times import Moment, Times
 
 FEW_PROBED = 7

@@ -14,7 +14,8 @@ from linreg.diagnostics.influence import Gauge, Influence
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.sources.columns import Coded, Matrix, as_pandas
+from linreg.sources.columns import Coded, Matrix
+from linreg.sources.converting import as_pandas
 from linreg.sources.times import Times
 
 

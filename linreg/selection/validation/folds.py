@@ -17,8 +17,7 @@ from linreg.errors import LinregError, whole_number
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, positions_in
 from linreg.sources.memory import Memory
-from linreg.sources.picked import Picked
-from linreg.sources.source import Chunk, Result, Source
+from linreg.sources.source import Chunk, Picked, Result, Source
 
 DECK_ROWS = 2**16
 

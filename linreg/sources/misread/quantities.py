@@ -34,17 +34,17 @@ _FEET = r"(\d)'\s*(\d+)"
 _NOT_A_MEASURE = r"\d+(st|nd|rd|th|[^\W\dKkMBmgshdyLlxVW])"  # as in 21st, or class 12A
 _MULTIPLES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9", "bn": "e9"}
 
-_MONTH = (
+MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
 _DAY, _GAP, _TIME = r"\d\d?(?:st|nd|rd|th)?", r"[-/.,\s]*", r"(?:,?[ T]\d.*)?"
 _YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}" + _TIME
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?" + _TIME
-_SHORT_MONTH = r"(?i)(?=[a-z]{3}[- ])" + _MONTH + r"([- ])\d\d"
+_SHORT_MONTH = r"(?i)(?=[a-z]{3}[- ])" + MONTH + r"([- ])\d\d"
 _NAMED_MONTH = (
-    rf"(?i)(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}{_GAP})?{_MONTH}{_GAP}(?:{_DAY}{_GAP})?\d{{2,4}}"
-    rf"|\d{{4}}{_GAP}{_MONTH}(?:{_GAP}{_DAY})?){_TIME}"
+    rf"(?i)(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}{_GAP})?{MONTH}{_GAP}(?:{_DAY}{_GAP})?\d{{2,4}}"
+    rf"|\d{{4}}{_GAP}{MONTH}(?:{_GAP}{_DAY})?){_TIME}"
 )
 _CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
 _DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|\d+ ?(h|hr) ?\d+ ?(m|min)( ?\d+ ?s)?"
@@ -113,7 +113,7 @@ def units_problem(levels: Sequence[str], name: str) -> str:
         or len(units) > MOST_UNITS
         or len({found["number"] for found in measures}) < len(units)
         or (are_whole and any(re.fullmatch(_NOT_A_MEASURE, found.string) for found in marked))
-        or any(re.fullmatch(_MONTH, unit.lower()) for unit in units)
+        or any(re.fullmatch(MONTH, unit.lower()) for unit in units)
     ):
         return ""
     column, example = column_called(name), marked[0].string

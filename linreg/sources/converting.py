@@ -1,0 +1,234 @@
+"""From the vectors of pandas, polars, Arrow and NumPy to our kinds of column, and back."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
+from numbers import Number
+from typing import Any, TypeGuard
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_scalar
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError
+from linreg.labels import sorted_levels
+from linreg.sources.columns import LONG, Coded, Column, Kind, Matrix, logical
+from linreg.sources.times import Times
+
+_CONVERT = "Convert it to real numbers, text, booleans, categories or datetimes."
+
+
+def from_pandas(values: Any, name: str) -> Column:
+    """From a Series, or from the array inside one."""
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        return np.asarray(values)
+    if isinstance(dtype, pd.CategoricalDtype):
+        kind: Kind = "ordered" if dtype.ordered else "factor"
+        codes = getattr(values, "array", values).codes
+        return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
+    with _reading(name, dtype):
+        return _from_series(pd.Series(values, dtype=dtype, copy=False), name)
+
+
+def _from_series(series: pd.Series, name: str) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return from_pandas(series.sparse.to_dense(), name)
+    if str(dtype).startswith("dictionary"):
+        return _from_dictionary(series.array.__arrow_array__())
+    match infer_dtype(series, skipna=True):
+        case "string":
+            return _factorized(series)
+        case "integer" if not series.hasnans and dtype.kind in "iu":
+            return series.to_numpy(dtype.kind + "8")
+        case "integer" | "integer-na" | "mixed-integer-float" | "decimal" if _is_long(series):
+            codes, levels = pd.factorize(series)
+            return Coded(codes, tuple(map(int, levels)), "integer")
+        case "floating" | "integer" | "integer-na" | "mixed-integer-float" | "decimal" | "empty":
+            storage = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else float
+            return series.to_numpy(storage, na_value=np.nan)
+        case "boolean":
+            return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
+        case "datetime64" | "datetime" | "date":
+            zoned = dtype.kind == "O" and any(getattr(v, "tzinfo", None) for v in series.dropna())
+            return Times.of(pd.DatetimeIndex(pd.to_datetime(series, utc=zoned)))
+        case "timedelta64" | "timedelta":
+            return Times.of(pd.TimedeltaIndex(series))
+        case "period":
+            return Times.of(pd.PeriodIndex(series))
+        case "interval":
+            return from_pandas(series.astype("category"), name)
+        case _ if series.isna().all():
+            return np.full(len(series), np.nan)
+        case "mixed" | "mixed-integer" | "unknown-array" if all(map(is_scalar, series)):
+            return _from_mixed(series)
+    raise LinregError(f"{name} holds values such as {series.dropna().iloc[0]!r}. {_CONVERT}")
+
+
+def from_narwhals(series: nw.Series[Any], name: str) -> Column:
+    with _reading(name, series.dtype):
+        return _from_narwhals(series, name)
+
+
+def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
+    dtype = series.dtype
+    if dtype.is_float():
+        return series.to_numpy()
+    if dtype == nw.Struct:
+        raise LinregError(f"{name} is a struct. Give each of its fields a column.")
+    if series.null_count() == len(series) and dtype in (nw.Unknown, nw.Object):
+        return np.full(len(series), np.nan)
+    if dtype in (nw.Int128, nw.UInt128) or (dtype.is_integer() and series.null_count()):
+        rounded = (
+            series.to_numpy()
+            if series.implementation.is_pyarrow()
+            else series.cast(nw.Float64).to_numpy()
+        )
+        if not (np.abs(rounded) >= LONG).any():
+            return rounded
+        return from_pandas(pd.Series(series.to_list(), dtype=object), name)
+    if dtype not in (nw.String, nw.Categorical, nw.Enum):
+        converted = pd.Series(series.to_numpy(), copy=False)
+        if zone := getattr(dtype, "time_zone", None):
+            converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
+        return from_pandas(converted, name)
+    if series.implementation.is_pyarrow():
+        array = series.to_native()
+        return (
+            from_pandas(array.to_pandas(), name) if dtype == nw.String else _from_dictionary(array)
+        )
+    text = series.cast(nw.String)
+    levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
+    if not levels:
+        return Coded(np.full(len(series), -1), (), "text")
+    positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
+    kind: Kind = "text" if dtype == nw.String else "factor"
+    return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
+
+
+def from_vector(values: Any, name: str) -> Column:
+    """A private copy of a list, an array, a Series, or a table of numbers."""
+    if is_foreign(values) and hasattr(values, "buffers"):  # narwhals takes only chunked arrays
+        values = sys.modules["pyarrow"].chunked_array([values])
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and not isinstance(values, pd.Series):
+        column = deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
+        if series.implementation.is_pyarrow() and _is_as_encoded(column):
+            return replace(column, declared=False)
+        return column
+    try:
+        if isinstance(values, pd.DataFrame):
+            return Matrix(_as_matrix(values), tuple(map(str, values.columns)))
+        if is_foreign(values) and hasattr(values, "columns"):
+            table = nw.from_native(values, eager_only=True)
+            parts = {key: as_pandas(from_narwhals(table[key], key)) for key in table.columns}
+            return from_vector(pd.DataFrame(parts), name)
+        if np.ndim(values) == 2:
+            return Matrix.numbered(_as_matrix(values))
+        copied = pd.Series(values, copy=True)
+        if copied.dtype == float and loses_gaps(values) and (copied.abs() >= LONG).any():
+            listed = values.tolist() if isinstance(values, np.ndarray) else values
+            copied = pd.Series(listed, dtype=object)
+    except (TypeError, ValueError) as error:
+        raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
+    return from_pandas(copied, name)
+
+
+def is_foreign(values: Any) -> bool:
+    """A polars or Arrow vector. NumPy would lose its nulls and the order of its categories."""
+    return type(values).__module__.partition(".")[0] in ("polars", "pyarrow")
+
+
+def loses_gaps(values: Any) -> bool:
+    """pandas would make floats of long integers in these, if one is missing."""
+    if isinstance(values, list | tuple):
+        return any(
+            isinstance(value, int | np.integer) and abs(int(value)) >= LONG for value in values
+        )
+    return isinstance(values, np.ma.MaskedArray)
+
+
+def as_pandas(column: Column) -> Any:
+    """An array that pandas keeps as it is, and that `from_pandas` reads as this column."""
+    if isinstance(column, Times):
+        return column.values.array
+    if not isinstance(column, Coded):
+        return column
+    if column.kind == "logical":
+        return pd.arrays.BooleanArray(column.codes == 1, column.codes < 0)
+    if column.kind in ("text", "integer"):
+        return column.spread(np.array(column.levels, dtype=object), None)
+    levels = pd.Categorical.from_codes(column.codes, column.levels, column.kind == "ordered")
+    return levels if column.declared else levels.reorder_categories(sorted_levels(column.levels))
+
+
+@contextmanager
+def _reading(name: str, dtype: Any) -> Iterator[None]:
+    """Each library has errors of its own for what it cannot convert."""
+    try:
+        yield
+    except (LinregError, MemoryError):
+        raise
+    except OverflowError:
+        raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
+    except Exception as error:
+        raise LinregError(
+            f"{name} has the type {dtype}, and cannot be read: {error}. {_CONVERT}"
+        ) from None
+
+
+def _from_dictionary(chunks: Any) -> Coded:
+    """Arrow may keep a null among the positions, or among the values that they point to."""
+    encoded = [(chunk.dictionary.to_pylist(), chunk.indices) for chunk in chunks.chunks]
+    levels = pd.Index([v for values, _ in encoded for v in values], dtype=object).dropna().unique()
+    codes = [
+        np.append(levels.get_indexer(values), -1)[at.cast("int64").fill_null(-1).to_numpy()]
+        for values, at in encoded
+    ]
+    kind: Kind = "ordered" if chunks.type.ordered else "factor"
+    return Coded(np.concatenate([np.empty(0, int), *codes]), tuple(levels), kind, declared=True)
+
+
+def _is_as_encoded(column: Column) -> TypeGuard[Coded]:
+    """`dictionary_encode` lists the values as they turn up, which is an order that nobody chose."""
+    if not isinstance(column, Coded) or column.kind != "factor":
+        return False
+    return np.array_equal(pd.unique(column.codes[column.codes >= 0]), range(len(column.levels)))
+
+
+def _as_matrix(values: Any) -> Floats:
+    """What is masked is missing."""
+    is_frame = isinstance(values, pd.DataFrame)
+    if any(
+        dtype.kind in "cmM" for dtype in (values.dtypes if is_frame else [np.asarray(values).dtype])
+    ):
+        raise TypeError("it holds times or complex numbers.")
+    if is_frame:
+        return values.to_numpy(float, copy=True, na_value=np.nan)
+    return np.array(np.ma.filled(np.ma.asarray(values).astype(float), np.nan))
+
+
+def _is_long(series: pd.Series) -> bool:
+    """Are these whole numbers, some of which a double would blur?"""
+    known = series.dropna()
+    if not len(known) or not LONG <= max(abs(float(known.max())), abs(float(known.min()))) < np.inf:
+        return False
+    return series.dtype.kind in "iu" or all(v == int(v) and not isinstance(v, float) for v in known)
+
+
+def _from_mixed(series: pd.Series) -> Column:
+    """Numbers of several types are numbers, even if some are text, as spreadsheets leave them."""
+    if any(isinstance(value, Number) for value in series):
+        with suppress(TypeError, ValueError):
+            return series.to_numpy(float, na_value=np.nan)
+    return _factorized(series.map(str, na_action="ignore"))
+
+
+def _factorized(series: pd.Series) -> Coded:
+    codes, levels = pd.factorize(series)
+    return Coded(codes, tuple(levels.tolist()), "text")
