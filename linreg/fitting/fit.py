@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from scipy.linalg import blas
@@ -15,7 +15,11 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
+from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
+
+if TYPE_CHECKING:
+    from linreg.fitting.linear import LinearFit
 
 NO_RESIDUAL_DF = (
     "There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} row(s) "
@@ -51,10 +55,15 @@ class Sandwich:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit(ABC):
+    function: ClassVar[str]  # R's name for it, "lm" or "glm", which decides words and layouts
+    has_normal_errors: ClassVar[bool]  # so that sums of squares, t and F are exact, as in lm
+
     data: ModelData
     triangle: Floats  # of the weighted [1, X, y]
     solution: Solution
     tol: float
+    family: Family = GAUSSIAN
+    separated: tuple[str, ...] = ()  # the terms along which the estimates run off to infinity
     sandwich: Sandwich | None = None
     notes: tuple[str, ...] = ()  # what every printout must say
 
@@ -81,7 +90,30 @@ class Fit(ABC):
 
     @property
     @abstractmethod
-    def estimates_dispersion(self) -> bool: ...
+    def kind(self) -> str:
+        """In words. Fits of different kinds are never nested."""
+
+    @property
+    @abstractmethod
+    def residual_norm(self) -> float:
+        """The root of the deviance."""
+
+    @property
+    @abstractmethod
+    def prior_triangle(self) -> Floats:
+        """Of [1, X, y] under the user's weights, where `triangle` has the working weights."""
+
+    @abstractmethod
+    def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
+        """A function that gives a chunk's weights in the last least-squares solve."""
+
+    @abstractmethod
+    def deviance_columns(self, deviances: Floats, changes: Floats) -> dict[str, Floats]:
+        """How R's `drop1` and `step` show the deviances of models near this one."""
+
+    @abstractmethod
+    def solved_on(self, data: ModelData, start: Floats | None = None) -> Self:
+        """As `refitted`, but bare: with no checks and no notes. Iterations begin at `start`."""
 
     @abstractmethod
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
@@ -94,6 +126,28 @@ class Fit(ABC):
     @abstractmethod
     def refitted(self, data: Specification | ModelData) -> Self:
         """The same kind of model on other data or columns, with no warnings and no sandwich."""
+
+    def as_linear(self) -> "LinearFit | None":
+        """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
+        return None
+
+    def reference_df(self, df: float) -> float:
+        """For a robust or studentized statistic: t on `df` if errors are normal, and else z."""
+        return df if self.has_normal_errors else np.inf
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.family.estimates_dispersion
+
+    @property
+    def deviance_floor(self) -> float:
+        """Deviances below this are rounding, and count as equal when models are ranked."""
+        return 0.0
+
+    @property
+    def variance_explained(self) -> dict[str, float]:
+        """R-squared, its adjusted form and sigma, by broom's names, if the model has them."""
+        return {}
 
     @property
     def spec(self) -> Specification:

@@ -18,7 +18,7 @@ from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.fitting.shared_rounding import with_shared_rounding
-from linreg.solve.least_squares import Solution
+from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.refine import ExactSum, needs_refining, refined, residual_products
 from linreg.solve.triangle import Triangle
 from linreg.sources.misread import as_numbers_problem
@@ -28,6 +28,26 @@ MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
+    function = "lm"
+    has_normal_errors = True
+
+    @property
+    def kind(self) -> str:
+        return "linear model"
+
+    @property
+    def residual_norm(self) -> float:
+        return self.solution.residual_norm
+
+    @property
+    def prior_triangle(self) -> Floats:
+        return self.triangle
+
+    @property
+    def deviance_floor(self) -> float:
+        noise = float(column_noise(self.triangle[:, -1:])[0])
+        return noise * noise
+
     @property
     def deviance(self) -> float:
         return self.solution.rss if self.df_residual else 0.0
@@ -56,10 +76,6 @@ class LinearFit(Fit):
     def dispersion(self) -> float:
         return self.scale * self.scale
 
-    @property
-    def estimates_dispersion(self) -> bool:
-        return True
-
     @cached_property
     def response_norm(self) -> float:
         norm, tally = super().response_norm, self.data.tally
@@ -84,6 +100,29 @@ class LinearFit(Fit):
         if not self.df_residual:
             return nan
         return 1 - (1 - self.r_squared) * (self.nobs - self.design.intercept) / self.df_residual
+
+    @property
+    def variance_explained(self) -> dict[str, float]:
+        return {
+            "r.squared": self.r_squared,
+            "adj.r.squared": self.adj_r_squared,
+            "sigma": self.scale,
+        }
+
+    def as_linear(self) -> "LinearFit":
+        return self
+
+    def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
+        return lambda matrix: matrix.frame.weights
+
+    def deviance_columns(self, deviances: Floats, changes: Floats) -> dict[str, Floats]:
+        return {"Sum of Sq": changes, "RSS": deviances}
+
+    def solved_on(self, data: ModelData, start: Floats | None = None) -> "LinearFit":
+        triangle = data.reduce(triangle_of_target)
+        assert triangle is not None  # some row has weight
+        solution = solved(data, triangle.factor, self.tol)
+        return LinearFit(data=data, triangle=triangle.factor, solution=solution, tol=self.tol)
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(_row_values, self.solution.coefficients)

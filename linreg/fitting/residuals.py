@@ -8,8 +8,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import GAUSSIAN, prior_weights
-from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.generalized.families import prior_weights
 
 KINDS = ("deviance", "pearson", "working", "response")
 
@@ -17,7 +16,7 @@ KINDS = ("deviance", "pearson", "working", "response")
 def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
     """A function that gives a chunk's residuals."""
     kind, row_values = one_of("type", kind, KINDS), fit.row_values()
-    family = fit.family if isinstance(fit, GeneralizedFit) else GAUSSIAN
+    family = fit.family
 
     def residuals(matrix: ModelMatrix) -> Floats:
         values, frame = row_values(matrix), matrix.frame

@@ -1,17 +1,19 @@
 """Fit a generalized linear model."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import nan, sqrt
 
 import numpy as np
 
+from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.errors import listed, warn
+from linreg.errors import LinregError, listed, warn
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
 from linreg.fitting.generalized.convergence import iterate, restarted
 from linreg.fitting.generalized.families import Family
@@ -24,14 +26,16 @@ from linreg.fitting.generalized.responses import (
 from linreg.fitting.generalized.separation import runs_into_bound, separating_terms
 from linreg.fitting.generalized.starts import deviance_of, mean_response
 from linreg.fitting.generalized.working import deviance_at, final_values, means_at
+from linreg.fitting.linear import LinearFit
 from linreg.fitting.shared_rounding import with_shared_rounding
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GeneralizedFit(Fit):
-    family: Family
+    function = "glm"
+    has_normal_errors = False
+
     result: Iterated
-    separated: tuple[str, ...] = ()  # the terms along which the estimates run off
 
     @classmethod
     def of(cls, data: ModelData, family: Family, tol: float, result: Iterated) -> "GeneralizedFit":
@@ -107,8 +111,40 @@ class GeneralizedFit(Fit):
         return sqrt(self.dispersion)
 
     @property
-    def estimates_dispersion(self) -> bool:
-        return self.family.estimates_dispersion
+    def kind(self) -> str:
+        return f"glm with the {self.family.name} family and {self.family.link.name} link"
+
+    @property
+    def residual_norm(self) -> float:
+        return sqrt(max(self.deviance, 0))
+
+    @cached_property
+    def prior_triangle(self) -> Floats:
+        return _prior_triangle(self.data)
+
+    def as_linear(self) -> LinearFit | None:
+        if not self.family.is_linear:
+            return None
+        return LinearFit(
+            data=self.data, triangle=self.triangle, solution=self.solution, tol=self.tol
+        )
+
+    def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
+        row_values = self.row_values()
+        return lambda matrix: row_values(matrix).weights
+
+    def deviance_columns(self, deviances: Floats, changes: Floats) -> dict[str, Floats]:
+        return {"Deviance": deviances}
+
+    def solved_on(self, data: ModelData, start: Floats | None = None) -> "GeneralizedFit":
+        """A start that leads nowhere gives way to R's usual one."""
+        result = None
+        if start is not None:
+            with suppress(LinregError):  # it is outside the family's range
+                result = iterate(data, self.family, self.tol, start=start)
+        if result is None or not result.converged:
+            result = iterate(data, self.family, self.tol)
+        return GeneralizedFit.of(data, self.family, self.tol, result)
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(final_values, self.family, self.result.coefficients, self.result.previous)
@@ -131,20 +167,26 @@ def fit_generalized(
     data: Specification | ModelData, family: Family, tol: float = 0.0
 ) -> GeneralizedFit:
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
-    opening = first[1]
-    if not first[0] < np.inf:  # R's starting values do not serve
+    if first[0] < np.inf and first[1] is not None:
+        opening = first[1].factor
+    else:  # R's starting values do not serve
         require_positive_somewhere(family, data)
-        opening = data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
-    assert opening is not None  # some row has weight
-    data = with_shared_rounding(data, opening.factor)
+        opening = _prior_triangle(data)
+    data = with_shared_rounding(data, opening)
     result = iterate(data, family, tol, first=first, patient=False)
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
-    separated = tuple(separating_terms(data, family, result, opening.factor))
+    separated = tuple(separating_terms(data, family, result, opening))
     if not (result.converged or separated):
         result = restarted(data, family, tol, result)
     fit = replace(GeneralizedFit.of(data, family, tol, result), separated=separated)
     return replace(fit, notes=tuple(_notes(fit, n_fractional)))
+
+
+def _prior_triangle(data: ModelData) -> Floats:
+    triangle = data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
+    assert triangle is not None  # some row has weight
+    return triangle.factor
 
 
 def _first_pass(family: Family, matrix: ModelMatrix) -> tuple[Step, int]:
