@@ -1,20 +1,33 @@
-"""Regressions on a fit's own columns and a few more, from one triangle of them all."""
+"""Regressions on a fit's own columns and a few more.
+
+Breusch and Pagan regress the squared residuals on X, and RESET adds powers of the fitted values.
+One pass over the rows gives the triangle of [1, X, extra columns], which answers either:
+
+    auxiliary = Auxiliary.of(fit, lambda matrix: [squared_residuals(matrix)])
+    auxiliary.regress_last_on(auxiliary.own).rss
+
+A sandwich needs the rows themselves, so for it `Widened` makes the extra columns a real term.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, norms
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.variables import Numeric
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.solve.least_squares import Solution, column_noise, least_squares
 from linreg.solve.triangle import Triangle, triangular
-from linreg.sources.source import merged
+from linreg.sources.source import Chunk, merged
 
 PIECE_ROWS = 2**16  # the extra columns are written for so many rows at a time
+Values = Callable[[ModelMatrix], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,3 +74,29 @@ class Auxiliary:
         # A column that the fit explains leaves the rounding of all the columns that explain it.
         noise = 1e-7 * norms(self.factor[:, self.extra], axis=0)
         return Auxiliary(factor, noise, self.own[:0], np.arange(len(factor)))
+
+
+@dataclass(frozen=True, eq=False)
+class Widened(ModelData):
+    narrow: ModelData
+    widen: Callable[[ModelMatrix], ModelMatrix]
+
+    @classmethod
+    def of(cls, data: ModelData, variable: Numeric, values: Values) -> "Widened":
+        label, old = variable.label, data.design
+        terms = (*old.terms, ((label, False),))
+        design = replace(old, variables=old.variables | {label: variable}, terms=terms)
+        widen = partial(_widened, design, label, values)
+        held = None if data.held is None else data.reduce(widen).frame
+        return replace(cls(**vars(data), narrow=data, widen=widen), design=design, held=held)
+
+    def reader(self) -> Callable[[Chunk], ModelMatrix]:
+        if self.held is not None:
+            return super().reader()
+        read, widen = self.narrow.reader(), self.widen
+        return lambda chunk: widen(read(chunk))
+
+
+def _widened(design: Design, label: str, values: Values, matrix: ModelMatrix) -> ModelMatrix:
+    frame = matrix.frame
+    return ModelMatrix(design, replace(frame, values=frame.values | {label: values(matrix)}))

@@ -9,9 +9,8 @@ from scipy.linalg import blas
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.variables import Numeric
-from linreg.diagnostics.auxiliary import Auxiliary
+from linreg.diagnostics.auxiliary import Auxiliary, Widened
 from linreg.diagnostics.results import HypothesisTest, require_linear
-from linreg.diagnostics.widened import Widened
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import f_tail, ratio

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 from linreg import LinregError
 from linreg.plots import drawing
-from linreg.plots.drawing.text import literal, shortened
+from linreg.plots.drawing.style import literal, shortened
 
 
 def panel(ax):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from linreg.plots import drawing
 from linreg.plots.drawing.points import scatter
-from linreg.plots.drawing.smoother import lowess
+from linreg.plots.drawing.trends import lowess
 
 
 def row_labels(ax):

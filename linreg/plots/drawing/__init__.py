@@ -7,9 +7,13 @@ A panel is a function of an Axes and its data. `figure` lays out panels whose da
 Importing this package imports matplotlib, so the layers above import it only when they plot.
 """
 
-from linreg.plots.drawing.correlations import correlation_matrix
 from linreg.plots.drawing.curves import Curve, fitted_curves, fitted_means
-from linreg.plots.drawing.estimates import boxcox_profile, coefficient_intervals, confidence_ellipse
+from linreg.plots.drawing.estimates import (
+    boxcox_profile,
+    coefficient_intervals,
+    confidence_ellipse,
+    correlation_matrix,
+)
 from linreg.plots.drawing.figures import Panel, figure
 from linreg.plots.drawing.influence import (
     cooks_distance,
@@ -17,9 +21,10 @@ from linreg.plots.drawing.influence import (
     residuals_against_leverage,
     studentized_residuals,
 )
-from linreg.plots.drawing.partials import added_variable, component_plus_residual
 from linreg.plots.drawing.residuals import (
+    added_variable,
     autocorrelation,
+    component_plus_residual,
     normal_qq,
     residuals_against_fitted,
     residuals_against_order,

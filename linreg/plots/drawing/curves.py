@@ -18,14 +18,14 @@ from linreg.plots.drawing.scales import factor, horizontal, name_ticks, numbers
 from linreg.plots.drawing.style import (
     ACCENT,
     GREY,
-    frame,
     halo,
+    legend,
     level_color,
     level_dashes,
     note,
     percent,
+    set_titles,
 )
-from linreg.plots.drawing.text import legend
 
 _MOST_LEGEND_LEVELS = 14
 _CONFIDENCE_ALPHA, _PREDICTION_ALPHA = 0.3, 0.1
@@ -55,7 +55,7 @@ def fitted_curves(
     level: float = 0.95,
 ) -> None:
     """The data, as named Series, under each curve and its bands. `groups` colours the rows."""
-    frame(ax, "Data and fit", x.name, y.name)
+    set_titles(ax, "Data and fit", x.name, y.name)
     codes, levels = (None, []) if groups is None else factor(groups)
     scatter(ax, horizontal(ax, x), numbers(y), codes)
     handles = []
@@ -91,7 +91,7 @@ def fitted_means(
     level: float = 0.95,
 ) -> None:
     """The same for a factor `x`: each curve's `x` holds levels, and groups stand side by side."""
-    frame(ax, "Data and fit", x.name, y.name)
+    set_titles(ax, "Data and fit", x.name, y.name)
     places, names = factor(x)
     codes, levels = (None, []) if groups is None else factor(groups)
     width = 0.8 / max(len(levels), 1)

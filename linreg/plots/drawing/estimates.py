@@ -1,9 +1,10 @@
-"""Panels that show estimates with their uncertainty."""
+"""Panels that show estimates with their uncertainty, and the correlations that widen it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
@@ -11,14 +12,24 @@ from numpy.typing import ArrayLike
 from linreg.errors import LinregError, listed
 from linreg.plots.drawing.figures import make_room
 from linreg.plots.drawing.scales import name_ticks, numbers
-from linreg.plots.drawing.style import ACCENT, DARK, GUIDE, LIMIT, NOTE, POINT, frame, note, percent
+from linreg.plots.drawing.style import (
+    ACCENT,
+    DARK,
+    GUIDE,
+    LIMIT,
+    NOTE,
+    POINT,
+    note,
+    percent,
+    set_titles,
+)
 
 
 def coefficient_intervals(
     ax: Axes, estimates: pd.Series, intervals: ArrayLike, *, level: float = 0.95
 ) -> None:
     """A line for each coefficient. `intervals` has a (lower, upper) row each, as from `confint`."""
-    frame(ax, "Coefficients", f"Estimate and {percent(level)} interval")
+    set_titles(ax, "Coefficients", f"Estimate and {percent(level)} interval")
     make_room(ax, height=min(1 + 0.17 * len(estimates), 20))
     values, places = numbers(estimates), np.arange(len(estimates))
     lower, upper = map(numbers, np.asarray(intervals).reshape(-1, 2).T)
@@ -51,7 +62,7 @@ def confidence_ellipse(
             f"The ellipse of {listed(centre.index)} needs finite estimates and standard errors. "
             "Choose coefficients that are not aliased, in a fit with residual degrees of freedom."
         )
-    frame(ax, f"Joint {percent(level)} confidence region", *centre.index)
+    set_titles(ax, f"Joint {percent(level)} confidence region", *centre.index)
     # Two cosines that are out of phase by arccos(correlation) trace the ellipse. Unlike a
     # factorization, this holds when the covariance is singular or its scales are far apart.
     errors = np.sqrt(np.maximum(np.diag(spread), 0))
@@ -76,7 +87,7 @@ def boxcox_profile(
     level: float = 0.95,
 ) -> None:
     """The profile log-likelihood, with its best lambda and the interval around that."""
-    frame(ax, "Box-Cox profile", "λ", "Log-likelihood")
+    set_titles(ax, "Box-Cox profile", "λ", "Log-likelihood")
     x = numbers(lambdas)
     order = np.argsort(x)
     ax.plot(x[order], numbers(loglik)[order], color=DARK, linewidth=1.6)
@@ -91,3 +102,36 @@ def boxcox_profile(
         ax.axvline(end, **GUIDE)
     first, last = ("?" if np.isnan(end) else f"{end:.3g}" for end in ends)
     note(ax, f"λ = {best:.3g}, {percent(level)} interval {first} to {last}")
+
+
+def correlation_matrix(ax: Axes, correlations: pd.DataFrame) -> None:
+    """A shaded cell for each pair, with its number where that fits. NaN is grey."""
+    count = len(correlations)
+    if not count:
+        raise LinregError("There are no predictors to correlate. Add a term to the formula.")
+    set_titles(ax, "Correlation of the predictors")
+    side = float(np.interp(count, [5, 15, 50, 100], [4.4, 7, 9, 12.5]))
+    inches = min(make_room(ax, side + 1, side))
+    values = np.ma.masked_invalid(correlations.to_numpy(dtype=float))
+    colors = colormaps["RdBu_r"].with_extremes(bad="#BBBBBB")
+    image = ax.imshow(values, cmap=colors, vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
+    ticks = [-1, -0.5, 0, 0.5, 1]
+    bar = ax.figure.colorbar(
+        image, ax=ax, ticks=ticks, shrink=0.6, aspect=25, fraction=0.04, pad=0.02
+    )
+    bar.ax.tick_params(labelsize=9, length=0)
+    bar.ax.spines[:].set_visible(False)
+    ax.spines[:].set_visible(False)
+    ax.grid(False)
+    ax.tick_params(length=0)
+    name_ticks(ax.xaxis, correlations.columns)
+    name_ticks(ax.yaxis, correlations.index)
+
+    size = min(72 * inches / count / 3.4, 10)
+    if size < 6:
+        return
+    for row, column in np.argwhere(~np.ma.getmaskarray(values)):
+        value = values[row, column]
+        color = "white" if abs(value) > 0.6 else "black"
+        text = f"{value:z.2f}"
+        ax.text(column, row, text, ha="center", va="center", size=size, c=color, in_layout=False)

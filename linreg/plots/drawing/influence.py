@@ -6,10 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 
-from linreg.plots.drawing.extremes import label_extremes
-from linreg.plots.drawing.points import MOST_POINTS, complete, largest, scatter
+from linreg.plots.drawing.points import MOST_POINTS, complete, label_extremes, largest, scatter
 from linreg.plots.drawing.scales import count_ticks, numbers
-from linreg.plots.drawing.style import ACCENT, GUIDE, LIMIT, NOTE, POINT, frame, note, varied
+from linreg.plots.drawing.style import ACCENT, GUIDE, LIMIT, NOTE, POINT, note, set_titles
 from linreg.plots.drawing.trends import scatter_with_trend
 
 _MOST_STEMS = 1_000
@@ -26,7 +25,7 @@ def residuals_against_leverage(
     robust: bool = True,
 ) -> None:
     """R's fourth panel, with the contours where Cook's distance is 0.5 and 1."""
-    frame(ax, "Residuals vs leverage", "Leverage", ylabel)
+    set_titles(ax, "Residuals vs leverage", "Leverage", ylabel)
     x, y = numbers(leverage), numbers(standardized)
     # A row that is fitted exactly has no residual. A wild one has, though its leverage rounds to 1.
     x = np.where(np.isnan(y), np.nan, np.minimum(x, np.nextafter(1, 0)))
@@ -49,20 +48,20 @@ def studentized_residuals(
     xlabel: str = "Fitted values",
 ) -> None:
     """Studentized residuals against fitted values, with lines at plus and minus `cutoff`."""
-    frame(ax, "Studentized residuals", xlabel, "Studentized residuals")
+    set_titles(ax, "Studentized residuals", xlabel, "Studentized residuals")
     x, y = numbers(fitted), numbers(studentized)
     scatter(ax, x, y)
     ax.axhline(0, **GUIDE)
     if np.isfinite(cutoff):
         for sign in (-1, 1):
-            ax.axhline(sign * cutoff, **varied(LIMIT, color=ACCENT))
+            ax.axhline(sign * cutoff, **LIMIT | {"color": ACCENT})
         note(ax, f"{np.count_nonzero(np.abs(y) > cutoff):,} beyond ±{cutoff:.3g}")
     label_extremes(ax, x, y, studentized.index, np.abs(y))
 
 
 def cooks_distance(ax: Axes, distances: pd.Series) -> None:
     """A stem for each row."""
-    frame(ax, "Cook's distance", "Row number", "Cook's distance")
+    set_titles(ax, "Cook's distance", "Row number", "Cook's distance")
     y = numbers(distances)
     x = np.arange(1.0, len(y) + 1)
     # Stems closer than a pixel hide behind the tallest of them.
@@ -82,7 +81,7 @@ def influence_bubbles(
 
     The lines are at residuals of 0 and ±2, and at twice and three times the mean leverage.
     """
-    frame(ax, "Influence", "Leverage", "Studentized residuals")
+    set_titles(ax, "Influence", "Leverage", "Studentized residuals")
     x, y, cook = numbers(leverage), numbers(studentized), numbers(distances)
     rows = complete(x, y, cook)
     if not len(rows):

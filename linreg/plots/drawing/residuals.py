@@ -1,4 +1,4 @@
-"""Panels that check the errors: their mean, spread, independence and shape.
+"""Panels of residuals: their mean, spread, independence and shape, and one term's part in them.
 
 Residuals come as a Series, whose index labels the extreme rows. `robust=False` stops the smoother
 from discounting outliers, which suits a glm: there the rare outcomes would all count as outliers.
@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from linreg.plots.drawing.extremes import label_extremes
-from linreg.plots.drawing.points import complete, scatter
-from linreg.plots.drawing.scales import count_ticks, numbers
-from linreg.plots.drawing.style import DARK, GUIDE, LIMIT, TREND, frame, note, percent, varied
+from linreg.plots.drawing.points import complete, label_extremes, scatter
+from linreg.plots.drawing.scales import count_ticks, is_factor, numbers
+from linreg.plots.drawing.style import DARK, GUIDE, LIMIT, TREND, halo, note, percent, set_titles
 from linreg.plots.drawing.trends import scatter_with_trend
+
+_LINE_POINTS = 400
 
 
 def residuals_against_predictor(
@@ -27,7 +28,7 @@ def residuals_against_predictor(
     robust: bool = True,
 ) -> None:
     """Residuals against a named Series of numbers, dates or levels."""
-    frame(ax, title, predictor.name, ylabel)
+    set_titles(ax, title, predictor.name, ylabel)
     y = numbers(residuals)
     x = scatter_with_trend(ax, predictor, y, robust)
     ax.axhline(0, **GUIDE)
@@ -63,7 +64,7 @@ def residuals_against_order(
 
 def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> None:
     """R's `acf` of the residuals that are present, with the band for independent errors."""
-    frame(ax, "Residual autocorrelation", "Lag", "Autocorrelation")
+    set_titles(ax, "Residual autocorrelation", "Lag", "Autocorrelation")
     count_ticks(ax, 8)
     values = numbers(residuals)
     values = values[complete(values)]
@@ -78,7 +79,7 @@ def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> N
     lags, correlations = lags[1:], products[1:] / products[0]
     ax.vlines(lags, 0, correlations, color=DARK, linewidth=1.2)
     ax.plot(lags, correlations, "o", color=DARK, markersize=3)
-    ax.axhline(0, **varied(GUIDE, linestyle="-"))
+    ax.axhline(0, **GUIDE | {"linestyle": "-"})
     for sign in (-1, 1):
         ax.axhline(sign * ndtri((1 + level) / 2) / np.sqrt(count), **LIMIT)
     note(ax, f"dashed: {percent(level)} band")
@@ -86,7 +87,7 @@ def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> N
 
 def normal_qq(ax: Axes, standardized: pd.Series, *, ylabel: str = "Standardized residuals") -> None:
     """R's second panel, with the line through the quartiles."""
-    frame(ax, "Normal Q-Q", "Theoretical quantiles", ylabel)
+    set_titles(ax, "Normal Q-Q", "Theoretical quantiles", ylabel)
     y = numbers(standardized)
     rows = complete(y)
     count = len(rows)
@@ -98,7 +99,7 @@ def normal_qq(ax: Axes, standardized: pd.Series, *, ylabel: str = "Standardized 
         lower, upper = np.quantile(y[rows], [0.25, 0.75])
         ends = np.array([np.nanmin(x), np.nanmax(x)])
         heights = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
-        ax.plot(ends, heights, **varied(TREND, linewidth=1.1))
+        ax.plot(ends, heights, **TREND | {"linewidth": 1.1})
     label_extremes(ax, x, y, standardized.index, np.abs(y))
 
 
@@ -112,8 +113,52 @@ def scale_location(
     robust: bool = True,
 ) -> None:
     """R's third panel, where a slope shows non-constant variance."""
-    frame(ax, "Scale-location", xlabel, f"√|{ylabel}|")
+    set_titles(ax, "Scale-location", xlabel, f"√|{ylabel}|")
     y = np.sqrt(np.abs(numbers(standardized)))
     x = scatter_with_trend(ax, pd.Series(numbers(fitted)), y, robust)
     label_extremes(ax, x, y, standardized.index, y)
     ax.set_ylim(bottom=0)
+
+
+def added_variable(ax: Axes, column: pd.Series, response: pd.Series, slope: float) -> None:
+    """What the other columns leave of the response, against what they leave of one column.
+
+    Both Series are named, and `slope` is the column's coefficient. As in car, the labels go to
+    the two largest residuals and the two largest partial leverages.
+    """
+    set_titles(ax, "Added variable", f"{column.name} | others", f"{response.name} | others")
+    x, y = numbers(column), numbers(response)
+    scatter(ax, x, y)
+    rows = complete(x, y)
+    if len(rows) and np.isfinite(slope):
+        ends = np.array([x[rows].min(), x[rows].max()])
+        ax.plot(ends, slope * ends, **TREND)
+        label_extremes(ax, x, y, response.index, np.abs(y - slope * x), np.abs(x), count=2)
+
+
+def component_plus_residual(
+    ax: Axes,
+    predictor: pd.Series,
+    component: ArrayLike,
+    residuals: pd.Series,
+    *,
+    ylabel: str = "Component + residual",
+    robust: bool = True,
+) -> None:
+    """Partial residuals against a named predictor; `component` is its term's share of the fit.
+
+    The term has the right form when the smoother follows the dashed component.
+    """
+    set_titles(ax, "Component + residual", predictor.name, ylabel)
+    part, errors = numbers(component), numbers(residuals)
+    x = scatter_with_trend(ax, predictor, part + errors, robust)
+    if not is_factor(predictor):
+        rows = complete(x, part)
+        rows = rows[np.argsort(x[rows])]
+        if len(rows) > _LINE_POINTS:
+            targets = np.linspace(x[rows[0]], x[rows[-1]], _LINE_POINTS)
+            rows = rows[np.searchsorted(x[rows], targets)]
+        dashes = LIMIT | {"color": "black", "linewidth": 1.2}
+        ax.plot(x[rows], part[rows], **dashes, path_effects=halo(1.2))
+        note(ax, "dashed: the fitted term")
+    label_extremes(ax, x, part + errors, residuals.index, np.abs(errors))

@@ -15,7 +15,7 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_
 from linreg.arrays import Floats
 from linreg.labels import english_order, level_label
 from linreg.plots.drawing.figures import make_room
-from linreg.plots.drawing.text import literal, shortened
+from linreg.plots.drawing.style import literal, shortened
 
 _SMALLEST_TYPE, _USUAL_TYPE = 6.0, 9.0
 _DURATIONS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))

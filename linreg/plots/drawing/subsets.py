@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from linreg.errors import LinregError
 from linreg.plots.drawing.figures import make_room
 from linreg.plots.drawing.scales import count_ticks, name_ticks, numbers
-from linreg.plots.drawing.style import ACCENT, DARK, PALE, POINT, frame, note
+from linreg.plots.drawing.style import ACCENT, DARK, PALE, POINT, note, set_titles
 
 
 def criterion_by_size(
@@ -22,7 +22,7 @@ def criterion_by_size(
     xlabel: str = "Number of variables",
 ) -> None:
     """A criterion, indexed by size, with the size `best` marked and bars of ± `errors`."""
-    frame(ax, f"{label} by size", xlabel, label)
+    set_titles(ax, f"{label} by size", xlabel, label)
     sizes, heights = numbers(values.index), numbers(values)
     ax.plot(sizes, heights, "o-", color=DARK, linewidth=1.2, markersize=3.5)
     if errors is not None:
@@ -44,7 +44,7 @@ def chosen_variables(
     """
     if which.empty:
         raise LinregError("There are no models to draw. Search over at least one variable.")
-    frame(ax, "Chosen variables", ylabel=label)
+    set_titles(ax, "Chosen variables", ylabel=label)
     models, variables = which.shape
     make_room(ax, min(1.2 + 0.2 * variables, 16), min(1.8 + 0.17 * models, 14))
     scores = numbers(values)
