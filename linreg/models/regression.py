@@ -10,11 +10,11 @@ import pandas as pd
 from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS
 from linreg.diagnostics.boxcox import BoxCox, boxcox
+from linreg.diagnostics.checks.diagnose import diagnose
+from linreg.diagnostics.checks.findings import Diagnosis
 from linreg.diagnostics.collinearity import variance_inflation
 from linreg.diagnostics.curvature import reset_test
-from linreg.diagnostics.diagnose import diagnose
 from linreg.diagnostics.distribution import breusch_pagan, shapiro_test
-from linreg.diagnostics.findings import Diagnosis
 from linreg.diagnostics.influence import influence_measure
 from linreg.diagnostics.outliers import outlier_test
 from linreg.diagnostics.results import HypothesisTest

@@ -7,13 +7,7 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.distribution import (
-    MOST_SHAPIRO_ROWS,
-    breusch_pagan,
-    shapiro_test,
-    variance_trend,
-)
-from linreg.diagnostics.findings import (
+from linreg.diagnostics.checks.findings import (
     ALPHA,
     HANDLED,
     NOT_CHECKED,
@@ -22,6 +16,12 @@ from linreg.diagnostics.findings import (
     Finding,
     call,
     p_text,
+)
+from linreg.diagnostics.distribution import (
+    MOST_SHAPIRO_ROWS,
+    breusch_pagan,
+    shapiro_test,
+    variance_trend,
 )
 from linreg.diagnostics.serial import durbin_watson
 from linreg.fitting.fit import Fit

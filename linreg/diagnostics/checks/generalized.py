@@ -6,7 +6,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.findings import (
+from linreg.diagnostics.checks.findings import (
     ALPHA,
     HANDLED,
     NOT_CHECKED,

@@ -6,7 +6,7 @@ from scipy import special
 
 from linreg.arrays import Floats, Mask
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.findings import (
+from linreg.diagnostics.checks.findings import (
     ALPHA,
     MOST_ROWS,
     NOT_CHECKED,

@@ -5,9 +5,17 @@ from functools import partial
 
 import numpy as np
 
+from linreg.diagnostics.checks.findings import (
+    ALPHA,
+    NOT_CHECKED,
+    OK,
+    PROBLEM,
+    Finding,
+    call,
+    p_text,
+)
 from linreg.diagnostics.collinearity import generalized_inflation
 from linreg.diagnostics.curvature import gains, plain_predictors
-from linreg.diagnostics.findings import ALPHA, NOT_CHECKED, OK, PROBLEM, Finding, call, p_text
 from linreg.errors import listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved

@@ -5,7 +5,7 @@ that is large enough to matter. Each check takes the `name` by which the user kn
 """
 
 from linreg.diagnostics.checks import errors, generalized, rows, terms
-from linreg.diagnostics.findings import Diagnosis
+from linreg.diagnostics.checks.findings import Diagnosis
 from linreg.diagnostics.results import require_errors
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.fit import GeneralizedFit
