@@ -8,13 +8,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Mask
 from linreg.report.grid import Grid, label, left, width
-from linreg.report.numbers import (
-    format_column,
-    format_p_values,
-    rounded,
-    stars,
-    zap_small,
-)
+from linreg.report.numbers import format_column, format_p_values, rounded, stars, zap_small
 
 Numbers = dict[int, Floats]  # the numeric columns, by position
 Cells = dict[int, list[str]]

@@ -1,21 +1,74 @@
 """A DataFrame that prints as R would print it."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linreg.report.axes import axis
 from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import Grid, table_text
-from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
+from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup, deliver
 from linreg.report.styles import STYLES
 
 MOST_ROWS = 100
-ROWS_AT_EACH_END = 10
+HEAD_AND_TAIL = np.r_[:10, -10:0]  # the rows that are shown of more
+MOST_LABELS_CACHED = 100
 
 
-class Table(EscapingFrame):
+class GridExports:
+    """Exports in R's format, for a subclass of DataFrame or Series that has a `_grid`."""
+
+    def _grid(self, cut: bool = False) -> Grid:
+        """The formatted cells. With `cut`, a long table gives only its head and tail."""
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        return HTML.table(self._grid(cut=True))
+
+    def to_markdown(self, buf: Destination = None, **pandas_options: Any) -> str | None:
+        """The table as Markdown, returned or written to `buf`. Other keywords go to pandas.
+
+        >>> print(Table.of({"GVIF": [1.25, 10.0]}, ["age", "x_1"]).to_markdown())
+        |      |   GVIF |
+        |:-----|-------:|
+        | age  |   1.25 |
+        | x\\_1 |  10.00 |
+        """
+        return self._exported(MARKDOWN, "to_markdown", buf, pandas_options)
+
+    def to_latex(self, buf: Destination = None, **pandas_options: Any) -> str | None:
+        r"""The table as LaTeX, returned or written to `buf`. Other keywords go to pandas.
+
+        >>> print(Table.of({"2.5 %": [1.25]}, ["age"]).to_latex())
+        \begin{tabular}{lr}
+        \hline
+             &   2.5 \% \\
+        \hline
+         age &     1.25 \\
+        \hline
+        \end{tabular}
+        """
+        return self._exported(LATEX, "to_latex", buf, pandas_options)
+
+    def to_html(self, buf: Destination = None, **pandas_options: Any) -> str | None:
+        """The table as HTML, returned or written to `buf`. Other keywords go to pandas.
+
+        >>> print(Table.of({"GVIF": [1.25]}, ["I(age < 30)"]).to_html())
+        <table ...>I(age &lt; 30)</td><td style="text-align: right;"> 1.25</td></tr>
+        </tbody>
+        </table>
+        """
+        return self._exported(HTML, "to_html", buf, pandas_options)
+
+    def _exported(self, markup: Markup, method: str, buf: Destination, options: Any) -> Any:
+        if options:
+            return getattr(super(), method)(buf=buf, **options)
+        return deliver(markup.table(self._grid()), buf)
+
+
+class Table(GridExports, EscapingFrame):
     """A DataFrame at full precision whose `repr` is R's text. What is derived prints as pandas'.
 
     >>> table = Table.of({"Df": [1, 8], "Sum Sq": [2 / 3, 12.5]}, ["x", "Residuals"], style="anova")
@@ -58,55 +111,27 @@ class Table(EscapingFrame):
     def __repr__(self) -> str:
         return table_text(self._grid(cut=True))
 
-    def _repr_html_(self) -> str:
-        return HTML.table(self._grid(cut=True))
-
-    def to_markdown(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        """The table as Markdown, returned or written to `buf`. Other keywords go to pandas.
-
-        >>> print(Table.of({"GVIF": [1.25, 10.0]}, ["age", "x_1"]).to_markdown())
-        |      |   GVIF |
-        |:-----|-------:|
-        | age  |   1.25 |
-        | x\\_1 |  10.00 |
-        """
-        if pandas_options:
-            return super().to_markdown(buf=buf, **pandas_options)
-        return deliver(MARKDOWN.table(self._grid()), buf)
-
-    def to_latex(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        r"""The table as LaTeX, returned or written to `buf`. Other keywords go to pandas.
-
-        >>> print(Table.of({"2.5 %": [1.25]}, ["age"]).to_latex())
-        \begin{tabular}{lr}
-        \hline
-             &   2.5 \% \\
-        \hline
-         age &     1.25 \\
-        \hline
-        \end{tabular}
-        """
-        if pandas_options:
-            return super().to_latex(buf=buf, **pandas_options)
-        return deliver(LATEX.table(self._grid()), buf)
-
-    def to_html(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        """The table as HTML, returned or written to `buf`. Other keywords go to pandas.
-
-        >>> print(Table.of({"GVIF": [1.25]}, ["I(age < 30)"]).to_html())
-        <table ...>I(age &lt; 30)</td><td style="text-align: right;"> 1.25</td></tr>
-        </tbody>
-        </table>
-        """
-        if pandas_options:
-            return super().to_html(buf=buf, **pandas_options)
-        return deliver(HTML.table(self._grid()), buf)
-
     def _grid(self, cut: bool = False) -> Grid:
-        """The formatted cells. With `cut`, a long matrix or frame gives its head and tail."""
         cut = cut and len(self) > MOST_ROWS and self._style in ("matrix", "frame")
-        shown = self.iloc[np.r_[:ROWS_AT_EACH_END, -ROWS_AT_EACH_END:0]] if cut else self
+        shown = self.iloc[HEAD_AND_TAIL] if cut else self
         style = STYLES[self._style]
         grid = style(shown) if self._digits is None else style(shown, self._digits)
         grid = replace(grid, heading=self.heading, footer=self.footer)
         return grid.with_gap(len(self) - len(shown)) if cut else grid
+
+
+def axis(labels: Any) -> Any:
+    """Labels for a new table or vector. Naming its axis later renames no other.
+
+    An Index of a few names costs several times the table around it, and the same names come
+    back fit after fit, so they are kept. Only text is: as keys, 1, 1.0 and True are one.
+    """
+    is_short = isinstance(labels, list | tuple) and len(labels) <= MOST_LABELS_CACHED
+    if is_short and set(map(type, labels)) == {str}:
+        labels = _index(tuple(labels))
+    return labels.view() if isinstance(labels, pd.Index) else labels
+
+
+@lru_cache(maxsize=256)
+def _index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)

@@ -2,21 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from linreg.report.axes import axis
 from linreg.report.escaping import EscapingSeries
 from linreg.report.grid import Grid, label, vector_text
-from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, deliver
 from linreg.report.styles import column_cells
-from linreg.report.table import ROWS_AT_EACH_END
+from linreg.report.table import HEAD_AND_TAIL, MOST_ROWS, GridExports, axis
 
-MOST_VALUES = 100
 MOST_SIDE_BY_SIDE = 6
 
 
-class Vector(EscapingSeries):
+class Vector(GridExports, EscapingSeries):
     """A Series at full precision whose `repr` is R's text. What is derived prints as pandas'.
 
     >>> slopes = Vector.of([34.55384088, -0.950049354], ["(Intercept)", "lstat"])
@@ -57,64 +53,18 @@ class Vector(EscapingSeries):
         cut = f"[{grid.left_out:,} values left out]" if grid.left_out else ""
         return "\n".join(filter(None, [text, cut, self._footer]))
 
-    def _repr_html_(self) -> str:
-        return HTML.table(self._grid(cut=True))
-
-    def to_markdown(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        """The values as Markdown, returned or written to `buf`. Other keywords go to pandas.
-
-        >>> print(Vector.of([1.5, 20.25], ["age", "lstat"]).to_markdown())
-        |   age |   lstat |
-        |------:|--------:|
-        |  1.50 |   20.25 |
-        """
-        if pandas_options:
-            return super().to_markdown(buf=buf, **pandas_options)
-        return deliver(MARKDOWN.table(self._grid()), buf)
-
-    def to_latex(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        r"""The values as LaTeX, returned or written to `buf`. Other keywords go to pandas.
-
-        >>> print(Vector.of([1.5, 20.25], ["age", "lstat"]).to_latex())
-        \begin{tabular}{rr}
-        \hline
-           age &   lstat \\
-        \hline
-          1.50 &   20.25 \\
-        \hline
-        \end{tabular}
-        """
-        if pandas_options:
-            return super().to_latex(buf=buf, **pandas_options)
-        return deliver(LATEX.table(self._grid()), buf)
-
-    def to_html(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        """The values as HTML, returned or written to `buf`. Other keywords go to pandas.
-
-        >>> print(Vector.of([1.5], ["age"]).to_html())
-        <table ...> age</th>...> 1.5</td>...</table>
-        """
-        if pandas_options:
-            return super().to_html(buf=buf, **pandas_options)
-        return deliver(HTML.table(self._grid()), buf)
-
     def _grid(self, cut: bool = False) -> Grid:
         """A few values go side by side, as R has them; more would run off a page."""
         column = self._as_column(cut)
         if not 0 < len(self) <= MOST_SIDE_BY_SIDE:
             return column
-        return Grid(
-            None, column.labels or [], [[cell] for cell in column.columns[0]], footer=self._footer
-        )
+        cells = [[cell] for cell in column.columns[0]]
+        return Grid(None, column.labels or [], cells, footer=self._footer)
 
     def _as_column(self, cut: bool) -> Grid:
-        cut = cut and len(self) > MOST_VALUES and not self._whole
-        shown = self.iloc[np.r_[:ROWS_AT_EACH_END, -ROWS_AT_EACH_END:0]] if cut else self
+        cut = cut and len(self) > MOST_ROWS and not self._whole
+        shown = self.iloc[HEAD_AND_TAIL] if cut else self
         name = "" if self.name is None else label(self.name)
-        grid = Grid(
-            list(map(label, shown.index)),
-            [name],
-            [column_cells(shown, self._digits)],
-            footer=self._footer,
-        )
+        labels, cells = list(map(label, shown.index)), column_cells(shown, self._digits)
+        grid = Grid(labels, [name], [cells], footer=self._footer)
         return grid.with_gap(len(self) - len(shown)) if cut else grid
