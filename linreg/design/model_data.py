@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -11,12 +12,14 @@ from linreg.design.design import Design
 from linreg.design.frame import Frame, Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.per_row import Layout, empty_result, labelled
-from linreg.design.reading.new_rows import new_rows
 from linreg.design.reading.one_chunk import Reading
+from linreg.design.schema import OwnFunctions, Schema
 from linreg.design.specification import Specification
+from linreg.design.typical import Describer
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.functions.own import Witnesses
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
@@ -44,10 +47,35 @@ class ModelData:
         spec = self.spec.trimmed(self.learned)
         used = {node.text for root in spec.scope.expanded(spec.expressions) for node in walk(root)}
         learned = {key: value for key, value in self.learned.items() if key[0] in used}
-        return vars(self) | {"spec": spec, "learned": learned}
+        return vars(replace(self, spec=spec, learned=learned))
 
     def __deepcopy__(self, memo: Any) -> "ModelData":
         return self  # it never changes, and a copy must keep the columns that a pickle drops
+
+    @cached_property
+    def schema(self) -> Schema:
+        """Without the typical values, so it reads no rows."""
+        spec, samples = self.spec, self.own_functions.samples
+        scope = spec.scope.with_constant("(subset)", None)
+        learned = {key: value for key, value in self.learned.items() if key not in samples}
+        offset = spec.options.get("offset")
+        return Schema(spec.formula, offset, scope.constants, scope.derived, learned, self.design)
+
+    @cached_property
+    def described_schema(self) -> Schema:
+        """With the typical values, which take one pass over the rows."""
+        spec, read = self.schema.specification(Memory({}), self.own_functions), self.reader()
+        describer = Describer(spec, self.design, self.learned)
+        summaries = self.spec.source.reduce(
+            self.spec.columns, lambda chunk: describer.summaries(chunk, read(chunk).frame.rows)
+        )
+        typical = {name: describer.typical(name, seen) for name, seen in summaries.items()}
+        return replace(self.schema, typical=typical)
+
+    @cached_property
+    def own_functions(self) -> OwnFunctions:
+        samples = {key: s for key, s in self.learned.items() if isinstance(s, Witnesses)}
+        return OwnFunctions(self.spec.scope.functions, samples)
 
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)
@@ -111,15 +139,7 @@ class ModelData:
         self, newdata: Any, work: Work[Array], layout: Layout, weights: Any = None
     ) -> Any:
         """`work(matrix)` for each row of `newdata`; NaN where a predictor is missing."""
-        design = self.design
-        source, columns, read = new_rows(self.spec, design, self.learned, newdata, weights)
-
-        def visit(chunk: Chunk) -> Any:
-            frame = read(chunk)
-            return labelled(work(ModelMatrix(design, frame)), frame, layout, padded=True)
-
-        like = None if isinstance(source, Memory) else empty_result(layout)
-        return source.gather(columns, visit, like)
+        return self.schema.per_row(newdata, work, layout, weights, self.own_functions)
 
     def reader(self) -> Callable[[Chunk], ModelMatrix]:
         """A function from a chunk to its matrix."""

@@ -1,7 +1,7 @@
 """A formula with its dot filled in and its terms in R's order."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from linreg.errors import LinregError, warn
@@ -46,6 +46,11 @@ class Formula:
         """The variables that some term uses."""
         used = {label for term in self.terms for label in term}
         return {label: node for label, node in self.variables.items() if label in used}
+
+    @cached_property
+    def predicting(self) -> "Formula":
+        """With only what new rows must have: no response, and no variable that was removed."""
+        return replace(self, response=None, variables=self.predictors)
 
     @cached_property
     def swept_predictors(self) -> list[str]:

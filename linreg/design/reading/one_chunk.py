@@ -25,22 +25,18 @@ from linreg.threads import one_thread
 class Reading:
     """The variables of one chunk, before their levels are agreed with the other chunks."""
 
-    def __init__(self, spec: Specification, evaluator: Evaluator, new: bool = False) -> None:
-        """In `new` rows, to predict from, only the predictors and the offsets are read."""
+    def __init__(self, spec: Specification, evaluator: Evaluator) -> None:
         self.spec, self.chunk = spec, evaluator.chunk
-        self.variables = predicting_variables(spec) if new else spec.variables
-        self.modelled = list(spec.formula.predictors) if new else spec.modelled
-
-        evaluated = {label: evaluator.column(node) for label, node in self.variables.items()}
+        evaluated = {label: evaluator.column(node) for label, node in spec.variables.items()}
         known = {label: column for label, column in evaluated.items() if column is not None}
         with one_thread(len(self.chunk)):
             self.squares = {label: _mean_square(column) for label, column in known.items()}
         unusual = {label: c for label, c in known.items() if not self.squares[label] < np.inf}
-        self.rows = _rows_used(evaluator, None if new else spec.options.get("subset"), unusual)
+        self.rows = _rows_used(evaluator, spec.options.get("subset"), unusual)
 
         offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
         self.offsets = [label for label in offsets if label in known]
-        used = [label for label in (*self.modelled, *self.offsets, "(weights)") if label in known]
+        used = [label for label in (*spec.modelled, *self.offsets, "(weights)") if label in known]
         self.columns = {label: self.rows.of(known[label]) for label in used}
         for label in filter(self.columns.__contains__, unusual):
             _refuse_infinite(label, self.columns[label], self.rows.index)
@@ -51,7 +47,7 @@ class Reading:
     def survey(self) -> Survey:
         return {
             label: surveyed(label, self.columns[label], self._rounding(label))
-            for label in self.modelled
+            for label in self.spec.modelled
             if label in self.columns
         }
 
@@ -75,7 +71,7 @@ class Reading:
         """Of the data's own numeric columns, except those that only name groups."""
         data, names, squares = self.chunk.columns, [], {}
         for label, column in self.columns.items():
-            if isinstance(node := self.variables[label], Name) and node.key in data:
+            if isinstance(node := self.spec.variables[label], Name) and node.key in data:
                 names.append(node.key)
                 if 0 < self.squares[label] < np.inf:
                     squares[node.key] = self.squares[label]
@@ -96,7 +92,7 @@ class Reading:
 
     def _undefined(self, label: str) -> int:
         """The rows that a transform made missing, such as log(-1), though its inputs were not."""
-        node, missing = self.variables.get(label), self.rows.missing[label]
+        node, missing = self.spec.variables.get(label), self.rows.missing[label]
         if node is None or isinstance(node, Name):
             return 0
         for column in self._inputs(node):
@@ -104,7 +100,7 @@ class Reading:
         return int(missing.sum())
 
     def _rounding(self, label: str) -> float:
-        node, column = self.variables[label], self.columns[label]
+        node, column = self.spec.variables[label], self.columns[label]
         if isinstance(node, Name) and node.key in self.chunk.columns:
             return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
         return inherited_rounding(column, map(self.rows.of, self._inputs(node)))
@@ -126,7 +122,7 @@ class Reading:
         offset = sum(offsets[1:], offsets[0]) if offsets else None
         if offset is not None and offset.ndim > 1:
             raise LinregError("An offset must be one column of numbers.")
-        if response is None or response.label not in self.modelled:
+        if response is None or response.label not in self.spec.modelled:
             return Frame(values, np.zeros(n_rows), None, offset, self.rows)
         y = response.array(self.columns[response.label])
         y = np.asarray(y > 0 if isinstance(response, Factor) else y, dtype=float)

@@ -1,0 +1,124 @@
+"""What it takes to turn any rows into a model matrix, as plain data.
+
+For `y ~ poly(x, 2) + g + I(z / k)`, a schema holds the polynomials that `poly` learned, the levels
+and contrasts of `g`, and the value that the caller's `k` had:
+
+    schema.matrix({"x": [1, 2], "g": ["a", "b"], "z": [0, 5]}).whole()
+
+It holds no rows and no functions, so it can be stored. A formula that calls a function of the
+user's needs its `OwnFunctions` too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from linreg.arrays import Array
+from linreg.design.design import Design
+from linreg.design.matrix import ModelMatrix
+from linreg.design.per_row import Layout, empty_result, labelled
+from linreg.design.reading.one_chunk import Reading, checked_weights
+from linreg.design.specification import Specification
+from linreg.design.typical import Typical
+from linreg.errors import LinregError
+from linreg.expressions.caller import Caller
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.scope import Scope
+from linreg.expressions.values import Function, Value
+from linreg.formula.formula import Formula
+from linreg.formula.syntax import Node
+from linreg.sources import as_source
+from linreg.sources.memory import Memory
+from linreg.sources.misread import hint_for_absent
+from linreg.sources.source import Chunk, Source, readable
+
+
+@dataclass(frozen=True, eq=False)
+class OwnFunctions:
+    """The user's functions, and the training rows that are kept to check them on new rows."""
+
+    functions: dict[str, Function] = field(default_factory=dict)
+    samples: Learned = field(default_factory=dict)
+
+
+NO_FUNCTIONS = OwnFunctions()
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    formula: Formula
+    offset: Node | None  # the offset= argument; the formula holds its own offset() terms
+    constants: dict[str, Value]  # taken from the caller
+    derived: dict[str, Node]  # single columns of a wider term, which a subset search chose
+    learned: Learned  # by the transforms, and the types of the columns that they read
+    design: Design  # the columns, with their levels and contrasts
+    typical: dict[str, Typical] | None = None  # by data column; see ModelData.described_schema
+
+    def matrix(self, rows: Any, own: OwnFunctions = NO_FUNCTIONS) -> ModelMatrix:
+        """Of a table in memory, without the rows in which a predictor is missing."""
+        spec, read = self._reader(rows, None, own)
+        return spec.source.first(spec.columns, read)
+
+    def per_row(
+        self,
+        rows: Any,
+        work: Callable[[ModelMatrix], Array],
+        layout: Layout,
+        weights: Any = None,
+        own: OwnFunctions = NO_FUNCTIONS,
+    ) -> Any:
+        """`work(matrix)` for each row of any source; NaN where a predictor is missing."""
+        spec, read = self._reader(rows, weights, own)
+
+        def visit(chunk: Chunk) -> Any:
+            matrix = read(chunk)
+            return labelled(work(matrix), matrix.frame, layout, padded=True)
+
+        like = None if isinstance(spec.source, Memory) else empty_result(layout)
+        return spec.source.gather(spec.columns, visit, like)
+
+    def specification(self, source: Source, own: OwnFunctions) -> Specification:
+        """What to read of new rows: the predictors and the offsets."""
+        scope = Scope(self.constants, own.functions, self.derived)
+        options = {} if self.offset is None else {"offset": self.offset}
+        return Specification(self.formula.predicting, source, scope, options)
+
+    def _reader(
+        self, rows: Any, weights: Any, own: OwnFunctions
+    ) -> tuple[Specification, Callable[[Chunk], ModelMatrix]]:
+        """What to read, and a function from a chunk of it to its matrix."""
+        in_pandas = isinstance(rows, pd.DataFrame | dict)  # which need no copy, as none is kept
+        source = Memory(rows, private=False) if in_pandas else as_source(rows)
+        spec, weighting = self.specification(source, own), None
+        for name in spec.columns:
+            if name not in readable(source):
+                raise _absent(name, source)
+        if weights is not None:
+            spec, weighting = spec.expression("weights", weights, Caller())
+        bare, design, learned = spec.without_source(), self.design, self.learned | own.samples
+
+        def read(chunk: Chunk) -> ModelMatrix:
+            evaluator = Evaluator(chunk, bare.scope, learned)
+            frame = Reading(bare, evaluator).frame(design)
+            if weighting is not None:  # a missing weight costs a new row only its interval
+                column = frame.rows.of(evaluator.column(weighting))
+                frame = replace(frame, weights=checked_weights(column, frame.rows.index))
+            return ModelMatrix(design, frame)
+
+        if weighting is not None:
+            spec = replace(spec, options=spec.options | {"weights": weighting})
+        return spec, read
+
+
+def _absent(name: str, source: Source) -> LinregError:
+    if name == "(offset)":
+        return LinregError(
+            "The offset was given as numbers, so new rows have none. "
+            "Give it as text instead, as in offset='log(hours)'."
+        )
+    hint = hint_for_absent(name, source)
+    if "$" in name:
+        hint = " To predict, fit with data= and plain column names."
+    return LinregError(f"newdata has no column {name!r}, which the model uses.{hint}")

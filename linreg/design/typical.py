@@ -1,0 +1,134 @@
+"""What is typical of each data column that a model predicts from, on the fitted rows.
+
+In `mpg ~ log(wt) + am + factor(cyl)`, `wt` has a mean and a range, `am` also has its two values,
+and `cyl` is a factor with the values 4, 6 and 8.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Array
+from linreg.design.design import Design
+from linreg.design.frame import Rows
+from linreg.design.specification import Specification
+from linreg.design.variables import Factor
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.learning import FIRST_ROWS, Levels, Moments
+from linreg.expressions.scope import usage_in
+from linreg.expressions.values import coded, numbers
+from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.converting import from_vector
+from linreg.sources.source import Chunk, merged
+from linreg.sources.times import Times
+
+
+@dataclass(frozen=True)
+class Typical:
+    """Times have times for their mean and range, and a matrix has a tuple with one per column."""
+
+    mean: Any = None  # these three are None for categories
+    least: Any = None
+    most: Any = None
+    values: tuple[Any, ...] = ()  # a factor's levels in the model's order, or a number's only two
+    counts: tuple[int, ...] = ()  # the rows that have each of the values
+    is_factor: bool = False  # the model sees it only as levels
+
+    @property
+    def value(self) -> Any:
+        """The commonest of the values, or else the mean."""
+        return self.values[int(np.argmax(self.counts))] if self.values else self.mean
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSummary:
+    """Of the chunks so far."""
+
+    like: Column  # with no rows
+    moments: tuple[Moments, ...]  # of each column of numbers in it
+    levels: Levels | None  # None once there are more than `most_values`
+    counts: dict[Any, int]
+    most_values: float
+
+    @classmethod
+    def of(cls, column: Column, most_values: float) -> "ColumnSummary":
+        like = column[np.arange(0)]
+        if isinstance(column, Coded) and column.kind != "integer":
+            moments, most_values = (), np.inf
+        else:
+            moments = tuple(Moments.of(x[np.isfinite(x)]) for x in np.atleast_2d(numbers(column).T))
+        summary = cls(like, moments, None, {}, most_values)
+        if isinstance(column, Matrix):
+            return summary
+        for rows in (column[:FIRST_ROWS], column):  # the first rows often show too many values
+            distinct = coded(rows)
+            counts = np.bincount(distinct.codes[distinct.codes >= 0]).tolist()
+            if np.count_nonzero(counts) > most_values:
+                return summary
+        by_value = dict(zip(distinct.levels, counts, strict=False))
+        return replace(summary, levels=Levels.of(distinct), counts=by_value)
+
+    def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
+        both = replace(self, moments=merged(self.moments, other.moments), levels=None, counts={})
+        if self.levels is None or other.levels is None:
+            return both
+        if len((levels := self.levels + other.levels).occurring) > self.most_values:
+            return both
+        return replace(both, levels=levels, counts=merged(self.counts, other.counts))
+
+    def in_own_type(self, figures: Array) -> Any:
+        if isinstance(self.like, Times):
+            return self.like.at(figures).values[0]
+        if isinstance(self.like, Matrix):
+            return tuple(figures.tolist())
+        return figures.item() if figures.size else None
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    """Summarises each chunk, and then concludes. It is small enough to send to a worker."""
+
+    spec: Specification  # of the predictors and offsets alone
+    design: Design
+    learned: Learned
+
+    def summaries(self, chunk: Chunk, rows: Rows) -> dict[str, ColumnSummary]:
+        scope = self.spec.scope
+        names = usage_in(scope.expanded(self.spec.expressions)).names
+        evaluator, found = Evaluator(chunk, scope, self.learned), {}
+        for name in self.spec.columns if len(rows.index) else ():
+            # A number keeps its values if a factor could have a level for each of them.
+            most_values = max([2, *(len(factor.levels) for factor in self._factors_of(name))])
+            found[name] = ColumnSummary.of(rows.of(evaluator.value(names[name])), most_values)
+        return found
+
+    def typical(self, name: str, seen: ColumnSummary) -> Typical:
+        figures = np.array([(m.mean, m.least, m.most) for m in seen.moments]).reshape(-1, 3)
+        mean, least, most = map(seen.in_own_type, figures.T)
+        values = self._in_model_order(name, seen.levels.in_use) if seen.levels else ()
+        only_in_factors = len(self._factors_of(name)) == len(self._variables_of(name))
+        is_factor = not seen.moments or (bool(values) and only_in_factors)
+        return Typical(mean, least, most, values, tuple(seen.counts[v] for v in values), is_factor)
+
+    def _variables_of(self, name: str) -> dict[str, list[str]]:
+        """The variables that read a data column, each with all the columns that it reads."""
+        columns_of, variables = self.spec.scope.columns_of, self.spec.variables.items()
+        return {label: used for label, node in variables if name in (used := columns_of((node,)))}
+
+    def _factors_of(self, name: str) -> list[Factor]:
+        factors = self.design.factors
+        return [factors[label] for label in self._variables_of(name) if label in factors]
+
+    def _in_model_order(self, name: str, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The order that factor() or relevel() gave them, if one did."""
+        for factor in self._factors_of(name):
+            if len(factor.levels) == len(values) and self._variables_of(name)[factor.label] == [
+                name
+            ]:
+                chunk = Chunk({name: from_vector(list(values), name)}, pd.RangeIndex(len(values)))
+                evaluator = Evaluator(chunk, self.spec.scope, self.learned)
+                codes = factor.array(evaluator.value(self.spec.variables[factor.label]))
+                return tuple(values[i] for i in np.argsort(codes, kind="stable"))
+        return values

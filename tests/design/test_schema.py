@@ -1,0 +1,122 @@
+"""A schema makes a model matrix with no rows at hand, and a reference grid from its own figures."""
+
+import pickle
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from linreg import LinregError, lm
+from linreg.design.grid import reference_grid
+
+N = 60
+
+
+@pytest.fixture
+def d():
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "y": random.normal(size=N),
+            "x": random.uniform(1, 9, N),
+            "z": random.normal(size=N),
+            "am": np.tile([0, 1, 1], N // 3),
+            "cyl": np.repeat([8, 4, 6, 6], N // 4),
+            "g": np.tile(["b", "a", "c", "c", "c"], N // 5),
+            "ok": np.tile([True, True, True, False], N // 4),
+            "day": pd.date_range("2020-01-01", periods=N),
+            "band": pd.cut(random.uniform(size=N), [0, 0.2, 0.4, 1]),
+        }
+    )
+
+
+def data_of(formula, data, **options):
+    return lm(formula, data, **options)._fit.data
+
+
+def leaves(value):
+    if is_dataclass(value):
+        value = [getattr(value, field.name) for field in fields(value)]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
+def test_a_schema_has_no_rows_and_no_functions(d):
+    def twice(v):
+        return 2 * v
+
+    k = 3  # noqa: F841
+    formula = "y ~ poly(x, 2) + g + twice(z) + I(am / k) + ns(day, 2)"
+    data = lm(formula, d, subset=np.arange(50))._fit.data
+    assert not any(callable(leaf) or np.size(leaf) > 9 for leaf in leaves(data.described_schema))
+    assert set(data.schema.constants) == {"k"}
+    schema = pickle.loads(pickle.dumps(data.schema))
+    matrix = schema.matrix(d.drop(columns="y")[:50], data.own_functions)
+    np.testing.assert_allclose(matrix.whole(), data.in_memory("").whole(), atol=1e-12)
+
+
+@pytest.mark.parametrize("source", ["memory", "chunks", "dask"])
+def test_typical_values_are_those_of_the_fitted_rows(d, source):
+    d.loc[0, "y"] = np.nan
+    rows, used = d, d[1:]
+    if source == "chunks":
+        rows = lambda: (d[i : i + 7] for i in range(0, N, 7))  # noqa: E731
+    if source == "dask":
+        rows = pytest.importorskip("dask.dataframe").from_pandas(d, npartitions=4)
+    formula = "y ~ log(x) + am + factor(cyl) + relevel(factor(g), 'c') + ok + day + I(z > 0)"
+    typical = data_of(formula, rows).described_schema.typical
+    x = typical["x"]
+    assert (x.value, x.least, x.most) == pytest.approx(used.x.agg(["mean", "min", "max"]).tolist())
+    assert {name: t.values for name, t in typical.items() if t.values} == {
+        "am": (0, 1),
+        "cyl": (4, 6, 8),
+        "g": ("c", "a", "b"),
+        "ok": (False, True),
+    }
+    assert [name for name, t in typical.items() if t.is_factor] == ["cyl", "g", "ok"]
+    assert typical["cyl"].counts == (15, 30, 14)
+    assert typical["day"].mean == used.day.mean()
+
+
+def test_only_typical_values_cost_a_pass(d):
+    passes = []
+
+    def chunks():
+        passes.append(1)
+        return iter([d[:30], d[30:]])
+
+    fit = lm("y ~ x + g", chunks)
+    passes.clear()
+    fit.predict(d)
+    assert not passes
+    assert fit._fit.data.described_schema is fit._fit.data.described_schema
+    assert len(passes) == 1
+
+
+def test_a_grid_crosses_its_keys_and_holds_the_rest(d):
+    data = data_of("y ~ log(x) * g + z + factor(cyl) + ok + day + band", d)
+    grid = reference_grid(data.described_schema, {"x": [-1, 2, 5], "g": None})
+    assert grid.keys.to_dict("list") == {"x": [2, 5] * 3, "g": list("aabbcc")}
+    rows = grid.keys.assign(z=d.z.mean(), cyl=6, ok=True, day=d.day.mean(), band=d.band.mode()[0])
+    np.testing.assert_allclose(grid.matrix.whole(), data.schema.matrix(rows).whole())
+
+
+def test_a_grid_with_no_keys_has_one_row(d):
+    assert reference_grid(data_of("y ~ 1", d).described_schema, {}).matrix.whole().tolist() == [[1]]
+    data = data_of("y ~ m", {"y": d.y, "m": d[["x", "z"]]}, offset=d.am.to_numpy() + d.x)
+    matrix = reference_grid(data.described_schema, {}).matrix
+    np.testing.assert_allclose(matrix.whole(), [[1, d.x.mean(), d.z.mean()]])
+    np.testing.assert_allclose(matrix.frame.offset, [(d.am + d.x).mean()])
+
+
+@pytest.mark.parametrize(
+    ("at", "message"),
+    [({"y": [1]}, "not a predictor"), ({"x": range(2000), "z": range(2000)}, "limit is")],
+)
+def test_a_grid_refuses(d, at, message):
+    with pytest.raises(LinregError, match=message):
+        reference_grid(data_of("y ~ x + z", d).described_schema, at)
