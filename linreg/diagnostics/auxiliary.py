@@ -3,10 +3,10 @@
 Breusch and Pagan regress the squared residuals on X, and RESET adds powers of the fitted values.
 One pass over the rows gives the triangle of [1, X, extra columns], which answers either:
 
-    auxiliary = Auxiliary.of(fit, lambda matrix: [squared_residuals(matrix)])
+    auxiliary = AuxiliaryRegression.of(fit, lambda matrix: [squared_residuals(matrix)])
     auxiliary.regress_last_on(auxiliary.own).rss
 
-A sandwich needs the rows themselves, so for it `Widened` makes the extra columns a real term.
+A sandwich needs the rows themselves, so for it `WidenedData` makes the extra columns a real term.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +21,6 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.variables import Numeric
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.solve.least_squares import Solution, column_noise, least_squares
 from linreg.solve.triangle import Triangle, triangular
 from linreg.sources.source import Chunk, merged
@@ -31,23 +30,19 @@ Values = Callable[[ModelMatrix], Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Auxiliary:
+class AuxiliaryRegression:
     """The triangle of [1, X, extra columns]."""
 
     factor: Floats
-    noise: Floats
+    noise: Floats  # for each column, how much of it may be rounding error
     own: Integers  # where the fit's columns stand, without those that are aliased
     extra: Integers
 
     @classmethod
     def of(
         cls, fit: Fit, columns: Callable[[ModelMatrix], Sequence[Floats]], weighted: bool = True
-    ) -> "Auxiliary":
-        row_values = fit.row_values() if isinstance(fit, GeneralizedFit) else None
-
-        def weights(piece: ModelMatrix) -> Floats | None:
-            """Those of the fit's last solve."""
-            return piece.frame.weights if row_values is None else row_values(piece).weights
+    ) -> "AuxiliaryRegression":
+        weights = fit.working_weights()
 
         def of_piece(piece: ModelMatrix) -> Triangle | None:
             return piece.triangle(*columns(piece), weights=weights(piece) if weighted else None)
@@ -67,22 +62,24 @@ class Auxiliary:
     def regress_last_on(self, columns: Sequence[int] | Integers) -> Solution:
         return least_squares(self.factor[:, [*columns, -1]], self.noise[columns])
 
-    def beyond_the_fit(self) -> "Auxiliary":
+    def residualized(self) -> "AuxiliaryRegression":
         """What the fit's columns leave of the extra ones."""
         rank = len(self.own)
         factor = triangular(self.factor[:, [*self.own, *self.extra]])[rank:, rank:]
         # A column that the fit explains leaves the rounding of all the columns that explain it.
         noise = 1e-7 * norms(self.factor[:, self.extra], axis=0)
-        return Auxiliary(factor, noise, self.own[:0], np.arange(len(factor)))
+        return AuxiliaryRegression(factor, noise, self.own[:0], np.arange(len(factor)))
 
 
 @dataclass(frozen=True, eq=False)
-class Widened(ModelData):
+class WidenedData(ModelData):
+    """A model's data with one more term, which is computed from the model's own columns."""
+
     narrow: ModelData
     widen: Callable[[ModelMatrix], ModelMatrix]
 
     @classmethod
-    def of(cls, data: ModelData, variable: Numeric, values: Values) -> "Widened":
+    def of(cls, data: ModelData, variable: Numeric, values: Values) -> "WidenedData":
         label, old = variable.label, data.design
         terms = (*old.terms, ((label, False),))
         design = replace(old, variables=old.variables | {label: variable}, terms=terms)

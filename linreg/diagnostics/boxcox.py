@@ -13,7 +13,7 @@ from scipy import special
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.auxiliary import Auxiliary
+from linreg.diagnostics.auxiliary import AuxiliaryRegression
 from linreg.diagnostics.results import require_linear
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
@@ -38,12 +38,12 @@ class BoxCox(Exportable):
     -0.47
     """
 
-    __slots__ = ("_best", "_interval", "_level", "_profile", "_subject")
+    __slots__ = ("_best", "_formula", "_interval", "_level", "_profile")
 
     def __init__(
-        self, subject: str, profile: pd.Series, best: float, interval: Floats, level: float
+        self, formula: str, profile: pd.Series, best: float, interval: Floats, level: float
     ) -> None:
-        self._subject, self._profile, self._level = subject, profile, level
+        self._formula, self._profile, self._level = formula, profile, level
         self._best, self._interval = best, (float(interval[0]), float(interval[1]))
 
     @property
@@ -76,7 +76,7 @@ class BoxCox(Exportable):
 
     def _parts(self) -> Iterable[Part]:
         lower, upper = ("?" if np.isnan(end) else f"{end:.4f}" for end in self._interval)
-        yield f"Box-Cox profile of {self._subject}"
+        yield f"Box-Cox profile of {self._formula}"
         yield f"Best lambda: {self._best:.4f}, {100 * self._level:g}% interval {lower} to {upper}"
         if np.isnan(self._interval).any():
             yield "The interval runs past the lambdas tried. Pass a wider range as lambdas=."
@@ -142,4 +142,4 @@ def _rss(fit: Fit, lambdas: Floats, centre: float) -> Floats:
             raise LinregError("Some powers of the response overflow. Pass lambdas= nearer to 0.")
         return [np.expm1(power * logs) / power if power else logs for power in lambdas]
 
-    return np.square(norms(Auxiliary.of(fit, powers).beyond_the_fit().factor, axis=0))
+    return np.square(norms(AuxiliaryRegression.of(fit, powers).residualized().factor, axis=0))

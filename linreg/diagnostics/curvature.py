@@ -1,4 +1,8 @@
-"""Test for non-linearity: would powers of the fitted values, or of a predictor, help the fit?"""
+"""Test for non-linearity: would powers of the fitted values, or of a predictor, help the fit?
+
+For y ~ x + z, RESET is the F test of y ~ x + z + fitted² + fitted³ against it. `diagnose` also
+tries x² and z², one at a time. All the tests come from one pass over the rows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +13,7 @@ from scipy.linalg import blas
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.variables import Numeric
-from linreg.diagnostics.auxiliary import Auxiliary, Widened
+from linreg.diagnostics.auxiliary import AuxiliaryRegression, WidenedData
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.sandwich import as_robust_as
@@ -18,7 +22,7 @@ from linreg.inference.wald import require_testable, wald_for_dropping
 
 
 @dataclass(frozen=True)
-class Gain:
+class AddedColumnsTest:
     """The F test for adding some columns."""
 
     share: float  # of the residual sum of squares, that they explain
@@ -37,13 +41,13 @@ class Gain:
 def reset_test(fit: Fit) -> HypothesisTest:
     require_linear(fit, "The RESET test", least_df=3)
     # A model of cell means already holds every function of its fitted values.
-    gain = gains(fit, squared=[]).get(None, Gain(0.0, (0, fit.df_residual)))
+    added = tests_of_powers(fit, squared=[]).get(None, AddedColumnsTest(0.0, (0, fit.df_residual)))
     if fit.sandwich is None:
-        return HypothesisTest(fit, "RESET test", "RESET", gain.statistic, gain.p_value, gain.df)
+        return HypothesisTest(fit, "RESET test", "RESET", added.statistic, added.p_value, added.df)
     title = f"RESET test (robust covariance: {fit.sandwich.description})"
-    if not gain.columns:
+    if not added.columns:
         return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
-    wider = as_robust_as(_with_powers(fit, [2 + j for j in gain.columns]), fit)
+    wider = as_robust_as(_with_powers(fit, [2 + j for j in added.columns]), fit)
     statistic, df = wald_for_dropping(wider, wider.root, [len(fit.design.terms)])
     f, test_df = float(ratio(require_testable(statistic, wider), df)), int(wider.test_df)
     return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, test_df))
@@ -61,17 +65,19 @@ def plain_predictors(fit: Fit) -> list[str]:
     ]
 
 
-def gains(fit: Fit, squared: Sequence[str]) -> dict[str | None, Gain]:
-    """From the square of each of these predictors; under None, from Ramsey's square and cube.
+def tests_of_powers(fit: Fit, squared: Sequence[str]) -> dict[str | None, AddedColumnsTest]:
+    """A test for the square of each of these predictors, and under the key None, Ramsey's.
 
     For a glm these are score tests, on the working residuals.
     What would add nothing to the model's columns is left out.
     """
     design, coefficients, scale = fit.design, fit.solution.coefficients, fit.scale
-    of_fitted = _standard(fit, fit.triangle[:, design.first : -1] @ coefficients)
+    of_fitted = _standardizer(fit, fit.triangle[:, design.first : -1] @ coefficients)
     row_values = fit.row_values()
     places = dict(zip(design.labels, design.places, strict=True))
-    standards = {label: _standard(fit, fit.triangle[:, places[label].start]) for label in squared}
+    standards = {
+        label: _standardizer(fit, fit.triangle[:, places[label].start]) for label in squared
+    }
 
     def powers(matrix: ModelMatrix) -> list[Floats]:
         fitted, values = matrix.times(coefficients), matrix.frame.values
@@ -79,7 +85,7 @@ def gains(fit: Fit, squared: Sequence[str]) -> dict[str | None, Gain]:
         squares = [np.square(s.scores(values[label])) for label, s in standards.items()]
         return [z * z, z * z * z, *squares, row_values(matrix).residuals / scale]
 
-    left = Auxiliary.of(fit, powers).beyond_the_fit()
+    left = AuxiliaryRegression.of(fit, powers).residualized()
     candidates = {None: [0, 1]} | {label: [j] for j, label in enumerate(squared, 2)}
     found = {}
     for name, columns in candidates.items():
@@ -88,24 +94,24 @@ def gains(fit: Fit, squared: Sequence[str]) -> dict[str | None, Gain]:
             explained = float(np.square(solution.effects).sum())
             share = explained / (explained + solution.rss)
             df = (solution.rank, fit.df_residual - solution.rank)
-            found[name] = Gain(share, df, tuple(solution.kept))
+            found[name] = AddedColumnsTest(share, df, tuple(solution.kept))
     return found
 
 
 def _with_powers(fit: Fit, exponents: list[int]) -> Fit:
     """The fit with one more term: these powers of its fitted values."""
     coefficients = fit.solution.coefficients
-    standard = _standard(fit, fit.triangle[:, fit.design.first : -1] @ coefficients)
+    standard = _standardizer(fit, fit.triangle[:, fit.design.first : -1] @ coefficients)
 
     def powers(matrix: ModelMatrix) -> Floats:
         return standard.scores(matrix.times(coefficients))[:, None] ** exponents
 
     variable = Numeric("(fitted)^", tuple(map(str, exponents)))
-    return fit.refitted(Widened.of(fit.data, variable, powers))
+    return fit.refitted(WidenedData.of(fit.data, variable, powers))
 
 
 @dataclass(frozen=True)
-class _Standard:
+class _Standardizer:
     """Powers of standard scores span what the raw powers do, and lose no digits."""
 
     centre: float
@@ -115,8 +121,8 @@ class _Standard:
         return (values.astype(float, copy=False) - self.centre) / self.spread
 
 
-def _standard(fit: Fit, column: Floats) -> _Standard:
-    """Of a column of the triangle. With no intercept, centring would change the model."""
+def _standardizer(fit: Fit, column: Floats) -> _Standardizer:
+    """For a column of the triangle. With no intercept it is only scaled, to keep the model."""
     centred, root_count = int(fit.design.intercept), fit.triangle[0, 0]
     spread = blas.dnrm2(column[centred:]) / abs(root_count)
-    return _Standard(centred * column[0] / root_count, spread or np.inf)
+    return _Standardizer(centred * column[0] / root_count, spread or np.inf)

@@ -2,11 +2,14 @@
 
 Had the row been left out, its residual would have been e / (1 - h), so nothing is refitted.
 For a glm the same algebra gives one step of the refit, which is what R reports.
+
+A row with e = 2 and h = 0.2 would have missed by 2.5. If sigma is 1, its `rstandard` is
+2 / sqrt(0.8) = 2.24, and with two coefficients its Cook's distance is 2.5² * 0.2 / 2 = 0.625.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,91 +18,68 @@ from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Layout
 from linreg.fitting.fit import Fit, RowValues
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.leverage import Leverage, leverage
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.distributions import ratio
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge:
-    """As much of a fit as it takes to measure a chunk. It holds no rows, so it can travel."""
+class Influence:
+    """The measures of one chunk's rows. A row of leverage 1 has NaN where they divide by zero."""
 
+    matrix: ModelMatrix
     row_values: Callable[[ModelMatrix], RowValues]
-    # Both are None in a linear model, where each is the weighted residual.
-    deviance_residuals: Callable[[ModelMatrix], Floats] | None
-    pearson_residuals: Callable[[ModelMatrix], Floats] | None
-    inverse: Floats
+    deviance_residuals: Callable[[ModelMatrix], Floats]
+    pearson_residuals: Callable[[ModelMatrix], Floats]
+    inverse: Floats  # of the triangle, with a row of zeros for each aliased column
     kept: Integers
     residual_norm: float
     df_residual: int
     scale: float
     estimates_dispersion: bool
-
-    @classmethod
-    def of(cls, fit: Fit) -> "Gauge":
-        generalized, solution = isinstance(fit, GeneralizedFit), fit.solution
-        return cls(
-            row_values=fit.row_values(),
-            deviance_residuals=residuals_of(fit, "deviance") if generalized else None,
-            pearson_residuals=residuals_of(fit, "pearson") if generalized else None,
-            inverse=solution.padded_inverse,
-            kept=solution.kept,
-            residual_norm=max(fit.deviance, 0) ** 0.5 if generalized else solution.residual_norm,
-            df_residual=fit.df_residual,
-            scale=fit.scale,
-            estimates_dispersion=fit.estimates_dispersion,
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Influence:
-    """The measures of one chunk's rows. A row of leverage 1 has NaN where they divide by zero."""
-
-    gauge: Gauge
-    matrix: ModelMatrix
+    is_exact: bool  # the algebra gives the whole refit, and the kinds of residual are all one
 
     @cached_property
     def values(self) -> RowValues:
-        return self.gauge.row_values(self.matrix)
+        return self.row_values(self.matrix)
 
     @cached_property
     def residuals(self) -> Floats:
-        of_chunk = self.gauge.deviance_residuals
-        return self.values.weighted_residuals if of_chunk is None else of_chunk(self.matrix)
+        """Of the deviance."""
+        return self.pearson if self.is_exact else self.deviance_residuals(self.matrix)
 
     @cached_property
     def pearson(self) -> Floats:
-        of_chunk = self.gauge.pearson_residuals
-        return self.residuals if of_chunk is None else of_chunk(self.matrix)
+        if self.is_exact:
+            return self.values.weighted_residuals
+        return self.pearson_residuals(self.matrix)
 
     @cached_property
     def leverage(self) -> Leverage:
-        return leverage(self.matrix, self.gauge.inverse, self.values.weights)
+        return leverage(self.matrix, self.inverse, self.values.weights)
 
     @property
     def hatvalues(self) -> Floats:
         return self.leverage.hat
 
     @cached_property
-    def room(self) -> Floats:
-        """1 - h, the share of an error's variance that its residual keeps."""
+    def one_minus_h(self) -> Floats:
+        """The share of an error's variance that its residual keeps."""
         return np.where(self.leverage.room > 0, self.leverage.room, np.nan)
 
     @cached_property
     def sigma(self) -> Floats:
         """The residual standard error without the row."""
-        gauge = self.gauge
-        own_share = np.square(ratio(self.residuals, gauge.residual_norm)) / self.room
+        own_share = np.square(ratio(self.residuals, self.residual_norm)) / self.one_minus_h
         left = 1 - np.fmax(own_share, 0)  # a row of leverage 1 takes nothing with it
-        if gauge.deviance_residuals is None:  # the other rows may fit exactly
+        if self.is_exact:  # the other rows may fit exactly
             left = np.maximum(left, EPSILON)
         with np.errstate(invalid="ignore"):
-            df = gauge.df_residual - 1 if gauge.df_residual > 1 else np.nan
-            return gauge.residual_norm * np.sqrt(left / df)
+            df = self.df_residual - 1 if self.df_residual > 1 else np.nan
+            return self.residual_norm * np.sqrt(left / df)
 
     def standardized(self, residuals: Floats) -> Floats:
-        return ratio(residuals, self.gauge.scale * np.sqrt(self.room))
+        return ratio(residuals, self.scale * np.sqrt(self.one_minus_h))
 
     @cached_property
     def rstandard(self) -> Floats:
@@ -107,31 +87,50 @@ class Influence:
 
     @cached_property
     def rstudent(self) -> Floats:
-        if self.gauge.deviance_residuals is None:
-            return ratio(self.residuals, self.sigma * np.sqrt(self.room))
+        if self.is_exact:
+            return ratio(self.residuals, self.sigma * np.sqrt(self.one_minus_h))
         # Williams's approximation to the fall in deviance when the row is left out.
-        fall = np.square(self.residuals) + np.square(self.pearson) * self.hatvalues / self.room
+        odds = self.hatvalues / self.one_minus_h
+        fall = np.square(self.residuals) + np.square(self.pearson) * odds
         signed = np.sign(self.residuals) * np.sqrt(fall)
-        return ratio(signed, self.sigma) if self.gauge.estimates_dispersion else signed
+        return ratio(signed, self.sigma) if self.estimates_dispersion else signed
 
     @cached_property
     def cooks_distance(self) -> Floats:
-        squares = np.square(ratio(self.pearson, self.gauge.scale * self.room))
-        return ratio(squares * self.hatvalues, len(self.gauge.kept))
+        squares = np.square(ratio(self.pearson, self.scale * self.one_minus_h))
+        return ratio(squares * self.hatvalues, len(self.kept))
 
     @property
     def dffits(self) -> Floats:
-        return ratio(self.residuals * np.sqrt(self.hatvalues), self.sigma * self.room)
+        return ratio(self.residuals * np.sqrt(self.hatvalues), self.sigma * self.one_minus_h)
 
     @property
     def dfbetas(self) -> Floats:
         """Leaving a row out moves the estimates by (X'WX)^-1 x sqrt(w) e / (1 - h)."""
-        inverse, weights = self.gauge.inverse, self.values.weights
-        own = inverse[self.gauge.kept]
-        pull = np.where(self.room > 0, ratio(self.residuals, self.sigma * self.room), 0.0)
+        inverse, weights = self.inverse, self.values.weights
+        own = inverse[self.kept]
+        pull = ratio(self.residuals, self.sigma * self.one_minus_h)
+        pull = np.where(self.one_minus_h > 0, pull, 0.0)
         moves = self.matrix.times(inverse @ (own.T / norms(own, axis=1)))
         moves *= (pull if weights is None else pull * np.sqrt(weights))[:, None]
         return moves
+
+
+def influence_of(fit: Fit) -> Callable[[ModelMatrix], Influence]:
+    """A function of a chunk. It holds none of the fit's rows, so it can be sent to a worker."""
+    return partial(
+        Influence,
+        row_values=fit.row_values(),
+        deviance_residuals=residuals_of(fit, "deviance"),
+        pearson_residuals=residuals_of(fit, "pearson"),
+        inverse=fit.solution.padded_inverse,
+        kept=fit.solution.kept,
+        residual_norm=fit.residual_norm,
+        df_residual=fit.df_residual,
+        scale=fit.scale,
+        estimates_dispersion=fit.estimates_dispersion,
+        is_exact=fit.has_normal_errors,
+    )
 
 
 def influence_measure(
@@ -139,10 +138,7 @@ def influence_measure(
 ) -> Any:
     """As in R, rows of zero weight are left out, and rows that were excluded get `fill`."""
     fit.require_residual_df(f"{name}()", least_df)
-    gauge = Gauge.of(fit)
+    influence = influence_of(fit)
     return fit.data.per_row(
-        lambda matrix: getattr(Influence(gauge, matrix), name),
-        layout,
-        fill=fill,
-        skip_unweighted=True,
+        lambda matrix: getattr(influence(matrix), name), layout, fill=fill, skip_unweighted=True
     )

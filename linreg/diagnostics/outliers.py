@@ -7,11 +7,10 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.influence import Gauge, Influence
+from linreg.diagnostics.influence import influence_of
 from linreg.diagnostics.results import require_errors
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.distributions import two_sided
 from linreg.report.grid import Grid
 from linreg.report.numbers import significant
@@ -19,7 +18,7 @@ from linreg.report.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Extremes:
+class Largest:
     """The values of greatest size, largest first, and how many were not NaN. Chunks add up."""
 
     values: pd.Series
@@ -27,17 +26,17 @@ class Extremes:
     most: int
 
     @classmethod
-    def of(cls, values: Floats, index: pd.Index, most: int) -> "Extremes":
+    def of(cls, values: Floats, index: pd.Index, most: int) -> "Largest":
         sizes = pd.Series(np.abs(values)).dropna()
         rows = sizes.nlargest(most).index.to_numpy()
         return cls(pd.Series(values[rows], index[rows]), len(sizes), most)
 
-    def __add__(self, other: "Extremes") -> "Extremes":
+    def __add__(self, other: "Largest") -> "Largest":
         if not (self.count and other.count):
             return self if self.count else other
         both = pd.concat([self.values, other.values])
-        leading = Extremes.of(both.to_numpy(), both.index, self.most).values
-        return Extremes(leading, self.count + other.count, self.most)
+        leading = Largest.of(both.to_numpy(), both.index, self.most).values
+        return Largest(leading, self.count + other.count, self.most)
 
 
 class OutlierTable(Table):
@@ -54,11 +53,11 @@ class OutlierTable(Table):
 def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
     cutoff, most = fraction("cutoff", cutoff), whole_number("n_max", n_max)
     require_errors(fit, "The outlier test", least_df=2)
-    gauge = Gauge.of(fit)
+    influence = influence_of(fit)
 
-    def extremes(matrix: ModelMatrix) -> Extremes:
-        rows = Influence(gauge, matrix.counted())
-        return Extremes.of(rows.rstudent, rows.matrix.frame.rows.index, most)
+    def extremes(matrix: ModelMatrix) -> Largest:
+        rows = influence(matrix.counted())
+        return Largest.of(rows.rstudent, rows.matrix.frame.rows.index, most)
 
     table = bonferroni_table(fit, fit.data.reduce(extremes))
     if (outlying := table["Bonferroni p"].to_numpy() <= cutoff).any():
@@ -67,12 +66,11 @@ def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
     return OutlierTable.of(table.iloc[:1], heading=heading)
 
 
-def bonferroni_table(fit: Fit, studentized: Extremes) -> pd.DataFrame:
+def bonferroni_table(fit: Fit, studentized: Largest) -> pd.DataFrame:
     if not studentized.count:
         raise LinregError("No row has a studentized residual. Use more rows or fewer terms.")
-    df = np.inf if isinstance(fit, GeneralizedFit) else fit.df_residual - 1
     t = studentized.values.to_numpy()
-    p = two_sided(t, df)
+    p = two_sided(t, fit.reference_df(fit.df_residual - 1))
     adjusted = np.minimum(studentized.count * p, 1)
     columns = {"rstudent": t, "unadjusted p-value": p, "Bonferroni p": adjusted}
     return pd.DataFrame(columns, studentized.values.index)

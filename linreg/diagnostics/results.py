@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.tables import formula_text
 from linreg.report.layouts import htest_parts
 from linreg.report.printout import Exportable, Part
@@ -18,7 +17,7 @@ class HypothesisTest(Exportable):
     (19.69, 2)
     """
 
-    __slots__ = ("_alternative", "_df", "_name", "_p_value", "_statistic", "_subject", "_title")
+    __slots__ = ("_alternative", "_df", "_formula", "_name", "_p_value", "_statistic", "_title")
 
     def __init__(
         self,
@@ -30,7 +29,7 @@ class HypothesisTest(Exportable):
         df: tuple[int, ...] = (),
         alternative: str = "",
     ) -> None:
-        self._title, self._subject, self._name = title, formula_text(fit), name
+        self._title, self._formula, self._name = title, formula_text(fit), name
         self._statistic, self._p_value = float(statistic), float(p_value)
         self._df, self._alternative = df, alternative
 
@@ -53,7 +52,7 @@ class HypothesisTest(Exportable):
         names = ["df"] if len(self._df) == 1 else ["df1", "df2"]
         return htest_parts(
             title=self._title,
-            data_name=self._subject,
+            data_name=self._formula,
             statistic_name=self._name,
             statistic=self._statistic,
             parameters=dict(zip(names, self._df, strict=False)),
@@ -65,7 +64,7 @@ class HypothesisTest(Exportable):
 def require_errors(fit: Fit, purpose: str, least_df: int = 1) -> None:
     """The residuals must be more than rounding error."""
     fit.require_residual_df(purpose, least_df)
-    if isinstance(fit, LinearFit) and fit.is_perfect:
+    if fit.has_normal_errors and fit.is_perfect:
         raise LinregError(
             f"{purpose} has nothing to go on: this is a perfect fit, whose residuals are rounding "
             "error. Check whether a predictor was made from the response."
@@ -73,7 +72,7 @@ def require_errors(fit: Fit, purpose: str, least_df: int = 1) -> None:
 
 
 def require_linear(fit: Fit, purpose: str, least_df: int = 1) -> None:
-    if not isinstance(fit, LinearFit):
+    if not fit.has_normal_errors:
         raise LinregError(
             f"{purpose} is for lm, whose errors are normal with one variance. "
             "To check a glm, use diagnose() or plot()."

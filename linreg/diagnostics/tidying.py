@@ -1,6 +1,6 @@
 """broom's three tables: a row for each coefficient, for the fit, and for each row of data."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import labelled
 from linreg.design.variables import Factor, Variable
-from linreg.diagnostics.influence import Gauge, Influence
+from linreg.diagnostics.influence import influence_of
 from linreg.errors import fraction, one_of
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
@@ -62,17 +62,11 @@ def adjusted(p_values: Floats, method: str) -> Floats:
 
 def glance(fit: Fit) -> Table:
     own: dict[str, float]
-    if isinstance(fit, LinearFit):
-        summary = LinearSummary(fit)
+    if fit.variance_explained:
+        summary = LinearSummary(cast(LinearFit, fit))
         f = summary.fstatistic
-        own = {
-            "r.squared": fit.r_squared,
-            "adj.r.squared": fit.adj_r_squared,
-            "sigma": fit.scale,
-            "statistic": f.value,
-            "p.value": summary.p_value,
-            "df": f.numdf or np.nan,
-        }
+        test = {"statistic": f.value, "p.value": summary.p_value, "df": f.numdf or np.nan}
+        own = fit.variance_explained | test
     else:
         own = {"null.deviance": fit.null_deviance, "df.null": fit.nobs - fit.design.intercept}
     shared = {
@@ -87,7 +81,7 @@ def glance(fit: Fit) -> Table:
 
 
 def augment(fit: Fit) -> Any:
-    design, gauge, is_linear = fit.design, Gauge.of(fit), isinstance(fit, LinearFit)
+    design, influence = fit.design, influence_of(fit)
     assert design.response is not None
     variables = list(design.variables.values())
     # A response of successes and failures is held as proportions, weighted by the trials.
@@ -97,14 +91,14 @@ def augment(fit: Fit) -> Any:
     padded = fit.spec.na_action == "exclude"
 
     def table(matrix: ModelMatrix) -> pd.DataFrame:
-        rows, frame = Influence(gauge, matrix), matrix.frame
+        rows, frame = influence(matrix), matrix.frame
         weights = np.ones(len(frame)) if frame.weights is None else frame.weights
         columns = [
             frame.y,
             *(frame.values[variable.label].T for variable in variables),
             *[weights] * len(options),
             rows.values.predictor,
-            rows.values.residuals if is_linear else rows.residuals,
+            rows.values.residuals if rows.is_exact else rows.residuals,  # broom's are unweighted
             rows.hatvalues,
             rows.sigma,
             rows.cooks_distance,

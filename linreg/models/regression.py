@@ -9,16 +9,16 @@ import pandas as pd
 
 from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS
+from linreg.diagnostics.autocorrelation import durbin_watson
 from linreg.diagnostics.boxcox import BoxCox, boxcox
 from linreg.diagnostics.checks.diagnose import diagnose
 from linreg.diagnostics.checks.findings import Diagnosis
 from linreg.diagnostics.collinearity import variance_inflation
 from linreg.diagnostics.curvature import reset_test
-from linreg.diagnostics.distribution import breusch_pagan, shapiro_test
 from linreg.diagnostics.influence import influence_measure
 from linreg.diagnostics.outliers import outlier_test
 from linreg.diagnostics.results import HypothesisTest
-from linreg.diagnostics.serial import durbin_watson
+from linreg.diagnostics.spread_and_shape import breusch_pagan, shapiro_test
 from linreg.diagnostics.tidying import augment, glance, tidy
 from linreg.errors import LinregError, fraction, listed, warn
 from linreg.expressions.caller import Caller

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from linreg import glm, lm, load_data
-from linreg.diagnostics.distribution import variance_trend
+from linreg.diagnostics.spread_and_shape import variance_trend
 
 
 def normals(n, names="xz"):

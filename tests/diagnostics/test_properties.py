@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from linreg import lm
-from linreg.diagnostics.serial import _chance_negative
+from linreg.diagnostics.autocorrelation import _chance_negative
 
 quick = settings(max_examples=15, derandomize=True, deadline=None)
 FORMULA = "y ~ x + z"

@@ -1,4 +1,4 @@
-"""Check a linear model's errors: are they independent, equally spread and normal?"""
+"""Check the errors: are they independent, normal, and spread as the model assumes?"""
 
 from dataclasses import replace
 from functools import partial
@@ -7,6 +7,7 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
+from linreg.diagnostics.autocorrelation import durbin_watson
 from linreg.diagnostics.checks.findings import (
     ALPHA,
     HANDLED,
@@ -17,14 +18,16 @@ from linreg.diagnostics.checks.findings import (
     call,
     p_text,
 )
-from linreg.diagnostics.distribution import (
+from linreg.diagnostics.influence import influence_of
+from linreg.diagnostics.spread_and_shape import (
     MOST_SHAPIRO_ROWS,
     breusch_pagan,
     shapiro_test,
     variance_trend,
 )
-from linreg.diagnostics.serial import durbin_watson
 from linreg.fitting.fit import Fit
+from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.distributions import chi_squared_tail
 from linreg.solve.least_squares import column_noise
 
@@ -32,6 +35,8 @@ LEAST_CORRELATION = 0.1
 LEAST_VARIATION = 0.2
 TAILS_ALPHA = 0.05  # long tails alone set off the score test, but not its studentized form
 LEAST_SKEWNESS, LEAST_KURTOSIS = 0.5, 1.0
+LEAST_DISPERSION = 1.2  # standard errors are then a tenth too small
+LEAST_COUNT_VARIANCE = 0.1  # below it, one stray event would swamp the test
 
 
 def correlation(fit: Fit, name: str) -> Finding:
@@ -96,14 +101,16 @@ def normality(fit: Fit, name: str) -> Finding:
     row_values, scale = fit.row_values(), fit.scale
 
     def sums(matrix: ModelMatrix) -> tuple[Floats, int]:
-        """Of the residuals' first four powers; and the rows that rule out a Box-Cox profile."""
+        """Of the residuals' first four powers; and a count of what rules out a Box-Cox profile."""
         matrix = matrix.counted()
         z, frame = row_values(matrix).weighted_residuals / scale, matrix.frame
         squares = z * z
-        unfit = int((frame.y <= 0).sum()) + (frame.offset is not None)
-        return np.array([power.sum() for power in (z, squares, squares * z, squares**2)]), unfit
+        bars_boxcox = int((frame.y <= 0).sum()) + (frame.offset is not None)
+        return np.array(
+            [power.sum() for power in (z, squares, squares * z, squares**2)]
+        ), bars_boxcox
 
-    totals, unfit = fit.data.reduce(sums)
+    totals, bars_boxcox = fit.data.reduce(sums)
     mean, second, third, fourth = totals / fit.nobs  # with no intercept, the mean is not zero
     if (spread := second - mean**2) < 1e-8:
         return Finding("non-normality", NOT_CHECKED, "The residuals are all alike.")
@@ -123,10 +130,47 @@ def normality(fit: Fit, name: str) -> Finding:
     skewed = abs(skewness) >= LEAST_SKEWNESS
     if p >= ALPHA or not (skewed or abs(kurtosis) >= LEAST_KURTOSIS):
         return found(OK, evidence)
-    if skewed and not unfit:
+    if skewed and not bars_boxcox:
         step = call(name, "boxcox")
     elif fit.data.held is None:
         step = call(name, "rstandard") + ".quantile([0.001, 0.025, 0.5, 0.975, 0.999])"
     else:
         step = call(name, "plot", "qq")
     return found(PROBLEM, f"{evidence} Prediction intervals suffer most.", next_step=step)
+
+
+def dispersion(fit: GeneralizedFit, name: str) -> Finding:
+    family, estimate = fit.family, fit.pearson_dispersion
+    found = partial(Finding, "dispersion")
+    if family.estimates_dispersion:
+        return found(OK, f"The {family.name} family estimates it, at {estimate:.4g}.", estimate)
+    influence = influence_of(fit)
+
+    def sums(matrix: ModelMatrix) -> Floats:
+        """Pearson's statistic, with its mean and variance; and the rows that are not 0 or 1."""
+        rows = influence(matrix.counted())
+        y, weights = rows.matrix.frame.y, prior_weights(rows.matrix.frame)
+        count_variance = weights * family.variance(rows.values.mean)
+        kurtosis = 1 / count_variance - family.is_binomial * 6 / weights
+        room = 1 - rows.hatvalues
+        parts = np.array([np.square(rows.pearson), room, room * (2 + kurtosis)])
+        totals = parts[:, count_variance >= LEAST_COUNT_VARIANCE].sum(axis=1)
+        return np.append(totals, np.count_nonzero(y * (1 - y)))
+
+    pearson, mean, variance, n_not_binary = fit.data.reduce(sums)
+    if not n_not_binary:
+        return found(NOT_CHECKED, "A response of two values cannot show overdispersion.")
+    if not (mean > 0 and variance > 0):
+        return found(NOT_CHECKED, "The expected counts are too small to show overdispersion.")
+    # Small counts give the statistic more variance than a chi-squared has, so scale one to match.
+    p = float(chi_squared_tail(2 * mean * pearson / variance, 2 * mean * mean / variance))
+    found = partial(found, statistic=estimate, p_value=p)
+    evidence = f"Pearson's estimate is {estimate:.3g} where the family assumes 1, {p_text(p)}."
+    if p >= ALPHA or estimate < LEAST_DISPERSION:
+        return found(OK, evidence)
+    if fit.sandwich is not None:
+        return found(HANDLED, f"{evidence} The robust covariance allows for that.")
+    link = {} if family.link.name == family.links[0] else {"link": family.link.name}
+    step = call(name, "update", family=f"quasi{family.name}", **link)
+    evidence += f" The standard errors should be about {estimate**0.5:.2f} times as large."
+    return found(PROBLEM, evidence, next_step=step)

@@ -55,10 +55,10 @@ class Diagnosis(Exportable):
     []
     """
 
-    __slots__ = ("_findings", "_subject")
+    __slots__ = ("_findings", "_formula")
 
-    def __init__(self, subject: str, findings: Iterable[Finding]) -> None:
-        self._subject, self._findings = subject, {finding.check: finding for finding in findings}
+    def __init__(self, formula: str, findings: Iterable[Finding]) -> None:
+        self._formula, self._findings = formula, {finding.check: finding for finding in findings}
 
     def __getitem__(self, check: str) -> Finding:
         return self._findings[one_of("The check", check, self._findings)]
@@ -80,7 +80,7 @@ class Diagnosis(Exportable):
         return EscapingFrame(map(vars, self)).set_index("check")
 
     def _parts(self) -> Iterable[Part]:
-        yield f"Diagnosis of {self._subject}"
+        yield f"Diagnosis of {self._formula}"
         yield f"Problems found: {listed(self.problems) or 'none'}"
         for finding in self:
             yield ""

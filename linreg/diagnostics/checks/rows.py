@@ -16,8 +16,8 @@ from linreg.diagnostics.checks.findings import (
     call,
     p_text,
 )
-from linreg.diagnostics.influence import Gauge, Influence
-from linreg.diagnostics.outliers import Extremes, bonferroni_table
+from linreg.diagnostics.influence import Influence, influence_of
+from linreg.diagnostics.outliers import Largest, bonferroni_table
 from linreg.fitting.fit import Fit
 
 RISKY_LEVERAGE = 0.2  # a row then decides a fifth of its own fitted value
@@ -26,27 +26,27 @@ LARGE_DISTANCE = 1.0  # Cook's, in any row
 
 
 def outliers_and_leverage(fit: Fit, name: str) -> tuple[Finding, Finding]:
-    gauge, unusual = Gauge.of(fit), _unusual_leverage(fit)
+    influence, unusual = influence_of(fit), _unusual_leverage(fit)
 
-    def survey(matrix: ModelMatrix) -> tuple[Extremes, Extremes, Extremes]:
-        rows = Influence(gauge, matrix.counted())
+    def largest_in(matrix: ModelMatrix) -> tuple[Largest, Largest, Largest]:
+        rows = influence(matrix.counted())
         hat = rows.hatvalues
         risky = (hat > unusual) & ((hat > RISKY_LEVERAGE) | (rows.cooks_distance > RISKY_DISTANCE))
         return _largest(rows, rows.rstudent), _largest(rows, hat), _largest(rows, hat, risky)
 
-    studentized, hats, risky = fit.data.reduce(survey)
+    studentized, hats, risky = fit.data.reduce(largest_in)
     return _outliers(fit, name, studentized), _leverage(fit, name, hats, risky)
 
 
-def influence(fit: Fit, name: str) -> Finding:
-    found, gauge = partial(Finding, "influence"), Gauge.of(fit)
+def cooks_distances(fit: Fit, name: str) -> Finding:
+    found, influence = partial(Finding, "influence"), influence_of(fit)
 
-    def survey(matrix: ModelMatrix) -> tuple[Extremes, Extremes]:
-        rows = Influence(gauge, matrix.counted())
+    def largest_in(matrix: ModelMatrix) -> tuple[Largest, Largest]:
+        rows = influence(matrix.counted())
         distances = rows.cooks_distance
         return _largest(rows, distances), _largest(rows, distances, distances > LARGE_DISTANCE)
 
-    distances, large = fit.data.reduce(survey)
+    distances, large = fit.data.reduce(largest_in)
     if not distances.count:
         return found(NOT_CHECKED, "No row has a Cook's distance.")
     largest = float(distances.values.iloc[0])
@@ -58,7 +58,7 @@ def influence(fit: Fit, name: str) -> Finding:
     return found(PROBLEM, evidence, largest, rows=tuple(large.values.index), next_step=step)
 
 
-def _outliers(fit: Fit, name: str, studentized: Extremes) -> Finding:
+def _outliers(fit: Fit, name: str, studentized: Largest) -> Finding:
     table = bonferroni_table(fit, studentized)
     largest, _, p = table.iloc[0].tolist()
     found = partial(Finding, "outliers", statistic=largest, p_value=p)
@@ -73,7 +73,7 @@ def _outliers(fit: Fit, name: str, studentized: Extremes) -> Finding:
     return found(PROBLEM, evidence, rows=rows, next_step=call(name, "outlier_test"))
 
 
-def _leverage(fit: Fit, name: str, hats: Extremes, risky: Extremes) -> Finding:
+def _leverage(fit: Fit, name: str, hats: Largest, risky: Largest) -> Finding:
     found, largest = partial(Finding, "high leverage"), float(hats.values.iloc[0])
     if fit.rank == fit.design.intercept:
         return found(NOT_CHECKED, "There is no predictor in which a row could stand out.")
@@ -99,9 +99,9 @@ def _unusual_leverage(fit: Fit) -> float:
     return min(max(least + (1 - least) * beta, 3 * fit.rank / n), 1 - 1e-9)
 
 
-def _largest(rows: Influence, values: Floats, among: Mask | slice = slice(None)) -> Extremes:
-    return Extremes.of(values[among], rows.matrix.frame.rows.index[among], MOST_ROWS)
+def _largest(rows: Influence, values: Floats, among: Mask | slice = slice(None)) -> Largest:
+    return Largest.of(values[among], rows.matrix.frame.rows.index[among], MOST_ROWS)
 
 
-def _listing(name: str, rows: Extremes, column: str) -> str:
+def _listing(name: str, rows: Largest, column: str) -> str:
     return f'{call(name, "augment")}.nlargest({max(len(rows.values), 5)}, "{column}")'

@@ -1,4 +1,4 @@
-"""Check the terms: are they straight, and do they overlap?"""
+"""Check the terms: are they straight, do they overlap, and do they separate the outcomes?"""
 
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,7 @@ from linreg.diagnostics.checks.findings import (
     p_text,
 )
 from linreg.diagnostics.collinearity import generalized_inflation
-from linreg.diagnostics.curvature import gains, plain_predictors
+from linreg.diagnostics.curvature import plain_predictors, tests_of_powers
 from linreg.errors import listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved
@@ -23,42 +23,56 @@ from linreg.fitting.generalized.fit import GeneralizedFit
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
 MOST_INFLATION = 10
+# For a curve that no one predictor explains: the advice, and the next step if there is no plot.
+_OTHER_REMEDY = {
+    "lm": ("transform the response", ("reset_test",)),
+    "glm": ("try another link", ("add1", "~ .^2")),
+}
 
 
 def non_linearity(fit: Fit, name: str) -> Finding:
     found = partial(Finding, "non-linearity")
     if fit.doubts or fit.is_perfect:
         return found(NOT_CHECKED, "The estimates have not settled, or leave nothing to explain.")
-    tried = gains(fit, plain_predictors(fit))
-    is_glm = isinstance(fit, GeneralizedFit)
+    tried = tests_of_powers(fit, plain_predictors(fit))
     if not tried:
         return found(NOT_CHECKED, "The model has no predictor that could bend.")
-    p_values = {label: min(gain.p_value * len(tried), 1.0) for label, gain in tried.items()}
+    p_values = {label: min(test.p_value * len(tried), 1.0) for label, test in tried.items()}
     alarms = [k for k in tried if p_values[k] < ALPHA and tried[k].share >= LEAST_SHARE]
     # A predictor says where the curve is. The fitted values only say that there is one.
     named = sorted(filter(None, alarms), key=lambda label: -tried[label].share)
     worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
-    gain, p = tried[worst], p_values[worst]
+    test, p = tried[worst], p_values[worst]
     addition = f"the square of {worst}" if worst else "adding powers of the fitted values"
-    misfit = "Pearson's statistic" if is_glm else "the RSS"
+    misfit = "the RSS" if fit.has_normal_errors else "Pearson's statistic"
     evidence = (
-        f"F = {gain.statistic:.4g} for {addition}, {p_text(p)}. "
-        f"It would cut {misfit} by {gain.share:.1%}."
+        f"F = {test.statistic:.4g} for {addition}, {p_text(p)}. "
+        f"It would cut {misfit} by {test.share:.1%}."
     )
     if not alarms:
-        return found(OK, evidence, gain.statistic, p)
+        return found(OK, evidence, test.statistic, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
-    elif is_glm:
-        evidence += " Look for a missing interaction, or try another link."
-        in_memory = fit.data.held is not None
-        step = call(name, "plot", "residuals") if in_memory else call(name, "add1", "~ .^2")
     else:
-        evidence += " Look for a missing interaction, or transform the response."
-        step = (
-            call(name, "reset_test") if fit.data.held is None else call(name, "plot", "residuals")
+        remedy, without_rows = _OTHER_REMEDY[fit.function]
+        evidence += f" Look for a missing interaction, or {remedy}."
+        step = call(name, *without_rows if fit.data.held is None else ("plot", "residuals"))
+    return found(PROBLEM, evidence, test.statistic, p, terms=tuple(named), next_step=step)
+
+
+def separation(fit: GeneralizedFit, name: str) -> Finding:
+    steps = fit.result.iterations
+    found = partial(Finding, "separation", statistic=steps)
+    if fit.separated:
+        evidence = (
+            f"Some rows are predicted perfectly by {listed(fit.separated)}, so the best estimates "
+            "are infinite. Their z tests mean nothing, but likelihood-ratio tests hold."
         )
-    return found(PROBLEM, evidence, gain.statistic, p, terms=tuple(named), next_step=step)
+        return found(PROBLEM, evidence, terms=fit.separated, next_step=call(name, "drop1"))
+    if not fit.result.converged:
+        evidence = f"None was found, but the fit did not converge in {steps} iterations."
+        return found(PROBLEM, evidence, next_step=call(name, "summary"))
+    return found(OK, f"The estimates settled in {steps} iterations.")
 
 
 def collinearity(fit: Fit, name: str) -> Finding:

@@ -1,4 +1,9 @@
-"""Work out what each kind of plot shows of a fit, and hand that to the panels in `plots`."""
+"""Work out what each kind of plot shows of a fit, and hand that to the panels in `drawing`.
+
+A kind of plot is a function from a `PlotRequest` to a list of panels, with an entry in `KINDS`.
+`plot("qq")` calls `residuals.normal_qq`, which binds the standardized residuals to
+`drawing.normal_qq`. `drawing.figure` then gives each panel its axes.
+"""
 
 from collections.abc import Callable, Iterable
 from numbers import Integral
@@ -10,10 +15,10 @@ from matplotlib.figure import Figure
 from linreg.errors import LinregError, fraction, listed, one_of
 from linreg.fitting.fit import Fit
 from linreg.plots.drawing import Panel, figure
-from linreg.plots.pictures import curves, estimates, partials, residuals
-from linreg.plots.pictures.subject import Subject
+from linreg.plots.pictures import curves, estimates, residuals
+from linreg.plots.pictures.request import PlotRequest
 
-Kind = Callable[[Subject], list[Panel]]
+Kind = Callable[[PlotRequest], list[Panel]]
 
 OF_ROWS: dict[str, Kind] = {
     "residuals": residuals.against_fitted,  # the first five are in the order of R's numbers
@@ -27,9 +32,9 @@ OF_ROWS: dict[str, Kind] = {
     "influence": residuals.influence,
 }
 OF_TERMS: dict[str, Kind] = {
-    "predictor": partials.against_predictors,
-    "added-variable": partials.added_variables,
-    "component": partials.components,
+    "predictor": residuals.against_predictors,
+    "added-variable": residuals.added_variables,
+    "component": residuals.components,
     "fit": curves.fitted_curves,
     "coefficients": estimates.intervals,
     "ellipse": estimates.ellipse,
@@ -45,8 +50,8 @@ def picture(fit: Fit, which: Any, terms: Any, by: Any, level: float, ax: Axes | 
     if by is not None and "fit" not in kinds:
         raise LinregError("by goes with the plot of the fit, as in plot('fit', 'x', by='g').")
     named = [] if terms is None else list(map(str, _several(terms)))
-    subject = Subject(fit, named, by, fraction("level", level))
-    return figure([panel for kind in kinds for panel in KINDS[kind](subject)], ax)
+    request = PlotRequest(fit, named, by, fraction("level", level))
+    return figure([panel for kind in kinds for panel in KINDS[kind](request)], ax)
 
 
 def _several(value: Any) -> list[Any]:

@@ -10,26 +10,26 @@ from linreg.plots import drawing
 from linreg.plots.drawing import Curve, Panel
 from linreg.plots.drawing.scales import is_factor, numbers
 from linreg.plots.drawing.style import note
-from linreg.plots.pictures.subject import Subject, named
+from linreg.plots.pictures.request import PlotRequest, named
 
 GRID_POINTS = 200
 MOST_LINES_UNASKED, MOST_LINES = 10, 100
 MOST_NUMBERS, QUANTILES = 5, (0.1, 0.5, 0.9)  # a by of more values is shown at these
 
 
-def fitted_curves(subject: Subject) -> list[Panel]:
-    shown = {name: subject.shown(name) for name in subject.predictors}
-    by = None if subject.by is None else named(subject.by, "predictor", shown)
+def fitted_curves(request: PlotRequest) -> list[Panel]:
+    shown = {name: request.column_as_modelled(name) for name in request.predictors}
+    by = None if request.by is None else named(request.by, "predictor", shown)
     numbers_first = sorted(shown, key=lambda name: (name == by, is_factor(shown[name])))
     few_levels = [n for n, c in shown.items() if is_factor(c) and c.nunique() <= MOST_LINES_UNASKED]
     panels = []
-    for name in subject.chosen("predictor", shown, numbers_first[:1]):
+    for name in request.chosen("predictor", shown, numbers_first[:1]):
         groups = next((shown[n] for n in ([by] if by else few_levels) if n != name), None)
-        panels.append(_panel(subject, shown[name], groups))
+        panels.append(_panel(request, shown[name], groups))
     return panels
 
 
-def _panel(subject: Subject, x: pd.Series, groups: pd.Series | None) -> Panel:
+def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Panel:
     at_quantiles = groups is not None and not is_factor(groups) and groups.nunique() > MOST_NUMBERS
     if groups is not None and at_quantiles:
         groups = _nearest_quantile(groups)
@@ -39,19 +39,19 @@ def _panel(subject: Subject, x: pd.Series, groups: pd.Series | None) -> Panel:
             "lines. Name a factor."
         )
     moving = {x.name, None if groups is None else groups.name}
-    held = {n: _typical(subject.column(n)) for n in subject.needed_to_predict if n not in moving}
+    held = {n: _typical(request.column(n)) for n in request.needed_to_predict if n not in moving}
     if groups is None:
-        curves = [_curve(subject, x, held)]
+        curves = [_curve(request, x, held)]
     else:
         curves = [
-            _curve(subject, x if at_quantiles else own, held | {str(groups.name): level}, level)
+            _curve(request, x if at_quantiles else own, held | {str(groups.name): level}, level)
             for level, own in x.groupby(groups, observed=True)
         ]
-    y = pd.Series(subject.rows.matrix.frame.y, name=str(subject.fit.spec.formula.response))
+    y = pd.Series(request.rows.matrix.frame.y, name=str(request.fit.spec.formula.response))
     draw = drawing.fitted_means if is_factor(x) else drawing.fitted_curves
 
     def panel(ax: Axes) -> None:
-        draw(ax, x, y, curves, groups, level=subject.level)
+        draw(ax, x, y, curves, groups, level=request.level)
         if held:
             note(ax, f"at typical {listed(held, 3)}")
 
@@ -75,7 +75,9 @@ def _short(marks: pd.Series) -> pd.Series:
     return marks.map(lambda mark: float(f"{mark:.{digits}g}"))
 
 
-def _curve(subject: Subject, x: pd.Series, held: dict[str, object], group: object = None) -> Curve:
+def _curve(
+    request: PlotRequest, x: pd.Series, held: dict[str, object], group: object = None
+) -> Curve:
     """Over the range that these rows cover."""
     if is_factor(x):
         grid = pd.Series(np.asarray(x.dropna().drop_duplicates().sort_values()))
@@ -87,14 +89,15 @@ def _curve(subject: Subject, x: pd.Series, held: dict[str, object], group: objec
         grid = pd.Series(pd.date_range(x.min(), x.max(), GRID_POINTS))
     else:
         grid = pd.Series(np.linspace(float(x.min()), float(x.max()), GRID_POINTS))
-    fit, new = subject.fit, pd.DataFrame({x.name: grid, **held})
+    fit, new = request.fit, pd.DataFrame({x.name: grid, **held})
 
     def band(interval: str) -> pd.DataFrame:
-        return predictions(fit, new, interval=interval, level=subject.level, scale="response")
+        return predictions(fit, new, interval=interval, level=request.level, scale="response")
 
     means = band("confidence")
     # How far a new response may fall depends on its weight, and in a glm on its family.
-    rows = None if subject.is_glm or "weights" in fit.spec.options else band("prediction")
+    has_band = fit.has_normal_errors and "weights" not in fit.spec.options
+    rows = band("prediction") if has_band else None
     prediction = None if rows is None else (rows["lwr"], rows["upr"])
     return Curve(grid, means["fit"], (means["lwr"], means["upr"]), prediction, group)
 

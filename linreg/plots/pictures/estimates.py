@@ -13,15 +13,15 @@ from linreg.inference.distributions import ratio
 from linreg.inference.intervals import confidence_intervals
 from linreg.plots import drawing
 from linreg.plots.drawing import Panel
-from linreg.plots.pictures.subject import Subject
+from linreg.plots.pictures.request import PlotRequest
 from linreg.solve.least_squares import column_noise
 
 MOST_ROWS_TO_PROFILE = 20_000  # with more, Wald's intervals look the same and come at once
 
 
-def intervals(subject: Subject) -> list[Panel]:
-    fit, level = subject.fit, subject.level
-    names, places = _coefficients(subject)
+def intervals(request: PlotRequest) -> list[Panel]:
+    fit, level = request.fit, request.level
+    names, places = _coefficients(request)
     if fit.nobs <= MOST_ROWS_TO_PROFILE:
         ends = confidence_intervals(fit, level, names).to_numpy()
     else:
@@ -30,10 +30,10 @@ def intervals(subject: Subject) -> list[Panel]:
     return [lambda ax: drawing.coefficient_intervals(ax, estimates, ends, level=level)]
 
 
-def ellipse(subject: Subject) -> list[Panel]:
-    fit, level, df = subject.fit, subject.level, subject.fit.test_df
-    names, places = _coefficients(subject, least=2)
-    if not subject.terms:
+def ellipse(request: PlotRequest) -> list[Panel]:
+    fit, level, df = request.fit, request.level, request.fit.test_df
+    names, places = _coefficients(request, least=2)
+    if not request.terms:
         names, places = names[:2], places[:2]
     if len(set(names)) != 2 or len(names) != 2:
         raise LinregError(f"An ellipse needs two coefficients; got {listed(names)}.")
@@ -44,23 +44,20 @@ def ellipse(subject: Subject) -> list[Panel]:
     return [lambda ax: drawing.confidence_ellipse(ax, *drawn, level=level)]
 
 
-def correlations(subject: Subject) -> list[Panel]:
-    fit, factor = subject.fit, subject.fit.triangle
+def correlations(request: PlotRequest) -> list[Panel]:
+    fit = request.fit
     slopes = fit.design.names.tolist()[fit.design.intercept :]
-    names = subject.chosen("column of the model", slopes, slopes)
-    if subject.is_glm:  # its own triangle has the working weights
-        triangle = fit.data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
-        factor = factor if triangle is None else triangle.factor
-    columns = factor[:, [1 + slopes.index(name) for name in names]]
+    names = request.chosen("column of the model", slopes, slopes)
+    columns = fit.prior_triangle[:, [1 + slopes.index(name) for name in names]]
     spreads = norms(columns[1:], axis=0)  # below its first row, a triangle is centred
     units = ratio(columns[1:], np.where(spreads > column_noise(columns), spreads, np.nan))
     table = pd.DataFrame((units.T @ units).clip(-1, 1), names, names)
     return [partial(drawing.correlation_matrix, correlations=table)]
 
 
-def _coefficients(subject: Subject, least: int = 1) -> tuple[list[str], list[int]]:
+def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list[int]]:
     """The intercept, whose scale is its own, is left out unless it is named or needed."""
-    known = subject.fit.design.names.tolist()
-    slopes = known[subject.fit.design.intercept :]
-    names = subject.chosen("coefficient", known, slopes if len(slopes) >= least else known)
+    known = request.fit.design.names.tolist()
+    slopes = known[request.fit.design.intercept :]
+    names = request.chosen("coefficient", known, slopes if len(slopes) >= least else known)
     return names, [known.index(name) for name in names]

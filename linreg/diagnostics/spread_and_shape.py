@@ -7,7 +7,7 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.auxiliary import Auxiliary
+from linreg.diagnostics.auxiliary import AuxiliaryRegression
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
@@ -18,13 +18,13 @@ from linreg.solve.triangle import Triangle
 MOST_SHAPIRO_ROWS = 5_000  # Royston's p-value holds up to here
 
 
-class Spread(NamedTuple):
+class BreuschPagan(NamedTuple):
     test: HypothesisTest
     variation: float  # the standard deviation of the fitted variances, over their mean
     term: str  # that which is most correlated with the squared residuals
 
 
-def breusch_pagan(fit: Fit) -> Spread:
+def breusch_pagan(fit: Fit) -> BreuschPagan:
     """Koenker's form: n times the R-squared of the squared residuals on the predictors."""
     require_linear(fit, "The Breusch-Pagan test", least_df=2)
     row_values, scale = fit.row_values(), fit.scale
@@ -33,7 +33,7 @@ def breusch_pagan(fit: Fit) -> Spread:
         return [np.square(row_values(matrix).weighted_residuals / scale)]
 
     # The variance has a constant part, even where the mean has no intercept.
-    auxiliary = Auxiliary.of(fit, squares, weighted=False)
+    auxiliary = AuxiliaryRegression.of(fit, squares, weighted=False)
     columns = np.union1d([0], auxiliary.own)
     solution = auxiliary.regress_last_on(columns)
     if not (df := solution.rank - 1):
@@ -47,16 +47,18 @@ def breusch_pagan(fit: Fit) -> Spread:
     centred = solution.factor[1:, 1:]
     closeness = np.abs(centred[:, -1] @ centred[:, :-1]) / norms(centred[:, :-1], axis=0)
     closest = columns[solution.kept[1 + closeness.argmax()]] - fit.design.first
-    return Spread(test, sqrt(explained) / level, fit.design.labels[fit.design.assign[closest]])
+    return BreuschPagan(
+        test, sqrt(explained) / level, fit.design.labels[fit.design.assign[closest]]
+    )
 
 
-class Trend(NamedTuple):
+class VarianceTrend(NamedTuple):
     test: HypothesisTest
     slope: float  # of the variance over its mean, for one standard deviation of the fitted values
     studentized_p_value: float  # which does not rest on normal errors
 
 
-def variance_trend(fit: Fit) -> Trend:
+def variance_trend(fit: Fit) -> VarianceTrend:
     """Cook and Weisberg's score test for a variance that moves with the fitted values.
 
     The statistic is half the sum of squares that those explain in the squared residuals, which
@@ -87,7 +89,7 @@ def variance_trend(fit: Fit) -> Trend:
         fit, "Non-constant variance score test", "Chisquare", statistic, p_value, (1,)
     )
     studentized = chi_squared_tail(n * effect**2 / total, 1) if effect else 1.0
-    return Trend(test, effect / sqrt(n), float(studentized))
+    return VarianceTrend(test, effect / sqrt(n), float(studentized))
 
 
 def shapiro_test(fit: Fit) -> HypothesisTest:

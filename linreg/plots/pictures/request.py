@@ -1,4 +1,4 @@
-"""A fit as the plots see it: its rows, and the columns of the data that it was made from."""
+"""What the user asked to plot, and the rows and columns of the fit that the plots share."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,42 +10,40 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.reading.one_chunk import predicting_variables
 from linreg.design.variables import Factor, Variable
-from linreg.diagnostics.influence import Gauge, Influence
+from linreg.diagnostics.influence import Influence, influence_of
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.sources.columns import Coded, Matrix
 from linreg.sources.converting import as_pandas
 from linreg.sources.times import Times
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class PlotRequest:
+    """The arguments of one call of `plot`."""
+
     fit: Fit
     terms: list[str]  # those that the user named
     by: str | None
     level: float
 
-    @property
-    def is_glm(self) -> bool:
-        return isinstance(self.fit, GeneralizedFit)
-
     @cached_property
     def rows(self) -> Influence:
-        return Influence(Gauge.of(self.fit), self.fit.data.in_memory("This plot").counted())
+        """The residuals and influence of the rows that have weight."""
+        return influence_of(self.fit)(self.fit.data.in_memory("This plot").counted())
 
     def labelled(self, values: Floats, name: str | None = None) -> pd.Series:
         return pd.Series(values, self.rows.matrix.frame.rows.index, name=name, copy=False)
 
     @cached_property
-    def uses(self) -> dict[str, list[str]]:
+    def columns_in(self) -> dict[str, list[str]]:
         """For each variable of the formula, the columns of the data in it."""
         scope, nodes = self.fit.spec.scope, self.fit.spec.formula.predictors
         return {label: scope.columns_of((node,)) for label, node in nodes.items()}
 
     @property
     def predictors(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self.uses.values() for name in names))
+        return list(dict.fromkeys(name for names in self.columns_in.values() for name in names))
 
     @property
     def needed_to_predict(self) -> list[str]:
@@ -70,14 +68,14 @@ class Subject:
             return pd.Series(levels, name=name).astype("boolean" if is_truth else levels.dtype)
         return pd.Series(column, name=name)
 
-    def shown(self, name: str) -> pd.Series:
-        """The same, as levels if the model treats each of its numbers as one, as factor() does."""
+    def column_as_modelled(self, name: str) -> pd.Series:
+        """A column of numbers becomes levels if the model treats it so, as in factor(x)."""
         column, variables = self.column(name), self.fit.design.variables
-        users = [variables[label] for label, names in self.uses.items() if name in names]
-        sizes = set(map(_n_levels, users))
+        users = [variables[label] for label, names in self.columns_in.items() if name in names]
+        sizes = set(map(_count_levels, users))
         if users and np.inf not in sizes and column.nunique() <= max(sizes):
             # The levels stand in the model's order, which factor() or relevel() may have set.
-            codes = self.rows.matrix.frame.values[max(users, key=_n_levels).label]
+            codes = self.rows.matrix.frame.values[max(users, key=_count_levels).label]
             order = column.iloc[np.argsort(codes, kind="stable")].dropna().unique()
             return column.astype(object).astype(pd.CategoricalDtype(list(order)))
         return column
@@ -89,7 +87,7 @@ class Subject:
         return [named(term, what, known) for term in self.terms] or usual
 
 
-def _n_levels(variable: Variable) -> float:
+def _count_levels(variable: Variable) -> float:
     return len(variable.levels) if isinstance(variable, Factor) else np.inf
 
 

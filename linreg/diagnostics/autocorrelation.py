@@ -46,7 +46,7 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
     if fit.nobs < LEAST_ROWS_FOR_NORMAL:
         statistic, below, above = _exact(np.vstack(data.reduce(lambda m: list(blocks(m)))))
     else:
-        run = data.reduce(lambda m: reduce(add, map(_Run.of, blocks(m))))
+        run = data.reduce(lambda m: reduce(add, map(_Differences.of, blocks(m))))
         statistic, below, above = _approximate(run, fit.nobs)
     p_value = {"greater": below, "less": above, "two.sided": 2 * min(below, above)}[alternative]
     claim = f"true autocorrelation is {ALTERNATIVES[alternative]} 0"
@@ -88,7 +88,7 @@ def _chance_negative(weights: Floats) -> float:
     return min(float(np.exp(peak)) * quad(height, -40, 60, points=(-5, 0, 5), limit=200)[0] / pi, 1)
 
 
-def _approximate(run: "_Run", n_rows: int) -> tuple[float, float, float]:
+def _approximate(run: "_Differences", n_rows: int) -> tuple[float, float, float]:
     statistic, within = run.steps[-1, -1], run.steps[:-1, :-1]  # the second is U'AU
     ends = np.vstack([np.diff(run.head, axis=0), np.diff(run.tail, axis=0)])[:, :-1]
     df = n_rows - len(within)
@@ -100,7 +100,7 @@ def _approximate(run: "_Run", n_rows: int) -> tuple[float, float, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Run:
+class _Differences:
     """Consecutive rows of [U, e], with the two at each end that the neighbours reach."""
 
     steps: Floats  # the cross-products of the first differences
@@ -109,18 +109,18 @@ class _Run:
     tail: Floats
 
     @classmethod
-    def of(cls, rows: Floats) -> "_Run":
+    def of(cls, rows: Floats) -> "_Differences":
         steps, width = np.diff(rows, axis=0), rows.shape[1]
         bends = np.diff(steps[:, :-1], axis=0)
         upper = blas.dsyrk(1.0, steps, trans=1) if len(steps) else np.zeros((width, width))
         products = upper + np.triu(upper, 1).T
         return cls(products, np.einsum("ij,ij", bends, bends), rows[:2].copy(), rows[-2:].copy())
 
-    def __add__(self, later: "_Run") -> "_Run":
+    def __add__(self, later: "_Differences") -> "_Differences":
         # Only one step crosses the joint, and every bend among these four rows does.
-        step = _Run.of(np.vstack([self.tail[-1:], later.head[:1]])).steps
-        bends = _Run.of(np.vstack([self.tail, later.head])).bends
-        return _Run(
+        step = _Differences.of(np.vstack([self.tail[-1:], later.head[:1]])).steps
+        bends = _Differences.of(np.vstack([self.tail, later.head])).bends
+        return _Differences(
             self.steps + step + later.steps,
             self.bends + bends + later.bends,
             np.vstack([self.head, later.head])[:2],
