@@ -4,8 +4,7 @@ With y scaled to a geometric mean of 1, the log-likelihood of (y^lambda - 1) / l
 -n/2 log(RSS) and a constant. One pass over the rows gives the RSS of every power in a grid.
 """
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,69 +19,21 @@ from linreg.fitting.fit import Fit
 from linreg.inference.anova.tables import formula_text
 from linreg.inference.distributions import critical_value
 from linreg.report.escaping import EscapingSeries
-from linreg.report.printout import Exportable, Part
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MOST_LAMBDAS = 1_000
 CLOSE_UP_POINTS = 17
 LARGEST_EXPONENT = 300  # of e, so that the square of a power is still a number
 
 
-class BoxCox(Exportable):
-    """A Box-Cox profile. It has `best`, `interval`, `profile` and `plot()`.
-
-    >>> round(lm("mpg ~ horsepower + weight", Auto).boxcox().best, 2)
-    -0.47
-    """
-
-    __slots__ = ("_best", "_formula", "_interval", "_level", "_profile")
-
-    def __init__(
-        self, formula: str, profile: pd.Series, best: float, interval: Floats, level: float
-    ) -> None:
-        self._formula, self._profile, self._level = formula, profile, level
-        self._best, self._interval = best, (float(interval[0]), float(interval[1]))
-
-    @property
-    def best(self) -> float:
-        """The lambda of greatest likelihood. 1 is the response as it is, and 0 its logarithm."""
-        return self._best
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """The likelihood interval. An end that lies past the lambdas tried is NaN."""
-        return self._interval
-
-    @property
-    def profile(self) -> pd.Series:
-        """The log-likelihood at each lambda tried."""
-        return self._profile.copy()
-
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
-        """The profile, with the best lambda and its interval.
-
-        >>> lm("medv ~ lstat", Boston).boxcox().plot().axes[0].get_title()
-        'Box-Cox profile'
-        """
-        from linreg.plots import drawing
-
-        drawn = (self._profile.index, self._profile, self._best, self._interval)
-        return drawing.figure(
-            [lambda ax: drawing.boxcox_profile(ax, *drawn, level=self._level)], ax
-        )
-
-    def _parts(self) -> Iterable[Part]:
-        lower, upper = ("?" if np.isnan(end) else f"{end:.4f}" for end in self._interval)
-        yield f"Box-Cox profile of {self._formula}"
-        yield f"Best lambda: {self._best:.4f}, {100 * self._level:g}% interval {lower} to {upper}"
-        if np.isnan(self._interval).any():
-            yield "The interval runs past the lambdas tried. Pass a wider range as lambdas=."
+class Profile(NamedTuple):
+    formula: str
+    loglik: pd.Series  # by lambda
+    best: float
+    interval: tuple[float, float]
+    level: float
 
 
-def boxcox(fit: Fit, lambdas: Any, level: float) -> BoxCox:
+def boxcox(fit: Fit, lambdas: Any, level: float) -> Profile:
     from scipy.interpolate import CubicSpline
 
     require_linear(fit, "The Box-Cox profile", least_df=2)
@@ -101,11 +52,11 @@ def boxcox(fit: Fit, lambdas: Any, level: float) -> BoxCox:
     best = float(candidates[np.nanargmin(spline(candidates))])
     crossings = spline.solve(allowance * spline(best))
     sides = crossings[crossings < best][:1], crossings[crossings > best][-1:]
-    interval = np.array([side[0] if len(side) else np.nan for side in sides])
+    lower, upper = (float(side[0]) if len(side) else np.nan for side in sides)
 
     loglik = -fit.nobs * special.xlogy(0.5, rss)
     profile = EscapingSeries(loglik, pd.Index(grid, name="lambda"), name="loglik")
-    return BoxCox(formula_text(fit), profile, best, interval, level)
+    return Profile(formula_text(fit), profile, best, (lower, upper), level)
 
 
 def _checked(lambdas: Any) -> Floats:

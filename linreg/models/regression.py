@@ -10,7 +10,7 @@ import pandas as pd
 from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS
 from linreg.diagnostics.autocorrelation import durbin_watson
-from linreg.diagnostics.boxcox import BoxCox, boxcox
+from linreg.diagnostics.boxcox import boxcox
 from linreg.diagnostics.checks.diagnose import diagnose
 from linreg.diagnostics.checks.findings import Diagnosis
 from linreg.diagnostics.collinearity import variance_inflation
@@ -37,6 +37,7 @@ from linreg.inference.intervals import confidence_intervals
 from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model
+from linreg.models.boxcox import BoxCox
 from linreg.report.printout import Part
 from linreg.report.table import Table
 from linreg.report.vector import Vector
@@ -403,7 +404,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         Box-Cox profile of medv ~ lstat + rm
         Best lambda: 0.1787, 95% interval 0.0568 to 0.3025
         """
-        return boxcox(self._fit, lambdas, level)
+        return BoxCox(boxcox(self._fit, lambdas, level))
 
     # What each row does to the fit
 

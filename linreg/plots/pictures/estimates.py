@@ -4,9 +4,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from scipy import special
 
 from linreg.arrays import norms
+from linreg.diagnostics.boxcox import Profile
 from linreg.errors import LinregError, listed
 from linreg.inference.coefficients import coefficient_root, wald_intervals
 from linreg.inference.distributions import ratio
@@ -53,6 +56,11 @@ def correlations(request: PlotRequest) -> list[Panel]:
     units = ratio(columns[1:], np.where(spreads > column_noise(columns), spreads, np.nan))
     table = pd.DataFrame((units.T @ units).clip(-1, 1), names, names)
     return [partial(drawing.correlation_matrix, correlations=table)]
+
+
+def boxcox_picture(profile: Profile, ax: Axes | None) -> Figure:
+    drawn = (profile.loglik.index, profile.loglik, profile.best, profile.interval)
+    return drawing.figure([lambda ax: drawing.boxcox_profile(ax, *drawn, level=profile.level)], ax)
 
 
 def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list[int]]:
