@@ -16,7 +16,8 @@ from linreg.expressions.contrasts import Contrast, contrasts_by_label
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import Scope, is_vector, usage_in
 from linreg.expressions.values import missing_in
-from linreg.formula.formula import Formula, parse_formula, require_text
+from linreg.formula.formula import Formula, parse_formula
+from linreg.formula.from_formulaic import formula_text
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
@@ -143,7 +144,7 @@ def specify(
     formula: str, data: Any, *, caller: Caller | None = None, response: bool = True, **options: Any
 ) -> Specification:
     caller = caller or Caller()
-    require_text(formula)
+    formula = formula_text(formula)
     source = _source_of(data)
     parsed = parse_formula(formula, None if data is None else source.names)
     _check_formula(parsed, needs_response=response)

@@ -135,7 +135,7 @@ def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callab
 
 def _instead_of(function: str) -> str:
     owner, _, bare = function.rpartition(".")
-    if function in ("s", "lo", "cr"):  # gam's smooths, and patsy's natural spline
+    if function in ("s", "lo"):  # gam's smooths
         return " For a smooth curve, use ns(x, df) or bs(x, df)."
     if owner in ("", "as", "is", "contr"):
         return suggestion(function, FUNCTIONS) or " Compute that column first."

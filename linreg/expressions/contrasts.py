@@ -57,12 +57,11 @@ class Contrast:
     def matrix(self, name: str, levels: tuple[Any, ...]) -> Floats:
         k = len(levels)
         match self.scheme:
-            case "sum":
-                return np.vstack([np.eye(k - 1), -np.ones(k - 1)])
-            case "helmert":
-                return np.diag(np.arange(1.0, k), -1)[:, :-1] - np.tri(k - 1, k).T
-            case "diff":  # each coefficient is a level's mean less that of the level before
-                return np.tri(k, k - 1, -1) - np.arange(k - 1, 0, -1) / k
+            case "sum" | "helmert" | "diff":
+                from formulaic.transforms.contrasts import ContrastsRegistry
+
+                scheme = getattr(ContrastsRegistry, self.scheme)()
+                return scheme.get_coding_matrix(range(k)).to_numpy()
             case "poly":
                 return _equally_spaced(k)
             case "matrix":
@@ -139,7 +138,10 @@ def _completed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _equally_spaced(n_points: int) -> Floats:
-    """The orthonormal polynomials of degree 1 and up over 1..n, whose recurrence is known."""
+    """The orthonormal polynomials of degree 1 and up over 1..n, whose recurrence is known.
+
+    formulaic's lose their digits as the levels grow: at 50 levels only three are right.
+    """
     k = np.arange(1, n_points)
     scales = k / 2 * np.sqrt((n_points**2 - k**2) / (4 * k**2 - 1))
     vectors = eigh_tridiagonal(np.zeros(n_points), scales)[1]

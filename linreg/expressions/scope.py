@@ -14,7 +14,7 @@ from linreg.formula.syntax import Call, Chain, Name, Node, walk
 # How many leading arguments are data. The rest are parameters, such as knots.
 _DATA_ARGUMENTS = {
     **dict.fromkeys(("c", "seq"), 0),
-    **dict.fromkeys(("bs", "ns", "cut", "scale", "quantile", "np.quantile", "["), 1),
+    **dict.fromkeys(("bs", "ns", "cr", "cc", "cut", "scale", "quantile", "np.quantile", "["), 1),
     **dict.fromkeys(("factor", "ordered", "relevel", "C"), 1),
 }
 

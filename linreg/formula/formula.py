@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from linreg.errors import LinregError, warn
+from linreg.formula.algebra import Expansion
 from linreg.formula.arithmetic import refuse_arithmetic
+from linreg.formula.from_formulaic import formula_text
 from linreg.formula.parser import MAX_OPERANDS, MAX_TERMS, parse_sides
 from linreg.formula.syntax import (
     DOT,
@@ -78,18 +80,10 @@ class Formula:
 
 def parse_formula(text: str, columns: Sequence[str] | None = None) -> Formula:
     """The formula in `text`, where a dot stands for the `columns` outside the response."""
-    require_text(text)
+    text = formula_text(text)
     formula = _parse(text, tuple(columns) if columns is not None and _has_dot(text) else None)
     _warn_of_stray_offsets(formula)
     return formula
-
-
-def require_text(formula: object) -> None:
-    if not isinstance(formula, str):
-        raise LinregError(
-            f"The formula comes first and is text, as in lm('y ~ x', data); "
-            f"got a {type(formula).__name__}."
-        )
 
 
 def _warn_of_stray_offsets(formula: Formula) -> None:
@@ -135,8 +129,6 @@ def _checked_sides(text: str) -> tuple[Node | None, Node]:
 def _expand(
     written: str, response: Node | None, right_side: Node, swept: frozenset[str]
 ) -> Formula:
-    from linreg.formula.algebra import Expansion  # which imports formulaic
-
     expansion = Expansion(right_side)
     variables = expansion.variables
     response_label = response.text if response else ""

@@ -19,7 +19,7 @@ from linreg.expressions.functions.intervals import cut
 from linreg.expressions.functions.operators import sequence
 from linreg.expressions.functions.polynomials import poly
 from linreg.expressions.functions.rowwise import elementwise
-from linreg.expressions.functions.splines import bs, ns
+from linreg.expressions.functions.splines import bs, cubic_spline, ns
 from linreg.expressions.functions.statistics import aggregate
 from linreg.expressions.learning import Moments
 from linreg.expressions.values import Function, as_text
@@ -100,6 +100,8 @@ FUNCTIONS: dict[str, Function] = {
     # patsy's
     "Treatment": codings.treatment_by_level,
     **{name: codings.named(name.lower()) for name in ("Sum", "Helmert", "Poly", "Diff")},
+    "cr": partial(cubic_spline, False),
+    "cc": partial(cubic_spline, True),
     "center": statistics.center,
     "standardize": statistics.standardize,
     # NumPy's, other than its ufuncs

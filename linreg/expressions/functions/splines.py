@@ -1,6 +1,6 @@
-"""R's regression splines, `bs` and `ns`."""
+"""R's regression splines, `bs` and `ns`, and patsy's `cr` and `cc`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, warn, whole_number
 from linreg.expressions.learning import Distribution, Learn, Moments
-from linreg.expressions.values import Value, constants, numbers, vector
+from linreg.expressions.values import Value, constants, is_column, numbers, vector
 from linreg.sources.columns import Matrix
 
 MAX_KNOTS = 1_000
@@ -48,12 +48,7 @@ def bs(
     lower_bound: Value = None,
     upper_bound: Value = None,
 ) -> Matrix:
-    if lower_bound is not None or upper_bound is not None:  # patsy's spelling
-        least, most = learn(lambda: Moments.of(x), attrgetter("least", "most"))
-        boundary_knots = (
-            least if lower_bound is None else lower_bound,
-            most if upper_bound is None else upper_bound,
-        )
+    boundary_knots = _bounds(learn, x, lower_bound, upper_bound) or boundary_knots
     degree, x = whole_number("degree", degree), vector(x)
     if degree > MAX_DEGREE:
         raise LinregError(f"the degree can be at most {MAX_DEGREE}.")
@@ -83,10 +78,67 @@ def ns(
     return Matrix.numbered(values)
 
 
+def cubic_spline(
+    cyclic: bool,
+    learn: Learn,
+    x: Value,
+    df: Value = None,
+    knots: Value = None,
+    lower_bound: Value = None,
+    upper_bound: Value = None,
+    constraints: Value = None,
+) -> Matrix:
+    """patsy's `cr` and `cc`. The knots are learned here, and formulaic gives the basis."""
+    if (df is None) == (knots is None):
+        raise LinregError("give it either df or knots.")
+    if is_column(constraints) or constraints not in (None, "center"):
+        raise LinregError("constraints can only be 'center'.")
+    x, centred = vector(x), constraints is not None
+    ends = _bounds(learn, x, lower_bound, upper_bound)
+    placed = _placed(learn, x, df, 2 - cyclic - centred, knots, ends, distinct=True)
+    if not centred:
+        return Matrix.numbered(_cubic_basis(x, placed, cyclic))
+    means = learn(
+        lambda: tuple(map(Moments.of, _cubic_basis(x, placed, cyclic).T)),
+        lambda columns: np.array([[column.mean for column in columns]]),
+    )
+    return Matrix.numbered(_cubic_basis(x, placed, cyclic, means))
+
+
+def _cubic_basis(x: Floats, knots: Knots, cyclic: bool, constraint: Floats | None = None) -> Floats:
+    from formulaic.transforms.cubic_spline import cubic_spline as basis
+
+    if len(knots.interior) < (2 if cyclic and constraint is not None else 1):
+        raise LinregError("it has too few knots to bend. Raise df, or add a knot.")
+    known = np.isfinite(x)
+    filled = np.append(np.where(known, x, knots.least), knots.least)  # it takes no empty column
+    columns = basis(
+        filled, None, knots.interior, knots.least, knots.most, constraint, cyclic, _state={}
+    )
+    return np.where(known[:, None], np.column_stack(list(columns.values()))[:-1], np.nan)
+
+
+def _bounds(learn: Learn, x: Value, lower: Value, upper: Value) -> tuple[Value, Value] | None:
+    """patsy's spelling of the boundary knots, of which one may be left to the data."""
+    if lower is None and upper is None:
+        return None
+    least, most = learn(lambda: Moments.of(x), attrgetter("least", "most"))
+    return least if lower is None else lower, most if upper is None else upper
+
+
 def _placed(
-    learn: Learn, x: Floats, df: Value, least_df: int, knots: Value, boundary: Value
+    learn: Learn,
+    x: Floats,
+    df: Value,
+    least_df: int,
+    knots: Value,
+    boundary: Value,
+    distinct: bool = False,
 ) -> Knots:
-    """The knots that were given; the others at the ends and at evenly spaced quantiles."""
+    """The knots that were given; the others at the ends and at evenly spaced quantiles.
+
+    With `distinct`, the quantiles are those of the distinct values.
+    """
     given = np.sort(numbers(constants(knots), "knots")) if knots is not None else np.empty(0)
     ends = None if boundary is None else np.sort(numbers(constants(boundary), "Boundary.knots"))
     count = 0 if df is None or knots is not None else whole_number("df", df) - least_df
@@ -109,6 +161,8 @@ def _placed(
                     f"{given.tolist()}. Move them, or widen the range with Boundary.knots=."
                 )
             return Knots(given, least, most)
+        if distinct:
+            distribution = replace(distribution, counts=np.sign(distribution.counts))
         probabilities = np.linspace(0, 1, count + 2)[1:-1]
         interior = distribution.between(least, most).quantiles(probabilities)
         return Knots(_off_the_boundary(interior, least, most), least, most)
