@@ -15,6 +15,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
+from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates, Sight
 from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
 
@@ -44,13 +45,12 @@ class RowValues:
 
 @dataclass(frozen=True, eq=False)
 class Sandwich:
-    root: Floats  # the covariance of the kept coefficients is root @ root.T
+    root: Floats  # the coefficients' covariance is root @ root.T
     df: float
     description: str
     recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
     caveat: str = ""  # printed after the description
-    seen: Floats | None = None  # if the meat is singular, the directions in which it need not be
-    floor: float = 1.0  # with `seen`: an error below this multiple of the unscaled one is no error
+    sight: Sight | None = None  # None if it sees every variance
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -131,6 +131,23 @@ class Fit(ABC):
         """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
         return None
 
+    def profile(self) -> Callable[[int, int, float], float] | None:
+        """`profile_bound` for this fit, or None if Wald's intervals are the ones to give."""
+        return None
+
+    def misfit(self, deviances: Floats) -> Floats:
+        """Minus twice the log-likelihood of models near this one, up to a constant."""
+        with np.errstate(all="ignore"):
+            if self.family.name != "gaussian":
+                return np.divide(deviances, self.dispersion)
+            n_rows = self.data.tally.complete  # R counts the rows of zero weight
+            return n_rows * np.log(deviances / n_rows)
+
+    @property
+    def misfit_constant(self) -> float:
+        """What R's `extractAIC` adds to the misfit. For a linear model it adds nothing."""
+        return 0.0
+
     def reference_df(self, df: float) -> float:
         """For a robust or studentized statistic: t on `df` if errors are normal, and else z."""
         return df if self.has_normal_errors else np.inf
@@ -152,6 +169,11 @@ class Fit(ABC):
     @property
     def spec(self) -> Specification:
         return self.data.spec
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        """Of the call that would give this fit in R."""
+        return {"formula": self.spec.formula.written} | self.spec.shown
 
     @property
     def design(self) -> Design:
@@ -205,32 +227,59 @@ class Fit(ABC):
     def bic(self) -> float:
         return float(np.log(self.nobs)) * self.n_parameters - 2 * self.loglik
 
-    @cached_property
-    def estimates(self) -> Floats:
-        """The coefficients that are not aliased."""
-        return self.solution.coefficients[self.solution.kept]
-
     @property
     def coefficients(self) -> Floats:
+        """As R gives them: NaN where aliased."""
         return self.solution.reported
 
     @cached_property
-    def root(self) -> Floats:
-        """The covariance of `estimates` is root @ root.T."""
-        return self.scale * self.solution.inverse if self.sandwich is None else self.sandwich.root
+    def point_estimates(self) -> PointEstimates:
+        return PointEstimates(
+            coefficients=self.solution.coefficients, family=self.family, null_space=self.null_space
+        )
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        solution, sandwich, scale = self.solution, self.sandwich, self.scale
+        return Estimates(
+            coefficients=solution.coefficients,
+            family=self.family,
+            null_space=self.null_space,
+            root=solution.padded(scale * solution.inverse) if sandwich is None else sandwich.root,
+            df=self.test_df,
+            scale=scale,
+            sight=None if sandwich is None else sandwich.sight,
+        )
+
+    @cached_property
+    def unscaled_estimates(self) -> Estimates:
+        """With the covariance (X'WX)^-1, by which a Wald statistic is a sum of squares."""
+        return Estimates(**vars(self.point_estimates), root=self.solution.padded_inverse, df=np.inf)
 
     @cached_property
     def aliased(self) -> Integers:
         return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
 
     @cached_property
-    def relations(self) -> tuple[Floats, Floats]:
-        """For each aliased column, the combination of columns that vanishes, and how nearly."""
+    def null_space(self) -> NullSpace | None:
+        if len(self.solution.kept) == len(self.solution.coefficients):
+            return None
         columns = slice(self.design.first, -1)
         matrix = self.triangle[:, columns]
         relations = null_space(matrix, self.solution)
         noise = column_noise(self.triangle, self.design.precision)[columns]
-        return relations, noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
+        slack = noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
+        return NullSpace(self.aliased, relations, slack, self.solution.padded_inverse)
+
+    @property
+    def relations(self) -> tuple[Floats, Floats]:
+        if self.null_space is None:
+            return np.empty((self.rank, 0)), np.empty(0)
+        return self.null_space.relations, self.null_space.slack
+
+    @property
+    def root(self) -> Floats:
+        return self.estimates.root
 
     @cached_property
     def response_norm(self) -> float:

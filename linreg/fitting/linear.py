@@ -16,6 +16,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
+from linreg.fitting.estimates import linear_predictor
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.solve.least_squares import Solution, column_noise
@@ -179,13 +180,6 @@ def refuse_misread_response(response: Factor) -> None:
     labels = list(map(str, response.levels))
     if problem := as_numbers_problem(labels, response.label):
         raise LinregError(f"The response {response.label} must be numeric. It is text, {problem}.")
-
-
-def linear_predictor(matrix: ModelMatrix, coefficients: Floats) -> Floats:
-    predictor = matrix.times(coefficients)
-    if matrix.frame.offset is not None:
-        predictor += matrix.frame.offset
-    return predictor
 
 
 def _row_values(coefficients: Floats, matrix: ModelMatrix) -> RowValues:

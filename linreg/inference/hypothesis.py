@@ -6,12 +6,10 @@ import numpy as np
 
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.inference.distributions import chi_squared_tail
-from linreg.inference.estimable import Estimable
 from linreg.inference.restrictions import equation_text, restrictions
-from linreg.inference.wald import require_testable, wald, wald_of
+from linreg.inference.wald import require_testable, wald
 from linreg.report.table import Table
 
 
@@ -22,17 +20,15 @@ def hypothesis_table(fit: Fit, hypothesis: Any, rhs: Any = None) -> Table:
     names = fit.design.names.tolist()
     rows, targets = restrictions(hypothesis, rhs, names)
     written = [equation_text(row, value, names) for row, value in zip(rows, targets, strict=True)]
-    if len(fit.aliased) and not (estimable := Estimable.of(fit).combinations(rows)).all():
+    if not (estimable := fit.estimates.estimable(rows)).all():
         raise LinregError(
             f"{written[estimable.argmin()]} cannot be tested, because it is not estimable: "
             f"{listed(fit.design.names[fit.aliased])} is aliased. Drop that term and refit."
         )
-    rows = rows[:, fit.solution.kept]
-    departures = rows @ fit.estimates - targets
-    rise = wald(rows @ fit.solution.inverse, departures)
+    rise = wald(fit.unscaled_estimates, rows, targets)
     if np.isnan(rise):
         raise LinregError("The restrictions repeat or contradict each other. Leave one out.")
-    statistic = require_testable(wald_of(fit, fit.root, rows, departures), fit)
+    statistic = require_testable(wald(fit.estimates, rows, targets), fit)
     models = ["Model 1: restricted model", f"Model 2: {formula_text(fit)}"]
     heading = "\n".join(["Linear hypothesis test:", *written, "", *models, ""])
     return table_of_tests(fit, _columns(fit, len(rows), rise, statistic), [1, 2], heading)
@@ -42,7 +38,7 @@ def _columns(fit: Fit, n_restrictions: int, rise: float, statistic: float) -> Co
     """The first row is the restricted model, and the second the fit with the test."""
     df, rises, statistics = np.array([[np.nan] * 3, [n_restrictions, rise, statistic]]).T
     columns: Columns = {"Res.Df": [fit.df_residual + n_restrictions, fit.df_residual]}
-    if isinstance(fit, GeneralizedFit):
+    if not fit.has_normal_errors:
         p_values = chi_squared_tail(statistics, df)
         return columns | {"Df": df, "Chisq": statistics, "Pr(>Chisq)": p_values}
     if fit.sandwich is not None:

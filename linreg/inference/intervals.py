@@ -1,16 +1,15 @@
 """Confidence intervals for coefficients: by profile likelihood for a glm, else Wald's."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError, listed, nearest_or_all, warn
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.inference.coefficients import footer, wald_intervals
+from linreg.inference.coefficients import footer
+from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value, interval_names
-from linreg.inference.profile import profile_bound
 from linreg.progress import tracked
 from linreg.report.table import Table
 
@@ -20,11 +19,11 @@ def confidence_intervals(
 ) -> Table:
     if isinstance(level, str | list | tuple):  # R's second argument is parm
         raise LinregError(f"level comes first. To name coefficients, use confint(parm={level!r}).")
-    names, intervals = fit.design.names, wald_intervals(fit, level)
+    names, intervals = fit.design.names, combine(fit.estimates).intervals(level)
     rows = list(range(len(names))) if chosen is None else coefficient_positions(fit, chosen)
-    if isinstance(fit, GeneralizedFit) and fit.sandwich is None and _has_profile(fit):
+    if (bound := fit.profile()) is not None:
         estimated = np.intersect1d(rows, fit.solution.kept).astype(int)
-        intervals[estimated] = _profile_intervals(fit, estimated, level)
+        intervals[estimated] = _profile_intervals(fit, bound, estimated, level)
     return Table.of(intervals[rows], names[rows], interval_names(level), footer=footer(fit))
 
 
@@ -38,16 +37,13 @@ def coefficient_positions(fit: Fit, chosen: str | Iterable[str]) -> list[int]:
     return [names.index(name) for name in wanted]
 
 
-def _has_profile(fit: GeneralizedFit) -> bool:
-    """With nothing but rounding in the residuals, the deviance has no scale to rise on."""
-    return not fit.estimates_dispersion or (fit.df_residual > 0 and not fit.is_perfect)
-
-
-def _profile_intervals(fit: GeneralizedFit, positions: Integers, level: float) -> Floats:
+def _profile_intervals(
+    fit: Fit, bound: Callable[[int, int, float], float], positions: Integers, level: float
+) -> Floats:
     cutoff = critical_value(level, np.inf)  # R uses the normal quantile for every family
     bounds = np.empty((len(positions), 2))
     for i, j in enumerate(tracked(positions, "Profiling", len(positions))):
-        bounds[i] = [profile_bound(fit, j, side, cutoff) for side in (-1, 1)]
+        bounds[i] = [bound(j, side, cutoff) for side in (-1, 1)]
     if np.isinf(bounds).any():
         warn("Because of separation, some intervals are open on one side or both.")
     if len(lost := positions[np.isnan(bounds).any(axis=1)]):

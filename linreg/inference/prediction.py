@@ -8,14 +8,13 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.errors import LinregError, one_of, warn
+from linreg.errors import LinregError, fraction, one_of, warn
+from linreg.fitting.estimates import Estimates, PointEstimates
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import GAUSSIAN, Family, prior_weights
-from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.fitting.linear import linear_predictor
-from linreg.inference.covariance.unseen import Sight
+from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.links import LINKS
+from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value
-from linreg.inference.estimable import Estimable
 
 
 def predictions(
@@ -35,95 +34,87 @@ def predictions(
     common_weight = None
     if isinstance(weights, Real):
         common_weight, weights = float(weights), None
-    multiplier = critical_value(level, fit.test_df)
-    uncertainty = None
+    fraction("level", level)
+    predict: Means | MeansWithErrors
     if se_fit or interval != "none":
-        unit = fit.scale if fit.scale > 0 else 1.0
-        root = fit.solution.padded(fit.root) / unit
-        noise = (fit.scale / unit) ** 2 if interval == "prediction" else 0.0
-        uncertainty = _Uncertainty(unit, root, noise, common_weight, multiplier, Sight.of(fit))
-    predict = _Predictor(
-        fit.solution.coefficients,
-        fit.family if isinstance(fit, GeneralizedFit) and on_response else GAUSSIAN,
-        Estimable.of(fit) if len(fit.aliased) else None,
-        uncertainty,
-        with_interval=interval != "none",
-        with_errors=bool(se_fit),
-    )
+        predict = MeansWithErrors(
+            fit.estimates, on_response, interval, level, bool(se_fit), common_weight
+        )
+    else:
+        predict = Means(fit.point_estimates, on_response)
     if newdata is None:
         return fit.data.per_row(predict, predict.layout)
     return fit.data.per_new_row(newdata, predict, predict.layout, weights)
 
 
 @dataclass(frozen=True, eq=False)
-class _Uncertainty:
-    """Spreads are squared in units of sigma, so that no scale makes them overflow or vanish."""
+class Means:
+    """A function from a chunk to its predictions, small enough to send to a worker."""
 
-    unit: float
-    root: Floats  # of the coefficients' covariance
-    noise: float  # the variance of a new response of weight 1; zero when the mean is predicted
-    common_weight: float | None
-    multiplier: float
-    sight: Sight | None
+    estimates: PointEstimates
+    on_response: bool = False
+    layout = None
 
-    def errors_and_margins(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
-        variance = total = matrix.squared_lengths(self.root)
-        if self.sight is not None and (unseen := ~self.sight.rows_of(matrix)).any():
-            variance[unseen] = np.nan
-            warn(
-                f"The robust covariance cannot see the variance of {unseen.sum():,} prediction(s), "
-                "so their errors and intervals are NaN. The fit's summary says why."
-            )
-        if self.noise:
-            total = variance + self.noise / (self.common_weight or prior_weights(matrix.frame))
-        return self.unit * np.sqrt(variance), self.multiplier * self.unit * np.sqrt(total)
+    def __call__(self, matrix: ModelMatrix) -> Floats:
+        eta = self.estimates.linear_predictor(matrix)
+        _warn_if_not_estimable(self.estimates, eta)
+        with np.errstate(all="ignore"):
+            return self.estimates.family.link.inverse(eta) if self.on_response else eta
 
 
 @dataclass(frozen=True, eq=False)
-class _Predictor:
-    """A function of a chunk, small enough to send to a worker."""
+class MeansWithErrors:
+    """The same, with columns for an interval or a standard error."""
 
-    coefficients: Floats
-    family: Family  # its link takes the predictor to the scale that was asked for
-    estimable: Estimable | None
-    uncertainty: _Uncertainty | None
-    with_interval: bool
-    with_errors: bool
+    estimates: Estimates
+    on_response: bool = False
+    interval: str = "confidence"
+    level: float = 0.95
+    se_fit: bool = False
+    common_weight: float | None = None  # of the new responses, in place of the chunk's own
 
     @property
-    def layout(self) -> list[str] | None:
-        extras = ["lwr", "upr"] * self.with_interval + ["se_fit"] * self.with_errors
-        return ["fit", *extras] if extras else None
+    def layout(self) -> list[str]:
+        return ["fit", *["lwr", "upr"] * (self.interval != "none"), *["se_fit"] * self.se_fit]
 
     def __call__(self, matrix: ModelMatrix) -> Floats:
-        eta, link = self._linear_predictor(matrix), self.family.link
+        estimates = self.estimates
+        link = estimates.family.link if self.on_response else LINKS["identity"]
         with np.errstate(all="ignore"):
+            eta, errors, df = combine(estimates, matrix)
             mean = link.inverse(eta)
-            if self.uncertainty is None:
-                return mean
-            errors, margins = self.uncertainty.errors_and_margins(matrix)
             columns = [mean]
-            if self.with_interval:
+            if self.interval != "none":
+                margins = critical_value(self.level, df) * self._spread(errors, matrix)
                 columns += link.band(eta, margins)
-            if self.with_errors:
+            if self.se_fit:
                 columns.append(errors * np.abs(link.slope(eta, mean)))
+        _warn_if_not_estimable(estimates, eta)
+        if estimates.sight is not None and (unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()):
+            warn(
+                f"The robust covariance cannot see the variance of {unseen:,} prediction(s), "
+                "so their errors and intervals are NaN. The fit's summary says why."
+            )
         table = np.array(columns).T
         table[np.isnan(mean)] = np.nan
         return table
 
-    def _linear_predictor(self, matrix: ModelMatrix) -> Floats:
-        eta = linear_predictor(matrix, self.coefficients)
-        if self.estimable is not None and (lost := ~self.estimable.rows_of(matrix)).any():
-            eta[lost] = np.nan
-            warn(
-                f"{lost.sum():,} prediction(s) are not estimable from this rank-deficient fit, "
-                "and are NaN."
-            )
-        return eta
+    def _spread(self, errors: Floats, matrix: ModelMatrix) -> Floats:
+        """A new response varies about its mean too, with the variance sigma^2 / weight."""
+        if self.interval != "prediction":
+            return errors
+        unit, weights = self.estimates.unit, self.common_weight or prior_weights(matrix.frame)
+        noise = (self.estimates.scale / unit) ** 2
+        return unit * np.sqrt(np.square(errors / unit) + noise / weights) if noise else errors
+
+
+def _warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
+    if estimates.null_space is not None and (lost := np.isnan(eta).sum()):
+        warn(f"{lost:,} prediction(s) are not estimable from this rank-deficient fit, and are NaN.")
 
 
 def _check_prediction_interval(fit: Fit, newdata: Any, weights: Any) -> None:
-    if isinstance(fit, GeneralizedFit):
+    if not fit.has_normal_errors:
         raise LinregError(
             "A glm has no prediction interval, because a new response is not the mean plus normal "
             "noise. Use interval='confidence' for the mean."

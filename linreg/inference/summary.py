@@ -18,7 +18,7 @@ from linreg.formula.syntax import wrapped
 from linreg.habits import Hinting
 from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
-from linreg.inference.wald import wald_for_dropping
+from linreg.inference.wald import wald_for_terms
 from linreg.labels import level_label
 from linreg.report import layouts as summaries
 from linreg.report.printout import Exportable, Part
@@ -74,7 +74,7 @@ class LinearSummary(Exportable, Hinting):
         fit = self._fit
         numdf = fit.rank - fit.design.intercept
         if fit.sandwich is not None:
-            statistic = wald_for_dropping(fit, fit.root, range(len(fit.design.terms)))[0]
+            statistic = wald_for_terms(fit, range(len(fit.design.terms)))[0]
         else:
             with np.errstate(all="ignore"):
                 statistic = np.square(fit.solution.effects[fit.rank - numdf :] / fit.scale).sum()
@@ -169,23 +169,18 @@ class GeneralizedSummary(Exportable, Hinting):
 def brief_parts(fit: Fit) -> Iterable[Part]:
     """R's `print` of a fit."""
     coefficients = pd.Series(fit.coefficients, fit.design.names)
-    if isinstance(fit, GeneralizedFit):
+    if fit.function == "lm":
+        yield from summaries.lm_parts(call=call_text(fit), coefficients=coefficients)
+    else:
         yield from summaries.glm_parts(
             call=call_text(fit), coefficients=coefficients, **_deviances(fit)
         )
-    else:
-        yield from summaries.lm_parts(call=call_text(fit), coefficients=coefficients)
     yield from remarks(fit)
 
 
 def call_text(fit: Fit) -> str:
-    arguments, function = {"formula": fit.spec.formula.written}, "lm"
-    if isinstance(fit, GeneralizedFit):
-        family, function = fit.family, "glm"
-        link = "" if family.link.name == family.links[0] else f'(link = "{family.link.name}")'
-        arguments["family"] = family.name + link
-    listing = ", ".join(f"{name} = {text}" for name, text in (arguments | fit.spec.shown).items())
-    return wrapped(f"{function}({listing})")
+    listing = ", ".join(f"{name} = {text}" for name, text in fit.arguments.items())
+    return wrapped(f"{fit.function}({listing})")
 
 
 def remarks(fit: Fit) -> list[str]:
@@ -215,7 +210,7 @@ def _trend_notes(design: Design) -> list[str]:
     ]
 
 
-def _deviances(fit: GeneralizedFit) -> dict[str, Any]:
+def _deviances(fit: Fit) -> dict[str, Any]:
     return {
         "df_null": fit.nobs - fit.design.intercept,
         "df_residual": fit.df_residual,

@@ -7,13 +7,20 @@ from scipy.linalg import blas, solve_triangular
 
 from linreg.arrays import Floats, Integers, Mask, norms
 from linreg.errors import LinregError
+from linreg.fitting.estimates import Estimates, NullSpace
 from linreg.fitting.fit import Fit
-from linreg.inference.covariance.unseen import is_partly_blind, sees_jointly
 from linreg.solve.least_squares import least_squares
 from linreg.solve.triangle import triangular
 
 
-def wald(root: Floats, departures: Floats) -> float:
+def wald(estimates: Estimates, rows: Floats, targets: Floats | float = 0.0) -> float:
+    """For the hypothesis L b = targets. NaN if a sandwich cannot see the variance of L b."""
+    if estimates.sight is not None and not estimates.sight.sees_jointly(rows):
+        return np.nan
+    return _quadratic_form(rows @ estimates.root, rows @ estimates.coefficients - targets)
+
+
+def _quadratic_form(root: Floats, departures: Floats) -> float:
     """d' V^-1 d, where the departures d have the covariance V = root @ root.T."""
     if not len(departures):
         return 0.0
@@ -29,38 +36,39 @@ def wald(root: Floats, departures: Floats) -> float:
         return float(np.square(solve_triangular(factor, departures, trans="T")).sum())
 
 
-def wald_within(fit: Fit, root: Floats, span: Floats, shift: Floats | float = 0.0) -> float:
-    """For the hypothesis that `estimates - shift` is a combination of the columns of `span`."""
-    factor = fit.solution.factor[:-1, :-1]  # its coordinates are orthonormal, whatever the units
-    restrictions = np.linalg.qr(factor @ span, mode="complete").Q[:, span.shape[1] :].T @ factor
-    return wald_of(fit, root, restrictions, restrictions @ (fit.estimates - shift))
-
-
 def wald_for_dropping(fit: Fit, root: Floats, terms: Collection[int]) -> tuple[float, int]:
+    return wald_for_terms(
+        fit, terms, fit.unscaled_estimates if root is fit.solution.inverse else None
+    )
+
+
+def wald_for_terms(
+    fit: Fit, terms: Collection[int], estimates: Estimates | None = None
+) -> tuple[float, int]:
     """For the hypothesis that these terms are not needed: the statistic, and its df."""
-    columns = fit.design.columns_of(terms)
-    if len(fit.aliased):
-        is_dropped = np.zeros(len(fit.solution.coefficients), bool)
-        is_dropped[columns] = True
-        columns = np.flatnonzero(is_dropped[fit.solution.kept])
-        mixtures = _beyond_stand_ins(fit, columns, ~is_dropped[fit.aliased])
-        if mixtures is not None:
-            rows = mixtures @ _picking(columns, fit.rank)
-            return wald_of(fit, root, rows, rows @ fit.estimates) if len(rows) else 0.0, len(rows)
-    if _may_be_blind(fit, root) and not sees_jointly(fit, _picking(columns, fit.rank)):
-        return np.nan, len(columns)
-    return wald(root[columns], fit.estimates[columns]), len(columns)
+    estimates, columns = estimates or fit.estimates, fit.design.columns_of(terms)
+    width, mixtures = len(estimates.coefficients), None
+    if (null_space := estimates.null_space) is not None:
+        staying = ~np.isin(null_space.aliased, columns)
+        columns = np.setdiff1d(columns, null_space.aliased)
+        mixtures = _beyond_stand_ins(null_space, columns, staying)
+    if mixtures is None and estimates.sight is None:  # the usual case needs no matrix L
+        statistic = _quadratic_form(estimates.root[columns], estimates.coefficients[columns])
+        return statistic, len(columns)
+    rows = 1.0 * (columns[:, None] == np.arange(width))
+    if mixtures is not None:
+        rows = mixtures @ rows
+    return wald(estimates, rows), len(rows)
 
 
-def _beyond_stand_ins(fit: Fit, dropped: Integers, staying: Mask) -> Floats | None:
+def _beyond_stand_ins(null_space: NullSpace, dropped: Integers, staying: Mask) -> Floats | None:
     """Aliased columns that stay may stand in for some kept columns that are dropped.
 
     These are the combinations of the dropped coefficients that must be zero all the same; None if
     nothing stands in. It takes no refit, so a table of all the terms costs little more for it.
     """
-    relations, slack = fit.relations
-    parts, noise = relations[fit.solution.kept[dropped]][:, staying], slack[staying]
-    inverse = fit.solution.inverse[dropped]
+    parts, noise = null_space.relations[dropped][:, staying], null_space.slack[staying]
+    inverse = null_space.inverse[dropped]
     if not (np.abs(parts) > norms(inverse, axis=1)[:, None] * noise).any():
         return None
     if len(dropped) == 1:
@@ -73,31 +81,9 @@ def _beyond_stand_ins(fit: Fit, dropped: Integers, staying: Mask) -> Floats | No
     return solve_triangular(factor, free).T
 
 
-def _picking(columns: Integers, width: int) -> Floats:
-    return 1.0 * (columns[:, None] == np.arange(width))
-
-
-def wald_of(fit: Fit, root: Floats, rows: Floats, departures: Floats) -> float:
-    """NaN if the root is the fit's sandwich, and it cannot see the variance of these rows."""
-    if _may_be_blind(fit, root) and not sees_jointly(fit, rows):
-        return np.nan
-    return wald(rows @ root, departures)
-
-
-def _may_be_blind(fit: Fit, root: Floats) -> bool:
-    return fit.sandwich is not None and root is fit.sandwich.root and fit.sandwich.seen is not None
-
-
-def in_kept_columns(fit: Fit, columns: Floats, triangle: Floats | None = None) -> Floats:
-    """The coefficients that give each of some columns of a triangle from the fit's kept columns."""
-    kept = (fit.triangle if triangle is None else triangle)[:, fit.design.first + fit.solution.kept]
-    factor = triangular(np.hstack([kept, columns]))[: fit.rank]
-    return solve_triangular(factor[:, : fit.rank], factor[:, fit.rank :])
-
-
 def require_testable(statistic: float, fit: Fit) -> float:
     """What a sandwich cannot see stays NaN, and the table's footer says why."""
-    if np.isnan(statistic) and fit.sandwich is not None and not is_partly_blind(fit):
+    if np.isnan(statistic) and fit.sandwich is not None and fit.estimates.sees().all():
         raise LinregError(
             f"The robust covariance ({fit.sandwich.description}) is singular for this hypothesis, "
             "as when there are more restrictions than clusters. Test fewer coefficients at once."

@@ -18,6 +18,7 @@ from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
 from linreg.fitting.generalized.convergence import iterate, restarted
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.iterations import Iterated, Step, step_at
+from linreg.fitting.generalized.profile import profile_bound
 from linreg.fitting.generalized.responses import (
     check_response,
     fractional_counts,
@@ -115,6 +116,15 @@ class GeneralizedFit(Fit):
         return f"glm with the {self.family.name} family and {self.family.link.name} link"
 
     @property
+    def arguments(self) -> dict[str, str]:
+        family = self.family
+        link = "" if family.link.name == family.links[0] else f'(link = "{family.link.name}")'
+        return {
+            "formula": self.spec.formula.written,
+            "family": family.name + link,
+        } | self.spec.shown
+
+    @property
     def residual_norm(self) -> float:
         return sqrt(max(self.deviance, 0))
 
@@ -128,6 +138,15 @@ class GeneralizedFit(Fit):
         return LinearFit(
             data=self.data, triangle=self.triangle, solution=self.solution, tol=self.tol
         )
+
+    def profile(self) -> Callable[[int, int, float], float] | None:
+        """With nothing but rounding in the residuals, the deviance has no scale to rise on."""
+        has_scale = not self.estimates_dispersion or (self.df_residual > 0 and not self.is_perfect)
+        return partial(profile_bound, self) if has_scale and self.sandwich is None else None
+
+    @property
+    def misfit_constant(self) -> float:
+        return self.aic - 2 * self.rank - float(self.misfit(np.array(self.deviance)))
 
     def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
         row_values = self.row_values()

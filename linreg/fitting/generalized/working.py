@@ -6,9 +6,9 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
+from linreg.fitting.estimates import linear_predictor
 from linreg.fitting.fit import RowValues
 from linreg.fitting.generalized.families import Family, prior_weights
-from linreg.fitting.linear import linear_predictor
 from linreg.solve.triangle import Triangle
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.inference.anova.nesting import is_nested, kind_of, wald_between
+from linreg.inference.anova.nesting import is_nested, wald_between
 from linreg.inference.anova.same_rows import in_order_of, require_same_rows
 from linreg.inference.anova.sequential import deviance_test
 from linreg.inference.anova.tables import formula_text, table_of_tests, wald_test
@@ -33,7 +32,7 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
         title = "Wald test"
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
-    elif isinstance(largest, GeneralizedFit):
+    elif not largest.has_normal_errors:
         title = "Analysis of Deviance Table"
         columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
         columns |= deviance_test(largest, drops, df, test)
@@ -65,7 +64,7 @@ def _pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
 
 
 def _require_nested(fits: Sequence[Fit]) -> None:
-    if len(kinds := list(dict.fromkeys(map(kind_of, fits)))) > 1:
+    if len(kinds := list(dict.fromkeys(fit.kind for fit in fits))) > 1:
         raise LinregError(
             f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
             "Use compare() to see them side by side."

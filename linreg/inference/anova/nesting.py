@@ -6,27 +6,25 @@ The gap between the two offsets must lie inside too.
 """
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.anova.same_rows import in_order_of
-from linreg.inference.wald import in_kept_columns, wald_within
+from linreg.inference.wald import wald
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
-from linreg.solve.triangle import Triangle
+from linreg.solve.triangle import Triangle, triangular
 
 OUTSIDE_SHARE = 1e-7  # R's tolerance for a column that depends on others
 
 
 def kind_of(fit: Fit) -> str:
-    if isinstance(fit, GeneralizedFit):
-        return f"glm with the {fit.family.name} family and {fit.family.link.name} link"
-    return "linear model"
+    return fit.kind
 
 
 def is_nested(small: Fit, large: Fit) -> bool:
-    if kind_of(small) != kind_of(large) or small.rank > large.rank:
+    if small.kind != large.kind or small.rank > large.rank:
         return False
     combination, rounding = _random_combination(small)
     triangle = _beside(small, large, combination[:, None])
@@ -36,18 +34,23 @@ def is_nested(small: Fit, large: Fit) -> bool:
 def wald_between(small: Fit, large: Fit) -> float:
     """For the hypothesis that the small model suffices, by the large one's covariance."""
     triangle = _beside(small, large, small.solution.padded_inverse)
-    coordinates = in_kept_columns(large, triangle[:, -small.rank - 1 :], triangle)
-    return wald_within(large, large.root, coordinates[:, :-1], coordinates[:, -1])
+    rank, kept = large.rank, large.design.first + large.solution.kept
+    # Write the small model's columns, and last the gap in offsets, in the large one's columns.
+    both = triangular(np.hstack([triangle[:, kept], triangle[:, -small.rank - 1 :]]))[:rank]
+    coordinates = solve_triangular(both[:, :rank], both[:, rank:])
+    span, shift = coordinates[:, :-1], coordinates[:, -1]
+    # The restrictions are the directions at right angles to that span, whatever the units.
+    factor = large.solution.factor[:-1, :-1]
+    rows = np.linalg.qr(factor @ span, mode="complete").Q[:, small.rank :].T @ factor
+    return wald(large.estimates, large.solution.padded(rows.T).T, rows @ shift)
 
 
 def _random_combination(fit: Fit) -> tuple[Floats, float]:
     """Coefficients that mix every direction of the fit alike, and the rounding in the mixture."""
-    triangle, kept = fit.triangle, fit.design.first + fit.solution.kept
+    # A glm's working weights can all but hide some rows, so the user's weights are taken.
+    triangle, kept = fit.prior_triangle, fit.design.first + fit.solution.kept
     inverse = fit.solution.inverse
-    if isinstance(fit, GeneralizedFit):  # its working weights can all but hide some rows
-        triangle = _factor(
-            fit.data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
-        )
+    if triangle is not fit.triangle:
         inverse = least_squares(triangle[:, [*kept, -1]], np.zeros(fit.rank)).inverse
     mixture = inverse @ np.random.default_rng(0).uniform(1, 2, fit.rank)
     rounding = column_noise(triangle, fit.design.precision)[kept] @ np.abs(mixture)
@@ -71,7 +74,9 @@ def _beside(small: Fit, large: Fit, combinations: Floats) -> Floats:
         extras = [*mine.times(combinations).T, _offset_gap(mine, theirs)]
         return theirs.triangle(*extras, weights=theirs.frame.weights)
 
-    return _factor(in_order_of(large.data, small.data).reduce_beside(large.data, triangle))
+    whole = in_order_of(large.data, small.data).reduce_beside(large.data, triangle)
+    assert whole is not None  # some row of a fit has weight
+    return whole.factor
 
 
 def _offset_gap(first: ModelMatrix, second: ModelMatrix) -> Floats:
@@ -80,8 +85,3 @@ def _offset_gap(first: ModelMatrix, second: ModelMatrix) -> Floats:
     a, b = (none if m.frame.offset is None else m.frame.offset for m in (first, second))
     gap = a - b
     return none if np.abs(gap).max(initial=0) <= STORAGE_NOISE * np.abs(a).max(initial=0) else gap
-
-
-def _factor(triangle: Triangle | None) -> Floats:
-    assert triangle is not None  # some row of a fit has weight
-    return triangle.factor

@@ -3,10 +3,9 @@
 import numpy as np
 
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.anova.tables import Columns, f_test, response_line, table_of_tests, wald_table
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.wald import wald_for_dropping
+from linreg.inference.wald import wald_for_terms
 from linreg.progress import tracked
 from linreg.report.table import Table
 
@@ -14,7 +13,7 @@ from linreg.report.table import Table
 def sequential_table(fit: Fit, test: str | None = None) -> Table:
     if fit.sandwich is not None:
         return _by_wald(fit)
-    return _of_deviance(fit, test) if isinstance(fit, GeneralizedFit) else _of_variance(fit, test)
+    return _of_variance(fit, test) if fit.has_normal_errors else _of_deviance(fit, test)
 
 
 def _of_variance(fit: Fit, test: str | None) -> Table:
@@ -31,7 +30,7 @@ def _of_variance(fit: Fit, test: str | None) -> Table:
     return table_of_tests(fit, columns, [*rows, "Residuals"], heading)
 
 
-def _of_deviance(fit: GeneralizedFit, test: str | None) -> Table:
+def _of_deviance(fit: Fit, test: str | None) -> Table:
     models = [(fit.null_deviance, int(fit.design.intercept))]
     for n_terms in tracked(range(1, len(fit.design.terms)), "Terms"):
         models.append(fit.submodel(range(-1, n_terms)))
@@ -61,7 +60,7 @@ def deviance_test(
 def _by_wald(fit: Fit) -> Table:
     """Each term's statistic is that of it and all later terms, less that of the later ones."""
     end = len(fit.design.terms)
-    tails = np.array([wald_for_dropping(fit, fit.root, range(i, end)) for i in range(end + 1)])
+    tails = np.array([wald_for_terms(fit, range(i, end)) for i in range(end + 1)])
     statistics, df = -np.diff(tails, axis=0).T
     return wald_table(
         fit, statistics, df, fit.design.labels, "Wald tests, terms added sequentially"

@@ -9,7 +9,6 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.formula.formula import Term
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.inference.anova.types_2_and_3 import containing, cost_of_dropping
@@ -85,11 +84,8 @@ def criterion(fit: Fit, deviances: Floats, ranks: Floats, k: float) -> Floats:
     """R's AIC for models near the fit. For a linear model it leaves out a constant."""
     if not isinstance(k, Real) or not 0 <= k < np.inf:
         raise LinregError(f"k must be zero or more, such as 2 or log(n); got {k!r}.")
-    misfit = _misfit(fit, deviances)
-    if isinstance(fit, GeneralizedFit):
-        with np.errstate(invalid="ignore"):  # a perfect fit's is infinite
-            misfit = misfit - _misfit(fit, np.array(fit.deviance)) + fit.aic - 2 * fit.rank
-    return misfit + k * ranks
+    with np.errstate(invalid="ignore"):  # a perfect fit's misfit is infinite
+        return fit.misfit(deviances) + fit.misfit_constant + k * ranks
 
 
 def neighbour_columns(
@@ -102,20 +98,17 @@ def neighbour_columns(
     deviances = (fit.deviance - sign * np.append(0.0, changes[1:])).clip(0)
     ranks = fit.rank + sign * np.nan_to_num(df)
     aic = criterion(fit, deviances, ranks, k)
-    is_glm = isinstance(fit, GeneralizedFit)
-    if isinstance(fit, GeneralizedFit):
-        columns = {"Df": df, "Deviance": deviances}
-        columns |= {} if fit.family.loglik is None else {"AIC": aic}
-    else:
-        columns = {"Df": df, "Sum of Sq": changes, "RSS": deviances, "AIC": aic}
-    if test == "F" or (test is None and not is_glm):
+    columns = {"Df": df} | fit.deviance_columns(deviances, changes)
+    if fit.family.loglik is not None:
+        columns["AIC"] = aic
+    if test == "F" or (test is None and fit.has_normal_errors):
         df_residual = fit.nobs - ranks if adding else fit.df_residual
         variance = ratio(deviances if adding else fit.deviance, df_residual)
         return columns | f_test(changes, df, variance, df_residual, "F value")
-    misfit = _misfit(fit, deviances)
+    misfit = fit.misfit(deviances)
     with np.errstate(invalid="ignore"):
         statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
-    if is_glm:
+    if not fit.has_normal_errors:
         columns["scaled dev." if fit.estimates_dispersion else "LRT"] = statistics
     return columns | {"Pr(>Chi)": chi_squared_tail(statistics, df)}
 
@@ -130,15 +123,6 @@ def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
             f"{listed(fit.design.labels) or 'none'}."
         )
     return sorted(terms.index(set(term)) for term in wanted)
-
-
-def _misfit(fit: Fit, deviances: Floats) -> Floats:
-    """Minus twice the log-likelihood, up to a constant."""
-    if isinstance(fit, GeneralizedFit) and fit.family.name != "gaussian":
-        return ratio(deviances, fit.dispersion)
-    n_rows = fit.data.tally.complete  # R counts the rows of zero weight
-    with np.errstate(divide="ignore"):
-        return n_rows * np.log(deviances / n_rows)
 
 
 def _gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int]:

@@ -9,12 +9,11 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.expressions.contrasts import Contrast
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.formula.formula import Term
 from linreg.inference.anova.tables import f_test, response_line, table_of_tests, wald_table
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.wald import wald_for_dropping
+from linreg.inference.wald import wald_for_terms
 from linreg.progress import tracked
 from linreg.report.table import Table
 
@@ -27,7 +26,7 @@ def marginal_table(fit: Fit, kind: int | str) -> Table:
             f"type must be 2, 3, 'II' or 'III'; got {kind!r}. For Type I, use anova()."
         )
     fit.require_residual_df("Anova", int(fit.estimates_dispersion))
-    by_likelihood = isinstance(fit, GeneralizedFit) and fit.sandwich is None
+    by_likelihood = not fit.has_normal_errors and fit.sandwich is None
     if not fit.design.terms and not by_likelihood:
         numeral = "III"  # as in car, which then tests the intercept
     if numeral == "III":
@@ -56,9 +55,9 @@ def cost_of_dropping(fit: Fit, dropped: frozenset[int]) -> tuple[float, int]:
     if not dropped:
         return 0.0, 0
     if fit.sandwich is not None:
-        return wald_for_dropping(fit, fit.root, dropped)
-    if not isinstance(fit, GeneralizedFit):  # for least squares, the two are the same
-        return wald_for_dropping(fit, fit.solution.inverse, dropped)
+        return wald_for_terms(fit, dropped)
+    if fit.family.is_linear:  # for least squares, the two are the same
+        return wald_for_terms(fit, dropped, fit.unscaled_estimates)
     deviance, rank = fit.submodel(term for term in fit.all_terms if term not in dropped)
     return (max(deviance - fit.deviance, 0.0) if rank < fit.rank else 0.0), fit.rank - rank
 

@@ -19,15 +19,15 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed, one_of, whole_number
+from linreg.fitting.estimates import Sight
 from linreg.fitting.fit import Fit, Sandwich
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text
 from linreg.inference.covariance.newey_west import Stretch
 from linreg.inference.covariance.scores import Scores
 from linreg.inference.covariance.times import in_time_order, require_order, time_marks
-from linreg.inference.covariance.unseen import common_span, may_be_blind, unseen_coefficients
+from linreg.inference.covariance.unseen import common_span, may_be_blind
 from linreg.solve.triangle import Triangle, triangular
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
@@ -143,20 +143,19 @@ def _sandwich(
     least: float = LEFT_BY_ROUNDING,
 ) -> Sandwich:
     """As in lmtest, a glm's robust tests are z and chi-squared tests."""
-    root = Scores.of(fit).unit * fit.solution.inverse @ triangular(half).T
-    sandwich = Sandwich(
-        root, np.inf if isinstance(fit, GeneralizedFit) else df, description, recipe
-    )
+    scores = Scores.of(fit)
+    root = scores.unit * scores.inverse @ triangular(half).T
+    sandwich = Sandwich(root, fit.reference_df(df), description, recipe)
     if not may_be_blind(half, fit.nobs):
         return sandwich
     if isinstance(recipe, Clustered):
         seen = reduce(common_span, (seen_by_clusters(fit, way) for way in recipe.groupings))
         cause = "clusters that the model absorbs"
     else:
-        alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, Scores.of(fit))))
+        alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, scores)))
         seen, cause = _complement(alone), "a row of leverage 1"
-    sandwich = replace(sandwich, seen=seen, floor=least * Scores.of(fit).unit / np.sqrt(fit.nobs))
-    unseen = fit.design.names[unseen_coefficients(replace(fit, sandwich=sandwich))]
+    sight = Sight(scores.inverse, seen, root / (least * scores.unit / np.sqrt(fit.nobs)))
+    sandwich, unseen = replace(sandwich, sight=sight), fit.design.names[~sight.sees(None)]
     if seen.shape[1] == fit.rank:
         if not len(unseen):
             return sandwich
@@ -170,8 +169,8 @@ def _sandwich(
 
 def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
     """Of those that have a standard error."""
-    unseen = unseen_coefficients(replace(fit, sandwich=sandwich))[fit.solution.kept]
-    return int(np.count_nonzero(~unseen[int(fit.design.intercept) :]))
+    slopes = fit.solution.kept[int(fit.design.intercept) :]
+    return len(slopes) if sandwich.sight is None else int(sandwich.sight.sees(None)[slopes].sum())
 
 
 def _complement(half: Floats) -> Floats:

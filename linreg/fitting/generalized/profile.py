@@ -4,15 +4,17 @@ The height of the profile is the root of the rise in scaled deviance. It is near
 distance moved, so a secant search finds where it reaches the cutoff in two or three fits.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
 from linreg.fitting.generalized.convergence import descend
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.generalized.iterations import Pinned
+
+if TYPE_CHECKING:
+    from linreg.fitting.generalized.fit import GeneralizedFit
 
 MAX_STEPS = 40
 CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows
@@ -26,12 +28,12 @@ class _Point(NamedTuple):
     coefficients: Floats
 
 
-def profile_bound(fit: GeneralizedFit, j: int, side: int, cutoff: float) -> float:
+def profile_bound(fit: "GeneralizedFit", j: int, side: int, cutoff: float) -> float:
     """Coefficient j's lower (`side` -1) or upper (1) bound.
 
     It is infinite if the profile stays flat, and NaN if the means leave their range before it.
     """
-    root, best = fit.solution.padded(fit.root), fit.result.coefficients
+    root, best = fit.estimates.root, fit.result.coefficients
     error = float(norms(root[j], axis=0))
     if not error > 0:
         return best[j] if error == 0 else np.nan
@@ -75,7 +77,7 @@ def _next_distance(crossing: float, inner: float, outer: float) -> float:
     return crossing if inner < crossing < outer else (inner + outer) / 2
 
 
-def _point(fit: GeneralizedFit, j: int, distance: float, guess: Floats) -> _Point | None:
+def _point(fit: "GeneralizedFit", j: int, distance: float, guess: Floats) -> _Point | None:
     """The best fit with coefficient j as in `guess`; None if none is found."""
     kept = fit.solution.kept
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
@@ -96,7 +98,7 @@ def _point(fit: GeneralizedFit, j: int, distance: float, guess: Floats) -> _Poin
     return _Point(distance, height, result.coefficients)
 
 
-def _starts(fit: GeneralizedFit, j: int, guess: Floats) -> list[Floats | None]:
+def _starts(fit: "GeneralizedFit", j: int, guess: Floats) -> list[Floats | None]:
     """None stands for R's starting values."""
     best = fit.result.coefficients
     if fit.separated and guess[j] * best[j] > 0:  # a multiple of the estimates separates as they do

@@ -1,0 +1,155 @@
+"""What a fit has found, as plain arrays that need neither its rows nor the fit.
+
+Nearly every question put to a model is about L b: combinations, one for each row of a matrix L,
+of the coefficients b. For y ~ x + g, whose coefficients are (Intercept), x, gB and gC:
+
+    L = [[1, 5, 1, 0],     the mean at x = 5 in group B
+         [0, 0, 1, -1]]    group B against group C
+
+The covariance of b is kept as a root, with V = root @ root.T, so the standard errors of L b are
+the lengths of the rows of L @ root. Every array has a row for each coefficient. That of an aliased
+one holds zeros, so all of L can multiply it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import qr, svdvals
+
+from linreg.arrays import Floats, Integers, Mask, norms
+from linreg.design.matrix import ModelMatrix
+from linreg.fitting.generalized.families import Family
+
+# An array, or a model matrix, which is multiplied in blocks and never held whole.
+Combinations = Floats | ModelMatrix
+
+MARGIN = 100  # by which a new row may break a relation more than the fitted rows do
+MOST_HIDDEN = 1e-6  # the share of an estimate's variance that a sandwich may fail to see
+
+
+@dataclass(frozen=True, eq=False)
+class NullSpace:
+    """The linear relations among the columns of a rank-deficient fit."""
+
+    aliased: Integers  # the positions of the columns that were left out
+    relations: Floats  # for each of those, the combination of columns that vanishes
+    slack: Floats  # how closely a fitted row of full leverage obeys each relation
+    inverse: Floats  # the root of (X'WX)^-1, which gives a row's leverage
+
+    def obeyed_by(self, rows: Combinations) -> Mask:
+        reach = MARGIN * _lengths(rows, self.inverse)
+        obeyed = np.ones(len(reach), bool)
+        if isinstance(rows, ModelMatrix):
+            blocks = rows.products(self.relations)
+        else:
+            blocks = iter([(slice(None), rows @ self.relations)])
+        for part, departures in blocks:
+            obeyed[part] = np.all(np.abs(departures) <= reach[part, None] * self.slack, axis=1)
+        return obeyed
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """Which combinations have a variance that a sandwich can see.
+
+    A sandwich learns the errors' variance from the residuals. If the model's columns can single
+    out a row or part of one cluster, the residuals sum to zero there whatever the errors are. An
+    estimate that rests on such a direction gets too small a variance, often 1e-32, so it gets none.
+    """
+
+    whole: Floats  # the root of the covariance under independent errors of variance 1
+    directions: Floats  # among that root's columns, those that the residuals can show
+    robust: Floats  # the sandwich's root, in units of the least error that is more than rounding
+
+    def sees(self, rows: Combinations | None) -> Mask:
+        roots = self.whole, self.whole @ self.directions, self.robust
+        return _in_sight(*(_lengths(rows, root) for root in roots))
+
+    def sees_jointly(self, rows: Floats) -> bool:
+        """Whether it sees every mixture of these rows, as a test of them all needs."""
+        if not 0 < len(rows) <= self.directions.shape[1]:
+            return not len(rows)
+        basis, factor = qr((rows @ self.whole).T, mode="economic")
+        whole, least_share = norms(factor, axis=0), svdvals(basis.T @ self.directions).min()
+        return bool(_in_sight(whole, least_share * whole, _lengths(rows, self.robust)).all())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PointEstimates:
+    """Enough to predict. A glm's covariance can cost a pass over the rows, and these do not."""
+
+    coefficients: Floats  # 0 where aliased
+    family: Family
+    null_space: NullSpace | None = None  # None at full rank
+
+    def estimable(self, rows: Floats) -> Mask:
+        """A row is estimable if it obeys every linear relation that the fitted rows obey."""
+        if self.null_space is None:
+            return np.ones(len(rows), bool)
+        return self.null_space.obeyed_by(rows)
+
+    def linear_predictor(self, rows: Combinations) -> Floats:
+        """L b, with a model matrix's offset; NaN where it is not estimable."""
+        if isinstance(rows, ModelMatrix):
+            values = linear_predictor(rows, self.coefficients)
+        else:
+            values = rows @ self.coefficients
+        if self.null_space is not None:
+            values[~self.null_space.obeyed_by(rows)] = np.nan
+        return values
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimates(PointEstimates):
+    root: Floats  # the coefficients' covariance is root @ root.T
+    df: float  # of the t and F tests; infinite where they are z and chi-squared tests
+    scale: float = 1.0  # the root of the dispersion: sigma, for a linear model
+    sight: Sight | None = None  # None if every variance is seen
+
+    @property
+    def unit(self) -> float:
+        """Errors are squared in this unit, so that no scale makes them overflow or vanish."""
+        return self.scale if self.scale > 0 else 1.0
+
+    def sees(self) -> Mask:
+        """For each coefficient, whether the covariance can see its variance."""
+        return np.ones(len(self.root), bool) if self.sight is None else self.sight.sees(None)
+
+    def errors(self, rows: Combinations | None = None) -> Floats:
+        """Of L b, or of each coefficient. NaN where aliased, or where the variance is not seen."""
+        if rows is None:
+            errors = norms(self.root, axis=1)
+            if self.null_space is not None:
+                errors[self.null_space.aliased] = np.nan
+        else:
+            errors = _lengths(rows, self.root / self.unit)
+            errors *= self.unit
+        if self.sight is not None:
+            errors[~self.sight.sees(rows)] = np.nan
+        return errors
+
+    def covariance(self) -> Floats:
+        """NaN in the row and column of a coefficient that has no standard error."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            covariance = self.root @ self.root.T
+        lost = np.isnan(self.errors())
+        covariance[lost] = covariance[:, lost] = np.nan
+        return covariance
+
+
+def linear_predictor(matrix: ModelMatrix, coefficients: Floats) -> Floats:
+    predictor = matrix.times(coefficients)
+    if matrix.frame.offset is not None:
+        predictor += matrix.frame.offset
+    return predictor
+
+
+def _lengths(rows: Combinations | None, root: Floats) -> Floats:
+    """Of the rows of L @ root. None stands for the identity, which is never built."""
+    if isinstance(rows, ModelMatrix):
+        return np.sqrt(rows.squared_lengths(root))
+    return norms(root if rows is None else rows @ root, axis=1)
+
+
+def _in_sight(whole: Floats, seen: Floats, robust: Floats) -> Mask:
+    return (seen >= np.sqrt(1 - MOST_HIDDEN) * whole) & (robust >= whole)
