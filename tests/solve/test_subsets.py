@@ -228,3 +228,18 @@ def test_a_search_past_the_limit_is_refused(n, p, nvmax):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(LinregError, match=message):
         search(np.eye(4), **{"method": "forward", "nvmax": None} | options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bound_for_near_orthogonal_columns_loses_no_leader(seed, monkeypatch):
+    """Two columns that are worthless apart explain much together, so forward search misses them."""
+    monkeypatch.setattr(triangles, "INVERSE_SHARE", 9)
+    rows = np.random.default_rng(seed).normal(size=(300, 23))
+    rows[:, -1] += 0.1 * seed * rows[:, 20]
+    rows[:, 20] = rows[:, 21] + 0.2 * rows[:, 20]
+    products, expected = rows.T @ rows, []
+    for size in range(1, 5):
+        subsets = np.array([(*subset, 22) for subset in combinations(range(22), size)])
+        factors = np.linalg.cholesky(products[subsets[:, :, None], subsets[:, None]])
+        expected += sorted(factors[:, -1, -1] ** 2)[:3]
+    assert search(rows, method="exhaustive", nvmax=4, nbest=3).rss == pytest.approx(expected)

@@ -6,7 +6,7 @@ A branch is every subset between a smallest and a largest. With candidates a, b,
 
 No subset fits better than a larger one that contains it. So if {b c d} has an RSS of 90, and
 subsets of sizes 1, 2 and 3 with RSS 80, 60 and 50 are known, the second half holds no leader and
-is never opened. Stepwise search supplies the first leaders, and they improve along the way.
+is never opened. Forward search supplies the first leaders, and they improve along the way.
 
 Branches with the same number of undecided columns are split together, as one NumPy batch.
 `triangles`, `inverses` and `pairs` have the arithmetic.
@@ -24,14 +24,13 @@ from linreg.solve.least_squares import ARITHMETIC_NOISE, null_space
 from linreg.solve.subsets.inverses import Inverses
 from linreg.solve.subsets.leaders import Leaders
 from linreg.solve.subsets.problem import Problem, Scored, inflated
-from linreg.solve.subsets.stepwise import backward, forward
+from linreg.solve.subsets.stepwise import forward
 from linreg.solve.subsets.triangles import Triangles
 from linreg.solve.triangle import triangular
 
 MAX_CANDIDATES = 60  # for bounds to be trusted to cut the work down
 MAX_SUBSETS = 1_000_000_000  # where they are not
 BATCH_NUMBERS = 100_000  # enough to hide the cost of a NumPy call, and few enough for the cache
-BACKWARD_START = range(25, 100)  # counts of candidates at which better first leaders pay
 
 Batch = Triangles | Inverses
 
@@ -47,9 +46,6 @@ def exhaustive(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     path = forward(problem, leaders.nvmax, nbest)
     for rss, subset in path:
         leaders.enter(subset, rss if problem.sound else None)
-    if problem.count in BACKWARD_START:
-        for _, subset in backward(problem, leaders.nvmax, nbest):
-            leaders.enter(subset)
     if room > 1:  # forward search has tried every single step
         _explore(_root(problem, base, _order(problem, path)), leaders)
     return leaders.found()
@@ -75,13 +71,14 @@ def _order(problem: Problem, path: list[Scored]) -> Integers:
     """The unforced columns, in the order in which triangles decide them.
 
     First come the candidates that keep a branch from being inverted, then the wide ones that
-    keep it from trying pairs, then those that forward search took early.
+    keep it from trying pairs, then those that forward search took early, then the strongest.
     """
     owner, troubled = problem.owner, _troubled(problem)
     priority = len(path) * problem.widths + np.sum([subset for _, subset in path], axis=0)
+    strength = np.bincount(owner, abs(problem.matrix[:, -1] @ problem.matrix)[:-1], problem.count)
     if problem.grouped:  # which of two overlapping groups is idle depends on their order
-        priority[troubled] = 0
-    columns = np.lexsort((-priority[owner], ~troubled[owner]))
+        priority[troubled] = strength[troubled] = 0
+    columns = np.lexsort((owner, -strength[owner], -priority[owner], ~troubled[owner]))
     return columns[(problem.usable > problem.forced)[owner[columns]]]
 
 

@@ -1,9 +1,8 @@
-"""Finish a branch that has room for two more candidates by trying every pair at once.
+"""Settle a branch that has room for few more candidates, from its cross-products.
 
-Eliminating a pair's columns from their cross-products with y leaves the RSS in the corner.
 Cross-products lose digits on columns that are nearly dependent, so the diagonal is first lowered
-by more than rounding could have raised it. The corner is then a lower bound, and a close one
-except for those columns. Any pair that it cannot dismiss is fitted properly.
+by more than rounding could have raised it. An RSS found from them is then a lower bound, and a
+close one except for those columns. Any subset that it cannot dismiss is fitted properly.
 """
 
 import numpy as np
@@ -12,70 +11,65 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.solve.subsets.leaders import Leaders
 
 ROUNDING = 1e-13  # of a correlation
-MAX_PADDING = 2  # every candidate is padded with blank columns to the width of the widest
 CHUNK_NUMBERS = 100_000
-_TINY = 1e-300  # makes 0 / 0 come out as 0 for a blank column
 
 
-def suits_pairs(owner: Integers) -> bool:
-    widths = np.bincount(owner)
-    return bool(widths.max() * np.count_nonzero(widths) <= MAX_PADDING * len(owner))
+def cross_products(factors: Floats, noise: Floats) -> Floats:
+    """Those of [X y blank], where X has unit length. An aliased column counts as blank."""
+    columns = np.zeros((factors.shape[2], len(factors), len(factors) + 1))
+    columns[..., :-1] = factors.transpose(2, 0, 1)
+    lengths = np.sqrt(np.einsum("ijn,ijn->nj", factors, factors))[:, None, :-1]
+    columns[..., :-2] /= np.where(lengths > noise, lengths, np.inf)
+    products = np.ascontiguousarray((columns.transpose(0, 2, 1) @ columns).transpose(1, 2, 0))
+    products[np.diag_indices(len(products))] = 1 - ROUNDING
+    products[-2, -2] = np.square(factors[:, -1]).sum(axis=0) * (1 - ROUNDING)
+    return products
 
 
-def try_pairs(
-    leaders: Leaders, factors: Floats, owner: Integers, noise: Floats, kept: Mask
-) -> None:
-    """Propose each branch's `kept` candidates with none, one or two of the undecided ones."""
-    products = _cross_products(factors, noise)
-    candidates, slots = _slots(owner)
-    added = np.zeros((len(slots), len(kept)), dtype=bool)
-    added[np.arange(len(candidates)), candidates] = True
-    each, real, size = np.arange(len(slots)), added.any(axis=1).astype(int), kept.sum(axis=0)
+def may_lead(leaders: Leaders, products: Floats, owner: Integers, size: Integers) -> Mask:
+    """The branches that may hold a leader, given that they have kept `size` candidates.
 
-    chunks = products.size * 2 // CHUNK_NUMBERS + 1
-    for firsts in np.array_split(each, min(chunks, len(each))):
+    Among k columns, each gains at most its gain alone over 1 less the sum of its k - 1 largest
+    correlations (Gershgorin). If the columns are near orthogonal, that dismisses most branches.
+    """
+    counts = np.sort(np.bincount(owner))[::-1][: leaders.nvmax - size.min()].cumsum()
+    left = 2 - 4 * ROUNDING - np.sort(abs(products[:-2, :-2]), axis=0)[::-1].cumsum(axis=0)
+    with np.errstate(all="ignore"):
+        gains = np.where(left > 0, np.square(products[-2, :-2]) / left, np.inf)[counts - 1]
+    most = [np.sort(each, axis=0)[-k:].sum(axis=0) for each, k in zip(gains, counts, strict=True)]
+    bounds = products[-2, -2] - np.array([0 * size, *most])
+    sizes = size + np.arange(len(bounds))[:, None]
+    return (bounds < leaders.to_beat.take(sizes, mode="clip")).any(axis=0)
+
+
+def try_pairs(leaders: Leaders, products: Floats, owner: Integers, kept: Mask, rss: Floats) -> None:
+    """Propose each branch's `kept` candidates with none, one or two more; `rss` is with all."""
+    candidates, starts, widths = np.unique(owner, return_index=True, return_counts=True)
+    offsets = np.arange(widths.max())
+    slots = np.full((len(starts) + 2, len(offsets)), len(owner) + 1)  # the last two stand for none
+    slots[:-2] = np.where(offsets < widths[:, None], starts[:, None] + offsets, slots[:-2])
+    added = np.append(candidates, [-1, -1])[:, None] == np.arange(len(kept))
+    each, real, size = np.arange(len(slots)), added.sum(axis=1), kept.sum(axis=0)
+
+    for firsts in np.array_split(each, min(products.size * 2 // CHUNK_NUMBERS + 1, len(each))):
         i, j = np.nonzero(firsts[:, None] < each)
         i += firsts[0]
         columns = np.vstack([slots[i].T, slots[j].T, np.full(len(i), len(owner))])
-        bounds = np.maximum(_corners(products, columns), np.square(factors[-1, -1]))
+        bounds = np.fmax(_corners(products, columns), rss)
         sizes = (real[i] + real[j])[:, None] + size
         pair, branch = np.nonzero(bounds < leaders.to_beat.take(sizes, mode="clip"))
         leaders.propose(kept.T[branch] | added[i[pair]] | added[j[pair]], bounds[pair, branch])
 
 
-def _cross_products(factors: Floats, noise: Floats) -> Floats:
-    """Those of [X y blank], with the diagonal lowered. An aliased column counts as blank."""
-    width = len(factors)
-    columns = np.zeros((factors.shape[2], width, width + 1))
-    columns[..., :-1] = factors.transpose(2, 0, 1)
-    blank = np.einsum("nij,nij->nj", columns, columns) <= np.append(noise * noise, [0, 0])
-    columns *= ~blank[:, None]
-    products = np.ascontiguousarray((columns.transpose(0, 2, 1) @ columns).transpose(1, 2, 0))
-    each = np.arange(width + 1)
-    products[each, each] *= 1 - ROUNDING
-    return products
-
-
-def _slots(owner: Integers) -> tuple[Integers, Integers]:
-    """The candidates, and a row of column positions for each. Two blank rows stand for none."""
-    candidates, starts, widths = np.unique(owner, return_index=True, return_counts=True)
-    offsets = np.arange(widths.max())
-    slots = np.full((len(candidates) + 2, len(offsets)), len(owner) + 1)
-    slots[:-2] = np.where(offsets < widths[:, None], starts[:, None] + offsets, slots[:-2])
-    return candidates, slots
-
-
 def _corners(products: Floats, columns: Integers) -> Floats:
-    """By pair and branch, what is left of y's square. It is 0 if the elimination breaks down."""
+    """What is left of y's square once each pair is eliminated; NaN if that breaks down."""
     flat = products.reshape(-1, products.shape[2])
     # Symmetry makes do with the upper half: row k starts at its diagonal.
-    rows = [
-        flat.take(first * len(products) + columns[k:], axis=0) for k, first in enumerate(columns)
-    ]
+    rows = [flat.take(first * len(products) + columns[k:], 0) for k, first in enumerate(columns)]
     with np.errstate(all="ignore"):
         while len(rows) > 1:
             pivot, *rows = rows
-            slopes = pivot[1:] / np.where(pivot[0] < 0, np.nan, pivot[0] + _TINY)
+            slopes = pivot[1:] / np.where(pivot[0] > 0, pivot[0], np.nan)
             for k, row in enumerate(rows):
                 row -= slopes[k] * pivot[k + 1 :]
-    return np.fmax(rows[0][0], 0.0)
+    return rows[0][0]

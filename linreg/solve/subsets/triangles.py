@@ -11,22 +11,23 @@ the column, and rotations make the rest triangular again:
 
 The square of the last entry bounds the RSS of every subset in the branch. Branches leave as soon
 as there is a quicker way: by their inverses once they are well conditioned, or by trying every
-pair once they have room for no more than two candidates.
+pair once they have room for no more than two candidates. Those between get a sharper bound.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr_delete
+from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.solve.subsets.inverses import Inverses, inverted
 from linreg.solve.subsets.leaders import Leaders
-from linreg.solve.subsets.pairs import suits_pairs, try_pairs
+from linreg.solve.subsets.pairs import cross_products, may_lead, try_pairs
 
 # Inverses reach a small subset only by dropping all the other columns, which is the long way
 # round unless there is room for this share of the undecided candidates.
 INVERSE_SHARE = 0.1
+MAX_PADDING = 2  # to try pairs, each candidate is padded with blanks to the width of the widest
 
 
 class Triangles(NamedTuple):
@@ -43,15 +44,19 @@ class Triangles(NamedTuple):
         owner, noise = problem.owner[columns], problem.noise[columns]
         kept = self.smallest.copy()
         kept[owner] = False  # an undecided candidate may be in because another needs it
-        room = leaders.nvmax - kept.sum(axis=0)
+        size, count = kept.sum(axis=0), len(set(owner.tolist()))
 
-        leaving = room <= 2
-        if leaving.any() and suits_pairs(owner):
-            try_pairs(leaders, self.matrix[..., leaving], owner, noise, kept[:, leaving])
-        else:
-            leaving[:] = False
+        even = problem.widths[owner].max() * count <= MAX_PADDING * len(owner)
+        leaving = even & (leaders.nvmax - size <= 2)
+        if leaving.any():
+            some = self.matrix[..., leaving]
+            rss = np.square(some[-1, -1])
+            try_pairs(leaders, cross_products(some, noise), owner, kept[:, leaving], rss)
+        roomy = ~leaving & (leaders.nvmax - size >= INVERSE_SHARE * count)
+        if (tight := ~leaving & ~roomy).any():
+            products = cross_products(self.matrix[..., tight], noise)
+            leaving[tight] = ~may_lead(leaders, products, owner, size[tight])
 
-        roomy = ~leaving & (room >= INVERSE_SHARE * len(set(owner.tolist())))
         chosen, matrix = inverted(self.matrix, noise, roomy)
         smallest, largest = self.smallest[:, chosen], self.largest[:, chosen]
         inverses = Inverses(matrix, problem.owner[self.columns[::-1, chosen]], smallest, largest)
@@ -99,11 +104,8 @@ def _drop_first(factors: Floats) -> Floats:
     """Givens rotations fold the first row into each of the others in turn."""
     width, _, count = factors.shape
     if 0 < count < width:  # the shorter loop is the one to run in Python
-        rotated = [
-            qr_delete(np.eye(width), factor, 0, which="col", check_finite=False)[1][:-1]
-            for factor in factors.transpose(2, 0, 1)
-        ]
-        return np.stack(rotated, axis=2)
+        folded = [lapack.dtpqrt(0, 1, f[1:, 1:], f[:1, 1:])[0] for f in factors.transpose(2, 0, 1)]
+        return np.stack(folded, axis=2)
     spare, rest = factors[0, 1:].copy(), factors[1:, 1:].copy()
     for k in range(len(rest)):
         upper, lower = spare[k:], rest[k, k:]
