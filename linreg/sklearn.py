@@ -5,7 +5,6 @@ A formula here reads only the columns of X. An array's columns are named x0, x1 
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -23,12 +22,10 @@ from linreg.design.specification import specify
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.generalized.families import family_of
-from linreg.fitting.generalized.fit import fit_generalized
-from linreg.fitting.linear import fit_linear
+from linreg.formula.formula import require_text
 from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Name, Node, names_in
-from linreg.models.generalized import GeneralizedModel
-from linreg.models.linear import LinearModel
+from linreg.models.generalized import fit_of, model_of
 from linreg.sources.memory import Memory
 
 
@@ -59,20 +56,21 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):
         others = table.drop(columns=left, errors="ignore")
         spec = specify(f"~ {right_side}", others, caller=NOBODY, response=False)
         data = read(spec, lambda matrix: None)[0]
-        self._columns = replace(data, spec=replace(spec, source=Memory({})), held=None)
+        self._schema, self._own_functions = data.schema, data.own_functions
         return self
 
     def transform(self, X: Any) -> Floats:
         """One row of the model matrix for each row of X."""
-        names, skip = self.get_feature_names_out(), int(self._columns.design.intercept)
-        new = _new_table(self, X)
-        table = self._columns.per_new_row(new, lambda m: m.whole()[:, skip:], list(names))
+        names, skip = list(self.get_feature_names_out()), int(self._schema.design.intercept)
+        table = self._schema.per_row(
+            _new_table(self, X), lambda m: m.whole()[:, skip:], names, own=self._own_functions
+        )
         return table.to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """R's names for the columns."""
         check_is_fitted(self)
-        design = self._columns.design
+        design = self._schema.design
         return design.names[int(design.intercept) :].to_numpy(object)
 
 
@@ -107,12 +105,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
         if sample_weight is not None:
             weights = np.asarray(_vector(sample_weight, "sample_weight", len(table)))
         spec = specify(formula, table, caller=NOBODY, weights=weights)
-        family = family_of(self.family, self.link)
-        self.model_: LinearModel | GeneralizedModel
-        if family.is_linear:
-            self.model_ = LinearModel._announced(fit_linear(spec))
-        else:
-            self.model_ = GeneralizedModel._announced(fit_generalized(spec, family))
+        self.model_ = model_of(fit_of(spec, family_of(self.family, self.link)))
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -122,8 +115,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
 
 
 def _sides(formula: str) -> tuple[Node | None, Node]:
-    if not isinstance(formula, str):
-        raise LinregError(f"The formula is text, such as '~ x + z'; got {formula!r}.")
+    require_text(formula, "FormulaRegressor('~ x + z')")
     return parse_sides(formula)
 
 

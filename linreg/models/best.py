@@ -5,9 +5,7 @@ from typing import Any
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
-from linreg.fitting.generalized.fit import fit_generalized
-from linreg.fitting.linear import fit_linear
-from linreg.models.generalized import GeneralizedModel, family_as_typed
+from linreg.models.generalized import GeneralizedModel, family_as_typed, fit_of, model_of
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
@@ -55,7 +53,5 @@ def bestglm(
     if chosen.loglik is None and ic in ("AIC", "BIC"):
         raise LinregError(f"The {chosen.name} family has no likelihood, so no {ic}. Use ic='CV'.")
     spec = specify(formula, data, weights=weights, subset=subset)
-    full = fit_linear(spec) if chosen.is_linear else fit_generalized(spec, chosen)
-    best, subsets = choose_terms(full, ic, nvmax, folds, seed)
-    model = LinearModel if chosen.is_linear else GeneralizedModel
-    return BestModel(model._announced(best), subsets)
+    best, subsets = choose_terms(fit_of(spec, chosen), ic, nvmax, folds, seed)
+    return BestModel(model_of(best), subsets)

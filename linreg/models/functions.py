@@ -8,7 +8,6 @@ import pandas as pd
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError, warn
-from linreg.fitting.linear import LinearFit
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
@@ -135,7 +134,7 @@ def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
     0     504.0  19472.381418      0.0        NaN       NaN       NaN
     1     503.0  19168.128609      1.0  304.25281  7.984043  0.004907
     """
-    if not all(isinstance(record, LinearFit) for record in fits_of([fit, *others])):
+    if not all(record.has_normal_errors for record in fits_of([fit, *others])):
         raise LinregError("anova_lm() is for linear models. For a glm, use anova().")
     table = anova(fit, *others)
     if others:

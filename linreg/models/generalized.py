@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from linreg.design.specification import specify
+from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
+from linreg.fitting.linear import fit_linear
 from linreg.habits import OF_GLM
 from linreg.inference.summary import GeneralizedSummary
+from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
 
 _WITH_LINK = r"""([\w.]+) *\( *(?:link *= *)?['"]?([\w/^]+)['"]? *\)"""
@@ -110,6 +112,16 @@ def glm(
         na_action=na_action,
     )
     return GeneralizedModel._announced(fit_generalized(spec, chosen, tolerance(tol)))
+
+
+def fit_of(spec: Specification, family: Family) -> Fit:
+    """For callers with one argument for both, to whom the plain gaussian family means `lm`."""
+    return fit_linear(spec) if family.is_linear else fit_generalized(spec, family)
+
+
+def model_of(fit: Fit) -> LinearModel | GeneralizedModel:
+    """What a user holds of a fit, after its warnings."""
+    return (LinearModel if fit.function == "lm" else GeneralizedModel)._announced(fit)
 
 
 def family_as_typed(family: str, link: str | None) -> Family:

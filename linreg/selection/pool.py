@@ -1,7 +1,14 @@
-"""Fits of many sets of terms on the same rows. A linear one costs no pass over the rows."""
+"""Fits of many sets of terms on the same rows, for `step` and `bestglm`.
+
+    pool = pool_of(largest, fit)           # reads the rows for y ~ a + b + c
+    small = pool.fit([("a",), ("b",)])     # y ~ a + b
+    pool.dropping(small, 1)                # what the loss of b does to the deviance and the rank
+    pool.adding(small, [("c",)])           # and what c would do
+
+A glm is fitted again each time. A linear model needs only some columns of one triangle.
+"""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +20,7 @@ from linreg.design.design import Design
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.errors import LinregError
 from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized.convergence import iterate
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.linear import LinearFit, read_triangle
 from linreg.formula.formula import Formula, Term
 from linreg.inference.anova.types_2_and_3 import cost_of_dropping
@@ -27,12 +31,16 @@ CLEARLY_NEW = 1e-4  # the share of a column that a fit must leave unexplained
 Change = tuple[float, int]  # in the deviance, and in the rank
 
 
-class Pool:
+def pool_of(largest: Specification, like: Fit) -> "Pool":
     """`largest` has every term, and `like` is a fit of the kind that is wanted."""
+    return (_TrianglePool if like.has_normal_errors else Pool)(largest, like)
+
+
+class Pool:
+    """Each set of terms is fitted to the rows, which serves any kind of model."""
 
     def __init__(self, largest: Specification, like: Fit) -> None:
-        self.like, self.is_linear = like, not isinstance(like, GeneralizedFit)
-        self.data, self._triangle = like.data, like.triangle
+        self.like, self.data, self._triangle = like, like.data, like.triangle
         if largest is not like.spec:
             self._read(largest)
         self._spelling = {frozenset(term): term for term in self.data.design.plain_terms}
@@ -43,18 +51,14 @@ class Pool:
 
     def dropping(self, fit: Fit, term: int) -> Change:
         """From taking away the columns of one of the fit's terms."""
-        if self.is_linear:
-            rise, df = cost_of_dropping(fit, frozenset([term]))
-            return rise, -df
         return self._change(fit, fit.design.only(i for i in fit.all_terms if i != term))
 
     def adding(self, fit: Fit, terms: Sequence[Term]) -> list[Change]:
         """From each term alone. As in R, it is coded as in the model that has them all."""
-        present = fit.design.terms
         together = self._design(sorted([*fit.design.plain_terms, *terms], key=len))
         coding = dict(zip(map(frozenset, together.plain_terms), together.terms, strict=True))
         candidates = [coding[frozenset(term)] for term in terms]
-        known = self._adding_single_columns(fit, candidates) if self.is_linear else {}
+        known, present = self._adding_at_once(fit, candidates), fit.design.terms
         return [
             known.get(term) or self._change(fit, replace(fit.design, terms=(*present, term)))
             for term in candidates
@@ -63,27 +67,44 @@ class Pool:
     def _design(self, terms: Iterable[Term]) -> Design:
         return self.data.design.with_terms(self._spelling[frozenset(term)] for term in terms)
 
-    def _fit(self, design: Design, near: Fit | None) -> Fit:
-        data, tol = self.data.with_design(design), self.like.tol
-        if isinstance(self.like, GeneralizedFit):
-            return refitted_from(self.like, data, _warm_start(data, near) if near else None)
-        columns = _columns_in(self._having(design.terms), design.terms)
-        triangle = triangular(self._triangle[:, [0, *columns, -1]])
-        return LinearFit(
-            data=data, triangle=triangle, solution=solved(data, triangle, tol), tol=tol
-        )
-
     def _change(self, fit: Fit, design: Design) -> Change:
         other = self._fit(design, near=fit)
         return other.deviance - fit.deviance, other.rank - fit.rank
 
-    def _adding_single_columns(
-        self, fit: Fit, candidates: Sequence[CodedTerm]
-    ) -> dict[CodedTerm, Change]:
-        """All at once, for the terms of one column that are clearly not aliased."""
-        design = self._having([*fit.design.terms, *candidates])
+    def _read(self, data: Specification | ModelData) -> None:
+        self.data, _ = read(data, lambda _: None)
+
+    def _fit(self, design: Design, near: Fit | None) -> Fit:
+        data = self.data.with_design(design)
+        return self.like.solved_on(data, _warm_start(data, near) if near else None)
+
+    def _adding_at_once(self, fit: Fit, terms: Sequence[CodedTerm]) -> dict[CodedTerm, Change]:
+        """For those of the terms that need no fit of their own."""
+        return {}
+
+
+class _TrianglePool(Pool):
+    """For least squares, where no fit needs a pass over the rows."""
+
+    def dropping(self, fit: Fit, term: int) -> Change:
+        rise, df = cost_of_dropping(fit, frozenset([term]))
+        return rise, -df
+
+    def _read(self, data: Specification | ModelData) -> None:
+        self.data, self._triangle = read_triangle(data)
+
+    def _fit(self, design: Design, near: Fit | None) -> Fit:
+        data, tol = self.data.with_design(design), self.like.tol
+        columns = _columns_in(self._having(design.terms), design.terms)
+        triangle = triangular(self._triangle[:, [0, *columns, -1]])
+        solution = solved(data, triangle, tol)
+        return LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
+
+    def _adding_at_once(self, fit: Fit, terms: Sequence[CodedTerm]) -> dict[CodedTerm, Change]:
+        """For the terms of one column that are clearly not aliased."""
+        design = self._having([*fit.design.terms, *terms])
         places = dict(zip(design.terms, design.places, strict=True))
-        singles = [term for term in candidates if places[term].stop - places[term].start == 1]
+        singles = [term for term in terms if places[term].stop - places[term].start == 1]
         present = [0] * design.intercept + _columns_in(design, fit.design.terms)
         kept, new = [present[j] for j in fit.solution.kept], _columns_in(design, singles)
         if not new:
@@ -101,29 +122,12 @@ class Pool:
             self._read(self.data.with_design(replace(design, terms=(*design.terms, *new))))
         return self.data.design
 
-    def _read(self, data: Specification | ModelData) -> None:
-        if self.is_linear:
-            self.data, self._triangle = read_triangle(data)
-        else:
-            self.data, _ = read(data, lambda _: None)
-
 
 def on_same_rows(data: ModelData, formula: Formula) -> Specification:
     """Another model that drops the rows which these data dropped."""
     spec, options = data.spec, ("(weights)", "(offset)", "(subset)")
     costly = tuple(spec.variables[label] for label in data.tally.missing if label not in options)
     return spec.with_formula(formula, costly)
-
-
-def refitted_from(like: GeneralizedFit, data: ModelData, start: Floats | None) -> GeneralizedFit:
-    """A bare fit with no checks. A start that leads nowhere gives way to R's usual one."""
-    result = None
-    if start is not None:
-        with suppress(LinregError):  # it is outside the family's range
-            result = iterate(data, like.family, like.tol, start=start)
-    if result is None or not result.converged:
-        result = iterate(data, like.family, like.tol)
-    return GeneralizedFit.of(data, like.family, like.tol, result)
 
 
 def _warm_start(data: ModelData, near: Fit) -> Floats | None:

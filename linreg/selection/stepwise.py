@@ -1,10 +1,16 @@
-"""R's `step`: add or drop the term that lowers AIC most, until none does."""
+"""R's `step`: add or drop the term that lowers AIC most, until none does.
+
+From `y ~ a + b` with the scope `~ . + c`, the moves are "- a", "- b", "+ c" and staying put. Each
+is scored by the AIC that it leads to, and the best is taken, until that is to stay put.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, one_of, warn
@@ -12,15 +18,38 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import wrapped
-from linreg.inference.anova.single_terms import addable, droppable, scope_text
+from linreg.inference.anova.single_terms import addable, criterion, droppable, scope_text
 from linreg.progress import progress
 from linreg.report.numbers import format_number
-from linreg.selection.moves import STAY, Move, aic_after, ranked, table_of_moves
-from linreg.selection.pool import Pool, on_same_rows
+from linreg.report.table import Table
+from linreg.selection.pool import Pool, on_same_rows, pool_of
 
 LEAST_GAIN = 1e-7
+TIE_DECIMALS = 8  # of AIC; among equals the first is taken, whatever the rounding
 
 Trace = Callable[[str], None] | None
+
+
+class Move(NamedTuple):
+    sign: str  # "-" drops the term, "+" adds it, and "" stays put
+    term: Term
+    deviance_change: float
+    rank_change: int
+
+    @property
+    def label(self) -> str:
+        return f"{self.sign} {':'.join(self.term)}" if self.sign else "<none>"
+
+    def applied_to(self, formula: Formula) -> Formula:
+        """As R's `update` writes it: in a new term, the variables already there come first."""
+        if self.sign == "-":
+            return formula.with_terms(term for term in formula.terms if term != self.term)
+        variables = dict.fromkeys([*formula.variables, *self.term])
+        added = tuple(label for label in variables if label in self.term)
+        return formula.with_terms(sorted([*formula.terms, added], key=len))
+
+
+STAY = Move("", (), 0.0, 0)
 
 
 def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace) -> Specification:
@@ -35,7 +64,7 @@ def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace
         warn("With no scope, a forward search has nothing to add. Give scope='~ . + x + z'.")
     largest, lower, upper = _bounds(start.spec, scope)
     walk = _Walk(
-        pool=Pool(largest, replace(start, sandwich=None)),
+        pool=pool_of(largest, replace(start, sandwich=None)),
         lower=set(map(frozenset, largest.formula.terms if direction == "forward" else lower)),
         upper=() if direction == "backward" else upper,
         k=float(k),
@@ -79,18 +108,44 @@ class _Walk:
         if absent := addable(terms, self.upper):
             changes = zip(absent, self.pool.adding(fit, absent), strict=True)
             moves += [Move("+", term, *change) for term, change in changes]
-        scores = ranked(fit, moves, self.k)
+        scores = _ranked(fit, moves, self.k)
         if self.trace and moves:
-            self.trace(repr(table_of_moves(fit, scores)))
+            self.trace(repr(_table_of_moves(fit, scores)))
         return next(iter(scores))
 
     def _aic(self, fit: Fit) -> float:
-        return aic_after(fit, [STAY], self.k)[0]
+        return _aic_after(fit, [STAY], self.k)[0]
 
     def _announce(self, stage: str, fit: Fit, formula: Formula) -> None:
         if self.trace:
             aic = format_number(round(self._aic(fit), 2))
             self.trace(f"{stage}:  AIC={aic}\n{wrapped(formula.text)}\n")
+
+
+def _aic_after(fit: Fit, moves: Sequence[Move], k: float) -> list[float]:
+    deviances = fit.deviance + np.array([move.deviance_change for move in moves])
+    ranks = fit.rank + np.array([move.rank_change for move in moves])
+    return criterion(fit, deviances.clip(fit.deviance_floor), ranks, k).tolist()
+
+
+def _ranked(fit: Fit, moves: Sequence[Move], k: float) -> dict[Move, float]:
+    """The AIC of staying put and of each move that changes the fit, from the lowest up.
+
+    Where the variance is estimated, a move may not use up the last degree of freedom.
+    """
+    room = fit.df_residual - fit.estimates_dispersion
+    moves = [STAY, *(move for move in moves if move.rank_change and move.rank_change <= room)]
+    scored = zip(moves, _aic_after(fit, moves, k), strict=True)
+    return dict(sorted(scored, key=lambda pair: round(pair[1], TIE_DECIMALS)))
+
+
+def _table_of_moves(fit: Fit, scores: dict[Move, float]) -> Table:
+    changes = np.array([move.deviance_change for move in scores])
+    blank = np.array([0.0 if move.sign else np.nan for move in scores])
+    columns = {"Df": np.abs([move.rank_change for move in scores]) + blank}
+    columns |= fit.deviance_columns(fit.deviance + changes, np.abs(changes) + blank)
+    columns["AIC"] = np.array(list(scores.values()))
+    return Table.of(columns, [move.label for move in scores], style="anova")
 
 
 def _bounds(

@@ -12,11 +12,10 @@ import numpy as np
 from linreg.design.design import Design
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.types_2_and_3 import containing
 from linreg.inference.wald import wald_for_dropping
 from linreg.progress import progress
-from linreg.selection.pool import Pool
+from linreg.selection.pool import pool_of
 from linreg.selection.subsets.criteria import Criteria
 from linreg.selection.subsets.search import Rules, searched
 
@@ -31,7 +30,7 @@ def best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
     n_terms = len(full.design.terms)
     # Where terms differ in width, bounds on the criterion cut far more than bounds on the RSS.
     by_rss = n_terms > MANY_TERMS or n_terms == full.design.width - 2
-    if isinstance(full, LinearFit) and by_rss and _coding_is_fixed(full.design):
+    if full.has_normal_errors and by_rss and _coding_is_fixed(full.design):
         return _on_triangle(full, charge, nvmax)
     if sum(comb(n_terms, size) for size in range(nvmax + 1)) > MAX_SUBSETS:
         raise LinregError(
@@ -54,7 +53,7 @@ def _coding_is_fixed(design: Design) -> bool:
     )
 
 
-def _on_triangle(full: LinearFit, charge: float, nvmax: int) -> list[Terms]:
+def _on_triangle(full: Fit, charge: float, nvmax: int) -> list[Terms]:
     """Search by RSS. A runner-up with fewer columns may score better, so ask for ever more."""
     intercept = full.design.intercept
     if (nvmax := min(nvmax, full.nobs - intercept - 1)) < 1:
@@ -90,7 +89,7 @@ class _Tree:
     def __init__(
         self, full: Fit, charge: float, nvmax: int, advance: Callable[[float], None]
     ) -> None:
-        self.pool, self.terms = Pool(full.spec, full), full.design.plain_terms
+        self.pool, self.terms = pool_of(full.spec, full), full.design.plain_terms
         self.charge, self.nvmax, self.advance = charge, nvmax, advance
         self.wholes = containing(self.terms)  # for each term, those that go when it goes
         self.best: dict[int, Terms] = {}  # by size

@@ -10,20 +10,14 @@ from scipy.linalg import blas
 from linreg.arrays import Floats
 from linreg.errors import LinregError, warn
 from linreg.fitting.fit import solved
+from linreg.fitting.linear import rounding_rss
 from linreg.inference.distributions import ratio
 from linreg.report.escaping import EscapingSeries
 from linreg.report.table import Table
 from linreg.selection.subsets.search import Search
-from linreg.solve.least_squares import column_noise
 
 TITLES = {"rss": "RSS", "rsq": "R²", "adjr2": "Adjusted R²", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
 LARGER_IS_BETTER = ("rsq", "adjr2")
-
-
-def rounding_rss(triangle: Floats) -> float:
-    """The RSS below which fits are perfect. Counting them as equal lets the smallest one win."""
-    noise = float(column_noise(triangle[:, -1:])[0])
-    return noise * noise
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from linreg.selection.validation.held_out import (
 def cross_validate_search(whole: Search, folds: Any, seed: int) -> CrossValidation:
     """The search is redone without each fold, so that the choice too is tested."""
     dealt, sizes = folds_of(whole.data, folds, seed), whole.sizes.unique()
-    relearn = must_relearn(whole.data, columns_matter=True)
+    relearn = must_relearn(whole.data, depends_on_scale=True)
     splits = (splits_by_relearning if relearn else splits_in_one_pass)(whole.data, dealt)
     totals, counts = [], []
     for split in tracked(splits, "Folds", len(dealt.labels)):

@@ -7,18 +7,16 @@ import pandas as pd
 
 from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import Fit
-from linreg.fitting.linear import LinearFit
 from linreg.progress import tracked
 from linreg.report.table import Table
-from linreg.selection.pool import Pool, on_same_rows
+from linreg.selection.pool import on_same_rows, pool_of
 from linreg.selection.subsets.best_terms import Terms, best_of_each_size
-from linreg.selection.subsets.criteria import rounding_rss
 from linreg.selection.validation.cross_validation import cross_validate
 
 
 def choose_terms(full: Fit, ic: str, nvmax: int | None, folds: Any, seed: int) -> tuple[Fit, Table]:
     """The best fit of all, and a row for the best of each size."""
-    terms, pool = full.design.plain_terms, Pool(full.spec, full)
+    terms, pool = full.design.plain_terms, pool_of(full.spec, full)
     if not terms:
         raise LinregError("There are no predictors to choose among. Add some to the formula.")
     most = len(terms) if nvmax is None else min(whole_number("nvmax", nvmax), len(terms))
@@ -50,6 +48,6 @@ def _alone(full: Fit, subset: Terms) -> Fit:
 def _winner(fits: list[Fit], scores: list[float]) -> int:
     """The scores of perfect fits differ by rounding alone, so the smallest of those wins."""
     for i, fit in enumerate(fits):
-        if isinstance(fit, LinearFit) and fit.deviance <= rounding_rss(fit.triangle):
+        if fit.has_normal_errors and fit.deviance <= fit.deviance_floor:
             return i
     return int(np.nan_to_num(scores, nan=np.inf).argmin())

@@ -13,10 +13,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, fraction, listed, warn, whole_number
-from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.fitting.generalized.separation import separating_terms
-from linreg.fitting.linear import triangle_of_target
+from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Groups, groupings_text, reduce_by
 from linreg.inference.covariance.sandwich import Clustered, NeweyWest
 from linreg.inference.covariance.times import in_time_order
@@ -26,7 +23,6 @@ from linreg.inference.estimable import Estimable
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
-from linreg.selection.pool import refitted_from
 
 Draw = Callable[[np.random.Generator], Integers]  # how many times each row is taken
 
@@ -110,18 +106,10 @@ def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
     assert data.held is not None and data.held.weights is not None
     if not data.held.weights.any():
         return None
-    refit: Fit
-    if isinstance(fit, GeneralizedFit):
-        try:
-            refit = refitted_from(fit, data, None if fit.separated else fit.result.coefficients)
-        except LinregError:  # no coefficients keep the means in range
-            return None
-        separated = bool(separating_terms(data, fit.family, refit.result, fit.triangle))
-    else:
-        triangle = data.reduce(triangle_of_target)
-        assert triangle is not None
-        solution, separated = solved(data, triangle.factor, fit.tol), False
-        refit = replace(fit, triangle=triangle.factor, solution=solution)
+    try:
+        refit = fit.solved_on(data, None if fit.separated else fit.solution.coefficients)
+    except LinregError:  # no coefficients keep the means in range
+        return None
     estimates = refit.solution.coefficients
     if not np.array_equal(refit.solution.kept, fit.solution.kept):
         # With aliased columns, a coefficient stands for a combination of them all.
@@ -130,7 +118,7 @@ def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
         if not Estimable.of(refit).combinations(meanings[wanted]).all():
             return None
         estimates = meanings @ estimates
-    return _Replicate(np.where(wanted, estimates, np.nan), separated)
+    return _Replicate(np.where(wanted, estimates, np.nan), refit.is_separated(fit.triangle))
 
 
 def _usable(found: list[_Replicate | None]) -> Floats:

@@ -1,6 +1,11 @@
-"""Cross-validated prediction error."""
+"""Cross-validated prediction error.
 
-from collections.abc import Callable, Iterable
+The rule is to refit the model without each fold, and to predict that fold. Least squares has two
+shortcuts that give the same numbers. Leave-one-out residuals are e / (1 - leverage). And squared
+error needs only a triangle for each fold, which one pass over the rows gives.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +16,10 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed
-from linreg.fitting.fit import Fit, solved
-from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.fitting.knn import NeighbourFit
+from linreg.fitting.fit import solved
 from linreg.fitting.leverage import leverage
-from linreg.fitting.linear import LinearFit, linear_predictor
-from linreg.inference.estimable import Estimable
+from linreg.fitting.linear import LinearFit
+from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.numbers import format_number
@@ -31,7 +34,6 @@ from linreg.selection.validation.held_out import (
     splits_in_one_pass,
 )
 
-Predictor = Callable[[ModelMatrix], Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,20 +76,19 @@ def pooled(
     return CrossValidation(EscapingSeries(error, sizes), EscapingSeries(se, sizes), by_fold)
 
 
-def cross_validate(
-    fit: Fit | NeighbourFit, folds: Any, seed: int, cost: Cost | None
-) -> CrossValidation:
+def cross_validate(fit: Predictive, folds: Any, seed: int, cost: Cost | None) -> CrossValidation:
     """By the quickest way that gives what refitting without each fold would."""
     check_cost(cost)
-    if isinstance(fit, GeneralizedFit) and fit.family.is_linear:
-        fit = LinearFit(data=fit.data, triangle=fit.triangle, solution=fit.solution, tol=fit.tol)
-    fixed_columns = not must_relearn(fit.data, columns_matter=isinstance(fit, NeighbourFit))
-    if is_leave_one_out(folds) and fixed_columns and (predict := _without_own_row(fit)) is not None:
-        return _leave_one_out(fit.data, predict, cost)
+    linear, fixed_columns = fit.as_linear(), not must_relearn(fit.data, fit.depends_on_scale)
+    if is_leave_one_out(folds) and fixed_columns:
+        predict = _by_leverage(linear) if linear else fit.left_out_predictor()
+        if predict is not None:
+            return _leave_one_out(fit.data, predict, cost)
     dealt = folds_of(fit.data, folds, seed)
-    if isinstance(fit, LinearFit) and fixed_columns and cost is None:
-        scores = _by_triangles(fit, dealt)
+    if linear and fixed_columns and cost is None:
+        scores = _by_triangles(linear, dealt)
     else:
+        fit = linear or fit
         scores = (_by_refitting(fit, dealt, fold, cost) for fold in range(len(dealt.labels)))
     totals, counts = np.array(list(tracked(scores, "Folds", len(dealt.labels))), dtype=float).T
     return pooled(totals, counts, dealt.index)
@@ -97,21 +98,18 @@ def _by_triangles(fit: LinearFit, folds: Folds) -> Iterable[tuple[float, int]]:
     for label, split in zip(folds.labels, splits_in_one_pass(fit.data, folds), strict=True):
         solution = solved(split.data, split.training, fit.tol)
         if solution.rank < fit.rank:
+            lost = fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
             with naming_fold(label):
-                raise _not_estimable(
-                    fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
-                )
+                raise LinregError(f"{listed(lost)} cannot be estimated.")
         yield split.squared_error(solution.coefficients), split.n_held_out
 
 
-def _by_refitting(
-    fit: Fit | NeighbourFit, folds: Folds, fold: int, cost: Cost | None
-) -> tuple[float, int]:
+def _by_refitting(fit: Predictive, folds: Folds, fold: int, cost: Cost | None) -> tuple[float, int]:
     label = folds.labels[fold]
     with naming_fold(label):
         trained = fit.refitted(folds.part(fit.data.spec, fold, held_out=False))
         test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
-    predict = trained.predictor() if isinstance(trained, NeighbourFit) else _predictor(trained)
+    predict = trained.predictor()
 
     def score(matrix: ModelMatrix) -> tuple[float, int]:
         frame = matrix.frame
@@ -125,30 +123,8 @@ def _by_refitting(
     return test.reduce(score)
 
 
-def _predictor(fit: Fit) -> Predictor:
-    coefficients, aliased = fit.solution.coefficients, list(fit.design.names[fit.aliased])
-    inverse = fit.family.link.inverse if isinstance(fit, GeneralizedFit) else np.asarray
-    estimable = Estimable.of(fit) if aliased else None
-
-    def predict(matrix: ModelMatrix) -> Floats:
-        if estimable is not None and not estimable.rows_of(matrix).all():
-            raise _not_estimable(aliased)
-        with np.errstate(all="ignore"):
-            return inverse(linear_predictor(matrix, coefficients))
-
-    return predict
-
-
-def _not_estimable(names: Iterable[str]) -> LinregError:
-    return LinregError(f"{listed(names)} cannot be estimated.")
-
-
-def _without_own_row(fit: Fit | NeighbourFit) -> Predictor | None:
-    """Each row's prediction from all the others, where that needs no refitting."""
-    if isinstance(fit, NeighbourFit):
-        return None if fit.scaled else fit.predictor(without_own_row=True)
-    if not isinstance(fit, LinearFit):
-        return None
+def _by_leverage(fit: LinearFit) -> Predictor:
+    """Each row's prediction from all the others."""
     row_values, inverse = fit.row_values(), fit.solution.padded_inverse
 
     def predict(matrix: ModelMatrix) -> Floats:

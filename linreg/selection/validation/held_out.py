@@ -46,7 +46,7 @@ class Split(NamedTuple):
         return blas.ddot(residuals, residuals)
 
 
-def must_relearn(data: ModelData, columns_matter: bool = False) -> bool:
+def must_relearn(data: ModelData, depends_on_scale: bool) -> bool:
     """Would a transform that learned from other rows give other predictions?"""
     learners = {
         text
@@ -57,7 +57,7 @@ def must_relearn(data: ModelData, columns_matter: bool = False) -> bool:
         calls = [node for node in walk(root) if isinstance(node, Call) and node.text in learners]
         for call in calls:
             same_span = call is root and call.function in _AFFINE and _has_margins(data, label)
-            if call.function not in _ABOUT_LEVELS and (columns_matter or not same_span):
+            if call.function not in _ABOUT_LEVELS and (depends_on_scale or not same_span):
                 return True
     return False
 

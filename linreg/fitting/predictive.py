@@ -1,0 +1,56 @@
+"""What everything that predicts has in common, be it lm, glm or nearest neighbours.
+
+`cv` and `compare` ask for no more than this. A new kind of model gives its `data`, `refitted`,
+`predictor` and `description`, and overrides the rest where it can do better.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
+
+if TYPE_CHECKING:
+    from linreg.fitting.fit import Fit
+    from linreg.fitting.linear import LinearFit
+
+Predictor = Callable[[ModelMatrix], Floats]  # the mean response of each row of a chunk
+
+
+class Predictive(ABC):
+    data: ModelData
+    # Distances and penalties change when a column is rescaled. A regression's predictions do not.
+    depends_on_scale: ClassVar[bool] = True
+
+    @abstractmethod
+    def refitted(self, data: Specification) -> Self:
+        """The same kind of model on other data."""
+
+    @abstractmethod
+    def predictor(self) -> Predictor:
+        """It raises a LinregError for rows that the fit cannot predict."""
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """The formula, and what else tells this model from others, on one line."""
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """Its row in `compare`, by the names of the columns."""
+        return {"n": self.data.tally.weighted}
+
+    def left_out_predictor(self) -> Predictor | None:
+        """Predicts each fitted row from all the others, if that needs no refitting."""
+        return None
+
+    def as_regression(self) -> "Fit | None":
+        """The same fit, if it has a likelihood, standard errors and tests."""
+        return None
+
+    def as_linear(self) -> "LinearFit | None":
+        """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
+        return None
