@@ -9,7 +9,7 @@ from linreg.models.generalized import GeneralizedModel, family_as_typed, fit_of,
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
-from linreg.selection.subsets.terms_table import choose_terms
+from linreg.selection.subsets.best_terms import choose_terms
 
 
 @dataclass(frozen=True, eq=False, repr=False)

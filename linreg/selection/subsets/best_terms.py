@@ -1,23 +1,28 @@
-"""The set of whole terms of each size that has the lowest information criterion.
+"""`bestglm`: find the best set of whole terms of each size, and choose among the sizes.
 
-A criterion is minus twice the log-likelihood, plus a `charge` for each coefficient. With no
-charge it is the deviance.
+For `y ~ a * b` the sets are {}, {a}, {b}, {a, b} and {a, b, a:b}, because a main effect stays
+under its interaction. The best of a size has the lowest criterion: minus twice the log-likelihood,
+plus a `charge` for each coefficient. With no charge, the criterion is the deviance.
 """
 
 from collections.abc import Callable, Sequence
 from math import comb, inf
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.design.design import Design
-from linreg.errors import LinregError
+from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.types_2_and_3 import containing
 from linreg.inference.wald import wald_for_dropping
-from linreg.progress import progress
-from linreg.selection.pool import pool_of
+from linreg.progress import progress, tracked
+from linreg.report.table import Table
+from linreg.selection.pool import on_same_rows, pool_of
 from linreg.selection.subsets.criteria import Criteria
 from linreg.selection.subsets.search import Rules, searched
+from linreg.selection.validation.cross_validation import cross_validate
 
 MANY_TERMS = 30
 MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
@@ -25,7 +30,46 @@ MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
 Terms = tuple[int, ...]  # by their positions in the full model
 
 
-def best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
+def choose_terms(full: Fit, ic: str, nvmax: int | None, folds: Any, seed: int) -> tuple[Fit, Table]:
+    """The best fit of all, and a row for the best of each size."""
+    terms, pool = full.design.plain_terms, pool_of(full.spec, full)
+    if not terms:
+        raise LinregError("There are no predictors to choose among. Add some to the formula.")
+    most = len(terms) if nvmax is None else min(whole_number("nvmax", nvmax), len(terms))
+    charge = {"AIC": 2.0, "BIC": float(np.log(full.nobs))}.get(ic, 0.0)
+    subsets = _best_of_each_size(full, charge, most)
+    fits = [pool.fit(terms[i] for i in subset) for subset in subsets]
+    if ic in ("AIC", "BIC"):
+        scores = [fit.aic if ic == "AIC" else fit.bic for fit in fits]
+    else:
+        scores = [
+            cross_validate(_alone(full, subset), folds if ic == "CV" else "loo", seed, None).error
+            for subset in tracked(subsets, "Sizes", len(subsets))
+        ]
+    rows = [
+        [full.design.intercept, *(i in subset for i in range(len(terms))), fit.loglik, score]
+        for subset, fit, score in zip(subsets, fits, scores, strict=True)
+    ]
+    sizes = pd.Index(map(len, subsets), name="size")
+    table = pd.DataFrame(rows, sizes, ["(Intercept)", *full.design.labels, "logLik", ic])
+    return _alone(full, subsets[_winner(fits, scores)]), Table.of(table)
+
+
+def _alone(full: Fit, subset: Terms) -> Fit:
+    """The ordinary fit of some of the terms, on the same rows."""
+    formula = full.spec.formula.with_terms(full.design.plain_terms[i] for i in subset)
+    return full.refitted(on_same_rows(full.data, formula))
+
+
+def _winner(fits: list[Fit], scores: list[float]) -> int:
+    """The scores of perfect fits differ by rounding alone, so the smallest of those wins."""
+    for i, fit in enumerate(fits):
+        if fit.has_normal_errors and fit.deviance <= fit.deviance_floor:
+            return i
+    return int(np.nan_to_num(scores, nan=np.inf).argmin())
+
+
+def _best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
     """From no terms up to `nvmax`. A subset that uses up the rows has no criterion."""
     n_terms = len(full.design.terms)
     # Where terms differ in width, bounds on the criterion cut far more than bounds on the RSS.
@@ -38,7 +82,7 @@ def best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
             f"{MAX_SUBSETS:,} subsets. Lower nvmax, or use step(direction='forward')."
         )
     with progress("Fits") as advance:
-        tree = _Tree(full, charge, nvmax, advance)
+        tree = _BranchAndBound(full, charge, nvmax, advance)
         tree.descend(full, tuple(range(n_terms)), frozenset())
     return [tree.best[size] for size in sorted(tree.best)]
 
@@ -54,7 +98,11 @@ def _coding_is_fixed(design: Design) -> bool:
 
 
 def _on_triangle(full: Fit, charge: float, nvmax: int) -> list[Terms]:
-    """Search by RSS. A runner-up with fewer columns may score better, so ask for ever more."""
+    """Search by RSS, which needs no refitting.
+
+    A runner-up with fewer columns may have the lower criterion. So the search is repeated with
+    more runners-up of each size, until none that is unseen could win.
+    """
     intercept = full.design.intercept
     if (nvmax := min(nvmax, full.nobs - intercept - 1)) < 1:
         return [()]
@@ -78,8 +126,8 @@ def _least_widths(fit: Fit) -> list[int]:
     return [0 if len(fit.aliased) else place.stop - place.start for place in fit.design.places]
 
 
-class _Tree:
-    """Branch and bound, by refitting.
+class _BranchAndBound:
+    """A search of the tree of subsets, by refitting.
 
     No submodel has a higher likelihood than its parent. So a branch is cut when the parent's
     likelihood, with the least charge that a submodel of each size could pay, beats none of the

@@ -1,4 +1,14 @@
-"""The best subsets of a linear model's columns or terms, searched on its triangle."""
+"""The best subsets of a linear model's columns or terms, searched on its triangle.
+
+For `y ~ a + b + c`, a `Search` might hold:
+
+    size   which (a, b, c)   rss
+       1   F T F             90
+       2   T T F             70
+       3   T T T             69
+
+`solve.subsets` finds them. This module turns names and rules into its columns, and back.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +30,8 @@ from linreg.solve.subsets import search
 
 @dataclass(frozen=True)
 class Rules:
+    """The arguments of `regsubsets`."""
+
     method: str = "exhaustive"
     nvmax: int | None = None
     nbest: int = 1
@@ -48,7 +60,7 @@ class Search:
     def ranks(self) -> Integers:
         """The number of coefficients in each subset, with the intercept."""
         intercept = self.data.design.intercept
-        if not self.rules.by_term and self.forced_in.sum() < 2:  # no column of a subset is idle
+        if not self.rules.by_term and self.forced_in.sum() < 2:  # so no subset has aliased columns
             return self.size + intercept
         if self.full.rank == len(self.data.design.assign):
             return self.which @ np.array(list(map(len, self.candidates.columns))) + intercept
@@ -106,12 +118,12 @@ def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
     place = {candidate: i for i, candidate in enumerate(allowed)}
     rows = triangle[int(design.intercept) :]  # without its first row, the columns are centred
     if data.tally.weighted < len(rows):  # then most rows of the triangle are only rounding
-        telling = (np.abs(rows) > column_noise(triangle)).any(axis=1)
-        rows = rows[telling] if telling.any() else rows
+        above_noise = (np.abs(rows) > column_noise(triangle)).any(axis=1)
+        rows = rows[above_noise] if above_noise.any() else rows
     found = search(
         rows,
         method=rules.method,
-        nvmax=_most(rules.nvmax, data),
+        nvmax=_largest_size(rules.nvmax, data),
         nbest=rules.nbest,
         groups=[candidates.columns[j] for j in allowed],
         forced=[place[j] for j in np.flatnonzero(forced_in).tolist()],
@@ -131,7 +143,7 @@ def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
     )
 
 
-def _most(nvmax: int | None, data: ModelData) -> int:
+def _largest_size(nvmax: int | None, data: ModelData) -> int:
     """No more predictors than the rows can tell apart."""
     room = max(data.tally.weighted - data.design.intercept, 1)
     return room if nvmax is None else min(whole_number("nvmax", nvmax), room)

@@ -1,4 +1,8 @@
-"""The bootstrap. A resample is a count for each row, which the solver takes as a weight."""
+"""The bootstrap. A resample is a count for each row, which the solver takes as a weight.
+
+Drawing rows 1, 1, 4 and 3 of four gives the counts 2, 0, 1, 1. A clustered fit draws whole
+clusters, and a Newey-West fit draws runs of neighbouring rows.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -48,7 +52,7 @@ def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
     random = np.random.default_rng(whole_number("seed", seed, least=0))
     name, data, draw = _scheme(fit)
     frame, wanted = data.in_memory("The bootstrap").frame, ~np.isnan(fit.coefficients)
-    # Resampling shows no more than the sandwich does of what rests on one row or one cluster.
+    # A coefficient that rests on one row or one cluster has no variance that resampling can show.
     wanted &= ~(unseen := unseen_coefficients(fit))
     resamples = (replace(data, held=frame.weighted(1.0 * draw(random))) for _ in range(count))
     found = [_replicate(fit, rows, wanted) for rows in tracked(resamples, "Resamples", count)]

@@ -1,4 +1,8 @@
-"""Deal the fitted rows into folds."""
+"""Deal the fitted rows into folds.
+
+`cv(10)` shuffles the rows into ten folds, and `cv("school")` makes a fold of each school. Either
+way, `Folds.read` gives each row of a chunk its fold, so data in chunks need not be held.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -79,7 +83,7 @@ def _labelled(data: ModelData, folds: Any) -> Folds:
         groups = coded(column)
         return matrix, groups.spread(positions_in(labels, groups.levels), -1)
 
-    return _held(Folds(list(labels), source, columns, read_folds), data)
+    return _kept_in_memory(Folds(list(labels), source, columns, read_folds), data)
 
 
 def _shuffled(data: ModelData, count: int, seed: int) -> Folds:
@@ -103,10 +107,11 @@ def _shuffled(data: ModelData, count: int, seed: int) -> Folds:
         return matrix, np.concatenate([*decks, np.empty(0, int)])[start % DECK_ROWS :][:size]
 
     columns = data.spec.columns if data.held is None else []
-    return _held(Folds(list(range(1, count + 1)), data.spec.source, columns, read_folds), data)
+    labels = list(range(1, count + 1))
+    return _kept_in_memory(Folds(labels, data.spec.source, columns, read_folds), data)
 
 
-def _held(folds: Folds, data: ModelData) -> Folds:
+def _kept_in_memory(folds: Folds, data: ModelData) -> Folds:
     """In memory, the folds are worked out once."""
     if data.held is None:
         return folds

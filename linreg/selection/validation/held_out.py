@@ -1,4 +1,9 @@
-"""Train without a fold, and get at the rows that were held out."""
+"""Train without a fold, and get at the rows that were held out.
+
+With three folds whose triangles are T1, T2 and T3, the fit without fold 2 is solved on T1 merged
+with T3. Its coefficients b have the squared error |T2 (-b, 1)|² in fold 2. That fails where a
+transform learns from the rows, as `ns(x, 3)` does its knots: each fold is then read afresh.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,13 +32,14 @@ from linreg.sources.source import merged
 
 # What these learn changes the columns, but not the space that they span with an intercept.
 _AFFINE = ("poly", "scale", "center", "standardize")
+# These learn only a factor's levels.
 _ABOUT_LEVELS = ("factor", "ordered", "relevel", "C", "interaction", "as.numeric")
 
 
 class Split(NamedTuple):
     """A linear model's triangles of [1, X, y] outside a fold and inside it."""
 
-    data: ModelData  # of the training rows, as far as their design and their number go
+    data: ModelData  # only its design and its number of rows are those of the training rows
     training: Floats
     held_out: Triangle | None  # each row counts once, whatever its weight
     n_held_out: int
