@@ -22,9 +22,9 @@ from linreg.design.specification import specify
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.generalized.families import family_of
-from linreg.formula.formula import require_text
+from linreg.formula.from_formulaic import formula_text
 from linreg.formula.parser import parse_sides
-from linreg.formula.syntax import Name, Node, names_in
+from linreg.formula.syntax import Name, names_in
 from linreg.models.generalized import fit_of, model_of
 from linreg.sources.memory import Memory
 
@@ -51,7 +51,8 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the columns from X. A response in the formula only keeps the dot off it."""
-        table, (response, right_side) = _learned_table(self, X), _sides(self.formula)
+        table, formula = _learned_table(self, X), formula_text(self.formula)
+        response, right_side = parse_sides(formula)
         left = names_in(response) if response else []
         others = table.drop(columns=left, errors="ignore")
         spec = specify(f"~ {right_side}", others, caller=NOBODY, response=False)
@@ -93,10 +94,10 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the formula. `y` and `sample_weight` are matched to the rows by position."""
-        table, formula = _learned_table(self, X), self.formula
+        table, formula = _learned_table(self, X), formula_text(self.formula)
         if y is not None:
             table, formula = _with_response(table, formula, _vector(y, "y", len(table)))
-        elif _sides(formula)[0] is None:
+        elif parse_sides(formula)[0] is None:
             raise LinregError(
                 "The fit needs a response: it requires y to be passed, but the target y is None. "
                 "Pass y, or name a column of X on the left of the formula."
@@ -114,14 +115,9 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
         return self.model_.predict(table, type="response").to_numpy(copy=True)
 
 
-def _sides(formula: str) -> tuple[Node | None, Node]:
-    require_text(formula, "FormulaRegressor('~ x + z')")
-    return parse_sides(formula)
-
-
 def _with_response(table: pd.DataFrame, formula: str, y: Any) -> tuple[pd.DataFrame, str]:
     """The table with `y` as a column, and the formula with that column on its left."""
-    response, right_side = _sides(formula)
+    response, right_side = parse_sides(formula)
     if response is None:
         response = Name("y")
         while response.name in table:

@@ -98,6 +98,11 @@ class PointEstimates:
             values[~self.null_space.obeyed_by(rows)] = np.nan
         return values
 
+    def means(self, eta: Floats) -> Floats:
+        """A linear predictor on the scale of the response."""
+        with np.errstate(all="ignore"):
+            return self.family.link.inverse(eta)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Estimates(PointEstimates):

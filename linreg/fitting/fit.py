@@ -1,10 +1,10 @@
 """What every fit is: its data, its triangle and the solution on it."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from functools import cached_property, partial
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.linalg import blas
@@ -17,10 +17,8 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates, Sight
 from linreg.fitting.generalized.families import GAUSSIAN, Family
+from linreg.fitting.predictive import Predictive, Predictor
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
-
-if TYPE_CHECKING:
-    from linreg.fitting.linear import LinearFit
 
 NO_RESIDUAL_DF = (
     "There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} row(s) "
@@ -54,7 +52,8 @@ class Sandwich:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Fit(ABC):
+class Fit(Predictive):
+    depends_on_scale = False
     function: ClassVar[str]  # R's name for it, "lm" or "glm", which decides words and layouts
     has_normal_errors: ClassVar[bool]  # so that sums of squares, t and F are exact, as in lm
 
@@ -127,9 +126,28 @@ class Fit(ABC):
     def refitted(self, data: Specification | ModelData) -> Self:
         """The same kind of model on other data or columns, with no warnings and no sandwich."""
 
-    def as_linear(self) -> "LinearFit | None":
-        """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
-        return None
+    def predictor(self) -> Predictor:
+        return partial(_means_or_refusal, self.point_estimates)
+
+    def as_regression(self) -> Self:
+        return self
+
+    def is_separated(self, spreads: Floats) -> bool:
+        """For a bare fit, which has not looked. The triangle `spreads` gives the columns' sizes."""
+        return False
+
+    @property
+    def description(self) -> str:
+        shown = self.spec.shown
+        remarks = [] if self.function == "lm" else [self.kind]
+        remarks += [f"{name} = {shown[name]}" for name in shown if name in ("weights", "offset")]
+        if self.sandwich is not None:
+            remarks.append(self.sandwich.description)
+        return self.spec.formula.text + (f" ({', '.join(remarks)})" if remarks else "")
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"n": self.nobs, "df": self.rank, "AIC": self.aic, "BIC": self.bic}
 
     def profile(self) -> Callable[[int, int, float], float] | None:
         """`profile_bound` for this fit, or None if Wald's intervals are the ones to give."""
@@ -324,3 +342,12 @@ def solved(
     if columns is not None:
         matrix, noise = matrix[:, [*columns, -1]], noise[columns]
     return least_squares(matrix, noise, tol, most=data.tally.weighted)
+
+
+def _means_or_refusal(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
+    """What `predict` gives on the response's scale, but with an error where it would warn."""
+    eta = estimates.linear_predictor(matrix)
+    if estimates.null_space is not None and np.isnan(eta).any():
+        aliased = matrix.design.names[estimates.null_space.aliased]
+        raise LinregError(f"{listed(aliased)} cannot be estimated.")
+    return estimates.means(eta)

@@ -3,7 +3,6 @@
 Rows with the same predictors are pooled into one point, so that ties cost no time.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -18,6 +17,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.linear import require_numeric
+from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import progress
 from linreg.sources.memory import Memory
 
@@ -26,7 +26,7 @@ QUERIED_ROWS = 2**14
 
 
 @dataclass(frozen=True, eq=False)
-class NeighbourFit:
+class NeighbourFit(Predictive):
     data: ModelData
     k: int
     scaled: bool
@@ -35,13 +35,22 @@ class NeighbourFit:
     counts: Integers  # of the rows at each point
     sums: Floats  # of their responses
 
-    def refitted(self, spec: Specification) -> "NeighbourFit":
-        return fit_neighbours(spec, self.k, self.scaled)
+    @property
+    def description(self) -> str:
+        return f"{self.data.spec.formula.text} (KNN, k = {self.k})"
 
-    def predictor(self, without_own_row: bool = False) -> Callable[[ModelMatrix], Floats]:
-        if without_own_row and self.k == len(self.data.held or ()):
+    def refitted(self, data: Specification) -> "NeighbourFit":
+        return fit_neighbours(data, self.k, self.scaled)
+
+    def predictor(self) -> Predictor:
+        return partial(self._predict, False)
+
+    def left_out_predictor(self) -> Predictor | None:
+        if self.scaled:  # each row that is left out changes the scales
+            return None
+        if self.k == len(self.data.held or ()):
             raise LinregError(f"With one row left out, fewer than k = {self.k} remain. Lower k.")
-        return partial(self._predict, without_own_row)
+        return partial(self._predict, True)
 
     @cached_property
     def _tree(self) -> Any:

@@ -46,8 +46,7 @@ class LinearFit(Fit):
 
     @property
     def deviance_floor(self) -> float:
-        noise = float(column_noise(self.triangle[:, -1:])[0])
-        return noise * noise
+        return rounding_rss(self.triangle)
 
     @property
     def deviance(self) -> float:
@@ -110,6 +109,10 @@ class LinearFit(Fit):
             "sigma": self.scale,
         }
 
+    @property
+    def figures(self) -> dict[str, float]:
+        return super().figures | {"Adj. R2": self.adj_r_squared, "sigma": self.scale}
+
     def as_linear(self) -> "LinearFit":
         return self
 
@@ -151,6 +154,12 @@ def read_triangle(data: Specification | ModelData) -> tuple[ModelData, Floats]:
     data, triangle = read(data, triangle_of_target)
     assert triangle is not None  # some row has weight
     return with_shared_rounding(data, triangle.factor), triangle.factor
+
+
+def rounding_rss(triangle: Floats) -> float:
+    """The RSS below which fits are perfect. Counting them as equal lets the smallest one win."""
+    noise = float(column_noise(triangle[:, -1:])[0])
+    return noise * noise
 
 
 def triangle_of_target(matrix: ModelMatrix) -> Triangle | None:

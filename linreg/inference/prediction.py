@@ -58,8 +58,7 @@ class Means:
     def __call__(self, matrix: ModelMatrix) -> Floats:
         eta = self.estimates.linear_predictor(matrix)
         _warn_if_not_estimable(self.estimates, eta)
-        with np.errstate(all="ignore"):
-            return self.estimates.family.link.inverse(eta) if self.on_response else eta
+        return self.estimates.means(eta) if self.on_response else eta
 
 
 @dataclass(frozen=True, eq=False)

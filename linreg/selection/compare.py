@@ -15,7 +15,6 @@ from linreg.fitting.predictive import Predictive
 from linreg.inference.anova.nested_fits import table_of_nested
 from linreg.inference.anova.nesting import is_nested
 from linreg.inference.anova.same_rows import require_same_rows
-from linreg.inference.coefficients import standard_errors
 from linreg.report.table import Table
 from linreg.selection.validation.costs import Cost, check_cost
 from linreg.selection.validation.cross_validation import cross_validate
@@ -67,7 +66,7 @@ def side_by_side(fits: Mapping[str, Predictive], folds: Any, seed: int, cost: Co
         digits=4,
     )
     estimates = lined_up(regressions, lambda fit: fit.coefficients)
-    errors = lined_up(regressions, standard_errors)
+    errors = lined_up(regressions, lambda fit: fit.estimates.errors())
     table.__dict__["coefficients"] = Table.of(estimates, style="sparse", digits=4)
     table.__dict__["standard_errors"] = Table.of(errors, style="sparse", digits=4)
     return table

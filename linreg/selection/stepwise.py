@@ -6,8 +6,7 @@ is scored by the AIC that it leads to, and the best is taken, until that is to s
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import inf, isfinite
-from numbers import Real
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,11 +54,6 @@ STAY = Move("", (), 0.0, 0)
 def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace) -> Specification:
     usual = "backward" if scope is None else "both"
     direction = one_of("direction", direction or usual, ("both", "backward", "forward"))
-    if not isinstance(k, Real) or not 0 <= float(k) < inf:
-        raise LinregError(
-            f"k, the charge for a coefficient, must be a number of at least 0; got {k!r}. "
-            "AIC has k=2, and BIC has k=np.log(fit.nobs)."
-        )
     if direction == "forward" and scope is None:
         warn("With no scope, a forward search has nothing to add. Give scope='~ . + x + z'.")
     largest, lower, upper = _bounds(start.spec, scope)
@@ -67,7 +61,7 @@ def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace
         pool=pool_of(largest, replace(start, sandwich=None)),
         lower=set(map(frozenset, largest.formula.terms if direction == "forward" else lower)),
         upper=() if direction == "backward" else upper,
-        k=float(k),
+        k=k,
         trace=trace,
     )
     return on_same_rows(walk.pool.data, walk.end_from(start.spec.formula))

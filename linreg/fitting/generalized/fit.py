@@ -148,6 +148,9 @@ class GeneralizedFit(Fit):
     def misfit_constant(self) -> float:
         return self.aic - 2 * self.rank - float(self.misfit(np.array(self.deviance)))
 
+    def is_separated(self, spreads: Floats) -> bool:
+        return bool(separating_terms(self.data, self.family, self.result, spreads))
+
     def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
         row_values = self.row_values()
         return lambda matrix: row_values(matrix).weights

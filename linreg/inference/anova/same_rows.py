@@ -50,6 +50,8 @@ def _require_same(first: ModelData, second: ModelData, pair: str) -> bool:
     if first.held is None or second.held is None:  # each read its own source when it was fitted
         other_responses += not np.isclose(one.total_response, two.total_response, 1e-9, 0)
     if not other_responses:
+        if other_labels and not other_weights:  # equal responses can hide a change of order
+            other_weights = first.reduce_beside(in_order_of(first, second), _differences)[2]
         return not other_weights
     names = [str(data.spec.formula.response) for data in (first, second)]
     if names[0] == names[1] and _are_shuffled(first, second):

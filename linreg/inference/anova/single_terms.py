@@ -83,7 +83,10 @@ def scope_text(scope: str | Sequence[str]) -> str:
 def criterion(fit: Fit, deviances: Floats, ranks: Floats, k: float) -> Floats:
     """R's AIC for models near the fit. For a linear model it leaves out a constant."""
     if not isinstance(k, Real) or not 0 <= k < np.inf:
-        raise LinregError(f"k must be zero or more, such as 2 or log(n); got {k!r}.")
+        raise LinregError(
+            f"k must be a number of at least 0; got {k!r}. It is the charge for a coefficient: "
+            "AIC has k=2, and BIC has k=np.log(fit.nobs)."
+        )
     with np.errstate(invalid="ignore"):  # a perfect fit's misfit is infinite
         return fit.misfit(deviances) + fit.misfit_constant + k * ranks
 

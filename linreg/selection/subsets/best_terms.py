@@ -16,7 +16,7 @@ from linreg.design.design import Design
 from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.types_2_and_3 import containing
-from linreg.inference.wald import wald_for_dropping
+from linreg.inference.wald import wald_for_terms
 from linreg.progress import progress, tracked
 from linreg.report.table import Table
 from linreg.selection.pool import on_same_rows, pool_of
@@ -181,7 +181,7 @@ class _BranchAndBound:
 def _by_importance(fit: Fit, terms: Terms, fixed: frozenset[int]) -> Sequence[int]:
     """The terms that are not fixed, from the largest Wald statistic down."""
     statistics = {
-        term: wald_for_dropping(fit, fit.solution.inverse, [position])[0]
+        term: wald_for_terms(fit, [position], fit.unscaled_estimates)[0]
         for position, term in enumerate(terms)
         if term not in fixed
     }

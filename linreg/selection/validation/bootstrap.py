@@ -21,9 +21,7 @@ from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Groups, groupings_text, reduce_by
 from linreg.inference.covariance.sandwich import Clustered, NeweyWest
 from linreg.inference.covariance.times import in_time_order
-from linreg.inference.covariance.unseen import unseen_coefficients
 from linreg.inference.distributions import interval_names
-from linreg.inference.estimable import Estimable
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
@@ -53,7 +51,7 @@ def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
     name, data, draw = _scheme(fit)
     frame, wanted = data.in_memory("The bootstrap").frame, ~np.isnan(fit.coefficients)
     # A coefficient that rests on one row or one cluster has no variance that resampling can show.
-    wanted &= ~(unseen := unseen_coefficients(fit))
+    wanted &= ~(unseen := ~fit.estimates.sees())
     resamples = (replace(data, held=frame.weighted(1.0 * draw(random))) for _ in range(count))
     found = [_replicate(fit, rows, wanted) for rows in tracked(resamples, "Resamples", count)]
     replicates = _usable(found)
@@ -118,8 +116,9 @@ def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
     if not np.array_equal(refit.solution.kept, fit.solution.kept):
         # With aliased columns, a coefficient stands for a combination of them all.
         meanings = np.eye(len(wanted))
-        meanings[:, fit.aliased] = -fit.relations[0]
-        if not Estimable.of(refit).combinations(meanings[wanted]).all():
+        if fit.null_space is not None:
+            meanings[:, fit.aliased] = -fit.null_space.relations
+        if not refit.point_estimates.estimable(meanings[wanted]).all():
             return None
         estimates = meanings @ estimates
     return _Replicate(np.where(wanted, estimates, np.nan), refit.is_separated(fit.triangle))

@@ -35,7 +35,6 @@ from linreg.selection.validation.held_out import (
 )
 
 
-
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Exportable):
     """The mean cost over all held-out rows, its standard error, and the mean in each fold.
