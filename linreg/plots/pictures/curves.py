@@ -1,10 +1,17 @@
 """The data under the fitted curve: one predictor moves, and the others stay at typical values."""
 
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from linreg.errors import LinregError, listed
+from linreg.design.grid import reference_grid
+from linreg.errors import LinregError, LinregWarning, listed
 from linreg.inference.prediction import predictions
 from linreg.plots import drawing
 from linreg.plots.drawing import Curve, Panel
@@ -23,10 +30,24 @@ def fitted_curves(request: PlotRequest) -> list[Panel]:
     numbers_first = sorted(shown, key=lambda name: (name == by, is_factor(shown[name])))
     few_levels = [n for n, c in shown.items() if is_factor(c) and c.nunique() <= MOST_LINES_UNASKED]
     panels = []
-    for name in request.chosen("predictor", shown, numbers_first[:1]):
-        groups = next((shown[n] for n in ([by] if by else few_levels) if n != name), None)
-        panels.append(_panel(request, shown[name], groups))
+    with _each_warning_once():
+        for name in request.chosen("predictor", shown, numbers_first[:1]):
+            groups = next((shown[n] for n in ([by] if by else few_levels) if n != name), None)
+            panels.append(_panel(request, shown[name], groups))
     return panels
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """Each band of each curve is predicted apart, and would say the same but for its count."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", LinregWarning)
+        yield
+    first: dict[str, warnings.WarningMessage] = {}
+    for warning in caught:
+        first.setdefault(re.sub(r"[\d,]+", "", str(warning.message)), warning)
+    for warning in first.values():
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
 
 def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Panel:
@@ -39,12 +60,13 @@ def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Pane
             "lines. Name a factor."
         )
     moving = {x.name, None if groups is None else groups.name}
-    held = {n: _typical(request.column(n)) for n in request.needed_to_predict if n not in moving}
+    held = [name for name in request.typical if name not in moving]
+    at = _medians(request, held)
     if groups is None:
-        curves = [_curve(request, x, held)]
+        curves = [_curve(request, x, at)]
     else:
         curves = [
-            _curve(request, x if at_quantiles else own, held | {str(groups.name): level}, level)
+            _curve(request, x if at_quantiles else own, at | {str(groups.name): [level]}, level)
             for level, own in x.groupby(groups, observed=True)
         ]
     y = pd.Series(request.rows.matrix.frame.y, name=str(request.fit.spec.formula.response))
@@ -75,35 +97,42 @@ def _short(marks: pd.Series) -> pd.Series:
     return marks.map(lambda mark: float(f"{mark:.{digits}g}"))
 
 
-def _curve(
-    request: PlotRequest, x: pd.Series, held: dict[str, object], group: object = None
-) -> Curve:
-    """Over the range that these rows cover."""
-    if is_factor(x):
-        grid = pd.Series(np.asarray(x.dropna().drop_duplicates().sort_values()))
-    elif isinstance(x.dtype, pd.PeriodDtype):
-        grid = x.drop_duplicates().sort_values(ignore_index=True)
-    elif x.dtype.kind == "m":
-        grid = pd.Series(pd.timedelta_range(x.min(), x.max(), GRID_POINTS))
-    elif x.dtype.kind == "M":
-        grid = pd.Series(pd.date_range(x.min(), x.max(), GRID_POINTS))
-    else:
-        grid = pd.Series(np.linspace(float(x.min()), float(x.max()), GRID_POINTS))
-    fit, new = request.fit, pd.DataFrame({x.name: grid, **held})
+def _medians(request: PlotRequest, held: list[str]) -> dict[str, Any]:
+    """In place of the grid's means: a value that occurs suits any term, even factor(round(x))."""
+    tally = request.fit.data.tally
+    all_plotted = tally.weighted == tally.complete  # the grid counts rows of zero weight too
+    columns = [request.column(n) for n in held if not (request.typical[n].values and all_plotted)]
+    return {
+        str(c.name): [c.mode().iloc[0] if is_factor(c) else c.quantile(0.5, interpolation="lower")]
+        for c in columns
+    }
+
+
+def _curve(request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object = None) -> Curve:
+    fit, data, points = request.fit, request.fit.data, _points_along(x)
+    grid = reference_grid(data.described_schema, {str(x.name): points, **at}, data.own_functions)
+    new = grid.keys.assign(**grid.held)
 
     def band(interval: str) -> pd.DataFrame:
-        return predictions(fit, new, interval=interval, level=request.level, scale="response")
+        table = predictions(fit, new, interval=interval, level=request.level, scale="response")
+        return table.reindex(points.index)  # the curve has a gap where a term is not defined
 
-    means = band("confidence")
+    means, prediction = band("confidence"), None
     # How far a new response may fall depends on its weight, and in a glm on its family.
-    has_band = fit.has_normal_errors and "weights" not in fit.spec.options
-    rows = band("prediction") if has_band else None
-    prediction = None if rows is None else (rows["lwr"], rows["upr"])
-    return Curve(grid, means["fit"], (means["lwr"], means["upr"]), prediction, group)
+    if fit.has_normal_errors and "weights" not in fit.spec.options:
+        rows = band("prediction")
+        prediction = rows["lwr"], rows["upr"]
+    return Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)
 
 
-def _typical(column: pd.Series) -> object:
-    """The commonest level, or the median. It is a value that occurs, as factor(x) needs."""
-    if is_factor(column):
-        return column.mode().iloc[0]
-    return column.quantile(0.5, interpolation="lower")
+def _points_along(x: pd.Series) -> pd.Series:
+    """Over the range that these rows cover."""
+    if is_factor(x):
+        return pd.Series(np.asarray(x.dropna().drop_duplicates().sort_values()))
+    if isinstance(x.dtype, pd.PeriodDtype):
+        return x.drop_duplicates().sort_values(ignore_index=True)
+    if x.dtype.kind == "m":
+        return pd.Series(pd.timedelta_range(x.min(), x.max(), GRID_POINTS))
+    if x.dtype.kind == "M":
+        return pd.Series(pd.date_range(x.min(), x.max(), GRID_POINTS))
+    return pd.Series(np.linspace(float(x.min()), float(x.max()), GRID_POINTS))

@@ -4,12 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.design.reading.one_chunk import predicting_variables
-from linreg.design.variables import Factor, Variable
+from linreg.design.typical import Typical
 from linreg.diagnostics.influence import Influence, influence_of
 from linreg.errors import LinregError, listed, suggestion
 from linreg.fitting.fit import Fit
@@ -46,8 +44,9 @@ class PlotRequest:
         return list(dict.fromkeys(name for names in self.columns_in.values() for name in names))
 
     @property
-    def needed_to_predict(self) -> list[str]:
-        return self.fit.spec.scope.columns_of(tuple(predicting_variables(self.fit.spec).values()))
+    def typical(self) -> dict[str, Typical]:
+        """Of each column of the data that a prediction needs."""
+        return self.fit.data.described_schema.typical or {}
 
     def column(self, name: str) -> pd.Series:
         """A column of the data on the plotted rows, with its own type."""
@@ -70,14 +69,9 @@ class PlotRequest:
 
     def column_as_modelled(self, name: str) -> pd.Series:
         """A column of numbers becomes levels if the model treats it so, as in factor(x)."""
-        column, variables = self.column(name), self.fit.design.variables
-        users = [variables[label] for label, names in self.columns_in.items() if name in names]
-        sizes = set(map(_count_levels, users))
-        if users and np.inf not in sizes and column.nunique() <= max(sizes):
-            # The levels stand in the model's order, which factor() or relevel() may have set.
-            codes = self.rows.matrix.frame.values[max(users, key=_count_levels).label]
-            order = column.iloc[np.argsort(codes, kind="stable")].dropna().unique()
-            return column.astype(object).astype(pd.CategoricalDtype(list(order)))
+        column = self.column(name)
+        if name in self.predictors and self.typical[name].is_factor:
+            return column.astype(object).astype(pd.CategoricalDtype(self.typical[name].values))
         return column
 
     def chosen(self, what: str, known: Collection[str], usual: list[str]) -> list[str]:
@@ -85,10 +79,6 @@ class PlotRequest:
         if not (self.terms or usual):
             raise LinregError(f"This plot needs a {what}, and the model has none.")
         return [named(term, what, known) for term in self.terms] or usual
-
-
-def _count_levels(variable: Variable) -> float:
-    return len(variable.levels) if isinstance(variable, Factor) else np.inf
 
 
 def named(term: str, what: str, known: Collection[str]) -> str:
