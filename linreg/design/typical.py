@@ -62,7 +62,8 @@ class ColumnSummary:
         summary = cls(like, moments, None, {}, most_values)
         if isinstance(column, Matrix):
             return summary
-        for rows in (column[:FIRST_ROWS], column):  # the first rows often show too many values
+        # The first few rows often show too many values already, which spares counting the rest.
+        for rows in (column[:20], column[:FIRST_ROWS], column):
             distinct = coded(rows)
             counts = np.bincount(distinct.codes[distinct.codes >= 0]).tolist()
             if np.count_nonzero(counts) > most_values:

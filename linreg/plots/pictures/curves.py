@@ -25,15 +25,17 @@ MOST_NUMBERS, QUANTILES = 5, (0.1, 0.5, 0.9)  # a by of more values is shown at 
 
 
 def fitted_curves(request: PlotRequest) -> list[Panel]:
-    shown = {name: request.column_as_modelled(name) for name in request.predictors}
-    by = None if request.by is None else named(request.by, "predictor", shown)
-    numbers_first = sorted(shown, key=lambda name: (name == by, is_factor(shown[name])))
-    few_levels = [n for n, c in shown.items() if is_factor(c) and c.nunique() <= MOST_LINES_UNASKED]
+    request.fit.data.in_memory("This plot")  # refuse chunks before a pass is made over them
+    names, typical, column = request.predictors, request.typical, request.column_as_modelled
+    by = None if request.by is None else named(request.by, "predictor", names)
+    numbers_first = sorted(names, key=lambda name: (name == by, typical[name].is_factor))
+    factors = [name for name in names if typical[name].is_factor]
+    few_levels = [name for name in factors if len(typical[name].values) <= MOST_LINES_UNASKED]
     panels = []
     with _each_warning_once():
-        for name in request.chosen("predictor", shown, numbers_first[:1]):
-            groups = next((shown[n] for n in ([by] if by else few_levels) if n != name), None)
-            panels.append(_panel(request, shown[name], groups))
+        for name in request.chosen("predictor", names, numbers_first[:1]):
+            groups = next((column(n) for n in ([by] if by else few_levels) if n != name), None)
+            panels.append(_panel(request, column(name), groups))
     return panels
 
 

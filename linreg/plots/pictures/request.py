@@ -70,8 +70,9 @@ class PlotRequest:
     def column_as_modelled(self, name: str) -> pd.Series:
         """A column of numbers becomes levels if the model treats it so, as in factor(x)."""
         column = self.column(name)
-        if name in self.predictors and self.typical[name].is_factor:
-            return column.astype(object).astype(pd.CategoricalDtype(self.typical[name].values))
+        in_a_factor = any(name in self.columns_in.get(f, ()) for f in self.fit.design.factors)
+        if in_a_factor and self.typical[name].is_factor:
+            return column.astype("category").cat.set_categories(self.typical[name].values)
         return column
 
     def chosen(self, what: str, known: Collection[str], usual: list[str]) -> list[str]:
