@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array, Floats, Integers, Mask
+from linreg.sources.columns import Column
 from linreg.sources.source import merged
 
 
@@ -68,6 +69,18 @@ class Frame:
 
     def weighted(self, by: Floats) -> "Frame":
         return replace(self, weights=by if self.weights is None else by * self.weights)
+
+
+@dataclass(frozen=True)
+class ResponseReader:
+    """Takes a response as it stands: numbers, or a factor's codes. A family may have its own."""
+
+    def read(self, frame: Frame, label: str) -> Frame:
+        return frame
+
+    def observed(self, response: Column | None) -> Mask | None:
+        """The rows that count as observations; None for all."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from linreg.design.frame import ResponseReader
 from linreg.design.reading.subset import positions_given
 from linreg.errors import LinregError, one_of, warn
 from linreg.expressions.caller import NOBODY, Caller
@@ -45,6 +46,7 @@ class Specification:
     shown: dict[str, str] = field(default_factory=dict)  # the arguments, for the printed call
     gaps: dict[str, Node] = field(default_factory=dict)  # what a pickle has for unmodelled ones
     also_read: tuple[Node, ...] = ()  # by the covariance, so that a pickle keeps them
+    response_reader: ResponseReader = field(default_factory=ResponseReader)  # the family's
 
     @cached_property
     def variables(self) -> dict[str, Node]:

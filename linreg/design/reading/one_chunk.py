@@ -1,7 +1,5 @@
 """Turn one chunk into a model frame: evaluate, select, drop incomplete rows, check."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy.linalg import blas
@@ -18,7 +16,7 @@ from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_categorical, missing_in, numbers
 from linreg.formula.syntax import Name, Node
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.columns import Coded, Column
 from linreg.threads import one_thread
 
 
@@ -83,12 +81,10 @@ class Reading:
         return Glimpse.of(numeric, rows, squares) if numeric and len(rows.index) else None
 
     def _observations(self, n_weighted: int) -> int:
-        """A row with no successes and no failures is not one."""
-        counts = self.columns.get(str(self.spec.formula.response))
-        if not isinstance(counts, Matrix) or counts.values.shape[1] != 2:
+        response = self.columns.get(str(self.spec.formula.response))
+        if (observed := self.spec.response_reader.observed(response)) is None:
             return n_weighted
-        tried = counts.values.any(axis=1)
-        return int((tried if self.weights is None else tried & (self.weights > 0)).sum())
+        return int((observed if self.weights is None else observed & (self.weights > 0)).sum())
 
     def _undefined(self, label: str) -> int:
         """The rows that a transform made missing, such as log(-1), though its inputs were not."""
@@ -124,10 +120,9 @@ class Reading:
             raise LinregError("An offset must be one column of numbers.")
         if response is None or response.label not in self.spec.modelled:
             return Frame(values, np.zeros(n_rows), None, offset, self.rows)
-        y = response.array(self.columns[response.label])
-        y = np.asarray(y > 0 if isinstance(response, Factor) else y, dtype=float)
+        y = np.asarray(response.array(self.columns[response.label]), dtype=float)
         frame = Frame(values, y, self.weights, offset, self.rows)
-        return _as_proportions(frame, response.label) if y.shape[1:] == (2,) else frame
+        return self.spec.response_reader.read(frame, response.label)
 
 
 def checked_weights(column: Column, index: pd.Index) -> Floats:
@@ -182,15 +177,3 @@ def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:
             f"{label} is inf or -inf in {len(rows)} row(s), first in row {index[rows[0]]}. "
             "Leave those rows out with subset=, or replace the values with NaN."
         )
-
-
-def _as_proportions(frame: Frame, label: str) -> Frame:
-    if (frame.y < 0).any():
-        raise LinregError(
-            f"{label} is taken as successes and failures, which cannot be negative; got "
-            f"{frame.y.min():g}. To model several responses, fit them one at a time."
-        )
-    trials = frame.y.sum(axis=1)
-    return replace(
-        frame.weighted(trials), y=frame.y[:, 0] / np.where(trials, trials, 1), trials=trials
-    )

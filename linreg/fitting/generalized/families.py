@@ -1,16 +1,17 @@
 """The distributions that a generalized linear model can assume."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from linreg.arrays import EPSILON, Floats
-from linreg.design.frame import Frame
-from linreg.errors import one_of
+from linreg.arrays import EPSILON, Floats, Mask
+from linreg.design.frame import Frame, ResponseReader
+from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link
+from linreg.sources.columns import Column, Matrix
 
 _ALSO_CONVEX = {("Gamma", "log"), ("inverse.gaussian", "inverse")}
 
@@ -28,6 +29,7 @@ class Family:
     reaches_bounds: bool = False  # the response may lie on them
     estimates_dispersion: bool = True
     link: Link = LINKS["identity"]
+    response_reader: ResponseReader = field(default_factory=ResponseReader)
 
     @property
     def is_binomial(self) -> bool:
@@ -52,6 +54,31 @@ class Family:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return family_of, (self.name, self.link.name)
+
+
+class BinomialReader(ResponseReader):
+    """cbind(successes, failures) becomes a proportion, weighted by the number of trials.
+
+    A factor needs nothing: the codes of its two levels are 0 and 1, so the second is the event.
+    """
+
+    def read(self, frame: Frame, label: str) -> Frame:
+        if frame.y.shape[1:] != (2,):
+            return frame
+        if (frame.y < 0).any():
+            raise LinregError(
+                f"{label} is taken as successes and failures, which cannot be negative; got "
+                f"{frame.y.min():g}. To model several responses, fit them one at a time."
+            )
+        trials = frame.y.sum(axis=1)
+        proportions = frame.y[:, 0] / np.where(trials, trials, 1)
+        return replace(frame.weighted(trials), y=proportions, trials=trials)
+
+    def observed(self, response: Column | None) -> Mask | None:
+        """A row with no successes and no failures is no observation."""
+        if isinstance(response, Matrix) and response.values.shape[1] == 2:
+            return np.count_nonzero(response.values, axis=1) > 0
+        return None
 
 
 def prior_weights(frame: Frame) -> Any:
@@ -122,6 +149,7 @@ _BINOMIAL = Family(
     unit_deviance=_binomial_deviance,
     loglik=_binomial_loglik,
     start=lambda y, weights: (weights * y + 0.5) / (weights + 1),
+    response_reader=BinomialReader(),
     bounds=(0.0, 1.0),
     reaches_bounds=True,
     estimates_dispersion=False,

@@ -188,6 +188,8 @@ class GeneralizedFit(Fit):
 def fit_generalized(
     data: Specification | ModelData, family: Family, tol: float = 0.0
 ) -> GeneralizedFit:
+    if isinstance(data, Specification) and data.response_reader != family.response_reader:
+        data = replace(data, response_reader=family.response_reader)
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
     if first[0] < np.inf and first[1] is not None:
         opening = first[1].factor

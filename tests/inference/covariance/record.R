@@ -1,4 +1,5 @@
-# Records R's sandwiches and the tests that use them: Rscript record.R > recorded.json
+# Records R's sandwiches and the tests that use them. From the project's root:
+#   Rscript tests/inference/covariance/record.R
 suppressMessages({library(car); library(sandwich); library(lmtest); library(jsonlite)})
 options(warn = -1)
 set.seed(5)
@@ -20,7 +21,7 @@ line <- lm(y ~ x, d)
 weighted <- lm(y ~ x + z, d, weights = w)
 absorbed <- lm(y ~ x + factor(firm), d)
 aliased <- drop1(lm(y ~ x + z + shop + twin + u + factor(firm) + I(firm > 6), d))
-cat(toJSON(list(
+json <- toJSON(list(
   data = d,
   two_way = clustered(line, ~ firm + year),
   three_way = clustered(line, ~ firm + year + shop),
@@ -35,4 +36,6 @@ cat(toJSON(list(
   reset = list(HC3 = reset(weighted, vcovHC), cluster = reset(weighted, function(m) clustered(m, d$firm)),
                HAC = reset(weighted, function(m) NeweyWest(m, 3, prewhite = FALSE))),
   aliased = list(df = aliased$Df[-1], rss = aliased$RSS[-1])
-), digits = 12, dataframe = "columns", auto_unbox = TRUE, pretty = TRUE), "\n", sep = "")
+), digits = 12, dataframe = "columns", auto_unbox = TRUE)
+source("tests/readable_json.R")
+write_readable(json, "tests/inference/covariance/recorded.json")
