@@ -18,8 +18,9 @@ def cross_products(factors: Floats, noise: Floats) -> Floats:
     """Those of [X y blank], where X has unit length. An aliased column counts as blank."""
     columns = np.zeros((factors.shape[2], len(factors), len(factors) + 1))
     columns[..., :-1] = factors.transpose(2, 0, 1)
-    lengths = np.sqrt(np.einsum("ijn,ijn->nj", factors, factors))[:, None, :-1]
-    columns[..., :-2] /= np.where(lengths > noise, lengths, np.inf)
+    lengths = np.sqrt(np.einsum("nij,nij->nj", columns, columns))[:, None]
+    lengths[..., :-2][lengths[..., :-2] <= noise], lengths[..., -2:] = np.inf, 1.0
+    columns *= 1 / lengths
     products = np.ascontiguousarray((columns.transpose(0, 2, 1) @ columns).transpose(1, 2, 0))
     products[np.diag_indices(len(products))] = 1 - ROUNDING
     products[-2, -2] = np.square(factors[:, -1]).sum(axis=0) * (1 - ROUNDING)
@@ -33,7 +34,8 @@ def may_lead(leaders: Leaders, products: Floats, owner: Integers, size: Integers
     correlations (Gershgorin). If the columns are near orthogonal, that dismisses most branches.
     """
     counts = np.sort(np.bincount(owner))[::-1][: leaders.nvmax - size.min()].cumsum()
-    left = 2 - 4 * ROUNDING - np.sort(abs(products[:-2, :-2]), axis=0)[::-1].cumsum(axis=0)
+    largest = np.sort(np.abs(products[:-2, :-2].T, order="C")).T[::-1][: counts.max(initial=0)]
+    left = 2 - 4 * ROUNDING - largest.cumsum(axis=0)  # a column's own 1 is among them
     with np.errstate(all="ignore"):
         gains = np.where(left > 0, np.square(products[-2, :-2]) / left, np.inf)[counts - 1]
     most = [np.sort(each, axis=0)[-k:].sum(axis=0) for each, k in zip(gains, counts, strict=True)]
