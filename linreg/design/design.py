@@ -1,4 +1,11 @@
-"""The columns of a model: their names, order and coding. A Design holds no data."""
+"""The columns of a model: their names, order and coding. A Design holds no data.
+
+For `y ~ x * g`, where `g` has the levels a, b and c, the columns of [1, X, y] are
+
+    1   x   gb gc   x:gb x:gc   y
+
+so the three terms have the `places` 1:2, 2:4 and 4:6, and `assign` is -1, 0, 1, 1, 2, 2.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,7 +19,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.design.coding import CodedTerm, coded_terms
 from linreg.design.specification import Specification
-from linreg.design.variables import Categories, Factor, Numeric, Survey, Variable
+from linreg.design.variables import Factor, FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
 from linreg.expressions.contrasts import Contrast
 from linreg.formula.formula import Formula, Term
@@ -135,20 +142,20 @@ class Design:
         return {label: v for label, v in self.variables.items() if isinstance(v, Factor)}
 
 
-def design_of(spec: Specification, survey: Survey) -> Design:
+def design_of(spec: Specification, variables_seen: VariablesSeen) -> Design:
     for label in spec.contrasts:
-        if isinstance(survey[label], Numeric):
+        if isinstance(variables_seen[label], Numeric):
             raise LinregError(f"contrasts names {label}, which is numeric. Write factor({label}).")
-    return _design(spec.formula, tuple(survey.values()), tuple(spec.contrasts.items()))
+    return _design(spec.formula, tuple(variables_seen.values()), tuple(spec.contrasts.items()))
 
 
 @lru_cache(maxsize=64)
 def _design(
     formula: Formula,
-    survey: tuple[Numeric | Categories, ...],
+    variables_seen: tuple[Numeric | FactorSeen, ...],
     contrasts: tuple[tuple[str, Contrast], ...],
 ) -> Design:
-    found = {seen.label: _variable(seen, formula, dict(contrasts)) for seen in survey}
+    found = {seen.label: _variable(seen, formula, dict(contrasts)) for seen in variables_seen}
     response = found[formula.response.text] if formula.response else None
     variables = {label: found[label] for label in formula.predictors}
     design = Design(variables, (), formula.intercept, response).with_terms(formula.terms)
@@ -170,7 +177,7 @@ def _design(
 
 
 def _variable(
-    seen: Numeric | Categories, formula: Formula, contrasts: dict[str, Contrast]
+    seen: Numeric | FactorSeen, formula: Formula, contrasts: dict[str, Contrast]
 ) -> Variable:
     if isinstance(seen, Numeric):
         return seen

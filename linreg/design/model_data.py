@@ -1,4 +1,10 @@
-"""A design together with its rows, wherever they are."""
+"""A design together with its rows, wherever they are.
+
+Work on the rows is a function of one chunk's model matrix. A table in memory is a single chunk:
+
+    data.reduce(lambda matrix: matrix.frame.y.sum())     # the chunks' results, added up
+    data.per_row(lambda matrix: matrix.times(beta))      # a Series with the data's labels
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -149,8 +155,8 @@ class ModelData:
         spec = self.spec.without_source()
 
         def read(chunk: Chunk) -> ModelMatrix:
-            reading = Reading(spec, Evaluator(chunk, spec.scope, learned))
-            return ModelMatrix(design, reading.frame(design))
+            evaluated = Reading(spec, Evaluator(chunk, spec.scope, learned))
+            return ModelMatrix(design, evaluated.frame(design))
 
         return read
 

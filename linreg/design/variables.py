@@ -1,4 +1,8 @@
-"""What the training data showed each variable to be."""
+"""What the training data showed each variable to be: numbers, or a factor with its levels.
+
+Each chunk reports a `Numeric` or a `FactorSeen`. These are added up, and the sum of the latter
+becomes a `Factor` with contrasts.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,7 +30,7 @@ class Numeric:
     rounding: float = 0.0  # relative to its values, if it is coarser than a double's
     times: str = ""  # their sort, if it holds times
 
-    def __add__(self, other: "Numeric | Categories") -> "Numeric":
+    def __add__(self, other: "Numeric | FactorSeen") -> "Numeric":
         if not isinstance(other, Numeric):
             raise other.mixed_with_numbers()
         # A chunk of whole numbers shows no rounding, and one of values near zero overstates it.
@@ -85,7 +89,7 @@ Variable = Numeric | Factor
 
 
 @dataclass(frozen=True)
-class Categories:
+class FactorSeen:
     """A factor as some of the rows show it."""
 
     label: str
@@ -93,8 +97,8 @@ class Categories:
     kind: Kind
     contrast: Contrast | None = None
 
-    def __add__(self, other: "Numeric | Categories") -> "Categories":
-        if not isinstance(other, Categories):
+    def __add__(self, other: "Numeric | FactorSeen") -> "FactorSeen":
+        if not isinstance(other, FactorSeen):
             raise self.mixed_with_numbers()
         return replace(self, levels=self.levels + other.levels)
 
@@ -115,10 +119,10 @@ class Categories:
         return Factor(self.label, levels, contrast or self.contrast or usual)
 
 
-Survey = dict[str, Numeric | Categories]
+VariablesSeen = dict[str, Numeric | FactorSeen]  # by the variable's label
 
 
-def surveyed(label: str, column: Column, rounding: float) -> Numeric | Categories:
+def variable_seen(label: str, column: Column, rounding: float) -> Numeric | FactorSeen:
     if isinstance(column, np.ndarray):
         return Numeric(label, rounding=rounding)
     if isinstance(column, Matrix):
@@ -126,5 +130,5 @@ def surveyed(label: str, column: Column, rounding: float) -> Numeric | Categorie
     if isinstance(column, Times):
         return Numeric(label, times=column.sort)
     if column.kind != "integer":
-        return Categories(label, Levels.of(column), column.kind, column.contrast)
+        return FactorSeen(label, Levels.of(column), column.kind, column.contrast)
     return Numeric(label)

@@ -1,4 +1,10 @@
-"""Compute an expression on a chunk of rows. No text ever goes to `eval`."""
+"""Compute an expression on a chunk of rows. No text ever goes to `eval`.
+
+In `I(x - mean(x))`, the walk looks up `x`, calls `mean`, and subtracts. `mean` must first learn from
+all the training rows, and its answer is kept in `learned` under ("mean(x)", 0), for new rows too.
+On one chunk of many it cannot know the answer yet. It leaves a `RunningSummary` in `unfinished`,
+and the expression has no value until a pass has added these up.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,17 +33,17 @@ Learned = dict[tuple[str, int], Any]  # by an expression's label, and the order 
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class RunningSummary:
     """What the chunks so far have shown, and what to conclude when all are in."""
 
     summary: Any
     conclude: Callable[[Any], Any]
 
-    def __add__(self, other: "Lesson") -> "Lesson":
-        return Lesson(merged(self.summary, other.summary), self.conclude)
+    def __add__(self, other: "RunningSummary") -> "RunningSummary":
+        return RunningSummary(merged(self.summary, other.summary), self.conclude)
 
 
-Lessons = dict[tuple[str, int], Lesson]
+RunningSummaries = dict[tuple[str, int], RunningSummary]
 
 
 class _Unlearned(Exception):
@@ -45,11 +51,11 @@ class _Unlearned(Exception):
 
 
 class Evaluator:
-    """With the `whole` training data at hand, it adds to `learned`; otherwise to `lessons`."""
+    """With the `whole` training data at hand, it adds to `learned`; otherwise to `unfinished`."""
 
     def __init__(self, chunk: Chunk, scope: Scope, learned: Learned, whole: bool = False) -> None:
         self.chunk, self.scope, self.learned, self.whole = chunk, scope, learned, whole
-        self.lessons: Lessons = {}
+        self.unfinished: RunningSummaries = {}
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""
@@ -65,7 +71,7 @@ class Evaluator:
         value = self.value(node)
         if isinstance(value, Matrix) and len(value.suffixes) == 1:
             return value.values[:, 0]
-        if is_column(value) or (value is None and self.lessons):
+        if is_column(value) or (value is None and self.unfinished):
             return value
         what = "is a list of constants" if isinstance(value, tuple) else f"is just {value!r}"
         size = f" of length {len(value)}" if isinstance(value, tuple) else ""
@@ -129,7 +135,7 @@ class Evaluator:
             key = node.text, next(questions)
             if key not in self.learned:
                 if not self.whole:
-                    self.lessons[key] = Lesson(summarise(), conclude)
+                    self.unfinished[key] = RunningSummary(summarise(), conclude)
                     raise _Unlearned
                 self.learned[key] = conclude(summarise())
             return self.learned[key]

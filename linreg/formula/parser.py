@@ -3,7 +3,7 @@
 An operand takes the operators after it for as long as they bind more tightly than the one
 before it. So in `2^-z*3` the sign takes `z` alone, and in `x * !b + z` the `!` takes `b + z`,
 both as in R. formulaic's shunting yard cannot put a loose prefix after a tight operator,
-which is why the tree is built here and not by formulaic.
+which is why linreg has a parser of its own.
 """
 
 from functools import lru_cache

@@ -120,3 +120,10 @@ def test_a_grid_with_no_keys_has_one_row(d):
 def test_a_grid_refuses(d, at, message):
     with pytest.raises(LinregError, match=message):
         reference_grid(data_of("y ~ x + z", d).described_schema, at)
+
+
+def test_a_number_inside_factor_is_held_at_a_value_that_occurs(d):
+    d["cyl"] += np.arange(N) == 0
+    grid = reference_grid(data_of("y ~ as.numeric(factor(cyl))", d).described_schema, {})
+    assert grid.held == {"cyl": 6}
+    assert grid.matrix.whole().tolist() == [[1, 2]]

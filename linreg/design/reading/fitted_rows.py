@@ -5,10 +5,10 @@ from dataclasses import replace
 from linreg.design.design import design_of
 from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData, Work
-from linreg.design.reading.glimpse import Glimpse
-from linreg.design.reading.many_chunks import explore
+from linreg.design.reading.many_chunks import learn_from_chunks
 from linreg.design.reading.missing_codes import warn_of_codes
 from linreg.design.reading.one_chunk import Reading
+from linreg.design.reading.sample import NumericSample
 from linreg.design.reading.totals import refuse_row_of_totals
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
@@ -25,30 +25,30 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
         return _read_chunks(spec, work)
     learned: Learned = {}
     chunk = spec.source.chunk(spec.columns)
-    reading = Reading(spec, Evaluator(chunk, spec.scope, learned, whole=True))
-    tally = _checked(reading.tally, spec)
-    design = design_of(spec, reading.survey)
-    _examine(reading.glimpse, spec, tally)
-    data = ModelData(spec, design, learned, tally, reading.frame(design))
+    evaluated = Reading(spec, Evaluator(chunk, spec.scope, learned, whole=True))
+    tally = _checked(evaluated.tally, spec)
+    design = design_of(spec, evaluated.variables_seen)
+    _check_numbers(evaluated.sample, spec, tally)
+    data = ModelData(spec, design, learned, tally, evaluated.frame(design))
     return data, data.reduce(work)
 
 
 def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Result]:
-    learned, found = explore(spec, work)
-    assert found.tally is not None  # only a chunk with lessons can lack one
+    learned, found = learn_from_chunks(spec, work)
+    assert found.tally is not None  # it is lacking only while a transform is still learning
     tally = _checked(_in_formula_order(found.tally, spec), spec)
-    data = ModelData(spec, design_of(spec, found.survey), learned, tally, None)
-    _examine(found.glimpse, spec, tally)
+    data = ModelData(spec, design_of(spec, found.variables_seen), learned, tally, None)
+    _check_numbers(found.sample, spec, tally)
     return data, found.result if found.worked_with(data.design) else data.reduce(work)
 
 
-def _examine(glimpse: Glimpse | None, spec: Specification, tally: Tally) -> None:
-    """Look for numbers that are not observations. Whoever chose the rows has looked at them."""
-    if glimpse is None:
+def _check_numbers(sample: NumericSample | None, spec: Specification, tally: Tally) -> None:
+    """Look for a row of totals, unless the user chose the rows, and for codes such as -999."""
+    if sample is None:
         return
     if "subset" not in spec.options and tally.weighted == tally.complete:
-        refuse_row_of_totals(glimpse, spec.source, tally.selected)
-    warn_of_codes(glimpse, spec.expressions)
+        refuse_row_of_totals(sample, spec.source, tally.selected)
+    warn_of_codes(sample, spec.expressions)
 
 
 def _in_formula_order(tally: Tally, spec: Specification) -> Tally:

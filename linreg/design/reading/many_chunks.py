@@ -6,53 +6,63 @@ as when a level first appears in a later chunk, costs a pass after it. So does a
 that has a time of day in only some chunks.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from linreg.design.design import MAX_COLUMNS, Design, design_of
 from linreg.design.frame import Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work
-from linreg.design.reading.column_types import disputed_units, learned_types, types_in
-from linreg.design.reading.glimpse import Glimpse
 from linreg.design.reading.one_chunk import Reading
+from linreg.design.reading.sample import NumericSample
 from linreg.design.specification import Specification
-from linreg.design.variables import Categories, Numeric, Survey, Variable
+from linreg.design.variables import FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
-from linreg.expressions.evaluate import Evaluator, Learned, Lessons
+from linreg.expressions.evaluate import Evaluator, Learned, RunningSummaries, RunningSummary
 from linreg.expressions.learning import MAX_DISTINCT, Levels
+from linreg.expressions.scope import usage_in
+from linreg.expressions.times import TimesSeen
+from linreg.sources.columns import Coded, Column
+from linreg.sources.contents import contents
 from linreg.sources.misread import refuse_misread_text
 from linreg.sources.source import Chunk, merged
+from linreg.sources.times import Times
 
 MOST_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a pass
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
-    """What some chunks have shown."""
+class PassResult:
+    """What a pass has shown, over the chunks so far."""
 
-    lessons: Lessons
+    unfinished: (
+        RunningSummaries  # what the transforms must learn before their variables can be computed
+    )
     tally: Tally | None = None
-    survey: Survey = field(default_factory=dict)
-    types: Lessons = field(default_factory=dict)  # which cost no pass: only later rows need them
+    variables_seen: VariablesSeen = field(default_factory=dict)
+    types: RunningSummaries = field(default_factory=dict)  # of the columns, for reading new rows
     guess: Design | None = None  # None unless the work was done on every one of these chunks
     result: Any = None
-    glimpse: Glimpse | None = None
+    sample: NumericSample | None = None
 
     def __post_init__(self) -> None:
-        _refuse_identifiers(self.survey, self.lessons | self.types)
+        _refuse_identifiers(self.variables_seen, self.unfinished | self.types)
 
-    def __add__(self, other: "Findings") -> "Findings":
+    def __add__(self, other: "PassResult") -> "PassResult":
         guess = self.guess and other.guess
-        return Findings(
-            merged(self.lessons, other.lessons),
+        return PassResult(
+            merged(self.unfinished, other.unfinished),
             merged(self.tally, other.tally),
-            merged(self.survey, other.survey),
+            merged(self.variables_seen, other.variables_seen),
             merged(self.types, other.types),
             guess,
             guess and merged(self.result, other.result),
-            merged(self.glimpse, other.glimpse),
+            merged(self.sample, other.sample),
         )
 
     def worked_with(self, design: Design) -> bool:
@@ -60,78 +70,120 @@ class Findings:
         return self.guess is not None and _coding(self.guess) == _coding(design)
 
 
-def explore(spec: Specification, work: Work[Any]) -> tuple[Learned, Findings]:
+def learn_from_chunks(spec: Specification, work: Work[Any]) -> tuple[Learned, PassResult]:
     """Pass over the chunks until the transforms have nothing more to learn."""
     bare, source = spec.without_source(), spec.source
     learned: Learned = {}
-    survey: Survey = {}
+    variables_seen: VariablesSeen = {}
     while True:
-        guess = source.first(spec.columns, partial(_guess, bare, learned, survey))
-        found = source.reduce(spec.columns, partial(_findings, bare, learned, guess, work))
-        if units := disputed_units(found.types, learned):
+        guess = source.first(spec.columns, partial(_guess, bare, learned, variables_seen))
+        found = source.reduce(spec.columns, partial(_read_chunk, bare, learned, guess, work))
+        if units := _disputed_units(found.types, learned):
             learned = learned | units
             continue
-        if not found.lessons:
-            return learned | learned_types(found.types), found
-        learned, survey = learned | _concluded(found.lessons), found.survey
+        if not found.unfinished:
+            return learned | _learned_types(found.types), found
+        learned, variables_seen = learned | _concluded(found.unfinished), found.variables_seen
 
 
-def _guess(spec: Specification, learned: Learned, known: Survey, chunk: Chunk) -> Design | None:
+def _guess(
+    spec: Specification, learned: Learned, known: VariablesSeen, chunk: Chunk
+) -> Design | None:
     """From one chunk, and from what is `known` of them all."""
-    found = _findings(spec, learned, None, None, chunk)
-    if found.lessons:
+    found = _read_chunk(spec, learned, None, None, chunk)
+    if found.unfinished:
         return None
-    survey = found.survey
+    variables_seen = found.variables_seen
     if "subset" not in spec.options:
-        survey = {label: _with_declared_levels(seen) for label, seen in survey.items()}
-    assumed: Survey = {label: Numeric(label) for label in spec.modelled}
+        variables_seen = {
+            label: _with_declared_levels(seen) for label, seen in variables_seen.items()
+        }
+    assumed: VariablesSeen = {label: Numeric(label) for label in spec.modelled}
     try:
-        guess = design_of(spec, assumed | survey | known)
+        guess = design_of(spec, assumed | variables_seen | known)
     except LinregError:  # such as a factor that has shown only one level so far
         return None
     unsure = [factor for label, factor in guess.factors.items() if label not in known]
     return guess if all(len(factor.levels) <= MOST_GUESSED_LEVELS for factor in unsure) else None
 
 
-def _findings(
+def _read_chunk(
     spec: Specification,
     learned: Learned,
     guess: Design | None,
     work: Work[Any] | None,
     chunk: Chunk,
-) -> Findings:
+) -> PassResult:
     evaluator = Evaluator(chunk, spec.scope, learned)
     try:
-        reading = Reading(spec, evaluator)
+        evaluated = Reading(spec, evaluator)
     except LinregError:
-        if not evaluator.lessons:
+        if not evaluator.unfinished:
             raise
-        return Findings(
-            evaluator.lessons, types=types_in(chunk, spec)
-        )  # the bad rows may yet be dropped
-    survey = reading.survey if len(reading.rows.index) else {}  # else the dtypes mean nothing
-    found = Findings(evaluator.lessons, reading.tally, survey, types_in(chunk, spec))
-    if work is not None and not found.lessons and (glimpse := reading.glimpse):
-        found = replace(found, glimpse=glimpse.outlined())
-    if guess is None or work is None or found.lessons:
+        # The rows at fault may yet be dropped, once the transforms can be computed.
+        return PassResult(evaluator.unfinished, types=_types_in(chunk, spec))
+    # The dtypes of a chunk with no complete rows mean nothing.
+    variables_seen = evaluated.variables_seen if len(evaluated.rows.index) else {}
+    found = PassResult(
+        evaluator.unfinished, evaluated.tally, variables_seen, _types_in(chunk, spec)
+    )
+    if work is not None and not found.unfinished and (sample := evaluated.sample):
+        found = replace(found, sample=sample.outlined())
+    if guess is None or work is None or found.unfinished:
         return found
     try:
-        return replace(found, guess=guess, result=work(ModelMatrix(guess, reading.frame(guess))))
+        return replace(found, guess=guess, result=work(ModelMatrix(guess, evaluated.frame(guess))))
     except LinregError:  # if the guess is not to blame, the error will come again
         return found
 
 
-def _concluded(lessons: Lessons) -> Learned:
+def _types_in(chunk: Chunk, spec: Specification) -> RunningSummaries:
+    """New rows are converted to these types. No one chunk settles them: it may be all missing."""
+    names = usage_in((*spec.expressions, *spec.scope.derived.values())).names
+    filled = names.keys() & contents(chunk).keys()
+    return {(names[key].text, 0): _type_of(chunk.columns[key]) for key in filled}
+
+
+def _learned_types(types: RunningSummaries) -> Learned:
+    """Each column with none of its rows."""
     learned: Learned = {}
-    for key, lesson in lessons.items():
+    for key, running in types.items():
+        with suppress(LinregError):  # if the model needs an order that is in doubt, it will say so
+            learned[key] = running.conclude(running.summary)
+    return learned
+
+
+def _disputed_units(types: RunningSummaries, learned: Learned) -> Learned:
+    """The columns of times that some chunks have just counted in days, and others in seconds."""
+    seen = {key: running.summary for key, running in types.items() if key not in learned}
+    return {key: s.like for key, s in seen.items() if isinstance(s, TimesSeen) and s.mixed}
+
+
+def _type_of(column: Column) -> RunningSummary:
+    if isinstance(column, Times):
+        return RunningSummary(TimesSeen(column[np.arange(0)]), attrgetter("like"))
+    like, levels = column[np.arange(0)], None
+    if isinstance(column, Coded) and column.kind != "logical":
+        like = replace(column[np.arange(0)], levels=())
+        levels = None if column.kind in ("text", "integer") else Levels.of(column)
+    return RunningSummary(levels, partial(_with_levels, like))
+
+
+def _with_levels(like: Column, levels: Levels | None) -> Column:
+    return replace(like, levels=levels.in_order) if levels and isinstance(like, Coded) else like
+
+
+def _concluded(unfinished: RunningSummaries) -> Learned:
+    learned: Learned = {}
+    for key, running in unfinished.items():
         try:
-            learned[key] = lesson.conclude(lesson.summary)
+            learned[key] = running.conclude(running.summary)
         except LinregError as error:
             raise LinregError(f"In {key[0]}: {error}") from None
     return learned
 
 
-def _with_declared_levels(seen: Numeric | Categories) -> Numeric | Categories:
+def _with_declared_levels(seen: Numeric | FactorSeen) -> Numeric | FactorSeen:
     """A level that a categorical lists will probably turn up."""
     if isinstance(seen, Numeric) or not seen.levels.declared:
         return seen
@@ -144,15 +196,15 @@ def _coding(design: Design) -> list[Variable | None]:
     return [replace(v, rounding=0.0) if isinstance(v, Numeric) else v for v in variables]
 
 
-def _refuse_identifiers(survey: Survey, lessons: Lessons) -> None:
+def _refuse_identifiers(variables_seen: VariablesSeen, unfinished: RunningSummaries) -> None:
     """A column with a level for each row must be refused before its levels fill the memory."""
-    for label, seen in survey.items():
-        if isinstance(seen, Categories) and len(seen.levels.occurring) > MAX_COLUMNS:
+    for label, seen in variables_seen.items():
+        if isinstance(seen, FactorSeen) and len(seen.levels.occurring) > MAX_COLUMNS:
             if seen.kind == "text":
                 refuse_misread_text(label, seen.levels.known)
             raise _too_many_levels(label, MAX_COLUMNS)
-    for (label, _), lesson in lessons.items():
-        if isinstance(lesson.summary, Levels) and len(lesson.summary.known) > MAX_DISTINCT:
+    for (label, _), running in unfinished.items():
+        if isinstance(running.summary, Levels) and len(running.summary.known) > MAX_DISTINCT:
             raise _too_many_levels(label, MAX_DISTINCT)
 
 

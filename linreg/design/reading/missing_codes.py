@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.reading.glimpse import Glimpse
+from linreg.design.reading.sample import NumericSample
 from linreg.errors import listed, warn
 from linreg.formula.syntax import Node
 from linreg.sources.misread.quantities import column_called
@@ -24,10 +24,10 @@ LEAST_GAP = 8
 LEAST_VALUES = 10  # distinct ones, for a column to be a measurement
 
 
-def warn_of_codes(glimpse: Glimpse, expressions: Sequence[Node]) -> None:
-    values = glimpse.values
+def warn_of_codes(sample: NumericSample, expressions: Sequence[Node]) -> None:
+    values = sample.values
     least, greatest = np.fmin.reduce(values, 1).tolist(), np.fmax.reduce(values, 1).tolist()
-    for j, name in enumerate(glimpse.names):
+    for j, name in enumerate(sample.names):
         if _may_be_low_code(least[j]) or greatest[j] in HIGH_CODES:
             codes, others = _codes_in(values[j])
             # A formula or subset that mentions the code has dealt with it.

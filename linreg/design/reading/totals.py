@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.reading.glimpse import Glimpse
+from linreg.design.reading.sample import NumericSample
 from linreg.design.rounding import last_digit
 from linreg.errors import LinregError, listed
 from linreg.sources.source import Chunk, Source
@@ -17,16 +17,16 @@ LEAST_PARTS = 3
 ENDS = {0: ("first", "1:"), -1: ("last", ":-1")}
 
 
-def refuse_row_of_totals(glimpse: Glimpse, source: Source, n_rows: int) -> None:
+def refuse_row_of_totals(sample: NumericSample, source: Source, n_rows: int) -> None:
     """`n_rows` also counts the incomplete rows, such as a footnote under the total."""
-    values, sums = glimpse.values, glimpse.sums
+    values, sums = sample.values, sample.sums
     if values.shape[1] <= LEAST_PARTS:
         return
     if sums is None:
         sizes = np.abs(values)
         if not (sizes[:, [0, -1]].max(axis=1) > 3 * np.fmax.reduce(sizes[:, 1:-1], 1)).any():
             return
-        sums = source.reduce(glimpse.names, partial(_sums, glimpse.names))
+        sums = source.reduce(sample.names, partial(_sums, sample.names))
     for end, (which, others) in ENDS.items():
         gaps = {
             j: gap
@@ -38,13 +38,13 @@ def refuse_row_of_totals(glimpse: Glimpse, source: Source, n_rows: int) -> None:
         if not gaps:
             continue
         chances = {
-            glimpse.names[j]: chance
+            sample.names[j]: chance
             for j, gap in gaps.items()
-            if (chance := len(values) * _chance(values[j], end, gap, glimpse.n_rows)) < 1
+            if (chance := len(values) * _chance(values[j], end, gap, sample.n_rows)) < 1
         }
         if np.prod(list(chances.values())) < MOST_CHANCE:
-            label = _python(glimpse.ends[end])
-            call = f"df[{others}]" if glimpse.n_rows == n_rows else f"df.drop(index=[{label!r}])"
+            label = _python(sample.ends[end])
+            call = f"df[{others}]" if sample.n_rows == n_rows else f"df.drop(index=[{label!r}])"
             raise LinregError(
                 f"The {which} row, {label}, is the total of the others in {listed(chances)}. Leave "
                 f"it out, as with {call}. If it is an observation, pass subset='TRUE'."

@@ -30,7 +30,7 @@ from linreg.sources.times import Moment, Times
 
 FEW_PROBED = 7
 MOST_PROBED = 100_000
-MOST_WITNESSES = 10_000
+MOST_SAMPLE_ROWS = 10_000
 
 Function = Callable[..., Any]
 
@@ -85,7 +85,7 @@ class Witnesses:
 
     @classmethod
     def of(cls, function: Function, arguments: Arguments, result: Value) -> "Witnesses":
-        kept = arguments[_spread(arguments.n_rows, MOST_WITNESSES)]
+        kept = arguments[_spread(arguments.n_rows, MOST_SAMPLE_ROWS)]
         return cls(kept, works_row_by_row(function, arguments, result))
 
     def agree(self, function: Function, new: Arguments, result: Value) -> bool:

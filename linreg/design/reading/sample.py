@@ -13,7 +13,7 @@ EXTREMES = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Glimpse:
+class NumericSample:
     names: tuple[str, ...]
     values: Floats  # a row for each name, which starts and ends as the rows used do. NaN is a gap
     ends: tuple[Any, Any]  # the labels of the first and last rows used
@@ -21,7 +21,9 @@ class Glimpse:
     sums: Floats | None  # over all rows, used or not; None if that would have cost a pass
 
     @classmethod
-    def of(cls, columns: dict[str, Array], rows: Rows, squares: dict[str, float]) -> "Glimpse":
+    def of(
+        cls, columns: dict[str, Array], rows: Rows, squares: dict[str, float]
+    ) -> "NumericSample":
         """`squares` has the mean squares that are already known, by which to notice far values."""
         n_rows, index = len(next(iter(columns.values()))), rows.index
         all_used = rows.selected is None and rows.complete is None
@@ -40,15 +42,15 @@ class Glimpse:
                     sample[1 : len(far) + 1] = far
         return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums)
 
-    def __add__(self, other: "Glimpse") -> "Glimpse":
+    def __add__(self, other: "NumericSample") -> "NumericSample":
         if self.names != other.names:  # a column that is text in some chunks
             return self
         values = np.hstack([self.values, other.values])
         sums = None if self.sums is None or other.sums is None else self.sums + other.sums
         ends = self.ends[0], other.ends[1]
-        return Glimpse(self.names, values, ends, self.n_rows + other.n_rows, sums).outlined()
+        return NumericSample(self.names, values, ends, self.n_rows + other.n_rows, sums).outlined()
 
-    def outlined(self) -> "Glimpse":
+    def outlined(self) -> "NumericSample":
         """What a chunk hands back: its ends, and each column's extremes, none more than twice."""
         if self.values.shape[1] <= 2 * EXTREMES + 2:
             return self
