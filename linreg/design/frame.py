@@ -85,12 +85,14 @@ class ResponseReader:
 
 @dataclass(frozen=True)
 class Tally:
+    """Counts of rows, and sums over them."""
+
     selected: int
     complete: int
     weighted: int  # of the complete rows, those whose weight is not zero
     log_weights: float
     total_weight: float
-    total_response: float  # of its sizes, by which two sources in chunks can be told apart
+    total_response: float  # the sum of |y|, which helps to tell two sources in chunks apart
     missing: dict[str, int]
     undefined: dict[str, int]  # values that a transform made missing, such as log(-1)
 

@@ -18,14 +18,14 @@ from linreg.design.design import Design
 from linreg.design.frame import Frame, Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.per_row import Layout, empty_result, labelled
-from linreg.design.reading.one_chunk import Reading
+from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.schema import OwnFunctions, Schema
 from linreg.design.specification import Specification
 from linreg.design.typical import Describer
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
-from linreg.expressions.functions.own import Witnesses
+from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
@@ -80,7 +80,7 @@ class ModelData:
 
     @cached_property
     def own_functions(self) -> OwnFunctions:
-        samples = {key: s for key, s in self.learned.items() if isinstance(s, Witnesses)}
+        samples = {key: s for key, s in self.learned.items() if isinstance(s, TrainingSample)}
         return OwnFunctions(self.spec.scope.functions, samples)
 
     def with_design(self, design: Design) -> "ModelData":
@@ -155,7 +155,7 @@ class ModelData:
         spec = self.spec.without_source()
 
         def read(chunk: Chunk) -> ModelMatrix:
-            evaluated = Reading(spec, Evaluator(chunk, spec.scope, learned))
+            evaluated = EvaluatedChunk(spec, Evaluator(chunk, spec.scope, learned))
             return ModelMatrix(design, evaluated.frame(design))
 
         return read

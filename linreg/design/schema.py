@@ -19,7 +19,7 @@ from linreg.arrays import Array
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.per_row import Layout, empty_result, labelled
-from linreg.design.reading.one_chunk import Reading, checked_weights
+from linreg.design.reading.one_chunk import EvaluatedChunk, checked_weights
 from linreg.design.specification import Specification
 from linreg.design.typical import Typical
 from linreg.errors import LinregError
@@ -101,7 +101,7 @@ class Schema:
 
         def read(chunk: Chunk) -> ModelMatrix:
             evaluator = Evaluator(chunk, bare.scope, learned)
-            frame = Reading(bare, evaluator).frame(design)
+            frame = EvaluatedChunk(bare, evaluator).frame(design)
             if weighting is not None:  # a missing weight costs a new row only its interval
                 column = frame.rows.of(evaluator.column(weighting))
                 frame = replace(frame, weights=checked_weights(column, frame.rows.index))

@@ -1,4 +1,9 @@
-"""Everything that the user asked for: the formula, the data and the options, checked and frozen."""
+"""Everything that the user asked for: the formula, the data and the options, checked and frozen.
+
+In `lm("y ~ I(x / k)", df, weights=w)`, the frame becomes the source, the caller's `k` goes into the
+scope, and the array `w` becomes one more column of the source, named `(weights)`. So every option
+is an expression over the columns, like the variables of the formula.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -44,8 +49,9 @@ class Specification:
     na_action: str = "omit"
     complete_in: tuple[Node, ...] = ()  # other variables whose missing rows are dropped too
     shown: dict[str, str] = field(default_factory=dict)  # the arguments, for the printed call
-    gaps: dict[str, Node] = field(default_factory=dict)  # what a pickle has for unmodelled ones
-    also_read: tuple[Node, ...] = ()  # by the covariance, so that a pickle keeps them
+    # Of a variable that only costs rows, a pickle keeps just a column that marks those rows.
+    gaps: dict[str, Node] = field(default_factory=dict)
+    also_read: tuple[Node, ...] = ()  # such as the clusters, whose columns a pickle must keep
     response_reader: ResponseReader = field(default_factory=ResponseReader)  # the family's
 
     @cached_property

@@ -4,7 +4,10 @@ In `mpg ~ log(wt) + am + factor(cyl)`, `wt` has a mean and a range, `am` also ha
 and `cyl` is a factor with the values 4, 6 and 8.
 """
 
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,15 +17,19 @@ from linreg.arrays import Array
 from linreg.design.design import Design
 from linreg.design.frame import Rows
 from linreg.design.specification import Specification
-from linreg.design.variables import Factor
+from linreg.design.variables import Factor, Variable
+from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.learning import FIRST_ROWS, Levels, Moments
 from linreg.expressions.scope import usage_in
 from linreg.expressions.values import coded, numbers
+from linreg.formula.syntax import Call, Name, walk
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.converting import from_vector
 from linreg.sources.source import Chunk, merged
 from linreg.sources.times import Times
+
+_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "C")
 
 
 @dataclass(frozen=True)
@@ -96,40 +103,55 @@ class Describer:
     learned: Learned
 
     def summaries(self, chunk: Chunk, rows: Rows) -> dict[str, ColumnSummary]:
-        scope = self.spec.scope
-        names = usage_in(scope.expanded(self.spec.expressions)).names
-        evaluator, found = Evaluator(chunk, scope, self.learned), {}
-        for name in self.spec.columns if len(rows.index) else ():
-            # A number keeps its values if a factor could have a level for each of them.
-            most_values = max([2, *(len(factor.levels) for factor in self._factors_of(name))])
-            found[name] = ColumnSummary.of(rows.of(evaluator.value(names[name])), most_values)
-        return found
+        if not len(rows.index):  # such a chunk's dtypes mean nothing
+            return {}
+        evaluator = Evaluator(chunk, self.spec.scope, self.learned)
+        names = usage_in(self.spec.scope.expanded(self.spec.expressions)).names
+        return {
+            name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._most_values(name))
+            for name in self.spec.columns
+        }
 
     def typical(self, name: str, seen: ColumnSummary) -> Typical:
         figures = np.array([(m.mean, m.least, m.most) for m in seen.moments]).reshape(-1, 3)
         mean, least, most = map(seen.in_own_type, figures.T)
         values = self._in_model_order(name, seen.levels.in_use) if seen.levels else ()
-        only_in_factors = len(self._factors_of(name)) == len(self._variables_of(name))
+        only_in_factors = self._factors_of(name) == self._variables_of[name]
         is_factor = not seen.moments or (bool(values) and only_in_factors)
         return Typical(mean, least, most, values, tuple(seen.counts[v] for v in values), is_factor)
 
-    def _variables_of(self, name: str) -> dict[str, list[str]]:
-        """The variables that read a data column, each with all the columns that it reads."""
-        columns_of, variables = self.spec.scope.columns_of, self.spec.variables.items()
-        return {label: used for label, node in variables if name in (used := columns_of((node,)))}
+    @cached_property
+    def _variables_of(self) -> dict[str, list[Variable | None]]:
+        """For each data column, the variables that read it. None stands for an offset."""
+        readers = defaultdict(list)
+        for label, node in self.spec.variables.items():
+            for name in self.spec.scope.columns_of((node,)):
+                readers[name].append(self.design.variables.get(label))
+        return readers
 
     def _factors_of(self, name: str) -> list[Factor]:
-        factors = self.design.factors
-        return [factors[label] for label in self._variables_of(name) if label in factors]
+        return [variable for variable in self._variables_of[name] if isinstance(variable, Factor)]
+
+    @cached_property
+    def _inside_factor(self) -> set[str]:
+        """The columns that factor() is called on, however deep in a term."""
+        roots = self.spec.scope.expanded(self.spec.expressions)
+        calls = (node for root in roots for node in walk(root) if isinstance(node, Call))
+        arguments = (call.children[0] for call in calls if call.function in _FACTOR_MAKERS)
+        return {argument.key for argument in arguments if isinstance(argument, Name)}
+
+    def _most_values(self, name: str) -> float:
+        """A number keeps its values if the model may have a level for each of them."""
+        sizes = [len(factor.levels) for factor in self._factors_of(name)]
+        return np.inf if name in self._inside_factor else max([2, *sizes])
 
     def _in_model_order(self, name: str, values: tuple[Any, ...]) -> tuple[Any, ...]:
         """The order that factor() or relevel() gave them, if one did."""
         for factor in self._factors_of(name):
-            if len(factor.levels) == len(values) and self._variables_of(name)[factor.label] == [
-                name
-            ]:
+            node, scope = self.spec.variables[factor.label], self.spec.scope
+            if len(factor.levels) == len(values) and scope.columns_of((node,)) == [name]:
                 chunk = Chunk({name: from_vector(list(values), name)}, pd.RangeIndex(len(values)))
-                evaluator = Evaluator(chunk, self.spec.scope, self.learned)
-                codes = factor.array(evaluator.value(self.spec.variables[factor.label]))
-                return tuple(values[i] for i in np.argsort(codes, kind="stable"))
+                with suppress(LinregError):  # a user's function may work only on the fitted rows
+                    codes = factor.array(Evaluator(chunk, scope, self.learned).value(node))
+                    return tuple(values[i] for i in np.argsort(codes, kind="stable"))
         return values

@@ -1,7 +1,7 @@
 """Compute an expression on a chunk of rows. No text ever goes to `eval`.
 
-In `I(x - mean(x))`, the walk looks up `x`, calls `mean`, and subtracts. `mean` must first learn from
-all the training rows, and its answer is kept in `learned` under ("mean(x)", 0), for new rows too.
+In `I(x - mean(x))`, the walk looks up `x`, calls `mean`, and subtracts. `mean` must first learn
+from all the training rows, and its answer is kept in `learned` under ("mean(x)", 0) for new rows.
 On one chunk of many it cannot know the answer yet. It leaves a `RunningSummary` in `unfinished`,
 and the expression has no value until a pass has added these up.
 """
@@ -19,7 +19,7 @@ from linreg.expressions.conform import conformed
 from linreg.expressions.functions.arguments import call_built_in
 from linreg.expressions.functions.catalogue import built_in
 from linreg.expressions.functions.operators import binary, unary
-from linreg.expressions.functions.own import Arguments, Witnesses, works_row_by_row
+from linreg.expressions.functions.own import Arguments, TrainingSample, works_row_by_row
 from linreg.expressions.functions.shapes import cbind
 from linreg.expressions.scope import Scope
 from linreg.expressions.times import TimesSeen
@@ -151,7 +151,11 @@ class Evaluator:
         result = arguments.given_to(function)
         if self.whole:
             if known is None:
-                seen = Witnesses.of(function, arguments, result) if is_column(result) else [result]
+                seen = (
+                    TrainingSample.of(function, arguments, result)
+                    if is_column(result)
+                    else [result]
+                )
                 self.learned[key] = seen
             return result
         unmoved = known is None or known.agree(function, arguments, result)

@@ -7,7 +7,7 @@ from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData, Work
 from linreg.design.reading.many_chunks import learn_from_chunks
 from linreg.design.reading.missing_codes import warn_of_codes
-from linreg.design.reading.one_chunk import Reading
+from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.reading.sample import NumericSample
 from linreg.design.reading.totals import refuse_row_of_totals
 from linreg.design.specification import Specification
@@ -25,7 +25,7 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
         return _read_chunks(spec, work)
     learned: Learned = {}
     chunk = spec.source.chunk(spec.columns)
-    evaluated = Reading(spec, Evaluator(chunk, spec.scope, learned, whole=True))
+    evaluated = EvaluatedChunk(spec, Evaluator(chunk, spec.scope, learned, whole=True))
     tally = _checked(evaluated.tally, spec)
     design = design_of(spec, evaluated.variables_seen)
     _check_numbers(evaluated.sample, spec, tally)
@@ -37,7 +37,7 @@ def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Re
     learned, found = learn_from_chunks(spec, work)
     assert found.tally is not None  # it is lacking only while a transform is still learning
     tally = _checked(_in_formula_order(found.tally, spec), spec)
-    data = ModelData(spec, design_of(spec, found.variables_seen), learned, tally, None)
+    data = ModelData(spec, design_of(spec, found.variables), learned, tally, None)
     _check_numbers(found.sample, spec, tally)
     return data, found.result if found.worked_with(data.design) else data.reduce(work)
 

@@ -18,7 +18,7 @@ from linreg.design.design import MAX_COLUMNS, Design, design_of
 from linreg.design.frame import Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work
-from linreg.design.reading.one_chunk import Reading
+from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.reading.sample import NumericSample
 from linreg.design.specification import Specification
 from linreg.design.variables import FactorSeen, Numeric, Variable, VariablesSeen
@@ -40,25 +40,23 @@ MOST_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a 
 class PassResult:
     """What a pass has shown, over the chunks so far."""
 
-    unfinished: (
-        RunningSummaries  # what the transforms must learn before their variables can be computed
-    )
+    unfinished: RunningSummaries  # what the transforms have yet to learn
     tally: Tally | None = None
-    variables_seen: VariablesSeen = field(default_factory=dict)
+    variables: VariablesSeen = field(default_factory=dict)
     types: RunningSummaries = field(default_factory=dict)  # of the columns, for reading new rows
     guess: Design | None = None  # None unless the work was done on every one of these chunks
     result: Any = None
     sample: NumericSample | None = None
 
     def __post_init__(self) -> None:
-        _refuse_identifiers(self.variables_seen, self.unfinished | self.types)
+        _refuse_identifiers(self.variables, self.unfinished | self.types)
 
     def __add__(self, other: "PassResult") -> "PassResult":
         guess = self.guess and other.guess
         return PassResult(
             merged(self.unfinished, other.unfinished),
             merged(self.tally, other.tally),
-            merged(self.variables_seen, other.variables_seen),
+            merged(self.variables, other.variables),
             merged(self.types, other.types),
             guess,
             guess and merged(self.result, other.result),
@@ -74,16 +72,16 @@ def learn_from_chunks(spec: Specification, work: Work[Any]) -> tuple[Learned, Pa
     """Pass over the chunks until the transforms have nothing more to learn."""
     bare, source = spec.without_source(), spec.source
     learned: Learned = {}
-    variables_seen: VariablesSeen = {}
+    variables: VariablesSeen = {}
     while True:
-        guess = source.first(spec.columns, partial(_guess, bare, learned, variables_seen))
+        guess = source.first(spec.columns, partial(_guess, bare, learned, variables))
         found = source.reduce(spec.columns, partial(_read_chunk, bare, learned, guess, work))
         if units := _disputed_units(found.types, learned):
             learned = learned | units
             continue
         if not found.unfinished:
             return learned | _learned_types(found.types), found
-        learned, variables_seen = learned | _concluded(found.unfinished), found.variables_seen
+        learned, variables = learned | _concluded(found.unfinished), found.variables
 
 
 def _guess(
@@ -93,14 +91,12 @@ def _guess(
     found = _read_chunk(spec, learned, None, None, chunk)
     if found.unfinished:
         return None
-    variables_seen = found.variables_seen
+    variables = found.variables
     if "subset" not in spec.options:
-        variables_seen = {
-            label: _with_declared_levels(seen) for label, seen in variables_seen.items()
-        }
+        variables = {label: _with_declared_levels(seen) for label, seen in variables.items()}
     assumed: VariablesSeen = {label: Numeric(label) for label in spec.modelled}
     try:
-        guess = design_of(spec, assumed | variables_seen | known)
+        guess = design_of(spec, assumed | variables | known)
     except LinregError:  # such as a factor that has shown only one level so far
         return None
     unsure = [factor for label, factor in guess.factors.items() if label not in known]
@@ -116,17 +112,15 @@ def _read_chunk(
 ) -> PassResult:
     evaluator = Evaluator(chunk, spec.scope, learned)
     try:
-        evaluated = Reading(spec, evaluator)
+        evaluated = EvaluatedChunk(spec, evaluator)
     except LinregError:
         if not evaluator.unfinished:
             raise
         # The rows at fault may yet be dropped, once the transforms can be computed.
         return PassResult(evaluator.unfinished, types=_types_in(chunk, spec))
     # The dtypes of a chunk with no complete rows mean nothing.
-    variables_seen = evaluated.variables_seen if len(evaluated.rows.index) else {}
-    found = PassResult(
-        evaluator.unfinished, evaluated.tally, variables_seen, _types_in(chunk, spec)
-    )
+    variables = evaluated.variables_seen if len(evaluated.rows.index) else {}
+    found = PassResult(evaluator.unfinished, evaluated.tally, variables, _types_in(chunk, spec))
     if work is not None and not found.unfinished and (sample := evaluated.sample):
         found = replace(found, sample=sample.outlined())
     if guess is None or work is None or found.unfinished:
@@ -196,9 +190,9 @@ def _coding(design: Design) -> list[Variable | None]:
     return [replace(v, rounding=0.0) if isinstance(v, Numeric) else v for v in variables]
 
 
-def _refuse_identifiers(variables_seen: VariablesSeen, unfinished: RunningSummaries) -> None:
+def _refuse_identifiers(variables: VariablesSeen, unfinished: RunningSummaries) -> None:
     """A column with a level for each row must be refused before its levels fill the memory."""
-    for label, seen in variables_seen.items():
+    for label, seen in variables.items():
         if isinstance(seen, FactorSeen) and len(seen.levels.occurring) > MAX_COLUMNS:
             if seen.kind == "text":
                 refuse_misread_text(label, seen.levels.known)

@@ -1,4 +1,9 @@
-"""Turn one chunk into a model frame: evaluate, select, drop incomplete rows, check."""
+"""Turn one chunk into a model frame: evaluate, select, drop incomplete rows, check.
+
+For `y ~ log(x) + g` with `subset="year > 2004"`, the variables `y`, `log(x)` and `g` are computed
+on every row. The rows that fail the condition or lack a value are dropped. What is left tells which
+levels `g` has here, and `frame(design)` codes it by the levels of all the chunks.
+"""
 
 import numpy as np
 import pandas as pd
@@ -7,11 +12,11 @@ from scipy.linalg import blas
 from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally
-from linreg.design.reading.glimpse import Glimpse
+from linreg.design.reading.sample import NumericSample
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
-from linreg.design.variables import Factor, Survey, Variable, surveyed
+from linreg.design.variables import Factor, Variable, VariablesSeen, variable_seen
 from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_categorical, missing_in, numbers
@@ -20,7 +25,7 @@ from linreg.sources.columns import Coded, Column
 from linreg.threads import one_thread
 
 
-class Reading:
+class EvaluatedChunk:
     """The variables of one chunk, before their levels are agreed with the other chunks."""
 
     def __init__(self, spec: Specification, evaluator: Evaluator) -> None:
@@ -29,22 +34,23 @@ class Reading:
         known = {label: column for label, column in evaluated.items() if column is not None}
         with one_thread(len(self.chunk)):
             self.squares = {label: _mean_square(column) for label, column in known.items()}
-        unusual = {label: c for label, c in known.items() if not self.squares[label] < np.inf}
-        self.rows = _rows_used(evaluator, spec.options.get("subset"), unusual)
+        # Only a column whose mean square is not finite can hold a missing or infinite value.
+        suspect = {label: c for label, c in known.items() if not self.squares[label] < np.inf}
+        self.rows = _rows_used(evaluator, spec.options.get("subset"), suspect)
 
         offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
         self.offsets = [label for label in offsets if label in known]
         used = [label for label in (*spec.modelled, *self.offsets, "(weights)") if label in known]
         self.columns = {label: self.rows.of(known[label]) for label in used}
-        for label in filter(self.columns.__contains__, unusual):
+        for label in filter(self.columns.__contains__, suspect):
             _refuse_infinite(label, self.columns[label], self.rows.index)
         weights = self.columns.get("(weights)")
         self.weights = None if weights is None else checked_weights(weights, self.rows.index)
 
     @property
-    def survey(self) -> Survey:
+    def variables_seen(self) -> VariablesSeen:
         return {
-            label: surveyed(label, self.columns[label], self._rounding(label))
+            label: variable_seen(label, self.columns[label], self._rounding(label))
             for label in self.spec.modelled
             if label in self.columns
         }
@@ -65,7 +71,7 @@ class Reading:
         )
 
     @property
-    def glimpse(self) -> Glimpse | None:
+    def sample(self) -> NumericSample | None:
         """Of the data's own numeric columns, except those that only name groups."""
         data, names, squares = self.chunk.columns, [], {}
         for label, column in self.columns.items():
@@ -78,7 +84,7 @@ class Reading:
         numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
         numeric.pop("(weights)", None)
         rows = self.rows
-        return Glimpse.of(numeric, rows, squares) if numeric and len(rows.index) else None
+        return NumericSample.of(numeric, rows, squares) if numeric and len(rows.index) else None
 
     def _observations(self, n_weighted: int) -> int:
         response = self.columns.get(str(self.spec.formula.response))
@@ -133,12 +139,6 @@ def checked_weights(column: Column, index: pd.Index) -> Floats:
         at = np.nanargmin(weights)
         raise LinregError(f"weights cannot be negative; row {index[at]} has {weights[at]:g}.")
     return weights
-
-
-def predicting_variables(spec: Specification) -> dict[str, Node]:
-    formula = spec.formula
-    offset = {"(offset)": spec.options["offset"]} if "offset" in spec.options else {}
-    return formula.predictors | {node.text: node for node in formula.offsets} | offset
 
 
 def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Column]) -> Rows:

@@ -77,14 +77,14 @@ class Arguments:
 
 
 @dataclass(frozen=True, eq=False)
-class Witnesses:
+class TrainingSample:
     """Training rows, beside which a function must give new rows the values it gives them alone."""
 
     arguments: Arguments
     row_wise: bool  # on the training rows
 
     @classmethod
-    def of(cls, function: Function, arguments: Arguments, result: Value) -> "Witnesses":
+    def of(cls, function: Function, arguments: Arguments, result: Value) -> "TrainingSample":
         kept = arguments[_spread(arguments.n_rows, MOST_SAMPLE_ROWS)]
         return cls(kept, works_row_by_row(function, arguments, result))
 

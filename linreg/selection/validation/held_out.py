@@ -17,12 +17,12 @@ from scipy.linalg import blas
 from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.reading.one_chunk import Reading
+from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.functions.intervals import EvenBreaks
-from linreg.expressions.functions.own import Witnesses
+from linreg.expressions.functions.own import TrainingSample
 from linreg.fitting.linear import read_triangle
 from linreg.formula.syntax import Call, walk
 from linreg.selection.validation.folds import Folds
@@ -57,7 +57,7 @@ def must_relearn(data: ModelData, depends_on_scale: bool) -> bool:
     learners = {
         text
         for (text, _), learned in data.learned.items()
-        if not (isinstance(learned, Witnesses) and learned.row_wise)
+        if not (isinstance(learned, TrainingSample) and learned.row_wise)
     }
     for label, root in (data.spec.variables | data.spec.scope.derived).items():
         calls = [node for node in walk(root) if isinstance(node, Call) and node.text in learners]
@@ -107,7 +107,7 @@ def held_out_data(trained: ModelData, spec: Specification) -> ModelData:
     data = replace(trained, spec=spec, learned=learned, held=None)
     if isinstance(spec.source, Memory):
         evaluator = Evaluator(spec.source.chunk(spec.columns), spec.scope, learned)
-        return replace(data, held=Reading(spec, evaluator).frame(data.design))
+        return replace(data, held=EvaluatedChunk(spec, evaluator).frame(data.design))
     return data
 
 
