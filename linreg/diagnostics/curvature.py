@@ -18,7 +18,7 @@ from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import f_tail, ratio
-from linreg.inference.wald import require_testable, wald_for_dropping
+from linreg.inference.wald import require_testable, wald_for_terms
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def reset_test(fit: Fit) -> HypothesisTest:
     if not added.columns:
         return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
     wider = as_robust_as(_with_powers(fit, [2 + j for j in added.columns]), fit)
-    statistic, df = wald_for_dropping(wider, wider.root, [len(fit.design.terms)])
+    statistic, df = wald_for_terms(wider, [len(fit.design.terms)])
     f, test_df = float(ratio(require_testable(statistic, wider), df)), int(wider.test_df)
     return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, test_df))
 

@@ -5,16 +5,15 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import labelled
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
-from linreg.errors import fraction, one_of
+from linreg.errors import fraction
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
-from linreg.inference.coefficients import coefficient_table, covariance_note
-from linreg.inference.intervals import confidence_intervals
+from linreg.inference.adjustment import p_adjust
+from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
 from linreg.inference.summary import LinearSummary
 from linreg.report.table import Table
 
@@ -26,9 +25,10 @@ def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str
     columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], values.T, strict=True))
     notes = [covariance_note(fit)]
     if adjust is not None:
-        columns["adj.p.value"] = adjusted(columns["p.value"], adjust)
-        # Holm's method and BH have no intervals of their own, and Bonferroni's hold for both.
-        if conf_int and (count := np.count_nonzero(~np.isnan(columns["p.value"]))) > 1:
+        columns["adj.p.value"] = p_adjust(columns["p.value"], adjust)
+        count = np.count_nonzero(~np.isnan(columns["p.value"]))
+        # The other methods have no intervals of their own, and Bonferroni's hold for them all.
+        if conf_int and count > 1 and adjust.casefold() != "none":
             notes.append(
                 f"The {100 * level:g}% intervals hold for all {count} at once (Bonferroni)."
             )
@@ -41,23 +41,6 @@ def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str
                 columns[name] = np.exp(columns[name])
     table = pd.DataFrame({"term": fit.design.names, **columns})
     return Table.of(table, footer="\n".join(filter(None, notes)), style="frame")
-
-
-def adjusted(p_values: Floats, method: str) -> Floats:
-    """R's `p.adjust`. NaN does not count as a test."""
-    method = one_of("adjust", method, ("holm", "bonferroni", "BH"))
-    count = np.count_nonzero(~np.isnan(p_values))
-    order, ranks = np.argsort(p_values)[:count], np.arange(1, count + 1)
-    rising = p_values[order]
-    if method == "bonferroni":
-        rising = count * rising
-    elif method == "holm":
-        rising = np.maximum.accumulate(ranks[::-1] * rising)
-    else:
-        rising = np.minimum.accumulate((count / ranks * rising)[::-1])[::-1]
-    result = np.full(len(p_values), np.nan)
-    result[order] = np.minimum(rising, 1)
-    return result
 
 
 def glance(fit: Fit) -> Table:

@@ -1,4 +1,12 @@
-"""What every fit is: its data, its triangle and the solution on it."""
+"""What every fit is: its data, its triangle and the solution on it.
+
+For y ~ x, the triangle is the 3 x 3 factor R of [1, x, y] = QR. Its last column holds what each
+of the others explains of y, and at the bottom the length of the residuals. So the coefficients,
+every sum of squares and every smaller model come from it, with no pass over the rows.
+
+Code above this package never asks for a fit's class. What differs between models is a field of
+the family, or a method here that `LinearFit` and `GeneralizedFit` each answer.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -278,26 +286,19 @@ class Fit(Predictive):
     def aliased(self) -> Integers:
         return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
 
-    @cached_property
+    @property
     def null_space(self) -> NullSpace | None:
-        if len(self.solution.kept) == len(self.solution.coefficients):
-            return None
+        solution = self.solution
+        return self._null_space if len(solution.kept) < len(solution.coefficients) else None
+
+    @cached_property
+    def _null_space(self) -> NullSpace:
         columns = slice(self.design.first, -1)
         matrix = self.triangle[:, columns]
         relations = null_space(matrix, self.solution)
         noise = column_noise(self.triangle, self.design.precision)[columns]
         slack = noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
         return NullSpace(self.aliased, relations, slack, self.solution.padded_inverse)
-
-    @property
-    def relations(self) -> tuple[Floats, Floats]:
-        if self.null_space is None:
-            return np.empty((self.rank, 0)), np.empty(0)
-        return self.null_space.relations, self.null_space.slack
-
-    @property
-    def root(self) -> Floats:
-        return self.estimates.root
 
     @cached_property
     def response_norm(self) -> float:

@@ -1,23 +1,16 @@
-"""The table of coefficients and their covariance, and the notes that go under every table."""
+"""The coefficients' table, covariance and intervals, and the notes that go under every table."""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
+from linreg.errors import LinregError, listed, nearest_or_all, warn
 from linreg.fitting.fit import Fit
 from linreg.inference.combinations import combine
+from linreg.inference.distributions import critical_value, interval_names
+from linreg.progress import tracked
 from linreg.report.table import Table
-
-
-def standard_errors(fit: Fit) -> Floats:
-    return fit.estimates.errors()
-
-
-def coefficient_root(fit: Fit) -> Floats:
-    return np.where(np.isnan(fit.estimates.errors())[:, None], np.nan, fit.estimates.root)
-
-
-def wald_intervals(fit: Fit, level: float) -> Floats:
-    return combine(fit.estimates).intervals(level)
 
 
 def coefficient_table(fit: Fit, with_aliased: bool = False) -> Table:
@@ -31,6 +24,48 @@ def coefficient_table(fit: Fit, with_aliased: bool = False) -> Table:
 def covariance(fit: Fit) -> Table:
     names = fit.design.names
     return Table.of(fit.estimates.covariance(), names, names, footer=footer(fit))
+
+
+def confidence_intervals(
+    fit: Fit, level: float, chosen: str | Iterable[str] | None = None
+) -> Table:
+    """By profile likelihood where the fit has one, as a glm does, and else Wald's."""
+    if isinstance(level, str | list | tuple):  # R's second argument is parm
+        raise LinregError(f"level comes first. To name coefficients, use confint(parm={level!r}).")
+    names, intervals = fit.design.names, combine(fit.estimates).intervals(level)
+    rows = list(range(len(names))) if chosen is None else _positions(fit, chosen)
+    if (bound := fit.profile()) is not None:
+        estimated = np.intersect1d(rows, fit.solution.kept).astype(int)
+        intervals[estimated] = _profile_intervals(fit, bound, estimated, level)
+    return Table.of(intervals[rows], names[rows], interval_names(level), footer=footer(fit))
+
+
+def _positions(fit: Fit, chosen: str | Iterable[str]) -> list[int]:
+    names = fit.design.names.tolist()
+    wanted = [chosen] if isinstance(chosen, str) or not np.iterable(chosen) else list(chosen)
+    for name in wanted:
+        if name not in names:
+            hint = nearest_or_all(str(name), names)
+            raise LinregError(f"There is no coefficient named {name!r}.{hint}")
+    return [names.index(name) for name in wanted]
+
+
+def _profile_intervals(
+    fit: Fit, bound: Callable[[int, int, float], float], positions: Integers, level: float
+) -> Floats:
+    cutoff = critical_value(level, np.inf)  # R uses the normal quantile for every family
+    bounds = np.empty((len(positions), 2))
+    for i, j in enumerate(tracked(positions, "Profiling", len(positions))):
+        bounds[i] = [bound(j, side, cutoff) for side in (-1, 1)]
+    if np.isinf(bounds).any():
+        warn("Because of separation, some intervals are open on one side or both.")
+    if len(lost := positions[np.isnan(bounds).any(axis=1)]):
+        warn(
+            f"The likelihood of {listed(fit.design.names[lost])} cannot be followed to the end of "
+            "the interval, as when a mean reaches the edge of the family's range, so that bound is "
+            "NaN. Try another link, or robust().confint() for Wald intervals."
+        )
+    return bounds
 
 
 def covariance_note(fit: Fit) -> str:

@@ -1,7 +1,7 @@
 """What `print` and `summary` show of a fit."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from linreg.report import layouts as summaries
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
 
-_TABLE_HINTS = dict.fromkeys(["coef", "params", "pvalues", "tables"], "its .coefficients")
+SomeFit = TypeVar("SomeFit", bound=Fit)
 
 
 class FStatistic(NamedTuple):
@@ -33,7 +33,20 @@ class FStatistic(NamedTuple):
     dendf: float
 
 
-class LinearSummary(Exportable, Hinting):
+class _Summary(Exportable, Hinting, Generic[SomeFit]):
+    __slots__ = ("_fit",)
+    _HINTS = dict.fromkeys(["coef", "params", "pvalues", "tables"], "its .coefficients")
+
+    def __init__(self, fit: SomeFit) -> None:
+        self._fit = fit
+
+    @property
+    def coefficients(self) -> Table:
+        """Estimate, standard error, t or z, and p of each coefficient that is not aliased."""
+        return coefficient_table(self._fit)
+
+
+class LinearSummary(_Summary[LinearFit]):
     """R's `summary` of a linear model.
 
     >>> from linreg import lm, load_data
@@ -42,16 +55,8 @@ class LinearSummary(Exportable, Hinting):
     (6.216, 601.6)
     """
 
-    __slots__ = ("_fit",)
-    _HINTS = _TABLE_HINTS | dict.fromkeys(["r_sq", "rsquared"], "its .r_squared")
-
-    def __init__(self, fit: LinearFit) -> None:
-        self._fit = fit
-
-    @property
-    def coefficients(self) -> Table:
-        """Estimate, standard error, t and p of each coefficient that is not aliased."""
-        return coefficient_table(self._fit)
+    __slots__ = ()
+    _HINTS = _Summary._HINTS | dict.fromkeys(["r_sq", "rsquared"], "its .r_squared")
 
     @property
     def sigma(self) -> float:
@@ -108,7 +113,7 @@ class LinearSummary(Exportable, Hinting):
         yield from remarks(fit)
 
 
-class GeneralizedSummary(Exportable, Hinting):
+class GeneralizedSummary(_Summary[GeneralizedFit]):
     """R's `summary` of a generalized linear model.
 
     >>> from linreg import glm, load_data
@@ -117,16 +122,7 @@ class GeneralizedSummary(Exportable, Hinting):
     (1596.5, 8)
     """
 
-    __slots__ = ("_fit",)
-    _HINTS = _TABLE_HINTS
-
-    def __init__(self, fit: GeneralizedFit) -> None:
-        self._fit = fit
-
-    @property
-    def coefficients(self) -> Table:
-        """Estimate, standard error, z or t, and p of each coefficient that is not aliased."""
-        return coefficient_table(self._fit)
+    __slots__ = ()
 
     @property
     def dispersion(self) -> float:

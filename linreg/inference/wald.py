@@ -1,4 +1,8 @@
-"""Wald statistics: how far the estimates lie from a hypothesis, by their own covariance."""
+"""Wald statistics: how far the estimates lie from a hypothesis, by their own covariance.
+
+For the hypothesis L b = t, the statistic is d' (L V L')^-1 d with d = L b - t. With one row, it is
+the square of that row's t value. With V = (X'WX)^-1, it is the rise in a linear model's RSS.
+"""
 
 from collections.abc import Collection
 
@@ -34,12 +38,6 @@ def _quadratic_form(root: Floats, departures: Floats) -> float:
         return np.nan  # as when there are more restrictions than clusters
     with np.errstate(over="ignore"):
         return float(np.square(solve_triangular(factor, departures, trans="T")).sum())
-
-
-def wald_for_dropping(fit: Fit, root: Floats, terms: Collection[int]) -> tuple[float, int]:
-    return wald_for_terms(
-        fit, terms, fit.unscaled_estimates if root is fit.solution.inverse else None
-    )
 
 
 def wald_for_terms(

@@ -25,15 +25,14 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
 from linreg.habits import Hinting, hinting
-from linreg.inference.anova.named_test import named_test
 from linreg.inference.anova.nested_fits import comparison_table
 from linreg.inference.anova.sequential import sequential_table
 from linreg.inference.anova.single_terms import add_one, drop_one
+from linreg.inference.anova.tables import named_test
 from linreg.inference.anova.types_2_and_3 import marginal_table
-from linreg.inference.coefficients import covariance
+from linreg.inference.coefficients import confidence_intervals, covariance
 from linreg.inference.covariance.sandwich import as_robust_as, robust
 from linreg.inference.hypothesis import hypothesis_table
-from linreg.inference.intervals import confidence_intervals
 from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model
@@ -525,7 +524,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         """A row for each coefficient, with the intervals of `confint` if `conf_int`.
 
         `exponentiate` turns the estimates and intervals into odds ratios or rate ratios.
-        `adjust` is "holm", "bonferroni" or "BH", and adds `adj.p.value`, over all the rows.
+        `adjust` is a method of R's `p.adjust`, such as "holm" or "BH", and adds `adj.p.value`.
         The intervals are then Bonferroni's, which hold for all the rows at once.
 
         >>> fit = glm("default ~ student", Default, family="binomial")

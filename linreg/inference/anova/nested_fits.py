@@ -10,8 +10,7 @@ from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.nesting import is_nested, wald_between
 from linreg.inference.anova.same_rows import in_order_of, require_same_rows
-from linreg.inference.anova.sequential import deviance_test
-from linreg.inference.anova.tables import formula_text, table_of_tests, wald_test
+from linreg.inference.anova.tables import deviance_test, formula_text, table_of_tests, wald_test
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.wald import require_testable
 from linreg.report.table import Table
@@ -28,7 +27,7 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
     df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
     largest = max(fits, key=lambda fit: fit.rank)
     if (pattern := _robust_one(fits)) is not None:
-        statistics = [np.nan, *(robust_statistic(a, b, pattern) for a, b in _pairs(fits))]
+        statistics = [np.nan, *(_robust_statistic(a, b, pattern) for a, b in _pairs(fits))]
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
         title = "Wald test"
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
@@ -47,15 +46,9 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
     return table_of_tests(replace(largest, notes=notes), columns, rows, f"{title}\n\n{models}")
 
 
-def robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:
+def _robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:
     large = large if large.sandwich else as_robust_as(large, pattern)
     return require_testable(wald_between(small, large), large)
-
-
-def require_same_weights(fits: Sequence[Fit]) -> None:
-    """On the same rows, which are matched by their labels."""
-    if not all(require_same_rows([in_order_of(fits[0].data, fit.data) for fit in fits])):
-        raise LinregError("The models have different weights. Fit them with the same weights=.")
 
 
 def _pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
@@ -69,7 +62,8 @@ def _require_nested(fits: Sequence[Fit]) -> None:
             f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
             "Use compare() to see them side by side."
         )
-    require_same_weights(fits)
+    if not all(require_same_rows([in_order_of(fits[0].data, fit.data) for fit in fits])):
+        raise LinregError("The models have different weights. Fit them with the same weights=.")
     for number, (small, large) in enumerate(_pairs(fits), 1):
         if not is_nested(small, large):
             offsets = ", offsets included" if small.has_offset or large.has_offset else ""

@@ -19,10 +19,6 @@ from linreg.solve.triangle import Triangle, triangular
 OUTSIDE_SHARE = 1e-7  # R's tolerance for a column that depends on others
 
 
-def kind_of(fit: Fit) -> str:
-    return fit.kind
-
-
 def is_nested(small: Fit, large: Fit) -> bool:
     if small.kind != large.kind or small.rank > large.rank:
         return False

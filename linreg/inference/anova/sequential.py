@@ -3,8 +3,8 @@
 import numpy as np
 
 from linreg.fitting.fit import Fit
-from linreg.inference.anova.tables import Columns, f_test, response_line, table_of_tests, wald_table
-from linreg.inference.distributions import chi_squared_tail, ratio
+from linreg.inference.anova.tables import deviance_test, response_line, table_of_tests, wald_table
+from linreg.inference.distributions import ratio
 from linreg.inference.wald import wald_for_terms
 from linreg.progress import tracked
 from linreg.report.table import Table
@@ -47,14 +47,6 @@ def _of_deviance(fit: Fit, test: str | None) -> Table:
     return table_of_tests(
         fit, columns | deviance_test(fit, drops, df, test), ["NULL", *fit.design.labels], heading
     )
-
-
-def deviance_test(
-    fit: Fit, drops: np.ndarray, df: np.ndarray, test: str | None, name: str = "F"
-) -> Columns:
-    if fit.estimates_dispersion and test != "Chisq":
-        return f_test(drops, df, fit.dispersion, fit.df_residual, name)
-    return {"Pr(>Chi)": chi_squared_tail(ratio(drops * np.sign(df), fit.dispersion), np.abs(df))}
 
 
 def _by_wald(fit: Fit) -> Table:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linreg.errors import LinregError, one_of
 from linreg.fitting.fit import Fit
 from linreg.formula.syntax import wrapped
 from linreg.inference.coefficients import footer
@@ -14,6 +15,26 @@ from linreg.report.table import Table
 Columns = dict[str, Any]
 
 TEST_COLUMNS = ("F", "F value", "Pr(>F)", "Pr(>Chi)")
+SPELLINGS = {"F": "F", "Chisq": "Chisq", "Chi": "Chisq", "LRT": "Chisq"}
+
+
+def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
+    """R's `test=`, as "F" or "Chisq" if the fits allow it. With None, each table chooses."""
+    if test is None:
+        return None
+    chosen = SPELLINGS[one_of("test", test, SPELLINGS)]
+    for fit in fits:
+        if fit.sandwich is not None:
+            if test.casefold() != ("f" if fit.test_df < np.inf else "chisq"):
+                raise LinregError(
+                    "A robust fit has Wald tests: F for lm, and Chisq for glm. Leave test= out."
+                )
+        elif chosen == "F" and not fit.estimates_dispersion:
+            raise LinregError(
+                "An F test is for an estimated dispersion, and this family's is 1. Use "
+                "test='Chisq', or refit with family='quasibinomial' or 'quasipoisson'."
+            )
+    return chosen
 
 
 def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
@@ -33,6 +54,14 @@ def f_test(rises: Any, df: Any, dispersion: Any, df_residual: Any, name: str = "
     df = np.asarray(df, dtype=float)
     f = ratio(ratio(rises, np.where(df != 0, df, np.nan)), dispersion)
     return {name: f, "Pr(>F)": f_tail(f, np.abs(df), df_residual)}
+
+
+def deviance_test(
+    fit: Fit, drops: np.ndarray, df: np.ndarray, test: str | None, name: str = "F"
+) -> Columns:
+    if fit.estimates_dispersion and test != "Chisq":
+        return f_test(drops, df, fit.dispersion, fit.df_residual, name)
+    return {"Pr(>Chi)": chi_squared_tail(ratio(drops * np.sign(df), fit.dispersion), np.abs(df))}
 
 
 def wald_test(fit: Fit, statistics: Any, df: Any, test_df: Any = None) -> Columns:

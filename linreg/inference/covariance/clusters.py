@@ -1,24 +1,29 @@
-"""The meat of a covariance that is clustered one way or several."""
+"""The meat of a covariance that is clustered one way or several.
+
+One way, it is the cross-product of the clusters' summed scores. By firm and year, it is
+meat(firm) + meat(year) - meat(firm:year), which can have negative eigenvalues.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
+from scipy.linalg import eigh, lapack, qr
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
+from linreg.fitting.estimates import MOST_HIDDEN
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Grouping, Groups, groupings_text, reduce_by
 from linreg.inference.covariance.scores import Scores
-from linreg.inference.covariance.unseen import span
 from linreg.solve.triangle import triangular
 
 ROUNDING = 1e-10  # a negative eigenvalue this small, beside the meats that were added, is zero
+LEAST_SQUARE = 1e-10  # of a direction that counts, where the largest are near 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,12 @@ def cluster_meat(fit: Fit, groupings: Sequence[Grouping]) -> ClusterMeat:
     return ClusterMeat(_positive_part(fit, meat), list(counts), was_indefinite=True)
 
 
-def seen_by_clusters(fit: Fit, grouping: Grouping) -> Floats:
+def seen_by_clusters(fit: Fit, groupings: Sequence[Grouping]) -> Floats:
+    """An orthonormal basis for the directions whose variance every grouping can see."""
+    return reduce(_common_span, (_seen_one_way(fit, grouping) for grouping in groupings))
+
+
+def _seen_one_way(fit: Fit, grouping: Grouping) -> Floats:
     """The directions in which some errors would give the clusters a score.
 
     The real scores cannot tell, since few clusters span few directions. So errors are made up: a
@@ -56,18 +66,30 @@ def seen_by_clusters(fit: Fit, grouping: Grouping) -> Floats:
     products, draws = np.zeros((fit.rank, fit.rank)), 2
     while True:
         raw = _sums_along(fit, grouping, scores, random.normal(size=(draws, fit.rank)))
-        errors = random.normal(size=(len(raw), draws, 1)) * raw.to_numpy().reshape(
-            len(raw), draws, -1
-        )
+        by_draw = raw.to_numpy().reshape(len(raw), draws, -1)
+        errors = random.normal(size=(len(raw), draws, 1)) * by_draw
         fitted = _sums_along(fit, grouping, scores, errors.sum(axis=0)).reindex(raw.index)
         residuals = errors - fitted.to_numpy().reshape(errors.shape)
         earlier, last = residuals[:, :-1].reshape(-1, fit.rank), residuals[:, -1]
         products += earlier.T @ earlier
-        before = span(products).shape[1]
+        before = _span(products).shape[1]
         products += last.T @ last
-        if (seen := span(products)).shape[1] <= before or seen.shape[1] == fit.rank:
+        if (seen := _span(products)).shape[1] <= before or seen.shape[1] == fit.rank:
             return seen
         draws *= 2
+
+
+def _span(products: Floats) -> Floats:
+    """An orthonormal basis for the vectors whose summed outer products these are."""
+    if not products.diagonal().max() > LEAST_SQUARE:
+        return products[:, :0]
+    factor, order, rank, _ = lapack.dpstrf(products, tol=LEAST_SQUARE, lower=True)
+    return qr(np.tril(factor[:, :rank])[np.argsort(order)], mode="economic")[0]
+
+
+def _common_span(first: Floats, second: Floats) -> Floats:
+    directions, cosines, _ = np.linalg.svd(first.T @ second, full_matrices=False)
+    return first @ directions[:, cosines**2 > 1 - MOST_HIDDEN]
 
 
 def _one_way(fit: Fit, grouping: Grouping) -> tuple[Floats, int]:
@@ -97,10 +119,8 @@ def _sums_along(fit: Fit, grouping: Grouping, scores: Scores, directions: Floats
     """The clusters' scores, side by side, if the errors lay along each of these directions."""
 
     def multipliers(matrix: ModelMatrix) -> Floats:
-        errors, weights = (
-            matrix.times(scores.inverse @ directions.T),
-            scores.row_values(matrix).weights,
-        )
+        errors = matrix.times(scores.inverse @ directions.T)
+        weights = scores.row_values(matrix).weights
         return errors.T if weights is None else errors.T * weights
 
     return reduce_by(fit.data, grouping, partial(_Sums.of, multipliers, scores.inverse)).table

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
@@ -27,7 +28,6 @@ from linreg.inference.covariance.groupings import Grouping, groupings_of, groupi
 from linreg.inference.covariance.newey_west import Stretch
 from linreg.inference.covariance.scores import Scores
 from linreg.inference.covariance.times import in_time_order, require_order, time_marks
-from linreg.inference.covariance.unseen import common_span, may_be_blind
 from linreg.solve.triangle import Triangle, triangular
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
@@ -146,10 +146,10 @@ def _sandwich(
     scores = Scores.of(fit)
     root = scores.unit * scores.inverse @ triangular(half).T
     sandwich = Sandwich(root, fit.reference_df(df), description, recipe)
-    if not may_be_blind(half, fit.nobs):
+    if not _may_be_blind(half, fit.nobs):
         return sandwich
     if isinstance(recipe, Clustered):
-        seen = reduce(common_span, (seen_by_clusters(fit, way) for way in recipe.groupings))
+        seen = seen_by_clusters(fit, recipe.groupings)
         cause = "clusters that the model absorbs"
     else:
         alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, scores)))
@@ -165,6 +165,12 @@ def _sandwich(
         f"so there is no standard error or test for {listed(unseen, 4)}."
     )
     return replace(sandwich, caveat=caveat)
+
+
+def _may_be_blind(half: Floats, n_rows: int) -> bool:
+    """Whether the meat all but vanishes in some direction. Its eigenvalues are near 1 / n_rows."""
+    meat = n_rows * half.T @ half
+    return bool(meat.size and lapack.dpotrf(meat - 1e-4 * np.eye(len(meat)))[1])
 
 
 def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:

@@ -11,9 +11,9 @@ from scipy import special
 from linreg.arrays import norms
 from linreg.diagnostics.boxcox import Profile
 from linreg.errors import LinregError, listed
-from linreg.inference.coefficients import coefficient_root, wald_intervals
+from linreg.inference.coefficients import confidence_intervals
+from linreg.inference.combinations import combine
 from linreg.inference.distributions import ratio
-from linreg.inference.intervals import confidence_intervals
 from linreg.plots import drawing
 from linreg.plots.drawing import Panel
 from linreg.plots.pictures.request import PlotRequest
@@ -28,7 +28,7 @@ def intervals(request: PlotRequest) -> list[Panel]:
     if fit.nobs <= MOST_ROWS_TO_PROFILE:
         ends = confidence_intervals(fit, level, names).to_numpy()
     else:
-        ends = wald_intervals(fit, level)[places]
+        ends = combine(fit.estimates).intervals(level)[places]
     estimates = pd.Series(fit.coefficients[places], names)
     return [lambda ax: drawing.coefficient_intervals(ax, estimates, ends, level=level)]
 
@@ -40,10 +40,10 @@ def ellipse(request: PlotRequest) -> list[Panel]:
         names, places = names[:2], places[:2]
     if len(set(names)) != 2 or len(names) != 2:
         raise LinregError(f"An ellipse needs two coefficients; got {listed(names)}.")
-    root = coefficient_root(fit)[places]
+    covariance = fit.estimates.covariance()[np.ix_(places, places)]
     square = special.chdtri(2, 1 - level) if df == np.inf else 2 * special.fdtri(2, df, level)
-    centre, ends = pd.Series(fit.coefficients[places], names), wald_intervals(fit, level)[places]
-    drawn = (centre, root @ root.T, np.sqrt(square), ends)
+    ends = combine(fit.estimates).intervals(level)[places]
+    drawn = (pd.Series(fit.coefficients[places], names), covariance, np.sqrt(square), ends)
     return [lambda ax: drawing.confidence_ellipse(ax, *drawn, level=level)]
 
 
