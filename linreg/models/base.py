@@ -6,16 +6,18 @@ import pandas as pd
 
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.fitting.predictive import Predictive
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
 
 
 class Model(Printout):
     __slots__ = ()
+    _fit: Predictive
 
     @property
     def _data(self) -> ModelData:
-        raise NotImplementedError
+        return self._fit.data
 
     @property
     def formula(self) -> str:
@@ -54,6 +56,11 @@ class Model(Printout):
             return table[table.any(axis="columns").to_numpy()]
 
         return self._data.gather(missing, labels, dtype=bool)
+
+
+def fit_in(argument: Any) -> Predictive | None:
+    """The fit that a model holds, or None if the argument is not a model."""
+    return argument._fit if isinstance(argument, Model) else None
 
 
 def matrix_of(data: ModelData) -> Any:

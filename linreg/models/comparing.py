@@ -4,7 +4,7 @@ from typing import Any
 
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
-from linreg.models.base import Model
+from linreg.models.base import fit_in
 from linreg.report.table import Table
 from linreg.selection.compare import side_by_side
 from linreg.selection.validation.costs import Cost
@@ -31,7 +31,7 @@ def compare(
     A test compares a model with the one above it, where the two are nested.
     """
     given = [*fits, *named.values()]
-    strangers = [model for model in given if not isinstance(model, Model)]
+    strangers = [model for model in given if fit_in(model) is None]
     if strangers or not given:
         got = f"a {type(strangers[0]).__name__}" if strangers else "none"
         raise LinregError(

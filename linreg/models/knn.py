@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.design.model_data import ModelData
 from linreg.design.specification import specify
 from linreg.errors import LinregError, whole_number
 from linreg.fitting.knn import NeighbourFit, fit_neighbours
@@ -23,13 +22,10 @@ class NeighbourModel(Model):
     """
 
     __slots__ = ("_fit",)
+    _fit: NeighbourFit
 
     def __init__(self, fit: NeighbourFit) -> None:
         self._fit = fit
-
-    @property
-    def _data(self) -> ModelData:
-        return self._fit.data
 
     def _parts(self) -> list[Part]:
         scaled = ", with standardized predictors" * self._fit.scaled

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS
 from linreg.diagnostics.autocorrelation import durbin_watson
 from linreg.diagnostics.boxcox import boxcox
@@ -35,7 +34,7 @@ from linreg.inference.covariance.sandwich import as_robust_as, robust
 from linreg.inference.hypothesis import hypothesis_table
 from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
-from linreg.models.base import Model
+from linreg.models.base import Model, fit_in
 from linreg.models.boxcox import BoxCox
 from linreg.report.printout import Part
 from linreg.report.table import Table
@@ -57,6 +56,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
     """What `lm` and `glm` give. It is immutable, and later edits to the data do not reach it."""
 
     __slots__ = ("_fit",)
+    _fit: SomeFit
     _DEFAULT_RESIDUALS = "response"
 
     def __init__(self, fit: SomeFit) -> None:
@@ -68,10 +68,6 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         for note in fit.notes:
             warn(note)
         return cls(fit)
-
-    @property
-    def _data(self) -> ModelData:
-        return self._fit.data
 
     def _parts(self) -> list[Part]:
         return list(brief_parts(self._fit))
@@ -595,6 +591,6 @@ def tolerance(tol: float | None) -> float:
 
 def fits_of(models: Sequence[Any]) -> list[Fit]:
     for model in models:
-        if not isinstance(model, Regression):
+        if (fit := fit_in(model)) is None or fit.as_regression() is None:
             raise LinregError(f"Expected a fit from lm() or glm(); got a {type(model).__name__}.")
     return [model._fit for model in models]
