@@ -10,7 +10,6 @@ The other examples assume `from linreg import *`, and data loaded as `Boston = l
 
 from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
-from linreg.models.best import bestglm
 from linreg.models.comparing import compare
 from linreg.models.functions import (
     Anova,
@@ -28,7 +27,7 @@ from linreg.models.functions import (
 from linreg.models.generalized import GeneralizedModel, glm
 from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
-from linreg.models.subsets import regsubsets
+from linreg.models.subsets import bestglm, regsubsets
 
 __all__ = [
     "Anova",

@@ -32,7 +32,7 @@ from linreg.formula.syntax import walk
 from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.shared import reduce_shared
+from linreg.sources.passes import reduce_shared
 from linreg.sources.source import Chunk, Result, Source
 
 Work = Callable[[ModelMatrix], Result]

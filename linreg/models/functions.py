@@ -1,6 +1,7 @@
 """R's way of calling: a function of the fit. Also the two layouts of the book's Python edition."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,9 @@ from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
 from linreg.models.base import matrix_of
+from linreg.models.linear import LinearModel
 from linreg.models.regression import fits_of
 from linreg.report import islp
-from linreg.report.table import Table
 
 # R's generics also take these other things.
 _NOT_A_FIT = {
@@ -24,43 +25,28 @@ _NOT_A_FIT = {
 }
 
 
-def _method(fit: Any, name: str) -> Any:
-    method = getattr(type(fit), name, None)  # a column of residuals has pandas' plot
-    if not getattr(method, "__module__", "").startswith("linreg."):
-        hint = _NOT_A_FIT.get(name, "")
-        raise LinregError(
-            f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}. {hint}".strip()
-        )
-    return getattr(fit, name)
+def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
+    """`name(fit, ...)` for `fit.name(...)`, with the signature and docstring of `owner`'s."""
+
+    @wraps(getattr(owner, name), assigned=("__name__", "__doc__"))
+    def function(fit: Any, *arguments: Any, **options: Any) -> Any:
+        method = getattr(type(fit), name, None)  # a column of residuals has pandas' plot
+        if not getattr(method, "__module__", "").startswith("linreg."):
+            cause = f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}."
+            raise LinregError(f"{cause} {_NOT_A_FIT.get(name, '')}".strip())
+        return getattr(fit, name)(*arguments, **options)
+
+    function.__qualname__ = name  # by which pickle finds it
+    return function
 
 
-def anova(fit: Any, *others: Any, test: str | None = None) -> Table:
-    """The sequential table of one fit, or the tests between several nested fits.
-
-    `test` is "F" or "Chisq" (also "LRT"); by default, F where the dispersion is estimated.
-
-    >>> anova(lm("medv ~ lstat + age", Boston))["F value"].round(2).tolist()
-    [609.95, 7.98, nan]
-    """
-    return _method(fit, "anova")(*others, test=test)
-
-
-def Anova(fit: Any, type: int | str = 2, **options: Any) -> Table:
-    """car's table of Type II or Type III tests.
-
-    >>> Anova(lm("medv ~ lstat + age", Boston))["F value"].round(2).tolist()
-    [458.66, 7.98, nan]
-    """
-    return _method(fit, "Anova")(type, **options)
-
-
-def summary(fit: Any) -> Any:
-    """The same as `fit.summary()`.
-
-    >>> round(summary(lm("medv ~ lstat", Boston)).r_squared, 3)
-    0.544
-    """
-    return _method(fit, "summary")()
+Anova = as_function("Anova")
+anova = as_function("anova")
+confint = as_function("confint")
+plot = as_function("plot")
+predict = as_function("predict")
+summary = as_function("summary")
+vif = as_function("vif")
 
 
 def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
@@ -71,43 +57,7 @@ def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
     """
     if isinstance(fit, LinearSummary | GeneralizedSummary):
         return fit.coefficients
-    return _method(fit, "coef")(*arguments, **options)
-
-
-def confint(fit: Any, *arguments: Any, **options: Any) -> Table:
-    """The same as `fit.confint(...)`.
-
-    >>> confint(lm("medv ~ lstat", Boston), level=0.9).loc["lstat"].round(3).tolist()
-    [-1.014, -0.886]
-    """
-    return _method(fit, "confint")(*arguments, **options)
-
-
-def predict(fit: Any, *arguments: Any, **options: Any) -> Any:
-    """The same as `fit.predict(...)`.
-
-    >>> predict(lm("medv ~ lstat", Boston), {"lstat": [10]}).round(2).tolist()
-    [25.05]
-    """
-    return _method(fit, "predict")(*arguments, **options)
-
-
-def vif(fit: Any) -> Any:
-    """The same as `fit.vif()`.
-
-    >>> vif(lm("medv ~ lstat + age", Boston)).round(2).tolist()
-    [1.57, 1.57]
-    """
-    return _method(fit, "vif")()
-
-
-def plot(fit: Any, *arguments: Any, **options: Any) -> Any:
-    """The same as `fit.plot(...)`.
-
-    >>> len(plot(lm("medv ~ lstat", Boston)).axes)
-    4
-    """
-    return _method(fit, "plot")(*arguments, **options)
+    return as_function("coef")(fit, *arguments, **options)
 
 
 def summarize(fit: Any) -> pd.DataFrame:

@@ -6,15 +6,7 @@ from operator import attrgetter
 import numpy as np
 from scipy import special
 
-from linreg.expressions.functions import (
-    codings,
-    conversions,
-    dates,
-    factors,
-    rowwise,
-    shapes,
-    statistics,
-)
+from linreg.expressions.functions import conversions, dates, factors, rowwise, shapes, statistics
 from linreg.expressions.functions.intervals import cut
 from linreg.expressions.functions.operators import sequence
 from linreg.expressions.functions.polynomials import poly
@@ -84,9 +76,9 @@ FUNCTIONS: dict[str, Function] = {
     "paste": factors.paste,
     "paste0": partial(factors.paste, sep=""),
     "(by level)": factors.by_level,
-    "C": codings.with_contrast,
-    "contr.treatment": codings.treatment_by_position,
-    **{f"contr.{name}": codings.named(name) for name in ("sum", "helmert", "poly", "SAS")},
+    "C": factors.with_contrast,
+    "contr.treatment": factors.treatment_by_position,
+    **{f"contr.{name}": factors.by_scheme(name) for name in ("sum", "helmert", "poly", "SAS")},
     # Conversions
     "as.numeric": conversions.as_numeric,
     "as.double": conversions.as_numeric,
@@ -98,8 +90,8 @@ FUNCTIONS: dict[str, Function] = {
     "as.vector": rowwise.identity,
     "as.matrix": rowwise.identity,
     # patsy's
-    "Treatment": codings.treatment_by_level,
-    **{name: codings.named(name.lower()) for name in ("Sum", "Helmert", "Poly", "Diff")},
+    "Treatment": factors.treatment_by_level,
+    **{name: factors.by_scheme(name.lower()) for name in ("Sum", "Helmert", "Poly", "Diff")},
     "cr": partial(cubic_spline, False),
     "cc": partial(cubic_spline, True),
     "center": statistics.center,

@@ -1,4 +1,4 @@
-"""The functions that make and rearrange factors."""
+"""The functions that make and rearrange factors, and choose their contrasts."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,9 +11,10 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, whole_number
 from linreg.expressions.conform import on_levels
-from linreg.expressions.contrasts import Contrast
+from linreg.expressions.contrasts import Contrast, contrast_from
 from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.values import (
+    Function,
     Value,
     coded,
     constants,
@@ -139,3 +140,28 @@ def _crossed(sep: str, fast: Coded, slow: Coded, distinct: bool = False) -> Code
     if distinct:  # 1 with 5.5, and 1.5 with 5, would both be 1.5.5
         labels = told_apart(labels, lambda: [f"({a}){sep}({b})" for a, b in pairs])
     return relabelled(Coded(codes, (), "factor", declared=True), labels)
+
+
+def with_contrast(
+    learn: Learn, x: Value, contr: Value = None, *, levels: Value = None, base: Value = None
+) -> Coded:
+    """R's and patsy's `C`."""
+    contrast = None if contr is None else contrast_from(contr)
+    if base is not None and contrast in (None, Contrast("treatment")):
+        contrast = treatment_by_position(base=base)
+    column = factor(learn, x, levels)
+    return replace(column, contrast=contrast or column.contrast)
+
+
+def by_scheme(scheme: str) -> Function:
+    """R's `contr.sum(3)` and patsy's `Sum()`. The factor itself tells the number of levels."""
+    return lambda n=None: Contrast(scheme)
+
+
+def treatment_by_level(reference: Value = None) -> Contrast:
+    return Contrast("treatment", reference=reference)
+
+
+def treatment_by_position(n: Value = None, base: Value = 1) -> Contrast:
+    """Given the count `n`, R names the columns by number."""
+    return Contrast("treatment", base=whole_number("base", base), numbered=n is not None)
