@@ -62,8 +62,9 @@ class ColumnSummary:
     @classmethod
     def of(cls, column: Column, most_values: float) -> "ColumnSummary":
         like = column[np.arange(0)]
+        moments: tuple[Moments, ...] = ()
         if isinstance(column, Coded) and column.kind != "integer":
-            moments, most_values = (), np.inf
+            most_values = np.inf
         else:
             moments = tuple(Moments.of(x[np.isfinite(x)]) for x in np.atleast_2d(numbers(column).T))
         summary = cls(like, moments, None, {}, most_values)

@@ -10,7 +10,7 @@ The right side of a formula stands for an ordered set of terms, each a set of va
 `0` and `1` are not terms: they switch the intercept off and on, and the last switch wins.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain, groupby
 
 from linreg.errors import LinregError
@@ -71,6 +71,7 @@ def _power(base: Terms, order: int) -> Terms:
     return terms
 
 
+_RULES: dict[str, Callable[[Terms, Terms], Terms]]
 _RULES = {"+": _add, "-": _remove, ":": _interact, "*": _cross, "%in%": _within, "/": _nest}
 
 
