@@ -10,7 +10,7 @@ A sandwich needs the rows themselves, so for it `WidenedData` makes the extra co
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial, reduce
 
 import numpy as np
@@ -85,7 +85,8 @@ class WidenedData(ModelData):
         design = replace(old, variables=old.variables | {label: variable}, terms=terms)
         widen = partial(_widened, design, label, values)
         held = None if data.held is None else data.reduce(widen).frame
-        return replace(cls(**vars(data), narrow=data, widen=widen), design=design, held=held)
+        same = {field.name: getattr(data, field.name) for field in fields(ModelData)}
+        return replace(cls(**same, narrow=data, widen=widen), design=design, held=held)
 
     def reader(self) -> Callable[[Chunk], ModelMatrix]:
         if self.held is not None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from linreg.plots.drawing.points import MOST_POINTS, complete, label_extremes, largest, scatter
 from linreg.plots.drawing.scales import count_ticks, numbers
-from linreg.plots.drawing.style import ACCENT, GUIDE, LIMIT, NOTE, POINT, note, set_titles
+from linreg.plots.drawing.style import ACCENT, GUIDE, LIMIT, NOTE, POINT, note, set_titles, varied
 from linreg.plots.drawing.trends import scatter_with_trend
 
 _MOST_STEMS = 1_000
@@ -54,7 +54,7 @@ def studentized_residuals(
     ax.axhline(0, **GUIDE)
     if np.isfinite(cutoff):
         for sign in (-1, 1):
-            ax.axhline(sign * cutoff, **LIMIT | {"color": ACCENT})
+            ax.axhline(sign * cutoff, **varied(LIMIT, color=ACCENT))
         note(ax, f"{np.count_nonzero(np.abs(y) > cutoff):,} beyond ±{cutoff:.3g}")
     label_extremes(ax, x, y, studentized.index, np.abs(y))
 

@@ -12,7 +12,17 @@ from scipy.special import ndtri
 
 from linreg.plots.drawing.points import complete, label_extremes, scatter
 from linreg.plots.drawing.scales import count_ticks, is_factor, numbers
-from linreg.plots.drawing.style import DARK, GUIDE, LIMIT, TREND, halo, note, percent, set_titles
+from linreg.plots.drawing.style import (
+    DARK,
+    GUIDE,
+    LIMIT,
+    TREND,
+    halo,
+    note,
+    percent,
+    set_titles,
+    varied,
+)
 from linreg.plots.drawing.trends import scatter_with_trend
 
 _LINE_POINTS = 400
@@ -79,7 +89,7 @@ def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> N
     lags, correlations = lags[1:], products[1:] / products[0]
     ax.vlines(lags, 0, correlations, color=DARK, linewidth=1.2)
     ax.plot(lags, correlations, "o", color=DARK, markersize=3)
-    ax.axhline(0, **GUIDE | {"linestyle": "-"})
+    ax.axhline(0, **varied(GUIDE, linestyle="-"))
     for sign in (-1, 1):
         ax.axhline(sign * ndtri((1 + level) / 2) / np.sqrt(count), **LIMIT)
     note(ax, f"dashed: {percent(level)} band")
@@ -99,7 +109,7 @@ def normal_qq(ax: Axes, standardized: pd.Series, *, ylabel: str = "Standardized 
         lower, upper = np.quantile(y[rows], [0.25, 0.75])
         ends = np.array([np.nanmin(x), np.nanmax(x)])
         heights = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
-        ax.plot(ends, heights, **TREND | {"linewidth": 1.1})
+        ax.plot(ends, heights, **varied(TREND, linewidth=1.1))
     label_extremes(ax, x, y, standardized.index, np.abs(y))
 
 
@@ -158,7 +168,7 @@ def component_plus_residual(
         if len(rows) > _LINE_POINTS:
             targets = np.linspace(x[rows[0]], x[rows[-1]], _LINE_POINTS)
             rows = rows[np.searchsorted(x[rows], targets)]
-        dashes = LIMIT | {"color": "black", "linewidth": 1.2}
+        dashes = varied(LIMIT, color="black", linewidth=1.2)
         ax.plot(x[rows], part[rows], **dashes, path_effects=halo(1.2))
         note(ax, "dashed: the fitted term")
     label_extremes(ax, x, part + errors, residuals.index, np.abs(errors))

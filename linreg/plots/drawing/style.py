@@ -32,6 +32,11 @@ TREND: dict[str, Any] = {"color": ACCENT, "linewidth": 1.6, "zorder": 3}
 NOTE: dict[str, Any] = {"color": GREY, "fontsize": 8}
 
 
+def varied(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    """One of the styles above, with some properties changed."""
+    return style | changes
+
+
 def level_color(position: int) -> str:
     """The colour of a factor's level."""
     return _PALETTE[position % len(_PALETTE)]

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from linreg.arrays import Floats, Integers
 from linreg.plots.drawing.points import complete, jitter, scatter
 from linreg.plots.drawing.scales import factor, horizontal, is_factor, name_ticks
-from linreg.plots.drawing.style import TREND
+from linreg.plots.drawing.style import TREND, varied
 
 _SPAN = 2 / 3
 _ROBUST_PASSES = 3
@@ -40,7 +40,7 @@ def _boxes(ax: Axes, codes: Floats, y: Floats) -> None:
     median = by_level.median()
     lower, upper = by_level.quantile(0.25), by_level.quantile(0.75)
     left, right = median.index - 0.3, median.index + 0.3
-    thin = TREND | {"linewidth": 0.9}
+    thin = varied(TREND, linewidth=0.9)
     ax.hlines(median, left, right, **TREND)
     ax.hlines(np.append(lower, upper), np.tile(left, 2), np.tile(right, 2), **thin)
     ax.vlines(np.append(left, right), np.tile(lower, 2), np.tile(upper, 2), **thin)
