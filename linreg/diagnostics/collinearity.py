@@ -7,8 +7,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, warn
 from linreg.fitting.fit import Fit
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 from linreg.solve.triangle import triangular
 
 

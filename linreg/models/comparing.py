@@ -7,7 +7,7 @@ from linreg.expressions.caller import Caller
 from linreg.models.base import fit_in
 from linreg.report.table import Table
 from linreg.selection.compare import side_by_side
-from linreg.selection.validation.costs import Cost
+from linreg.selection.validation.cross_validation import Cost
 
 
 def compare(

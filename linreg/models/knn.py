@@ -9,8 +9,7 @@ from linreg.errors import LinregError, whole_number
 from linreg.fitting.knn import NeighbourFit, fit_neighbours
 from linreg.models.base import Model
 from linreg.report.printout import Part
-from linreg.selection.validation.costs import Cost
-from linreg.selection.validation.cross_validation import CrossValidation, cross_validate
+from linreg.selection.validation.cross_validation import Cost, CrossValidation, cross_validate
 
 
 class NeighbourModel(Model):

@@ -37,12 +37,10 @@ from linreg.inference.summary import brief_parts
 from linreg.models.base import Model, fit_in
 from linreg.models.boxcox import BoxCox
 from linreg.report.printout import Part
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 from linreg.selection.stepwise import stepwise
 from linreg.selection.validation.bootstrap import bootstrap
-from linreg.selection.validation.costs import Cost
-from linreg.selection.validation.cross_validation import CrossValidation, cross_validate
+from linreg.selection.validation.cross_validation import Cost, CrossValidation, cross_validate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

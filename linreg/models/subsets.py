@@ -12,14 +12,11 @@ from linreg.fitting.linear import fit_linear
 from linreg.models.generalized import GeneralizedModel, family_as_typed, fit_of, model_of
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part, Printout
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 from linreg.selection.subsets.best_terms import choose_terms
 from linreg.selection.subsets.chosen_columns import model_of_columns
-from linreg.selection.subsets.criteria import TITLES, Criteria
-from linreg.selection.subsets.cross_validation import cross_validate_search
-from linreg.selection.subsets.search import Rules, Search, search_subsets
-from linreg.selection.subsets.summary import SubsetsSummary, search_parts
+from linreg.selection.subsets.criteria import TITLES, Criteria, SubsetsSummary, search_parts
+from linreg.selection.subsets.search import Rules, Search, cross_validate_search, search_subsets
 from linreg.selection.validation.cross_validation import CrossValidation
 
 

@@ -14,8 +14,7 @@ from linreg.report.numbers import (
     zap_small,
 )
 from linreg.report.printout import Part
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 
 DIGITS = 4
 MOST_DF_TO_LIST_RESIDUALS = 5

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup, deliver
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 
 Part = str | Table | Vector
 

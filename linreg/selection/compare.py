@@ -16,8 +16,7 @@ from linreg.inference.anova.nested_fits import table_of_nested
 from linreg.inference.anova.nesting import is_nested
 from linreg.inference.anova.same_rows import require_same_rows
 from linreg.report.table import Table
-from linreg.selection.validation.costs import Cost, check_cost
-from linreg.selection.validation.cross_validation import cross_validate
+from linreg.selection.validation.cross_validation import Cost, check_cost, cross_validate
 from linreg.selection.validation.folds import folds_of, is_leave_one_out
 
 _FIGURES = ("n", "df", "Adj. R2", "sigma", "AIC", "BIC", "CV error")

@@ -9,8 +9,7 @@ import pytest
 
 from linreg.report import layouts as summaries
 from linreg.report.numbers import format_column, format_p_values
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 
 RECORDED = Path(__file__).with_name("recorded.json")
 

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from linreg.report.latex import GREEK, SYMBOLS, latex_escaped
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 from tests.html_page import Page
 
 TEXT, LATEX = "R&D_|<i>≥$1$", r"R\&D\_\textbar{}\textless{}i\textgreater{}\ensuremath{\geq}\$1\$"

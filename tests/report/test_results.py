@@ -11,8 +11,7 @@ import pytest
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.layouts import lm_summary_parts
 from linreg.report.printout import Printout
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 
 
 class Report(Printout):

@@ -6,8 +6,7 @@ import pytest
 from wcwidth import wcswidth
 
 from linreg.report.printout import Exportable
-from linreg.report.table import Table
-from linreg.report.vector import Vector
+from linreg.report.table import Table, Vector
 from tests.html_page import Page
 
 # Each text, with its Markdown and its LaTeX.

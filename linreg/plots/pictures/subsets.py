@@ -5,10 +5,8 @@ from typing import Any
 
 from linreg.errors import one_of
 from linreg.plots import drawing
-from linreg.selection.subsets.criteria import LARGER_IS_BETTER, TITLES, Criteria
-from linreg.selection.subsets.cross_validation import cross_validate_search
-from linreg.selection.subsets.search import Search
-from linreg.selection.subsets.summary import SubsetsSummary
+from linreg.selection.subsets.criteria import LARGER_IS_BETTER, TITLES, Criteria, SubsetsSummary
+from linreg.selection.subsets.search import Search, cross_validate_search
 
 
 def picture(search: Search, which: str | None, scale: str, ax: Any) -> Any:

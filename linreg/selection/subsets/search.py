@@ -10,6 +10,7 @@ For `y ~ a + b + c`, a `Search` might hold:
 `solve.subsets` finds them. This module turns names and rules into its columns, and back.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,12 +19,22 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.design.design import Design
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.errors import LinregError, whole_number
+from linreg.errors import LinregError, listed, nearest_or_all, whole_number
 from linreg.fitting.fit import solved
 from linreg.fitting.linear import read_triangle
-from linreg.selection.subsets.candidates import Candidates
+from linreg.inference.anova.types_2_and_3 import containing
+from linreg.progress import tracked
+from linreg.selection.validation.cross_validation import CrossValidation, pooled
+from linreg.selection.validation.folds import folds_of
+from linreg.selection.validation.held_out import (
+    Split,
+    must_relearn,
+    splits_by_relearning,
+    splits_in_one_pass,
+)
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.subsets import search
 
@@ -38,6 +49,67 @@ class Rules:
     force_in: tuple[str, ...] = ()
     force_out: tuple[str, ...] = ()
     by_term: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What a search chooses among: a model's columns, or its whole terms."""
+
+    design: Design
+    by_term: bool
+
+    @cached_property
+    def names(self) -> list[str]:
+        design = self.design
+        return design.labels if self.by_term else design.names.tolist()[design.intercept :]
+
+    @cached_property
+    def owners(self) -> Integers:
+        """The candidate that each coefficient belongs to; -1 for the intercept."""
+        assign = self.design.assign
+        return assign if self.by_term else np.arange(len(assign)) - self.design.intercept
+
+    @cached_property
+    def columns(self) -> Sequence[Sequence[int]]:
+        """Where each candidate stands in [1, X, y]."""
+        if self.by_term:
+            return [range(place.start, place.stop) for place in self.design.places]
+        return [[j] for j in range(1, self.design.width - 1)]
+
+    @cached_property
+    def parts(self) -> dict[int, list[int]]:
+        """For each interaction, the terms that must be in while it is."""
+        parts: dict[int, list[int]] = {}
+        for part, wholes in enumerate(containing(self.design.plain_terms) if self.by_term else ()):
+            for whole in wholes:
+                parts.setdefault(whole, []).append(part)
+        return parts
+
+    def forced(self, force_in: Sequence[str], force_out: Sequence[str]) -> tuple[Mask, Mask]:
+        """Those that are always in, and those that never are."""
+        always, never = self._named(force_in), self._named(force_out)
+        for whole, parts in self.parts.items():
+            never[whole] |= never[parts].any()
+        if clashes := [self.names[j] for j in (always & never).nonzero()[0]]:
+            raise LinregError(
+                f"{listed(clashes)} is forced in, but it or a part of it is forced out. Choose one."
+            )
+        return always, never
+
+    def _named(self, wanted: Sequence[str]) -> Mask:
+        """A term's name stands for all its columns."""
+        names, labels = self.names, self.design.labels
+        chosen = np.zeros(len(names), dtype=bool)
+        for name in wanted:
+            name = f"`{name}`" if f"`{name}`" in labels else name
+            if name in labels:
+                chosen[self.owners[self.design.assign == labels.index(name)]] = True
+            elif name in names:
+                chosen[names.index(name)] = True
+            else:
+                hint = nearest_or_all(str(name), names)
+                raise LinregError(f"{name!r} cannot be forced: it names no predictor.{hint}")
+        return chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,3 +219,25 @@ def _largest_size(nvmax: int | None, data: ModelData) -> int:
     """No more predictors than the rows can tell apart."""
     room = max(data.tally.weighted - data.design.intercept, 1)
     return room if nvmax is None else min(whole_number("nvmax", nvmax), room)
+
+
+def cross_validate_search(whole: Search, folds: Any, seed: int) -> CrossValidation:
+    """The search is redone without each fold, so that the choice too is tested."""
+    dealt, sizes = folds_of(whole.data, folds, seed), whole.sizes.unique()
+    relearn = must_relearn(whole.data, depends_on_scale=True)
+    splits = (splits_by_relearning if relearn else splits_in_one_pass)(whole.data, dealt)
+    totals, counts = [], []
+    for split in tracked(splits, "Folds", len(dealt.labels)):
+        errors = _errors_by_size(split, replace(whole.rules, nbest=1))
+        totals.append([errors.get(size, np.nan) for size in sizes])
+        counts.append(split.n_held_out)
+    return pooled(np.array(totals), np.array(counts), dealt.index, sizes)
+
+
+def _errors_by_size(split: Split, rules: Rules) -> dict[int, float]:
+    found, errors = searched(split.data, split.training, rules), {}
+    for row, size in enumerate(found.size.tolist()):
+        coefficients = np.zeros(len(split.data.design.assign))
+        coefficients[found.columns(row)] = found.solution(row).coefficients
+        errors[size] = split.squared_error(coefficients)
+    return errors

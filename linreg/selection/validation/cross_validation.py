@@ -5,7 +5,8 @@ shortcuts that give the same numbers. Leave-one-out residuals are e / (1 - lever
 error needs only a triangle for each fold, which one pass over the rows gives.
 """
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,13 +26,19 @@ from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.numbers import format_number
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
-from linreg.selection.validation.costs import Cost, check_cost, cost_by_row, total_cost
 from linreg.selection.validation.folds import Folds, folds_of, is_leave_one_out
 from linreg.selection.validation.held_out import (
     held_out_data,
     must_relearn,
     naming_fold,
     splits_in_one_pass,
+)
+
+Cost = Callable[[Floats, Floats], Any]
+
+_COST_WANTED = (
+    "cost must be a function of the responses and their predictions that gives a number for each "
+    "row, or their mean, such as lambda y, p: abs(y - p)"
 )
 
 
@@ -117,7 +124,7 @@ def _by_refitting(fit: Predictive, folds: Folds, fold: int, cost: Cost | None) -
                 raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
             predicted = predict(matrix)
         rows = slice(None) if frame.weights is None else frame.weights > 0
-        return total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
+        return _total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
 
     return test.reduce(score)
 
@@ -140,4 +147,34 @@ def _leave_one_out(data: ModelData, predict: Predictor, cost: Cost | None) -> Cr
     matrix = data.in_memory("Leave-one-out, which gives a result for each row,")
     frame = matrix.frame
     counts = np.ones(len(frame)) if frame.weights is None else np.sign(frame.weights)
-    return pooled(cost_by_row(cost, frame.y, predict(matrix)), counts, frame.rows.index)
+    return pooled(_cost_by_row(cost, frame.y, predict(matrix)), counts, frame.rows.index)
+
+
+def check_cost(cost: Any) -> None:
+    try:
+        if cost is not None and not isinstance(cost, np.ufunc):
+            inspect.signature(cost).bind("y", "predicted")
+    except (TypeError, ValueError):
+        raise LinregError(f"{_COST_WANTED}; got {cost!r}.") from None
+
+
+def _total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:
+    return float(_costs(cost, y, predicted).mean()) * len(y) if len(y) else 0.0
+
+
+def _cost_by_row(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
+    """A function that gives a mean is called on one row at a time."""
+    if (costs := _costs(cost, y, predicted)).shape == y.shape:
+        return costs
+    return np.array([_total_cost(cost, y[[i]], predicted[[i]]) for i in range(len(y))])
+
+
+def _costs(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
+    if cost is None:
+        with np.errstate(over="ignore"):
+            return np.square(y - predicted)
+    given = cost(y.copy(), predicted.copy())  # it may write over them
+    costs = np.asarray(given)
+    if costs.dtype.kind not in "biuf" or costs.size not in (1, len(y)):
+        raise LinregError(f"{_COST_WANTED}. For {len(y):,} rows it gave {given!r:.60}.")
+    return costs.ravel().astype(float)
