@@ -22,7 +22,7 @@ from linreg.design.specification import specify
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.generalized.families import family_of
-from linreg.formula.from_formulaic import formula_text
+from linreg.formula.formula import formula_text
 from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Name, names_in
 from linreg.models.generalized import fit_of, model_of

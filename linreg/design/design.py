@@ -7,7 +7,8 @@ For `y ~ x * g`, where `g` has the levels a, b and c, the columns of [1, X, y] a
 so the three terms have the `places` 1:2, 2:4 and 4:6, and `assign` is -1, 0, 1, 1, 2, 2.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, product
@@ -17,7 +18,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.design.coding import CodedTerm, coded_terms
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
@@ -29,6 +29,8 @@ from linreg.solve.least_squares import STORAGE_NOISE
 from linreg.sources.misread import refuse_misread_text
 
 MAX_COLUMNS = 10_000
+
+CodedTerm = tuple[tuple[str, bool], ...]  # each variable, and whether it keeps all its levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,3 +199,27 @@ def _variable(
 def _crossed(parts: list[list[list[str]]]) -> list[str]:
     """For each term, every combination of its variables' names, the first varying fastest."""
     return [":".join(names[::-1]) for term in parts for names in product(*term[::-1])]
+
+
+def coded_terms(
+    terms: Sequence[Term], factors: Collection[str], intercept: bool
+) -> tuple[CodedTerm, ...]:
+    """R's rule for which factors get contrasts, and which get a column for every level.
+
+    In `a + b + a:b`, the term `a:b` need not span `a`, which an earlier term does, so `b` gets
+    contrasts in it; and likewise `a`. In `a + a:b` nothing earlier spans `b`, so there `a` keeps
+    all its levels. So a factor gets contrasts if the rest of its term lies inside an earlier term.
+    The intercept stands for the empty term. With no intercept, the first factor makes up for it.
+    """
+    terms_with: dict[str, set[int]] = defaultdict(set)
+    coded, constant_is_spanned = [], intercept
+    for number, term in enumerate(terms):
+        full = dict.fromkeys(term, False)
+        for label in filter(factors.__contains__, term):
+            rest = [terms_with[other] for other in term if other != label]
+            full[label] = not constant_is_spanned or (bool(rest) and not set.intersection(*rest))
+            constant_is_spanned = True
+        for label in term:
+            terms_with[label].add(number)
+        coded.append(tuple(full.items()))
+    return tuple(coded)

@@ -1,5 +1,6 @@
 """The model frame: a chunk's variables, on the rows that are selected and complete."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array, Floats, Integers, Mask
+from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.sources.columns import Column
 from linreg.sources.source import merged
 
@@ -98,3 +100,41 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*merged(tuple(vars(self).values()), tuple(vars(other).values())))
+
+
+Layout = str | Sequence[str] | None  # a Series' name, or a DataFrame's columns
+
+
+def labelled(
+    values: Array,
+    frame: Frame,
+    layout: Layout,
+    padded: bool,
+    fill: float = np.nan,
+    skip_unweighted: bool = False,
+) -> pd.Series | pd.DataFrame:
+    """The values with the data's labels. With `padded`, a row that was dropped gets `fill`."""
+    rows, index = frame.rows, frame.rows.index
+    shown = None
+    if skip_unweighted and frame.weights is not None and not frame.weights.all():
+        shown = frame.weights > 0
+    if padded and rows.complete is not None:
+        values, index = _padded(values, rows.complete, fill), rows.labels
+        shown = None if shown is None else _padded(shown, rows.complete, True)
+    if shown is not None:
+        values, index = values[shown], index[shown]
+    if values.ndim == 1:
+        return EscapingSeries(values, index.view(), name=layout, copy=False)
+    return EscapingFrame(values, index.view(), layout, copy=False)
+
+
+def empty_result(layout: Layout, dtype: type = float) -> pd.Series | pd.DataFrame:
+    if layout is None or isinstance(layout, str):
+        return EscapingSeries(name=layout, dtype=dtype)
+    return EscapingFrame(columns=layout, dtype=dtype)
+
+
+def _padded(values: Array, where: Array, fill: Any) -> Array:
+    whole = np.full((len(where), *values.shape[1:]), fill)
+    whole[where] = values
+    return whole

@@ -15,9 +15,8 @@ import pandas as pd
 
 from linreg.arrays import Array
 from linreg.design.design import Design
-from linreg.design.frame import Frame, Tally
+from linreg.design.frame import Frame, Layout, Tally, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
-from linreg.design.per_row import Layout, empty_result, labelled
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.schema import OwnFunctions, Schema
 from linreg.design.specification import Specification

@@ -17,8 +17,8 @@ import pandas as pd
 
 from linreg.arrays import Array
 from linreg.design.design import Design
+from linreg.design.frame import Layout, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
-from linreg.design.per_row import Layout, empty_result, labelled
 from linreg.design.reading.one_chunk import EvaluatedChunk, checked_weights
 from linreg.design.specification import Specification
 from linreg.design.typical import Typical

@@ -22,8 +22,7 @@ from linreg.expressions.contrasts import Contrast, contrasts_by_label
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import Scope, is_vector, usage_in
 from linreg.expressions.values import missing_in
-from linreg.formula.formula import Formula, parse_formula
-from linreg.formula.from_formulaic import formula_text
+from linreg.formula.formula import Formula, formula_text, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from linreg.errors import LinregError, warn
-from linreg.formula.algebra import Expansion
-from linreg.formula.arithmetic import refuse_arithmetic
-from linreg.formula.from_formulaic import formula_text
-from linreg.formula.parser import MAX_OPERANDS, MAX_TERMS, parse_sides
+from linreg.formula.algebra import Expansion, refuse_arithmetic
+from linreg.formula.parser import MAX_OPERANDS, MAX_TERMS, parse_expression, parse_sides
 from linreg.formula.syntax import (
     DOT,
     NULL,
@@ -21,6 +20,7 @@ from linreg.formula.syntax import (
     Unary,
     fold,
     names_in,
+    quoted,
 )
 
 Term = tuple[str, ...]  # the labels of its variables
@@ -197,3 +197,38 @@ def _rank(node: Chain | Unary) -> int:
 
 def _joined(response: Node | None, right_side: str) -> str:
     return f"~{right_side}" if response is None else f"{response.text} ~ {right_side}"
+
+
+def formula_text(formula: Any) -> str:
+    """Text as it stands. formulaic's `Formula("y ~ {x**2} - 1")` becomes "y ~ I(x^2) - 1"."""
+    if isinstance(formula, str):
+        return formula
+    if not type(formula).__module__.startswith("formulaic.formula"):
+        raise LinregError(
+            f"The formula comes first and is text, as in lm('y ~ x', data); "
+            f"got a {type(formula).__name__}."
+        )
+    responses, terms = (
+        _written_terms(getattr(formula, "lhs", [])),
+        _written_terms(getattr(formula, "rhs", formula)),
+    )
+    if len(responses) > 1:
+        raise LinregError(
+            "The formula has several responses. Fit them one at a time, or write "
+            "cbind(successes, failures)."
+        )
+    right_side = " + ".join([term for term in terms if term != "1"] or ["1"])
+    return f"{''.join(responses)} ~ {right_side}{'' if '1' in terms else ' - 1'}"
+
+
+def _written_terms(side: Any) -> list[str]:
+    if not all(hasattr(term, "factors") for term in side):
+        raise LinregError("The formula has several parts, as in y ~ a | b. Join its terms with +.")
+    return [":".join(map(_written_variable, term.factors)) for term in side]
+
+
+def _written_variable(factor: Any) -> str:
+    if factor.eval_method.value == "lookup":
+        return quoted(factor.expr)
+    node = parse_expression(factor.expr)
+    return f"I({node})" if isinstance(node, Chain | Unary) else node.text

@@ -15,8 +15,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats, norms
-from linreg.design.coding import CodedTerm
-from linreg.design.design import Design
+from linreg.design.design import CodedTerm, Design
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification

@@ -6,10 +6,8 @@ from linreg.design.design import design_of
 from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData, Work
 from linreg.design.reading.many_chunks import learn_from_chunks
-from linreg.design.reading.missing_codes import warn_of_codes
 from linreg.design.reading.one_chunk import EvaluatedChunk
-from linreg.design.reading.sample import NumericSample
-from linreg.design.reading.totals import refuse_row_of_totals
+from linreg.design.reading.stray_numbers import NumericSample, refuse_row_of_totals, warn_of_codes
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.evaluate import Evaluator, Learned

@@ -19,7 +19,7 @@ from linreg.design.frame import Tally
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work
 from linreg.design.reading.one_chunk import EvaluatedChunk
-from linreg.design.reading.sample import NumericSample
+from linreg.design.reading.stray_numbers import NumericSample
 from linreg.design.specification import Specification
 from linreg.design.variables import FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError

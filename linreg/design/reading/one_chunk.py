@@ -12,7 +12,7 @@ from scipy.linalg import blas
 from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally
-from linreg.design.reading.sample import NumericSample
+from linreg.design.reading.stray_numbers import NumericSample
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification

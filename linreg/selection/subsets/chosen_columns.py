@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.design.coding import CodedTerm
-from linreg.design.design import Design
+from linreg.design.design import CodedTerm, Design
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor

@@ -1,0 +1,240 @@
+"""Look in a sample of the numeric columns for numbers that are not observations.
+
+A code such as -999 in place of a missing value gets a warning. A first or last row that is the
+total of the others is refused, whatever its label.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import Array, Floats
+from linreg.design.frame import Rows
+from linreg.design.rounding import last_digit
+from linreg.errors import LinregError, listed, warn
+from linreg.formula.syntax import Node
+from linreg.sources.misread.quantities import column_called
+from linreg.sources.source import Chunk, Source
+
+MOST_ROWS = 2048
+EXTREMES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class NumericSample:
+    names: tuple[str, ...]
+    values: Floats  # a row for each name, which starts and ends as the rows used do. NaN is a gap
+    ends: tuple[Any, Any]  # the labels of the first and last rows used
+    n_rows: int
+    sums: Floats | None  # over all rows, used or not; None if that would have cost a pass
+
+    @classmethod
+    def of(
+        cls, columns: dict[str, Array], rows: Rows, squares: dict[str, float]
+    ) -> "NumericSample":
+        """`squares` has the mean squares that are already known, by which to notice far values."""
+        n_rows, index = len(next(iter(columns.values()))), rows.index
+        all_used = rows.selected is None and rows.complete is None
+        if n_rows <= MOST_ROWS:
+            values = np.array(list(columns.values()), dtype=float)
+            with np.errstate(all="ignore"):
+                sums = values.sum(axis=1) if all_used else np.nansum(values, axis=1)
+            values = values if all_used else values[:, rows.positions(n_rows)]
+        else:
+            evenly = np.linspace(0, len(index) - 1, min(len(index), MOST_ROWS // 2)).astype(np.intp)
+            picks = evenly if all_used else rows.positions(n_rows)[evenly]
+            values, sums = np.array([c[picks] for c in columns.values()], dtype=float), None
+            for name, sample in zip(columns, values, strict=True):
+                if name in squares and _misses_something(sample, squares[name]):
+                    far = _far_values(rows.of(columns[name]))
+                    sample[1 : len(far) + 1] = far
+        return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums)
+
+    def __add__(self, other: "NumericSample") -> "NumericSample":
+        if self.names != other.names:  # a column that is text in some chunks
+            return self
+        values = np.hstack([self.values, other.values])
+        sums = None if self.sums is None or other.sums is None else self.sums + other.sums
+        ends = self.ends[0], other.ends[1]
+        return NumericSample(self.names, values, ends, self.n_rows + other.n_rows, sums).outlined()
+
+    def outlined(self) -> "NumericSample":
+        """What a chunk hands back: its ends, and each column's extremes, none more than twice."""
+        if self.values.shape[1] <= 2 * EXTREMES + 2:
+            return self
+        inner = np.sort(self.values[:, 1:-1])
+        inner[:, 2:][inner[:, 2:] == inner[:, :-2]] = np.nan
+        inner.sort()
+        low, high = inner[:, :EXTREMES], -np.sort(-inner[:, EXTREMES:])[:, :EXTREMES]
+        return replace(self, values=np.hstack([self.values[:, :1], low, high, self.values[:, -1:]]))
+
+
+@np.errstate(all="ignore")
+def _misses_something(sample: Floats, mean_square: float) -> bool:
+    squares = sample * sample
+    error = squares.std() / len(sample) ** 0.5
+    return len(sample) > EXTREMES and abs(mean_square - squares.mean()) > 4 * error
+
+
+def _far_values(column: Array) -> list[float]:
+    """The least and the greatest, each twice if it is repeated."""
+    ends = column.min(), column.max()
+    return [end for end in ends for _ in range(min(int(np.count_nonzero(column == end)), 2))]
+
+
+_NINES = [10**n - less for n in range(2, 11) for less in (1, 2, 3)]
+_REPEATS = [int(digit * n) for digit in "78" for n in range(2, 9)]
+_DECIMALS = [float(f"{'9' * n}.{'9' * m}") for n in range(1, 7) for m in range(1, 5)]
+_ROUND = [digit * 10**n for digit in range(1, 10) for n in range(7) if (digit, n) != (9, 0)]
+_STORED = [float(np.float32(code)) for code in _DECIMALS]
+# A positive round number is more often a dose or a cap.
+HIGH_CODES = frozenset([*_NINES, *_REPEATS, *_DECIMALS, *_STORED, 32767, 65535, 2**31 - 1])
+LOW_CODES = frozenset(-code for code in [*HIGH_CODES, *_ROUND, 9, 666, 6999, 32768, 2**31])
+MOST_CODES = 5  # at one end of a column
+LEAST_GAP = 8
+LEAST_VALUES = 10  # distinct ones, for a column to be a measurement
+
+
+def warn_of_codes(sample: NumericSample, expressions: Sequence[Node]) -> None:
+    values = sample.values
+    least, greatest = np.fmin.reduce(values, 1).tolist(), np.fmax.reduce(values, 1).tolist()
+    for j, name in enumerate(sample.names):
+        if _may_be_low_code(least[j]) or greatest[j] in HIGH_CODES:
+            codes, others = _codes_in(values[j])
+            # A formula or subset that mentions the code has dealt with it.
+            if codes and not any(f"{abs(codes[0]):.10g}" in node.text for node in expressions):
+                shown = [f"{code:.10g}" for code in codes]
+                warn(
+                    f"{name} has {listed(shown)} in several rows, far from its other values (about "
+                    f"{others[0]:.4g} to {others[-1]:.4g}). If that is a code for a missing value, "
+                    f"read the file with na_values={{{name!r}: [{', '.join(shown)}]}}, or use "
+                    f"{column_called(name)}.mask(lambda x: x.isin([{', '.join(shown)}]))."
+                )
+
+
+def _codes_in(values: Floats) -> tuple[list[float], list[float]]:
+    """The codes, and the other distinct values in order."""
+    ordered = np.sort(values[~np.isnan(values)])
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])].tolist()
+    n_low = _run(distinct, LOW_CODES) or int(_may_be_low_code(distinct[0]))
+    n_high = _run(distinct[::-1], HIGH_CODES)
+    for low in range(n_low, -1, -1):
+        for high in range(n_high, -1 if low else 0, -1):
+            others = distinct[low : len(distinct) - high]
+            below, above = distinct[:low], distinct[len(distinct) - high :]
+            if (
+                len(others) > 1
+                and (not below or _is_far_below(below[-1], others))
+                and (not above or _is_far_above(above[0], others))
+                and np.isin(values, below + above).sum() > low + high
+            ):
+                return below + above, others
+    return [], distinct
+
+
+def _run(values: list[float], codes: frozenset[float]) -> int:
+    return len(list(takewhile(codes.__contains__, values[:MOST_CODES])))
+
+
+def _may_be_low_code(value: float) -> bool:
+    return value in LOW_CODES or (value < -LEAST_GAP and value.is_integer())
+
+
+def _is_far_below(code: float, others: list[float]) -> bool:
+    """The more a number looks like a code, the nearer it may stand."""
+    gap, span = others[0] - code, others[-1] - others[0]
+    is_measured, has_one_sign = len(others) >= LEAST_VALUES, others[0] >= 0
+    if code not in LOW_CODES:
+        return is_measured and gap > 4 * span
+    if -code not in _ROUND:
+        return gap >= LEAST_GAP and (gap > span or (is_measured and has_one_sign))
+    if not is_measured:  # such as a design's -100, 0 and 50
+        return gap >= LEAST_GAP and gap > 4 * span
+    # -10 may be one more step down from 0, 10, 20.
+    return gap >= LEAST_GAP and gap > (others[4] - others[0] if has_one_sign else span)
+
+
+def _is_far_above(code: float, others: list[float]) -> bool:
+    gap, span = code - others[-1], others[-1] - others[0]
+    are_prices = len(others) > 2 and all(f"{value:g}".endswith("9") for value in others[-8:])
+    far = span / 2 if len(others) >= LEAST_VALUES else span
+    return gap >= LEAST_GAP and gap > far and not are_prices
+
+
+MOST_GAP = 0.01  # between a sum of rounded figures and their rounded total, as a share of it
+MOST_CHANCE = 1e-5  # that a row of data would match so well
+LEAST_PARTS = 3
+ENDS = {0: ("first", "1:"), -1: ("last", ":-1")}
+
+
+def refuse_row_of_totals(sample: NumericSample, source: Source, n_rows: int) -> None:
+    """`n_rows` also counts the incomplete rows, such as a footnote under the total."""
+    values, sums = sample.values, sample.sums
+    if values.shape[1] <= LEAST_PARTS:
+        return
+    if sums is None:
+        sizes = np.abs(values)
+        if not (sizes[:, [0, -1]].max(axis=1) > 3 * np.fmax.reduce(sizes[:, 1:-1], 1)).any():
+            return
+        sums = source.reduce(sample.names, partial(_sums, sample.names))
+    for end, (which, others) in ENDS.items():
+        gaps = {
+            j: gap
+            for j, (whole, total) in enumerate(
+                zip(sums.tolist(), values[:, end].tolist(), strict=True)
+            )
+            if (gap := abs(whole - 2 * total)) < MOST_GAP * abs(total)
+        }
+        if not gaps:
+            continue
+        chances = {
+            sample.names[j]: chance
+            for j, gap in gaps.items()
+            if (chance := len(values) * _chance(values[j], end, gap, sample.n_rows)) < 1
+        }
+        if np.prod(list(chances.values())) < MOST_CHANCE:
+            label = sample.ends[end]
+            label = label.item() if isinstance(label, np.generic) else label
+            call = f"df[{others}]" if sample.n_rows == n_rows else f"df.drop(index=[{label!r}])"
+            raise LinregError(
+                f"The {which} row, {label}, is the total of the others in {listed(chances)}. Leave "
+                f"it out, as with {call}. If it is an observation, pass subset='TRUE'."
+            )
+
+
+@np.errstate(all="ignore")
+def _chance(values: Floats, end: int, gap: float, n_rows: int) -> float:
+    """Roughly, that a value of this column would come so near the sum of the others."""
+    values = values[np.isfinite(values)]
+    total, parts = abs(values[end]), np.delete(values, end)
+    if np.count_nonzero(parts) < LEAST_PARTS:
+        return 1.0
+    largest = np.abs(parts).max()
+    rounding = max(last_digit(values), total * 1e-12)
+    stored = total * 2.0**-20 if (values.astype(np.float32) == values).all() else 0.0
+    if gap > max(rounding * sqrt(n_rows), stored) or _doubles(values):
+        return 1.0
+    nearness = max(gap, rounding) / max(total, largest * sqrt(n_rows))
+    if total <= largest:
+        return 10 * nearness
+    if largest > 5 * np.median(np.abs(parts)):  # a list of cities may well begin with a giant
+        return nearness * largest / total
+    return nearness * (largest / total) ** 4 / n_rows
+
+
+def _doubles(values: Floats) -> bool:
+    """In a series of doses such as 1, 2, 4, 8, each is about the sum of those before it."""
+    top = np.sort(np.abs(values))[-4:]
+    return bool(np.allclose(top[1:], 2 * top[:-1], rtol=MOST_GAP, atol=0))
+
+
+def _sums(names: tuple[str, ...], chunk: Chunk) -> Floats:
+    columns = (chunk.columns[name] for name in names)
+    return np.array(
+        [np.nansum(c, dtype=float) if isinstance(c, np.ndarray) else 0 for c in columns]
+    )
