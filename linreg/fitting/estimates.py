@@ -111,11 +111,6 @@ class Estimates(PointEstimates):
     scale: float = 1.0  # the root of the dispersion: sigma, for a linear model
     sight: Sight | None = None  # None if every variance is seen
 
-    @property
-    def unit(self) -> float:
-        """Errors are squared in this unit, so that no scale makes them overflow or vanish."""
-        return self.scale if self.scale > 0 else 1.0
-
     def sees(self) -> Mask:
         """For each coefficient, whether the covariance can see its variance."""
         return np.ones(len(self.root), bool) if self.sight is None else self.sight.sees(None)
@@ -127,8 +122,8 @@ class Estimates(PointEstimates):
             if self.null_space is not None:
                 errors[self.null_space.aliased] = np.nan
         else:
-            errors = _lengths(rows, self.root / self.unit)
-            errors *= self.unit
+            unit = self.scale if self.scale > 0 else 1.0  # in which no square overflows or vanishes
+            errors = unit * _lengths(rows, self.root / unit)
         if self.sight is not None:
             errors[~self.sight.sees(rows)] = np.nan
         return errors
@@ -152,7 +147,8 @@ def linear_predictor(matrix: ModelMatrix, coefficients: Floats) -> Floats:
 def _lengths(rows: Combinations | None, root: Floats) -> Floats:
     """Of the rows of L @ root. None stands for the identity, which is never built."""
     if isinstance(rows, ModelMatrix):
-        return np.sqrt(rows.squared_lengths(root))
+        squares = rows.squared_lengths(root)
+        return np.sqrt(squares, out=squares)
     return norms(root if rows is None else rows @ root, axis=1)
 
 

@@ -12,6 +12,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import sqrt
 from typing import ClassVar, Self
 
 import numpy as np
@@ -91,9 +92,8 @@ class Fit(Predictive):
     def dispersion(self) -> float: ...
 
     @property
-    @abstractmethod
     def scale(self) -> float:
-        """The root of the dispersion."""
+        return sqrt(self.dispersion)
 
     @property
     @abstractmethod
@@ -197,11 +197,6 @@ class Fit(Predictive):
         return self.data.spec
 
     @property
-    def arguments(self) -> dict[str, str]:
-        """Of the call that would give this fit in R."""
-        return {"formula": self.spec.formula.written} | self.spec.shown
-
-    @property
     def design(self) -> Design:
         return self.data.design
 
@@ -242,16 +237,19 @@ class Fit(Predictive):
         return self.df_residual if self.estimates_dispersion else np.inf
 
     @property
-    def n_parameters(self) -> int:
-        return self.rank + self.estimates_dispersion
-
-    @property
     def aic(self) -> float:
         return 2 * (self.n_parameters - self.loglik)
 
     @property
     def bic(self) -> float:
-        return float(np.log(self.nobs)) * self.n_parameters - 2 * self.loglik
+        """R counts rows of zero weight, unless the family is gaussian or binomial."""
+        as_lm = self.family.name == "gaussian" or self.family.is_binomial
+        n_rows = self.nobs if as_lm else self.data.tally.complete
+        return float(np.log(n_rows)) * self.n_parameters - 2 * self.loglik
+
+    @property
+    def n_parameters(self) -> int:
+        return self.rank + (self.estimates_dispersion and self.family.loglik is not None)
 
     @property
     def coefficients(self) -> Floats:
@@ -286,13 +284,10 @@ class Fit(Predictive):
     def aliased(self) -> Integers:
         return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
 
-    @property
-    def null_space(self) -> NullSpace | None:
-        solution = self.solution
-        return self._null_space if len(solution.kept) < len(solution.coefficients) else None
-
     @cached_property
-    def _null_space(self) -> NullSpace:
+    def null_space(self) -> NullSpace | None:
+        if self.rank == len(self.solution.coefficients):
+            return None
         columns = slice(self.design.first, -1)
         matrix = self.triangle[:, columns]
         relations = null_space(matrix, self.solution)

@@ -30,11 +30,8 @@ MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
     function = "lm"
+    kind = "linear model"
     has_normal_errors = True
-
-    @property
-    def kind(self) -> str:
-        return "linear model"
 
     @property
     def residual_norm(self) -> float:
@@ -172,7 +169,10 @@ def require_numeric(response: Variable | None, way_out: str) -> None:
     if isinstance(response, Factor):
         is_boolean = response.levels[0] is False and response.levels[-1] is True
         if not is_boolean:
-            refuse_misread_response(response)
+            if problem := as_numbers_problem(list(map(str, response.levels)), response.label):
+                raise LinregError(
+                    f"The response {response.label} must be numeric. It is text, {problem}."
+                )
             raise LinregError(
                 f"The response {response.label} must be numeric, but it has the levels "
                 f"{listed(map(repr, response.levels))}. {way_out}"
@@ -182,13 +182,6 @@ def require_numeric(response: Variable | None, way_out: str) -> None:
             f"The response {response.label} has several columns. Fit them one at a time, or for "
             "successes and failures use glm(family='binomial')."
         )
-
-
-def refuse_misread_response(response: Factor) -> None:
-    """Text that stands for numbers needs converting, not another family."""
-    labels = list(map(str, response.levels))
-    if problem := as_numbers_problem(labels, response.label):
-        raise LinregError(f"The response {response.label} must be numeric. It is text, {problem}.")
 
 
 def _row_values(coefficients: Floats, matrix: ModelMatrix) -> RowValues:

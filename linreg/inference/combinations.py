@@ -23,9 +23,9 @@ class Combined(NamedTuple):
     errors: Floats
     df: float
 
-    def tests(self, null: Floats | float = 0.0) -> dict[str, Floats]:
-        """The columns of R's table of coefficients, for the hypothesis that a value is `null`."""
-        statistics = ratio(self.values - null, self.errors)
+    def tests(self) -> dict[str, Floats]:
+        """The columns of R's table of coefficients."""
+        statistics = ratio(self.values, self.errors)
         letter = "z" if self.df == np.inf else "t"
         return {
             "Estimate": self.values,

@@ -80,12 +80,11 @@ class MeansWithErrors:
         estimates = self.estimates
         link = estimates.family.link if self.on_response else LINKS["identity"]
         with np.errstate(all="ignore"):
-            eta, errors, df = combine(estimates, matrix)
+            eta, errors, _ = combine(estimates, matrix)
             mean = link.inverse(eta)
             columns = [mean]
             if self.interval != "none":
-                margins = critical_value(self.level, df) * self._spread(errors, matrix)
-                columns += link.band(eta, margins)
+                columns += link.band(eta, self._margins(errors, matrix))
             if self.se_fit:
                 columns.append(errors * np.abs(link.slope(eta, mean)))
         _warn_if_not_estimable(estimates, eta)
@@ -98,13 +97,14 @@ class MeansWithErrors:
         table[np.isnan(mean)] = np.nan
         return table
 
-    def _spread(self, errors: Floats, matrix: ModelMatrix) -> Floats:
+    def _margins(self, errors: Floats, matrix: ModelMatrix) -> Floats:
         """A new response varies about its mean too, with the variance sigma^2 / weight."""
-        if self.interval != "prediction":
-            return errors
-        unit, weights = self.estimates.unit, self.common_weight or prior_weights(matrix.frame)
-        noise = (self.estimates.scale / unit) ** 2
-        return unit * np.sqrt(np.square(errors / unit) + noise / weights) if noise else errors
+        multiplier, sigma = critical_value(self.level, self.estimates.df), self.estimates.scale
+        if self.interval != "prediction" or not sigma:
+            return multiplier * errors
+        weights = self.common_weight or prior_weights(matrix.frame)
+        variances = (errors / sigma) ** 2 + 1 / weights
+        return multiplier * sigma * variances**0.5
 
 
 def _warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:

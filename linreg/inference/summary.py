@@ -152,12 +152,11 @@ class GeneralizedSummary(_Summary[GeneralizedFit]):
     def _parts(self) -> Iterable[Part]:
         fit = self._fit
         yield from summaries.glm_summary_parts(
-            call=call_text(fit),
             coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
             family=fit.family.name,
             dispersion=self.dispersion,
             iterations=self.iterations,
-            **_deviances(fit),
+            **_glm_facts(fit),
         )
         yield from remarks(fit)
 
@@ -168,14 +167,13 @@ def brief_parts(fit: Fit) -> Iterable[Part]:
     if fit.function == "lm":
         yield from summaries.lm_parts(call=call_text(fit), coefficients=coefficients)
     else:
-        yield from summaries.glm_parts(
-            call=call_text(fit), coefficients=coefficients, **_deviances(fit)
-        )
+        yield from summaries.glm_parts(coefficients=coefficients, **_glm_facts(fit))
     yield from remarks(fit)
 
 
-def call_text(fit: Fit) -> str:
-    listing = ", ".join(f"{name} = {text}" for name, text in fit.arguments.items())
+def call_text(fit: Fit, **own_arguments: str) -> str:
+    arguments = {"formula": fit.spec.formula.written} | own_arguments | fit.spec.shown
+    listing = ", ".join(f"{name} = {text}" for name, text in arguments.items())
     return wrapped(f"{fit.function}({listing})")
 
 
@@ -206,8 +204,11 @@ def _trend_notes(design: Design) -> list[str]:
     ]
 
 
-def _deviances(fit: Fit) -> dict[str, Any]:
+def _glm_facts(fit: Fit) -> dict[str, Any]:
+    family = fit.family
+    link = "" if family.link.name == family.links[0] else f'(link = "{family.link.name}")'
     return {
+        "call": call_text(fit, family=family.name + link),
         "df_null": fit.nobs - fit.design.intercept,
         "df_residual": fit.df_residual,
         "n_missing": fit.n_missing,

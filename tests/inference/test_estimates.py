@@ -56,7 +56,6 @@ def test_estimates_written_by_hand():
     difference = combine(estimates, np.array([[1.0, -1.0]]))
     assert list(difference.tests()) == ["Estimate", "Std. Error", "z value", "Pr(>|z|)"]
     assert_allclose(np.ravel(list(difference.tests().values())), [10, 5, 2, 0.04550026], 1e-6)
-    assert_allclose(difference.tests(null=5)["z value"], 1)
     assert_allclose(difference.intervals(0.95), [[10 - 9.79982, 10 + 9.79982]], atol=1e-6)
     assert_allclose(wald(estimates, np.eye(2)), 16 + 0.25)
 

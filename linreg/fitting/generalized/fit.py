@@ -15,9 +15,8 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
-from linreg.fitting.generalized.convergence import iterate, restarted
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.iterations import Iterated, Step, step_at
+from linreg.fitting.generalized.iterations import Iterated, Step, iterate, restarted, step_at
 from linreg.fitting.generalized.profile import profile_bound
 from linreg.fitting.generalized.responses import (
     check_response,
@@ -25,8 +24,13 @@ from linreg.fitting.generalized.responses import (
     require_positive_somewhere,
 )
 from linreg.fitting.generalized.separation import runs_into_bound, separating_terms
-from linreg.fitting.generalized.starts import deviance_of, mean_response
-from linreg.fitting.generalized.working import deviance_at, final_values, means_at
+from linreg.fitting.generalized.working import (
+    deviance_at,
+    deviance_of,
+    final_values,
+    mean_response,
+    means_at,
+)
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.shared_rounding import with_shared_rounding
 
@@ -84,17 +88,6 @@ class GeneralizedFit(Fit):
 
         return self.data.reduce(total)
 
-    @property
-    def bic(self) -> float:
-        """R counts rows of zero weight here, though not for lm. A row of no trials never counts."""
-        as_lm = self.family.name == "gaussian" or self.family.is_binomial
-        n_rows = self.nobs if as_lm else self.data.tally.complete
-        return float(np.log(n_rows)) * self.n_parameters - 2 * self.loglik
-
-    @property
-    def n_parameters(self) -> int:
-        return self.rank + (self.estimates_dispersion and self.family.loglik is not None)
-
     @cached_property
     def pearson_dispersion(self) -> float:
         if not self.df_residual:
@@ -108,21 +101,8 @@ class GeneralizedFit(Fit):
         return self.pearson_dispersion if self.estimates_dispersion else 1.0
 
     @property
-    def scale(self) -> float:
-        return sqrt(self.dispersion)
-
-    @property
     def kind(self) -> str:
         return f"glm with the {self.family.name} family and {self.family.link.name} link"
-
-    @property
-    def arguments(self) -> dict[str, str]:
-        family = self.family
-        link = "" if family.link.name == family.links[0] else f'(link = "{family.link.name}")'
-        return {
-            "formula": self.spec.formula.written,
-            "family": family.name + link,
-        } | self.spec.shown
 
     @property
     def residual_norm(self) -> float:

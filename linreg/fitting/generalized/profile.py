@@ -10,8 +10,7 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
-from linreg.fitting.generalized.convergence import descend
-from linreg.fitting.generalized.iterations import Pinned
+from linreg.fitting.generalized.iterations import Pinned, descend
 
 if TYPE_CHECKING:
     from linreg.fitting.generalized.fit import GeneralizedFit

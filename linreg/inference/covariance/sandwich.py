@@ -25,8 +25,7 @@ from linreg.fitting.fit import Fit, Sandwich
 from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text
-from linreg.inference.covariance.newey_west import Stretch
-from linreg.inference.covariance.scores import Scores
+from linreg.inference.covariance.scores import Scores, Stretch
 from linreg.inference.covariance.times import in_time_order, require_order, time_marks
 from linreg.solve.triangle import Triangle, triangular
 
