@@ -4,7 +4,7 @@ For y ~ x + z, RESET is the F test of y ~ x + z + fitted² + fitted³ against it
 tries x² and z², one at a time. All the tests come from one pass over the rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,8 +81,8 @@ def tests_of_powers(fit: Fit, squared: Sequence[str]) -> dict[str | None, AddedC
 
     def powers(matrix: ModelMatrix) -> list[Floats]:
         fitted, values = matrix.times(coefficients), matrix.frame.values
-        z = of_fitted.scores(fitted)
-        squares = [np.square(s.scores(values[label])) for label, s in standards.items()]
+        z = of_fitted(fitted)
+        squares = [np.square(scores(values[label])) for label, scores in standards.items()]
         return [z * z, z * z * z, *squares, row_values(matrix).residuals / scale]
 
     left = AuxiliaryRegression.of(fit, powers).residualized()
@@ -104,25 +104,18 @@ def _with_powers(fit: Fit, exponents: list[int]) -> Fit:
     standard = _standardizer(fit, fit.triangle[:, fit.design.first : -1] @ coefficients)
 
     def powers(matrix: ModelMatrix) -> Floats:
-        return standard.scores(matrix.times(coefficients))[:, None] ** exponents
+        return standard(matrix.times(coefficients))[:, None] ** exponents
 
     variable = Numeric("(fitted)^", tuple(map(str, exponents)))
     return fit.refitted(WidenedData.of(fit.data, variable, powers))
 
 
-@dataclass(frozen=True)
-class _Standardizer:
-    """Powers of standard scores span what the raw powers do, and lose no digits."""
+def _standardizer(fit: Fit, column: Floats) -> Callable[[Floats], Floats]:
+    """For a column of the triangle. Powers of standard scores span what the raw powers do.
 
-    centre: float
-    spread: float
-
-    def scores(self, values: Floats) -> Floats:
-        return (values.astype(float, copy=False) - self.centre) / self.spread
-
-
-def _standardizer(fit: Fit, column: Floats) -> _Standardizer:
-    """For a column of the triangle. With no intercept it is only scaled, to keep the model."""
+    They lose no digits. With no intercept the values are only scaled, to keep the model.
+    """
     centred, root_count = int(fit.design.intercept), fit.triangle[0, 0]
-    spread = blas.dnrm2(column[centred:]) / abs(root_count)
-    return _Standardizer(centred * column[0] / root_count, spread or np.inf)
+    centre = centred * column[0] / root_count
+    spread = blas.dnrm2(column[centred:]) / abs(root_count) or np.inf
+    return lambda values: (values.astype(float, copy=False) - centre) / spread

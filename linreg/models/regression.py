@@ -14,8 +14,7 @@ from linreg.diagnostics.checks.diagnose import diagnose
 from linreg.diagnostics.checks.findings import Diagnosis
 from linreg.diagnostics.collinearity import variance_inflation
 from linreg.diagnostics.curvature import reset_test
-from linreg.diagnostics.influence import influence_measure
-from linreg.diagnostics.outliers import outlier_test
+from linreg.diagnostics.influence import influence_measure, outlier_test
 from linreg.diagnostics.results import HypothesisTest
 from linreg.diagnostics.spread_and_shape import breusch_pagan, shapiro_test
 from linreg.diagnostics.tidying import augment, glance, tidy

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 
-from linreg.plots import drawing
+from linreg.plots.drawing import figures
 
 matplotlib.use("agg")
 
@@ -23,7 +23,7 @@ def draw():
     """Draw one panel, render it and give its axes."""
 
     def drawn(panel, *data, **options):
-        figure = drawing.figure([lambda ax: panel(ax, *data, **options)])
+        figure = figures.figure([lambda ax: panel(ax, *data, **options)])
         figure.draw_without_rendering()
         return figure.axes[0]
 

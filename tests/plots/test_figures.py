@@ -8,17 +8,21 @@ from matplotlib import pyplot
 from matplotlib.text import Text
 
 from linreg import LinregError
-from linreg.plots import drawing
+from linreg.plots.drawing import curves as curve_panels
+from linreg.plots.drawing import estimates as estimate_panels
+from linreg.plots.drawing import figures
+from linreg.plots.drawing import residuals as residual_panels
+from linreg.plots.drawing import subsets as subset_panels
 from linreg.plots.drawing.style import literal, shortened
 
 
 def panel(ax):
-    drawing.normal_qq(ax, pd.Series([1.0, 2, 4]))
+    residual_panels.normal_qq(ax, pd.Series([1.0, 2, 4]))
 
 
 @pytest.mark.parametrize(("count", "shape"), [(1, (1, 1)), (3, (1, 3)), (4, (2, 2)), (5, (2, 3))])
 def test_grid(count, shape):
-    figure = drawing.figure([panel] * count)
+    figure = figures.figure([panel] * count)
     assert len(figure.axes) == count
     assert figure.axes[0].get_gridspec().get_geometry() == shape
     assert pyplot.get_fignums() == [figure.number]
@@ -28,7 +32,7 @@ def test_users_figure_is_returned_at_its_own_size():
     own = pyplot.figure(figsize=(4, 3))
     ax = own.subfigures(1, 2)[0].subplots()
     wide = pd.DataFrame(0.0, index=range(40), columns=range(40))
-    assert drawing.figure([lambda ax: drawing.correlation_matrix(ax, wide)], ax) is own
+    assert figures.figure([lambda ax: estimate_panels.correlation_matrix(ax, wide)], ax) is own
     assert list(own.get_size_inches()) == [4, 3]
     assert len(pyplot.get_fignums()) == 1
 
@@ -36,35 +40,35 @@ def test_users_figure_is_returned_at_its_own_size():
 def test_refusals():
     _, axes = pyplot.subplots(2)
     with pytest.raises(LinregError, match="one panel, but this plot has 2"):
-        drawing.figure([panel, panel], axes[0])
+        figures.figure([panel, panel], axes[0])
     with pytest.raises(LinregError, match="one matplotlib Axes"):
-        drawing.figure([panel], axes)
+        figures.figure([panel], axes)
     with pytest.raises(LinregError, match="would have 0"):
-        drawing.figure([])
+        figures.figure([])
     with pytest.raises(LinregError, match="no predictors"):
-        drawing.figure([lambda ax: drawing.correlation_matrix(ax, pd.DataFrame())])
+        figures.figure([lambda ax: estimate_panels.correlation_matrix(ax, pd.DataFrame())])
     assert len(pyplot.get_fignums()) == 1
 
 
 @pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
 def test_saves_and_pickles_without_touching_rcparams(kind):
     before = dict(matplotlib.rcParams)
-    pickle.loads(pickle.dumps(drawing.figure([panel]))).savefig(io.BytesIO(), format=kind)
+    pickle.loads(pickle.dumps(figures.figure([panel]))).savefig(io.BytesIO(), format=kind)
     assert dict(matplotlib.rcParams) == before
 
 
 def test_users_text_is_literal():
     odd = r"_$\x$ <5%"  # not valid mathtext, so rendering fails if it is parsed
     levels, y = pd.Series([odd] * 2, name=odd), pd.Series([1.0, 2], index=[odd] * 2, name=odd)
-    figure = drawing.figure(
+    figure = figures.figure(
         [
-            lambda ax: drawing.fitted_means(
-                ax, levels, y, [drawing.Curve([odd], [1], group=odd)], levels
+            lambda ax: curve_panels.fitted_means(
+                ax, levels, y, [curve_panels.Curve([odd], [1], group=odd)], levels
             ),
-            lambda ax: drawing.residuals_against_predictor(ax, y, y),
-            lambda ax: drawing.coefficient_intervals(ax, y, [[0, 2], [1, 3]]),
-            lambda ax: drawing.correlation_matrix(ax, y.to_frame().corr()),
-            lambda ax: drawing.chosen_variables(ax, y.to_frame() > 1, y, odd),
+            lambda ax: residual_panels.residuals_against_predictor(ax, y, y),
+            lambda ax: estimate_panels.coefficient_intervals(ax, y, [[0, 2], [1, 3]]),
+            lambda ax: estimate_panels.correlation_matrix(ax, y.to_frame().corr()),
+            lambda ax: subset_panels.chosen_variables(ax, y.to_frame() > 1, y, odd),
         ]
     )
     figure.savefig(io.BytesIO())
@@ -85,7 +89,7 @@ def test_labels_are_shortened_in_the_middle():
 def test_a_notebook_shows_each_figure_once():
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     cells = [
-        "from linreg.plots.drawing import figure\n"
+        "from linreg.plots.drawing.figures import figure\n"
         "panels = [lambda ax: ax.plot([1, 2])]\nfigure(panels)",
         "kept = figure(panels)",
         "kept",

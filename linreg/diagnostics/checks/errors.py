@@ -8,16 +8,7 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.autocorrelation import durbin_watson
-from linreg.diagnostics.checks.findings import (
-    ALPHA,
-    HANDLED,
-    NOT_CHECKED,
-    OK,
-    PROBLEM,
-    Finding,
-    call,
-    p_text,
-)
+from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text
 from linreg.diagnostics.influence import influence_of
 from linreg.diagnostics.spread_and_shape import (
     MOST_SHAPIRO_ROWS,
@@ -48,26 +39,26 @@ def correlation(fit: Fit, name: str) -> Finding:
         f"Neighbouring residuals have a correlation of about {size:z.2f}."
     )
     if test.p_value >= ALPHA or abs(size) < LEAST_CORRELATION:
-        return found(OK, evidence)
+        return found("ok", evidence)
     if fit.sandwich is not None and not fit.sandwich.description.startswith("HC"):
-        return found(HANDLED, f"{evidence} The covariance is {fit.sandwich.description}.")
+        return found("handled", f"{evidence} The covariance is {fit.sandwich.description}.")
     evidence += " If the rows are in order of time or place, the standard errors are wrong."
-    return found(PROBLEM, evidence, next_step=call(name, "robust", "HAC"))
+    return found("problem", evidence, next_step=call(name, "robust", "HAC"))
 
 
 def variance(fit: Fit, name: str) -> Finding:
     check = "non-constant variance"
     columns = fit.triangle[:, 1:-1]
     if (norms(columns[1:], axis=0) <= column_noise(columns)).all():  # none of them varies
-        return Finding(check, NOT_CHECKED, "There is no predictor for the variance to move with.")
+        return Finding(check, "not checked", "There is no predictor for the variance to move with.")
     found = _variance_by_terms(fit, check)
-    if found.verdict == OK:
+    if found.verdict == "ok":
         found = _variance_by_mean(fit, check) or found
-    if found.verdict == OK:
+    if found.verdict == "ok":
         return found
     if fit.sandwich is not None:
         allowed = "The robust covariance allows for that, though prediction intervals do not."
-        return replace(found, verdict=HANDLED, evidence=f"{found.evidence} {allowed}")
+        return replace(found, verdict="handled", evidence=f"{found.evidence} {allowed}")
     return replace(found, next_step=call(name, "robust", "HC3"))
 
 
@@ -76,11 +67,11 @@ def _variance_by_terms(fit: Fit, check: str) -> Finding:
     found = partial(Finding, check, statistic=test.statistic, p_value=test.p_value)
     evidence = f"Breusch-Pagan = {test.statistic:.4g} on {test.df} df, {p_text(test.p_value)}."
     if test.p_value >= ALPHA:
-        return found(OK, evidence)
+        return found("ok", evidence)
     evidence += f" The variance moves by about {variation:.0%}, most of all with {term}."
     if variation < LEAST_VARIATION:
-        return found(OK, evidence)
-    return found(PROBLEM, evidence, terms=(term,))
+        return found("ok", evidence)
+    return found("problem", evidence, terms=(term,))
 
 
 def _variance_by_mean(fit: Fit, check: str) -> Finding | None:
@@ -94,7 +85,7 @@ def _variance_by_mean(fit: Fit, check: str) -> Finding | None:
     )
     if slope > 0:
         evidence += " A root or log of the response, or a glm, may suit it."
-    return Finding(check, PROBLEM, evidence, test.statistic, test.p_value)
+    return Finding(check, "problem", evidence, test.statistic, test.p_value)
 
 
 def normality(fit: Fit, name: str) -> Finding:
@@ -113,7 +104,7 @@ def normality(fit: Fit, name: str) -> Finding:
     totals, bars_boxcox = fit.data.reduce(sums)
     mean, second, third, fourth = totals / fit.nobs  # with no intercept, the mean is not zero
     if (spread := second - mean**2) < 1e-8:
-        return Finding("non-normality", NOT_CHECKED, "The residuals are all alike.")
+        return Finding("non-normality", "not checked", "The residuals are all alike.")
     skewness = (third - 3 * mean * second + 2 * mean**3) / spread**1.5
     kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / spread**2 - 3
     if fit.nobs <= MOST_SHAPIRO_ROWS:
@@ -129,21 +120,21 @@ def normality(fit: Fit, name: str) -> Finding:
     )
     skewed = abs(skewness) >= LEAST_SKEWNESS
     if p >= ALPHA or not (skewed or abs(kurtosis) >= LEAST_KURTOSIS):
-        return found(OK, evidence)
+        return found("ok", evidence)
     if skewed and not bars_boxcox:
         step = call(name, "boxcox")
     elif fit.data.held is None:
         step = call(name, "rstandard") + ".quantile([0.001, 0.025, 0.5, 0.975, 0.999])"
     else:
         step = call(name, "plot", "qq")
-    return found(PROBLEM, f"{evidence} Prediction intervals suffer most.", next_step=step)
+    return found("problem", f"{evidence} Prediction intervals suffer most.", next_step=step)
 
 
 def dispersion(fit: GeneralizedFit, name: str) -> Finding:
     family, estimate = fit.family, fit.pearson_dispersion
     found = partial(Finding, "dispersion")
     if family.estimates_dispersion:
-        return found(OK, f"The {family.name} family estimates it, at {estimate:.4g}.", estimate)
+        return found("ok", f"The {family.name} family estimates it, at {estimate:.4g}.", estimate)
     influence = influence_of(fit)
 
     def sums(matrix: ModelMatrix) -> Floats:
@@ -159,18 +150,18 @@ def dispersion(fit: GeneralizedFit, name: str) -> Finding:
 
     pearson, mean, variance, n_not_binary = fit.data.reduce(sums)
     if not n_not_binary:
-        return found(NOT_CHECKED, "A response of two values cannot show overdispersion.")
+        return found("not checked", "A response of two values cannot show overdispersion.")
     if not (mean > 0 and variance > 0):
-        return found(NOT_CHECKED, "The expected counts are too small to show overdispersion.")
+        return found("not checked", "The expected counts are too small to show overdispersion.")
     # Small counts give the statistic more variance than a chi-squared has, so scale one to match.
     p = float(chi_squared_tail(2 * mean * pearson / variance, 2 * mean * mean / variance))
     found = partial(found, statistic=estimate, p_value=p)
     evidence = f"Pearson's estimate is {estimate:.3g} where the family assumes 1, {p_text(p)}."
     if p >= ALPHA or estimate < LEAST_DISPERSION:
-        return found(OK, evidence)
+        return found("ok", evidence)
     if fit.sandwich is not None:
-        return found(HANDLED, f"{evidence} The robust covariance allows for that.")
+        return found("handled", f"{evidence} The robust covariance allows for that.")
     link = {} if family.link.name == family.links[0] else {"link": family.link.name}
     step = call(name, "update", family=f"quasi{family.name}", **link)
     evidence += f" The standard errors should be about {estimate**0.5:.2f} times as large."
-    return found(PROBLEM, evidence, next_step=step)
+    return found("problem", evidence, next_step=step)

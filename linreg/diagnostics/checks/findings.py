@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import nan
+from typing import Literal
 
 import pandas as pd
 
@@ -15,7 +16,6 @@ from linreg.report.printout import Exportable, Part, Printout
 
 # An alarm needs a p-value below this, so that a sound model seldom sets off any of the checks.
 ALPHA = 0.005
-OK, PROBLEM, HANDLED, NOT_CHECKED = "ok", "problem", "handled", "not checked"
 MOST_ROWS = 10
 
 
@@ -28,7 +28,7 @@ class Finding(Printout):
     """
 
     check: str
-    verdict: str
+    verdict: Literal["ok", "problem", "handled", "not checked"]
     evidence: str
     statistic: float = field(default=nan)
     p_value: float = field(default=nan)
@@ -37,7 +37,7 @@ class Finding(Printout):
     next_step: str = ""
 
     def _parts(self) -> Iterable[Part]:
-        verdict = self.verdict.upper() if self.verdict == PROBLEM else self.verdict
+        verdict = self.verdict.upper() if self.verdict == "problem" else self.verdict
         yield f"{self.check.capitalize()}: {verdict}"
         yield from textwrap.wrap(
             self.evidence, 92, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
@@ -72,7 +72,7 @@ class Diagnosis(Exportable):
     @property
     def problems(self) -> list[str]:
         """The names of the checks that raised an alarm."""
-        return [finding.check for finding in self if finding.verdict == PROBLEM]
+        return [finding.check for finding in self if finding.verdict == "problem"]
 
     @property
     def table(self) -> pd.DataFrame:

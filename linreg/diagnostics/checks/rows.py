@@ -6,18 +6,8 @@ from scipy import special
 
 from linreg.arrays import Floats, Mask
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.checks.findings import (
-    ALPHA,
-    MOST_ROWS,
-    NOT_CHECKED,
-    OK,
-    PROBLEM,
-    Finding,
-    call,
-    p_text,
-)
-from linreg.diagnostics.influence import Influence, influence_of
-from linreg.diagnostics.outliers import Largest, bonferroni_table
+from linreg.diagnostics.checks.findings import ALPHA, MOST_ROWS, Finding, call, p_text
+from linreg.diagnostics.influence import Influence, Largest, bonferroni_table, influence_of
 from linreg.fitting.fit import Fit
 
 RISKY_LEVERAGE = 0.2  # a row then decides a fifth of its own fitted value
@@ -48,14 +38,14 @@ def cooks_distances(fit: Fit, name: str) -> Finding:
 
     distances, large = fit.data.reduce(largest_in)
     if not distances.count:
-        return found(NOT_CHECKED, "No row has a Cook's distance.")
+        return found("not checked", "No row has a Cook's distance.")
     largest = float(distances.values.iloc[0])
     evidence = f"The largest Cook's distance is {largest:.3g}, in row {distances.values.index[0]}."
     if not large.count:
-        return found(OK, evidence, largest)
+        return found("ok", evidence, largest)
     evidence += f" {large.count:,} row(s) move the estimates by a standard error or more."
     step = _listing(name, large, ".cooksd")
-    return found(PROBLEM, evidence, largest, rows=tuple(large.values.index), next_step=step)
+    return found("problem", evidence, largest, rows=tuple(large.values.index), next_step=step)
 
 
 def _outliers(fit: Fit, name: str, studentized: Largest) -> Finding:
@@ -67,25 +57,25 @@ def _outliers(fit: Fit, name: str, studentized: Largest) -> Finding:
         f"with Bonferroni {p_text(p)}."
     )
     if p >= ALPHA:
-        return found(OK, evidence)
+        return found("ok", evidence)
     rows = tuple(table.index[table["Bonferroni p"].to_numpy() < ALPHA])
     evidence += " Look for mistakes in the data, or for a missing predictor."
-    return found(PROBLEM, evidence, rows=rows, next_step=call(name, "outlier_test"))
+    return found("problem", evidence, rows=rows, next_step=call(name, "outlier_test"))
 
 
 def _leverage(fit: Fit, name: str, hats: Largest, risky: Largest) -> Finding:
     found, largest = partial(Finding, "high leverage"), float(hats.values.iloc[0])
     if fit.rank == fit.design.intercept:
-        return found(NOT_CHECKED, "There is no predictor in which a row could stand out.")
+        return found("not checked", "There is no predictor in which a row could stand out.")
     evidence = (
         f"The largest leverage is {largest:.3g}, in row {hats.values.index[0]}, "
         f"which is {largest * fit.nobs / fit.rank:.1f} times the mean."
     )
     if not risky.count:
-        return found(OK, evidence, largest)
+        return found("ok", evidence, largest)
     evidence += f" The fit leans on {risky.count:,} row(s) far from the rest."
     step = _listing(name, risky, ".hat")
-    return found(PROBLEM, evidence, largest, rows=tuple(risky.values.index), next_step=step)
+    return found("problem", evidence, largest, rows=tuple(risky.values.index), next_step=step)
 
 
 def _unusual_leverage(fit: Fit) -> float:

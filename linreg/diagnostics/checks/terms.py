@@ -5,15 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from linreg.diagnostics.checks.findings import (
-    ALPHA,
-    NOT_CHECKED,
-    OK,
-    PROBLEM,
-    Finding,
-    call,
-    p_text,
-)
+from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text
 from linreg.diagnostics.collinearity import generalized_inflation
 from linreg.diagnostics.curvature import plain_predictors, tests_of_powers
 from linreg.errors import listed
@@ -33,10 +25,10 @@ _OTHER_REMEDY = {
 def non_linearity(fit: Fit, name: str) -> Finding:
     found = partial(Finding, "non-linearity")
     if fit.doubts or fit.is_perfect:
-        return found(NOT_CHECKED, "The estimates have not settled, or leave nothing to explain.")
+        return found("not checked", "The estimates have not settled, or leave nothing to explain.")
     tried = tests_of_powers(fit, plain_predictors(fit))
     if not tried:
-        return found(NOT_CHECKED, "The model has no predictor that could bend.")
+        return found("not checked", "The model has no predictor that could bend.")
     p_values = {label: min(test.p_value * len(tried), 1.0) for label, test in tried.items()}
     alarms = [k for k in tried if p_values[k] < ALPHA and tried[k].share >= LEAST_SHARE]
     # A predictor says where the curve is. The fitted values only say that there is one.
@@ -50,14 +42,14 @@ def non_linearity(fit: Fit, name: str) -> Finding:
         f"It would cut {misfit} by {test.share:.1%}."
     )
     if not alarms:
-        return found(OK, evidence, test.statistic, p)
+        return found("ok", evidence, test.statistic, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
     else:
         remedy, without_rows = _OTHER_REMEDY[fit.function]
         evidence += f" Look for a missing interaction, or {remedy}."
         step = call(name, *without_rows if fit.data.held is None else ("plot", "residuals"))
-    return found(PROBLEM, evidence, test.statistic, p, terms=tuple(named), next_step=step)
+    return found("problem", evidence, test.statistic, p, terms=tuple(named), next_step=step)
 
 
 def separation(fit: GeneralizedFit, name: str) -> Finding:
@@ -68,11 +60,11 @@ def separation(fit: GeneralizedFit, name: str) -> Finding:
             f"Some rows are predicted perfectly by {listed(fit.separated)}, so the best estimates "
             "are infinite. Their z tests mean nothing, but likelihood-ratio tests hold."
         )
-        return found(PROBLEM, evidence, terms=fit.separated, next_step=call(name, "drop1"))
+        return found("problem", evidence, terms=fit.separated, next_step=call(name, "drop1"))
     if not fit.result.converged:
         evidence = f"None was found, but the fit did not converge in {steps} iterations."
-        return found(PROBLEM, evidence, next_step=call(name, "summary"))
-    return found(OK, f"The estimates settled in {steps} iterations.")
+        return found("problem", evidence, next_step=call(name, "summary"))
+    return found("ok", f"The estimates settled in {steps} iterations.")
 
 
 def collinearity(fit: Fit, name: str) -> Finding:
@@ -80,7 +72,7 @@ def collinearity(fit: Fit, name: str) -> Finding:
     if len(fit.aliased):
         return _aliasing(fit, name)
     if len(labels) < 2:
-        return found(NOT_CHECKED, "It takes two terms to overlap.")
+        return found("not checked", "It takes two terms to overlap.")
     relatives = _relatives(fit)
     inflation, df = generalized_inflation(_centred(fit), relatives)
     inflation **= 1 / np.maximum(df, 1)  # for each column, so that all terms share one scale
@@ -89,7 +81,7 @@ def collinearity(fit: Fit, name: str) -> Finding:
     terms = tuple(labels[i] for i in order if inflation[i] > MOST_INFLATION)
     aside = " Terms made of the same variable are not set against each other." * any(relatives)
     if not terms:
-        return found(OK, f"The largest VIF is {largest:.3g}, for {worst}.{aside}", largest)
+        return found("ok", f"The largest VIF is {largest:.3g}, for {worst}.{aside}", largest)
     each = listed(f"{inflation[i]:.4g} for {labels[i]}" for i in order[: len(terms)])
     evidence = f"The VIF is {each}: these terms carry much the same information.{aside}"
     # Only the user knows which term is the treatment, so none is picked to be dropped.
@@ -97,7 +89,7 @@ def collinearity(fit: Fit, name: str) -> Finding:
         " That widens their intervals but biases nothing. Keep any term whose effect you want,"
         " and its confounders; overlap among the other terms does it no harm."
     )
-    return found(PROBLEM, evidence, largest, terms=terms, next_step=call(name, "confint"))
+    return found("problem", evidence, largest, terms=terms, next_step=call(name, "confint"))
 
 
 def _aliasing(fit: Fit, name: str) -> Finding:
@@ -110,7 +102,7 @@ def _aliasing(fit: Fit, name: str) -> Finding:
     )
     step = call(name, "coef")
     terms = tuple(design.labels[i] for i in owners)
-    return Finding("collinearity", PROBLEM, evidence, np.inf, terms=terms, next_step=step)
+    return Finding("collinearity", "problem", evidence, np.inf, terms=terms, next_step=step)
 
 
 def _relatives(fit: Fit) -> list[list[int]]:

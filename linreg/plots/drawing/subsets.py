@@ -18,11 +18,9 @@ def criterion_by_size(
     label: str,
     best: int | None = None,
     errors: ArrayLike | None = None,
-    *,
-    xlabel: str = "Number of variables",
 ) -> None:
     """A criterion, indexed by size, with the size `best` marked and bars of ± `errors`."""
-    set_titles(ax, f"{label} by size", xlabel, label)
+    set_titles(ax, f"{label} by size", "Number of variables", label)
     sizes, heights = numbers(values.index), numbers(values)
     ax.plot(sizes, heights, "o-", color=DARK, linewidth=1.2, markersize=3.5)
     if errors is not None:

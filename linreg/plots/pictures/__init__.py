@@ -2,7 +2,7 @@
 
 A kind of plot is a function from a `PlotRequest` to a list of panels, with an entry in `KINDS`.
 `plot("qq")` calls `residuals.normal_qq`, which binds the standardized residuals to
-`drawing.normal_qq`. `drawing.figure` then gives each panel its axes.
+the panel of that name in `drawing/residuals.py`. `figure` then gives each panel its axes.
 """
 
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from linreg.errors import LinregError, fraction, listed, one_of
 from linreg.fitting.fit import Fit
-from linreg.plots.drawing import Panel, figure
+from linreg.plots.drawing.figures import Panel, figure
 from linreg.plots.pictures import curves, estimates, residuals
 from linreg.plots.pictures.request import PlotRequest
 

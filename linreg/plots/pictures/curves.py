@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from linreg.design.grid import reference_grid
 from linreg.errors import LinregError, LinregWarning, listed
 from linreg.inference.prediction import predictions
-from linreg.plots import drawing
-from linreg.plots.drawing import Curve, Panel
+from linreg.plots.drawing import curves as drawing
+from linreg.plots.drawing.figures import Panel
 from linreg.plots.drawing.scales import is_factor, numbers
 from linreg.plots.drawing.style import note
 from linreg.plots.pictures.request import PlotRequest, named
@@ -110,7 +110,9 @@ def _medians(request: PlotRequest, held: list[str]) -> dict[str, Any]:
     }
 
 
-def _curve(request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object = None) -> Curve:
+def _curve(
+    request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object = None
+) -> drawing.Curve:
     fit, data, points = request.fit, request.fit.data, _points_along(x)
     grid = reference_grid(data.described_schema, {str(x.name): points, **at}, data.own_functions)
     new = grid.keys.assign(**grid.held)
@@ -124,7 +126,7 @@ def _curve(request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object
     if fit.has_normal_errors and "weights" not in fit.spec.options:
         rows = band("prediction")
         prediction = rows["lwr"], rows["upr"]
-    return Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)
+    return drawing.Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)
 
 
 def _points_along(x: pd.Series) -> pd.Series:

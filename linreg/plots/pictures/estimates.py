@@ -14,8 +14,8 @@ from linreg.errors import LinregError, listed
 from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import ratio
-from linreg.plots import drawing
-from linreg.plots.drawing import Panel
+from linreg.plots.drawing import estimates as drawing
+from linreg.plots.drawing.figures import Panel, figure
 from linreg.plots.pictures.request import PlotRequest
 from linreg.solve.least_squares import column_noise
 
@@ -60,7 +60,7 @@ def correlations(request: PlotRequest) -> list[Panel]:
 
 def boxcox_picture(profile: Profile, ax: Axes | None) -> Figure:
     drawn = (profile.loglik.index, profile.loglik, profile.best, profile.interval)
-    return drawing.figure([lambda ax: drawing.boxcox_profile(ax, *drawn, level=profile.level)], ax)
+    return figure([lambda ax: drawing.boxcox_profile(ax, *drawn, level=profile.level)], ax)
 
 
 def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list[int]]:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import norms
-from linreg.plots import drawing
-from linreg.plots.drawing import Panel
+from linreg.plots.drawing import residuals as drawing
+from linreg.plots.drawing.figures import Panel
 from linreg.plots.pictures.request import PlotRequest
 
 

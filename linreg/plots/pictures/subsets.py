@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from linreg.errors import one_of
-from linreg.plots import drawing
+from linreg.plots.drawing import subsets as drawing
+from linreg.plots.drawing.figures import figure
 from linreg.selection.subsets.criteria import LARGER_IS_BETTER, TITLES, Criteria, SubsetsSummary
 from linreg.selection.subsets.search import Search, cross_validate_search
 
@@ -18,7 +19,7 @@ def picture(search: Search, which: str | None, scale: str, ax: Any) -> Any:
         panels = [_variables(search, one_of("scale", scale, TITLES))]
     else:
         panels = [_by_size(search, which)]
-    return drawing.figure(panels, ax)
+    return figure(panels, ax)
 
 
 def _by_size(search: Search, name: str) -> Any:
@@ -31,13 +32,8 @@ def _by_size(search: Search, name: str) -> Any:
 
 def _cv_error(search: Search) -> Any:
     result = cross_validate_search(search, folds=10, seed=0)
-    return partial(
-        drawing.criterion_by_size,
-        values=result.error,
-        label="CV error",
-        best=int(result.error.idxmin()),
-        errors=result.se,
-    )
+    best = int(result.error.idxmin())
+    return lambda ax: drawing.criterion_by_size(ax, result.error, "CV error", best, result.se)
 
 
 def _variables(search: Search, scale: str) -> Any:
