@@ -227,7 +227,7 @@ class Fit(Predictive):
 
     @property
     def df_residual(self) -> int:
-        return self.nobs - self.rank
+        return self.data.tally.weighted - len(self.solution.kept)
 
     @property
     def test_df(self) -> float:
@@ -286,7 +286,7 @@ class Fit(Predictive):
 
     @cached_property
     def null_space(self) -> NullSpace | None:
-        if self.rank == len(self.solution.coefficients):
+        if len(self.solution.kept) == len(self.solution.coefficients):
             return None
         columns = slice(self.design.first, -1)
         matrix = self.triangle[:, columns]

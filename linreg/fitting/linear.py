@@ -67,7 +67,7 @@ class LinearFit(Fit):
 
     @property
     def scale(self) -> float:
-        return self.solution.residual_norm / sqrt(self.df_residual) if self.df_residual else nan
+        return self.solution.residual_norm / sqrt(self.df_residual or nan)
 
     @property
     def dispersion(self) -> float:

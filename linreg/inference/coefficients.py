@@ -75,4 +75,4 @@ def covariance_note(fit: Fit) -> str:
 
 def footer(fit: Fit) -> str:
     """What goes under every table of a fit."""
-    return "\n".join(filter(None, [covariance_note(fit), *fit.notes]))
+    return "\n".join(fit.notes if fit.sandwich is None else (covariance_note(fit), *fit.notes))

@@ -12,8 +12,7 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.predictive import Predictive
-from linreg.inference.anova.nested_fits import table_of_nested
-from linreg.inference.anova.nesting import is_nested
+from linreg.inference.anova.nested_fits import is_nested, table_of_nested
 from linreg.inference.anova.same_rows import require_same_rows
 from linreg.report.table import Table
 from linreg.selection.validation.cross_validation import Cost, check_cost, cross_validate
