@@ -26,7 +26,7 @@ from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import Name
 from linreg.labels import told_apart
 from linreg.solve.least_squares import STORAGE_NOISE
-from linreg.sources.misread import refuse_misread_text
+from linreg.sources.misread.labels import refuse_misread_text
 
 MAX_COLUMNS = 10_000
 

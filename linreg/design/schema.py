@@ -31,7 +31,7 @@ from linreg.formula.formula import Formula
 from linreg.formula.syntax import Node
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
-from linreg.sources.misread import hint_for_absent
+from linreg.sources.misread.headers import hint_for_absent
 from linreg.sources.source import Chunk, Source, readable
 
 

@@ -28,7 +28,7 @@ from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
 from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
-from linreg.sources.misread import refuse_shifted_columns, refuse_swept_index
+from linreg.sources.misread.headers import refuse_shifted_columns, refuse_swept_index
 from linreg.sources.source import Chunk, Source, readable
 from linreg.sources.stream import Stream
 

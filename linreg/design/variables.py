@@ -19,7 +19,7 @@ from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, missing_in, numbers, positions_in
 from linreg.labels import level_label
 from linreg.sources.columns import Column, Kind, Matrix
-from linreg.sources.misread import as_numbers_problem
+from linreg.sources.misread.quantities import as_numbers_problem
 from linreg.sources.times import Times
 
 

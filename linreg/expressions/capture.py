@@ -20,7 +20,7 @@ from linreg.formula.syntax import Name, Node
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.misread import needing_backticks, unknown_name
+from linreg.sources.misread.headers import needing_backticks, unknown_name
 from linreg.sources.source import Source, readable
 
 PREDEFINED: dict[str, Value] = {

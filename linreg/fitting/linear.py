@@ -22,7 +22,7 @@ from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.refine import ExactSum, needs_refining, refined, residual_products
 from linreg.solve.triangle import Triangle
-from linreg.sources.misread import as_numbers_problem
+from linreg.sources.misread.quantities import as_numbers_problem
 
 MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 

@@ -2,18 +2,30 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import cloudpickle
+import numpy as np
+import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.sources.checksums import Checksums, checksums, difference
-from linreg.sources.contents import Contents, contents
+from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Result, Source, readable
+from linreg.sources.times import Times
 
 Columns = tuple[Source, Sequence[str]]
 _WAY_OUT = "With data in chunks, fit both models to the same source, and pick rows with subset=."
+_SORTS = (
+    (bool, "booleans"),
+    (Real, "numbers"),
+    (str, "text"),
+    (pd.Timestamp, "datetimes"),
+    (pd.Timedelta, "durations"),
+)
 
 
 class Chunked:
@@ -50,11 +62,6 @@ def naming_chunk(number: int) -> Iterator[None]:
         raise LinregError(f"In chunk {number} (counting from 0): {cause}") from error
 
 
-def audit(chunk: Chunk) -> tuple[Checksums, dict[str, Contents]]:
-    """To be merged over a pass. The merging itself refuses contents that disagree."""
-    return checksums(chunk), contents(chunk)
-
-
 def checksums_of(source: Source, names: Sequence[str]) -> Checksums:
     """A source in chunks has them from its earlier passes."""
     known = source.checksums if isinstance(source, Chunked) else None
@@ -77,3 +84,51 @@ def reduce_shared(first: Columns, second: Columns, work: Callable[[Chunk], Resul
                 )
             return result
     raise LinregError(f"Neither model's data have all the columns of the other. {_WAY_OUT}")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The sort of value that a column holds, which must be the same in every chunk.
+
+    A reader that guesses each chunk's dtypes gives the code 007 as the number 7 in one chunk and as
+    text in the next. No later step could tell that they are one level, or one cluster.
+    """
+
+    name: str
+    sort: str
+
+    def __add__(self, other: "Contents") -> "Contents":
+        if self.sort != other.sort:
+            raise LinregError(
+                f"{self.name} holds {self.sort} in some chunks and {other.sort} in others. "
+                "Read it with one dtype=, and list its marks for missing values in na_values=."
+            )
+        return self
+
+
+def contents(chunk: Chunk) -> dict[str, Contents]:
+    """A column that is all missing agrees with any other."""
+    examples = {name: _example(column) for name, column in chunk.columns.items() if len(column)}
+    return {name: Contents(name, _sort(v)) for name, v in examples.items() if not pd.isna(v)}
+
+
+def _example(column: Column) -> Any:
+    """A value that is not missing, if there is one."""
+    if isinstance(column, Coded):
+        code = column.codes.max()
+        return column.levels[code] if code >= 0 else None
+    if isinstance(column, Times):
+        return column.values.max()
+    values = column.values.ravel() if isinstance(column, Matrix) else column
+    return np.fmax.reduce(values) if np.isnan(values[0]) else values[0]
+
+
+def _sort(value: Any) -> str:
+    if isinstance(value, pd.Period):
+        return f"periods ({value.freqstr})"
+    return next((sort for kind, sort in _SORTS if isinstance(value, kind)), "other objects")
+
+
+def audit(chunk: Chunk) -> tuple[Checksums, dict[str, Contents]]:
+    """To be merged over a pass. The merging itself refuses contents that disagree."""
+    return checksums(chunk), contents(chunk)

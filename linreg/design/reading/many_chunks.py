@@ -28,8 +28,8 @@ from linreg.expressions.learning import MAX_DISTINCT, Levels
 from linreg.expressions.scope import usage_in
 from linreg.expressions.times import TimesSeen
 from linreg.sources.columns import Coded, Column
-from linreg.sources.contents import contents
-from linreg.sources.misread import refuse_misread_text
+from linreg.sources.misread.labels import refuse_misread_text
+from linreg.sources.passes import contents
 from linreg.sources.source import Chunk, merged
 from linreg.sources.times import Times
 

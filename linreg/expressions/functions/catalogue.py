@@ -6,7 +6,7 @@ from operator import attrgetter
 import numpy as np
 from scipy import special
 
-from linreg.expressions.functions import conversions, dates, factors, rowwise, shapes, statistics
+from linreg.expressions.functions import dates, factors, rowwise, shapes, statistics
 from linreg.expressions.functions.intervals import cut
 from linreg.expressions.functions.operators import sequence
 from linreg.expressions.functions.polynomials import poly
@@ -80,10 +80,10 @@ FUNCTIONS: dict[str, Function] = {
     "contr.treatment": factors.treatment_by_position,
     **{f"contr.{name}": factors.by_scheme(name) for name in ("sum", "helmert", "poly", "SAS")},
     # Conversions
-    "as.numeric": conversions.as_numeric,
-    "as.double": conversions.as_numeric,
-    "as.integer": conversions.as_integer,
-    "as.logical": conversions.as_logical,
+    "as.numeric": shapes.as_numeric,
+    "as.double": shapes.as_numeric,
+    "as.integer": shapes.as_integer,
+    "as.logical": shapes.as_logical,
     "as.character": lambda x: as_text(x),
     "as.Date": dates.as_date,
     "difftime": dates.difftime,

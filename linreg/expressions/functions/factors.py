@@ -25,7 +25,7 @@ from linreg.expressions.values import (
 )
 from linreg.labels import level_label, told_apart
 from linreg.sources.columns import Coded
-from linreg.sources.misread import refuse_misread_text
+from linreg.sources.misread.labels import refuse_misread_text
 
 MAX_COMBINATIONS = 250_000
 

@@ -1,9 +1,23 @@
-"""The functions that build vectors and matrices, and take them apart."""
+"""The functions that change a value's shape or type: `c`, `cbind`, `as.numeric` and their kin."""
 
 import numpy as np
 
 from linreg.errors import LinregError, listed
-from linreg.expressions.values import Value, aligned, constants, is_column, row_count, vector
+from linreg.expressions.functions.dates import in_units
+from linreg.expressions.functions.factors import on_training_levels
+from linreg.expressions.functions.operators import binary
+from linreg.expressions.learning import Learn
+from linreg.expressions.values import (
+    Value,
+    aligned,
+    constants,
+    is_categorical,
+    is_column,
+    numbers,
+    row_count,
+    shaped_like,
+    vector,
+)
 from linreg.sources.columns import Matrix
 
 
@@ -45,3 +59,32 @@ def columns_of(matrix: Value, which: Value) -> Matrix:
     if not picks:
         raise LinregError(f"pick among the columns 1 to {len(names)}, named {listed(names)}.")
     return Matrix(matrix.values[:, picks], tuple(names[j] for j in picks))
+
+
+def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
+    """Text is read as numbers; a factor gives the positions of its levels, as in R."""
+    if units is not None:
+        return in_units(x, units)
+    if isinstance(x, np.ndarray) and x.dtype.kind == "f":
+        return x
+    if not is_categorical(x):
+        return vector(x) if is_column(x) else shaped_like(numbers(x), ())
+    if x.kind == "text":
+        return x.spread([_number_or_nan(level) for level in x.levels], np.nan)
+    column = on_training_levels(learn, x, closed=True)
+    return column.spread(np.arange(1.0, len(column.levels) + 1), np.nan)
+
+
+def as_integer(learn: Learn, x: Value) -> Value:
+    return shaped_like(np.trunc(as_numeric(learn, x)), [x])
+
+
+def as_logical(x: Value) -> Value:
+    return binary("!=", shaped_like(numbers(x), [x]), 0.0)
+
+
+def _number_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
