@@ -42,8 +42,8 @@ class Combined(NamedTuple):
 
 def combine(estimates: Estimates, rows: Combinations | None = None) -> Combined:
     """L b for these rows of L, or with none the coefficients. What is not estimable is NaN."""
-    errors, null_space = estimates.errors(rows), estimates.null_space
     values = estimates.coefficients if rows is None else estimates.linear_predictor(rows)
+    errors, null_space = estimates.errors(rows), estimates.null_space
     if null_space is not None:
         if rows is None:  # as in R, a kept coefficient is reported, with the aliased ones at zero
             values = values.copy()

@@ -77,6 +77,12 @@ class MeansWithErrors:
         return ["fit", *["lwr", "upr"] * (self.interval != "none"), *["se_fit"] * self.se_fit]
 
     def __call__(self, matrix: ModelMatrix) -> Floats:
+        table = np.array(self._columns(matrix)).T
+        table[np.isnan(table[:, 0])] = np.nan
+        return table
+
+    def _columns(self, matrix: ModelMatrix) -> list[Floats]:
+        """Apart from the table, so that the errors' memory is free again before that is made."""
         estimates = self.estimates
         link = estimates.family.link if self.on_response else LINKS["identity"]
         with np.errstate(all="ignore"):
@@ -93,9 +99,7 @@ class MeansWithErrors:
                 f"The robust covariance cannot see the variance of {unseen:,} prediction(s), "
                 "so their errors and intervals are NaN. The fit's summary says why."
             )
-        table = np.array(columns).T
-        table[np.isnan(mean)] = np.nan
-        return table
+        return columns
 
     def _margins(self, errors: Floats, matrix: ModelMatrix) -> Floats:
         """A new response varies about its mean too, with the variance sigma^2 / weight."""
