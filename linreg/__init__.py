@@ -28,6 +28,7 @@ from linreg.models.generalized import GeneralizedModel, glm
 from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
 from linreg.models.subsets import bestglm, regsubsets
+from linreg.models.tukey import TukeyHSD
 
 __all__ = [
     "Anova",
@@ -35,6 +36,7 @@ __all__ = [
     "LinearModel",
     "LinregError",
     "LinregWarning",
+    "TukeyHSD",
     "anova",
     "anova_lm",
     "bestglm",

@@ -269,6 +269,35 @@ def boot(fit, plain):
     return [*table["original"], is_near], [*plain.coef, True]
 
 
+def emmeans(fit, plain):
+    """The overall mean, at values of every predictor that are those of one row."""
+    row = DATA.loc[plain.X.index[0]]
+    table = fit.emmeans("~ 1", at={name: row[name] for name in predictors(fit)})
+    x = plain.X.iloc[0].to_numpy()
+    return table.loc[0, ["estimate", "SE"]], [plain.eta[0], np.sqrt(x @ plain.vcov @ x)]
+
+
+def emtrends(fit, plain):
+    more = wider(plain)
+    table = fit.update("~ . + extra").emtrends(var="extra")
+    return table.loc[0, ["estimate", "SE"]], [last_coefficient(more), more.se[-1]]
+
+
+def tukey(fit, plain):
+    """The two levels of a new factor differ by its coefficient."""
+    more = plain.plus(high=1.0 * (DATA["extra"] > 0.5))
+    table = linreg.TukeyHSD(fit.update("~ . + I(extra > 0.5)"), "I(extra > 0.5)")
+    return table.iloc[0][["diff", "p adj"]], [last_coefficient(more), more.p_values[-1]]
+
+
+def last_coefficient(plain):
+    return plain.coef[-1] if plain.n >= plain.X.shape[1] else np.nan
+
+
+def predictors(fit):
+    return fit._data.described_schema.typical
+
+
 def wider(plain):
     return plain.plus(extra=DATA["extra"])
 
@@ -305,6 +334,9 @@ VERBS = {
     "drop1": lambda m, p: last_term(m.drop1(), p),
     "add1": lambda m, p: last_term(m.add1("extra"), wider(p)),
     "linear_hypothesis": linear_hypothesis,
+    "emmeans": emmeans,
+    "emtrends": emtrends,
+    "TukeyHSD": tukey,
     "hatvalues": lambda m, p: (of_rows(m.hatvalues(), p), p.hat),
     "rstandard": lambda m, p: (
         of_rows(m.rstandard(), p),

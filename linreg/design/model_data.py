@@ -20,7 +20,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.schema import OwnFunctions, Schema
 from linreg.design.specification import Specification
-from linreg.design.typical import Describer
+from linreg.design.typical import OFFSET_MEAN, Describer
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
@@ -74,8 +74,10 @@ class ModelData:
         summaries = self.spec.source.reduce(
             self.spec.columns, lambda chunk: describer.summaries(chunk, read(chunk).frame.rows)
         )
+        offset = summaries.pop(OFFSET_MEAN, None)
+        mean_offset = offset.moments[0].mean if offset else None
         typical = {name: describer.typical(name, seen) for name, seen in summaries.items()}
-        return replace(self.schema, typical=typical)
+        return replace(self.schema, typical=typical, mean_offset=mean_offset)
 
     @cached_property
     def own_functions(self) -> OwnFunctions:

@@ -55,6 +55,7 @@ class Schema:
     learned: Learned  # by the transforms, and the types of the columns that they read
     design: Design  # the columns, with their levels and contrasts
     typical: dict[str, Typical] | None = None  # by data column; see ModelData.described_schema
+    mean_offset: float | None = None  # of the offset= argument, described with the typical values
 
     def matrix(self, rows: Any, own: OwnFunctions = NO_FUNCTIONS) -> ModelMatrix:
         """Of a table in memory, without the rows in which a predictor is missing."""

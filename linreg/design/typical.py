@@ -31,6 +31,8 @@ from linreg.sources.times import Times
 
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "C")
 
+OFFSET_MEAN = "(mean offset)"  # among the summaries, that of the offset= argument
+
 
 @dataclass(frozen=True)
 class Typical:
@@ -108,10 +110,13 @@ class Describer:
             return {}
         evaluator = Evaluator(chunk, self.spec.scope, self.learned)
         names = usage_in(self.spec.scope.expanded(self.spec.expressions)).names
-        return {
+        found = {
             name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._most_values(name))
             for name in self.spec.columns
         }
+        if (offset := self.spec.options.get("offset")) is not None:
+            found[OFFSET_MEAN] = ColumnSummary.of(rows.of(numbers(evaluator.column(offset))), 0)
+        return found
 
     def typical(self, name: str, seen: ColumnSummary) -> Typical:
         figures = np.array([(m.mean, m.least, m.most) for m in seen.moments]).reshape(-1, 3)

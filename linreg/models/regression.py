@@ -1,6 +1,6 @@
 """A fitted regression, with every verb. Each is a signature, a docstring and a call downward."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -35,6 +35,7 @@ from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model, fit_in
 from linreg.models.boxcox import BoxCox
+from linreg.models.estimate_tables import Means, means_table
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 from linreg.selection.stepwise import stepwise
@@ -319,6 +320,53 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         return hypothesis_table(self._fit, hypothesis, rhs)
 
     # Checks of the assumptions
+
+    @hinting(infer="the table as it is, which holds both the intervals and the tests")
+    def emmeans(
+        self,
+        specs: str | Sequence[str],
+        *,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        type: str = "link",
+        weights: str = "equal",
+        level: float = 0.95,
+        adjust: str | None = None,
+    ) -> Means:
+        """The predicted mean at each level of `specs`, averaged over the other factors.
+
+        `specs` is a column's name, a list, "~ a * b | c", or "pairwise ~ a" to show pairs too.
+        Covariates are held at their means, or at the values in `at`. `type="response"` undoes a
+        link, or a transform such as log(y). `weights` for the average are "equal", "proportional",
+        "outer", "cells" or "flat". The result has `pairs`, `contrast`, `letters` and `plot`.
+
+        >>> lm("Sales ~ ShelveLoc + US + Price", Carseats).emmeans("ShelveLoc")
+        ShelveLoc estimate    SE  df lower  upper
+        Bad          5.287 0.192 395 4.910  5.664
+        ...
+        """
+        options = {"at": at, "type": type, "weights": weights, "level": level}
+        return means_table(self._fit, specs, by, adjust, **options)
+
+    def emtrends(
+        self,
+        specs: str | Sequence[str] = "~ 1",
+        *,
+        var: str,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        weights: str = "equal",
+        level: float = 0.95,
+        adjust: str | None = None,
+    ) -> Means:
+        """The slope of the linear predictor in `var`, at each level of `specs`; see `emmeans`.
+
+        >>> slopes = lm("Sales ~ Price * US", Carseats).emtrends("US", var="Price")
+        >>> slopes["estimate"].round(3).tolist()
+        [-0.054, -0.055]
+        """
+        options = {"at": at, "slope_in": var, "weights": weights, "level": level}
+        return means_table(self._fit, specs, by, adjust, **options)
 
     def diagnose(self) -> Diagnosis:
         """Check for the textbook's six problems and for normality, and say what to do next.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Any
 
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup, deliver
 from linreg.report.table import Table, Vector
@@ -41,6 +42,15 @@ class Exportable(Printout):
     def to_html(self, buf: Destination = None) -> str | None:
         """The whole printout as HTML, returned or written to the path or file `buf`."""
         return deliver(_written(self._parts(), HTML), buf)
+
+
+class TableInParts(Printout, Table):
+    """A DataFrame that is shown, and exported, as the several `_parts` that it lists."""
+
+    def _exported(self, markup: Markup, method: str, buf: Destination, options: Any) -> Any:
+        if options:
+            return super()._exported(markup, method, buf, options)
+        return deliver(_written(self._parts(), markup), buf)
 
 
 def _written(parts: Iterable[Part], markup: Markup, cut: bool = False) -> str:

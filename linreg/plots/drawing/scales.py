@@ -82,12 +82,12 @@ def count_ticks(ax: Axes, most: int = 5) -> None:
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
-def name_ticks(axis: XAxis | YAxis, names: Iterable[object]) -> None:
+def name_ticks(axis: XAxis | YAxis, names: Iterable[object], longest: int = 28) -> None:
     """Name the positions 0, 1, ..., from the left or from the top.
 
     Names that do not fit are turned, then made smaller, and at last only some are shown.
     """
-    labels = [shortened(name) for name in names]
+    labels = [shortened(name, longest) for name in names]
     count, across = max(len(labels), 1), isinstance(axis, XAxis)
     width, height = make_room(axis.axes)
     points_each = 72 * (width if across else height) / count

@@ -1,0 +1,193 @@
+"""Contrasts among marginal means, within each of their groups."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from linreg.arrays import EPSILON, Floats, Integers
+from linreg.design.grid import MAX_GRID_ROWS
+from linreg.errors import LinregError, listed
+from linreg.inference.means.contrasts import (
+    USUAL_ADJUSTMENT,
+    Contrasts,
+    contrast_method,
+    contrasts_of,
+)
+from linreg.inference.means.estimated import ADJUSTED, Estimated, combined
+from linreg.inference.means.letters import compact_letters
+from linreg.inference.means.marginal_means import MarginalMeans
+from linreg.inference.means.simultaneous.adjustments import Tests, adjusted, adjustment
+from linreg.labels import level_label
+
+
+def compared(means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = None) -> Estimated:
+    method = contrast_method(method)
+    named = method if isinstance(method, str) else ""
+    adjust = adjustment(USUAL_ADJUSTMENT.get(named, "none") if adjust is None else adjust)
+    if ref is not None and not named.startswith(("trt", "dunnett")):
+        raise LinregError("ref names the control, so it goes with the method 'trt.vs.ctrl'.")
+    if adjust == "tukey" and not named.endswith("pairwise"):
+        adjust = "sidak"  # as in emmeans: Tukey's method holds only for all pairs
+    check_size(means, named)
+    scale = means.scale
+    ratios = scale.ratios if scale and means.type == "response" else None
+    families = [_family(means, g, method, ref, "/" if ratios else "-") for g in means.groups]
+    result = contrasted(means, families, adjust)
+    if scale is None:
+        return result
+    if ratios and all(family.sum_to_zero for family in families):
+        quantity = f"{ratios.name.capitalize()} of {scale.response}"
+        result = replace(result.on_scale(ratios), null=1.0, quantity=quantity)
+        return result.noting(f"Estimates are {ratios.name}s; tests are performed on the log scale")
+    return result.noting(f"Results are given on the {scale.name} (not the response) scale.")
+
+
+def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str) -> Estimated:
+    """A family of contrasts for each group, on the scale of the linear predictor."""
+    fit, pairs = means.fit, list(zip(means.groups, families, strict=True))
+    parts = [combined(fit, partial(_rows, means.rows(g), f), len(f.labels)) for g, f in pairs]
+    firsts = np.concatenate([np.full(len(f.labels), group[0]) for group, f in pairs])
+    keys = means.keys[list(means.by)].iloc[firsts].reset_index(drop=True)
+    keys = keys.rename(columns={"contrast": "contrast_"})
+    keys.insert(0, "contrast", [label for family in families for label in family.labels])
+    estimate, errors = map(np.concatenate, zip(*parts, strict=True))
+    result = Estimated.of(
+        fit,
+        keys,
+        estimate,
+        errors,
+        quantity=f"Difference in {means.quantity}",
+        level=means.level,
+        by=keys.columns[1:],
+        notes=means.notes,
+    )
+    return _adjusted(result, means, [family.weights for family in families], adjust)
+
+
+def simultaneous_means(means: MarginalMeans, adjust: Any) -> Estimated:
+    """The means themselves, each group as one family."""
+    adjust, result = adjustment("none" if adjust is None else adjust), means.linear()
+    if adjust != "none":
+        weights = [sparse.eye_array(len(group), format="csr") for group in means.groups]
+        result = _adjusted(result, means, weights, adjust.replace("tukey", "sidak"))
+    return means.as_asked(result)
+
+
+def lettered(means: MarginalMeans, adjust: Any) -> tuple[Integers, list[str], list[str]]:
+    """The order that sorts each group, the letters in that order, and notes on them."""
+    shown = means.as_asked(means.linear())
+    pairs = compared(means, "pairwise", adjust)
+    order, letters, first = [], [], 0
+    for group in means.groups:
+        upper = np.triu_indices(len(group), 1)
+        differ = np.zeros((len(group), len(group)), dtype=bool)
+        differ[upper] = pairs.p_value[first : first + len(upper[0])] < 1 - means.level
+        first += len(upper[0])
+        ranks = np.argsort(shown.estimate[group], kind="stable")
+        known = ranks[~np.isnan(shown.errors[group][ranks])]  # the others cannot be compared
+        own = compact_letters((differ | differ.T)[np.ix_(known, known)])
+        by_mean = dict(zip(known, own, strict=True))
+        order.append(group[ranks])
+        letters += [by_mean.get(mean, "") for mean in ranks]
+    notes = [note for note in pairs.notes if note.startswith(ADJUSTED)]
+    within = f" within {listed(means.by)}" if means.by else ""
+    notes.append(
+        f"Means that share a letter{within} were not shown to differ at alpha = "
+        f"{1 - means.level:.6g}, which does not show that they are equal."
+    )
+    return np.concatenate(order), letters, notes
+
+
+def _adjusted(
+    result: Estimated, means: MarginalMeans, weights: Sequence[Any], method: str
+) -> Estimated:
+    p_values, margins = result.p_value.copy(), result.upper - result.estimate
+    notes: dict[str, None] = {}
+    first = 0
+    for group, own in zip(means.groups, weights, strict=True):
+        tested = np.flatnonzero(result.errors[first : first + own.shape[0]] > 0)
+        rows, first = first + tested, first + own.shape[0]
+        root = partial(_root, means, group)
+        tests = Tests(result.statistic[rows], result.df, result.level, own[tested], root)
+        p_values[rows], multiplier, note = adjusted(tests, method)
+        margins[rows] = multiplier * result.errors[rows]
+        notes[note] = None
+    lower, upper = result.estimate - margins, result.estimate + margins
+    result = replace(result, p_value=p_values, lower=lower, upper=upper)
+    if not any(notes):
+        return result
+    note = next(iter(notes)) if len(notes) == 1 else f"{method} method for families of varying size"
+    return result.noting(
+        ADJUSTED + note + (f", within each {listed(means.by)}" if means.by else "")
+    )
+
+
+def _root(means: MarginalMeans, group: Integers) -> Floats:
+    """Of the covariance of a group's means, in any unit."""
+    root = np.nan_to_num(means.rows(group)[:, :-1]) @ means.fit.estimates.root
+    return root / np.abs(root).max()
+
+
+def _rows(of_means: Floats, family: Contrasts, part: slice) -> Floats:
+    """What cancels is set to zero, or rounding error would be tested against rounding error."""
+    weights = family.weights[part]
+    rows = weights @ of_means
+    rows[np.abs(rows) <= 64 * EPSILON * (abs(weights) @ np.abs(of_means))] = 0.0
+    return rows
+
+
+def check_size(means: MarginalMeans, method: str) -> None:
+    sizes = [len(group) for group in means.groups]
+    if method and max(sizes) < 2:
+        raise LinregError(
+            "There is only one mean to compare. Name a factor, or give a covariate several "
+            "values, as in at={'x': [1, 2]}."
+        )
+    if (
+        method.endswith("pairwise")
+        and (count := sum(n * (n - 1) // 2 for n in sizes)) > MAX_GRID_ROWS
+    ):
+        raise LinregError(
+            f"These means have {count:,} pairs, and the limit is {MAX_GRID_ROWS:,}. Compare them "
+            "within groups by by=, or with a control by contrast('trt.vs.ctrl')."
+        )
+
+
+def _family(means: MarginalMeans, group: Integers, method: Any, ref: Any, sign: str) -> Contrasts:
+    keys = means.keys.iloc[group, : means.keys.shape[1] - len(means.by)]
+    labels = [" ".join(parts) for parts in zip(*map(_labels, keys.items()), strict=True)]
+    labels = labels or ["overall"]
+    if ref is not None:
+        plain = [" ".join(map(level_label, row)) for row in keys.itertuples(index=False)]
+        ref = _control(ref, labels, plain)
+    return contrasts_of(method, labels, ref, sign)
+
+
+def _labels(key: tuple[str, pd.Series]) -> list[str]:
+    """As in emmeans, levels that are all numbers have the predictor's name in front."""
+    name, labels = key[0], list(map(level_label, key[1]))
+    try:
+        np.array(labels, dtype=float)
+    except ValueError:
+        return labels
+    return [name + label for label in labels]
+
+
+def _control(ref: Any, labels: list[str], levels: list[str]) -> int:
+    """A position counted from 1, as in R, or else a level."""
+    if isinstance(ref, Integral) and not isinstance(ref, bool) and 1 <= int(ref) <= len(labels):
+        return int(ref) - 1
+    name = " ".join(map(level_label, ref if isinstance(ref, tuple) else [ref]))
+    for known in (levels, labels):
+        if name in known:
+            return known.index(name)
+    raise LinregError(
+        f"ref must be one of {listed(map(repr, levels), 20)}, or a position from 1 to "
+        f"{len(levels)}; got {ref!r}."
+    )

@@ -1,0 +1,277 @@
+"""The reference grid: every combination of the predictors' values, and averages over some of them.
+
+The grid is never written out. A term's columns of X depend on that term's predictors alone, so
+each term is averaged over its own small grid. For y ~ a * b + c + d and the means of a:
+
+    a:b   is averaged over b, for each level of a
+    c     is averaged over c, once
+
+and a row of L is put together from those pieces when it is asked for.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Array, Floats, Integers, Mask
+from linreg.design.frame import Frame, Rows
+from linreg.design.grid import MAX_GRID_ROWS
+from linreg.design.matrix import ModelMatrix
+from linreg.design.typical import Typical
+from linreg.design.variables import Factor, Variable
+from linreg.errors import LinregError, listed, nearest_or_all
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.values import coded, numbers, positions_in
+from linreg.fitting.fit import Fit
+from linreg.formula.syntax import Name, Node
+from linreg.inference.means.predictors import Predictor, moved_apart
+from linreg.sources.columns import Column
+from linreg.sources.source import Chunk
+
+OFFSET = "(offset)"  # the label of the offset= argument
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Combinations of some predictors' values, by position, each with a weight."""
+
+    positions: dict[str, Integers]
+    weights: Array
+
+    def __getitem__(self, chosen: Any) -> "Cells":
+        return Cells({k: each[chosen] for k, each in self.positions.items()}, self.weights[chosen])
+
+    def margin(self, keys: Iterable[str]) -> "Cells":
+        """Summed over the other predictors."""
+        kept = [key for key in keys if key in self.positions]
+        if len(kept) == len(self.positions):
+            return self
+        table = np.array([self.positions[key] for key in kept], dtype=int)
+        distinct, places = np.unique(table, axis=1, return_inverse=True)
+        return Cells(
+            dict(zip(kept, distinct, strict=True)), np.bincount(places.ravel(), self.weights)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`predictors` is keyed by column, or by a variable's label where that is set directly."""
+
+    fit: Fit
+    predictors: dict[str, Predictor]
+
+    @classmethod
+    def of(cls, fit: Fit, at: Any = None, named: Sequence[str] = ()) -> "Grid":
+        """`at` gives values to some columns. `named` may have a factor's label, for its levels."""
+        if not isinstance(at := {} if at is None else at, Mapping):
+            raise LinregError(f"at must be a dict such as {{'age': [30, 60]}}; got {at!r}.")
+        schema, reads = fit.data.described_schema, cls(fit, {}).reads
+        typical = schema.typical or {}
+        predictors = {name: Predictor(name, column) for name, column in typical.items()}
+        if schema.offset is not None and at.keys().isdisjoint(reads[OFFSET]):
+            predictors[OFFSET] = Predictor(OFFSET, Typical(schema.mean_offset))
+        readers = Counter(name for names in reads.values() for name in names)
+        for label, factor in fit.design.factors.items():
+            names = reads[label]
+            if label in typical or any(readers[name] > 1 or name in at for name in names):
+                continue
+            levels = Typical(values=factor.levels, is_factor=True)
+            if label in (*named, *at):
+                predictors[label] = Predictor(label, levels)
+            elif len(names) == 1 and not typical[names[0]].values and _has_levels(factor):
+                predictors[label] = Predictor(names[0], levels)  # the intervals of cut(x, 3)
+        grid, chosen = cls(fit, predictors), {}
+        for name, wanted in at.items():
+            key = grid.key(name)
+            chosen[key] = predictors[key].at(wanted, only_levels=grid.is_factor(key))
+        return cls(fit, predictors | chosen)
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """The model's variables and offsets, by label."""
+        formula, offset = self.fit.spec.formula, self.fit.data.schema.offset
+        offsets = {node.text: node for node in formula.offsets}
+        return formula.predictors | offsets | ({} if offset is None else {OFFSET: offset})
+
+    @cached_property
+    def reads(self) -> dict[str, list[str]]:
+        """The predictors that each variable and offset depends on."""
+        return {
+            label: [label] if label in self.predictors else self.fit.spec.scope.columns_of((node,))
+            for label, node in self.nodes.items()
+        }
+
+    @cached_property
+    def used(self) -> list[str]:
+        return self.keys_of(self.reads)
+
+    @property
+    def offsets(self) -> list[str]:
+        return [label for label in self.reads if label not in self.fit.design.variables]
+
+    def keys_of(self, labels: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(key for label in labels for key in self.reads[label]))
+
+    def key(self, name: Any) -> str:
+        """Of the predictor that the user means."""
+        keys = {self.predictors[key].name: key for key in self.used}
+        if name in keys:
+            return keys[name]
+        if len(self.reads.get(name, ())) == 1:
+            return self.reads[name][0]
+        hint = nearest_or_all(str(name), [k for k in keys if k != OFFSET])
+        raise LinregError(f"The model has no predictor named {name!r}.{hint}")
+
+    def is_factor(self, key: str) -> bool:
+        """Whether the model knows the predictor only at the values that it had."""
+        made = [f for label, f in self.fit.design.factors.items() if key in self.reads[label]]
+        typical = self.predictors[key].typical
+        return typical.mean is None or (bool(typical.values) and any(map(_has_levels, made)))
+
+    def even(self, key: str) -> Cells:
+        count = len(self.predictors[key])
+        return Cells({key: np.arange(count)}, np.ones(count))
+
+    def crossed(self, parts: Sequence[Cells]) -> Cells:
+        """Every combination, with the first part varying fastest."""
+        sizes = [len(part.weights) for part in parts]
+        if (count := prod(sizes)) > MAX_GRID_ROWS:
+            names = (self.predictors[key].name for part in parts for key in part.positions)
+            raise LinregError(
+                f"The grid of {listed(names)} has {count:,} cells, and the limit is "
+                f"{MAX_GRID_ROWS:,}. Name fewer predictors, or give them fewer values with at=."
+            )
+        positions: dict[str, Integers] = {}
+        weights = np.ones(count)
+        for i, part in enumerate(parts):
+            picks = np.arange(count) // prod(sizes[:i]) % sizes[i]
+            positions |= {key: places[picks] for key, places in part.positions.items()}
+            weights *= part.weights[picks]
+        return Cells(positions, weights)
+
+    def table(self, cells: Cells, keys: Sequence[str]) -> pd.DataFrame:
+        """The cells' values, under the user's names."""
+        shown = {p.name: p.shown[cells.positions[k]] for k in keys for p in [self.predictors[k]]}
+        return pd.DataFrame(shown, index=pd.RangeIndex(len(cells.weights)))
+
+    def averaged(
+        self, keys: Sequence[str], weighting: Sequence[Cells], slope_in: str | None = None
+    ) -> "Averages":
+        """For each combination of `keys`, the mean row of X and the offset, or its derivative.
+
+        The parts of `weighting` are independent, and each predictor is in one of them.
+        """
+        design, pieces = self.fit.design, []
+        terms = [(term, i) for i, term in enumerate(design.plain_terms)]
+        for labels, term in [*terms, *(((label,), None) for label in self.offsets)]:
+            needed = self.keys_of(labels)
+            if slope_in is not None and slope_in not in needed:
+                continue
+            parts = [part for part in weighting if not part.positions.keys().isdisjoint(needed)]
+            cells = self.crossed([part.margin(dict.fromkeys([*needed, *keys])) for part in parts])
+            own = {key: len(self.predictors[key]) for key in keys if key in cells.positions}
+            groups = _numbered(cells, own)
+            totals = np.bincount(groups, cells.weights, prod(own.values()))
+            shares = cells.weights / totals[groups]
+            columns = {key: self.predictors[key].column[cells.positions[key]] for key in needed}
+            means = sum(
+                self._sums(labels, term, moved, groups, len(totals), shares * factor)
+                for moved, factor in self._differenced(columns, slope_in)
+            )
+            place = slice(-1, None) if term is None else design.places[term]
+            pieces.append((place, own, np.where(totals[:, None] > 0, means, np.nan)))
+        return Averages(pieces, design.width, design.first, float(slope_in is None))
+
+    def _is_set(self, label: str) -> bool:
+        """Whether the grid sets a variable itself, and not the columns that it is made from."""
+        return label in self.predictors and self.nodes[label] != Name(label)
+
+    def _evaluator(self, columns: dict[str, Column]) -> Evaluator:
+        index = pd.RangeIndex(max(map(len, columns.values()), default=1))
+        return Evaluator(Chunk(columns, index), self.fit.spec.scope, self.fit.data.learned)
+
+    def _differenced(self, columns: dict[str, Column], key: str | None) -> list[tuple[Any, Any]]:
+        """The columns and factors whose sum is the value, or the derivative in one predictor."""
+        if key is None:
+            return [(columns, 1.0)]
+        typical = self.predictors[key].typical
+        ends = Predictor(key, typical, (typical.least, typical.most)).column
+        # Reading them as the model does puts times in their training unit.
+        column, ends = (self._evaluator({key: c}).value(Name(key)) for c in (columns[key], ends))
+        above, below = moved_apart(column, *numbers(ends))
+        factor = 1 / (numbers(above) - numbers(below))
+        return [(columns | {key: above}, factor), (columns | {key: below}, -factor)]
+
+    def _sums(
+        self,
+        labels: Sequence[str],
+        term: int | None,
+        columns: dict[str, Column],
+        groups: Integers,
+        n_groups: int,
+        weights: Floats,
+    ) -> Array:
+        """The weighted sums of a term's columns, or an offset. NaN where a cell has no value."""
+        index, evaluator = pd.RangeIndex(len(groups)), self._evaluator(columns)
+        values = {
+            label: evaluator.column(self.nodes[label])
+            for label in labels
+            if not self._is_set(label)
+        }
+        values = columns | values
+        if term is None:
+            return np.bincount(groups, weights * numbers(values[labels[0]]), n_groups)[:, None]
+        design = self.fit.design.only([term])
+        arrays = {label: _array(design.variables[label], values[label]) for label in labels}
+        frame = Frame(
+            {k: a for k, (a, _) in arrays.items()}, np.zeros(len(index)), None, None, Rows(index)
+        )
+        with np.errstate(invalid="ignore"):
+            sums = ModelMatrix(design, frame).sums_by(groups, n_groups, weights)
+        sums[groups[np.any([unseen for _, unseen in arrays.values()], axis=0)]] = np.nan
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Averages:
+    """Rows of [X, offset], kept as each term's piece for the predictors that it depends on."""
+
+    pieces: list[tuple[slice, dict[str, int], Floats]]
+    width: int
+    first: int
+    intercept: float
+
+    def rows(self, cells: Cells) -> Floats:
+        rows = np.zeros((len(cells.weights), self.width))
+        rows[:, 0] = self.intercept
+        for place, sizes, piece in self.pieces:
+            rows[:, place] += piece[_numbered(cells, sizes)]
+        return rows[:, self.first :]
+
+
+def _numbered(cells: Cells, sizes: dict[str, int]) -> Integers:
+    """A number for each cell's combination of some predictors."""
+    result = np.zeros(len(cells.weights), dtype=int)
+    for key, size in sizes.items():
+        result = result * size + cells.positions[key]
+    return result
+
+
+def _array(variable: Variable, column: Any) -> tuple[Array, Mask]:
+    """A variable's values, and the cells in which it has a level that the fit never saw."""
+    if not isinstance(variable, Factor):
+        return variable.array(column), np.zeros(len(column), dtype=bool)
+    column = coded(column)
+    codes = column.spread(positions_in(variable.levels, column.levels), -1)
+    return np.maximum(codes, 0), codes < 0
+
+
+def _has_levels(factor: Factor) -> bool:
+    """A comparison such as I(x > 3) leaves x a covariate, as it does in emmeans."""
+    return factor.levels != (False, True)

@@ -1,0 +1,140 @@
+"""The way back from the linear predictor to the response: a link, or a transform such as log(y)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.design.variables import Numeric
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.values import is_column
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized.links import Link
+from linreg.formula.syntax import Call, Chain, Constant, Group, Name, Node, Unary, quoted
+from linreg.sources.source import Chunk
+
+Function = Callable[[Floats], Floats]
+Step = tuple[Function, Function]  # a monotone function's inverse, and the slope of that
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    name: str  # as in "the log scale"
+    inverse: Function
+    slope: Function
+    band: Callable[[Floats, Floats], tuple[Floats, Floats]]  # for a value and its margin
+    ratios: "Scale | None" = None  # what turns a difference into a ratio, if anything does
+    response: str = ""  # the name of what it leads back to
+
+
+def response_scale(fit: Fit) -> Scale | None:
+    """None if the predictor is the response's own mean, or if its transform cannot be undone."""
+    if fit.family.link.name != "identity":
+        return replace(_of_link(fit.family.link), response=str(fit.spec.formula.response))
+    response, scope = fit.spec.formula.response, fit.spec.scope
+    if response is None or len(names := scope.columns_of((response,))) != 1:
+        return None
+    if isinstance(response, Name) or not isinstance(fit.design.response, Numeric):
+        return None
+    if not isinstance(fit.data.learned.get((quoted(names[0]), 0), np.empty(0)), np.ndarray):
+        return None  # a function of text or of times
+    probe = Chunk({names[0]: np.ones(1)}, pd.RangeIndex(1))
+    steps = _undoing(response, Evaluator(probe, scope, fit.data.learned))
+    if not steps:
+        return None
+    scale = _composed(response.text, steps)
+    with np.errstate(all="ignore"):
+        at_0, at_1, at_2 = scale.inverse(np.arange(3.0))
+        growth = np.log([at_1 / at_0, at_2 / at_1])
+    is_log = _EXPONENTIAL in steps and np.isclose(growth[0], growth[1], rtol=1e-9, atol=0)
+    ratios = _composed("ratio", [_affine(0, 1 / growth[0]), _EXPONENTIAL]) if is_log else None
+    return replace(scale, ratios=ratios, response=names[0])
+
+
+def _of_link(link: Link) -> Scale:
+    name = {"log": "ratio", "logit": "odds ratio"}.get(link.name)
+    ratios = _composed(name, [_EXPONENTIAL]) if name else None
+    return Scale(
+        link.name, link.inverse, lambda eta: link.slope(eta, link.inverse(eta)), link.band, ratios
+    )
+
+
+def _composed(name: str, steps: list[Step]) -> Scale:
+    def undone(value: Floats) -> tuple[Floats, Floats]:
+        total: Any = 1.0
+        for inverse, slope in steps:
+            value, total = inverse(value), total * slope(value)
+        return value, total
+
+    def band(value: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        ends = undone(value - margin)[0], undone(value + margin)[0]
+        return np.minimum(*ends), np.maximum(*ends)
+
+    return Scale(name, lambda value: undone(value)[0], lambda value: undone(value)[1], band)
+
+
+def _undoing(node: Node, evaluator: Evaluator) -> list[Step] | None:
+    """The steps that peel the expression down to its column, outermost first."""
+    steps: list[Step] = []
+    while not isinstance(node, Name):
+        values = [evaluator.value(child) for child in node.children]
+        varying = [i for i, value in enumerate(values) if is_column(value)]
+        peeled = _peeled(node, varying[0], values, evaluator) if len(varying) == 1 else None
+        if peeled is None:
+            return None
+        steps, node = steps + peeled, node.children[varying[0]]
+    return steps
+
+
+def _peeled(node: Node, place: int, values: list[Any], evaluator: Evaluator) -> list[Step] | None:
+    """The steps that undo one operation, whose operand at `place` varies."""
+
+    def at(number: float) -> Any:
+        children = [*node.children[:place], Constant(number), *node.children[place + 1 :]]
+        return evaluator.value(node.with_children(children))
+
+    function = node.function.removeprefix("np.") if isinstance(node, Call) else ""
+    operators = set(node.operators) if isinstance(node, Chain) else set()
+    if isinstance(node, Group) or function == "I":
+        return []
+    if function in ("log", "log2", "log10"):
+        return None if place else [_affine(0, at(np.e)), _EXPONENTIAL]
+    if function == "scale":
+        centre, divisor = map(np.squeeze, evaluator.learned[node.text, 0])
+        return [_affine(-centre / divisor, 1 / divisor)]
+    if isinstance(node, Chain) and place and node.operators[place - 1] == "/":
+        return [_affine(0, at(1.0)), _power(-1)]
+    if operators & {"+", "-", "*", "/"} or (isinstance(node, Unary) and node.operator in "+-"):
+        return [_affine(at(0.0), at(1.0) - at(0.0))]
+    if operators == {"^"} and not place:  # a whole power would hide the sign of the response
+        return [_power(values[1])] if values[1] % 1 or values[1] == -1 else None
+    return _FUNCTIONS.get(function)
+
+
+def _affine(shift: float, factor: float) -> Step:
+    return lambda value: (value - shift) / factor, lambda value: 0 * value + 1 / factor
+
+
+def _power(power: float) -> Step:
+    """An interval that passes zero ends at the edge of the response's range."""
+    return (
+        lambda value: np.maximum(value, 0) ** (1 / power),
+        lambda value: np.maximum(value, 0) ** (1 / power - 1) / power,
+    )
+
+
+_EXPONENTIAL: Step = (np.exp, np.exp)
+_SINE: Step = (lambda value: np.sin(value.clip(-np.pi / 2, np.pi / 2)), np.cos)
+_FUNCTIONS: dict[str, list[Step]] = {
+    "sqrt": [_power(0.5)],
+    "log1p": [(np.expm1, np.exp)],
+    "asin": [_SINE],
+    "arcsin": [_SINE],
+    "asinh": [(np.sinh, np.cosh)],
+    "arcsinh": [(np.sinh, np.cosh)],
+    "qlogis": [(special.expit, lambda value: special.expit(value) * special.expit(-value))],
+}

@@ -1,0 +1,1 @@
+"""Tests and intervals that hold for a whole family of comparisons at once."""

@@ -1,0 +1,40 @@
+"""Tukey's honest significant differences: all pairs of each term's marginal means."""
+
+from typing import Any
+
+from linreg.errors import LinregError, nearest_or_all
+from linreg.fitting.fit import Fit
+from linreg.inference.means.comparisons import check_size, contrasted
+from linreg.inference.means.contrasts import Contrasts, contrasts_of
+from linreg.inference.means.estimated import Estimated
+from linreg.inference.means.marginal_means import marginal_means
+from linreg.inference.means.request import Request, names_given
+from linreg.labels import level_label
+
+
+def honest_differences(fit: Fit, which: Any, level: float) -> dict[str, Estimated]:
+    design = fit.design
+    terms = {
+        label: term
+        for label, term in zip(design.labels, design.plain_terms, strict=True)
+        if design.factors.keys() >= set(term)
+    }
+    if not terms:
+        raise LinregError(
+            "TukeyHSD compares the levels of factors, and no term of this model is made of "
+            "factors alone. If numbers stand for groups, write factor(x) in the formula."
+        )
+    wanted = names_given("which", which) or list(terms)
+    for name in wanted:
+        if name not in terms:
+            raise LinregError(f"No term of factors is named {name!r}.{nearest_or_all(name, terms)}")
+    return {label: _differences(fit, terms[label], level) for label in wanted}
+
+
+def _differences(fit: Fit, term: tuple[str, ...], level: float) -> Estimated:
+    """The pairs are in emmeans' order, but each is the later level less the earlier."""
+    means = marginal_means(fit, Request(list(term), []), level=level)
+    check_size(means, "pairwise")
+    names = [":".join(map(level_label, row)) for row in means.keys.itertuples(index=False)]
+    labels = [f"{later}-{earlier}" for i, earlier in enumerate(names) for later in names[i + 1 :]]
+    return contrasted(means, [Contrasts(labels, -contrasts_of("pairwise", names).weights)], "tukey")

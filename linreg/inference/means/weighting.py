@@ -1,0 +1,125 @@
+"""How much each cell of the grid counts in an average, and which factors are nested in others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.errors import LinregError, listed
+from linreg.inference.means.grid import Cells, Grid
+from linreg.sources.columns import Coded
+from linreg.sources.source import Chunk
+
+WEIGHTS = ("equal", "proportional", "outer", "cells", "flat")
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    grid: Grid
+
+    @cached_property
+    def factors(self) -> list[str]:
+        return [key for key in self.grid.used if self.grid.predictors[key].has_levels]
+
+    @cached_property
+    def observed(self) -> Cells:
+        """The combinations of levels in the fitted rows, weighted as those rows are."""
+        fit, read = self.grid.fit, self.grid.fit.data.reader()
+        predictors = {key: self.grid.predictors[key] for key in self.factors}
+        levels = {label: factor.levels for label, factor in fit.design.factors.items()}
+
+        def count(chunk: Chunk) -> Any:
+            frame = read(chunk).frame
+            if not len(frame):
+                return None
+            places = [
+                predictor.positions(
+                    frame.rows.of(chunk.columns[key])
+                    if key in chunk.columns
+                    else Coded(frame.values[key], levels[key], "factor")
+                )
+                for key, predictor in predictors.items()
+            ]
+            weights = pd.Series(np.ones(len(frame)) if frame.weights is None else frame.weights)
+            return {_as_tuple(k): total for k, total in weights.groupby(places).sum().items()}
+
+        totals = fit.spec.source.reduce(fit.spec.columns, count)
+        table, weights = np.array(list(totals)), np.array(list(totals.values()))
+        cells = Cells(dict(zip(predictors, table.T, strict=True)), weights)
+        if not (inside := (table >= 0).all(axis=1) & (weights > 0)).any():
+            raise LinregError(
+                f"No fitted row has the levels of {listed(predictors)} that at= asks for, so they "
+                "have no counts to be weighted by. Use weights='equal'."
+            )
+        return cells[inside]
+
+    @cached_property
+    def nests(self) -> dict[str, list[str]]:
+        """The factors that each is nested in. Only a fit with aliased columns can have any."""
+        if not len(self.grid.fit.aliased) or len(self.factors) < 2:
+            return {}
+        usual = {key: replace(each, chosen=()) for key, each in self.grid.predictors.items()}
+        whole = Weighting(replace(self.grid, predictors=usual))
+        nests: dict[str, list[str]] = {}
+        for inner, outer in permutations(self.factors, 2):
+            if whole._is_within(inner, outer) and not whole._is_within(outer, inner):
+                nests.setdefault(inner, []).append(outer)
+        return nests
+
+    def existing(self, keys: Sequence[str]) -> Cells:
+        """The combinations of `keys` that nesting allows, with the first varying fastest."""
+        cells = self.grid.crossed([self.grid.even(key) for key in keys])
+        for inner in self.nests.keys() & keys:
+            nest = [inner, *self.nests[inner]]
+            cells = cells[_index(cells, nest).isin(_index(self.observed, nest))]
+        return cells
+
+    def parts(self, keys: Sequence[str], weights: str) -> list[Cells]:
+        """Independent parts, whose product weights the grid. A key in a part is conditioned on."""
+        averaged = [key for key in self.factors if key not in keys]
+        parts = []
+        if weights == "equal":
+            parts = [self._nested()] if self.nests else []
+        elif averaged and weights == "outer":
+            parts = [self.observed.margin([key]) for key in averaged]
+        elif averaged and weights == "proportional":
+            outers = [outer for key in averaged for outer in self.nests.get(key, ())]
+            parts = [self.observed.margin(dict.fromkeys(averaged + outers))]
+        elif averaged:
+            cells = self.observed
+            parts = [cells if weights == "cells" else Cells(cells.positions, cells.weights**0)]
+        covered = {key for part in parts for key in part.positions}
+        return parts + [self.grid.even(key) for key in self.grid.used if key not in covered]
+
+    def _is_within(self, inner: str, outer: str) -> bool:
+        """Each level of `inner` is in one level of `outer`, or the formula has outer / inner."""
+        if len(self.grid.predictors[outer]) < 2:
+            return False
+        terms = (self.grid.keys_of(term) for term in self.grid.fit.design.plain_terms)
+        n_pairs = len(self.observed.margin([inner, outer]).weights)
+        return n_pairs == len(self.observed.margin([inner]).weights) or all(
+            outer in keys for keys in terms if inner in keys
+        )
+
+    def _nested(self) -> Cells:
+        """The levels that a factor has within a nest share that nest's weight equally."""
+        members = dict.fromkeys(
+            key for inner, outers in self.nests.items() for key in [inner, *outers]
+        )
+        cells = self.observed.margin(members)
+        table, weights = pd.DataFrame(cells.positions), np.ones(len(cells.weights))
+        for inner, outers in self.nests.items():
+            weights /= table.groupby(outers)[inner].transform("nunique").to_numpy()
+        return Cells(cells.positions, weights)
+
+
+def _index(cells: Cells, keys: Sequence[str]) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([cells.positions[key] for key in keys])
+
+
+def _as_tuple(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
