@@ -10,7 +10,7 @@ The other examples assume `from linreg import *`, and data loaded as `Boston = l
 
 from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
-from linreg.models.comparing import compare
+from linreg.models.comparing import compare, regtable
 from linreg.models.functions import (
     Anova,
     anova,
@@ -51,6 +51,7 @@ __all__ = [
     "plot",
     "predict",
     "regsubsets",
+    "regtable",
     "summarize",
     "summary",
     "vif",

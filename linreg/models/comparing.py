@@ -1,10 +1,14 @@
-"""`compare`."""
+"""Several fits in one table: `compare` to choose among them, and `regtable` to report them."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from linreg.errors import LinregError
+from linreg.errors import LinregError, nearest_or_all
 from linreg.expressions.caller import Caller
+from linreg.inference.regtable.cells import Layout
+from linreg.inference.regtable.table import RegressionTable, regression_table
 from linreg.models.base import fit_in
+from linreg.models.regression import fits_of
 from linreg.report.table import Table
 from linreg.selection.compare import side_by_side
 from linreg.selection.validation.cross_validation import Cost
@@ -37,10 +41,62 @@ def compare(
         raise LinregError(
             f"compare takes fits from lm, glm or knnreg, as in compare(m0, m1); got {got}."
         )
-    caller = Caller()
-    numbered = [f"Model {number}" for number in range(1, len(fits) + 1)]
-    names = [caller.name_of(fit, number) for fit, number in zip(fits, numbered, strict=True)]
-    if len({*names, *named}) < len(given):
-        names = numbered
-    models = dict(zip(names, fits, strict=True)) | named
+    models = _by_name(fits, named, "Model {}")
     return side_by_side({name: model._fit for name, model in models.items()}, folds, seed, cost)
+
+
+def regtable(
+    *fits: Any,
+    statistic: str | None = "se",
+    stars: bool | Sequence[float] = True,
+    digits: int = 3,
+    keep: str | Sequence[str] | None = None,
+    drop: str | Sequence[str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    exponentiate: bool | Sequence[bool] = False,
+    gof: str | Sequence[str] | None = None,
+    title: str | None = None,
+    notes: str | Sequence[str] | None = None,
+    level: float = 0.95,
+    **named: Any,
+) -> RegressionTable:
+    """The table for a paper, with a column for each fit. Give fits alone, by keyword or in a dict.
+
+    statistic: what stands under each estimate: "se", "t", "p", "ci" (at `level`) or None.
+    stars: False for none, or the p-values that earn one more, such as (0.1, 0.05, 0.01).
+    digits: the decimals. A very small number gets more, to keep its significant digits.
+    keep, drop: names of terms or coefficients. `keep` also gives the order. A factor that is left
+        out becomes a row of Yes and No.
+    rename: new labels for variables, coefficients and responses.
+    exponentiate: odds ratios and rate ratios; or True or False for each fit.
+    gof: the rows at the foot, from "n", "r2", "adj_r2", "sigma", "deviance", "loglik", "aic",
+        "bic" and "covariance".
+
+    >>> line, wider = lm("medv ~ lstat", Boston), lm("medv ~ lstat + age", Boston)
+    >>> regtable(line, robust=wider.robust("HC3"))
+    """
+    if len(fits) == 1 and isinstance(fits[0], Mapping):
+        fits, named = (), {str(name): fit for name, fit in fits[0].items()} | named
+    elif len(fits) == 1 and isinstance(fits[0], list | tuple):
+        fits = tuple(fits[0])
+    for name, value in named.items():
+        if fit_in(value) is None:
+            options = [*regtable.__kwdefaults__]
+            raise LinregError(
+                f"regtable has no {name}=, and it is not a fit.{nearest_or_all(name, options)}"
+            )
+    if not (models := _by_name(fits, named, "({})")):
+        raise LinregError("regtable needs at least one fit, as in regtable(m0, m1).")
+    records = dict(zip(models, fits_of(list(models.values())), strict=True))
+    layout = Layout.of(statistic, stars, digits, level)
+    return regression_table(records, layout, keep, drop, rename, exponentiate, gof, title, notes)
+
+
+def _by_name(fits: Sequence[Any], named: dict[str, Any], numbering: str) -> dict[str, Any]:
+    """Each fit goes by its keyword, or by the caller's variable, or else by its number."""
+    caller = Caller()
+    numbered = [numbering.format(number) for number in range(1, len(fits) + 1)]
+    names = [caller.name_of(fit, number) for fit, number in zip(fits, numbered, strict=True)]
+    if len({*names, *named}) < len(fits) + len(named):
+        names = numbered
+    return dict(zip(names, fits, strict=True)) | named

@@ -63,20 +63,20 @@ def without_mathematics(page: str) -> str:
     return page.replace("$", "<span>$</span>")
 
 
-def _html_escaped(text: str) -> str:
+def html_escaped(text: str) -> str:
     return without_mathematics(html.escape(text, quote=False))
 
 
 def _html_text(text: str) -> str:
     text = text.strip("\n")
-    return f"<pre {NO_MATH}>{_html_escaped(text)}</pre>" if text else ""
+    return f"<pre {NO_MATH}>{html_escaped(text)}</pre>" if text else ""
 
 
 def _html_table(grid: Grid) -> str:
     opening = f"<table {NO_MATH}>"
     if heading := grid.heading.strip():
-        opening += f"\n<caption {CAPTION_STYLE}>{_html_escaped(heading)}</caption>"
-    table = _tabulated(grid, _html_escaped, "unsafehtml").replace("<table>", opening, 1)
+        opening += f"\n<caption {CAPTION_STYLE}>{html_escaped(heading)}</caption>"
+    table = _tabulated(grid, html_escaped, "unsafehtml").replace("<table>", opening, 1)
     # Notebooks align cells to the right unless told otherwise.
     table = re.sub(r"<(t[dh])>", r'<\1 style="text-align: left;">', table)
     return "\n".join(filter(None, [table, _html_text("\n".join(grid.notes))]))

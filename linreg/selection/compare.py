@@ -1,6 +1,6 @@
 """Several fits in one table."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from math import nan
@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.predictive import Predictive
 from linreg.inference.anova.nested_fits import is_nested, table_of_nested
 from linreg.inference.anova.same_rows import require_same_rows
+from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.report.table import Table
 from linreg.selection.validation.cross_validation import Cost, check_cost, cross_validate
 from linreg.selection.validation.folds import folds_of, is_leave_one_out
@@ -63,23 +63,8 @@ def side_by_side(fits: Mapping[str, Predictive], folds: Any, seed: int, cost: Co
         style="sparse",
         digits=4,
     )
-    estimates = lined_up(regressions, lambda fit: fit.coefficients)
-    errors = lined_up(regressions, lambda fit: fit.estimates.errors())
-    table.__dict__["coefficients"] = Table.of(estimates, style="sparse", digits=4)
-    table.__dict__["standard_errors"] = Table.of(errors, style="sparse", digits=4)
+    table.__dict__.update(estimates_side_by_side(regressions, lined_up(regressions.values())))
     return table
-
-
-def lined_up(fits: Mapping[str, Fit], values_of: Callable[[Fit], Floats]) -> pd.DataFrame:
-    """A column for each fit, and a row for each coefficient that any has, in order of appearance.
-
-    `values_of` gives a number for each of a fit's coefficients. Those that it lacks are NaN.
-    """
-    columns = {
-        name: dict(zip(fit.design.names, values_of(fit), strict=True)) for name, fit in fits.items()
-    }
-    names = dict.fromkeys(coefficient for column in columns.values() for coefficient in column)
-    return pd.DataFrame(columns, list(names), dtype=float)
 
 
 @contextmanager
