@@ -74,14 +74,33 @@ def regtable(
 
     >>> line, wider = lm("medv ~ lstat", Boston), lm("medv ~ lstat + age", Boston)
     >>> regtable(line, robust=wider.robust("HC3"))
+    =======================================
+                     line         robust
+    ---------------------------------------
+    (Intercept)    34.554***     33.223***
+                   (0.563)       (0.736)
+    lstat          -0.950***     -1.032***
+                   (0.039)       (0.079)
+    age                           0.035*
+                                 (0.017)
+    ---------------------------------------
+    n                506           506
+    R²              0.544         0.551
+    AIC             3289.0        3283.0
+    Covariance    classical        HC3
+    =======================================
+    Response: medv.
+    Standard errors in parentheses.
+    * p < 0.05, ** p < 0.01, *** p < 0.001
     """
-    if len(fits) == 1 and isinstance(fits[0], Mapping):
-        fits, named = (), {str(name): fit for name, fit in fits[0].items()} | named
-    elif len(fits) == 1 and isinstance(fits[0], list | tuple):
-        fits = tuple(fits[0])
+    match fits:
+        case (Mapping() as given,):
+            fits, named = (), {str(name): fit for name, fit in given.items()} | named
+        case (list() | tuple() as given,):
+            fits = tuple(given)
     for name, value in named.items():
         if fit_in(value) is None:
-            options = [*regtable.__kwdefaults__]
+            options = [*(regtable.__kwdefaults__ or ())]
             raise LinregError(
                 f"regtable has no {name}=, and it is not a fit.{nearest_or_all(name, options)}"
             )

@@ -22,7 +22,7 @@ SMALLEST_FIXED, LARGEST_FIXED = 1e-4, 1e9
 MOST_FIGURES = 7  # a large number gives up its decimals for them
 NOTES_WIDTH = 72  # in a terminal, unless the table is wider
 
-_FONT = "font-family: 'Times New Roman', Times, serif; font-size: 11pt"
+_FONT = "font-family: 'Times New Roman', 'Liberation Serif', serif; font-size: 11pt"
 _CELL = f"font-weight: normal; white-space: nowrap; {_FONT}"
 _POINTS = {"0": 5.5, ".": 2.75, "*": 5.5, "e": 4.9, "+": 6.2}  # the widths in that font
 _NARROW = 3.66  # of a bracket or a minus
@@ -180,7 +180,7 @@ def _html_rows(
     for row in rows:
         rules = {"top": top * (row is rows[0]), "bottom": bottom * (row is rows[-1])}
         borders = "".join(f"border-{side}: {w}pt solid; " for side, w in rules.items() if w)
-        cells = []
+        cells: list[str] = []
         for before, cell, after in row:
             padding = f"1pt {_room(after):g}pt 1pt {_room(before):g}pt"
             side = "center" if cells else "left"

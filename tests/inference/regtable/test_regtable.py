@@ -1,0 +1,170 @@
+"""The table says what each fit's own summary says, in all four formats."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from linreg import LinregError, LinregWarning, compare, glm, knnreg, lm, load_data, regtable
+from linreg.report.paper import number_text
+from tests.html_page import Page
+
+CARS = load_data("Carseats")
+SMALL = lm("Sales ~ Price", CARS)
+WIDE = lm("Sales ~ Price + Age + ShelveLoc + US", CARS)
+LOGIT = glm("US ~ Price + Advertising", CARS, family="binomial")
+
+
+def cells(table):
+    """Each label's row, and under `label + '_'` the row beneath it."""
+    lines = [line for line in table.to_markdown().splitlines() if line.startswith("| ")]
+    rows, last = {}, "header"
+    for line in lines:
+        label, *rest = (cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1])
+        last = label or (last + "_" if rows else last)
+        rows[last] = rest
+    return rows
+
+
+def test_the_usual_table_has_the_figures_of_the_summaries():
+    rows = cells(regtable(SMALL, WIDE))
+    assert rows["header"] == ["SMALL", "WIDE"]
+    assert rows["(Intercept)"][0] == "13.642***"
+    assert rows["(Intercept)_"][0] == "(0.633)"
+    assert rows["Age"] == ["", f"{WIDE.coef()['Age']:.3f}***"]
+    assert rows["n"] == ["400", "400"]
+    assert rows["R²"] == ["0.198", f"{WIDE.r_squared:.3f}"]
+    assert rows["AIC"] == [f"{fit.aic:.1f}" for fit in (SMALL, WIDE)]
+    assert rows["Covariance"] == ["classical"] * 2
+    assert "header_" not in rows
+    assert "Deviance" not in rows
+
+
+def test_decimal_points_stand_in_one_column():
+    lines = repr(regtable(WIDE, gof=[])).splitlines()[3:15]
+    assert len({line.index(".") for line in lines}) == 1
+
+
+def test_fits_may_differ_in_rows_response_and_family():
+    rows = cells(regtable(SMALL.update(subset="Urban == 'Yes'"), LOGIT))
+    assert rows["header"] == ["(1)", "LOGIT"]
+    assert rows["header_"] == ["Sales", "US = Yes"]
+    assert rows["n"] == ["282", "400"]
+    assert rows["Deviance"] == ["", f"{LOGIT.deviance:.1f}"]
+    assert rows["R²"][1] == ""
+
+
+def test_a_robust_fit_shows_its_own_errors():
+    robust = SMALL.robust("HC3")
+    table = regtable({"plain": SMALL, "with HC3": robust})
+    errors = robust.summary().coefficients["Std. Error"]
+    assert table.standard_errors["with HC3"].tolist() == errors.tolist()
+    assert cells(table)["(Intercept)_"] == ["(0.633)", f"({errors.iloc[0]:.3f})"]
+    assert cells(table)["Covariance"] == ["classical", "HC3"]
+
+
+@pytest.mark.parametrize(
+    ("statistic", "under"), [("t", "(21.558)"), ("p", "(<0.001)"), ("ci", "[12.398, 14.886]")]
+)
+def test_other_statistics(statistic, under):
+    assert cells(regtable(SMALL, statistic=statistic))["(Intercept)_"] == [under]
+
+
+def test_stars_follow_the_cutoffs():
+    fit = lm("Sales ~ Education + Population + Urban + CompPrice + Income", CARS)
+    table = regtable(fit, stars=(0.1, 0.5, 0.01))
+    for name, p in fit.summary().coefficients["Pr(>|t|)"].items():
+        assert cells(table)[name][0].count("*") == sum(p < c for c in (0.5, 0.1, 0.01))
+    assert "* p < 0.5, ** p < 0.1, *** p < 0.01" in repr(table)
+    assert "*" not in repr(regtable(fit, stars=False))
+
+
+def test_an_aliased_coefficient_is_marked_and_a_missing_one_blank():
+    aliased = lm("Sales ~ Price + twice", CARS.assign(twice=2 * CARS.Price))
+    assert cells(regtable(SMALL, aliased))["twice"] == ["", "aliased"]
+
+
+def test_keep_orders_and_a_dropped_factor_becomes_yes_and_no():
+    rows = cells(regtable(SMALL, WIDE, keep=["Age", "Price", "USYes"], drop="US", gof=[]))
+    assert list(rows) == ["header", "Age", "Age_", "Price", "Price_", "ShelveLoc", "US"]
+    assert rows["ShelveLoc"] == ["No", "Yes"]
+
+
+def test_an_interaction_lines_up_in_either_order():
+    first, second = lm("Sales ~ Price * US", CARS), lm("Sales ~ US * Price", CARS)
+    for table in (regtable(first, second), compare(first, second, folds=None)):
+        assert len(table.coefficients) == 4
+        np.testing.assert_allclose(table.coefficients["first"], table.coefficients["second"])
+
+
+def test_rename_reaches_levels_interactions_and_the_response():
+    names = {"US": "In US", "Price": "Cost", "Sales": "Units", "ShelveLocGood": "Top shelf"}
+    table = regtable(lm("Sales ~ Price * US + ShelveLoc", CARS), rename=names)
+    assert {"In US (Yes)", "Cost:In US (Yes)", "Top shelf", "ShelveLocMedium"} < set(cells(table))
+    assert "Response: Units." in repr(table)
+
+
+def test_only_log_odds_and_log_rates_are_exponentiated_beside_a_linear_fit():
+    table = regtable(SMALL, LOGIT, exponentiate=True)
+    ratio, error = LOGIT.summary().coefficients.loc["Advertising"].iloc[:2]
+    assert cells(table)["Advertising"][1] == f"{np.exp(ratio):.3f}***"
+    assert cells(table)["Advertising_"][1] == f"({np.exp(ratio) * error:.3f})"
+    assert cells(table)["Price"][0] == "-0.053***"
+    assert "exponentiated in LOGIT" in repr(table)
+
+
+def test_a_changed_baseline_and_a_fits_own_notes_are_said():
+    no_bad = WIDE.update(subset="ShelveLoc != 'Bad'")
+    assert "baseline of ShelveLoc is not the same" in repr(regtable(WIDE, no_bad))
+    assert "baseline" not in repr(regtable(WIDE, WIDE.update("~ . - Age")))
+    with pytest.warns(LinregWarning):
+        separated = glm("I(Price > 100) ~ Price", CARS, family="binomial")
+    assert "separated: There is separation" in repr(regtable(separated))
+
+
+def test_users_text_stays_text():
+    odd = r"<b>R&D_$1$ | \x 5%"
+    fit = lm("Sales ~ g", CARS.assign(g=np.where(CARS.Price > 100, odd, "!")))
+    table = regtable({odd: fit}, title=odd, notes=odd)
+    page = Page(table.to_html())
+    assert "b" not in page.tags
+    assert page.text.count(odd) == repr(table).count(odd) == 4
+    assert table.to_markdown().count(r"&lt;b>R&amp;D\_\$1\$ \| \\x 5%") == 4
+    assert table.to_latex().count(r"R\&D\_\$1\$ \textbar{} \textbackslash{}x 5\%") == 4
+
+
+def test_latex_has_booktabs_rules_and_goes_to_a_file(tmp_path):
+    regtable(SMALL, WIDE, title="Sales").to_latex(tmp_path / "table.tex")
+    latex = (tmp_path / "table.tex").read_text("utf-8")
+    assert re.findall(r"\\(\w+)rule", latex) == ["top", "mid", "mid", "bottom"]
+    assert "$13.642^{***}$" in latex
+    assert r"\caption{Sales}" in latex
+
+
+@settings(derandomize=True, max_examples=200, database=None, deadline=None)
+@given(st.floats(1, 10), st.integers(-300, 300), st.sampled_from([-1, 1]), st.integers(0, 6))
+def test_no_number_loses_its_first_two_digits(mantissa, power, sign, digits):
+    x = sign * mantissa * 10.0**power
+    assert float(number_text(x, digits)) == pytest.approx(x, rel=0.0501, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: regtable(), "at least one"),
+        (lambda: regtable(knnreg("Sales ~ Price", CARS)), "lm"),
+        (lambda: regtable(SMALL, keep="Prize"), "Did you mean 'Price'"),
+        (lambda: regtable(SMALL, digit=2), "Did you mean 'digits'"),
+        (lambda: regtable(SMALL, statistic="sd"), "'se'"),
+        (lambda: regtable(SMALL, stars=[5]), "between 0 and 1"),
+        (lambda: regtable(SMALL, gof="rmse"), "'aic'"),
+        (lambda: regtable(SMALL, exponentiate=[True, False]), "each of the 1"),
+        (lambda: regtable(SMALL, rename={"Prize": "x"}), "Did you mean 'Price'"),
+        (lambda: regtable(WIDE, rename={"Price": "x", "Age": "x"}), "two coefficients"),
+    ],
+)
+def test_bad_arguments(call, words):
+    with pytest.raises(LinregError, match=words):
+        call()
