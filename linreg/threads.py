@@ -1,18 +1,25 @@
 """Keep BLAS on one thread while it works on blocks that fit in the cache.
 
 Threads gain little on so small a job. And when other programs hold the cores, the threads wait for
-each other at every call, which makes a fit up to ten times slower.
+each other at every call, which makes a fit up to ten times slower. Threads that each take a block
+of their own do not wait for each other, so wide blocks are shared out in that way.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import RLock
+from typing import TypeVar
 
 from threadpoolctl import LibController, ThreadpoolController
 
 LEAST_VALUES = 10_000  # below this, BLAS starts no threads
 MOST_COLUMNS = 300  # above this, one block is work enough for several
+MOST_WORKERS = 4  # one thread cannot write blocks for more
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _lock = RLock()
 _users: set[object] = set()
@@ -22,6 +29,24 @@ _counts: dict[LibController, int] = {}  # the threads that each library had befo
 def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
     worthwhile = n_rows * n_columns >= LEAST_VALUES and n_columns <= MOST_COLUMNS
     return _limited() if worthwhile else nullcontext()
+
+
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on as many threads as BLAS was allowed."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with _limited():
+        n_workers = min([MOST_WORKERS, *_counts.values()])
+        if n_workers == 1:
+            yield from map(work, items)
+            return
+        with ThreadPoolExecutor(n_workers) as pool:
+            waiting: deque[Future[Result]] = deque()
+            for item in items:
+                waiting.append(pool.submit(work, item))
+                if len(waiting) > n_workers:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
 
 
 @contextmanager

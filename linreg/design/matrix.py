@@ -3,32 +3,37 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, qr
+import scipy  # which loads scipy.sparse only when it is used
 
-from linreg.arrays import Array, Floats
+from linreg.arrays import Array, Floats, Integers, times
+from linreg.design.coding import CodedTerm
 from linreg.design.design import Design
 from linreg.design.frame import Frame
+from linreg.design.grouping import Cells, grouped
 from linreg.design.variables import Factor
 from linreg.errors import LinregError
-from linreg.solve.triangle import Triangle, grouped_triangle, triangle_of
+from linreg.solve.absorb import absorbed_triangle
+from linreg.solve.level_products import LevelProduct
+from linreg.solve.levels import Grouping, Levels
+from linreg.solve.refine import ExactSum, residual_products
+from linreg.solve.triangle import Triangle, triangle_of
 from linreg.threads import one_thread
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
 LEAST_BLOCK_ROWS = 2048
-LEAST_GROUPED_LEVELS = 24
+LEAST_GROUPED_VALUES = 100_000  # a smaller matrix is quicker to write out
 
 
-@dataclass(frozen=True, eq=False)
-class WideFactor:
-    codes: Array
-    coding: Floats  # a row for each level
-    place: slice  # in [1, X, y]
+class Split(NamedTuple):
+    """[1, X] as the columns that are written, and those that are held by level."""
 
-    def split(self, right: Floats) -> tuple[Floats, Floats]:
-        """Each level's part of [1, X] @ right, and the rows of `right` for the other columns."""
-        return self.coding @ right[self.place], np.delete(right, self.place, axis=0)
+    written: "ModelMatrix"
+    places: Integers | slice  # of the written columns
+    levels: Levels | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,34 +67,31 @@ class ModelMatrix:
         """Of [1, X, responses]; None if no row has any weight."""
         if not len(self.frame) or (weights is not None and not weights.any()):
             return None
-        wide, written = self._grouping
-        blocks = partial(written.blocks, *responses)
-        width = written.design.width - 1 + len(responses)
-        if wide is None:
-            triangle = triangle_of(blocks, width, weights, singular=len(self.frame) < width)
-        else:
-            with one_thread(len(self.frame), width):
-                triangle = grouped_triangle(
-                    blocks, width, weights, wide.codes, wide.coding, wide.place.start
-                )
-        if not np.isfinite(triangle.factor).all():
-            raise self._too_large(triangle.factor)
+        written, places, levels = self._split
+        blocks, start = partial(written.blocks, *responses), self.design.width - 1
+        with one_thread(len(self.frame), written.design.width - 1 + len(responses)):
+            if levels is None:
+                triangle = triangle_of(blocks, start + len(responses), weights, len(self.frame))
+            else:
+                places = np.r_[places, start : start + len(responses)]
+                triangle = absorbed_triangle(blocks, places, weights, levels)
+        if not np.isfinite(triangle.rows).all():
+            raise self._too_large(triangle.rows)
         return triangle
 
     def products(self, right: Floats) -> Iterator[tuple[slice, Floats]]:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
-        wide, written = self._grouping
+        written, places, levels = self._split
         right = self._with_row_for_ones(right)
-        if wide is not None:
-            by_level, right = wide.split(right)
-        right = np.asfortranarray(right)
+        by_level = None if levels is None else levels.coding @ right
+        right = np.asfortranarray(right[places])
         step = max(BLOCK_VALUES * 8 // max(right[0].size, 1), 1)
         for part, block in written.blocks():
             for first in range(0, len(block), step):
                 some = block[first : first + step]
                 rows = slice(part.start + first, part.start + first + len(some))
-                result = _product(some, right)
-                yield rows, result if wide is None else result + by_level[wide.codes[rows]]
+                result = times(some, right)
+                yield rows, result if levels is None else result + levels.rows(rows) @ by_level
 
     def times(self, right: Floats) -> Floats:
         result = np.empty((len(self.frame), *right.shape[1:]), order="F")
@@ -99,28 +101,46 @@ class ModelMatrix:
 
     def squared_lengths(self, right: Floats) -> Floats:
         """Of the rows of X @ right."""
-        wide, written = self._grouping
-        if wide is not None and right.shape[1] > written.design.width:
-            return self._squared_lengths_by_level(right, wide, written)
         result = np.empty(len(self.frame))
+        if (product := self._by_level(right)) is not None:
+            for part, block in self._split.written.blocks():
+                result[part] = product.squared_lengths(part, block)
+            return result
         for part, block in self.products(right):
             np.einsum("ij,ij->i", block, block, out=result[part])
         return result
 
     def sums_by(self, groups: Array, n_groups: int, weights: Floats) -> Floats:
         """The weighted sums of X's rows within groups."""
-        from scipy.sparse import csr_array
-
-        wide, written = self._grouping
+        written, places, levels = self._split
         totals = np.zeros((n_groups, written.design.width - 1))
         for part, block in written.blocks():
-            present, members = np.unique(groups[part], return_inverse=True)
-            totals[present] += csr_array((weights[part], (members, np.arange(len(block))))) @ block
-        if wide is not None:
-            by_level = csr_array((weights, (groups, wide.codes)), (n_groups, len(wide.coding)))
-            before, after = np.hsplit(totals, [wide.place.start])
-            totals = np.hstack([before, by_level @ wide.coding, after])
+            present, members = slice(None), groups[part]
+            if n_groups > len(block):
+                present, members = np.unique(members, return_inverse=True)
+            starts, shape = np.arange(len(block) + 1), (len(totals[present]), len(block))
+            totals[present] += (
+                scipy.sparse.csc_array((weights[part], members, starts), shape) @ block
+            )
+        if levels is not None:
+            own, totals = totals, levels.sums_by(groups, n_groups, weights)
+            totals[:, places] = own
         return totals[:, self.design.first :]
+
+    def residual_products(self, coefficients: Floats) -> tuple[ExactSum, float]:
+        """X'W e and e'W e for the residuals e, in more than double precision."""
+        written, places, levels = self._split
+        frame, first, right = self.frame, self.design.first, -self._with_row_for_ones(coefficients)
+        levels = levels and levels.scaled()
+        combination = np.r_[levels.coding @ right if levels else (), right[places], 1.0]
+        blocks = partial(written.blocks, frame.target)
+        total, rss = residual_products(blocks, frame.weights, combination, levels)
+        sums = np.column_stack([total.high, total.low])[:-1]
+        if levels:
+            by_level, own = np.vsplit(sums, [levels.width])
+            sums = levels.coding.T @ by_level
+            sums[places] = own
+        return ExactSum(*sums[first:].T), rss
 
     def whole(self) -> Floats:
         columns = np.empty((self.design.width - 1, len(self.frame)))
@@ -133,12 +153,15 @@ class ModelMatrix:
     def _write(self, part: slice, columns: Floats) -> None:
         columns[0] = 1.0
         for term, place in zip(self.design.terms, self.design.places, strict=True):
-            result = self._piece(*term[0], part)
-            for label, full in term[1:]:  # the first variable varies fastest
-                piece = np.atleast_2d(self._piece(label, full, part))
-                result = np.multiply(piece[:, None], result, dtype=float)
-                result = result.reshape(len(result) * result.shape[1], -1)
-            columns[place] = result
+            columns[place] = self._columns(term, part)
+
+    def _columns(self, term: CodedTerm, part: slice) -> Array:
+        result = self._piece(*term[0], part)
+        for label, full in term[1:]:  # the first variable varies fastest
+            piece = np.atleast_2d(self._piece(label, full, part))
+            result = np.multiply(piece[:, None], result, dtype=float)
+            result = result.reshape(len(result) * result.shape[1], -1)
+        return result
 
     def _piece(self, label: str, full: bool, part: slice) -> Array:
         variable, values = self.design.variables[label], self.frame.values[label][part]
@@ -147,46 +170,34 @@ class ModelMatrix:
         return values.T
 
     @cached_property
-    def _grouping(self) -> "tuple[WideFactor | None, ModelMatrix]":
-        """A factor with many levels is never written out. It, and the matrix of the other terms."""
-        design = self.design
-        sizes = {
-            i: len(design.factors[term[0]].levels)
-            for i, term in enumerate(design.plain_terms if design.factors else ())
-            if term[0] in design.factors and len(term) == 1
-        }
-        widest = max(sizes, key=sizes.__getitem__, default=None)
-        if widest is None or sizes[widest] < LEAST_GROUPED_LEVELS:
-            return None, ModelMatrix(design, self.frame)
-        ((label, full),) = design.terms[widest]
-        wide = WideFactor(
-            self.frame.values[label], design.factors[label].coding(full), design.places[widest]
-        )
-        others = [i for i in range(-1, len(design.terms)) if i != widest]
-        return wide, ModelMatrix(design.only(others), self.frame)
+    def _split(self) -> Split:
+        design, n_rows = self.design, len(self.frame)
+        is_large = n_rows and (n_rows + design.width) * design.width >= LEAST_GROUPED_VALUES
+        if not (is_large and design.factors and (plan := grouped(design))):
+            return Split(ModelMatrix(design, self.frame), slice(None), None)
+        levels = Levels(tuple(map(self._grouping, plan.cells)), plan.coding)
+        return Split(ModelMatrix(plan.written, self.frame), plan.places, levels)
 
-    def _squared_lengths_by_level(
-        self, right: Floats, wide: WideFactor, written: "ModelMatrix"
-    ) -> Floats:
-        """The written columns move a row within a small subspace. The rest depends on its level."""
-        by_level, right = wide.split(self._with_row_for_ones(right))
-        basis, within = qr(right.T, mode="economic", check_finite=False)
-        inside = by_level @ basis
-        result = np.square(by_level - inside @ basis.T).sum(axis=1)[wide.codes]
-        for part, block in written.blocks():
-            moved = _product(block, within.T) + inside[wide.codes[part]]
-            result[part] += np.einsum("ij,ij->i", moved, moved)
-        return result
+    @np.errstate(all="ignore")  # an overflow shows in the triangle
+    def _grouping(self, cells: Cells) -> Grouping:
+        codes, *others = (self.frame.values[label] for label in cells.factors)
+        if others:
+            codes = np.ravel_multi_index((codes, *others), cells.shape)
+        terms = [tuple((label, False) for label in part) for part in cells.parts if part]
+        slopes = (np.atleast_2d(self._columns(term, slice(None))) for term in terms)
+        columns = (column.astype(float, copy=False) for part in slopes for column in part)
+        return Grouping(codes, prod(cells.shape), tuple(columns))
+
+    def _by_level(self, right: Floats) -> LevelProduct | None:
+        """None if the rows of X @ right are as quick to write out."""
+        written, places, levels = self._split
+        if levels is None or right.shape[1] <= written.design.width + len(levels.parts):
+            return None
+        right = self._with_row_for_ones(right)
+        return LevelProduct.of(levels, right[places], right)
 
     def _too_large(self, factor: Floats) -> LinregError:
         column = int(np.isfinite(factor).all(axis=0).argmin())
         in_x = 0 < column < self.design.width - 1
         name = self.design.names[column - self.design.first] if in_x else "The response or weights"
         return LinregError(f"{name}: values this large overflow. Divide them by a constant.")
-
-
-def _product(block: Floats, right: Floats) -> Floats:
-    """By SciPy's BLAS, which the solver uses: NumPy's has other threads, and the two compete."""
-    if right.ndim == 1:
-        return blas.dgemv(1.0, block, right)
-    return blas.dgemm(1.0, block, right) if right.size else np.empty((len(block), 0))

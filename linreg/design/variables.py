@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Array, Floats
 from linreg.errors import LinregError, listed
@@ -79,6 +80,14 @@ class Factor:
     def coding(self, full: bool) -> Floats:
         """A row for each level: its indicators if `full`, else its contrasts."""
         return np.eye(len(self.levels)) if full else self._contrasts
+
+    def sparse_coding(self, full: bool) -> "scipy.sparse.csr_array":
+        """The same, for a factor with many levels."""
+        if not full and self.contrast.scheme not in ("treatment", "SAS"):
+            return scipy.sparse.csr_array(self._contrasts)
+        indicators = scipy.sparse.eye_array(len(self.levels), format="csr")
+        dropped = [] if full else [self.contrast.baseline(self.label, self.levels)]
+        return indicators[:, np.delete(np.arange(len(self.levels)), dropped)]
 
     @cached_property
     def _contrasts(self) -> Floats:

@@ -43,7 +43,7 @@ class Contrast:
             return self.column_names
         if self.scheme in ("treatment", "SAS"):
             names = list(map(level_label, range(1, len(levels) + 1) if self.numbered else levels))
-            del names[self._baseline(name, levels)]
+            del names[self.baseline(name, levels)]
             return tuple(names)
         if self.scheme != "poly":
             return tuple(map(str, range(1, len(levels))))
@@ -67,9 +67,9 @@ class Contrast:
             case "matrix":
                 order = positions_in(self.row_names, levels)
                 return np.array(self.rows)[order if (order >= 0).all() else slice(None)]
-        return np.delete(np.eye(k), self._baseline(name, levels), axis=1)
+        return np.delete(np.eye(k), self.baseline(name, levels), axis=1)
 
-    def _baseline(self, name: str, levels: tuple[Any, ...]) -> int:
+    def baseline(self, name: str, levels: tuple[Any, ...]) -> int:
         if self.base is not None:
             if self.base > len(levels):
                 raise LinregError(f"base is {self.base}, but {name} has {len(levels)} levels.")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf, log, nan, pi, sqrt
+from operator import methodcaller
 
 import numpy as np
 from scipy.linalg import blas
@@ -20,7 +21,7 @@ from linreg.fitting.estimates import linear_predictor
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.solve.least_squares import Solution, column_noise
-from linreg.solve.refine import ExactSum, needs_refining, refined, residual_products
+from linreg.solve.refine import needs_refining, refined
 from linreg.solve.triangle import Triangle
 from linreg.sources.misread.quantities import as_numbers_problem
 
@@ -140,8 +141,8 @@ def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
     data, triangle = read_triangle(data)
     solution = solved(data, triangle, tol)
     _require_representable(data.design, solution)
-    if needs_refining(solution, data.design.intercept):
-        solution = refined(solution, lambda b: data.reduce(partial(_residual_products, b)))
+    if needs_refining(solution, data.design.intercept, data.tally.weighted):
+        solution = refined(solution, lambda b: data.reduce(methodcaller("residual_products", b)))
     fit = LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
     return replace(fit, notes=(note,)) if (note := _degeneracy(fit)) else fit
 
@@ -187,13 +188,6 @@ def require_numeric(response: Variable | None, way_out: str) -> None:
 def _row_values(coefficients: Floats, matrix: ModelMatrix) -> RowValues:
     fitted = linear_predictor(matrix, coefficients)
     return RowValues(fitted, fitted, matrix.frame.y - fitted, matrix.frame.weights)
-
-
-def _residual_products(coefficients: Floats, matrix: ModelMatrix) -> tuple[ExactSum, float]:
-    first, frame = matrix.design.first, matrix.frame
-    combination = np.concatenate([np.zeros(first), -coefficients, [1.0]])
-    total, rss = residual_products(lambda: matrix.blocks(frame.target), frame.weights, combination)
-    return ExactSum(total.high[first:-1], total.low[first:-1]), rss
 
 
 def _require_representable(design: Design, solution: Solution) -> None:

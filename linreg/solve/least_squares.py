@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import bandwidth, blas, lapack
 
-from linreg.arrays import EPSILON, Floats, Integers, norms
+from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.triangle import triangular
 
 ARITHMETIC_NOISE = 1e-12  # relative to a column's spread
 STORAGE_NOISE = 16 * EPSILON  # relative to its size; a stored column has been through a few steps
+PANEL = 64  # columns whose rank is decided before the later ones are brought up to date
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +78,10 @@ def least_squares(
     floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
     kept, most = np.arange(width), min(width, len(matrix), width if most is None else most)
     with np.errstate(all="ignore"):
-        if sound := most == width:
+        pivots = np.abs(factor.diagonal()[:-1])
+        if sound := most == width and (pivots > np.maximum(floor, noise)).all():
             inverse = _inverse(factor[:-1, :-1])
-            sound = ((noise @ np.abs(inverse) < 1) & (np.abs(factor.diagonal()[:-1]) > floor)).all()
+            sound = (times(np.abs(inverse).T, noise) < 1).all()
         if not sound:
             kept = _independent(factor[: len(matrix), :-1], noise, floor, most)
             factor = triangular(factor[:, [*kept, -1]])
@@ -118,21 +120,33 @@ def _inverse(factor: Floats) -> Floats:
 
 def _independent(factor: Floats, noise: Floats, floor: Floats, most: int) -> Integers:
     """Householder's method from left to right, passing over each aliased column."""
-    work, inverse = np.array(factor), np.zeros((most, most))
-    kept: list[int] = []
-    for j in np.flatnonzero(factor.any(axis=0)):
-        if (k := len(kept)) == most:
-            break
-        unexplained = work[k : j + 1, j]
-        length = blas.dnrm2(unexplained)
-        combination = inverse[:k, :k] @ work[:k, j]
-        if length <= max(floor[j], noise[j] + np.abs(combination) @ noise[kept]):
-            continue
-        pivot = unexplained[0]
-        if len(unexplained) > 1:  # until a column is passed over, the rest is already a triangle
-            pivot, tail, scale = lapack.dlarfg(len(unexplained), pivot, unexplained[1:])
-            mirror, rest = np.append(1.0, tail), work[k : j + 1, j + 1 :]
-            rest -= np.outer(scale * mirror, mirror @ rest)
-        inverse[: k + 1, k] = np.append(-combination, 1.0) / pivot
-        kept.append(int(j))
-    return np.array(kept, dtype=int)
+    if not most:
+        return np.arange(0)
+    work, inverse = np.array(factor, order="F"), np.zeros((most, most), order="F")
+    kept, k = np.zeros(most, int), 0
+    for start in range(0, work.shape[1], PANEL):
+        stop, first = start + PANEL, k
+        panel, later = work[:stop, start:stop], work[first:stop, stop:]
+        mirrors, scales = np.eye(len(later), PANEL, order="F"), np.zeros(PANEL)
+        known = times(inverse[:, :first], panel[:first])
+        for j in np.flatnonzero(panel.any(axis=0)).tolist():
+            unexplained, column = panel[k : start + j + 1, j], start + j
+            length = blas.dnrm2(unexplained)
+            if length <= max(floor[column], noise[column]):
+                continue
+            combination = known[:k, j] + inverse[:k, first:k] @ panel[first:k, j]
+            if length <= noise[column] + np.abs(combination) @ noise[kept[:k]]:
+                continue
+            pivot, i = unexplained[0], k - first
+            if len(unexplained) > 1:  # until a column is passed over, the rest is a triangle
+                mirror, rest = mirrors[i : i + len(unexplained), i], panel[k : column + 1, j + 1 :]
+                pivot, mirror[1:], scales[i] = lapack.dlarfg(len(mirror), pivot, unexplained[1:])
+                rest -= np.outer(scales[i] * mirror, mirror @ rest)
+            inverse[:k, k], inverse[k, k] = -combination / pivot, 1 / pivot
+            kept[k], k = column, k + 1
+            if k == most:
+                return kept
+        if scales.any() and later.size:  # the same reflections, all at once
+            reflections = mirrors[:, : k - first], scales[: k - first]
+            later[:] = lapack.dormqr("L", "T", *reflections, later, PANEL * later.shape[1])[0]
+    return kept[:k]

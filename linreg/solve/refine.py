@@ -8,16 +8,20 @@ is so small that its rounding does not matter. All of it runs in BLAS, on every 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import matmul
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
-from linreg.arrays import EPSILON, Floats, norms
+from linreg.arrays import EPSILON, Floats, norms, power_of_two, times
 from linreg.solve.least_squares import Solution
+from linreg.solve.levels import Levels
 from linreg.solve.triangle import MAX_INFLATION, Blocks
 
 TOLERATED_ERROR = 2e-13
 MAX_STEPS = 3
+FEW_ROWS = 10_000
 _SMALLEST_RSS = 1e-290  # below it, the squares have underflowed
 _DATA_BITS = 22  # of a high part; its partner gets what the sum leaves of the 53
 
@@ -37,16 +41,23 @@ class ExactSum:
 
 
 @np.errstate(all="ignore")
-def needs_refining(solution: Solution, centred: bool) -> bool:
-    """Is X collinear, or is some coefficient that matters a small difference of large terms?"""
+def needs_refining(solution: Solution, centred: bool, n_rows: int) -> bool:
+    """Could rounding have moved a coefficient by enough to matter, beside it and its error?
+
+    Collinear columns of few rows are always refined, because it costs so little.
+    """
     if not solution.rank:
         return False
     factor, estimates = solution.factor, np.abs(solution.coefficients[solution.kept])
     reach = norms(solution.inverse, axis=1)
     spread = norms(factor[int(centred) :, :-1], axis=0)
-    if (reach * spread).max() > MAX_INFLATION**0.5:
-        return True
-    error = EPSILON * reach * blas.dnrm2(factor[:, -1])
+    size, collinearity = blas.dnrm2(factor[:, -1]), (reach * spread).max()
+    if collinearity > MAX_INFLATION**0.5:  # then the rounding of X counts as well as that of y
+        if n_rows <= FEW_ROWS:
+            return True
+        terms = blas.dnrm2(estimates * norms(factor[:, :-1], axis=0))
+        size += terms + collinearity * solution.residual_norm
+    error = EPSILON * reach * size
     return bool((error > TOLERATED_ERROR * (estimates + reach * solution.residual_norm)).any())
 
 
@@ -73,38 +84,48 @@ def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, flo
 
 
 def residual_products(
-    blocks: Blocks, weights: Floats | None, combination: Floats
+    blocks: Blocks, weights: Floats | None, combination: Floats, levels: Levels | None = None
 ) -> tuple[ExactSum, float]:
-    """B'W r and r'W r for r = B @ combination, over the blocks B."""
+    """B'W r and r'W r for r = B @ combination, over the blocks B.
+
+    With `levels`, each block has the columns of their Z before its own.
+    """
     total, rss = ExactSum(np.zeros(len(combination)), np.zeros(len(combination))), 0.0
+    at = 0 if levels is None else levels.width
     for part, block in blocks():
-        scale = _power_of_two(np.maximum(block.max(axis=0), -block.min(axis=0)))
+        scale = power_of_two(np.maximum(block.max(axis=0), -block.min(axis=0)))
         block /= scale
-        high = _leading_bits(block, 1.0, _DATA_BITS)
-        block -= high
-        residuals = _product(high, block, combination * scale, trans=0)
+        halves = [_halves(block)]
+        residuals = _product(*halves[0], combination[at:] * scale)
+        if levels is not None:
+            high, low = levels.rows(part), levels.rows(part)
+            high.data, low.data = _halves(low.data)
+            halves.insert(0, (high, low))
+            residuals += _product(high, low, combination[:at])
+            scale = np.append(np.ones(at), scale)
         rounded = residuals.high + residuals.low
         remainder = residuals.low - (rounded - residuals.high)
         weight = 1.0 if weights is None else weights[part]
-        gradient = _product(high, block, weight * rounded, trans=1, remainder=weight * remainder)
-        total += ExactSum(gradient.high * scale, gradient.low * scale)
+        sums = [_product(a.T, b.T, weight * rounded, weight * remainder) for a, b in halves]
+        total += ExactSum(*np.hstack([(own.high, own.low) for own in sums]) * scale)
         rss += blas.ddot(rounded, weight * rounded)
     return total, rss
 
 
-def _product(
-    high: Floats, low: Floats, vector: Floats, trans: int, remainder: Floats | float = 0.0
-) -> ExactSum:
+def _halves(values: Floats) -> tuple[Floats, Floats]:
+    """The high parts of values that are not above 1, and the rest, which is written over them."""
+    high = _leading_bits(values, 1.0, _DATA_BITS)
+    values -= high
+    return high, values
+
+
+def _product(high: Any, low: Any, vector: Floats, remainder: Floats | float = 0.0) -> ExactSum:
     """(high + low) @ (vector + remainder), where the matrix has no entry above 1."""
+    multiply = times if isinstance(high, np.ndarray) else matmul
     bits = 52 - _DATA_BITS - len(vector).bit_length()
-    leading = _leading_bits(vector, _power_of_two(np.abs(vector).max()), bits)
-    small = blas.dgemv(1.0, high, vector - leading + remainder, trans=trans)
-    small += blas.dgemv(1.0, low, vector, trans=trans)
-    return ExactSum(blas.dgemv(1.0, high, leading, trans=trans), small)
-
-
-def _power_of_two(size: Floats) -> Floats:
-    return np.ldexp(1.0, np.frexp(size)[1])
+    leading = _leading_bits(vector, power_of_two(np.abs(vector).max()), bits)
+    small = multiply(high, vector - leading + remainder) + multiply(low, vector)
+    return ExactSum(multiply(high, leading), small)
 
 
 def _leading_bits(values: Floats, size: Floats | float, bits: int) -> Floats:

@@ -7,20 +7,27 @@ stacked stand for both sets of rows.
 
 Rows arrive in blocks and are shifted near their means, so that a large mean costs no digits.
 The fast way to R is the Cholesky factor of the summed cross-products. It loses digits in
-proportion to the variance inflation, so past a limit the rows go through Householder instead.
+proportion to the variance inflation. If the first blocks show that to be high, every block is
+divided by their factor, which leaves columns that are nearly uncorrelated. If the
+inflation is still past a limit, the rows go through Householder instead.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import SMALLEST_SQUARE, Floats, Mask
+from linreg.solve.stairs import by_stairs, stacked, trapezoid
+from linreg.threads import MOST_COLUMNS, side_by_side
 
 MAX_INFLATION = 1e3  # of a predictor, for cross-products to keep 13 digits
 MAX_RESPONSE_INFLATION = 1e3  # 1 / (1 - R^2); past it, the residuals are summed directly
-_SMALLEST_SQUARE = 1e-250
+MAX_GUIDED_INFLATION = 1e11  # past it, the first blocks' factor is mostly rounding
+MANY_ROWS = 20_000
+LEAST_SHARED_COLUMNS = 64  # narrower blocks take as long to write as to multiply
 
 # Starts a pass over Fortran-ordered blocks of [1, X, y], which may be overwritten.
 Blocks = Callable[[], Iterator[tuple[slice, Floats]]]
@@ -28,87 +35,66 @@ Blocks = Callable[[], Iterator[tuple[slice, Floats]]]
 
 @dataclass(frozen=True, eq=False)
 class Triangle:
-    factor: Floats
+    rows: Floats  # fewer than the columns, if the data have fewer
 
     def __add__(self, other: "Triangle") -> "Triangle":
         """The triangle of both sets of rows."""
-        if not self.factor[0, 0]:
+        if not self.rows[0, 0]:
             return other
         means = self.means
-        both = stacked(_shifted(self.factor, means), _shifted(other.factor, means))
-        return _unshifted(both, means)
+        mine, theirs = _shifted(self.rows, means), _shifted(other.rows, means)
+        if len(mine) < len(means):
+            return unshifted(trapezoid(np.vstack([mine, theirs])), means)
+        return unshifted(stacked(mine, theirs, upper=True), means)
+
+    @cached_property
+    def factor(self) -> Floats:
+        """The square form."""
+        missing = self.rows.shape[1] - len(self.rows)
+        return np.pad(self.rows, ((0, missing), (0, 0))) if missing else self.rows
 
     @property
     def means(self) -> Floats:
-        return self.factor[0] / self.factor[0, 0]
+        return self.rows[0] / self.rows[0, 0]
 
 
 @np.errstate(all="ignore")  # an overflow shows in the result
 def triangle_of(
-    blocks: Blocks, width: int, weights: Floats | None = None, singular: bool = False
+    blocks: Blocks, width: int, weights: Floats | None = None, n_rows: float = np.inf
 ) -> Triangle:
-    """Cross-products are not tried if they are known to be `singular`."""
-    rows = _Prepared(blocks, width, weights)
-    factor = None if singular else _by_cross_products(rows)
+    """`n_rows`, if it is known, helps to choose the quickest way."""
+    rows = Prepared(blocks, width, weights)
+    if n_rows < width:
+        return unshifted(trapezoid(np.vstack([block.copy("F") for block in rows])), rows.shift)
+    factor = _by_cross_products(rows, n_rows)
     if factor is None:
-        factor = np.zeros((width, width), order="F")
+        factor, rows.guide = np.zeros((width, width), order="F"), None
         for block in rows:
             factor = stacked(factor, block)
-    return _unshifted(factor, rows.shift)
+    elif rows.guide is not None:
+        factor = blas.dtrmm(1.0, rows.guide, factor, side=1)
+    return unshifted(factor, rows.shift)
 
 
-@np.errstate(all="ignore")
-def grouped_triangle(
-    blocks: Blocks, width: int, weights: Floats | None, groups: Integers, coding: Floats, at: int
-) -> Triangle:
-    """The triangle with the columns `coding[groups]` put in at position `at`, never writing them.
-
-    Each row is its group's mean plus a deviation, and the two are orthogonal. The factor's
-    columns have no deviation, so they take one row per group.
-    """
-    sums = np.zeros((width, len(coding)))
-    rows = _Prepared(blocks, width, weights)
-    for part, block in rows.shifted():
-        if weights is not None:
-            block *= weights[part, None]
-        members = groups[part].astype(np.intp)
-        sums += [np.bincount(members, column, len(coding)) for column in block.T]
-    means = sums / np.where(sums[0] > 0, sums[0], 1)
-
-    def deviations() -> Iterator[tuple[slice, Floats]]:
-        for part, block in rows.shifted():
-            block.T[1:] -= means[1:].take(groups[part], axis=1)
-            yield part, block
-
-    within = triangle_of(deviations, width, weights).factor[1:]
-    between = np.sqrt(sums[0])[:, None] * np.hstack([means.T[:, :at], coding, means.T[:, at:]])
-    gap = [at] * coding.shape[1]
-    both = np.vstack([between, np.insert(within, gap, 0.0, axis=1)])
-    return _unshifted(triangular(both), np.insert(rows.shift, gap, 0.0))
-
-
-def stacked(factor: Floats, rows: Floats) -> Floats:
-    """The factor of a triangle with more rows beneath it. Both may be overwritten."""
-    panel = min(len(factor), 4 if len(factor) < 100 else 16)
-    return lapack.dtpqrt(0, panel, factor, rows, overwrite_a=True, overwrite_b=True)[0]
-
-
-def triangular(matrix: Floats) -> Floats:
-    """The square upper-triangular factor of any matrix."""
+def triangular(matrix: Floats, full: Mask | None = None) -> Floats:
+    """The square upper-triangular factor of any matrix. `full` affects only the speed."""
     n_rows, width = matrix.shape
+    if (factor := by_stairs(matrix, full)) is not None:
+        return factor
     factor = np.zeros((width, width), order="F")
     if n_rows and width:
-        factor[:n_rows] = np.triu(lapack.dgeqrf(matrix, lwork=64 * width)[0][:width])
+        factor[:n_rows] = trapezoid(matrix)
     return factor
 
 
-class _Prepared:
+class Prepared:
     """The blocks, shifted by the first block's means and scaled by the root of the weights."""
 
     def __init__(self, blocks: Blocks, width: int, weights: Floats | None) -> None:
         self.blocks, self.weights, self.width = blocks, weights, width
         self.shift: Floats = np.zeros(width)
         self.settled = False
+        self.guide: Floats | None = None  # a triangle by which they are also divided
 
     def shifted(self) -> Iterator[tuple[slice, Floats]]:
         for part, block in self.blocks():
@@ -121,6 +107,8 @@ class _Prepared:
         for part, block in self.shifted():
             if self.weights is not None:
                 block *= np.sqrt(self.weights[part])[:, None]
+            if self.guide is not None:
+                block = blas.dtrsm(1.0, self.guide, block, side=1, overwrite_b=True)
             yield block
 
     def _settle(self, block: Floats, weights: Floats | None) -> None:
@@ -130,29 +118,64 @@ class _Prepared:
             self.shift[0], self.settled = 0.0, True
 
 
-def _by_cross_products(rows: _Prepared) -> Floats | None:
+def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     """The factor, or None where this way would lose digits."""
-    products = np.zeros((rows.width, rows.width), order="F")
-    total = 0.0
-    for block in rows:
-        products = blas.dsyrk(1.0, block, 1.0, products, trans=1, overwrite_c=True)
-        total += blas.ddot(block[:, -1], block[:, -1])
-    products[-1, -1] = total  # ddot keeps more partial sums, and so more digits for the RSS
-    squares = products.diagonal()
-    factor, failed_at = lapack.dpotrf(products)
-    in_range = _SMALLEST_SQUARE < squares.min() <= squares.max() < np.inf
-    if not in_range or 0 < failed_at < rows.width:  # a failure at the response is mended below
+    is_heavy = LEAST_SHARED_COLUMNS <= rows.width <= MOST_COLUMNS and n_rows >= MANY_ROWS
+    each = (
+        side_by_side(_products, (b.copy("F") for b in rows)) if is_heavy else map(_products, rows)
+    )
+    products = next(each)
+    if rows.guide is None and n_rows >= MANY_ROWS:
+        first, products = products, products + next(each, 0.0)
+        if (guide := _guide(first, products)) is not None:
+            del each  # and with it the pass that was begun
+            rows.guide = guide
+            return _by_cross_products(rows, n_rows)
+    for later in each:
+        products += later
+    factor, inverse, inflation = _cholesky(products)
+    if not inflation <= MAX_INFLATION:
         return None
-    inverse = lapack.dtrtri(factor[:-1, :-1])[0]
-    inflation = np.einsum("ij,ij->i", inverse, inverse) * squares[:-1]
-    if not inflation.max() <= MAX_INFLATION:
-        return None
-    if failed_at or factor[-1, -1] ** 2 * MAX_RESPONSE_INFLATION < squares[-1]:
+    if not factor[-1, -1] ** 2 * MAX_RESPONSE_INFLATION >= products[-1, -1]:
         factor[:, -1] = _response_column(rows, factor[:-1, :-1], inverse, products[:-1, -1])
     return factor
 
 
-def _response_column(rows: _Prepared, factor: Floats, inverse: Floats, moments: Floats) -> Floats:
+@np.errstate(all="ignore")
+def _products(block: Floats) -> Floats:
+    """At least the upper half. NumPy lets other threads run, but its BLAS competes with SciPy's."""
+    is_alone = block.shape[1] > MOST_COLUMNS
+    products = blas.dsyrk(1.0, block, trans=1) if is_alone else block.T @ block
+    products[-1, -1] = block[:, -1] @ block[:, -1]  # more partial sums keep more digits of the RSS
+    return products
+
+
+def _guide(first: Floats, both: Floats) -> Floats | None:
+    """The factor of two blocks, if it is collinear and later blocks are likely to be the same."""
+    factor, _, inflation = _cholesky(both)
+    if not MAX_INFLATION < inflation < MAX_GUIDED_INFLATION:
+        return None
+    # In sorted rows, such as those of a trend, the second block adds far more than the first.
+    if not (factor.diagonal() < 2 * _cholesky(first)[0].diagonal())[:-1].all():
+        return None
+    factor[:-1, -1], factor[-1, -1] = 0.0, 1.0  # the response is left as it is
+    return factor
+
+
+def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
+    """The factor, the inverse of its predictors' part, and their largest variance inflation."""
+    squares = products.diagonal()
+    factor, failed_at = lapack.dpotrf(products)
+    in_range = SMALLEST_SQUARE < squares.min() <= squares.max() < np.inf
+    if not in_range or 0 < failed_at < len(factor):
+        return factor, factor, np.inf
+    if failed_at:  # at the response, of which nothing is left
+        factor[-1, -1] = 0.0
+    inverse = lapack.dtrtri(factor[:-1, :-1])[0]
+    return factor, inverse, (np.einsum("ij,ij->i", inverse, inverse) * squares[:-1]).max()
+
+
+def _response_column(rows: Prepared, factor: Floats, inverse: Floats, moments: Floats) -> Floats:
     """The last column from the residuals of a first solution, which suffer no cancellation."""
     first = inverse @ (moments @ inverse)
     combination, gradient, rss = np.append(-first, 1.0), np.zeros(rows.width), 0.0
@@ -170,7 +193,7 @@ def _shifted(factor: Floats, means: Floats) -> Floats:
     return shifted
 
 
-def _unshifted(factor: Floats, shift: Floats) -> Triangle:
+def unshifted(factor: Floats, shift: Floats) -> Triangle:
     """Adding a constant to a column adds a multiple of the first column, which has one entry."""
     factor[0, 1:] += factor[0, 0] * shift[1:]
     return Triangle(factor)

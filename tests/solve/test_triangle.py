@@ -1,9 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from linreg.solve.least_squares import column_noise, least_squares, null_space
-from linreg.solve.triangle import grouped_triangle, triangle_of
+from linreg.solve.triangle import Triangle, triangle_of, triangular
+from linreg.threads import one_thread
 
 quick = settings(derandomize=True, max_examples=40, deadline=None)
 seeds = st.integers(0, 999)
@@ -39,7 +42,7 @@ def test_a_triangle_has_the_cross_products_of_its_rows(seed, block_size):
 def test_two_triangles_add_up_to_that_of_all_the_rows(seed, cut):
     rows, weights = rows_and_weights(seed)
     first, second = (
-        triangle_of(blocks_of(rows[part], 7), 5, weights[part])
+        triangle_of(blocks_of(rows[part], 7), 5, weights[part], len(rows[part]))
         for part in (slice(cut), slice(cut, None))
     )
     assert_stands_for(first + second, rows, weights)
@@ -47,12 +50,35 @@ def test_two_triangles_add_up_to_that_of_all_the_rows(seed, cut):
 
 @quick
 @given(seeds, st.integers(1, 4))
-def test_group_sums_give_the_triangle_of_the_written_out_factor(seed, at):
-    rows, weights = rows_and_weights(seed)
+def test_stairs_give_the_triangle_whichever_columns_are_called_full(seed, n_full):
     random = np.random.default_rng(seed)
-    groups, coding = random.integers(6, size=30), random.normal(size=(7, 6))  # one group is empty
-    triangle = grouped_triangle(blocks_of(rows, 8), 5, weights, groups, coding, at)
-    assert_stands_for(triangle, np.hstack([rows[:, :at], coding[groups], rows[:, at:]]), weights)
+    starts, full = random.integers(230, size=(250, 1)), random.permutation(230) < 10 * n_full
+    rows = random.normal(size=(250, 230)) * ((np.arange(230) >= starts) | full)
+    assert_stands_for(Triangle(triangular(rows, full)), rows, np.ones(250))
+
+
+@quick
+@given(seeds, st.integers(1, 4))
+def test_the_rank_is_decided_across_panels(seed, log_rows):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(20 * 2**log_rows, 150))
+    copies = np.flatnonzero(random.uniform(size=149) < 0.3)[2:]
+    for j in copies:
+        rows[:, j] = rows[:, random.integers(j, size=2)] @ random.uniform(1, 2, 2)
+    kept = least_squares(rows, np.full(149, 1e-11)).kept
+    assert kept.tolist() == np.delete(np.arange(149), copies)[: len(rows)].tolist()
+
+
+@pytest.mark.parametrize("spread", [1e-2, 1e-4])
+@pytest.mark.parametrize("lasting", [True, False])
+def test_collinear_columns_in_many_blocks_keep_their_digits(spread, lasting):
+    rows, weights = rows_and_weights(0, n_rows=2000)
+    alike = slice(None if lasting else 200)  # or the first blocks mislead
+    rows[alike, 2:] = rows[alike, 1:2] + spread * rows[alike, 2:]
+    found = triangle_of(blocks_of(rows, 100), 5, weights).factor
+    expected = triangular(np.sqrt(weights)[:, None] * rows)
+    np.testing.assert_allclose(abs(found.diagonal()), abs(expected.diagonal()), rtol=1e-11)
+    assert_stands_for(Triangle(found), rows, weights)
 
 
 @quick
@@ -76,3 +102,15 @@ def test_the_same_rows_give_the_same_bits_wherever_they_lie_in_memory():
         moved = np.append(np.zeros(gap), weights)[gap:]
         factors.add(triangle_of(blocks_of(rows, 400), 5, moved).factor.tobytes())
     assert len(factors) == 1
+
+
+@pytest.mark.parametrize("spread", [1, 1e-3])
+def test_wide_blocks_give_the_same_bits_on_any_number_of_threads(spread):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(3000, 1)) + spread * random.normal(size=(3000, 70))
+    rows[:, 0], found = 1.0, []
+    for n_threads in (1, 3):
+        with threadpool_limits(n_threads), one_thread(*rows.shape):
+            found.append(triangle_of(blocks_of(rows, 400), 70))
+    np.testing.assert_array_equal(found[0].factor, found[1].factor)
+    assert_stands_for(found[1], rows, np.ones(3000))

@@ -1,0 +1,143 @@
+"""The triangle of a matrix whose factors are held as `Levels`.
+
+Each written column is its projection on Z plus a deviation, and the two are orthogonal. The
+deviations get a small triangle of their own. The projections, and the factors' columns, take one
+row for each direction that Z spans, and Householder's method turns those into the triangle.
+
+The columns of the first grouping are orthogonal, so they are their own directions. What they
+leave of the other groupings is known from cross-tabulations: it is the Schur complement.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack, solve_triangular
+
+from linreg.arrays import Floats, Integers
+from linreg.solve.levels import SUMMED_ROWS, Levels
+from linreg.solve.triangle import Blocks, Prepared, Triangle, triangle_of, triangular, unshifted
+
+# Cross-tabulations square a column's length, so they cannot measure a small remainder of it.
+LEAST_SQUARE = 1e-6
+NOTHING_LEFT = 1e-9  # of a column of length 1, as measured on the rows
+
+
+@np.errstate(all="ignore")  # an overflow shows in the result
+def absorbed_triangle(
+    blocks: Blocks, places: Integers, weights: Floats | None, levels: Levels
+) -> Triangle:
+    """The columns of the blocks go to `places` in [1, X, y], and `levels` has all the others."""
+    levels, squares = levels.orthogonal(weights)
+    span, rows = _Span.of(levels, squares, weights), Prepared(blocks, len(places), weights)
+    sums = np.zeros((len(places), levels.width))
+    for part, block in rows.shifted():
+        if weights is not None:
+            block *= weights[part, None]
+        across = levels.rows(part).T
+        for total, column in zip(sums, block.T, strict=True):
+            total += across @ column
+    effects = span.effects(sums.T)
+    slopes, (faint, remainders) = span.slopes(effects).T.copy(), span.faint_columns()
+
+    def deviations() -> Iterator[tuple[slice, Floats]]:
+        for part, block in rows.shifted():
+            some = levels.rows(part)
+            for column, own in zip(block.T[1:], slopes[1:], strict=True):
+                column -= some @ own
+            yield part, np.vstack([block.T, (some @ remainders).T]).T if len(faint) else block
+
+    # The constant stays in the blocks, which need it. Z spans it, so its row is dropped here.
+    within = triangle_of(deviations, len(places) + len(faint), weights, levels.n_rows).rows[1:]
+    coding = (levels.coding * np.sqrt(squares)[:, None]).tocsr()
+    first, others = coding[: span.n_first].tocoo(), coding[span.n_first :]
+    matrix = np.zeros((len(effects) + len(within), places[-1] + 1))
+    matrix[:, places] = np.vstack([effects, within[:, : len(places)]])
+    matrix[first.row, first.col] = first.data
+    if len(used := np.unique(others.indices)):
+        beyond = np.zeros((len(within), others.shape[0]))
+        beyond[:, faint] = within[:, len(places) :]
+        matrix[:, used] = np.vstack([span.shared, span.root, beyond]) @ others[:, used]
+    counts = np.bincount(first.col, minlength=matrix.shape[1])
+    shift = np.zeros(matrix.shape[1])
+    shift[places] = rows.shift
+    return unshifted(triangular(matrix, (counts == 0) | (4 * counts > len(effects))), shift)
+
+
+@dataclass(frozen=True, eq=False)
+class _Span:
+    """With columns of length 1, Z has the factor [[I, shared], [0, root]]."""
+
+    levels: Levels
+    weights: Floats | None
+    scales: Floats  # which give the columns that length; 0 for an empty one
+    shared: Floats
+    root: Floats
+    kept: Integers  # the later columns on which `root` is a triangle
+
+    @classmethod
+    def of(cls, levels: Levels, squares: Floats, weights: Floats | None) -> "_Span":
+        scales = np.where(squares > 0, squares, np.inf) ** -0.5
+        n_first = max(part.columns.stop for part in levels.parts if not part.grouping)
+        cosines = np.zeros((levels.width, levels.width - n_first))
+        np.fill_diagonal(cosines[n_first:], squares[n_first:])
+        for a, b in levels.pairs():
+            if a.grouping != b.grouping:
+                later = slice(b.columns.start - n_first, b.columns.stop - n_first)
+                cosines[a.columns, later] = b.across(a.codes, a.count, weights, a.values)
+        cosines *= scales[:, None]
+        cosines *= scales[n_first:]
+        shared, left = cosines[:n_first], cosines[n_first:]
+        if left.size:
+            left = blas.dsyrk(-1.0, shared.T, 1.0, left)
+        if not left.diagonal().max(initial=0) > LEAST_SQUARE:
+            return cls(levels, weights, scales, shared, left[:0], np.arange(0))
+        factor, order, rank, _ = lapack.dpstrf(left, tol=LEAST_SQUARE)
+        root = np.triu(factor[:rank])[:, np.argsort(order)]
+        return cls(levels, weights, scales, shared, root, order[:rank] - 1)
+
+    @property
+    def n_first(self) -> int:
+        return len(self.shared)
+
+    def effects(self, sums: Floats) -> Floats:
+        """The lengths of some columns along each direction, from their products with Z."""
+        first, later = np.vsplit(self.scales[:, None] * sums, [self.n_first])
+        return np.vstack([first, self._solve((later - self.shared.T @ first)[self.kept], "T")])
+
+    def slopes(self, effects: Floats) -> Floats:
+        """The combinations of Z's columns that have these effects."""
+        later = np.zeros((self.shared.shape[1], effects.shape[1]))
+        later[self.kept] = self._solve(effects[self.n_first :], "N")
+        first = effects[: self.n_first] - self.shared @ later
+        return self.scales[:, None] * np.vstack([first, later])
+
+    def faint_columns(self) -> tuple[Integers, Floats]:
+        """The later columns that must be written, and the combinations that are left of them.
+
+        Nothing is usually left of a column that was not kept: two factors share the constant,
+        or one is nested in the other. One blend of all such columns shows whether that is so.
+        """
+        faint = np.setdiff1d(np.flatnonzero(self.scales[self.n_first :]), self.kept)
+        blend, total = self._remainders(faint, np.sqrt(np.linspace(1, 2, len(faint)))[:, None]), 0.0
+        for start in range(0, self.levels.n_rows if len(faint) else 0, SUMMED_ROWS):
+            part = slice(start, start + SUMMED_ROWS)
+            squares = np.square(self.levels.rows(part) @ blend[:, 0])
+            total += (squares if self.weights is None else squares * self.weights[part]).sum()
+        faint = faint if total > NOTHING_LEFT**2 else faint[:0]
+        return faint, self._remainders(faint, np.identity(len(faint)))
+
+    def _remainders(self, columns: Integers, mixes: Floats) -> Floats:
+        left = -self.slopes(np.vstack([self.shared[:, columns], self.root[:, columns]]) @ mixes)
+        left[self.n_first + columns] += self.scales[self.n_first + columns, None] * mixes
+        return left
+
+    @cached_property
+    def _triangle(self) -> Floats:
+        return self.root[:, self.kept]
+
+    def _solve(self, right: Floats, trans: str) -> Floats:
+        if not right.size:
+            return right
+        return solve_triangular(self._triangle, right, trans, check_finite=False)

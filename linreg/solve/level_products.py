@@ -1,0 +1,80 @@
+"""Long rows of X @ right, described by a few numbers each.
+
+With many levels, `right` may have a thousand columns. But the written columns of X move a row of
+the product within a small subspace, and what lies outside it depends on the row's levels alone.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import qr
+
+from linreg.arrays import Floats, norms, times
+from linreg.solve.levels import Levels, Part, product
+
+MOST_CANCELLATION = 1e4  # in a squared length
+WRITTEN_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class LevelProduct:
+    """X @ right = coordinates @ basis.T + Z @ outside, and the two are at right angles."""
+
+    levels: Levels
+    basis: Floats
+    by_column: Floats  # the coordinates of each written column
+    by_level: Floats  # and of each column of Z
+    outside: Floats
+
+    @classmethod
+    def of(cls, levels: Levels, written: Floats, right: Floats) -> "LevelProduct":
+        """`right` has a row for each column of [1, X], and `written` has some of those rows."""
+        levels, squares = levels.orthogonal(None)
+        table = levels.coding @ right
+        # All the levels share the error of their baseline, which would cancel if it were outside.
+        shared = [squares[part.columns] @ table[part.columns] for part in levels.parts]
+        basis = qr(np.vstack([written, *shared]).T, mode="economic", check_finite=False)[0]
+        by_level = times(table, basis)
+        table -= times(basis, by_level.T).T
+        return cls(levels, basis, written @ basis, by_level, table)
+
+    def coordinates(self, rows: slice, block: Floats) -> Floats:
+        """Of these rows, whose written columns are `block`."""
+        found, some = times(block, self.by_column), self.levels.rows(rows)
+        for column, own in zip(found.T, self.by_level.T, strict=True):
+            column += some @ own
+        return found
+
+    def squared_lengths(self, rows: slice, block: Floats) -> Floats:
+        coordinates = self.coordinates(rows, block)
+        inside, outside = np.einsum("ij,ij->i", coordinates, coordinates), np.zeros(len(block))
+        for a, b, table in self._products:
+            cells = a.codes[rows].astype(np.intp)
+            if a.grouping != b.grouping:
+                cells = cells * b.count + b.codes[rows]
+            values = (None if part.values is None else part.values[rows] for part in (a, b))
+            outside += product(table.take(cells), *values)
+        if len(self.levels.parts) > 1:  # the parts may cancel, and then the row is written out
+            some = self.levels.rows(rows)
+            reach = np.square(abs(some) @ self._lengths)
+            doubtful = np.flatnonzero(reach > MOST_CANCELLATION * (inside + outside))
+            for start in range(0, len(doubtful), WRITTEN_ROWS):
+                few = doubtful[start : start + WRITTEN_ROWS]
+                outside[few] = np.square(some[few] @ self.outside).sum(axis=1)
+        return inside + outside
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return norms(self.outside, axis=1)
+
+    @cached_property
+    def _products(self) -> list[tuple[Part, Part, Floats]]:
+        """What each pair of parts adds to a squared length, for each pair of levels that meet."""
+        found = []
+        for a, b in self.levels.pairs():
+            first, second = self.outside[a.columns], self.outside[b.columns]
+            same = a.grouping == b.grouping
+            table = np.einsum("ij,ij->i", first, second) if same else times(second, first.T).T
+            found.append((a, b, (1 if a is b else 2) * table.ravel()))
+        return found
