@@ -10,8 +10,7 @@ import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Array, Floats, Integers, times
-from linreg.design.coding import CodedTerm
-from linreg.design.design import Design
+from linreg.design.design import CodedTerm, Design
 from linreg.design.frame import Frame
 from linreg.design.grouping import Cells, grouped
 from linreg.design.variables import Factor
@@ -26,13 +25,15 @@ from linreg.threads import one_thread
 BLOCK_VALUES = 2**17  # a block stays in the cache
 LEAST_BLOCK_ROWS = 2048
 LEAST_GROUPED_VALUES = 100_000  # a smaller matrix is quicker to write out
+PIECE_ROWS = 2**16
+PIECE_VALUES = 2**23  # with many levels, each piece costs a large triangle, so they are longer
 
 
 class Split(NamedTuple):
     """[1, X] as the columns that are written, and those that are held by level."""
 
     written: "ModelMatrix"
-    places: Integers | slice  # of the written columns
+    places: Integers  # of the written columns
     levels: Levels | None
 
 
@@ -47,6 +48,13 @@ class ModelMatrix:
         if weights is None or weights.all():
             return self
         return ModelMatrix(self.design, self.frame[weights > 0])
+
+    def pieces(self) -> Iterator["ModelMatrix"]:
+        """Runs of rows, for work that holds a few more values for each written column."""
+        written, _, levels = self._split
+        step = max(PIECE_ROWS, PIECE_VALUES // written.design.width if levels else 0)
+        for first in range(0, len(self.frame), step):
+            yield ModelMatrix(self.design, self.frame[first : first + step])
 
     def blocks(self, *responses: Floats) -> Iterator[tuple[slice, Floats]]:
         """[1, X, responses] in Fortran order. Each block is written over the one before."""
@@ -101,14 +109,19 @@ class ModelMatrix:
 
     def squared_lengths(self, right: Floats) -> Floats:
         """Of the rows of X @ right."""
+        if (product := self.by_level(right)) is not None:
+            return product.squared_lengths()
         result = np.empty(len(self.frame))
-        if (product := self._by_level(right)) is not None:
-            for part, block in self._split.written.blocks():
-                result[part] = product.squared_lengths(part, block)
-            return result
         for part, block in self.products(right):
             np.einsum("ij,ij->i", block, block, out=result[part])
         return result
+
+    def by_level(self, right: Floats) -> LevelProduct | None:
+        """X @ right in short form; None if its rows are as quick to write out."""
+        written, places, levels = self._split
+        if levels is None or right.shape[1] <= written.design.width + len(levels.parts):
+            return None
+        return LevelProduct.of(written.blocks, places, levels, self._with_row_for_ones(right))
 
     def sums_by(self, groups: Array, n_groups: int, weights: Floats) -> Floats:
         """The weighted sums of X's rows within groups."""
@@ -174,7 +187,7 @@ class ModelMatrix:
         design, n_rows = self.design, len(self.frame)
         is_large = n_rows and (n_rows + design.width) * design.width >= LEAST_GROUPED_VALUES
         if not (is_large and design.factors and (plan := grouped(design))):
-            return Split(ModelMatrix(design, self.frame), slice(None), None)
+            return Split(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
         levels = Levels(tuple(map(self._grouping, plan.cells)), plan.coding)
         return Split(ModelMatrix(plan.written, self.frame), plan.places, levels)
 
@@ -187,14 +200,6 @@ class ModelMatrix:
         slopes = (np.atleast_2d(self._columns(term, slice(None))) for term in terms)
         columns = (column.astype(float, copy=False) for part in slopes for column in part)
         return Grouping(codes, prod(cells.shape), tuple(columns))
-
-    def _by_level(self, right: Floats) -> LevelProduct | None:
-        """None if the rows of X @ right are as quick to write out."""
-        written, places, levels = self._split
-        if levels is None or right.shape[1] <= written.design.width + len(levels.parts):
-            return None
-        right = self._with_row_for_ones(right)
-        return LevelProduct.of(levels, right[places], right)
 
     def _too_large(self, factor: Floats) -> LinregError:
         column = int(np.isfinite(factor).all(axis=0).argmin())

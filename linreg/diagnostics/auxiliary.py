@@ -25,7 +25,6 @@ from linreg.solve.least_squares import Solution, column_noise, least_squares
 from linreg.solve.triangle import Triangle, triangular
 from linreg.sources.source import Chunk, merged
 
-PIECE_ROWS = 2**16  # the extra columns are written for so many rows at a time
 Values = Callable[[ModelMatrix], Floats]
 
 
@@ -48,9 +47,7 @@ class AuxiliaryRegression:
             return piece.triangle(*columns(piece), weights=weights(piece) if weighted else None)
 
         def of_chunk(matrix: ModelMatrix) -> Triangle | None:
-            frame = matrix.counted().frame
-            pieces = (frame[i : i + PIECE_ROWS] for i in range(0, len(frame), PIECE_ROWS))
-            return reduce(merged, (of_piece(ModelMatrix(matrix.design, p)) for p in pieces), None)
+            return reduce(merged, map(of_piece, matrix.counted().pieces()), None)
 
         triangle = fit.data.reduce(of_chunk)
         assert triangle is not None  # some row has weight

@@ -8,6 +8,7 @@ keeps its digits.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
@@ -59,4 +60,4 @@ def _pull_on_others(
 def _collinearity(inverse: Floats) -> float:
     """The most by which a column's length exceeds what the other columns leave of it."""
     square = inverse[inverse.any(axis=1)]
-    return float((norms(np.linalg.inv(square), axis=0) * norms(square, axis=1)).max())
+    return float((norms(lapack.dtrtri(square)[0], axis=0) * norms(square, axis=1)).max())

@@ -4,14 +4,16 @@ With many levels, `right` may have a thousand columns. But the written columns o
 the product within a small subspace, and what lies outside it depends on the row's levels alone.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr
 
-from linreg.arrays import Floats, norms, times
+from linreg.arrays import Floats, Integers, norms, times
 from linreg.solve.levels import Levels, Part, product
+from linreg.solve.triangle import Blocks
 
 MOST_CANCELLATION = 1e4  # in a squared length
 WRITTEN_ROWS = 512
@@ -21,6 +23,7 @@ WRITTEN_ROWS = 512
 class LevelProduct:
     """X @ right = coordinates @ basis.T + Z @ outside, and the two are at right angles."""
 
+    blocks: Blocks  # of the written columns
     levels: Levels
     basis: Floats
     by_column: Floats  # the coordinates of each written column
@@ -28,8 +31,9 @@ class LevelProduct:
     outside: Floats
 
     @classmethod
-    def of(cls, levels: Levels, written: Floats, right: Floats) -> "LevelProduct":
-        """`right` has a row for each column of [1, X], and `written` has some of those rows."""
+    def of(cls, blocks: Blocks, places: Integers, levels: Levels, right: Floats) -> "LevelProduct":
+        """`right` has a row for each column of [1, X], and the written ones stand at `places`."""
+        written = right[places]
         levels, squares = levels.orthogonal(None)
         table = levels.coding @ right
         # All the levels share the error of their baseline, which would cancel if it were outside.
@@ -37,24 +41,28 @@ class LevelProduct:
         basis = qr(np.vstack([written, *shared]).T, mode="economic", check_finite=False)[0]
         by_level = times(table, basis)
         table -= times(basis, by_level.T).T
-        return cls(levels, basis, written @ basis, by_level, table)
+        return cls(blocks, levels, basis, written @ basis, by_level, table)
 
-    def coordinates(self, rows: slice, block: Floats) -> Floats:
-        """Of these rows, whose written columns are `block`."""
-        found, some = times(block, self.by_column), self.levels.rows(rows)
-        for column, own in zip(found.T, self.by_level.T, strict=True):
-            column += some @ own
-        return found
+    def coordinates(self) -> Iterator[tuple[slice, Floats]]:
+        for rows, block in self.blocks():
+            found, some = times(block, self.by_column), self.levels.rows(rows)
+            for column, own in zip(found.T, self.by_level.T, strict=True):
+                column += some @ own
+            yield rows, found
 
-    def squared_lengths(self, rows: slice, block: Floats) -> Floats:
-        coordinates = self.coordinates(rows, block)
-        inside, outside = np.einsum("ij,ij->i", coordinates, coordinates), np.zeros(len(block))
+    def squared_lengths(self) -> Floats:
+        result = np.empty(self.levels.n_rows)
+        for rows, block in self.coordinates():
+            result[rows] = self._with_outside(rows, np.einsum("ij,ij->i", block, block))
+        return result
+
+    def _with_outside(self, rows: slice, inside: Floats) -> Floats:
+        outside = np.zeros(len(inside))
         for a, b, table in self._products:
-            cells = a.codes[rows].astype(np.intp)
-            if a.grouping != b.grouping:
-                cells = cells * b.count + b.codes[rows]
-            values = (None if part.values is None else part.values[rows] for part in (a, b))
-            outside += product(table.take(cells), *values)
+            a, b = a.among(rows), b.among(rows)
+            same = a.grouping == b.grouping
+            cells = a.codes if same else a.codes.astype(np.intp) * b.count + b.codes
+            outside += product(table.take(cells), a.values, b.values)
         if len(self.levels.parts) > 1:  # the parts may cancel, and then the row is written out
             some = self.levels.rows(rows)
             reach = np.square(abs(some) @ self._lengths)

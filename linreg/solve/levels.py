@@ -12,10 +12,10 @@ level and part, and `coding` holds the contrasts. Both are sparse.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,10 @@ class Part(NamedTuple):
     def count(self) -> int:
         return self.columns.stop - self.columns.start
 
+    def among(self, rows: slice) -> Part:
+        values = None if self.values is None else self.values[rows]
+        return self._replace(codes=self.codes[rows], values=values)
+
     def across(self, codes: Integers, count: int, *factors: Floats | None) -> Floats:
         """The cross-tabulation with other codes, of the values times some factors."""
         cells = codes.astype(np.intp) * self.count + self.codes
@@ -58,7 +62,7 @@ class Levels:
     @cached_property
     def parts(self) -> list[Part]:
         found = [(i, g, v) for i, g in enumerate(self.groupings) for v in (None, *g.slopes)]
-        starts = accumulate((grouping.count for _, grouping, _ in found), initial=0)
+        starts = itertools.accumulate((grouping.count for _, grouping, _ in found), initial=0)
         return [
             Part(grouping.codes, values, slice(start, start + grouping.count), i)
             for (i, grouping, values), start in zip(found, starts, strict=False)
@@ -87,13 +91,21 @@ class Levels:
 
     def pairs(self) -> Iterator[tuple[Part, Part]]:
         """Each part with itself, and with each later one."""
-        for i, first in enumerate(self.parts):
-            yield from ((first, second) for second in self.parts[i:])
+        return itertools.combinations_with_replacement(self.parts, 2)
 
     def sums_by(self, groups: Integers, n_groups: int, weights: Floats) -> Floats:
         """The weighted sums of the rows of Z @ coding within groups."""
         tables = [part.across(groups, n_groups, weights) for part in self.parts]
         return np.hstack(tables) @ self.coding
+
+    def lagged(self, lag: int, scales: Floats) -> Floats:
+        """The summed products of each row of scales * Z with the row `lag` places later."""
+        total, early, late = np.empty((self.width, self.width)), slice(-lag), slice(lag, None)
+        both = scales[early] * scales[late]
+        for a, b in itertools.product(self.parts, repeat=2):
+            first, second = a.among(early), b.among(late)
+            total[a.columns, b.columns] = second.across(first.codes, a.count, both, first.values)
+        return total
 
     def scaled(self) -> Levels:
         """The same columns, from a Z that has no value above 1."""

@@ -104,6 +104,11 @@ def test_chunks_that_lack_most_levels(formula):
         lambda: lm("y ~ z + h * x + k", DATA, weights="w").robust(cluster="year").vcov(),
         lambda: lm("y ~ z + h * x + k", DATA).predict(DATA[:40], interval="confidence"),
         lambda: lm("y ~ z + h * x + k + region + g", DATA).Anova(),
+        lambda: lm("y ~ z + h * year + g", DATA, weights="w").dwtest().p_value,
+        lambda: lm("y ~ z + h", DATA.sort_values("h", ignore_index=True)).dwtest().p_value,
+        lambda: lm("y ~ z + h * x", lambda: [DATA[:1], DATA[1:3], DATA[3:]]).dwtest().p_value,
+        lambda: lm("y ~ z + h * x + g", DATA).diagnose().table[["statistic", "p_value"]],
+        lambda: lm("y ~ z + h * x + g", DATA).cooks_distance(),
     ],
 )
 def test_other_verbs(verb, monkeypatch):
