@@ -49,6 +49,15 @@ JOBS = {
         lambda: with_factors(500_000, 4, "y ~ x1 + x2 + x3 + g * x0", g=250),
         absorbed("y ~ x1 + x2 + x3 | g[x0]", 3),
     ),
+    "diagnose": Job(
+        "Fit and diagnose, 500,000 rows with 400 levels",
+        0.077,  # the checks may take twelve fits
+        lambda: with_factors(500_000, 5, f"{SLOPES} + g", g=400),
+        {
+            "linreg": "[(m := lm(f, d)).diagnose(), m.sigma][1:]",
+            "the fit alone": "[lm(f, d).summary().sigma]",
+        },
+    ),
     "anova": Job(
         "Fit and Type II Anova, 250,000 rows with interactions",
         15,

@@ -178,9 +178,11 @@ class ModelMatrix:
 
     def _piece(self, label: str, full: bool, part: slice) -> Array:
         variable, values = self.design.variables[label], self.frame.values[label][part]
-        if isinstance(variable, Factor):
-            return variable.coding(full).T.take(values, axis=1)
-        return values.T
+        if not isinstance(variable, Factor):
+            return values.T
+        if len(variable.levels) ** 2 > BLOCK_VALUES:  # a dense coding would outweigh the block
+            return variable.sparse_coding(full)[values].toarray().T
+        return variable.coding(full).T.take(values, axis=1)
 
     @cached_property
     def _split(self) -> Split:

@@ -138,7 +138,8 @@ class LinearFit(Fit):
 
 
 def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
-    data, triangle = read_triangle(data)
+    data, found = read_triangle(data)
+    triangle = found.factor
     solution = solved(data, triangle, tol)
     _require_representable(data.design, solution)
     if needs_refining(solution, data.design.intercept, data.tally.weighted):
@@ -147,11 +148,11 @@ def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
     return replace(fit, notes=(note,)) if (note := _degeneracy(fit)) else fit
 
 
-def read_triangle(data: Specification | ModelData) -> tuple[ModelData, Floats]:
+def read_triangle(data: Specification | ModelData) -> tuple[ModelData, Triangle]:
     """The data, ready for rank decisions, and the triangle of their weighted [1, X, y]."""
     data, triangle = read(data, triangle_of_target)
     assert triangle is not None  # some row has weight
-    return with_shared_rounding(data, triangle.factor), triangle.factor
+    return with_shared_rounding(data, triangle.rows), triangle
 
 
 def rounding_rss(triangle: Floats) -> float:

@@ -42,7 +42,7 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
 
 def _nearly_dependent(triangle: Floats, design: Design) -> bool:
     """Would R alias a column that is more than the rounding of doubles away from the others?"""
-    columns = triangle[:, : design.width - 1]
+    columns = triangle[:, : min(design.width - 1, len(triangle))]
     new, lengths = np.abs(columns.diagonal()), norms(columns, axis=0)
     near = new < R_TOLERANCE * lengths
     return bool(near.any() and (new > STORAGE_NOISE * lengths)[near].any())

@@ -90,7 +90,8 @@ class _TrianglePool(Pool):
         return rise, -df
 
     def _read(self, data: Specification | ModelData) -> None:
-        self.data, self._triangle = read_triangle(data)
+        self.data, triangle = read_triangle(data)
+        self._triangle = triangle.factor
 
     def _fit(self, design: Design, near: Fit | None) -> Fit:
         data, tol = self.data.with_design(design), self.like.tol

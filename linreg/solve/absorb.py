@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.solve.levels import SUMMED_ROWS, Levels
 from linreg.solve.triangle import Blocks, Prepared, Triangle, triangle_of, triangular, unshifted
 
@@ -120,13 +120,20 @@ class _Span:
         or one is nested in the other. One blend of all such columns shows whether that is so.
         """
         faint = np.setdiff1d(np.flatnonzero(self.scales[self.n_first :]), self.kept)
-        blend, total = self._remainders(faint, np.sqrt(np.linspace(1, 2, len(faint)))[:, None]), 0.0
-        for start in range(0, self.levels.n_rows if len(faint) else 0, SUMMED_ROWS):
-            part = slice(start, start + SUMMED_ROWS)
-            squares = np.square(self.levels.rows(part) @ blend[:, 0])
-            total += (squares if self.weights is None else squares * self.weights[part]).sum()
-        faint = faint if total > NOTHING_LEFT**2 else faint[:0]
-        return faint, self._remainders(faint, np.identity(len(faint)))
+        blend = np.sqrt(np.linspace(1, 2, len(faint)))[:, None]
+        if not (len(faint) and self._is_something(self._remainders(faint, blend))[0]):
+            return faint[:0], np.empty((self.levels.width, 0))
+        remainders = self._remainders(faint, np.identity(len(faint)))
+        real = self._is_something(remainders)
+        return faint[real], remainders[:, real]
+
+    def _is_something(self, combinations: Floats) -> Mask:
+        total, step = np.zeros(combinations.shape[1]), SUMMED_ROWS // combinations.shape[1] + 1000
+        for start in range(0, self.levels.n_rows, step):
+            part = slice(start, start + step)
+            squares = np.square(self.levels.rows(part) @ combinations)
+            total += squares.sum(axis=0) if self.weights is None else self.weights[part] @ squares
+        return total > NOTHING_LEFT**2
 
     def _remainders(self, columns: Integers, mixes: Floats) -> Floats:
         left = -self.slopes(np.vstack([self.shared[:, columns], self.root[:, columns]]) @ mixes)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import bandwidth, blas, lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
+from linreg.solve.stairs import trapezoid
 from linreg.solve.triangle import triangular
 
 ARITHMETIC_NOISE = 1e-12  # relative to a column's spread
@@ -74,12 +75,15 @@ def least_squares(
     The rank is at `most` the number of rows that the matrix stands for.
     """
     width = matrix.shape[1] - 1
-    factor = matrix if _is_triangle(matrix) else triangular(matrix)
+    if 0 < len(matrix) < width:  # a square factor would be mostly zeros
+        factor = trapezoid(matrix)
+    else:
+        factor = matrix if _is_triangle(matrix) else triangular(matrix)
     floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
     kept, most = np.arange(width), min(width, len(matrix), width if most is None else most)
     with np.errstate(all="ignore"):
-        pivots = np.abs(factor.diagonal()[:-1])
-        if sound := most == width and (pivots > np.maximum(floor, noise)).all():
+        least = np.maximum(floor, noise)
+        if sound := most == width and (np.abs(factor.diagonal()[:width]) > least).all():
             inverse = _inverse(factor[:-1, :-1])
             sound = (times(np.abs(inverse).T, noise) < 1).all()
         if not sound:

@@ -175,7 +175,7 @@ class Search:
 def search_subsets(spec: Specification, rules: Rules) -> Search:
     """Like leaps, it leaves out the subset of just what is forced in, unless that is all."""
     data, triangle = read_triangle(spec)
-    found = searched(data, triangle, rules)
+    found = searched(data, triangle.rows, rules)
     chosen = found.size > found.forced_in.sum()
     if chosen.all() or not chosen.any():
         return found

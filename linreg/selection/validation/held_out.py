@@ -47,7 +47,7 @@ class Split(NamedTuple):
     def squared_error(self, coefficients: Floats) -> float:
         if self.held_out is None:
             return 0.0
-        columns = self.held_out.factor[:, self.data.design.first :]
+        columns = self.held_out.rows[:, self.data.design.first :]
         residuals = blas.dgemv(1.0, columns, np.append(-coefficients, 1.0))
         return blas.ddot(residuals, residuals)
 
@@ -86,7 +86,7 @@ def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
         if (others := merged(before[fold], after[fold + 1])) is None:
             raise LinregError("All the rows that have weight are in one fold. Give other folds.")
         tally = replace(data.tally, weighted=data.tally.weighted - count)
-        yield Split(replace(data, tally=tally), others.factor, own, count)
+        yield Split(replace(data, tally=tally), others.rows, own, count)
 
 
 def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
@@ -95,7 +95,7 @@ def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
             trained, others = read_triangle(folds.part(data.spec, fold, held_out=False))
             held_out = held_out_data(trained, folds.part(data.spec, fold, held_out=True))
             _, own, count = held_out.reduce(_triangles_of)
-        yield Split(trained, others, own, count)
+        yield Split(trained, others.rows, own, count)
 
 
 def held_out_data(trained: ModelData, spec: Specification) -> ModelData:
