@@ -126,9 +126,10 @@ class ModelMatrix:
     def sums_by(self, groups: Array, n_groups: int, weights: Floats) -> Floats:
         """The weighted sums of X's rows within groups."""
         written, places, levels = self._split
-        totals = np.zeros((n_groups, written.design.width - 1))
+        totals: Floats = np.zeros((n_groups, written.design.width - 1))
         for part, block in written.blocks():
-            present, members = slice(None), groups[part]
+            present: slice | Integers = slice(None)
+            members = groups[part]
             if n_groups > len(block):
                 present, members = np.unique(members, return_inverse=True)
             starts, shape = np.arange(len(block) + 1), (len(totals[present]), len(block))

@@ -85,7 +85,7 @@ class _Span:
         for a, b in levels.pairs():
             if a.grouping != b.grouping:
                 later = slice(b.columns.start - n_first, b.columns.stop - n_first)
-                cosines[a.columns, later] = b.across(a.codes, a.count, weights, a.values)
+                cosines[a.columns, later] = b.across(a.codes, a.n_levels, weights, a.values)
         cosines *= scales[:, None]
         cosines *= scales[n_first:]
         shared, left = cosines[:n_first], cosines[n_first:]

@@ -61,7 +61,7 @@ class LevelProduct:
         for a, b, table in self._products:
             a, b = a.among(rows), b.among(rows)
             same = a.grouping == b.grouping
-            cells = a.codes if same else a.codes.astype(np.intp) * b.count + b.codes
+            cells = a.codes if same else a.codes.astype(np.intp) * b.n_levels + b.codes
             outside += product(table.take(cells), a.values, b.values)
         if len(self.levels.parts) > 1:  # the parts may cancel, and then the row is written out
             some = self.levels.rows(rows)

@@ -28,7 +28,7 @@ SUMMED_ROWS = 2**15  # a long running sum loses digits
 
 class Grouping(NamedTuple):
     codes: Integers
-    count: int  # of the levels
+    n_levels: int
     slopes: tuple[Floats, ...] = ()  # the parts after the constant, each with a value for each row
 
 
@@ -41,7 +41,7 @@ class Part(NamedTuple):
     grouping: int
 
     @property
-    def count(self) -> int:
+    def n_levels(self) -> int:
         return self.columns.stop - self.columns.start
 
     def among(self, rows: slice) -> Part:
@@ -50,8 +50,10 @@ class Part(NamedTuple):
 
     def across(self, codes: Integers, count: int, *factors: Floats | None) -> Floats:
         """The cross-tabulation with other codes, of the values times some factors."""
-        cells = codes.astype(np.intp) * self.count + self.codes
-        return summed(cells, count * self.count, self.values, *factors).reshape(count, self.count)
+        cells = codes.astype(np.intp) * self.n_levels + self.codes
+        return summed(cells, count * self.n_levels, self.values, *factors).reshape(
+            count, self.n_levels
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +64,9 @@ class Levels:
     @cached_property
     def parts(self) -> list[Part]:
         found = [(i, g, v) for i, g in enumerate(self.groupings) for v in (None, *g.slopes)]
-        starts = itertools.accumulate((grouping.count for _, grouping, _ in found), initial=0)
+        starts = itertools.accumulate((grouping.n_levels for _, grouping, _ in found), initial=0)
         return [
-            Part(grouping.codes, values, slice(start, start + grouping.count), i)
+            Part(grouping.codes, values, slice(start, start + grouping.n_levels), i)
             for (i, grouping, values), start in zip(found, starts, strict=False)
         ]
 
@@ -104,7 +106,7 @@ class Levels:
         both = scales[early] * scales[late]
         for a, b in itertools.product(self.parts, repeat=2):
             first, second = a.among(early), b.among(late)
-            total[a.columns, b.columns] = second.across(first.codes, a.count, both, first.values)
+            total[a.columns, b.columns] = second.across(first.codes, a.n_levels, both, first.values)
         return total
 
     def scaled(self) -> Levels:
@@ -119,8 +121,8 @@ class Levels:
             g._replace(slopes=tuple(v / size for v, size in zip(g.slopes, own, strict=True)))
             for g, own in zip(self.groupings, sizes, strict=True)
         )
-        by_part = [size for own in sizes for size in (1.0, *own)]
-        by_column = np.repeat(by_part, [part.count for part in self.parts])
+        by_part = np.concatenate([[1.0, *own] for own in sizes])
+        by_column = np.repeat(by_part, [part.n_levels for part in self.parts])
         return Levels(groupings, (self.coding * by_column[:, None]).tocsr())
 
     def orthogonal(self, weights: Floats | None) -> tuple[Levels, Floats]:
@@ -132,7 +134,7 @@ class Levels:
         levels, squares = self.scaled(), np.zeros(self.width)
         taken = []  # what each part lost to each earlier one
         for j, part in enumerate(levels.parts):
-            codes, values, count = part.codes, part.values, part.count
+            codes, values, count = part.codes, part.values, part.n_levels
             squares[part.columns] = summed(codes, count, weights, values, values)
             if values is None:
                 continue

@@ -189,7 +189,9 @@ def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
         raise LinregError("There are no predictors to choose among. Add some, or force fewer out.")
     place = {candidate: i for i, candidate in enumerate(allowed)}
     rows = triangle[int(design.intercept) :]  # without its first row, the columns are centred
-    if data.tally.weighted < len(rows):  # then most rows of the triangle are only rounding
+    if not len(rows):  # one row leaves nothing
+        rows = np.zeros_like(triangle)
+    elif data.tally.weighted < len(rows):  # then most rows of the triangle are only rounding
         above_noise = (np.abs(rows) > column_noise(triangle)).any(axis=1)
         rows = rows[above_noise] if above_noise.any() else rows
     found = search(
