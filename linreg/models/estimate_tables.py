@@ -7,9 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from linreg.fitting.fit import Fit
-from linreg.inference.means.estimated import Estimated
-from linreg.inference.means.marginal_means import MarginalMeans, marginal_means
-from linreg.inference.means.request import requested
 from linreg.report.estimates import estimates_grid
 from linreg.report.grid import Grid
 from linreg.report.printout import Part, TableInParts
@@ -19,16 +16,19 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from linreg.inference.means.estimated import Estimated
+    from linreg.inference.means.marginal_means import MarginalMeans
+
 
 class EstimateTable(Table):
     """Key columns, then `estimate`, `SE`, `df`, `lower`, `upper`, `statistic` and `p_value`."""
 
     _metadata = [*Table._metadata, "_estimated", "_letters"]  # noqa: RUF012 (what pandas pickles)
-    _estimated: Estimated
+    _estimated: "Estimated"
     _letters: str | None = None  # the name of a column of compact letters
 
     @classmethod
-    def showing(cls, estimated: Estimated) -> Self:
+    def showing(cls, estimated: "Estimated") -> Self:
         table = cls(estimated.frame())
         notes = [*estimated.notes, f"Confidence level used: {estimated.level:g}"]
         table.__dict__.update(_estimated=estimated, footer="\n".join(notes))
@@ -58,10 +58,10 @@ class Means(EstimateTable):
     """Marginal means or trends, which can be compared within each of their groups."""
 
     _metadata = [*EstimateTable._metadata, "_means"]  # noqa: RUF012
-    _means: MarginalMeans
+    _means: "MarginalMeans"
 
     @classmethod
-    def of_grid(cls, means: MarginalMeans, adjust: str | None = None) -> Self:
+    def of_grid(cls, means: "MarginalMeans", adjust: str | None = None) -> Self:
         from linreg.inference.means.comparisons import simultaneous_means
 
         table = cls.showing(simultaneous_means(means, adjust))
@@ -139,6 +139,9 @@ class MeansAndContrasts(TableInParts, Means):
 
 def means_table(fit: Fit, specs: Any, by: Any, adjust: str | None, **options: Any) -> Means:
     """`adjust` is for the contrasts if the formula asks for some, and else for the means."""
+    from linreg.inference.means.marginal_means import marginal_means
+    from linreg.inference.means.request import requested
+
     request = requested(specs, by)
     means = marginal_means(fit, request, **options)
     if request.contrast is None:

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from linreg.inference.means.estimated import ADJUSTED, Estimated
-from linreg.inference.means.tukey import honest_differences
 from linreg.inference.summary import call_text
 from linreg.models.regression import fits_of
 from linreg.report.printout import Part, TableInParts
@@ -16,15 +14,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from linreg.inference.means.estimated import Estimated
+
 
 class HonestDifferences(TableInParts):
     """`diff`, `lwr`, `upr` and `p adj`, indexed by term and comparison."""
 
     _metadata = [*Table._metadata, "_terms"]  # noqa: RUF012
-    _terms: dict[str, Estimated]
+    _terms: "dict[str, Estimated]"
 
     @classmethod
-    def showing(cls, terms: dict[str, Estimated], call: str) -> Self:
+    def showing(cls, terms: "dict[str, Estimated]", call: str) -> Self:
         parts = {
             term: pd.DataFrame(
                 {"diff": e.estimate, "lwr": e.lower, "upr": e.upper, "p adj": e.p_value},
@@ -51,7 +51,9 @@ class HonestDifferences(TableInParts):
         yield self.heading
         for term, estimated in self._terms.items():
             rows = self.loc[term].round({"p adj": 7})
-            notes = [n for n in estimated.notes if not n.startswith((ADJUSTED, "Results are av"))]
+            notes = [
+                n for n in estimated.notes if not n.startswith(("Adjustment", "Results are av"))
+            ]
             yield ""
             yield Table.of(rows.rename_axis(None), heading=f"${term}", footer="\n".join(notes))
 
@@ -66,5 +68,7 @@ def TukeyHSD(
     >>> TukeyHSD(lm("Sales ~ ShelveLoc + Price", Carseats)).index.tolist()
     [('ShelveLoc', 'Good-Bad'), ('ShelveLoc', 'Medium-Bad'), ('ShelveLoc', 'Medium-Good')]
     """
+    from linreg.inference.means.tukey import honest_differences
+
     (fit,) = fits_of([fit])
     return HonestDifferences.showing(honest_differences(fit, which, level), call_text(fit))

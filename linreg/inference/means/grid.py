@@ -47,16 +47,20 @@ class Cells:
     def __getitem__(self, chosen: Any) -> "Cells":
         return Cells({k: each[chosen] for k, each in self.positions.items()}, self.weights[chosen])
 
+    def __add__(self, other: "Cells") -> "Cells":
+        both = {key: np.append(mine, other.positions[key]) for key, mine in self.positions.items()}
+        return Cells(both, np.append(self.weights, other.weights)).margin(both)
+
     def margin(self, keys: Iterable[str]) -> "Cells":
-        """Summed over the other predictors."""
-        kept = [key for key in keys if key in self.positions]
-        if len(kept) == len(self.positions):
-            return self
-        table = np.array([self.positions[key] for key in kept], dtype=int)
-        distinct, places = np.unique(table, axis=1, return_inverse=True)
-        return Cells(
-            dict(zip(kept, distinct, strict=True)), np.bincount(places.ravel(), self.weights)
-        )
+        """Each combination of these predictors once, with its total weight."""
+        kept = {key: self.positions[key] for key in keys if key in self.positions}
+        groups = np.zeros(len(self.weights), dtype=int)
+        for places in kept.values():  # renumbered at each step, so that nothing overflows
+            groups = pd.factorize(groups * (int(places.max(initial=0)) + 1) + places)[0]
+        totals = np.bincount(groups, self.weights)
+        members = np.empty(len(totals), dtype=int)
+        members[groups] = np.arange(len(groups))
+        return Cells({key: places[members] for key, places in kept.items()}, totals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,12 +172,13 @@ class Grid:
         The parts of `weighting` are independent, and each predictor is in one of them.
         """
         design, pieces = self.fit.design, []
+        part_of = {key: part for part in weighting for key in part.positions}
         terms = [(term, i) for i, term in enumerate(design.plain_terms)]
         for labels, term in [*terms, *(((label,), None) for label in self.offsets)]:
             needed = self.keys_of(labels)
             if slope_in is not None and slope_in not in needed:
                 continue
-            parts = [part for part in weighting if not part.positions.keys().isdisjoint(needed)]
+            parts = dict.fromkeys(part_of[key] for key in needed)
             cells = self.crossed([part.margin(dict.fromkeys([*needed, *keys])) for part in parts])
             own = {key: len(self.predictors[key]) for key in keys if key in cells.positions}
             groups = _numbered(cells, own)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,41 +31,41 @@ class Weighting:
         predictors = {key: self.grid.predictors[key] for key in self.factors}
         levels = {label: factor.levels for label, factor in fit.design.factors.items()}
 
-        def count(chunk: Chunk) -> Any:
+        def count(chunk: Chunk) -> Cells | None:
             frame = read(chunk).frame
             if not len(frame):
                 return None
-            places = [
-                predictor.positions(
+            places = {
+                key: predictor.positions(
                     frame.rows.of(chunk.columns[key])
                     if key in chunk.columns
                     else Coded(frame.values[key], levels[key], "factor")
                 )
                 for key, predictor in predictors.items()
-            ]
-            weights = pd.Series(np.ones(len(frame)) if frame.weights is None else frame.weights)
-            return {_as_tuple(k): total for k, total in weights.groupby(places).sum().items()}
+            }
+            weights = np.ones(len(frame)) if frame.weights is None else frame.weights
+            inside = np.all([weights > 0, *(each >= 0 for each in places.values())], axis=0)
+            return Cells(places, weights)[inside].margin(places)
 
-        totals = fit.spec.source.reduce(fit.spec.columns, count)
-        table, weights = np.array(list(totals)), np.array(list(totals.values()))
-        cells = Cells(dict(zip(predictors, table.T, strict=True)), weights)
-        if not (inside := (table >= 0).all(axis=1) & (weights > 0)).any():
+        cells = fit.spec.source.reduce(fit.spec.columns, count)
+        if cells is None or not len(cells.weights):
             raise LinregError(
                 f"No fitted row has the levels of {listed(predictors)} that at= asks for, so they "
                 "have no counts to be weighted by. Use weights='equal'."
             )
-        return cells[inside]
+        return cells
 
     @cached_property
     def nests(self) -> dict[str, list[str]]:
         """The factors that each is nested in. Only a fit with aliased columns can have any."""
-        if not len(self.grid.fit.aliased) or len(self.factors) < 2:
-            return {}
+        fit = self.grid.fit
+        terms = [fit.design.plain_terms[i] for i in set(fit.design.assign[fit.aliased]) if i >= 0]
+        aliased = {key for term in terms for key in self.grid.keys_of(term)}
         usual = {key: replace(each, chosen=()) for key, each in self.grid.predictors.items()}
         whole = Weighting(replace(self.grid, predictors=usual))
         nests: dict[str, list[str]] = {}
-        for inner, outer in permutations(self.factors, 2):
-            if whole._is_within(inner, outer) and not whole._is_within(outer, inner):
+        for inner, outer in permutations(self.factors if aliased else (), 2):
+            if aliased & {inner, outer} and whole._is_within(inner, outer):
                 nests.setdefault(inner, []).append(outer)
         return nests
 
@@ -97,12 +96,15 @@ class Weighting:
 
     def _is_within(self, inner: str, outer: str) -> bool:
         """Each level of `inner` is in one level of `outer`, or the formula has outer / inner."""
-        if len(self.grid.predictors[outer]) < 2:
-            return False
-        terms = (self.grid.keys_of(term) for term in self.grid.fit.design.plain_terms)
-        n_pairs = len(self.observed.margin([inner, outer]).weights)
-        return n_pairs == len(self.observed.margin([inner]).weights) or all(
-            outer in keys for keys in terms if inner in keys
+        terms = [self.grid.keys_of(term) for term in self.grid.fit.design.plain_terms]
+        with_inner, with_outer = (
+            {i for i, t in enumerate(terms) if k in t} for k in (inner, outer)
+        )
+        if with_inner and with_inner < with_outer:
+            return True
+        n_inner, n_outer = (len(self.grid.predictors[key]) for key in (inner, outer))
+        return (
+            n_inner > n_outer > 1 and len(self.observed.margin([inner, outer]).weights) <= n_inner
         )
 
     def _nested(self) -> Cells:
@@ -119,7 +121,3 @@ class Weighting:
 
 def _index(cells: Cells, keys: Sequence[str]) -> pd.MultiIndex:
     return pd.MultiIndex.from_arrays([cells.positions[key] for key in keys])
-
-
-def _as_tuple(key: Any) -> tuple[Any, ...]:
-    return key if isinstance(key, tuple) else (key,)
