@@ -24,7 +24,7 @@ from linreg.threads import one_thread
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
 LEAST_BLOCK_ROWS = 2048
-LEAST_GROUPED_VALUES = 100_000  # a smaller matrix is quicker to write out
+LEAST_GROUPED_WORK = 6e6  # products to sum; a smaller matrix is quicker to write out
 PIECE_ROWS = 2**16
 PIECE_VALUES = 2**23  # with many levels, each piece costs a large triangle, so they are longer
 
@@ -91,7 +91,7 @@ class ModelMatrix:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
         written, places, levels = self._split
         right = self._with_row_for_ones(right)
-        by_level = None if levels is None else levels.coding @ right
+        by_level = np.asfortranarray(() if levels is None else levels.coding @ right)
         right = np.asfortranarray(right[places])
         step = max(BLOCK_VALUES * 8 // max(right[0].size, 1), 1)
         for part, block in written.blocks():
@@ -99,7 +99,7 @@ class ModelMatrix:
                 some = block[first : first + step]
                 rows = slice(part.start + first, part.start + first + len(some))
                 result = times(some, right)
-                yield rows, result if levels is None else result + levels.rows(rows) @ by_level
+                yield rows, result if levels is None else levels.add_to(result, rows, by_level)
 
     def times(self, right: Floats) -> Floats:
         result = np.empty((len(self.frame), *right.shape[1:]), order="F")
@@ -188,7 +188,7 @@ class ModelMatrix:
     @cached_property
     def _split(self) -> Split:
         design, n_rows = self.design, len(self.frame)
-        is_large = n_rows and (n_rows + design.width) * design.width >= LEAST_GROUPED_VALUES
+        is_large = n_rows and (n_rows + design.width) * design.width**2 >= LEAST_GROUPED_WORK
         if not (is_large and design.factors and (plan := grouped(design))):
             return Split(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
         levels = Levels(tuple(map(self._grouping, plan.cells)), plan.coding)

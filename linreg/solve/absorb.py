@@ -31,35 +31,38 @@ def absorbed_triangle(
     """The columns of the blocks go to `places` in [1, X, y], and `levels` has all the others."""
     levels, squares = levels.orthogonal(weights)
     span, rows = _Span.of(levels, squares, weights), Prepared(blocks, len(places), weights)
-    sums = np.zeros((len(places), levels.width))
+    sums = np.zeros((levels.width, len(places)), order="F")
+    for level_part in levels.parts:  # the other parts are orthogonal to the constant
+        sums[level_part.columns, 0] = squares[level_part.columns] * (level_part.values is None)
     for part, block in rows.shifted():
         if weights is not None:
             block *= weights[part, None]
-        across = levels.rows(part).T
-        for total, column in zip(sums, block.T, strict=True):
-            total += across @ column
-    effects = span.effects(sums.T)
-    slopes, (faint, remainders) = span.slopes(effects).T.copy(), span.faint_columns()
+        sums[:, 1:] += levels.sums(block[:, 1:], part)
+    effects = span.effects(sums)
+    taken = np.asfortranarray(-span.slopes(effects)[:, 1:])
+    faint, remainders = span.faint_columns()
 
     def deviations() -> Iterator[tuple[slice, Floats]]:
         for part, block in rows.shifted():
-            some = levels.rows(part)
-            for column, own in zip(block.T[1:], slopes[1:], strict=True):
-                column -= some @ own
-            yield part, np.vstack([block.T, (some @ remainders).T]).T if len(faint) else block
+            levels.add_to(block[:, 1:], part, taken)
+            if len(faint):
+                block = np.vstack([block.T, (levels.rows(part) @ remainders).T]).T
+            yield part, block
 
     # The constant stays in the blocks, which need it. Z spans it, so its row is dropped here.
     within = triangle_of(deviations, len(places) + len(faint), weights, levels.n_rows).rows[1:]
-    coding = (levels.coding * np.sqrt(squares)[:, None]).tocsr()
-    first, others = coding[: span.n_first].tocoo(), coding[span.n_first :]
     matrix = np.zeros((len(effects) + len(within), places[-1] + 1))
     matrix[:, places] = np.vstack([effects, within[:, : len(places)]])
-    matrix[first.row, first.col] = first.data
-    if len(used := np.unique(others.indices)):
-        beyond = np.zeros((len(within), others.shape[0]))
+    coding, lengths = levels.coding, np.sqrt(squares)
+    by_row = np.repeat(np.arange(span.n_first), np.diff(coding.indptr[: span.n_first + 1]))
+    own, others = np.split(coding.indices, [len(by_row)])
+    matrix[by_row, own] = coding.data[: len(own)] * lengths[by_row]
+    if len(used := np.unique(others)):
+        beyond = np.zeros((len(within), levels.width - span.n_first))
         beyond[:, faint] = within[:, len(places) :]
-        matrix[:, used] = np.vstack([span.shared, span.root, beyond]) @ others[:, used]
-    counts = np.bincount(first.col, minlength=matrix.shape[1])
+        later = np.vstack([span.shared, span.root, beyond]) * lengths[span.n_first :]
+        matrix[:, used] = later @ coding[span.n_first :, used]
+    counts = np.bincount(own, minlength=matrix.shape[1])
     shift = np.zeros(matrix.shape[1])
     shift[places] = rows.shift
     return unshifted(triangular(matrix, (counts == 0) | (4 * counts > len(effects))), shift)
@@ -103,7 +106,8 @@ class _Span:
 
     def effects(self, sums: Floats) -> Floats:
         """The lengths of some columns along each direction, from their products with Z."""
-        first, later = np.vsplit(self.scales[:, None] * sums, [self.n_first])
+        scaled = self.scales[:, None] * sums
+        first, later = scaled[: self.n_first], scaled[self.n_first :]
         return np.vstack([first, self._solve((later - self.shared.T @ first)[self.kept], "T")])
 
     def slopes(self, effects: Floats) -> Floats:
@@ -119,7 +123,9 @@ class _Span:
         Nothing is usually left of a column that was not kept: two factors share the constant,
         or one is nested in the other. One blend of all such columns shows whether that is so.
         """
-        faint = np.setdiff1d(np.flatnonzero(self.scales[self.n_first :]), self.kept)
+        unspanned = self.scales[self.n_first :] > 0
+        unspanned[self.kept] = False
+        faint = np.flatnonzero(unspanned)
         blend = np.sqrt(np.linspace(1, 2, len(faint)))[:, None]
         if not (len(faint) and self._is_something(self._remainders(faint, blend))[0]):
             return faint[:0], np.empty((self.levels.width, 0))

@@ -45,10 +45,7 @@ class LevelProduct:
 
     def coordinates(self) -> Iterator[tuple[slice, Floats]]:
         for rows, block in self.blocks():
-            found, some = times(block, self.by_column), self.levels.rows(rows)
-            for column, own in zip(found.T, self.by_level.T, strict=True):
-                column += some @ own
-            yield rows, found
+            yield rows, self.levels.add_to(times(block, self.by_column), rows, self.by_level)
 
     def squared_lengths(self) -> Floats:
         result = np.empty(self.levels.n_rows)

@@ -86,6 +86,25 @@ class Levels:
             (values.ravel(), columns.ravel(), starts), (shape[0], self.width)
         )
 
+    def add_to(self, block: Floats, rows: slice, table: Floats) -> Floats:
+        """Add Z[rows] @ table to the block. Both are quickest in Fortran order."""
+        for part in self.parts:
+            places = np.add(part.codes[rows], part.columns.start, dtype=np.intp)
+            own = table.T.take(places, axis=-1)
+            if part.values is not None:
+                own *= part.values[rows]
+            block += own.T
+        return block
+
+    def sums(self, block: Floats, rows: slice) -> Floats:
+        """Z[rows].T @ block."""
+        total = np.empty((self.width, block.shape[1]), order="F")
+        for part in self.parts:
+            codes, values = part.codes[rows].astype(np.intp), part.among(rows).values
+            for j, column in enumerate(block.T):
+                total[part.columns, j] = np.bincount(codes, product(column, values), part.n_levels)
+        return total
+
     @property
     def width(self) -> int:
         """Of Z."""
