@@ -1,0 +1,98 @@
+"""Regression on principal components and on partial least squares components.
+
+Both work on a factor of [1, X, y] whose first row is sqrt(n) times the means, and whose other
+rows have the cross-products of the centred columns. A triangle is one. For wide data, the centred
+rows themselves can stand beneath that first row, and no p by p matrix is made.
+
+With the centred X = U D V', the response matters only through U'y. A method picks orthonormal
+scores in those coordinates, and the rest is the same for both.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas, svd
+
+from linreg.arrays import EPSILON, Floats, norms
+from linreg.solve.least_squares import column_noise
+
+# From the singular values, U'y and a count, to a column of scores for each component.
+Method = Callable[[Floats, Floats, int], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    coefficients: Floats  # in the data's units, intercept first; column k uses k components
+    projection: Floats  # the centred X, in the data's units, times this gives scores of length 1
+    x_explained: Floats  # the cumulative share of X's variance, from one component up
+    y_explained: Floats
+    rank: int  # of the centred X, which is the most components that there can be
+
+    def up_to(self, count: int) -> Floats:
+        """The coefficients for 0 to `count` components. Those past the rank add nothing."""
+        return self.coefficients[:, np.minimum(np.arange(count + 1), len(self.x_explained))]
+
+
+def components(factor: Floats, method: Method, scale: bool, most: int | None = None) -> Components:
+    """The first `most` components, or as many as the rank allows. A constant column gets 0."""
+    means, noise = factor[0, 1:] / factor[0, 0], column_noise(factor)[1:]
+    spread = norms(factor[1:, 1:], axis=0)
+    varies = spread > noise
+    unit = spread[:-1] if scale else spread[:-1].max(initial=0.0, where=varies[:-1])
+    shrink = np.divide(1.0, unit, out=np.zeros(len(spread) - 1), where=varies[:-1])
+    x, y = factor[1:, 1:-1] * shrink, factor[1:, -1] * varies[-1]
+
+    left, singular, right = principal_axes(x, noise[:-1] * shrink)
+    effects, rank = y @ left, len(singular)
+
+    scores = method(singular, effects, rank if most is None else min(most, rank))
+    projection = shrink[:, None] * (right.T @ (scores / singular[:, None]))
+    gains = effects @ scores
+    slopes = np.insert(np.cumsum(projection * gains, axis=1), 0, 0.0, axis=1)
+    return Components(
+        coefficients=np.vstack([means[-1] - means[:-1] @ slopes, slopes]),
+        projection=projection,
+        x_explained=np.cumsum(singular**2 @ scores**2) / np.sum(singular**2),
+        y_explained=np.cumsum((gains / (spread[-1] if varies[-1] else np.nan)) ** 2),
+        rank=rank,
+    )
+
+
+def principal_axes(x: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    """U, D and V', without the directions that the `noise` in each column could account for."""
+    if x.shape[1] > len(x):  # LAPACK is quicker on a tall matrix
+        right, singular, left = (part.T for part in svd(x.T, full_matrices=False))
+    else:
+        left, singular, right = svd(x, full_matrices=False)
+    real = singular > np.abs(right) @ noise + EPSILON * singular.max(initial=0.0)
+    return left[:, real], singular[real], right[real]
+
+
+def principal(singular: Floats, effects: Floats, count: int) -> Floats:
+    """The directions in which X varies most."""
+    return np.eye(len(singular), count)
+
+
+def partial(singular: Floats, effects: Floats, count: int) -> Floats:
+    """Each score is X X' times what the earlier scores leave of y, made orthogonal to them."""
+    scores = np.zeros((len(singular), count), order="F")
+    left_over, negligible = effects, EPSILON * norms(effects, axis=0)
+    for k in range(count):
+        earlier = scores[:, :k]
+        if blas.dnrm2(left_over) <= negligible:
+            # The least squares fit is reached, so the rest describe X alone.
+            rest = np.linalg.qr(earlier, mode="complete")[0][:, k:]
+            scores[:, k:] = rest @ svd(rest.T * singular)[0][:, : count - k]
+            break
+        score = _orthogonal(singular**2 * (left_over / blas.dnrm2(left_over)), earlier)
+        scores[:, k] = score / blas.dnrm2(score)
+        left_over = _orthogonal(left_over, scores[:, : k + 1])
+    return scores
+
+
+def _orthogonal(vector: Floats, basis: Floats) -> Floats:
+    """The second pass removes what rounding left in the first."""
+    for _ in range(2):
+        vector = vector - basis @ (vector @ basis)
+    return vector
