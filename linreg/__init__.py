@@ -27,8 +27,10 @@ from linreg.models.functions import (
 from linreg.models.generalized import GeneralizedModel, glm
 from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
+from linreg.models.resampling import boot
 from linreg.models.subsets import bestglm, regsubsets
 from linreg.models.tukey import TukeyHSD
+from linreg.random_stream import set_seed
 
 __all__ = [
     "Anova",
@@ -40,6 +42,7 @@ __all__ = [
     "anova",
     "anova_lm",
     "bestglm",
+    "boot",
     "coef",
     "compare",
     "confint",
@@ -52,6 +55,7 @@ __all__ = [
     "predict",
     "regsubsets",
     "regtable",
+    "set_seed",
     "summarize",
     "summary",
     "vif",

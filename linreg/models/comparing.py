@@ -12,10 +12,11 @@ from linreg.models.regression import fits_of
 from linreg.report.table import Table
 from linreg.selection.compare import side_by_side
 from linreg.selection.validation.cross_validation import Cost
+from linreg.selection.validation.dealing import Seed
 
 
 def compare(
-    *fits: Any, folds: Any = 10, seed: int = 0, cost: Cost | None = None, **named: Any
+    *fits: Any, folds: Any = 10, seed: Seed = 0, cost: Cost | None = None, **named: Any
 ) -> Table:
     """A row for each fit: n, df, adjusted R-squared, sigma, AIC, BIC and cross-validated error.
 

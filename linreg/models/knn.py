@@ -10,6 +10,7 @@ from linreg.fitting.knn import NeighbourFit, fit_neighbours
 from linreg.models.base import Model
 from linreg.report.printout import Part
 from linreg.selection.validation.cross_validation import Cost, CrossValidation, cross_validate
+from linreg.selection.validation.dealing import Seed
 
 
 class NeighbourModel(Model):
@@ -65,7 +66,7 @@ class NeighbourModel(Model):
         predict = self._fit.predictor()
         return self._data.per_row(lambda matrix: matrix.frame.y - predict(matrix))
 
-    def cv(self, folds: Any = 10, *, seed: int = 0, cost: Cost | None = None) -> CrossValidation:
+    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> CrossValidation:
         """Cross-validate, with the arguments of a linear model's `cv`. Scaling is redone each time.
 
         >>> round(knnreg("medv ~ lstat", Boston, k=50).cv("loo").error)

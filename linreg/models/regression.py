@@ -41,6 +41,7 @@ from linreg.report.table import Table, Vector
 from linreg.selection.stepwise import stepwise
 from linreg.selection.validation.bootstrap import bootstrap
 from linreg.selection.validation.cross_validation import Cost, CrossValidation, cross_validate
+from linreg.selection.validation.dealing import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -528,10 +529,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         chosen = stepwise(self._fit, scope, direction, k, print if trace else None)
         return self._announced(as_robust_as(self._fit.refitted(chosen), self._fit))
 
-    def cv(self, folds: Any = 10, *, seed: int = 0, cost: Cost | None = None) -> CrossValidation:
-        """Cross-validate. The result has `error`, `se` and `by_fold`.
+    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> CrossValidation:
+        """Cross-validate. The result has `error`, `adjusted`, `se` and `by_fold`.
 
-        folds: a count, "loo", a column's name, or a label for each row.
+        folds: a count, "loo", a column's name, a label for each row, or a scikit-learn splitter.
+        seed: a whole number, or a stream from `set_seed` for the folds of R's `cv.glm`.
         cost: a function of the held-out responses and their predicted means, which gives a cost
             for each row or their mean. The default is squared error. Each row counts once,
             whatever its weight.
@@ -542,10 +544,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         """
         return cross_validate(self._fit, folds, seed, cost)
 
-    def boot(self, R: int = 1000, *, seed: int = 0, level: float = 0.95) -> Table:
+    def boot(self, R: int = 1000, *, seed: Seed = 0, level: float = 0.95) -> Table:
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
 
         A clustered fit resamples its clusters, and a Newey-West fit blocks of rows.
+        With a stream from `set_seed` as `seed`, the resamples are those of R's `boot`.
 
         >>> lm("mpg ~ horsepower", Auto).boot(500)["std. error"].round(2).tolist()
         [0.83, 0.01]

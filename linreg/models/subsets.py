@@ -18,6 +18,7 @@ from linreg.selection.subsets.chosen_columns import model_of_columns
 from linreg.selection.subsets.criteria import TITLES, Criteria, SubsetsSummary, search_parts
 from linreg.selection.subsets.search import Rules, Search, cross_validate_search, search_subsets
 from linreg.selection.validation.cross_validation import CrossValidation
+from linreg.selection.validation.dealing import Seed
 
 
 class SubsetSearch(Printout):
@@ -101,7 +102,7 @@ class SubsetSearch(Printout):
         """
         return self.model(size).predict(newdata, **options)
 
-    def cv(self, folds: Any = 10, *, seed: int = 0) -> CrossValidation:
+    def cv(self, folds: Any = 10, *, seed: Seed = 0) -> CrossValidation:
         """The cross-validated error of each size, with the search redone inside each fold.
 
         >>> int(regsubsets("medv ~ lstat + age + rm", Boston).cv("loo").error.idxmin())
@@ -191,7 +192,7 @@ def bestglm(
     weights: Any = None,
     subset: Any = None,
     folds: Any = 10,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> BestModel:
     """Search all subsets of whole terms, keeping main effects under their interactions.
 

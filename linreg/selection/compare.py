@@ -16,7 +16,8 @@ from linreg.inference.anova.same_rows import require_same_rows
 from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.report.table import Table
 from linreg.selection.validation.cross_validation import Cost, check_cost, cross_validate
-from linreg.selection.validation.folds import folds_of, is_leave_one_out
+from linreg.selection.validation.dealing import Seed
+from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
 
 _FIGURES = ("n", "df", "Adj. R2", "sigma", "AIC", "BIC", "CV error")
 _TESTS = ("F", "Pr(>F)", "Chisq", "Pr(>Chi)")
@@ -38,7 +39,9 @@ class Comparison(Table):
     standard_errors: Table
 
 
-def side_by_side(fits: Mapping[str, Predictive], folds: Any, seed: int, cost: Cost | None) -> Table:
+def side_by_side(
+    fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None
+) -> Table:
     same_weights = require_same_rows([fit.data for fit in fits.values()])
     regressions = {name: found for name, fit in fits.items() if (found := fit.as_regression())}
     rows = {name: fit.figures for name, fit in fits.items()}
@@ -46,7 +49,9 @@ def side_by_side(fits: Mapping[str, Predictive], folds: Any, seed: int, cost: Co
     if folds is not None:
         check_cost(cost)
         if not is_leave_one_out(folds):
-            folds_of(next(iter(fits.values())).data, folds, seed)  # bad folds are no model's fault
+            data = next(iter(fits.values())).data
+            folds = drawn_once(data, folds, seed)
+            folds_of(data, folds, seed)  # bad folds are no model's fault
         for name, fit in fits.items():
             rows[name]["CV error"] = nan
             with _excused(gaps, f"{name} has no CV error."):

@@ -23,6 +23,8 @@ from linreg.selection.pool import on_same_rows, pool_of
 from linreg.selection.subsets.criteria import Criteria
 from linreg.selection.subsets.search import Rules, searched
 from linreg.selection.validation.cross_validation import cross_validate
+from linreg.selection.validation.dealing import Seed
+from linreg.selection.validation.folds import drawn_once
 
 MANY_TERMS = 30
 MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
@@ -30,7 +32,9 @@ MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
 Terms = tuple[int, ...]  # by their positions in the full model
 
 
-def choose_terms(full: Fit, ic: str, nvmax: int | None, folds: Any, seed: int) -> tuple[Fit, Table]:
+def choose_terms(
+    full: Fit, ic: str, nvmax: int | None, folds: Any, seed: Seed
+) -> tuple[Fit, Table]:
     """The best fit of all, and a row for the best of each size."""
     terms, pool = full.design.plain_terms, pool_of(full.spec, full)
     if not terms:
@@ -42,8 +46,9 @@ def choose_terms(full: Fit, ic: str, nvmax: int | None, folds: Any, seed: int) -
     if ic in ("AIC", "BIC"):
         scores = [fit.aic if ic == "AIC" else fit.bic for fit in fits]
     else:
+        folds = drawn_once(full.data, folds, seed) if ic == "CV" else "loo"
         scores = [
-            cross_validate(_alone(full, subset), folds if ic == "CV" else "loo", seed, None).error
+            cross_validate(_alone(full, subset), folds, seed, None).error
             for subset in tracked(subsets, "Sizes", len(subsets))
         ]
     rows = [

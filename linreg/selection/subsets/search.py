@@ -26,17 +26,24 @@ from linreg.errors import LinregError, listed, nearest_or_all, whole_number
 from linreg.fitting.fit import solved
 from linreg.fitting.linear import read_triangle
 from linreg.inference.anova.types_2_and_3 import containing
-from linreg.progress import tracked
-from linreg.selection.validation.cross_validation import CrossValidation, pooled
+from linreg.selection.validation.cross_validation import (
+    CrossValidation,
+    Score,
+    pooled_by_size,
+    score_of,
+)
+from linreg.selection.validation.dealing import Seed, as_cv_glmnet
 from linreg.selection.validation.folds import folds_of
 from linreg.selection.validation.held_out import (
     Split,
     must_relearn,
     splits_by_relearning,
     splits_in_one_pass,
+    unweighted_triangle,
 )
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.subsets import search
+from linreg.solve.triangle import Triangle
 
 
 @dataclass(frozen=True)
@@ -223,23 +230,30 @@ def _largest_size(nvmax: int | None, data: ModelData) -> int:
     return room if nvmax is None else min(whole_number("nvmax", nvmax), room)
 
 
-def cross_validate_search(whole: Search, folds: Any, seed: int) -> CrossValidation:
+def cross_validate_search(whole: Search, folds: Any, seed: Seed) -> CrossValidation:
     """The search is redone without each fold, so that the choice too is tested."""
-    dealt, sizes = folds_of(whole.data, folds, seed), whole.sizes.unique()
-    relearn = must_relearn(whole.data, depends_on_scale=True)
-    splits = (splits_by_relearning if relearn else splits_in_one_pass)(whole.data, dealt)
-    totals, counts = [], []
-    for split in tracked(splits, "Folds", len(dealt.labels)):
-        errors = _errors_by_size(split, replace(whole.rules, nbest=1))
-        totals.append([errors.get(size, np.nan) for size in sizes])
-        counts.append(split.n_held_out)
-    return pooled(np.array(totals), np.array(counts), dealt.index, sizes)
+    data, sizes, rules = whole.data, whole.sizes.unique(), replace(whole.rules, nbest=1)
+    dealt = folds_of(data, folds, seed, as_cv_glmnet)
+    relearn = must_relearn(data, depends_on_scale=True)
+
+    def score(split: Split) -> Score:
+        found = _best_by_size(searched(split.data, split.training, rules), sizes)
+        held_out, _, on_all_rows = zip(*(score_of(split, each) for each in found), strict=True)
+        return held_out, split.n_held_out, on_all_rows
+
+    def full() -> list[float]:
+        own = Split(data, whole.triangle, None, 0, unweighted_triangle(data, Triangle(whole.triangle)))
+        return [own.squared_error(each, all_rows=True) for each in _best_by_size(whole, sizes)]
+
+    splits = (splits_by_relearning if relearn else splits_in_one_pass)(data, dealt)
+    return pooled_by_size(map(score, splits), dealt, sizes, full)
 
 
-def _errors_by_size(split: Split, rules: Rules) -> dict[int, float]:
-    found, errors = searched(split.data, split.training, rules), {}
-    for row, size in enumerate(found.size.tolist()):
-        coefficients = np.zeros(len(split.data.design.assign))
-        coefficients[found.columns(row)] = found.solution(row).coefficients
-        errors[size] = split.squared_error(coefficients)
-    return errors
+def _best_by_size(found: Search, sizes: pd.Index) -> Floats:
+    """A row of coefficients for each size; NaN if the search did not reach it."""
+    coefficients = np.full((len(sizes), len(found.data.design.assign)), np.nan)
+    for each, size in zip(coefficients, sizes, strict=True):
+        for row in np.flatnonzero(found.size == size)[:1]:
+            each[:] = 0.0
+            each[found.columns(row)] = found.solution(row).coefficients
+    return coefficients

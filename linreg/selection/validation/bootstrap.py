@@ -4,11 +4,11 @@ Drawing rows 1, 1, 4 and 3 of four gives the counts 2, 0, 1, 1. A clustered fit 
 clusters, and a Newey-West fit draws runs of neighbouring rows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from operator import mul
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,9 @@ from linreg.inference.distributions import interval_names
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
+from linreg.selection.validation.dealing import Resampler, Seed, resampler
 
-Draw = Callable[[np.random.Generator], Integers]  # how many times each row is taken
+Draw = Callable[[Resampler, int], Iterator[Integers]]  # how often each resample takes each row
 
 
 class Bootstrap(Table):
@@ -45,26 +46,77 @@ class _Replicate(NamedTuple):
     separated: bool
 
 
-def bootstrap(fit: Fit, count: int, seed: int, level: float) -> Table:
-    count, tail = whole_number("R", count, least=2), (1 - fraction("level", level)) / 2
-    random = np.random.default_rng(whole_number("seed", seed, least=0))
+def bootstrap(fit: Fit, count: int, seed: Seed, level: float) -> Table:
+    count, level = whole_number("R", count, least=2), fraction("level", level)
+    resample = resampler(seed)
     name, data, draw = _scheme(fit)
     frame, wanted = data.in_memory("The bootstrap").frame, ~np.isnan(fit.coefficients)
     # A coefficient that rests on one row or one cluster has no variance that resampling can show.
     wanted &= ~(unseen := ~fit.estimates.sees())
-    resamples = (replace(data, held=frame.weighted(1.0 * draw(random))) for _ in range(count))
+    resamples = (replace(data, held=frame.weighted(1.0 * times)) for times in draw(resample, count))
     found = [_replicate(fit, rows, wanted) for rows in tracked(resamples, "Resamples", count)]
-    replicates = _usable(found)
-    original, names = fit.coefficients, fit.design.names
-    bias, spread = replicates.mean(axis=0) - original, replicates.std(axis=0, ddof=1)
-    ends = np.quantile(replicates, [tail, 1 - tail], axis=0)
+    names = fit.design.names
+    footer = f"Resting on one row or cluster, and so NaN: {listed(names[unseen], 4)}."
+    return _table(name, fit.coefficients, _usable(found), names, level, footer * bool(unseen.any()))
+
+
+def bootstrap_statistic(
+    data: Any, statistic: Callable[[Any, Integers], Any], count: int, seed: Seed, level: float
+) -> Table:
+    count, level = whole_number("R", count, least=2), fraction("level", level)
+    resamples = resampler(seed)(len(data), len(data), count)
+    original = _figures(statistic(data, np.arange(len(data))))
+    if original.isna().all():
+        raise LinregError("The statistic is NaN on the data itself. Drop the missing values first.")
+    replicates = np.empty((count, len(original)))
+    for replicate, rows in zip(replicates, tracked(resamples, "Resamples", count), strict=True):
+        replicate[:] = _lined_up(statistic(data, rows), original.index)
+    usable = np.isfinite(replicates[:, np.isfinite(original)]).all(axis=1)
+    _check_lost(int(usable.sum()), count, "give a finite statistic", "Use a steadier statistic.")
+    return _table("Case bootstrap", original.to_numpy(), replicates[usable], original.index, level)
+
+
+def _numbers(value: Any) -> Floats:
+    values = np.ravel(value)
+    if values.dtype.kind not in "biuf" or not values.size:
+        raise LinregError(f"statistic must give a number or several; it gave {value!r:.60}.")
+    return values.astype(float)
+
+
+def _figures(value: Any) -> pd.Series:
+    """A Series or a dict names its figures. Others are numbered as R numbers them."""
+    if isinstance(value, pd.Series | dict):
+        return pd.Series(_numbers(named := pd.Series(value)), named.index)
+    values = _numbers(value)
+    return pd.Series(values, [f"t{j + 1}*" for j in range(len(values))])
+
+
+def _lined_up(value: Any, names: pd.Index) -> Floats:
+    """Named figures go by name, since a resample may lack a level or order them otherwise."""
+    if isinstance(value, pd.Series | dict) and names.is_unique:
+        value = pd.Series(value)
+        if value.index.is_unique and value.index.isin(names).all():
+            value = value.reindex(names)
+    if len(values := _numbers(value)) != len(names):
+        raise LinregError(
+            f"statistic gave {len(names)} figure(s) for the data, but {len(values)} for a "
+            "resample. It must always give as many."
+        )
+    return values
+
+
+def _table(
+    name: str, original: Floats, replicates: Floats, names: Any, level: float, footer: str = ""
+) -> Table:
+    with np.errstate(invalid="ignore"):  # a statistic may be infinite
+        bias, spread = replicates.mean(axis=0) - original, replicates.std(axis=0, ddof=1)
+        ends = np.quantile(replicates, [(1 - level) / 2, (1 + level) / 2], axis=0)
     table = Bootstrap.of(
         np.column_stack([original, bias, spread, *ends]),
         names,
         ["original", "bias", "std. error", *interval_names(level)],
         heading=f"{name}, {len(replicates):,} resamples, with percentile intervals",
-        footer=f"Resting on one row or cluster, and so NaN: {listed(names[unseen], 4)}."
-        * bool(unseen.any()),
+        footer=footer,
     )
     table.__dict__["replicates"] = EscapingFrame(replicates, columns=names)
     return table
@@ -85,11 +137,11 @@ def _scheme(fit: Fit) -> tuple[str, ModelData, Draw]:
     return f"Cluster bootstrap{by}", data, partial(_clusters, ways)
 
 
-def _blocks(n_rows: int, length: int, random: np.random.Generator) -> Integers:
+def _blocks(n_rows: int, length: int, resample: Resampler, count: int) -> Iterator[Integers]:
     """Runs of neighbouring rows, which wrap round the end so that all rows are as likely."""
-    starts = random.integers(n_rows, size=-(-n_rows // length))
-    rows = (starts[:, None] + np.arange(length)).ravel()[:n_rows]
-    return np.bincount(rows % n_rows, minlength=n_rows)
+    for starts in resample(n_rows, -(-n_rows // length), count):
+        rows = (starts[:, None] + np.arange(length)).ravel()[:n_rows]
+        yield np.bincount(rows % n_rows, minlength=n_rows)
 
 
 def _weighted_clusters(matrix: ModelMatrix, groups: Groups) -> Integers:
@@ -98,9 +150,10 @@ def _weighted_clusters(matrix: ModelMatrix, groups: Groups) -> Integers:
     return (used.cumsum() - 1).clip(0)[groups.codes]
 
 
-def _clusters(ways: list[Integers], random: np.random.Generator) -> Integers:
+def _clusters(ways: list[Integers], resample: Resampler, count: int) -> Iterator[Integers]:
     """Several groupings are drawn apart and multiplied, which is Owen's pigeonhole bootstrap."""
-    return reduce(mul, (_blocks(codes.max() + 1, 1, random)[codes] for codes in ways))
+    for drawn in zip(*(_blocks(way.max() + 1, 1, resample, count) for way in ways), strict=True):
+        yield reduce(mul, (times[way] for times, way in zip(drawn, ways, strict=True)))
 
 
 def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
@@ -126,16 +179,18 @@ def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
 
 def _usable(found: list[_Replicate | None]) -> Floats:
     usable = [replicate for replicate in found if replicate is not None]
-    if len(usable) < max(len(found) / 2, 2):
-        raise LinregError(
-            f"Only {len(usable)} of {len(found)} resamples can estimate every coefficient. "
-            "Merge rare levels, or use fewer terms."
-        )
-    if lost := len(found) - len(usable):
-        warn(f"{lost} resample(s) could not estimate every coefficient, and are left out.")
+    way_out = "Merge rare levels, or use fewer terms."
+    _check_lost(len(usable), len(found), "estimate every coefficient", way_out)
     if separated := sum(replicate.separated for replicate in usable):
         warn(
             f"There is separation in {separated} resample(s). Their best estimates are infinite, "
             "so the bias and standard errors mean little. Use fewer terms, or confint()."
         )
     return np.array([replicate.estimates for replicate in usable])
+
+
+def _check_lost(usable: int, count: int, task: str, way_out: str) -> None:
+    if usable < max(count / 2, 2):
+        raise LinregError(f"Only {usable} of {count} resamples can {task}. {way_out}")
+    if usable < count:
+        warn(f"{count - usable} resample(s) could not {task}, and are left out.")

@@ -7,7 +7,9 @@ error needs only a triangle for each fold, which one pass over the rows gives.
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,12 +24,15 @@ from linreg.fitting.leverage import leverage
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
+from linreg.random_stream import RandomStream
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.report.numbers import format_number
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
+from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import Folds, folds_of, is_leave_one_out
 from linreg.selection.validation.held_out import (
+    Split,
     held_out_data,
     must_relearn,
     naming_fold,
@@ -35,6 +40,7 @@ from linreg.selection.validation.held_out import (
 )
 
 Cost = Callable[[Floats, Floats], Any]
+Score = tuple[Any, int, Any]  # a fit's total cost in a fold, the rows there, its cost in all rows
 
 _COST_WANTED = (
     "cost must be a function of the responses and their predictions that gives a number for each "
@@ -46,7 +52,7 @@ _COST_WANTED = (
 class CrossValidation(Exportable):
     """The mean cost over all held-out rows, its standard error, and the mean in each fold.
 
-    From `regsubsets`, each has an entry for each size.
+    From `regsubsets`, `pcr` and `plsr`, each has an entry for each size.
 
     >>> round(lm("mpg ~ horsepower", Auto).cv("loo").error, 2)
     24.23
@@ -55,6 +61,26 @@ class CrossValidation(Exportable):
     error: Any
     se: Any
     by_fold: Any
+    # The cost of each fold's fit on all the rows, less that of the full fit. It is a function
+    # because it can take longer than the error itself.
+    _excess: Callable[[], Any] | None = None
+
+    @cached_property
+    def adjusted(self) -> Any:
+        """The error, corrected for training on fewer rows than the fit has: cv.glm's `delta[2]`.
+
+        >>> round(lm("mpg ~ horsepower", Auto).cv("loo").adjusted, 5)
+        24.23114
+        """
+        if self._excess is None:
+            raise LinregError("adjusted needs folds that hold each row out once. Use error.")
+        return self.error - self._excess()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figures, and not the rows that they come from."""
+        with suppress(LinregError):
+            _ = self.adjusted
+        return vars(self) | {"_excess": None}
 
     def _parts(self) -> Iterable[Part]:
         yield f"Cross-validation with {len(self.by_fold):,} folds"
@@ -82,51 +108,112 @@ def pooled(
     return CrossValidation(EscapingSeries(error, sizes), EscapingSeries(se, sizes), by_fold)
 
 
-def cross_validate(fit: Predictive, folds: Any, seed: int, cost: Cost | None) -> CrossValidation:
+def pooled_by_size(scores: Iterable[Score], folds: Folds, sizes: pd.Index, full: Any) -> Any:
+    """`full` gives each size's squared error in the fit to all the rows."""
+    found = zip(*tracked(scores, "Folds", len(folds.labels)), strict=True)
+    totals, counts, on_all_rows = map(np.array, found)
+    result = pooled(totals, counts, folds.index, sizes)
+    return _adjustable(result, folds, counts, lambda: on_all_rows, full)
+
+
+def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
     """By the quickest way that gives what refitting without each fold would."""
     check_cost(cost)
     linear, fixed_columns = fit.as_linear(), not must_relearn(fit.data, fit.depends_on_scale)
+    if is_leave_one_out(folds) and isinstance(seed, RandomStream):
+        seed.sample(fit.data.tally.complete)  # cv.glm shuffles the rows even then
     if is_leave_one_out(folds) and fixed_columns:
         predict = _by_leverage(linear) if linear else fit.left_out_predictor()
         if predict is not None:
-            return _leave_one_out(fit.data, predict, cost)
+            result = _leave_one_out(fit.data, predict, cost)
+            return replace(result, _excess=partial(_excess_of_left_out, fit, cost))
     dealt = folds_of(fit.data, folds, seed)
     if linear and fixed_columns and cost is None:
-        scores = _by_triangles(linear, dealt)
-    else:
-        fit = linear or fit
-        scores = (_by_refitting(fit, dealt, fold, cost) for fold in range(len(dealt.labels)))
-    totals, counts = np.array(list(tracked(scores, "Folds", len(dealt.labels))), dtype=float).T
-    return pooled(totals, counts, dealt.index)
+        return _by_triangles(linear, dealt)
+    return _by_refitting(linear or fit, dealt, cost)
 
 
-def _by_triangles(fit: LinearFit, folds: Folds) -> Iterable[tuple[float, int]]:
-    for label, split in zip(folds.labels, splits_in_one_pass(fit.data, folds), strict=True):
+def _adjustable(
+    result: CrossValidation,
+    folds: Folds,
+    counts: Floats,
+    on_all_rows: Callable[[], Any],
+    full: Callable[[], Any],
+) -> CrossValidation:
+    """Given the total cost over all the rows, of each fold's fit and of the full fit."""
+    if folds.pairs is not None:
+        return result
+
+    def excess() -> Any:
+        with np.errstate(all="ignore"):  # a cost may be infinite
+            found = (np.average(on_all_rows(), axis=0, weights=counts) - full()) / counts.sum()
+        return found if np.ndim(found) else float(found)
+
+    return replace(result, _excess=excess)
+
+
+def _by_triangles(fit: LinearFit, folds: Folds) -> CrossValidation:
+    scores, splits = [], splits_in_one_pass(fit.data, folds)
+    for label, split in zip(tracked(folds.labels, "Folds", len(folds.labels)), splits, strict=True):
         solution = solved(split.data, split.training, fit.tol)
         if solution.rank < fit.rank:
             lost = fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
             with naming_fold(label):
                 raise LinregError(f"{listed(lost)} cannot be estimated.")
-        yield split.squared_error(solution.coefficients), split.n_held_out
+        scores.append(score_of(split, solution.coefficients))
+    totals, counts, on_all_rows = np.array(scores).T
+    full = partial(split.squared_error, fit.solution.coefficients, all_rows=True)
+    return _adjustable(pooled(totals, counts, folds.index), folds, counts, on_all_rows.copy, full)
 
 
-def _by_refitting(fit: Predictive, folds: Folds, fold: int, cost: Cost | None) -> tuple[float, int]:
-    label = folds.labels[fold]
-    with naming_fold(label):
-        trained = fit.refitted(folds.part(fit.data.spec, fold, held_out=False))
-        test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
-    predict = trained.predictor()
+def score_of(split: Split, coefficients: Floats) -> Score:
+    error = partial(split.squared_error, coefficients)
+    return error(), split.n_held_out, error(all_rows=True)
 
-    def score(matrix: ModelMatrix) -> tuple[float, int]:
-        frame = matrix.frame
-        with naming_fold(label):
-            if frame.rows.missing:
-                raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
-            predicted = predict(matrix)
-        rows = slice(None) if frame.weights is None else frame.weights > 0
-        return _total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
 
-    return test.reduce(score)
+def _by_refitting(fit: Predictive, folds: Folds, cost: Cost | None) -> CrossValidation:
+    def scores(held_out: bool) -> Floats:
+        """For each fold's fit, the total cost and the count of the rows in it or outside it."""
+        found = np.zeros((len(folds.labels), 2))
+        for fold, label in enumerate(tracked(folds.labels, "Folds", len(folds.labels))):
+            with naming_fold(label):
+                trained = fit.refitted(folds.part(fit.data.spec, fold, held_out=False))
+                test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
+            score = partial(_score, trained.predictor(), cost, label, held_out)
+            found[fold] = (test if held_out else trained.data).reduce(score)
+        return found.T
+
+    totals, counts = scores(held_out=True)
+    return _adjustable(
+        pooled(totals, counts, folds.index),
+        folds,
+        counts,
+        lambda: totals + scores(held_out=False)[0],
+        lambda: fit.data.reduce(partial(_score, fit.predictor(), cost, None, False))[0],
+    )
+
+
+def _score(
+    predict: Predictor, cost: Cost | None, label: Any, held_out: bool, matrix: ModelMatrix
+) -> tuple[float, int]:
+    frame = matrix.frame
+    with naming_fold(label) if held_out else nullcontext():
+        if frame.rows.missing and held_out:
+            raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
+        predicted = predict(matrix)
+    rows = slice(None) if frame.weights is None else frame.weights > 0
+    return _total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
+
+
+def _excess_of_left_out(fit: Predictive, cost: Cost | None) -> float:
+    """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
+    linear, matrix = fit.as_linear(), fit.data.in_memory("Leave-one-out")
+    if not linear or cost is not None or matrix.frame.weights is not None:
+        refitted = _by_refitting(linear or fit, folds_of(fit.data, "loo", 0), cost)
+        return refitted.error - refitted.adjusted
+    room = leverage(matrix, linear.solution.padded_inverse, None).room
+    rises = (1 - room) * np.square(linear.row_values()(matrix).residuals / room)
+    return float(rises.mean() / len(rises))
 
 
 def _by_leverage(fit: LinearFit) -> Predictor:
@@ -151,11 +238,15 @@ def _leave_one_out(data: ModelData, predict: Predictor, cost: Cost | None) -> Cr
 
 
 def check_cost(cost: Any) -> None:
-    try:
-        if cost is not None and not isinstance(cost, np.ufunc):
-            inspect.signature(cost).bind("y", "predicted")
-    except (TypeError, ValueError):
-        raise LinregError(f"{_COST_WANTED}; got {cost!r}.") from None
+    if cost is not None and not takes_two(cost):
+        raise LinregError(f"{_COST_WANTED}; got {cost!r}.")
+
+
+def takes_two(function: Any) -> bool:
+    """Whether it can be called with two arguments."""
+    with suppress(TypeError, ValueError):
+        return isinstance(function, np.ufunc) or bool(inspect.signature(function).bind(1, 2))
+    return False
 
 
 def _total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:

@@ -6,6 +6,7 @@ way, `Folds.read` gives each row of a chunk its fold, so data in chunks need not
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from numbers import Real
 from typing import Any
@@ -20,6 +21,9 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, whole_number
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, positions_in
+from linreg.random_stream import RandomStream
+from linreg.selection.validation.dealing import Dealing, Seed, as_cv_glm, whole_seed
+from linreg.selection.validation.splitters import Drawn, drawn_by, is_splitter
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Picked, Result, Source
 
@@ -32,22 +36,32 @@ class Folds:
     source: Source
     columns: list[str]
     read: Callable[[Chunk], tuple[ModelMatrix, Integers]]  # a chunk's matrix, and each row's fold
+    pairs: list[tuple[Integers, Integers]] | None = None  # as in `Drawn`; they overrule `read`
 
     @property
     def index(self) -> pd.Index:
         return pd.Index(self.labels, name="fold", tupleize_cols=False)
 
     def reduce(self, work: Callable[[ModelMatrix, Integers], Result]) -> Result:
+        if self.pairs is not None:
+            raise LinregError("This needs folds that hold each row out once, such as KFold's.")
         read = self.read
         return self.source.reduce(self.columns, lambda chunk: work(*read(chunk)))
 
+    def rows(self, fold: int, held_out: bool) -> Integers:
+        """Of a table in memory: the positions, among the fitted rows, inside a fold or outside."""
+        if self.pairs is not None:
+            return self.pairs[fold][held_out]
+        return self.reduce(lambda _, folds: np.flatnonzero((folds == fold) == held_out))
+
     def part(self, spec: Specification, fold: int, held_out: bool) -> Specification:
         """The same model on the rows inside a fold, or on those outside it."""
-        read = self.read
+        read, listed = self.read, None if self.pairs is None else self.rows(fold, held_out)
 
         def pick(chunk: Chunk) -> Integers:
             matrix, folds = read(chunk)
-            return matrix.frame.rows.positions(len(chunk))[(folds == fold) == held_out]
+            rows = (folds == fold) == held_out if listed is None else listed
+            return matrix.frame.rows.positions(len(chunk))[rows]
 
         source: Source = Picked(self.source, self.columns, pick)
         if isinstance(spec.source, Memory):
@@ -57,19 +71,45 @@ class Folds:
 
 
 def is_leave_one_out(folds: Any) -> bool:
-    return isinstance(folds, str) and folds.lower() in ("loo", "loocv")
+    if isinstance(folds, str):
+        return folds.lower() in ("loo", "loocv")
+    return type(folds).__name__ == "LeaveOneOut"  # scikit-learn's, which would list n² positions
 
 
-def folds_of(data: ModelData, folds: Any, seed: int) -> Folds:
-    """`folds` is a count, "loo", a column's name, or a label for each row."""
+def drawn_once(data: ModelData, folds: Any, seed: Seed, dealing: Dealing = as_cv_glm) -> Any:
+    """`folds`, in a form that is the same on each use. A stream or a splitter moves on."""
+    if is_splitter(folds) and not is_leave_one_out(folds):
+        return drawn_by(folds, data.in_memory("A scikit-learn splitter").frame.y)
+    if isinstance(folds, Real) and isinstance(seed, RandomStream):
+        codes = dealing(seed, data.tally.complete, _count(data, folds))
+        used = np.bincount(codes) > 0  # cv.glm can leave a small fold empty
+        return Drawn(int(used.sum()), (used.cumsum() - 1)[codes])
+    return folds
+
+
+def folds_of(data: ModelData, folds: Any, seed: Seed, dealing: Dealing = as_cv_glm) -> Folds:
+    """`folds` is a count, "loo", a column's name, a label for each row, or a splitter."""
     if is_leave_one_out(folds):
         index = data.in_memory("Leave-one-out with refitting").frame.rows.index
         return replace(folds_of(data, np.arange(len(index)), seed), labels=list(index))
+    if isinstance(folds := drawn_once(data, folds, seed, dealing), Drawn):
+        codes = np.empty(0, int) if folds.codes is None else folds.codes
+        dealt = _by_position(data, folds.count, lambda start, stop: codes[start:stop])
+        return replace(dealt, pairs=folds.pairs)
     if isinstance(folds, Real):
-        return _shuffled(data, whole_number("folds", folds, 2), whole_number("seed", seed, 0))
+        count = _count(data, folds)
+        shuffled = partial(_shuffled, data.tally.complete, count, whole_seed(seed))
+        return _by_position(data, count, shuffled)
     if folds is None:
         raise LinregError("folds must be a count, 'loo', a column's name or a label for each row.")
     return _labelled(data, folds)
+
+
+def _count(data: ModelData, folds: Any) -> int:
+    count, n_rows = whole_number("folds", folds, 2), data.tally.complete
+    if count > n_rows:
+        raise LinregError(f"folds can be at most the number of rows, {n_rows:,}; got {count:,}.")
+    return count
 
 
 def _labelled(data: ModelData, folds: Any) -> Folds:
@@ -86,25 +126,28 @@ def _labelled(data: ModelData, folds: Any) -> Folds:
     return _kept_in_memory(Folds(list(labels), source, columns, read_folds), data)
 
 
-def _shuffled(data: ModelData, count: int, seed: int) -> Folds:
+def _shuffled(n_rows: int, count: int, seed: int, start: int, stop: int) -> Integers:
     """The rows are shuffled a deck at a time, so a row's fold does not depend on the chunks."""
-    n_rows, read = data.tally.complete, data.reader()
-    if count > n_rows:
-        raise LinregError(f"folds can be at most the number of rows, {n_rows:,}; got {count:,}.")
-    sizes = data.reduce(lambda matrix: {matrix.frame.rows.chunk_number: len(matrix.frame)})
-    starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
 
     def deck(first: int) -> Integers:
         order = np.random.default_rng([seed, first]).permutation(min(DECK_ROWS, n_rows - first))
         return (first + order) % count
 
+    decks = map(deck, range(start - start % DECK_ROWS, stop, DECK_ROWS))
+    return np.concatenate([*decks, np.empty(0, int)])[start % DECK_ROWS :][: stop - start]
+
+
+def _by_position(data: ModelData, count: int, between: Callable[[int, int], Integers]) -> Folds:
+    """`between` gives the folds of the fitted rows from one position up to another."""
+    read = data.reader()
+    sizes = data.reduce(lambda matrix: {matrix.frame.rows.chunk_number: len(matrix.frame)})
+    starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+
     def read_folds(chunk: Chunk) -> tuple[ModelMatrix, Integers]:
         matrix = read(chunk)
         if (size := len(matrix.frame)) != sizes.get(chunk.number):
             raise LinregError("The chunks changed size between passes. Give folds as a column.")
-        start = starts[chunk.number]
-        decks = map(deck, range(start - start % DECK_ROWS, start + size, DECK_ROWS))
-        return matrix, np.concatenate([*decks, np.empty(0, int)])[start % DECK_ROWS :][:size]
+        return matrix, between(starts[chunk.number], starts[chunk.number] + size)
 
     columns = data.spec.columns if data.held is None else []
     labels = list(range(1, count + 1))

@@ -5,9 +5,10 @@ with T3. Its coefficients b have the squared error |T2 (-b, 1)|² in fold 2. Tha
 transform learns from the rows, as `ns(x, 3)` does its knots: each fold is then read afresh.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -35,6 +36,9 @@ _AFFINE = ("poly", "scale", "center", "standardize")
 # These learn only a factor's levels.
 _ABOUT_LEVELS = ("factor", "ordered", "relevel", "C", "interaction", "as.numeric")
 
+# One to train on, one to score on in which each row counts once, and the number of rows.
+Triangles = tuple[Triangle | None, Triangle | None, int]
+
 
 class Split(NamedTuple):
     """A linear model's triangles of [1, X, y] outside a fold and inside it."""
@@ -43,11 +47,12 @@ class Split(NamedTuple):
     training: Floats
     held_out: Triangle | None  # each row counts once, whatever its weight
     n_held_out: int
+    all_rows: Triangle | None  # the same, of the training rows and the held-out ones together
 
-    def squared_error(self, coefficients: Floats) -> float:
-        if self.held_out is None:
+    def squared_error(self, coefficients: Floats, all_rows: bool = False) -> float:
+        if (triangle := self.all_rows if all_rows else self.held_out) is None:
             return 0.0
-        columns = self.held_out.rows[:, self.data.design.first :]
+        columns = triangle.rows[:, self.data.design.first :]
         residuals = blas.dgemv(1.0, columns, np.append(-coefficients, 1.0))
         return blas.ddot(residuals, residuals)
 
@@ -78,15 +83,37 @@ def _has_margins(data: ModelData, label: str) -> bool:
 
 def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
     """Each fold's own triangle is made once. Those of the other folds merge to train on."""
+    if folds.pairs is not None:
+        yield from splits_by_rows(data, folds, _triangles_of)
+        return
     found = folds.reduce(_triangles_by_fold)
     weighted, plain, counts = zip(*(found[fold] for fold in range(len(folds.labels))), strict=True)
     before = [None, *accumulate(weighted, merged)]
     after = [*reversed(list(accumulate(reversed(weighted), merged))), None]
+    all_rows = after[0] if plain == weighted else reduce(merged, plain)
     for fold, (own, count) in enumerate(zip(plain, counts, strict=True)):
-        if (others := merged(before[fold], after[fold + 1])) is None:
-            raise LinregError("All the rows that have weight are in one fold. Give other folds.")
-        tally = replace(data.tally, weighted=data.tally.weighted - count)
-        yield Split(replace(data, tally=tally), others.rows, own, count)
+        others = merged(before[fold], after[fold + 1])
+        yield Split(*_training(data, others, data.tally.weighted - count), own, count, all_rows)
+
+
+def splits_by_rows(
+    data: ModelData, folds: Folds, triangles_of: Callable[[ModelMatrix], Triangles]
+) -> Iterator[Split]:
+    """For a table in memory, whose triangles are not to be merged."""
+    matrix = data.in_memory("Cross-validation on these folds")
+    all_rows = triangles_of(matrix)[1]
+    for fold in range(len(folds.labels)):
+        (others, _, n_others), (_, own, count) = (
+            triangles_of(ModelMatrix(data.design, matrix.frame[folds.rows(fold, held_out)]))
+            for held_out in (False, True)
+        )
+        yield Split(*_training(data, others, n_others), own, count, all_rows)
+
+
+def _training(data: ModelData, triangle: Triangle | None, n_rows: int) -> tuple[ModelData, Floats]:
+    if triangle is None:
+        raise LinregError("All the rows that have weight are in one fold. Give other folds.")
+    return replace(data, tally=replace(data.tally, weighted=n_rows)), triangle.rows
 
 
 def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
@@ -95,7 +122,12 @@ def splits_by_relearning(data: ModelData, folds: Folds) -> Iterator[Split]:
             trained, others = read_triangle(folds.part(data.spec, fold, held_out=False))
             held_out = held_out_data(trained, folds.part(data.spec, fold, held_out=True))
             _, own, count = held_out.reduce(_triangles_of)
-        yield Split(trained, others.rows, own, count)
+        all_rows = merged(unweighted_triangle(trained, others), own)
+        yield Split(trained, others.rows, own, count, all_rows)
+
+
+def unweighted_triangle(data: ModelData, weighted: Triangle) -> Triangle | None:
+    return data.reduce(_triangles_of)[1] if "weights" in data.spec.options else weighted
 
 
 def held_out_data(trained: ModelData, spec: Specification) -> ModelData:
@@ -132,8 +164,7 @@ def _triangles_by_fold(matrix: ModelMatrix, codes: Integers) -> dict[int, Any]:
     }
 
 
-def _triangles_of(part: ModelMatrix) -> tuple[Triangle | None, Triangle | None, int]:
-    """One to train on, one to score on in which each row counts once, and the number of rows."""
+def _triangles_of(part: ModelMatrix) -> Triangles:
     target, weights = part.frame.target, part.frame.weights
     weighted = part.triangle(target, weights=weights)
     if weights is None:

@@ -1,0 +1,45 @@
+"""`boot`, for any statistic."""
+
+from collections.abc import Callable
+from typing import Any
+
+from linreg.arrays import Integers
+from linreg.errors import LinregError
+from linreg.report.table import Table
+from linreg.selection.validation.bootstrap import bootstrap_statistic
+from linreg.selection.validation.cross_validation import takes_two
+from linreg.selection.validation.dealing import Seed
+
+
+def boot(
+    data: Any,
+    statistic: Callable[[Any, Integers], Any],
+    R: int = 1000,
+    *,
+    seed: Seed = 0,
+    level: float = 0.95,
+) -> Table:
+    """Bootstrap `statistic(data, rows)`, where `rows` are positions: its bias, error and interval.
+
+    The statistic gives a number or several; a Series or a dict names them. With a stream from
+    `set_seed` as `seed`, the resamples are those of R's `boot`. The result has `replicates`.
+
+    >>> boot(Boston["medv"], lambda y, rows: y.iloc[rows].median(), seed=set_seed(1)).iloc[0, :3]
+    original      21.200000
+    bias           0.022950
+    std. error     0.377808
+    Name: t1*, dtype: float64
+    """
+    if not (isinstance(data, list | tuple | range) or getattr(data, "shape", ())):
+        raise LinregError(
+            f"boot takes a table, an array or a list, not a {type(data).__name__}. "
+            "For a fit's coefficients, use fit.boot()."
+        )
+    if len(data) < 2:
+        raise LinregError("The bootstrap needs at least two rows.")
+    if not takes_two(statistic):
+        raise LinregError(
+            "statistic must be a function of the data and the positions of a resample's rows, "
+            f"such as lambda d, rows: d.iloc[rows].mean(); got {statistic!r:.60}."
+        )
+    return bootstrap_statistic(data, statistic, R, seed, level)
