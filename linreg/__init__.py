@@ -10,7 +10,9 @@ The other examples assume `from linreg import *`, and data loaded as `Boston = l
 
 from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
+from linreg.inference.adjustment import p_adjust
 from linreg.models.comparing import compare, regtable
+from linreg.models.components import pcr, plsr
 from linreg.models.functions import (
     Anova,
     anova,
@@ -51,7 +53,10 @@ __all__ = [
     "lm",
     "load_data",
     "model_matrix",
+    "p_adjust",
+    "pcr",
     "plot",
+    "plsr",
     "predict",
     "regsubsets",
     "regtable",

@@ -10,11 +10,14 @@ NAMES = (
     "Auto",
     "Bikeshare",
     "Boston",
+    "Caravan",
     "Carseats",
     "College",
     "Credit",
     "Default",
+    "Fund",
     "Hitters",
+    "Portfolio",
     "Smarket",
     "Wage",
     "Weekly",
@@ -34,8 +37,8 @@ LEVELS = {
 def load_data(name: str) -> pd.DataFrame:
     """A fresh copy of one of the book's data sets, with its factors as categoricals.
 
-    The names, in any letter case, are Auto, Bikeshare, Boston, Carseats, College, Credit,
-    Default, Hitters, Smarket, Wage and Weekly.
+    The names, in any letter case, are Auto, Bikeshare, Boston, Caravan, Carseats, College,
+    Credit, Default, Fund, Hitters, Portfolio, Smarket, Wage and Weekly.
 
     >>> Carseats = load_data("Carseats")
     >>> Carseats.shape
@@ -56,8 +59,8 @@ def load_data(name: str) -> pd.DataFrame:
     frame = pd.read_csv(path, skipinitialspace=True)
     if "ID" in frame:  # Credit's row numbers, which `Balance ~ .` must not take for a predictor
         frame = frame.set_index("ID")
-    for column in frame:
-        if column in LEVELS or not pd.api.types.is_numeric_dtype(frame[column]):
+    for column, dtype in frame.dtypes.items():
+        if column in LEVELS or not pd.api.types.is_numeric_dtype(dtype):
             frame[column] = pd.Categorical(frame[column], LEVELS.get(column))
     return frame
 

@@ -321,6 +321,7 @@ VERBS = {
     "augment": lambda m, p: (of_rows(m.augment(), p)[[".fitted", ".hat"]], np.c_[p.eta, p.hat]),
     "model_matrix": lambda m, p: (of_rows(m.model_matrix(), p)[p.X.columns], p.X),
     "dropped": lambda m, p: (len(m.dropped()), m.fitted().isna().sum()),
+    "knots": lambda m, p: (len(m.knots()), 0),
     "fitted": lambda m, p: (of_rows(m.fitted(), p), p.mean),
     "residuals": lambda m, p: (of_rows(m.residuals("pearson"), p), p.pearson),
     "predict": predict,

@@ -9,10 +9,10 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import labelled
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
-from linreg.errors import fraction
+from linreg.errors import fraction, one_of
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
-from linreg.inference.adjustment import p_adjust
+from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
 from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
 from linreg.inference.summary import LinearSummary
 from linreg.report.table import Table
@@ -25,7 +25,7 @@ def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str
     columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], values.T, strict=True))
     notes = [covariance_note(fit)]
     if adjust is not None:
-        columns["adj.p.value"] = p_adjust(columns["p.value"], adjust)
+        columns["adj.p.value"] = p_adjust(columns["p.value"], one_of("adjust", adjust, ADJUSTMENTS))
         count = np.count_nonzero(~np.isnan(columns["p.value"]))
         # The other methods have no intervals of their own, and Bonferroni's hold for them all.
         if conf_int and count > 1 and adjust.casefold() != "none":

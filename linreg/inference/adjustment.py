@@ -1,24 +1,45 @@
 """Adjust p-values for the number of tests, by the methods of R's `p.adjust`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.errors import one_of
+from linreg.errors import LinregError, one_of
+from linreg.report.escaping import EscapingFrame, EscapingSeries
 
 
-def p_adjust(p_values: Floats, method: str) -> Floats:
-    """NaN stays NaN, and does not count as a test.
+def p_adjust(p: Any, method: str = "holm") -> Any:
+    """P-values adjusted for their number. A Series or a DataFrame keeps its labels.
 
-    >>> p_adjust(np.array([0.04, np.nan, 0.01]), "holm")
+    `method` is "holm", "hochberg", "hommel", "bonferroni", "BH" (or "fdr"), "BY" or "none".
+    NaN stays NaN, and does not count as a test.
+
+    >>> p_adjust([0.04, float("nan"), 0.01])
     array([0.04,  nan, 0.02])
     """
-    adjust = ADJUSTMENTS[one_of("adjust", method, ADJUSTMENTS)]
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum(adjust(p_values[order]), 1)
-    return adjusted
+    adjust = ADJUSTMENTS[one_of("method", method, ADJUSTMENTS)]
+    p = pd.Series(p) if isinstance(p, dict) else p
+    values = _probabilities(p)
+    order = np.argsort(values, axis=None)[: np.count_nonzero(~np.isnan(values))]
+    adjusted = np.full(values.shape, np.nan)
+    adjusted.flat[order] = np.minimum(adjust(values.flat[order]), 1)
+    if isinstance(p, pd.DataFrame):
+        return EscapingFrame(adjusted, p.index, p.columns)
+    return EscapingSeries(adjusted, p.index, name=p.name) if isinstance(p, pd.Series) else adjusted
+
+
+def _probabilities(p: Any) -> Floats:
+    try:
+        in_pandas = isinstance(p, pd.Series | pd.DataFrame)
+        values = p.to_numpy(float, na_value=np.nan) if in_pandas else np.array(p, float, ndmin=1)
+    except (TypeError, ValueError) as error:
+        raise LinregError(f"p must hold numbers between 0 and 1: {error}.") from None
+    if (outside := values[(values < 0) | (values > 1)]).size:
+        raise LinregError(f"p-values lie between 0 and 1; got {outside[0]:g}.")
+    return values
 
 
 def _ranks(p: Floats) -> Floats:

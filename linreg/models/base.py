@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from linreg.arrays import Floats
+from linreg.design.knots import knots_of
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.predictive import Predictive
@@ -38,6 +40,14 @@ class Model(Printout):
         1          1.0   83.0    1.0
         """
         return matrix_of(self._data)
+
+    def knots(self) -> dict[str, Floats]:
+        """The interior knots of each spline in the formula, by its label.
+
+        >>> lm("wage ~ bs(age, df = 6)", Wage).knots()
+        {'bs(age, df = 6)': array([33.75, 42.  , 51.  ])}
+        """
+        return knots_of(self._data)
 
     def dropped(self) -> pd.DataFrame:
         """Which variable cost which rows: True where a value that was missing dropped the row.

@@ -55,7 +55,7 @@ def lm_summary_parts(
         *_coefficient_table(coefficients),
         "",
         f"Residual standard error: {_brief(sigma)} on {df_residual:.0f} degrees of freedom",
-        *_missingness(n_missing if estimated else 0),
+        *missingness(n_missing if estimated else 0),
     ]
     if fstatistic is not None:
         value, numdf, dendf = fstatistic
@@ -88,7 +88,7 @@ def glm_parts(
         *_estimates(coefficients),
         *[""] * (2 if coefficients.empty else 1),
         f"Degrees of Freedom: {df_null:.0f} Total (i.e. Null);  {df_residual:.0f} Residual",
-        *_missingness(n_missing),
+        *missingness(n_missing),
         f"Null Deviance:\t    {_brief(null_deviance)} ",
         f"Residual Deviance: {_brief(deviance)} \tAIC: {_brief(aic, nan='NA')}",
     ]
@@ -122,7 +122,7 @@ def glm_summary_parts(
         "",
         f"    Null deviance: {null}  on {df_null:{room}.0f}  degrees of freedom",
         f"Residual deviance: {residual}  on {df_residual:{room}.0f}  degrees of freedom",
-        *_missingness(n_missing),
+        *missingness(n_missing),
         f"AIC: {format_number(aic, DIGITS + 1)}",
         "",
         f"Number of Fisher Scoring iterations: {iterations}",
@@ -182,7 +182,7 @@ def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
     return Vector.of(quartiles, ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
 
 
-def _missingness(n_missing: int) -> list[Part]:
+def missingness(n_missing: int) -> list[Part]:
     noun = "observation" if n_missing == 1 else "observations"
     return [f"  ({n_missing} {noun} deleted due to missingness)"] if n_missing else []
 

@@ -21,6 +21,13 @@ def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
     return _grid(table, {}, digits)
 
 
+def spaced(table: pd.DataFrame, digits: int = 7) -> Grid:
+    """A matrix with two spaces between its columns, as the package pls prints them."""
+    grid = plain(table, digits)
+    columns = [[f" {cell}" for cell in cells] for cells in grid.columns]
+    return Grid(grid.labels, [f" {name}" for name in grid.names], columns)
+
+
 def text(table: pd.DataFrame) -> Grid:
     """A matrix of quoted text, which R sets flush left under its headers."""
     names, columns = [], []
@@ -83,6 +90,7 @@ STYLES: dict[str, Callable[..., Grid]] = {
     "matrix": plain,
     "frame": plain,
     "sparse": sparse,
+    "spaced": spaced,
     "text": text,
     "anova": anova,
     "coefficients": coefficients,

@@ -49,10 +49,12 @@ def bs(
     upper_bound: Value = None,
 ) -> Matrix:
     boundary_knots = _bounds(learn, x, lower_bound, upper_bound) or boundary_knots
-    degree, x = whole_number("degree", degree), vector(x)
+    degree, x = whole_number("degree", degree, least=0), vector(x)
     if degree > MAX_DEGREE:
         raise LinregError(f"the degree can be at most {MAX_DEGREE}.")
     placed = _placed(learn, x, df, degree + bool(intercept), knots, boundary_knots)
+    if not (degree or intercept or len(placed.interior)):
+        raise LinregError("steps of degree 0 need df or knots.")
     return Matrix.numbered(placed.basis(degree, intercept)(x))
 
 

@@ -16,10 +16,16 @@ def picture(search: Search, which: str | None, scale: str, ax: Any) -> Any:
     elif (which := one_of("which", which, [*TITLES, "cv", "variables"])) == "cv":
         panels = [_cv_error(search)]
     elif which == "variables":
-        panels = [_variables(search, one_of("scale", scale, TITLES))]
+        panels = [_variables(search, _scale(scale))]
     else:
         panels = [_by_size(search, which)]
     return figure(panels, ax)
+
+
+def _scale(name: str) -> str:
+    """leaps' plot says "r2" for what its summary calls "rsq"."""
+    name = one_of("scale", name, [*TITLES, "r2"])
+    return "rsq" if name == "r2" else name
 
 
 def _by_size(search: Search, name: str) -> Any:

@@ -242,7 +242,9 @@ def cross_validate_search(whole: Search, folds: Any, seed: Seed) -> CrossValidat
         return held_out, split.n_held_out, on_all_rows
 
     def full() -> list[float]:
-        own = Split(data, whole.triangle, None, 0, unweighted_triangle(data, Triangle(whole.triangle)))
+        own = Split(
+            data, whole.triangle, None, 0, unweighted_triangle(data, Triangle(whole.triangle))
+        )
         return [own.squared_error(each, all_rows=True) for each in _best_by_size(whole, sizes)]
 
     splits = (splits_by_relearning if relearn else splits_in_one_pass)(data, dealt)

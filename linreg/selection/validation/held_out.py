@@ -5,7 +5,7 @@ with T3. Its coefficients b have the squared error |T2 (-b, 1)|² in fold 2. Tha
 transform learns from the rows, as `ns(x, 3)` does its knots: each fold is then read afresh.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
@@ -83,8 +83,9 @@ def _has_margins(data: ModelData, label: str) -> bool:
 
 def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
     """Each fold's own triangle is made once. Those of the other folds merge to train on."""
-    if folds.pairs is not None:
-        yield from splits_by_rows(data, folds, _triangles_of)
+    is_wide = data.held is not None and len(data.held) < data.design.width
+    if is_wide or folds.pairs is not None:
+        yield from _splits_by_rows(data, folds)
         return
     found = folds.reduce(_triangles_by_fold)
     weighted, plain, counts = zip(*(found[fold] for fold in range(len(folds.labels))), strict=True)
@@ -96,15 +97,13 @@ def splits_in_one_pass(data: ModelData, folds: Folds) -> Iterator[Split]:
         yield Split(*_training(data, others, data.tally.weighted - count), own, count, all_rows)
 
 
-def splits_by_rows(
-    data: ModelData, folds: Folds, triangles_of: Callable[[ModelMatrix], Triangles]
-) -> Iterator[Split]:
-    """For a table in memory, whose triangles are not to be merged."""
+def _splits_by_rows(data: ModelData, folds: Folds) -> Iterator[Split]:
+    """For folds that overlap; and for wide data, whose triangles are as large as their rows."""
     matrix = data.in_memory("Cross-validation on these folds")
-    all_rows = triangles_of(matrix)[1]
+    all_rows = _triangles_of(matrix)[1]
     for fold in range(len(folds.labels)):
         (others, _, n_others), (_, own, count) = (
-            triangles_of(ModelMatrix(data.design, matrix.frame[folds.rows(fold, held_out)]))
+            _triangles_of(ModelMatrix(data.design, matrix.frame[folds.rows(fold, held_out)]))
             for held_out in (False, True)
         )
         yield Split(*_training(data, others, n_others), own, count, all_rows)

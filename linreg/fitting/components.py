@@ -1,0 +1,79 @@
+"""Fit a regression on principal components, or on partial least squares components."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError
+from linreg.fitting.linear import require_numeric
+from linreg.fitting.predictive import Predictive, Predictor
+from linreg.solve import components as solver
+from linreg.solve.triangle import Triangle
+
+METHODS: dict[str, solver.Method] = {"pcr": solver.principal, "plsr": solver.partial}
+
+
+@dataclass(frozen=True, eq=False)
+class ComponentFit(Predictive):
+    data: ModelData
+    function: str  # a key of METHODS
+    scaled: bool
+    solution: solver.Components
+    rss: Floats  # for 0 components and up
+
+    @property
+    def ncomp(self) -> int:
+        return len(self.solution.x_explained)
+
+    @property
+    def description(self) -> str:
+        scaled = ", scaled" * self.scaled
+        return f"{self.data.spec.formula.text} ({self.function}, ncomp = {self.ncomp}{scaled})"
+
+    def refitted(self, data: Specification) -> "ComponentFit":
+        return fit_components(data, self.function, self.scaled, self.ncomp)
+
+    def predictor(self, ncomp: int = -1) -> Predictor:
+        return partial(_predicted, self.solution.coefficients[:, ncomp])
+
+    def solved_on(self, factor: Floats) -> Floats:
+        """The coefficients that other rows give, for as many components as this fit has."""
+        found = solver.components(factor, METHODS[self.function], self.scaled, self.ncomp)
+        return found.up_to(self.ncomp)
+
+
+def fit_components(
+    spec: Specification, function: str, scaled: bool, most: int | None
+) -> ComponentFit:
+    """With `most` components, or as many as there are if that is fewer."""
+    data, found = read(spec, _triangle)
+    assert found is not None  # there are rows
+    solution = solver.components(found.rows, METHODS[function], scaled, most)
+    if not solution.rank:
+        raise LinregError(f"{function} needs a predictor that varies in the rows used.")
+    rss = squared_errors(found.rows, solution.coefficients)
+    return ComponentFit(data, function, scaled, solution, rss)
+
+
+def _triangle(matrix: ModelMatrix) -> Triangle | None:
+    require_numeric(matrix.design.response, "For a class, write the response as I(y == 'level').")
+    return matrix.triangle(matrix.frame.target, weights=None)
+
+
+def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
+    """Over the rows that `factor` stands for, for each column of coefficients."""
+    with np.errstate(over="ignore"):
+        return np.square(factor[:, -1:] - factor[:, :-1] @ coefficients).sum(axis=0)
+
+
+def _predicted(coefficients: Floats, matrix: ModelMatrix) -> Floats:
+    """The columns are centred, so there is an intercept even if the formula has none."""
+    first, offset = matrix.design.first, matrix.frame.offset
+    means = matrix.times(coefficients[first:]) + first * coefficients[0]
+    return means if offset is None else means + offset
