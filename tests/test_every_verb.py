@@ -283,6 +283,24 @@ def emtrends(fit, plain):
     return table.loc[0, ["estimate", "SE"]], [last_coefficient(more), more.se[-1]]
 
 
+def avg_slopes(fit, plain):
+    more = wider(plain)
+    steepness = np.mean(more.mean * (1 - more.mean)) if plain.logistic else 1
+    table = fit.update("~ . + extra").avg_slopes("extra")
+    return table["estimate"], [steepness * last_coefficient(more)]
+
+
+def delta_method(fit, plain):
+    more = wider(plain)
+    table, slope = fit.update("~ . + extra").delta_method("extra^2"), last_coefficient(more)
+    return table.loc[0, ["estimate", "SE"]], [slope**2, 2 * abs(slope) * more.se[-1]]
+
+
+def roc(fit, plain):
+    found, (events, others) = fit.roc().auc, (plain.eta[plain.y == value] for value in (1, 0))
+    return found, stats.mannwhitneyu(events, others).statistic / len(events) / len(others)
+
+
 def tukey(fit, plain):
     """The two levels of a new factor differ by its coefficient."""
     more = plain.plus(high=1.0 * (DATA["extra"] > 0.5))
@@ -336,6 +354,11 @@ VERBS = {
     "add1": lambda m, p: last_term(m.add1("extra"), wider(p)),
     "linear_hypothesis": linear_hypothesis,
     "emmeans": emmeans,
+    "avg_slopes": avg_slopes,
+    "avg_predictions": lambda m, p: (m.avg_predictions()["estimate"], [np.mean(p.mean)]),
+    "delta_method": delta_method,
+    "confusion": lambda m, p: (m.confusion(), pd.crosstab(p.mean > 0.5, p.y)),
+    "roc": roc,
     "emtrends": emtrends,
     "TukeyHSD": tukey,
     "hatvalues": lambda m, p: (of_rows(m.hatvalues(), p), p.hat),
@@ -373,7 +396,8 @@ VERBS = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_the_right_answer_or_a_listed_refusal(name, verb):
     fit, plain = fitted_both_ways(name)
-    if verb in REFUSED.get(name, "").split():
+    needs_classes = verb in ("confusion", "roc") and not plain.logistic
+    if needs_classes or verb in REFUSED.get(name, "").split():
         with pytest.raises(LinregError):
             VERBS[verb](fit, plain)
         return

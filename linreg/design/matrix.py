@@ -123,11 +123,18 @@ class ModelMatrix:
             return None
         return LevelProduct.of(written.blocks, places, levels, self._with_row_for_ones(right))
 
+    def sums(self) -> Floats:
+        """Of X's columns."""
+        return self.sums_by(np.zeros(len(self.frame), np.intp), 1, np.ones(len(self.frame)))[0]
+
     def sums_by(self, groups: Array, n_groups: int, weights: Floats) -> Floats:
         """The weighted sums of X's rows within groups."""
         written, places, levels = self._split
         totals: Floats = np.zeros((n_groups, written.design.width - 1))
         for part, block in written.blocks():
+            if n_groups == 1:
+                totals += np.einsum("i,ij->j", weights[part], block)
+                continue
             present: slice | Integers = slice(None)
             members = groups[part]
             if n_groups > len(block):

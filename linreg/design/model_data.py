@@ -32,7 +32,7 @@ from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.passes import reduce_shared
-from linreg.sources.source import Chunk, Result, Source
+from linreg.sources.source import Chunk, Result, Source, readable
 
 Work = Callable[[ModelMatrix], Result]
 
@@ -71,13 +71,17 @@ class ModelData:
         """With the typical values, which take one pass over the rows."""
         spec, read = self.schema.specification(Memory({}), self.own_functions), self.reader()
         describer = Describer(spec, self.design, self.learned)
-        summaries = self.spec.source.reduce(
-            self.spec.columns, lambda chunk: describer.summaries(chunk, read(chunk).frame.rows)
-        )
+
+        def describe(chunk: Chunk) -> Any:
+            matrix = read(chunk)
+            return describer.summaries(chunk, matrix.frame.rows), matrix.sums()
+
+        summaries, sums = self.spec.source.reduce(self.spec.columns, describe)
         offset = summaries.pop(OFFSET_MEAN, None)
         mean_offset = offset.moments[0].mean if offset else None
         typical = {name: describer.typical(name, seen) for name, seen in summaries.items()}
-        return replace(self.schema, typical=typical, mean_offset=mean_offset)
+        means = sums / self.tally.complete
+        return replace(self.schema, typical=typical, mean_offset=mean_offset, column_means=means)
 
     @cached_property
     def own_functions(self) -> OwnFunctions:
@@ -86,6 +90,19 @@ class ModelData:
 
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)
+
+    def on_new_rows(self, newdata: Any, with_response: bool = False) -> "ModelData":
+        """To reduce over other rows. A response comes with its weights, if they have those."""
+        spec, own = self.schema.for_new_rows(newdata, self.own_functions), self.spec
+        if with_response:
+            formula = replace(spec.formula, response=own.formula.response)
+            spec = replace(spec, formula=formula, response_reader=own.response_reader)
+            if absent := [name for name in spec.columns if name not in readable(spec.source)]:
+                raise LinregError(f"newdata needs the response too, and has no {absent[0]!r}.")
+            if "weights" in own.options:
+                weighted = replace(spec, options=spec.options | {"weights": own.options["weights"]})
+                spec = weighted if readable(spec.source) >= {*weighted.columns} else spec
+        return replace(self, spec=spec, held=None)
 
     def also_reading(self, argument: str, texts: Iterable[str]) -> "ModelData":
         """With expressions outside the formula, whose columns a pickle must keep."""

@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.arrays import Array
+from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Layout, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
@@ -56,6 +56,7 @@ class Schema:
     design: Design  # the columns, with their levels and contrasts
     typical: dict[str, Typical] | None = None  # by data column; see ModelData.described_schema
     mean_offset: float | None = None  # of the offset= argument, described with the typical values
+    column_means: Floats | None = None  # of the model matrix, unweighted; described likewise
 
     def matrix(self, rows: Any, own: OwnFunctions = NO_FUNCTIONS) -> ModelMatrix:
         """Of a table in memory, without the rows in which a predictor is missing."""
@@ -86,16 +87,21 @@ class Schema:
         options = {} if self.offset is None else {"offset": self.offset}
         return Specification(self.formula.predicting, source, scope, options)
 
+    def for_new_rows(self, rows: Any, own: OwnFunctions) -> Specification:
+        """The same for the user's `newdata`, which must have those columns."""
+        in_pandas = isinstance(rows, pd.DataFrame | dict)  # which need no copy, as none is kept
+        source = Memory(rows, private=False) if in_pandas else as_source(rows)
+        spec = self.specification(source, own)
+        for name in spec.columns:
+            if name not in readable(source):
+                raise _absent(name, source)
+        return spec
+
     def _reader(
         self, rows: Any, weights: Any, own: OwnFunctions
     ) -> tuple[Specification, Callable[[Chunk], ModelMatrix]]:
         """What to read, and a function from a chunk of it to its matrix."""
-        in_pandas = isinstance(rows, pd.DataFrame | dict)  # which need no copy, as none is kept
-        source = Memory(rows, private=False) if in_pandas else as_source(rows)
-        spec, weighting = self.specification(source, own), None
-        for name in spec.columns:
-            if name not in readable(source):
-                raise _absent(name, source)
+        spec, weighting = self.for_new_rows(rows, own), None
         if weights is not None:
             spec, weighting = spec.expression("weights", weights, Caller())
         bare, design, learned = spec.without_source(), self.design, self.learned | own.samples

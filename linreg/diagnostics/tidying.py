@@ -1,21 +1,31 @@
 """broom's three tables: a row for each coefficient, for the fit, and for each row of data."""
 
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import labelled
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
 from linreg.errors import fraction, one_of
+from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
+from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.linear import LinearFit
+from linreg.formula.syntax import Node
 from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
 from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
+from linreg.inference.prediction import Means
 from linreg.inference.summary import LinearSummary
+from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
+from linreg.sources.converting import as_pandas
+from linreg.sources.memory import Memory
+from linreg.sources.source import Chunk, readable
 
 MEASURES = [".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
 
@@ -96,6 +106,45 @@ def augment(fit: Fit) -> Any:
     return fit.data.gather(table, names).astype(
         {label: pd.CategoricalDtype(levels) for label, levels in factors.items()}
     )
+
+
+def augment_new(fit: Fit, newdata: Any) -> Any:
+    """The new rows as they are, with `.fitted`; and `.resid`, if they have the response."""
+    estimates, data = fit.point_estimates, fit.data.on_new_rows(newdata)
+    source, reads = data.spec.source, {".fitted": (data.reader(), Means(estimates))}
+    response = fit.spec.scope.columns_of((cast(Node, fit.spec.formula.response),))
+    if readable(source) >= {*response}:
+        data = fit.data.on_new_rows(newdata, with_response=True)
+        reads[".resid"] = data.reader(), partial(_deviance_residuals, estimates)
+
+    def added(chunk: Chunk) -> dict[str, Any]:
+        columns = {}
+        for name, (read, work) in reads.items():
+            matrix = read(chunk)
+            columns[name] = labelled(work(matrix), matrix.frame, name, padded=True).to_numpy()
+        return columns
+
+    if isinstance(source, Memory):
+        return EscapingFrame(source.to_pandas().assign(**source.first(data.spec.columns, added)))
+    names = source.names
+
+    def table(chunk: Chunk) -> pd.DataFrame:
+        given = {name: as_pandas(chunk.columns[name]) for name in names}
+        return EscapingFrame(given | added(chunk), chunk.index)
+
+    needed = list(dict.fromkeys([*names, *data.spec.columns]))
+    return source.gather(needed, table, source.first(needed, table).iloc[:0])
+
+
+def _deviance_residuals(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
+    """As for the fitted rows, those of least squares are not weighted."""
+    frame, family = matrix.frame, estimates.family
+    means = estimates.means(estimates.linear_predictor(matrix))
+    if family.is_linear:
+        return frame.y - means
+    with np.errstate(all="ignore"):
+        deviances = prior_weights(frame) * family.unit_deviance(frame.y, means)
+        return np.sign(frame.y - means) * np.sqrt(np.maximum(deviances, 0))
 
 
 def _names(variable: Variable) -> list[str]:

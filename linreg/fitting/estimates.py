@@ -11,7 +11,8 @@ the lengths of the rows of L @ root. Every array has a row for each coefficient.
 one holds zeros, so all of L can multiply it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import qr, svdvals
@@ -127,6 +128,14 @@ class Estimates(PointEstimates):
         if self.sight is not None:
             errors[~self.sight.sees(rows)] = np.nan
         return errors
+
+    def mapped(self, linear: Callable[[Floats], Floats]) -> "Estimates":
+        """Of the coefficients `linear(b)`, in which an aliased one counts as zero."""
+        sight = self.sight and replace(
+            self.sight, whole=linear(self.sight.whole), robust=linear(self.sight.robust)
+        )
+        coefficients, root = linear(self.coefficients), linear(self.root)
+        return replace(self, coefficients=coefficients, root=root, null_space=None, sight=sight)
 
     def covariance(self) -> Floats:
         """NaN in the row and column of a coefficient that has no standard error."""

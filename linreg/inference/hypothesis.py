@@ -117,7 +117,7 @@ def _by_name(matrix: pd.DataFrame, names: list[str]) -> Floats:
     if _is_unlabelled(matrix.columns):
         return matrix.to_numpy(float)
     if strangers := [str(label) for label in matrix.columns if label not in names]:
-        raise _unknown(strangers[0], names)
+        raise unknown_coefficient(strangers[0], names)
     if not matrix.columns.is_unique:
         twice = matrix.columns[matrix.columns.duplicated()][0]
         raise LinregError(f"The hypothesis has two columns named {twice!r}. Keep one.")
@@ -146,7 +146,7 @@ def _is_unlabelled(labels: pd.Index) -> bool:
     return labels.equals(pd.RangeIndex(len(labels)))
 
 
-def _unknown(name: str, names: Sequence[str]) -> LinregError:
+def unknown_coefficient(name: str, names: Sequence[str]) -> LinregError:
     return LinregError(f"There is no coefficient named {name!r}.{nearest_or_all(name, names)}")
 
 
@@ -158,7 +158,7 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
             case Name(name=name) if re.fullmatch(r"#\d+", name) and int(name[1:]) < len(names):
                 return np.eye(1, len(names) + 1, int(name[1:]))[0]
             case Name(name=name):
-                raise _unknown(name, names)
+                raise unknown_coefficient(name, names)
             case Constant(value=float(number)):
                 return np.append(np.zeros(len(names)), number)
             case Group() | Unary(operator="+"):
@@ -172,14 +172,14 @@ def _linear_form(equation: str, names: Sequence[str]) -> Floats:
                 return total
         raise _not_linear(equation)
 
-    sides = re.split("==?", _with_stand_ins(equation, names).replace("**", "^"))
+    sides = re.split("==?", with_stand_ins(equation, names).replace("**", "^"))
     if len(sides) > 2:
         raise LinregError(f"{equation!r} has more than one =. Give the equations in a list.")
     left, *right = (fold(parse_expression(side), combine) for side in sides)
     return left - sum(right)
 
 
-def _with_stand_ins(equation: str, names: Sequence[str]) -> str:
+def with_stand_ins(equation: str, names: Sequence[str]) -> str:
     """Write coefficient j as `#j`, since a name such as poly(x, 2)1 or gB- is no expression.
 
     A name ends where an operator follows. Its exact spelling comes before one with other spaces,

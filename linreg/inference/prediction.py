@@ -26,9 +26,17 @@ def predictions(
     se_fit: bool = False,
     weights: Any = None,
     scale: str = "link",
+    back_transform: bool | str = False,
 ) -> Any:
     interval = one_of("interval", interval or "none", ("none", "confidence", "prediction"))
-    on_response = one_of("type", scale, ("link", "response")) == "response"
+    scale = one_of("type", scale, ("link", "response", "terms"))
+    if scale == "terms":
+        from linreg.inference.effects.terms import term_predictions
+
+        if back_transform:
+            raise LinregError("Terms add up only on the model's scale. Leave out back_transform.")
+        return term_predictions(fit, newdata, interval, fraction("level", level), bool(se_fit))
+    on_response = scale == "response" or bool(back_transform)
     if interval == "prediction":
         _check_prediction_interval(fit, newdata, weights)
     common_weight = None
@@ -42,6 +50,10 @@ def predictions(
         )
     else:
         predict = Means(fit.point_estimates, on_response)
+    if back_transform:
+        from linreg.inference.effects.back_transform import back_transformed
+
+        predict = back_transformed(fit, predict, back_transform)
     if newdata is None:
         return fit.data.per_row(predict, predict.layout)
     return fit.data.per_new_row(newdata, predict, predict.layout, weights)

@@ -17,7 +17,7 @@ from linreg.diagnostics.curvature import reset_test
 from linreg.diagnostics.influence import influence_measure, outlier_test
 from linreg.diagnostics.results import HypothesisTest
 from linreg.diagnostics.spread_and_shape import breusch_pagan, shapiro_test
-from linreg.diagnostics.tidying import augment, glance, tidy
+from linreg.diagnostics.tidying import augment, augment_new, glance, tidy
 from linreg.errors import LinregError, fraction, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
@@ -35,7 +35,8 @@ from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model, fit_in
 from linreg.models.boxcox import BoxCox
-from linreg.models.estimate_tables import Means, means_table
+from linreg.models.classification import Confusion, Roc
+from linreg.models.estimate_tables import EstimateTable, Means, means_table
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 from linreg.selection.stepwise import stepwise
@@ -175,13 +176,17 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         se_fit: bool = False,
         weights: Any = None,
         type: str = "link",
+        back_transform: bool | str = False,
     ) -> Any:
         """One prediction for each row of `newdata`, or of the fitted rows; NaN where missing.
 
         `newdata` is a table or a dict of columns.
         `interval` is "confidence" for the mean, or "prediction" for a new response with the given
         `weights`. With it or `se_fit`, the result is a DataFrame. For a glm, `type="response"`
-        gives means, such as probabilities, in place of the linear predictor.
+        gives means, such as probabilities, in place of the linear predictor. `type="terms"` gives
+        each term's centred part of it.
+        For a response such as log(y), `back_transform=True` gives the median of y, and "mean" its
+        mean, by Duan's smearing.
 
         >>> lm("medv ~ lstat", Boston).predict({"lstat": [5, 10]}, interval="prediction")
                  fit        lwr        upr
@@ -196,6 +201,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
             se_fit=se_fit,
             weights=weights,
             scale=type,
+            back_transform=back_transform,
         )
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
@@ -368,6 +374,90 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         """
         options = {"at": at, "slope_in": var, "weights": weights, "level": level}
         return means_table(self._fit, specs, by, adjust, **options)
+
+    @hinting(wts="weights=", conf_level="level=", vcov="fit.robust().avg_slopes()")
+    def avg_slopes(
+        self,
+        variables: str | Sequence[str] | None = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        newdata: Any = None,
+        weights: Any = None,
+        level: float = 0.95,
+    ) -> EstimateTable:
+        """How the mean response changes with each predictor, averaged over the rows.
+
+        A number gets its slope, and a factor or a 0/1 column each level against the first. `by`
+        averages within groups, and `newdata` over other rows. Each row counts once, unless
+        `weights` is a column, or True for the fit's own.
+
+        >>> glm("default ~ balance + student", Default, family="binomial").avg_slopes("student")
+        term    contrast estimate      SE  df    lower    upper statistic p_value
+        student Yes - No ...
+        """
+        from linreg.inference.effects.averages import average_slopes
+
+        found = average_slopes(self._fit, variables, by, newdata, weights, level)
+        return EstimateTable.showing(found)
+
+    @hinting(wts="weights=", conf_level="level=", vcov="fit.robust().avg_predictions()")
+    def avg_predictions(
+        self,
+        variables: str | Sequence[str] | Mapping[str, Any] | None = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        newdata: Any = None,
+        weights: Any = None,
+        level: float = 0.95,
+    ) -> EstimateTable:
+        """The mean response, averaged over the rows with all of them set to each of `variables`.
+
+        A dict gives the values. Otherwise a factor takes its levels, and a number its extremes,
+        hinges and median. The other arguments are those of `avg_slopes`.
+
+        >>> fit = glm("default ~ balance + student", Default, family="binomial")
+        >>> fit.avg_predictions("student")["estimate"].round(3).tolist()
+        [0.04, 0.025]
+        """
+        from linreg.inference.effects.averages import average_predictions
+
+        found = average_predictions(self._fit, variables, by, newdata, weights, level)
+        return EstimateTable.showing(found)
+
+    def delta_method(
+        self, expression: str | Sequence[str] | Mapping[str, str], *, level: float = 0.95
+    ) -> EstimateTable:
+        """A function of the coefficients, with its standard error. A dict names several.
+
+        >>> fit = lm("mpg ~ horsepower + I(horsepower^2)", Auto)
+        >>> lowest = fit.delta_method("-horsepower / (2 * I(horsepower^2))")
+        >>> lowest.loc[0, ["estimate", "SE"]].astype(float).round(1).tolist()
+        [189.4, 6.8]
+        """
+        from linreg.inference.effects.delta import delta_method
+
+        return EstimateTable.showing(delta_method(self._fit, expression, level))
+
+    def confusion(self, newdata: Any = None, *, threshold: float = 0.5) -> Confusion:
+        """Predicted class by true class, with `accuracy`, `sensitivity` and `specificity`.
+
+        The event is predicted where its probability is above `threshold`.
+
+        >>> glm("default ~ balance + student", Default, family="binomial").confusion()
+                      Truly No Truly Yes
+        Predicted No      9628       228
+        Predicted Yes       39       105
+        ...
+        """
+        return Confusion.of_fit(self._fit, newdata, threshold)
+
+    def roc(self, newdata: Any = None) -> Roc:
+        """Sensitivity and specificity at every threshold, with `auc` and `plot()`.
+
+        >>> round(glm("default ~ balance + student", Default, family="binomial").roc().auc, 3)
+        0.95
+        """
+        return Roc.of_fit(self._fit, newdata)
 
     def diagnose(self) -> Diagnosis:
         """Check for the textbook's six problems and for normality, and say what to do next.
@@ -588,17 +678,18 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         """
         return glance(self._fit)
 
-    def augment(self) -> pd.DataFrame:
+    def augment(self, newdata: Any = None) -> pd.DataFrame:
         """The model's variables, with each row's fitted value, residual and influence.
 
         For a glm, `.fitted` is the linear predictor and `.resid` the deviance residual.
+        `newdata` keeps all its columns, and gains `.fitted` and, if it has the response, `.resid`.
 
         >>> lm("medv ~ lstat", Boston).augment().head(2).round(3)
            medv  lstat  .fitted  .resid   .hat  .sigma  .cooksd  .std.resid
         0  24.0   4.98   29.823  -5.823  0.004   6.216    0.002      -0.939
         1  21.6   9.14   25.870  -4.270  0.002   6.219    0.001      -0.688
         """
-        return augment(self._fit)
+        return augment(self._fit) if newdata is None else augment_new(self._fit, newdata)
 
     def plot(
         self,
@@ -618,6 +709,9 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         For each column of the data named in `terms`:
             "predictor" (residuals against it), "component" (component plus residual),
             "fit" (the data, the curve and its bands, with a line for each level of `by`)
+        For each term, or those in `terms`:
+            "effects" (predicted means with bands; "a:b" or `by` gives a line for each level),
+            "terms" (its centred part of the linear predictor, as R's `termplot`)
         For the coefficients named in `terms`:
             "added-variable", "coefficients", "ellipse" (of two), "correlation" (of their columns)
 

@@ -233,7 +233,9 @@ class Grid:
         if term is None:
             return np.bincount(groups, weights * numbers(values[labels[0]]), n_groups)[:, None]
         design = self.fit.design.only([term])
-        arrays = {label: _array(design.variables[label], values[label]) for label in labels}
+        arrays = {
+            label: array_and_unseen(design.variables[label], values[label]) for label in labels
+        }
         frame = Frame(
             {k: a for k, (a, _) in arrays.items()}, np.zeros(len(index)), None, None, Rows(index)
         )
@@ -268,7 +270,7 @@ def _numbered(cells: Cells, sizes: dict[str, int]) -> Integers:
     return result
 
 
-def _array(variable: Variable, column: Any) -> tuple[Array, Mask]:
+def array_and_unseen(variable: Variable, column: Any) -> tuple[Array, Mask]:
     """A variable's values, and the cells in which it has a level that the fit never saw."""
     if not isinstance(variable, Factor):
         return variable.array(column), np.zeros(len(column), dtype=bool)

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from linreg.errors import LinregError, fraction, listed, one_of
 from linreg.fitting.fit import Fit
 from linreg.plots.drawing.figures import Panel, figure
-from linreg.plots.pictures import curves, estimates, residuals
+from linreg.plots.pictures import curves, effects, estimates, residuals
 from linreg.plots.pictures.request import PlotRequest
 
 Kind = Callable[[PlotRequest], list[Panel]]
@@ -36,6 +36,8 @@ OF_TERMS: dict[str, Kind] = {
     "added-variable": residuals.added_variables,
     "component": residuals.components,
     "fit": curves.fitted_curves,
+    "effects": effects.effects,
+    "terms": effects.terms,
     "coefficients": estimates.intervals,
     "ellipse": estimates.ellipse,
     "correlation": estimates.correlations,
@@ -47,8 +49,10 @@ def picture(fit: Fit, which: Any, terms: Any, by: Any, level: float, ax: Axes | 
     kinds = [_kind(name) for name in _several(which)]
     if terms is not None and OF_TERMS.keys().isdisjoint(kinds):
         raise LinregError(f"terms goes with these plots: {listed(map(repr, OF_TERMS))}.")
-    if by is not None and "fit" not in kinds:
-        raise LinregError("by goes with the plot of the fit, as in plot('fit', 'x', by='g').")
+    if by is not None and {"fit", "effects"}.isdisjoint(kinds):
+        raise LinregError(
+            "by goes with the plot of the fit or of effects, as in plot('fit', 'x', by='g')."
+        )
     named = [] if terms is None else list(map(str, _several(terms)))
     request = PlotRequest(fit, named, by, fraction("level", level))
     return figure([panel for kind in kinds for panel in KINDS[kind](request)], ax)

@@ -88,12 +88,12 @@ def _nearest_quantile(column: pd.Series) -> pd.Series:
     if len(marks) == 1:  # nearly all rows have one value
         marks = column.quantile([0, 0.5, 1], interpolation="nearest").drop_duplicates()
     if marks.dtype.kind == "f":
-        marks = _short(marks)
+        marks = short(marks)
     nearest = np.abs(numbers(column)[:, None] - numbers(marks)).argmin(axis=1)
     return pd.Series(marks.array[nearest], name=column.name)
 
 
-def _short(marks: pd.Series) -> pd.Series:
+def short(marks: pd.Series) -> pd.Series:
     """With no more digits than a legend needs to tell them apart."""
     digits = 3 + int(np.log10(marks.abs().max() / marks.diff().min()).clip(0))
     return marks.map(lambda mark: float(f"{mark:.{digits}g}"))
@@ -113,7 +113,7 @@ def _medians(request: PlotRequest, held: list[str]) -> dict[str, Any]:
 def _curve(
     request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object = None
 ) -> drawing.Curve:
-    fit, data, points = request.fit, request.fit.data, _points_along(x)
+    fit, data, points = request.fit, request.fit.data, points_along(x)
     grid = reference_grid(data.described_schema, {str(x.name): points, **at}, data.own_functions)
     new = grid.keys.assign(**grid.held)
 
@@ -129,7 +129,7 @@ def _curve(
     return drawing.Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)
 
 
-def _points_along(x: pd.Series) -> pd.Series:
+def points_along(x: pd.Series) -> pd.Series:
     """Over the range that these rows cover."""
     if is_factor(x):
         return pd.Series(np.asarray(x.dropna().drop_duplicates().sort_values()))

@@ -1,0 +1,1 @@
+"""What the predictors do: averages over rows, terms one by one, and functions of coefficients."""

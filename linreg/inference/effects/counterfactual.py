@@ -1,0 +1,164 @@
+"""One chunk's predictions when a column is set to a value, and their slopes when it moves.
+
+Each result is a table of totals with a row for each group: the total itself, and then its
+gradient in the coefficients, which is the row of L that gives its standard error. With the mean
+m(x'b), and d for the derivative of a row x in one predictor:
+
+    prediction   m          has the gradient   m' x
+    slope        m' d'b     has the gradient   m' d + m'' (d'b) x
+
+Neither x nor d is written out for more than a block of rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.scope import Scope
+from linreg.expressions.values import numbers
+from linreg.fitting.estimates import PointEstimates
+from linreg.formula.syntax import Name, Node
+from linreg.inference.means.grid import array_and_unseen
+from linreg.inference.means.predictors import moved_apart
+from linreg.sources.columns import Column
+from linreg.sources.source import Chunk
+from linreg.sources.times import Times
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How data columns become predictions. It is small enough to send to a worker."""
+
+    estimates: PointEstimates
+    nodes: dict[str, Node]  # the variables and offsets, by label
+    scope: Scope
+    learned: Learned
+
+    def reading(self, *names: str) -> list[str]:
+        """The labels that depend on any of these columns."""
+        return [label for label, read in self._reads.items() if not read.isdisjoint(names)]
+
+    @cached_property
+    def _reads(self) -> dict[str, set[str]]:
+        return {label: {*self.scope.columns_of((node,))} for label, node in self.nodes.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows of one chunk that are averaged over."""
+
+    recipe: Recipe
+    chunk: Chunk
+    matrix: ModelMatrix
+    groups: Integers
+    n_groups: int
+    weights: Floats
+
+    def total(self, values: Any) -> Floats:
+        return np.bincount(self.groups, self.weights * values, self.n_groups)
+
+    def predictions(self, setting: dict[str, Column]) -> Floats:
+        """`setting` has one value for some data columns, or for a factor such as cut(x, 3)."""
+        matrix, undefined = self._with(setting)
+        eta = self.recipe.estimates.linear_predictor(matrix)
+        eta[undefined] = np.nan
+        means = self.recipe.estimates.means(eta)
+        return np.c_[self.total(means), self._sums(matrix, self._steepness(eta))]
+
+    def slopes(self, name: str, ends: Column) -> Floats:
+        """In a column whose fitted values lie between the `ends`. Factors stay as they are."""
+        coefficients, (steepness, curvature) = self.recipe.estimates.coefficients, self._link_slopes
+        rise, gradient = np.zeros(len(self.chunk)), np.zeros((self.n_groups, len(coefficients)))
+        design, frame = self.matrix.design, self.matrix.frame
+        for label, derivative in self._derivatives(name, ends):
+            if label not in design.variables:  # an offset
+                rise += derivative
+                continue
+            # A term is a product of variables, so each in turn gives way to its derivative.
+            terms = [i for i, term in enumerate(design.plain_terms) if label in term]
+            values, columns = frame.values | {label: derivative}, design.columns_of(terms)
+            moved = ModelMatrix(design.only(terms), replace(frame, values=values))
+            rise += moved.times(coefficients[columns])
+            gradient[:, columns] += self._sums(moved, steepness)
+        if curvature.any():
+            gradient += self._sums(self.matrix, curvature * rise)
+        return np.c_[self.total(steepness * rise), gradient]
+
+    def _sums(self, matrix: ModelMatrix, factors: Floats) -> Floats:
+        return matrix.sums_by(self.groups, self.n_groups, self.weights * factors)
+
+    def _evaluator(self, columns: dict[str, Column]) -> Evaluator:
+        chunk = replace(self.chunk, columns=self.chunk.columns | columns)
+        return Evaluator(chunk, self.recipe.scope, self.recipe.learned)
+
+    def _with(self, setting: dict[str, Column]) -> tuple[ModelMatrix, Any]:
+        """The matrix, and the rows that now have a level which the fit never saw."""
+        design, frame, nodes = self.matrix.design, self.matrix.frame, self.recipe.nodes
+        columns = {key: one[np.zeros(len(frame), np.intp)] for key, one in setting.items()}
+        evaluator, changed = self._evaluator(columns), self.recipe.reading(*columns)
+        found = {key: columns[key] for key in columns.keys() - self.chunk.columns.keys()}
+        found |= {label: evaluator.column(nodes[label]) for label in changed}
+        values, undefined = dict(frame.values), np.zeros(len(frame), bool)
+        for label in found.keys() & design.variables.keys():
+            values[label], unseen = array_and_unseen(design.variables[label], found[label])
+            undefined |= unseen
+        if found.keys() - design.variables.keys():
+            offsets = (node for label, node in nodes.items() if label not in design.variables)
+            frame = replace(frame, offset=sum(numbers(evaluator.column(o)) for o in offsets))
+        return ModelMatrix(design, replace(frame, values=values)), undefined
+
+    def _steepness(self, eta: Floats) -> Floats:
+        link = self.recipe.estimates.family.link
+        return link.slope(eta, link.inverse(eta))
+
+    @cached_property
+    def _link_slopes(self) -> tuple[Floats, Floats]:
+        """The first and second derivatives of the mean in the linear predictor."""
+        eta = self.recipe.estimates.linear_predictor(self.matrix)
+        ends_at_zero = not np.isfinite(self.recipe.estimates.means(np.zeros(1))[0])
+        step = 1e-5 * (np.abs(eta) if ends_at_zero else 1.0)
+        change = self._steepness(eta + step) - self._steepness(eta - step)
+        return self._steepness(eta), change / (2 * step)
+
+    def _derivatives(self, name: str, ends: Column) -> Iterator[tuple[str, Floats]]:
+        for label in self.recipe.reading(name):
+            if isinstance(node := self.recipe.nodes[label], Name) and node.key == name:
+                yield label, np.ones(len(self.chunk))
+            elif label not in self.matrix.design.factors:
+                yield label, self._differenced(node, name, ends)
+
+    def _differenced(self, node: Node, name: str, ends: Column) -> Floats:
+        """The mean of the slopes to the right and to the left, or the one of them that exists.
+
+        A side has none beyond the data's range, or if its secant grows as the step shrinks. That
+        marks a jump, as x * (x > 3) has at 3, or a vertical tangent, as sqrt(x) has at 0.
+        """
+        column = self._evaluator({}).value(Name(name))  # times come in their training unit
+        least, most = numbers(self._evaluator({name: ends}).value(Name(name)))
+        x, here = numbers(column), numbers(self._evaluator({}).column(node)).T
+
+        def secant(moved: Column) -> tuple[Floats, Floats]:
+            to = numbers(moved)
+            to = np.where((least <= x) & (x <= most), to.clip(least, most), to)
+            there = self._evaluator({name: column.at(to) if isinstance(column, Times) else to})
+            slope = (numbers(there.column(node)).T - here) / (to - x)
+            return slope, 1e-13 * _size(here) / np.abs(to - x)
+
+        total, sides = np.zeros(here.shape), np.zeros(len(x))
+        for side, near in enumerate(moved_apart(column, least, most)):
+            slope, rounding = secant(near)
+            farther, _ = secant(moved_apart(near, least, most)[side])
+            exists = _size(slope) <= 1.2 * _size(farther) + rounding
+            total += np.where(exists, slope, 0.0)
+            sides += exists
+        return (total / sides).T
+
+
+def _size(columns: Floats) -> Floats:
+    return np.abs(np.atleast_2d(columns)).max(axis=0)

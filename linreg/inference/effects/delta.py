@@ -1,0 +1,106 @@
+"""The delta method: a function of the coefficients has the error of its tangent plane."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError, fraction, suggestion
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.functions.catalogue import FUNCTIONS, built_in
+from linreg.expressions.scope import Scope, usage_in
+from linreg.fitting.estimates import Estimates
+from linreg.fitting.fit import Fit
+from linreg.formula.parser import parse_expression
+from linreg.inference.combinations import combine
+from linreg.inference.hypothesis import unknown_coefficient, with_stand_ins
+from linreg.inference.means.estimated import Estimated
+from linreg.sources.source import Chunk
+
+GRADIENT_ERROR = 1e-5  # relative; it bounds that of a finite difference
+
+
+def delta_method(fit: Fit, expressions: Any, level: float) -> Estimated:
+    level = fraction("level", level)
+    texts = list(expressions) if isinstance(expressions, list | tuple) else [expressions]
+    names = texts
+    if isinstance(expressions, Mapping):
+        names, texts = list(expressions), list(expressions.values())
+    if not texts or not all(isinstance(text, str) for text in texts):
+        raise LinregError(
+            "delta_method takes an expression in the coefficients' names, such as 'a / b', or a "
+            f"list or dict of them; got {expressions!r}."
+        )
+    values, gradients = map(np.array, zip(*(_tangent(fit, text) for text in texts), strict=True))
+    estimate, errors = with_errors(fit.estimates, values, gradients)
+    keys = pd.DataFrame({"term": names})
+    return Estimated.of(fit, keys, estimate, errors, quantity="Estimate", level=level)
+
+
+def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> tuple[Floats, Floats]:
+    """Both are NaN where a value would change with the choice of the aliased columns."""
+    known = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
+    gradients = np.where(known[:, None], gradients, 0.0)
+    if (null := estimates.null_space) is not None:
+        # A gradient that breaks a relation by no more than its own error is made to obey it.
+        departures = gradients @ null.relations
+        slight = np.abs(departures) <= GRADIENT_ERROR * (np.abs(gradients) @ np.abs(null.relations))
+        gradients[:, null.aliased] -= slight * departures
+    linear, errors, _ = combine(estimates, gradients)
+    known &= ~np.isnan(linear)
+    return np.where(known, values, np.nan), np.where(known, errors, np.nan)
+
+
+def _tangent(fit: Fit, text: str) -> tuple[float, Floats]:
+    """An expression's value, and its gradient by central differences."""
+    names, coefficients = fit.design.names.tolist(), fit.estimates.coefficients
+    places = {f"#{j}": j for j in range(len(names))}
+    if fit.design.intercept and "Intercept" not in names:  # car's spelling
+        places[f"#{len(names)}"] = 0
+    written = with_stand_ins(text, [*names, "Intercept"][: len(places)])
+    try:
+        node = parse_expression(written)
+    except LinregError:
+        parse_expression(text)  # its message points into the user's own text
+        raise
+    usage = usage_in((node,))
+    for name in usage.names:
+        if name not in places:
+            raise unknown_coefficient(name, names)
+    for name in usage.functions:
+        if built_in(name) is None:
+            raise LinregError(f"There is no function {name}().{suggestion(name, FUNCTIONS)}")
+
+    def at(point: Floats) -> float:
+        scope = Scope({name: float(point[places[name]]) for name in usage.names})
+        try:
+            value = Evaluator(Chunk({}, pd.RangeIndex(1)), scope, {}, whole=True).value(node)
+        except LinregError:
+            value = None
+        if not isinstance(value, float) or not usage.names:
+            raise LinregError(
+                f"{text!r} is not one number computed from the coefficients. Use arithmetic, and "
+                "functions of a number such as exp(), log() and plogis()."
+            )
+        return value
+
+    value, gradient, used = at(coefficients), np.zeros(len(names)), {*map(places.get, usage.names)}
+    if not np.isfinite(value) and used.isdisjoint(fit.aliased):
+        raise LinregError(f"{text!r} is {value} at the estimates, so it has no standard error.")
+    for j, step in enumerate(_steps(fit.estimates)):
+        if j in used:
+            up, down = coefficients.copy(), coefficients.copy()
+            up[j], down[j] = up[j] + step, down[j] - step
+            gradient[j] = (at(up) - at(down)) / (up[j] - down[j])
+    # An aliased coefficient is held at zero, where the gradient of its square would hide it.
+    hidden = any(j in used and not gradient[j] for j in fit.aliased)
+    return np.nan if hidden else value, gradient
+
+
+def _steps(estimates: Estimates) -> Floats:
+    """Small beside each coefficient and its standard error, but well above its rounding."""
+    sizes, errors = np.abs(estimates.coefficients), np.nan_to_num(estimates.errors())
+    steps = np.maximum(1e-4 * np.clip(sizes, 1e-3 * errors, errors), 1e-8 * sizes)
+    return np.where(steps > 0, steps, 1e-6)

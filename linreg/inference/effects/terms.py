@@ -1,0 +1,60 @@
+"""Each term's part of the linear predictor, centred as R's `predict(type = "terms")` does."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.errors import LinregError
+from linreg.fitting.estimates import Estimates
+from linreg.fitting.fit import Fit
+from linreg.inference.combinations import combine
+
+
+def centred(fit: Fit, term: int) -> Estimates:
+    """One term as a model of its own, whose intercept makes its mean on the fitted rows zero."""
+    columns = fit.design.columns_of([term])
+    centre = _centre(fit)[columns]
+    return fit.estimates.mapped(lambda b: np.concatenate([-centre[None] @ b[columns], b[columns]]))
+
+
+def term_predictions(fit: Fit, newdata: Any, interval: str, level: float, se_fit: bool) -> Any:
+    """With an interval or errors, the columns have two levels, as in table["lwr"]["age"]."""
+    if interval == "prediction":
+        raise LinregError("A term has no prediction interval. Use interval='confidence'.")
+    if not (labels := fit.design.labels):
+        raise LinregError("The model has no terms but the intercept.")
+    parts = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * se_fit]
+    models = [centred(fit, term) for term in range(len(labels))]
+
+    def terms(matrix: ModelMatrix) -> Floats:
+        frame = replace(matrix.frame, offset=None)
+        table = np.empty((len(parts), len(models), len(frame)))
+        for term, estimates in enumerate(models):
+            rows = ModelMatrix(replace(matrix.design.only([term]), intercept=True), frame)
+            if len(parts) == 1:
+                table[0, term] = estimates.linear_predictor(rows)
+                continue
+            found = combine(estimates, rows)
+            bounds = found.intervals(level).T if "lwr" in parts else ()
+            table[:, term] = [found.values, *bounds, *[found.errors] * se_fit]
+        return table.reshape(len(parts) * len(models), len(frame)).T
+
+    layout: Any = pd.MultiIndex.from_product([parts, labels]) if parts[1:] else labels
+    if newdata is None:
+        table = fit.data.per_row(terms, layout)
+    else:
+        table = fit.data.per_new_row(newdata, terms, layout)
+    if isinstance(table, pd.DataFrame):
+        table.attrs["constant"] = float(_centre(fit) @ fit.estimates.coefficients)
+    return table
+
+
+def _centre(fit: Fit) -> Any:
+    """As in R, a model with no intercept is not centred."""
+    if fit.design.intercept:
+        return fit.data.described_schema.column_means
+    return np.zeros(len(fit.coefficients))
