@@ -77,8 +77,8 @@ def _labels(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
 
 
 def _is_curve(shown: Intervals) -> bool:
-    first = shown.table[shown.keys[0]]
-    return len(shown.keys) == 1 and not is_factor(first) and first.nunique() > MOST_POINTS
+    keys = [shown.table[key] for key in shown.keys]
+    return len(keys) == 1 and not is_factor(keys[0]) and keys[0].nunique() > MOST_POINTS
 
 
 def _panel(ax: Axes, shown: Intervals) -> None:
