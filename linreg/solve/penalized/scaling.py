@@ -1,0 +1,77 @@
+"""Put the columns on the scale where the penalty treats them alike, and come back from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas
+
+from linreg.arrays import Floats, Mask, norms
+from linreg.errors import LinregError
+from linreg.solve.least_squares import STORAGE_NOISE
+
+
+@dataclass(frozen=True)
+class Penalty:
+    alpha: float = 1.0  # the lasso's share of it; the rest is ridge's
+    standardize: bool = True
+    intercept: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    centres: Floats
+    multipliers: Floats  # 0 for a column that is left out
+
+    @classmethod
+    def of(cls, means: Floats, deviations: Floats, penalty: Penalty) -> "Scaling":
+        """`deviations` has the columns' covariances as its cross-products.
+
+        A constant column is left out. The lasso cannot tell equal columns apart, so it gives
+        their coefficient to the first.
+        """
+        spread = spreads(means, deviations)
+        if not penalty.standardize and spread.any() and not 1e-30 < spread.max() < 1e30:
+            raise LinregError("The columns are too large or too small. Pass standardize=True.")
+        unit = spread if penalty.standardize else 1.0
+        multipliers = np.divide(1.0, unit, out=np.zeros(len(means)), where=spread > 0)
+        centres = means if penalty.intercept else np.zeros(len(means))
+        if penalty.alpha == 1:
+            multipliers[_repeats(deviations, means - centres, multipliers)] = 0.0
+        return cls(centres, multipliers)
+
+    def in_own_units(self, intercepts: Floats | float, slopes: Floats) -> Floats:
+        """A row for each row of `slopes`, with the intercept first."""
+        result = np.empty((len(slopes), len(self.centres) + 1))
+        np.multiply(slopes, self.multipliers, out=result[:, 1:])
+        result[:, 0] = intercepts - np.einsum("ij,j", result[:, 1:], self.centres)
+        return result
+
+
+def centred(rows: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The weighted means, and the rows less them. A constant column becomes exactly 0."""
+    origin = rows[shares.argmax()]
+    deviations = np.subtract(rows, origin, order="F")
+    shift = blas.dgemv(1.0, deviations, shares, trans=1)
+    return origin + shift, blas.dger(-1.0, np.ones(len(rows)), shift, a=deviations, overwrite_a=1)
+
+
+@np.errstate(over="ignore")
+def spreads(means: Floats, deviations: Floats) -> Floats:
+    """Standard deviations, which are 0 where rounding could account for them."""
+    spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations))
+    extreme = (spread < 1e-140) | (spread > 1e140)
+    spread[extreme] = norms(deviations[:, extreme], axis=0)
+    return np.where(spread > STORAGE_NOISE * np.abs(means), spread, 0.0)
+
+
+def _repeats(deviations: Floats, means: Floats, multipliers: Floats) -> Mask:
+    """Scaled columns that equal an earlier one or its negative. They agree on any probe."""
+    probes = np.random.default_rng(0).normal(size=(len(deviations) + 1, 3))
+    marks = blas.dgemm(1.0, deviations, probes[1:], trans_a=True) + np.outer(means, probes[0])
+    marks *= (multipliers * np.sign(marks[:, 0]))[:, None]
+    order = marks[:, 0].argsort()
+    marks = marks[order]
+    differs = np.abs(np.diff(marks, axis=0)).sum(axis=1) > 1e-11 * np.abs(marks[1:]).sum(axis=1)
+    repeats = np.ones(len(order), dtype=bool)
+    repeats[np.minimum.reduceat(order, np.flatnonzero(np.append(True, differs)))] = False
+    return repeats
