@@ -29,6 +29,7 @@ from linreg.models.functions import (
 from linreg.models.generalized import GeneralizedModel, glm
 from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
+from linreg.models.penalized import glmnet, lasso, ridge
 from linreg.models.resampling import boot
 from linreg.models.subsets import bestglm, regsubsets
 from linreg.models.tukey import TukeyHSD
@@ -49,7 +50,9 @@ __all__ = [
     "compare",
     "confint",
     "glm",
+    "glmnet",
     "knnreg",
+    "lasso",
     "lm",
     "load_data",
     "model_matrix",
@@ -60,6 +63,7 @@ __all__ = [
     "predict",
     "regsubsets",
     "regtable",
+    "ridge",
     "set_seed",
     "summarize",
     "summary",

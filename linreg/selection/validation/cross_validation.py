@@ -250,17 +250,17 @@ def takes_two(function: Any) -> bool:
 
 
 def _total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:
-    return float(_costs(cost, y, predicted).mean()) * len(y) if len(y) else 0.0
+    return float(costs_of(cost, y, predicted).mean()) * len(y) if len(y) else 0.0
 
 
 def _cost_by_row(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
     """A function that gives a mean is called on one row at a time."""
-    if (costs := _costs(cost, y, predicted)).shape == y.shape:
+    if (costs := costs_of(cost, y, predicted)).shape == y.shape:
         return costs
     return np.array([_total_cost(cost, y[[i]], predicted[[i]]) for i in range(len(y))])
 
 
-def _costs(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
+def costs_of(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
     if cost is None:
         with np.errstate(over="ignore"):
             return np.square(y - predicted)

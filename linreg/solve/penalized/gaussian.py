@@ -22,7 +22,8 @@ class Gaussian(Problem):
     def of_triangle(cls, factor: Floats, n_rows: int, penalty: Penalty) -> "Gaussian":
         """From the triangle of the weighted [1, X, y]."""
         rows = factor[:, 1:] / factor[0, 0]
-        return cls._of(rows[0], np.asfortranarray(rows[1:]), n_rows, penalty)
+        deviations = rows[1:] if len(rows) > 1 else 0 * rows
+        return cls._of(rows[0], np.asfortranarray(deviations), n_rows, penalty)
 
     @classmethod
     def of_rows(cls, rows: Floats, weights: Floats | None, penalty: Penalty) -> "Gaussian":

@@ -112,7 +112,9 @@ class Generalized(Problem):
                 raise LinregError("The response has one value only, so no intercept can fit it.")
             start = self.likelihood.link(float(self.shares @ self.y))
             start -= float(np.sum(self.shares * self.offset))
-        point = self.solver(np.zeros((len(self.y), 1)))(start, np.zeros(1), 1.0)
+        for _ in range(2):  # every lambda rests on it, so it is polished
+            point = self.solver(np.zeros((len(self.y), 1)))(start, np.zeros(1), 1.0)
+            start = point.intercept
         return point._replace(slopes=np.zeros(self.x.shape[1]))
 
     def has_levelled(self, explained: list[float]) -> bool:

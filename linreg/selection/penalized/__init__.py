@@ -1,0 +1,1 @@
+"""Choosing the penalty of a ridge or lasso path."""
