@@ -1,7 +1,7 @@
 """Draw what a term does: curves with bands along a number, or points with bars along a factor."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,8 @@ from linreg.plots.drawing.style import (
 
 MOST_BANDS = 7  # more would hide the lines
 MOST_LEGEND_LEVELS = 28  # as many as there are colours and dashes
+MOST_JOINED = 8  # lines between more levels would hide the points
+MOST_LETTERS_ACROSS, LONGEST_NAME = 44, 48
 MARKERS = "os^Dv<>"
 
 
@@ -36,7 +38,7 @@ class Effect:
     is_curve: bool
     title: str
     quantity: str
-    remarks: list[str]
+    remarks: list[str]  # the first is about the intervals
     zero: bool = False  # whether zero gets a line
 
 
@@ -45,9 +47,10 @@ def effect_panels(effect: Effect) -> list[Panel]:
 
     def panel(ax: Axes, rows: Integers, title: str) -> None:
         if axes:
-            ax.sharey(axes[0])
+            (ax.sharex if _is_sideways(effect) else ax.sharey)(axes[0])
         axes.append(ax)
-        _panel(ax, effect, rows, title or effect.title)
+        part = replace(effect, keys=effect.keys.iloc[rows], values=effect.values[:, rows])
+        _panel(ax, part, title or effect.title)
 
     outer = effect.keys.iloc[:, 2:]
     parts = [[f"{name} = {label}" for label in _labels(outer[name])] for name in outer]
@@ -62,41 +65,70 @@ def _labels(values: pd.Series) -> np.ndarray:
     return np.array([level_label(value) for value in values], dtype=object)
 
 
-def _panel(ax: Axes, effect: Effect, rows: Integers, title: str) -> None:
-    keys, values = effect.keys.iloc[rows], effect.values[:, rows]
-    set_titles(ax, textwrap.fill(shortened(title, 80), 40), keys.columns[0], effect.quantity)
+def _is_sideways(effect: Effect) -> bool:
+    """Levels whose names would not fit side by side go down the page."""
+    levels = pd.unique(_labels(effect.keys.iloc[:, 0]))
+    return not effect.is_curve and len(levels) * (1 + _longest(levels)) > MOST_LETTERS_ACROSS
+
+
+def _longest(names: Any) -> int:
+    return min(max(map(len, names)), LONGEST_NAME)
+
+
+def _panel(ax: Axes, effect: Effect, title: str) -> None:
+    keys, remarks, sideways = effect.keys, effect.remarks, _is_sideways(effect)
+    labels = [keys.columns[0], effect.quantity]
+    set_titles(ax, textwrap.fill(shortened(title, 80), 40), *labels[:: -1 if sideways else 1])
     if effect.zero:
-        ax.axhline(0, **GUIDE)
+        (ax.axvline if sideways else ax.axhline)(0, **GUIDE)
     has_lines = keys.shape[1] > 1
-    lines, names = pd.factorize(_labels(keys.iloc[:, 1]) if has_lines else np.zeros(len(keys)))
+    lines, names = pd.factorize(_labels(keys.iloc[:, 1]) if has_lines else np.full(len(keys), ""))
+    styles = [{"color": level_color(i), "linestyle": level_dashes(i)} for i in range(len(names))]
+    styles = styles if has_lines else [{"color": DARK}]
+    has_legend = has_lines and len(names) <= MOST_LEGEND_LEVELS
+    beside = 0.9 + 0.06 * _longest([*names, keys.columns[1]]) if has_legend else 0
+    make_room(ax, 4.2 + beside, 0.9 + 0.18 * len(names) * has_legend)
     if effect.is_curve:
-        x = horizontal(ax, keys.iloc[:, 0])
+        handles = _curves(ax, effect, lines, styles)
+        remarks = remarks if len(names) <= MOST_BANDS else remarks[1:]
     else:
-        places, levels = pd.factorize(_labels(keys.iloc[:, 0]))
-        x = places + (lines - (len(names) - 1) / 2) * min(0.1, 0.6 / len(names))
-        slant = 0.05 * min(max(map(len, levels)), 28)
-        make_room(ax, min(1.5 + 1.2 * has_lines + 0.25 * len(levels), 12), 3.2 + slant)
-    handles, has_bands = [], len(names) <= MOST_BANDS or not effect.is_curve
-    for line in range(len(names)):
-        at, (fit, lower, upper) = x[lines == line], map(numbers, values[:, lines == line])
-        color = level_color(line) if has_lines else DARK
-        style: dict[str, Any] = {"color": color, "linestyle": level_dashes(line), "zorder": 3}
-        if not effect.is_curve:
-            ax.vlines(at, lower, upper, color=color, linewidth=1.4)
-            style |= {"marker": MARKERS[line % len(MARKERS)], "markersize": 5}
-            style |= {"linewidth": 1.0 if has_lines else 0}
-        elif has_bands:
-            ax.fill_between(at, lower, upper, color=color, alpha=0.18, linewidth=0)
-        handles += ax.plot(at, fit, **style)
-    remarks = effect.remarks if has_bands else effect.remarks[1:]
-    if len(names) > MOST_LEGEND_LEVELS:
-        remarks = [f"{len(names)} levels of {keys.columns[1]}", *remarks]
+        handles = _points(ax, effect, lines, styles, beside)
+    if has_legend:
+        legend(ax, list(zip(handles, names, strict=True)), keys.columns[1], LONGEST_NAME)
     elif has_lines:
-        make_room(ax, 4.6 + 0.06 * min(max(map(len, names)), 28), 0.9 + 0.18 * len(names))
-        legend(ax, list(zip(handles, names, strict=True)), keys.columns[1])
-    if not effect.is_curve:
-        name_ticks(ax.xaxis, levels)
-    if np.isnan(values[0]).any():
+        remarks = [f"{len(names)} levels of {keys.columns[1]}", *remarks]
+    if np.isnan(effect.values[0]).any():
         remarks = [*remarks, "what is not estimable is left out"]
     if remarks:
         note(ax, textwrap.fill("; ".join(remarks), 60))
+
+
+def _curves(ax: Axes, effect: Effect, lines: Integers, styles: list[Any]) -> list[Any]:
+    x, handles = horizontal(ax, effect.keys.iloc[:, 0]), []
+    for line, style in enumerate(styles):
+        at, (fit, lower, upper) = x[lines == line], map(numbers, effect.values[:, lines == line])
+        if len(styles) <= MOST_BANDS:
+            ax.fill_between(at, lower, upper, color=style["color"], alpha=0.18, linewidth=0)
+        handles += ax.plot(at, fit, zorder=3, **style)
+    return handles
+
+
+def _points(
+    ax: Axes, effect: Effect, lines: Integers, styles: list[Any], beside: float
+) -> list[Any]:
+    """`beside` is the width of the legend, in inches."""
+    places, levels = pd.factorize(_labels(effect.keys.iloc[:, 0]))
+    sideways, is_joined = _is_sideways(effect), len(styles) > 1 and len(levels) <= MOST_JOINED
+    gap = min(0.1 if is_joined else 0.25, 0.7 / len(styles))
+    x, handles = places + (lines - (len(styles) - 1) / 2) * gap, []
+    for line, style in enumerate(styles):
+        at, (fit, lower, upper) = x[lines == line], map(numbers, effect.values[:, lines == line])
+        (ax.hlines if sideways else ax.vlines)(at, lower, upper, color=style["color"], lw=1.4)
+        marker = {"marker": MARKERS[line % len(MARKERS)], "markersize": 5, "zorder": 3}
+        point = (fit, at) if sideways else (at, fit)
+        handles += ax.plot(*point, linewidth=float(is_joined), **marker, **style)
+    if sideways:
+        height = 1.2 + (0.1 + 0.07 * len(styles)) * len(levels)
+        make_room(ax, 3.4 + 0.07 * _longest(levels) + beside, min(height, 14))
+    name_ticks(ax.yaxis if sideways else ax.xaxis, levels, LONGEST_NAME)
+    return handles

@@ -96,14 +96,16 @@ def shortened(label: object, most: int = 28) -> str:
     return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Artist, object]], title: object = None) -> None:
+def legend(
+    ax: Axes, entries: Sequence[tuple[Artist, object]], title: object = None, longest: int = 28
+) -> None:
     """A legend of (handle, label) entries, beside the panel if there is room, else inside."""
     make_room(ax, width=6)
     # matplotlib skips labels that start with "_", so the real ones go in afterwards.
     box = ax.legend(
         [handle for handle, _ in entries],
         ["entry"] * len(entries),
-        title=None if title is None else shortened(title),
+        title=None if title is None else shortened(title, longest),
         loc="upper left" if is_own(ax) else "best",
         bbox_to_anchor=(1, 1) if is_own(ax) else None,
         fontsize=8,
@@ -112,7 +114,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, object]], title: object = N
         edgecolor="none",
     )
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-        text.set_text(shortened(label))
+        text.set_text(shortened(label, longest))
     for text in (*box.get_texts(), box.get_title()):
         text.set(**literal(text.get_text()))
 
