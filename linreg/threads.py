@@ -16,6 +16,7 @@ from threadpoolctl import LibController, ThreadpoolController
 
 LEAST_VALUES = 10_000  # below this, BLAS starts no threads
 MOST_COLUMNS = 300  # above this, one block is work enough for several
+WIDEST_SQUARE = 1000
 MOST_WORKERS = 4  # one thread cannot write blocks for more
 
 Item = TypeVar("Item")
@@ -29,6 +30,11 @@ _counts: dict[LibController, int] = {}  # the threads that each library had befo
 def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
     worthwhile = n_rows * n_columns >= LEAST_VALUES and n_columns <= MOST_COLUMNS
     return _limited() if worthwhile else nullcontext()
+
+
+def one_thread_on_square(width: int) -> AbstractContextManager[None]:
+    """For work on a triangle or its inverse, which is over in milliseconds unless it is wide."""
+    return one_thread(width * width if width <= WIDEST_SQUARE else 0)
 
 
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

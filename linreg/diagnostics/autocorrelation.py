@@ -24,6 +24,7 @@ from linreg.errors import one_of
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.times import in_time_order
 from linreg.solve.level_products import LevelProduct
+from linreg.threads import one_thread_on_square
 
 LEAST_ROWS_FOR_NORMAL = 100  # as in lmtest
 ALTERNATIVES = {"greater": "greater than", "two.sided": "not", "less": "less than"}
@@ -59,7 +60,8 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
     if fit.nobs < LEAST_ROWS_FOR_NORMAL:
         statistic, below, above = _exact(np.vstack(data.reduce(lambda m: [*blocks(m.counted())])))
     else:
-        run = data.reduce(lambda m: reduce(add, runs(m)))
+        with one_thread_on_square(fit.rank):
+            run = data.reduce(lambda m: reduce(add, runs(m)))
         statistic, below, above = _approximate(run, fit.nobs)
     p_value = {"greater": below, "less": above, "two.sided": 2 * min(below, above)}[alternative]
     claim = f"true autocorrelation is {ALTERNATIVES[alternative]} 0"

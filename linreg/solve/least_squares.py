@@ -14,6 +14,7 @@ from scipy.linalg import bandwidth, blas, lapack
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.stairs import trapezoid
 from linreg.solve.triangle import triangular
+from linreg.threads import one_thread_on_square
 
 ARITHMETIC_NOISE = 1e-12  # relative to a column's spread
 STORAGE_NOISE = 16 * EPSILON  # relative to its size; a stored column has been through a few steps
@@ -81,7 +82,7 @@ def least_squares(
         factor = matrix if _is_triangle(matrix) else triangular(matrix)
     floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
     kept, most = np.arange(width), min(width, len(matrix), width if most is None else most)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_thread_on_square(width):
         least = np.maximum(floor, noise)
         if sound := most == width and (np.abs(factor.diagonal()[:width]) > least).all():
             inverse = _inverse(factor[:-1, :-1])

@@ -14,6 +14,7 @@ from scipy.linalg import qr
 from linreg.arrays import Floats, Integers, norms, times
 from linreg.solve.levels import Levels, Part, product
 from linreg.solve.triangle import Blocks
+from linreg.threads import one_thread_on_square
 
 MOST_CANCELLATION = 1e4  # in a squared length
 WRITTEN_ROWS = 512
@@ -37,10 +38,11 @@ class LevelProduct:
         levels, squares = levels.orthogonal(None)
         table = levels.coding @ right
         # All the levels share the error of their baseline, which would cancel if it were outside.
-        shared = [squares[part.columns] @ table[part.columns] for part in levels.parts]
-        basis = qr(np.vstack([written, *shared]).T, mode="economic", check_finite=False)[0]
-        by_level = times(table, basis)
-        table -= times(basis, by_level.T).T
+        with one_thread_on_square(len(right)):
+            shared = [squares[part.columns] @ table[part.columns] for part in levels.parts]
+            basis = qr(np.vstack([written, *shared]).T, mode="economic", check_finite=False)[0]
+            by_level = times(table, basis)
+            table -= times(basis, by_level.T).T
         return cls(blocks, levels, basis, written @ basis, by_level, table)
 
     def coordinates(self) -> Iterator[tuple[slice, Floats]]:

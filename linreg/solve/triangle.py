@@ -21,7 +21,7 @@ from scipy.linalg import blas, lapack
 
 from linreg.arrays import SMALLEST_SQUARE, Floats, Mask
 from linreg.solve.stairs import by_stairs, stacked, trapezoid
-from linreg.threads import MOST_COLUMNS, side_by_side
+from linreg.threads import MOST_COLUMNS, one_thread_on_square, side_by_side
 
 MAX_INFLATION = 1e3  # of a predictor, for cross-products to keep 13 digits
 MAX_RESPONSE_INFLATION = 1e3  # 1 / (1 - R^2); past it, the residuals are summed directly
@@ -65,11 +65,11 @@ def triangle_of(
     """`n_rows`, if it is known, helps to choose the quickest way."""
     rows = Prepared(blocks, width, weights)
     if n_rows < width:
-        return unshifted(trapezoid(np.vstack([block.copy("F") for block in rows])), rows.shift)
+        return unshifted(trapezoid(np.vstack(list(rows.scaled(fresh=True)))), rows.shift)
     factor = _by_cross_products(rows, n_rows)
     if factor is None:
         factor, rows.guide = np.zeros((width, width), order="F"), None
-        for block in rows:
+        for block in rows.scaled():
             factor = stacked(factor, block)
     elif rows.guide is not None:
         factor = blas.dtrmm(1.0, rows.guide, factor, side=1)
@@ -79,11 +79,11 @@ def triangle_of(
 def triangular(matrix: Floats, full: Mask | None = None) -> Floats:
     """The square upper-triangular factor of any matrix. `full` affects only the speed."""
     n_rows, width = matrix.shape
-    if (factor := by_stairs(matrix, full)) is not None:
-        return factor
-    factor = np.zeros((width, width), order="F")
-    if n_rows and width:
-        factor[:n_rows] = trapezoid(matrix)
+    with one_thread_on_square(width):
+        if (factor := by_stairs(matrix, full)) is None:
+            factor = np.zeros((width, width), order="F")
+            if n_rows and width:
+                factor[:n_rows] = trapezoid(matrix)
     return factor
 
 
@@ -96,15 +96,15 @@ class Prepared:
         self.settled = False
         self.guide: Floats | None = None  # a triangle by which they are also divided
 
-    def shifted(self) -> Iterator[tuple[slice, Floats]]:
+    def shifted(self, fresh: bool = False) -> Iterator[tuple[slice, Floats]]:
         for part, block in self.blocks():
             if not self.settled:
                 self._settle(block, None if self.weights is None else self.weights[part])
-            block -= self.shift
-            yield part, block
+            yield part, np.subtract(block, self.shift, out=None if fresh else block)
 
-    def __iter__(self) -> Iterator[Floats]:
-        for part, block in self.shifted():
+    def scaled(self, fresh: bool = False) -> Iterator[Floats]:
+        """A `fresh` block is not written over by the next."""
+        for part, block in self.shifted(fresh):
             if self.weights is not None:
                 block *= np.sqrt(self.weights[part])[:, None]
             if self.guide is not None:
@@ -121,9 +121,7 @@ class Prepared:
 def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     """The factor, or None where this way would lose digits."""
     is_heavy = LEAST_SHARED_COLUMNS <= rows.width <= MOST_COLUMNS and n_rows >= MANY_ROWS
-    each = (
-        side_by_side(_products, (b.copy("F") for b in rows)) if is_heavy else map(_products, rows)
-    )
+    each = (side_by_side if is_heavy else map)(_products, rows.scaled(fresh=is_heavy))
     products = next(each)
     if rows.guide is None and n_rows >= MANY_ROWS:
         first, products = products, products + next(each, 0.0)
@@ -179,7 +177,7 @@ def _response_column(rows: Prepared, factor: Floats, inverse: Floats, moments: F
     """The last column from the residuals of a first solution, which suffer no cancellation."""
     first = inverse @ (moments @ inverse)
     combination, gradient, rss = np.append(-first, 1.0), np.zeros(rows.width), 0.0
-    for block in rows:
+    for block in rows.scaled():
         residuals = blas.dgemv(1.0, block, combination)
         gradient += blas.dgemv(1.0, block, residuals, trans=1)
         rss += blas.ddot(residuals, residuals)
