@@ -26,7 +26,7 @@ from linreg.models.functions import (
     summary,
     vif,
 )
-from linreg.models.generalized import GeneralizedModel, glm
+from linreg.models.generalized import GeneralizedModel, glm, glm_nb
 from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
 from linreg.models.penalized import glmnet, lasso, ridge
@@ -50,6 +50,7 @@ __all__ = [
     "compare",
     "confint",
     "glm",
+    "glm_nb",
     "glmnet",
     "knnreg",
     "lasso",

@@ -21,7 +21,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
-from linreg.fitting.generalized.families import family_of
+from linreg.fitting.generalized.typed import family_as_typed
 from linreg.formula.formula import formula_text
 from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Name, names_in
@@ -106,7 +106,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
         if sample_weight is not None:
             weights = np.asarray(_vector(sample_weight, "sample_weight", len(table)))
         spec = specify(formula, table, caller=NOBODY, weights=weights)
-        self.model_ = model_of(fit_of(spec, family_of(self.family, self.link)))
+        self.model_ = model_of(fit_of(spec, family_as_typed(self.family, self.link)))
         return self
 
     def predict(self, X: Any) -> Floats:

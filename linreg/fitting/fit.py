@@ -134,6 +134,10 @@ class Fit(Predictive):
     def refitted(self, data: Specification | ModelData) -> Self:
         """The same kind of model on other data or columns, with no warnings and no sandwich."""
 
+    def rival_on(self, data: ModelData) -> Self:
+        """A bare fit whose deviance compares with this one's: a theta is held, as in R."""
+        return self.solved_on(data)
+
     def predictor(self) -> Predictor:
         return partial(_means_or_refusal, self.point_estimates)
 
@@ -249,7 +253,7 @@ class Fit(Predictive):
 
     @property
     def n_parameters(self) -> int:
-        return self.rank + (self.estimates_dispersion and self.family.loglik is not None)
+        return self.rank + self.family.n_parameters
 
     @property
     def coefficients(self) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.errors import LinregError, listed, nearest_or_all, warn
+from linreg.errors import LinregError, listed, nearest_or_all, one_of, warn
 from linreg.fitting.fit import Fit
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value, interval_names
@@ -27,14 +27,15 @@ def covariance(fit: Fit) -> Table:
 
 
 def confidence_intervals(
-    fit: Fit, level: float, chosen: str | Iterable[str] | None = None
+    fit: Fit, level: float, chosen: str | Iterable[str] | None = None, method: str = "profile"
 ) -> Table:
     """By profile likelihood where the fit has one, as a glm does, and else Wald's."""
     if isinstance(level, str | list | tuple):  # R's second argument is parm
         raise LinregError(f"level comes first. To name coefficients, use confint(parm={level!r}).")
     names, intervals = fit.design.names, combine(fit.estimates).intervals(level)
     rows = list(range(len(names))) if chosen is None else _positions(fit, chosen)
-    if (bound := fit.profile()) is not None:
+    by_profile = one_of("method", method, ("profile", "wald")) == "profile"
+    if by_profile and (bound := fit.profile()) is not None:
         estimated = np.intersect1d(rows, fit.solution.kept).astype(int)
         intervals[estimated] = _profile_intervals(fit, bound, estimated, level)
     return Table.of(intervals[rows], names[rows], interval_names(level), footer=footer(fit))
@@ -63,7 +64,7 @@ def _profile_intervals(
         warn(
             f"The likelihood of {listed(fit.design.names[lost])} cannot be followed to the end of "
             "the interval, as when a mean reaches the edge of the family's range, so that bound is "
-            "NaN. Try another link, or robust().confint() for Wald intervals."
+            "NaN. Try another link, or confint(method='wald')."
         )
     return bounds
 

@@ -153,11 +153,13 @@ class GeneralizedSummary(_Summary[GeneralizedFit]):
         fit = self._fit
         yield from summaries.glm_summary_parts(
             coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
-            family=fit.family.name,
+            family=fit.family.title,
             dispersion=self.dispersion,
             iterations=self.iterations,
             **_glm_facts(fit),
         )
+        if fit.family.estimates_theta:
+            yield from summaries.theta_parts(**fit.family.parameters, loglik=fit.loglik)
         yield from remarks(fit)
 
 
@@ -174,7 +176,7 @@ def brief_parts(fit: Fit) -> Iterable[Part]:
 def call_text(fit: Fit, **own_arguments: str) -> str:
     arguments = {"formula": fit.spec.formula.written} | own_arguments | fit.spec.shown
     listing = ", ".join(f"{name} = {text}" for name, text in arguments.items())
-    return wrapped(f"{fit.function}({listing})")
+    return wrapped(f"{'glm_nb' if fit.family.estimates_theta else fit.function}({listing})")
 
 
 def remarks(fit: Fit) -> list[str]:
@@ -206,9 +208,11 @@ def _trend_notes(design: Design) -> list[str]:
 
 def _glm_facts(fit: Fit) -> dict[str, Any]:
     family = fit.family
-    link = "" if family.link.name == family.links[0] else f'(link = "{family.link.name}")'
+    link = {} if family.link.name == family.links[0] else {"link": f'"{family.link.name}"'}
+    given = ", ".join([*family.arguments, *(f"link = {name}" for name in link.values())])
+    own = {"family": f"{family.name}({given})" if given else family.name}
     return {
-        "call": call_text(fit, family=family.name + link),
+        "call": call_text(fit, **link if family.estimates_theta else own),
         "df_null": fit.nobs - fit.design.intercept,
         "df_residual": fit.df_residual,
         "n_missing": fit.n_missing,

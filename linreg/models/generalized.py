@@ -1,23 +1,22 @@
-"""`glm` and the model it returns."""
+"""`glm`, `glm_nb` and the model that they return."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError
+from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
+from linreg.fitting.generalized.iterations import MAX_ITERATIONS, TOLERANCE, Control
+from linreg.fitting.generalized.theta import with_theta
+from linreg.fitting.generalized.typed import family_as_typed
 from linreg.fitting.linear import fit_linear
 from linreg.habits import OF_GLM
 from linreg.inference.summary import GeneralizedSummary
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
-
-_WITH_LINK = r"""([\w.]+) *\( *(?:link *= *)?['"]?([\w/^]+)['"]? *\)"""
-_BINOMIAL_LINKS = {"logistic": "logit", "logit": "logit", "probit": "probit"}
 
 
 class GeneralizedModel(Regression[GeneralizedFit]):
@@ -29,7 +28,7 @@ class GeneralizedModel(Regression[GeneralizedFit]):
     """
 
     __slots__ = ()
-    _HINTS = OF_GLM
+    _HINTS = OF_GLM | dict.fromkeys(["theta", "theta_se"], "glm_nb(), which estimates theta")
     _DEFAULT_RESIDUALS = "deviance"
 
     @property
@@ -49,8 +48,23 @@ class GeneralizedModel(Regression[GeneralizedFit]):
 
     @property
     def converged(self) -> bool:
-        """Whether the deviance settled within 25 iterations."""
+        """Whether the deviance settled."""
         return self._fit.result.converged
+
+    @property
+    def theta(self) -> float:
+        """Of a negative binomial fit, whose variance is mu + mu^2 / theta."""
+        return self._parameter("theta")
+
+    @property
+    def theta_se(self) -> float:
+        """The standard error of the theta that `glm_nb` estimates."""
+        return self._parameter("theta_se")
+
+    def _parameter(self, name: str) -> float:
+        if name not in self._fit.family.parameters:
+            raise AttributeError(name)  # for which `_HINTS` has the words
+        return self._fit.family.parameters[name]
 
     def summary(self) -> GeneralizedSummary:
         """R's summary. It has `coefficients`, `dispersion`, `deviance`, `aic` and `iterations`.
@@ -68,16 +82,20 @@ class GeneralizedModel(Regression[GeneralizedFit]):
         return GeneralizedSummary(self._fit)
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
-        link = changes.pop("link", None if "family" in changes else self.link)
-        family = family_as_typed(changes.pop("family", self.family), link)
-        return replace(self._fit, family=family, tol=super()._changed(changes).tol)
+        fit, link = self._fit, changes.pop("link", None)
+        if "family" in changes:
+            family = family_as_typed(changes.pop("family"), link)
+        else:
+            family = family_of(self.family, link or self.link, **fit.family.parameters)
+        control = _control(**{k: changes.pop(k, old) for k, old in vars(fit.control).items()})
+        return replace(fit, family=family, control=control, start=changes.pop("start", None))
 
 
 def glm(
     formula: str,
+    *data_and_family: Any,
     data: Any = None,
-    *,
-    family: str = "gaussian",
+    family: str | None = None,
     link: str | None = None,
     weights: Any = None,
     subset: Any = None,
@@ -85,13 +103,21 @@ def glm(
     contrasts: Mapping[str, Any] | None = None,
     na_action: str = "omit",
     tol: float | None = None,
+    start: Any = None,
+    maxit: int = MAX_ITERATIONS,
+    epsilon: float = TOLERANCE,
 ) -> GeneralizedModel:
     """Fit a generalized linear model by maximum likelihood.
 
-    family: "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial" or
-        "quasipoisson". R's "binomial(link = 'probit')" also works.
+    The data and the family follow the formula in either order, or are named.
+
+    family: "gaussian" (the default), "binomial", "poisson", "Gamma", "inverse.gaussian",
+        "quasibinomial" or "quasipoisson"; or a call as in R, such as "binomial(link = 'probit')",
+        "negative.binomial(2)" or "quasi(link = 'log', variance = 'mu^2')".
     link: "logit", "probit", "cloglog", "cauchit", "log", "identity", "sqrt", "inverse" or
         "1/mu^2". The default is the family's canonical link.
+    start: coefficients to start from, in order or by name.
+    maxit, epsilon: the most iterations, and the relative change in deviance at which they stop.
 
     A binomial response is 0 or 1, boolean, two levels of which the second is the event,
     `cbind(successes, failures)`, or proportions with the numbers of trials as `weights`.
@@ -101,7 +127,8 @@ def glm(
     >>> fit.predict({"balance": [1000, 2000]}, type="response").round(3).tolist()
     [0.006, 0.586]
     """
-    chosen = family_as_typed(family, link)
+    data, typed = _data_and_family(data_and_family, data, family)
+    chosen, control = family_as_typed(typed, link), _control(tol, epsilon, maxit)
     spec = specify(
         formula,
         data,
@@ -111,7 +138,44 @@ def glm(
         contrasts=contrasts,
         na_action=na_action,
     )
-    return GeneralizedModel._announced(fit_generalized(spec, chosen, tolerance(tol)))
+    return GeneralizedModel._announced(fit_generalized(spec, chosen, control, start))
+
+
+def glm_nb(
+    formula: str,
+    data: Any = None,
+    *,
+    link: str = "log",
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    na_action: str = "omit",
+    tol: float | None = None,
+    start: Any = None,
+    maxit: int = MAX_ITERATIONS,
+    epsilon: float = TOLERANCE,
+) -> GeneralizedModel:
+    """Fit counts that vary more than Poisson counts do, as MASS's `glm.nb` does.
+
+    The variance is mu + mu^2 / theta, and the fit has `theta` and `theta_se`. `link` is "log",
+    "sqrt" or "identity". The other arguments are those of `glm`.
+
+    >>> fit = glm_nb("bikers ~ temp + workingday", load_data("Bikeshare"))
+    >>> round(fit.theta, 3), round(fit.theta_se, 3)
+    (1.017, 0.014)
+    """
+    family, control = with_theta(link), _control(tol, epsilon, maxit)
+    spec = specify(
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        contrasts=contrasts,
+        na_action=na_action,
+    )
+    return GeneralizedModel._announced(fit_generalized(spec, family, control, start))
 
 
 def fit_of(spec: Specification, family: Family) -> Fit:
@@ -124,12 +188,23 @@ def model_of(fit: Fit) -> LinearModel | GeneralizedModel:
     return (LinearModel if fit.function == "lm" else GeneralizedModel)._announced(fit)
 
 
-def family_as_typed(family: str, link: str | None) -> Family:
-    """R's `binomial(link = "probit")`, which is also what a summary prints, holds its own link."""
-    if call := re.fullmatch(_WITH_LINK, str(family)):
-        if link is not None:
-            raise LinregError(f"The link is given twice. Use family={call[1]!r} with link=.")
-        return family_of(call[1], call[2])
-    if meant := _BINOMIAL_LINKS.get(str(family).casefold()):
-        raise LinregError(f"{family!r} is not a family. Use family='binomial', link={meant!r}.")
-    return family_of(family, link)
+def _control(tol: float | None, epsilon: float | None, maxit: int | None) -> Control:
+    return Control(
+        tolerance(tol),
+        TOLERANCE if epsilon is None else fraction("epsilon", epsilon),
+        MAX_ITERATIONS if maxit is None else whole_number("maxit", maxit),
+    )
+
+
+def _data_and_family(in_order: tuple[Any, ...], data: Any, family: Any) -> tuple[Any, Any]:
+    """R's order is the family and then the data, and `lm`'s has the data first. Text tells."""
+    named = {"data": data, "family": family}
+    for value in in_order:
+        name = "family" if isinstance(value, str) and named["family"] is None else "data"
+        if named[name] is not None:
+            raise LinregError(
+                "glm() takes a formula, the data and a family, which is text such as 'binomial'. "
+                "Give each once, and name any other argument, as in weights=."
+            )
+        named[name] = value
+    return named["data"], "gaussian" if named["family"] is None else named["family"]

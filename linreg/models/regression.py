@@ -49,7 +49,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SomeFit = TypeVar("SomeFit", bound=Fit, covariant=True)
-_CARS_TESTS = "fit.drop1(test=) to choose the test, or fit.robust().Anova() for Wald tests"
 
 
 class Regression(Model, Hinting, Generic[SomeFit]):
@@ -135,15 +134,23 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         return covariance(self._fit)
 
     @hinting(alpha="level=, which is 1 - alpha")
-    def confint(self, level: float = 0.95, *, parm: str | Sequence[str] | None = None) -> Table:
+    def confint(
+        self,
+        level: float = 0.95,
+        *,
+        parm: str | Sequence[str] | None = None,
+        method: str = "profile",
+    ) -> Table:
         """Intervals for all coefficients, or those named in `parm`. A glm's are profile intervals.
+
+        `method="wald"` gives the estimate plus or minus a multiple of its standard error.
 
         >>> lm("medv ~ lstat", Boston).confint()
                         2.5 %     97.5 %
         (Intercept) 33.448457 35.6592247
         lstat       -1.026148 -0.8739505
         """
-        return confidence_intervals(self._fit, level, parm)
+        return confidence_intervals(self._fit, level, parm, method)
 
     def fitted(self) -> pd.Series:
         """The fitted means, under the data's own row labels.
@@ -216,7 +223,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         if unknown := changes.keys() - set(OPTIONS):
             raise LinregError(
                 f"update cannot change {listed(unknown)}. It takes {listed(OPTIONS)} and tol, "
-                "and for a glm, family and link."
+                "and for a glm, family, link, start, maxit and epsilon."
             )
         spec = fit.spec.updated(formula, changes, Caller())
         return self._announced(as_robust_as(fit.refitted(spec), fit))
@@ -249,8 +256,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
     def anova(self, *others: Any, test: str | None = None) -> Table:
         """Test each term after those before it; or, given other fits, each against the last.
 
-        The fits must be nested, and share their rows and response. `test` is "F" or "Chisq" (also
-        "LRT"); by default, F where the dispersion is estimated.
+        The fits must be nested, and share their rows and response. `test` is "F", "Chisq" (also
+        "LRT") or, for a glm, "Rao"; by default, F where the dispersion is estimated.
 
         >>> small = lm("medv ~ lstat", Boston)
         >>> small.anova(small.update("~ . + age"))
@@ -267,11 +274,12 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         test = named_test(test, fits)
         return comparison_table(fits, test) if others else sequential_table(self._fit, test)
 
-    @hinting(typ="type=", test=_CARS_TESTS, test_statistic=_CARS_TESTS)
-    def Anova(self, type: int | str = 2) -> Table:
+    @hinting(typ="type=", test_statistic="test=")
+    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
         Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
+        `test` is "F" (lm's default), "LR" (glm's) or "Wald".
 
         >>> lm("Sales ~ Price + ShelveLoc", Carseats).Anova()
         Anova Table (Type II tests)
@@ -283,7 +291,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         Residuals 1455.6 396
         ...
         """
-        return marginal_table(self._fit, type)
+        return marginal_table(self._fit, type, test)
 
     def drop1(
         self, scope: str | Sequence[str] | None = None, *, k: float = 2, test: str | None = None

@@ -129,6 +129,20 @@ def glm_summary_parts(
     ]
 
 
+def theta_parts(*, theta: float, theta_se: float, loglik: float) -> list[Part]:
+    """What MASS adds to the summary of a negative binomial fit."""
+    decimals = max(2 - math.floor(math.log10(theta_se)), 0) if theta_se > 0 else 0
+    shown = f"{theta:.{decimals}f}".replace("inf", "Inf")
+    return [
+        "",
+        "",
+        f"              Theta:  {shown}",
+        f"          Std. Err.:  {theta_se:.{decimals}f}".replace("nan", "NaN"),
+        "",
+        f" 2 x log-likelihood:  {2 * loglik:.3f}",
+    ]
+
+
 def htest_parts(
     *,
     title: str,

@@ -44,6 +44,8 @@ def sparse(table: pd.DataFrame, digits: int = 7) -> Grid:
     """A matrix with blanks for what is missing, and with p-values written as in a test."""
     cells = {}
     for j, name in enumerate(table.columns):
+        if table.dtypes.iloc[j].kind not in "fiu":
+            continue
         values = table.iloc[:, j].to_numpy(float)
         is_p = label(name).startswith("Pr(")
         cells[j] = (

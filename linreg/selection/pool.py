@@ -67,7 +67,11 @@ class Pool:
         return self.data.design.with_terms(self._spelling[frozenset(term)] for term in terms)
 
     def _change(self, fit: Fit, design: Design) -> Change:
-        other = self._fit(design, near=fit)
+        other = (
+            fit.rival_on(self.data.with_design(design))
+            if fit.family.estimates_theta
+            else self._fit(design, near=fit)
+        )
         return other.deviance - fit.deviance, other.rank - fit.rank
 
     def _read(self, data: Specification | ModelData) -> None:

@@ -135,6 +135,9 @@ def dispersion(fit: GeneralizedFit, name: str) -> Finding:
     found = partial(Finding, "dispersion")
     if family.estimates_dispersion:
         return found("ok", f"The {family.name} family estimates it, at {estimate:.4g}.", estimate)
+    if family.estimates_theta:
+        theta = family.parameters["theta"]
+        return found("ok", f"Theta allows for it, at {theta:.4g}.", estimate)
     influence = influence_of(fit)
 
     def sums(matrix: ModelMatrix) -> Floats:
@@ -164,4 +167,6 @@ def dispersion(fit: GeneralizedFit, name: str) -> Finding:
     link = {} if family.link.name == family.links[0] else {"link": family.link.name}
     step = call(name, "update", family=f"quasi{family.name}", **link)
     evidence += f" The standard errors should be about {estimate**0.5:.2f} times as large."
+    if not family.is_binomial:
+        evidence += " For a likelihood and AIC as well, fit the same formula by glm_nb()."
     return found("problem", evidence, next_step=step)

@@ -1,25 +1,29 @@
 """The distributions that a generalized linear model can assume."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
-from linreg.arrays import EPSILON, Floats, Mask
+from linreg.arrays import Floats, Mask
 from linreg.design.frame import Frame, ResponseReader
 from linreg.errors import LinregError, one_of
+from linreg.fitting.generalized import densities
+from linreg.fitting.generalized.densities import prior_weights as prior_weights
 from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link
 from linreg.sources.columns import Column, Matrix
-
-_ALSO_CONVEX = {("Gamma", "log"), ("inverse.gaussian", "inverse")}
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
+    """`family_of(name, link.name, **parameters)` builds it again from plain data."""
+
     name: str
     links: tuple[str, ...]  # the first is the default
+    convex_links: tuple[str, ...]  # under which the deviance is convex in the coefficients
     variance: Callable[[Floats], Any]
     unit_deviance: Callable[[Floats, Floats], Floats]
     # Each row's share of the log-likelihood, given the mean and the dispersion that maximizes it.
@@ -28,6 +32,8 @@ class Family:
     bounds: tuple[float, float] = (0.0, np.inf)  # the mean lies strictly between them
     reaches_bounds: bool = False  # the response may lie on them
     estimates_dispersion: bool = True
+    n_parameters: int = 0  # that the likelihood is maximized over, besides the coefficients
+    parameters: Mapping[str, Any] = field(default_factory=dict)
     link: Link = LINKS["identity"]
     response_reader: ResponseReader = field(default_factory=ResponseReader)
 
@@ -47,13 +53,27 @@ class Family:
 
     @property
     def has_one_minimum(self) -> bool:
-        """The deviance is convex in the coefficients."""
-        if self.reaches_bounds:
-            return self.link.name != "cauchit"
-        return self.link.name == self.links[0] or (self.name, self.link.name) in _ALSO_CONVEX
+        return self.link.name in self.convex_links
+
+    @property
+    def estimates_theta(self) -> bool:
+        """As `glm_nb` does. A theta that is given has no standard error."""
+        return "theta_se" in self.parameters
+
+    @property
+    def title(self) -> str:
+        """As R's printouts name it."""
+        theta = self.parameters.get("theta")
+        return self.name if theta is None else f"Negative Binomial({round(theta, 4):.15g})"
+
+    @property
+    def arguments(self) -> list[str]:
+        """Those of its parameters that a user chooses, as R writes them."""
+        given = {} if self.estimates_theta else self.parameters
+        return [f'{k} = "{v}"' if isinstance(v, str) else f"{v:.15g}" for k, v in given.items()]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return family_of, (self.name, self.link.name)
+        return partial(family_of, **self.parameters), (self.name, self.link.name)
 
 
 class BinomialReader(ResponseReader):
@@ -81,73 +101,23 @@ class BinomialReader(ResponseReader):
         return None
 
 
-def prior_weights(frame: Frame) -> Any:
-    return 1.0 if frame.weights is None else frame.weights
-
-
-def _log_ratio(y: Floats, mu: Floats, excess: Floats) -> Floats:
-    """y log(y / mu), which is 0 at y = 0. The `excess`, y - mu, keeps the digits of huge counts."""
-    return y * np.log1p(np.maximum(excess / mu, EPSILON - 1))
-
-
-def _stirling_rest(k: Floats) -> Floats:
-    """log(k!) - k log(k) + k, whose terms cancel when k is large."""
-    rest = gammaln(k + 1) - xlogy(k, k) + k
-    if (large := k > 1e4).any():
-        rest[large] = np.log(2 * np.pi * k[large]) / 2 + 1 / (12 * k[large])
-    return rest
-
-
-def _poisson_deviance(y: Floats, mu: Floats) -> Floats:
-    excess = y - mu
-    if y.max(initial=0) < 1e5:  # the plain logarithm is quicker, and has digits enough
-        return 2 * (y * np.log(np.maximum(y / mu, EPSILON)) - excess)
-    return 2 * (_log_ratio(y, mu, excess) - excess)
-
-
-def _binomial_deviance(y: Floats, mu: Floats) -> Floats:
-    if not (y * (1 - y)).any():  # one logarithm serves for zeros and ones
-        return -2 * np.log(np.abs(1 - y - mu))
-    return 2 * (_log_ratio(y, mu, y - mu) + _log_ratio(1 - y, 1 - mu, mu - y))
-
-
-def _binomial_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    """With no column of failures, the weights are the numbers of trials."""
-    weights = prior_weights(frame)
-    trials = weights if frame.trials is None else frame.trials
-    n, k = np.round(trials), np.round(trials * frame.y)
-    ways = _stirling_rest(n) - _stirling_rest(k) - _stirling_rest(n - k) if np.any(n > 1) else 0.0
-    return weights / trials * (ways - n * _binomial_deviance(k / np.maximum(n, 1), mu) / 2)
-
-
-def _poisson_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    y = frame.y
-    density = -_stirling_rest(y) - _poisson_deviance(y, mu) / 2
-    return prior_weights(frame) * np.where(np.abs(y - y.round()) > 1e-7, -np.inf, density)
-
-
-def _gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    precision = prior_weights(frame) / dispersion
-    return (np.log(precision / (2 * np.pi)) - precision * (frame.y - mu) ** 2) / 2
-
-
-def _gamma_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    shape, scaled = 1 / dispersion, frame.y / (mu * dispersion)
-    return prior_weights(frame) * (
-        shape * np.log(scaled) - scaled - np.log(frame.y) - gammaln(shape)
-    )
-
-
-def _inverse_gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    return -prior_weights(frame) * (np.log(2 * np.pi * dispersion * frame.y**3) + 1) / 2
-
-
+GAUSSIAN = Family(
+    "gaussian",
+    ("identity", "log", "inverse", "sqrt"),
+    convex_links=("identity",),
+    variance=lambda mu: 1.0,
+    unit_deviance=lambda y, mu: (y - mu) ** 2,
+    loglik=densities.gaussian_loglik,
+    bounds=(-np.inf, np.inf),
+    n_parameters=1,
+)
 _BINOMIAL = Family(
     "binomial",
     ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
+    convex_links=("logit", "probit", "cloglog", "log", "identity"),
     variance=lambda mu: mu * (1 - mu),
-    unit_deviance=_binomial_deviance,
-    loglik=_binomial_loglik,
+    unit_deviance=densities.binomial_deviance,
+    loglik=densities.binomial_loglik,
     start=lambda y, weights: (weights * y + 0.5) / (weights + 1),
     response_reader=BinomialReader(),
     bounds=(0.0, 1.0),
@@ -157,53 +127,113 @@ _BINOMIAL = Family(
 _POISSON = Family(
     "poisson",
     ("log", "identity", "sqrt"),
+    convex_links=("log", "identity", "sqrt"),
     variance=lambda mu: mu,
-    unit_deviance=_poisson_deviance,
-    loglik=_poisson_loglik,
+    unit_deviance=densities.poisson_deviance,
+    loglik=densities.poisson_loglik,
     start=lambda y, weights: y + 0.1,
     reaches_bounds=True,
     estimates_dispersion=False,
 )
-FAMILIES = {
-    family.name: family
-    for family in (
-        Family(
-            "gaussian",
-            ("identity", "log", "inverse", "sqrt"),
-            variance=lambda mu: 1.0,
-            unit_deviance=lambda y, mu: (y - mu) ** 2,
-            loglik=_gaussian_loglik,
-            bounds=(-np.inf, np.inf),
-        ),
-        _BINOMIAL,
-        _POISSON,
-        Family(
-            "Gamma",
-            ("inverse", "identity", "log", "sqrt"),
-            variance=lambda mu: mu * mu,
-            unit_deviance=lambda y, mu: 2 * ((y - mu) / mu - np.log(y / mu)),
-            loglik=_gamma_loglik,
-        ),
-        Family(
-            "inverse.gaussian",
-            ("1/mu^2", "inverse", "identity", "log"),
-            variance=lambda mu: mu**3,
-            unit_deviance=lambda y, mu: (y - mu) ** 2 / (y * mu * mu),
-            loglik=_inverse_gaussian_loglik,
-        ),
-        replace(_BINOMIAL, name="quasibinomial", loglik=None, estimates_dispersion=True),
-        replace(_POISSON, name="quasipoisson", loglik=None, estimates_dispersion=True),
-    )
+_GAMMA = Family(
+    "Gamma",
+    ("inverse", "identity", "log", "sqrt"),
+    convex_links=("inverse", "log"),
+    variance=lambda mu: mu * mu,
+    unit_deviance=densities.gamma_deviance,
+    loglik=densities.gamma_loglik,
+    n_parameters=1,
+)
+_INVERSE_GAUSSIAN = Family(
+    "inverse.gaussian",
+    ("1/mu^2", "inverse", "identity", "log"),
+    convex_links=("1/mu^2", "inverse"),
+    variance=lambda mu: mu**3,
+    unit_deviance=lambda y, mu: (y - mu) ** 2 / (y * mu * mu),
+    loglik=densities.inverse_gaussian_loglik,
+    n_parameters=1,
+)
+
+
+def _without_likelihood(family: Family, name: str) -> Family:
+    return replace(family, name=name, loglik=None, estimates_dispersion=True, n_parameters=0)
+
+
+def _off_zero(y: Floats, weights: Any) -> Floats:
+    return y + 0.1 * (y == 0)
+
+
+_BY_VARIANCE = {
+    "constant": GAUSSIAN,
+    "mu(1-mu)": replace(_BINOMIAL, start=lambda y, weights: y.clip(0.001, 0.999)),
+    "mu": replace(_POISSON, start=_off_zero),
+    "mu^2": replace(_GAMMA, start=_off_zero, reaches_bounds=True),
+    "mu^3": _INVERSE_GAUSSIAN,
 }
 
 
-GAUSSIAN = FAMILIES["gaussian"]
+def _quasi(variance: str = "constant") -> Family:
+    """The family that has this variance, with any link and no likelihood."""
+    spelt = variance.replace(" ", "") if isinstance(variance, str) else variance
+    variance = one_of("variance", spelt, _BY_VARIANCE)
+    family = _without_likelihood(_BY_VARIANCE[variance], "quasi")
+    return replace(family, links=tuple(LINKS), parameters={"variance": variance})
 
 
-def family_of(name: str, link: str | None = None) -> Family:
-    spelt = name.replace("_", ".").removesuffix("()") if isinstance(name, str) else name
-    family = FAMILIES[one_of("family", spelt, FAMILIES)]
-    chosen = one_of(f"For the {family.name} family, link", link or family.links[0], family.links)
+def _negative_binomial(theta: Any = None, theta_se: float | None = None) -> Family:
+    """As in R, a theta that is given leaves the dispersion to be estimated."""
+    if not isinstance(theta, Real) or isinstance(theta, bool) or not float(theta) > 0:
+        raise LinregError(
+            f"The negative binomial family needs a positive theta; got {theta!r}. Write "
+            "family='negative.binomial(2)', or use glm_nb() to estimate theta."
+        )
+    size, is_given = float(theta), theta_se is None
+    limit = replace(
+        _POISSON,
+        name="negative.binomial",
+        estimates_dispersion=is_given,
+        n_parameters=int(not is_given),
+        parameters={"theta": size} | ({} if is_given else {"theta_se": theta_se}),
+    )
+    if size == np.inf:
+        return limit
+    return replace(
+        limit,
+        convex_links=("log",),
+        variance=lambda mu: mu + mu * mu / size,
+        unit_deviance=partial(densities.negative_binomial_deviance, size),
+        loglik=partial(densities.negative_binomial_loglik, size),
+        start=lambda y, weights: y + (y == 0) / 6,
+    )
+
+
+_PLAIN = {
+    family.name: family
+    for family in (
+        GAUSSIAN,
+        _BINOMIAL,
+        _POISSON,
+        _GAMMA,
+        _INVERSE_GAUSSIAN,
+        _without_likelihood(_BINOMIAL, "quasibinomial"),
+        _without_likelihood(_POISSON, "quasipoisson"),
+    )
+}
+_WITH_PARAMETERS: dict[str, Callable[..., Family]] = {
+    "quasi": _quasi,
+    "negative.binomial": _negative_binomial,
+}
+
+
+def family_name(name: str) -> str:
+    spelt = name.replace("_", ".") if isinstance(name, str) else name
+    return one_of("family", spelt, [*_PLAIN, *_WITH_PARAMETERS])
+
+
+def family_of(name: str, link: str | None = None, **parameters: Any) -> Family:
+    name = family_name(name)
+    family = _PLAIN[name] if name in _PLAIN else _WITH_PARAMETERS[name](**parameters)
+    chosen = one_of(f"For the {name} family, link", link or family.links[0], family.links)
     if chosen == "log" and not family.reaches_bounds:
         return replace(family, link=LOG_OF_MEASUREMENT)
     return replace(family, link=LINKS[chosen])

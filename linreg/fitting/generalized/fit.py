@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import nan, sqrt
+from math import inf, nan, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,14 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.iterations import Iterated, Step, iterate, restarted, step_at
+from linreg.fitting.generalized.iterations import (
+    Control,
+    Iterated,
+    Step,
+    iterate,
+    restarted,
+    step_at,
+)
 from linreg.fitting.generalized.profile import profile_bound
 from linreg.fitting.generalized.responses import (
     check_response,
@@ -24,12 +32,14 @@ from linreg.fitting.generalized.responses import (
     require_positive_somewhere,
 )
 from linreg.fitting.generalized.separation import runs_into_bound, separating_terms
+from linreg.fitting.generalized.starts import checked_start
+from linreg.fitting.generalized.theta import alternate, with_theta
 from linreg.fitting.generalized.working import (
     deviance_at,
     deviance_of,
     final_values,
+    loglik_of,
     mean_response,
-    means_at,
 )
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.shared_rounding import with_shared_rounding
@@ -41,15 +51,20 @@ class GeneralizedFit(Fit):
     has_normal_errors = False
 
     result: Iterated
+    control: Control
+    start: Any = None  # set only by `update`, for its own refit
 
     @classmethod
-    def of(cls, data: ModelData, family: Family, tol: float, result: Iterated) -> "GeneralizedFit":
+    def of(
+        cls, data: ModelData, family: Family, control: Control, result: Iterated
+    ) -> "GeneralizedFit":
         """Where the iterations ended, with no checks."""
         return cls(
             data=data,
             triangle=result.triangle,
             solution=replace(result.solution, coefficients=result.coefficients),
-            tol=tol,
+            tol=control.tol,
+            control=control,
             family=family,
             result=result,
         )
@@ -74,19 +89,9 @@ class GeneralizedFit(Fit):
 
     @cached_property
     def loglik(self) -> float:
-        family, coefficients = self.family, self.result.coefficients
-        if (of_rows := family.loglik) is None:
-            return nan
-        count = self.nobs if family.name == "gaussian" else self.data.tally.total_weight
+        count = self.nobs if self.family.name == "gaussian" else self.data.tally.total_weight
         dispersion = np.float64(self.deviance) / count
-
-        def total(matrix: ModelMatrix) -> float:
-            matrix = matrix.counted()
-            with np.errstate(all="ignore"):
-                mu = means_at(family, coefficients, matrix)[1]
-                return float(of_rows(matrix.frame, mu, dispersion).sum())
-
-        return self.data.reduce(total)
+        return loglik_of(self.data, self.family, self.result.coefficients, dispersion)
 
     @cached_property
     def pearson_dispersion(self) -> float:
@@ -102,7 +107,11 @@ class GeneralizedFit(Fit):
 
     @property
     def kind(self) -> str:
-        return f"glm with the {self.family.name} family and {self.family.link.name} link"
+        family = self.family
+        if family.estimates_theta:
+            return f"glm_nb with the {family.link.name} link"
+        given = f"({', '.join(family.arguments)})" if family.arguments else ""
+        return f"glm with the {family.name}{given} family and {family.link.name} link"
 
     @property
     def residual_norm(self) -> float:
@@ -126,7 +135,8 @@ class GeneralizedFit(Fit):
 
     @property
     def misfit_constant(self) -> float:
-        return self.aic - 2 * self.rank - float(self.misfit(np.array(self.deviance)))
+        counted = self.rank + self.family.estimates_theta  # R's step makes no charge for theta
+        return self.aic - 2 * counted - float(self.misfit(np.array(self.deviance)))
 
     def is_separated(self, spreads: Floats) -> bool:
         return bool(separating_terms(self.data, self.family, self.result, spreads))
@@ -140,13 +150,22 @@ class GeneralizedFit(Fit):
 
     def solved_on(self, data: ModelData, start: Floats | None = None) -> "GeneralizedFit":
         """A start that leads nowhere gives way to R's usual one."""
-        result = None
+        family, result = self.family, None
         if start is not None:
             with suppress(LinregError):  # it is outside the family's range
-                result = iterate(data, self.family, self.tol, start=start)
+                result = iterate(data, family, self.control, start=start)
         if result is None or not result.converged:
-            result = iterate(data, self.family, self.tol)
-        return GeneralizedFit.of(data, self.family, self.tol, result)
+            result = iterate(data, family, self.control)
+        if family.estimates_theta:
+            family, result = alternate(data, family, self.control, result)
+        return GeneralizedFit.of(data, family, self.control, result)
+
+    def rival_on(self, data: ModelData) -> "GeneralizedFit":
+        result = iterate(data, self.family, self.control)
+        if not result.converged and not self.notes:
+            kept = " + ".join(data.design.labels) or "the intercept"
+            warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
+        return GeneralizedFit.of(data, self.family, self.control, result)
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(final_values, self.family, self.result.coefficients, self.result.previous)
@@ -155,19 +174,21 @@ class GeneralizedFit(Fit):
         data, family = self.data.with_design(self.design.only(terms)), self.family
         if not len(data.design.assign):  # nothing to estimate: the offset is the predictor
             return deviance_of(data, family, np.zeros(0)), 0
-        result = iterate(data, family, self.tol)
-        if not result.converged and not self.notes:
-            kept = " + ".join(data.design.labels) or "the intercept"
-            warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
-        return result.deviance, result.solution.rank
+        rival = self.rival_on(data)
+        return rival.deviance, rival.rank
 
     def refitted(self, data: Specification | ModelData) -> "GeneralizedFit":
-        return fit_generalized(data, self.family, self.tol)
+        return fit_generalized(data, self.family, self.control, self.start)
 
 
 def fit_generalized(
-    data: Specification | ModelData, family: Family, tol: float = 0.0
+    data: Specification | ModelData,
+    family: Family,
+    control: Control = Control(),  # noqa: B008 (it is frozen)
+    start: Any = None,
 ) -> GeneralizedFit:
+    if family.estimates_theta:
+        family = with_theta(family.link.name)
     if isinstance(data, Specification) and data.response_reader != family.response_reader:
         data = replace(data, response_reader=family.response_reader)
     data, (first, n_fractional) = read(data, partial(_first_pass, family))
@@ -177,13 +198,17 @@ def fit_generalized(
         require_positive_somewhere(family, data)
         opening = _prior_triangle(data)
     data = with_shared_rounding(data, opening)
-    result = iterate(data, family, tol, first=first, patient=False)
+    if start is not None:
+        start, first = checked_start(data, family, start)
+    result = iterate(data, family, control, start=start, first=first, patient=False)
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
     separated = tuple(separating_terms(data, family, result, opening))
-    if not (result.converged or separated):
-        result = restarted(data, family, tol, result)
-    fit = replace(GeneralizedFit.of(data, family, tol, result), separated=separated)
+    if not (result.converged or separated or control.cuts_short):
+        result = restarted(data, family, control, result)
+    if family.estimates_theta:
+        family, result = alternate(data, family, control, result)
+    fit = replace(GeneralizedFit.of(data, family, control, result), separated=separated)
     return replace(fit, notes=tuple(_notes(fit, n_fractional)))
 
 
@@ -217,16 +242,24 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
             "or merge levels, and test it by Anova()."
         )
     if not fit.result.converged:
-        way_out = "" if fit.separated else " Its estimates are unsure: try another link."
+        remedy = "raise maxit=" if fit.control.cuts_short else "try another link"
+        way_out = "" if fit.separated else f" Its estimates are unsure: {remedy}."
         yield f"The fit did not converge in {fit.result.iterations} iterations.{way_out}"
-    stuck = fit.result.halved or (fit.result.stalled and not (fit.separated or fit.is_perfect))
+    if fit.family.estimates_theta and fit.family.parameters["theta"] == inf:
+        yield (
+            "There is no overdispersion: the counts vary no more than Poisson counts, so theta is "
+            "infinite and these are the Poisson estimates. Use glm(family='poisson')."
+        )
+    stalled = fit.result.stalled and not (fit.separated or fit.control.cuts_short or fit.is_perfect)
+    stuck = fit.result.halved or stalled
     if stuck or runs_into_bound(fit.data, fit.family, fit.result):
         yield "The fit stopped at the edge of the family's range. Its standard errors are unsure."
     if n_fractional:
         by_trials = ", or give the numbers of trials as weights=" if fit.family.is_binomial else ""
+        quasi = "quasibinomial" if fit.family.is_binomial else "quasipoisson"
         yield (
             f"In {n_fractional:,} row(s) the count is not a whole number, so likelihood and AIC "
-            f"do not apply. Use family='quasi{fit.family.name}'{by_trials}."
+            f"do not apply. Use family='{quasi}'{by_trials}."
         )
     if fit.estimates_dispersion and not fit.df_residual:
         yield NO_RESIDUAL_DF.format(fit=fit)

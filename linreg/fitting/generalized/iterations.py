@@ -46,6 +46,20 @@ MAX_DOWNHILL_ITERATIONS = 200
 WORTH_HAVING = 1e-6  # a fall of this share of the deviance
 
 
+@dataclass(frozen=True)
+class Control:
+    """What a user may say of the iterations. `tol` is that of the rank."""
+
+    tol: float = 0.0
+    epsilon: float = TOLERANCE
+    maxit: int = MAX_ITERATIONS
+
+    @property
+    def cuts_short(self) -> bool:
+        """Who asks for few steps or a loose rule wants what those reach, so none are added."""
+        return self.maxit < MAX_ITERATIONS or self.epsilon > WORTH_HAVING
+
+
 class Pinned(NamedTuple):
     """One coefficient held at a value, while the `free` ones are estimated and the rest are 0."""
 
@@ -69,13 +83,13 @@ class Iterated:
     @property
     def stalled(self) -> bool:
         """The deviance no longer falls, though its slope says that it should."""
-        return self.converged and self.promised > STALLED * (self.deviance + TOLERANCE)
+        return self.converged and self.promised > STALLED * (abs(self.deviance) + TOLERANCE)
 
 
 def iterations(
     data: ModelData,
     family: Family,
-    tol: float,
+    control: Control,
     *,
     start: Floats | None = None,
     first: Step | None = None,
@@ -86,6 +100,7 @@ def iterations(
 
     A step is halved until the means are in range, and with `downhill` until the deviance falls.
     """
+    epsilon = control.epsilon
     previous, (deviance, triangle) = start, first or data.reduce(partial(step_at, family, start))
     if start is None and not deviance < np.inf:  # some response has no link, as with log(0)
         previous, triangle = _fallback(data, family, pinned), None
@@ -95,10 +110,10 @@ def iterations(
         if triangle is None or not deviance < np.inf:
             raise out_of_range(family)
         factor, before, halved = triangle.factor, deviance, False
-        solution, coefficients = _solve(data, factor, tol, pinned)
+        solution, coefficients = _solve(data, factor, control.tol, pinned)
         promised = _promised(factor[:, data.design.first :], previous, coefficients)
         # With huge counts, rounding moves the deviance by more than the tolerance.
-        arrived = previous is not None and promised <= 1e-3 * TOLERANCE * before
+        arrived = previous is not None and promised <= 1e-3 * epsilon * before
         whole_before = before if data.held is not None else np.nan  # a chunk has only its share
         must_fall = downhill and previous is not None and not arrived
         safe = previous
@@ -108,15 +123,15 @@ def iterations(
             enough = before - deviance >= LEAST_FALL * promised / 2**halvings
             if not deviance < np.inf:
                 halved = True
-            elif not must_fall or enough or _settled(before, deviance, TOLERANCE / 100):
+            elif not must_fall or enough or _settled(before, deviance, epsilon / 100):
                 break
             safe = _fallback(data, family, pinned) if safe is None else safe
             coefficients = (coefficients + safe) / 2
         else:
             raise out_of_range(family)
         done = arrived or (
-            _settled(before, deviance, TOLERANCE / 100 if downhill else TOLERANCE)
-            and not _still_moving(family, before, deviance, number)
+            _settled(before, deviance, epsilon / 100 if downhill else epsilon)
+            and (control.cuts_short or not _still_moving(family, before, deviance, number))
         )
         yield Iterated(
             coefficients, previous, factor, solution, deviance, number, done, halved, promised
@@ -184,34 +199,38 @@ def _fallback(data: ModelData, family: Family, pinned: Pinned | None) -> Floats:
 def iterate(
     data: ModelData,
     family: Family,
-    tol: float,
+    control: Control,
     *,
     start: Floats | None = None,
     first: Step | None = None,
     patient: bool = True,
 ) -> Iterated:
     """Unless `patient`, steps that are still on their way down are cut off where R's are."""
-    steps = iterations(data, family, tol, start=start, first=first)
+    steps = iterations(data, family, control, start=start, first=first)
     try:
-        result, least = _follow(steps, MAX_ITERATIONS)
+        result, least = _follow(steps, control.maxit)
     except LinregError:
-        return restarted(data, family, tol, None)
-    if not family.has_one_minimum and (null := _null_start(data, family, tol)) is not None:
+        return restarted(data, family, control, None)
+    if control.cuts_short:
+        return result
+    if not family.has_one_minimum and (null := _null_start(data, family, control)) is not None:
         least = min(least, deviance_of(data, family, null))
     unfinished = result.stalled if result.converged else patient
     if unfinished or _is_lower(least, result.deviance):
-        return restarted(data, family, tol, result)
+        return restarted(data, family, control, result)
     return result
 
 
-def restarted(data: ModelData, family: Family, tol: float, plain: Iterated | None) -> Iterated:
+def restarted(
+    data: ModelData, family: Family, control: Control, plain: Iterated | None
+) -> Iterated:
     """The best of the descents from the null model, from R's start and from the `plain` result."""
-    null = _null_start(data, family, tol)
+    null = _null_start(data, family, control)
     starts = [*([] if null is None else [null]), None, *([plain.coefficients] if plain else [])]
     best = plain if plain and plain.converged else None
     for start in starts:
         with suppress(LinregError):  # the means cannot be kept in range from there
-            result = descend(data, family, tol, start)
+            result = descend(data, family, control, start)
             if best is None or _is_lower(result.deviance, best.deviance):
                 best = result
         if best and best.converged and not best.stalled and family.has_one_minimum:
@@ -222,9 +241,13 @@ def restarted(data: ModelData, family: Family, tol: float, plain: Iterated | Non
 
 
 def descend(
-    data: ModelData, family: Family, tol: float, start: Floats | None, pinned: Pinned | None = None
+    data: ModelData,
+    family: Family,
+    control: Control,
+    start: Floats | None,
+    pinned: Pinned | None = None,
 ) -> Iterated:
-    steps = iterations(data, family, tol, start=start, pinned=pinned, downhill=True)
+    steps = iterations(data, family, control, start=start, pinned=pinned, downhill=True)
     return _follow(steps, MAX_DOWNHILL_ITERATIONS)[0]
 
 
@@ -242,12 +265,12 @@ def _is_lower(deviance: float, other: float) -> bool:
     return other - deviance > WORTH_HAVING * abs(deviance) + 1e-9 * min(abs(other), 1.0)
 
 
-def _null_start(data: ModelData, family: Family, tol: float) -> Floats | None:
+def _null_start(data: ModelData, family: Family, control: Control) -> Floats | None:
     """The null model's coefficients, among zeros. No descent from there can end above it."""
     design, spec = data.design, data.spec
     has_offset = spec.formula.offsets or "offset" in spec.options
     if has_offset and design.intercept and design.terms:
         with suppress(LinregError):
-            null = iterate(data.with_design(design.only([-1])), family, tol)
+            null = iterate(data.with_design(design.only([-1])), family, control)
             return np.where(design.assign < 0, null.coefficients[0], 0.0)
     return level_start(data, family)

@@ -82,7 +82,7 @@ def _point(fit: "GeneralizedFit", j: int, distance: float, guess: Floats) -> _Po
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
     for start in _starts(fit, j, guess):
         try:
-            result = descend(fit.data, fit.family, fit.tol, start, pinned)
+            result = descend(fit.data, fit.family, fit.control, start, pinned)
         except LinregError:  # the means left the family's range
             continue
         if result.halved and not (fit.result.halved or fit.separated):

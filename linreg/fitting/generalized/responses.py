@@ -39,7 +39,7 @@ def require_positive_somewhere(family: Family, data: ModelData) -> None:
 
 def fractional_counts(family: Family, frame: Frame) -> int:
     """The number of rows whose count is not whole, where the family needs it to be."""
-    if family.estimates_dispersion:
+    if family.loglik is None or not family.reaches_bounds:
         return 0
     counts = frame.y * prior_weights(frame) if family.is_binomial else frame.y
     return int((np.abs(counts - counts.round()) > 1e-3).sum())
@@ -64,6 +64,6 @@ def _outside_range(family: Family, y: Floats) -> tuple[Mask, str]:
         return (y < 0) | (y > 1), "between 0 and 1"
     if family.reaches_bounds:
         return y < 0, "zero or more"
-    if family.name == "gaussian":  # its link limits the means, not the responses
+    if family.bounds[0] < 0:  # its link limits the means, not the responses
         return np.zeros(0, bool), "a number"
     return y <= 0, "positive"

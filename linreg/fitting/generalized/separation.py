@@ -24,7 +24,7 @@ from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.families import Family, family_of
-from linreg.fitting.generalized.iterations import Iterated, iterations
+from linreg.fitting.generalized.iterations import Control, Iterated, iterations
 from linreg.fitting.generalized.working import means_at
 
 SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog's, about 1/36
@@ -77,11 +77,13 @@ def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
 
 def _separating_direction(data: ModelData, family: Family, result: Iterated) -> Floats | None:
     # Under the log link, even a binomial mean can run off only towards zero.
-    canonical = family_of("poisson" if family.link.name == "log" else "binomial")
-    carries_on = (family.bounds, family.link.name) == (canonical.bounds, canonical.link.name)
+    two_bounds = family.is_binomial and family.link.name != "log"
+    canonical = family_of("binomial" if two_bounds else "poisson")
+    carries_on = (family.variance, family.link) == (canonical.variance, canonical.link)
+    carries_on &= not family.estimates_theta  # whose count of iterations is of its last round
     start, taken = (result.coefficients, result.iterations) if carries_on else (None, 0)
     direction = None
-    run = iterations(data, canonical, 0.0, start=start, downhill=True)
+    run = iterations(data, canonical, Control(), start=start, downhill=True)
     for step in islice(run, max(MOST_STEPS - taken, 2)):
         if step.previous is None:
             continue

@@ -94,6 +94,19 @@ def deviance_of(data: ModelData, family: Family, coefficients: Floats) -> float:
     return data.reduce(of_chunk)
 
 
+def loglik_of(data: ModelData, family: Family, coefficients: Floats, dispersion: float) -> float:
+    if (of_rows := family.loglik) is None:
+        return np.nan
+
+    def of_chunk(matrix: ModelMatrix) -> float:
+        matrix = matrix.counted()
+        with np.errstate(all="ignore"):
+            mu = means_at(family, coefficients, matrix)[1]
+            return float(of_rows(matrix.frame, mu, dispersion).sum())
+
+    return data.reduce(of_chunk)
+
+
 def mean_response(data: ModelData) -> tuple[float, float]:
     """The weighted mean of the response, and that of its size."""
 

@@ -17,8 +17,17 @@ from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.same_rows import in_order_of, require_same_rows
-from linreg.inference.anova.tables import deviance_test, formula_text, table_of_tests, wald_test
+from linreg.inference.anova.score import rao_score
+from linreg.inference.anova.tables import (
+    deviance_test,
+    formula_text,
+    response_line,
+    score_test,
+    table_of_tests,
+    wald_test,
+)
 from linreg.inference.covariance.sandwich import as_robust_as
+from linreg.inference.distributions import chi_squared_tail
 from linreg.inference.wald import require_testable, wald
 from linreg.report.table import Table
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
@@ -42,19 +51,52 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
         title = "Wald test"
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
+    elif largest.family.estimates_theta:
+        return _likelihood_ratios(fits, test)
     elif not largest.has_normal_errors:
         title = "Analysis of Deviance Table"
         columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
-        columns |= deviance_test(largest, drops, df, test)
+        if test == "Rao":
+            scores = [rao_score(a, in_order_of(a.data, b.data)) for a, b in _pairs(fits)]
+            columns |= score_test(largest, [np.nan, *scores], df)
+        else:
+            columns |= deviance_test(largest, drops, df, test)
     else:
         title = "Analysis of Variance Table"
         columns = {"Res.Df": df_residual, "RSS": deviances, "Df": df, "Sum of Sq": drops}
         columns |= deviance_test(largest, drops, df, test)
     numbered, room = list(enumerate(fits, 1)), len(str(len(fits)))
     models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in numbered)
-    notes = tuple(f"Model {i}: {note}" for i, fit in numbered for note in fit.notes)
     rows = range(1, len(fits) + 1)
-    return table_of_tests(replace(largest, notes=notes), columns, rows, f"{title}\n\n{models}")
+    return table_of_tests(
+        replace(largest, notes=_notes(fits)), columns, rows, f"{title}\n\n{models}"
+    )
+
+
+def _likelihood_ratios(fits: Sequence[Fit], test: str | None) -> Table:
+    """MASS's table, from the smallest fit up. Under different thetas, deviances do not compare."""
+    if test == "Rao":
+        raise LinregError("Fits from glm_nb are compared by likelihood ratio. Leave test= out.")
+    fits = sorted(fits, key=lambda fit: fit.rank)
+    df_residual, doubled = np.array([(fit.df_residual, 2 * fit.loglik) for fit in fits]).T
+    df, gains = -np.diff(df_residual, prepend=np.nan), np.diff(doubled, prepend=np.nan).clip(0)
+    columns = {
+        "Model": [fit.spec.formula.text.partition(" ~ ")[2] for fit in fits],
+        "theta": [fit.family.parameters["theta"] for fit in fits],
+        "Resid. df": df_residual,
+        "2 x log-lik.": doubled,
+        "Test": ["", *(f"{i} vs {i + 1}" for i in range(1, len(fits)))],
+        "df": df,
+        "LR stat.": gains,
+        "Pr(Chi)": chi_squared_tail(gains, df),
+    }
+    heading = f"Likelihood ratio tests of Negative Binomial Models\n\n{response_line(fits[0])}"
+    rows, notes = range(1, len(fits) + 1), "\n".join(_notes(fits))
+    return Table.of(columns, rows, heading=heading, footer=notes, style="sparse")
+
+
+def _notes(fits: Sequence[Fit]) -> tuple[str, ...]:
+    return tuple(f"Model {i}: {note}" for i, fit in enumerate(fits, 1) for note in fit.notes)
 
 
 def _robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:

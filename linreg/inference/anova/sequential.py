@@ -1,9 +1,18 @@
 """R's `anova` of one fit: each term is tested after those before it."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from linreg.fitting.fit import Fit
-from linreg.inference.anova.tables import deviance_test, response_line, table_of_tests, wald_table
+from linreg.inference.anova.score import rao_score
+from linreg.inference.anova.tables import (
+    deviance_test,
+    response_line,
+    score_test,
+    table_of_tests,
+    wald_table,
+)
 from linreg.inference.distributions import ratio
 from linreg.inference.wald import wald_for_terms
 from linreg.progress import tracked
@@ -40,13 +49,18 @@ def _of_deviance(fit: Fit, test: str | None) -> Table:
     df = np.diff(ranks, prepend=np.nan)
     drops = np.where(df == 0, 0.0, -np.diff(deviances, prepend=np.nan)).clip(0)
     columns = {"Df": df, "Deviance": drops, "Resid. Df": fit.nobs - ranks, "Resid. Dev": deviances}
+    if test == "Rao":
+        nested = [fit.data.with_design(fit.design.only(range(-1, i))) for i in range(len(df))]
+        scores = [rao_score(fit.rival_on(small), large) for small, large in pairwise(nested)]
+        columns |= score_test(fit, [np.nan, *scores], df)
+    else:
+        columns |= deviance_test(fit, drops, df, test)
+    family = fit.family
     heading = (
-        f"Analysis of Deviance Table\n\nModel: {fit.family.name}, link: {fit.family.link.name}\n\n"
+        f"Analysis of Deviance Table\n\nModel: {family.title}, link: {family.link.name}\n\n"
         f"{response_line(fit)}\n\nTerms added sequentially (first to last)\n\n"
     )
-    return table_of_tests(
-        fit, columns | deviance_test(fit, drops, df, test), ["NULL", *fit.design.labels], heading
-    )
+    return table_of_tests(fit, columns, ["NULL", *fit.design.labels], heading)
 
 
 def _by_wald(fit: Fit) -> Table:

@@ -1,15 +1,18 @@
 """R's `drop1` and `add1`: the fit beside each model that is one term away."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.formula.formula import Term
+from linreg.inference.anova.score import rao_score
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.inference.anova.types_2_and_3 import containing, cost_of_dropping
 from linreg.inference.covariance.sandwich import as_robust_as
@@ -23,6 +26,9 @@ def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float, test: str | 
     costs = [cost_of_dropping(fit, frozenset([i])) for i in tracked(chosen, "Terms", len(chosen))]
     rises, df = np.array([(np.nan, np.nan), *costs]).T
     columns = neighbour_columns(fit, rises, df, k, test, adding=False)
+    if test == "Rao":
+        smaller = (_only(fit, [j for j in fit.all_terms if j != i]) for i in chosen)
+        columns |= _score_test(fit, [rao_score(fit.rival_on(s), fit.data) for s in smaller], df)
     rows = ["<none>", *(fit.design.labels[i] for i in chosen)]
     return table_of_tests(
         fit, columns, rows, f"Single term deletions\n\nModel:\n{formula_text(fit)}"
@@ -44,11 +50,14 @@ def add_one(
         warn(
             f"The new terms have missing values, so all fits use the {large.nobs:,} complete rows."
         )
-        fit = as_robust_as(fit.refitted(large.data.with_design(large.design.only([-1, *old]))), fit)
+        fit = as_robust_as(fit.refitted(_only(large, [-1, *old])), fit)
     models = ([-1, *old, i] for i in tracked(new, "Terms", len(new)))
     if fit.sandwich is None:
         drops, df = np.array([(np.nan,) * 2, *(_gain(fit, large, terms) for terms in models)]).T
         columns = neighbour_columns(fit, drops, df, k, test, adding=True)
+        if test == "Rao":
+            scores = [rao_score(fit, _only(large, [-1, *old, i])) for i in new]
+            columns |= _score_test(fit, scores, df)
     else:
         gains = [_robust_gain(fit, large, terms) for terms in models]
         statistics, df, test_df = np.array([(np.nan,) * 3, *gains]).T
@@ -104,6 +113,8 @@ def neighbour_columns(
     columns = {"Df": df} | fit.deviance_columns(deviances, changes)
     if fit.family.loglik is not None:
         columns["AIC"] = aic
+    if test == "Rao":  # which needs more than the deviances
+        return columns
     if test == "F" or (test is None and fit.has_normal_errors):
         df_residual = fit.nobs - ranks if adding else fit.df_residual
         variance = ratio(deviances if adding else fit.deviance, df_residual)
@@ -114,6 +125,16 @@ def neighbour_columns(
     if not fit.has_normal_errors:
         columns["scaled dev." if fit.estimates_dispersion else "LRT"] = statistics
     return columns | {"Pr(>Chi)": chi_squared_tail(statistics, df)}
+
+
+def _score_test(fit: Fit, scores: list[float], df: Floats) -> Columns:
+    scaled = ratio([np.nan, *scores], fit.dispersion)
+    name = "scaled Rao sc." if fit.estimates_dispersion else "Rao score"
+    return {name: scaled, "Pr(>Chi)": chi_squared_tail(scaled, df)}
+
+
+def _only(fit: Fit, terms: Sequence[int]) -> ModelData:
+    return fit.data.with_design(fit.design.only(terms))
 
 
 def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
@@ -130,11 +151,11 @@ def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
 
 def _gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int]:
     """What the last of these terms of the large model adds to the fit."""
-    deviance, rank = large.submodel(terms)
+    deviance, rank = replace(large, family=fit.family).submodel(terms)  # at the fit's own theta
     return max(fit.deviance - deviance, 0.0) if rank > fit.rank else 0.0, rank - fit.rank
 
 
 def _robust_gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int, float]:
     """The Wald statistic of the last term, its df, and the df of the model that tests it."""
-    wider = as_robust_as(large.refitted(large.data.with_design(large.design.only(terms))), fit)
+    wider = as_robust_as(large.refitted(_only(large, terms)), fit)
     return *cost_of_dropping(wider, frozenset([len(terms) - 2])), wider.test_df

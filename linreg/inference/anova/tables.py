@@ -15,11 +15,11 @@ from linreg.report.table import Table
 Columns = dict[str, Any]
 
 TEST_COLUMNS = ("F", "F value", "Pr(>F)", "Pr(>Chi)")
-SPELLINGS = {"F": "F", "Chisq": "Chisq", "Chi": "Chisq", "LRT": "Chisq"}
+SPELLINGS = {"F": "F", "Chisq": "Chisq", "Chi": "Chisq", "LRT": "Chisq", "Rao": "Rao"}
 
 
 def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
-    """R's `test=`, as "F" or "Chisq" if the fits allow it. With None, each table chooses."""
+    """R's `test=`, as "F", "Chisq" or "Rao" if the fits allow it. With None, a table chooses."""
     if test is None:
         return None
     chosen = SPELLINGS[one_of("test", test, SPELLINGS)]
@@ -29,6 +29,8 @@ def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
                 raise LinregError(
                     "A robust fit has Wald tests: F for lm, and Chisq for glm. Leave test= out."
                 )
+        elif chosen == "Rao" and fit.has_normal_errors:
+            raise LinregError("Rao's test is for a glm. For a linear model, use 'F' or 'Chisq'.")
         elif chosen == "F" and not fit.estimates_dispersion:
             raise LinregError(
                 "An F test is for an estimated dispersion, and this family's is 1. Use "
@@ -62,6 +64,11 @@ def deviance_test(
     if fit.estimates_dispersion and test != "Chisq":
         return f_test(drops, df, fit.dispersion, fit.df_residual, name)
     return {"Pr(>Chi)": chi_squared_tail(ratio(drops * np.sign(df), fit.dispersion), np.abs(df))}
+
+
+def score_test(fit: Fit, scores: Any, df: np.ndarray) -> Columns:
+    scores = np.asarray(scores) * np.sign(df)
+    return {"Rao": scores} | deviance_test(fit, scores, df, "Chisq")
 
 
 def wald_test(fit: Fit, statistics: Any, df: Any, test_df: Any = None) -> Columns:

@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError
+from linreg.errors import LinregError, one_of
 from linreg.expressions.contrasts import Contrast
 from linreg.fitting.fit import Fit
+from linreg.fitting.residuals import residuals_of
 from linreg.formula.formula import Term
 from linreg.inference.anova.tables import f_test, response_line, table_of_tests, wald_table
 from linreg.inference.covariance.sandwich import as_robust_as
@@ -20,13 +21,14 @@ from linreg.report.table import Table
 NUMERALS = {"2": "II", "II": "II", "3": "III", "III": "III"}
 
 
-def marginal_table(fit: Fit, kind: int | str) -> Table:
+def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
     if (numeral := NUMERALS.get(str(kind).upper())) is None:
         raise LinregError(
             f"type must be 2, 3, 'II' or 'III'; got {kind!r}. For Type I, use anova()."
         )
-    fit.require_residual_df("Anova", int(fit.estimates_dispersion))
-    by_likelihood = not fit.has_normal_errors and fit.sandwich is None
+    test = _chosen_test(fit, test)
+    fit.require_residual_df("Anova", int(fit.estimates_dispersion or test == "F"))
+    by_likelihood = not fit.has_normal_errors and test != "Wald"
     if not fit.design.terms and not by_likelihood:
         numeral = "III"  # as in car, which then tests the intercept
     if numeral == "III":
@@ -35,19 +37,40 @@ def marginal_table(fit: Fit, kind: int | str) -> Table:
         set_aside = dict.fromkeys(intercept + fit.all_terms[1:], frozenset[int]())
     else:
         set_aside = dict(enumerate(containing(fit.design.plain_terms)))
-    rises, df = _rises(fit, set_aside)
+    rises, df = _rises(fit, set_aside, by_wald=test == "Wald")
     rows = ["(Intercept)" if i < 0 else fit.design.labels[i] for i in set_aside]
     title = f"Analysis of Deviance Table (Type {numeral} tests)"
     if fit.sandwich is not None:
         return wald_table(fit, rises, df, rows, title)
-    if by_likelihood:
+    about = response_line(fit)
+    if test == "Wald":
+        columns = {"Df": df, "Chisq": rises, "Pr(>Chisq)": chi_squared_tail(rises, df)}
+    elif test == "LR":
         scaled = ratio(rises, fit.dispersion)
         columns = {"LR Chisq": scaled, "Df": df, "Pr(>Chisq)": chi_squared_tail(scaled, df)}
     else:
-        title, rows = f"Anova Table (Type {numeral} tests)", [*rows, "Residuals"]
-        columns = {"Sum Sq": [*rises, fit.deviance], "Df": [*df, fit.df_residual]}
-        columns |= f_test(rises, df, fit.dispersion, fit.df_residual, "F value")
-    return table_of_tests(fit, columns, rows, f"{title}\n\n{response_line(fit)}")
+        if by_likelihood:
+            pearson = residuals_of(fit, "pearson")
+            error = fit.data.reduce(lambda matrix: np.square(pearson(matrix.counted())).sum())
+            about += "\nError estimate based on Pearson residuals\n"
+        else:
+            title, error = f"Anova Table (Type {numeral} tests)", fit.deviance
+        dispersion, rows = ratio(error, fit.df_residual), [*rows, "Residuals"]
+        columns = {"Sum Sq": [*rises, error], "Df": [*df, fit.df_residual]}
+        columns |= f_test(rises, df, dispersion, fit.df_residual, "F value")
+    return table_of_tests(fit, columns, rows, f"{title}\n\n{about}")
+
+
+def _chosen_test(fit: Fit, test: str | None) -> str:
+    usual = "Wald" if fit.sandwich is not None else "F" if fit.has_normal_errors else "LR"
+    if test is None:
+        return usual
+    chosen = one_of("test", test, ("LR", "Wald", "F"))
+    if fit.sandwich is None:
+        return chosen
+    if chosen == "LR" or (chosen == "F" and fit.test_df == np.inf):
+        raise LinregError("A robust fit has Wald tests. Leave test= out.")
+    return usual
 
 
 def cost_of_dropping(fit: Fit, dropped: frozenset[int]) -> tuple[float, int]:
@@ -84,9 +107,10 @@ def _sum_coded(fit: Fit) -> Fit:
     return as_robust_as(recoded, fit)
 
 
-def _rises(fit: Fit, set_aside: dict[int, frozenset[int]]) -> tuple[Floats, Floats]:
+def _rises(fit: Fit, set_aside: dict[int, frozenset[int]], by_wald: bool) -> tuple[Floats, Floats]:
     """What dropping each term costs once some others are set aside, and on how many df."""
-    cost = cache(lambda dropped: np.array(cost_of_dropping(fit, dropped)))
+    measure = wald_for_terms if by_wald else cost_of_dropping
+    cost = cache(lambda dropped: np.array(measure(fit, dropped) if dropped else (0.0, 0)))
     tests = tracked(set_aside.items(), "Terms", len(set_aside))
     with np.errstate(invalid="ignore"):  # both costs may be infinite
         changes = [cost(others | {term}) - cost(others) for term, others in tests]

@@ -1,0 +1,116 @@
+"""Estimate the negative binomial's theta, by which the variance is mu + mu^2 / theta.
+
+Theta and the coefficients are nearly independent. So each is fitted in turn with the other held,
+from the Poisson fit on, and a few rounds settle both. Counts that vary no more than Poisson counts
+have their best theta at infinity, which is the Poisson fit itself.
+"""
+
+from dataclasses import replace
+from functools import partial
+from math import exp, inf, nan
+
+import numpy as np
+from scipy.special import digamma, zeta
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.fitting.generalized.densities import by_count, prior_weights
+from linreg.fitting.generalized.families import Family, family_of
+from linreg.fitting.generalized.iterations import Control, Iterated, iterate
+from linreg.fitting.generalized.working import loglik_of, means_at
+
+MOST_ROUNDS = 100
+LONGEST_STEP = 2.0  # in log theta
+LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
+SETTLED = 1e-6  # a relative change in theta from one round to the next
+LEAST_EXCESS = 1e-5  # of the variance over the mean, as a share of it
+SERIES_FROM = 1e3
+
+
+def with_theta(link: str, theta: float = inf, theta_se: float = nan) -> Family:
+    """The family of `glm_nb`. Until theta is estimated, it is the Poisson."""
+    return family_of("negative.binomial", link, theta=theta, theta_se=theta_se)
+
+
+def alternate(
+    data: ModelData, family: Family, control: Control, result: Iterated
+) -> tuple[Family, Iterated]:
+    """The best theta and coefficients, from the `result` under the family's present theta."""
+    link, held = family.link.name, family.parameters["theta"]
+    opening = family, result
+    guess, ceiling = _guess_and_ceiling(data, family, result.coefficients)
+    theta = guess if held == inf else held
+    for _ in range(MOST_ROUNDS):
+        theta, error = _best_theta(data, family, result.coefficients, theta, ceiling)
+        family = with_theta(link, theta, error)
+        if theta == inf:
+            return opening if held == inf else (family, iterate(data, family, control))
+        before, result = result, iterate(data, family, control, start=result.coefficients)
+        if abs(theta / held - 1) < SETTLED and before.converged:
+            break
+        held = theta
+    else:
+        return family, replace(result, converged=False)
+    # The likelihood can have a second peak at infinity.
+    old, new = (
+        loglik_of(data, f, r.coefficients, dispersion=1.0) for f, r in (opening, (family, result))
+    )
+    return opening if opening[0].parameters["theta"] == inf and old > new else (family, result)
+
+
+def _guess_and_ceiling(
+    data: ModelData, family: Family, coefficients: Floats
+) -> tuple[float, float]:
+    """A theta that puts all the spread down to it, and one that adds nothing to the variance."""
+
+    def sums(matrix: ModelMatrix) -> Floats:
+        matrix = matrix.counted()
+        mu, weights = means_at(family, coefficients, matrix)[1], prior_weights(matrix.frame)
+        parts = mu * mu, mu, (matrix.frame.y - mu) ** 2 / (mu * mu + mu)
+        return np.array([(weights * part).sum() for part in parts])
+
+    squares, total, relative = data.reduce(sums)
+    ceiling = squares / total / LEAST_EXCESS
+    with np.errstate(divide="ignore"):
+        return float(min(data.tally.total_weight / relative, ceiling)), float(ceiling)
+
+
+def _best_theta(
+    data: ModelData, family: Family, coefficients: Floats, theta: float, ceiling: float
+) -> tuple[float, float]:
+    """Newton's method in log theta, kept inside a bracket; and the standard error."""
+    low, high = 0.0, inf
+    for _ in range(MOST_ROUNDS):
+        score, information = data.reduce(partial(_derivatives, family, coefficients, theta))
+        low, high = (theta, high) if score > 0 else (low, theta)
+        if low >= ceiling:
+            break
+        curvature = max(theta * information - score, abs(score) / LONGEST_STEP)
+        step = score / curvature if score else 0.0
+        if abs(step) < LAST_STEP:
+            return theta * exp(step), float(information**-0.5) if information > 0 else nan
+        theta *= exp(step)
+        if not low < theta < high:
+            theta = (low * high) ** 0.5
+    return inf, nan
+
+
+def _derivatives(family: Family, coefficients: Floats, theta: float, matrix: ModelMatrix) -> Floats:
+    """The log-likelihood's slope in theta, and minus its curvature."""
+    matrix = matrix.counted()
+    y, mu = matrix.frame.y, means_at(family, coefficients, matrix)[1]
+    gap = (y - mu) / (theta + mu)
+    slope = by_count(lambda k: _rest(k + theta) - _rest(theta), y) + np.log1p(gap) - gap
+    bend = by_count(lambda k: _rest_slope(theta) - _rest_slope(k + theta), y)
+    bend -= gap * gap / (theta + y)
+    return np.array([(prior_weights(matrix.frame) * part).sum() for part in (slope, bend)])
+
+
+def _rest(x: Floats | float) -> Floats:
+    """digamma(x) - log(x), whose terms cancel when x is large."""
+    return np.where(x < SERIES_FROM, digamma(x) - np.log(x), -(1 + 1 / (6 * x)) / (2 * x))
+
+
+def _rest_slope(x: Floats | float) -> Floats:
+    return np.where(x < SERIES_FROM, zeta(2, x) - 1 / x, (1 + 1 / (3 * x)) / (2 * x * x))
