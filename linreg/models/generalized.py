@@ -163,7 +163,7 @@ def glm_nb(
 
     >>> fit = glm_nb("bikers ~ temp + workingday", load_data("Bikeshare"))
     >>> round(fit.theta, 3), round(fit.theta_se, 3)
-    (1.017, 0.014)
+    (1.022, 0.014)
     """
     family, control = with_theta(link), _control(tol, epsilon, maxit)
     spec = specify(

@@ -4,6 +4,7 @@ import math
 import textwrap
 
 import numpy as np
+
 import pandas as pd
 
 from linreg.report.numbers import (

@@ -1,7 +1,10 @@
 """The distributions that a generalized linear model can assume."""
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -13,7 +16,7 @@ from linreg.design.frame import Frame, ResponseReader
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized import densities
 from linreg.fitting.generalized.densities import prior_weights as prior_weights
-from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link
+from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link, power_link
 from linreg.sources.columns import Column, Matrix
 
 
@@ -49,7 +52,7 @@ class Family:
     @property
     def least_mean(self) -> float:
         """The link may allow less than the family does."""
-        return 0.0 if self.link.name in ("log", "sqrt") else self.bounds[0]
+        return 0.0 if self.link.name == "log" or self.link.is_root else self.bounds[0]
 
     @property
     def has_one_minimum(self) -> bool:
@@ -225,6 +228,16 @@ _WITH_PARAMETERS: dict[str, Callable[..., Family]] = {
 }
 
 
+_POWERS_WITH_NAMES = {0.0: "log", 0.5: "sqrt", 1.0: "identity"}
+
+
+def _power(text: str) -> float:
+    with suppress(ValueError, ZeroDivisionError):
+        if (power := float(Fraction(text))) >= 0:
+            return power
+    raise LinregError(f"The link needs a positive power, as in power(1/3); got power({text}).")
+
+
 def family_name(name: str) -> str:
     spelt = name.replace("_", ".") if isinstance(name, str) else name
     return one_of("family", spelt, [*_PLAIN, *_WITH_PARAMETERS])
@@ -233,6 +246,10 @@ def family_name(name: str) -> str:
 def family_of(name: str, link: str | None = None, **parameters: Any) -> Family:
     name = family_name(name)
     family = _PLAIN[name] if name in _PLAIN else _WITH_PARAMETERS[name](**parameters)
+    if name == "quasi" and (call := re.fullmatch(r"power\((.*)\)", str(link))):
+        link = _POWERS_WITH_NAMES.get(power := _power(call[1]))
+        if link is None:
+            return replace(family, link=power_link(power))
     chosen = one_of(f"For the {name} family, link", link or family.links[0], family.links)
     if chosen == "log" and not family.reaches_bounds:
         return replace(family, link=LOG_OF_MEASUREMENT)

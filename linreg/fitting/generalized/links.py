@@ -18,12 +18,18 @@ class Link:
     of_mean: Callable[[Any], Any]
     inverse: Callable[[Floats], Floats]  # NaN where the predictor is not allowed
     slope: Callable[[Floats, Floats], Floats]  # of the mean in the predictor, given both
+    is_root: bool = False  # the mean falls to zero with the predictor, which must be positive
+
+    @property
+    def ends(self) -> bool:
+        """A mean of zero has a finite predictor."""
+        return self.is_root or self.name == "identity"
 
     def band(self, eta: Floats, margin: Floats) -> tuple[Floats, Floats]:
         """The least and the greatest mean for a predictor within `margin` of `eta`."""
         low, high = eta - margin, eta + margin
-        if self.name == "sqrt":
-            return np.where(low > 0, low * low, 0 * self.inverse(eta)), self.inverse(high)
+        if self.is_root:
+            return np.where(low > 0, self.inverse(low), 0 * self.inverse(eta)), self.inverse(high)
         if self.name not in ("inverse", "1/mu^2"):
             return self.inverse(low), self.inverse(high)
         # The mean falls as the predictor rises, and has a pole at zero.
@@ -51,7 +57,7 @@ LINKS = {
     for link in (
         Link("identity", lambda mu: mu, lambda eta: eta, lambda eta, mu: np.ones_like(eta)),
         Link("log", np.log, lambda eta: np.maximum(np.exp(eta), EPSILON), lambda eta, mu: mu),
-        Link("sqrt", np.sqrt, lambda eta: _positive(eta) ** 2, lambda eta, mu: 2 * eta),
+        Link("sqrt", np.sqrt, lambda eta: _positive(eta) ** 2, lambda eta, mu: 2 * eta, True),
         Link("inverse", lambda mu: 1 / mu, lambda eta: 1 / eta, lambda eta, mu: -mu * mu),
         Link(
             "1/mu^2",
@@ -80,6 +86,18 @@ LINKS = {
         ),
     )
 }
+
+
+def power_link(power: float) -> Link:
+    """R's `power`. Its name holds every digit, so that the name alone gives the link again."""
+    return Link(
+        f"power({power!r})",
+        lambda mu: mu**power,
+        lambda eta: _positive(eta) ** (1 / power),
+        lambda eta, mu: mu / (power * eta),
+        is_root=True,
+    )
+
 
 # A measurement may be in units that make it smaller than R's floor for a mean, which suits counts.
 LOG_OF_MEASUREMENT = replace(LINKS["log"], inverse=lambda eta: np.maximum(np.exp(eta), 1e-100))

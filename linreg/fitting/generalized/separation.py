@@ -31,7 +31,6 @@ SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog'
 SMALL_UNDER_CANONICAL_LINK = 0.5
 NEGLIGIBLE_HARM = 1e-9  # of the largest move
 MOST_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
-LINKS_THAT_END = ("identity", "sqrt")  # the mean meets its bound at a finite predictor
 SHARE_TO_BE_NAMED = 0.2  # of the part that the leading term plays
 
 
@@ -50,7 +49,7 @@ def separating_terms(
     data: ModelData, family: Family, result: Iterated, opening: Floats
 ) -> list[str]:
     """`opening` is the triangle at the starting values, which gives the columns' spreads."""
-    if not family.reaches_bounds or family.link.name in LINKS_THAT_END:
+    if not family.reaches_bounds or family.link.ends:
         return []  # no mean can tend to a bound as the predictor grows
     if result.converged and not result.halved and result.previous is not None:
         last_step = result.coefficients - result.previous
@@ -62,7 +61,7 @@ def separating_terms(
 
 def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
     """The deviance has settled, yet the last step took some mean half of the way to a bound."""
-    ends = family.reaches_bounds and family.link.name in LINKS_THAT_END
+    ends = family.reaches_bounds and family.link.ends
     if not (result.converged and (ends or family.least_mean > family.bounds[0])):
         return False
     previous, coefficients = result.previous, result.coefficients

@@ -24,6 +24,7 @@ MOST_ROUNDS = 100
 LONGEST_STEP = 2.0  # in log theta
 LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
 SETTLED = 1e-6  # a relative change in theta from one round to the next
+TIGHT = 1e-12  # a relative change in the deviance
 LEAST_EXCESS = 1e-5  # of the variance over the mean, as a share of it
 SERIES_FROM = 1e3
 
@@ -39,6 +40,8 @@ def alternate(
     """The best theta and coefficients, from the `result` under the family's present theta."""
     link, held = family.link.name, family.parameters["theta"]
     opening = family, result
+    if not control.cuts_short:  # scoring closes in slowly under a link that is not canonical
+        control = replace(control, epsilon=min(control.epsilon, TIGHT))
     guess, ceiling = _guess_and_ceiling(data, family, result.coefficients)
     theta = guess if held == inf else held
     for _ in range(MOST_ROUNDS):
