@@ -8,8 +8,9 @@ import pandas as pd
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
+from linreg.fitting.generalized.typed import family_as_typed
 from linreg.fitting.linear import fit_linear
-from linreg.models.generalized import GeneralizedModel, family_as_typed, fit_of, model_of
+from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part, Printout
 from linreg.report.table import Table, Vector

@@ -4,7 +4,6 @@ import math
 import textwrap
 
 import numpy as np
-
 import pandas as pd
 
 from linreg.report.numbers import (

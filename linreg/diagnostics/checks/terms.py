@@ -64,7 +64,7 @@ def separation(fit: GeneralizedFit, name: str) -> Finding:
     if not fit.result.converged:
         evidence = f"None was found, but the fit did not converge in {steps} iterations."
         return found("problem", evidence, next_step=call(name, "summary"))
-    return found("ok", f"The estimates settled in {steps} iterations.")
+    return found("ok", f"The estimates settled in {steps} iteration{'s' * (steps != 1)}.")
 
 
 def collinearity(fit: Fit, name: str) -> Finding:
