@@ -116,6 +116,8 @@ class PenalizedModel(Model):
         >>> fit.predict(Default.head(2), 0.01, type="response").round(3).tolist()
         [0.009, 0.009]
         """
+        if isinstance(newdata, Real):
+            raise LinregError(f"The new rows come first. For the fitted ones, write s={newdata}.")
         on_response = one_of("type", type, ("link", "response")) == "response"
         predict, columns = self._predictor(s, exact, on_response)
         if newdata is None:
@@ -358,7 +360,10 @@ def _without_alpha(function: str, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _lambdas(argument: str, given: Any) -> Floats:
-    values = np.atleast_1d(given)
+    try:
+        values = np.atleast_1d(given)
+    except ValueError:  # lists of uneven lengths
+        values = np.empty(0)
     is_numeric = values.dtype.kind in "iuf" and values.ndim == 1 and len(values)
     if not (is_numeric and (values >= 0).all() and np.isfinite(values).all()):
         raise LinregError(

@@ -1,16 +1,18 @@
 """What a held-out row costs at each lambda, by cv.glmnet's measures or the user's own."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.matrix import ModelMatrix
+from linreg.design.matrix import PIECE_ROWS, ModelMatrix
 from linreg.errors import LinregError, listed, one_of
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.penalized import WrittenRows, linear_predictors
 from linreg.selection.validation.cross_validation import Cost, check_cost, costs_of
+from linreg.sources.source import merged
 
 LEAST_PROBABILITY = 1e-5  # so that one confident mistake cannot decide the curve
 _TITLES = {
@@ -44,12 +46,18 @@ class Measure:
         return _TITLES.get(self.cost, f"{self.family.name.title()} Deviance")
 
     def of_matrix(self, coefficients: Floats, matrix: ModelMatrix) -> Sums:
-        frame = matrix.frame
-        if frame.rows.missing:
-            raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
-        return self._sums(frame.y, linear_predictors(coefficients, matrix), frame.weights)
+        if missing := matrix.frame.rows.missing:
+            raise LinregError(f"{listed(missing)} is missing in a held-out row.")
+        sums = (
+            self._sums(piece.frame.y, linear_predictors(coefficients, piece), piece.frame.weights)
+            for piece in matrix.pieces()
+        )
+        return reduce(merged, sums, (0.0, *np.zeros((2, len(coefficients)))))
 
     def of_rows(self, coefficients: Floats, rows: WrittenRows) -> Sums:
+        if len(rows.table) > PIECE_ROWS:  # each row has a value for every lambda
+            halves = np.array_split(np.arange(len(rows.table)), 2)
+            return merged(*(self.of_rows(coefficients, rows[half]) for half in halves))
         eta = rows.table[:, :-1] @ coefficients[:, 1:].T + coefficients[:, 0]
         eta = eta if rows.offset is None else eta + rows.offset[:, None]
         return self._sums(rows.table[:, -1], eta, rows.weights)

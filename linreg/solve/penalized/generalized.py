@@ -105,6 +105,11 @@ class Generalized(Problem):
         return self.likelihood.saturated(self.y)
 
     @cached_property
+    def rounding(self) -> float:
+        """Of the deviance."""
+        return 1e-13 * (1 + blas.ddot(self.shares, np.abs(self.saturated)))
+
+    @cached_property
     def null(self) -> Point:
         start = 0.0
         if self.penalty.intercept:
@@ -115,6 +120,8 @@ class Generalized(Problem):
         for _ in range(2):  # every lambda rests on it, so it is polished
             point = self.solver(np.zeros((len(self.y), 1)))(start, np.zeros(1), 1.0)
             start = point.intercept
+        if point.deviance <= self.rounding:  # nothing is left to explain
+            point = point._replace(residuals=np.zeros(len(self.y)), deviance=0.0)
         return point._replace(slopes=np.zeros(self.x.shape[1]))
 
     def has_levelled(self, explained: list[float]) -> bool:
@@ -149,12 +156,12 @@ class _Newton:
         point = self._point(intercept, slopes)
         for _ in range(MOST_STEPS):
             shift, target, gain = self._step(point, l1, l2)
-            ceiling = objective(point) + self._rounding
+            ceiling = objective(point) + self.problem.rounding
             moved, halvings = self._point(point.intercept + shift, target), 0
             while objective(moved) > ceiling and (halvings := halvings + 1) < MOST_STEPS:
                 shift, target = shift / 2, (point.slopes + target) / 2
                 moved = self._point(point.intercept + shift, target)
-            if gain <= TOLERANCE * ceiling + self._rounding**2 / ceiling:
+            if gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling:
                 if not value and np.abs(self.x @ (target - point.slopes)).max() > 1e-2:
                     break  # the fit hardly improves, yet some rows still move towards infinity
                 return moved
@@ -165,11 +172,6 @@ class _Newton:
             f"At lambda = {value:.3g} the predictors separate the response, so the coefficients "
             "grow without end. Give a larger lambda."
         )
-
-    @cached_property
-    def _rounding(self) -> float:
-        """Of the deviance."""
-        return 1e-13 * (1 + blas.ddot(self.problem.shares, np.abs(self.problem.saturated)))
 
     def _point(self, intercept: float, slopes: Floats) -> Point:
         problem = self.problem

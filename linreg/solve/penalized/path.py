@@ -25,7 +25,13 @@ class Path:
         places = np.interp(-lambdas, -self.lambdas, np.arange(len(self.lambdas)))
         above, share = places.astype(int), places[:, None] % 1
         below = np.minimum(above + 1, len(self.lambdas) - 1)
-        return (1 - share) * self.coefficients[above] + share * self.coefficients[below]
+        used = self.coefficients.any(axis=0).nonzero()[0]  # few, in a wide lasso
+        values, result = (
+            self.coefficients[:, used],
+            np.zeros((len(places), len(self.coefficients.T))),
+        )
+        result[:, used] = (1 - share) * values[above] + share * values[below]
+        return result
 
 
 def path_of(problem: Problem, lambdas: Floats | None = None) -> Path:

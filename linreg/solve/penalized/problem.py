@@ -128,9 +128,8 @@ class Problem(ABC):
 
     def _pulls(self, trail: Trail) -> Floats:
         """The loss's slope along each column, over the penalty's. Above 1, a column is needed."""
-        scaled = [
-            point.residuals / max(self.penalty.alpha * value, 1e-30) for value, point in trail
-        ]
+        alpha, most = self.penalty.alpha, 1e6 * self.largest_lambda  # to stay in single's range
+        scaled = [point.residuals / max(alpha * min(value, most), 1e-30) for value, point in trail]
         return np.abs(blas.sgemm(1.0, np.array(scaled, np.float32).T, self._rough, trans_a=True))
 
     @cached_property

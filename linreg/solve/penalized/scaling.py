@@ -66,8 +66,8 @@ def spreads(means: Floats, deviations: Floats) -> Floats:
 
 def _repeats(deviations: Floats, means: Floats, multipliers: Floats) -> Mask:
     """Scaled columns that equal an earlier one or its negative. They agree on any probe."""
-    probes = np.random.default_rng(0).normal(size=(len(deviations) + 1, 3))
-    marks = blas.dgemm(1.0, deviations, probes[1:], trans_a=True) + np.outer(means, probes[0])
+    probes = np.random.default_rng(0).normal(size=(3, len(deviations) + 1))
+    marks = np.transpose([blas.dgemv(1.0, deviations, p[1:], p[0], means, trans=1) for p in probes])
     marks *= (multipliers * np.sign(marks[:, 0]))[:, None]
     order = marks[:, 0].argsort()
     marks = marks[order]
