@@ -409,6 +409,7 @@ def test_the_right_answer_or_a_listed_refusal(name, verb):
 def test_no_public_verb_is_left_out():
     takes_no_fit = {"lm", "glm", "knnreg", "regsubsets", "bestglm", "load_data"}
     takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr"}
+    takes_no_fit |= {"glmnet", "ridge", "lasso"}
     public = {
         name
         for holder in (LinearModel, GeneralizedModel, linreg)

@@ -40,7 +40,7 @@ def compare(
     if strangers or not given:
         got = f"a {type(strangers[0]).__name__}" if strangers else "none"
         raise LinregError(
-            f"compare takes fits from lm, glm or knnreg, as in compare(m0, m1); got {got}."
+            f"compare takes fits, such as those of lm or lasso, as in compare(m0, m1); got {got}."
         )
     models = _by_name(fits, named, "Model {}")
     return side_by_side({name: model._fit for name, model in models.items()}, folds, seed, cost)
