@@ -209,7 +209,7 @@ class PathValidation(CrossValidation):
     measure: str
 
     @property
-    def adjusted(self) -> Any:  # type: ignore[override]
+    def adjusted(self) -> Any:
         raise LinregError("A path's cross-validation has no adjusted error. Use error.")
 
     @property
@@ -277,7 +277,7 @@ class PathValidation(CrossValidation):
 
 
 @hinting(
-    lambda_="lambdas=",
+    **{"lambda": "lambdas=", "lambda_": "lambdas="},
     nfolds="fit.cv(10)",
     foldid="fit.cv(labels)",
     intercept="a formula with - 1",

@@ -52,7 +52,8 @@ class Measure:
             self._sums(piece.frame.y, linear_predictors(coefficients, piece), piece.frame.weights)
             for piece in matrix.pieces()
         )
-        return reduce(merged, sums, (0.0, *np.zeros((2, len(coefficients)))))
+        nothing = np.zeros(len(coefficients))
+        return reduce(merged, sums, (0.0, nothing, nothing))
 
     def of_rows(self, coefficients: Floats, rows: WrittenRows) -> Sums:
         if len(rows.table) > PIECE_ROWS:  # each row has a value for every lambda

@@ -25,7 +25,7 @@ class Path:
         places = np.interp(-lambdas, -self.lambdas, np.arange(len(self.lambdas)))
         above, share = places.astype(int), places[:, None] % 1
         below = np.minimum(above + 1, len(self.lambdas) - 1)
-        used = self.coefficients.any(axis=0).nonzero()[0]  # few, in a wide lasso
+        used = np.flatnonzero(self.coefficients.any(axis=0))  # few, in a wide lasso
         values, result = (
             self.coefficients[:, used],
             np.zeros((len(places), len(self.coefficients.T))),
