@@ -13,6 +13,8 @@ from linreg.errors import LinregError, LinregWarning
 from linreg.inference.adjustment import p_adjust
 from linreg.models.comparing import compare, regtable
 from linreg.models.components import pcr, plsr
+from linreg.models.experiments.aov import aov, manova
+from linreg.models.experiments.responses import MultivariateModel
 from linreg.models.functions import (
     Anova,
     anova,
@@ -41,9 +43,11 @@ __all__ = [
     "LinearModel",
     "LinregError",
     "LinregWarning",
+    "MultivariateModel",
     "TukeyHSD",
     "anova",
     "anova_lm",
+    "aov",
     "bestglm",
     "boot",
     "coef",
@@ -56,6 +60,7 @@ __all__ = [
     "lasso",
     "lm",
     "load_data",
+    "manova",
     "model_matrix",
     "p_adjust",
     "pcr",

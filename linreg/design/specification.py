@@ -52,6 +52,7 @@ class Specification:
     gaps: dict[str, Node] = field(default_factory=dict)
     also_read: tuple[Node, ...] = ()  # such as the clusters, whose columns a pickle must keep
     response_reader: ResponseReader = field(default_factory=ResponseReader)  # the family's
+    called: str = ""  # "aov" or "manova", which print and summarize a linear fit in their own way
 
     @cached_property
     def variables(self) -> dict[str, Node]:

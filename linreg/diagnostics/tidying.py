@@ -1,5 +1,6 @@
 """broom's three tables: a row for each coefficient, for the fit, and for each row of data."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, cast
 
@@ -31,9 +32,23 @@ MEASURES = [".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
 
 
 def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str | None) -> Table:
-    level, values = fraction("level", level), coefficient_table(fit, with_aliased=True).to_numpy()
-    columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], values.T, strict=True))
-    notes = [covariance_note(fit)]
+    tests = coefficient_table(fit, with_aliased=True).to_numpy().T
+    intervals, options = partial(confidence_intervals, fit), (conf_int, level, exponentiate, adjust)
+    return tidied({"term": fit.design.names}, tests, intervals, *options, [covariance_note(fit)])
+
+
+def tidied(
+    keys: dict[str, pd.Index],
+    tests: Iterable[Floats],
+    intervals: Callable[[float], Any],
+    conf_int: bool,
+    level: float,
+    exponentiate: bool,
+    adjust: str | None,
+    notes: Iterable[str],
+) -> Table:
+    level, notes = fraction("level", level), list(notes)
+    columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], tests, strict=True))
     if adjust is not None:
         columns["adj.p.value"] = p_adjust(columns["p.value"], one_of("adjust", adjust, ADJUSTMENTS))
         count = np.count_nonzero(~np.isnan(columns["p.value"]))
@@ -44,12 +59,12 @@ def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str
             )
             level = 1 - (1 - level) / count
     if conf_int:
-        columns["conf.low"], columns["conf.high"] = confidence_intervals(fit, level).to_numpy().T
+        columns["conf.low"], columns["conf.high"] = np.asarray(intervals(level)).T
     if exponentiate:
         with np.errstate(over="ignore"):
             for name in columns.keys() & {"estimate", "conf.low", "conf.high"}:
                 columns[name] = np.exp(columns[name])
-    table = pd.DataFrame({"term": fit.design.names, **columns})
+    table = pd.DataFrame({**keys, **columns})
     return Table.of(table, footer="\n".join(filter(None, notes)), style="frame")
 
 

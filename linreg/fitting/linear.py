@@ -139,7 +139,10 @@ class LinearFit(Fit):
 
 def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
     data, found = read_triangle(data)
-    triangle = found.factor
+    return fit_on_triangle(data, found.factor, tol)
+
+
+def fit_on_triangle(data: ModelData, triangle: Floats, tol: float) -> LinearFit:
     solution = solved(data, triangle, tol)
     _require_representable(data.design, solution)
     if needs_refining(solution, data.design.intercept, data.tally.weighted):
@@ -181,8 +184,8 @@ def require_numeric(response: Variable | None, way_out: str) -> None:
             )
     elif len(response.suffixes) > 1:
         raise LinregError(
-            f"The response {response.label} has several columns. Fit them one at a time, or for "
-            "successes and failures use glm(family='binomial')."
+            f"The response {response.label} has several columns. Fit them one at a time, or "
+            "together with lm(). For successes and failures, use glm(family='binomial')."
         )
 
 

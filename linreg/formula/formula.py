@@ -21,6 +21,7 @@ from linreg.formula.syntax import (
     fold,
     names_in,
     quoted,
+    walk,
 )
 
 Term = tuple[str, ...]  # the labels of its variables
@@ -38,6 +39,7 @@ class Formula:
     swept: frozenset[str]  # the columns that the dot brought in
     repeats_response: bool
     stray_offsets: tuple[Node, ...] = ()  # those that are subtracted or only in interactions
+    error: "Formula | None" = None  # the terms within Error(), which divide the rows into strata
 
     @cached_property
     def text(self) -> str:
@@ -63,6 +65,7 @@ class Formula:
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         """The same response, offsets and intercept, with the terms written out one by one."""
         labels = [*map(":".join, terms), *(offset.text for offset in self.offsets)]
+        labels += [f"Error({self.error.right_side.text})"] if self.error else []
         labels = [f"({label})" if "|" in label else label for label in labels]  # as R does
         right_side = " + ".join(labels or ["1"]) + ("" if self.intercept else " - 1")
         return parse_formula(_joined(self.response, right_side))
@@ -108,6 +111,8 @@ def _parse(text: str, columns: tuple[str, ...] | None) -> Formula:
         if columns is None:
             raise LinregError("A dot stands for the other columns of the data, so pass data=.")
         taken = {DOT.key, *(names_in(response) if response else ())}
+        # The subjects or blocks that Error() begins with are no predictor.
+        taken.update(*(names_in(node)[:1] for node in walk(right_side) if _is_error(node)))
         others = [column for column in columns if column not in taken]
         if len(others) > MAX_OPERANDS:
             raise LinregError(
@@ -135,16 +140,19 @@ def _expand(
     place = {label: i for i, label in enumerate(variables)} | {response_label: -1}
     # R takes an offset wherever it is mentioned, and drops every term that holds one.
     offsets = {label: node for label, node in variables.items() if _is_offset(node)}
+    errors = {label: node for label, node in variables.items() if _is_error(node)}
+    error, special = _error_of(errors, expansion) if errors else None, offsets | errors
+    variables = {label: node for label, node in variables.items() if label not in special}
     terms = []
     for labels in sorted(expansion.terms, key=len):  # main effects first, else as written
         term = tuple(sorted(labels, key=place.__getitem__))
-        if labels.isdisjoint(offsets) and term != (response_label,):
+        if labels.isdisjoint(special) and term != (response_label,):
             terms.append(term)
     return Formula(
         written=written,
         response=response,
         right_side=right_side,
-        variables={label: node for label, node in variables.items() if label not in offsets},
+        variables=variables | error.variables if error else variables,
         terms=tuple(terms),
         offsets=tuple(offsets.values()),
         intercept=expansion.intercept,
@@ -153,7 +161,26 @@ def _expand(
         stray_offsets=tuple(
             node for node in offsets.values() if {node.text} not in expansion.terms
         ),
+        error=error,
     )
+
+
+def _is_error(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "Error"
+
+
+def _error_of(errors: dict[str, Node], expansion: Expansion) -> Formula | None:
+    """None if it was subtracted, as by `update`."""
+    terms = [term for term in expansion.terms if not term.isdisjoint(errors)]
+    if not terms:
+        return None
+    call = next(errors[label] for label in terms[0] if label in errors)
+    if len(terms) > 1 or len(terms[0]) > 1 or len(call.children) != 1:
+        raise LinregError(
+            "A formula takes one Error() term, by itself and with one argument: "
+            "y ~ a * b + Error(subject / a), or Error(rows + columns) for groups that cross."
+        )
+    return parse_formula(f"~ {call.children[0].text}")
 
 
 def _is_offset(node: Node) -> bool:

@@ -69,7 +69,7 @@ class Means:
 
     def __call__(self, matrix: ModelMatrix) -> Floats:
         eta = self.estimates.linear_predictor(matrix)
-        _warn_if_not_estimable(self.estimates, eta)
+        warn_if_not_estimable(self.estimates, eta)
         return self.estimates.means(eta) if self.on_response else eta
 
 
@@ -105,7 +105,7 @@ class MeansWithErrors:
                 columns += link.band(eta, self._margins(errors, matrix))
             if self.se_fit:
                 columns.append(errors * np.abs(link.slope(eta, mean)))
-        _warn_if_not_estimable(estimates, eta)
+        warn_if_not_estimable(estimates, eta)
         if estimates.sight is not None and (unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()):
             warn(
                 f"The robust covariance cannot see the variance of {unseen:,} prediction(s), "
@@ -123,7 +123,7 @@ class MeansWithErrors:
         return multiplier * sigma * variances**0.5
 
 
-def _warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
+def warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
     if estimates.null_space is not None and (lost := np.isnan(eta).sum()):
         warn(f"{lost:,} prediction(s) are not estimable from this rank-deficient fit, and are NaN.")
 

@@ -176,7 +176,8 @@ def brief_parts(fit: Fit) -> Iterable[Part]:
 def call_text(fit: Fit, **own_arguments: str) -> str:
     arguments = {"formula": fit.spec.formula.written} | own_arguments | fit.spec.shown
     listing = ", ".join(f"{name} = {text}" for name, text in arguments.items())
-    return wrapped(f"{'glm_nb' if fit.family.estimates_theta else fit.function}({listing})")
+    function = "glm_nb" if fit.family.estimates_theta else fit.spec.called or fit.function
+    return wrapped(f"{function}({listing})")
 
 
 def remarks(fit: Fit) -> list[str]:

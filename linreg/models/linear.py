@@ -1,13 +1,19 @@
 """`lm` and the model it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from linreg.design.specification import specify
-from linreg.fitting.linear import LinearFit, fit_linear
+from linreg.design.specification import Specification, specify
+from linreg.diagnostics.levene import levene_test
+from linreg.diagnostics.results import HypothesisTest
+from linreg.fitting.fit import Fit
+from linreg.fitting.linear import LinearFit
 from linreg.habits import OF_LM, hinting
+from linreg.inference.covariance.sandwich import as_robust_as
+from linreg.inference.experiments.effect_sizes import effect_sizes
 from linreg.inference.summary import LinearSummary
 from linreg.models.regression import Regression, tolerance
+from linreg.report.table import Table
 
 
 class LinearModel(Regression[LinearFit]):
@@ -45,6 +51,38 @@ class LinearModel(Regression[LinearFit]):
         """
         return LinearSummary(self._fit)
 
+    def effect_sizes(
+        self, type: int | str = 2, *, level: float = 0.95, alternative: str = "greater"
+    ) -> Table:
+        """Each term's eta squared, partial eta and omega squared, and Cohen's f.
+
+        `type` is that of the sums of squares: 1 as in `anova`, 2 or 3 as in `Anova`. The interval
+        is for `eta2_partial`. It is one-sided as the F test is, unless `alternative="two.sided"`.
+
+        >>> lm("Sales ~ ShelveLoc + Price", Carseats).effect_sizes()["eta2_partial"].round(2)
+        ShelveLoc    0.43
+        Price        0.33
+        Name: eta2_partial, dtype: float64
+        """
+        return effect_sizes(self._fit, type, level, alternative)
+
+    def levene_test(
+        self, by: str | Sequence[str] | None = None, *, center: str = "median"
+    ) -> HypothesisTest:
+        """Is the spread the same in every cell of the model's factors, or of those in `by`?
+
+        `center` is "median" (Brown and Forsythe's form) or "mean" (Levene's own).
+
+        >>> lm("Sales ~ ShelveLoc", Carseats).levene_test().df
+        (2, 397)
+        """
+        return levene_test(self._fit, by, center)
+
+    def _refitted(self, spec: Specification, like: Fit) -> Any:
+        """The change may bring in or take away `cbind()` or `Error()`, and so change the class."""
+        model = _model_for(spec, like.tol)
+        return model if like.sandwich is None else type(model)(as_robust_as(model._fit, like))
+
 
 @hinting(family="glm(formula, data, family=)")
 def lm(
@@ -60,7 +98,8 @@ def lm(
 ) -> LinearModel:
     """Fit a linear model by least squares.
 
-    formula: R's formula, such as "log(y) ~ x * g + I(x^2)".
+    formula: R's formula, such as "log(y) ~ x * g + I(x^2)". With "cbind(a, b) ~ x" or a matrix
+        on the left, the result is a `MultivariateModel`.
     data: a pandas, polars or pyarrow table, or a dict of columns. For large data, a Dask
         DataFrame, a polars LazyFrame, or a function that returns a fresh iterator of frames.
         Names that are not columns come from your own variables.
@@ -89,4 +128,10 @@ def lm(
         contrasts=contrasts,
         na_action=na_action,
     )
-    return LinearModel._announced(fit_linear(spec, tolerance(tol)))
+    return _model_for(spec, tolerance(tol))
+
+
+def _model_for(spec: Specification, tol: float) -> Any:
+    from linreg.models.experiments.aov import model_for  # which imports the subclasses
+
+    return model_for(spec, tol)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from linreg.design.specification import OPTIONS
+from linreg.design.specification import OPTIONS, Specification
 from linreg.diagnostics.autocorrelation import durbin_watson
 from linreg.diagnostics.boxcox import boxcox
 from linreg.diagnostics.checks.diagnose import diagnose
@@ -225,8 +225,10 @@ class Regression(Model, Hinting, Generic[SomeFit]):
                 f"update cannot change {listed(unknown)}. It takes {listed(OPTIONS)} and tol, "
                 "and for a glm, family, link, start, maxit and epsilon."
             )
-        spec = fit.spec.updated(formula, changes, Caller())
-        return self._announced(as_robust_as(fit.refitted(spec), fit))
+        return self._refitted(fit.spec.updated(formula, changes, Caller()), fit)
+
+    def _refitted(self, spec: Specification, like: Fit) -> Self:
+        return self._announced(as_robust_as(like.refitted(spec), like))
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
         """The fit with those of the changes that are not about the data, which are taken out."""

@@ -151,7 +151,8 @@ def _undefined(table: pd.DataFrame, name: str) -> Mask:
     statistic = next((column for column in table if _is_statistic(label(column))), None)
     if statistic is None or "Df" not in table or name not in (statistic, "Pr(>F)"):
         return np.zeros(len(table), bool)
-    is_tested = (table["Df"].abs() > 0) & (table.index != "Residuals")
+    is_term = [label(row).strip() not in ("Residuals", "") for row in table.index]
+    is_tested = (table["Df"].abs() > 0) & np.array(is_term, bool)
     return (is_tested & table[statistic].isna()).to_numpy()
 
 

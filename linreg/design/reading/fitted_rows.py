@@ -19,6 +19,11 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
     """The work is given here so that, on chunks, it can share a pass with the reading."""
     if isinstance(spec, ModelData):
         return spec, spec.reduce(work)
+    if spec.formula.error is not None:
+        raise LinregError(
+            f"Error() is for aov() and manova(), as in aov({spec.formula.written!r}, data). To "
+            "allow for groups of rows in another model, use fit.robust(cluster=)."
+        )
     if not isinstance(spec.source, Memory):
         return _read_chunks(spec, work)
     learned: Learned = {}

@@ -1,0 +1,1 @@
+"""Linear fits with more than one error: several responses, or the strata of `Error()`."""

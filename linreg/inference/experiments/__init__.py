@@ -1,0 +1,1 @@
+"""The analysis of experiments: strata, several responses, and the sizes of effects."""

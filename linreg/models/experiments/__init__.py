@@ -1,0 +1,1 @@
+"""`aov` and `manova`, and the models with several responses or strata."""

@@ -1,0 +1,1 @@
+"""Sums of squares and products, within the strata that groups of rows divide the data into."""

@@ -1,0 +1,157 @@
+"""Project columns on groups of rows, without a column for each group.
+
+On one grouping, the projection is the group means. For several that cross, such as subjects and
+items, the cross-products of the indicators are a sparse table of counts. The grouping with the
+most groups is eliminated from it first, then the next. What is left of each falls apart into
+blocks that share no rows, most often one for each subject, and blocks of one size are solved
+together.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from linreg.arrays import Floats, Integers
+from linreg.errors import LinregError
+from linreg.solve.least_squares import STORAGE_NOISE
+from linreg.solve.triangle import triangular
+
+MAX_LINKED_GROUPS = 5_000  # a block of this size takes 200 MB
+LEAST_EIGENVALUE = 1e-10  # of the cross-products of columns of length 1
+
+Sparse = Any  # SciPy's sparse arrays have no annotations
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A mean for each group of rows, or with `slopes`, a slope on each of those columns."""
+
+    codes: Integers  # from 0, with none unused
+    slopes: Floats | None = None
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.codes.max()) + 1
+
+    def fits_means_of(self, other: "Grouping") -> bool:
+        """Whether this has a mean for each group, and each lies within a group of the other."""
+        around = np.empty(self.n_groups, other.codes.dtype)
+        around[self.codes] = other.codes
+        return self.slopes is None and np.array_equal(around[self.codes], other.codes)
+
+    def columns(self, centred: bool) -> Sparse:
+        """Of length 1. Slopes may be `centred` within groups, so that a date costs no digits."""
+        n_rows = len(self.codes)
+        members = sparse.csr_array((np.ones(n_rows), self.codes, np.arange(n_rows + 1)))
+        sizes = np.bincount(self.codes)
+        if self.slopes is None:
+            return members * sizes**-0.5
+        slopes = np.ldexp(self.slopes, -np.frexp(np.abs(self.slopes).max(axis=0))[1])  # exact
+        noise = STORAGE_NOISE * np.sqrt(members.T @ slopes**2)
+        for _ in range(2 * centred):  # the second round removes the rounding of the first
+            slopes -= (members.T @ slopes / sizes[:, None])[self.codes]
+        lengths = np.sqrt(members.T @ slopes**2)
+        slopes /= np.where(lengths > noise, lengths, np.inf)[self.codes]
+        return sparse.hstack([members * slope[:, None] for slope in slopes.T])
+
+
+class Projection:
+    """On all that some groupings can fit together."""
+
+    def __init__(self, groupings: Sequence[Grouping]) -> None:
+        parts = [
+            grouping.columns(centred=any(other.fits_means_of(grouping) for other in groupings))
+            for grouping in _finest(groupings)
+        ]
+        parts.sort(key=lambda part: -part.shape[1])
+        self.columns = sparse.hstack(parts, format="csr")
+        self.steps: list[tuple[Sparse, Sparse]] = []
+        products = (self.columns.T @ self.columns).tocsr()
+        for size in (part.shape[1] for part in parts):
+            root = _inverse_root(products[:size, :size])
+            link = (root.T @ products[:size, size:]).tocsr()
+            products = products[size:, size:] - _cross_products(link)
+            self.steps.append((root, link))
+        self.rank: int = sum(root.shape[1] for root, _ in self.steps)
+
+    def of(self, values: Floats) -> Floats:
+        """The fitted values. A second round fits what the rounding of the first left over."""
+        fitted = self._fitted(values)
+        fitted += self._fitted(values - fitted)
+        return fitted
+
+    def _fitted(self, values: Floats) -> Floats:
+        sums, effects = self.columns.T @ values, []
+        for root, link in self.steps:
+            effects.append(root.T @ sums[: root.shape[0]])
+            sums = sums[root.shape[0] :] - link.T @ effects[-1]
+        coefficients = np.empty((0, values.shape[1]))
+        for root, link in reversed(self.steps):
+            coefficients = np.vstack([root @ (effects.pop() - link @ coefficients), coefficients])
+        return self.columns @ coefficients
+
+
+def layers(values: Floats, groupings: Sequence[Grouping]) -> Iterator[tuple[int, Floats]]:
+    """The degrees of freedom and the triangle of what each grouping adds, and then of the rest."""
+    rank = 0
+    for n_groupings in range(1, len(groupings) + 1):
+        projection = Projection(groupings[:n_groupings])
+        fitted = projection.of(values)
+        values = values - fitted
+        yield projection.rank - rank, triangular(fitted)
+        rank = projection.rank
+    yield len(values) - rank, triangular(values)
+
+
+def crossed(codes: Sequence[Integers], n_rows: int) -> Integers:
+    """A code for each combination that occurs."""
+    cells = np.zeros(n_rows, np.intp)
+    for more in codes:
+        cells = np.unique(cells * (int(more.max()) + 1) + more, return_inverse=True)[1]
+    return cells
+
+
+def _finest(groupings: Sequence[Grouping]) -> list[Grouping]:
+    """Without those whose means follow from the means of another."""
+    kept: list[Grouping] = []
+    for grouping in sorted(groupings, key=lambda grouping: -grouping.n_groups):
+        if grouping.slopes is not None or not any(fine.fits_means_of(grouping) for fine in kept):
+            kept.append(grouping)
+    return kept
+
+
+def _cross_products(matrix: Sparse) -> Sparse:
+    """Where most groups meet, as when all subjects see all items, BLAS is far faster."""
+    if 10 * matrix.nnz > matrix.shape[0] * matrix.shape[1]:
+        dense = matrix.toarray()
+        return sparse.csr_array(dense.T @ dense)
+    return matrix.T @ matrix
+
+
+def _inverse_root(products: Sparse) -> Sparse:
+    """W with W' products W = I, and as many columns as `products` has rank."""
+    blocks = connected_components(products, directed=False)[1]
+    sizes, entries = np.bincount(blocks)[blocks], products.tocoo()
+    if sizes.max() > MAX_LINKED_GROUPS:
+        raise LinregError(
+            f"Error() crosses two terms that both have {sizes.max():,} groups or more, and the "
+            f"limit for the smaller is {MAX_LINKED_GROUPS:,}. Leave one out, or average over it."
+        )
+    roots, place = [], np.empty(len(blocks), np.intp)
+    for size in np.unique(sizes):
+        members = np.flatnonzero(sizes == size)
+        members = members[np.argsort(blocks[members], kind="stable")]
+        place[members] = np.arange(len(members))
+        stack, here = np.zeros((len(members), size)), sizes[entries.row] == size
+        stack[place[entries.row[here]], place[entries.col[here]] % size] = entries.data[here]
+        values, vectors = np.linalg.eigh(stack.reshape(-1, size, size))
+        block, which = np.nonzero(values > LEAST_EIGENVALUE)
+        scaled = vectors[block, :, which] / np.sqrt(values[block, which])[:, None]
+        rows, starts = members.reshape(-1, size)[block], size * np.arange(len(block) + 1)
+        shape = len(blocks), len(block)
+        roots.append(sparse.csc_array((scaled.ravel(), rows.ravel(), starts), shape))
+    return sparse.hstack(roots, format="csr")
