@@ -16,8 +16,9 @@ ROWS = {
 
 
 def test_lm_does_not_take_two_columns_for_successes_and_failures():
-    with pytest.raises(LinregError, match="several columns"):
-        lm("cbind(won, -lost) ~ x", ROWS)
+    both = lm("cbind(won, -lost) ~ x", ROWS)
+    assert both.nobs == 6
+    assert_allclose(both.coef()["-lost"], -lm("lost ~ x", ROWS).coef())
 
 
 def test_a_binomial_fit_keeps_its_way_of_reading():
