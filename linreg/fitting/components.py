@@ -1,7 +1,9 @@
 """Fit a regression on principal components, or on partial least squares components."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from linreg.fitting.linear import require_numeric
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.solve import components as solver
 from linreg.solve.triangle import Triangle
+from linreg.threads import WIDEST_SQUARE, one_thread
 
 METHODS: dict[str, solver.Method] = {"pcr": solver.principal, "plsr": solver.partial}
 
@@ -54,11 +57,18 @@ def fit_components(
     """With `most` components, or as many as there are if that is fewer."""
     data, found = read(spec, _triangle)
     assert found is not None  # there are rows
-    solution = solver.components(found.rows, METHODS[function], scaled, most)
+    with few_threads(data):
+        solution = solver.components(found.rows, METHODS[function], scaled, most)
     if not solution.rank:
         raise LinregError(f"{function} needs a predictor that varies in the rows used.")
     rss = squared_errors(found.rows, solution.coefficients)
     return ComponentFit(data, function, scaled, solution, rss)
+
+
+def few_threads(data: ModelData) -> AbstractContextManager[None]:
+    """Threads slow a decomposition down, unless both of its sides are long."""
+    sides = data.tally.complete, data.design.width
+    return one_thread(prod(sides) if min(sides) <= WIDEST_SQUARE else 0)
 
 
 def _triangle(matrix: ModelMatrix) -> Triangle | None:

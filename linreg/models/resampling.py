@@ -30,9 +30,11 @@ def boot(
     std. error     0.377808
     Name: t1*, dtype: float64
     """
-    if not (isinstance(data, list | tuple | range) or getattr(data, "shape", ())):
+    shape = getattr(data, "shape", ())  # a lazy table does not know its own
+    is_held = bool(shape) and isinstance(shape[0], int)
+    if not (is_held or isinstance(data, list | tuple | range)):
         raise LinregError(
-            f"boot takes a table, an array or a list, not a {type(data).__name__}. "
+            f"boot takes a table in memory, an array or a list, not a {type(data).__name__}. "
             "For a fit's coefficients, use fit.boot()."
         )
     if len(data) < 2:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.fitting.components import ComponentFit, squared_errors
+from linreg.fitting.components import ComponentFit, few_threads, squared_errors
 from linreg.random_stream import RandomStream
 from linreg.selection.validation.cross_validation import CrossValidation, Score, pooled_by_size
 from linreg.selection.validation.dealing import Seed, as_pls
@@ -35,4 +35,5 @@ def cross_validate_components(fit: ComponentFit, folds: Any, seed: Seed) -> Cros
     relearn = must_relearn(fit.data, depends_on_scale=True)
     splits = (splits_by_relearning if relearn else splits_in_one_pass)(fit.data, dealt)
     sizes = pd.RangeIndex(fit.ncomp + 1, name="ncomp")
-    return pooled_by_size(map(score, splits), dealt, sizes, fit.rss.copy)
+    with few_threads(fit.data):
+        return pooled_by_size(map(score, splits), dealt, sizes, fit.rss.copy)
