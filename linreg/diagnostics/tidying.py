@@ -9,10 +9,10 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.design.model_data import labelled
+from linreg.design.model_data import Work, labelled
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
-from linreg.errors import fraction, one_of
+from linreg.errors import LinregError, fraction, warn, one_of
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
@@ -126,17 +126,22 @@ def augment(fit: Fit) -> Any:
 def augment_new(fit: Fit, newdata: Any) -> Any:
     """The new rows as they are, with `.fitted`; and `.resid`, if they have the response."""
     estimates, data = fit.point_estimates, fit.data.on_new_rows(newdata)
-    source, reads = data.spec.source, {".fitted": (data.reader(), Means(estimates))}
-    response = fit.spec.scope.columns_of((cast(Node, fit.spec.formula.response),))
-    if readable(source) >= {*response}:
+    source, read, read_all = data.spec.source, data.reader(), None
+    if readable(source) >= {*fit.spec.scope.columns_of((cast(Node, fit.spec.formula.response),))}:
         data = fit.data.on_new_rows(newdata, with_response=True)
-        reads[".resid"] = data.reader(), partial(_deviance_residuals, estimates)
+        read_all = data.reader()
+
+    def column(work: Work[Floats], matrix: ModelMatrix) -> Any:
+        return labelled(work(matrix), matrix.frame, None, padded=True).to_numpy()
 
     def added(chunk: Chunk) -> dict[str, Any]:
-        columns = {}
-        for name, (read, work) in reads.items():
-            matrix = read(chunk)
-            columns[name] = labelled(work(matrix), matrix.frame, name, padded=True).to_numpy()
+        columns = {".fitted": column(Means(estimates), read(chunk))}
+        if read_all is not None:
+            try:
+                columns[".resid"] = column(partial(_deviance_residuals, estimates), read_all(chunk))
+            except LinregError as problem:  # rows yet to be observed often hold a placeholder
+                warn(f".resid is NaN, because the response cannot be read: {problem}")
+                columns[".resid"] = np.full(len(chunk), np.nan)
         return columns
 
     if isinstance(source, Memory):

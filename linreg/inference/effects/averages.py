@@ -12,7 +12,7 @@ from linreg.arrays import Floats
 from linreg.design.typical import Typical
 from linreg.errors import LinregError, fraction, listed, nearest_or_all
 from linreg.fitting.fit import Fit
-from linreg.formula.syntax import Name
+from linreg.formula.syntax import Name, quoted
 from linreg.inference.effects.averaging import Averaged, Question, averaged, recipe_of
 from linreg.inference.effects.delta import with_errors
 from linreg.inference.means.estimated import Estimated
@@ -21,6 +21,7 @@ from linreg.inference.means.predictors import Predictor
 from linreg.inference.means.request import names_given
 from linreg.labels import level_label, told_apart
 from linreg.sources.source import Chunk
+from linreg.sources.times import Times
 
 SLOPE = "dY/dX"
 
@@ -49,6 +50,8 @@ def average_slopes(
     fit: Fit, variables: Any, by: Any, newdata: Any, weights: Any, level: float
 ) -> Estimated:
     level, by = fraction("level", level), _distinct("by", by)
+    if isinstance(variables, Mapping):
+        raise LinregError("avg_slopes takes names. To set values, use avg_predictions or newdata.")
     effects, notes = _effects(fit, _distinct("variables", variables))
     found = averaged(fit, [q for e in effects for q in e.questions], by, newdata, weights)
     parts = np.split(found.values, np.cumsum([len(e.questions) for e in effects])[:-1])
@@ -83,7 +86,9 @@ def average_predictions(
     if fit.family.name == "gaussian":
         return result
     lower, upper = np.clip([result.lower, result.upper], *fit.family.bounds)
-    return replace(result, lower=np.minimum(lower, result.estimate), upper=upper)
+    return replace(
+        result, lower=np.minimum(lower, result.estimate), upper=np.maximum(upper, result.estimate)
+    )
 
 
 def _prediction(setting: dict[str, Any]) -> Question:
@@ -93,6 +98,8 @@ def _prediction(setting: dict[str, Any]) -> Question:
 def _distinct(argument: str, names: Any) -> list[str]:
     if argument == "by" and isinstance(names, bool):
         return []  # marginaleffects' default
+    if argument == "by" and isinstance(names, pd.Series):
+        raise LinregError("by takes the names of columns, or expressions such as 'age > 40'.")
     return list(dict.fromkeys(names_given(argument, names)))
 
 
@@ -120,6 +127,8 @@ def _effects(fit: Fit, names: list[str]) -> tuple[list[Effect], list[str]]:
                 effects.append(Effect.of_levels(label, levels))
         elif typical[name].mean is not None:
             effects.append(Effect.slope(predictor))
+            if isinstance(like := fit.data.learned.get((quoted(name), 0)), Times):
+                notes.append(f"{name} is counted in {like.unit}.")
             notes += [f"The slope in {name} leaves out the jumps of {listed(steps)}."] * bool(steps)
     if not effects:
         raise LinregError("The model has no predictors that vary, so it has no slopes.")
@@ -182,6 +191,6 @@ def _table(
     by = table.columns[keys.shape[1] :] if keys.shape[1] else []
     estimate, errors = with_errors(fit.estimates, values[:, 0], values[:, 1:])
     if fit.family.link.name != "identity" or not isinstance(fit.spec.formula.response, Name):
-        notes = [f"Results are on the scale of {outcome(fit)}.", *notes]
+        notes = [f"Results are on the response scale, that of {outcome(fit)}.", *notes]
     options: dict[str, Any] = {"quantity": quantity, "level": level, "null": null, "by": by}
     return Estimated.of(fit, table, estimate, errors, notes=[found.note, *notes], **options)

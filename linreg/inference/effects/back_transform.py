@@ -53,7 +53,7 @@ class BackTransformed:
 
 def back_transformed(fit: Fit, predict: Any, how: Any) -> Any:
     """`predict` must give the scale of the formula's response."""
-    if not (how is True or (isinstance(how, str) and how == "mean")):
+    if not (isinstance(how, bool | np.bool_ | str) and how in (True, "mean")):
         raise LinregError(f"back_transform must be True, False or 'mean'; got {how!r}.")
     response = fit.spec.formula.response
     if isinstance(response, Name) or fit.family.is_binomial:
@@ -64,7 +64,7 @@ def back_transformed(fit: Fit, predict: Any, how: Any) -> Any:
             f"back_transform cannot undo {response}. With the identity link, it undoes logs, "
             "roots, reciprocals and arithmetic on one column. Transform the predictions yourself."
         )
-    return BackTransformed(predict, scale, NO_ERRORS if how is True else _errors(fit, scale))
+    return BackTransformed(predict, scale, _errors(fit, scale) if how == "mean" else NO_ERRORS)
 
 
 def _smeared(function: Callable[[Floats], Floats], values: Floats, errors: Errors) -> Any:
