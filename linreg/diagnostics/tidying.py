@@ -12,7 +12,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work, labelled
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
-from linreg.errors import LinregError, fraction, warn, one_of
+from linreg.errors import LinregError, fraction, one_of, warn
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights

@@ -191,6 +191,6 @@ def _table(
     by = table.columns[keys.shape[1] :] if keys.shape[1] else []
     estimate, errors = with_errors(fit.estimates, values[:, 0], values[:, 1:])
     if fit.family.link.name != "identity" or not isinstance(fit.spec.formula.response, Name):
-        notes = [f"Results are on the response scale, that of {outcome(fit)}.", *notes]
+        notes = [f"Results are in the units of {outcome(fit)}.", *notes]
     options: dict[str, Any] = {"quantity": quantity, "level": level, "null": null, "by": by}
     return Estimated.of(fit, table, estimate, errors, notes=[found.note, *notes], **options)
