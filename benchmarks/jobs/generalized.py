@@ -1,6 +1,15 @@
 """Large generalized linear models."""
 
+import numpy as np
+
 from jobs.data import Job, counts, numbers
+
+
+def overdispersed(n_rows, n_columns, theta=2):
+    data, formula = numbers(n_rows, n_columns)
+    random = np.random.default_rng(n_rows)
+    means = np.exp(0.5 + 0.3 * data["y"]) * random.gamma(theta, 1 / theta, n_rows)
+    return data.assign(y=1.0 * random.poisson(means)), formula
 
 
 def fits(family, smf_name):
@@ -30,6 +39,15 @@ JOBS = {
         lambda: counts(800_000, 14),
         fits("poisson", "poisson"),
         tolerance=1e-2,
+    ),
+    "negative-binomial": Job(
+        "Negative binomial fit, 250,000 x 12",
+        3,
+        lambda: overdispersed(250_000, 12),
+        {
+            "linreg": "glm_nb(f, d).summary().coefficients.to_numpy()[1:, 0]",
+            "R fixest": "coeftable(fenegbin(f, d, vcov = 'iid'))[2:13, 1]",
+        },
     ),
     "logistic-anova": Job(
         "Logistic fit and Anova, 150,000 x 12",
