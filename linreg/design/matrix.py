@@ -1,6 +1,6 @@
 """The model matrix of a frame, written one block of rows at a time and never held whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import prod
@@ -106,6 +106,28 @@ class ModelMatrix:
         for part, block in self.products(right):
             result[part] = block
         return result
+
+    def there_and_back(self, right: Floats, function: Callable[[slice, Floats], Floats]) -> Floats:
+        """X' f(X @ right), with X written once. f gets a few rows at a time, and their place."""
+        written, places, levels = self._split
+        right = self._with_row_for_ones(right)
+        by_level = np.asfortranarray(() if levels is None else levels.coding @ right)
+        total, level_sums = np.zeros(right.shape), np.zeros(by_level.shape)
+        right = np.asfortranarray(right[places])
+        step = max(BLOCK_VALUES // 8 // right.shape[1], 256, len(by_level))
+        for part, block in written.blocks():
+            for first in range(0, len(block), step):
+                some = np.asfortranarray(block[first : first + step])
+                rows = slice(part.start + first, part.start + first + len(some))
+                result = times(some, right)
+                result = function(rows, levels.add_to(result, rows, by_level) if levels else result)
+                total[places] += times(some.T, result)
+                if levels:
+                    level_sums += levels.sums(result, rows)
+        if levels:
+            own, total = total[places], levels.coding.T @ level_sums
+            total[places] = own
+        return total[self.design.first :]
 
     def squared_lengths(self, right: Floats) -> Floats:
         """Of the rows of X @ right."""

@@ -9,7 +9,7 @@ the family, or a method here that `LinearFit` and `GeneralizedFit` each answer.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import sqrt
@@ -28,6 +28,8 @@ from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates, Sight
 from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
+
+Score = Callable[[Floats, Integers], Floats]  # of models' deviances and ranks, as AIC is
 
 NO_RESIDUAL_DF = (
     "There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} row(s) "
@@ -137,6 +139,20 @@ class Fit(Predictive):
     def rival_on(self, data: ModelData) -> Self:
         """A bare fit whose deviance compares with this one's: a theta is held, as in R."""
         return self.solved_on(data)
+
+    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
+        """`submodel` of each. A glm finds them all in the same passes."""
+        return list(map(self.submodel, term_sets))
+
+    def rivals(
+        self, designs: Sequence[Design], score: Score | None = None
+    ) -> list[tuple[float, int]]:
+        """The deviance and rank of each `rival_on` these rows, with terms added or taken away.
+
+        Given a `score`, a deviance may be rough if neither it nor the true one has the lowest.
+        """
+        fits = (self.rival_on(self.data.with_design(design)) for design in designs)
+        return [(fit.deviance, fit.rank) for fit in fits]
 
     def predictor(self) -> Predictor:
         return partial(_means_or_refusal, self.point_estimates)

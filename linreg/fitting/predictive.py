@@ -29,6 +29,10 @@ class Predictive(ABC):
     def refitted(self, data: Specification) -> Self:
         """The same kind of model on other data."""
 
+    def retrained(self, data: Specification) -> Self:
+        """As `refitted`, on rows so like its own that it may start from where it is."""
+        return self.refitted(data)
+
     @abstractmethod
     def predictor(self) -> Predictor:
         """It raises a LinregError for rows that the fit cannot predict."""

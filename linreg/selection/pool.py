@@ -2,10 +2,10 @@
 
     pool = pool_of(largest, fit)           # reads the rows for y ~ a + b + c
     small = pool.fit([("a",), ("b",)])     # y ~ a + b
-    pool.dropping(small, 1)                # what the loss of b does to the deviance and the rank
+    pool.dropping(small, [1])              # what the loss of b does to the deviance and the rank
     pool.adding(small, [("c",)])           # and what c would do
 
-A glm is fitted again each time. A linear model needs only some columns of one triangle.
+A glm goes over the rows again. A linear model needs only some columns of one triangle.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,10 +19,10 @@ from linreg.design.design import CodedTerm, Design
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.fitting.fit import Fit, solved
+from linreg.fitting.fit import Fit, Score, solved
 from linreg.fitting.linear import LinearFit, read_triangle
 from linreg.formula.formula import Formula, Term
-from linreg.inference.anova.types_2_and_3 import cost_of_dropping
+from linreg.inference.anova.types_2_and_3 import costs_of_dropping
 from linreg.solve.triangle import triangular
 
 CLEARLY_NEW = 1e-4  # the share of a column that a fit must leave unexplained
@@ -48,31 +48,28 @@ class Pool:
         """The fit of a formula with these terms. A glm starts from the fit `near` it."""
         return self._fit(self._design(terms), near)
 
-    def dropping(self, fit: Fit, term: int) -> Change:
-        """From taking away the columns of one of the fit's terms."""
-        return self._change(fit, fit.design.only(i for i in fit.all_terms if i != term))
+    def dropping(self, fit: Fit, terms: Sequence[int], score: Score | None = None) -> list[Change]:
+        """From taking away each term's columns. Given a `score`, only the best need be exact."""
+        designs = [fit.design.only(i for i in fit.all_terms if i != term) for term in terms]
+        return self._changes(fit, designs, score)
 
-    def adding(self, fit: Fit, terms: Sequence[Term]) -> list[Change]:
+    def adding(self, fit: Fit, terms: Sequence[Term], score: Score | None = None) -> list[Change]:
         """From each term alone. As in R, it is coded as in the model that has them all."""
         together = self._design(sorted([*fit.design.plain_terms, *terms], key=len))
         coding = dict(zip(map(frozenset, together.plain_terms), together.terms, strict=True))
         candidates = [coding[frozenset(term)] for term in terms]
         known, present = self._adding_at_once(fit, candidates), fit.design.terms
-        return [
-            known.get(term) or self._change(fit, replace(fit.design, terms=(*present, term)))
-            for term in candidates
-        ]
+        others = [term for term in candidates if term not in known]
+        designs = [replace(fit.design, terms=(*present, term)) for term in others]
+        known |= zip(others, self._changes(fit, designs, score), strict=True)
+        return [known[term] for term in candidates]
 
     def _design(self, terms: Iterable[Term]) -> Design:
         return self.data.design.with_terms(self._spelling[frozenset(term)] for term in terms)
 
-    def _change(self, fit: Fit, design: Design) -> Change:
-        other = (
-            fit.rival_on(self.data.with_design(design))
-            if fit.family.estimates_theta
-            else self._fit(design, near=fit)
-        )
-        return other.deviance - fit.deviance, other.rank - fit.rank
+    def _changes(self, fit: Fit, designs: Sequence[Design], score: Score | None) -> list[Change]:
+        found = fit.rivals(designs, score)
+        return [(deviance - fit.deviance, rank - fit.rank) for deviance, rank in found]
 
     def _read(self, data: Specification | ModelData) -> None:
         self.data, _ = read(data, lambda _: None)
@@ -89,9 +86,12 @@ class Pool:
 class _TrianglePool(Pool):
     """For least squares, where no fit needs a pass over the rows."""
 
-    def dropping(self, fit: Fit, term: int) -> Change:
-        rise, df = cost_of_dropping(fit, frozenset([term]))
-        return rise, -df
+    def dropping(self, fit: Fit, terms: Sequence[int], score: Score | None = None) -> list[Change]:
+        return [(rise, -df) for rise, df in costs_of_dropping(fit, [frozenset([i]) for i in terms])]
+
+    def _changes(self, fit: Fit, designs: Sequence[Design], score: Score | None) -> list[Change]:
+        others = (self._fit(design, None) for design in designs)
+        return [(other.deviance - fit.deviance, other.rank - fit.rank) for other in others]
 
     def _read(self, data: Specification | ModelData) -> None:
         self.data, triangle = read_triangle(data)

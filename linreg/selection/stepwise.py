@@ -6,11 +6,13 @@ is scored by the AIC that it leads to, and the best is taken, until that is to s
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from linreg.arrays import Floats, Integers
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, one_of, warn
 from linreg.expressions.caller import Caller
@@ -96,11 +98,13 @@ class _Walk:
 
     def _best_move(self, fit: Fit, terms: Sequence[Term]) -> Move:
         free = [i for i in droppable(terms) if frozenset(terms[i]) not in self.lower]
-        moves = [Move("-", terms[i], *self.pool.dropping(fit, i)) for i in free]
+        score = None if self.trace else partial(_score, fit, self.k)  # a trace shows every move
+        losses = zip(free, self.pool.dropping(fit, free, score), strict=True)
+        moves = [Move("-", terms[i], *change) for i, change in losses]
         if aliased := [move for move in moves if not move.rank_change]:
             return aliased[-1]  # R first drops the last term that costs nothing
         if absent := addable(terms, self.upper):
-            changes = zip(absent, self.pool.adding(fit, absent), strict=True)
+            changes = zip(absent, self.pool.adding(fit, absent, score), strict=True)
             moves += [Move("+", term, *change) for term, change in changes]
         scores = _ranked(fit, moves, self.k)
         if self.trace and moves:
@@ -120,6 +124,12 @@ def _aic_after(fit: Fit, moves: Sequence[Move], k: float) -> list[float]:
     deviances = fit.deviance + np.array([move.deviance_change for move in moves])
     ranks = fit.rank + np.array([move.rank_change for move in moves])
     return criterion(fit, deviances.clip(fit.deviance_floor), ranks, k).tolist()
+
+
+def _score(fit: Fit, k: float, deviances: Floats, ranks: Integers) -> Floats:
+    """Infinite for a move that `_ranked` leaves out for want of room."""
+    aic = criterion(fit, deviances.clip(fit.deviance_floor), ranks, k)
+    return np.where(ranks <= fit.nobs - fit.estimates_dispersion, aic, np.inf)
 
 
 def _ranked(fit: Fit, moves: Sequence[Move], k: float) -> dict[Move, float]:

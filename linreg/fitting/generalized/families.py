@@ -35,6 +35,7 @@ class Family:
     bounds: tuple[float, float] = (0.0, np.inf)  # the mean lies strictly between them
     reaches_bounds: bool = False  # the response may lie on them
     estimates_dispersion: bool = True
+    canonical_link: str | None = None
     n_parameters: int = 0  # that the likelihood is maximized over, besides the coefficients
     parameters: Mapping[str, Any] = field(default_factory=dict)
     link: Link = LINKS["identity"]
@@ -57,6 +58,11 @@ class Family:
     @property
     def has_one_minimum(self) -> bool:
         return self.link.name in self.convex_links
+
+    @property
+    def is_canonical(self) -> bool:
+        """The mean's slope in the predictor is its variance, and it never leaves its range."""
+        return self.link.name == self.canonical_link
 
     @property
     def estimates_theta(self) -> bool:
@@ -123,6 +129,7 @@ _BINOMIAL = Family(
     loglik=densities.binomial_loglik,
     start=lambda y, weights: (weights * y + 0.5) / (weights + 1),
     response_reader=BinomialReader(),
+    canonical_link="logit",
     bounds=(0.0, 1.0),
     reaches_bounds=True,
     estimates_dispersion=False,
@@ -135,6 +142,7 @@ _POISSON = Family(
     unit_deviance=densities.poisson_deviance,
     loglik=densities.poisson_loglik,
     start=lambda y, weights: y + 0.1,
+    canonical_link="log",
     reaches_bounds=True,
     estimates_dispersion=False,
 )
@@ -203,6 +211,7 @@ def _negative_binomial(theta: Any = None, theta_se: float | None = None) -> Fami
     return replace(
         limit,
         convex_links=("log",),
+        canonical_link=None,
         variance=lambda mu: mu + mu * mu / size,
         unit_deviance=partial(densities.negative_binomial_deviance, size),
         loglik=partial(densities.negative_binomial_loglik, size),

@@ -1,6 +1,6 @@
 """Fit a generalized linear model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
-from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues
+from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score
 from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
 from linreg.fitting.generalized.iterations import (
     Control,
     Iterated,
@@ -31,7 +33,12 @@ from linreg.fitting.generalized.responses import (
     fractional_counts,
     require_positive_somewhere,
 )
-from linreg.fitting.generalized.separation import runs_into_bound, separating_terms
+from linreg.fitting.generalized.sample import Sample, sample_of, wanted_rate
+from linreg.fitting.generalized.separation import (
+    may_be_separated,
+    runs_into_bound,
+    separating_terms,
+)
 from linreg.fitting.generalized.starts import checked_start
 from linreg.fitting.generalized.theta import alternate, with_theta
 from linreg.fitting.generalized.working import (
@@ -43,6 +50,11 @@ from linreg.fitting.generalized.working import (
 )
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.shared_rounding import with_shared_rounding
+from linreg.progress import tracked
+from linreg.sources.memory import Memory
+
+ROWS_TO_GUIDE = 10  # for each column
+ROUGHLY = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -133,7 +145,7 @@ class GeneralizedFit(Fit):
         has_scale = not self.estimates_dispersion or (self.df_residual > 0 and not self.is_perfect)
         return partial(profile_bound, self) if has_scale and self.sandwich is None else None
 
-    @property
+    @cached_property
     def misfit_constant(self) -> float:
         counted = self.rank + self.family.estimates_theta  # R's step makes no charge for theta
         return self.aic - 2 * counted - float(self.misfit(np.array(self.deviance)))
@@ -170,15 +182,46 @@ class GeneralizedFit(Fit):
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(final_values, self.family, self.result.coefficients, self.result.previous)
 
+    @cached_property
+    def can_guide(self) -> bool:
+        """It is at the one minimum, so nearby fits can start from its estimates and curvature."""
+        is_sound = self.result.converged and not (self.result.halved or self.separated)
+        return is_sound and self.family.has_one_minimum and self.control.is_usual
+
     def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
-        data, family = self.data.with_design(self.design.only(terms)), self.family
-        if not len(data.design.assign):  # nothing to estimate: the offset is the predictor
-            return deviance_of(data, family, np.zeros(0)), 0
+        return self.submodels([terms])[0]
+
+    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
+        return self.rivals([self.design.only(terms) for terms in term_sets])
+
+    def rivals(
+        self, designs: Sequence[Design], score: Score | None = None
+    ) -> list[tuple[float, int]]:
+        found: list[tuple[float, int] | None] = [None] * len(designs)
+        if self.can_guide:
+            found = rival_deviances(
+                self.data, self.family, self.control, self.result, designs, score
+            )
+        pairs = tracked(zip(found, designs, strict=True), "Terms", len(designs))
+        return [known or self._rival_afresh(design) for known, design in pairs]
+
+    def _rival_afresh(self, design: Design) -> tuple[float, int]:
+        data = self.data.with_design(design)
+        if not len(design.assign):  # nothing to estimate: the offset is the predictor
+            return deviance_of(data, self.family, np.zeros(0)), 0
         rival = self.rival_on(data)
         return rival.deviance, rival.rank
 
     def refitted(self, data: Specification | ModelData) -> "GeneralizedFit":
         return fit_generalized(data, self.family, self.control, self.start)
+
+    def retrained(self, data: Specification) -> "GeneralizedFit":
+        if not self.can_guide:
+            return self.refitted(data)
+        rows, _ = read(data, lambda matrix: None)
+        same_columns = rows.design.names.tolist() == self.design.names.tolist()
+        share = self.data.tally.total_weight / rows.tally.total_weight
+        return (same_columns and _guided_by(self, share, rows)) or self.refitted(rows)
 
 
 def fit_generalized(
@@ -191,7 +234,22 @@ def fit_generalized(
         family = with_theta(family.link.name)
     if isinstance(data, Specification) and data.response_reader != family.response_reader:
         data = replace(data, response_reader=family.response_reader)
-    data, (first, n_fractional) = read(data, partial(_first_pass, family))
+    sampled_above = inf  # rows in a chunk
+    if start is None and control.is_usual and family.has_one_minimum and not family.is_linear:
+        source = (data if isinstance(data, Specification) else data.spec).source
+        sampled_above = MOST_EXACT_ROWS if isinstance(source, Memory) else 0
+    data, (first, sample, n_fractional) = read(data, partial(_first_pass, family, sampled_above))
+    fit = None
+    if sample is not None and data.tally.weighted > MOST_EXACT_ROWS:
+        fit, first = _by_sample(data, family, control, sample), None
+    fit = fit or _by_rs_steps(data, family, control, start, first)
+    return replace(fit, notes=tuple(_notes(fit, n_fractional)))
+
+
+def _by_rs_steps(
+    data: ModelData, family: Family, control: Control, start: Any, first: Step | None
+) -> GeneralizedFit:
+    first = first or data.reduce(partial(step_at, family, None))
     if first[0] < np.inf and first[1] is not None:
         opening = first[1].factor
     else:  # R's starting values do not serve
@@ -208,8 +266,44 @@ def fit_generalized(
         result = restarted(data, family, control, result)
     if family.estimates_theta:
         family, result = alternate(data, family, control, result)
-    fit = replace(GeneralizedFit.of(data, family, control, result), separated=separated)
-    return replace(fit, notes=tuple(_notes(fit, n_fractional)))
+    return replace(GeneralizedFit.of(data, family, control, result), separated=separated)
+
+
+def _by_sample(
+    data: ModelData, family: Family, control: Control, sample: Sample
+) -> GeneralizedFit | None:
+    """None if the sample is no guide."""
+    rate = min(sample.rate, wanted_rate(data.tally.weighted, data.design.width))
+    frame = sample.weighted(rate)
+    if not ROWS_TO_GUIDE * data.design.width < len(frame) < data.tally.weighted / 2:
+        return None
+    total = len(frame) if frame.weights is None else float(frame.weights.sum())
+    tally = replace(data.tally, weighted=len(frame), total_weight=total)
+    some, rough = (
+        ModelData(data.spec, data.design, data.learned, tally, frame),
+        Control(control.tol, *ROUGHLY),
+    )
+    try:
+        result = iterate(some, family, rough)
+        if family.estimates_theta:
+            family, result = alternate(some, family, rough, result)
+    except LinregError:  # if all the rows are at fault too, R's steps will say so
+        return None
+    guide = GeneralizedFit.of(some, family, control, result)
+    return _guided_by(guide, rate, data) if guide.can_guide else None
+
+
+def _guided_by(guide: GeneralizedFit, share: float, data: ModelData) -> GeneralizedFit | None:
+    """None leaves to R's steps whatever needs care: separation, an edge, or a doubtful rank."""
+    family, control = guide.family, guide.control
+    result = guided(data, family, control, guide.result, share)
+    if result is None or with_shared_rounding(data, result.triangle) is not data:
+        return None
+    if may_be_separated(data, family, result):
+        return None
+    if family.estimates_theta:
+        family, result = alternate(data, family, control, result)
+    return GeneralizedFit.of(data, family, control, result)
 
 
 def _prior_triangle(data: ModelData) -> Floats:
@@ -218,10 +312,16 @@ def _prior_triangle(data: ModelData) -> Floats:
     return triangle.factor
 
 
-def _first_pass(family: Family, matrix: ModelMatrix) -> tuple[Step, int]:
+def _first_pass(
+    family: Family, sampled_above: float, matrix: ModelMatrix
+) -> tuple[Step | None, Sample | None, int]:
+    """A chunk may be too small to tell which is needed: R's first step, or a sample."""
     matrix = matrix.counted()
     check_response(family, matrix)
-    return step_at(family, None, matrix), fractional_counts(family, matrix.frame)
+    sample = sample_of(family, matrix) if len(matrix.frame) > sampled_above else None
+    is_large = sample is not None and len(matrix.frame) > MOST_EXACT_ROWS
+    first = None if is_large else step_at(family, None, matrix)
+    return first, sample, fractional_counts(family, matrix.frame)
 
 
 def _given_up(fit: GeneralizedFit) -> int:

@@ -55,6 +55,11 @@ class Control:
     maxit: int = MAX_ITERATIONS
 
     @property
+    def is_usual(self) -> bool:
+        """Otherwise the user is counting on R's steps, so no short cut is taken."""
+        return self.maxit >= MAX_ITERATIONS and self.epsilon == TOLERANCE
+
+    @property
     def cuts_short(self) -> bool:
         """Who asks for few steps or a loose rule wants what those reach, so none are added."""
         return self.maxit < MAX_ITERATIONS or self.epsilon > WORTH_HAVING
@@ -111,7 +116,7 @@ def iterations(
             raise out_of_range(family)
         factor, before, halved = triangle.factor, deviance, False
         solution, coefficients = _solve(data, factor, control.tol, pinned)
-        promised = _promised(factor[:, data.design.first :], previous, coefficients)
+        promised = promised_fall(factor[:, data.design.first :], previous, coefficients)
         # With huge counts, rounding moves the deviance by more than the tolerance.
         arrived = previous is not None and promised <= 1e-3 * epsilon * before
         whole_before = before if data.held is not None else np.nan  # a chunk has only its share
@@ -154,7 +159,7 @@ def step_at(
         return deviance, working_triangle(family, eta, mu, matrix)
 
 
-def _promised(triangle: Floats, previous: Floats | None, coefficients: Floats) -> float:
+def promised_fall(triangle: Floats, previous: Floats | None, coefficients: Floats) -> float:
     """The fall in the working sum of squares, from the triangle of [X, y]; 0 if it is rounding."""
     if previous is None:
         return 0.0

@@ -10,6 +10,7 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
+from linreg.fitting.generalized.descents import Descent, descend_together
 from linreg.fitting.generalized.iterations import Pinned, descend
 
 if TYPE_CHECKING:
@@ -78,6 +79,16 @@ def _next_distance(crossing: float, inner: float, outer: float) -> float:
 
 def _point(fit: "GeneralizedFit", j: int, distance: float, guess: Floats) -> _Point | None:
     """The best fit with coefficient j as in `guess`; None if none is found."""
+    if fit.can_guide:
+        root = fit.solution.padded_inverse
+        along = root[j] / norms(root[j], axis=0)
+        descent = Descent(guess, root - np.outer(root @ along, along))
+        descent.root[j] = 0.0
+        descend_together(
+            fit.data, fit.family, [descent], lambda d: d.knows_change_from(fit.deviance)
+        )
+        if descent.finished:
+            return _Point(distance, _height(fit, descent.estimate), descent.coefficients)
     kept = fit.solution.kept
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
     for start in _starts(fit, j, guess):
@@ -93,8 +104,11 @@ def _point(fit: "GeneralizedFit", j: int, distance: float, guess: Floats) -> _Po
     if not found:
         return None
     result = min(found, key=lambda result: result.deviance)
-    height = max(result.deviance - fit.deviance, 0) ** 0.5 / fit.scale
-    return _Point(distance, height, result.coefficients)
+    return _Point(distance, _height(fit, result.deviance), result.coefficients)
+
+
+def _height(fit: "GeneralizedFit", deviance: float) -> float:
+    return max(deviance - fit.deviance, 0) ** 0.5 / fit.scale
 
 
 def _starts(fit: "GeneralizedFit", j: int, guess: Floats) -> list[Floats | None]:

@@ -49,14 +49,20 @@ def separating_terms(
     data: ModelData, family: Family, result: Iterated, opening: Floats
 ) -> list[str]:
     """`opening` is the triangle at the starting values, which gives the columns' spreads."""
-    if not family.reaches_bounds or family.link.ends:
-        return []  # no mean can tend to a bound as the predictor grows
-    if result.converged and not result.halved and result.previous is not None:
-        last_step = result.coefficients - result.previous
-        if _moves(data, family, last_step).largest < SMALL_UNDER_ANY_LINK:
-            return []
+    if not may_be_separated(data, family, result):
+        return []
     direction = _separating_direction(data, family, result)
     return [] if direction is None else _leading_terms(data.design, direction, opening)
+
+
+def may_be_separated(data: ModelData, family: Family, result: Iterated) -> bool:
+    """Unless the last step shows that it is not."""
+    if not family.reaches_bounds or family.link.ends:
+        return False  # no mean can tend to a bound as the predictor grows
+    if not result.converged or result.halved or result.previous is None:
+        return True
+    last_step = result.coefficients - result.previous
+    return not _moves(data, family, last_step).largest < SMALL_UNDER_ANY_LINK
 
 
 def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
@@ -78,8 +84,7 @@ def _separating_direction(data: ModelData, family: Family, result: Iterated) -> 
     # Under the log link, even a binomial mean can run off only towards zero.
     two_bounds = family.is_binomial and family.link.name != "log"
     canonical = family_of("binomial" if two_bounds else "poisson")
-    carries_on = (family.variance, family.link) == (canonical.variance, canonical.link)
-    carries_on &= not family.estimates_theta  # whose count of iterations is of its last round
+    carries_on = family.is_canonical and not family.estimates_theta  # which counts its last round
     start, taken = (result.coefficients, result.iterations) if carries_on else (None, 0)
     direction = None
     run = iterations(data, canonical, Control(), start=start, downhill=True)

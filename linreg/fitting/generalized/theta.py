@@ -17,6 +17,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.densities import by_count, prior_weights
 from linreg.fitting.generalized.families import Family, family_of
+from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided
 from linreg.fitting.generalized.iterations import Control, Iterated, iterate
 from linreg.fitting.generalized.working import loglik_of, means_at
 
@@ -48,18 +49,19 @@ def alternate(
         theta, error = _best_theta(data, family, result.coefficients, theta, ceiling)
         family = with_theta(link, theta, error)
         if theta == inf:
-            return opening if held == inf else (family, iterate(data, family, control))
-        before, result = result, iterate(data, family, control, start=result.coefficients)
+            return family, result if held == inf else iterate(data, family, control)
+        before, is_large = result, data.tally.weighted > MOST_EXACT_ROWS and family.has_one_minimum
+        quick = guided(data, family, control, before) if is_large else None
+        result = quick or iterate(data, family, control, start=before.coefficients)
         if abs(theta / held - 1) < SETTLED and before.converged:
             break
         held = theta
     else:
         return family, replace(result, converged=False)
+    if opening[0].parameters["theta"] < inf:
+        return family, result
     # The likelihood can have a second peak at infinity.
-    old, new = (
-        loglik_of(data, f, r.coefficients, dispersion=1.0) for f, r in (opening, (family, result))
-    )
-    return opening if opening[0].parameters["theta"] == inf and old > new else (family, result)
+    return max(opening, (family, result), key=lambda f: loglik_of(data, f[0], f[1].coefficients, 1))
 
 
 def _guess_and_ceiling(

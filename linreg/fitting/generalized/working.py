@@ -37,9 +37,9 @@ def deviance_at(family: Family, mu: Floats, matrix: ModelMatrix) -> float:
 def working_values(family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix) -> RowValues:
     """The residuals and weights of the model linearized about these means."""
     slope = family.link.slope(eta, mu)
-    weights = slope * slope / family.variance(mu)
+    weights = slope if family.is_canonical else slope * slope / family.variance(mu)
     if matrix.frame.weights is not None:
-        weights *= matrix.frame.weights
+        weights = weights * matrix.frame.weights
     return RowValues(eta, mu, (matrix.frame.y - mu) / slope, weights)
 
 

@@ -15,7 +15,6 @@ from linreg.inference.anova.tables import (
 )
 from linreg.inference.distributions import ratio
 from linreg.inference.wald import wald_for_terms
-from linreg.progress import tracked
 from linreg.report.table import Table
 
 
@@ -41,8 +40,7 @@ def _of_variance(fit: Fit, test: str | None) -> Table:
 
 def _of_deviance(fit: Fit, test: str | None) -> Table:
     models = [(fit.null_deviance, int(fit.design.intercept))]
-    for n_terms in tracked(range(1, len(fit.design.terms)), "Terms"):
-        models.append(fit.submodel(range(-1, n_terms)))
+    models += fit.submodels(range(-1, n_terms) for n_terms in range(1, len(fit.design.terms)))
     if fit.design.terms:
         models.append((fit.deviance, fit.rank))
     deviances, ranks = np.array(models).T

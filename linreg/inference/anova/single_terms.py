@@ -14,16 +14,17 @@ from linreg.fitting.fit import Fit
 from linreg.formula.formula import Term
 from linreg.inference.anova.score import rao_score
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
-from linreg.inference.anova.types_2_and_3 import containing, cost_of_dropping
+from linreg.inference.anova.types_2_and_3 import containing, costs_of_dropping
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import chi_squared_tail, ratio
+from linreg.inference.wald import wald_for_terms
 from linreg.progress import tracked
 from linreg.report.table import Table
 
 
 def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float, test: str | None) -> Table:
     chosen = droppable(fit.design.plain_terms) if scope is None else _terms_in(scope, fit)
-    costs = [cost_of_dropping(fit, frozenset([i])) for i in tracked(chosen, "Terms", len(chosen))]
+    costs = costs_of_dropping(fit, [frozenset([i]) for i in chosen])
     rises, df = np.array([(np.nan, np.nan), *costs]).T
     columns = neighbour_columns(fit, rises, df, k, test, adding=False)
     if test == "Rao":
@@ -51,15 +52,15 @@ def add_one(
             f"The new terms have missing values, so all fits use the {large.nobs:,} complete rows."
         )
         fit = as_robust_as(fit.refitted(_only(large, [-1, *old])), fit)
-    models = ([-1, *old, i] for i in tracked(new, "Terms", len(new)))
+    models = [[-1, *old, i] for i in new]
     if fit.sandwich is None:
-        drops, df = np.array([(np.nan,) * 2, *(_gain(fit, large, terms) for terms in models)]).T
+        drops, df = np.array([(np.nan,) * 2, *_gains(fit, large, models)]).T
         columns = neighbour_columns(fit, drops, df, k, test, adding=True)
         if test == "Rao":
-            scores = [rao_score(fit, _only(large, [-1, *old, i])) for i in new]
+            scores = [rao_score(fit, _only(large, terms)) for terms in models]
             columns |= _score_test(fit, scores, df)
     else:
-        gains = [_robust_gain(fit, large, terms) for terms in models]
+        gains = [_robust_gain(fit, large, terms) for terms in tracked(models, "Terms", len(new))]
         statistics, df, test_df = np.array([(np.nan,) * 3, *gains]).T
         columns = {"Df": df} | wald_test(fit, statistics, df, test_df)
     rows = ["<none>", *map(":".join, candidates)]
@@ -149,13 +150,15 @@ def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
     return sorted(terms.index(set(term)) for term in wanted)
 
 
-def _gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int]:
-    """What the last of these terms of the large model adds to the fit."""
-    deviance, rank = replace(large, family=fit.family).submodel(terms)  # at the fit's own theta
-    return max(fit.deviance - deviance, 0.0) if rank > fit.rank else 0.0, rank - fit.rank
+def _gains(fit: Fit, large: Fit, models: list[list[int]]) -> list[tuple[float, int]]:
+    """What each set of the large model's terms adds to the fit, at the fit's own theta."""
+    return [
+        (max(fit.deviance - deviance, 0.0) if rank > fit.rank else 0.0, rank - fit.rank)
+        for deviance, rank in replace(large, family=fit.family).submodels(models)
+    ]
 
 
 def _robust_gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int, float]:
     """The Wald statistic of the last term, its df, and the df of the model that tests it."""
     wider = as_robust_as(large.refitted(_only(large, terms)), fit)
-    return *cost_of_dropping(wider, frozenset([len(terms) - 2])), wider.test_df
+    return *wald_for_terms(wider, [len(terms) - 2]), wider.test_df

@@ -1,7 +1,6 @@
 """car's `Anova`. Type II tests a term after all that do not contain it; Type III after all."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from linreg.inference.anova.tables import f_test, response_line, table_of_tests,
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.wald import wald_for_terms
-from linreg.progress import tracked
 from linreg.report.table import Table
 
 NUMERALS = {"2": "II", "II": "II", "3": "III", "III": "III"}
@@ -73,16 +71,17 @@ def _chosen_test(fit: Fit, test: str | None) -> str:
     return usual
 
 
-def cost_of_dropping(fit: Fit, dropped: frozenset[int]) -> tuple[float, int]:
-    """The rise in deviance, or for a robust fit the Wald statistic; and its degrees of freedom."""
-    if not dropped:
-        return 0.0, 0
+def costs_of_dropping(fit: Fit, sets: Sequence[frozenset[int]]) -> list[tuple[float, int]]:
+    """For each set of terms: the rise in deviance, or a robust fit's Wald statistic; and the df."""
     if fit.sandwich is not None:
-        return wald_for_terms(fit, dropped)
+        return [wald_for_terms(fit, dropped) for dropped in sets]
     if fit.family.is_linear:  # for least squares, the two are the same
-        return wald_for_terms(fit, dropped, fit.unscaled_estimates)
-    deviance, rank = fit.submodel(term for term in fit.all_terms if term not in dropped)
-    return (max(deviance - fit.deviance, 0.0) if rank < fit.rank else 0.0), fit.rank - rank
+        return [wald_for_terms(fit, dropped, fit.unscaled_estimates) for dropped in sets]
+    found = fit.submodels([i for i in fit.all_terms if i not in dropped] for dropped in sets)
+    return [
+        (max(deviance - fit.deviance, 0.0) if rank < fit.rank else 0.0, fit.rank - rank)
+        for deviance, rank in found
+    ]
 
 
 def containing(terms: Sequence[Term]) -> list[frozenset[int]]:
@@ -109,10 +108,11 @@ def _sum_coded(fit: Fit) -> Fit:
 
 def _rises(fit: Fit, set_aside: dict[int, frozenset[int]], by_wald: bool) -> tuple[Floats, Floats]:
     """What dropping each term costs once some others are set aside, and on how many df."""
-    measure = wald_for_terms if by_wald else cost_of_dropping
-    cost = cache(lambda dropped: np.array(measure(fit, dropped) if dropped else (0.0, 0)))
-    tests = tracked(set_aside.items(), "Terms", len(set_aside))
+    pairs = [(others | {term}, others) for term, others in set_aside.items()]
+    sets = list(dict.fromkeys(dropped for pair in pairs for dropped in pair if dropped))
+    costs = [wald_for_terms(fit, s) for s in sets] if by_wald else costs_of_dropping(fit, sets)
+    cost = {frozenset[int](): (0.0, 0)} | dict(zip(sets, costs, strict=True))
     with np.errstate(invalid="ignore"):  # both costs may be infinite
-        changes = [cost(others | {term}) - cost(others) for term, others in tests]
+        changes = [np.subtract(cost[more], cost[fewer]) for more, fewer in pairs]
     rises, df = np.reshape(changes, (-1, 2)).T
     return np.where(df > 0, rises.clip(0), np.nan), df

@@ -177,7 +177,7 @@ def _by_refitting(fit: Predictive, folds: Folds, cost: Cost | None) -> CrossVali
         found = np.zeros((len(folds.labels), 2))
         for fold, label in enumerate(tracked(folds.labels, "Folds", len(folds.labels))):
             with naming_fold(label):
-                trained = fit.refitted(folds.part(fit.data.spec, fold, held_out=False))
+                trained = fit.retrained(folds.part(fit.data.spec, fold, held_out=False))
                 test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
             score = partial(_score, trained.predictor(), cost, label, held_out)
             found[fold] = (test if held_out else trained.data).reduce(score)

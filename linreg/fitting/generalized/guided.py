@@ -1,0 +1,131 @@
+"""Fits that start from a nearby one: that of a sample, of other rows or of other terms.
+
+The nearby fit gives a start and a curvature, from which `descents` takes cheap steps. Each function
+here gives None where that goes badly, and the fit is then made in R's way.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from math import inf, sqrt
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.design.design import Design
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.fitting.fit import Score, solved
+from linreg.fitting.generalized.descents import Descent, descend_together
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.iterations import Control, Iterated, promised_fall, step_at
+from linreg.fitting.generalized.working import means_at, working_triangle
+from linreg.solve.triangle import Triangle
+
+MOST_EXACT_ROWS = 50_000  # up to here, a fit takes R's steps and gives R's digits
+MOST_STEPS = 8
+CLOSE = 1e-6  # of a row's deviance: the last step then moves nothing by a thousandth of its error
+CAUTION = 100  # a rival is beaten if it would lose even with this many times its promised fall
+MOST_ROOT_VALUES = 2**24
+
+
+def guided(
+    data: ModelData, family: Family, control: Control, guide: Iterated, share: float = 1.0
+) -> Iterated | None:
+    """The best fit, ending on a full step of IRLS. The `guide` had this `share` of the weight."""
+    descent = Descent(guide.coefficients, sqrt(share) * guide.solution.padded_inverse)
+    close = CLOSE / data.tally.weighted
+    if data.held is not None:  # where rows must be read again, no step is cheap
+
+        def is_close(descent: Descent) -> bool:
+            return descent.promised * descent.shrinking <= close * abs(descent.deviance)
+
+        descend_together(data, family, [descent], is_close, most=MOST_STEPS)
+    previous, before = descent.coefficients, inf
+    for number in range(descent.passes + 1, descent.passes + 1 + MOST_STEPS):
+        deviance, triangle = data.reduce(partial(step_at, family, previous))
+        if triangle is None or not deviance < before:
+            break
+        solution = solved(data, triangle.factor, control.tol)
+        found = solution.coefficients
+        fall = promised_fall(triangle.factor[:, data.design.first :], previous, found)
+        if fall <= close * abs(deviance):
+            return Iterated(
+                found,
+                previous,
+                triangle.factor,
+                solution,
+                deviance - fall,
+                number,
+                True,
+                False,
+                fall,
+            )
+        previous, before = found, deviance
+    return None
+
+
+def rival_deviances(
+    data: ModelData,
+    family: Family,
+    control: Control,
+    fit: Iterated,
+    designs: Sequence[Design],
+    score: Score | None,
+) -> list[tuple[float, int] | None]:
+    """The deviance and rank of each design on the fit's rows, all found in the same passes."""
+    own = data.design
+    terms = dict.fromkeys(term for design in (own, *designs) for term in design.terms)
+    triangle = fit.triangle
+    if len(terms) > len(own.terms):
+        data = data.with_design(replace(own, terms=tuple(terms)))
+        wider = data.reduce(partial(_triangle_at, family, own, fit.coefficients))
+        assert wider is not None  # some row has weight
+        triangle = wider.factor
+    found: list[tuple[float, int] | None] = []
+    at_once = max(MOST_ROOT_VALUES // (data.design.width * own.width), 1)
+    for first in range(0, len(designs), at_once):
+        some = designs[first : first + at_once]
+        descents = [_first_step(data, triangle, control.tol, design) for design in some]
+        beaten = score and partial(_beaten, fit, descents, score)
+        descend_together(
+            data, family, descents, lambda d: d.knows_change_from(fit.deviance), beaten
+        )
+        found += [(d.estimate, _rank(d)) if d.finished else None for d in descents]
+    return found
+
+
+def _triangle_at(
+    family: Family, design: Design, coefficients: Floats, matrix: ModelMatrix
+) -> Triangle | None:
+    """Of the matrix's columns, at the means that the coefficients of another design give."""
+    matrix = matrix.counted()
+    with np.errstate(all="ignore"):
+        eta, mu = means_at(family, coefficients, ModelMatrix(design, matrix.frame))
+        return working_triangle(family, eta, mu, matrix)
+
+
+def _first_step(data: ModelData, triangle: Floats, tol: float, design: Design) -> Descent:
+    """A step of IRLS on some of the triangle's columns, which needs no pass."""
+    whole, wanted = data.design, set(design.terms)
+    positions = [i for i, term in enumerate(whole.terms) if term in wanted]
+    columns = whole.columns_of([-1] * design.intercept + positions)
+    solution = solved(data, triangle, tol, columns)
+    start, root = np.zeros(len(whole.assign)), np.zeros((len(whole.assign), solution.rank))
+    start[columns], root[columns] = solution.coefficients, solution.padded_inverse
+    return Descent(start, root)
+
+
+def _rank(descent: Descent) -> int:
+    return descent.root.shape[1]
+
+
+def _beaten(fit: Iterated, descents: Sequence[Descent], score: Score) -> Mask:
+    """Those that cannot have the lowest score, among them and the fit itself."""
+    ranks = np.array([fit.solution.rank, *map(_rank, descents)])
+    reached, promised = np.array(
+        [(fit.deviance, 0), *((d.deviance, d.promised) for d in descents)]
+    ).T
+    with np.errstate(invalid="ignore"):  # one that is out of range has no figures
+        hopes = score(reached - CAUTION * promised, ranks)
+        return ((hopes > score(reached, ranks).min()) & (promised < inf))[1:]
