@@ -35,7 +35,7 @@ def test_a_projection_is_least_squares_on_the_indicators(seed):
     projection = Projection(groupings)
     assert projection.rank == np.linalg.matrix_rank(columns)
     expected = columns @ np.linalg.lstsq(columns, values, rcond=1e-10)[0]
-    np.testing.assert_allclose(projection.of(values), expected, atol=1e-11)
+    np.testing.assert_allclose(projection.fitted(values), expected, atol=1e-11)
 
 
 def test_slopes_on_a_date_lose_no_digits():
@@ -43,7 +43,7 @@ def test_slopes_on_a_date_lose_no_digits():
     values = np.random.default_rng(0).normal(size=(40, 1))
     near, far = (Projection([Grouping(codes), Grouping(codes, steps + c)]) for c in (0, 2.0**31))
     assert near.rank == far.rank == 20
-    np.testing.assert_allclose(far.of(values), near.of(values), atol=1e-13)
+    np.testing.assert_allclose(far.fitted(values), near.fitted(values), atol=1e-13)
 
 
 def test_a_crossing_past_the_limit_is_refused(monkeypatch):

@@ -48,6 +48,8 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
     data = read(replace(spec, formula=replace(spec.formula, error=None)), lambda matrix: None)[0]
     matrix = data.in_memory("Error()")
     responses, n_rows = targets(matrix.frame), len(matrix.frame)
+    if n_rows < 2:
+        raise LinregError("Error() divides the rows into strata, and there is only one row.")
     if responses.shape[1] > MOST_RESPONSES:
         raise LinregError(f"Error() takes up to {MOST_RESPONSES:,} responses. Fit them in batches.")
     pooled = fit_least_squares(data.also_reading("Error()", error.predictors), tol)
@@ -64,7 +66,7 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
         products = _products([slopes[label] for label in term if label in slopes])
         groupings[":".join(term)] = Grouping(codes, products)
     with one_thread(n_rows, len(whole.noise)):
-        parts = layers(np.hstack([matrix.whole(), responses]), list(groupings.values()))
+        parts = layers(np.vstack([matrix.whole().T, responses.T]).T, list(groupings.values()))
         strata = {
             name: replace(whole, df=df, triangle=triangle * (norms(triangle, 0) > whole.noise))
             for name, (df, triangle) in zip([*groupings, "Within"], parts, strict=True)

@@ -13,7 +13,7 @@ from linreg.inference.anova.sequential import sequential_table
 from linreg.inference.anova.types_2_and_3 import containing, marginal_table
 from linreg.inference.distributions import ratio
 from linreg.inference.experiments.noncentral import noncentrality
-from linreg.inference.experiments.variance_tables import tested_strata
+from linreg.inference.experiments.variance_tables import index_of, tested_strata
 from linreg.report.table import Table
 
 NUMERALS = {"1": "I", "2": "II", "3": "III"}
@@ -59,7 +59,7 @@ def strata_effect_sizes(
                 rows.append((squares, len(effects), rss, df, rest))
     squares_of, df_of, rss_of, df_residual, rest_of = np.reshape(rows, (-1, 5)).T
     values = _sizes(squares_of, df_of, rss_of, df_residual, total, rest_of, level, alternative)
-    index = pd.MultiIndex.from_tuples(keys, names=["stratum", "term"])
+    index = index_of(keys, ["stratum", "term"])
     return _table(values, index, numeral, level, alternative, list(fit.notes))
 
 

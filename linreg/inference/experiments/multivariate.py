@@ -20,6 +20,7 @@ from linreg.inference.experiments.variance_tables import (
     UNBALANCED,
     VarianceTables,
     depends_on_order,
+    index_of,
     strata_notes,
     tested_strata,
 )
@@ -33,19 +34,20 @@ APPROXIMATION = ["approx F", "num Df", "den Df", "Pr(>F)"]
 def sequential_tests(fit: MultivariateFit, test: str, intercept: bool, heading: str = "") -> Table:
     stratum = _testable(fit)
     table = _sequential(stratum, fit.first, test, intercept)
-    footer = UNBALANCED * (not heading and depends_on_order(stratum, fit.first.design))
+    footer = UNBALANCED * (not heading and depends_on_order(fit.division, fit.first.design))
     return Table.of(table, heading=heading, footer=footer, style="anova")
 
 
-def strata_tests(fit: StratifiedFit, test: str) -> VarianceTables:
+def strata_tests(fit: StratifiedFit, test: str) -> Table:
     tables = {}
     for name, stratum in tested_strata(fit).items():
         if stratum.sequential.by_term() and (df := stratum.sequential.df_residual):
             _require_df(fit.first, df, f"the stratum {name}")
             _require_independent(stratum, fit.first)
         tables[name] = _sequential(stratum, fit.first, test, intercept=False)
-    table = pd.concat(tables, names=["stratum", "term"])
-    return VarianceTables.showing(table, strata_notes(fit), digits=5, room=0)
+    table = pd.concat(tables)
+    index = index_of(table.index, ["stratum", "term"])
+    return VarianceTables.showing(table.to_numpy(), index, table.columns, strata_notes(fit), 5)
 
 
 def marginal_tests(fit: MultivariateFit, kind: int | str, test: str) -> Table:

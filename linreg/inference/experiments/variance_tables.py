@@ -1,7 +1,8 @@
 """R's `summary` of an aov: a table of variance for each stratum and each response."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,19 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.design.design import Design
 from linreg.errors import listed
-from linreg.fitting.experiments.responses import MultivariateFit, response_names, single_stratum
+from linreg.fitting.experiments.responses import MultivariateFit, response_names
 from linreg.fitting.experiments.strata import GRAND_MEAN, StratifiedFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.distributions import f_tail, ratio
 from linreg.report.grid import label, left
 from linreg.report.printout import Part, TableInParts
-from linreg.report.table import Table
+from linreg.report.table import Table, axis
 from linreg.solve.strata.stratum import Division, Stratum
 
 COLUMNS = ["Df", "Sum Sq", "Mean Sq", "F value", "Pr(>F)"]
 TITLES = {"stratum": "Error: {}", "response": " Response {} :"}
 MOST_TABLES = 20
+OVERLAP = 1e-7  # less than this is rounding
 UNBALANCED = (
     "The design is unbalanced, so these tests depend on the order of the terms:\n"
     "each is tested after those above it."
@@ -34,14 +36,19 @@ class VarianceTables(TableInParts):
     _room = 0  # R leaves room for the label of the intercept, though it does not show that row
 
     @classmethod
-    def showing(cls, table: pd.DataFrame, notes: Iterable[str], digits: int, room: int) -> Self:
-        tables = cls(table)
-        tables.__dict__.update(footer="\n".join(filter(None, notes)), _digits=digits, _room=room)
+    def showing(
+        cls, values: Floats, index: Any, columns: Any, notes: list[str], digits: int, room: int = 0
+    ) -> Table:
+        tables = cls.of(
+            values, index, columns, footer="\n".join(filter(None, notes)), digits=digits
+        )
+        tables.__dict__["_room"] = room
         return tables
 
     def _parts(self) -> Iterable[Part]:
         outer = self.index.names[:-1]
         groups = self.groupby(outer, sort=False) if outer else [((), self)]
+        titles: list[str] = []
         for number, (keys, rows) in enumerate(groups):
             if number == MOST_TABLES and "response" in outer:
                 yield from ["", f"[{len(groups) - number:,} tables left out]"]
@@ -50,9 +57,9 @@ class VarianceTables(TableInParts):
             if rows.index[-1] != "Residuals":  # with no residuals there are no tests
                 rows = rows.dropna(axis="columns", how="all")
             labels = [left(label(term), self._room) for term in rows.index]
-            heading = "\n".join(
-                TITLES[n].format(label(k)) for n, k in zip(outer, keys, strict=True)
-            )
+            before = titles[:-1]
+            titles = [TITLES[name].format(label(k)) for name, k in zip(outer, keys, strict=True)]
+            heading = "\n".join(title for title in titles if title not in before)
             footer = "" if outer else self.footer
             yield from [""] * bool(number)
             yield Table.of(
@@ -66,35 +73,43 @@ class VarianceTables(TableInParts):
             yield from ["", self.footer]
 
 
-def aov_table(fit: LinearFit) -> VarianceTables:
-    terms, values = variance_rows(division_of(fit), fit.design)
+def aov_table(fit: LinearFit) -> Table:
+    division, design = division_of(fit), fit.design
+    terms, values = variance_rows(division, design)
     if fit.is_constant:
-        values[:, :, -2:] = np.nan
+        values[:, -2:] = np.nan
     notes = [missing_note(fit), *fit.notes]
-    if depends_on_order(single_stratum(fit, fit.triangle), fit.design):
+    if depends_on_order(division, design):
         notes.append(f"{UNBALANCED} Anova() does not depend on it.")
-    table = Table.of(values[0], terms, COLUMNS)
-    return VarianceTables.showing(table, notes, 4, len(GRAND_MEAN) * fit.design.intercept)
+    return VarianceTables.showing(values, terms, COLUMNS, notes, 4, _room(design))
 
 
-def response_tables(fit: MultivariateFit) -> VarianceTables:
-    first = fit.first
-    table = _by_response(fit.division, first.design, fit.responses)
-    is_unbalanced = depends_on_order(single_stratum(first, first.triangle), first.design)
-    notes = [missing_note(first), *fit.notes, UNBALANCED * is_unbalanced]
-    return VarianceTables.showing(table, notes, 5, len(GRAND_MEAN) * first.design.intercept)
+def response_tables(fit: MultivariateFit) -> Table:
+    design = fit.first.design
+    terms, values = variance_rows(fit.division, design)
+    index = index_of(product(fit.responses, terms), ["response", "term"])
+    notes = [
+        missing_note(fit.first),
+        *fit.notes,
+        UNBALANCED * depends_on_order(fit.division, design),
+    ]
+    return VarianceTables.showing(values, index, COLUMNS, notes, 5, _room(design))
 
 
-def strata_tables(fit: StratifiedFit) -> VarianceTables:
-    design, responses = fit.first.design, response_names(fit.first.data)
-    tables = {
-        name: _by_response(stratum.sequential, design, responses)
-        for name, stratum in tested_strata(fit).items()
-    }
-    table = pd.concat(tables, names=["stratum"])
-    if len(responses) > 1:
-        return VarianceTables.showing(table, strata_notes(fit), 5, 0)
-    return VarianceTables.showing(table.droplevel("response"), strata_notes(fit), 4, 0)
+def strata_tables(fit: StratifiedFit) -> Table:
+    responses, keys, parts = response_names(fit.first.data), [], []
+    by_response = [responses] * (len(responses) > 1)
+    for name, stratum in tested_strata(fit).items():
+        terms, values = variance_rows(stratum.sequential, fit.first.design)
+        keys += product([name], *by_response, terms)
+        parts.append(values)
+    index = index_of(keys, ["stratum", *["response"] * len(by_response), "term"])
+    digits = 5 if by_response else 4
+    return VarianceTables.showing(np.vstack(parts), index, COLUMNS, strata_notes(fit), digits)
+
+
+def _room(design: Design) -> int:
+    return len(GRAND_MEAN) * design.intercept
 
 
 def division_of(fit: LinearFit) -> Division:
@@ -119,44 +134,31 @@ def sums_of_squares(division: Division, design: Design) -> tuple[list[str], Inte
 
 
 def variance_rows(division: Division, design: Design) -> tuple[list[str], Floats]:
-    """The terms, and for each response the values of their table."""
+    """The terms, and the values of their table for one response after another."""
     terms, df, squares = sums_of_squares(division, design)
     means = squares.T / df
     f = np.full_like(means, np.nan)
     if division.df_residual:
         f[:, :-1] = ratio(means[:, :-1], means[:, -1:])
     columns = df, squares.T, means, f, f_tail(f, df, division.df_residual)
-    return terms, np.stack(np.broadcast_arrays(*columns), axis=-1)
+    return terms, np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(COLUMNS))
 
 
-def _by_response(division: Division, design: Design, responses: Sequence[Any]) -> pd.DataFrame:
-    terms, values = variance_rows(division, design)
-    index = in_order({"response": responses, "term": terms})
-    return pd.DataFrame(values.reshape(-1, len(COLUMNS)), index, COLUMNS)
+def index_of(keys: Iterable[tuple[str, ...]], names: list[str]) -> pd.MultiIndex:
+    """Each level is in the order of its labels' first rows, which pandas then counts as sorted."""
+    levels: list[dict[str, int]] = [{} for _ in names]
+    columns = zip(levels, zip(*keys, strict=True), strict=False)
+    codes = [[level.setdefault(key, len(level)) for key in column] for level, column in columns]
+    labels = [axis(list(level)) for level in levels]
+    return pd.MultiIndex(labels, codes or [[]] * len(names), names=names, verify_integrity=False)
 
 
-def in_order(levels: dict[str, Sequence[Any]]) -> pd.MultiIndex:
-    """Every combination, with the levels in this order, so that pandas counts it as sorted."""
-    places = [pd.factorize(pd.Index(values)) for values in levels.values()]
-    codes = np.meshgrid(*(codes for codes, _ in places), indexing="ij")
-    return pd.MultiIndex([kept for _, kept in places], [c.ravel() for c in codes], names=[*levels])
-
-
-def depends_on_order(stratum: Stratum, design: Design) -> bool:
-    """Whether a term explains another amount when it comes last among those of its degree."""
-    degrees = [len(term) for term in design.plain_terms]
-    if len(set(degrees)) == len(degrees):
-        return False
-    written = stratum.sequential.by_term()
-    noise = stratum.noise[-1]
-    for term, effects in written.items():
-        peers = [other for other, degree in enumerate(degrees) if degree <= degrees[term]]
-        if term != peers[-1]:
-            last = stratum.effects_after(term, [-1, *peers])
-            sizes = np.hypot.reduce(effects[:, -1]), np.hypot.reduce(last[:, -1], initial=0.0)
-            if len(last) < len(effects) or not np.isclose(*sizes, rtol=1e-8, atol=noise):
-                return True
-    return False
+def depends_on_order(division: Division, design: Design) -> bool:
+    """Whether two terms of one degree, which a formula may have in either order, overlap."""
+    terms, factor = division.terms, np.abs(division.factor)
+    degrees = np.array([*map(len, design.plain_terms), 0])[terms]
+    are_peers = (degrees[:, None] == degrees) & (terms[:, None] != terms)
+    return bool((are_peers & (factor > OVERLAP * factor.diagonal())).any())
 
 
 def missing_note(fit: LinearFit) -> str:
@@ -169,7 +171,7 @@ def strata_notes(fit: StratifiedFit) -> list[str]:
     notes = [missing_note(fit.first), *fit.notes]
     if fit.numbered:
         notes.append(f"In Error(), the numbers in {listed(fit.numbered)} are taken as labels.")
-    if any(depends_on_order(stratum, design) for stratum in strata):
+    if any(depends_on_order(stratum.sequential, design) for stratum in strata):
         notes.append(UNBALANCED)
     tested = [term for stratum in strata for term in stratum.sequential.by_term()]
     if split := [name for term, name in enumerate(design.labels) if tested.count(term) > 1]:

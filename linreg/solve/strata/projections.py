@@ -9,6 +9,7 @@ together.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,18 @@ class Grouping:
     codes: Integers  # from 0, with none unused
     slopes: Floats | None = None
 
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.codes)
+
     @property
     def n_groups(self) -> int:
-        return int(self.codes.max()) + 1
+        return len(self.sizes)
+
+    def means(self, values: Floats) -> Floats:
+        """Of each column, in the group of each row."""
+        sums = np.array([np.bincount(self.codes, column) for column in values.T])
+        return (sums / self.sizes).take(self.codes, axis=1).T
 
     def fits_means_of(self, other: "Grouping") -> bool:
         """Whether this has a mean for each group, and each lies within a group of the other."""
@@ -47,13 +57,12 @@ class Grouping:
         """Of length 1. Slopes may be `centred` within groups, so that a date costs no digits."""
         n_rows = len(self.codes)
         members = sparse.csr_array((np.ones(n_rows), self.codes, np.arange(n_rows + 1)))
-        sizes = np.bincount(self.codes)
         if self.slopes is None:
-            return members * sizes**-0.5
+            return members * self.sizes**-0.5
         slopes = np.ldexp(self.slopes, -np.frexp(np.abs(self.slopes).max(axis=0))[1])  # exact
         noise = STORAGE_NOISE * np.sqrt(members.T @ slopes**2)
         for _ in range(2 * centred):  # the second round removes the rounding of the first
-            slopes -= (members.T @ slopes / sizes[:, None])[self.codes]
+            slopes -= self.means(slopes)
         lengths = np.sqrt(members.T @ slopes**2)
         slopes /= np.where(lengths > noise, lengths, np.inf)[self.codes]
         return sparse.hstack([members * slope[:, None] for slope in slopes.T])
@@ -78,13 +87,7 @@ class Projection:
             self.steps.append((root, link))
         self.rank: int = sum(root.shape[1] for root, _ in self.steps)
 
-    def of(self, values: Floats) -> Floats:
-        """The fitted values. A second round fits what the rounding of the first left over."""
-        fitted = self._fitted(values)
-        fitted += self._fitted(values - fitted)
-        return fitted
-
-    def _fitted(self, values: Floats) -> Floats:
+    def fitted(self, values: Floats) -> Floats:
         sums, effects = self.columns.T @ values, []
         for root, link in self.steps:
             effects.append(root.T @ sums[: root.shape[0]])
@@ -99,11 +102,18 @@ def layers(values: Floats, groupings: Sequence[Grouping]) -> Iterator[tuple[int,
     """The degrees of freedom and the triangle of what each grouping adds, and then of the rest."""
     rank = 0
     for n_groupings in range(1, len(groupings) + 1):
-        projection = Projection(groupings[:n_groupings])
-        fitted = projection.of(values)
+        so_far = groupings[:n_groupings]
+        finest, *others = _finest(so_far)
+        if others or finest.slopes is not None:
+            projection = Projection(so_far)
+            fit, new_rank = projection.fitted, projection.rank
+        else:  # nested groups need only the means of the smallest
+            fit, new_rank = finest.means, finest.n_groups
+        fitted = fit(values)
+        fitted += fit(values - fitted)  # what the rounding of the first round left over
         values = values - fitted
-        yield projection.rank - rank, triangular(fitted)
-        rank = projection.rank
+        yield new_rank - rank, triangular(fitted)
+        rank = new_rank
     yield len(values) - rank, triangular(values)
 
 

@@ -16,6 +16,7 @@ from scipy.linalg import solve_triangular
 from linreg.arrays import Floats, Integers
 from linreg.solve.least_squares import least_squares
 from linreg.solve.triangle import triangular
+from linreg.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,10 @@ class Division:
     residual: Floats  # the triangle of the responses' residuals, or just one row of their lengths
     df_residual: int
 
-    @property
+    @cached_property
     def coefficients(self) -> Floats:
-        return solve_triangular(self.factor, self.effects) if len(self.kept) else self.effects
+        with one_thread(self.effects.size, len(self.kept)):
+            return solve_triangular(self.factor, self.effects) if len(self.kept) else self.effects
 
     def by_term(self, intercept: bool = False) -> dict[int, Floats]:
         """The effects of each term that has any. Their cross-products are its sums of squares."""
