@@ -57,7 +57,10 @@ JOBS = {
     "manova": Job(
         "MANOVA, 100,000 rows and 6 responses",
         2,
-        lambda: (many_responses(100_000, 6)[0], "cbind(y0, y1, y2, y3, y4, y5) ~ x0 + x1 + x2 + x3"),
+        lambda: (
+            many_responses(100_000, 6)[0],
+            "cbind(y0, y1, y2, y3, y4, y5) ~ x0 + x1 + x2 + x3",
+        ),
         {
             "linreg": "manova(f, d).summary()['Pillai'][:4]",
             "R manova": "summary(manova(f, d))$stats[1:4, 2]",

@@ -122,6 +122,8 @@ def contrasts_by_label(given: Any, formula: Formula) -> dict[str, Contrast]:
         if label not in formula.predictors and "(" in label:
             label = parse_expression(str(name)).text
         if label not in formula.predictors:
+            if formula.error and label in formula.error.predictors:
+                continue  # the strata are the same under any coding
             raise LinregError(
                 f"contrasts names {name!r}, which is not a variable of the formula."
                 + suggestion(str(name), formula.predictors)

@@ -46,14 +46,15 @@ class Trapezoid:
         )
         factor[0, 1:] += factor[0, 0] * column_means[0, 1:]
         effects[0] += factor[0, 0] * response_means[0]
-        return cls(factor, effects, lengths(beneath))
+        return cls(factor, effects, norms(beneath, axis=0))
 
     def __add__(self, other: "Trapezoid") -> "Trapezoid":
         """That of both sets of rows."""
         both = Trapezoid.of(
             np.vstack([self.factor, other.factor]), np.vstack([self.effects, other.effects])
         )
-        return Trapezoid(both.factor, both.effects, norms([both.rest, self.rest, other.rest], 0))
+        rest = np.hypot(both.rest, np.hypot(self.rest, other.rest))
+        return Trapezoid(both.factor, both.effects, rest)
 
     def only(self, columns: Integers) -> "Trapezoid":
         """With some of the predictors. What only the others explained joins the rest."""
@@ -61,7 +62,7 @@ class Trapezoid:
             return self
         rotation, factor = np.linalg.qr(self.factor[:, columns], mode="complete")
         effects = rotation.T @ self.effects
-        rest = np.hypot(self.rest, lengths(effects[rank:]))
+        rest = np.hypot(self.rest, norms(effects[rank:], axis=0))
         return Trapezoid(factor[:rank], effects[:rank], rest)
 
     def triangle(self, response: int) -> Floats:
@@ -69,12 +70,3 @@ class Trapezoid:
         triangle = np.pad(self.factor, (0, 1))
         triangle[:, -1] = [*self.effects[:, response], self.rest[response]]
         return triangle
-
-
-def lengths(matrix: Floats) -> Floats:
-    """Of the columns: by squares, which is quick, unless they overflow or vanish."""
-    with np.errstate(over="ignore"):
-        result = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
-    extreme = ~((result > 1e-140) & (result < 1e140))
-    result[extreme] = norms(matrix[:, extreme], axis=0)
-    return result

@@ -23,7 +23,7 @@ from linreg.formula.syntax import Call, Constant, Node
 from linreg.labels import told_apart
 from linreg.solve.least_squares import column_noise
 from linreg.solve.strata.stratum import Division, Stratum
-from linreg.solve.trapezoid import Trapezoid, lengths
+from linreg.solve.trapezoid import Trapezoid
 from linreg.solve.triangle import Triangle
 from linreg.threads import one_thread
 
@@ -191,9 +191,9 @@ def _trapezoid(matrix: ModelMatrix) -> Trapezoid | None:
 
 def _with_constants_exact(found: Trapezoid) -> Trapezoid:
     """A constant response has slopes of zero, and not ratios of one rounding error to another."""
-    spread = np.hypot(lengths(found.effects[1:]), found.rest)
+    spread = np.hypot(norms(found.effects[1:], axis=0), found.rest)
     varies = spread > 2 * EPSILON * np.abs(found.effects[0])
-    effects = np.vstack([found.effects[:1], found.effects[1:] * varies])
+    effects = np.vstack([found.effects[:1], np.where(varies, found.effects[1:], 0.0)])
     return Trapezoid(found.factor, effects, found.rest * varies)
 
 
