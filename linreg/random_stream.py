@@ -78,7 +78,7 @@ class RandomStream:
         return _stretched(self._normal, centre, spread)
 
     def sample(
-        self, x: Any, size: int | None = None, replace: bool = False, prob: Any = None
+        self, x: Any, size: float | None = None, replace: bool = False, prob: Any = None
     ) -> Any:
         """`size` of the values of `x`, or by default all of them in a random order.
 
@@ -98,7 +98,9 @@ class RandomStream:
             )
         return values.take(self._positions(len(values), size, replace, prob))
 
-    def _positions(self, n: int, size: int | None, replace: bool, prob: Any) -> Integers:
+    def _positions(self, n: int, size: float | None, replace: bool, prob: Any) -> Integers:
+        if isinstance(size, float) and 1 <= size < np.inf:
+            size = int(size)  # R rounds down, as in the book's sample(263, 263 / 2)
         size = n if size is None else whole_number("size", size, 0)
         if not isinstance(replace, bool | np.bool_):
             raise LinregError(f"replace must be True or False; got {replace!r}.")

@@ -30,7 +30,7 @@ def boot(
     std. error     0.377808
     Name: t1*, dtype: float64
     """
-    shape = getattr(data, "shape", ())  # a lazy table does not know its own
+    shape: Any = getattr(data, "shape", ())  # a lazy table does not know its own
     is_held = bool(shape) and isinstance(shape[0], int)
     if not (is_held or isinstance(data, list | tuple | range)):
         raise LinregError(

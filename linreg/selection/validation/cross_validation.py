@@ -64,6 +64,7 @@ class CrossValidation(Exportable):
     # The cost of each fold's fit on all the rows, less that of the full fit. It is a function
     # because it can take longer than the error itself.
     _excess: Callable[[], Any] | None = None
+    _refits: bool = False  # whether that function fits each fold again
 
     @cached_property
     def adjusted(self) -> Any:
@@ -73,12 +74,16 @@ class CrossValidation(Exportable):
         24.23114
         """
         if self._excess is None:
-            raise LinregError("adjusted needs folds that hold each row out once. Use error.")
+            raise LinregError(
+                "adjusted needs the rows, which a pickle leaves out. Ask for it before pickling."
+                if self._refits
+                else "adjusted needs folds that hold each row out once. Use error."
+            )
         return self.error - self._excess()
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the figures, and not the rows that they come from."""
-        with suppress(LinregError):
+        if self._excess is not None and not self._refits:
             _ = self.adjusted
         return vars(self) | {"_excess": None}
 
@@ -126,7 +131,10 @@ def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -
         predict = _by_leverage(linear) if linear else fit.left_out_predictor()
         if predict is not None:
             result = _leave_one_out(fit.data, predict, cost)
-            return replace(result, _excess=partial(_excess_of_left_out, fit, cost))
+            if linear and cost is None and "weights" not in fit.data.spec.options:
+                return replace(result, _excess=partial(_excess_by_leverage, linear))
+            excess = partial(_excess_by_refitting, linear or fit, cost)
+            return replace(result, _excess=excess, _refits=True)
     dealt = folds_of(fit.data, folds, seed)
     if linear and fixed_columns and cost is None:
         return _by_triangles(linear, dealt)
@@ -139,6 +147,7 @@ def _adjustable(
     counts: Floats,
     on_all_rows: Callable[[], Any],
     full: Callable[[], Any],
+    refits: bool = False,
 ) -> CrossValidation:
     """Given the total cost over all the rows, of each fold's fit and of the full fit."""
     if folds.pairs is not None:
@@ -149,7 +158,7 @@ def _adjustable(
             found = (np.average(on_all_rows(), axis=0, weights=counts) - full()) / counts.sum()
         return found if np.ndim(found) else float(found)
 
-    return replace(result, _excess=excess)
+    return replace(result, _excess=excess, _refits=refits)
 
 
 def _by_triangles(fit: LinearFit, folds: Folds) -> CrossValidation:
@@ -190,6 +199,7 @@ def _by_refitting(fit: Predictive, folds: Folds, cost: Cost | None) -> CrossVali
         counts,
         lambda: totals + scores(held_out=False)[0],
         lambda: fit.data.reduce(partial(_score, fit.predictor(), cost, None, False))[0],
+        refits=True,
     )
 
 
@@ -205,12 +215,14 @@ def _score(
     return _total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
 
 
-def _excess_of_left_out(fit: Predictive, cost: Cost | None) -> float:
+def _excess_by_refitting(fit: Predictive, cost: Cost | None) -> float:
+    refitted = _by_refitting(fit, folds_of(fit.data, "loo", 0), cost)
+    return refitted.error - refitted.adjusted
+
+
+def _excess_by_leverage(linear: LinearFit) -> float:
     """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
-    linear, matrix = fit.as_linear(), fit.data.in_memory("Leave-one-out")
-    if not linear or cost is not None or matrix.frame.weights is not None:
-        refitted = _by_refitting(linear or fit, folds_of(fit.data, "loo", 0), cost)
-        return refitted.error - refitted.adjusted
+    matrix = linear.data.in_memory("Leave-one-out")
     room = leverage(matrix, linear.solution.padded_inverse, None).room
     rises = (1 - room) * np.square(linear.row_values()(matrix).residuals / room)
     return float(rises.mean() / len(rises))

@@ -68,10 +68,19 @@ def test_the_largest_subset_is_adjusted_as_its_fit_is(formula):
     assert_allclose(search.cv(5).adjusted[2], fit.cv(5).adjusted)
 
 
-def test_a_pickle_keeps_the_adjusted_error_and_no_rows():
+def test_a_pickle_holds_no_rows_and_refits_nothing():
+    result = LINE.cv("loo")
+    assert pickle.loads(pickle.dumps(result)).adjusted == result.adjusted
     result = knnreg("Sales ~ Price", SEATS).cv(5)
+    with pytest.raises(LinregError, match="before pickling"):
+        _ = pickle.loads(pickle.dumps(result)).adjusted
+    expected = result.adjusted
     assert len(stored := pickle.dumps(result)) < 2000
-    assert pickle.loads(stored).adjusted == result.adjusted
+    assert pickle.loads(stored).adjusted == expected
+
+
+def test_half_of_an_odd_number_of_rows_is_rounded_down():
+    assert list(set_seed(1).sample(263, 263 / 2)) == list(set_seed(1).sample(263, 131))
 
 
 @pytest.mark.parametrize(
