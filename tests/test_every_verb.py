@@ -40,7 +40,7 @@ REFUSED = {
     "intercept only": "vif bptest",
     "offset": "vif boxcox",  # it has one term
     "no df": f"{OF_NORMAL_ERRORS} robust Anova Anova3 linear_hypothesis rstandard rstudent "
-    "cooks_distance dffits dfbetas outlier_test diagnose plot step cv boot",
+    "cooks_distance dffits dfbetas outlier_test diagnose plot step cv boot effect_sizes",
     "glm": f"{OF_NORMAL_ERRORS} anova_lm",
     "streamed": "plot boot",
 }
@@ -216,6 +216,19 @@ def bptest(fit, plain):
     return found, plain.n - on_squares.deviance / squares.var()
 
 
+def effect_sizes(fit, plain):
+    found = fit.effect_sizes()["eta2_partial"][-1:]
+    smaller = [plain.only(plain.X.columns[~plain.X.columns.str.startswith(t)]) for t in found.index]
+    return found, [1 - plain.deviance / without.deviance for without in smaller]
+
+
+def levene_test(fit, plain):
+    found = fit.levene_test().statistic
+    indicators = plain.X.filter(regex="^(g|flag)").to_numpy()
+    cells = pd.Series(plain.pearson).groupby(indicators @ 2 ** np.arange(indicators.shape[1]))
+    return found, stats.levene(*(cell for _, cell in cells)).statistic
+
+
 def reset_test(fit, plain):
     found = fit.reset_test().statistic
     if plain.p == 1:  # the fitted values are constant
@@ -376,6 +389,8 @@ VERBS = {
     "outlier_test": lambda m, p: (m.outlier_test().iloc[0, 0], max(p.rstudent, key=abs)),
     "vif": vif,
     "bptest": bptest,
+    "effect_sizes": effect_sizes,
+    "levene_test": levene_test,
     "dwtest": lambda m, p: (m.dwtest().statistic, np.sum(np.diff(p.pearson) ** 2) / p.deviance),
     "shapiro_test": lambda m, p: (m.shapiro_test().statistic, stats.shapiro(p.pearson).statistic),
     "reset_test": reset_test,
@@ -397,7 +412,15 @@ VERBS = {
 def test_the_right_answer_or_a_listed_refusal(name, verb):
     fit, plain = fitted_both_ways(name)
     needs_classes = verb in ("confusion", "roc") and not plain.logistic
-    if needs_classes or verb in REFUSED.get(name, "").split():
+    if verb in ("effect_sizes", "levene_test") and plain.logistic:
+        assert not hasattr(fit, verb)
+        return
+    lacks_factors = verb == "levene_test" and name not in (
+        "zero weights",
+        "aliased",
+        "no intercept",
+    )
+    if needs_classes or lacks_factors or verb in REFUSED.get(name, "").split():
         with pytest.raises(LinregError):
             VERBS[verb](fit, plain)
         return
@@ -409,6 +432,7 @@ def test_the_right_answer_or_a_listed_refusal(name, verb):
 def test_no_public_verb_is_left_out():
     takes_no_fit = {"lm", "glm", "knnreg", "regsubsets", "bestglm", "load_data"}
     takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr"}
+    takes_no_fit |= {"aov", "manova"}
     takes_no_fit |= {"glmnet", "ridge", "lasso"}
     public = {
         name
