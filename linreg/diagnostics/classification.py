@@ -19,7 +19,8 @@ Outcomes = Callable[[Floats, Floats], Any]  # of the linear predictor, and the t
 
 def confusion_counts(fit: Fit, newdata: Any, threshold: Any) -> tuple[pd.DataFrame, list[str]]:
     """Predicted class by true class, and notes. The event is predicted above the threshold."""
-    if not isinstance(threshold, Real) or np.isnan(float(threshold)) or 1 < abs(threshold) < np.inf:
+    size = abs(float(threshold)) if isinstance(threshold, Real) else np.nan
+    if not (size <= 1 or size == np.inf):  # an ROC curve ends at infinite thresholds
         raise LinregError(f"threshold must be a probability, such as 0.5; got {threshold!r}.")
     estimates = fit.point_estimates
 

@@ -17,15 +17,15 @@ from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Array, Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import numbers
 from linreg.fitting.estimates import PointEstimates
 from linreg.formula.syntax import Name, Node
+from linreg.inference.effects.differences import derivative
 from linreg.inference.means.grid import array_and_unseen
-from linreg.inference.means.predictors import moved_apart
 from linreg.sources.columns import Column
 from linreg.sources.source import Chunk
 from linreg.sources.times import Times
@@ -60,7 +60,7 @@ class Sample:
     n_groups: int
     weights: Floats
 
-    def total(self, values: Any) -> Floats:
+    def total(self, values: Any) -> Array:
         return np.bincount(self.groups, self.weights * values, self.n_groups)
 
     def predictions(self, setting: dict[str, Column]) -> Floats:
@@ -76,13 +76,13 @@ class Sample:
         coefficients, (steepness, curvature) = self.recipe.estimates.coefficients, self._link_slopes
         rise, gradient = np.zeros(len(self.chunk)), np.zeros((self.n_groups, len(coefficients)))
         design, frame = self.matrix.design, self.matrix.frame
-        for label, derivative in self._derivatives(name, ends):
+        for label, change in self._derivatives(name, ends):
             if label not in design.variables:  # an offset
-                rise += derivative
+                rise += change
                 continue
             # A term is a product of variables, so each in turn gives way to its derivative.
             terms = [i for i, term in enumerate(design.plain_terms) if label in term]
-            values, columns = frame.values | {label: derivative}, design.columns_of(terms)
+            values, columns = frame.values | {label: change}, design.columns_of(terms)
             moved = ModelMatrix(design.only(terms), replace(frame, values=values))
             rise += moved.times(coefficients[columns])
             gradient[:, columns] += self._sums(moved, steepness)
@@ -102,7 +102,7 @@ class Sample:
         design, frame, nodes = self.matrix.design, self.matrix.frame, self.recipe.nodes
         columns = {key: one[np.zeros(len(frame), np.intp)] for key, one in setting.items()}
         evaluator, changed = self._evaluator(columns), self.recipe.reading(*columns)
-        found = {key: columns[key] for key in columns.keys() - self.chunk.columns.keys()}
+        found: dict[str, Any] = {k: c for k, c in columns.items() if k not in self.chunk.columns}
         found |= {label: evaluator.column(nodes[label]) for label in changed}
         values, undefined = dict(frame.values), np.zeros(len(frame), bool)
         for label in found.keys() & design.variables.keys():
@@ -110,7 +110,9 @@ class Sample:
             undefined |= unseen
         if found.keys() - design.variables.keys():
             offsets = (node for label, node in nodes.items() if label not in design.variables)
-            frame = replace(frame, offset=sum(numbers(evaluator.column(o)) for o in offsets))
+            frame = replace(
+                frame, offset=np.sum([numbers(evaluator.column(o)) for o in offsets], 0)
+            )
         return ModelMatrix(design, replace(frame, values=values)), undefined
 
     def _steepness(self, eta: Floats) -> Floats:
@@ -134,31 +136,12 @@ class Sample:
                 yield label, self._differenced(node, name, ends)
 
     def _differenced(self, node: Node, name: str, ends: Column) -> Floats:
-        """The mean of the slopes to the right and to the left, or the one of them that exists.
-
-        A side has none beyond the data's range, or if its secant grows as the step shrinks. That
-        marks a jump, as x * (x > 3) has at 3, or a vertical tangent, as sqrt(x) has at 0.
-        """
         column = self._evaluator({}).value(Name(name))  # times come in their training unit
         least, most = numbers(self._evaluator({name: ends}).value(Name(name)))
-        x, here = numbers(column), numbers(self._evaluator({}).column(node)).T
+        is_time = isinstance(column, Times)
 
-        def secant(moved: Column) -> tuple[Floats, Floats]:
-            to = numbers(moved)
-            to = np.where((least <= x) & (x <= most), to.clip(least, most), to)
-            there = self._evaluator({name: column.at(to) if isinstance(column, Times) else to})
-            slope = (numbers(there.column(node)).T - here) / (to - x)
-            return slope, 1e-13 * _size(here) / np.abs(to - x)
+        def at(x: Floats) -> Floats:
+            return numbers(self._evaluator({name: column.at(x) if is_time else x}).column(node)).T
 
-        total, sides = np.zeros(here.shape), np.zeros(len(x))
-        for side, near in enumerate(moved_apart(column, least, most)):
-            slope, rounding = secant(near)
-            farther, _ = secant(moved_apart(near, least, most)[side])
-            exists = _size(slope) <= 1.2 * _size(farther) + rounding
-            total += np.where(exists, slope, 0.0)
-            sides += exists
-        return (total / sides).T
-
-
-def _size(columns: Floats) -> Floats:
-    return np.abs(np.atleast_2d(columns)).max(axis=0)
+        tick = (1.0 if column.sort.startswith("periods") else 1e-6) if is_time else 0.0
+        return derivative(at, numbers(column), least, most, tick).T

@@ -124,9 +124,9 @@ def _points(
     for line, style in enumerate(styles):
         at, (fit, lower, upper) = x[lines == line], map(numbers, effect.values[:, lines == line])
         (ax.hlines if sideways else ax.vlines)(at, lower, upper, color=style["color"], lw=1.4)
-        marker = {"marker": MARKERS[line % len(MARKERS)], "markersize": 5, "zorder": 3}
+        marked = style | {"marker": MARKERS[line % len(MARKERS)], "markersize": 5, "zorder": 3}
         point = (fit, at) if sideways else (at, fit)
-        handles += ax.plot(*point, linewidth=float(is_joined), **marker, **style)
+        handles += ax.plot(*point, linewidth=float(is_joined), **marked)
     if sideways:
         height = 1.2 + (0.1 + 0.07 * len(styles)) * len(levels)
         make_room(ax, 3.4 + 0.07 * _longest(levels) + beside, min(height, 14))

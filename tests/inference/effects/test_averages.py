@@ -156,3 +156,21 @@ def test_how_a_curve_is_written_does_not_change_its_slope():
         for terms in ("poly(x, 2) + scale(z)", "x + I(x^2) + z")
     )
     np.testing.assert_allclose(numbers(learned), numbers(plain), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("term", "x", "derivative"),
+    [
+        ("log(x)", np.exp(9 * TABLE["x"]), lambda x: 1 / x),
+        ("log(-x)", -np.exp(9 * TABLE["x"]), lambda x: 1 / x),
+        ("I(x + 1)", np.exp(9 * TABLE["x"]), lambda x: 1 + 0 * x),
+        ("I(1 / x)", TABLE["x"], lambda x: -1 / x**2),
+        ("log(x)", np.exp(TABLE["x"]).astype("float32"), lambda x: 1 / x),
+        ("I(x^2)", TABLE["firm"].astype("uint8"), lambda x: 2 * x),
+        ("I(x + 9 * (x > 0.500015))", np.r_[0.5, np.linspace(0, 1, 119)], lambda x: 1 + 0 * x),
+    ],
+)
+def test_the_step_suits_each_row(term, x, derivative):
+    fit = lm(f"y ~ {term}", TABLE.assign(x=x))
+    expected = fit.coef().iloc[1] * derivative(np.asarray(x, float)).mean()
+    assert fit.avg_slopes().loc[0, "estimate"] == pytest.approx(expected, rel=1e-6, abs=0)
