@@ -16,7 +16,7 @@ from threadpoolctl import LibController, ThreadpoolController
 
 LEAST_VALUES = 10_000  # below this, BLAS starts no threads
 MOST_COLUMNS = 300  # above this, one block is work enough for several
-WIDEST_SQUARE = 1000
+WIDEST_SQUARE = 2500
 MOST_WORKERS = 4  # one thread cannot write blocks for more
 
 Item = TypeVar("Item")
@@ -33,7 +33,7 @@ def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
 
 
 def one_thread_on_square(width: int) -> AbstractContextManager[None]:
-    """For work on a triangle or its inverse, which is over in milliseconds unless it is wide."""
+    """For work on a triangle or its inverse, which is soon over unless it is very wide."""
     return one_thread(width * width if width <= WIDEST_SQUARE else 0)
 
 

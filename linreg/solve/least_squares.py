@@ -82,7 +82,7 @@ def least_squares(
         factor = matrix if _is_triangle(matrix) else triangular(matrix)
     floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
     kept, most = np.arange(width), min(width, len(matrix), width if most is None else most)
-    with np.errstate(all="ignore"), one_thread_on_square(width):
+    with np.errstate(all="ignore"), one_thread_on_square(len(factor)):
         least = np.maximum(floor, noise)
         if sound := most == width and (np.abs(factor.diagonal()[:width]) > least).all():
             inverse = _inverse(factor[:-1, :-1])

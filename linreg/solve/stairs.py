@@ -6,10 +6,13 @@ the full columns from the top down would fill in all the zeros. From the bottom 
 at a time, it fills in only what lies to the right of each stair, which is the triangle itself.
 """
 
+from math import isqrt
+
 import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Mask
+from linreg.threads import one_thread_on_square
 
 STAIRS = 48  # columns at a time
 LEAST_WIDTH = 200  # a narrower matrix is quicker to treat as dense
@@ -20,7 +23,8 @@ def trapezoid(matrix: Floats) -> Floats:
     width = matrix.shape[1]
     if width < LEAST_WIDTH:
         return np.triu(lapack.dgeqrf(matrix, lwork=64 * width)[0][:width])
-    return np.triu(lapack.dgeqrt(min(32, *matrix.shape), matrix)[0][:width])  # quicker on few rows
+    with one_thread_on_square(isqrt(matrix.size)):  # this routine is quicker on few rows
+        return np.triu(lapack.dgeqrt(min(32, *matrix.shape), matrix)[0][:width])
 
 
 def stacked(factor: Floats, rows: Floats, upper: bool = False) -> Floats:

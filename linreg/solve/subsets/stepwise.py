@@ -20,6 +20,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.progress import progress, tracked
 from linreg.solve.least_squares import Solution, least_squares
 from linreg.solve.subsets.problem import Problem, Scored, inflated
+from linreg.threads import one_thread
 
 
 def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
@@ -27,7 +28,7 @@ def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     for candidate in np.flatnonzero(subset).tolist():
         left.project_out(candidate)
     found = [(left.rss, subset)]
-    with progress("Forward search", nvmax) as advance:
+    with progress("Forward search", nvmax) as advance, one_thread(left.matrix.size):
         for _ in range(subset.sum(), nvmax):
             gains = left.projections(problem)
             gains[subset] = np.nan
