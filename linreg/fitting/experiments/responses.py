@@ -27,7 +27,8 @@ from linreg.solve.trapezoid import Trapezoid
 from linreg.solve.triangle import Triangle
 from linreg.threads import one_thread
 
-FEW_RESPONSES = 64  # up to here, the whole triangle of [1, X, Y] is the quickest way
+# Up to this many, or twice the model's columns, the whole triangle of [1, X, Y] is quickest.
+FEW_RESPONSES = 64
 BLOCK_VALUES = 2**20
 
 
@@ -168,7 +169,8 @@ def _with_response(formula: Formula, response: Node) -> Formula:
 def _summary_of(matrix: ModelMatrix) -> Triangle | Trapezoid | None:
     if (count := _count(matrix.design)) == 1:
         return triangle_of_target(matrix)
-    return _whole_triangle(matrix) if count <= FEW_RESPONSES else _trapezoid(matrix.counted())
+    is_few = count <= max(FEW_RESPONSES, 2 * matrix.design.width)
+    return _whole_triangle(matrix) if is_few else _trapezoid(matrix.counted())
 
 
 def _whole_triangle(matrix: ModelMatrix) -> Triangle | None:

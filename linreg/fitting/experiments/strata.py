@@ -5,6 +5,7 @@ adds to those before it, and "Within" is what is left.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, warn
-from linreg.expressions.values import coded, is_categorical, numbers
+from linreg.expressions.values import coded, numbers
 from linreg.fitting.experiments.responses import (
     MultivariateFit,
     fit_least_squares,
@@ -24,6 +25,7 @@ from linreg.fitting.linear import LinearFit
 from linreg.formula.formula import Formula
 from linreg.formula.syntax import Name
 from linreg.solve.strata.stratum import Stratum
+from linreg.sources.columns import Coded
 from linreg.threads import one_thread
 
 GRAND_MEAN = "(Intercept)"
@@ -86,8 +88,8 @@ def _error_variables(
     groups, slopes, numbered = {}, {}, []
     for position, (label, node) in enumerate(error.predictors.items()):
         column = data.reduce_with("Error()", label, lambda matrix, column: column)
-        if is_categorical(column):
-            groups[label] = coded(column).codes
+        if isinstance(column, Coded) and column.kind != "integer":
+            groups[label] = column.codes
             continue
         values = numbers(column, label)
         if not np.isfinite(values).all():
@@ -95,7 +97,7 @@ def _error_variables(
         is_unit = isinstance(node, Name) and not (position and label in data.design.variables)
         is_whole = values.ndim == 1 and (values == np.round(values)).all()
         if is_unit and is_whole and not np.isin(values, (0, 1)).all():
-            groups[label] = np.unique(values, return_inverse=True)[1]
+            groups[label] = coded(column).codes  # which keeps apart numbers too long for a double
             numbered.append(label)
             continue
         slopes[label] = np.asarray(values, float).reshape(len(values), -1)
@@ -109,7 +111,6 @@ def _error_variables(
 
 def _products(slopes: list[Floats]) -> Floats | None:
     """Every product of one column from each."""
-    result = slopes[0] if slopes else None
-    for more in slopes[1:]:
-        result = np.einsum("ij,ik->ijk", result, more).reshape(len(more), -1)
-    return result
+    if not slopes:
+        return None
+    return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), slopes)

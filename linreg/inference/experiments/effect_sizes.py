@@ -86,7 +86,7 @@ def _sizes(
     tests = list(np.broadcast(ratio(squares, chance), df, df_residual))
 
     def limit(below: float) -> Floats:
-        shifts = np.array([noncentrality(*test, below) for test in tests])
+        shifts = np.array([noncentrality(f, numdf, dendf, below) for f, numdf, dendf in tests])
         return 1 / (1 + ratio(df_residual, shifts))
 
     columns = [

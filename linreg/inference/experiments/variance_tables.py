@@ -97,7 +97,8 @@ def response_tables(fit: MultivariateFit) -> Table:
 
 
 def strata_tables(fit: StratifiedFit) -> Table:
-    responses, keys, parts = response_names(fit.first.data), [], []
+    responses, parts = response_names(fit.first.data), []
+    keys: list[tuple[str, ...]] = []
     by_response = [responses] * (len(responses) > 1)
     for name, stratum in tested_strata(fit).items():
         terms, values = variance_rows(stratum.sequential, fit.first.design)

@@ -66,6 +66,14 @@ def test_numbered_subjects_are_groups(d, dtype):
     assert "the numbers in subject are taken as labels" in repr(numbered)
 
 
+def test_long_numbers_dates_and_booleans_name_groups(d):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(d["number"], "D")
+    for subject in d["number"] + 2**60, days:
+        assert_allclose(aov(MIXED, d.assign(subject=subject)).anova(), aov(MIXED, d).anova())
+    halves = aov("y ~ a + Error(late / a)", d.assign(late=d["number"] > 6))
+    assert halves.anova()["Df"].tolist() == [1, 2, 2, 66]
+
+
 def test_a_measurement_in_error_is_a_slope(d):
     with pytest.warns(LinregWarning, match=r"factor\(age\)"):
         assert aov("y ~ a + Error(age)", d).anova().loc["age", "Df"].sum() == 1
