@@ -114,14 +114,14 @@ class ModelMatrix:
         by_level = np.asfortranarray(() if levels is None else levels.coding @ right)
         total, level_sums = np.zeros(right.shape), np.zeros(by_level.shape)
         right = np.asfortranarray(right[places])
-        step = max(BLOCK_VALUES // 8 // right.shape[1], 256, len(by_level))
+        step = max(BLOCK_VALUES // 4 // right.shape[1], 256, len(by_level))
         for part, block in written.blocks():
             for first in range(0, len(block), step):
                 some = np.asfortranarray(block[first : first + step])
                 rows = slice(part.start + first, part.start + first + len(some))
-                result = times(some, right)
+                result = _times(some, right)
                 result = function(rows, levels.add_to(result, rows, by_level) if levels else result)
-                total[places] += times(some.T, result)
+                total[places] += _times(some.T, result)
                 if levels:
                     level_sums += levels.sums(result, rows)
         if levels:
@@ -238,3 +238,8 @@ class ModelMatrix:
         in_x = 0 < column < self.design.width - 1
         name = self.design.names[column - self.design.first] if in_x else "The response or weights"
         return LinregError(f"{name}: values this large overflow. Divide them by a constant.")
+
+
+def _times(block: Floats, right: Floats) -> Floats:
+    """One column goes as a vector, for which BLAS makes no copy of the block."""
+    return times(block, right) if right.shape[1] > 1 else times(block, right[:, 0])[:, None]

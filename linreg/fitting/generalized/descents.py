@@ -55,9 +55,8 @@ class Descent:
     def advance(self, deviance: float, gradient: Floats) -> bool:
         """Take in a pass. False if the step has to be cut back, or the start was out of range."""
         self.passes += 1
-        if not (
-            deviance < self.deviance + ROUNDING * abs(deviance) and np.isfinite(gradient).all()
-        ):
+        has_fallen = deviance - ROUNDING * abs(deviance) <= self.deviance
+        if not (has_fallen and np.isfinite(gradient).all()):
             self._halve()
             return False
         slope = times(self.root.T, gradient)
@@ -93,13 +92,17 @@ def descend_together(
     is_finished: Callable[[Descent], bool],
     beaten: Callable[[], Iterable[bool]] | None = None,
     most: int = MOST_PASSES,
+    blind: bool = False,
 ) -> None:
-    """Each goes on until it `is_finished`, is among the `beaten`, or is given up."""
+    """Each goes on until it `is_finished`, is among the `beaten`, or is given up.
+
+    A `blind` descent saves the logarithms of the deviance, and takes it to be 0.
+    """
     for _ in tracked(range(most), "Iterations"):
         if not (going := [d for d in descents if not d.finished and d.halvings <= MOST_HALVINGS]):
             return
         points = np.column_stack([descent.coefficients for descent in going])
-        deviances, gradients = data.reduce(partial(_deviances_and_gradients, family, points))
+        deviances, gradients = data.reduce(partial(_deviances_and_gradients, family, points, blind))
         with np.errstate(all="ignore"):
             fell = list(map(Descent.advance, going, deviances.tolist(), gradients.T))
         for descent, has_fallen in zip(going, fell, strict=True):
@@ -110,7 +113,7 @@ def descend_together(
 
 @np.errstate(all="ignore")
 def _deviances_and_gradients(
-    family: Family, points: Floats, matrix: ModelMatrix
+    family: Family, points: Floats, blind: bool, matrix: ModelMatrix
 ) -> tuple[Floats, Floats]:
     """At each column of coefficients: the deviance, and minus half its gradient."""
     matrix = matrix.counted()
@@ -121,14 +124,15 @@ def _deviances_and_gradients(
         if frame.offset is not None:
             eta += frame.offset[rows]
         mu = family.link.inverse(eta)
-        units, found = family.unit_deviance(y, mu), y - mu
+        found = y - mu
         if not family.is_canonical:  # whose means are always in range, and whose factor is 1
             found *= family.link.slope(eta, mu) / family.variance(mu)
             deviances[~((mu.min(axis=1) > low) & (mu.max(axis=1) < high))] = inf
         if frame.weights is not None:
-            units *= frame.weights[rows]
             found *= frame.weights[rows]
-        np.add(deviances, units.sum(axis=1), out=deviances)
+        if not blind:
+            units = family.unit_deviance(y, mu)
+            deviances[:] += (units if frame.weights is None else units * frame.weights[rows]).sum(1)
         return found.T
 
     return deviances, matrix.there_and_back(points, scores)

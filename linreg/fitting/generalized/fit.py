@@ -16,7 +16,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
-from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score
+from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score, solved
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
 from linreg.fitting.generalized.iterations import (
@@ -35,7 +35,6 @@ from linreg.fitting.generalized.responses import (
 )
 from linreg.fitting.generalized.sample import Sample, sample_of, wanted_rate
 from linreg.fitting.generalized.separation import (
-    may_be_separated,
     runs_into_bound,
     separating_terms,
 )
@@ -297,9 +296,10 @@ def _guided_by(guide: GeneralizedFit, share: float, data: ModelData) -> Generali
     """None leaves to R's steps whatever needs care: separation, an edge, or a doubtful rank."""
     family, control = guide.family, guide.control
     result = guided(data, family, control, guide.result, share)
-    if result is None or with_shared_rounding(data, result.triangle) is not data:
+    if result is None:
         return None
-    if may_be_separated(data, family, result):
+    data = with_shared_rounding(data, result.triangle)
+    if not np.array_equal(solved(data, result.triangle, control.tol).kept, result.solution.kept):
         return None
     if family.estimates_theta:
         family, result = alternate(data, family, control, result)

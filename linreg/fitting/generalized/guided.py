@@ -13,13 +13,20 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.design.design import Design
+from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.fit import Score, solved
 from linreg.fitting.generalized.descents import Descent, descend_together
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.iterations import Control, Iterated, promised_fall, step_at
-from linreg.fitting.generalized.working import means_at, working_triangle
+from linreg.fitting.generalized.iterations import Control, Iterated, promised_fall
+from linreg.fitting.generalized.separation import SMALL_UNDER_CANONICAL_LINK, may_be_separated
+from linreg.fitting.generalized.working import (
+    deviance_at,
+    means_at,
+    working_triangle,
+    working_values,
+)
 from linreg.solve.triangle import Triangle
 
 MOST_EXACT_ROWS = 50_000  # up to here, a fit takes R's steps and gives R's digits
@@ -32,37 +39,63 @@ MOST_ROOT_VALUES = 2**24
 def guided(
     data: ModelData, family: Family, control: Control, guide: Iterated, share: float = 1.0
 ) -> Iterated | None:
-    """The best fit, ending on a full step of IRLS. The `guide` had this `share` of the weight."""
+    """The best fit, ending on a full step of IRLS. The `guide` had this `share` of the weight.
+
+    None also if there may be separation.
+    """
     descent = Descent(guide.coefficients, sqrt(share) * guide.solution.padded_inverse)
-    close = CLOSE / data.tally.weighted
-    if data.held is not None:  # where rows must be read again, no step is cheap
+    close = CLOSE * abs(guide.deviance) / share / data.tally.weighted
 
-        def is_close(descent: Descent) -> bool:
-            return descent.promised * descent.shrinking <= close * abs(descent.deviance)
+    def has_arrived_or_strayed(descent: Descent) -> bool:
+        strayed = descent.passes > 1 and descent.shrinking == 1
+        return strayed or descent.promised * descent.shrinking <= close
 
-        descend_together(data, family, [descent], is_close, most=MOST_STEPS)
-    previous, before = descent.coefficients, inf
+    if data.held is not None:  # where the rows must be read again, no step is cheap
+        descend_together(
+            data, family, [descent], has_arrived_or_strayed, most=MOST_STEPS, blind=True
+        )
+    strayed = descent.shrinking == 1 and descent.promised > close
+    previous, before = guide.coefficients if strayed else descent.coefficients, inf
     for number in range(descent.passes + 1, descent.passes + 1 + MOST_STEPS):
-        deviance, triangle = data.reduce(partial(step_at, family, previous))
+        deviance, triangle, least_weights = data.reduce(partial(_full_step, family, previous))
         if triangle is None or not deviance < before:
             break
-        solution = solved(data, triangle.factor, control.tol)
+        factor = triangle.factor
+        solution = solved(data, factor, control.tol)
         found = solution.coefficients
-        fall = promised_fall(triangle.factor[:, data.design.first :], previous, found)
-        if fall <= close * abs(deviance):
-            return Iterated(
-                found,
-                previous,
-                triangle.factor,
-                solution,
-                deviance - fall,
-                number,
-                True,
-                False,
-                fall,
+        fall = promised_fall(factor[:, data.design.first :], previous, found)
+        if fall <= CLOSE * abs(deviance) / data.tally.weighted:
+            result = Iterated(
+                found, previous, factor, solution, deviance - fall, number, True, False, fall
             )
+            # The fall is the weighted sum of the rows' squared moves, so it bounds each of them.
+            is_small = fall < SMALL_UNDER_CANONICAL_LINK**2 * min(least_weights)
+            is_sure = (family.is_canonical and is_small) or not may_be_separated(
+                data, family, result
+            )
+            return result if is_sure else None
         previous, before = found, deviance
     return None
+
+
+@np.errstate(all="ignore")
+def _full_step(
+    family: Family, coefficients: Floats, matrix: ModelMatrix
+) -> tuple[float, Triangle | None, list[float]]:
+    """As `step_at`, but in blocks that stay in the cache; and the least working weight."""
+    matrix = matrix.counted()
+    frame, deviance = matrix.frame, 0.0
+    response, weights = np.empty((2, len(frame)))
+    for rows, fitted in matrix.products(coefficients):
+        prior = None if frame.weights is None else frame.weights[rows]
+        block = ModelMatrix(matrix.design, Frame({}, frame.y[rows], prior, None, frame.rows))
+        eta = fitted if frame.offset is None else fitted + frame.offset[rows]
+        mu = family.link.inverse(eta)
+        deviance += deviance_at(family, mu, block)
+        working = working_values(family, eta, mu, block)
+        response[rows], weights[rows] = fitted + working.residuals, working.weights
+    triangle = matrix.triangle(response, weights=weights) if deviance < inf else None
+    return deviance, triangle, [weights.min(initial=inf)]
 
 
 def rival_deviances(

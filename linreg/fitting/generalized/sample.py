@@ -7,6 +7,7 @@ weights cut to match.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ RARE = 0.25  # of an even share of the rows
 class _Drawn(NamedTuple):
     frame: Frame
     draws: Floats
-    boosts: Floats
+    boosts: Floats  # one may stand for all
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +79,10 @@ def sample_of(family: Family, matrix: ModelMatrix) -> Sample | None:
     if not (n_rows := len(frame)):
         return None
     groups = [frame.values[label] for label in design.factors if label in frame.values]
-    if family.reaches_bounds:
-        groups.append((frame.y > 0).view(np.uint8))
-    boosts = np.broadcast_to(1.0, n_rows)
-    for codes in groups:
-        boosts = _boosted(boosts, codes)
+    outcomes = frame.y > 0
+    if family.reaches_bounds and not RARE / 2 < np.count_nonzero(outcomes) / n_rows < 1 - RARE / 2:
+        groups.append(outcomes.view(np.uint8))
+    boosts = reduce(_boosted, groups, np.ones(1))
     draws = np.random.default_rng(frame.rows.chunk_number).random(n_rows, np.float32)
     rate = min(wanted_rate(n_rows, design.width), 1.0)
     unlabelled = replace(frame, rows=Rows(pd.RangeIndex(n_rows)))
@@ -101,4 +101,5 @@ def _boosted(boosts: Floats, codes: Array) -> Floats:
 
 def _kept(drawn: _Drawn, rate: float) -> _Drawn:
     rows = np.flatnonzero(drawn.draws < rate * drawn.boosts)
-    return _Drawn(drawn.frame[rows], drawn.draws[rows], drawn.boosts[rows])
+    boosts = np.broadcast_to(drawn.boosts, len(drawn.draws))
+    return _Drawn(drawn.frame[rows], drawn.draws[rows], boosts[rows])
