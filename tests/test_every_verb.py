@@ -400,6 +400,7 @@ VERBS = {
     "step": step,
     "cv": cv,
     "boot": boot,
+    "regtable": lambda m, p: (linreg.regtable(m=m).standard_errors["m"], np.diag(m.vcov()) ** 0.5),
     "compare": lambda m, p: (
         linreg.compare(m, m.update("~ . + extra"), folds=None).iloc[-1].filter(like="Pr(").max(),
         wider(p).p_of_dropping("extra"),
@@ -431,9 +432,8 @@ def test_the_right_answer_or_a_listed_refusal(name, verb):
 
 def test_no_public_verb_is_left_out():
     takes_no_fit = {"lm", "glm", "knnreg", "regsubsets", "bestglm", "load_data"}
-    takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr"}
-    takes_no_fit |= {"aov", "manova"}
-    takes_no_fit |= {"glmnet", "ridge", "lasso"}
+    takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr", "aov", "manova"}
+    takes_no_fit |= {"glm_nb", "glmnet", "ridge", "lasso"}
     public = {
         name
         for holder in (LinearModel, GeneralizedModel, linreg)

@@ -17,7 +17,7 @@ from linreg.inference.regtable.cells import ALIASED, FIGURES, Layout
 from linreg.inference.regtable.rows import Labels, chosen, differently_coded, indicators, texts
 from linreg.labels import level_label
 from linreg.report.markup import Destination, deliver
-from linreg.report.paper import PaperTable, Row
+from linreg.report.paper import Centred, PaperTable, Row, number_text
 from linreg.report.table import Table
 
 _SPELLINGS = {"nobs": "n", "r_squared": "r2", "adj_r_squared": "adj_r2", "vcov": "covariance"}
@@ -115,6 +115,11 @@ def _foot(fits: list[Fit], layout: Layout, gof: Any) -> list[Row]:
     families = [f"{fit.family.name}, {fit.family.link.name}" for fit in fits]
     if len(set(families)) > 1 and wanted:
         rows += _stacked("Family, link", families)
+    thetas = [fit.family.parameters.get("theta") for fit in fits]
+    if any(thetas) and wanted:
+        rows.append(
+            ["Theta", *(Centred(number_text(t, layout.digits)) if t else "" for t in thetas)]
+        )
     for name in wanted:
         if any(cells := [own.get(name, "") for own in figures]):
             rows += (

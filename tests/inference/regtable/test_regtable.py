@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linreg import LinregError, LinregWarning, compare, glm, knnreg, lm, load_data, regtable
+from linreg import LinregError, LinregWarning, compare, glm, glm_nb, knnreg, lm, load_data, regtable
 from linreg.report.paper import number_text
 from tests.html_page import Page
 
@@ -54,6 +54,11 @@ def test_fits_may_differ_in_rows_response_and_family():
     assert rows["n"] == ["282", "400"]
     assert rows["Deviance"] == ["", f"{LOGIT.deviance:.1f}"]
     assert rows["R²"][1] == ""
+
+
+def test_a_negative_binomial_fit_shows_its_theta():
+    counts = glm_nb("Income ~ Price", CARS)
+    assert cells(regtable(SMALL, counts))["Theta"] == ["", f"{counts.theta:.3f}"]
 
 
 def test_a_robust_fit_shows_its_own_errors():
