@@ -33,6 +33,7 @@ from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
 from linreg.models.penalized import glmnet, lasso, ridge
 from linreg.models.resampling import boot
+from linreg.models.saving import load
 from linreg.models.subsets import bestglm, regsubsets
 from linreg.models.tukey import TukeyHSD
 from linreg.random_stream import set_seed
@@ -59,6 +60,7 @@ __all__ = [
     "knnreg",
     "lasso",
     "lm",
+    "load",
     "load_data",
     "manova",
     "model_matrix",

@@ -4,6 +4,7 @@ import inspect
 import pickle
 import warnings
 from functools import cache, cached_property
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -339,7 +340,14 @@ def nested(fit, plain):
 
 
 # Each gives what linreg found and what was expected. `m` is the fit and `p` the plain computation.
+def saved_and_loaded(fit, plain):
+    with TemporaryDirectory() as folder:
+        fit.save(f"{folder}/fit.linreg")
+        return predict(linreg.load(f"{folder}/fit.linreg"), plain)
+
+
 VERBS = {
+    "save": saved_and_loaded,
     "numbers": numbers,
     "pickle": lambda m, p: (pickle.loads(pickle.dumps(m)).coef().dropna(), p.coef),
     "coef": lambda m, p: (linreg.coef(m).dropna(), p.coef),
@@ -433,7 +441,7 @@ def test_the_right_answer_or_a_listed_refusal(name, verb):
 def test_no_public_verb_is_left_out():
     takes_no_fit = {"lm", "glm", "knnreg", "regsubsets", "bestglm", "load_data"}
     takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr", "aov", "manova"}
-    takes_no_fit |= {"glm_nb", "glmnet", "ridge", "lasso"}
+    takes_no_fit |= {"glm_nb", "glmnet", "ridge", "lasso", "load"}
     public = {
         name
         for holder in (LinearModel, GeneralizedModel, linreg)

@@ -7,7 +7,7 @@ Work on the rows is a function of one chunk's model matrix. A table in memory is
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from linreg.design.design import Design
 from linreg.design.frame import Frame, Layout, Tally, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk
+from linreg.design.remembered import Remembered
 from linreg.design.schema import OwnFunctions, Schema
 from linreg.design.specification import Specification
 from linreg.design.typical import OFFSET_MEAN, Describer
@@ -28,6 +29,7 @@ from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
+from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
@@ -46,6 +48,7 @@ class ModelData:
     learned: Learned
     tally: Tally
     held: Frame | None  # the one frame of a table in memory
+    remembered: Remembered | None = field(default=None, kw_only=True)  # if loaded with no rows
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds only what the model uses."""
@@ -69,6 +72,11 @@ class ModelData:
     @cached_property
     def described_schema(self) -> Schema:
         """With the typical values, which take one pass over the rows."""
+        if (known := self.remembered) is not None and known.typical is not None:
+            offset, means = known.mean_offset, known.column_means
+            return replace(
+                self.schema, typical=known.typical, mean_offset=offset, column_means=means
+            )
         spec, read = self.schema.specification(Memory({}), self.own_functions), self.reader()
         describer = Describer(spec, self.design, self.learned)
 
@@ -102,17 +110,20 @@ class ModelData:
             if "weights" in own.options:
                 weighted = replace(spec, options=spec.options | {"weights": own.options["weights"]})
                 spec = weighted if readable(spec.source) >= {*weighted.columns} else spec
-        return replace(self, spec=spec, held=None)
+        return replace(self, spec=spec, held=None, remembered=None)
 
-    def also_reading(self, argument: str, texts: Iterable[str]) -> "ModelData":
+    def also_reading(
+        self, argument: str, texts: Iterable[str], caller: Caller | None = None
+    ) -> "ModelData":
         """With expressions outside the formula, whose columns a pickle must keep."""
-        spec, caller = replace(self.spec, also_read=()), Caller()
+        spec, caller = replace(self.spec, also_read=()), caller or Caller()
         for text in texts:
             spec, node = spec.expression(argument, text, caller)
             spec = replace(spec, also_read=(*spec.also_read, node))
         return replace(self, spec=spec)
 
     def in_memory(self, purpose: str) -> ModelMatrix:
+        require_rows(self.spec.source)
         if self.held is None:
             raise LinregError(
                 f"{purpose} needs all the rows at once, and these data come in chunks. "
@@ -140,6 +151,8 @@ class ModelData:
         """The same, given another model's matrix for the same chunk."""
         if self.held is not None and other.held is not None:
             return self.reduce(lambda mine: other.reduce(lambda theirs: work(mine, theirs)))
+        for data in (self, other):
+            require_rows(data.spec.source)
         mine, theirs = (replace(data, held=None).reader() for data in (self, other))
         return reduce_shared(
             (self.spec.source, self.spec.columns),
@@ -182,6 +195,7 @@ class ModelData:
         self, argument: str, value: Any
     ) -> tuple[Source, list[str], Callable[[Chunk], tuple[ModelMatrix, Column]]]:
         """What to read, and a function from a chunk to its matrix and one more column."""
+        require_rows(self.spec.source)
         read, held = self.reader(), self.held
         if held is not None and _is_by_fitted_row(value, held):
             given = _complete(from_vector(value, argument), held, argument)

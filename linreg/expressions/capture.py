@@ -17,6 +17,7 @@ from linreg.expressions.scope import Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import Name, Node
+from linreg.sources.absent import require_rows
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
@@ -35,6 +36,7 @@ def captured(
     roots: tuple[Node, ...], source: Source, scope: Scope, caller: Caller
 ) -> tuple[Source, Scope]:
     """The source with the caller's vectors, and the scope with its constants and functions."""
+    require_rows(source)
     usage, columns = usage_in(roots), readable(source)
     earlier = source.added if isinstance(source, Memory) else {}
     known = {key: value for key, value in scope.constants.items() if key not in columns}
@@ -59,6 +61,7 @@ def captured(
 def with_vector(source: Source, key: str, values: Any) -> Memory:
     """Add one value for each row. A Series is matched by its labels, anything else by position."""
     what = key.strip("()")
+    require_rows(source)
     if not isinstance(source, Memory):
         raise LinregError(f"With data in chunks, {what} must be a column of the data.")
     index, labelled = source.index, isinstance(values, pd.Series | pd.DataFrame)
@@ -124,7 +127,7 @@ def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callab
     function = None if name in RESERVED else caller.get(name)
     library = str(getattr(function, "__module__", "")).partition(".")[0]
     if callable(function) and not (name in FUNCTIONS and library in ("patsy", "formulaic")):
-        return _snapshot(function)
+        return snapshot(function)
     if name not in scope.functions and built_in(name) is None:
         raise LinregError(
             f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
@@ -144,7 +147,7 @@ def _instead_of(function: str) -> str:
     return " Methods and modules are out of its reach: import it by name, or wrap it in a function."
 
 
-def _snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
+def snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
     """A copy that holds the present values of the variables it reads."""
     try:
         return cloudpickle.loads(cloudpickle.dumps(function))

@@ -91,15 +91,23 @@ def fit_path(spec: Specification, settings: Settings) -> PathFit:
         )
     spec = replace(spec, response_reader=settings.family.response_reader)
     data, found = read(spec, partial(_summary, settings.family, isinstance(spec.source, Memory)))
-    assert found is not None  # some row has weight
     if not data.design.terms:
         raise LinregError("A penalized fit needs at least one predictor. For the mean, use lm.")
     settings = replace(settings, penalty=replace(settings.penalty, intercept=data.design.intercept))
-    if isinstance(found, Triangle):
-        problem: Problem = Gaussian.of_triangle(found.rows, data.tally.weighted, settings.penalty)
-    else:
-        problem = found.problem(settings)
+    problem = _problem(found, data, settings)
     return PathFit(data, settings, problem, path_of(problem, settings.lambdas))
+
+
+def problem_of(data: ModelData, settings: Settings) -> Problem:
+    found = data.reduce(partial(_summary, settings.family, data.held is not None))
+    return _problem(found, data, settings)
+
+
+def _problem(found: WrittenRows | Triangle | None, data: ModelData, settings: Settings) -> Problem:
+    assert found is not None  # some row has weight
+    if isinstance(found, Triangle):
+        return Gaussian.of_triangle(found.rows, data.tally.weighted, settings.penalty)
+    return found.problem(settings)
 
 
 def needs_rows(family: Family, matrix: ModelMatrix) -> bool:

@@ -93,13 +93,11 @@ class LinearSummary(_Summary[LinearFit]):
 
     def _parts(self) -> Iterable[Part]:
         fit, fstatistic = self._fit, self.fstatistic
-        held, residuals = fit.data.held, None
-        if held is not None:
-            residuals = pd.Series(fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
+        residuals, weighted = shown_residuals(fit)
         yield from summaries.lm_summary_parts(
             call=call_text(fit),
             residuals=residuals,
-            weighted=held is not None and held.weights is not None and bool(np.ptp(held.weights)),
+            weighted=weighted,
             coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
             sigma=self.sigma,
             df_residual=fit.df_residual,
@@ -161,6 +159,16 @@ class GeneralizedSummary(_Summary[GeneralizedFit]):
         if fit.family.estimates_theta:
             yield from summaries.theta_parts(**fit.family.parameters, loglik=fit.loglik)
         yield from remarks(fit)
+
+
+def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
+    """The residuals for a summary, unless the rows are in chunks; and whether the weights vary."""
+    if (known := fit.data.remembered) is not None:
+        return known.residuals, known.weights_vary
+    if (held := fit.data.held) is None:
+        return None, False
+    residuals = pd.Series(fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
+    return residuals, held.weights is not None and bool(np.ptp(held.weights))
 
 
 def brief_parts(fit: Fit) -> Iterable[Part]:

@@ -1,5 +1,6 @@
 """What every fitted model has: its formula, its size and the rows it dropped."""
 
+from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -66,6 +67,19 @@ class Model(Printout):
             return table[table.any(axis="columns").to_numpy()]
 
         return self._data.gather(missing, labels, dtype=bool)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it to a file with no rows and no code, which `load` opens in any later version.
+
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     lm("medv ~ lstat", Boston).save(f"{folder}/fit.linreg")
+        ...     load(f"{folder}/fit.linreg").predict({"lstat": [5]}).round(2).tolist()
+        [29.8]
+        """
+        from linreg.models.saving import save  # which imports every model
+
+        save(self, path)
 
 
 def fit_in(argument: Any) -> Predictive | None:

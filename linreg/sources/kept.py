@@ -6,6 +6,7 @@ from contextlib import suppress
 import cloudpickle
 
 from linreg.errors import LinregError
+from linreg.sources.absent import Absent
 from linreg.sources.memory import Memory
 from linreg.sources.passes import checksums_of
 from linreg.sources.source import Chunk, Source
@@ -14,6 +15,8 @@ from linreg.sources.stream import Pass, Stream
 
 def kept(source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]) -> Source:
     """A source of what `keep` leaves of the named columns, unless it only says where rows are."""
+    if isinstance(source, Absent):
+        return source
     if isinstance(source, Memory):
         has_rows = source.names or source.added
         return Memory.trimmed(source, source.first(names, keep)) if has_rows else source

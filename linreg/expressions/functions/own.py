@@ -101,8 +101,8 @@ class TrainingSample:
             return False
         old, added = np.split(np.arange(len(both)), [self.arguments.n_rows])
         # A new maximum is 1 under x / x.max() either way, but it moves all the training rows.
-        rescaled = is_column(before) and _same(both[old], before).mean() < 0.5
-        return bool(_same(both[added], result).all()) and not rescaled
+        rescaled = is_column(before) and same_values(both[old], before).mean() < 0.5
+        return bool(same_values(both[added], result).all()) and not rescaled
 
 
 def works_row_by_row(function: Function, arguments: Arguments, result: Value) -> bool:
@@ -117,7 +117,7 @@ def works_row_by_row(function: Function, arguments: Arguments, result: Value) ->
             if len(rows) <= FEW_PROBED:  # it may need a value that is not missing
                 continue
             return False
-        if not (is_column(some) and _same(some, result[rows]).all()):
+        if not (is_column(some) and same_values(some, result[rows]).all()):
             return False
     return True
 
@@ -142,7 +142,7 @@ def _is_reordering(index: pd.Index) -> bool:
     return index.sort_values().equals(pd.RangeIndex(len(index)))
 
 
-def _same(left: Value, right: Value) -> Mask:
+def same_values(left: Value, right: Value) -> Mask:
     """For each row."""
     if is_categorical(left) or is_categorical(right):
         one, other = coded(left), coded(right)

@@ -115,6 +115,9 @@ def _require_nested(fits: Sequence[Fit]) -> None:
             f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
             "Use compare() to see them side by side."
         )
+    is_loaded = any(fit.data.remembered is not None for fit in fits)
+    if is_loaded and all(_triangles_show_nesting(*pair) for pair in _pairs(fits)):
+        return
     if not all(require_same_rows([in_order_of(fits[0].data, fit.data) for fit in fits])):
         raise LinregError("The models have different weights. Fit them with the same weights=.")
     for number, (small, large) in enumerate(_pairs(fits), 1):
@@ -125,6 +128,23 @@ def _require_nested(fits: Sequence[Fit]) -> None:
                 f"not a special case of {large.spec.formula.text}{offsets}. Use compare() to weigh "
                 "them by AIC or cross-validation."
             )
+
+
+def _triangles_show_nesting(small: Fit, large: Fit) -> bool:
+    """With no rows: the small model's terms are among the large one's, with the same products."""
+    mine, theirs = small.design, large.design
+    is_part = set(mine.terms) <= set(theirs.terms) and mine.intercept <= theirs.intercept
+    if not (is_part and small.has_normal_errors and small.nobs == large.nobs):
+        return False
+    places = (theirs.places[theirs.terms.index(term)] for term in mine.terms)
+    columns = [0, *(j for place in places for j in range(place.start, place.stop)), -1]
+    if len(columns) != mine.width:
+        return False
+    one, other = small.triangle, large.triangle[:, columns]
+    spreads = norms(one[1:], axis=0) + 1e-5 * np.abs(one[0])
+    one, other = (side / np.where(spreads > 0, spreads, 1.0) for side in (one, other))
+    same_means = np.allclose(np.abs(one[0]), np.abs(other[0]), rtol=1e-12, atol=1e-10)
+    return same_means and np.allclose(one[1:].T @ one[1:], other[1:].T @ other[1:], 0, 1e-10)
 
 
 def _robust_one(fits: Sequence[Fit]) -> Fit | None:

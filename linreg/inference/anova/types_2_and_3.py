@@ -30,13 +30,11 @@ def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
     if not fit.design.terms and not by_likelihood:
         numeral = "III"  # as in car, which then tests the intercept
     if numeral == "III":
-        fit = _sum_coded(fit)
-        intercept = [-1] if fit.design.intercept and not by_likelihood else []
-        set_aside = dict.fromkeys(intercept + fit.all_terms[1:], frozenset[int]())
+        rises, df = type_3_rises(fit, by_wald=test == "Wald")
     else:
         set_aside = dict(enumerate(containing(fit.design.plain_terms)))
-    rises, df = _rises(fit, set_aside, by_wald=test == "Wald")
-    rows = ["(Intercept)" if i < 0 else fit.design.labels[i] for i in set_aside]
+        rises, df = _rises(fit, set_aside, by_wald=test == "Wald")
+    rows = ["(Intercept)"] * (len(df) - len(fit.design.terms)) + fit.design.labels
     title = f"Analysis of Deviance Table (Type {numeral} tests)"
     if fit.sandwich is not None:
         return wald_table(fit, rises, df, rows, title)
@@ -57,6 +55,16 @@ def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
         columns = {"Sum Sq": [*rises, error], "Df": [*df, fit.df_residual]}
         columns |= f_test(rises, df, dispersion, fit.df_residual, "F value")
     return table_of_tests(fit, columns, rows, f"{title}\n\n{about}")
+
+
+def type_3_rises(fit: Fit, by_wald: bool) -> tuple[Floats, Floats]:
+    """Recoding the factors takes the rows, so a saved lm has those of its usual test with it."""
+    known, is_usual = fit.data.remembered, by_wald == (fit.sandwich is not None)
+    if known is not None and known.type_3 is not None and is_usual:
+        return known.type_3[0].copy(), known.type_3[1].copy()
+    with_intercept = fit.design.intercept and (fit.has_normal_errors or by_wald)
+    terms = fit.all_terms[0 if with_intercept else 1 :]
+    return _rises(_sum_coded(fit), dict.fromkeys(terms, frozenset[int]()), by_wald)
 
 
 def _chosen_test(fit: Fit, test: str | None) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, listed
+from linreg.expressions.values import positions_in
 from linreg.inference.means.grid import Cells, Grid
+from linreg.sources.absent import require_rows
 from linreg.sources.columns import Coded
 from linreg.sources.source import Chunk
 
@@ -59,6 +61,8 @@ class Weighting:
     def nests(self) -> dict[str, list[str]]:
         """The factors that each is nested in. Only a fit with aliased columns can have any."""
         fit = self.grid.fit
+        if (known := fit.data.remembered) is not None and known.nests is not None:
+            return self._recalled(known.nests)
         terms = [fit.design.plain_terms[i] for i in set(fit.design.assign[fit.aliased]) if i >= 0]
         aliased = {key for term in terms for key in self.grid.keys_of(term)}
         usual = {key: replace(each, chosen=()) for key, each in self.grid.predictors.items()}
@@ -69,12 +73,31 @@ class Weighting:
                 nests.setdefault(inner, []).append(outer)
         return nests
 
+    @cached_property
+    def nested_cells(self) -> Cells:
+        """The combinations that occur of the factors that nest or are nested."""
+        members = {key: None for inner, outers in self.nests.items() for key in [inner, *outers]}
+        known, predictors = self.grid.fit.data.remembered, self.grid.predictors
+        if known is None or any(predictors[key].chosen for key in {*self.factors} - {*members}):
+            cells = self.observed.margin(members)
+            return cells[np.lexsort(list(cells.positions.values()))]  # in no order of the rows
+        levels = known.nested_levels
+        places = {key: positions_in(predictors[key].values, levels[key]) for key in members}
+        inside = np.all([each >= 0 for each in places.values()], axis=0)
+        return Cells(places, np.ones(len(inside)))[inside]
+
+    def _recalled(self, nests: dict[str, list[str]]) -> dict[str, list[str]]:
+        """A file knows the nests under the names that the default grid gives the factors."""
+        if not {key for inner in nests for key in [inner, *nests[inner]]} <= {*self.factors}:
+            require_rows(self.grid.fit.spec.source)
+        return nests
+
     def existing(self, keys: Sequence[str]) -> Cells:
         """The combinations of `keys` that nesting allows, with the first varying fastest."""
         cells = self.grid.crossed([self.grid.even(key) for key in keys])
         for inner in self.nests.keys() & keys:
             nest = [inner, *self.nests[inner]]
-            cells = cells[_index(cells, nest).isin(_index(self.observed, nest))]
+            cells = cells[_index(cells, nest).isin(_index(self.nested_cells, nest))]
         return cells
 
     def parts(self, keys: Sequence[str], weights: str) -> list[Cells]:
@@ -109,10 +132,7 @@ class Weighting:
 
     def _nested(self) -> Cells:
         """The levels that a factor has within a nest share that nest's weight equally."""
-        members = dict.fromkeys(
-            key for inner, outers in self.nests.items() for key in [inner, *outers]
-        )
-        cells = self.observed.margin(members)
+        cells = self.nested_cells
         table, weights = pd.DataFrame(cells.positions), np.ones(len(cells.weights))
         for inner, outers in self.nests.items():
             weights /= table.groupby(outers)[inner].transform("nunique").to_numpy()

@@ -60,21 +60,28 @@ def _expression(data: ModelData, term: CodedTerm, column: int) -> Node:
     for (label, full), pick in zip(term, picks, strict=True):
         node, variable = data.spec.variables[label], data.design.variables[label]
         if isinstance(variable, Factor):
-            node = Call("(by level)", [node, _Recoding(variable, variable.coding(full)[:, pick])])
+            node = Recoding(variable, variable.coding(full)[:, pick]).of(node)
         elif len(variable.suffixes) > 1:
             node = Call("[", [node, Constant(float(pick + 1))])
         pieces.append(node)
+    return product_of(pieces)
+
+
+def product_of(pieces: list[Node]) -> Node:
     return Chain([*pieces, Constant(1.0)], "*" * len(pieces))
 
 
-class _Recoding(Constant):
+class Recoding(Constant):
     """A constant that no formula can spell: the function from a factor to one of its columns."""
 
     value: Any
 
     def __init__(self, factor: Factor, by_level: Floats) -> None:
-        self.text = "..."
+        self.text, self.factor, self.by_level = "...", factor, by_level
         self.value = partial(_looked_up, factor, np.append(by_level, np.nan))  # -1 is missing
+
+    def of(self, node: Node) -> Node:
+        return Call("(by level)", [node, self])
 
 
 def _looked_up(factor: Factor, by_code: Floats, column: Column) -> Floats:

@@ -1,0 +1,189 @@
+"""The bytes of a file: a preamble, a header in JSON, arrays of doubles, and a checksum.
+
+A document is a dict of JSON's own types and NumPy arrays. In the header, `{"array": 2}` stands for
+the third array, and `{"number": "NaN"}` for a number that JSON cannot spell.
+"""
+
+import hashlib
+import json
+import math
+import os
+import shutil
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+from uuid import uuid4
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError
+
+MAGIC = b"\x89LINREG\n"
+VERSION = 1
+PREAMBLE = struct.Struct("<8sQQQ")  # the magic, the version, and the bytes of header and arrays
+CHECKSUM_BYTES = 32
+MAX_HEADER_BYTES = 32 * 2**20
+BLOCK_BYTES = 2**20
+_NOT_FINITE = {"NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf}
+
+Document = dict[str, Any]
+
+
+def write(path: Any, document: Document) -> None:
+    arrays: dict[int, Floats] = {}
+    fit = _plain(document, arrays, {})
+    layouts = [{"shape": array.shape, "order": _order(array)} for array in arrays.values()]
+    header = json.dumps({"arrays": layouts, "fit": fit}, allow_nan=False).encode()
+    header += b" " * (-len(header) % 8)
+    if len(header) > MAX_HEADER_BYTES:
+        raise LinregError(
+            f"This fit's names, levels and constants take {len(header):,} bytes, and a file can "
+            f"hold {MAX_HEADER_BYTES:,}. Compute the column that needs so many before fitting."
+        )
+    numbers: list[Any] = [np.asarray(a, "<f8").ravel(_order(a)).data for a in arrays.values()]
+    preamble = PREAMBLE.pack(MAGIC, VERSION, len(header), sum(part.nbytes for part in numbers))
+    checksum = hashlib.sha256()
+    with _replacing(_checked(path)) as file:
+        for part in (preamble, header, *numbers):
+            checksum.update(part)
+            file.write(part)
+        file.write(checksum.digest())
+
+
+def read(path: Any) -> Document:
+    """Nothing is allocated until the sizes agree with the file's, and the checksum holds."""
+    with _checked(path).open("rb") as file:
+        header_bytes, array_bytes = _verified_sizes(file, path)
+        file.seek(PREAMBLE.size)
+        with blaming(path):
+            header = json.loads(file.read(header_bytes))
+            shapes = [tuple(layout["shape"]) for layout in header["arrays"]]
+            for shape in shapes:
+                are_counts = all(type(size) is int and size >= 0 for size in shape)
+                require(len(shape) <= 2 and are_counts, "an array has no proper shape")
+            require(8 * sum(map(math.prod, shapes)) == array_bytes, "its arrays have other sizes")
+            arrays = [
+                np.fromfile(file, "<f8", math.prod(shape)).reshape(shape, order=layout["order"])
+                for shape, layout in zip(shapes, header["arrays"], strict=True)
+            ]
+            return _filled(header["fit"], arrays)
+
+
+def require(condition: Any, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)
+
+
+@contextmanager
+def blaming(path: Any) -> Iterator[None]:
+    """Whatever goes wrong in making sense of a file is the file's fault."""
+    try:
+        yield
+    except KeyError as error:
+        raise _damaged(path, f"it lacks or misuses {error!s:.80}") from error
+    except (
+        ArithmeticError,
+        AttributeError,
+        IndexError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise _damaged(path, f"{error!s:.200}".rstrip(".")) from error
+
+
+def _damaged(path: Any, how: str) -> LinregError:
+    return LinregError(f"{path} is damaged: {how}. Get another copy, or save the fit again.")
+
+
+def _verified_sizes(file: BinaryIO, path: Any) -> tuple[int, int]:
+    start, size = file.read(PREAMBLE.size), os.fstat(file.fileno()).st_size
+    if not start or not MAGIC.startswith(start[: len(MAGIC)]):
+        what = "is empty, so it is" if not start else "is"
+        raise LinregError(
+            f"{path} {what} not a linreg file. load opens only what fit.save wrote, and no pickle."
+        )
+    if len(start) < PREAMBLE.size:
+        raise _damaged(path, f"it is truncated, with only {size} bytes")
+    _, version, header_bytes, array_bytes = PREAMBLE.unpack(start)
+    if version > VERSION:
+        raise LinregError(
+            f"{path} has format version {version}, which is later than this linreg's {VERSION}. "
+            "Upgrade linreg to open it."
+        )
+    if size != (stated := PREAMBLE.size + header_bytes + array_bytes + CHECKSUM_BYTES):
+        cause = "it is truncated, or its sizes are wrong" if size < stated else "it is too long"
+        raise _damaged(path, f"{cause}. It has {size:,} bytes and should have {stated:,}")
+    if version < 1 or header_bytes > MAX_HEADER_BYTES:
+        raise _damaged(path, "its version or the size of its header is impossible")
+    checksum = hashlib.sha256(start)
+    for left in range(header_bytes + array_bytes, 0, -BLOCK_BYTES):
+        checksum.update(file.read(min(left, BLOCK_BYTES)))
+    if checksum.digest() != file.read(CHECKSUM_BYTES):
+        raise _damaged(path, "its checksum does not match")
+    return header_bytes, array_bytes
+
+
+def _checked(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise LinregError(f"path must be a file's name; got a {type(path).__name__}.")
+    if (full := Path(path).expanduser().resolve()).exists() and not full.is_file():
+        raise LinregError(f"{path} is not a file. Give a file's name, such as 'fit.linreg'.")
+    return full
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all."""
+    if not path.parent.is_dir():
+        raise LinregError(f"There is no folder {path.parent} to save in. Make it first.")
+    draft = path.with_name(f".linreg-{uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _order(array: Floats) -> Any:
+    """The layout in memory is kept, since the last bits of a product depend on it."""
+    return (
+        "F"
+        if array.ndim == 2 and min(array.shape) > 1 and array.strides[0] < array.strides[1]
+        else "C"
+    )
+
+
+def _plain(item: Any, arrays: dict[int, Floats], places: dict[int, int]) -> Any:
+    if isinstance(item, dict):
+        return {key: _plain(value, arrays, places) for key, value in item.items()}
+    if isinstance(item, list | tuple):
+        return [_plain(value, arrays, places) for value in item]
+    if isinstance(item, np.ndarray):
+        arrays[id(item)] = item
+        return {"array": places.setdefault(id(item), len(places))}
+    item = item.item() if isinstance(item, np.generic) else item
+    if isinstance(item, float) and not math.isfinite(item):
+        return {"number": "NaN" if math.isnan(item) else "Inf" if item > 0 else "-Inf"}
+    return item
+
+
+def _filled(item: Any, arrays: list[Floats]) -> Any:
+    """No key of the header is a user's text, so none is mistaken for these two."""
+    if isinstance(item, list):
+        return [_filled(value, arrays) for value in item]
+    if not isinstance(item, dict):
+        return item
+    if "array" in item:
+        return arrays[item["array"]]
+    if "number" in item:
+        return _NOT_FINITE[item["number"]]
+    return {key: _filled(value, arrays) for key, value in item.items()}

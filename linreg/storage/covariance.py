@@ -1,0 +1,109 @@
+"""A robust covariance in a file, and how to make it again once the rows are back."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import norms
+from linreg.design.matrix import ModelMatrix
+from linreg.expressions.caller import NOBODY
+from linreg.fitting.estimates import Sight
+from linreg.fitting.fit import Fit, Sandwich
+from linreg.inference.covariance.groupings import MAX_WAYS
+from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, NeweyWest, Recipe
+from linreg.sources.columns import Column
+from linreg.sources.source import readable
+from linreg.storage.container import Document, require
+from linreg.storage.rows import column_like, given_as_array, other_rows, unused_name
+from linreg.storage.values import array, count, number, text, texts
+
+SAME_ERRORS = 1e-6  # how closely the rows that are given back must reproduce the standard errors
+
+
+def write_sandwich(fit: Fit) -> Document | None:
+    if (sandwich := fit.sandwich) is None:
+        return None
+    sight = sandwich.sight
+    return {
+        **_write_recipe(sandwich.recipe, fit),
+        "root": sandwich.root,
+        "df": sandwich.df,
+        "description": sandwich.description,
+        "caveat": sandwich.caveat,
+        "seen": sight and {"directions": sight.directions, "root": sight.robust},
+    }
+
+
+def read_sandwich(fields: Document | None, fit: Fit) -> Sandwich | None:
+    if fields is None:
+        return None
+    width, rank, sight = len(fit.solution.coefficients), fit.rank, None
+    if (seen := fields["seen"]) is not None:
+        directions = array(seen, "directions", rank, range(rank + 1))
+        sight = Sight(fit.solution.padded_inverse, directions, array(seen, "root", width, rank))
+    return Sandwich(
+        array(fields, "root", width, rank),
+        fields["df"] if type(fields["df"]) is int else number(fields["df"]),
+        text(fields["description"]),
+        _read_recipe(fields),
+        text(fields["caveat"]),
+        sight,
+    )
+
+
+def with_clusters(fit: Fit, fields: Document) -> Fit:
+    """Check what the fingerprint does not cover: the clusters, and the order of rows in time."""
+    sandwich, data = fit.sandwich, fit.data
+    if sandwich is None or isinstance(recipe := sandwich.recipe, Heteroscedastic):
+        return fit
+    difference = "they are in another order"
+    if isinstance(recipe, Clustered):
+        lacking = [n for n in texts(fields["from_arrays"]) if n not in readable(data.spec.source)]
+        if lacking:
+            raise given_as_array({f"cluster ({name})": name for name in lacking})
+        variables = [variable for way in recipe.groupings for variable in way]
+        data = data.also_reading("cluster", variables, NOBODY)
+        fit, difference = replace(fit, data=data), "they have other clusters"
+    saved, found = (norms(each.root, axis=1) for each in (sandwich, recipe(fit)))
+    floor = SAME_ERRORS * fit.scale * norms(fit.solution.padded_inverse, axis=1)
+    if (np.abs(found - saved) > SAME_ERRORS * saved + floor).any():
+        raise other_rows(difference, "The robust covariance depends on that: pass the same data.")
+    return fit
+
+
+def _write_recipe(recipe: Recipe, fit: Fit) -> Document:
+    if isinstance(recipe, Heteroscedastic):
+        return {"type": recipe.kind}
+    if isinstance(recipe, NeweyWest):
+        return {"type": "HAC", "lag": None if recipe.given is None else int(recipe.given)}
+    assert isinstance(recipe, Clustered)
+    source = fit.spec.source
+    from_arrays: dict[int, str] = {}
+
+    def named(variable: Any) -> str:
+        if isinstance(variable, str):
+            return variable
+
+        def look(matrix: ModelMatrix, column: Column) -> str | None:
+            return column_like(column, source, matrix.frame.rows.of)
+
+        if id(variable) not in from_arrays:
+            spare = unused_name(f"cluster{len(from_arrays) + 1 if from_arrays else ''}", source)
+            from_arrays[id(variable)] = fit.data.reduce_with("cluster", variable, look) or spare
+        return from_arrays[id(variable)]
+
+    clusters = [list(map(named, way)) for way in recipe.groupings]
+    return {"type": recipe.kind, "clusters": clusters, "from_arrays": list(from_arrays.values())}
+
+
+def _read_recipe(fields: Document) -> Recipe:
+    if (kind := fields["type"]) == "HAC":
+        return NeweyWest(fields["lag"] and count(fields["lag"]))
+    require(kind in ("HC0", "HC1", "HC2", "HC3"), "its covariance is of no known type")
+    if "clusters" not in fields:
+        return Heteroscedastic(kind)
+    groupings = tuple(map(texts, fields["clusters"]))
+    require(0 < len(groupings) <= MAX_WAYS and all(groupings), "its clusters are impossible")
+    texts(fields["from_arrays"])
+    return Clustered(kind, groupings)

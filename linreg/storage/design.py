@@ -1,0 +1,111 @@
+"""The columns of the model matrix in a file, and the single columns that a subset search chose."""
+
+from typing import Any
+
+from linreg.design.design import MAX_COLUMNS, Design
+from linreg.design.variables import Factor, Numeric, Variable
+from linreg.expressions.contrasts import Contrast
+from linreg.formula.formula import Formula
+from linreg.formula.parser import parse_expression
+from linreg.formula.syntax import Call, Node, names_in
+from linreg.selection.subsets.chosen_columns import Recoding, product_of
+from linreg.storage.container import Document, require
+from linreg.storage.values import (
+    array,
+    flag,
+    number,
+    read_contrast,
+    read_values,
+    text,
+    texts,
+    write_contrast,
+    write_value,
+)
+
+
+def write_design(design: Design) -> Document:
+    assert design.response is not None
+    return {
+        "response": _write_variable(design.response),
+        "variables": list(map(_write_variable, design.variables.values())),
+        "intercept": design.intercept,
+        "terms": [
+            [{"variable": label, "all_levels": full} for label, full in term]
+            for term in design.terms
+        ],
+        "names": design.names.tolist(),
+    }
+
+
+def read_design(fields: Document, formula: Formula) -> Design:
+    variables = {v.label: v for v in map(_read_variable, fields["variables"])}
+    terms = tuple(
+        tuple((text(part["variable"]), flag(part["all_levels"])) for part in term)
+        for term in fields["terms"]
+    )
+    response = _read_variable(fields["response"])
+    design = Design(variables, terms, flag(fields["intercept"]), response)
+    require(
+        (tuple(design.plain_terms), design.intercept, response.label, variables.keys())
+        == (formula.terms, formula.intercept, str(formula.response), formula.predictors.keys()),
+        "its terms are not those of its formula",
+    )
+    n_names = len(texts(fields["names"]))
+    require(design.width - 1 - design.first == n_names, "its terms have other numbers of columns")
+    return design
+
+
+def _write_variable(variable: Variable) -> Document:
+    if isinstance(variable, Factor):
+        levels, contrast = write_value(variable.levels), write_contrast(variable.contrast)
+        return {"label": variable.label, "levels": levels, "contrast": contrast}
+    return {
+        "label": variable.label,
+        "suffixes": variable.suffixes,
+        "rounding": variable.rounding,
+        "times": variable.times,
+    }
+
+
+def _read_variable(fields: Document) -> Variable:
+    label = text(fields["label"])
+    if "levels" in fields:
+        return Factor(label, _read_levels(fields), read_contrast(fields["contrast"]))
+    return Numeric(
+        label, texts(fields["suffixes"]), number(fields["rounding"]), text(fields["times"])
+    )
+
+
+def _read_levels(fields: Document) -> tuple[Any, ...]:
+    levels = read_values(fields["levels"])
+    require(0 < len(set(levels)) == len(levels) <= MAX_COLUMNS, "a factor has impossible levels")
+    return levels
+
+
+def write_derived(derived: dict[str, Node]) -> list[Document]:
+    def piece(node: Node) -> Document:
+        if not (isinstance(node, Call) and isinstance(coding := node.children[-1], Recoding)):
+            return {"expression": node.text}
+        levels = write_value(coding.factor.levels)
+        return {"expression": node.children[0].text, "levels": levels, "values": coding.by_level}
+
+    return [
+        {"name": name, "product": list(map(piece, product.children[:-1]))}
+        for name, product in derived.items()
+    ]
+
+
+def read_derived(entries: list[Document]) -> dict[str, Node]:
+    def piece(fields: Document) -> Node:
+        node = parse_expression(text(fields["expression"]))
+        if "levels" not in fields:
+            return node
+        factor = Factor(node.text, _read_levels(fields), Contrast("treatment"))
+        return Recoding(factor, array(fields, "values", len(factor.levels))).of(node)
+
+    derived = {text(e["name"]): product_of(list(map(piece, e["product"]))) for e in entries}
+    later = set(derived)
+    for name, node in derived.items():
+        require(later.isdisjoint(names_in(node)), "a column is derived from itself")
+        later.remove(name)
+    return derived

@@ -1,0 +1,94 @@
+"""Keep out of a file the values of a column that may identify rows.
+
+In `y ~ I(patient == "p17")` the fit knows every patient, though its model has only two levels.
+"""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from linreg.design.model_data import ModelData
+from linreg.design.typical import Typical
+from linreg.errors import LinregError
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.functions.own import same_values
+from linreg.expressions.scope import usage_in
+from linreg.formula.syntax import Name, Node, walk
+from linreg.sources.columns import Coded
+from linreg.sources.source import Chunk
+
+MOST_VALUES = 100  # of a column, beyond those that are levels of the model
+
+
+def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
+    """What the model's own variables learned, and of the rest only figures such as a mean."""
+    spec, formula = data.spec, data.spec.formula
+    predicting = spec.scope.expanded(_predicting(data))
+    used = {node.text for root in (*predicting, formula.response) if root for node in walk(root)}
+    others = {node.text for root in spec.scope.expanded(expressions) for node in walk(root)}
+    learned = {
+        key: item
+        for key, item in data.learned.items()
+        if key[0] in used or (key[0] in others and not isinstance(item, Coded | tuple | list))
+    }
+    read = usage_in(predicting).names
+    for name in usage_in(spec.scope.expanded(expressions)).names.values():
+        if isinstance(like := learned.get((name.text, 0)), Coded) and like.kind in (
+            "factor",
+            "ordered",
+        ):
+            bare = replace(like, levels=(), kind="factor")
+            surplus = name.key not in read or _is_only_plain(name, predicting)
+            if surplus or (
+                _identifies(data, name.key, len(like.levels)) and _serves(data, name, bare)
+            ):
+                learned[name.text, 0] = bare
+    return learned
+
+
+def discreet_typical(data: ModelData) -> dict[str, Typical] | None:
+    """None if a reference grid would need all the values of such a column."""
+    typical = data.described_schema.typical or {}
+    sizes = {name: len(column.values) for name, column in typical.items()}
+    return None if any(_identifies(data, *each) for each in sizes.items()) else typical
+
+
+def _predicting(data: ModelData) -> tuple[Node, ...]:
+    return data.schema.specification(data.spec.source, data.own_functions).expressions
+
+
+def _is_only_plain(name: Name, roots: tuple[Node, ...]) -> bool:
+    """A factor that stands by itself has its levels in the design."""
+    return all(root == name or name not in walk(root) for root in roots)
+
+
+def _identifies(data: ModelData, column: str, n_values: int) -> bool:
+    if n_values <= max(2, min(MOST_VALUES, data.tally.complete // 2)):
+        return False
+    spec = data.spec
+    return n_values > prod(
+        len(factor.levels)
+        for label, factor in data.design.factors.items()
+        if column in spec.scope.columns_of((spec.variables[label],))
+    )
+
+
+def _serves(data: ModelData, name: Name, bare: Coded) -> bool:
+    """Do the predictors come out the same without the levels, which as.numeric(g) would not?"""
+    spec = data.spec
+
+    def agree(chunk: Chunk) -> bool:
+        column = chunk.columns[name.key]
+        assert isinstance(column, Coded)
+        chunk = chunk[np.flatnonzero(column.codes > 0)]  # so that every position would change
+        full, short = (
+            Evaluator(chunk, spec.scope, data.learned | change)
+            for change in ({}, {(name.text, 0): bare})
+        )
+        return all(same_values(full.value(v), short.value(v)).all() for v in _predicting(data))
+
+    try:
+        return spec.source.first(spec.scope.columns_of(_predicting(data)), agree)
+    except LinregError:
+        return False

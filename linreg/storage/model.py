@@ -1,0 +1,117 @@
+"""What every kind of fit has in a file: its formula, its arguments and its columns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from linreg.design.frame import ResponseReader, Tally
+from linreg.design.model_data import ModelData
+from linreg.design.specification import NA_ACTIONS, ROW_OPTIONS, Specification
+from linreg.errors import LinregError
+from linreg.expressions.functions.catalogue import built_in
+from linreg.expressions.scope import Scope, usage_in
+from linreg.formula.formula import parse_formula
+from linreg.formula.parser import parse_expression
+from linreg.formula.syntax import Node
+from linreg.sources.absent import Absent
+from linreg.storage.container import Document, require
+from linreg.storage.design import read_derived, read_design, write_derived, write_design
+from linreg.storage.discretion import needed_learning
+from linreg.storage.learned import read_learned, write_learned
+from linreg.storage.values import count, number, read_value, text, texts, write_value
+
+
+def all_expressions(spec: Specification) -> tuple[Node, ...]:
+    """With the variables that a pickle has replaced by their gaps."""
+    return (*replace(spec, gaps={}).expressions, *spec.also_read)
+
+
+def write_model(data: ModelData) -> Document:
+    spec, tally = data.spec, data.tally
+    scope = spec.scope.only(all_expressions(spec))
+    modelled = spec.scope.only(tuple(spec.variables.values())).constants
+    # A vector that only the subset reads says which rows were fitted.
+    constants = {
+        k: v for k, v in scope.constants.items() if k in modelled or not isinstance(v, tuple)
+    }
+    unmasked = {gap: parse_expression(label) for label, gap in spec.gaps.items()}
+    return {
+        "formula": spec.formula.text,
+        "written": spec.formula.written,
+        "call": list(spec.shown.items()),
+        **{name: spec.options[name].text if name in spec.options else None for name in ROW_OPTIONS},
+        "na_action": spec.na_action,
+        "complete_in": [unmasked.get(node, node).text for node in spec.complete_in],
+        "contrasts_chosen": list(spec.contrasts),
+        "constants": [[name, write_value(value)] for name, value in constants.items()],
+        "functions": list(scope.functions),
+        "derived": write_derived(scope.derived),
+        "learned": write_learned(needed_learning(data, all_expressions(spec))),
+        "columns": write_design(data.design),
+        "counts": {
+            "selected": tally.selected,
+            "complete": tally.complete,
+            "observations": tally.weighted,
+            "missing": list(tally.missing.items()),
+            "sum_of_weights": tally.total_weight,
+            "sum_of_log_weights": tally.log_weights,
+            "sum_of_abs_response": tally.total_response,
+        },
+    }
+
+
+def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseReader) -> ModelData:
+    """With a source that has no rows. Of the `functions`, it takes those that the file lists."""
+    formula = replace(
+        parse_formula(text(fields["formula"])), written=text(fields["written"]), error=None
+    )
+    design, own = read_design(fields["columns"], formula), texts(fields["functions"])
+    scope = Scope(
+        {text(name): read_value(value) for name, value in fields["constants"]},
+        {name: functions.get(name) or NotGiven(name) for name in own},
+        read_derived(fields["derived"]),
+    )
+    require(fields["na_action"] in NA_ACTIONS, "its na_action is unknown")
+    spec = Specification(
+        formula,
+        Absent([]),
+        scope,
+        options={
+            name: parse_expression(text(fields[name])) for name in ROW_OPTIONS if fields[name]
+        },
+        contrasts={k: design.factors[k].contrast for k in texts(fields["contrasts_chosen"])},
+        na_action=fields["na_action"],
+        complete_in=tuple(map(parse_expression, texts(fields["complete_in"]))),
+        shown={text(name): text(shown) for name, shown in fields["call"]},
+        response_reader=reader,
+    )
+    for name in usage_in(scope.expanded(spec.expressions)).functions:
+        require(name in own or built_in(name), f"a formula cannot call {name:.60}()")
+    spec = replace(spec, source=Absent([name for name in spec.columns if name[:1] != "("]))
+    return ModelData(spec, design, read_learned(fields["learned"]), _tally(fields["counts"]), None)
+
+
+class NotGiven:
+    """Stands for a user's function that `load` was not given, in case it is called after all."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        raise LinregError(f"Pass load(path, functions={{{self.name!r}: {self.name}}}).")
+
+
+def _tally(fields: Document) -> Tally:
+    selected = count(fields["selected"])
+    complete = count(fields["complete"], selected)
+    require(count(fields["observations"], complete), "it has no observations")
+    return Tally(
+        selected=selected,
+        complete=complete,
+        weighted=fields["observations"],
+        log_weights=number(fields["sum_of_log_weights"]),
+        total_weight=number(fields["sum_of_weights"]),
+        total_response=number(fields["sum_of_abs_response"]),
+        missing={text(label): count(n, selected) for label, n in fields["missing"]},
+        undefined={},
+    )

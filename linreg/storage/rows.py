@@ -1,0 +1,109 @@
+"""Give a loaded fit its rows back, if they are the rows that it was fitted to."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from linreg.design.model_data import ModelData
+from linreg.design.reading.one_chunk import EvaluatedChunk
+from linreg.design.specification import ROW_OPTIONS, Specification
+from linreg.errors import LinregError, listed
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.functions.own import same_values
+from linreg.expressions.scope import usage_in
+from linreg.sources import as_source
+from linreg.sources.columns import Column, Matrix
+from linreg.sources.memory import Memory
+from linreg.sources.source import Source, readable
+from linreg.storage.fingerprint import Fingerprint
+from linreg.storage.learned import AcrossRows
+
+
+def vector_columns(spec: Specification) -> dict[str, str]:
+    """For each array that the user gave, the column in which `load` will look for it."""
+    source = spec.source
+    added = source.added if isinstance(source, Memory) else {}
+    by_option = {f"({name})": spec.shown.get(name, name) for name in ROW_OPTIONS}
+    keys = [key for key in (*spec.columns, "(subset)") if key not in readable(source)]
+    used = usage_in(spec.scope.expanded(spec.expressions)).names
+    return {
+        key: (key in added and column_like(added[key], source))
+        or unused_name(by_option.get(key, key.rpartition("$")[2]), source)
+        for key in keys
+        if key in used and not key.startswith("(gaps in ")
+    }
+
+
+def column_like(vector: Column, source: Source, rows: Any = lambda column: column) -> str | None:
+    """The name of a column that has the vector's values in these rows, as after weights=df.w."""
+    for name in source.names if isinstance(source, Memory) else ():
+        with suppress(LinregError):
+            column = source.first([name], lambda chunk: chunk.columns[name])  # noqa: B023
+            is_alike = type(column) is type(vector) and not isinstance(column, Matrix)
+            if is_alike and same_values(rows(column), vector).all():
+                return name
+    return None
+
+
+def unused_name(name: str, source: Source) -> str:
+    while name in readable(source):
+        name += "_"
+    return name
+
+
+def with_rows(
+    data: ModelData, given: Any, vectors: dict[str, str], fingerprint: Fingerprint
+) -> ModelData:
+    spec = _on_source(data.spec, as_source(given), vectors)
+    learned = {key: item for key, item in data.learned.items() if not isinstance(item, AcrossRows)}
+    if "subset" in data.spec.options and "subset" not in spec.options:
+        name = vectors.get(data.spec.options["subset"].text.strip("`"), "")
+        how = f", or add the booleans as the column {name!r}" if name else ""
+        way_out = f"The file does not say which rows subset= picked: pass only those rows{how}."
+    else:
+        way_out = "Pass the same data. For other rows, use load(path).update(data=) or predict."
+    try:
+        if isinstance(spec.source, Memory):
+            evaluator = Evaluator(spec.source.chunk(spec.columns), spec.scope, learned, whole=True)
+            chunk = EvaluatedChunk(spec, evaluator)
+            restored = ModelData(spec, data.design, learned, data.tally, chunk.frame(data.design))
+            tally = chunk.tally
+            restored = replace(restored, tally=replace(data.tally, missing=tally.missing))
+        else:
+            restored = ModelData(spec, data.design, learned, data.tally, None)
+        difference = fingerprint.difference(restored, data.tally.complete)
+    except LinregError as error:
+        difference = str(error).rstrip(".")
+    if difference:
+        raise other_rows(difference, way_out)
+    return restored
+
+
+def other_rows(difference: str, way_out: str) -> LinregError:
+    return LinregError(f"These are not the same rows that were fitted: {difference}. {way_out}")
+
+
+def _on_source(spec: Specification, source: Source, vectors: dict[str, str]) -> Specification:
+    """What only chose the rows may be lacking, if the data are just those rows."""
+    if isinstance(source, Memory):
+        found = {k: source.column(name) for k, name in vectors.items() if name in readable(source)}
+        source = source.with_columns(found, source.index)
+    known = readable(source) | set(source.added if isinstance(source, Memory) else ())
+    at_hand = [node for node in spec.complete_in if known >= {*spec.scope.columns_of((node,))}]
+    options = dict(spec.options)
+    if "subset" in options and not known >= {*spec.scope.columns_of((options["subset"],))}:
+        del options["subset"]
+    spec = replace(spec, source=source, options=options, complete_in=tuple(at_hand))
+    if lacking := [name for name in spec.columns if name not in known]:
+        if arrays := {key.strip("()"): vectors[key] for key in lacking if key in vectors}:
+            raise given_as_array(arrays)
+        raise LinregError(f"data has no column {listed(map(repr, lacking))}, which the fit used.")
+    return spec
+
+
+def given_as_array(columns: dict[str, str]) -> LinregError:
+    assigned = ", ".join(f"{name}=..." for name in columns.values())
+    return LinregError(
+        f"{listed(columns)} came from outside the data, and the file holds no values for rows. "
+        f"Add the values to a table in memory, as in load(path, data=df.assign({assigned}))."
+    )

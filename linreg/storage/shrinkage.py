@@ -1,0 +1,105 @@
+"""Penalized paths and regressions on components in a file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.model_data import ModelData
+from linreg.fitting.components import ComponentFit
+from linreg.fitting.linear import triangle_of_target
+from linreg.fitting.penalized import PathFit, Settings, problem_of
+from linreg.solve.components import Components
+from linreg.solve.penalized.gaussian import Gaussian
+from linreg.solve.penalized.path import Path
+from linreg.solve.penalized.scaling import Penalty
+from linreg.sources.absent import WAY_OUT, NeedsRows
+from linreg.storage.container import Document, require
+from linreg.storage.regressions import read_family, write_family
+from linreg.storage.values import array, count, flag, number
+
+_ANY_SIZE = range(1, 2**31)
+
+
+def write_components(fit: ComponentFit) -> Document:
+    solution = fit.solution
+    return {
+        "scaled": fit.scaled,
+        "rank": solution.rank,
+        "coefficients": solution.coefficients,
+        "projection": solution.projection,
+        "x_explained": solution.x_explained,
+        "y_explained": solution.y_explained,
+        "rss": fit.rss,
+    }
+
+
+def read_components(fields: Document, data: ModelData) -> ComponentFit:
+    n_columns = data.design.width - 2
+    rank = count(fields["rank"], n_columns)
+    ncomp = len(x_explained := array(fields, "x_explained", range(1, rank + 1)))
+    solution = Components(
+        coefficients=array(fields, "coefficients", n_columns + 1, ncomp + 1),
+        projection=array(fields, "projection", n_columns, ncomp),
+        x_explained=x_explained,
+        y_explained=array(fields, "y_explained", ncomp),
+        rank=rank,
+    )
+    rss = array(fields, "rss", ncomp + 1)
+    return ComponentFit(data, fields["kind"], flag(fields["scaled"]), solution, rss)
+
+
+def write_path(fit: PathFit) -> Document:
+    """A triangle lets a gaussian path be solved at any lambda. A wide one would be the rows."""
+    data, settings, path = fit.data, fit.settings, fit.path
+    is_tall = settings.family.is_linear and data.tally.weighted >= data.design.width
+    triangle = data.reduce(triangle_of_target) if is_tall else None
+    return {
+        "family": write_family(settings.family),
+        "alpha": settings.penalty.alpha,
+        "standardize": settings.penalty.standardize,
+        "lambdas": path.lambdas,
+        "lambdas_given": settings.lambdas is not None,
+        "coefficients": path.coefficients,
+        "explained": path.explained,
+        "triangle": triangle and triangle.factor,
+        "solved": None if is_tall else fit.coefficients(path.lambdas),
+    }
+
+
+def read_path(fields: Document, data: ModelData) -> PathFit:
+    lambdas, width = array(fields, "lambdas", _ANY_SIZE), data.design.width
+    shape, alpha = (len(lambdas), width - 1), number(fields["alpha"])
+    path = Path(
+        lambdas, array(fields, "coefficients", *shape), array(fields, "explained", shape[0])
+    )
+    penalty = Penalty(alpha, flag(fields["standardize"]), data.design.intercept)
+    family = read_family(fields["family"])
+    is_known = family.name in ("gaussian", "binomial", "poisson")
+    require(is_known and 0 <= alpha <= 1, "its family or its alpha is impossible")
+    settings = Settings(family, penalty, lambdas if flag(fields["lambdas_given"]) else None)
+    if fields["triangle"] is not None:
+        triangle = array(fields, "triangle", width, width)
+        problem = Gaussian.of_triangle(triangle, data.tally.weighted, penalty)
+        return PathFit(data, settings, problem, path)
+    solved = array(fields, "solved", *shape)
+    if data.remembered is None:
+        return PathFit(data, settings, problem_of(data, settings), path)
+    return SolvedPath(data, settings, None, path, solved)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedPath(PathFit):
+    """A path whose problem went with its rows. It knows the solution at each of its lambdas."""
+
+    solved: Floats
+
+    def coefficients(self, lambdas: Floats, exact: bool = True) -> Floats:
+        if not exact:
+            return self.path.interpolated(lambdas)
+        if not np.isin(lambdas, self.path.lambdas).all():
+            raise NeedsRows(
+                "To solve this path at an s that is not one of its lambdas takes the rows. "
+                f"{WAY_OUT} Or pass exact=False, to interpolate as glmnet does."
+            )
+        return self.solved[np.searchsorted(-self.path.lambdas, -lambdas)]
