@@ -1,5 +1,6 @@
 """`glm`, `glm_nb` and the model that they return."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,10 +14,12 @@ from linreg.fitting.generalized.iterations import MAX_ITERATIONS, TOLERANCE, Con
 from linreg.fitting.generalized.theta import with_theta
 from linreg.fitting.generalized.typed import family_as_typed
 from linreg.fitting.linear import fit_linear
-from linreg.habits import OF_GLM
+from linreg.habits import OF_GLM, hinting
 from linreg.inference.summary import GeneralizedSummary
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
+
+_FILE_NAME = re.compile(r"\.\w{1,7}$")  # it is meant as data, and gets that advice
 
 
 class GeneralizedModel(Regression[GeneralizedFit]):
@@ -91,6 +94,7 @@ class GeneralizedModel(Regression[GeneralizedFit]):
         return replace(fit, family=family, control=control, start=changes.pop("start", None))
 
 
+@hinting(control="maxit= and epsilon=")
 def glm(
     formula: str,
     *data_and_family: Any,
@@ -141,6 +145,11 @@ def glm(
     return GeneralizedModel._announced(fit_generalized(spec, chosen, control, start))
 
 
+@hinting(
+    control="maxit= and epsilon=",
+    family="glm() to choose a family",
+    init_theta="it without: the search for theta needs no start",
+)
 def glm_nb(
     formula: str,
     data: Any = None,
@@ -200,7 +209,8 @@ def _data_and_family(in_order: tuple[Any, ...], data: Any, family: Any) -> tuple
     """R's order is the family and then the data, and `lm`'s has the data first. Text tells."""
     named = {"data": data, "family": family}
     for value in in_order:
-        name = "family" if isinstance(value, str) and named["family"] is None else "data"
+        is_text = isinstance(value, str) and not _FILE_NAME.search(value)
+        name = "family" if is_text and named["family"] is None else "data"
         if named[name] is not None:
             raise LinregError(
                 "glm() takes a formula, the data and a family, which is text such as 'binomial'. "

@@ -40,12 +40,14 @@ def alternate(
 ) -> tuple[Family, Iterated]:
     """The best theta and coefficients, from the `result` under the family's present theta."""
     link, held = family.link.name, family.parameters["theta"]
-    opening = family, result
+    opening, rounds = (family, result), control.maxit if control.cuts_short else MOST_ROUNDS
+    if not data.tally.total_response:  # counts that are all zero say nothing of theta
+        return opening
     if not control.cuts_short:  # scoring closes in slowly under a link that is not canonical
         control = replace(control, epsilon=min(control.epsilon, TIGHT))
     guess, ceiling = _guess_and_ceiling(data, family, result.coefficients)
     theta = guess if held == inf else held
-    for _ in range(MOST_ROUNDS):
+    for _ in range(rounds):
         theta, error = _best_theta(data, family, result.coefficients, theta, ceiling)
         family = with_theta(link, theta, error)
         if theta == inf:
@@ -53,7 +55,7 @@ def alternate(
         before, is_large = result, data.tally.weighted > MOST_EXACT_ROWS and family.has_one_minimum
         quick = guided(data, family, control, before) if is_large else None
         result = quick or iterate(data, family, control, start=before.coefficients)
-        if abs(theta / held - 1) < SETTLED and before.converged:
+        if abs(theta / held - 1) < max(SETTLED, control.epsilon) and before.converged:
             break
         held = theta
     else:

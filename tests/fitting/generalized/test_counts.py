@@ -65,6 +65,17 @@ def test_a_level_of_zeros_is_separation():
     assert fit.theta == pytest.approx(glm_nb("y ~ x + g", D.query("g != 'c'")).theta, rel=1e-4)
 
 
+def test_counts_that_are_all_zero_are_separation():
+    with pytest.warns(LinregWarning) as caught:
+        glm_nb("y ~ x", D.assign(y=0))
+    assert "separation" in str(caught[0].message)
+
+
+def test_maxit_also_limits_the_rounds_for_theta():
+    with pytest.warns(LinregWarning, match="raise maxit="):
+        assert not glm_nb("y ~ x", D, maxit=1).converged
+
+
 def test_chunks_give_the_same_fit():
     whole = glm_nb("y ~ x + g", D)
     parts = glm_nb("y ~ x + g", lambda: (D[i : i + 70] for i in range(0, len(D), 70)))
@@ -144,6 +155,8 @@ def test_a_start_may_be_the_coefficients_of_a_smaller_fit():
         (lambda: glm("y ~ x", D, "poisson(theta = 2)"), "takes link"),
         (lambda: glm("y ~ x", D, "poisson", family="poisson"), "each once"),
         (lambda: glm("y ~ x", "poisson", D, D["z"]), "each once"),
+        (lambda: glm("y ~ x", "counts.csv"), "read_csv"),
+        (lambda: glm("y ~ x", D, control={"maxit": 50}), "maxit="),
         (lambda: glm_nb("x ~ z", D), "zero or more"),
         (lambda: glm_nb("y ~ x", D, link="logit"), "link must be one of"),
         (lambda: glm_nb("y ~ x", D).confint(method="exact"), "method must be"),
