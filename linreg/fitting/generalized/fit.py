@@ -53,6 +53,7 @@ from linreg.progress import tracked
 from linreg.sources.memory import Memory
 
 ROWS_TO_GUIDE = 10  # for each column
+ROWS_PER_LEVEL = 2_000  # with fewer, a sample says little, and levels make R's steps cheap
 ROUGHLY = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
 
 
@@ -272,6 +273,9 @@ def _by_sample(
     data: ModelData, family: Family, control: Control, sample: Sample
 ) -> GeneralizedFit | None:
     """None if the sample is no guide."""
+    n_levels = sum(len(factor.levels) for factor in data.design.factors.values())
+    if data.held is not None and data.tally.weighted < ROWS_PER_LEVEL * n_levels:
+        return None
     rate = min(sample.rate, wanted_rate(data.tally.weighted, data.design.width))
     frame = sample.weighted(rate)
     if not ROWS_TO_GUIDE * data.design.width < len(frame) < data.tally.weighted / 2:

@@ -21,7 +21,7 @@ def table(n=N):
     d = pd.DataFrame(random.normal(size=(n, 4)), columns=["x", "z", "u", "v"])
     d["g"] = pd.Categorical(random.choice(list("abc"), n), list("abcr"))
     d.loc[n - 12 :, "g"] = "r"
-    d["many"] = pd.Categorical(random.integers(40, size=n))
+    d["many"] = pd.Categorical(random.integers(25, size=n))
     d["flag"] = 1.0 * (d.index % (n // 10) == 7)
     d["years"], d["w"] = (
         np.exp(random.normal(size=n)),
