@@ -5,6 +5,7 @@ In `y ~ I(patient == "p17")` the fit knows every patient, though its model has o
 
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -22,27 +23,23 @@ MOST_VALUES = 100  # of a column, beyond those that are levels of the model
 
 
 def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
-    """What the model's own variables learned, and of the rest only figures such as a mean."""
-    spec, formula = data.spec, data.spec.formula
-    predicting = spec.scope.expanded(_predicting(data))
-    used = {node.text for root in (*predicting, formula.response) if root for node in walk(root)}
-    others = {node.text for root in spec.scope.expanded(expressions) for node in walk(root)}
+    """What the model's variables learned. What only picks or weights rows keeps no levels."""
+    spec, response = data.spec, data.spec.formula.response
+    assert response is not None
+    modelled = spec.scope.expanded((*_predicting(data), response))
+    # A factor that stands by itself has its levels in the design.
+    nested = {node.text for root in modelled if root.children for node in walk(root)}
+    used = {node.text for root in spec.scope.expanded(expressions) for node in walk(root)}
     learned = {
         key: item
         for key, item in data.learned.items()
-        if key[0] in used or (key[0] in others and not isinstance(item, Coded | tuple | list))
+        if key[0] in nested or (key[0] in used and not _has_levels(item))
     }
-    read = usage_in(predicting).names
-    for name in usage_in(spec.scope.expanded(expressions)).names.values():
-        if isinstance(like := learned.get((name.text, 0)), Coded) and like.kind in (
-            "factor",
-            "ordered",
-        ):
+    for name in usage_in(modelled).names.values():
+        like = learned.get((name.text, 0))
+        if isinstance(like, Coded) and like.kind in ("factor", "ordered"):
             bare = replace(like, levels=(), kind="factor")
-            surplus = name.key not in read or _is_only_plain(name, predicting)
-            if surplus or (
-                _identifies(data, name.key, len(like.levels)) and _serves(data, name, bare)
-            ):
+            if _identifies(data, name.key, len(like.levels)) and _serves(data, name, bare):
                 learned[name.text, 0] = bare
     return learned
 
@@ -58,9 +55,12 @@ def _predicting(data: ModelData) -> tuple[Node, ...]:
     return data.schema.specification(data.spec.source, data.own_functions).expressions
 
 
-def _is_only_plain(name: Name, roots: tuple[Node, ...]) -> bool:
-    """A factor that stands by itself has its levels in the design."""
-    return all(root == name or name not in walk(root) for root in roots)
+def _has_levels(item: Any) -> bool:
+    if isinstance(item, Coded):
+        return item.kind in ("factor", "ordered")
+    if isinstance(item, tuple | list):
+        return len(item) > MOST_VALUES or any(isinstance(part, str | tuple) for part in item)
+    return False
 
 
 def _identifies(data: ModelData, column: str, n_values: int) -> bool:

@@ -15,6 +15,7 @@ from linreg.inference.anova.types_2_and_3 import type_3_rises
 from linreg.inference.means.grid import Grid
 from linreg.inference.means.weighting import Weighting
 from linreg.inference.summary import shown_residuals
+from linreg.report.grid import label
 from linreg.report.layouts import MOST_DF_TO_LIST_RESIDUALS
 from linreg.storage.container import Document, require
 from linreg.storage.discretion import discreet_typical
@@ -73,7 +74,7 @@ def _write_residuals(fit: Fit) -> Document | None:
     if fit.df_residual > MOST_DF_TO_LIST_RESIDUALS:
         fields["quartiles"] = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
     elif fit.df_residual:
-        fields |= {"values": residuals.to_numpy(), "labels": write_value(tuple(residuals.index))}
+        fields |= {"values": residuals.to_numpy(), "labels": list(map(label, residuals.index))}
     return fields
 
 
@@ -84,7 +85,7 @@ def _read_residuals(fields: Document, fit: Fit) -> pd.Series:
     if not fit.df_residual:
         zeros: Floats = np.broadcast_to(0.0, n_rows)
         return pd.Series(zeros, copy=False)
-    return pd.Series(array(fields, "values", n_rows), pd.Index(list(read_values(fields["labels"]))))
+    return pd.Series(array(fields, "values", n_rows), list(texts(fields["labels"])))
 
 
 def _write_grid(fit: Fit) -> Document | None:
