@@ -11,7 +11,7 @@ from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value, interval_names
 from linreg.progress import tracked
 from linreg.report.table import Table
-from linreg.sources.absent import WAY_OUT, NeedsRows
+from linreg.sources.absent import WAY_OUT
 
 
 def coefficient_table(fit: Fit, with_aliased: bool = False) -> Table:
@@ -56,7 +56,7 @@ def _profile_intervals(
     fit: Fit, bound: Callable[[int, int, float], float], positions: Integers, level: float
 ) -> Floats:
     if fit.data.remembered is not None:
-        raise NeedsRows(
+        raise LinregError(
             f"Profile intervals need the rows. {WAY_OUT} Or use confint(method='wald')."
         )
     cutoff = critical_value(level, np.inf)  # R uses the normal quantile for every family

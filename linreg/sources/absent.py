@@ -9,17 +9,13 @@ from linreg.errors import LinregError
 WAY_OUT = "A saved fit holds no rows: give them back with load(path, data=)."
 
 
-class NeedsRows(LinregError):
-    """A loaded fit was asked for something that only its rows can tell."""
-
-
 @dataclass
 class Absent:
     names: list[str]
     index_names: Sequence[str] = ()
 
     def refuse(self, *work: Any) -> NoReturn:
-        raise NeedsRows(f"This needs the rows that the model was fitted to. {WAY_OUT}")
+        raise LinregError(f"This needs the rows that the model was fitted to. {WAY_OUT}")
 
     first = reduce = gather = refuse
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.model_data import ModelData
+from linreg.errors import LinregError
 from linreg.fitting.components import ComponentFit
 from linreg.fitting.linear import triangle_of_target
 from linreg.fitting.penalized import PathFit, Settings, problem_of
@@ -13,7 +14,7 @@ from linreg.solve.components import Components
 from linreg.solve.penalized.gaussian import Gaussian
 from linreg.solve.penalized.path import Path
 from linreg.solve.penalized.scaling import Penalty
-from linreg.sources.absent import WAY_OUT, NeedsRows
+from linreg.sources.absent import WAY_OUT
 from linreg.storage.container import Document, require
 from linreg.storage.regressions import read_family, write_family
 from linreg.storage.values import array, count, flag, number
@@ -98,7 +99,7 @@ class SolvedPath(PathFit):
         if not exact:
             return self.path.interpolated(lambdas)
         if not np.isin(lambdas, self.path.lambdas).all():
-            raise NeedsRows(
+            raise LinregError(
                 "To solve this path at an s that is not one of its lambdas takes the rows. "
                 f"{WAY_OUT} Or pass exact=False, to interpolate as glmnet does."
             )
