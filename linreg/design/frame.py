@@ -10,6 +10,7 @@ import pandas as pd
 
 from linreg.arrays import Array, Floats, Integers, Mask
 from linreg.report.escaping import EscapingFrame, EscapingSeries
+from linreg.shortcuts import series_of
 from linreg.sources.columns import Column
 from linreg.sources.source import merged
 
@@ -29,7 +30,11 @@ class Rows:
 
     @cached_property
     def index(self) -> pd.Index:
-        return self.labels if self.complete is None else self.labels[self.complete]
+        return self.labels[self.complete] if self.missing else self.labels
+
+    @property
+    def are_all(self) -> bool:
+        return self.selected is None and not self.missing
 
     def positions(self, n_rows: int) -> Integers:
         """Of the rows used, in a chunk of `n_rows`."""
@@ -124,7 +129,7 @@ def labelled(
     if shown is not None:
         values, index = values[shown], index[shown]
     if values.ndim == 1:
-        return EscapingSeries(values, index.view(), name=layout, copy=False)
+        return series_of(EscapingSeries, values, index.view(), layout)
     return EscapingFrame(values, index.view(), layout, copy=False)
 
 

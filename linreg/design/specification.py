@@ -57,26 +57,25 @@ class Specification:
     @cached_property
     def variables(self) -> dict[str, Node]:
         """Every variable whose missing values cost a row, by label."""
-        formula = self.formula
-        nodes = [formula.response, *formula.variables.values(), *formula.offsets, *self.complete_in]
-        by_option = {f"({o})": self.options[o] for o in ("weights", "offset") if o in self.options}
-        by_label = {node.text: node for node in nodes if node is not None}
+        by_label = self.formula.all_variables.copy()
+        for node in self.complete_in:
+            by_label[node.text] = node
         if self.gaps:
             by_label |= {k: self.gaps[k] for k in self._unmodelled(by_label) if k in self.gaps}
-        return by_label | by_option
+        for option in filter(self.options.__contains__, ("weights", "offset")):
+            by_label[f"({option})"] = self.options[option]
+        return by_label
 
     def _unmodelled(self, labels: Iterable[str]) -> list[str]:
         """Those that count only for the rows that they lack, as `name` does in `y ~ . - name`."""
         used = {*self.modelled, *(node.text for node in self.formula.offsets)}
         return [label for label in labels if label not in used and label not in _BY_OPTION]
 
-    @cached_property
+    @property
     def modelled(self) -> list[str]:
-        """The labels of the predictors and the response."""
-        formula = self.formula
-        return [*formula.predictors, *([formula.response.text] if formula.response else [])]
+        return self.formula.modelled
 
-    @cached_property
+    @property
     def expressions(self) -> tuple[Node, ...]:
         return (*self.variables.values(), *self.options.values())
 
@@ -157,8 +156,8 @@ def specify(
     parsed = parse_formula(formula, None if data is None else source.names)
     _check_formula(parsed, needs_response=response)
     shown = {} if data is None else {"data": caller.name_of(data, "data")}
-    spec = Specification(parsed, source, shown=shown)
-    return _with_options(spec.knowing(*spec.expressions, caller=caller), options, caller)
+    source, scope = captured(tuple(parsed.all_variables.values()), source, Scope(), caller)
+    return _with_options(Specification(parsed, source, scope, shown=shown), options, caller)
 
 
 def _check_formula(formula: Formula, needs_response: bool) -> None:
@@ -204,4 +203,8 @@ def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) ->
         na_action = one_of("na_action", str(given["na_action"]).removeprefix("na."), NA_ACTIONS)
     if "contrasts" in given:
         contrasts = contrasts_by_label(given["contrasts"], spec.formula)
+    if (options, shown, na_action) == (spec.options, spec.shown, spec.na_action) and not (
+        contrasts or spec.contrasts
+    ):
+        return spec
     return replace(spec, options=options, shown=shown, na_action=na_action, contrasts=contrasts)

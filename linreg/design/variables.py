@@ -5,7 +5,7 @@ becomes a `Factor` with contrasts.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -131,9 +131,13 @@ class FactorSeen:
 VariablesSeen = dict[str, Numeric | FactorSeen]  # by the variable's label
 
 
+# The same record each time lets the cache of designs know it without comparing fields.
+_numeric = lru_cache(maxsize=1024)(Numeric)
+
+
 def variable_seen(label: str, column: Column, rounding: float) -> Numeric | FactorSeen:
     if isinstance(column, np.ndarray):
-        return Numeric(label, rounding=rounding)
+        return _numeric(label, ("",), rounding)
     if isinstance(column, Matrix):
         return Numeric(label, column.suffixes, rounding)
     if isinstance(column, Times):

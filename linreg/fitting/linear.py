@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import inf, log, nan, pi, sqrt
+from math import frexp, inf, log, nan, pi, sqrt
 from operator import methodcaller
 
-import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import EPSILON, Floats
@@ -196,9 +195,10 @@ def _row_values(coefficients: Floats, matrix: ModelMatrix) -> RowValues:
 
 def _require_representable(design: Design, solution: Solution) -> None:
     """A coefficient is in units of the response over those of its column."""
-    response = np.frexp(blas.dnrm2(solution.factor[:, -1]))[1]
-    beyond = np.abs(response - np.frexp(solution.factor.diagonal()[:-1])[1]) > MAX_BINARY_EXPONENT
-    if beyond.any():
+    response = frexp(blas.dnrm2(solution.factor[:, -1]))[1]
+    lengths = solution.factor.diagonal().tolist()[:-1]
+    beyond = [abs(response - frexp(length)[1]) > MAX_BINARY_EXPONENT for length in lengths]
+    if any(beyond):
         raise LinregError(
             f"The coefficient of {listed(design.names[solution.kept[beyond]])} is beyond the range "
             "of a double. Rescale that column or the response."

@@ -6,7 +6,6 @@ value was rounded. So the rounding of `x` is scaled down until it leaves that fa
 remains still shows a relation to other stored columns.
 """
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -43,9 +42,8 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
 def _nearly_dependent(triangle: Floats, design: Design) -> bool:
     """Would R alias a column that is more than the rounding of doubles away from the others?"""
     columns = triangle[:, : min(design.width - 1, len(triangle))]
-    new, lengths = np.abs(columns.diagonal()), norms(columns, axis=0)
-    near = new < R_TOLERANCE * lengths
-    return bool(near.any() and (new > STORAGE_NOISE * lengths)[near].any())
+    pairs = zip(columns.diagonal().tolist(), norms(columns, axis=0).tolist(), strict=True)
+    return any(STORAGE_NOISE * length < abs(new) < R_TOLERANCE * length for new, length in pairs)
 
 
 def _with_written_rounding(data: ModelData) -> ModelData:
@@ -77,11 +75,11 @@ def _written_roundings(
 
 def _families(data: ModelData) -> list[dict[str, Numeric]]:
     """For each coarse column of the data, the variables that are made from it."""
-    families: dict[str, dict[str, Numeric]] = defaultdict(dict)
+    families: dict[str, dict[str, Numeric]] = {}
     for label, variable in data.design.variables.items():
         if isinstance(variable, Numeric) and variable.rounding:
             for name in data.spec.scope.columns_of((data.spec.variables[label],)):
-                families[name][label] = variable
+                families.setdefault(name, {})[label] = variable
     return list(families.values())
 
 

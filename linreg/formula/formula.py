@@ -52,6 +52,17 @@ class Formula:
         return {label: node for label, node in self.variables.items() if label in used}
 
     @cached_property
+    def all_variables(self) -> dict[str, Node]:
+        """With the response and the offsets."""
+        nodes = [self.response, *self.variables.values(), *self.offsets]
+        return {node.text: node for node in nodes if node is not None}
+
+    @cached_property
+    def modelled(self) -> list[str]:
+        """The labels of the predictors and the response."""
+        return [*self.predictors, *([self.response.text] if self.response else [])]
+
+    @cached_property
     def predicting(self) -> "Formula":
         """With only what new rows must have: no response, and no variable that was removed."""
         return replace(self, response=None, variables=self.predictors)

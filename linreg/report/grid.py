@@ -1,10 +1,13 @@
 """A table whose cells are already text, and its layout for a terminal."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+import pandas as pd
+
 from linreg.report.numbers import LEGEND
+from linreg.shortcuts import as_list
 
 LINE_WIDTH = 80
 ELLIPSIS = "..."
@@ -61,6 +64,10 @@ def label(value: object) -> str:
     return "".join(repr(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)
 
 
+def labels_of(axis: pd.Index) -> list[str]:
+    return list(map(label, as_list(axis)))
+
+
 def width(text: str) -> int:
     """The terminal cells that the text fills: two for a Chinese character, none for an accent."""
     if text.isascii():
@@ -80,16 +87,16 @@ def right(text: str, room: int) -> str:
 
 def table_text(grid: Grid) -> str:
     """The heading, the aligned columns and the notes."""
-    sides = [left if side == "left" else right for side in grid.alignment]
-    columns = map(_aligned, zip(grid.header, *grid.rows, strict=True), sides)
+    columns = map(_aligned, zip(grid.header, *grid.rows, strict=True), grid.alignment)
     lines = [" ".join(row) for row in zip(*columns, strict=True)]
     heading = [grid.heading] if grid.heading else []
     return "\n".join(heading + lines + ["---"] * bool(grid.stars) + grid.notes)
 
 
-def _aligned(cells: Sequence[str], side: Callable[[str, int], str]) -> list[str]:
-    room = max(map(width, cells))
-    return [side(cell, room) for cell in cells]
+def _aligned(cells: Sequence[str], side: str) -> list[str]:
+    widths = list(map(len if "".join(cells).isascii() else width, cells))
+    room, pad = max(widths), str.ljust if side == "left" else str.rjust
+    return [pad(cell, len(cell) + room - own) for cell, own in zip(cells, widths, strict=True)]
 
 
 def vector_text(names: list[str], cells: list[str], gap: int) -> str:

@@ -15,6 +15,7 @@ from linreg.report.numbers import (
 )
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
+from linreg.shortcuts import column_at
 
 DIGITS = 4
 MOST_DF_TO_LIST_RESIDUALS = 5
@@ -44,7 +45,7 @@ def lm_summary_parts(
 
     Unless R-squared is `centred`, a line after R's last says so.
     """
-    estimated = not coefficients.empty and coefficients["Estimate"].notna().any()
+    estimated = _n_aliased(coefficients) < len(coefficients)
     parts: list[Part] = [
         "Call:",
         call,
@@ -177,11 +178,17 @@ def _estimates(coefficients: pd.Series) -> list[Part]:
 
 
 def _coefficient_table(coefficients: pd.DataFrame) -> list[Part]:
-    if coefficients.empty:
+    if not len(coefficients):
         return ["No Coefficients"]
-    aliased = coefficients["Estimate"].isna().sum()
+    aliased = _n_aliased(coefficients)
     remark = f" ({aliased} not defined because of singularities)" if aliased else ""
-    return [f"Coefficients:{remark}", Table.of(coefficients, style="coefficients")]
+    table = Table.of(coefficients.values, *coefficients.axes, style="coefficients")
+    return [f"Coefficients:{remark}", table]
+
+
+def _n_aliased(coefficients: pd.DataFrame) -> int:
+    """The estimates are the first column."""
+    return int(np.count_nonzero(np.isnan(column_at(coefficients, 0)))) if len(coefficients) else 0
 
 
 def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
@@ -192,8 +199,9 @@ def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
     values = residuals.to_numpy(float)
     if df_residual <= MOST_DF_TO_LIST_RESIDUALS:
         return Vector.of(values, residuals.index, digits=DIGITS, whole=True)
-    quartiles = zap_small(np.quantile(values, [0, 0.25, 0.5, 0.75, 1]), DIGITS + 1)
-    return Vector.of(quartiles, ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
+    places = [(len(values) - 1) * k / 4 for k in range(5)]  # np.quantile takes five times as long
+    quartiles = zap_small(np.interp(places, np.arange(len(values)), np.sort(values)), DIGITS + 1)
+    return Vector.of(np.array(quartiles), ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
 
 
 def missingness(n_missing: int) -> list[Part]:

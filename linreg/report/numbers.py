@@ -8,6 +8,8 @@ notation is narrower. To three digits, 1.5 and 0.01234 become 1.5000 and 0.0123.
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from linreg.arrays import EPSILON
 
 SIGNIFICANCE = {"***": 0.001, "**": 0.01, "*": 0.05, ".": 0.1}
@@ -29,10 +31,11 @@ def format_column(values: Iterable[float], digits: int = 7, *, nan: str = "NA") 
     >>> format_column([1.5, -0.01234, float("nan")], 3)
     [' 1.5000', '-0.0123', '     NA']
     """
-    numbers = [float(x) + 0.0 for x in values]  # adding zero turns -0.0 into 0.0
-    notation, room = _notation([x for x in numbers if math.isfinite(x)], digits)
+    listed = values.tolist() if isinstance(values, np.ndarray) else values
+    numbers = [float(x) + 0.0 for x in listed]  # adding zero turns -0.0 into 0.0
+    notation, room = _notation(list(filter(math.isfinite, numbers)), digits)
     words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
-    cells = [format(x, notation) if math.isfinite(x) else words[str(x)] for x in numbers]
+    cells = [words.get(cell := notation % x, cell) for x in numbers]
     room = max([room, *map(len, cells)])
     return [cell.rjust(room) for cell in cells]
 
@@ -40,20 +43,26 @@ def format_column(values: Iterable[float], digits: int = 7, *, nan: str = "NA") 
 def _notation(numbers: list[float], digits: int) -> tuple[str, int]:
     """The format that these finite numbers share, and its width, which none of them may fill."""
     figures, whole_digits, decimals, exponent_width = 1, 0, 0, 4
+    scientific = f"%#.{digits - 1}e"
     for x in numbers:
-        mantissa, power = f"{abs(x):.{digits - 1}e}".split("e")
-        needed, exponent = len(mantissa.replace(".", "").rstrip("0")) or 1, int(power)
-        figures = max(figures, needed)
-        decimals = max(decimals, needed - exponent - 1)
+        mantissa, _, power = (scientific % abs(x)).partition("e")
+        needed, exponent = len(mantissa.rstrip("0")) - 1, int(power)
         # 99999 rounds to 1e+05, but fixed notation still writes it with five digits.
         falls_short = exponent > digits and abs(x) + 0.5 < 10**exponent
-        whole_digits = max(whole_digits, (x < 0) + max(exponent + 1 - falls_short, 1))
-        exponent_width = max(exponent_width, 1 + len(power))
+        before_point = (x < 0) + (exponent + 1 - falls_short if exponent > 0 else 1)
+        if needed > figures:
+            figures = needed
+        if needed - exponent - 1 > decimals:
+            decimals = needed - exponent - 1
+        if before_point > whole_digits:
+            whole_digits = before_point
+        if len(power) > 3:
+            exponent_width = 5
     fixed_width = whole_digits + (decimals > 0) + decimals
-    scientific_width = any(x < 0 for x in numbers) + figures + (figures > 1) + exponent_width
+    scientific_width = (min(numbers, default=0) < 0) + figures + (figures > 1) + exponent_width
     if fixed_width <= scientific_width:
-        return f".{decimals}f", fixed_width
-    return f".{figures - 1}e", scientific_width
+        return f"%.{decimals}f", fixed_width
+    return f"%.{figures - 1}e", scientific_width
 
 
 def format_p_value(p: float, digits: int = 4) -> str:
@@ -88,7 +97,10 @@ def _below_epsilon(digits: int, room: int) -> str:
 
 def stars(p: float) -> str:
     """The significance code of a p-value."""
-    return next((code for code, level in SIGNIFICANCE.items() if p <= level), "")
+    for code, level in SIGNIFICANCE.items():
+        if p <= level:
+            return code
+    return ""
 
 
 def rounded(x: float, decimals: int) -> float:

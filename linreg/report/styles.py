@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
-from linreg.report.grid import Grid, label, left, width
+from linreg.report.grid import Grid, label, labels_of, left, width
 from linreg.report.numbers import format_column, format_p_values, rounded, stars, zap_small
+from linreg.shortcuts import column_at
 
 Numbers = dict[int, Floats]  # the numeric columns, by position
 Cells = dict[int, list[str]]
@@ -72,10 +74,12 @@ def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
 def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
     """Estimates and standard errors in one common format, then the statistic and its p-value."""
     numbers, p_values = _split(table)
-    paired = [j for j in numbers if table.columns[j] in ("Estimate", "Std. Error")]
+    names = labels_of(table.columns)
+    paired = [j for j in numbers if names[j] in ("Estimate", "Std. Error")]
     cells = {
         j: format_column(_rounded(values, _test_digits(digits)), digits, nan="NaN")
         for j, values in numbers.items()
+        if j not in paired
     }
     if paired:
         together = np.concatenate([numbers[j] for j in paired])
@@ -101,12 +105,18 @@ STYLES: dict[str, Callable[..., Grid]] = {
 
 def column_cells(column: pd.Series, digits: int) -> list[str]:
     """A column of any type, as R prints it in a data frame."""
-    column = column.infer_objects()
+    column = column.infer_objects() if column.dtype == object else column
     if column.dtype.kind == "f":
-        return format_column(column.to_numpy(float, na_value=np.nan), digits)
+        return format_column(_doubles(column.values), digits)
     missing = "NA" if column.dtype.kind in "biu" else "<NA>"
     pairs = zip(column, column.isna(), strict=True)
     return [missing if is_missing else _cell(value) for value, is_missing in pairs]
+
+
+def _doubles(values: Any) -> Floats:
+    if isinstance(values, np.ndarray):
+        return values.astype(float, copy=False)
+    return values.to_numpy(float, na_value=np.nan)
 
 
 def _cell(value: object) -> str:
@@ -115,22 +125,22 @@ def _cell(value: object) -> str:
 
 def _grid(table: pd.DataFrame, cells: Cells, digits: int, codes: list[str] | None = None) -> Grid:
     """The grid of these cells; the columns that have none yet are formatted plainly."""
+    names = labels_of(table.columns)
     columns = [
-        cells[j] if j in cells else column_cells(column, digits)
-        for j, (_, column) in enumerate(table.items())
+        cells[j] if j in cells else column_cells(table.iloc[:, j], digits)
+        for j in range(len(names))
     ]
-    labels, names = list(map(label, table.index)), list(map(label, table.columns))
-    return Grid(labels, names, columns, codes or [])
+    return Grid(labels_of(table.index), names, columns, codes or [])
 
 
 def _split(table: pd.DataFrame) -> tuple[Numbers, Numbers]:
     """The numeric columns: those that are not p-values, and those that are."""
     numbers: Numbers = {}
     p_values: Numbers = {}
-    for j, (name, column) in enumerate(table.items()):
-        if column.dtype.kind in "fiu":
-            kind = p_values if label(name).startswith(("Pr(", "P(")) else numbers
-            kind[j] = column.to_numpy(float, na_value=np.nan)
+    for j, name in enumerate(labels_of(table.columns)):
+        if (column := column_at(table, j)).dtype.kind in "fiu":
+            kind = p_values if name.startswith(("Pr(", "P(")) else numbers
+            kind[j] = _doubles(column)
     return numbers, p_values
 
 
@@ -139,8 +149,8 @@ def _with_p_values(
 ) -> Grid:
     """Add the p-values, and stars if the last column has one below 0.1."""
     tails = {j: format_p_values(p, _test_digits(digits), nan=nan) for j, p in p_values.items()}
-    last = p_values.get(table.shape[1] - 1, np.empty(0))
-    codes = [stars(p) for p in last] if (last < 0.1).any() else None
+    last = p_values.get(table.shape[1] - 1, np.empty(0)).tolist()
+    codes = list(map(stars, last)) if any(p < 0.1 for p in last) else None
     return _grid(table, cells | tails, digits, codes)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.report.escaping import EscapingFrame, EscapingSeries
-from linreg.report.grid import Grid, label, table_text, vector_text
+from linreg.report.grid import Grid, label, labels_of, table_text, vector_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup, deliver
 from linreg.report.styles import STYLES, column_cells
+from linreg.shortcuts import frame_of, series_of
 
 MOST_ROWS = 100
 HEAD_AND_TAIL = np.r_[:10, -10:0]  # the rows that are shown of more
@@ -105,7 +106,7 @@ class Table(GridExports, EscapingFrame):
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients";
         or "sparse", a matrix with blanks.
         """
-        table = cls(data, axis(index), axis(columns), copy=False)
+        table = frame_of(cls, data, axis(index), axis(columns))
         table.__dict__.update(heading=heading, footer=footer, _style=style, _digits=digits)
         return table
 
@@ -150,7 +151,7 @@ class Vector(GridExports, EscapingSeries):
         footer: str = "",
     ) -> "Vector":
         """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
-        vector = cls(values, axis(index), copy=False)
+        vector = series_of(cls, values, axis(index))
         vector.__dict__.update(_digits=digits, _gap=gap, _whole=whole, _footer=footer)
         return vector
 
@@ -174,7 +175,7 @@ class Vector(GridExports, EscapingSeries):
         cut = cut and len(self) > MOST_ROWS and not self._whole
         shown = self.iloc[HEAD_AND_TAIL] if cut else self
         name = "" if self.name is None else label(self.name)
-        labels, cells = list(map(label, shown.index)), column_cells(shown, self._digits)
+        labels, cells = labels_of(shown.index), column_cells(shown, self._digits)
         grid = Grid(labels, [name], [cells], footer=self._footer)
         return grid.with_gap(len(self) - len(shown)) if cut else grid
 
@@ -185,10 +186,12 @@ def axis(labels: Any) -> Any:
     An Index of a few names costs several times the table around it, and the same names come
     back fit after fit, so they are kept. Only text is: as keys, 1, 1.0 and True are one.
     """
+    if isinstance(labels, pd.Index):
+        return labels.view()
     is_short = isinstance(labels, list | tuple) and len(labels) <= MOST_LABELS_CACHED
     if is_short and set(map(type, labels)) == {str}:
-        labels = _index(tuple(labels))
-    return labels.view() if isinstance(labels, pd.Index) else labels
+        return _index(tuple(labels)).view()
+    return pd.RangeIndex.from_range(labels) if isinstance(labels, range) else labels
 
 
 @lru_cache(maxsize=256)

@@ -7,9 +7,10 @@ Column j of the inverse triangle is (-c, 1) / |r|, so one inversion tests every 
 """
 
 from dataclasses import dataclass
+from operator import gt
 
 import numpy as np
-from scipy.linalg import bandwidth, blas, lapack
+from scipy.linalg import blas, lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.stairs import trapezoid
@@ -80,20 +81,18 @@ def least_squares(
         factor = trapezoid(matrix)
     else:
         factor = matrix if _is_triangle(matrix) else triangular(matrix)
-    floor = tol * norms(factor[:, :-1], axis=0) if tol else np.zeros(width)
-    kept, most = np.arange(width), min(width, len(matrix), width if most is None else most)
-    with np.errstate(all="ignore"), one_thread_on_square(len(factor)):
-        least = np.maximum(floor, noise)
-        if sound := most == width and (np.abs(factor.diagonal()[:width]) > least).all():
+    least = np.maximum(tol * norms(factor[:, :-1], axis=0), noise) if tol else noise
+    most = min(width, len(matrix), width if most is None else most)
+    with one_thread_on_square(len(factor)):
+        if most == width and (inverse := _sound_inverse(factor, noise, least)) is not None:
+            coefficients = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1]) if width else np.zeros(0)
+            kept = np.arange(width)
+        else:
+            kept = _independent(factor[: len(matrix), :-1], noise, least, most)
+            factor, coefficients = triangular(factor[:, [*kept, -1]]), np.zeros(width)
             inverse = _inverse(factor[:-1, :-1])
-            sound = (times(np.abs(inverse).T, noise) < 1).all()
-        if not sound:
-            kept = _independent(factor[: len(matrix), :-1], noise, floor, most)
-            factor = triangular(factor[:, [*kept, -1]])
-            inverse = _inverse(factor[:-1, :-1])
-    coefficients = np.zeros(width)
-    if len(kept):
-        coefficients[kept] = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1])
+            if len(kept):
+                coefficients[kept] = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1])
     return Solution(kept, factor, inverse, coefficients, abs(float(factor[-1, -1])))
 
 
@@ -108,7 +107,18 @@ def null_space(matrix: Floats, solution: Solution) -> Floats:
 
 
 def _is_triangle(matrix: Floats) -> bool:
-    return matrix.shape[0] == matrix.shape[1] and bandwidth(matrix)[0] == 0
+    if not matrix.shape[0] == matrix.shape[1] > 1:
+        return matrix.shape == (1, 1)
+    return not np.count_nonzero(lapack.dtrttp(matrix[1:, :-1], uplo="L")[0])  # the lower half
+
+
+def _sound_inverse(factor: Floats, noise: Floats, least: Floats) -> Floats | None:
+    """Of the candidate columns' triangle, if none of them is aliased."""
+    if not all(map(gt, map(abs, factor.diagonal().tolist()), least.tolist())):
+        return None
+    inverse = _inverse(factor[:-1, :-1])
+    shares = times(np.abs(inverse).T, noise).tolist()
+    return inverse if all(share < 1 for share in shares) else None
 
 
 def _inverse(factor: Floats) -> Floats:
@@ -123,7 +133,8 @@ def _inverse(factor: Floats) -> Floats:
     return transposed.T * np.nan if singular else transposed.T
 
 
-def _independent(factor: Floats, noise: Floats, floor: Floats, most: int) -> Integers:
+@np.errstate(all="ignore")
+def _independent(factor: Floats, noise: Floats, least: Floats, most: int) -> Integers:
     """Householder's method from left to right, passing over each aliased column."""
     if not most:
         return np.arange(0)
@@ -137,7 +148,7 @@ def _independent(factor: Floats, noise: Floats, floor: Floats, most: int) -> Int
         for j in np.flatnonzero(panel.any(axis=0)).tolist():
             unexplained, column = panel[k : start + j + 1, j], start + j
             length = blas.dnrm2(unexplained)
-            if length <= max(floor[column], noise[column]):
+            if length <= least[column]:
                 continue
             combination = known[:k, j] + inverse[:k, first:k] @ panel[first:k, j]
             if length <= noise[column] + np.abs(combination) @ noise[kept[:k]]:

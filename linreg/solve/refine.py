@@ -57,8 +57,8 @@ def needs_refining(solution: Solution, centred: bool, n_rows: int) -> bool:
             return True
         terms = blas.dnrm2(estimates * norms(factor[:, :-1], axis=0))
         size += terms + collinearity * solution.residual_norm
-    error = EPSILON * reach * size
-    return bool((error > TOLERATED_ERROR * (estimates + reach * solution.residual_norm)).any())
+    excess = EPSILON / TOLERATED_ERROR * size - solution.residual_norm
+    return excess > 0 and bool((reach * excess > estimates).any())
 
 
 def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, float]]) -> Solution:

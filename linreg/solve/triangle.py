@@ -112,8 +112,9 @@ class Prepared:
             yield block
 
     def _settle(self, block: Floats, weights: Floats | None) -> None:
-        weights = np.ones(len(block)) if weights is None else weights
-        if total := weights.sum():  # not dasum, whose last bit depends on the address
+        # Not dasum, whose last bit depends on the address.
+        if total := len(block) if weights is None else weights.sum():
+            weights = np.ones(len(block)) if weights is None else weights
             self.shift = blas.dgemv(1 / total, block, weights, trans=1)
             self.shift[0], self.settled = 0.0, True
 
@@ -164,7 +165,7 @@ def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
     """The factor, the inverse of its predictors' part, and their largest variance inflation."""
     squares = products.diagonal()
     factor, failed_at = lapack.dpotrf(products)
-    in_range = SMALLEST_SQUARE < squares.min() <= squares.max() < np.inf
+    in_range = all(SMALLEST_SQUARE < square < np.inf for square in squares.tolist())
     if not in_range or 0 < failed_at < len(factor):
         return factor, factor, np.inf
     if failed_at:  # at the response, of which nothing is left

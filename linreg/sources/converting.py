@@ -1,14 +1,10 @@
 """From the vectors of pandas, polars, Arrow and NumPy to our kinds of column, and back."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
-from dataclasses import replace
 from numbers import Number
-from typing import Any, TypeGuard
+from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_scalar
@@ -16,6 +12,7 @@ from pandas.api.types import infer_dtype, is_scalar
 from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.labels import sorted_levels
+from linreg.shortcuts import as_list
 from linreg.sources.columns import LONG, Coded, Column, Kind, Matrix, logical
 from linreg.sources.times import Times
 
@@ -30,8 +27,10 @@ def from_pandas(values: Any, name: str) -> Column:
     if isinstance(dtype, pd.CategoricalDtype):
         kind: Kind = "ordered" if dtype.ordered else "factor"
         codes = getattr(values, "array", values).codes
-        return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
-    with _reading(name, dtype):
+        return Coded(codes, tuple(as_list(dtype.categories)), kind, declared=True)
+    if isinstance(dtype, pd.StringDtype):
+        return _factorized(values)
+    with reading(name, dtype):
         return _from_series(pd.Series(values, dtype=dtype, copy=False), name)
 
 
@@ -40,7 +39,7 @@ def _from_series(series: pd.Series, name: str) -> Column:
     if isinstance(dtype, pd.SparseDtype):
         return from_pandas(series.sparse.to_dense(), name)
     if str(dtype).startswith("dictionary"):
-        return _from_dictionary(series.array.__arrow_array__())
+        return from_dictionary(series.array.__arrow_array__())
     match infer_dtype(series, skipna=True):
         case "string":
             return _factorized(series)
@@ -70,70 +69,24 @@ def _from_series(series: pd.Series, name: str) -> Column:
     raise LinregError(f"{name} holds values such as {series.dropna().iloc[0]!r}. {_CONVERT}")
 
 
-def from_narwhals(series: nw.Series[Any], name: str) -> Column:
-    with _reading(name, series.dtype):
-        return _from_narwhals(series, name)
-
-
-def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
-    dtype = series.dtype
-    if dtype.is_float():
-        return series.to_numpy()
-    if dtype == nw.Struct:
-        raise LinregError(f"{name} is a struct. Give each of its fields a column.")
-    if series.null_count() == len(series) and dtype in (nw.Unknown, nw.Object):
-        return np.full(len(series), np.nan)
-    if dtype in (nw.Int128, nw.UInt128) or (dtype.is_integer() and series.null_count()):
-        rounded = (
-            series.to_numpy()
-            if series.implementation.is_pyarrow()
-            else series.cast(nw.Float64).to_numpy()
-        )
-        if not (np.abs(rounded) >= LONG).any():
-            return rounded
-        return from_pandas(pd.Series(series.to_list(), dtype=object), name)
-    if dtype not in (nw.String, nw.Categorical, nw.Enum):
-        converted = pd.Series(series.to_numpy(), copy=False)
-        if zone := getattr(dtype, "time_zone", None):
-            converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
-        return from_pandas(converted, name)
-    if series.implementation.is_pyarrow():
-        array = series.to_native()
-        return (
-            from_pandas(array.to_pandas(), name) if dtype == nw.String else _from_dictionary(array)
-        )
-    text = series.cast(nw.String)
-    levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
-    if not levels:
-        return Coded(np.full(len(series), -1), (), "text")
-    positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
-    kind: Kind = "text" if dtype == nw.String else "factor"
-    return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
-
-
 def from_vector(values: Any, name: str) -> Column:
     """A private copy of a list, an array, a Series, or a table of numbers."""
-    if is_foreign(values) and hasattr(values, "buffers"):  # narwhals takes only chunked arrays
-        values = sys.modules["pyarrow"].chunked_array([values])
-    series = nw.from_native(values, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and not isinstance(values, pd.Series):
-        column = deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
-        if series.implementation.is_pyarrow() and _is_as_encoded(column):
-            return replace(column, declared=False)
-        return column
     try:
+        if is_foreign(values):
+            from linreg.sources.foreign import foreign_vector
+
+            if not isinstance(values := foreign_vector(values, name), pd.DataFrame):
+                return values
         if isinstance(values, pd.DataFrame):
             return Matrix(_as_matrix(values), tuple(map(str, values.columns)))
-        if is_foreign(values) and hasattr(values, "columns"):
-            table = nw.from_native(values, eager_only=True)
-            parts = {key: as_pandas(from_narwhals(table[key], key)) for key in table.columns}
-            return from_vector(pd.DataFrame(parts), name)
         if np.ndim(values) == 2:
             return Matrix.numbered(_as_matrix(values))
         copied = pd.Series(values, copy=True)
         if copied.dtype == float and loses_gaps(values) and (copied.abs() >= LONG).any():
             listed = values.tolist() if isinstance(values, np.ndarray) else values
             copied = pd.Series(listed, dtype=object)
+    except LinregError:
+        raise
     except (TypeError, ValueError) as error:
         raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
     return from_pandas(copied, name)
@@ -141,7 +94,7 @@ def from_vector(values: Any, name: str) -> Column:
 
 def is_foreign(values: Any) -> bool:
     """A polars or Arrow vector. NumPy would lose its nulls and the order of its categories."""
-    return type(values).__module__.partition(".")[0] in ("polars", "pyarrow")
+    return type(values).__module__.partition(".")[0] in ("polars", "pyarrow", "narwhals")
 
 
 def loses_gaps(values: Any) -> bool:
@@ -168,7 +121,7 @@ def as_pandas(column: Column) -> Any:
 
 
 @contextmanager
-def _reading(name: str, dtype: Any) -> Iterator[None]:
+def reading(name: str, dtype: Any) -> Iterator[None]:
     """Each library has errors of its own for what it cannot convert."""
     try:
         yield
@@ -182,7 +135,7 @@ def _reading(name: str, dtype: Any) -> Iterator[None]:
         ) from None
 
 
-def _from_dictionary(chunks: Any) -> Coded:
+def from_dictionary(chunks: Any) -> Coded:
     """Arrow may keep a null among the positions, or among the values that they point to."""
     encoded = [(chunk.dictionary.to_pylist(), chunk.indices) for chunk in chunks.chunks]
     levels = pd.Index([v for values, _ in encoded for v in values], dtype=object).dropna().unique()
@@ -192,13 +145,6 @@ def _from_dictionary(chunks: Any) -> Coded:
     ]
     kind: Kind = "ordered" if chunks.type.ordered else "factor"
     return Coded(np.concatenate([np.empty(0, int), *codes]), tuple(levels), kind, declared=True)
-
-
-def _is_as_encoded(column: Column) -> TypeGuard[Coded]:
-    """`dictionary_encode` lists the values as they turn up, which is an order that nobody chose."""
-    if not isinstance(column, Coded) or column.kind != "factor":
-        return False
-    return np.array_equal(pd.unique(column.codes[column.codes >= 0]), range(len(column.levels)))
 
 
 def _as_matrix(values: Any) -> Floats:
@@ -229,6 +175,6 @@ def _from_mixed(series: pd.Series) -> Column:
     return _factorized(series.map(str, na_action="ignore"))
 
 
-def _factorized(series: pd.Series) -> Coded:
-    codes, levels = pd.factorize(series)
-    return Coded(codes, tuple(levels.tolist()), "text")
+def _factorized(text: Any) -> Coded:
+    codes, levels = text.factorize()
+    return Coded(codes, tuple(as_list(levels)), "text")

@@ -6,18 +6,15 @@ from copy import copy, deepcopy
 from os import PathLike
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from narwhals.exceptions import DuplicateError
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
-from linreg.sources.checksums import checksums, difference
+from linreg.shortcuts import as_list, column_at
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.converting import (
     as_pandas,
-    from_narwhals,
     from_pandas,
     from_vector,
     is_foreign,
@@ -33,15 +30,6 @@ _HINTS: dict[Any, str] = {
 }
 
 
-def _series_at(table: pd.DataFrame, place: int) -> pd.Series:
-    return table.iloc[:, place]
-
-
-# Making a Series of each column takes a third of a small fit, so pandas' private shortcut is used
-# for as long as it is there.
-_column_at = getattr(pd.DataFrame, "_get_column_array", _series_at)
-
-
 class Memory:
     """A pandas, polars or pyarrow table, or a dict of columns."""
 
@@ -49,9 +37,10 @@ class Memory:
         """`private` keeps later edits out. Rows with no labels are numbered from `start`."""
         table, matrices = _split(data) if isinstance(data, Mapping) else (data, {})
         if isinstance(table, pd.DataFrame):
-            self.table = table.copy(deep=not _COPIES_ON_WRITE) if private else table
+            is_shared = private and table is data  # a frame that is made of a dict is a copy
+            self.table = table.copy(deep=not _COPIES_ON_WRITE) if is_shared else table
             self.index = self.table.index
-            keys, levels = table.columns.tolist(), self.index.names
+            keys, levels = as_list(table.columns), self.index.names
         else:
             self.table = _wrapped(table)
             self.index = pd.RangeIndex(start, start + len(self.table))
@@ -94,6 +83,8 @@ class Memory:
         own = [name for name in self.added if name in readable(self)]
         if not readable(whole).issuperset(own):
             return None
+        from linreg.sources.checksums import checksums, difference
+
         places = {"(row)": np.arange(len(self.index))}  # checksums alone ignore the order
         sums = (Chunk(side.chunk(own).columns | places, self.index) for side in (self, whole))
         if difference(*map(checksums, sums)):
@@ -116,16 +107,19 @@ class Memory:
             raise LinregError(
                 f"The column name {name!r} is duplicated in the data. Rename or drop one of them."
             )
-        column = self._read(self._places[name], name)
+        if isinstance(self.table, pd.DataFrame):
+            column = from_pandas(column_at(self.table, self._places[name]), name)
+        else:
+            column = self._foreign(name)
         return column if self._rows is None else column[self._rows]
 
-    def _read(self, place: int, name: str) -> Column:
-        if not isinstance(self.table, pd.DataFrame):
-            if name not in self._copies:  # the table may be a view of arrays that the user edits
-                column = from_narwhals(self.table.get_column(name), name)
-                self._copies[name] = deepcopy(column) if self._private else column
-            return self._copies[name]
-        return from_pandas(_column_at(self.table, place), name)
+    def _foreign(self, name: str) -> Column:
+        from linreg.sources.foreign import foreign_column
+
+        if name not in self._copies:  # the table may be a view of arrays that the user edits
+            column = foreign_column(self.table, name)
+            self._copies[name] = deepcopy(column) if self._private else column
+        return self._copies[name]
 
     def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:
         return Chunk({name: self.column(name) for name in names}, self.index, number)
@@ -196,13 +190,11 @@ def _for_pandas(values: Any, name: str) -> Any:
     return values
 
 
-def _wrapped(table: Any) -> nw.DataFrame[Any]:
-    try:
-        wrapped = nw.from_native(table, eager_only=True, pass_through=True)
-    except DuplicateError as error:
-        raise LinregError(f"A column name is duplicated: rename or drop it. {error}") from None
-    if isinstance(wrapped, nw.DataFrame):
-        return wrapped.clone()
+def _wrapped(table: Any) -> Any:
+    from linreg.sources.foreign import foreign_table
+
+    if (wrapped := foreign_table(table)) is not None:
+        return wrapped
     hint = next((hint for kind, hint in _HINTS.items() if isinstance(table, kind)), "")
     raise LinregError(
         "Data must be a pandas, polars or pyarrow table or a dict of columns, such as "

@@ -5,7 +5,6 @@ from dataclasses import replace
 from linreg.design.design import design_of
 from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData, Work
-from linreg.design.reading.many_chunks import learn_from_chunks
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.reading.stray_numbers import NumericSample, refuse_row_of_totals, warn_of_codes
 from linreg.design.specification import Specification
@@ -37,6 +36,8 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
 
 
 def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Result]:
+    from linreg.design.reading.many_chunks import learn_from_chunks
+
     learned, found = learn_from_chunks(spec, work)
     assert found.tally is not None  # it is lacking only while a transform is still learning
     tally = _checked(_in_formula_order(found.tally, spec), spec)
@@ -61,19 +62,21 @@ def _in_formula_order(tally: Tally, spec: Specification) -> Tally:
 
 
 def _checked(tally: Tally, spec: Specification) -> Tally:
-    costs = listed(f"{label} ({count:,})" for label, count in tally.missing.items())
+    costs = (f"{label} ({count:,})" for label, count in tally.missing.items())
     if not tally.selected:
         raise LinregError(
             "subset leaves no rows." if "subset" in spec.options else "The data have no rows."
         )
     if tally.missing and spec.na_action == "fail":
-        raise LinregError(f"Values are missing, and na_action='fail'. The counts are: {costs}.")
+        raise LinregError(
+            f"Values are missing, and na_action='fail'. The counts are: {listed(costs)}."
+        )
     if not tally.complete:
         empty = [label for label, count in tally.missing.items() if count == tally.selected]
         cause = (
             f"all values of {listed(empty)} are missing"
             if empty
-            else f"values are missing in {costs}"
+            else f"values are missing in {listed(costs)}"
         )
         raise LinregError(f"There are no complete rows: {cause}. Drop a variable, or fill it in.")
     if not tally.weighted:

@@ -5,6 +5,8 @@ on every row. The rows that fail the condition or lack a value are dropped. What
 levels `g` has here, and `frame(design)` codes it by the levels of all the chunks.
 """
 
+from math import inf
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import blas
@@ -30,18 +32,27 @@ class EvaluatedChunk:
 
     def __init__(self, spec: Specification, evaluator: Evaluator) -> None:
         self.spec, self.chunk = spec, evaluator.chunk
-        evaluated = {label: evaluator.column(node) for label, node in spec.variables.items()}
-        known = {label: column for label, column in evaluated.items() if column is not None}
-        with one_thread(len(self.chunk)):
-            self.squares = {label: _mean_square(column) for label, column in known.items()}
+        known: dict[str, Column] = {}
+        self.stored: dict[str, str] = {}  # the variables that are columns of the data, and which
+        for label, node in spec.variables.items():
+            if (column := evaluator.column(node)) is not None:
+                known[label] = column
+                if isinstance(node, Name) and node.key in self.chunk.columns:
+                    self.stored[label] = node.key
+        with one_thread(len(self.chunk.index)):
+            self.squares = dict(zip(known, map(_mean_square, known.values()), strict=True))
         # Only a column whose mean square is not finite can hold a missing or infinite value.
-        suspect = {label: c for label, c in known.items() if not self.squares[label] < np.inf}
+        suspect = {label: known[label] for label, s in self.squares.items() if not s < inf}
         self.rows = _rows_used(evaluator, spec.options.get("subset"), suspect)
 
-        offsets = [*(node.text for node in spec.formula.offsets), "(offset)"]
-        self.offsets = [label for label in offsets if label in known]
-        used = [label for label in (*spec.modelled, *self.offsets, "(weights)") if label in known]
-        self.columns = {label: self.rows.of(known[label]) for label in used}
+        offsets = [node.text for node in spec.formula.offsets] + ["(offset)"]
+        self.offsets = list(filter(known.__contains__, offsets))
+        used = (*spec.modelled, *self.offsets, "(weights)")
+        self.columns = {label: known[label] for label in used if label in known}
+        if not self.rows.are_all:
+            self.columns = {label: self.rows.of(column) for label, column in self.columns.items()}
+        response = spec.formula.response
+        self.response = None if response is None else self.columns.get(response.text)
         for label in filter(self.columns.__contains__, suspect):
             _refuse_infinite(label, self.columns[label], self.rows.index)
         weights = self.columns.get("(weights)")
@@ -73,22 +84,20 @@ class EvaluatedChunk:
     @property
     def sample(self) -> NumericSample | None:
         """Of the data's own numeric columns, except those that only name groups."""
-        data, names, squares = self.chunk.columns, [], {}
+        data, numeric, squares = self.chunk.columns, {}, {}
         for label, column in self.columns.items():
-            if isinstance(node := self.spec.variables[label], Name) and node.key in data:
-                names.append(node.key)
-                if 0 < self.squares[label] < np.inf:
-                    squares[node.key] = self.squares[label]
+            if (name := self.stored.get(label)) is not None:
+                numeric[name], squares[name] = data[name], self.squares[label]
             elif not is_categorical(column) or label.startswith("cut("):
-                names += self.spec.scope.columns_of((node,))
-        numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
+                for name in self.spec.scope.columns_of((self.spec.variables[label],)):
+                    numeric[name] = data[name]
+        numeric = {name: c for name, c in numeric.items() if isinstance(c, np.ndarray)}
         numeric.pop("(weights)", None)
         rows = self.rows
         return NumericSample.of(numeric, rows, squares) if numeric and len(rows.index) else None
 
     def _observations(self, n_weighted: int) -> int:
-        response = self.columns.get(str(self.spec.formula.response))
-        if (observed := self.spec.response_reader.observed(response)) is None:
+        if (observed := self.spec.response_reader.observed(self.response)) is None:
             return n_weighted
         return int((observed if self.weights is None else observed & (self.weights > 0)).sum())
 
@@ -102,16 +111,17 @@ class EvaluatedChunk:
         return int(missing.sum())
 
     def _rounding(self, label: str) -> float:
-        node, column = self.spec.variables[label], self.columns[label]
-        if isinstance(node, Name) and node.key in self.chunk.columns:
+        column = self.columns[label]
+        if label in self.stored:
             return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
-        return inherited_rounding(column, map(self.rows.of, self._inputs(node)))
+        inputs = self._inputs(self.spec.variables[label])
+        return inherited_rounding(column, map(self.rows.of, inputs))
 
     def _inputs(self, node: Node) -> list[Column]:
         return [self.chunk.columns[name] for name in self.spec.scope.columns_of((node,))]
 
     def _total_response(self) -> float:
-        response = self.columns.get(str(self.spec.formula.response))
+        response = self.response
         return float(np.abs(response).sum(dtype=float)) if isinstance(response, np.ndarray) else 0.0
 
     def frame(self, design: Design) -> Frame:
@@ -144,6 +154,8 @@ def checked_weights(column: Column, index: pd.Index) -> Floats:
 def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Column]) -> Rows:
     """The rows that `subset` picks, and which of them each of the `columns` lacks."""
     chunk = evaluator.chunk
+    if subset is None and not columns:
+        return Rows(chunk.index, None, {}, chunk.number)
     selected, undecided = selection(subset, evaluator)
     picked = Rows(chunk.index if selected is None else chunk.index[selected], selected)
     masks = {} if undecided is None else {"(subset)": undecided}
@@ -160,15 +172,14 @@ def _no_rows(variable: Variable) -> Array:
 
 def _mean_square(column: Column) -> float:
     """Not finite if a value is not; zero where the type settles that. It allocates nothing."""
-    if not len(column):
+    if not (n_rows := len(column)):
         return 0.0
     if isinstance(column, Coded):
         return 0.0 if column.codes.min() >= 0 else np.nan
-    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
-        return 0.0
     values = column if isinstance(column, np.ndarray) else numbers(column).ravel("K")
-    dot = blas.ddot if values.dtype == float else blas.sdot
-    return dot(values, values) / len(column)
+    if values.dtype.char == "d":
+        return blas.ddot(values, values) / n_rows
+    return 0.0 if values.dtype.kind in "iu" else blas.sdot(values, values) / n_rows
 
 
 def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:

@@ -39,7 +39,7 @@ class NumericSample:
     ) -> "NumericSample":
         """`squares` has the mean squares that are already known, by which to notice far values."""
         n_rows, index = len(next(iter(columns.values()))), rows.index
-        all_used = rows.selected is None and rows.complete is None
+        all_used = rows.are_all
         if n_rows <= MOST_ROWS:
             values = np.array(list(columns.values()), dtype=float)
             with np.errstate(all="ignore"):
@@ -50,7 +50,7 @@ class NumericSample:
             picks = evenly if all_used else rows.positions(n_rows)[evenly]
             values, sums = np.array([c[picks] for c in columns.values()], dtype=float), None
             for name, sample in zip(columns, values, strict=True):
-                if name in squares and _misses_something(sample, squares[name]):
+                if 0 < squares.get(name, 0) < np.inf and _misses_something(sample, squares[name]):
                     far = _far_values(rows.of(columns[name]))
                     sample[1 : len(far) + 1] = far
         return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums)
@@ -104,7 +104,7 @@ def warn_of_codes(sample: NumericSample, expressions: Sequence[Node]) -> None:
     values = sample.values
     least, greatest = np.fmin.reduce(values, 1).tolist(), np.fmax.reduce(values, 1).tolist()
     for j, name in enumerate(sample.names):
-        if _may_be_low_code(least[j]) or greatest[j] in HIGH_CODES:
+        if greatest[j] in HIGH_CODES or (least[j] < 0 and _may_be_low_code(least[j])):
             codes, others = _codes_in(values[j])
             # A formula or subset that mentions the code has dealt with it.
             if codes and not any(f"{abs(codes[0]):.10g}" in node.text for node in expressions):

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, listed, suggestion, warn
+from linreg.shortcuts import column_at
 from linreg.sources.memory import Memory
 from linreg.sources.misread.quantities import is_number
 from linreg.sources.source import Source
@@ -40,13 +42,15 @@ def refuse_shifted_columns(table: pd.DataFrame) -> None:
     """When each row ends in a separator, pandas moves every value one column to the left."""
     index = table.index
     counted = isinstance(index, pd.RangeIndex) and index.start == 0
-    if counted or index.name is not None or index.nlevels > 1 or table.empty:
+    if counted or index.name is not None or index.nlevels > 1 or 0 in table.shape:
         return
-    last = table.iloc[:, -1]
-    if last.dtype != float or last.notna().any() or str(last.name).startswith("Unnamed: "):
+    last = column_at(table, table.shape[1] - 1)
+    if last.dtype != float or not np.isnan(np.asarray(last)).all():
+        return
+    if str(name := table.columns[-1]).startswith("Unnamed: "):
         return
     message = (
-        f"The last column, {last.name!r}, is all missing and the index has no name. This happens "
+        f"The last column, {name!r}, is all missing and the index has no name. This happens "
         "when each row of a file ends in a separator, and it puts the values under the wrong "
         "headers: read the file with index_col=False. If the frame is right, drop that column."
     )

@@ -1,0 +1,96 @@
+"""The tables and vectors of polars, Arrow and the like, read through narwhals."""
+
+import sys
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, TypeGuard
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from narwhals.exceptions import DuplicateError
+
+from linreg.errors import LinregError
+from linreg.sources.columns import LONG, Coded, Column, Kind
+from linreg.sources.converting import as_pandas, from_dictionary, from_pandas, reading
+
+
+def foreign_table(table: Any) -> nw.DataFrame[Any] | None:
+    """A copy that shares its columns; None if this is no table."""
+    try:
+        wrapped = nw.from_native(table, eager_only=True, pass_through=True)
+    except DuplicateError as error:
+        raise LinregError(f"A column name is duplicated: rename or drop it. {error}") from None
+    return wrapped.clone() if isinstance(wrapped, nw.DataFrame) else None
+
+
+def foreign_column(table: nw.DataFrame[Any], name: str) -> Column:
+    """It may be a view of an array that the user edits."""
+    if table.implementation is nw.Implementation.POLARS:  # narwhals costs five times the reading
+        series = table.to_native().get_column(name)
+        kind = type(series.dtype).__name__
+        if kind == "Float64" or (kind == "Int64" and not series.null_count()):
+            return series.to_numpy()
+    return from_narwhals(table.get_column(name), name)
+
+
+def foreign_vector(values: Any, name: str) -> Column | pd.DataFrame:
+    """A private copy of a vector, or a table as pandas would hold it."""
+    if hasattr(values, "buffers"):  # narwhals takes only chunked arrays
+        values = sys.modules["pyarrow"].chunked_array([values])
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        column = deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
+        if series.implementation.is_pyarrow() and _is_as_encoded(column):
+            return replace(column, declared=False)
+        return column
+    table = nw.from_native(values, eager_only=True)
+    return pd.DataFrame({key: as_pandas(from_narwhals(table[key], key)) for key in table.columns})
+
+
+def from_narwhals(series: nw.Series[Any], name: str) -> Column:
+    with reading(name, series.dtype):
+        return _from_narwhals(series, name)
+
+
+def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
+    dtype = series.dtype
+    if dtype.is_float():
+        return series.to_numpy()
+    if dtype == nw.Struct:
+        raise LinregError(f"{name} is a struct. Give each of its fields a column.")
+    if series.null_count() == len(series) and dtype in (nw.Unknown, nw.Object):
+        return np.full(len(series), np.nan)
+    if dtype in (nw.Int128, nw.UInt128) or (dtype.is_integer() and series.null_count()):
+        rounded = (
+            series.to_numpy()
+            if series.implementation.is_pyarrow()
+            else series.cast(nw.Float64).to_numpy()
+        )
+        if not (np.abs(rounded) >= LONG).any():
+            return rounded
+        return from_pandas(pd.Series(series.to_list(), dtype=object), name)
+    if dtype not in (nw.String, nw.Categorical, nw.Enum):
+        converted = pd.Series(series.to_numpy(), copy=False)
+        if zone := getattr(dtype, "time_zone", None):
+            converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
+        return from_pandas(converted, name)
+    if series.implementation.is_pyarrow():
+        array = series.to_native()
+        return (
+            from_pandas(array.to_pandas(), name) if dtype == nw.String else from_dictionary(array)
+        )
+    text = series.cast(nw.String)
+    levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
+    if not levels:
+        return Coded(np.full(len(series), -1), (), "text")
+    positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
+    kind: Kind = "text" if dtype == nw.String else "factor"
+    return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
+
+
+def _is_as_encoded(column: Column) -> TypeGuard[Coded]:
+    """`dictionary_encode` lists the values as they turn up, which is an order that nobody chose."""
+    if not isinstance(column, Coded) or column.kind != "factor":
+        return False
+    return np.array_equal(pd.unique(column.codes[column.codes >= 0]), range(len(column.levels)))
