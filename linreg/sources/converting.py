@@ -78,7 +78,7 @@ def from_vector(values: Any, name: str) -> Column:
             if not isinstance(values := foreign_vector(values, name), pd.DataFrame):
                 return values
         if isinstance(values, pd.DataFrame):
-            return Matrix(_as_matrix(values), tuple(map(str, values.columns)))
+            return Matrix(_as_matrix(values), tuple(map(str, values.columns.tolist())))
         if np.ndim(values) == 2:
             return Matrix.numbered(_as_matrix(values))
         copied = pd.Series(values, copy=True)
@@ -150,9 +150,8 @@ def from_dictionary(chunks: Any) -> Coded:
 def _as_matrix(values: Any) -> Floats:
     """What is masked is missing."""
     is_frame = isinstance(values, pd.DataFrame)
-    if any(
-        dtype.kind in "cmM" for dtype in (values.dtypes if is_frame else [np.asarray(values).dtype])
-    ):
+    dtypes = set(values.dtypes.tolist()) if is_frame else [np.asarray(values).dtype]
+    if any(dtype.kind in "cmM" for dtype in dtypes):
         raise TypeError("it holds times or complex numbers.")
     if is_frame:
         return values.to_numpy(float, copy=True, na_value=np.nan)
