@@ -128,7 +128,7 @@ def _aic_after(fit: Fit, moves: Sequence[Move], k: float) -> list[float]:
 
 def _score(fit: Fit, k: float, deviances: Floats, ranks: Integers) -> Floats:
     """Infinite for a move that `_ranked` leaves out for want of room."""
-    aic = criterion(fit, deviances.clip(fit.deviance_floor), ranks, k)
+    aic = criterion(fit, deviances.clip(fit.deviance_floor), ranks.astype(float), k)
     return np.where(ranks <= fit.nobs - fit.estimates_dispersion, aic, np.inf)
 
 

@@ -7,7 +7,6 @@ weights cut to match.
 """
 
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +81,9 @@ def sample_of(family: Family, matrix: ModelMatrix) -> Sample | None:
     outcomes = frame.y > 0
     if family.reaches_bounds and not RARE / 2 < np.count_nonzero(outcomes) / n_rows < 1 - RARE / 2:
         groups.append(outcomes.view(np.uint8))
-    boosts = reduce(_boosted, groups, np.ones(1))
+    boosts: Floats = np.ones(1)
+    for codes in groups:
+        boosts = _boosted(boosts, codes)
     draws = np.random.default_rng(frame.rows.chunk_number).random(n_rows, np.float32)
     rate = min(wanted_rate(n_rows, design.width), 1.0)
     unlabelled = replace(frame, rows=Rows(pd.RangeIndex(n_rows)))
