@@ -22,6 +22,7 @@ MOST_WORKERS = 4  # one thread cannot write blocks for more
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_UNLIMITED = nullcontext()
 _lock = RLock()
 _users: set[object] = set()
 _counts: dict[LibController, int] = {}  # the threads that each library had before the limit
@@ -29,7 +30,7 @@ _counts: dict[LibController, int] = {}  # the threads that each library had befo
 
 def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
     worthwhile = n_rows * n_columns >= LEAST_VALUES and n_columns <= MOST_COLUMNS
-    return _limited() if worthwhile else nullcontext()
+    return _limited() if worthwhile else _UNLIMITED
 
 
 def one_thread_on_square(width: int) -> AbstractContextManager[None]:

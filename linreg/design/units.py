@@ -17,6 +17,8 @@ from linreg.sources.times import Times
 
 def unit_notes(spec: Specification, learned: Learned) -> list[str]:
     """A line for each unit. The types that were learned are enough, so no rows are read."""
+    if not learned:
+        return []
     nodes = tuple(spec.variables.values())
     names = usage_in(spec.scope.expanded(nodes)).names
     types = {key: learned[n.text, 0] for key, n in names.items() if (n.text, 0) in learned}

@@ -302,7 +302,7 @@ class Fit(Predictive):
 
     @cached_property
     def aliased(self) -> Integers:
-        return np.delete(np.arange(len(self.solution.coefficients)), self.solution.kept)
+        return np.flatnonzero(self.solution.padded(np.zeros(self.rank), 1.0))
 
     @cached_property
     def null_space(self) -> NullSpace | None:

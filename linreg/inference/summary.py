@@ -23,6 +23,7 @@ from linreg.labels import level_label
 from linreg.report import layouts as summaries
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
+from linreg.shortcuts import series_of
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
 
@@ -98,14 +99,14 @@ class LinearSummary(_Summary[LinearFit]):
             call=call_text(fit),
             residuals=residuals,
             weighted=weighted,
-            coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
+            coefficients=coefficient_table(fit, with_aliased=True),
             sigma=self.sigma,
             df_residual=fit.df_residual,
             n_missing=fit.n_missing,
             r_squared=self.r_squared,
             adj_r_squared=self.adj_r_squared,
             fstatistic=fstatistic if fstatistic.numdf else None,
-            p_value=self.p_value,
+            p_value=float(f_tail(*fstatistic)),
             centred=fit.design.intercept,
         )
         yield from remarks(fit)
@@ -150,7 +151,7 @@ class GeneralizedSummary(_Summary[GeneralizedFit]):
     def _parts(self) -> Iterable[Part]:
         fit = self._fit
         yield from summaries.glm_summary_parts(
-            coefficients=pd.DataFrame(coefficient_table(fit, with_aliased=True)),
+            coefficients=coefficient_table(fit, with_aliased=True),
             family=fit.family.title,
             dispersion=self.dispersion,
             iterations=self.iterations,
@@ -167,13 +168,13 @@ def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
         return known.residuals, known.weights_vary
     if (held := fit.data.held) is None:
         return None, False
-    residuals = pd.Series(fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
+    residuals = series_of(pd.Series, fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
     return residuals, held.weights is not None and bool(np.ptp(held.weights))
 
 
 def brief_parts(fit: Fit) -> Iterable[Part]:
     """R's `print` of a fit."""
-    coefficients = pd.Series(fit.coefficients, fit.design.names)
+    coefficients = series_of(pd.Series, fit.coefficients, fit.design.names)
     if fit.function == "lm":
         yield from summaries.lm_parts(call=call_text(fit), coefficients=coefficients)
     else:

@@ -44,7 +44,7 @@ def comparison_table(fits: Sequence[Fit], test: str | None = None) -> Table:
 def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
     """Of fits that are known to be nested, on the same rows and weights."""
     df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
-    df, drops = -np.diff(df_residual, prepend=np.nan), -np.diff(deviances, prepend=np.nan)
+    df, drops = _falls(df_residual), _falls(deviances)
     largest = max(fits, key=lambda fit: fit.rank)
     if (pattern := _robust_one(fits)) is not None:
         statistics = [np.nan, *(_robust_statistic(a, b, pattern) for a, b in _pairs(fits))]
@@ -67,10 +67,9 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
         columns |= deviance_test(largest, drops, df, test)
     numbered, room = list(enumerate(fits, 1)), len(str(len(fits)))
     models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in numbered)
-    rows = range(1, len(fits) + 1)
-    return table_of_tests(
-        replace(largest, notes=_notes(fits)), columns, rows, f"{title}\n\n{models}"
-    )
+    if notes := _notes(fits):  # which include those of the largest
+        largest = replace(largest, notes=notes)
+    return table_of_tests(largest, columns, range(1, len(fits) + 1), f"{title}\n\n{models}")
 
 
 def _likelihood_ratios(fits: Sequence[Fit], test: str | None) -> Table:
@@ -79,7 +78,7 @@ def _likelihood_ratios(fits: Sequence[Fit], test: str | None) -> Table:
         raise LinregError("Fits from glm_nb are compared by likelihood ratio. Leave test= out.")
     fits = sorted(fits, key=lambda fit: fit.rank)
     df_residual, doubled = np.array([(fit.df_residual, 2 * fit.loglik) for fit in fits]).T
-    df, gains = -np.diff(df_residual, prepend=np.nan), np.diff(doubled, prepend=np.nan).clip(0)
+    df, gains = _falls(df_residual), _falls(-doubled).clip(0)
     columns = {
         "Model": [fit.spec.formula.text.partition(" ~ ")[2] for fit in fits],
         "theta": [fit.family.parameters["theta"] for fit in fits],
@@ -93,6 +92,11 @@ def _likelihood_ratios(fits: Sequence[Fit], test: str | None) -> Table:
     heading = f"Likelihood ratio tests of Negative Binomial Models\n\n{response_line(fits[0])}"
     rows, notes = range(1, len(fits) + 1), "\n".join(_notes(fits))
     return Table.of(columns, rows, heading=heading, footer=notes, style="sparse")
+
+
+def _falls(values: Floats) -> Floats:
+    """From each row of the table to the next."""
+    return np.concatenate(([np.nan], values[:-1] - values[1:]))
 
 
 def _notes(fits: Sequence[Fit]) -> tuple[str, ...]:
@@ -160,9 +164,29 @@ def _robust_one(fits: Sequence[Fit]) -> Fit | None:
 def is_nested(small: Fit, large: Fit) -> bool:
     if small.kind != large.kind or small.rank > large.rank:
         return False
+    if _has_columns_of(large, small):
+        return True
     combination, rounding = _random_combination(small)
     triangle = _beside(small, large, combination[:, None])
     return _is_inside(large, triangle, -2, rounding) and _is_inside(large, triangle, -1, 0.0)
+
+
+def _has_columns_of(large: Fit, small: Fit) -> bool:
+    """The usual case, which needs no regression: the same terms, coding and values, and more."""
+    outer, inner, theirs, mine = large.design, small.design, large.data.held, small.data.held
+    if mine is None or theirs is None or small.has_offset or large.has_offset:
+        return False
+    return (
+        large.null_space is None
+        and inner.intercept <= outer.intercept
+        and set(inner.terms) <= set(outer.terms)
+        and mine.rows.index.equals(theirs.rows.index)
+        and all(
+            variable == outer.variables.get(label)
+            and np.array_equal(mine.values[label], theirs.values[label])
+            for label, variable in inner.variables.items()
+        )
+    )
 
 
 def _wald_between(small: Fit, large: Fit) -> float:

@@ -85,4 +85,4 @@ def _are_shuffled(first: ModelData, second: ModelData) -> bool:
 
 
 def _equal(a: Floats | float, b: Floats | float) -> bool:
-    return bool(np.all(a == b)) or np.allclose(a, b, rtol=1e-12, atol=0)
+    return not np.count_nonzero(a != b) or np.allclose(a, b, rtol=1e-12, atol=0)

@@ -42,12 +42,14 @@ def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
 def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
     """Columns that are too short end in blanks, as those of a Residuals row do."""
     values = np.full((len(rows), len(columns)), np.nan)
+    blank = TEST_COLUMNS if fit.is_constant else ()  # each is a ratio of two rounding errors
     for j, (name, column) in enumerate(columns.items()):
-        if not (fit.is_constant and name in TEST_COLUMNS):  # a ratio of two rounding errors
+        if name not in blank:
             values[: len(column), j] = column
     values += 0.0  # turns -0.0 into 0.0
+    labels = rows if isinstance(rows, range) else list(rows)
     return Table.of(
-        values, list(rows), list(columns), heading=heading, footer=footer(fit), style="anova"
+        values, labels, list(columns), heading=heading, footer=footer(fit), style="anova"
     )
 
 
