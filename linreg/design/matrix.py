@@ -56,11 +56,13 @@ class ModelMatrix:
         for first in range(0, len(self.frame), step):
             yield ModelMatrix(self.design, self.frame[first : first + step])
 
-    def blocks(self, *responses: Floats) -> Iterator[tuple[slice, Floats]]:
+    def blocks(
+        self, *responses: Floats, size: int = BLOCK_VALUES
+    ) -> Iterator[tuple[slice, Floats]]:
         """[1, X, responses] in Fortran order. Each block is written over the one before."""
         n_rows, start = len(self.frame), self.design.width - 1
         width = start + len(responses)
-        step = max(BLOCK_VALUES // width, LEAST_BLOCK_ROWS)
+        step = max(size // width, LEAST_BLOCK_ROWS)
         buffer = np.empty(min(step, n_rows) * width)
         with one_thread(n_rows, width):  # also while the caller works on a block
             for first in range(0, n_rows, step):
@@ -114,8 +116,8 @@ class ModelMatrix:
         by_level = np.asfortranarray(() if levels is None else levels.coding @ right)
         total, level_sums = np.zeros(right.shape), np.zeros(by_level.shape)
         right = np.asfortranarray(right[places])
-        step = max(BLOCK_VALUES // 4 // right.shape[1], 256, len(by_level))
-        for part, block in written.blocks():
+        step = max(BLOCK_VALUES // 2 // right.shape[1], 256, len(by_level))
+        for part, block in written.blocks(size=4 * BLOCK_VALUES):  # light work, so calls count
             for first in range(0, len(block), step):
                 some = np.asfortranarray(block[first : first + step])
                 rows = slice(part.start + first, part.start + first + len(some))
