@@ -10,8 +10,8 @@ ROUND_TRIP = {
 }
 
 JOBS = {
-    "save": Job("lm, saved and loaded, Boston", 20, lambda: book("Boston", "medv"), ROUND_TRIP),
+    "save": Job("lm, saved and loaded, Boston", 2, lambda: book("Boston", "medv"), ROUND_TRIP),
     "save-large": Job(
-        "lm, saved and loaded, 500,000 x 20", 3, lambda: numbers(500_000, 20), ROUND_TRIP
+        "lm, saved and loaded, 500,000 x 20", 2, lambda: numbers(500_000, 20), ROUND_TRIP
     ),
 }

@@ -1,5 +1,6 @@
 """The columns of the model matrix in a file, and the single columns that a subset search chose."""
 
+from math import prod
 from typing import Any
 
 from linreg.design.design import MAX_COLUMNS, Design
@@ -50,8 +51,12 @@ def read_design(fields: Document, formula: Formula) -> Design:
         == (formula.terms, formula.intercept, str(formula.response), formula.predictors.keys()),
         "its terms are not those of its formula",
     )
-    n_names = len(texts(fields["names"]))
-    require(design.width - 1 - design.first == n_names, "its terms have other numbers of columns")
+    left = len(texts(fields["names"])) - design.intercept
+    for term in terms:  # one by one, so that a false count costs little to find
+        width = prod(len(design.suffixes(*part)) for part in term)
+        require(0 < width <= left, "its terms have more columns than it has names")
+        left -= width
+    require(not left, "its terms have fewer columns than it has names")
     return design
 
 

@@ -1,14 +1,14 @@
 """Recognise the fitted rows from a few sums, which hold none of them.
 
 A hash would refuse the same rows after a trip through a CSV file, or on a machine whose `log`
-differs in the last bit. So each column of the model frame is standardized, and the mean of a sine
-of it is kept. One more mean, of a sine of all the columns together, ties the values into rows.
+differs in the last bit. So each column of the model frame has its mean and spread kept. One more
+mean, of a sine of all the standardized columns together, ties the values into rows.
 The order of the rows and the cuts between chunks make no difference.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -26,50 +26,43 @@ ARITHMETIC, STORAGE = 1e-12, 1e-14  # how far a value may move, by its column's 
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
     labels: tuple[str, ...]
-    centres: Floats
+    means: Floats
     spreads: Floats
-    sines: Floats
     joint: float
 
     @classmethod
     def of(cls, data: ModelData) -> "Fingerprint":
-        found = data.reduce(_moments) or {}
-        centres = np.array([moments.mean for moments in found.values()])
-        spreads = np.sqrt([moments.squares / moments.n for moments in found.values()])
-        usable = (spreads > 0) & (spreads < np.inf)
-        spreads = np.where(usable, spreads, np.where(centres == 0, 1.0, np.abs(centres)))
-        means = data.reduce(partial(_sines, centres, spreads)) / data.tally.complete
-        return cls(tuple(label for _, label in found), centres, spreads, means[:-1], means[-1])
+        n_rows, labels, means, spreads = _outline(data)
+        return cls(labels, means, spreads, _joint(data, means, spreads) / n_rows)
 
     @classmethod
     def read(cls, fields: Document) -> "Fingerprint":
         labels = texts(fields["labels"])
-        centres, spreads, sines = (
-            array(fields, name, len(labels)) for name in ("centres", "spreads", "sines")
-        )
-        return cls(labels, centres, spreads, sines, number(fields["joint"]))
+        means, spreads = (array(fields, name, len(labels)) for name in ("means", "spreads"))
+        return cls(labels, means, spreads, number(fields["joint"]))
 
     def written(self) -> Document:
         return {
             "labels": self.labels,
-            "centres": self.centres,
+            "means": self.means,
             "spreads": self.spreads,
-            "sines": self.sines,
             "joint": self.joint,
         }
 
-    def difference(self, data: ModelData, n_rows: int) -> str:
-        """How the rows differ from the `n_rows` that were fitted, or "" if they do not."""
-        centres, spreads = self.centres, self.spreads
-        found, sums = data.reduce(lambda m: (len(m.frame), _sines(centres, spreads, m)))
-        if found != n_rows:
-            return f"they have {found:,} usable rows, and the fit had {n_rows:,}"
-        slack = ARITHMETIC + STORAGE * np.abs(centres) / spreads
-        if (moved := ~(np.abs(sums[:-1] / n_rows - self.sines) <= slack)).any():
-            labels = dict.fromkeys(self.labels[j] for j in moved.nonzero()[0])
-            return f"they have other values of {listed(labels)}"
-        if not abs(sums[-1] / n_rows - self.joint) <= slack.sum():
-            return "each column has the same values, but they are paired differently"
+    def difference(self, data: ModelData, n_fitted: int) -> str:
+        """How the rows differ from those that were fitted, or "" if they do not."""
+        n_rows, labels, means, spreads = _outline(data)
+        if n_rows != n_fitted:
+            return f"they have {n_rows:,} usable rows, and the fit had {n_fitted:,}"
+        if labels != self.labels:
+            return "they give other columns"
+        units = _units(self.means, self.spreads)
+        slack = ARITHMETIC + STORAGE * np.abs(self.means) / units
+        gaps = np.maximum(np.abs(means - self.means), np.abs(spreads - self.spreads))
+        if (moved := ~(gaps / units <= slack)).any():
+            return f"they have other values of {listed(dict.fromkeys(compress(labels, moved)))}"
+        if not abs(_joint(data, self.means, self.spreads) / n_rows - self.joint) <= slack.sum():
+            return "each column has the same mean and spread, but the values are paired differently"
         return ""
 
 
@@ -83,18 +76,39 @@ def _columns(matrix: ModelMatrix) -> Iterator[tuple[str, Floats]]:
                 yield label, np.asarray(column, float)
 
 
+def _outline(data: ModelData) -> tuple[int, tuple[str, ...], Floats, Floats]:
+    """The number of rows, and each column's label, mean and standard deviation."""
+    found = data.reduce(_moments) or {}
+    n_rows, means, squares = np.reshape(
+        [(m.n, m.mean, m.squares) for m in found.values()], (-1, 3)
+    ).T
+    spreads = np.sqrt(squares / n_rows)
+    spreads[~((spreads > 1e-140) & (spreads < 1e140))] = 0.0  # their squares leave a double's range
+    return int(n_rows.max(initial=0)), tuple(label for _, label in found), means, spreads
+
+
 @np.errstate(all="ignore")
 def _moments(matrix: ModelMatrix) -> dict[tuple[int, str], Moments] | None:
+    def of(x: Floats) -> Moments:
+        deviations = x - x[0]  # so that a constant has no spread at all
+        deviations -= (shift := deviations.mean())
+        return Moments(len(x), x[0] + shift, np.einsum("i,i", deviations, deviations))
+
     columns = enumerate(_columns(matrix))
-    return {(j, label): Moments.of(x) for j, (label, x) in columns} if len(matrix.frame) else None
+    return {(j, label): of(x) for j, (label, x) in columns} if len(matrix.frame) else None
 
 
-@np.errstate(all="ignore")
-def _sines(centres: Floats, spreads: Floats, matrix: ModelMatrix) -> Floats:
-    sums, mixture = np.zeros(len(centres) + 1), np.ones(len(matrix.frame))
-    for j, (_, column) in zip(range(len(centres)), _columns(matrix), strict=False):
-        standardized = (column - centres[j]) / spreads[j]
-        sums[j] = np.sin(standardized + 1).sum()
-        mixture += standardized / np.sqrt(j + 2)
-    sums[-1] = np.sin(mixture).sum()
-    return sums
+def _units(means: Floats, spreads: Floats) -> Floats:
+    return np.where(spreads > 0, spreads, np.where(means == 0, 1.0, np.abs(means)))
+
+
+def _joint(data: ModelData, means: Floats, spreads: Floats) -> float:
+    divisors = _units(means, spreads) * np.sqrt(np.arange(len(means)) + 2)
+
+    def total(matrix: ModelMatrix) -> float:
+        mixture = np.ones(len(matrix.frame))
+        for (_, column), mean, divisor in zip(_columns(matrix), means, divisors, strict=False):
+            mixture += (column - mean) / divisor
+        return float(np.sin(mixture).sum())
+
+    return data.reduce(total)
