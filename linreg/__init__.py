@@ -15,6 +15,7 @@ from linreg.models.comparing import compare, regtable
 from linreg.models.components import pcr, plsr
 from linreg.models.experiments.aov import aov, manova
 from linreg.models.experiments.responses import MultivariateModel
+from linreg.models.experiments.tukey import TukeyHSD
 from linreg.models.functions import (
     Anova,
     anova,
@@ -35,7 +36,6 @@ from linreg.models.penalized import glmnet, lasso, ridge
 from linreg.models.resampling import boot
 from linreg.models.saving import load
 from linreg.models.subsets import bestglm, regsubsets
-from linreg.models.tukey import TukeyHSD
 from linreg.random_stream import set_seed
 
 __all__ = [
