@@ -8,35 +8,39 @@
 The other examples assume `from linreg import *`, and data loaded as `Boston = load_data("Boston")`.
 """
 
-from linreg.datasets import load_data
-from linreg.errors import LinregError, LinregWarning
-from linreg.inference.adjustment import p_adjust
-from linreg.models.comparing import compare, regtable
-from linreg.models.components import pcr, plsr
-from linreg.models.experiments.aov import aov, manova
-from linreg.models.experiments.responses import MultivariateModel
-from linreg.models.experiments.tukey import TukeyHSD
-from linreg.models.functions import (
-    Anova,
-    anova,
-    anova_lm,
-    coef,
-    confint,
-    model_matrix,
-    plot,
-    predict,
-    summarize,
-    summary,
-    vif,
-)
-from linreg.models.generalized import GeneralizedModel, glm, glm_nb
-from linreg.models.knn import knnreg
-from linreg.models.linear import LinearModel, lm
-from linreg.models.penalized import glmnet, lasso, ridge
-from linreg.models.resampling import boot
-from linreg.models.saving import load
-from linreg.models.subsets import bestglm, regsubsets
-from linreg.random_stream import set_seed
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from linreg.datasets import load_data
+    from linreg.errors import LinregError, LinregWarning
+    from linreg.inference.adjustment import p_adjust
+    from linreg.models.comparing import compare, regtable
+    from linreg.models.components import pcr, plsr
+    from linreg.models.experiments.aov import aov, manova
+    from linreg.models.experiments.responses import MultivariateModel
+    from linreg.models.experiments.tukey import TukeyHSD
+    from linreg.models.functions import (
+        Anova,
+        anova,
+        anova_lm,
+        coef,
+        confint,
+        model_matrix,
+        plot,
+        predict,
+        summarize,
+        summary,
+        vif,
+    )
+    from linreg.models.generalized import GeneralizedModel, glm, glm_nb
+    from linreg.models.knn import knnreg
+    from linreg.models.linear import LinearModel, lm
+    from linreg.models.penalized import glmnet, lasso, ridge
+    from linreg.models.resampling import boot
+    from linreg.models.saving import load
+    from linreg.models.subsets import bestglm, regsubsets
+    from linreg.random_stream import set_seed
 
 __all__ = [
     "Anova",
@@ -77,6 +81,37 @@ __all__ = [
     "summary",
     "vif",
 ]
+
+# Each module is imported when one of its names is first used.
+_NAMES_IN = {
+    "datasets": "load_data",
+    "errors": "LinregError LinregWarning",
+    "inference.adjustment": "p_adjust",
+    "models.comparing": "compare regtable",
+    "models.components": "pcr plsr",
+    "models.experiments.aov": "aov manova",
+    "models.experiments.responses": "MultivariateModel",
+    "models.experiments.tukey": "TukeyHSD",
+    "models.functions": (
+        "Anova anova anova_lm coef confint model_matrix plot predict summarize summary vif"
+    ),
+    "models.generalized": "GeneralizedModel glm glm_nb",
+    "models.knn": "knnreg",
+    "models.linear": "LinearModel lm",
+    "models.penalized": "glmnet lasso ridge",
+    "models.resampling": "boot",
+    "models.saving": "load",
+    "models.subsets": "bestglm regsubsets",
+    "random_stream": "set_seed",
+}
+
+if not TYPE_CHECKING:  # or a type checker would pass every misspelt name
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES_IN.items():
+            if name in names.split():
+                return globals().setdefault(name, getattr(import_module(f"linreg.{module}"), name))
+        raise AttributeError(f"module 'linreg' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
@@ -12,15 +12,16 @@ import scipy  # which loads scipy.sparse only when it is used
 from linreg.arrays import Array, Floats, Integers, times
 from linreg.design.design import CodedTerm, Design
 from linreg.design.frame import Frame
-from linreg.design.grouping import Cells, grouped
 from linreg.design.variables import Factor
 from linreg.errors import LinregError
-from linreg.solve.absorb import absorbed_triangle
-from linreg.solve.level_products import LevelProduct
-from linreg.solve.levels import Grouping, Levels
 from linreg.solve.refine import ExactSum, residual_products
 from linreg.solve.triangle import Triangle, triangle_of
 from linreg.threads import one_thread
+
+if TYPE_CHECKING:
+    from linreg.design.grouping import Cells
+    from linreg.solve.level_products import LevelProduct
+    from linreg.solve.levels import Grouping, Levels
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
 LEAST_BLOCK_ROWS = 2048
@@ -34,7 +35,7 @@ class Split(NamedTuple):
 
     written: "ModelMatrix"
     places: Integers  # of the written columns
-    levels: Levels | None
+    levels: "Levels | None"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class ModelMatrix:
         self, *responses: Floats, size: int = BLOCK_VALUES
     ) -> Iterator[tuple[slice, Floats]]:
         """[1, X, responses] in Fortran order. Each block is written over the one before."""
-        n_rows, start = len(self.frame), self.design.width - 1
+        n_rows, start = len(self.frame.y), self.design.width - 1
         width = start + len(responses)
         step = max(size // width, LEAST_BLOCK_ROWS)
         buffer = np.empty(min(step, n_rows) * width)
@@ -75,14 +76,17 @@ class ModelMatrix:
 
     def triangle(self, *responses: Floats, weights: Floats | None) -> Triangle | None:
         """Of [1, X, responses]; None if no row has any weight."""
-        if not len(self.frame) or (weights is not None and not weights.any()):
+        n_rows = len(self.frame.y)
+        if not n_rows or (weights is not None and not (weights[0] or weights.any())):
             return None
         written, places, levels = self._split
         blocks, start = partial(written.blocks, *responses), self.design.width - 1
-        with one_thread(len(self.frame), written.design.width - 1 + len(responses)):
+        with one_thread(n_rows, written.design.width - 1 + len(responses)):
             if levels is None:
-                triangle = triangle_of(blocks, start + len(responses), weights, len(self.frame))
+                triangle = triangle_of(blocks, start + len(responses), weights, n_rows)
             else:
+                from linreg.solve.absorb import absorbed_triangle
+
                 places = np.r_[places, start : start + len(responses)]
                 triangle = absorbed_triangle(blocks, places, weights, levels)
         if not np.isfinite(triangle.rows).all():
@@ -140,11 +144,13 @@ class ModelMatrix:
             np.einsum("ij,ij->i", block, block, out=result[part])
         return result
 
-    def by_level(self, right: Floats) -> LevelProduct | None:
+    def by_level(self, right: Floats) -> "LevelProduct | None":
         """X @ right in short form; None if its rows are as quick to write out."""
         written, places, levels = self._split
         if levels is None or right.shape[1] <= written.design.width + len(levels.parts):
             return None
+        from linreg.solve.level_products import LevelProduct
+
         return LevelProduct.of(written.blocks, places, levels, self._with_row_for_ones(right))
 
     def sums(self) -> Floats:
@@ -196,9 +202,11 @@ class ModelMatrix:
         return right if self.design.intercept else np.insert(right, 0, 0.0, axis=0)
 
     def _write(self, part: slice, columns: Floats) -> None:
+        design, values = self.design, self.frame.values
         columns[0] = 1.0
-        for term, place in zip(self.design.terms, self.design.places, strict=True):
-            columns[place] = self._columns(term, part)
+        for term, place in zip(design.terms, design.places, strict=True):
+            is_numeric = len(term) == 1 and (label := term[0][0]) not in design.factors
+            columns[place] = values[label][part].T if is_numeric else self._columns(term, part)
 
     def _columns(self, term: CodedTerm, part: slice) -> Array:
         result = self._piece(*term[0], part)
@@ -218,15 +226,21 @@ class ModelMatrix:
 
     @cached_property
     def _split(self) -> Split:
-        design, n_rows = self.design, len(self.frame)
+        design, n_rows = self.design, len(self.frame.y)
         is_large = n_rows and (n_rows + design.width) * design.width**2 >= LEAST_GROUPED_WORK
-        if not (is_large and design.factors and (plan := grouped(design))):
-            return Split(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
-        levels = Levels(tuple(map(self._grouping, plan.cells)), plan.coding)
-        return Split(ModelMatrix(plan.written, self.frame), plan.places, levels)
+        if is_large and design.factors:
+            from linreg.design.grouping import grouped
+            from linreg.solve.levels import Levels
+
+            if plan := grouped(design):
+                levels = Levels(tuple(map(self._grouping, plan.cells)), plan.coding)
+                return Split(ModelMatrix(plan.written, self.frame), plan.places, levels)
+        return Split(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
 
     @np.errstate(all="ignore")  # an overflow shows in the triangle
-    def _grouping(self, cells: Cells) -> Grouping:
+    def _grouping(self, cells: "Cells") -> "Grouping":
+        from linreg.solve.levels import Grouping
+
         codes, *others = (self.frame.values[label] for label in cells.factors)
         if others:
             codes = np.ravel_multi_index((codes, *others), cells.shape)

@@ -9,7 +9,7 @@ Work on the rows is a function of one chunk's model matrix. A table in memory is
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -19,13 +19,10 @@ from linreg.design.frame import Frame, Layout, Tally, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.remembered import Remembered
-from linreg.design.schema import OwnFunctions, Schema
 from linreg.design.specification import Specification
-from linreg.design.typical import OFFSET_MEAN, Describer
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
-from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
@@ -35,6 +32,9 @@ from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.passes import reduce_shared
 from linreg.sources.source import Chunk, Result, Source, readable
+
+if TYPE_CHECKING:
+    from linreg.design.schema import OwnFunctions, Schema
 
 Work = Callable[[ModelMatrix], Result]
 
@@ -61,8 +61,10 @@ class ModelData:
         return self  # it never changes, and a copy must keep the columns that a pickle drops
 
     @cached_property
-    def schema(self) -> Schema:
+    def schema(self) -> "Schema":
         """Without the typical values, so it reads no rows."""
+        from linreg.design.schema import Schema
+
         spec, samples = self.spec, self.own_functions.samples
         scope = spec.scope.with_constant("(subset)", None)
         learned = {key: value for key, value in self.learned.items() if key not in samples}
@@ -70,8 +72,10 @@ class ModelData:
         return Schema(spec.formula, offset, scope.constants, scope.derived, learned, self.design)
 
     @cached_property
-    def described_schema(self) -> Schema:
+    def described_schema(self) -> "Schema":
         """With the typical values, which take one pass over the rows."""
+        from linreg.design.typical import OFFSET_MEAN, Describer
+
         if (known := self.remembered) is not None and known.typical is not None:
             offset, means = known.mean_offset, known.column_means
             return replace(
@@ -92,7 +96,10 @@ class ModelData:
         return replace(self.schema, typical=typical, mean_offset=mean_offset, column_means=means)
 
     @cached_property
-    def own_functions(self) -> OwnFunctions:
+    def own_functions(self) -> "OwnFunctions":
+        from linreg.design.schema import OwnFunctions
+        from linreg.expressions.functions.own import TrainingSample
+
         samples = {key: s for key, s in self.learned.items() if isinstance(s, TrainingSample)}
         return OwnFunctions(self.spec.scope.functions, samples)
 

@@ -26,11 +26,9 @@ from linreg.formula.formula import Formula, formula_text, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
-from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
 from linreg.sources.misread.headers import refuse_shifted_columns, refuse_swept_index
 from linreg.sources.source import Chunk, Source, readable
-from linreg.sources.stream import Stream
 
 ROW_OPTIONS = ("subset", "weights", "offset")
 OPTIONS = ("data", *ROW_OPTIONS, "contrasts", "na_action")
@@ -94,6 +92,8 @@ class Specification:
 
     def trimmed(self, learned: Learned) -> "Specification":
         """With nothing of the user's that the model does not read."""
+        from linreg.sources.kept import kept
+
         unmodelled = {label: self.variables[label] for label in self._unmodelled(self.variables)}
         gaps: dict[str, Node] = {label: Name(f"(gaps in {label})") for label in unmodelled}
         slim, scope, whole = replace(self, gaps=gaps), self.scope, isinstance(self.source, Memory)
@@ -170,7 +170,11 @@ def _check_formula(formula: Formula, needs_response: bool) -> None:
 
 def _source_of(data: Any) -> Source:
     source = as_source({} if data is None else data)
-    table = source.first_table() if callable(data) and isinstance(source, Stream) else data
+    table = data
+    if callable(data):
+        from linreg.sources.stream import Stream
+
+        table = source.first_table() if isinstance(source, Stream) else data
     if isinstance(table, pd.DataFrame):
         refuse_shifted_columns(table)
     return source

@@ -12,7 +12,6 @@ import pandas as pd
 from linreg.errors import LinregError, listed, suggestion
 from linreg.expressions.caller import Caller
 from linreg.expressions.contrasts import SCHEMES, contrast_from
-from linreg.expressions.functions.catalogue import FUNCTIONS, RESERVED, built_in
 from linreg.expressions.scope import Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
 from linreg.expressions.values import Value, constants
@@ -124,6 +123,8 @@ def _constant(value: Any, key: str) -> Value:
 
 def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
     """The caller's function, or None for one of ours."""
+    from linreg.expressions.functions.catalogue import FUNCTIONS, RESERVED, built_in
+
     function = None if name in RESERVED else caller.get(name)
     library = str(getattr(function, "__module__", "")).partition(".")[0]
     if callable(function) and not (name in FUNCTIONS and library in ("patsy", "formulaic")):
@@ -137,6 +138,8 @@ def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callab
 
 
 def _instead_of(function: str) -> str:
+    from linreg.expressions.functions.catalogue import FUNCTIONS
+
     owner, _, bare = function.rpartition(".")
     if function in ("s", "lo"):  # gam's smooths
         return " For a smooth curve, use ns(x, df) or bs(x, df)."

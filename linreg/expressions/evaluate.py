@@ -10,17 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linreg.errors import LinregError
 from linreg.expressions.conform import conformed
-from linreg.expressions.functions.arguments import call_built_in
-from linreg.expressions.functions.catalogue import built_in
-from linreg.expressions.functions.operators import binary, unary
-from linreg.expressions.functions.own import Arguments, TrainingSample, works_row_by_row
-from linreg.expressions.functions.shapes import cbind
 from linreg.expressions.scope import Scope
 from linreg.expressions.times import TimesSeen
 from linreg.expressions.values import Value, is_categorical, is_column
@@ -28,6 +23,9 @@ from linreg.formula.syntax import Call, Chain, Constant, Name, Node, Unary, fold
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.source import Chunk, merged
 from linreg.sources.times import Times
+
+if TYPE_CHECKING:
+    from linreg.expressions.functions.own import Arguments
 
 Learned = dict[tuple[str, int], Any]  # by an expression's label, and the order of its questions
 
@@ -107,6 +105,11 @@ class Evaluator:
         return column
 
     def _call(self, node: Call, values: list[Value]) -> Value:
+        from linreg.expressions.functions.arguments import call_built_in
+        from linreg.expressions.functions.catalogue import built_in
+        from linreg.expressions.functions.own import Arguments
+        from linreg.expressions.functions.shapes import cbind
+
         pairs = list(zip(node.keywords, values, strict=True))
         positional = [value for keyword, value in pairs if keyword is None]
         named = {keyword: value for keyword, value in pairs if keyword is not None}
@@ -142,8 +145,10 @@ class Evaluator:
 
         return learn
 
-    def _call_own(self, node: Call, arguments: Arguments) -> Value:
+    def _call_own(self, node: Call, arguments: "Arguments") -> Value:
         """A function that looks across rows is right only on the rows that it was fitted to."""
+        from linreg.expressions.functions.own import TrainingSample, works_row_by_row
+
         function, key = self.scope.functions[node.function], (node.text, 0)
         known = self.learned.get(key)
         if isinstance(known, list):  # a statistic of the training data
@@ -169,6 +174,8 @@ class Evaluator:
 
 
 def _operate(node: Node, values: list[Value]) -> Value:
+    from linreg.expressions.functions.operators import binary, unary
+
     result, *others = values
     if isinstance(node, Unary):
         return unary(node.operator, result)

@@ -11,14 +11,12 @@ from linreg.design.units import unit_notes
 from linreg.design.variables import Factor
 from linreg.errors import listed
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.residuals import residuals_of
 from linreg.formula.syntax import wrapped
 from linreg.habits import Hinting
 from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
-from linreg.inference.wald import wald_for_terms
 from linreg.labels import level_label
 from linreg.report import layouts as summaries
 from linreg.report.printout import Exportable, Part
@@ -80,6 +78,8 @@ class LinearSummary(_Summary[LinearFit]):
         fit = self._fit
         numdf = fit.rank - fit.design.intercept
         if fit.sandwich is not None:
+            from linreg.inference.wald import wald_for_terms
+
             statistic = wald_for_terms(fit, range(len(fit.design.terms)))[0]
         else:
             with np.errstate(all="ignore"):
@@ -112,7 +112,7 @@ class LinearSummary(_Summary[LinearFit]):
         yield from remarks(fit)
 
 
-class GeneralizedSummary(_Summary[GeneralizedFit]):
+class GeneralizedSummary(_Summary["GeneralizedFit"]):
     """R's `summary` of a generalized linear model.
 
     >>> from linreg import glm, load_data

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.design.knots import knots_of
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.predictive import Predictive
@@ -48,6 +47,8 @@ class Model(Printout):
         >>> lm("wage ~ bs(age, df = 6)", Wage).knots()
         {'bs(age, df = 6)': array([33.75, 42.  , 51.  ])}
         """
+        from linreg.design.knots import knots_of
+
         return knots_of(self._data)
 
     def dropped(self) -> pd.DataFrame:

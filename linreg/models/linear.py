@@ -1,19 +1,18 @@
 """`lm` and the model it returns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.design.specification import Specification, specify
-from linreg.diagnostics.levene import levene_test
-from linreg.diagnostics.results import HypothesisTest
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
 from linreg.habits import OF_LM, hinting
-from linreg.inference.covariance.sandwich import as_robust_as
-from linreg.inference.experiments.effect_sizes import effect_sizes
 from linreg.inference.summary import LinearSummary
 from linreg.models.regression import Regression, tolerance
 from linreg.report.table import Table
+
+if TYPE_CHECKING:
+    from linreg.diagnostics.results import HypothesisTest
 
 
 class LinearModel(Regression[LinearFit]):
@@ -64,11 +63,13 @@ class LinearModel(Regression[LinearFit]):
         Price        0.33
         Name: eta2_partial, dtype: float64
         """
+        from linreg.inference.experiments.effect_sizes import effect_sizes
+
         return effect_sizes(self._fit, type, level, alternative)
 
     def levene_test(
         self, by: str | Sequence[str] | None = None, *, center: str = "median"
-    ) -> HypothesisTest:
+    ) -> "HypothesisTest":
         """Is the spread the same in every cell of the model's factors, or of those in `by`?
 
         `center` is "median" (Brown and Forsythe's form) or "mean" (Levene's own).
@@ -76,10 +77,14 @@ class LinearModel(Regression[LinearFit]):
         >>> lm("Sales ~ ShelveLoc", Carseats).levene_test().df
         (2, 397)
         """
+        from linreg.diagnostics.levene import levene_test
+
         return levene_test(self._fit, by, center)
 
     def _refitted(self, spec: Specification, like: Fit) -> Any:
         """The change may bring in or take away `cbind()` or `Error()`, and so change the class."""
+        from linreg.inference.covariance.sandwich import as_robust_as
+
         model = _model_for(spec, like.tol)
         return model if like.sandwich is None else type(model)(as_robust_as(model._fit, like))
 

@@ -8,45 +8,28 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import pandas as pd
 
 from linreg.design.specification import OPTIONS, Specification
-from linreg.diagnostics.autocorrelation import durbin_watson
-from linreg.diagnostics.boxcox import boxcox
-from linreg.diagnostics.checks.diagnose import diagnose
-from linreg.diagnostics.checks.findings import Diagnosis
-from linreg.diagnostics.collinearity import variance_inflation
-from linreg.diagnostics.curvature import reset_test
-from linreg.diagnostics.influence import influence_measure, outlier_test
-from linreg.diagnostics.results import HypothesisTest
-from linreg.diagnostics.spread_and_shape import breusch_pagan, shapiro_test
-from linreg.diagnostics.tidying import augment, augment_new, glance, tidy
 from linreg.errors import LinregError, fraction, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
 from linreg.habits import Hinting, hinting
-from linreg.inference.anova.nested_fits import comparison_table
-from linreg.inference.anova.sequential import sequential_table
-from linreg.inference.anova.single_terms import add_one, drop_one
-from linreg.inference.anova.tables import named_test
-from linreg.inference.anova.types_2_and_3 import marginal_table
 from linreg.inference.coefficients import confidence_intervals, covariance
-from linreg.inference.covariance.sandwich import as_robust_as, robust
-from linreg.inference.hypothesis import hypothesis_table
-from linreg.inference.prediction import predictions
 from linreg.inference.summary import brief_parts
 from linreg.models.base import Model, fit_in
-from linreg.models.boxcox import BoxCox
-from linreg.models.classification import Confusion, Roc
-from linreg.models.estimate_tables import EstimateTable, Means, means_table
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
-from linreg.selection.stepwise import stepwise
-from linreg.selection.validation.bootstrap import bootstrap
-from linreg.selection.validation.cross_validation import Cost, CrossValidation, cross_validate
-from linreg.selection.validation.dealing import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from linreg.diagnostics.checks.findings import Diagnosis
+    from linreg.diagnostics.results import HypothesisTest
+    from linreg.models.boxcox import BoxCox
+    from linreg.models.classification import Confusion, Roc
+    from linreg.models.estimate_tables import EstimateTable, Means
+    from linreg.selection.validation.cross_validation import Cost, CrossValidation
+    from linreg.selection.validation.dealing import Seed
 
 SomeFit = TypeVar("SomeFit", bound=Fit, covariant=True)
 
@@ -200,6 +183,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         0  29.803594  17.565675  42.041513
         1  25.053347  12.827626  37.279068
         """
+        from linreg.inference.prediction import predictions
+
         return predictions(
             self._fit,
             newdata,
@@ -228,6 +213,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         return self._refitted(fit.spec.updated(formula, changes, Caller()), fit)
 
     def _refitted(self, spec: Specification, like: Fit) -> Self:
+        from linreg.inference.covariance.sandwich import as_robust_as
+
         return self._announced(as_robust_as(like.refitted(spec), like))
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
@@ -251,6 +238,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         lstat       -1.04844 -0.8516583
         Robust covariance: HC3
         """
+        from linreg.inference.covariance.sandwich import robust
+
         return self.__class__(robust(self._fit, type, cluster, lag))
 
     # Tests
@@ -272,6 +261,10 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         2    503 19168  1    304.25 7.984 0.004907 **
         ...
         """
+        from linreg.inference.anova.nested_fits import comparison_table
+        from linreg.inference.anova.sequential import sequential_table
+        from linreg.inference.anova.tables import named_test
+
         fits = fits_of([self, *others])
         test = named_test(test, fits)
         return comparison_table(fits, test) if others else sequential_table(self._fit, test)
@@ -293,6 +286,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         Residuals 1455.6 396
         ...
         """
+        from linreg.inference.anova.types_2_and_3 import marginal_table
+
         return marginal_table(self._fit, type, test)
 
     def drop1(
@@ -311,6 +306,9 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         age     1     304.3 19472 1851   7.984  0.004907 **
         ...
         """
+        from linreg.inference.anova.single_terms import drop_one
+        from linreg.inference.anova.tables import named_test
+
         return drop_one(self._fit, scope, k, named_test(test, [self._fit]))
 
     def add1(self, scope: str | Sequence[str], *, k: float = 2, test: str | None = None) -> Table:
@@ -321,6 +319,9 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("medv ~ lstat", Boston).add1("~ . + age + rm")["F value"].round(1).tolist()
         [nan, 8.0, 131.4]
         """
+        from linreg.inference.anova.single_terms import add_one
+        from linreg.inference.anova.tables import named_test
+
         return add_one(self._fit, scope, k, named_test(test, [self._fit]), Caller())
 
     def linear_hypothesis(self, hypothesis: Any, rhs: Any = None) -> Table:
@@ -334,6 +335,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> round(float(test.loc[2, "F"]), 2)
         5.19
         """
+        from linreg.inference.hypothesis import hypothesis_table
+
         return hypothesis_table(self._fit, hypothesis, rhs)
 
     # Checks of the assumptions
@@ -349,7 +352,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         weights: str = "equal",
         level: float = 0.95,
         adjust: str | None = None,
-    ) -> Means:
+    ) -> "Means":
         """The predicted mean at each level of `specs`, averaged over the other factors.
 
         `specs` is a column's name, a list, "~ a * b | c", or "pairwise ~ a" to show pairs too.
@@ -362,6 +365,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         Bad          5.287 0.192 395 4.910  5.664
         ...
         """
+        from linreg.models.estimate_tables import means_table
+
         options = {"at": at, "type": type, "weights": weights, "level": level}
         return means_table(self._fit, specs, by, adjust, **options)
 
@@ -375,13 +380,15 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         weights: str = "equal",
         level: float = 0.95,
         adjust: str | None = None,
-    ) -> Means:
+    ) -> "Means":
         """The slope of the linear predictor in `var`, at each level of `specs`; see `emmeans`.
 
         >>> slopes = lm("Sales ~ Price * US", Carseats).emtrends("US", var="Price")
         >>> slopes["estimate"].round(3).tolist()
         [-0.054, -0.055]
         """
+        from linreg.models.estimate_tables import means_table
+
         options = {"at": at, "slope_in": var, "weights": weights, "level": level}
         return means_table(self._fit, specs, by, adjust, **options)
 
@@ -394,7 +401,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         newdata: Any = None,
         weights: Any = None,
         level: float = 0.95,
-    ) -> EstimateTable:
+    ) -> "EstimateTable":
         """How the mean response changes with each predictor, averaged over the rows.
 
         A number gets its slope, and a factor or a 0/1 column each level against the first. `by`
@@ -406,6 +413,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         student Yes - No ...
         """
         from linreg.inference.effects.averages import average_slopes
+        from linreg.models.estimate_tables import EstimateTable
 
         found = average_slopes(self._fit, variables, by, newdata, weights, level)
         return EstimateTable.showing(found)
@@ -419,7 +427,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         newdata: Any = None,
         weights: Any = None,
         level: float = 0.95,
-    ) -> EstimateTable:
+    ) -> "EstimateTable":
         """The mean response, averaged over the rows with all of them set to each of `variables`.
 
         A dict gives the values. Otherwise a factor takes its levels, and a number its extremes,
@@ -430,13 +438,14 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         [0.04, 0.025]
         """
         from linreg.inference.effects.averages import average_predictions
+        from linreg.models.estimate_tables import EstimateTable
 
         found = average_predictions(self._fit, variables, by, newdata, weights, level)
         return EstimateTable.showing(found)
 
     def delta_method(
         self, expression: str | Sequence[str] | Mapping[str, str], *, level: float = 0.95
-    ) -> EstimateTable:
+    ) -> "EstimateTable":
         """A function of the coefficients, with its standard error. A dict names several.
 
         >>> fit = lm("mpg ~ horsepower + I(horsepower^2)", Auto)
@@ -445,10 +454,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         [189.4, 6.8]
         """
         from linreg.inference.effects.delta import delta_method
+        from linreg.models.estimate_tables import EstimateTable
 
         return EstimateTable.showing(delta_method(self._fit, expression, level))
 
-    def confusion(self, newdata: Any = None, *, threshold: float = 0.5) -> Confusion:
+    def confusion(self, newdata: Any = None, *, threshold: float = 0.5) -> "Confusion":
         """Predicted class by true class, with `accuracy`, `sensitivity` and `specificity`.
 
         The event is predicted where its probability is above `threshold`.
@@ -459,17 +469,21 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         Predicted Yes       39       105
         ...
         """
+        from linreg.models.classification import Confusion
+
         return Confusion.of_fit(self._fit, newdata, threshold)
 
-    def roc(self, newdata: Any = None) -> Roc:
+    def roc(self, newdata: Any = None) -> "Roc":
         """Sensitivity and specificity at every threshold, with `auc` and `plot()`.
 
         >>> round(glm("default ~ balance + student", Default, family="binomial").roc().auc, 3)
         0.95
         """
+        from linreg.models.classification import Roc
+
         return Roc.of_fit(self._fit, newdata)
 
-    def diagnose(self) -> Diagnosis:
+    def diagnose(self) -> "Diagnosis":
         """Check for the textbook's six problems and for normality, and say what to do next.
 
         A glm is checked for dispersion, separation, influence and collinearity.
@@ -480,6 +494,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
           F = 101.6 for the square of horsepower, p < 2.2e-16. It would cut the RSS by 20.7%.
           Next: fit.update("~ . + I(horsepower^2)")
         """
+        from linreg.diagnostics.checks.diagnose import diagnose
+
         return diagnose(self._fit, Caller().name_of(self, "fit"))
 
     def vif(self) -> Vector | Table:
@@ -489,9 +505,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
                Age      Limit     Rating
           1.011385 160.592880 160.668301
         """
+        from linreg.diagnostics.collinearity import variance_inflation
+
         return variance_inflation(self._fit)
 
-    def bptest(self) -> HypothesisTest:
+    def bptest(self) -> "HypothesisTest":
         """The studentized Breusch-Pagan test: does the errors' variance move with the predictors?
 
         A weighted fit is tested on its weighted residuals, so this asks if the weights are right.
@@ -502,9 +520,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         data:  medv ~ lstat
         BP = 15.497, df = 1, p-value = 8.262e-05
         """
+        from linreg.diagnostics.spread_and_shape import breusch_pagan
+
         return breusch_pagan(self._fit).test
 
-    def dwtest(self, alternative: str = "greater") -> HypothesisTest:
+    def dwtest(self, alternative: str = "greater") -> "HypothesisTest":
         """The Durbin-Watson test: is each error correlated with that of the row before?
 
         `alternative` is "greater", "less" or "two.sided", and speaks of the correlation.
@@ -517,17 +537,21 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         DW = 1.8922, p-value = 0.1403
         alternative hypothesis: true autocorrelation is greater than 0
         """
+        from linreg.diagnostics.autocorrelation import durbin_watson
+
         return durbin_watson(self._fit, alternative)
 
-    def shapiro_test(self) -> HypothesisTest:
+    def shapiro_test(self) -> "HypothesisTest":
         """The Shapiro-Wilk test that the weighted residuals are normal, for up to 5,000 rows.
 
         >>> round(lm("medv ~ lstat", Boston).shapiro_test().statistic, 4)
         0.8786
         """
+        from linreg.diagnostics.spread_and_shape import shapiro_test
+
         return shapiro_test(self._fit)
 
-    def reset_test(self) -> HypothesisTest:
+    def reset_test(self) -> "HypothesisTest":
         """Ramsey's test for non-linearity: add the square and the cube of the fitted values.
 
         >>> lm("mpg ~ horsepower", Auto).reset_test()
@@ -536,15 +560,20 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         data:  mpg ~ horsepower
         RESET = 51.187, df1 = 2, df2 = 388, p-value < 2.2e-16
         """
+        from linreg.diagnostics.curvature import reset_test
+
         return reset_test(self._fit)
 
-    def boxcox(self, lambdas: Sequence[float] | None = None, *, level: float = 0.95) -> BoxCox:
+    def boxcox(self, lambdas: Sequence[float] | None = None, *, level: float = 0.95) -> "BoxCox":
         """Which power of a positive response fits best? By default, `lambdas` run from -2 to 2.
 
         >>> lm("medv ~ lstat + rm", Boston).boxcox()
         Box-Cox profile of medv ~ lstat + rm
         Best lambda: 0.1787, 95% interval 0.0568 to 0.3025
         """
+        from linreg.diagnostics.boxcox import boxcox
+        from linreg.models.boxcox import BoxCox
+
         return BoxCox(boxcox(self._fit, lambdas, level))
 
     # What each row does to the fit
@@ -556,6 +585,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> int(leverage.idxmax()), round(float(leverage.max()), 4)
         (374, 0.0269)
         """
+        from linreg.diagnostics.influence import influence_measure
+
         return influence_measure(self._fit, "hatvalues", least_df=0, fill=0.0)
 
     def rstandard(self) -> pd.Series:
@@ -564,6 +595,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("medv ~ lstat", Boston).rstandard().head(2).round(3).tolist()
         [-0.939, -0.688]
         """
+        from linreg.diagnostics.influence import influence_measure
+
         return influence_measure(self._fit, "rstandard", least_df=1)
 
     def rstudent(self) -> pd.Series:
@@ -572,6 +605,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("medv ~ lstat", Boston).rstudent().nlargest(2).round(3).to_dict()
         {371: 4.005, 372: 3.901}
         """
+        from linreg.diagnostics.influence import influence_measure
+
         return influence_measure(self._fit, "rstudent", least_df=2)
 
     def cooks_distance(self) -> pd.Series:
@@ -580,6 +615,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("medv ~ lstat", Boston).cooks_distance().nlargest(1).round(3).to_dict()
         {374: 0.086}
         """
+        from linreg.diagnostics.influence import influence_measure
+
         return influence_measure(self._fit, "cooks_distance", least_df=1)
 
     def dffits(self) -> pd.Series:
@@ -588,6 +625,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("medv ~ lstat", Boston).dffits().nlargest(1).round(3).to_dict()
         {374: 0.417}
         """
+        from linreg.diagnostics.influence import influence_measure
+
         return influence_measure(self._fit, "dffits", least_df=2)
 
     def dfbetas(self) -> pd.DataFrame:
@@ -597,6 +636,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
              (Intercept)  lstat
         374       -0.294  0.402
         """
+        from linreg.diagnostics.influence import influence_measure
+
         names = self._fit.design.names[self._fit.solution.kept]
         return influence_measure(self._fit, "dfbetas", least_df=2, fill=0.0, layout=names)
 
@@ -607,6 +648,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
             rstudent unadjusted p-value Bonferroni p
         371 4.004703         7.1466e-05     0.036162
         """
+        from linreg.diagnostics.influence import outlier_test
+
         return outlier_test(self._fit, cutoff, n_max)
 
     # Choosing a model, and measuring how well it predicts
@@ -626,10 +669,15 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("medv ~ lstat + age + rm", Boston).step().formula
         'medv ~ lstat + rm'
         """
+        from linreg.inference.covariance.sandwich import as_robust_as
+        from linreg.selection.stepwise import stepwise
+
         chosen = stepwise(self._fit, scope, direction, k, print if trace else None)
         return self._announced(as_robust_as(self._fit.refitted(chosen), self._fit))
 
-    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> CrossValidation:
+    def cv(
+        self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
+    ) -> "CrossValidation":
         """Cross-validate. The result has `error`, `adjusted`, `se` and `by_fold`.
 
         folds: a count, "loo", a column's name, a label for each row, or a scikit-learn splitter.
@@ -642,9 +690,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> round(fit.cv(5, cost=lambda y, p: abs(y - p) > 0.5).error, 2)
         0.03
         """
+        from linreg.selection.validation.cross_validation import cross_validate
+
         return cross_validate(self._fit, folds, seed, cost)
 
-    def boot(self, R: int = 1000, *, seed: Seed = 0, level: float = 0.95) -> Table:
+    def boot(self, R: int = 1000, *, seed: "Seed" = 0, level: float = 0.95) -> Table:
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
 
         A clustered fit resamples its clusters, and a Newey-West fit blocks of rows.
@@ -653,6 +703,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         >>> lm("mpg ~ horsepower", Auto).boot(500)["std. error"].round(2).tolist()
         [0.83, 0.01]
         """
+        from linreg.selection.validation.bootstrap import bootstrap
+
         return bootstrap(self._fit, R, seed, level)
 
     # broom's tables, and plots
@@ -677,6 +729,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         0  (Intercept)     0.030      0.071    -49.554      0.0     0.026      0.034
         1   studentYes     1.499      0.115      3.520      0.0     1.194      1.875
         """
+        from linreg.diagnostics.tidying import tidy
+
         return tidy(self._fit, conf_int, level, exponentiate, adjust)
 
     def glance(self) -> Table:
@@ -686,6 +740,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
            r.squared       AIC  nobs
         0      0.544  3288.975   506
         """
+        from linreg.diagnostics.tidying import glance
+
         return glance(self._fit)
 
     def augment(self, newdata: Any = None) -> pd.DataFrame:
@@ -699,6 +755,8 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         0  24.0   4.98   29.823  -5.823  0.004   6.216    0.002      -0.939
         1  21.6   9.14   25.870  -4.270  0.002   6.219    0.001      -0.688
         """
+        from linreg.diagnostics.tidying import augment, augment_new
+
         return augment(self._fit) if newdata is None else augment_new(self._fit, newdata)
 
     def plot(

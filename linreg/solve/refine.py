@@ -9,15 +9,17 @@ is so small that its rounding does not matter. All of it runs in BLAS, on every 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import matmul
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import EPSILON, Floats, norms, power_of_two, times
 from linreg.solve.least_squares import Solution
-from linreg.solve.levels import Levels
 from linreg.solve.triangle import MAX_INFLATION, Blocks
+
+if TYPE_CHECKING:
+    from linreg.solve.levels import Levels
 
 TOLERATED_ERROR = 2e-13
 MAX_STEPS = 3
@@ -84,7 +86,7 @@ def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, flo
 
 
 def residual_products(
-    blocks: Blocks, weights: Floats | None, combination: Floats, levels: Levels | None = None
+    blocks: Blocks, weights: Floats | None, combination: Floats, levels: "Levels | None" = None
 ) -> tuple[ExactSum, float]:
     """B'W r and r'W r for r = B @ combination, over the blocks B.
 

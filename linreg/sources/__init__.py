@@ -8,13 +8,14 @@ import pandas as pd
 from linreg.errors import LinregError
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source
-from linreg.sources.stream import FUNCTION_FORM, from_function, from_lazy_frame
 
 
 def as_source(data: Any) -> Source:
     if isinstance(data, pd.DataFrame | dict):
         return Memory(data)
     library = type(data).__module__.partition(".")[0]
+    from linreg.sources.stream import FUNCTION_FORM, from_function, from_lazy_frame
+
     if library == "polars" and hasattr(data, "collect"):
         return from_lazy_frame(data)
     if library.startswith("dask") and hasattr(data, "columns"):

@@ -2,21 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.design.specification import OPTIONS, Specification, specify
 from linreg.errors import LinregError, listed
 from linreg.fitting.experiments.responses import MultivariateFit, fit_least_squares, response_names
-from linreg.fitting.experiments.strata import StratifiedFit, fit_strata
 from linreg.fitting.linear import LinearFit
-from linreg.inference.experiments.printouts import aov_lines
-from linreg.inference.experiments.variance_tables import aov_table, division_of
 from linreg.inference.summary import LinearSummary
-from linreg.models.experiments.responses import Manova, MultivariateAov, MultivariateModel
-from linreg.models.experiments.strata import StratifiedModel
 from linreg.models.linear import LinearModel
 from linreg.models.regression import tolerance
 from linreg.report.printout import Part
+
+if TYPE_CHECKING:
+    from linreg.fitting.experiments.strata import StratifiedFit
 
 
 class AovModel(LinearModel):
@@ -25,6 +23,9 @@ class AovModel(LinearModel):
     __slots__ = ()
 
     def _parts(self) -> list[Part]:
+        from linreg.inference.experiments.printouts import aov_lines
+        from linreg.inference.experiments.variance_tables import division_of
+
         return list(aov_lines(self._fit, division_of(self._fit)))
 
     def summary(self) -> Any:
@@ -33,6 +34,8 @@ class AovModel(LinearModel):
         >>> aov("Sales ~ ShelveLoc", Carseats).summary()["Df"].to_dict()
         {'ShelveLoc': 2.0, 'Residuals': 397.0}
         """
+        from linreg.inference.experiments.variance_tables import aov_table
+
         return aov_table(self._fit) if self._fit.sandwich is None else self.anova()
 
     def summary_lm(self) -> LinearSummary:
@@ -87,11 +90,14 @@ def manova(formula: str, data: Any = None, *, tol: float | None = None, **option
 
 
 def model_for(spec: Specification, tol: float) -> Any:
-    has_strata = spec.called and spec.formula.error is not None
-    return model_of(fit_strata(spec, tol) if has_strata else fit_least_squares(spec, tol))
+    if spec.called and spec.formula.error is not None:
+        from linreg.fitting.experiments.strata import fit_strata
+
+        return model_of(fit_strata(spec, tol))
+    return model_of(fit_least_squares(spec, tol))
 
 
-def model_of(fit: LinearFit | MultivariateFit | StratifiedFit) -> Any:
+def model_of(fit: "LinearFit | MultivariateFit | StratifiedFit") -> Any:
     """The class depends on what the data and the formula hold, and on the function called."""
     data = (fit if isinstance(fit, LinearFit) else fit.first).data
     called = data.spec.called
@@ -99,8 +105,12 @@ def model_of(fit: LinearFit | MultivariateFit | StratifiedFit) -> Any:
         raise LinregError(
             "manova needs several responses, as in cbind(a, b) ~ g. For one, use aov."
         )
-    if isinstance(fit, StratifiedFit):
-        return StratifiedModel._announced(fit)
     if isinstance(fit, LinearFit):
         return (AovModel if called else LinearModel)._announced(fit)
+    if not isinstance(fit, MultivariateFit):
+        from linreg.models.experiments.strata import StratifiedModel
+
+        return StratifiedModel._announced(fit)
+    from linreg.models.experiments.responses import Manova, MultivariateAov, MultivariateModel
+
     return {"": MultivariateModel, "aov": MultivariateAov, "manova": Manova}[called]._announced(fit)

@@ -1,0 +1,58 @@
+"""Modules are loaded when they are first used."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import linreg
+
+PLAIN_FIT = """
+import sys, pandas as pd
+from linreg import lm
+data = pd.DataFrame({"y": [1, 3, 2, 5, 4, 9], "x": [1, 2, 3, 4, 5, 7], "g": [*"ababab"]})
+str(lm("y ~ x + g", data).summary())
+print(*sys.modules)
+"""
+NOT_NEEDED = (
+    *("formulaic", "matplotlib", "narwhals", "tabulate", "tqdm", "scipy.stats", "scipy.optimize"),
+    *("linreg.diagnostics", "linreg.selection", "linreg.plots", "linreg.inference.anova"),
+    *("linreg.expressions.functions", "linreg.fitting.generalized.fit", "linreg.solve.levels"),
+)
+EACH_NAME_FIRST = """
+import importlib, sys, linreg
+for name in {names.split()[0] for names in linreg._NAMES_IN.values()}:
+    for module in [module for module in sys.modules if module.startswith("linreg")]:
+        del sys.modules[module]
+    print(getattr(importlib.import_module("linreg"), name).__name__)
+"""
+
+
+def output_of(program):
+    root = Path(linreg.__file__).parents[1]
+    return subprocess.check_output([sys.executable, "-c", program], cwd=root, text=True).split()
+
+
+def test_a_plain_fit_loads_only_what_it_needs():
+    loaded = output_of(PLAIN_FIT)
+    assert "linreg.inference.summary" in loaded
+    assert [module for module in loaded if module.startswith(NOT_NEEDED)] == []
+
+
+def test_any_module_can_be_the_first():
+    assert len(output_of(EACH_NAME_FIRST)) == len(linreg._NAMES_IN)
+
+
+def test_type_checkers_see_the_names_that_programs_get():
+    nodes = ast.walk(ast.parse(Path(linreg.__file__).read_text()))
+    imports = [n for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("linreg.")]
+    typed = {n.module.removeprefix("linreg."): " ".join(a.name for a in n.names) for n in imports}
+    assert typed == linreg._NAMES_IN
+    assert sorted(" ".join(typed.values()).split()) == sorted(linreg.__all__)
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="no attribute 'lmer'"):
+        linreg.lmer  # noqa: B018
