@@ -18,7 +18,6 @@ import pandas as pd
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Layout
-from linreg.diagnostics.results import require_errors
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit, RowValues
 from linreg.fitting.leverage import Leverage, leverage
@@ -185,7 +184,7 @@ class OutlierTable(Table):
 
 def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
     cutoff, most = fraction("cutoff", cutoff), whole_number("n_max", n_max)
-    require_errors(fit, "The outlier test", least_df=2)
+    fit.require_errors("The outlier test", least_df=2)
     influence = influence_of(fit)
 
     def extremes(matrix: ModelMatrix) -> Largest:
@@ -203,7 +202,7 @@ def bonferroni_table(fit: Fit, studentized: Largest) -> pd.DataFrame:
     if not studentized.count:
         raise LinregError("No row has a studentized residual. Use more rows or fewer terms.")
     t = studentized.values.to_numpy()
-    p = two_sided(t, fit.reference_df(fit.df_residual - 1))
+    p = two_sided(t, fit.conventions.reference_df(fit.df_residual - 1))
     adjusted = np.minimum(studentized.count * p, 1)
     columns = {"rstudent": t, "unadjusted p-value": p, "Bonferroni p": adjusted}
     return pd.DataFrame(columns, studentized.values.index)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from linreg.diagnostics.results import HypothesisTest, require_errors
+from linreg.diagnostics.results import HypothesisTest
 from linreg.errors import LinregError, nearest_or_all, one_of
 from linreg.fitting.fit import Fit
 from linreg.inference.distributions import f_tail
@@ -29,7 +29,7 @@ def levene_test(fit: Fit, by: str | Sequence[str] | None, center: str) -> Levene
     center = one_of("center", center, ("median", "mean"))
     matrix = fit.data.in_memory("levene_test").counted()
     cells = [matrix.frame.values[label] for label in _factors(fit, by)]
-    require_errors(fit, "levene_test")
+    fit.require_errors("levene_test")
     residuals = pd.Series(fit.row_values()(matrix).weighted_residuals / fit.scale)
     distances = (residuals - residuals.groupby(cells).transform(center)).abs()
     groups = distances.groupby(cells)

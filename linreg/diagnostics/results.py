@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.tables import formula_text
 from linreg.report.layouts import htest_parts
@@ -61,20 +60,9 @@ class HypothesisTest(Exportable):
         )
 
 
-def require_errors(fit: Fit, purpose: str, least_df: int = 1) -> None:
-    """The residuals must be more than rounding error."""
-    fit.require_residual_df(purpose, least_df)
-    if fit.has_normal_errors and fit.is_perfect:
-        raise LinregError(
-            f"{purpose} has nothing to go on: this is a perfect fit, whose residuals are rounding "
-            "error. Check whether a predictor was made from the response."
-        )
-
-
-def require_linear(fit: Fit, purpose: str, least_df: int = 1) -> None:
-    if not fit.has_normal_errors:
-        raise LinregError(
-            f"{purpose} is for lm, whose errors are normal with one variance. "
-            "To check a glm, use diagnose() or plot()."
-        )
-    require_errors(fit, purpose, least_df)
+def require_linear(fit: Fit, purpose: str, least_df: int) -> None:
+    fit.require_normal_errors(
+        f"{purpose} is for lm, whose errors are normal with one variance. "
+        "To check a glm, use diagnose() or plot()."
+    )
+    fit.require_errors(purpose, least_df)

@@ -16,12 +16,10 @@ from linreg.errors import LinregError, fraction, one_of, warn
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
-from linreg.fitting.linear import LinearFit
 from linreg.formula.syntax import Node
 from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
 from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
 from linreg.inference.prediction import Means
-from linreg.inference.summary import LinearSummary
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
 from linreg.sources.converting import as_pandas
@@ -68,15 +66,7 @@ def tidied(
     return Table.of(table, footer="\n".join(filter(None, notes)), style="frame")
 
 
-def glance(fit: Fit) -> Table:
-    own: dict[str, float]
-    if fit.variance_explained:
-        summary = LinearSummary(cast(LinearFit, fit))
-        f = summary.fstatistic
-        test = {"statistic": f.value, "p.value": summary.p_value, "df": f.numdf or np.nan}
-        own = fit.variance_explained | test
-    else:
-        own = {"null.deviance": fit.null_deviance, "df.null": fit.nobs - fit.design.intercept}
+def glance(fit: Fit, own: dict[str, float]) -> Table:
     shared = {
         "logLik": fit.loglik,
         "AIC": fit.aic,

@@ -5,7 +5,7 @@ of the others explains of y, and at the bottom the length of the residuals. So t
 every sum of squares and every smaller model come from it, with no pass over the rows.
 
 Code above this package never asks for a fit's class. What differs between models is a field of
-the family, or a method here that `LinearFit` and `GeneralizedFit` each answer.
+the family or of the `conventions`, or a method that `LinearFit` and `GeneralizedFit` each answer.
 """
 
 from abc import abstractmethod
@@ -24,6 +24,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
+from linreg.fitting.conventions import Conventions
 from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates, Sight
 from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.fitting.predictive import Predictive, Predictor
@@ -65,7 +66,7 @@ class Sandwich:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit(Predictive):
     depends_on_scale = False
-    function: ClassVar[str]  # R's name for it, "lm" or "glm", which decides words and layouts
+    conventions: ClassVar[Conventions]
     has_normal_errors: ClassVar[bool]  # so that sums of squares, t and F are exact, as in lm
 
     data: ModelData
@@ -117,10 +118,6 @@ class Fit(Predictive):
         """A function that gives a chunk's weights in the last least-squares solve."""
 
     @abstractmethod
-    def deviance_columns(self, deviances: Floats, changes: Floats) -> dict[str, Floats]:
-        """How R's `drop1` and `step` show the deviances of models near this one."""
-
-    @abstractmethod
     def solved_on(self, data: ModelData, start: Floats | None = None) -> Self:
         """As `refitted`, but bare: with no checks and no notes. Iterations begin at `start`."""
 
@@ -129,8 +126,8 @@ class Fit(Predictive):
         """A function of a chunk, small enough to send to a worker."""
 
     @abstractmethod
-    def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
-        """The deviance and rank with the columns of these terms alone; -1 is the intercept."""
+    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
+        """The deviance and rank with the columns of each set alone; -1 is the intercept."""
 
     @abstractmethod
     def refitted(self, data: Specification | ModelData) -> Self:
@@ -139,10 +136,6 @@ class Fit(Predictive):
     def rival_on(self, data: ModelData) -> Self:
         """A bare fit whose deviance compares with this one's: a theta is held, as in R."""
         return self.solved_on(data)
-
-    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
-        """`submodel` of each. A glm finds them all in the same passes."""
-        return list(map(self.submodel, term_sets))
 
     def rivals(
         self, designs: Sequence[Design], score: Score | None = None
@@ -167,7 +160,7 @@ class Fit(Predictive):
     @property
     def description(self) -> str:
         shown = self.spec.shown
-        remarks = [] if self.function == "lm" else [self.kind]
+        remarks = [] if self.has_normal_errors else [self.kind]
         remarks += [f"{name} = {shown[name]}" for name in shown if name in ("weights", "offset")]
         if self.sandwich is not None:
             remarks.append(self.sandwich.description)
@@ -193,10 +186,6 @@ class Fit(Predictive):
     def misfit_constant(self) -> float:
         """What R's `extractAIC` adds to the misfit. For a linear model it adds nothing."""
         return 0.0
-
-    def reference_df(self, df: float) -> float:
-        """For a robust or studentized statistic: t on `df` if errors are normal, and else z."""
-        return df if self.has_normal_errors else np.inf
 
     @property
     def estimates_dispersion(self) -> bool:
@@ -258,18 +247,14 @@ class Fit(Predictive):
 
     @property
     def aic(self) -> float:
-        return 2 * (self.n_parameters - self.loglik)
+        return 2 * (self.rank + self.family.n_parameters - self.loglik)
 
     @property
     def bic(self) -> float:
         """R counts rows of zero weight, unless the family is gaussian or binomial."""
         as_lm = self.family.name == "gaussian" or self.family.is_binomial
         n_rows = self.nobs if as_lm else self.data.tally.complete
-        return float(np.log(n_rows)) * self.n_parameters - 2 * self.loglik
-
-    @property
-    def n_parameters(self) -> int:
-        return self.rank + self.family.n_parameters
+        return float(np.log(n_rows)) * (self.rank + self.family.n_parameters) - 2 * self.loglik
 
     @property
     def coefficients(self) -> Floats:
@@ -346,6 +331,19 @@ class Fit(Predictive):
                 f"{purpose} needs at least {least} residual degree(s) of freedom, and this fit "
                 f"has {self.df_residual}. Use more rows or fewer terms."
             )
+
+    def require_errors(self, purpose: str, least_df: int = 1) -> None:
+        """The residuals must be more than rounding error."""
+        self.require_residual_df(purpose, least_df)
+        if self.has_normal_errors and self.is_perfect:
+            raise LinregError(
+                f"{purpose} has nothing to go on: this is a perfect fit, whose residuals are "
+                "rounding error. Check whether a predictor was made from the response."
+            )
+
+    def require_normal_errors(self, refusal: str) -> None:
+        if not self.has_normal_errors:
+            raise LinregError(refusal)
 
 
 def solved(

@@ -16,6 +16,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
+from linreg.fitting.conventions import LM
 from linreg.fitting.estimates import linear_predictor
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.fitting.shared_rounding import with_shared_rounding
@@ -29,7 +30,7 @@ MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
-    function = "lm"
+    conventions = LM
     kind = "linear model"
     has_normal_errors = True
 
@@ -116,9 +117,6 @@ class LinearFit(Fit):
     def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
         return lambda matrix: matrix.frame.weights
 
-    def deviance_columns(self, deviances: Floats, changes: Floats) -> dict[str, Floats]:
-        return {"Sum of Sq": changes, "RSS": deviances}
-
     def solved_on(self, data: ModelData, start: Floats | None = None) -> "LinearFit":
         triangle = data.reduce(triangle_of_target)
         assert triangle is not None  # some row has weight
@@ -128,9 +126,10 @@ class LinearFit(Fit):
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(_row_values, self.solution.coefficients)
 
-    def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
-        solution = solved(self.data, self.triangle, self.tol, self.design.columns_of(terms))
-        return solution.rss, solution.rank
+    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
+        columns = map(self.design.columns_of, term_sets)
+        solutions = (solved(self.data, self.triangle, self.tol, some) for some in columns)
+        return [(solution.rss, solution.rank) for solution in solutions]
 
     def refitted(self, data: Specification | ModelData) -> "LinearFit":
         return fit_linear(data, self.tol)

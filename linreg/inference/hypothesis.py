@@ -49,7 +49,7 @@ def _columns(fit: Fit, n_restrictions: int, rise: float, statistic: float) -> Co
     """The first row is the restricted model, and the second the fit with the test."""
     df, rises, statistics = np.array([[np.nan] * 3, [n_restrictions, rise, statistic]]).T
     columns: Columns = {"Res.Df": [fit.df_residual + n_restrictions, fit.df_residual]}
-    if not fit.has_normal_errors:
+    if fit.conventions.usual_test == "Chisq":
         p_values = chi_squared_tail(statistics, df)
         return columns | {"Df": df, "Chisq": statistics, "Pr(>Chisq)": p_values}
     if fit.sandwich is not None:

@@ -129,7 +129,7 @@ def warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
 
 
 def _check_prediction_interval(fit: Fit, newdata: Any, weights: Any) -> None:
-    if not fit.has_normal_errors:
+    if "prediction" not in fit.conventions.intervals:
         raise LinregError(
             "A glm has no prediction interval, because a new response is not the mean plus normal "
             "noise. Use interval='confidence' for the mean."

@@ -172,21 +172,21 @@ def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
     return residuals, held.weights is not None and bool(np.ptp(held.weights))
 
 
-def brief_parts(fit: Fit) -> Iterable[Part]:
-    """R's `print` of a fit."""
+def lm_printout(fit: Fit) -> list[Part]:
     coefficients = series_of(pd.Series, fit.coefficients, fit.design.names)
-    if fit.function == "lm":
-        yield from summaries.lm_parts(call=call_text(fit), coefficients=coefficients)
-    else:
-        yield from summaries.glm_parts(coefficients=coefficients, **_glm_facts(fit))
-    yield from remarks(fit)
+    return [*summaries.lm_parts(call=call_text(fit), coefficients=coefficients), *remarks(fit)]
+
+
+def glm_printout(fit: Fit) -> list[Part]:
+    coefficients = series_of(pd.Series, fit.coefficients, fit.design.names)
+    return [*summaries.glm_parts(coefficients=coefficients, **_glm_facts(fit)), *remarks(fit)]
 
 
 def call_text(fit: Fit, **own_arguments: str) -> str:
     arguments = {"formula": fit.spec.formula.written} | own_arguments | fit.spec.shown
     listing = ", ".join(f"{name} = {text}" for name, text in arguments.items())
-    function = "glm_nb" if fit.family.estimates_theta else fit.spec.called or fit.function
-    return wrapped(f"{function}({listing})")
+    function = "glm_nb" if fit.family.estimates_theta else fit.conventions.function
+    return wrapped(f"{fit.spec.called or function}({listing})")
 
 
 def remarks(fit: Fit) -> list[str]:

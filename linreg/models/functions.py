@@ -84,8 +84,8 @@ def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
     0     504.0  19472.381418      0.0        NaN       NaN       NaN
     1     503.0  19168.128609      1.0  304.25281  7.984043  0.004907
     """
-    if not all(record.has_normal_errors for record in fits_of([fit, *others])):
-        raise LinregError("anova_lm() is for linear models. For a glm, use anova().")
+    for record in fits_of([fit, *others]):
+        record.require_normal_errors("anova_lm() is for linear models. For a glm, use anova().")
     table = anova(fit, *others)
     if others:
         return islp.comparison_layout(table)

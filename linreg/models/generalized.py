@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, fraction, whole_number
@@ -15,9 +15,14 @@ from linreg.fitting.generalized.theta import with_theta
 from linreg.fitting.generalized.typed import family_as_typed
 from linreg.fitting.linear import fit_linear
 from linreg.habits import OF_GLM, hinting
-from linreg.inference.summary import GeneralizedSummary
+from linreg.inference.summary import GeneralizedSummary, glm_printout
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
+from linreg.report.printout import Part
+from linreg.report.table import Table
+
+if TYPE_CHECKING:
+    from linreg.diagnostics.checks.findings import Diagnosis
 
 _FILE_NAME = re.compile(r"\.\w{1,7}$")  # it is meant as data, and gets that advice
 
@@ -32,7 +37,6 @@ class GeneralizedModel(Regression[GeneralizedFit]):
 
     __slots__ = ()
     _HINTS = OF_GLM | dict.fromkeys(["theta", "theta_se"], "glm_nb(), which estimates theta")
-    _DEFAULT_RESIDUALS = "deviance"
 
     @property
     def family(self) -> str:
@@ -83,6 +87,23 @@ class GeneralizedModel(Regression[GeneralizedFit]):
         The event modelled is default = Yes, against No.
         """
         return GeneralizedSummary(self._fit)
+
+    def _parts(self) -> list[Part]:
+        return glm_printout(self._fit)
+
+    def _sequential_anova(self, test: str | None) -> Table:
+        from linreg.inference.anova.sequential import deviance_table
+
+        return deviance_table(self._fit, test)
+
+    def _diagnosis(self, name: str) -> "Diagnosis":
+        from linreg.diagnostics.checks.diagnose import glm_checks
+
+        return glm_checks(self._fit, name)
+
+    def _own_figures(self) -> dict[str, float]:
+        df_null = self.nobs - self._fit.design.intercept
+        return {"null.deviance": self.null_deviance, "df.null": df_null}
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
         fit, link = self._fit, changes.pop("link", None)
@@ -193,8 +214,8 @@ def fit_of(spec: Specification, family: Family) -> Fit:
 
 
 def model_of(fit: Fit) -> LinearModel | GeneralizedModel:
-    """What a user holds of a fit, after its warnings."""
-    return (LinearModel if fit.function == "lm" else GeneralizedModel)._announced(fit)
+    """What a user holds of such a fit, after its warnings."""
+    return (LinearModel if fit.family.is_linear else GeneralizedModel)._announced(fit)
 
 
 def _control(tol: float | None, epsilon: float | None, maxit: int | None) -> Control:

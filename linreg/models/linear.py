@@ -1,17 +1,20 @@
 """`lm` and the model it returns."""
 
 from collections.abc import Mapping, Sequence
+from math import nan
 from typing import TYPE_CHECKING, Any
 
 from linreg.design.specification import Specification, specify
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
 from linreg.habits import OF_LM, hinting
-from linreg.inference.summary import LinearSummary
+from linreg.inference.summary import LinearSummary, lm_printout
 from linreg.models.regression import Regression, tolerance
+from linreg.report.printout import Part
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
+    from linreg.diagnostics.checks.findings import Diagnosis
     from linreg.diagnostics.results import HypothesisTest
 
 
@@ -80,6 +83,25 @@ class LinearModel(Regression[LinearFit]):
         from linreg.diagnostics.levene import levene_test
 
         return levene_test(self._fit, by, center)
+
+    def _parts(self) -> list[Part]:
+        return lm_printout(self._fit)
+
+    def _sequential_anova(self, test: str | None) -> Table:
+        from linreg.inference.anova.sequential import variance_table
+
+        return variance_table(self._fit, test)
+
+    def _diagnosis(self, name: str) -> "Diagnosis":
+        from linreg.diagnostics.checks.diagnose import lm_checks
+
+        return lm_checks(self._fit, name)
+
+    def _own_figures(self) -> dict[str, float]:
+        summary = LinearSummary(self._fit)
+        f = summary.fstatistic
+        test = {"statistic": f.value, "p.value": summary.p_value, "df": f.numdf or nan}
+        return self._fit.variance_explained | test
 
     def _refitted(self, spec: Specification, like: Fit) -> Any:
         """The change may bring in or take away `cbind()` or `Error()`, and so change the class."""

@@ -1,6 +1,6 @@
 """A fitted regression, with every verb. Each is a signature, a docstring and a call downward."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -14,9 +14,7 @@ from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
 from linreg.habits import Hinting, hinting
 from linreg.inference.coefficients import confidence_intervals, covariance
-from linreg.inference.summary import brief_parts
 from linreg.models.base import Model, fit_in
-from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 
 if TYPE_CHECKING:
@@ -39,7 +37,10 @@ class Regression(Model, Hinting, Generic[SomeFit]):
 
     __slots__ = ("_fit",)
     _fit: SomeFit
-    _DEFAULT_RESIDUALS = "response"
+    # What `LinearModel` and `GeneralizedModel` each do in their own way, besides printing.
+    _sequential_anova: Callable[[str | None], Table]
+    _diagnosis: Callable[[str], "Diagnosis"]
+    _own_figures: Callable[[], dict[str, float]]  # for `glance`
 
     def __init__(self, fit: SomeFit) -> None:
         self._fit = fit
@@ -50,9 +51,6 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         for note in fit.notes:
             warn(note)
         return cls(fit)
-
-    def _parts(self) -> list[Part]:
-        return list(brief_parts(self._fit))
 
     @property
     def rank(self) -> int:
@@ -154,7 +152,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         1   -4.270390
         dtype: float64
         """
-        return self._data.per_row(residuals_of(self._fit, type or self._DEFAULT_RESIDUALS))
+        return self._data.per_row(residuals_of(self._fit, type or self._fit.conventions.residuals))
 
     @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(
@@ -262,12 +260,11 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         ...
         """
         from linreg.inference.anova.nested_fits import comparison_table
-        from linreg.inference.anova.sequential import sequential_table
         from linreg.inference.anova.tables import named_test
 
         fits = fits_of([self, *others])
         test = named_test(test, fits)
-        return comparison_table(fits, test) if others else sequential_table(self._fit, test)
+        return comparison_table(fits, test) if others else self._sequential_anova(test)
 
     @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
@@ -494,9 +491,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
           F = 101.6 for the square of horsepower, p < 2.2e-16. It would cut the RSS by 20.7%.
           Next: fit.update("~ . + I(horsepower^2)")
         """
-        from linreg.diagnostics.checks.diagnose import diagnose
-
-        return diagnose(self._fit, Caller().name_of(self, "fit"))
+        return self._diagnosis(Caller().name_of(self, "fit"))
 
     def vif(self) -> Vector | Table:
         """Variance inflation factors; car's table of GVIFs if a term has several columns.
@@ -742,7 +737,7 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         """
         from linreg.diagnostics.tidying import glance
 
-        return glance(self._fit)
+        return glance(self._fit, self._own_figures())
 
     def augment(self, newdata: Any = None) -> pd.DataFrame:
         """The model's variables, with each row's fitted value, residual and influence.

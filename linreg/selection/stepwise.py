@@ -147,7 +147,7 @@ def _table_of_moves(fit: Fit, scores: dict[Move, float]) -> Table:
     changes = np.array([move.deviance_change for move in scores])
     blank = np.array([0.0 if move.sign else np.nan for move in scores])
     columns = {"Df": np.abs([move.rank_change for move in scores]) + blank}
-    columns |= fit.deviance_columns(fit.deviance + changes, np.abs(changes) + blank)
+    columns |= fit.conventions.deviance_columns(fit.deviance + changes, np.abs(changes) + blank)
     columns["AIC"] = np.array(list(scores.values()))
     return Table.of(columns, [move.label for move in scores], style="anova")
 

@@ -4,24 +4,16 @@ With enough rows any model fails a test, so an alarm needs both a small p-value 
 that is large enough to matter. Each check takes the `name` by which the user knows the fit.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 from linreg.diagnostics.checks import errors, rows, terms
-from linreg.diagnostics.checks.findings import Diagnosis, Finding
-from linreg.diagnostics.results import require_errors
+from linreg.diagnostics.checks.findings import Diagnosis
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.anova.tables import formula_text
 
 
-def diagnose(fit: Fit, name: str) -> Diagnosis:
-    return Diagnosis(formula_text(fit), CHECKS[fit.function](fit, name))
-
-
-def _check_lm(fit: Fit, name: str) -> list[Finding]:
-    require_errors(fit, "diagnose()", least_df=3)
-    return [
+def lm_checks(fit: Fit, name: str) -> Diagnosis:
+    fit.require_errors("diagnose()", least_df=3)
+    findings = [
         terms.non_linearity(fit, name),
         errors.correlation(fit, name),
         errors.variance(fit, name),
@@ -29,17 +21,16 @@ def _check_lm(fit: Fit, name: str) -> list[Finding]:
         terms.collinearity(fit, name),
         errors.normality(fit, name),
     ]
+    return Diagnosis(formula_text(fit), findings)
 
 
-def _check_glm(fit: GeneralizedFit, name: str) -> list[Finding]:
-    require_errors(fit, "diagnose()")
-    return [
+def glm_checks(fit: GeneralizedFit, name: str) -> Diagnosis:
+    fit.require_errors("diagnose()")
+    findings = [
         terms.non_linearity(fit, name),
         errors.dispersion(fit, name),
         terms.separation(fit, name),
         rows.cooks_distances(fit, name),
         terms.collinearity(fit, name),
     ]
-
-
-CHECKS: dict[str, Callable[[Any, str], list[Finding]]] = {"lm": _check_lm, "glm": _check_glm}
+    return Diagnosis(formula_text(fit), findings)

@@ -15,11 +15,6 @@ from linreg.fitting.generalized.fit import GeneralizedFit
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
 MOST_INFLATION = 10
-# For a curve that no one predictor explains: the advice, and the next step if there is no plot.
-_OTHER_REMEDY = {
-    "lm": ("transform the response", ("reset_test",)),
-    "glm": ("try another link", ("add1", "~ .^2")),
-}
 
 
 def non_linearity(fit: Fit, name: str) -> Finding:
@@ -36,17 +31,16 @@ def non_linearity(fit: Fit, name: str) -> Finding:
     worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
     test, p = tried[worst], p_values[worst]
     addition = f"the square of {worst}" if worst else "adding powers of the fitted values"
-    misfit = "the RSS" if fit.has_normal_errors else "Pearson's statistic"
     evidence = (
         f"F = {test.statistic:.4g} for {addition}, {p_text(p)}. "
-        f"It would cut {misfit} by {test.share:.1%}."
+        f"It would cut {fit.conventions.pearson_name} by {test.share:.1%}."
     )
     if not alarms:
         return found("ok", evidence, test.statistic, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
     else:
-        remedy, without_rows = _OTHER_REMEDY[fit.function]
+        remedy, without_rows = fit.conventions.remedy_for_curve
         evidence += f" Look for a missing interaction, or {remedy}."
         step = call(name, *without_rows if fit.data.held is None else ("plot", "residuals"))
     return found("problem", evidence, test.statistic, p, terms=tuple(named), next_step=step)

@@ -39,9 +39,13 @@ class MultivariateFit:
     triangle: Floats | None  # of [1, X, Y], if the responses are few
     notes: tuple[str, ...] = ()
 
+    @property
+    def data(self) -> ModelData:
+        return self.first.data
+
     @cached_property
     def responses(self) -> list[str]:
-        return response_names(self.first.data)
+        return response_names(self.data)
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -66,7 +70,7 @@ class MultivariateFit:
         """With the responses' cross-products, which only the multivariate verbs need."""
         triangle = self.triangle
         if triangle is None:
-            whole = self.first.data.reduce(_whole_triangle)
+            whole = self.data.reduce(_whole_triangle)
             assert whole is not None  # some row has weight
             triangle = whole.factor
         return single_stratum(self.first, triangle)
@@ -76,7 +80,7 @@ class MultivariateFit:
         if name not in self.responses:
             hint = nearest_or_all(name, self.responses)
             raise LinregError(f"There is no response named {name!r}.{hint}")
-        data, j = self.first.data, self.responses.index(name)
+        data, j = self.data, self.responses.index(name)
         spec, whole = data.spec, data.spec.formula.response
         assert whole is not None
         parts = _parts(data)
@@ -99,7 +103,7 @@ def fit_least_squares(spec: Specification | ModelData, tol: float) -> LinearFit 
     """Of one response or of several, which only the data can tell."""
     data, found = read(spec, _summary_of)
     assert found is not None  # some row has weight
-    if _count(data.design) == 1:
+    if response_count(data.design) == 1:
         return fit_on_triangle(with_shared_rounding(data, found.factor), found.factor, tol)
     triangle = found.factor if isinstance(found, Triangle) else None
     if isinstance(found, Triangle):
@@ -148,7 +152,7 @@ def targets(frame: Frame) -> Floats:
     return y if frame.offset is None else y - frame.offset[:, None]
 
 
-def _count(design: Design) -> int:
+def response_count(design: Design) -> int:
     return len(design.response.suffixes) if isinstance(design.response, Numeric) else 1
 
 
@@ -157,7 +161,7 @@ def _parts(data: ModelData) -> tuple[Node, ...]:
     response = data.spec.formula.response
     is_cbind = isinstance(response, Call) and response.function == "cbind"
     parts = response.children if response and is_cbind else ()
-    return parts if len(parts) == _count(data.design) else ()
+    return parts if len(parts) == response_count(data.design) else ()
 
 
 def _with_response(formula: Formula, response: Node) -> Formula:
@@ -167,7 +171,7 @@ def _with_response(formula: Formula, response: Node) -> Formula:
 
 
 def _summary_of(matrix: ModelMatrix) -> Triangle | Trapezoid | None:
-    if (count := _count(matrix.design)) == 1:
+    if (count := response_count(matrix.design)) == 1:
         return triangle_of_target(matrix)
     is_few = count <= max(FEW_RESPONSES, 2 * matrix.design.width)
     return _whole_triangle(matrix) if is_few else _trapezoid(matrix.counted())
@@ -179,7 +183,7 @@ def _whole_triangle(matrix: ModelMatrix) -> Triangle | None:
 
 def _trapezoid(matrix: ModelMatrix) -> Trapezoid | None:
     frame, width = matrix.frame, matrix.design.width
-    step = max(BLOCK_VALUES // _count(matrix.design), 4 * width)
+    step = max(BLOCK_VALUES // response_count(matrix.design), 4 * width)
 
     def of_rows(start: int) -> Trapezoid:
         rows = frame[start : start + step]
@@ -187,7 +191,7 @@ def _trapezoid(matrix: ModelMatrix) -> Trapezoid | None:
         columns = ModelMatrix(replace(matrix.design, intercept=True), rows).whole()
         return Trapezoid.of(columns * roots, np.multiply(targets(rows), roots, order="F"))
 
-    with one_thread(len(frame) * _count(matrix.design), width):
+    with one_thread(len(frame) * response_count(matrix.design), width):
         return reduce(add, map(of_rows, range(0, len(frame), step))) if len(frame) else None
 
 

@@ -16,6 +16,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
+from linreg.fitting.conventions import GLM
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score, solved
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
@@ -59,7 +60,7 @@ ROUGHLY = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GeneralizedFit(Fit):
-    function = "glm"
+    conventions = GLM
     has_normal_errors = False
 
     result: Iterated
@@ -92,7 +93,7 @@ class GeneralizedFit(Fit):
     @cached_property
     def null_deviance(self) -> float:
         if self.has_offset or not self.design.intercept:
-            return self.submodel([-1])[0]
+            return self.submodels([[-1]])[0][0]
         family, mean = self.family, mean_response(self.data)[0]
         if mean in family.bounds:
             return 0.0
@@ -157,9 +158,6 @@ class GeneralizedFit(Fit):
         row_values = self.row_values()
         return lambda matrix: row_values(matrix).weights
 
-    def deviance_columns(self, deviances: Floats, changes: Floats) -> dict[str, Floats]:
-        return {"Deviance": deviances}
-
     def solved_on(self, data: ModelData, start: Floats | None = None) -> "GeneralizedFit":
         """A start that leads nowhere gives way to R's usual one."""
         family, result = self.family, None
@@ -187,9 +185,6 @@ class GeneralizedFit(Fit):
         """It is at the one minimum, so nearby fits can start from its estimates and curvature."""
         is_sound = self.result.converged and not (self.result.halved or self.separated)
         return is_sound and self.family.has_one_minimum and self.control.is_usual
-
-    def submodel(self, terms: Iterable[int]) -> tuple[float, int]:
-        return self.submodels([terms])[0]
 
     def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
         return self.rivals([self.design.only(terms) for terms in term_sets])

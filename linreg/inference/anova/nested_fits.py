@@ -53,18 +53,14 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
     elif largest.family.estimates_theta:
         return _likelihood_ratios(fits, test)
-    elif not largest.has_normal_errors:
-        title = "Analysis of Deviance Table"
-        columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
+    else:
+        title, names = largest.conventions.comparison
+        columns = dict(zip(names, (df_residual, deviances, df, drops), strict=True))
         if test == "Rao":
             scores = [rao_score(a, in_order_of(a.data, b.data)) for a, b in _pairs(fits)]
             columns |= score_test(largest, [np.nan, *scores], df)
         else:
             columns |= deviance_test(largest, drops, df, test)
-    else:
-        title = "Analysis of Variance Table"
-        columns = {"Res.Df": df_residual, "RSS": deviances, "Df": df, "Sum of Sq": drops}
-        columns |= deviance_test(largest, drops, df, test)
     numbered, room = list(enumerate(fits, 1)), len(str(len(fits)))
     models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in numbered)
     if notes := _notes(fits):  # which include those of the largest

@@ -18,13 +18,9 @@ from linreg.inference.wald import wald_for_terms
 from linreg.report.table import Table
 
 
-def sequential_table(fit: Fit, test: str | None = None) -> Table:
+def variance_table(fit: Fit, test: str | None = None) -> Table:
     if fit.sandwich is not None:
         return _by_wald(fit)
-    return _of_variance(fit, test) if fit.has_normal_errors else _of_deviance(fit, test)
-
-
-def _of_variance(fit: Fit, test: str | None) -> Table:
     assign, n_terms = fit.design.assign[fit.solution.kept], len(fit.design.terms)
     with np.errstate(over="ignore"):
         squares = np.bincount(assign + 1, fit.solution.effects**2, n_terms + 1)[1:]
@@ -38,7 +34,9 @@ def _of_variance(fit: Fit, test: str | None) -> Table:
     return table_of_tests(fit, columns, [*rows, "Residuals"], heading)
 
 
-def _of_deviance(fit: Fit, test: str | None) -> Table:
+def deviance_table(fit: Fit, test: str | None) -> Table:
+    if fit.sandwich is not None:
+        return _by_wald(fit)
     models = [(fit.null_deviance, int(fit.design.intercept))]
     models += fit.submodels(range(-1, n_terms) for n_terms in range(1, len(fit.design.terms)))
     if fit.design.terms:

@@ -111,20 +111,20 @@ def neighbour_columns(
     deviances = (fit.deviance - sign * np.append(0.0, changes[1:])).clip(0)
     ranks = fit.rank + sign * np.nan_to_num(df)
     aic = criterion(fit, deviances, ranks, k)
-    columns = {"Df": df} | fit.deviance_columns(deviances, changes)
+    columns = {"Df": df} | fit.conventions.deviance_columns(deviances, changes)
     if fit.family.loglik is not None:
         columns["AIC"] = aic
     if test == "Rao":  # which needs more than the deviances
         return columns
-    if test == "F" or (test is None and fit.has_normal_errors):
+    if (test or fit.conventions.usual_test) == "F":
         df_residual = fit.nobs - ranks if adding else fit.df_residual
         variance = ratio(deviances if adding else fit.deviance, df_residual)
         return columns | f_test(changes, df, variance, df_residual, "F value")
     misfit = fit.misfit(deviances)
     with np.errstate(invalid="ignore"):
         statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
-    if not fit.has_normal_errors:
-        columns["scaled dev." if fit.estimates_dispersion else "LRT"] = statistics
+    name = "scaled dev." if fit.estimates_dispersion else "LRT"
+    columns |= fit.conventions.shown({name: statistics})
     return columns | {"Pr(>Chi)": chi_squared_tail(statistics, df)}
 
 

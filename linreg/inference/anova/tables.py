@@ -29,7 +29,7 @@ def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
                 raise LinregError(
                     "A robust fit has Wald tests: F for lm, and Chisq for glm. Leave test= out."
                 )
-        elif chosen == "Rao" and fit.has_normal_errors:
+        elif chosen not in fit.conventions.tests:
             raise LinregError("Rao's test is for a glm. For a linear model, use 'F' or 'Chisq'.")
         elif chosen == "F" and not fit.estimates_dispersion:
             raise LinregError(

@@ -26,8 +26,7 @@ def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
         )
     test = _chosen_test(fit, test)
     fit.require_residual_df("Anova", int(fit.estimates_dispersion or test == "F"))
-    by_likelihood = not fit.has_normal_errors and test != "Wald"
-    if not fit.design.terms and not by_likelihood:
+    if not fit.design.terms and test in fit.conventions.tests_of_intercept:
         numeral = "III"  # as in car, which then tests the intercept
     if numeral == "III":
         rises, df = type_3_rises(fit, by_wald=test == "Wald")
@@ -45,7 +44,7 @@ def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
         scaled = ratio(rises, fit.dispersion)
         columns = {"LR Chisq": scaled, "Df": df, "Pr(>Chisq)": chi_squared_tail(scaled, df)}
     else:
-        if by_likelihood:
+        if fit.conventions.f_by_pearson:
             pearson = residuals_of(fit, "pearson")
             error = fit.data.reduce(lambda matrix: np.square(pearson(matrix.counted())).sum())
             about += "\nError estimate based on Pearson residuals\n"
@@ -62,13 +61,14 @@ def type_3_rises(fit: Fit, by_wald: bool) -> tuple[Floats, Floats]:
     known, is_usual = fit.data.remembered, by_wald == (fit.sandwich is not None)
     if known is not None and known.type_3 is not None and is_usual:
         return known.type_3[0].copy(), known.type_3[1].copy()
-    with_intercept = fit.design.intercept and (fit.has_normal_errors or by_wald)
+    test = "Wald" if by_wald else "LR"
+    with_intercept = fit.design.intercept and test in fit.conventions.tests_of_intercept
     terms = fit.all_terms[0 if with_intercept else 1 :]
     return _rises(_sum_coded(fit), dict.fromkeys(terms, frozenset[int]()), by_wald)
 
 
 def _chosen_test(fit: Fit, test: str | None) -> str:
-    usual = "Wald" if fit.sandwich is not None else "F" if fit.has_normal_errors else "LR"
+    usual = "Wald" if fit.sandwich is not None else fit.conventions.marginal_test
     if test is None:
         return usual
     chosen = one_of("test", test, ("LR", "Wald", "F"))

@@ -144,7 +144,7 @@ def _sandwich(
     """As in lmtest, a glm's robust tests are z and chi-squared tests."""
     scores = Scores.of(fit)
     root = scores.unit * scores.inverse @ triangular(half).T
-    sandwich = Sandwich(root, fit.reference_df(df), description, recipe)
+    sandwich = Sandwich(root, fit.conventions.reference_df(df), description, recipe)
     if not _may_be_blind(half, fit.nobs):
         return sandwich
     if isinstance(recipe, Clustered):

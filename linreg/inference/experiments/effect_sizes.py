@@ -9,7 +9,7 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, fraction, one_of
 from linreg.fitting.experiments.strata import StratifiedFit
 from linreg.fitting.linear import LinearFit
-from linreg.inference.anova.sequential import sequential_table
+from linreg.inference.anova.sequential import variance_table
 from linreg.inference.anova.types_2_and_3 import containing, marginal_table
 from linreg.inference.distributions import ratio
 from linreg.inference.experiments.noncentral import noncentrality
@@ -23,7 +23,7 @@ COLUMNS = ["eta2", "eta2_partial", "omega2_partial", "cohens_f", "lower", "upper
 def effect_sizes(fit: LinearFit, kind: int | str, level: float, alternative: str) -> Table:
     numeral, plain = _numeral(kind), replace(fit, sandwich=None)
     fit.require_residual_df("effect_sizes")
-    table = sequential_table(plain) if numeral == "I" else marginal_table(plain, numeral)
+    table = variance_table(plain) if numeral == "I" else marginal_table(plain, numeral)
     rows = table[["Sum Sq", "Df"]].iloc[:-1].dropna().drop(index="(Intercept)", errors="ignore")
     squares, df = rows.to_numpy().T * (np.nan if fit.is_constant else 1.0)
     error = fit.deviance, fit.df_residual

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -60,9 +61,7 @@ def marginal_tests(fit: MultivariateFit, kind: int | str, test: str) -> Table:
         first.require_full_rank("A Type III test")
         if design.factors:  # in this coding the tests depend on no baseline
             data = first.data.with_design(design.with_contrast(Contrast("sum")))
-            recoded = fit_least_squares(data, first.tol)
-            assert isinstance(recoded, MultivariateFit)
-            fit = recoded
+            fit = cast(MultivariateFit, fit_least_squares(data, first.tol))
         set_aside = dict.fromkeys(terms[design.first :], frozenset[int]())
     else:
         set_aside = dict(enumerate(containing(design.plain_terms)))

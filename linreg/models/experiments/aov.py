@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS, Specification, specify
 from linreg.errors import LinregError, listed
-from linreg.fitting.experiments.responses import MultivariateFit, fit_least_squares, response_names
+from linreg.fitting.experiments.responses import (
+    MultivariateFit,
+    fit_least_squares,
+    response_count,
+)
 from linreg.fitting.linear import LinearFit
 from linreg.inference.summary import LinearSummary
 from linreg.models.linear import LinearModel
 from linreg.models.regression import tolerance
 from linreg.report.printout import Part
-
-if TYPE_CHECKING:
-    from linreg.fitting.experiments.strata import StratifiedFit
 
 
 class AovModel(LinearModel):
@@ -90,27 +92,30 @@ def manova(formula: str, data: Any = None, *, tol: float | None = None, **option
 
 
 def model_for(spec: Specification, tol: float) -> Any:
-    if spec.called and spec.formula.error is not None:
-        from linreg.fitting.experiments.strata import fit_strata
+    if not spec.called or spec.formula.error is None:
+        return model_of(fit_least_squares(spec, tol))
+    from linreg.fitting.experiments.strata import fit_strata
+    from linreg.models.experiments.strata import StratifiedModel
 
-        return model_of(fit_strata(spec, tol))
-    return model_of(fit_least_squares(spec, tol))
+    fit = fit_strata(spec, tol)
+    _count_responses(fit.first.data)
+    return StratifiedModel._announced(fit)
 
 
-def model_of(fit: "LinearFit | MultivariateFit | StratifiedFit") -> Any:
-    """The class depends on what the data and the formula hold, and on the function called."""
-    data = (fit if isinstance(fit, LinearFit) else fit.first).data
-    called = data.spec.called
-    if called == "manova" and len(response_names(data)) == 1:
-        raise LinregError(
-            "manova needs several responses, as in cbind(a, b) ~ g. For one, use aov."
-        )
-    if isinstance(fit, LinearFit):
+def model_of(fit: LinearFit | MultivariateFit) -> Any:
+    """The class depends on how many responses the data hold, and on the function called."""
+    called = fit.data.spec.called
+    if _count_responses(fit.data) == 1:
         return (AovModel if called else LinearModel)._announced(fit)
-    if not isinstance(fit, MultivariateFit):
-        from linreg.models.experiments.strata import StratifiedModel
-
-        return StratifiedModel._announced(fit)
     from linreg.models.experiments.responses import Manova, MultivariateAov, MultivariateModel
 
     return {"": MultivariateModel, "aov": MultivariateAov, "manova": Manova}[called]._announced(fit)
+
+
+def _count_responses(data: ModelData) -> int:
+    count = response_count(data.design)
+    if count == 1 and data.spec.called == "manova":
+        raise LinregError(
+            "manova needs several responses, as in cbind(a, b) ~ g. For one, use aov."
+        )
+    return count

@@ -4,7 +4,7 @@ As in R, a glm shows its Pearson residuals, except in the Q-Q plot.
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,28 +13,6 @@ from linreg.arrays import norms
 from linreg.plots.drawing import residuals as drawing
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.pictures.request import PlotRequest
-
-
-class Labels(NamedTuple):
-    fitted: str = "Fitted values"
-    residuals: str = "Residuals"
-    weighted_residuals: str = "Weighted residuals"
-    standardized: str = "Standardized residuals"
-    qq: str = "Standardized residuals"
-    response: str = ""  # if not the formula's own
-
-
-LABELS = {
-    "lm": Labels(),
-    "glm": Labels(
-        fitted="Linear predictor",
-        residuals="Pearson residuals",
-        weighted_residuals="Pearson residuals",
-        standardized="Std. Pearson residuals",
-        qq="Std. deviance residuals",
-        response="Working response",
-    ),
-}
 
 
 def against_fitted(request: PlotRequest) -> list[Panel]:
@@ -52,7 +30,7 @@ def autocorrelation(request: PlotRequest) -> list[Panel]:
 
 def normal_qq(request: PlotRequest) -> list[Panel]:
     request.fit.require_residual_df("A Q-Q plot")
-    ylabel = LABELS[request.fit.function].qq
+    ylabel = request.fit.conventions.axes.qq
     standardized = request.labelled(request.rows.rstandard)
     return [partial(drawing.normal_qq, standardized=standardized, ylabel=ylabel)]
 
@@ -86,11 +64,11 @@ def influence(request: PlotRequest) -> list[Panel]:
 def _raw(request: PlotRequest) -> dict[str, Any]:
     """The arguments that the panels of residuals share."""
     request.fit.require_residual_df("A plot of residuals")
-    labels, weights = LABELS[request.fit.function], request.rows.values.weights
+    labels, weights = request.fit.conventions.axes, request.rows.values.weights
     return {
         "residuals": request.labelled(request.rows.pearson),
         "ylabel": labels.residuals if weights is None else labels.weighted_residuals,
-        "robust": request.fit.has_normal_errors,
+        "robust": request.fit.conventions.robust_smoother,
     }
 
 
@@ -98,8 +76,8 @@ def _standardized(request: PlotRequest) -> dict[str, Any]:
     request.fit.require_residual_df("A plot of standardized residuals")
     return {
         "standardized": request.labelled(request.rows.standardized(request.rows.pearson)),
-        "ylabel": LABELS[request.fit.function].standardized,
-        "robust": request.fit.has_normal_errors,
+        "ylabel": request.fit.conventions.axes.standardized,
+        "robust": request.fit.conventions.robust_smoother,
     }
 
 
@@ -109,7 +87,7 @@ def _studentized(request: PlotRequest) -> pd.Series:
 
 
 def _fitted(request: PlotRequest) -> dict[str, Any]:
-    return {"fitted": request.rows.values.predictor, "xlabel": LABELS[request.fit.function].fitted}
+    return {"fitted": request.rows.values.predictor, "xlabel": request.fit.conventions.axes.fitted}
 
 
 def against_predictors(request: PlotRequest) -> list[Panel]:
@@ -134,7 +112,7 @@ def added_variables(request: PlotRequest) -> list[Panel]:
     names, inverse = fit.design.names.tolist(), rows.inverse
     estimated = [names[j] for j in fit.solution.kept]
     slopes = estimated[fit.design.intercept :]
-    ylabel = LABELS[fit.function].response or str(fit.spec.formula.response)
+    ylabel = fit.conventions.axes.response or str(fit.spec.formula.response)
     root_weights = 1.0 if rows.values.weights is None else np.sqrt(rows.values.weights)
 
     def panel(name: str) -> Panel:
@@ -165,7 +143,7 @@ def components(request: PlotRequest) -> list[Panel]:
             predictor=request.column_as_modelled(name),
             component=component - component.mean(),
             residuals=residuals,
-            robust=fit.has_normal_errors,
+            robust=fit.conventions.robust_smoother,
         )
 
     chosen = request.chosen("predictor outside any interaction", additive, additive)

@@ -69,7 +69,7 @@ def _alone(full: Fit, subset: Terms) -> Fit:
 def _winner(fits: list[Fit], scores: list[float]) -> int:
     """The scores of perfect fits differ by rounding alone, so the smallest of those wins."""
     for i, fit in enumerate(fits):
-        if fit.has_normal_errors and fit.deviance <= fit.deviance_floor:
+        if fit.family.is_linear and fit.deviance <= fit.deviance_floor:
             return i
     return int(np.nan_to_num(scores, nan=np.inf).argmin())
 
@@ -79,7 +79,7 @@ def _best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
     n_terms = len(full.design.terms)
     # Where terms differ in width, bounds on the criterion cut far more than bounds on the RSS.
     by_rss = n_terms > MANY_TERMS or n_terms == full.design.width - 2
-    if full.has_normal_errors and by_rss and _coding_is_fixed(full.design):
+    if full.family.is_linear and by_rss and _coding_is_fixed(full.design):
         return _on_triangle(full, charge, nvmax)
     if sum(comb(n_terms, size) for size in range(nvmax + 1)) > MAX_SUBSETS:
         raise LinregError(
