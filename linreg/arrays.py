@@ -37,6 +37,17 @@ def times(matrix: Floats, right: Floats) -> Floats:
     return blas.dgemm(1.0, matrix, right, trans_a=turned)
 
 
+def least(values: Array) -> Any:
+    """`values.min()`, in a third of the time if they are few. NaN if any is."""
+    values = values.ravel("K")
+    return values[values.argmin()]
+
+
+def greatest(values: Array) -> Any:
+    values = values.ravel("K")
+    return values[values.argmax()]
+
+
 def power_of_two(size: Floats) -> Floats:
     """The next above `size`. Dividing by it rounds nothing."""
     return np.ldexp(1.0, np.frexp(size)[1])

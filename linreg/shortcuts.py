@@ -35,7 +35,7 @@ def as_list(labels: Any) -> list[Any]:
 
 def frame_of(kind: type[SomeFrame], values: Any, index: Any, columns: Any) -> SomeFrame:
     """`kind(values, index, columns, copy=False)`."""
-    if _are_labelled_doubles(values, index, columns):
+    if _are_doubles(values) and values.shape == (_length(index), _length(columns)):
         with suppress(*_CHANGED):
             internals, place = pd.core.internals, slice(len(columns))
             block = internals.blocks.new_block_2d(
@@ -48,7 +48,7 @@ def frame_of(kind: type[SomeFrame], values: Any, index: Any, columns: Any) -> So
 
 def series_of(kind: type[SomeSeries], values: Any, index: Any, name: Any = None) -> SomeSeries:
     """`kind(values, index, name=name, copy=False)`."""
-    if _are_labelled_doubles(values, index):
+    if _are_doubles(values) and values.shape == (_length(index),):
         with suppress(*_CHANGED):
             manager = pd.core.internals.SingleBlockManager.from_array(values, index)
             series = kind._from_mgr(manager, manager.axes)
@@ -57,8 +57,10 @@ def series_of(kind: type[SomeSeries], values: Any, index: Any, name: Any = None)
     return kind(values, index, name=name, copy=False)
 
 
-def _are_labelled_doubles(values: Any, *axes: Any) -> bool:
-    """If so, pandas' constructor would find nothing to convert or to refuse."""
-    lengths = tuple([len(axis) if isinstance(axis, pd.Index) else 0 for axis in axes])
-    is_doubles = type(values) is np.ndarray and values.dtype == float
-    return is_doubles and values.size > 0 and values.shape == lengths
+def _are_doubles(values: Any) -> bool:
+    """With an Index of the right length, pandas would find nothing in them to convert or refuse."""
+    return type(values) is np.ndarray and values.dtype == float and values.size > 0
+
+
+def _length(axis: Any) -> int | None:
+    return len(axis) if isinstance(axis, pd.Index) else None

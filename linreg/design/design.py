@@ -57,6 +57,14 @@ class Design:
         return [slice(*ends) for ends in pairwise(accumulate(widths, initial=1))]
 
     @cached_property
+    def layout(self) -> list[tuple[CodedTerm, slice, str | None]]:
+        """Each term and its place, with its label if it is a numeric variable as it stands."""
+        return [
+            (term, place, None if len(term) > 1 or term[0][0] in self.factors else term[0][0])
+            for term, place in zip(self.terms, self.places, strict=True)
+        ]
+
+    @cached_property
     def width(self) -> int:
         """Of [1, X, y]."""
         return self.places[-1].stop + 1 if self.terms else 2

@@ -89,7 +89,7 @@ class ModelMatrix:
 
                 places = np.r_[places, start : start + len(responses)]
                 triangle = absorbed_triangle(blocks, places, weights, levels)
-        if not np.isfinite(triangle.rows).all():
+        if np.count_nonzero(np.isfinite(triangle.rows)) < triangle.rows.size:
             raise self._too_large(triangle.rows)
         return triangle
 
@@ -97,9 +97,10 @@ class ModelMatrix:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
         written, places, levels = self._split
         right = self._with_row_for_ones(right)
-        by_level = np.asfortranarray(() if levels is None else levels.coding @ right)
-        right = np.asfortranarray(right[places])
-        step = max(BLOCK_VALUES * 8 // max(right[0].size, 1), 1)
+        if levels is not None:
+            by_level, right = np.asfortranarray(levels.coding @ right), right[places]
+        right = np.asfortranarray(right)
+        step = max(BLOCK_VALUES * 8 // max(right.size // len(right), 1), 1)
         for part, block in written.blocks():
             for first in range(0, len(block), step):
                 some = block[first : first + step]
@@ -108,7 +109,7 @@ class ModelMatrix:
                 yield rows, result if levels is None else levels.add_to(result, rows, by_level)
 
     def times(self, right: Floats) -> Floats:
-        result = np.empty((len(self.frame), *right.shape[1:]), order="F")
+        result = np.empty((len(self.frame.y), *right.shape[1:]), order="F")
         for part, block in self.products(right):
             result[part] = block
         return result
@@ -202,11 +203,10 @@ class ModelMatrix:
         return right if self.design.intercept else np.insert(right, 0, 0.0, axis=0)
 
     def _write(self, part: slice, columns: Floats) -> None:
-        design, values = self.design, self.frame.values
+        values = self.frame.values
         columns[0] = 1.0
-        for term, place in zip(design.terms, design.places, strict=True):
-            is_numeric = len(term) == 1 and (label := term[0][0]) not in design.factors
-            columns[place] = values[label][part].T if is_numeric else self._columns(term, part)
+        for term, place, label in self.design.layout:
+            columns[place] = self._columns(term, part) if label is None else values[label][part].T
 
     def _columns(self, term: CodedTerm, part: slice) -> Array:
         result = self._piece(*term[0], part)

@@ -1,12 +1,14 @@
 """What a fit that was loaded without its rows still knows of them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.design.typical import Typical
+
+if TYPE_CHECKING:
+    from linreg.design.typical import Typical
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +16,7 @@ class Remembered:
     """None stands for what the file does not tell, so that the rows must be asked."""
 
     document: dict[str, Any]  # all that the file said, to be saved again as it is
-    typical: dict[str, Typical] | None = None
+    typical: "dict[str, Typical] | None" = None
     mean_offset: float | None = None
     column_means: Floats | None = None
     residuals: pd.Series | None = None  # as many as a summary shows

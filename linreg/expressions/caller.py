@@ -14,6 +14,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from inspect import CO_NESTED, CO_OPTIMIZED
+from itertools import compress, repeat
+from operator import is_
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -56,8 +58,9 @@ class Caller:
     def name_of(self, value: object, default: str) -> str:
         """What the user calls a value, for the printed call."""
         for space in self.namespaces:
-            for name, other in tuple(space.items()):
-                if other is value and name.isidentifier() and name[0] != "_":
+            # A notebook has thousands of variables, so they are not looked at one by one here.
+            for name in list(compress(space, map(is_, space.values(), repeat(value)))):
+                if name.isidentifier() and name[0] != "_":
                     return name
         return default
 

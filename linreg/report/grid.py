@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 import pandas as pd
 
@@ -94,9 +95,11 @@ def table_text(grid: Grid) -> str:
 
 
 def _aligned(cells: Sequence[str], side: str) -> list[str]:
-    widths = list(map(len if "".join(cells).isascii() else width, cells))
-    room, pad = max(widths), str.ljust if side == "left" else str.rjust
-    return [pad(cell, len(cell) + room - own) for cell, own in zip(cells, widths, strict=True)]
+    pad = str.ljust if side == "left" else str.rjust
+    if "".join(cells).isascii():
+        return list(map(pad, cells, repeat(max(map(len, cells)))))
+    room = max(map(width, cells))
+    return [pad(cell, len(cell) + room - width(cell)) for cell in cells]
 
 
 def vector_text(names: list[str], cells: list[str], gap: int) -> str:

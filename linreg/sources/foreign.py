@@ -15,8 +15,10 @@ from linreg.sources.columns import LONG, Coded, Column, Kind
 from linreg.sources.converting import as_pandas, from_dictionary, from_pandas, reading
 
 
-def foreign_table(table: Any) -> nw.DataFrame[Any] | None:
+def foreign_table(table: Any) -> Any:
     """A copy that shares its columns; None if this is no table."""
+    if isinstance(table, getattr(sys.modules.get("polars"), "DataFrame", ())):
+        return table.clone()  # narwhals would take five times as long as reading plain numbers
     try:
         wrapped = nw.from_native(table, eager_only=True, pass_through=True)
     except DuplicateError as error:
@@ -24,14 +26,20 @@ def foreign_table(table: Any) -> nw.DataFrame[Any] | None:
     return wrapped.clone() if isinstance(wrapped, nw.DataFrame) else None
 
 
-def foreign_column(table: nw.DataFrame[Any], name: str) -> Column:
-    """It may be a view of an array that the user edits."""
-    if table.implementation is nw.Implementation.POLARS:  # narwhals costs five times the reading
-        series = table.to_native().get_column(name)
+def foreign_column(table: Any, name: str) -> Column:
+    """Of a `foreign_table`. It may be a view of an array that the user edits."""
+    series = table.get_column(name)
+    if not isinstance(series, nw.Series):
         kind = type(series.dtype).__name__
         if kind == "Float64" or (kind == "Int64" and not series.null_count()):
             return series.to_numpy()
-    return from_narwhals(table.get_column(name), name)
+        series = nw.from_native(series, series_only=True)
+    return from_narwhals(series, name)
+
+
+def native_columns(table: Any) -> dict[str, Any]:
+    """Of a `foreign_table`, as their own library holds them."""
+    return {name: nw.to_native(table[name], pass_through=True) for name in table.columns}
 
 
 def foreign_vector(values: Any, name: str) -> Column | pd.DataFrame:

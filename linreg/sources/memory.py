@@ -43,7 +43,7 @@ class Memory:
             keys, levels = as_list(table.columns), self.index.names
         else:
             self.table = _wrapped(table)
-            self.index = pd.RangeIndex(start, start + len(self.table))
+            self.index = pd.RangeIndex.from_range(range(start, start + len(self.table)))
             keys, levels = self.table.columns, []
         self.names = list(map(str, keys))
         self._places = {name: place for place, name in enumerate(self.names)}
@@ -118,7 +118,8 @@ class Memory:
 
         if name not in self._copies:  # the table may be a view of arrays that the user edits
             column = foreign_column(self.table, name)
-            self._copies[name] = deepcopy(column) if self._private else column
+            private = np.ndarray.copy if type(column) is np.ndarray else deepcopy
+            self._copies[name] = private(column) if self._private else column
         return self._copies[name]
 
     def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:
@@ -136,10 +137,10 @@ class Memory:
         """A copy of the whole table."""
         if isinstance(self.table, pd.DataFrame):
             return self.table.copy(deep=not _COPIES_ON_WRITE)
-        return pd.DataFrame(
-            {name: _for_pandas(self.table[name].to_native(), name) for name in self.names},
-            self.index,
-        )
+        from linreg.sources.foreign import native_columns
+
+        columns = native_columns(self.table)
+        return pd.DataFrame({k: _for_pandas(v, k) for k, v in columns.items()}, self.index)
 
 
 def left_out_of_pickle(name: str) -> LinregError:

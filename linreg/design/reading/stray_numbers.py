@@ -182,13 +182,12 @@ def refuse_row_of_totals(sample: NumericSample, source: Source, n_rows: int) -> 
         if not (sizes[:, [0, -1]].max(axis=1) > 3 * np.fmax.reduce(sizes[:, 1:-1], 1)).any():
             return
         sums = source.reduce(sample.names, partial(_sums, sample.names))
+    wholes = sums.tolist()
     for end, (which, others) in ENDS.items():
         gaps = {
             j: gap
-            for j, (whole, total) in enumerate(
-                zip(sums.tolist(), values[:, end].tolist(), strict=True)
-            )
-            if (gap := abs(whole - 2 * total)) < MOST_GAP * abs(total)
+            for j, total in enumerate(values[:, end].tolist())
+            if (gap := abs(wholes[j] - 2 * total)) < MOST_GAP * abs(total)
         }
         if not gaps:
             continue

@@ -262,4 +262,4 @@ def family_of(name: str, link: str | None = None, **parameters: Any) -> Family:
     chosen = one_of(f"For the {name} family, link", link or family.links[0], family.links)
     if chosen == "log" and not family.reaches_bounds:
         return replace(family, link=LOG_OF_MEASUREMENT)
-    return replace(family, link=LINKS[chosen])
+    return family if family.link is LINKS[chosen] else replace(family, link=LINKS[chosen])

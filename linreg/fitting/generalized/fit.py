@@ -238,7 +238,7 @@ def fit_generalized(
     if sample is not None and data.tally.weighted > MOST_EXACT_ROWS:
         fit, first = _by_sample(data, family, control, sample), None
     fit = fit or _by_rs_steps(data, family, control, start, first)
-    return replace(fit, notes=tuple(_notes(fit, n_fractional)))
+    return replace(fit, notes=notes) if (notes := tuple(_notes(fit, n_fractional))) else fit
 
 
 def _by_rs_steps(
@@ -261,7 +261,8 @@ def _by_rs_steps(
         result = restarted(data, family, control, result)
     if family.estimates_theta:
         family, result = alternate(data, family, control, result)
-    return replace(GeneralizedFit.of(data, family, control, result), separated=separated)
+    fit = GeneralizedFit.of(data, family, control, result)
+    return replace(fit, separated=separated) if separated else fit
 
 
 def _by_sample(

@@ -15,8 +15,9 @@ from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
-from linreg.arrays import EPSILON, Floats, Integers, norms
+from linreg.arrays import EPSILON, Floats, Integers, times
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -163,8 +164,8 @@ def promised_fall(triangle: Floats, previous: Floats | None, coefficients: Float
     """The fall in the working sum of squares, from the triangle of [X, y]; 0 if it is rounding."""
     if previous is None:
         return 0.0
-    move = float(norms(triangle[:, :-1] @ (coefficients - previous), axis=0))
-    return move * move if move > 4 * EPSILON * norms(triangle[:, -1], axis=0) else 0.0
+    move = blas.dnrm2(times(triangle[:, :-1], coefficients - previous))
+    return move * move if move > 4 * EPSILON * blas.dnrm2(triangle[:, -1]) else 0.0
 
 
 def _settled(before: float, deviance: float, tolerance: float = TOLERANCE) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from linreg.arrays import EPSILON, Floats
+from linreg.arrays import EPSILON, Floats, greatest, least
 
 _NORMAL_LIMIT = -special.ndtri(EPSILON)
 
@@ -39,7 +39,7 @@ class Link:
 
 def _logistic(eta: Floats) -> Floats:
     odds = np.exp(eta)
-    if eta.size and not -30 <= eta.min() <= eta.max() <= 30:
+    if eta.size and not -30 <= least(eta) <= greatest(eta) <= 30:
         odds[eta < -30], odds[eta > 30] = EPSILON, 1 / EPSILON
     return np.divide(odds, 1 + odds, out=odds)
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, norms
+from linreg.arrays import Floats, greatest, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
@@ -112,13 +112,14 @@ def _leading_terms(design: Design, direction: Floats, opening: Floats) -> list[s
 
 
 def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
-    return _Moves(*np.max(data.reduce(partial(_chunk_moves, family, direction)), axis=0))
+    by_chunk = np.array(data.reduce(partial(_chunk_moves, family, direction)))
+    return _Moves(*map(greatest, by_chunk.T))
 
 
-def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[_Moves]:
+def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[list[float]]:
     move, frame = matrix.times(direction), matrix.frame
     size = np.abs(move)
     if frame.weights is not None:
         size *= frame.weights > 0
     harms = np.where(move > 0, frame.y < family.bounds[1], frame.y > family.bounds[0])
-    return [_Moves(size.max(initial=0), (size * harms).max(initial=0))]
+    return [[size.max(initial=0), (size * harms).max(initial=0)]]

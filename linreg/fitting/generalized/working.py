@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, greatest, least
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -28,7 +28,7 @@ def means_at(
 
 def deviance_at(family: Family, mu: Floats, matrix: ModelMatrix) -> float:
     """Infinite if a mean is outside the family's range."""
-    if len(mu) and not family.bounds[0] < mu.min() <= mu.max() < family.bounds[1]:
+    if len(mu) and not family.bounds[0] < least(mu) <= greatest(mu) < family.bounds[1]:
         return np.inf
     units, weights = family.unit_deviance(matrix.frame.y, mu), matrix.frame.weights
     return float((units if weights is None else units * weights).sum())

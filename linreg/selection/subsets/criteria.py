@@ -18,6 +18,7 @@ from linreg.report.escaping import EscapingSeries
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
 from linreg.selection.subsets.search import Search
+from linreg.shortcuts import series_of
 
 TITLES = {"rss": "RSS", "rsq": "R²", "adjr2": "Adjusted R²", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
 LARGER_IS_BETTER = ("rsq", "adjr2")
@@ -96,7 +97,7 @@ class Criteria:
     def named(self, name: str) -> pd.Series:
         """One of the `TITLES`, by size."""
         values = self.search.rss if name == "rss" else getattr(self, name)
-        return EscapingSeries(values.copy(), self.search.sizes, name=name, copy=False)
+        return series_of(EscapingSeries, values.copy(), self.search.sizes, name)
 
     def best_size(self, name: str) -> int:
         values = self.named(name)

@@ -41,6 +41,7 @@ from linreg.selection.validation.held_out import (
     splits_in_one_pass,
     unweighted_triangle,
 )
+from linreg.shortcuts import as_list
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.subsets import search
 from linreg.solve.triangle import Triangle
@@ -68,7 +69,7 @@ class Candidates:
     @cached_property
     def names(self) -> list[str]:
         design = self.design
-        return design.labels if self.by_term else design.names.tolist()[design.intercept :]
+        return design.labels if self.by_term else as_list(design.names)[design.intercept :]
 
     @cached_property
     def owners(self) -> Integers:

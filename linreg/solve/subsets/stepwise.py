@@ -127,7 +127,7 @@ class _Remainders:
         return lengths
 
     def project_out(self, candidate: int) -> None:
-        for column in (self.owner == candidate).nonzero()[0]:
+        for column in (self.owner == candidate).nonzero()[0].tolist():
             direction = self.x[:, column].copy()
             products = self._products(direction)
             if products[column] > self.floor[column]:
