@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from linreg import LinregError, lm
-from linreg.design.grid import reference_grid
+from linreg.inference.means.grid import Grid
 
 N = 60
 
@@ -97,33 +97,44 @@ def test_only_typical_values_cost_a_pass(d):
     assert len(passes) == 1
 
 
+def crossed(fit, keys, at=None):
+    """A grid's keys, and its rows of [X, offset]."""
+    grid = Grid.of(fit._fit, at)
+    cells = grid.crossed([grid.even(key) for key in keys])
+    averages = grid.averaged(keys, [grid.even(key) for key in grid.used])
+    return grid.table(cells, keys), averages.rows(cells)
+
+
 def test_a_grid_crosses_its_keys_and_holds_the_rest(d):
-    data = data_of("y ~ log(x) * g + z + factor(cyl) + ok + day + band", d)
-    grid = reference_grid(data.described_schema, {"x": [-1, 2, 5], "g": None})
-    assert grid.keys.to_dict("list") == {"x": [2, 5] * 3, "g": list("aabbcc")}
-    rows = grid.keys.assign(z=d.z.mean(), cyl=6, ok=True, day=d.day.mean(), band=d.band.mode()[0])
-    np.testing.assert_allclose(grid.matrix.whole(), data.schema.matrix(rows).whole())
+    fit = lm("y ~ log(x) * g + z + factor(cyl) + ok + day + band", d)
+    typical = fit._fit.data.described_schema.typical
+    held = {name: typical[name].value for name in ("cyl", "ok", "band")}
+    keys, matrix = crossed(fit, ["x", "g"], {"x": [2, 5], **held})
+    assert keys.to_dict("list") == {"x": [2, 5] * 3, "g": list("aabbcc")}
+    rows = keys.assign(z=d.z.mean(), cyl=6, ok=True, day=d.day.mean(), band=d.band.mode()[0])
+    np.testing.assert_allclose(matrix[:, :-1], fit._fit.data.schema.matrix(rows).whole())
 
 
 def test_a_grid_with_no_keys_has_one_row(d):
-    assert reference_grid(data_of("y ~ 1", d).described_schema, {}).matrix.whole().tolist() == [[1]]
-    data = data_of("y ~ m", {"y": d.y, "m": d[["x", "z"]]}, offset=d.am.to_numpy() + d.x)
-    matrix = reference_grid(data.described_schema, {}).matrix
-    np.testing.assert_allclose(matrix.whole(), [[1, d.x.mean(), d.z.mean()]])
-    np.testing.assert_allclose(matrix.frame.offset, [(d.am + d.x).mean()])
+    assert crossed(lm("y ~ 1", d), [])[1][:, :-1].tolist() == [[1]]
+    fit = lm("y ~ m", {"y": d.y, "m": d[["x", "z"]]}, offset=d.am.to_numpy() + d.x)
+    _, matrix = crossed(fit, [])
+    np.testing.assert_allclose(matrix[:, :-1], [[1, d.x.mean(), d.z.mean()]])
+    np.testing.assert_allclose(matrix[:, -1], [(d.am + d.x).mean()])
 
 
 @pytest.mark.parametrize(
     ("at", "message"),
-    [({"y": [1]}, "not a predictor"), ({"x": range(2000), "z": range(2000)}, "limit is")],
+    [({"y": [1]}, "no predictor named"), ({"x": range(2000), "z": range(2000)}, "limit is")],
 )
 def test_a_grid_refuses(d, at, message):
     with pytest.raises(LinregError, match=message):
-        reference_grid(data_of("y ~ x + z", d).described_schema, at)
+        crossed(lm("y ~ x + z", d), list(at), at)
 
 
 def test_a_number_inside_factor_is_held_at_a_value_that_occurs(d):
     d["cyl"] += np.arange(N) == 0
-    grid = reference_grid(data_of("y ~ as.numeric(factor(cyl))", d).described_schema, {})
-    assert grid.held == {"cyl": 6}
-    assert grid.matrix.whole().tolist() == [[1, 2]]
+    schema = data_of("y ~ as.numeric(factor(cyl))", d).described_schema
+    held = {name: column.value for name, column in schema.typical.items()}
+    assert held == {"cyl": 6}
+    assert schema.matrix(held).whole().tolist() == [[1, 2]]

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.design.grid import MAX_GRID_ROWS
 from linreg.design.model_data import ModelData
 from linreg.design.reading.one_chunk import checked_weights
 from linreg.errors import LinregError, listed, nearest_or_all
@@ -19,7 +18,7 @@ from linreg.expressions.values import coded
 from linreg.fitting.fit import Fit
 from linreg.formula.syntax import Node, quoted
 from linreg.inference.effects.counterfactual import Recipe, Sample
-from linreg.inference.means.grid import Grid
+from linreg.inference.means.grid import MAX_GRID_ROWS, Grid
 from linreg.sources.columns import Coded
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, readable

@@ -11,7 +11,6 @@ import pandas as pd
 from scipy import sparse
 
 from linreg.arrays import EPSILON, Floats, Integers
-from linreg.design.grid import MAX_GRID_ROWS
 from linreg.errors import LinregError, listed
 from linreg.inference.means.contrasts import (
     USUAL_ADJUSTMENT,
@@ -20,6 +19,7 @@ from linreg.inference.means.contrasts import (
     contrasts_of,
 )
 from linreg.inference.means.estimated import ADJUSTED, Estimated, combined
+from linreg.inference.means.grid import MAX_GRID_ROWS
 from linreg.inference.means.letters import compact_letters
 from linreg.inference.means.marginal_means import MarginalMeans
 from linreg.inference.means.simultaneous.adjustments import Tests, adjusted, adjustment

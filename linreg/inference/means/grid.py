@@ -21,7 +21,6 @@ import pandas as pd
 
 from linreg.arrays import Array, Floats, Integers, Mask
 from linreg.design.frame import Frame, Rows
-from linreg.design.grid import MAX_GRID_ROWS
 from linreg.design.matrix import ModelMatrix
 from linreg.design.typical import Typical
 from linreg.design.variables import Factor, Variable
@@ -34,6 +33,7 @@ from linreg.inference.means.predictors import Predictor, moved_apart
 from linreg.sources.columns import Column
 from linreg.sources.source import Chunk
 
+MAX_GRID_ROWS = 1_000_000
 OFFSET = "(offset)"  # the label of the offset= argument
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from linreg.design.grid import reference_grid
 from linreg.errors import LinregError, LinregWarning, listed
 from linreg.inference.prediction import predictions
 from linreg.plots.drawing import curves as drawing
@@ -63,12 +62,12 @@ def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Pane
         )
     moving = {x.name, None if groups is None else groups.name}
     held = [name for name in request.typical if name not in moving]
-    at = _medians(request, held)
+    at = {name: _held_value(request, name) for name in held}
     if groups is None:
         curves = [_curve(request, x, at)]
     else:
         curves = [
-            _curve(request, x if at_quantiles else own, at | {str(groups.name): [level]}, level)
+            _curve(request, x if at_quantiles else own, at | {str(groups.name): level}, level)
             for level, own in x.groupby(groups, observed=True)
         ]
     y = pd.Series(request.rows.matrix.frame.y, name=str(request.fit.spec.formula.response))
@@ -99,27 +98,24 @@ def short(marks: pd.Series) -> pd.Series:
     return marks.map(lambda mark: float(f"{mark:.{digits}g}"))
 
 
-def _medians(request: PlotRequest, held: list[str]) -> dict[str, Any]:
-    """In place of the grid's means: a value that occurs suits any term, even factor(round(x))."""
-    tally = request.fit.data.tally
-    all_plotted = tally.weighted == tally.complete  # the grid counts rows of zero weight too
-    columns = [request.column(n) for n in held if not (request.typical[n].values and all_plotted)]
-    return {
-        str(c.name): [c.mode().iloc[0] if is_factor(c) else c.quantile(0.5, interpolation="lower")]
-        for c in columns
-    }
+def _held_value(request: PlotRequest, name: str) -> Any:
+    """Not the mean: a value that occurs suits any term, even factor(round(x))."""
+    tally, typical = request.fit.data.tally, request.typical[name]
+    if typical.values and tally.weighted == tally.complete:  # it counts rows of zero weight too
+        return typical.value
+    column = request.column(name)
+    return column.mode().iloc[0] if is_factor(column) else column.quantile(0.5, "lower")
 
 
 def _curve(
     request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object = None
 ) -> drawing.Curve:
-    fit, data, points = request.fit, request.fit.data, points_along(x)
-    grid = reference_grid(data.described_schema, {str(x.name): points, **at}, data.own_functions)
-    new = grid.keys.assign(**grid.held)
+    fit, points = request.fit, points_along(x)
+    new = pd.DataFrame({str(x.name): points, **at})
 
     def band(interval: str) -> pd.DataFrame:
-        table = predictions(fit, new, interval=interval, level=request.level, scale="response")
-        return table.reindex(points.index)  # the curve has a gap where a term is not defined
+        """NaN where a term is not defined, which leaves a gap in the curve."""
+        return predictions(fit, new, interval=interval, level=request.level, scale="response")
 
     means, prediction = band("confidence"), None
     # How far a new response may fall depends on its weight, and in a glm on its family.
