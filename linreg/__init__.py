@@ -8,7 +8,9 @@
 The other examples assume `from linreg import *`, and data loaded as `Boston = load_data("Boston")`.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -105,15 +107,24 @@ _NAMES_IN = {
     "random_stream": "set_seed",
 }
 
-if not TYPE_CHECKING:  # or a type checker would pass every misspelt name
 
-    def __getattr__(name: str) -> Any:
+class _Package(ModuleType):
+    def __getattr__(self, name: str) -> Any:
         for module, names in _NAMES_IN.items():
             if name in names.split():
                 return globals().setdefault(name, getattr(import_module(f"linreg.{module}"), name))
         raise AttributeError(f"module 'linreg' has no attribute {name!r}")
 
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        """`vars(linreg)` has every public name, whether or not it has been used."""
+        for name in __all__:
+            getattr(self, name)
+        return globals()
 
-def __dir__() -> list[str]:
-    """Tab completion offers the public names, and not the layers beneath them."""
-    return [*__all__, *(name for name in globals() if name.startswith("__"))]
+    def __dir__(self) -> list[str]:
+        """Tab completion offers the public names, and not the layers beneath them."""
+        return [*__all__, *(name for name in globals() if name.startswith("__"))]
+
+
+sys.modules[__name__].__class__ = _Package

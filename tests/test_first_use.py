@@ -1,6 +1,7 @@
 """Modules are loaded when they are first used."""
 
 import ast
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -30,9 +31,10 @@ for name in {names.split()[0] for names in linreg._NAMES_IN.values()}:
 """
 
 
-def output_of(program):
+def output_of(program, **options):
     root = Path(linreg.__file__).parents[1]
-    return subprocess.check_output([sys.executable, "-c", program], cwd=root, text=True).split()
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=root, **options)
+    return output.decode().split()
 
 
 def test_a_plain_fit_loads_only_what_it_needs():
@@ -43,6 +45,16 @@ def test_a_plain_fit_loads_only_what_it_needs():
 
 def test_any_module_can_be_the_first():
     assert len(output_of(EACH_NAME_FIRST)) == len(linreg._NAMES_IN)
+
+
+def test_the_packages_namespace_has_the_names_before_they_are_used():
+    assert set(output_of("import linreg; print(*vars(linreg))")) >= set(linreg.__all__)
+
+
+def test_a_pickle_is_read_in_a_process_that_has_loaded_nothing():
+    fit = linreg.glm("default ~ log(income)", linreg.load_data("Default")[:200], family="binomial")
+    program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).summary().deviance)"
+    assert output_of(program, input=pickle.dumps(fit)) == [str(fit.deviance)]
 
 
 def test_type_checkers_see_the_names_that_programs_get():

@@ -1,7 +1,7 @@
 """What `print` and `summary` show of a fit."""
 
 from collections.abc import Iterable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,9 @@ from linreg.report import layouts as summaries
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
 from linreg.shortcuts import series_of
+
+if TYPE_CHECKING:
+    from linreg.fitting.generalized.fit import GeneralizedFit  # noqa: F401 (in a base class)
 
 SomeFit = TypeVar("SomeFit", bound=Fit)
 

@@ -17,7 +17,7 @@ from linreg.sources.converting import as_pandas, from_dictionary, from_pandas, r
 
 def foreign_table(table: Any) -> Any:
     """A copy that shares its columns; None if this is no table."""
-    if isinstance(table, getattr(sys.modules.get("polars"), "DataFrame", ())):
+    if (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
         return table.clone()  # narwhals would take five times as long as reading plain numbers
     try:
         wrapped = nw.from_native(table, eager_only=True, pass_through=True)

@@ -118,8 +118,9 @@ class Memory:
 
         if name not in self._copies:  # the table may be a view of arrays that the user edits
             column = foreign_column(self.table, name)
-            private = np.ndarray.copy if type(column) is np.ndarray else deepcopy
-            self._copies[name] = private(column) if self._private else column
+            if self._private:
+                column = column.copy() if isinstance(column, np.ndarray) else deepcopy(column)
+            self._copies[name] = column
         return self._copies[name]
 
     def chunk(self, names: Sequence[str], number: int = 0) -> Chunk:

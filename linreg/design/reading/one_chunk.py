@@ -84,14 +84,14 @@ class EvaluatedChunk:
     @property
     def sample(self) -> NumericSample | None:
         """Of the data's own numeric columns, except those that only name groups."""
-        data, numeric, squares = self.chunk.columns, {}, {}
+        data, names, squares = self.chunk.columns, [], {}
         for label, column in self.columns.items():
             if (name := self.stored.get(label)) is not None:
-                numeric[name], squares[name] = data[name], self.squares[label]
+                names.append(name)
+                squares[name] = self.squares[label]
             elif not is_categorical(column) or label.startswith("cut("):
-                for name in self.spec.scope.columns_of((self.spec.variables[label],)):
-                    numeric[name] = data[name]
-        numeric = {name: c for name, c in numeric.items() if isinstance(c, np.ndarray)}
+                names += self.spec.scope.columns_of((self.spec.variables[label],))
+        numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
         numeric.pop("(weights)", None)
         rows = self.rows
         return NumericSample.of(numeric, rows, squares) if numeric and len(rows.index) else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ def refuse_shifted_columns(table: pd.DataFrame) -> None:
     if counted or index.name is not None or index.nlevels > 1 or 0 in table.shape:
         return
     last = column_at(table, table.shape[1] - 1)
-    if last.dtype != float or not np.isnan(np.asarray(last)).all():
+    if last.dtype != float or not (isnan((last := np.asarray(last))[0]) and np.isnan(last).all()):
         return
     if str(name := table.columns[-1]).startswith("Unnamed: "):
         return
