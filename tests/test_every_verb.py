@@ -35,12 +35,13 @@ AWKWARD = {
     "streamed": (lambda data: FITS["plain"](lambda: iter(pieces(data))), DATA, {}),
 }
 
-OF_NORMAL_ERRORS = "bptest dwtest shapiro_test reset_test boxcox"
+OF_NORMAL_ERRORS = "bptest ncv_test bgtest dwtest shapiro_test reset_test boxcox"
 REFUSED = {
     "aliased": "Anova3 vif",
-    "intercept only": "vif bptest",
+    "intercept only": "vif bptest ncv_test",
     "offset": "vif boxcox",  # it has one term
     "no df": f"{OF_NORMAL_ERRORS} robust Anova Anova3 linear_hypothesis rstandard rstudent "
+    "dfbeta covratio influence_measures "
     "cooks_distance dffits dfbetas outlier_test diagnose plot step cv boot effect_sizes",
     "glm": f"{OF_NORMAL_ERRORS} anova_lm",
     "streamed": "plot boot",
@@ -200,6 +201,28 @@ def dfbetas(fit, plain):
     moves = plain.X @ plain.bread / np.sqrt(plain.bread.diagonal())
     sizes = np.sqrt(plain.working) * plain.residuals / (1 - plain.hat) / plain.deleted_sigma
     return found, moves.mul(sizes, axis="index")
+
+
+def dfbeta(fit, plain):
+    found, sizes = fit.dfbeta(), np.sqrt(plain.working) * plain.residuals / (1 - plain.hat)
+    return of_rows(found, plain), (plain.X @ plain.bread).mul(sizes, axis="index")
+
+
+def covratio(fit, plain):
+    found, variances = fit.covratio(), plain.deleted_sigma**2 / (plain.deviance / plain.df)
+    return of_rows(found, plain), variances**plain.p / (1 - plain.hat)
+
+
+def ncv_test(fit, plain):
+    found, squares = fit.ncv_test().statistic, plain.pearson**2 / (plain.deviance / plain.n)
+    trend = Plain(pd.DataFrame({"one": 1.0, "mean": plain.mean}), squares)
+    return found, (plain.n * squares.var() - trend.deviance) / 2
+
+
+def bgtest(fit, plain):
+    found, e = fit.bgtest().statistic, plain.pearson
+    lagged = Plain(plain.X.mul(np.sqrt(plain.w), axis="index").assign(lag=np.r_[0, e[:-1]]), e)
+    return found, plain.n * (1 - lagged.deviance / plain.deviance)
 
 
 def vif(fit, plain):
@@ -394,6 +417,12 @@ VERBS = {
         p.residuals * np.sqrt(p.hat) / p.deleted_sigma / (1 - p.hat),
     ),
     "dfbetas": dfbetas,
+    "dfbeta": dfbeta,
+    "covratio": covratio,
+    "influence_measures": lambda m, p: (of_rows(m.influence_measures()["hat"], p), p.hat),
+    "alias": lambda m, p: (len(m.alias()), m.coef().isna().sum()),
+    "ncv_test": ncv_test,
+    "bgtest": bgtest,
     "outlier_test": lambda m, p: (m.outlier_test().iloc[0, 0], max(p.rstudent, key=abs)),
     "vif": vif,
     "bptest": bptest,

@@ -1,10 +1,10 @@
-"""Variance inflation factors, as car defines them."""
+"""Variance inflation factors, as car defines them, and the relations behind aliased columns."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.errors import LinregError, warn
 from linreg.fitting.fit import Fit
 from linreg.report.table import Table, Vector
@@ -47,3 +47,21 @@ def generalized_inflation(
 
 def _log_volume(columns: Floats) -> float:
     return float(np.log(np.abs(triangular(columns).diagonal())).sum())
+
+
+def aliases(fit: Fit) -> Table:
+    """A row for each aliased column: the multiples of the others that add up to it."""
+    names, kept, aliased = fit.design.names, fit.solution.kept, fit.aliased
+    heading = f"Model :\n{fit.spec.formula.text}\n"
+    if (space := fit.null_space) is None:
+        table = np.empty((0, len(kept)))
+        return Aliases.of(table, names[:0], names, heading=f"{heading}\nNo column is aliased.")
+    multiples = -space.relations[kept]
+    # A multiple is zero if rounding in the relation could have moved it so far.
+    multiples[np.abs(multiples) <= np.outer(norms(space.inverse[kept], axis=1), space.slack)] = 0.0
+    return Aliases.of(multiples.T, names[aliased], names[kept], heading=f"{heading}\nComplete :")
+
+
+class Aliases(Table):
+    def __repr__(self) -> str:
+        return super().__repr__() if len(self) else self.heading

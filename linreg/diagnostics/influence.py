@@ -110,13 +110,25 @@ class Influence:
         return ratio(self.residuals * np.sqrt(self.hatvalues), self.sigma * self.one_minus_h)
 
     @property
+    def covratio(self) -> Floats:
+        """The determinant of the covariance without the row, over that with it."""
+        variances = np.square(ratio(self.sigma, self.residual_norm)) * self.df_residual
+        return variances ** len(self.kept) / self.one_minus_h
+
+    @property
+    def dfbeta(self) -> Floats:
+        return self._moves(self.inverse[self.kept].T, self.one_minus_h)
+
+    @property
     def dfbetas(self) -> Floats:
+        own = self.inverse[self.kept]
+        return self._moves(own.T / norms(own, axis=1), self.sigma * self.one_minus_h)
+
+    def _moves(self, directions: Floats, divisor: Floats) -> Floats:
         """Leaving a row out moves the estimates by (X'WX)^-1 x sqrt(w) e / (1 - h)."""
-        inverse, weights = self.inverse, self.values.weights
-        own = inverse[self.kept]
-        pull = ratio(self.residuals, self.sigma * self.one_minus_h)
-        pull = np.where(self.one_minus_h > 0, pull, 0.0)
-        moves = self.matrix.times(inverse @ (own.T / norms(own, axis=1)))
+        weights = self.values.weights
+        pull = np.where(self.one_minus_h > 0, ratio(self.residuals, divisor), 0.0)
+        moves = self.matrix.times(self.inverse @ directions)
         moves *= (pull if weights is None else pull * np.sqrt(weights))[:, None]
         return moves
 

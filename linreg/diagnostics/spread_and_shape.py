@@ -92,6 +92,13 @@ def variance_trend(fit: Fit) -> VarianceTrend:
     return VarianceTrend(test, effect / sqrt(n), float(studentized))
 
 
+def ncv_test(fit: Fit) -> HypothesisTest:
+    test = variance_trend(fit).test
+    if fit.rank <= fit.design.intercept and not fit.has_offset:
+        raise LinregError("The score test needs fitted values that vary. Add a predictor.")
+    return test
+
+
 def shapiro_test(fit: Fit) -> HypothesisTest:
     from scipy.stats import shapiro
 

@@ -31,8 +31,6 @@ def confidence_intervals(
     fit: Fit, level: float, chosen: str | Iterable[str] | None = None, method: str = "profile"
 ) -> Table:
     """By profile likelihood where the fit has one, as a glm does, and else Wald's."""
-    if isinstance(level, str | list | tuple):  # R's second argument is parm
-        raise LinregError(f"level comes first. To name coefficients, use confint(parm={level!r}).")
     names, intervals = fit.design.names, combine(fit.estimates).intervals(level)
     rows = list(range(len(names))) if chosen is None else _positions(fit, chosen)
     by_profile = one_of("method", method, ("profile", "wald")) == "profile"

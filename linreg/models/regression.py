@@ -117,13 +117,14 @@ class Regression(Model, Hinting, Generic[SomeFit]):
     @hinting(alpha="level=, which is 1 - alpha")
     def confint(
         self,
+        *parm_or_level: str | Sequence[str] | float,
         level: float = 0.95,
-        *,
         parm: str | Sequence[str] | None = None,
         method: str = "profile",
     ) -> Table:
         """Intervals for all coefficients, or those named in `parm`. A glm's are profile intervals.
 
+        Both can go by position: `confint("x")`, `confint(0.9)`, `confint("x", 0.9)`.
         `method="wald"` gives the estimate plus or minus a multiple of its standard error.
 
         >>> lm("medv ~ lstat", Boston).confint()
@@ -131,7 +132,13 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         (Intercept) 33.448457 35.6592247
         lstat       -1.026148 -0.8739505
         """
-        return confidence_intervals(self._fit, level, parm, method)
+        levels: Any = [value for value in parm_or_level if isinstance(value, Real)] or [level]
+        names: Any = [value for value in parm_or_level if not isinstance(value, Real)] or [parm]
+        if len(levels) + len(names) > 2:
+            raise LinregError(
+                "confint takes one level, and one name or a list: confint(['a', 'b'])."
+            )
+        return confidence_intervals(self._fit, levels[0], names[0], method)
 
     def fitted(self) -> pd.Series:
         """The fitted means, under the data's own row labels.
@@ -504,6 +511,19 @@ class Regression(Model, Hinting, Generic[SomeFit]):
 
         return variance_inflation(self._fit)
 
+    def alias(self) -> Table:
+        """Each aliased column as a sum of multiples of the others. It has no rows at full rank.
+
+        >>> lm("medv ~ lstat + age + I(lstat - 2 * age)", Boston).alias()
+        Model :
+        ...
+                           (Intercept) lstat age
+        I(lstat - 2 * age)           0     1  -2
+        """
+        from linreg.diagnostics.collinearity import aliases
+
+        return aliases(self._fit)
+
     def bptest(self) -> "HypothesisTest":
         """The studentized Breusch-Pagan test: does the errors' variance move with the predictors?
 
@@ -518,6 +538,28 @@ class Regression(Model, Hinting, Generic[SomeFit]):
         from linreg.diagnostics.spread_and_shape import breusch_pagan
 
         return breusch_pagan(self._fit).test
+
+    def ncv_test(self) -> "HypothesisTest":
+        """car's score test: does the errors' variance move with the fitted values?
+
+        >>> round(lm("mpg ~ horsepower", Auto).ncv_test().statistic, 2)
+        10.06
+        """
+        from linreg.diagnostics.spread_and_shape import ncv_test
+
+        return ncv_test(self._fit)
+
+    def bgtest(self, order: int = 1, *, type: str = "Chisq") -> "HypothesisTest":
+        """The Breusch-Godfrey test: is each error correlated with any of the `order` before it?
+
+        Unlike `dwtest`, it holds when a predictor is a lag of the response. `type` may be "F".
+
+        >>> round(lm("Sales ~ Price", Carseats).bgtest(order=2).p_value, 3)
+        0.584
+        """
+        from linreg.diagnostics.lagged_errors import breusch_godfrey
+
+        return breusch_godfrey(self._fit, order, type)
 
     def dwtest(self, alternative: str = "greater") -> "HypothesisTest":
         """The Durbin-Watson test: is each error correlated with that of the row before?
@@ -635,6 +677,41 @@ class Regression(Model, Hinting, Generic[SomeFit]):
 
         names = self._fit.design.names[self._fit.solution.kept]
         return influence_measure(self._fit, "dfbetas", least_df=2, fill=0.0, layout=names)
+
+    def dfbeta(self) -> pd.DataFrame:
+        """The same in the coefficients' own units: each estimate minus that without the row.
+
+        >>> lm("medv ~ lstat", Boston).dfbeta().loc[[374]].round(3)
+             (Intercept)  lstat
+        374       -0.165  0.015
+        """
+        from linreg.diagnostics.influence import influence_measure
+
+        names = self._fit.design.names[self._fit.solution.kept]
+        return influence_measure(self._fit, "dfbeta", least_df=1, fill=0.0, layout=names)
+
+    def covratio(self) -> pd.Series:
+        """The factor by which leaving out each row would change the determinant of `vcov`.
+
+        >>> int(lm("medv ~ lstat", Boston).covratio().idxmin())
+        371
+        """
+        from linreg.diagnostics.influence import influence_measure
+
+        return influence_measure(self._fit, "covratio", least_df=2)
+
+    def influence_measures(self) -> Table:
+        """`dfbetas`, `dffits`, `covratio`, Cook's distance and leverage, under R's short names.
+
+        The column `inf` is True for a row that passes R's cutoff for any of them.
+
+        >>> table = lm("medv ~ lstat", Boston).influence_measures()
+        >>> list(table), int(table["inf"].sum())
+        (['dfb.1_', 'dfb.lstt', 'dffit', 'cov.r', 'cook.d', 'hat', 'inf'], 52)
+        """
+        from linreg.diagnostics.influence_table import influence_table
+
+        return influence_table(self._fit)
 
     def outlier_test(self, cutoff: float = 0.05, n_max: int = 10) -> Table:
         """Up to `n_max` rows whose Bonferroni p is within `cutoff`; if none is, the most extreme.

@@ -43,7 +43,7 @@ def test_the_coefficients_of_a_summary(fit):
         (lambda: LINE.predict(Auto, se=True), "se_fit=True"),
         (lambda: linreg.predict(LINE, data=Auto), "newdata="),
         (lambda: LINE.confint(alpha=0.1), "level="),
-        (lambda: LINE.confint("weight"), "confint(parm='weight')"),
+        (lambda: LINE.confint("weight", "year"), "confint(['a', 'b'])"),
         (lambda: LINE.robust(cov_type="HC3"), "robust('HC3')"),
         (lambda: lm("mpg ~ weight", Auto, family="poisson"), "glm("),
         (lambda: Anova(LINE, typ=3), "type="),

@@ -132,7 +132,7 @@ class MultivariateModel(Several):
         """
         return each_response.covariance(self._fits)
 
-    def confint(self, level: Any = 0.95, **options: Any) -> Table:
+    def confint(self, level: Any = 0.95, *parm: Any, **options: Any) -> Table:
         """An interval for each coefficient of each response.
 
         >>> lm("cbind(mpg, weight) ~ 1", Auto).confint().round(1)
@@ -140,7 +140,7 @@ class MultivariateModel(Several):
         mpg:(Intercept)       22.7    24.2
         weight:(Intercept)  2893.2  3061.9
         """
-        if options or isinstance(level, str | list):
+        if parm or options or isinstance(level, str | list):
             raise LinregError(self._way_out())
         return each_response.intervals(self._fits, level)
 
