@@ -44,11 +44,20 @@ class Typical:
     values: tuple[Any, ...] = ()  # a factor's levels in the model's order, or a number's only two
     counts: tuple[int, ...] = ()  # the rows that have each of the values
     is_factor: bool = False  # the model sees it only as levels
+    rough_range: tuple[Any, Any] = (None, None)  # which gives no row's value away
 
     @property
     def value(self) -> Any:
         """The commonest of the values, or else the mean."""
         return self.values[int(np.argmax(self.counts))] if self.values else self.mean
+
+
+def rounded_inward(least: Any, most: Any) -> tuple[Any, Any]:
+    """The ends of a range, to an eighth of its width or better. Doing it again changes nothing."""
+    with np.errstate(all="ignore"):
+        unit = np.ldexp(1.0, np.frexp(most - least)[1] - 4)
+        low, high = np.ceil(least / unit) * unit, np.floor(most / unit) * unit
+        return np.where(low < high, low, least), np.where(low < high, high, most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +133,9 @@ class Describer:
         values = self._in_model_order(name, seen.levels.in_use) if seen.levels else ()
         only_in_factors = self._factors_of(name) == self._variables_of[name]
         is_factor = not seen.moments or (bool(values) and only_in_factors)
-        return Typical(mean, least, most, values, tuple(seen.counts[v] for v in values), is_factor)
+        low, high = map(seen.in_own_type, rounded_inward(*figures.T[1:]))
+        counts = tuple(seen.counts[value] for value in values)
+        return Typical(mean, least, most, values, counts, is_factor, (low, high))
 
     @cached_property
     def _variables_of(self) -> dict[str, list[Variable | None]]:

@@ -1,6 +1,6 @@
 """Several fits in one table: `compare` to choose among them, and `regtable` to report them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 from linreg.errors import LinregError, nearest_or_all
@@ -97,8 +97,16 @@ def regtable(
     match fits:
         case (Mapping() as given,):
             fits, named = (), {str(name): fit for name, fit in given.items()} | named
-        case (list() | tuple() as given,):
+        case (list() | tuple() | Iterator() | ValuesView() as given,):
             fits = tuple(given)
+    for model in (*fits, *named.values()):
+        fit = fit_in(getattr(model, "fit", model))  # a path's cross-validation holds the path
+        if fit is not None and fit.as_regression() is None:
+            raise LinregError(
+                f"There is no column for {fit.description}. Penalized, component and nearest-"
+                "neighbour fits have no standard errors or p-values, and those of a refit would "
+                "ignore how it was chosen. To set such fits beside others, use compare(m0, m1)."
+            )
     for name, value in named.items():
         if fit_in(value) is None:
             options = [*(regtable.__kwdefaults__ or ())]

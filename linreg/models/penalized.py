@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -268,6 +268,13 @@ class PathValidation(CrossValidation):
         marked = {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se}
         shown = (self.error, self.se, self.measure, marked, self.fit._sizes)
         return figures.figure([lambda on: paths.error_by_lambda(on, *shown)], ax)
+
+    def save(self, path: Any) -> NoReturn:
+        """Refused: it is the path, in `fit`, that can be saved."""
+        raise LinregError(
+            "A file holds a fit, not its cross-validation. Use fit.save(path) of this result, and "
+            f"note lambda_1se, {self.lambda_1se!r}, or lambda_min, {self.lambda_min!r}, for s=."
+        )
 
     def _chosen(self, s: Any) -> Any:
         if not isinstance(s, str):

@@ -57,7 +57,7 @@ def save(model: Model, path: Any) -> None:
     if isinstance(model, Several) and len(names := response_names(model._data)) > 1:
         raise LinregError(
             "A file holds a fit of one response. Save each by itself, as in "
-            f"fit.update('{names[0]} ~ .').save(path)."
+            f"fit[{names[0]!r}].save(path)."
         )
     kinds = [kind for kind, known in MODELS.items() if type(model) is known]
     if not kinds:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
@@ -103,6 +103,18 @@ class SubsetSearch(Printout):
         """
         return self.model(size).predict(newdata, **options)
 
+    def save(self, path: Any) -> NoReturn:
+        """Refused: it is one of the search's models that can be saved.
+
+        >>> regsubsets("medv ~ lstat + rm", Boston).save("search.linreg")
+        Traceback (most recent call last):
+        linreg.errors.LinregError: A file holds one fit, and a search has many. ...
+        """
+        raise LinregError(
+            "A file holds one fit, and a search has many. Pick one, as in "
+            "search.model(search.best('bic')).save(path)."
+        )
+
     def cv(self, folds: Any = 10, *, seed: Seed = 0) -> CrossValidation:
         """The cross-validated error of each size, with the search redone inside each fold.
 
@@ -180,6 +192,10 @@ class BestModel(Exportable):
 
     def _parts(self) -> list[Part]:
         return [self.subsets, "", f"Best by {self.subsets.columns[-1]}: {self.best_model.formula}"]
+
+    def save(self, path: Any) -> NoReturn:
+        """Refused: it is `best_model` that can be saved."""
+        raise LinregError("A file holds one fit, and a search has many. Use best_model.save(path).")
 
 
 def bestglm(

@@ -45,10 +45,18 @@ def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
 
 
 def discreet_typical(data: ModelData) -> dict[str, Typical] | None:
-    """None if a reference grid would need all the values of such a column."""
+    """None if a reference grid would need all the values of such a column.
+
+    The ends of a range are the values of two rows, so they are rounded.
+    """
     typical = data.described_schema.typical or {}
     sizes = {name: len(column.values) for name, column in typical.items()}
-    return None if any(_identifies(data, *each) for each in sizes.items()) else typical
+    if any(_identifies(data, *each) for each in sizes.items()):
+        return None
+    return {
+        name: replace(column, least=column.rough_range[0], most=column.rough_range[1])
+        for name, column in typical.items()
+    }
 
 
 def _predicting(data: ModelData) -> tuple[Node, ...]:

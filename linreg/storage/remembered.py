@@ -15,7 +15,6 @@ from linreg.inference.anova.types_2_and_3 import type_3_rises
 from linreg.inference.means.grid import Grid
 from linreg.inference.means.weighting import Weighting
 from linreg.inference.summary import shown_residuals
-from linreg.report.grid import label
 from linreg.report.layouts import MOST_DF_TO_LIST_RESIDUALS
 from linreg.storage.container import Document, require
 from linreg.storage.discretion import discreet_typical
@@ -33,13 +32,14 @@ from linreg.storage.values import (
 
 
 def write_remembered(fit: Fit) -> Document:
-    grid = type_3 = None
+    grid = type_3 = residuals = None
     with suppress(LinregError):  # what the fit cannot do with its rows, it need not do without
         grid = _write_grid(fit)
-    if fit.has_normal_errors and fit.design.factors:
-        with suppress(LinregError):
-            type_3 = np.array(type_3_rises(fit, by_wald=fit.sandwich is not None))
-    residuals = _write_residuals(fit) if fit.has_normal_errors else None
+    if fit.has_normal_errors:
+        residuals = _write_residuals(fit)
+        if fit.design.factors:
+            with suppress(LinregError):
+                type_3 = np.array(type_3_rises(fit, by_wald=fit.sandwich is not None))
     return {"residuals": residuals, "type_3": type_3, "grid": grid}
 
 
@@ -66,7 +66,7 @@ def read_remembered(fields: Document, fit: Fit) -> Remembered:
 
 
 def _write_residuals(fit: Fit) -> Document | None:
-    """Exactly what the summary prints of them."""
+    """What the summary prints of them, but for row labels that may be names or identifiers."""
     residuals, weighted = shown_residuals(fit)
     if residuals is None:
         return None
@@ -74,7 +74,10 @@ def _write_residuals(fit: Fit) -> Document | None:
     if fit.df_residual > MOST_DF_TO_LIST_RESIDUALS:
         fields["quartiles"] = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
     elif fit.df_residual:
-        fields |= {"values": residuals.to_numpy(), "labels": list(map(label, residuals.index))}
+        index = residuals.index
+        are_numbers = index.dtype.kind == "i" and index.name is None
+        labels = index if are_numbers else range(len(index))
+        fields |= {"values": residuals.to_numpy(), "labels": list(map(str, labels))}
     return fields
 
 

@@ -103,7 +103,7 @@ MORE_FITS = {
     "no intercept": lambda d: lm("y ~ 0 + g + x", d, weights="count"),
     "mean": lambda d: lm("y ~ 1", d),
     "nothing": lambda d: lm("y ~ 0", d),
-    "few df": lambda d: lm("y ~ x + g", d, subset="1:7"),
+    "few df": lambda d: lm("y ~ x + g", d.reset_index(drop=True), subset="2:8"),
     "no df": lambda d: lm("y ~ x + z + w + g", d, subset="1:4"),
     "positions": lambda d: lm("y ~ as.numeric(h) + I(h > 'lo'):x + C(g, Treatment('b'))", d),
     "wide ridge": lambda d: ridge("y ~ site * x + g", d, subset="1:20", lambdas=[1, 0.1]),

@@ -21,6 +21,12 @@ def case(request, tmp_path_factory):
     return request.param, fit, path
 
 
+def rows_of(name):
+    if name == "few df":  # whose summary prints the row labels
+        return DATA.reset_index(drop=True)
+    return saved.in_chunks(DATA) if "chunks" in name else DATA
+
+
 def test_without_rows(case):
     _, fit, path = case
     loaded = load(path, functions=FUNCTIONS)
@@ -41,8 +47,7 @@ def test_other_verbs_answer_or_ask_for_the_rows(case):
 
 def test_with_rows(case):
     kind, fit, path = case
-    rows = saved.in_chunks(DATA) if "chunks" in kind else DATA
-    loaded = load(path, data=rows, functions=FUNCTIONS)
+    loaded = load(path, data=rows_of(kind), functions=FUNCTIONS)
     for name, verb in ({k: WITHOUT_ROWS[k] for k in ("summary", "predict")} | WITH_ROWS).items():
         if (kind, name) != ("arrays", "boot"):  # whose title now names the clusters' column
             assert_same(answer(verb, loaded), answer(verb, fit), name)
@@ -50,7 +55,7 @@ def test_with_rows(case):
 
 def test_it_can_be_pickled_and_saved_again(case, tmp_path):
     name, fit, path = case
-    for rows in (None, saved.in_chunks(DATA) if "chunks" in name else DATA):
+    for rows in (None, rows_of(name)):
         loaded = load(path, data=rows, functions=FUNCTIONS)
         assert_same(answer(str, saved.pickled(loaded)), str(fit), "pickled")
         (saved.pickled(loaded) if rows is None else loaded).save(again := tmp_path / "again")
@@ -61,9 +66,8 @@ def test_it_can_be_pickled_and_saved_again(case, tmp_path):
 
 
 def test_no_label_or_identifier_is_in_the_file(case):
-    name, _, path = case
-    assert b"SECRET" not in path.read_bytes()
-    assert (b"HIDDEN" in path.read_bytes()) == (name == "few df")  # which its summary prints
+    content = case[-1].read_bytes()
+    assert b"SECRET" not in content and b"HIDDEN" not in content
 
 
 VARIABLES = [

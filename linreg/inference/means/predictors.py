@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers
-from linreg.design.typical import Typical
+from linreg.design.typical import Typical, rounded_inward
 from linreg.errors import LinregError, listed
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import coded, numbers, positions_in
@@ -89,6 +89,7 @@ def moved_apart(column: Column, least: float, most: float) -> tuple[Column, Colu
 
     The step is small beside that range, and stops short of zero, as log(x) needs.
     """
+    least, most = map(float, rounded_inward(least, most))  # as a saved fit knows them
     values, width = numbers(column), most - least or abs(most) or 1.0
     steps = 1e-6 * np.where((least > 0) & (values > 0), np.minimum(width, values), width)
     if not isinstance(column, Times):

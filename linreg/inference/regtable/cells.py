@@ -43,7 +43,7 @@ class Layout:
             raise LinregError(f"digits can be at most {MOST_DIGITS}; got {digits}.")
         given = (
             STARS * bool(stars)
-            if stars is None or isinstance(stars, bool)
+            if stars is None or isinstance(stars, bool | np.bool_)
             else np.ravel(stars).tolist()
         )
         cutoffs = sorted({fraction("Each p-value in stars", p) for p in given}, reverse=True)
