@@ -131,6 +131,11 @@ class Design:
         wanted[list(terms)] = True
         return wanted[self.assign].nonzero()[0]
 
+    def places_of(self, terms: Iterable[CodedTerm]) -> list[int]:
+        """Where the columns of some terms stand in [1, X, y]."""
+        places = dict(zip(self.terms, self.places, strict=True))
+        return [j for term in terms for j in range(places[term].start, places[term].stop)]
+
     def only(self, terms: Iterable[int]) -> "Design":
         """Some of the terms, coded as they are here. -1 is the intercept."""
         terms = list(terms)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from linreg.arrays import Array
+from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Layout, Tally, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
@@ -26,6 +26,7 @@ from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import walk
+from linreg.solve.triangle import Triangle
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
@@ -106,6 +107,10 @@ class ModelData:
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)
 
+    def only(self, terms: Iterable[int]) -> "ModelData":
+        """With the columns of these terms alone; -1 is the intercept."""
+        return self.with_design(self.design.only(terms))
+
     def on_new_rows(self, newdata: Any, with_response: bool = False) -> "ModelData":
         """To reduce over other rows. A response comes with its weights, if they have those."""
         spec, own = self.schema.for_new_rows(newdata, self.own_functions), self.spec
@@ -144,6 +149,12 @@ class ModelData:
             return work(ModelMatrix(self.design, self.held))
         read = self.reader()
         return self.spec.source.reduce(self.spec.columns, lambda chunk: work(read(chunk)))
+
+    def triangle(self, work: Work[Triangle | None]) -> Floats:
+        """The square factor of the chunks' triangles, merged."""
+        triangle = self.reduce(work)
+        assert triangle is not None  # some row has weight
+        return triangle.factor
 
     def reduce_with(
         self, argument: str, value: Any, work: Callable[[ModelMatrix, Column], Result]

@@ -49,9 +49,7 @@ class AuxiliaryRegression:
         def of_chunk(matrix: ModelMatrix) -> Triangle | None:
             return reduce(merged, map(of_piece, matrix.counted().pieces()), None)
 
-        triangle = fit.data.reduce(of_chunk)
-        assert triangle is not None  # some row has weight
-        design, factor = fit.design, triangle.factor
+        design, factor = fit.design, fit.data.triangle(of_chunk)
         extra = np.arange(design.width - 1, len(factor))
         precision = np.pad(design.precision, (0, len(extra) - 1), "edge")
         return cls(factor, column_noise(factor, precision), design.first + fit.solution.kept, extra)

@@ -78,9 +78,7 @@ def variance_trend(fit: Fit) -> VarianceTrend:
         bare = ModelMatrix(matrix.design.only([-1]), matrix.frame)
         return bare.triangle(*columns(matrix), weights=None)
 
-    summed = fit.data.reduce(triangle)
-    assert summed is not None  # some row has weight
-    factor = summed.factor
+    factor = fit.data.triangle(triangle)
     varies = abs(factor[1, 1]) > column_noise(factor)[1]
     effect = float(factor[1, 2] * np.sign(factor[1, 1])) if varies else 0.0
     statistic, total = effect**2 / 2, float(np.square(factor[1:, 2]).sum())

@@ -15,7 +15,7 @@ from linreg.diagnostics.influence import influence_of
 from linreg.errors import LinregError, fraction, one_of, warn
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.residuals import deviance_residuals
 from linreg.formula.syntax import Node
 from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
 from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
@@ -150,11 +150,8 @@ def _deviance_residuals(estimates: PointEstimates, matrix: ModelMatrix) -> Float
     """As for the fitted rows, those of least squares are not weighted."""
     frame, family = matrix.frame, estimates.family
     means = estimates.means(estimates.linear_predictor(matrix))
-    if family.is_linear:
-        return frame.y - means
     with np.errstate(all="ignore"):
-        deviances = prior_weights(frame) * family.unit_deviance(frame.y, means)
-        return np.sign(frame.y - means) * np.sqrt(np.maximum(deviances, 0))
+        return frame.y - means if family.is_linear else deviance_residuals(family, frame, means)
 
 
 def _names(variable: Variable) -> list[str]:

@@ -118,10 +118,9 @@ class LinearFit(Fit):
         return lambda matrix: matrix.frame.weights
 
     def solved_on(self, data: ModelData, start: Floats | None = None) -> "LinearFit":
-        triangle = data.reduce(triangle_of_target)
-        assert triangle is not None  # some row has weight
-        solution = solved(data, triangle.factor, self.tol)
-        return LinearFit(data=data, triangle=triangle.factor, solution=solution, tol=self.tol)
+        triangle = data.triangle(triangle_of_target)
+        solution = solved(data, triangle, self.tol)
+        return LinearFit(data=data, triangle=triangle, solution=solution, tol=self.tol)
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(_row_values, self.solution.coefficients)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.families import Family, prior_weights
 
 KINDS = ("deviance", "pearson", "working", "response")
 
@@ -27,7 +28,11 @@ def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
             return raw
         if kind == "pearson" or family.name == "gaussian":
             return raw * np.sqrt(weights / family.variance(values.mean))
-        shares = weights * family.unit_deviance(frame.y, values.mean)
-        return np.sign(raw) * np.sqrt(shares.clip(0))
+        return deviance_residuals(family, frame, values.mean)
 
     return residuals
+
+
+def deviance_residuals(family: Family, frame: Frame, means: Floats) -> Floats:
+    shares = prior_weights(frame) * family.unit_deviance(frame.y, means)
+    return np.sign(frame.y - means) * np.sqrt(shares.clip(0))

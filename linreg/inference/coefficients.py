@@ -1,6 +1,6 @@
 """The coefficients' table, covariance and intervals, and the notes that go under every table."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -40,13 +40,16 @@ def confidence_intervals(
     return Table.of(intervals[rows], names[rows], interval_names(level), footer=footer(fit))
 
 
+def unknown_coefficient(name: str, names: Sequence[str]) -> LinregError:
+    return LinregError(f"There is no coefficient named {name!r}.{nearest_or_all(str(name), names)}")
+
+
 def _positions(fit: Fit, chosen: str | Iterable[str]) -> list[int]:
     names = fit.design.names.tolist()
     wanted = [chosen] if isinstance(chosen, str) or not np.iterable(chosen) else list(chosen)
     for name in wanted:
         if name not in names:
-            hint = nearest_or_all(str(name), names)
-            raise LinregError(f"There is no coefficient named {name!r}.{hint}")
+            raise unknown_coefficient(name, names)
     return [names.index(name) for name in wanted]
 
 

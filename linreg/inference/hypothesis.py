@@ -13,11 +13,12 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError, listed, nearest_or_all
+from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node, Unary, fold
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
+from linreg.inference.coefficients import unknown_coefficient
 from linreg.inference.distributions import chi_squared_tail
 from linreg.inference.wald import require_testable, wald
 from linreg.labels import number_label
@@ -144,10 +145,6 @@ def _by_label(rhs: Any, *row_labels: Any) -> Any:
 
 def _is_unlabelled(labels: pd.Index) -> bool:
     return labels.equals(pd.RangeIndex(len(labels)))
-
-
-def unknown_coefficient(name: str, names: Sequence[str]) -> LinregError:
-    return LinregError(f"There is no coefficient named {name!r}.{nearest_or_all(name, names)}")
 
 
 def _linear_form(equation: str, names: Sequence[str]) -> Floats:

@@ -99,7 +99,7 @@ class _TrianglePool(Pool):
 
     def _fit(self, design: Design, near: Fit | None) -> Fit:
         data, tol = self.data.with_design(design), self.like.tol
-        columns = _columns_in(self._having(design.terms), design.terms)
+        columns = self._having(design.terms).places_of(design.terms)
         triangle = triangular(self._triangle[:, [0, *columns, -1]])
         solution = solved(data, triangle, tol)
         return LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
@@ -109,8 +109,8 @@ class _TrianglePool(Pool):
         design = self._having([*fit.design.terms, *terms])
         places = dict(zip(design.terms, design.places, strict=True))
         singles = [term for term in terms if places[term].stop - places[term].start == 1]
-        present = [0] * design.intercept + _columns_in(design, fit.design.terms)
-        kept, new = [present[j] for j in fit.solution.kept], _columns_in(design, singles)
+        present = [0] * design.intercept + design.places_of(fit.design.terms)
+        kept, new = [present[j] for j in fit.solution.kept], design.places_of(singles)
         if not new:
             return {}
         unexplained = triangular(self._triangle[:, [*kept, *new, -1]])[fit.rank :, fit.rank :]
@@ -138,14 +138,8 @@ def _warm_start(data: ModelData, near: Fit) -> Floats | None:
     """The coefficients whose linear predictor is closest to that of the fit `near`."""
     terms, theirs = data.design.terms, near.design.terms
     if set(terms) <= set(theirs):
-        columns = _columns_in(near.design, terms)
+        columns = near.design.places_of(terms)
         return solved(data, near.triangle[:, [0, *columns, -1]], near.tol).coefficients
     if terms[: len(theirs)] == theirs:
         return np.pad(near.solution.coefficients, (0, data.design.width - near.design.width))
     return None
-
-
-def _columns_in(design: Design, terms: Sequence[CodedTerm]) -> list[int]:
-    """Where these terms stand in the design's [1, X, y]."""
-    places = dict(zip(design.terms, design.places, strict=True))
-    return [j for term in terms for j in range(places[term].start, places[term].stop)]

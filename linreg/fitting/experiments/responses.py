@@ -68,11 +68,7 @@ class MultivariateFit:
     @cached_property
     def stratum(self) -> Stratum:
         """With the responses' cross-products, which only the multivariate verbs need."""
-        triangle = self.triangle
-        if triangle is None:
-            whole = self.data.reduce(_whole_triangle)
-            assert whole is not None  # some row has weight
-            triangle = whole.factor
+        triangle = self.data.triangle(_whole_triangle) if self.triangle is None else self.triangle
         return single_stratum(self.first, triangle)
 
     def only(self, name: str) -> LinearFit:

@@ -307,9 +307,7 @@ def _guided_by(guide: GeneralizedFit, share: float, data: ModelData) -> Generali
 
 
 def _prior_triangle(data: ModelData) -> Floats:
-    triangle = data.reduce(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
-    assert triangle is not None  # some row has weight
-    return triangle.factor
+    return data.triangle(lambda m: m.triangle(m.frame.y, weights=m.frame.weights))
 
 
 def _first_pass(

@@ -137,6 +137,5 @@ def _giving_ones(data: ModelData) -> Floats:
     """The coefficients whose predictor is nearest to 1 in every row."""
     if data.design.intercept:
         return (data.design.assign < 0).astype(float)
-    triangle = data.reduce(lambda m: m.triangle(np.ones(len(m.frame)), weights=m.frame.weights))
-    assert triangle is not None  # some row has weight
-    return solved(data, triangle.factor, 0.0).coefficients
+    triangle = data.triangle(lambda m: m.triangle(np.ones(len(m.frame)), weights=m.frame.weights))
+    return solved(data, triangle, 0.0).coefficients

@@ -136,8 +136,7 @@ def _triangles_show_nesting(small: Fit, large: Fit) -> bool:
     is_part = set(mine.terms) <= set(theirs.terms) and mine.intercept <= theirs.intercept
     if not (is_part and small.has_normal_errors and small.nobs == large.nobs):
         return False
-    places = (theirs.places[theirs.terms.index(term)] for term in mine.terms)
-    columns = [0, *(j for place in places for j in range(place.start, place.stop)), -1]
+    columns = [0, *theirs.places_of(mine.terms), -1]
     if len(columns) != mine.width:
         return False
     one, other = small.triangle, large.triangle[:, columns]

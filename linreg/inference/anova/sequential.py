@@ -46,7 +46,7 @@ def deviance_table(fit: Fit, test: str | None) -> Table:
     drops = np.where(df == 0, 0.0, -np.diff(deviances, prepend=np.nan)).clip(0)
     columns = {"Df": df, "Deviance": drops, "Resid. Df": fit.nobs - ranks, "Resid. Dev": deviances}
     if test == "Rao":
-        nested = [fit.data.with_design(fit.design.only(range(-1, i))) for i in range(len(df))]
+        nested = [fit.data.only(range(-1, i)) for i in range(len(df))]
         scores = [rao_score(fit.rival_on(small), large) for small, large in pairwise(nested)]
         columns |= score_test(fit, [np.nan, *scores], df)
     else:

@@ -7,7 +7,6 @@ from numbers import Real
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
@@ -28,7 +27,7 @@ def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float, test: str | 
     rises, df = np.array([(np.nan, np.nan), *costs]).T
     columns = neighbour_columns(fit, rises, df, k, test, adding=False)
     if test == "Rao":
-        smaller = (_only(fit, [j for j in fit.all_terms if j != i]) for i in chosen)
+        smaller = (fit.data.only([j for j in fit.all_terms if j != i]) for i in chosen)
         columns |= _score_test(fit, [rao_score(fit.rival_on(s), fit.data) for s in smaller], df)
     rows = ["<none>", *(fit.design.labels[i] for i in chosen)]
     return table_of_tests(
@@ -51,13 +50,13 @@ def add_one(
         warn(
             f"The new terms have missing values, so all fits use the {large.nobs:,} complete rows."
         )
-        fit = as_robust_as(fit.refitted(_only(large, [-1, *old])), fit)
+        fit = as_robust_as(fit.refitted(large.data.only([-1, *old])), fit)
     models = [[-1, *old, i] for i in new]
     if fit.sandwich is None:
         drops, df = np.array([(np.nan,) * 2, *_gains(fit, large, models)]).T
         columns = neighbour_columns(fit, drops, df, k, test, adding=True)
         if test == "Rao":
-            scores = [rao_score(fit, _only(large, terms)) for terms in models]
+            scores = [rao_score(fit, large.data.only(terms)) for terms in models]
             columns |= _score_test(fit, scores, df)
     else:
         gains = [_robust_gain(fit, large, terms) for terms in tracked(models, "Terms", len(new))]
@@ -134,10 +133,6 @@ def _score_test(fit: Fit, scores: list[float], df: Floats) -> Columns:
     return {name: scaled, "Pr(>Chi)": chi_squared_tail(scaled, df)}
 
 
-def _only(fit: Fit, terms: Sequence[int]) -> ModelData:
-    return fit.data.with_design(fit.design.only(terms))
-
-
 def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
     """The positions of the scope's terms. a:b and b:a are one term."""
     terms = [set(term) for term in fit.design.plain_terms]
@@ -160,5 +155,5 @@ def _gains(fit: Fit, large: Fit, models: list[list[int]]) -> list[tuple[float, i
 
 def _robust_gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int, float]:
     """The Wald statistic of the last term, its df, and the df of the model that tests it."""
-    wider = as_robust_as(large.refitted(_only(large, terms)), fit)
+    wider = as_robust_as(large.refitted(large.data.only(terms)), fit)
     return *wald_for_terms(wider, [len(terms) - 2]), wider.test_df

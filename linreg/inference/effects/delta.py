@@ -14,8 +14,9 @@ from linreg.expressions.scope import Scope, usage_in
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fit import Fit
 from linreg.formula.parser import parse_expression
+from linreg.inference.coefficients import unknown_coefficient
 from linreg.inference.combinations import combine
-from linreg.inference.hypothesis import unknown_coefficient, with_stand_ins
+from linreg.inference.hypothesis import with_stand_ins
 from linreg.inference.means.estimated import Estimated
 from linreg.sources.source import Chunk
 
