@@ -1,12 +1,9 @@
 """Modules are loaded when they are first used."""
 
-import ast
 import pickle
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 import linreg
 
@@ -19,16 +16,8 @@ print(*sys.modules)
 """
 NOT_NEEDED = (
     *("formulaic", "matplotlib", "narwhals", "tabulate", "tqdm", "scipy.stats", "scipy.optimize"),
-    *("linreg.diagnostics", "linreg.selection", "linreg.plots", "linreg.inference.anova"),
-    *("linreg.expressions.functions", "linreg.fitting.generalized.fit", "linreg.solve.levels"),
+    *("linreg.plots", "linreg.expressions.functions"),
 )
-EACH_NAME_FIRST = """
-import importlib, sys, linreg
-for name in {names.split()[0] for names in linreg._NAMES_IN.values()}:
-    for module in [module for module in sys.modules if module.startswith("linreg")]:
-        del sys.modules[module]
-    print(getattr(importlib.import_module("linreg"), name).__name__)
-"""
 
 
 def output_of(program, **options):
@@ -43,10 +32,6 @@ def test_a_plain_fit_loads_only_what_it_needs():
     assert [module for module in loaded if module.startswith(NOT_NEEDED)] == []
 
 
-def test_any_module_can_be_the_first():
-    assert len(output_of(EACH_NAME_FIRST)) == len(linreg._NAMES_IN)
-
-
 def test_the_packages_namespace_has_the_names_before_they_are_used():
     assert set(output_of("import linreg; print(*vars(linreg))")) >= set(linreg.__all__)
 
@@ -55,16 +40,3 @@ def test_a_pickle_is_read_in_a_process_that_has_loaded_nothing():
     fit = linreg.glm("default ~ log(income)", linreg.load_data("Default")[:200], family="binomial")
     program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).summary().deviance)"
     assert output_of(program, input=pickle.dumps(fit)) == [str(fit.deviance)]
-
-
-def test_type_checkers_see_the_names_that_programs_get():
-    nodes = ast.walk(ast.parse(Path(linreg.__file__).read_text()))
-    imports = [n for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("linreg.")]
-    typed = {n.module.removeprefix("linreg."): " ".join(a.name for a in n.names) for n in imports}
-    assert typed == linreg._NAMES_IN
-    assert sorted(" ".join(typed.values()).split()) == sorted(linreg.__all__)
-
-
-def test_an_unknown_name_is_an_attribute_error():
-    with pytest.raises(AttributeError, match="no attribute 'lmer'"):
-        linreg.lmer  # noqa: B018

@@ -9,10 +9,7 @@ from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import Family, family_of
-from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
 from linreg.fitting.generalized.iterations import MAX_ITERATIONS, TOLERANCE, Control
-from linreg.fitting.generalized.theta import with_theta
-from linreg.fitting.generalized.typed import family_as_typed
 from linreg.fitting.linear import fit_linear
 from linreg.habits import OF_GLM, hinting
 from linreg.inference.summary import GeneralizedSummary, glm_printout
@@ -23,11 +20,12 @@ from linreg.report.table import Table
 
 if TYPE_CHECKING:
     from linreg.diagnostics.checks.findings import Diagnosis
+    from linreg.fitting.generalized.fit import GeneralizedFit  # noqa: F401 (in a base class)
 
 _FILE_NAME = re.compile(r"\.\w{1,7}$")  # it is meant as data, and gets that advice
 
 
-class GeneralizedModel(Regression[GeneralizedFit]):
+class GeneralizedModel(Regression["GeneralizedFit"]):
     """A fitted generalized linear model, from `glm`. It has the verbs of a linear model.
 
     >>> fit = glm("default ~ balance", Default, family="binomial")
@@ -108,6 +106,8 @@ class GeneralizedModel(Regression[GeneralizedFit]):
     def _changed(self, changes: dict[str, Any]) -> Fit:
         fit, link = self._fit, changes.pop("link", None)
         if "family" in changes:
+            from linreg.fitting.generalized.typed import family_as_typed
+
             family = family_as_typed(changes.pop("family"), link)
         else:
             family = family_of(self.family, link or self.link, **fit.family.parameters)
@@ -152,6 +152,9 @@ def glm(
     >>> fit.predict({"balance": [1000, 2000]}, type="response").round(3).tolist()
     [0.006, 0.586]
     """
+    from linreg.fitting.generalized.fit import fit_generalized
+    from linreg.fitting.generalized.typed import family_as_typed
+
     data, typed = _data_and_family(data_and_family, data, family)
     chosen, control = family_as_typed(typed, link), _control(tol, epsilon, maxit)
     spec = specify(
@@ -195,6 +198,9 @@ def glm_nb(
     >>> round(fit.theta, 3), round(fit.theta_se, 3)
     (1.022, 0.014)
     """
+    from linreg.fitting.generalized.fit import fit_generalized
+    from linreg.fitting.generalized.theta import with_theta
+
     family, control = with_theta(link), _control(tol, epsilon, maxit)
     spec = specify(
         formula,
@@ -210,6 +216,8 @@ def glm_nb(
 
 def fit_of(spec: Specification, family: Family) -> Fit:
     """For callers with one argument for both, to whom the plain gaussian family means `lm`."""
+    from linreg.fitting.generalized.fit import fit_generalized
+
     return fit_linear(spec) if family.is_linear else fit_generalized(spec, family)
 
 

@@ -1,16 +1,18 @@
 """`knnreg` and the model it returns."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, whole_number
-from linreg.fitting.knn import NeighbourFit, fit_neighbours
 from linreg.models.base import Model
 from linreg.report.printout import Part
-from linreg.selection.validation.cross_validation import Cost, CrossValidation, cross_validate
-from linreg.selection.validation.dealing import Seed
+
+if TYPE_CHECKING:
+    from linreg.fitting.knn import NeighbourFit
+    from linreg.selection.validation.cross_validation import Cost, CrossValidation
+    from linreg.selection.validation.dealing import Seed
 
 
 class NeighbourModel(Model):
@@ -22,9 +24,9 @@ class NeighbourModel(Model):
     """
 
     __slots__ = ("_fit",)
-    _fit: NeighbourFit
+    _fit: "NeighbourFit"
 
-    def __init__(self, fit: NeighbourFit) -> None:
+    def __init__(self, fit: "NeighbourFit") -> None:
         self._fit = fit
 
     def _parts(self) -> list[Part]:
@@ -66,12 +68,16 @@ class NeighbourModel(Model):
         predict = self._fit.predictor()
         return self._data.per_row(lambda matrix: matrix.frame.y - predict(matrix))
 
-    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> CrossValidation:
+    def cv(
+        self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
+    ) -> "CrossValidation":
         """Cross-validate, with the arguments of a linear model's `cv`. Scaling is redone each time.
 
         >>> round(knnreg("medv ~ lstat", Boston, k=50).cv("loo").error)
         27
         """
+        from linreg.selection.validation.cross_validation import cross_validate
+
         return cross_validate(self._fit, folds, seed, cost)
 
 
@@ -92,6 +98,8 @@ def knnreg(
     >>> knnreg("medv ~ lstat", Boston, k=25).predict({"lstat": [5, 30]}).round(2).tolist()
     [30.46, 11.66]
     """
+    from linreg.fitting.knn import fit_neighbours
+
     if scale not in (True, False):
         raise LinregError(f"scale must be True or False; got {scale!r}.")
     spec = specify(formula, data, subset=subset, na_action=na_action)

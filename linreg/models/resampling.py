@@ -1,14 +1,14 @@
 """`boot`, for any statistic."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError
 from linreg.report.table import Table
-from linreg.selection.validation.bootstrap import bootstrap_statistic
-from linreg.selection.validation.cross_validation import takes_two
-from linreg.selection.validation.dealing import Seed
+
+if TYPE_CHECKING:
+    from linreg.selection.validation.dealing import Seed
 
 
 def boot(
@@ -16,7 +16,7 @@ def boot(
     statistic: Callable[[Any, Integers], Any],
     R: int = 1000,
     *,
-    seed: Seed = 0,
+    seed: "Seed" = 0,
     level: float = 0.95,
 ) -> Table:
     """Bootstrap `statistic(data, rows)`, where `rows` are positions: its bias, error and interval.
@@ -30,6 +30,9 @@ def boot(
     std. error     0.377808
     Name: t1*, dtype: float64
     """
+    from linreg.selection.validation.bootstrap import bootstrap_statistic
+    from linreg.selection.validation.cross_validation import takes_two
+
     shape: Any = getattr(data, "shape", ())  # a lazy table does not know its own
     is_held = bool(shape) and isinstance(shape[0], int)
     if not (is_held or isinstance(data, list | tuple | range)):

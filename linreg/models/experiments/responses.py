@@ -1,25 +1,24 @@
 """The models with several responses."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.diagnostics.tidying import tidied
 from linreg.errors import LinregError, one_of
 from linreg.fitting.experiments.responses import MultivariateFit
 from linreg.fitting.generalized.families import prior_weights
 from linreg.inference.distributions import ratio
-from linreg.inference.experiments import each_response, multivariate
-from linreg.inference.experiments.printouts import MOST_RESPONSES, aov_lines, coefficients_lines
-from linreg.inference.experiments.variance_tables import response_tables
 from linreg.inference.summary import LinearSummary
 from linreg.models.experiments.several import Several
 from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import label
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table, Vector
+
+if TYPE_CHECKING:
+    from linreg.inference.experiments import each_response
 
 
 class Summaries(Exportable, Mapping[str, LinearSummary]):
@@ -43,6 +42,8 @@ class Summaries(Exportable, Mapping[str, LinearSummary]):
         return len(self._fits.responses)
 
     def _parts(self) -> Iterable[Part]:
+        from linreg.inference.experiments.printouts import MOST_RESPONSES
+
         for number, name in enumerate(self._fits.responses[:MOST_RESPONSES]):
             yield from [*["", ""] * bool(number), f"Response {label(name)} :", ""]
             yield from self[name]._parts()
@@ -76,6 +77,8 @@ class MultivariateModel(Several):
         )
 
     def _parts(self) -> list[Part]:
+        from linreg.inference.experiments.printouts import coefficients_lines
+
         return list(coefficients_lines(self._fits))
 
     def _by_response(self, values: Floats) -> Any:
@@ -121,6 +124,8 @@ class MultivariateModel(Several):
         (Intercept) 39.9358610 984.50033
         horsepower  -0.1578447  19.07816
         """
+        from linreg.inference.experiments.printouts import MOST_RESPONSES
+
         table = Table.of if len(self.responses) <= MOST_RESPONSES else EscapingFrame
         return table(self._fits.reported, self._first.design.names, self.responses)
 
@@ -130,6 +135,8 @@ class MultivariateModel(Several):
         >>> lm("cbind(mpg, weight) ~ 1", Auto).vcov().index.tolist()
         ['mpg:(Intercept)', 'weight:(Intercept)']
         """
+        from linreg.inference.experiments import each_response
+
         return each_response.covariance(self._fits)
 
     def confint(self, level: Any = 0.95, *parm: Any, **options: Any) -> Table:
@@ -140,6 +147,8 @@ class MultivariateModel(Several):
         mpg:(Intercept)       22.7    24.2
         weight:(Intercept)  2893.2  3061.9
         """
+        from linreg.inference.experiments import each_response
+
         if parm or options or isinstance(level, str | list):
             raise LinregError(self._way_out())
         return each_response.intervals(self._fits, level)
@@ -178,7 +187,9 @@ class MultivariateModel(Several):
             return self._data.per_row(self._means(), self.responses)
         return self._data.per_new_row(newdata, self._means(), self.responses)
 
-    def _means(self) -> each_response.Means:
+    def _means(self) -> "each_response.Means":
+        from linreg.inference.experiments import each_response
+
         return each_response.Means(self._first.point_estimates, self._fits.coefficients)
 
     def summary(self) -> Any:
@@ -196,6 +207,8 @@ class MultivariateModel(Several):
         >>> tables.xs("horsepower", level="term")["F value"].round(1).to_dict()
         {'mpg': 599.7, 'weight': 1154.1}
         """
+        from linreg.inference.experiments.variance_tables import response_tables
+
         return response_tables(self._fits)
 
     def tidy(
@@ -213,6 +226,9 @@ class MultivariateModel(Several):
         0      mpg  (Intercept)      23.4
         1   weight  (Intercept)    2977.6
         """
+        from linreg.diagnostics.tidying import tidied
+        from linreg.inference.experiments import each_response
+
         combined, keys = each_response.combined(self._fits), each_response.keys(self._fits)
         options = conf_int, level, exponentiate, adjust
         return tidied(
@@ -230,6 +246,8 @@ class MultivariateModel(Several):
         Residuals            NaN
         Name: Wilks, dtype: float64
         """
+        from linreg.inference.experiments import multivariate
+
         if not others:
             heading = "Analysis of Variance Table\n"
             return multivariate.sequential_tests(self._fits, test or "Pillai", True, heading)
@@ -244,6 +262,8 @@ class MultivariateModel(Several):
         Type II MANOVA Tests: Pillai test statistic
         ...
         """
+        from linreg.inference.experiments import multivariate
+
         return multivariate.marginal_tests(self._fits, type, test or "Pillai")
 
 
@@ -253,6 +273,8 @@ class MultivariateAov(MultivariateModel):
     __slots__ = ()
 
     def _parts(self) -> list[Part]:
+        from linreg.inference.experiments.printouts import aov_lines
+
         return list(aov_lines(self._first, self._fits.division, self._fits.notes))
 
     def summary(self) -> Any:
@@ -275,4 +297,6 @@ class Manova(MultivariateAov):
         >>> manova("cbind(mpg, weight) ~ horsepower", Auto).summary("Roy").columns[1]
         'Roy'
         """
+        from linreg.inference.experiments import multivariate
+
         return multivariate.sequential_tests(self._fits, test, intercept)

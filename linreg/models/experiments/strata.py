@@ -1,21 +1,19 @@
 """The model that `aov` and `manova` give for a formula with `Error()`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from linreg.diagnostics.results import HypothesisTest
 from linreg.errors import LinregError
 from linreg.fitting.experiments.responses import response_names
-from linreg.fitting.experiments.strata import StratifiedFit
-from linreg.inference.experiments.effect_sizes import strata_effect_sizes
-from linreg.inference.experiments.multivariate import strata_tests
-from linreg.inference.experiments.printouts import strata_lines
-from linreg.inference.experiments.variance_tables import strata_tables
 from linreg.models.experiments.several import Several
 from linreg.report.printout import Part
 from linreg.report.table import Table
+
+if TYPE_CHECKING:
+    from linreg.diagnostics.results import HypothesisTest
+    from linreg.fitting.experiments.strata import StratifiedFit
 
 BROOMS_NAMES = ["df", "sumsq", "meansq", "statistic", "p.value"]
 
@@ -29,7 +27,7 @@ class StratifiedModel(Several):
     """
 
     __slots__ = ()
-    _fits: StratifiedFit
+    _fits: "StratifiedFit"
 
     def _way_out(self) -> str:
         return (
@@ -40,6 +38,8 @@ class StratifiedModel(Several):
         )
 
     def _parts(self) -> list[Part]:
+        from linreg.inference.experiments.printouts import strata_lines
+
         return list(strata_lines(self._fits))
 
     def _require_one_response(self, verb: str) -> None:
@@ -59,7 +59,11 @@ class StratifiedModel(Several):
         if others:
             raise LinregError("Fits with Error() are not compared. anova(fit) tests each term.")
         if self._data.spec.called == "manova" or test not in (None, "F"):
+            from linreg.inference.experiments.multivariate import strata_tests
+
             return strata_tests(self._fits, test or "Pillai")
+        from linreg.inference.experiments.variance_tables import strata_tables
+
         return strata_tables(self._fits)
 
     def summary(self, test: str | None = None) -> Any:
@@ -94,6 +98,8 @@ class StratifiedModel(Several):
         >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).tidy().columns.tolist()
         ['stratum', 'term', 'df', 'sumsq', 'meansq', 'statistic', 'p.value']
         """
+        from linreg.inference.experiments.variance_tables import strata_tables
+
         table = strata_tables(self._fits).set_axis(BROOMS_NAMES, axis="columns")
         return Table.of(table.reset_index(), style="frame")
 
@@ -105,12 +111,14 @@ class StratifiedModel(Several):
         >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).effect_sizes().index.tolist()
         [('ShelveLoc', 'Urban'), ('Within', 'Urban')]
         """
+        from linreg.inference.experiments.effect_sizes import strata_effect_sizes
+
         self._require_one_response("effect_sizes")
         return strata_effect_sizes(self._fits, type, level, alternative)
 
     def levene_test(
         self, by: str | Sequence[str] | None = None, *, center: str = "median"
-    ) -> HypothesisTest:
+    ) -> "HypothesisTest":
         """Refused: the test takes rows to be independent, and those of one subject are not.
 
         >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).levene_test()
