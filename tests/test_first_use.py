@@ -16,7 +16,7 @@ print(*sys.modules)
 """
 NOT_NEEDED = (
     *("formulaic", "matplotlib", "narwhals", "tabulate", "tqdm", "scipy.stats", "scipy.optimize"),
-    *("linreg.plots", "linreg.expressions.functions"),
+    *("linreg.plots", "linreg.diagnostics", "linreg.selection.subsets"),
 )
 
 

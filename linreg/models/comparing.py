@@ -1,22 +1,22 @@
 """Several fits in one table: `compare` to choose among them, and `regtable` to report them."""
 
 from collections.abc import Iterator, Mapping, Sequence, ValuesView
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.errors import LinregError, nearest_or_all
 from linreg.expressions.caller import Caller
-from linreg.inference.regtable.cells import Layout
-from linreg.inference.regtable.table import RegressionTable, regression_table
 from linreg.models.base import fit_in
 from linreg.models.regression import fits_of
 from linreg.report.table import Table
-from linreg.selection.compare import side_by_side
-from linreg.selection.validation.cross_validation import Cost
-from linreg.selection.validation.dealing import Seed
+
+if TYPE_CHECKING:
+    from linreg.inference.regtable.table import RegressionTable
+    from linreg.selection.validation.cross_validation import Cost
+    from linreg.selection.validation.dealing import Seed
 
 
 def compare(
-    *fits: Any, folds: Any = 10, seed: Seed = 0, cost: Cost | None = None, **named: Any
+    *fits: Any, folds: Any = 10, seed: "Seed" = 0, cost: "Cost | None" = None, **named: Any
 ) -> Table:
     """A row for each fit: n, df, adjusted R-squared, sigma, AIC, BIC and cross-validated error.
 
@@ -35,6 +35,8 @@ def compare(
     curve 392  3  0.6860 4.374 2274 2290    19.25 101.6 <2e-16
     A test compares a model with the one above it, where the two are nested.
     """
+    from linreg.selection.compare import side_by_side
+
     given = [*fits, *named.values()]
     strangers = [model for model in given if fit_in(model) is None]
     if strangers or not given:
@@ -60,7 +62,7 @@ def regtable(
     notes: str | Sequence[str] | None = None,
     level: float = 0.95,
     **named: Any,
-) -> RegressionTable:
+) -> "RegressionTable":
     """The table for a paper, with a column for each fit. Give fits alone, by keyword or in a dict.
 
     statistic: what stands under each estimate: "se", "t", "p", "ci" (at `level`) or None.
@@ -94,6 +96,9 @@ def regtable(
     Standard errors in parentheses.
     * p < 0.05, ** p < 0.01, *** p < 0.001
     """
+    from linreg.inference.regtable.cells import Layout
+    from linreg.inference.regtable.table import regression_table
+
     match fits:
         case (Mapping() as given,):
             fits, named = (), {str(name): fit for name, fit in given.items()} | named

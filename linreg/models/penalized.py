@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,17 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.families import Family, family_of
-from linreg.fitting.penalized import PathFit, Settings, fit_path, linear_predictors
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
-from linreg.selection.penalized.costs import Measure
-from linreg.selection.penalized.validation import Tuned, cross_validate_path
 from linreg.selection.validation.cross_validation import Cost, CrossValidation
 from linreg.selection.validation.dealing import Seed
-from linreg.solve.penalized.scaling import Penalty
+
+if TYPE_CHECKING:
+    from linreg.fitting.penalized import PathFit
+    from linreg.selection.penalized.validation import Tuned
 
 
 class PenalizedModel(Model):
@@ -43,13 +43,15 @@ class PenalizedModel(Model):
     """
 
     __slots__ = ("_fit",)
-    _fit: Tuned
+    _fit: "Tuned"
 
-    def __init__(self, fit: PathFit) -> None:
+    def __init__(self, fit: "PathFit") -> None:
+        from linreg.selection.penalized.validation import Tuned
+
         self._fit = Tuned(fit.data, fit)
 
     @property
-    def _path_fit(self) -> PathFit:
+    def _path_fit(self) -> "PathFit":
         return self._fit.fit
 
     @property
@@ -154,6 +156,9 @@ class PenalizedModel(Model):
         >>> round(fit.cv(10, seed=set_seed(1)).lambda_min, 6)
         9.286955
         """
+        from linreg.selection.penalized.costs import Measure
+        from linreg.selection.penalized.validation import cross_validate_path
+
         measure = Measure.of(self._path_fit.settings.family, cost)
         found = cross_validate_path(self._path_fit, folds, seed, measure)
         if not np.isfinite(found.error).any():
@@ -316,6 +321,9 @@ def glmnet(
     >>> glmnet("Salary ~ .", Hitters, alpha=0.5).lambdas[:3].round(1).tolist()
     [510.6, 465.2, 423.9]
     """
+    from linreg.fitting.penalized import Settings, fit_path
+    from linreg.solve.penalized.scaling import Penalty
+
     if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 <= float(alpha) <= 1:
         raise LinregError(
             f"alpha must be from 0 (ridge) to 1 (the lasso); got {alpha!r}. The size of the "
@@ -385,6 +393,8 @@ def _signif(values: Floats) -> list[float]:
 
 
 def _predicted(b: Floats, family: Family | None, is_single: bool, matrix: ModelMatrix) -> Floats:
+    from linreg.fitting.penalized import linear_predictors
+
     eta = linear_predictors(b, matrix)
     with np.errstate(all="ignore"):
         values = eta if family is None else family.link.inverse(eta)

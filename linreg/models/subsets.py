@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
-from linreg.fitting.generalized.typed import family_as_typed
 from linreg.fitting.linear import fit_linear
 from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part, Printout
 from linreg.report.table import Table, Vector
-from linreg.selection.subsets.best_terms import choose_terms
-from linreg.selection.subsets.chosen_columns import model_of_columns
-from linreg.selection.subsets.criteria import TITLES, Criteria, SubsetsSummary, search_parts
-from linreg.selection.subsets.search import Rules, Search, cross_validate_search, search_subsets
-from linreg.selection.validation.cross_validation import CrossValidation
-from linreg.selection.validation.dealing import Seed
+
+if TYPE_CHECKING:
+    from linreg.selection.subsets.criteria import SubsetsSummary
+    from linreg.selection.subsets.search import Search
+    from linreg.selection.validation.cross_validation import CrossValidation
+    from linreg.selection.validation.dealing import Seed
 
 
 class SubsetSearch(Printout):
@@ -32,13 +31,15 @@ class SubsetSearch(Printout):
 
     __slots__ = ("_search",)
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: "Search") -> None:
         self._search = search
 
     def _parts(self) -> list[Part]:
+        from linreg.selection.subsets.criteria import search_parts
+
         return search_parts(self._search)
 
-    def summary(self) -> SubsetsSummary:
+    def summary(self) -> "SubsetsSummary":
         """leaps' table of stars. It has `which`, `rss`, `rsq`, `adjr2`, `cp` and `bic`.
 
         >>> regsubsets("medv ~ lstat + age + rm", Boston).summary()
@@ -49,6 +50,8 @@ class SubsetSearch(Printout):
         2  ( 1 ) "*"   " " "*"
         3  ( 1 ) "*"   "*" "*"
         """
+        from linreg.selection.subsets.criteria import SubsetsSummary
+
         return SubsetsSummary(self._search)
 
     def criteria(self) -> Table:
@@ -63,6 +66,8 @@ class SubsetSearch(Printout):
         AIC (likelihood)   3289.0   3173.5   3174.9
         BIC (likelihood)   3301.7   3190.4   3196.0
         """
+        from linreg.selection.subsets.criteria import Criteria
+
         return Criteria(self._search).table()
 
     def best(self, criterion: str = "bic") -> int:
@@ -71,6 +76,8 @@ class SubsetSearch(Printout):
         >>> regsubsets("Salary ~ .", Hitters).best("cp")
         10
         """
+        from linreg.selection.subsets.criteria import TITLES, Criteria
+
         return Criteria(self._search).best_size(one_of("criterion", criterion, TITLES))
 
     def coef(self, size: int, rank: int = 1) -> Vector:
@@ -91,6 +98,8 @@ class SubsetSearch(Printout):
         >>> regsubsets("Sales ~ .", Carseats).model(2).formula
         'Sales ~ Price + ShelveLocGood'
         """
+        from linreg.selection.subsets.chosen_columns import model_of_columns
+
         columns = self._search.columns(self._search.row_of(size, rank))
         return LinearModel._announced(fit_linear(model_of_columns(self._search.data, columns)))
 
@@ -115,12 +124,14 @@ class SubsetSearch(Printout):
             "search.model(search.best('bic')).save(path)."
         )
 
-    def cv(self, folds: Any = 10, *, seed: Seed = 0) -> CrossValidation:
+    def cv(self, folds: Any = 10, *, seed: "Seed" = 0) -> "CrossValidation":
         """The cross-validated error of each size, with the search redone inside each fold.
 
         >>> int(regsubsets("medv ~ lstat + age + rm", Boston).cv("loo").error.idxmin())
         2
         """
+        from linreg.selection.subsets.search import cross_validate_search
+
         return cross_validate_search(self._search, folds, seed)
 
     def plot(self, which: str | None = None, *, scale: str = "bic", ax: Any = None) -> Any:
@@ -161,6 +172,8 @@ def regsubsets(
     >>> search.coef(3).index.tolist()
     ['(Intercept)', 'Hits', 'CRBI', 'PutOuts']
     """
+    from linreg.selection.subsets.search import Rules, search_subsets
+
     rules = Rules(
         method=one_of("method", method, ("exhaustive", "forward", "backward")),
         nvmax=nvmax,
@@ -209,7 +222,7 @@ def bestglm(
     weights: Any = None,
     subset: Any = None,
     folds: Any = 10,
-    seed: Seed = 0,
+    seed: "Seed" = 0,
 ) -> BestModel:
     """Search all subsets of whole terms, keeping main effects under their interactions.
 
@@ -220,6 +233,9 @@ def bestglm(
     >>> bestglm("default ~ .", Default, family="binomial").best_model.formula
     'default ~ student + balance'
     """
+    from linreg.fitting.generalized.typed import family_as_typed
+    from linreg.selection.subsets.best_terms import choose_terms
+
     ic, chosen = one_of("ic", ic, ("AIC", "BIC", "CV", "LOOCV")), family_as_typed(family, link)
     if chosen.loglik is None and ic in ("AIC", "BIC"):
         raise LinregError(f"The {chosen.name} family has no likelihood, so no {ic}. Use ic='CV'.")
