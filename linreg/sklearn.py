@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
@@ -26,6 +25,7 @@ from linreg.formula.formula import formula_text
 from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Name, names_in
 from linreg.models.generalized import fit_of, model_of
+from linreg.sources.converting import as_pandas, from_vector
 from linreg.sources.memory import Memory
 
 
@@ -132,10 +132,10 @@ def _with_response(table: pd.DataFrame, formula: str, y: Any) -> tuple[pd.DataFr
 
 def _vector(values: Any, name: str, n_rows: int) -> Any:
     """One value for each row, with its mask or the order of its categories."""
-    if isinstance(series := nw.from_native(values, series_only=True, pass_through=True), nw.Series):
-        values = series.to_pandas()
-    elif not isinstance(values, pd.api.extensions.ExtensionArray | pd.Index):
-        is_table = hasattr(values, "columns")
+    is_table = hasattr(values, "columns")
+    if hasattr(values, "to_pandas") and not is_table:  # polars or Arrow
+        values = pd.Series(as_pandas(from_vector(values, name)))
+    elif not isinstance(values, pd.api.extensions.ExtensionArray | pd.Index | pd.Series):
         values = Memory(values).to_pandas() if is_table else np.asanyarray(values)
         if values.shape[1:] == (1,):
             message = f"A column-vector {name} was passed when a 1d array was expected."

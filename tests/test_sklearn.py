@@ -3,6 +3,8 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -117,3 +119,15 @@ def test_the_shrinkage_example_runs(capsys):
     errors = [int(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
     assert len(errors) == 4
     assert max(errors) < load_data("Hitters")["Salary"].std()
+
+
+def test_an_arrow_response_means_what_it_does_to_glm():
+    x, noise = np.random.default_rng(0).normal(size=(2, 80))
+    labels = np.where(x + noise > 0, "case", "control")
+    labels[0] = "case"
+    declared = pa.array(pd.Categorical(labels, ["control", "case"]))
+    encoded = pa.chunked_array([["control", *labels[1:]]]).dictionary_encode()
+    for y in (declared, encoded):
+        model = FormulaRegressor("y ~ x", family="binomial").fit({"x": x}, y)
+        expected = glm("y ~ x", {"x": x, "y": y}, family="binomial").fitted()
+        assert model.predict({"x": x}) == pytest.approx(expected.to_numpy())

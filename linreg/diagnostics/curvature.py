@@ -47,10 +47,15 @@ def reset_test(fit: Fit) -> HypothesisTest:
     title = f"RESET test (robust covariance: {fit.sandwich.description})"
     if not added.columns:
         return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
-    wider = as_robust_as(_with_powers(fit, [2 + j for j in added.columns]), fit)
+    f, df, test_df = robust_f(fit, None, added)
+    return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, int(test_df)))
+
+
+def robust_f(fit: Fit, label: str | None, added: AddedColumnsTest) -> tuple[float, int, float]:
+    """One of `tests_of_powers` again, by the fit's sandwich: F and its degrees of freedom."""
+    wider = as_robust_as(_with_powers(fit, label, [2 + j for j in added.columns]), fit)
     statistic, df = wald_for_terms(wider, [len(fit.design.terms)])
-    f, test_df = float(ratio(require_testable(statistic, wider), df)), int(wider.test_df)
-    return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, test_df))
+    return float(ratio(require_testable(statistic, wider), df)), df, wider.test_df
 
 
 def plain_predictors(fit: Fit) -> list[str]:
@@ -98,13 +103,17 @@ def tests_of_powers(fit: Fit, squared: Sequence[str]) -> dict[str | None, AddedC
     return found
 
 
-def _with_powers(fit: Fit, exponents: list[int]) -> Fit:
-    """The fit with one more term: these powers of its fitted values."""
-    coefficients = fit.solution.coefficients
-    standard = _standardizer(fit, fit.triangle[:, fit.design.first : -1] @ coefficients)
+def _with_powers(fit: Fit, label: str | None, exponents: list[int]) -> Fit:
+    """The fit with one more term: these powers of a predictor, or else of its fitted values."""
+    design, coefficients = fit.design, fit.solution.coefficients
+    if label is not None:
+        coefficients = np.zeros_like(coefficients)
+        coefficients[design.columns_of([design.labels.index(label)])] = 1.0
+    standard = _standardizer(fit, fit.triangle[:, design.first : -1] @ coefficients)
 
     def powers(matrix: ModelMatrix) -> Floats:
-        return standard(matrix.times(coefficients))[:, None] ** exponents
+        values = standard(matrix.times(coefficients))[:, None] ** exponents
+        return values if len(exponents) > 1 else values[:, 0]
 
     variable = Numeric("(fitted)^", tuple(map(str, exponents)))
     return fit.refitted(WidenedData.of(fit.data, variable, powers))

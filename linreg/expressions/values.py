@@ -80,7 +80,19 @@ def shaped_like(result: Any, arguments: Iterable[Value]) -> Value:
     if result.ndim == 2:
         widest = max((c for c in columns if isinstance(c, Matrix)), key=lambda m: len(m.suffixes))
         return Matrix(result.astype(float, copy=False), widest.suffixes)
-    return logical(result) if result.dtype == bool else result
+    return logical(result) if result.dtype == bool else _as_narrow(result, columns)
+
+
+def _as_narrow(result: Any, columns: Sequence[Value]) -> Any:
+    """`abs(x)` or `-x` of float32 stays float32, so that its 0.3 still meets a threshold of 0.3."""
+    if not any(isinstance(column, np.ndarray) and column.dtype.char == "f" for column in columns):
+        return result
+    for rows in (result[:20], result):
+        with np.errstate(over="ignore"):
+            narrow = rows.astype(np.float32)
+        if not np.array_equal(narrow, rows, equal_nan=True):
+            return result
+    return narrow
 
 
 def timed_like(result: Value, arguments: Sequence[Value]) -> Value:

@@ -1,7 +1,31 @@
-"""RESET on a robust fit, whatever was asked of the fit before."""
+"""RESET on a robust fit, whatever was asked of the fit before, and diagnose's check."""
+
+import numpy as np
+import pytest
+
+from linreg import glm, lm
 
 
 def test_predicting_first_changes_nothing(fit_of, small):
     fit, fresh = (fit_of("plain").robust() for _ in range(2))
     fit.predict(small)
     assert fit.reset_test().statistic == fresh.reset_test().statistic
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_diagnose_does_not_take_clusters_for_a_curve(family):
+    rng = np.random.default_rng(3)
+    x, shock = rng.normal(size=(2, 30)).repeat(40, axis=1)
+    rows = {"firm": np.arange(1200) // 40, "x": x, "y": rng.poisson(np.exp(2 + 0.5 * shock))}
+    fit = glm("y ~ x", rows, family=family)
+    assert "non-linearity" in fit.diagnose().problems
+    assert "non-linearity" not in fit.robust(cluster="firm").diagnose().problems
+
+
+def test_diagnose_gives_the_robust_test_of_a_real_curve():
+    x, z, noise = np.random.default_rng(1).normal(size=(3, 300))
+    rows = {"x": x, "z": z, "y": z + x * x + noise}
+    finding = lm("y ~ z + x", rows).robust("HC3").diagnose()["non-linearity"]
+    t = lm("y ~ z + x + I(x^2)", rows).robust("HC3").summary().coefficients["t value"].iloc[-1]
+    assert finding.terms[0] == "x"
+    assert finding.statistic == pytest.approx(t * t)

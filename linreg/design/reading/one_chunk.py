@@ -14,7 +14,7 @@ from scipy.linalg import blas
 from linreg.arrays import Array, Floats, least
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally
-from linreg.design.reading.stray_numbers import NumericSample
+from linreg.design.reading.stray_numbers import MOST_ROWS, NumericSample, range_of
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
@@ -39,10 +39,21 @@ class EvaluatedChunk:
                 known[label] = column
                 if isinstance(node, Name) and node.key in self.chunk.columns:
                     self.stored[label] = node.key
+        # The range of a long column shows both its gaps and the codes that a sample would miss.
+        self.ranges = {
+            label: range_of(column)
+            for label, column in known.items()
+            if isinstance(column, np.ndarray)
+            and len(column) > MOST_ROWS
+            and column.dtype.kind == "f"
+        }
         with one_thread(len(self.chunk.index)):
-            self.squares = dict(zip(known, map(_mean_square, known.values()), strict=True))
-        # Only a column whose mean square is not finite can hold a missing or infinite value.
-        suspect = {label: known[label] for label, s in self.squares.items() if not s < inf}
+            # Only a column whose mean square is not finite can hold a missing or infinite value.
+            suspect = {
+                label: column
+                for label, column in known.items()
+                if not _mean_square(self.ranges.get(label, column)) < inf
+            }
         self.rows = _rows_used(evaluator, spec.options.get("subset"), suspect)
 
         offsets = [node.text for node in spec.formula.offsets] + ["(offset)"]
@@ -84,17 +95,17 @@ class EvaluatedChunk:
     @property
     def sample(self) -> NumericSample | None:
         """Of the data's own numeric columns, except those that only name groups."""
-        data, names, squares = self.chunk.columns, [], {}
+        data, names, used = self.chunk.columns, [], {}
         for label, column in self.columns.items():
             if (name := self.stored.get(label)) is not None:
                 names.append(name)
-                squares[name] = self.squares[label]
+                used[name] = column, self.ranges.get(label) if self.rows.are_all else None
             elif not is_categorical(column) or label.startswith("cut("):
                 names += self.spec.scope.columns_of((self.spec.variables[label],))
         numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
         numeric.pop("(weights)", None)
         rows = self.rows
-        return NumericSample.of(numeric, rows, squares) if numeric and len(rows.index) else None
+        return NumericSample.of(numeric, rows, used) if numeric and len(rows.index) else None
 
     def _observations(self, n_weighted: int) -> int:
         if (observed := self.spec.response_reader.observed(self.response)) is None:

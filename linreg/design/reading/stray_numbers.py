@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from math import sqrt
+from math import isclose, sqrt
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,13 @@ from linreg.arrays import Array, Floats
 from linreg.design.frame import Rows
 from linreg.design.rounding import last_digit
 from linreg.errors import LinregError, listed, warn
-from linreg.formula.syntax import Node
+from linreg.formula.syntax import Constant, Name, Node, walk
 from linreg.sources.misread.quantities import column_called
 from linreg.sources.source import Chunk, Source
 
 MOST_ROWS = 2048
 EXTREMES = 16
+CACHED_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,9 @@ class NumericSample:
 
     @classmethod
     def of(
-        cls, columns: dict[str, Array], rows: Rows, squares: dict[str, float]
+        cls, columns: dict[str, Array], rows: Rows, known: dict[str, tuple[Any, Array | None]]
     ) -> "NumericSample":
-        """`squares` has the mean squares that are already known, by which to notice far values."""
+        """`known` spares work. It has some columns' values in the rows used, and their range."""
         n_rows, index = len(next(iter(columns.values()))), rows.index
         all_used = rows.are_all
         if n_rows <= MOST_ROWS:
@@ -50,9 +51,12 @@ class NumericSample:
             picks = evenly if all_used else rows.positions(n_rows)[evenly]
             values, sums = np.array([c[picks] for c in columns.values()], dtype=float), None
             for name, sample in zip(columns, values, strict=True):
-                if 0 < squares.get(name, 0) < np.inf and _misses_something(sample, squares[name]):
-                    far = _far_values(rows.of(columns[name]))
-                    sample[1 : len(far) + 1] = far
+                column, ends = known.get(name) or (rows.of(columns[name]), None)
+                tails = _tails(column, sample, *(range_of(column) if ends is None else ends))
+                if tails:
+                    inner = sample[1:-1]
+                    inner[np.isin(inner, tails)] = np.nan  # or one row would seem to be two
+                    inner[: len(tails)] = tails
         return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums)
 
     def __add__(self, other: "NumericSample") -> "NumericSample":
@@ -74,17 +78,28 @@ class NumericSample:
         return replace(self, values=np.hstack([self.values[:, :1], low, high, self.values[:, -1:]]))
 
 
-@np.errstate(all="ignore")
-def _misses_something(sample: Floats, mean_square: float) -> bool:
-    squares = sample * sample
-    error = squares.std() / len(sample) ** 0.5
-    return len(sample) > EXTREMES and abs(mean_square - squares.mean()) > 4 * error
+def range_of(column: Array) -> Array:
+    """The least and the greatest, in one pass over memory. NaN if any value is."""
+    blocks = (column[first : first + CACHED_ROWS] for first in range(0, len(column), CACHED_ROWS))
+    ends = np.array([(block.min(), block.max()) for block in blocks])
+    return np.array([ends.min(), ends.max()])
 
 
-def _far_values(column: Array) -> list[float]:
-    """The least and the greatest, each twice if it is repeated."""
-    ends = column.min(), column.max()
-    return [end for end in ends for _ in range(min(int(np.count_nonzero(column == end)), 2))]
+def _tails(column: Array, sample: Floats, least: float, greatest: float) -> list[float]:
+    """What the sample missed at an end that may be a code: the outermost values, and a repeat."""
+    if len(sample) == len(column):
+        return []
+    inner, found = column[1:-1], []
+    if _may_be_low_code(float(least)) and np.count_nonzero(sample == least) < 2:
+        found += _outermost(np.sort(inner[inner <= sample.min()]))
+    if float(greatest) in HIGH_CODES and np.count_nonzero(sample == greatest) < 2:
+        found += _outermost(np.sort(inner[inner >= sample.max()])[::-1])
+    return found
+
+
+def _outermost(ordered: Array) -> list[float]:
+    thirds = np.flatnonzero(ordered[2:] == ordered[:-2]) + 2
+    return np.delete(ordered, thirds)[:EXTREMES].tolist()
 
 
 _NINES = [10**n - less for n in range(2, 11) for less in (1, 2, 3)]
@@ -106,8 +121,7 @@ def warn_of_codes(sample: NumericSample, expressions: Sequence[Node]) -> None:
     for j, name in enumerate(sample.names):
         if greatest[j] in HIGH_CODES or (least[j] < 0 and _may_be_low_code(least[j])):
             codes, others = _codes_in(values[j])
-            # A formula or subset that mentions the code has dealt with it.
-            if codes and not any(f"{abs(codes[0]):.10g}" in node.text for node in expressions):
+            if codes and not any(_deals_with(node, name, codes[0]) for node in expressions):
                 shown = [f"{code:.10g}" for code in codes]
                 warn(
                     f"{name} has {listed(shown)} in several rows, far from its other values (about "
@@ -115,6 +129,15 @@ def warn_of_codes(sample: NumericSample, expressions: Sequence[Node]) -> None:
                     f"read the file with na_values={{{name!r}: [{', '.join(shown)}]}}, or use "
                     f"{column_called(name)}.mask(lambda x: x.isin([{', '.join(shown)}]))."
                 )
+
+
+def _deals_with(expression: Node, name: str, code: float) -> bool:
+    """It has both the column and the code, as `I(x == -999)` does. The minus is an operator."""
+    nodes = list(walk(expression))
+    numbers = (n.value for n in nodes if isinstance(n, Constant) and isinstance(n.value, float))
+    return any(isinstance(node, Name) and node.key == name for node in nodes) and any(
+        isclose(abs(number), abs(code), rel_tol=2**-23) for number in numbers
+    )
 
 
 def _codes_in(values: Floats) -> tuple[list[float], list[float]]:

@@ -7,11 +7,17 @@ import numpy as np
 
 from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text
 from linreg.diagnostics.collinearity import generalized_inflation
-from linreg.diagnostics.curvature import plain_predictors, tests_of_powers
-from linreg.errors import listed
+from linreg.diagnostics.curvature import (
+    AddedColumnsTest,
+    plain_predictors,
+    robust_f,
+    tests_of_powers,
+)
+from linreg.errors import LinregError, listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.distributions import f_tail
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
 MOST_INFLATION = 10
@@ -26,24 +32,41 @@ def non_linearity(fit: Fit, name: str) -> Finding:
         return found("not checked", "The model has no predictor that could bend.")
     p_values = {label: min(test.p_value * len(tried), 1.0) for label, test in tried.items()}
     alarms = [k for k in tried if p_values[k] < ALPHA and tried[k].share >= LEAST_SHARE]
+    # Unequal or dependent errors can pass for a curve, so a sandwich must bear out each alarm.
+    robust = {k: again for k in alarms if (again := _by_sandwich(fit, k, tried[k]))}
+    statistics = {k: test.statistic for k, test in tried.items()}
+    for label, (f, p) in robust.items():
+        statistics[label], p_values[label] = f, min(p * len(tried), 1.0)
+    alarms = [k for k in alarms if p_values[k] < ALPHA]
     # A predictor says where the curve is. The fitted values only say that there is one.
     named = sorted(filter(None, alarms), key=lambda label: -tried[label].share)
     worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
-    test, p = tried[worst], p_values[worst]
+    f, p = statistics[worst], p_values[worst]
     addition = f"the square of {worst}" if worst else "adding powers of the fitted values"
     evidence = (
-        f"F = {test.statistic:.4g} for {addition}, {p_text(p)}. "
-        f"It would cut {fit.conventions.pearson_name} by {test.share:.1%}."
+        f"{'Robust ' * (worst in robust)}F = {f:.4g} for {addition}, {p_text(p)}. "
+        f"It would cut {fit.conventions.pearson_name} by {tried[worst].share:.1%}."
     )
     if not alarms:
-        return found("ok", evidence, test.statistic, p)
+        return found("ok", evidence, f, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
     else:
         remedy, without_rows = fit.conventions.remedy_for_curve
         evidence += f" Look for a missing interaction, or {remedy}."
         step = call(name, *without_rows if fit.data.held is None else ("plot", "residuals"))
-    return found("problem", evidence, test.statistic, p, terms=tuple(named), next_step=step)
+    return found("problem", evidence, f, p, terms=tuple(named), next_step=step)
+
+
+def _by_sandwich(fit: Fit, label: str | None, test: AddedColumnsTest) -> tuple[float, float] | None:
+    """F and its p-value; None if there is no sandwich, or it cannot make this test."""
+    if fit.sandwich is None:
+        return None
+    try:
+        f, df, test_df = robust_f(fit, label, test)
+    except LinregError:
+        return None
+    return None if np.isnan(f) else (f, float(f_tail(f, df, test_df)))
 
 
 def separation(fit: GeneralizedFit, name: str) -> Finding:

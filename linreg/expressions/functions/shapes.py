@@ -19,6 +19,12 @@ from linreg.expressions.values import (
     vector,
 )
 from linreg.sources.columns import Matrix
+from linreg.sources.misread.quantities import (
+    bare_numbers_problem,
+    is_decorated,
+    times_problem,
+    units_problem,
+)
 
 
 def combine(*values: Value) -> Value:
@@ -70,7 +76,7 @@ def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
     if not is_categorical(x):
         return vector(x) if is_column(x) else shaped_like(numbers(x), ())
     if x.kind == "text":
-        return x.spread([_number_or_nan(level) for level in x.levels], np.nan)
+        return x.spread(_read_as_numbers(x.levels), np.nan)
     column = on_training_levels(learn, x, closed=True)
     return column.spread(np.arange(1.0, len(column.levels) + 1), np.nan)
 
@@ -81,6 +87,17 @@ def as_integer(learn: Learn, x: Value) -> Value:
 
 def as_logical(x: Value) -> Value:
     return binary("!=", shaped_like(numbers(x), [x]), 0.0)
+
+
+def _read_as_numbers(texts: tuple[str, ...]) -> list[float]:
+    """A mark such as "?" is missing. But 1,200 or 12 kg is a number, and its row must not go."""
+    values = list(map(_number_or_nan, texts))
+    if unread := [text for text, value in zip(texts, values, strict=True) if value != value]:
+        decorated = list(filter(is_decorated, unread))
+        problem = units_problem(texts, "") or bare_numbers_problem(decorated)
+        if problem := problem or times_problem(texts, ""):
+            raise LinregError(f"its argument is text, {problem}.")
+    return values
 
 
 def _number_or_nan(text: str) -> float:

@@ -13,7 +13,10 @@ from linreg.errors import LinregError
 
 TIME_TYPES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 TIME_NAME = re.compile("year|date|time|period|t", re.IGNORECASE)  # of an index of numbers
-ISO_DATE = re.compile(r"[12]\d{3}-[01]\d(?:-[0-3]\d(?:[ T]\d\d:[\d:.]+Z?)?)?")  # sorts as text does
+# These sort as text does: 2020-03, 2020-03-01 09:30, 2020Q1, 2020-W09 and 2020M03.
+ISO_DATE = re.compile(
+    r"[12]\d{3}(?:-[01]\d(?:-[0-3]\d(?:[ T]\d\d:[\d:.]+Z?)?)?|[- ]?(?:[Qq][1-4]|[MW]\d\d))"
+)
 
 
 def in_time_order(data: ModelData) -> ModelData:
@@ -47,6 +50,7 @@ def require_order(marks: list[pd.Index]) -> None:
 
 def _times(index: pd.Index) -> pd.Index | None:
     levels = [index.get_level_values(i) for i in range(index.nlevels)]
+    levels = [pd.Index(np.asarray(v), name=v.name) if v.dtype == "category" else v for v in levels]
     found = [level for level in levels if _holds_times(level)]
     return found[0] if len(found) == 1 else None
 

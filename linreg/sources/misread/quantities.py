@@ -60,6 +60,11 @@ def is_punctuated(text: str) -> bool:
     return any(re.fullmatch(form, text.strip()) for form in _PUNCTUATED.values())
 
 
+def is_decorated(text: str) -> bool:
+    """A number but for its punctuation, or a currency or percent sign."""
+    return bool(_decoration(text))
+
+
 def column_called(name: str) -> str:
     """How the user would write the column in Python."""
     plain = re.fullmatch(r"`(.*)`|([\w.]+)", name)
