@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Array, Floats, Integers
+from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import Scope
@@ -66,6 +67,8 @@ class Sample:
     def predictions(self, setting: dict[str, Column]) -> Floats:
         """`setting` has one value for some data columns, or for a factor such as cut(x, 3)."""
         matrix, undefined = self._with(setting)
+        if self.recipe.estimates.family.link.name == "identity":
+            return self._linear_predictions(matrix, undefined)
         eta = self.recipe.estimates.linear_predictor(matrix)
         eta[undefined] = np.nan
         means = self.recipe.estimates.means(eta)
@@ -81,16 +84,41 @@ class Sample:
                 rise += change
                 continue
             # A term is a product of variables, so each in turn gives way to its derivative.
-            terms = [i for i, term in enumerate(design.plain_terms) if label in term]
-            values, columns = frame.values | {label: change}, design.columns_of(terms)
-            moved = ModelMatrix(design.only(terms), replace(frame, values=values))
+            columns, moved = self._part(
+                {label}, replace(frame, values=frame.values | {label: change})
+            )
             rise += moved.times(coefficients[columns])
             gradient[:, columns] += self._sums(moved, steepness)
-        if curvature.any():
+        if curvature.any() and (rise == rise[0]).all():  # all straight lines share one pass
+            gradient += rise[0] * self._curvature_sums
+        elif curvature.any():
             gradient += self._sums(self.matrix, curvature * rise)
         return np.c_[self.total(steepness * rise), gradient]
 
-    def _sums(self, matrix: ModelMatrix, factors: Floats) -> Floats:
+    def _linear_predictions(self, matrix: ModelMatrix, undefined: Any) -> Floats:
+        """The mean prediction is that of the mean row, in which only some terms have changed."""
+        frame, before, sums = matrix.frame, self.matrix.frame.values, self._column_sums.copy()
+        if changed := {label for label in before if frame.values[label] is not before[label]}:
+            columns, part = self._part(changed, frame)
+            sums[:, columns] = self._sums(part, 1.0)
+        offsets = np.where(undefined, np.nan, 0.0 if frame.offset is None else frame.offset)
+        return np.c_[sums @ self.recipe.estimates.coefficients + self.total(offsets), sums]
+
+    def _part(self, labels: set[str], frame: Frame) -> tuple[Any, ModelMatrix]:
+        """The columns of the terms that have any of these variables: their places and values."""
+        design = self.matrix.design
+        terms = [i for i, term in enumerate(design.plain_terms) if not labels.isdisjoint(term)]
+        return design.columns_of(terms), ModelMatrix(design.only(terms), frame)
+
+    @cached_property
+    def _column_sums(self) -> Floats:
+        return self._sums(self.matrix, 1.0)
+
+    @cached_property
+    def _curvature_sums(self) -> Floats:
+        return self._sums(self.matrix, self._link_slopes[1])
+
+    def _sums(self, matrix: ModelMatrix, factors: Floats | float) -> Floats:
         return matrix.sums_by(self.groups, self.n_groups, self.weights * factors)
 
     def _evaluator(self, columns: dict[str, Column]) -> Evaluator:
