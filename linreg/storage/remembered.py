@@ -95,12 +95,12 @@ def _write_grid(fit: Fit) -> Document | None:
     if (typical := discreet_typical(fit.data)) is None:
         return None
     weighting = Weighting(grid := Grid.of(fit))
-    cells = weighting.nested_cells.positions if weighting.nests else {}
+    cells = weighting.nested_cells.positions if weighting.uneven_nests else {}
     return {
         "typical": [_write_typical(name, column) for name, column in typical.items()],
         "mean_offset": fit.data.described_schema.mean_offset,
         "column_means": fit.data.described_schema.column_means,
-        "nests": list(weighting.nests.items()),
+        "nests": list(weighting.uneven_nests.items()),
         "nested_levels": [
             [key, write_value(tuple(grid.predictors[key].values[i] for i in places))]
             for key, places in cells.items()

@@ -59,7 +59,22 @@ class Weighting:
 
     @cached_property
     def nests(self) -> dict[str, list[str]]:
-        """The factors that each is nested in. Only a fit with aliased columns can have any."""
+        """The factors that each is nested in."""
+        return self._nests_by_formula | self.uneven_nests
+
+    @cached_property
+    def _nests_by_formula(self) -> dict[str, list[str]]:
+        """With outer / inner, the outer factor is in every term that the inner is in, and more."""
+        terms, factors = map(self.grid.keys_of, self.grid.fit.design.plain_terms), {*self.factors}
+        beside: dict[str, list[str]] = {}
+        for keys in ([key for key in term if key in factors] for term in terms):
+            beside |= {key: [k for k in beside.get(key, keys) if k in keys] for key in keys}
+        nests = {inner: [k for k in beside[inner] if inner not in beside[k]] for inner in beside}
+        return {inner: outers for inner, outers in nests.items() if outers}
+
+    @cached_property
+    def uneven_nests(self) -> dict[str, list[str]]:
+        """Those in which not every combination need occur. Only a fit with aliasing has any."""
         fit = self.grid.fit
         if (known := fit.data.remembered) is not None and known.nests is not None:
             return self._recalled(known.nests)
@@ -76,7 +91,9 @@ class Weighting:
     @cached_property
     def nested_cells(self) -> Cells:
         """The combinations that occur of the factors that nest or are nested."""
-        members = {key: None for inner, outers in self.nests.items() for key in [inner, *outers]}
+        members = {
+            key: None for inner, outers in self.uneven_nests.items() for key in [inner, *outers]
+        }
         known, predictors = self.grid.fit.data.remembered, self.grid.predictors
         if known is None or any(predictors[key].chosen for key in {*self.factors} - {*members}):
             cells = self.observed.margin(members)
@@ -95,7 +112,7 @@ class Weighting:
     def existing(self, keys: Sequence[str]) -> Cells:
         """The combinations of `keys` that nesting allows, with the first varying fastest."""
         cells = self.grid.crossed([self.grid.even(key) for key in keys])
-        for inner in self.nests.keys() & keys:
+        for inner in self.uneven_nests.keys() & keys:
             nest = [inner, *self.nests[inner]]
             cells = cells[_index(cells, nest).isin(_index(self.nested_cells, nest))]
         return cells
@@ -105,7 +122,7 @@ class Weighting:
         averaged = [key for key in self.factors if key not in keys]
         parts = []
         if weights == "equal":
-            parts = [self._nested()] if self.nests else []
+            parts = [self._nested()] if self.uneven_nests else []
         elif averaged and weights == "outer":
             parts = [self.observed.margin([key]) for key in averaged]
         elif averaged and weights == "proportional":
@@ -119,11 +136,7 @@ class Weighting:
 
     def _is_within(self, inner: str, outer: str) -> bool:
         """Each level of `inner` is in one level of `outer`, or the formula has outer / inner."""
-        terms = [self.grid.keys_of(term) for term in self.grid.fit.design.plain_terms]
-        with_inner, with_outer = (
-            {i for i, t in enumerate(terms) if k in t} for k in (inner, outer)
-        )
-        if with_inner and with_inner < with_outer:
+        if outer in self._nests_by_formula.get(inner, ()):
             return True
         n_inner, n_outer = (len(self.grid.predictors[key]) for key in (inner, outer))
         return (
@@ -134,7 +147,7 @@ class Weighting:
         """The levels that a factor has within a nest share that nest's weight equally."""
         cells = self.nested_cells
         table, weights = pd.DataFrame(cells.positions), np.ones(len(cells.weights))
-        for inner, outers in self.nests.items():
+        for inner, outers in self.uneven_nests.items():
             weights /= table.groupby(outers)[inner].transform("nunique").to_numpy()
         return Cells(cells.positions, weights)
 
