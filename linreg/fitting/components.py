@@ -43,7 +43,7 @@ class ComponentFit(Predictive):
         return fit_components(data, self.function, self.scaled, self.ncomp)
 
     def predictor(self, ncomp: int = -1) -> Predictor:
-        return partial(_predicted, self.solution.coefficients[:, ncomp])
+        return partial(predicted, self.solution.coefficients[:, ncomp])
 
     def solved_on(self, factor: Floats) -> Floats:
         """The coefficients that other rows give, for as many components as this fit has."""
@@ -73,7 +73,7 @@ def few_threads(data: ModelData) -> AbstractContextManager[None]:
 
 def _triangle(matrix: ModelMatrix) -> Triangle | None:
     require_numeric(matrix.design.response, "For a class, write the response as I(y == 'level').")
-    return matrix.triangle(matrix.frame.target, weights=None)
+    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)
 
 
 def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
@@ -82,8 +82,8 @@ def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
         return np.square(factor[:, -1:] - factor[:, :-1] @ coefficients).sum(axis=0)
 
 
-def _predicted(coefficients: Floats, matrix: ModelMatrix) -> Floats:
+def predicted(coefficients: Floats, matrix: ModelMatrix) -> Floats:
     """The columns are centred, so there is an intercept even if the formula has none."""
     first, offset = matrix.design.first, matrix.frame.offset
     means = matrix.times(coefficients[first:]) + first * coefficients[0]
-    return means if offset is None else means + offset
+    return means if offset is None else (means.T + offset).T

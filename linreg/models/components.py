@@ -1,6 +1,6 @@
 """`pcr` and `plsr`, and their results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -19,7 +19,7 @@ from linreg.report.layouts import missingness
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table, Vector
 from linreg.selection.validation.components import cross_validate_components
-from linreg.selection.validation.cross_validation import CrossValidation
+from linreg.selection.validation.cross_validation import Cost, CrossValidation
 from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import is_leave_one_out
 
@@ -40,8 +40,12 @@ class ComponentValidation(CrossValidation):
     """
 
     _segments: str = "segments"
+    _is_squared: bool = True
 
     def _parts(self) -> Iterable[Part]:
+        if not self._is_squared:
+            yield from super()._parts()
+            return
         rows = {"CV": self.error}
         if self._excess is not None or "adjusted" in vars(self):
             rows["adjCV"] = self.adjusted.clip(lower=0)
@@ -59,7 +63,8 @@ class ComponentValidation(CrossValidation):
         from linreg.plots.drawing.components import validation  # matplotlib is slow to import
         from linreg.plots.drawing.figures import figure
 
-        return figure([partial(validation, error=self.error, se=self.se)], ax)
+        measure = "Mean squared error of prediction" if self._is_squared else "Mean cost"
+        return figure([partial(validation, error=self.error, se=self.se, measure=measure)], ax)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,17 +167,21 @@ class ComponentModel(Model):
         percents = 100 * np.array([solution.x_explained, solution.y_explained])
         return Table.of(percents, rows, _counted(self.ncomp), style="spaced", digits=4)
 
-    def cv(self, folds: Any = 10, *, seed: Seed = 0) -> ComponentValidation:
+    def cv(
+        self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
+    ) -> ComponentValidation:
         """The cross-validated error of each number of components, from 0.
 
-        `folds` is as for an `lm` fit. A stream from `set_seed` as `seed` gives pls's folds.
+        `folds` and `cost` are as for `lm`. A stream from `set_seed` as `seed` gives pls's folds.
 
         >>> int(pcr("Salary ~ .", Hitters, scale=True).cv(10, seed=set_seed(2)).error.idxmin())
         18
         """
         kind = "random " * isinstance(folds, Real) + "leave-one-out " * is_leave_one_out(folds)
-        result = cross_validate_components(self._fit, folds, seed)
-        return ComponentValidation(**vars(result), _segments=f"{kind}segments")
+        result = cross_validate_components(self._fit, folds, seed, cost)
+        return ComponentValidation(
+            **vars(result), _segments=f"{kind}segments", _is_squared=cost is None
+        )
 
     def summary(self, cv: ComponentValidation | None = None) -> ComponentSummary:
         """pls's summary. Given a result of `cv`, it includes that.
@@ -230,17 +239,23 @@ def pcr(
     *,
     scale: bool = False,
     ncomp: int | None = None,
+    weights: Any = None,
     subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
     na_action: str = "omit",
 ) -> ComponentModel:
     """Regress on the first 1, 2, ... `ncomp` principal components; by default, on all there are.
 
-    The columns of the model matrix are centred, and with `scale=True` standardized.
+    The columns of the model matrix are centred, and with `scale=True` standardized. The other
+    arguments are those of `lm`. A row of weight 2 counts as two rows do.
 
     >>> pcr("Salary ~ .", Hitters, scale=True).explained().iloc[0, :3].round(2).tolist()
     [38.31, 60.16, 70.84]
     """
-    return _model("pcr", specify(formula, data, subset=subset, na_action=na_action), scale, ncomp)
+    rows = {"weights": weights, "subset": subset, "offset": offset}
+    spec = specify(formula, data, **rows, contrasts=contrasts, na_action=na_action)
+    return _model("pcr", spec, scale, ncomp)
 
 
 @hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)")
@@ -250,7 +265,10 @@ def plsr(
     *,
     scale: bool = False,
     ncomp: int | None = None,
+    weights: Any = None,
     subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
     na_action: str = "omit",
 ) -> ComponentModel:
     """Partial least squares: as `pcr`, with components chosen for their covariance with y.
@@ -258,7 +276,9 @@ def plsr(
     >>> plsr("Salary ~ .", Hitters, scale=True).explained().iloc[1, :3].round(2).tolist()
     [43.05, 46.4, 47.72]
     """
-    return _model("plsr", specify(formula, data, subset=subset, na_action=na_action), scale, ncomp)
+    rows = {"weights": weights, "subset": subset, "offset": offset}
+    spec = specify(formula, data, **rows, contrasts=contrasts, na_action=na_action)
+    return _model("plsr", spec, scale, ncomp)
 
 
 def _model(function: str, spec: Specification, scale: Any, ncomp: Any) -> ComponentModel:

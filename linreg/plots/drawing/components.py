@@ -10,10 +10,10 @@ from linreg.plots.drawing.subsets import criterion_by_size
 _COUNT = "Number of components"
 
 
-def validation(ax: Axes, error: pd.Series, se: pd.Series) -> None:
+def validation(ax: Axes, error: pd.Series, se: pd.Series, measure: str) -> None:
     """The cross-validated error, indexed by the number of components."""
     criterion_by_size(ax, error, "CV error", int(error.idxmin()), se)
-    set_titles(ax, "Validation", _COUNT, "Mean squared error of prediction")
+    set_titles(ax, "Validation", _COUNT, measure)
 
 
 def explained(ax: Axes, percents: pd.DataFrame) -> None:

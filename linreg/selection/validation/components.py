@@ -1,39 +1,77 @@
 """Cross-validate each number of components. Centring and scaling are redone without each fold."""
 
+from functools import partial
+from itertools import starmap
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from linreg.fitting.components import ComponentFit, few_threads, squared_errors
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.fitting.components import ComponentFit, few_threads, predicted, squared_errors
+from linreg.progress import tracked
 from linreg.random_stream import RandomStream
-from linreg.selection.validation.cross_validation import CrossValidation, Score, pooled_by_size
+from linreg.selection.validation.cross_validation import (
+    Cost,
+    CrossValidation,
+    Score,
+    check_cost,
+    pooled,
+    pooled_by_size,
+    total_cost,
+)
 from linreg.selection.validation.dealing import Seed, as_pls
 from linreg.selection.validation.folds import folds_of
 from linreg.selection.validation.held_out import (
     Split,
+    held_out_data,
     must_relearn,
     splits_by_relearning,
     splits_in_one_pass,
 )
 
 
-def cross_validate_components(fit: ComponentFit, folds: Any, seed: Seed) -> CrossValidation:
+def cross_validate_components(
+    fit: ComponentFit, folds: Any, seed: Seed, cost: Cost | None
+) -> CrossValidation:
+    check_cost(cost)
     dealt, n_rows = folds_of(fit.data, folds, seed, as_pls), fit.data.tally.complete
-    as_in_r = isinstance(folds, Real) and isinstance(seed, RandomStream)
+    is_weighted = "weights" in fit.data.spec.options
+    as_in_r = isinstance(folds, Real) and isinstance(seed, RandomStream) and not is_weighted
 
     def score(split: Split) -> Score:
-        assert split.held_out is not None and split.all_rows is not None  # there are no weights
-        coefficients = fit.solved_on(split.training)
-        inside, overall = split.held_out.rows, split.all_rows.rows
+        assert split.all_rows is not None
+        coefficients, overall = fit.solved_on(split.training), split.all_rows.rows
+        inside = overall[:0] if split.held_out is None else split.held_out.rows  # none has weight
         held_out, on_all_rows = (squared_errors(rows, coefficients) for rows in (inside, overall))
         if as_in_r:  # with no components, pls gives the leave-one-out error whatever the folds
             about_mean = squared_errors(inside[:, [0, -1]], fit.solution.coefficients[:1, :1])
             held_out[0], on_all_rows[0] = about_mean[0] * (n_rows / (n_rows - 1)) ** 2, fit.rss[0]
         return held_out, split.n_held_out, on_all_rows
 
+    def costs(fold: int, split: Split) -> Floats:
+        rows = held_out_data(split.data, dealt.part(fit.data.spec, fold, held_out=True))
+        return rows.reduce(partial(_costs, fit.solved_on(split.training), cost))
+
     relearn = must_relearn(fit.data, depends_on_scale=True)
     splits = (splits_by_relearning if relearn else splits_in_one_pass)(fit.data, dealt)
     sizes = pd.RangeIndex(fit.ncomp + 1, name="ncomp")
     with few_threads(fit.data):
-        return pooled_by_size(map(score, splits), dealt, sizes, fit.rss.copy)
+        if cost is not None:
+            found = np.array(
+                list(tracked(starmap(costs, enumerate(splits)), "Folds", len(dealt.labels)))
+            )
+            return pooled(found[:, 1:], found[:, 0], dealt.index, sizes)
+        full = fit.rss
+        if is_weighted:  # each row counts once in the error, whatever its weight
+            full = fit.data.reduce(partial(_costs, fit.solution.coefficients, None))[1:]
+        return pooled_by_size(map(score, splits), dealt, sizes, full.copy)
+
+
+def _costs(coefficients: Floats, cost: Cost | None, matrix: ModelMatrix) -> Floats:
+    """The number of rows, and then their total cost for each column of coefficients."""
+    matrix = matrix.counted()
+    totals = [total_cost(cost, matrix.frame.y, each) for each in predicted(coefficients, matrix).T]
+    return np.array([len(matrix.frame), *totals])

@@ -212,7 +212,7 @@ def _score(
             raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
         predicted = predict(matrix)
     rows = slice(None) if frame.weights is None else frame.weights > 0
-    return _total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
+    return total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
 
 
 def _excess_by_refitting(fit: Predictive, cost: Cost | None) -> float:
@@ -261,7 +261,7 @@ def takes_two(function: Any) -> bool:
     return False
 
 
-def _total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:
+def total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:
     return float(costs_of(cost, y, predicted).mean()) * len(y) if len(y) else 0.0
 
 
@@ -269,7 +269,7 @@ def _cost_by_row(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
     """A function that gives a mean is called on one row at a time."""
     if (costs := costs_of(cost, y, predicted)).shape == y.shape:
         return costs
-    return np.array([_total_cost(cost, y[[i]], predicted[[i]]) for i in range(len(y))])
+    return np.array([total_cost(cost, y[[i]], predicted[[i]]) for i in range(len(y))])
 
 
 def costs_of(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
