@@ -29,3 +29,14 @@ def test_diagnose_gives_the_robust_test_of_a_real_curve():
     t = lm("y ~ z + x + I(x^2)", rows).robust("HC3").summary().coefficients["t value"].iloc[-1]
     assert finding.terms[0] == "x"
     assert finding.statistic == pytest.approx(t * t)
+
+
+def test_diagnose_sees_a_real_curve_in_a_robust_glm():
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=400)
+    rows = {"x": x, "y": rng.poisson(np.exp(1 + 0.3 * x - 0.2 * x * x))}
+    finding = glm("y ~ x", rows, family="poisson").robust().diagnose()["non-linearity"]
+    wider = glm("y ~ x + I(x^2)", rows, family="poisson").robust()
+    p = wider.summary().coefficients["Pr(>|z|)"].iloc[-1]
+    assert finding.terms == ("x",)
+    assert finding.p_value == pytest.approx(2 * p, rel=1e-3, abs=0)  # one of two tests

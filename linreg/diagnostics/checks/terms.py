@@ -17,7 +17,7 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.inference.distributions import f_tail
+from linreg.inference.distributions import chi_squared_tail, f_tail
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
 MOST_INFLATION = 10
@@ -66,7 +66,8 @@ def _by_sandwich(fit: Fit, label: str | None, test: AddedColumnsTest) -> tuple[f
         f, df, test_df = robust_f(fit, label, test)
     except LinregError:
         return None
-    return None if np.isnan(f) else (f, float(f_tail(f, df, test_df)))
+    p = f_tail(f, df, test_df) if test_df < np.inf else chi_squared_tail(f * df, df)
+    return None if np.isnan(p) else (f, float(p))
 
 
 def separation(fit: GeneralizedFit, name: str) -> Finding:
