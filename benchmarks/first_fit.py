@@ -25,7 +25,6 @@ STEPS = {
     "scipy.linalg and scipy.special": "import scipy.linalg, scipy.special",
     "import linreg, and a fit": "import linreg; fit = linreg.lm('y ~ x', d)",
     "its printed summary": "str(fit.summary())",
-    "all the other public names": "from linreg import *",
 }
 CLOCK = "print(time.perf_counter())"
 PROGRAM = "\n".join(["import time", CLOCK, *(f"{step}\n{CLOCK}" for step in STEPS.values())])

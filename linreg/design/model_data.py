@@ -31,7 +31,6 @@ from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.passes import reduce_shared
 from linreg.sources.source import Chunk, Result, Source, readable
 
 if TYPE_CHECKING:
@@ -172,6 +171,8 @@ class ModelData:
         for data in (self, other):
             require_rows(data.spec.source)
         mine, theirs = (replace(data, held=None).reader() for data in (self, other))
+        from linreg.sources.passes import reduce_shared
+
         return reduce_shared(
             (self.spec.source, self.spec.columns),
             (other.spec.source, other.spec.columns),
