@@ -1,6 +1,9 @@
 """Tukey's honest significant differences: all pairs of each term's marginal means."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from linreg.errors import LinregError, nearest_or_all
 from linreg.fitting.fit import Fit
@@ -12,7 +15,7 @@ from linreg.inference.means.request import Request, names_given
 from linreg.labels import level_label
 
 
-def honest_differences(fit: Fit, which: Any, level: float) -> dict[str, Estimated]:
+def honest_differences(fit: Fit, which: Any, level: float, ordered: bool) -> dict[str, Estimated]:
     design = fit.design
     terms = {
         label: term
@@ -28,13 +31,17 @@ def honest_differences(fit: Fit, which: Any, level: float) -> dict[str, Estimate
     for name in wanted:
         if name not in terms:
             raise LinregError(f"No term of factors is named {name!r}.{nearest_or_all(name, terms)}")
-    return {label: _differences(fit, terms[label], level) for label in wanted}
+    return {label: _differences(fit, terms[label], level, ordered) for label in wanted}
 
 
-def _differences(fit: Fit, term: tuple[str, ...], level: float) -> Estimated:
+def _differences(fit: Fit, term: tuple[str, ...], level: float, ordered: bool) -> Estimated:
     """The pairs are in emmeans' order, but each is the later level less the earlier."""
     means = marginal_means(fit, Request(list(term), []), level=level)
     check_size(means, "pairwise")
+    if ordered:
+        rising = np.argsort(means.linear().estimate, kind="stable")
+        keys = means.keys.iloc[rising].reset_index(drop=True)
+        means = replace(means, keys=keys, cells=means.cells[rising])
     names = [":".join(map(level_label, row)) for row in means.keys.itertuples(index=False)]
     labels = [f"{later}-{earlier}" for i, earlier in enumerate(names) for later in names[i + 1 :]]
     return contrasted(means, [Contrasts(labels, -contrasts_of("pairwise", names).weights)], "tukey")

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from linreg.habits import hinting
 from linreg.inference.summary import call_text
 from linreg.models.regression import fits_of
+from linreg.report.numbers import zap_small
 from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table
 
@@ -24,7 +26,7 @@ class HonestDifferences(TableInParts):
     _terms: "dict[str, Estimated]"
 
     @classmethod
-    def showing(cls, terms: "dict[str, Estimated]", call: str) -> Self:
+    def showing(cls, terms: "dict[str, Estimated]", call: str, ordered: bool) -> Self:
         parts = {
             term: pd.DataFrame(
                 {"diff": e.estimate, "lwr": e.lower, "upr": e.upper, "p adj": e.p_value},
@@ -36,10 +38,17 @@ class HonestDifferences(TableInParts):
         level = next(iter(terms.values())).level
         heading = (
             "  Tukey multiple comparisons of means\n"
-            f"    {100 * level:g}% family-wise confidence level\n\nFit: {call}"
+            f"    {100 * level:g}% family-wise confidence level\n"
+            + "    factor levels have been ordered\n" * ordered
+            + f"\nFit: {call}"
         )
         table.__dict__.update(_terms=terms, heading=heading)
         return table
+
+    def __getitem__(self, key: Any) -> Any:
+        """A term's name picks its rows, as R's `$` does."""
+        is_term = isinstance(key, str) and key in self.__dict__.get("_terms", ())
+        return self.loc[key] if is_term and key not in self.columns else super().__getitem__(key)
 
     def plot(self, *, ax: "Axes | None" = None) -> "Figure":
         """A panel for each term, with the interval of each difference."""
@@ -51,6 +60,7 @@ class HonestDifferences(TableInParts):
         yield self.heading
         for term, estimated in self._terms.items():
             rows = self.loc[term].round({"p adj": 7})
+            rows["diff"] = zap_small(rows["diff"], 12)  # or equal means would differ by 1e-15
             notes = [
                 n for n in estimated.notes if not n.startswith(("Adjustment", "Results are av"))
             ]
@@ -58,12 +68,18 @@ class HonestDifferences(TableInParts):
             yield Table.of(rows.rename_axis(None), heading=f"${term}", footer="\n".join(notes))
 
 
+@hinting(conf_level="level=")
 def TukeyHSD(
-    fit: Any, which: str | Sequence[str] | None = None, *, level: float = 0.95
+    fit: Any,
+    which: str | Sequence[str] | None = None,
+    *,
+    level: float = 0.95,
+    ordered: bool = False,
 ) -> HonestDifferences:
     """Every pair of levels of each term that is made of factors, or of the terms in `which`.
 
     It compares marginal means, so unequal cells and covariates are allowed for.
+    `ordered=True` sorts the levels by their means, so that no difference is negative.
 
     >>> TukeyHSD(lm("Sales ~ ShelveLoc + Price", Carseats)).index.tolist()
     [('ShelveLoc', 'Good-Bad'), ('ShelveLoc', 'Medium-Bad'), ('ShelveLoc', 'Medium-Good')]
@@ -71,4 +87,6 @@ def TukeyHSD(
     from linreg.inference.means.tukey import honest_differences
 
     (fit,) = fits_of([fit])
-    return HonestDifferences.showing(honest_differences(fit, which, level), call_text(fit))
+    return HonestDifferences.showing(
+        honest_differences(fit, which, level, ordered), call_text(fit), bool(ordered)
+    )
