@@ -25,7 +25,7 @@ from linreg.design.typical import Typical
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
-from linreg.expressions.scope import Scope
+from linreg.expressions.scope import OF_A_FIT, Scope
 from linreg.expressions.values import Function, Value
 from linreg.formula.formula import Formula
 from linreg.formula.syntax import Node
@@ -128,4 +128,6 @@ def _absent(name: str, source: Source) -> LinregError:
     hint = hint_for_absent(name, source)
     if "$" in name:
         hint = " To predict, fit with data= and plain column names."
+    elif name.partition("(")[0] in OF_A_FIT:
+        hint = " Add a column of that name, with the other fit's values for the new rows."
     return LinregError(f"newdata has no column {name!r}, which the model uses.{hint}")

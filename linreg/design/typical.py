@@ -21,7 +21,6 @@ from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.learning import FIRST_ROWS, Levels, Moments
-from linreg.expressions.scope import usage_in
 from linreg.expressions.values import coded, numbers
 from linreg.formula.syntax import Call, Name, walk
 from linreg.sources.columns import Coded, Column, Matrix
@@ -118,7 +117,7 @@ class Describer:
         if not len(rows.index):  # such a chunk's dtypes mean nothing
             return {}
         evaluator = Evaluator(chunk, self.spec.scope, self.learned)
-        names = usage_in(self.spec.scope.expanded(self.spec.expressions)).names
+        names = self.spec.scope.looked_up_in(self.spec.expressions)
         found = {
             name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._most_values(name))
             for name in self.spec.columns

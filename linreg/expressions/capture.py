@@ -1,6 +1,7 @@
 """Find what a formula needs among the caller's variables, and copy it at fit time."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -12,10 +13,10 @@ import pandas as pd
 from linreg.errors import LinregError, listed, suggestion
 from linreg.expressions.caller import Caller
 from linreg.expressions.contrasts import SCHEMES, contrast_from
-from linreg.expressions.scope import Scope, is_vector, usage_in
+from linreg.expressions.scope import OF_A_FIT, Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
 from linreg.expressions.values import Value, constants
-from linreg.formula.syntax import Name, Node
+from linreg.formula.syntax import NULL, Name, Node, fold
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
@@ -37,6 +38,8 @@ def captured(
     """The source with the caller's vectors, and the scope with its constants and functions."""
     require_rows(source)
     usage, columns = usage_in(roots), readable(source)
+    if usage.fit_calls and (found := _with_other_fits(roots, source, scope, caller)):
+        return found
     earlier = source.added if isinstance(source, Memory) else {}
     known = {key: value for key, value in scope.constants.items() if key not in columns}
     for key, name in usage.names.items():
@@ -55,6 +58,36 @@ def captured(
     functions = {name: _function(name, source, scope, caller) for name in usage.functions}
     own = {name: function for name, function in functions.items() if function}
     return source, Scope(known, scope.functions | own, scope.derived)
+
+
+def _with_other_fits(
+    roots: tuple[Node, ...], source: Source, scope: Scope, caller: Caller
+) -> tuple[Source, Scope] | None:
+    """The same, given calls such as `fitted(m)`; None if they are all the user's own."""
+    from linreg.expressions.other_fits import fit_named, values_of
+
+    calls = []
+    for call in usage_in(roots).fit_calls:
+        if call.children and (fit := fit_named(call.children[0], caller)) is not None:
+            source = with_vector(source, call.text, values_of(call, fit, source, caller))
+        elif call.function in scope.functions or _own(call.function, caller) is not None:
+            continue
+        elif not (isinstance(source, Memory) and call.text in (*source.added, *source.names)):
+            raise LinregError(
+                f"{call} needs a fit that is a variable of yours, as in {call.function}(m) after "
+                "m = lm(...). With other data, update needs that part of the model written again."
+            )
+        calls.append(call)
+    if not calls:
+        return None
+
+    def pruned(node: Node, children: list[Node]) -> Node:
+        return NULL if node in calls else node.with_children(children)
+
+    source, scope = captured(tuple(fold(root, pruned) for root in roots), source, scope, caller)
+    # The walk looks up each argument before it reaches the call, so their names stand for text.
+    unread = usage_in(tuple(calls)).names.keys() - readable(source)
+    return source, replace(scope, constants={name: name for name in unread} | scope.constants)
 
 
 def with_vector(source: Source, key: str, values: Any) -> Memory:
@@ -123,11 +156,9 @@ def _constant(value: Any, key: str) -> Value:
 
 def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
     """The caller's function, or None for one of ours."""
-    from linreg.expressions.functions.catalogue import FUNCTIONS, RESERVED, built_in
+    from linreg.expressions.functions.catalogue import built_in
 
-    function = None if name in RESERVED else caller.get(name)
-    library = str(getattr(function, "__module__", "")).partition(".")[0]
-    if callable(function) and not (name in FUNCTIONS and library in ("patsy", "formulaic")):
+    if (function := _own(name, caller)) is not None:
         return snapshot(function)
     if name not in scope.functions and built_in(name) is None:
         raise LinregError(
@@ -135,6 +166,17 @@ def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callab
             f"a function of your own.{needing_backticks(name, source) or _instead_of(name)}"
         )
     return None
+
+
+def _own(name: str, caller: Caller) -> Callable[..., Any] | None:
+    """Not one that was imported from a library whose function of that name is built in."""
+    from linreg.expressions.functions.catalogue import FUNCTIONS, RESERVED
+
+    function = None if name in RESERVED else caller.get(name)
+    library = str(getattr(function, "__module__", "")).partition(".")[0]
+    if library in ("patsy", "formulaic", "linreg") and (name in FUNCTIONS or name in OF_A_FIT):
+        return None
+    return function if callable(function) else None
 
 
 def _instead_of(function: str) -> str:

@@ -110,6 +110,8 @@ class Evaluator:
         from linreg.expressions.functions.own import Arguments
         from linreg.expressions.functions.shapes import cbind
 
+        if self.scope.reads_a_fit(node):
+            return self.chunk.columns[node.text]
         pairs = list(zip(node.keywords, values, strict=True))
         positional = [value for keyword, value in pairs if keyword is None]
         named = {keyword: value for keyword, value in pairs if keyword is not None}

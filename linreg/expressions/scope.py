@@ -18,6 +18,12 @@ _DATA_ARGUMENTS = {
     **dict.fromkeys(("factor", "ordered", "relevel", "C"), 1),
 }
 
+# The functions that take another fit, and its method for each.
+OF_A_FIT = {
+    **{name: name for name in ("residuals", "fitted", "predict", "rstandard", "rstudent")},
+    **{"hatvalues": "hatvalues", "resid": "residuals", "fitted.values": "fitted"},
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Scope:
@@ -47,8 +53,19 @@ class Scope:
 
     def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:
         """The columns of the data that some expressions read."""
-        names = usage_in(self.expanded(expressions)).names
+        names = self.looked_up_in(expressions)
         return [name for name in names if name not in self.constants and name not in self.derived]
+
+    def looked_up_in(self, expressions: tuple[Node, ...]) -> Mapping[str, Node]:
+        """The names, and the calls that read another fit, by their keys."""
+        usage = usage_in(self.expanded(expressions))
+        if not usage.fit_calls:
+            return usage.names
+        return {**usage.names, **{c.text: c for c in usage.fit_calls if self.reads_a_fit(c)}}
+
+    def reads_a_fit(self, call: Call) -> bool:
+        """If so, its value is the column that is named by its text."""
+        return call.function in OF_A_FIT and call.function not in self.functions
 
     def expanded(self, expressions: tuple[Node, ...]) -> tuple[Node, ...]:
         """With the definition of each derived name in them."""
@@ -63,6 +80,7 @@ class Usage:
     names: dict[str, Name]
     as_data: frozenset[str]  # those that stand somewhere other than in a parameter
     functions: tuple[str, ...]
+    fit_calls: tuple[Call, ...]  # such as fitted(m), unless that function is the user's own
 
 
 @lru_cache(maxsize=512)
@@ -77,6 +95,7 @@ def usage_in(roots: tuple[Node, ...]) -> Usage:
         {node.key: node for node in nodes if isinstance(node, Name)},
         frozenset(as_data),
         tuple({node.function: None for node in nodes if isinstance(node, Call)}),
+        tuple({n: None for n in nodes if isinstance(n, Call) and n.function in OF_A_FIT}),
     )
 
 

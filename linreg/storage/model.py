@@ -9,7 +9,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.specification import NA_ACTIONS, ROW_OPTIONS, Specification
 from linreg.errors import LinregError
 from linreg.expressions.functions.catalogue import built_in
-from linreg.expressions.scope import Scope, usage_in
+from linreg.expressions.scope import OF_A_FIT, Scope, usage_in
 from linreg.formula.formula import parse_formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Node
@@ -86,7 +86,8 @@ def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseR
         response_reader=reader,
     )
     for name in usage_in(scope.expanded(spec.expressions)).functions:
-        require(name in own or built_in(name), f"a formula cannot call {name:.60}()")
+        is_known = name in own or name in OF_A_FIT or built_in(name)
+        require(is_known, f"a formula cannot call {name:.60}()")
     spec = replace(spec, source=Absent([name for name in spec.columns if name[:1] != "("]))
     return ModelData(spec, design, read_learned(fields["learned"]), _tally(fields["counts"]), None)
 

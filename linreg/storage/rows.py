@@ -10,7 +10,6 @@ from linreg.design.specification import ROW_OPTIONS, Specification
 from linreg.errors import LinregError, listed
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.functions.own import same_values
-from linreg.expressions.scope import usage_in
 from linreg.sources import as_source
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.memory import Memory
@@ -25,7 +24,7 @@ def vector_columns(spec: Specification) -> dict[str, str]:
     added = source.added if isinstance(source, Memory) else {}
     by_option = {f"({name})": spec.shown.get(name, name) for name in ROW_OPTIONS}
     keys = [key for key in (*spec.columns, "(subset)") if key not in readable(source)]
-    used = usage_in(spec.scope.expanded(spec.expressions)).names
+    used = spec.scope.looked_up_in(spec.expressions)
     return {
         key: (key in added and column_like(added[key], source))
         or unused_name(by_option.get(key, key.rpartition("$")[2]), source)

@@ -82,6 +82,7 @@ FUNCTIONS: dict[str, Function] = {
     # Conversions
     "as.numeric": shapes.as_numeric,
     "as.double": shapes.as_numeric,
+    "unclass": shapes.unclass,
     "as.integer": shapes.as_integer,
     "as.logical": shapes.as_logical,
     "as.character": lambda x: as_text(x),

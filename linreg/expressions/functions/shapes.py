@@ -81,6 +81,11 @@ def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
     return column.spread(np.arange(1.0, len(column.levels) + 1), np.nan)
 
 
+def unclass(learn: Learn, x: Value) -> Value:
+    """A factor's codes, or the counts behind times. Text and logicals have no class to lose."""
+    return x if is_categorical(x) and x.kind in ("text", "logical") else as_numeric(learn, x)
+
+
 def as_integer(learn: Learn, x: Value) -> Value:
     return shaped_like(np.trunc(as_numeric(learn, x)), [x])
 

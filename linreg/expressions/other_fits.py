@@ -1,0 +1,109 @@
+"""Another fit's values in a formula, as in `abs(residuals(m)) ~ fitted(m)`.
+
+Each such call is made once, at fit time, and its result joins the data as a column whose name is
+the call's text. Nothing else of the other fit is kept.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.errors import LinregError, listed
+from linreg.expressions.caller import Caller
+from linreg.expressions.functions.own import same_values
+from linreg.expressions.scope import OF_A_FIT
+from linreg.formula.syntax import Call, Constant, Name, Node
+from linreg.sources.memory import Memory
+from linreg.sources.source import Source, readable
+
+
+def fit_named(node: Node, caller: Caller) -> Any:
+    """The caller's fitted model of that name, or None."""
+    value = caller.get(node.key) if isinstance(node, Name) else None
+    return value if hasattr(type(value), "_data") and hasattr(type(value), "nobs") else None
+
+
+def values_of(call: Call, fit: Any, source: Source, caller: Caller) -> pd.Series | pd.DataFrame:
+    """What the fit's method gives, once its labels are seen to mean the rows of `source`."""
+    if not isinstance(source, Memory):
+        raise LinregError(f"With data in chunks, {call} must be made a column of the data first.")
+    given = zip(call.keywords[1:], call.children[1:], strict=True)
+    arguments = [(keyword, _argument(node, call, caller)) for keyword, node in given]
+    named = {keyword: value for keyword, value in arguments if keyword}
+    try:
+        method = getattr(fit, OF_A_FIT[call.function])
+        values = method(*(value for keyword, value in arguments if not keyword), **named)
+    except (AttributeError, TypeError, LinregError) as error:
+        raise LinregError(f"In {call}: {error}") from None
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        raise LinregError(f"{call} is not in memory. Compute it, and make it a column of the data.")
+    on_new_rows = call.function == "predict" and ("newdata" in named or len(named) < len(arguments))
+    if not on_new_rows:
+        _require_same_rows(call, fit._data.spec.source, fit._data.spec.columns, source)
+    return _on_rows(values, call, source.index) if source.names or source.added else values
+
+
+def _argument(node: Node, call: Call, caller: Caller) -> Any:
+    if isinstance(node, Constant):
+        return node.value
+    if isinstance(node, Name) and (value := caller.get(node.key)) is not None:
+        return value
+    raise LinregError(f"In {call}: {node} must be a constant, or a variable of yours.")
+
+
+def _on_rows(values: Any, call: Call, index: pd.Index) -> Any:
+    """NaN for a row that the other fit left out."""
+    if values.index.equals(index):
+        return values
+    if not (values.index.is_unique and index.is_unique):
+        raise _mismatch(call, "their labels repeat")
+    if values.index.nlevels != index.nlevels or not index.isin(values.index).any():
+        raise _mismatch(call, f"their labels ({listed(values.index[:3])}, ...) are not the data's")
+    return values.reindex(index)
+
+
+def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Memory) -> None:
+    """Any two frames may be labelled 0, 1, 2, so the columns that they share must bear it out.
+
+    One that differs may only have been transformed since, if another agrees and none is shuffled.
+    """
+    if not (isinstance(theirs, Memory) and ours.names):
+        return
+    shared = [name for name in used if name in readable(theirs) and name in readable(ours)]
+    verdicts = dict(_compared(theirs, ours, shared))
+    if "shuffled" in verdicts.values() or set(verdicts.values()) == {"changed"}:
+        name = next(name for name, verdict in verdicts.items() if verdict != "same")
+        raise _mismatch(call, f"under the same labels, {name} has other values")
+    sizes = len(theirs.index), len(ours.index)
+    are_counted = all(side.index.equals(pd.RangeIndex(len(side.index))) for side in (theirs, ours))
+    if not verdicts and are_counted and sizes[0] != sizes[1]:
+        raise _mismatch(call, f"it was fitted to a table of {sizes[0]:,} rows, not {sizes[1]:,}")
+
+
+def _compared(theirs: Memory, ours: Memory, names: list[str]) -> Iterator[tuple[str, str]]:
+    if theirs.index.equals(ours.index):
+        there = here = np.arange(len(ours.index))
+    elif theirs.index.is_unique and theirs.index.nlevels == ours.index.nlevels:
+        places = theirs.index.get_indexer(ours.index)
+        there, here = places[places >= 0], np.flatnonzero(places >= 0)
+    else:
+        return
+    for name in names if len(here) else ():
+        old, new = theirs.column(name)[there], ours.column(name)[here]
+        if (same := same_values(old, new)).all():
+            yield name, "same"
+        elif isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+            is_moved = np.array_equal(np.sort(old[~same]), np.sort(new[~same]), equal_nan=True)
+            yield name, "shuffled" if is_moved else "changed"
+        else:
+            yield name, "changed"
+
+
+def _mismatch(call: Call, why: str) -> LinregError:
+    fit = call.children[0]
+    return LinregError(
+        f"The rows of {call} do not match those of the data: {why}. Fit {fit} to this frame, with "
+        f"a label of its own for each row; or store {fit}'s values in a column, in the right order."
+    )
