@@ -10,6 +10,7 @@ The other examples assume `from linreg import *`, and data loaded as `Boston = l
 
 from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
+from linreg.habits import make_errors_brief
 from linreg.inference.adjustment import p_adjust
 from linreg.models.comparing import compare, regtable
 from linreg.models.components import pcr, plsr
@@ -77,6 +78,7 @@ __all__ = [
     "summary",
     "vif",
 ]
+make_errors_brief(globals())
 
 
 def __dir__() -> list[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
+from numbers import Integral
+from types import FunctionType, TracebackType
 from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
 
 from linreg.errors import LinregError
@@ -46,6 +48,8 @@ OF_GLM = (
     | dict.fromkeys(_ONLY_LM_TESTS.split(), "anova(fit.update('~ 1'), fit)")
 )
 
+_PLUMBING = {"linreg", "contextlib", "functools", "concurrent", "dask", "distributed"}
+
 
 class Hinting:
     """A mixin. `_HINTS` maps attributes that people look for to what they should write."""
@@ -78,3 +82,92 @@ def hinting(
         return checked
 
     return decorate
+
+
+def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For what users call. A refusal then shows their own lines, and none of ours."""
+
+    @wraps(function)
+    def called(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        try:
+            return function(*arguments, **options)
+        except LinregError as error:
+            cause: BaseException | None = error
+            while isinstance(cause, LinregError):
+                cause = cause.__cause__
+            # What remains is another's error, such as that of the user's function or reader.
+            error.__cause__ = cause and _without_our_frames(cause)
+            _without_our_frames(error)
+            raise
+
+    return called
+
+
+def make_errors_brief(package: dict[str, Any]) -> None:
+    """Wrap each function in a package's `__all__`."""
+    for name in package["__all__"]:
+        if isinstance(package[name], FunctionType):
+            package[name] = briefly(package[name])
+            package[name].__module__ = package["__name__"]  # where pickle will find it
+
+
+class BriefErrors:
+    """A mixin that wraps each public method."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, briefly(member))
+
+
+def _without_our_frames(error: BaseException) -> BaseException:
+    entries, entry, kept = [], error.__traceback__, None
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    for entry in reversed(entries):
+        if entry.tb_frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING:
+            kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return error.with_traceback(kept)
+
+
+class _Figure:
+    """A plain number, except that calling it says to leave the parentheses out."""
+
+    name: str
+    plain: float
+
+    def __call__(self, *given: Any) -> float:
+        if given:  # pandas calls whatever it can, as in assign(aic=fit.aic)
+            return self.plain
+        raise LinregError(f"{self.name} is an attribute, not a method: write fit.{self.name}.")
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[type, tuple[float]]:
+        return type(self.plain), (self.plain,)
+
+
+class _Float(_Figure, float): ...
+
+
+class _Int(_Figure, int): ...
+
+
+if TYPE_CHECKING:
+    figure = property
+else:
+
+    def figure(getter: Callable[[Any], float]) -> property:
+        """A property for a number that R's users would get from a function, such as `AIC(fit)`."""
+
+        @wraps(getter)
+        def get(fit: Any) -> float:
+            value = getter(fit)
+            is_whole = isinstance(value, Integral)
+            number = _Int(value) if is_whole else _Float(value)
+            number.name, number.plain = getter.__name__, int(value) if is_whole else float(value)
+            return number
+
+        return property(briefly(get))

@@ -11,7 +11,7 @@ import numpy as np
 
 from linreg.errors import LinregError, listed
 from linreg.expressions.learning import Levels
-from linreg.expressions.times import on_clock_of
+from linreg.expressions.times import on_clock_of, read_like
 from linreg.expressions.values import (
     as_text,
     coded,
@@ -53,6 +53,8 @@ def on_levels(column: Coded, known: tuple[object, ...]) -> Coded:
 
 def _as_times(column: Column, like: Times, name: str) -> Times:
     """In the training data's unit, and on its clock."""
+    if like.sort == "dates" and is_categorical(column):
+        column = read_like(column, like)
     if isinstance(column, Times) and column.sort == like.sort:
         return on_clock_of(column, like, name)
     if missing_in(column).all():

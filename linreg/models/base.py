@@ -9,6 +9,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.predictive import Predictive
+from linreg.habits import figure
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
 
@@ -26,7 +27,7 @@ class Model(Printout):
         """The formula in R's spelling, with a dot written out."""
         return self._data.spec.formula.text
 
-    @property
+    @figure
     def nobs(self) -> int:
         """The number of rows used. Those with a weight of zero do not count."""
         return self._data.tally.weighted

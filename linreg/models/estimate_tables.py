@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from linreg.fitting.fit import Fit
+from linreg.habits import BriefErrors
 from linreg.report.estimates import estimates_grid
 from linreg.report.grid import Grid
 from linreg.report.printout import Part, TableInParts
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from linreg.inference.means.marginal_means import MarginalMeans
 
 
-class EstimateTable(Table):
+class EstimateTable(BriefErrors, Table):
     """Key columns, then `estimate`, `SE`, `df`, `lower`, `upper`, `statistic` and `p_value`."""
 
     _metadata = [*Table._metadata, "_estimated", "_letters"]  # noqa: RUF012 (what pandas pickles)

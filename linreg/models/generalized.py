@@ -11,7 +11,7 @@ from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.iterations import MAX_ITERATIONS, TOLERANCE, Control
 from linreg.fitting.linear import fit_linear
-from linreg.habits import OF_GLM, hinting
+from linreg.habits import OF_GLM, figure, hinting
 from linreg.inference.summary import GeneralizedSummary, glm_printout
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
@@ -46,7 +46,7 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         """The link's name."""
         return self._fit.family.link.name
 
-    @property
+    @figure
     def dispersion(self) -> float:
         """1 for the binomial and Poisson families; otherwise Pearson's estimate."""
         return self._fit.dispersion
@@ -56,12 +56,12 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         """Whether the deviance settled."""
         return self._fit.result.converged
 
-    @property
+    @figure
     def theta(self) -> float:
         """Of a negative binomial fit, whose variance is mu + mu^2 / theta."""
         return self._parameter("theta")
 
-    @property
+    @figure
     def theta_se(self) -> float:
         """The standard error of the theta that `glm_nb` estimates."""
         return self._parameter("theta_se")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from linreg.design.specification import Specification, specify
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
-from linreg.habits import OF_LM, hinting
+from linreg.habits import OF_LM, figure, hinting
 from linreg.inference.summary import LinearSummary, lm_printout
 from linreg.models.regression import Regression, tolerance
 from linreg.report.printout import Part
@@ -28,12 +28,12 @@ class LinearModel(Regression[LinearFit]):
     __slots__ = ()
     _HINTS = OF_LM
 
-    @property
+    @figure
     def r_squared(self) -> float:
         """The share of variation explained: about the mean, or about zero with no intercept."""
         return self._fit.r_squared
 
-    @property
+    @figure
     def adj_r_squared(self) -> float:
         """R-squared with a charge for each coefficient."""
         return self._fit.adj_r_squared

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
+from linreg.habits import BriefErrors
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup, deliver
 from linreg.report.table import Table, Vector
 
 Part = str | Table | Vector
 
 
-class Printout:
+class Printout(BriefErrors):
     """A mixin that gives a `repr` and notebook HTML to a class that lists its `_parts`."""
 
     __slots__ = ()

@@ -31,10 +31,13 @@ _HINTS: dict[Any, str] = {
 
 
 class Memory:
-    """A pandas, polars or pyarrow table, or a dict of columns."""
+    """A pandas, polars or pyarrow table, a dict of columns, or a list of dicts."""
 
     def __init__(self, data: Any, *, start: int = 0, private: bool = True) -> None:
         """`private` keeps later edits out. Rows with no labels are numbered from `start`."""
+        if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
+            names = dict.fromkeys(name for record in data for name in record)
+            data = {name: [record.get(name) for record in data] for name in names}
         table, matrices = _split(data) if isinstance(data, Mapping) else (data, {})
         if isinstance(table, pd.DataFrame):
             is_shared = private and table is data  # a frame that is made of a dict is a copy
