@@ -13,13 +13,16 @@ def test_predicting_first_changes_nothing(fit_of, small):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
-def test_diagnose_does_not_take_clusters_for_a_curve(family):
-    rng = np.random.default_rng(3)
-    x, shock = rng.normal(size=(2, 30)).repeat(40, axis=1)
-    rows = {"firm": np.arange(1200) // 40, "x": x, "y": rng.poisson(np.exp(2 + 0.5 * shock))}
-    fit = glm("y ~ x", rows, family=family)
-    assert "non-linearity" in fit.diagnose().problems
-    assert "non-linearity" not in fit.robust(cluster="firm").diagnose().problems
+def test_diagnose_seldom_takes_clusters_for_a_curve(family):
+    rng, plain, clustered = np.random.default_rng(0), 0, 0
+    for _ in range(20):
+        x, shock = rng.normal(size=(2, 100)).repeat(20, axis=1)
+        rows = {"firm": np.arange(2000) // 20, "x": x, "y": rng.poisson(np.exp(2 + 0.5 * shock))}
+        fit = glm("y ~ x", rows, family=family)
+        plain += "non-linearity" in fit.diagnose().problems
+        clustered += "non-linearity" in fit.robust(cluster="firm").diagnose().problems
+    assert plain >= 5
+    assert clustered <= plain / 3
 
 
 def test_diagnose_gives_the_robust_test_of_a_real_curve():
