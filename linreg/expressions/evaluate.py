@@ -64,8 +64,10 @@ class Evaluator:
     def column(self, node: Node) -> Column | None:
         """The same, for an expression that must have a value in each row."""
         stored = self.chunk.columns.get(node.key) if isinstance(node, Name) else None
-        if isinstance(stored, (np.ndarray, Coded)):
-            return stored  # the common case; its Variable will check it
+        if isinstance(stored, np.ndarray) or (
+            isinstance(stored, Coded) and not isinstance(self.learned.get((node.text, 0)), Times)
+        ):
+            return stored  # the common case; its Variable will check it. Text may spell dates
         value = self.value(node)
         if isinstance(value, Matrix) and len(value.suffixes) == 1:
             return value.values[:, 0]

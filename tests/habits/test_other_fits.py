@@ -14,7 +14,7 @@ m = lm("y ~ x + z", DATA)
 g = glm("k ~ x + z", DATA, "poisson", epsilon=1e-14)
 
 
-@pytest.mark.parametrize("formula", [f for f in RECORDED["formulas"] if "cut(" not in f])
+@pytest.mark.parametrize("formula", RECORDED["formulas"])
 def test_against_r(formula):
     found, expected = lm(formula, DATA).coef(), RECORDED["formulas"][formula]
     assert list(found.index) == list(expected)

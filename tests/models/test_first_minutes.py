@@ -89,3 +89,17 @@ def test_a_list_of_dicts_is_data():
 def test_what_stays_out_says_where_to_go(formula, words):
     with pytest.raises(LinregError, match=words):
         lm(formula, CARS)
+
+
+def test_new_rows_may_spell_their_dates(tmp_path):
+    days = pd.date_range("2024-01-05 08:00", periods=90, freq="25h", tz="Europe/Paris")
+    data = CARS[:90].assign(day=days)
+    for formula in ("Sales ~ day", "Sales ~ cut(day, 'month')"):
+        fit = lm(formula, data)
+        fit.save(tmp_path / "fit")
+        for model in (fit, linreg.load(tmp_path / "fit")):
+            found = model.predict({"day": ["2024-01-05 08:00"]})
+            np.testing.assert_allclose(found, fit.fitted()[:1])
+    np.testing.assert_allclose(fit.fitted(), data.groupby(days.month)["Sales"].transform("mean"))
+    with pytest.raises(LinregError, match="to_datetime"):
+        fit.predict({"day": ["01/02/2024"]})

@@ -1,15 +1,18 @@
 """R's `cut`."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, whole_number
 from linreg.expressions.contrasts import Contrast
 from linreg.expressions.functions.exact import as_stored
 from linreg.expressions.learning import Learn, Moments
+from linreg.expressions.times import on_clock_of
 from linreg.expressions.values import (
     Value,
     constants,
@@ -44,6 +47,8 @@ def cut(
     ordered_result: bool = False,
 ) -> Value:
     """With dates for breaks, an interval holds its first date and is named by it, as in R."""
+    if isinstance(breaks, str):
+        breaks = _calendar_breaks(learn, x, breaks)
     dated = (
         isinstance(x, Times)
         and x.sort != "durations"
@@ -80,6 +85,27 @@ def cut(
     kind: Kind = "ordered" if ordered_result else "factor"
     intervals = Coded(codes, tuple(names), kind, True, Contrast("poly") if ordered_result else None)
     return intervals if labels is None else relabelled(intervals, constants(labels))
+
+
+def _calendar_breaks(learn: Learn, x: Value, step: str) -> tuple[Moment, ...]:
+    """Such as "month" or "2 weeks", from the start of the first date's. Weeks begin on Monday."""
+    found = re.fullmatch(r"([1-9]\d* )?(day|week|month|quarter|year)s?", step)
+    if not (found and isinstance(x, Times) and x.sort == "dates"):
+        raise LinregError(
+            "breaks are numbers; or for dates, 'day', 'week', 'month', 'quarter' or 'year', as in "
+            "cut(date, '2 months')."
+        )
+    like, count, period = x[np.arange(0)], int(found[1] or 1), found[2][0].upper()
+
+    def conclude(moments: Moments) -> EvenBreaks:
+        ends = like.at(np.array([moments.least, moments.most])).values.tz_localize(None)
+        first, last = ends.to_period(period)
+        if not moments.n or (last - first).n // count >= MAX_INTERVALS:
+            raise LinregError(f"it can make 1 to {MAX_INTERVALS:,} intervals.")
+        starts = pd.period_range(first, last + count)[::count].start_time
+        return EvenBreaks(on_clock_of(Times(starts, like.unit), like).counts)
+
+    return constants(like.at(learn(lambda: Moments.of(x), conclude).edges))
 
 
 def _even_edges(moments: Moments, count: int) -> Floats:
