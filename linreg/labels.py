@@ -1,4 +1,4 @@
-"""How R spells a value as a label, and the order in which it sorts labels."""
+"""How R spells a value as a label, how it sorts labels, and how it labels its plots."""
 
 import math
 import unicodedata
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime, time
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,18 @@ import numpy as np
 _PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _PUNCTUATION_FIRST = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
 _PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d"})
+
+
+class ResidualStyle(NamedTuple):
+    """The axis labels of the plots of residuals, and their smoother. The defaults are lm's."""
+
+    fitted: str = "Fitted values"
+    residuals: str = "Residuals"
+    weighted_residuals: str = "Weighted residuals"
+    standardized: str = "Standardized residuals"
+    qq: str = "Standardized residuals"
+    response: str = ""  # if not the formula's own
+    robust: bool = True  # discount outliers. In a glm, the rare outcomes would all count as such
 
 
 def number_label(number: float, digits: int = 15) -> str:

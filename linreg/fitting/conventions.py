@@ -7,18 +7,9 @@ where the lm has "RSS" and F. So these go with the kind of fit, and not with its
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 from linreg.arrays import Floats
-
-
-class AxisLabels(NamedTuple):
-    fitted: str = "Fitted values"
-    residuals: str = "Residuals"
-    weighted_residuals: str = "Weighted residuals"
-    standardized: str = "Standardized residuals"
-    qq: str = "Standardized residuals"
-    response: str = ""  # if not the formula's own
+from linreg.labels import ResidualStyle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +31,7 @@ class Conventions:
     pearson_name: str  # what `diagnose` calls their sum of squares
     # For a curve that no one predictor explains: the advice, and the next step if there is no plot.
     remedy_for_curve: tuple[str, tuple[str, ...]]
-    axes: AxisLabels
-    robust_smoother: bool  # in a glm, the rare outcomes would all count as outliers
+    plots: ResidualStyle
 
     def shown(self, columns: dict[str, Floats]) -> dict[str, Floats]:
         return {name: values for name, values in columns.items() if name in self.single_terms}
@@ -64,8 +54,7 @@ LM = Conventions(
     f_by_pearson=False,
     pearson_name="the RSS",
     remedy_for_curve=("transform the response", ("reset_test",)),
-    axes=AxisLabels(),
-    robust_smoother=True,
+    plots=ResidualStyle(),
 )
 GLM = Conventions(
     function="glm",
@@ -81,13 +70,13 @@ GLM = Conventions(
     f_by_pearson=True,
     pearson_name="Pearson's statistic",
     remedy_for_curve=("try another link", ("add1", "~ .^2")),
-    axes=AxisLabels(
+    plots=ResidualStyle(
         fitted="Linear predictor",
         residuals="Pearson residuals",
         weighted_residuals="Pearson residuals",
         standardized="Std. Pearson residuals",
         qq="Std. deviance residuals",
         response="Working response",
+        robust=False,
     ),
-    robust_smoother=False,
 )

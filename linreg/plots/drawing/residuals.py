@@ -1,7 +1,6 @@
 """Panels of residuals: their mean, spread, independence and shape, and the rows' influence.
 
-Residuals come as a Series, whose index labels the extreme rows. `robust=False` stops the smoother
-from discounting outliers, which suits a glm: there the rare outcomes would all count as outliers.
+Residuals come as a Series, whose index labels the extreme rows.
 """
 
 import numpy as np
@@ -11,6 +10,7 @@ from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from linreg.labels import ResidualStyle
 from linreg.plots.drawing.points import MOST_POINTS, complete, label_extremes, largest, scatter
 from linreg.plots.drawing.scales import count_ticks, is_factor, numbers
 from linreg.plots.drawing.style import (
@@ -29,6 +29,7 @@ from linreg.plots.drawing.style import (
 )
 from linreg.plots.drawing.trends import scatter_with_trend
 
+_LM = ResidualStyle()
 _LINE_POINTS = 400
 _MOST_STEMS = 1_000
 _BUBBLES_OVER_SHADING = 30
@@ -38,43 +39,29 @@ def residuals_against_predictor(
     ax: Axes,
     predictor: pd.Series,
     residuals: pd.Series,
-    *,
-    title: str = "Residuals vs predictor",
-    ylabel: str = "Residuals",
-    robust: bool = True,
+    style: ResidualStyle = _LM,
+    what: str = "predictor",
 ) -> None:
     """Residuals against a named Series of numbers, dates or levels."""
-    set_titles(ax, title, predictor.name, ylabel)
+    set_titles(ax, f"Residuals vs {what}", predictor.name, style.residuals)
     y = numbers(residuals)
-    x = scatter_with_trend(ax, predictor, y, robust)
+    x = scatter_with_trend(ax, predictor, y, style.robust)
     ax.axhline(0, **GUIDE)
     label_extremes(ax, x, y, residuals.index, np.abs(y))
 
 
 def residuals_against_fitted(
-    ax: Axes,
-    fitted: ArrayLike,
-    residuals: pd.Series,
-    *,
-    xlabel: str = "Fitted values",
-    ylabel: str = "Residuals",
-    robust: bool = True,
+    ax: Axes, fitted: ArrayLike, residuals: pd.Series, style: ResidualStyle = _LM
 ) -> None:
     """R's first panel, where a curve shows non-linearity."""
-    x = pd.Series(numbers(fitted), name=xlabel)
-    residuals_against_predictor(
-        ax, x, residuals, title="Residuals vs fitted", ylabel=ylabel, robust=robust
-    )
+    x = pd.Series(numbers(fitted), name=style.fitted)
+    residuals_against_predictor(ax, x, residuals, style, "fitted")
 
 
-def residuals_against_order(
-    ax: Axes, residuals: pd.Series, *, ylabel: str = "Residuals", robust: bool = True
-) -> None:
+def residuals_against_order(ax: Axes, residuals: pd.Series, style: ResidualStyle = _LM) -> None:
     """Residuals in the order of the rows, where runs show correlated errors."""
     x = pd.Series(np.arange(1, len(residuals) + 1), name="Row number")
-    residuals_against_predictor(
-        ax, x, residuals, title="Residuals vs order", ylabel=ylabel, robust=robust
-    )
+    residuals_against_predictor(ax, x, residuals, style, "order")
     count_ticks(ax)
 
 
@@ -101,9 +88,9 @@ def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> N
     note(ax, f"dashed: {percent(level)} band")
 
 
-def normal_qq(ax: Axes, standardized: pd.Series, *, ylabel: str = "Standardized residuals") -> None:
+def normal_qq(ax: Axes, standardized: pd.Series, style: ResidualStyle = _LM) -> None:
     """R's second panel, with the line through the quartiles."""
-    set_titles(ax, "Normal Q-Q", "Theoretical quantiles", ylabel)
+    set_titles(ax, "Normal Q-Q", "Theoretical quantiles", style.qq)
     y = numbers(standardized)
     rows = complete(y)
     count = len(rows)
@@ -120,18 +107,12 @@ def normal_qq(ax: Axes, standardized: pd.Series, *, ylabel: str = "Standardized 
 
 
 def scale_location(
-    ax: Axes,
-    fitted: ArrayLike,
-    standardized: pd.Series,
-    *,
-    xlabel: str = "Fitted values",
-    ylabel: str = "Standardized residuals",
-    robust: bool = True,
+    ax: Axes, fitted: ArrayLike, standardized: pd.Series, style: ResidualStyle = _LM
 ) -> None:
     """R's third panel, where a slope shows non-constant variance."""
-    set_titles(ax, "Scale-location", xlabel, f"√|{ylabel}|")
+    set_titles(ax, "Scale-location", style.fitted, f"√|{style.standardized}|")
     y = np.sqrt(np.abs(numbers(standardized)))
-    x = scatter_with_trend(ax, pd.Series(numbers(fitted)), y, robust)
+    x = scatter_with_trend(ax, pd.Series(numbers(fitted)), y, style.robust)
     label_extremes(ax, x, y, standardized.index, y)
     ax.set_ylim(bottom=0)
 
@@ -157,17 +138,15 @@ def component_plus_residual(
     predictor: pd.Series,
     component: ArrayLike,
     residuals: pd.Series,
-    *,
-    ylabel: str = "Component + residual",
-    robust: bool = True,
+    style: ResidualStyle = _LM,
 ) -> None:
     """Partial residuals against a named predictor; `component` is its term's share of the fit.
 
     The term has the right form when the smoother follows the dashed component.
     """
-    set_titles(ax, "Component + residual", predictor.name, ylabel)
+    set_titles(ax, "Component + residual", predictor.name, "Component + residual")
     part, errors = numbers(component), numbers(residuals)
-    x = scatter_with_trend(ax, predictor, part + errors, robust)
+    x = scatter_with_trend(ax, predictor, part + errors, style.robust)
     if not is_factor(predictor):
         rows = complete(x, part)
         rows = rows[np.argsort(x[rows])]
@@ -181,20 +160,14 @@ def component_plus_residual(
 
 
 def residuals_against_leverage(
-    ax: Axes,
-    leverage: ArrayLike,
-    standardized: pd.Series,
-    rank: int,
-    *,
-    ylabel: str = "Standardized residuals",
-    robust: bool = True,
+    ax: Axes, leverage: ArrayLike, standardized: pd.Series, rank: int, style: ResidualStyle = _LM
 ) -> None:
     """R's fourth panel, with the contours where Cook's distance is 0.5 and 1."""
-    set_titles(ax, "Residuals vs leverage", "Leverage", ylabel)
+    set_titles(ax, "Residuals vs leverage", "Leverage", style.standardized)
     x, y = numbers(leverage), numbers(standardized)
     # A row that is fitted exactly has no residual. A wild one has, though its leverage rounds to 1.
     x = np.where(np.isnan(y), np.nan, np.minimum(x, np.nextafter(1, 0)))
-    scatter_with_trend(ax, pd.Series(x), y, robust)
+    scatter_with_trend(ax, pd.Series(x), y, style.robust)
     ax.axhline(0, **GUIDE)
     label_extremes(ax, x, y, standardized.index, y**2 * x / (1 - x))
     ax.update_datalim([(0, 0)])
@@ -209,11 +182,10 @@ def studentized_residuals(
     fitted: ArrayLike,
     studentized: pd.Series,
     cutoff: float = 3,
-    *,
-    xlabel: str = "Fitted values",
+    style: ResidualStyle = _LM,
 ) -> None:
     """Studentized residuals against fitted values, with lines at plus and minus `cutoff`."""
-    set_titles(ax, "Studentized residuals", xlabel, "Studentized residuals")
+    set_titles(ax, "Studentized residuals", style.fitted, "Studentized residuals")
     x, y = numbers(fitted), numbers(studentized)
     scatter(ax, x, y)
     ax.axhline(0, **GUIDE)

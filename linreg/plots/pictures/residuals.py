@@ -3,6 +3,7 @@
 As in R, a glm shows its Pearson residuals, except in the Q-Q plot.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,32 +17,31 @@ from linreg.plots.pictures.request import PlotRequest
 
 
 def against_fitted(request: PlotRequest) -> list[Panel]:
-    return [partial(drawing.residuals_against_fitted, **_fitted(request), **_raw(request))]
+    residuals, fitted = _raw(request), request.rows.values.predictor
+    return [_panel(request, drawing.residuals_against_fitted, fitted, residuals)]
 
 
 def against_order(request: PlotRequest) -> list[Panel]:
-    return [partial(drawing.residuals_against_order, **_raw(request))]
+    return [_panel(request, drawing.residuals_against_order, _raw(request))]
 
 
 def autocorrelation(request: PlotRequest) -> list[Panel]:
-    residuals = _raw(request)["residuals"]
-    return [partial(drawing.autocorrelation, residuals=residuals, level=request.level)]
+    return [partial(drawing.autocorrelation, residuals=_raw(request), level=request.level)]
 
 
 def normal_qq(request: PlotRequest) -> list[Panel]:
     request.fit.require_residual_df("A Q-Q plot")
-    ylabel = request.fit.conventions.axes.qq
-    standardized = request.labelled(request.rows.rstandard)
-    return [partial(drawing.normal_qq, standardized=standardized, ylabel=ylabel)]
+    return [_panel(request, drawing.normal_qq, request.labelled(request.rows.rstandard))]
 
 
 def scale_location(request: PlotRequest) -> list[Panel]:
-    return [partial(drawing.scale_location, **_fitted(request), **_standardized(request))]
+    standardized, fitted = _standardized(request), request.rows.values.predictor
+    return [_panel(request, drawing.scale_location, fitted, standardized)]
 
 
 def against_leverage(request: PlotRequest) -> list[Panel]:
-    options, leverage, rank = _standardized(request), request.rows.hatvalues, request.fit.rank
-    return [partial(drawing.residuals_against_leverage, leverage=leverage, rank=rank, **options)]
+    standardized, leverage, rank = _standardized(request), request.rows.hatvalues, request.fit.rank
+    return [_panel(request, drawing.residuals_against_leverage, leverage, standardized, rank)]
 
 
 def cooks_distance(request: PlotRequest) -> list[Panel]:
@@ -52,8 +52,8 @@ def cooks_distance(request: PlotRequest) -> list[Panel]:
 
 
 def studentized(request: PlotRequest) -> list[Panel]:
-    values = _studentized(request)
-    return [partial(drawing.studentized_residuals, studentized=values, **_fitted(request))]
+    values, fitted = _studentized(request), request.rows.values.predictor
+    return [_panel(request, drawing.studentized_residuals, fitted, values)]
 
 
 def influence(request: PlotRequest) -> list[Panel]:
@@ -61,24 +61,22 @@ def influence(request: PlotRequest) -> list[Panel]:
     return [lambda ax: drawing.influence_bubbles(ax, rows.hatvalues, values, rows.cooks_distance)]
 
 
-def _raw(request: PlotRequest) -> dict[str, Any]:
-    """The arguments that the panels of residuals share."""
+def _panel(request: PlotRequest, draw: Callable[..., None], *values: Any) -> Panel:
+    """In the style of this kind of fit."""
+    style = request.fit.conventions.plots
+    if request.rows.values.weights is not None:
+        style = style._replace(residuals=style.weighted_residuals)
+    return lambda ax: draw(ax, *values, style=style)
+
+
+def _raw(request: PlotRequest) -> pd.Series:
     request.fit.require_residual_df("A plot of residuals")
-    labels, weights = request.fit.conventions.axes, request.rows.values.weights
-    return {
-        "residuals": request.labelled(request.rows.pearson),
-        "ylabel": labels.residuals if weights is None else labels.weighted_residuals,
-        "robust": request.fit.conventions.robust_smoother,
-    }
+    return request.labelled(request.rows.pearson)
 
 
-def _standardized(request: PlotRequest) -> dict[str, Any]:
+def _standardized(request: PlotRequest) -> pd.Series:
     request.fit.require_residual_df("A plot of standardized residuals")
-    return {
-        "standardized": request.labelled(request.rows.standardized(request.rows.pearson)),
-        "ylabel": request.fit.conventions.axes.standardized,
-        "robust": request.fit.conventions.robust_smoother,
-    }
+    return request.labelled(request.rows.standardized(request.rows.pearson))
 
 
 def _studentized(request: PlotRequest) -> pd.Series:
@@ -86,21 +84,12 @@ def _studentized(request: PlotRequest) -> pd.Series:
     return request.labelled(request.rows.rstudent)
 
 
-def _fitted(request: PlotRequest) -> dict[str, Any]:
-    return {"fitted": request.rows.values.predictor, "xlabel": request.fit.conventions.axes.fitted}
-
-
 def against_predictors(request: PlotRequest) -> list[Panel]:
     """A column that the model left out may be named too."""
-    shared, known = _raw(request), [*request.predictors, *request.fit.spec.source.names]
-    return [
-        partial(
-            drawing.residuals_against_predictor,
-            predictor=request.column_as_modelled(name),
-            **shared,
-        )
-        for name in request.chosen("column of the data", known, request.predictors)
-    ]
+    residuals, known = _raw(request), [*request.predictors, *request.fit.spec.source.names]
+    names = request.chosen("column of the data", known, request.predictors)
+    columns = map(request.column_as_modelled, names)
+    return [_panel(request, drawing.residuals_against_predictor, x, residuals) for x in columns]
 
 
 def added_variables(request: PlotRequest) -> list[Panel]:
@@ -112,7 +101,7 @@ def added_variables(request: PlotRequest) -> list[Panel]:
     names, inverse = fit.design.names.tolist(), rows.inverse
     estimated = [names[j] for j in fit.solution.kept]
     slopes = estimated[fit.design.intercept :]
-    ylabel = fit.conventions.axes.response or str(fit.spec.formula.response)
+    ylabel = fit.conventions.plots.response or str(fit.spec.formula.response)
     root_weights = 1.0 if rows.values.weights is None else np.sqrt(rows.values.weights)
 
     def panel(name: str) -> Panel:
@@ -138,13 +127,8 @@ def components(request: PlotRequest) -> list[Panel]:
     def panel(name: str) -> Panel:
         own = np.isin(fit.design.assign, [i for i, use in enumerate(uses) if name in use])
         component = rows.matrix.times(fit.solution.coefficients * own)
-        return partial(
-            drawing.component_plus_residual,
-            predictor=request.column_as_modelled(name),
-            component=component - component.mean(),
-            residuals=residuals,
-            robust=fit.conventions.robust_smoother,
-        )
+        x, centred = request.column_as_modelled(name), component - component.mean()
+        return _panel(request, drawing.component_plus_residual, x, centred, residuals)
 
     chosen = request.chosen("predictor outside any interaction", additive, additive)
     return list(map(panel, chosen))
