@@ -16,7 +16,12 @@ print(*sys.modules)
 """
 NOT_NEEDED = (
     *("formulaic", "matplotlib", "narwhals", "tabulate", "tqdm", "scipy.stats", "scipy.optimize"),
-    *("linreg.plots", "linreg.diagnostics", "linreg.selection.subsets"),
+    *(
+        "linreg.plots",
+        "linreg.diagnostics",
+        "linreg.selection.subsets",
+        "linreg.expressions.functions",
+    ),
 )
 
 

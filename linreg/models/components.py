@@ -4,24 +4,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, one_of, whole_number
-from linreg.fitting.components import ComponentFit, fit_components
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
 from linreg.report.layouts import missingness
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table, Vector
-from linreg.selection.validation.components import cross_validate_components
 from linreg.selection.validation.cross_validation import Cost, CrossValidation
-from linreg.selection.validation.dealing import Seed
-from linreg.selection.validation.folds import is_leave_one_out
+
+if TYPE_CHECKING:
+    from linreg.fitting.components import ComponentFit
+    from linreg.selection.validation.dealing import Seed
 
 _TITLES = {"pcr": "Principal component regression", "plsr": "Partial least squares regression"}
 _NAMES_IN_PLS = {"pcr": "svdpc", "plsr": "kernelpls"}
@@ -99,9 +99,9 @@ class ComponentModel(Model):
     """
 
     __slots__ = ("_fit",)
-    _fit: ComponentFit
+    _fit: "ComponentFit"
 
-    def __init__(self, fit: ComponentFit) -> None:
+    def __init__(self, fit: "ComponentFit") -> None:
         self._fit = fit
 
     def _parts(self) -> list[Part]:
@@ -168,7 +168,7 @@ class ComponentModel(Model):
         return Table.of(percents, rows, _counted(self.ncomp), style="spaced", digits=4)
 
     def cv(
-        self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
+        self, folds: Any = 10, *, seed: "Seed" = 0, cost: Cost | None = None
     ) -> ComponentValidation:
         """The cross-validated error of each number of components, from 0.
 
@@ -177,6 +177,9 @@ class ComponentModel(Model):
         >>> int(pcr("Salary ~ .", Hitters, scale=True).cv(10, seed=set_seed(2)).error.idxmin())
         18
         """
+        from linreg.selection.validation.components import cross_validate_components
+        from linreg.selection.validation.folds import is_leave_one_out
+
         kind = "random " * isinstance(folds, Real) + "leave-one-out " * is_leave_one_out(folds)
         result = cross_validate_components(self._fit, folds, seed, cost)
         return ComponentValidation(
@@ -207,7 +210,7 @@ class ComponentModel(Model):
         return ComponentSummary(heading, cv, self.explained(), tally.selected - tally.complete)
 
     def plot(
-        self, which: str = "validation", *, folds: Any = 10, seed: Seed = 0, ax: Any = None
+        self, which: str = "validation", *, folds: Any = 10, seed: "Seed" = 0, ax: Any = None
     ) -> Any:
         """A Figure of the error of `cv(folds, seed=seed)`, or with "explained" of `explained()`.
 
@@ -282,6 +285,8 @@ def plsr(
 
 
 def _model(function: str, spec: Specification, scale: Any, ncomp: Any) -> ComponentModel:
+    from linreg.fitting.components import fit_components
+
     if not isinstance(scale, bool | np.bool_):
         raise LinregError(f"scale must be True or False; got {scale!r:.60}.")
     most = None if ncomp is None else whole_number("ncomp", ncomp)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -31,13 +31,9 @@ from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
 from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import Folds, folds_of, is_leave_one_out
-from linreg.selection.validation.held_out import (
-    Split,
-    held_out_data,
-    must_relearn,
-    naming_fold,
-    splits_in_one_pass,
-)
+
+if TYPE_CHECKING:
+    from linreg.selection.validation.held_out import Split
 
 Cost = Callable[[Floats, Floats], Any]
 Score = tuple[Any, int, Any]  # a fit's total cost in a fold, the rows there, its cost in all rows
@@ -123,6 +119,8 @@ def pooled_by_size(scores: Iterable[Score], folds: Folds, sizes: pd.Index, full:
 
 def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
     """By the quickest way that gives what refitting without each fold would."""
+    from linreg.selection.validation.held_out import must_relearn
+
     check_cost(cost)
     linear, fixed_columns = fit.as_linear(), not must_relearn(fit.data, fit.depends_on_scale)
     if is_leave_one_out(folds) and isinstance(seed, RandomStream):
@@ -162,6 +160,8 @@ def _adjustable(
 
 
 def _by_triangles(fit: LinearFit, folds: Folds) -> CrossValidation:
+    from linreg.selection.validation.held_out import naming_fold, splits_in_one_pass
+
     scores, splits = [], splits_in_one_pass(fit.data, folds)
     for label, split in zip(tracked(folds.labels, "Folds", len(folds.labels)), splits, strict=True):
         solution = solved(split.data, split.training, fit.tol)
@@ -175,12 +175,14 @@ def _by_triangles(fit: LinearFit, folds: Folds) -> CrossValidation:
     return _adjustable(pooled(totals, counts, folds.index), folds, counts, on_all_rows.copy, full)
 
 
-def score_of(split: Split, coefficients: Floats) -> Score:
+def score_of(split: "Split", coefficients: Floats) -> Score:
     error = partial(split.squared_error, coefficients)
     return error(), split.n_held_out, error(all_rows=True)
 
 
 def _by_refitting(fit: Predictive, folds: Folds, cost: Cost | None) -> CrossValidation:
+    from linreg.selection.validation.held_out import held_out_data, naming_fold
+
     def scores(held_out: bool) -> Floats:
         """For each fold's fit, the total cost and the count of the rows in it or outside it."""
         found = np.zeros((len(folds.labels), 2))
@@ -206,6 +208,8 @@ def _by_refitting(fit: Predictive, folds: Folds, cost: Cost | None) -> CrossVali
 def _score(
     predict: Predictor, cost: Cost | None, label: Any, held_out: bool, matrix: ModelMatrix
 ) -> tuple[float, int]:
+    from linreg.selection.validation.held_out import naming_fold
+
     frame = matrix.frame
     with naming_fold(label) if held_out else nullcontext():
         if frame.rows.missing and held_out:
@@ -230,6 +234,8 @@ def _excess_by_leverage(linear: LinearFit) -> float:
 
 def _by_leverage(fit: LinearFit) -> Predictor:
     """Each row's prediction from all the others."""
+    from linreg.selection.validation.held_out import naming_fold
+
     row_values, inverse = fit.row_values(), fit.solution.padded_inverse
 
     def predict(matrix: ModelMatrix) -> Floats:
