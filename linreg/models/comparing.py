@@ -1,10 +1,13 @@
-"""Several fits in one table: `compare` to choose among them, and `regtable` to report them."""
+"""Several fits in one table: `compare`, `AIC` and `BIC` to choose, and `regtable` to report."""
 
-from collections.abc import Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
+from math import inf
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from linreg.errors import LinregError, nearest_or_all
+from linreg.errors import LinregError, nearest_or_all, warn
 from linreg.expressions.caller import Caller
+from linreg.fitting.fit import Fit
 from linreg.models.base import fit_in
 from linreg.models.regression import fits_of
 from linreg.report.table import Table
@@ -46,6 +49,43 @@ def compare(
         )
     models = _by_name(fits, named, "Model {}")
     return side_by_side({name: model._fit for name, model in models.items()}, folds, seed, cost)
+
+
+def AIC(fit: Any, *others: Any, k: float = 2) -> Any:
+    """`fit.aic`, with a charge of `k` for each parameter. Several fits give a table.
+
+    >>> line, curve = lm("mpg ~ horsepower", Auto), lm("mpg ~ poly(horsepower, 2)", Auto)
+    >>> AIC(line, curve)
+          df      AIC
+    line   3 2363.324
+    curve  4 2274.354
+    """
+    if not (isinstance(k, Real) and 0 <= float(k) < inf):
+        raise LinregError(f"k must be a number of at least 0; got {k!r}.")
+    return _criterion("AIC", (fit, *others), lambda one, df: one.aic + (k - 2) * df)
+
+
+def BIC(fit: Any, *others: Any) -> Any:
+    """`fit.bic`. Several fits give a table, as in `AIC`.
+
+    >>> round(BIC(lm("mpg ~ horsepower", Auto)), 1)
+    2375.2
+    """
+    return _criterion("BIC", (fit, *others), lambda one, df: one.bic)
+
+
+def _criterion(name: str, models: tuple[Any, ...], of: Callable[[Fit, int], float]) -> Any:
+    fits = fits_of(models)
+    df = [fit.rank + fit.family.n_parameters for fit in fits]
+    values = list(map(of, fits, df))
+    if len(fits) == 1:
+        return float(values[0])
+    note = ""
+    if len({(fit.nobs, fit.spec.formula.response) for fit in fits}) > 1:
+        note = f"These fits differ in their rows or response, so {name} cannot be compared."
+        warn(note)
+    names = list(_by_name(models, {}, "Model {}"))
+    return Table.of({"df": df, name: values}, names, footer=note, style="frame")
 
 
 def regtable(

@@ -12,7 +12,10 @@ from linreg.errors import LinregError, warn
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
-from linreg.models.base import matrix_of
+from linreg.models.base import Model, matrix_of
+from linreg.models.estimate_tables import Means
+from linreg.models.experiments.aov import AovModel
+from linreg.models.experiments.responses import MultivariateModel
 from linreg.models.linear import LinearModel
 from linreg.models.regression import fits_of
 from linreg.report import islp
@@ -20,9 +23,20 @@ from linreg.report import islp
 # R's generics also take these other things.
 _NOT_A_FIT = {
     "anova": "For a list of fits, write anova(*fits).",
+    "pairs": "For a frame, use pd.plotting.scatter_matrix.",
     "plot": "Try fit.plot('studentized') or fit.plot('fit'); for any x and y, pyplot.scatter.",
     "summary": "For a column or a frame, use pandas' describe().",
 }
+
+
+def _own(fit: Any, attribute: str, function: str) -> Any:
+    """An attribute that linreg defines. A column of residuals has a `plot` too, but pandas'."""
+    owners = (kind for kind in type(fit).__mro__ if attribute in vars(kind))
+    if not any(owner.__module__.startswith("linreg.") for owner in owners):
+        wanted = "what emmeans()" if function in ("pairs", "contrast") else "a fit such as lm()"
+        cause = f"{function}() is for {wanted} gives, not a {type(fit).__name__}."
+        raise LinregError(f"{cause} {_NOT_A_FIT.get(function, '')}".strip())
+    return getattr(fit, attribute)
 
 
 def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
@@ -30,23 +44,97 @@ def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
 
     @wraps(getattr(owner, name), assigned=("__name__", "__doc__"))
     def function(fit: Any, *arguments: Any, **options: Any) -> Any:
-        method = getattr(type(fit), name, None)  # a column of residuals has pandas' plot
-        if not getattr(method, "__module__", "").startswith("linreg."):
-            cause = f"{name}() is for a fit such as lm() gives, not a {type(fit).__name__}."
-            raise LinregError(f"{cause} {_NOT_A_FIT.get(name, '')}".strip())
-        return getattr(fit, name)(*arguments, **options)
+        return _own(fit, name, name)(*arguments, **options)
 
     function.__qualname__ = name  # by which pickle finds it
     return function
 
 
 Anova = as_function("Anova")
+add1 = as_function("add1")
+alias = as_function("alias")
 anova = as_function("anova")
+augment = as_function("augment")
+avg_predictions = as_function("avg_predictions")
+avg_slopes = as_function("avg_slopes")
+bgtest = as_function("bgtest")
+boxcox = as_function("boxcox")
+bptest = as_function("bptest")
 confint = as_function("confint")
+confusion = as_function("confusion")
+cooks_distance = as_function("cooks_distance")
+covratio = as_function("covratio")
+cv = as_function("cv")
+delta_method = as_function("delta_method")
+dfbeta = as_function("dfbeta")
+dfbetas = as_function("dfbetas")
+dffits = as_function("dffits")
+diagnose = as_function("diagnose")
+drop1 = as_function("drop1")
+dropped = as_function("dropped")
+dwtest = as_function("dwtest")
+effect_sizes = as_function("effect_sizes")
+emmeans = as_function("emmeans")
+emtrends = as_function("emtrends")
+fitted = as_function("fitted")
+glance = as_function("glance")
+hatvalues = as_function("hatvalues")
+influence_measures = as_function("influence_measures")
+knots = as_function("knots")
+levene_test = as_function("levene_test")
+linear_hypothesis = as_function("linear_hypothesis")
+ncv_test = as_function("ncv_test")
+outlier_test = as_function("outlier_test")
 plot = as_function("plot")
 predict = as_function("predict")
+reset_test = as_function("reset_test")
+residuals = as_function("residuals")
+robust = as_function("robust")
+roc = as_function("roc")
+rstandard = as_function("rstandard")
+rstudent = as_function("rstudent")
+save = as_function("save")
+shapiro_test = as_function("shapiro_test")
+step = as_function("step")
 summary = as_function("summary")
+tidy = as_function("tidy")
+update = as_function("update")
+vcov = as_function("vcov")
 vif = as_function("vif")
+resid = as_function("residuals")
+resid.__name__ = resid.__qualname__ = "resid"
+summary_aov = as_function("summary_aov", MultivariateModel)
+summary_lm = as_function("summary_lm", AovModel)
+contrast = as_function("contrast", Means)
+pairs = as_function("pairs", Means)
+
+
+def deviance(fit: Any) -> Any:
+    """The same as `fit.deviance`.
+
+    >>> round(deviance(lm("medv ~ lstat", Boston)))
+    19472
+    """
+    value = _own(fit, "deviance", "deviance")  # several responses have one each
+    return value if isinstance(value, pd.Series) else float(value)
+
+
+def logLik(fit: Any) -> float:
+    """The same as `fit.loglik`.
+
+    >>> round(logLik(lm("medv ~ lstat", Boston)), 1)
+    -1641.5
+    """
+    return float(_own(fit, "loglik", "logLik"))
+
+
+def nobs(fit: Any) -> int:
+    """The same as `fit.nobs`.
+
+    >>> nobs(lm("Salary ~ Hits", Hitters))
+    263
+    """
+    return int(_own(fit, "nobs", "nobs"))
 
 
 def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
@@ -93,14 +181,20 @@ def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
 
 
 def model_matrix(
-    formula: str, data: Any = None, *, contrasts: Mapping[str, Any] | None = None
+    formula: str | Model, data: Any = None, *, contrasts: Mapping[str, Any] | None = None
 ) -> pd.DataFrame:
     """The columns that a formula makes, on the complete rows. It need not have a response.
+
+    Of a fit, it is `fit.model_matrix()`.
 
     >>> model_matrix("~ ShelveLoc", Carseats).head(2)
        (Intercept)  ShelveLocGood  ShelveLocMedium
     0          1.0            0.0              0.0
     1          1.0            1.0              0.0
     """
+    if isinstance(formula, Model):
+        if data is not None or contrasts is not None:
+            raise LinregError("A fit has its own data and contrasts. For others, pass fit.formula.")
+        return formula.model_matrix()
     spec = specify(formula, data, response=False, contrasts=contrasts)
     return matrix_of(read(spec, lambda matrix: None)[0])

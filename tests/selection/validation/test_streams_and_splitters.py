@@ -158,7 +158,7 @@ def test_a_resample_with_no_statistic_is_left_out_with_a_warning():
         (lambda: LINE.cv(401, seed=set_seed(1)), "at most the number of rows"),
         (lambda: LINE.cv(seed=np.random.default_rng(0)), "pass set_seed"),
         (lambda: LINE.boot(10**7, seed=set_seed(1)), "Lower R"),
-        (lambda: boot(LINE, max), r"fit\.boot\(\)"),
+        (lambda: boot(LINE, max), "for its coefficients"),
         (lambda: boot([1], lambda x, rows: 0), "two rows"),
         (lambda: boot(SEATS, lambda d: 0), "positions"),
         (lambda: boot(SEATS, lambda d, rows: None), "must give a number"),
