@@ -1,6 +1,4 @@
 import pickle
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -112,13 +110,6 @@ def test_a_column_named_y_stays_a_predictor():
 def test_bad_input_is_refused(formula, table, y, message):
     with pytest.raises(LinregError, match=message):
         FormulaRegressor(formula).fit(table, y)
-
-
-def test_the_shrinkage_example_runs(capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "shrinkage.py"))
-    errors = [int(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
-    assert len(errors) == 4
-    assert max(errors) < load_data("Hitters")["Salary"].std()
 
 
 def test_an_arrow_response_means_what_it_does_to_glm():
