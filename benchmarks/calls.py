@@ -24,6 +24,7 @@ from tabulate import tabulate
 
 import linreg
 
+PUBLIC = {name: getattr(linreg, name) for name in linreg.__all__}
 BASE = {"n_rows": 30_000, "n_columns": 12, "n_levels": 40, "given_as": "pandas"}
 CHANGES = {
     "ms": {},
@@ -182,7 +183,7 @@ def seconds(call, shared, fresh, clock):
     """The least of a few runs."""
     times, began = [], clock()
     while clock() - began < ENOUGH:
-        names = vars(linreg) | shared | {"d": fresh()}
+        names = PUBLIC | shared | {"d": fresh()}
         code = prepared(call, names)
         signal.alarm(TOO_LONG)
         try:

@@ -13,6 +13,7 @@ one holds zeros, so all of L can multiply it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr, svdvals
@@ -63,8 +64,11 @@ class Sight:
     robust: Floats  # the sandwich's root, in units of the least error that is more than rounding
 
     def sees(self, rows: Combinations | None) -> Mask:
-        roots = self.whole, self.whole @ self.directions, self.robust
-        return _in_sight(*(_lengths(rows, root) for root in roots))
+        return _in_sight(*(_lengths(rows, root) for root in (self.whole, self._seen, self.robust)))
+
+    @cached_property
+    def _seen(self) -> Floats:
+        return self.whole @ self.directions
 
     def sees_jointly(self, rows: Floats) -> bool:
         """Whether it sees every mixture of these rows, as a test of them all needs."""

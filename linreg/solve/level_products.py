@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
 from scipy.linalg import qr
 
 from linreg.arrays import Floats, Integers, norms, times
@@ -54,6 +55,20 @@ class LevelProduct:
         for rows, block in self.coordinates():
             result[rows] = self._with_outside(rows, np.einsum("ij,ij->i", block, block))
         return result
+
+    def products_of_sums(self, groups: Integers, weights: Floats) -> Floats | None:
+        """S'S, where S has the weighted sum of each group's rows. None if the parts cancel."""
+        n_rows = self.levels.n_rows
+        summing = scipy.sparse.csc_array((weights, groups, np.arange(n_rows + 1))).tocsr()
+        coordinates = np.empty((n_rows, self.basis.shape[1]))
+        for rows, block in self.coordinates():
+            coordinates[rows] = block
+        inside, sparse = summing @ coordinates, summing @ self.levels.rows(slice(None))
+        meetings = (sparse.T @ sparse).toarray()
+        mixed = inside.T @ inside @ self.basis.T + 2 * (sparse.T @ inside).T @ self.outside
+        lopsided = self.basis @ mixed + self.outside.T @ (meetings @ self.outside)
+        reach = meetings.diagonal() @ np.square(self._lengths)
+        return None if reach > MOST_CANCELLATION * lopsided.trace() else (lopsided + lopsided.T) / 2
 
     def _with_outside(self, rows: slice, inside: Floats) -> Floats:
         outside = np.zeros(len(inside))

@@ -6,53 +6,127 @@ meat(firm) + meat(year) - meat(firm:year), which can have negative eigenvalues.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh, lapack, qr
+from scipy.linalg import eigh, lapack, qr, solve_triangular
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
 from linreg.fitting.estimates import MOST_HIDDEN
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Grouping, Groups, groupings_text, reduce_by
-from linreg.inference.covariance.scores import Scores
+from linreg.inference.covariance.scores import FAINT, Scores, exceeds
 from linreg.solve.triangle import triangular
+from linreg.threads import one_thread_on_square
 
 ROUNDING = 1e-10  # a negative eigenvalue this small, beside the meats that were added, is zero
 LEAST_SQUARE = 1e-10  # of a direction that counts, where the largest are near 1
+MOST_SPREAD = 1e7  # of variances, for the quicker method of eigenvalues to keep nine digits
+LEAST_SPARSE_RANK = 40
+SPARSE_COST = 10  # a cluster's sum is sparse if it has this many columns for each of its rows
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterMeat:
-    half: Floats
+    triangle: Floats  # whose cross-product it is
     counts: list[int]  # of the clusters in each grouping
+    singular: list[Grouping]  # those whose own meat all but vanishes in some direction
     was_indefinite: bool = False
 
 
 def cluster_meat(fit: Fit, groupings: Sequence[Grouping]) -> ClusterMeat:
     """Cameron, Gelbach and Miller: add each grouping's meat, take away each pair's, and so on."""
-    halves, counts = zip(*(_one_way(fit, grouping) for grouping in groupings), strict=True)
-    if len(groupings) == 1:
-        return ClusterMeat(halves[0], list(counts))
-    meat = np.sum([half.T @ half for half in halves], axis=0)
+    ways = [_OneWay(fit, grouping) for grouping in groupings]
+    counts = [way.count for way in ways]
+    singular = [way.grouping for way in ways if way.is_singular]
+    if len(ways) == 1:
+        return ClusterMeat(ways[0].triangle, counts, singular)
+    meat = np.sum([way.meat for way in ways], axis=0)
     rounding = ROUNDING * np.trace(meat)
     for size in range(2, len(groupings) + 1):
         for some in combinations(groupings, size):
-            half, _ = _one_way(fit, sum(some, ()))
-            meat -= (-1) ** size * half.T @ half
+            meat -= (-1) ** size * _OneWay(fit, sum(some, ())).meat
+    if meat.size and exceeds(meat, rounding):
+        return ClusterMeat(lapack.dpotrf(meat)[0], counts, singular)
+    if rounding and not exceeds(meat, -rounding):
+        half = _positive_part(fit, meat)
+        return ClusterMeat(triangular(half), counts, singular, was_indefinite=True)
     values, vectors = np.linalg.eigh(meat)
-    if values.min(initial=0) >= -rounding:
-        return ClusterMeat((vectors * np.sqrt(values * (values > rounding))).T, list(counts))
-    return ClusterMeat(_positive_part(fit, meat), list(counts), was_indefinite=True)
+    half = (vectors * np.sqrt(values * (values > rounding))).T
+    return ClusterMeat(triangular(half), counts, singular)
+
+
+@dataclass(frozen=True, eq=False)
+class _OneWay:
+    fit: Fit
+    grouping: Grouping
+
+    @cached_property
+    def count(self) -> int:
+        if (count := self._by_level[0] if self._by_level else len(self._sums)) < 2:
+            by = f" of {text}" if (text := groupings_text([self.grouping])) else ""
+            raise LinregError(
+                f"All rows are in one cluster{by}. A clustered covariance needs two or more."
+            )
+        return count
+
+    @cached_property
+    def meat(self) -> Floats:
+        products = self._by_level[1] if self._by_level else self._sums.T @ self._sums
+        return products * (self.count / (self.count - 1))
+
+    @cached_property
+    def is_singular(self) -> bool:
+        if not 0 < self.fit.rank < self.count:
+            return True
+        return not exceeds(self.meat, FAINT * max(self.meat.diagonal().max(), 1 / self.fit.nobs))
+
+    @property
+    def triangle(self) -> Floats:
+        """Cholesky's method is the quicker, but would leave rounding where the meat vanishes."""
+        if self.is_singular:
+            return triangular(self._sums) * np.sqrt(self.count / (self.count - 1))
+        return lapack.dpotrf(self.meat)[0]
+
+    @cached_property
+    def _sums(self) -> Floats:
+        scores = Scores.of(self.fit)
+        work = partial(_Sums.of, scores.of_errors, scores)
+        return reduce_by(self.fit.data, self.grouping, work).table.to_numpy()
+
+    @cached_property
+    def _by_level(self) -> tuple[int, Floats] | None:
+        """The count, and the sums' cross-product. Only in memory is each cluster seen whole."""
+        if self.fit.data.held is None or self.fit.rank < LEAST_SPARSE_RANK:
+            return None
+        return reduce_by(self.fit.data, self.grouping, partial(_if_sparse, Scores.of(self.fit)))
+
+
+def _if_sparse(scores: Scores, matrix: ModelMatrix, groups: Groups) -> tuple[int, Floats] | None:
+    """Small clusters meet few of a factor's levels, so their sums need not be written out."""
+    count, rank = int(_have_weight(matrix, groups).sum()), len(scores.kept)
+    if count < rank or SPARSE_COST * len(matrix.frame) > count * rank:
+        return None
+    if (product := matrix.by_level(scores.inverse)) is None:
+        return None
+    products = product.products_of_sums(groups.codes, *scores.of_errors(matrix))
+    return None if products is None else (count, products)
+
+
+def _have_weight(matrix: ModelMatrix, groups: Groups) -> Mask:
+    return np.bincount(groups.codes, matrix.frame.weights, len(groups.labels)) > 0
 
 
 def seen_by_clusters(fit: Fit, groupings: Sequence[Grouping]) -> Floats:
-    """An orthonormal basis for the directions whose variance every grouping can see."""
-    return reduce(_common_span, (_seen_one_way(fit, grouping) for grouping in groupings))
+    """An orthonormal basis for the directions whose variance each of these groupings can see."""
+    if not groupings:
+        return np.identity(fit.rank)
+    with one_thread_on_square(fit.rank):
+        return reduce(_common_span, (_seen_one_way(fit, grouping) for grouping in groupings))
 
 
 def _seen_one_way(fit: Fit, grouping: Grouping) -> Floats:
@@ -92,27 +166,17 @@ def _common_span(first: Floats, second: Floats) -> Floats:
     return first @ directions[:, cosines**2 > 1 - MOST_HIDDEN]
 
 
-def _one_way(fit: Fit, grouping: Grouping) -> tuple[Floats, int]:
-    scores = Scores.of(fit)
-    work = partial(_Sums.of, scores.of_errors, scores.inverse)
-    sums = reduce_by(fit.data, grouping, work).table.to_numpy()
-    if (count := len(sums)) < 2:
-        by = f" of {text}" if (text := groupings_text([grouping])) else ""
-        raise LinregError(
-            f"All rows are in one cluster{by}. A clustered covariance needs two or more."
-        )
-    return triangular(sums) * np.sqrt(count / (count - 1)), count
-
-
 def _positive_part(fit: Fit, meat: Floats) -> Floats:
     """As in `vcovCL(fix = TRUE)`, it is the covariance's eigenvalues that are raised to zero."""
     inverse = fit.solution.inverse / np.abs(fit.solution.inverse).max()
     covariance = inverse @ meat @ inverse.T
     # With the largest variances first, the QR algorithm keeps the digits of the smallest.
-    order = np.argsort(-np.abs(covariance.diagonal()))
-    values, vectors = eigh(covariance[np.ix_(order, order)], driver="ev")
-    root = (vectors * np.sqrt(values.clip(0)))[np.argsort(order)]
-    return np.linalg.solve(inverse, root).T
+    sizes = np.abs(covariance.diagonal())
+    order, driver = np.argsort(-sizes), "evd" if sizes.sum() < MOST_SPREAD * sizes.min() else "ev"
+    with one_thread_on_square(len(meat)):
+        values, vectors = eigh(covariance[np.ix_(order, order)], driver=driver)
+        root = (vectors * np.sqrt(values.clip(0)))[np.argsort(order)][:, values > 0]
+        return solve_triangular(inverse, root).T
 
 
 def _sums_along(fit: Fit, grouping: Grouping, scores: Scores, directions: Floats) -> pd.DataFrame:
@@ -123,7 +187,7 @@ def _sums_along(fit: Fit, grouping: Grouping, scores: Scores, directions: Floats
         weights = scores.row_values(matrix).weights
         return errors.T if weights is None else errors.T * weights
 
-    return reduce_by(fit.data, grouping, partial(_Sums.of, multipliers, scores.inverse)).table
+    return reduce_by(fit.data, grouping, partial(_Sums.of, multipliers, scores)).table
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,14 +198,16 @@ class _Sums:
     def of(
         cls,
         multipliers: Callable[[ModelMatrix], Iterable[Floats]],
-        inverse: Floats,
+        scores: Scores,
         matrix: ModelMatrix,
         groups: Groups,
     ) -> "_Sums":
-        count = len(groups.labels)
-        used = np.bincount(groups.codes, matrix.frame.weights, count) > 0
-        sums = [matrix.sums_by(groups.codes, count, m)[used] @ inverse for m in multipliers(matrix)]
-        return cls(pd.DataFrame(np.hstack(sums), groups.labels[used], copy=False))
+        count, used = len(groups.labels), _have_weight(matrix, groups)
+        sums = [
+            scores.whitened(matrix.sums_by(groups.codes, count, m)) for m in multipliers(matrix)
+        ]
+        table = pd.DataFrame(np.hstack(sums) if sums[1:] else sums[0], groups.labels, copy=False)
+        return cls(table if used.all() else table[used])
 
     def __add__(self, other: "_Sums") -> "_Sums":
         if not len(self.table) or not len(other.table):  # an empty index may be of another type

@@ -7,7 +7,7 @@ The meat is built in the coordinates in which the bread is the identity, and is 
 whose cross-product it is, so that ill-conditioned columns cost no more digits than in the fit.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack, qr
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
@@ -25,7 +25,7 @@ from linreg.fitting.fit import Fit, Sandwich
 from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text
-from linreg.inference.covariance.scores import Scores, Stretch
+from linreg.inference.covariance.scores import FAINT, Scores, Stretch, exceeds
 from linreg.inference.covariance.times import in_time_order, require_order, time_marks
 from linreg.solve.triangle import Triangle, triangular
 
@@ -55,7 +55,7 @@ class Heteroscedastic:
         half = _half(fit, fit.data.reduce(partial(self._own_products, Scores.of(fit))))
         if self.kind == "HC1":
             half *= np.sqrt(fit.nobs / fit.df_residual)
-        return _sandwich(fit, half, fit.df_residual, self.kind, self)
+        return _sandwich(fit, triangular(half), fit.df_residual, self.kind, self)
 
     def _own_products(self, scores: Scores, matrix: ModelMatrix) -> Triangle | None:
         values = scores.row_values(matrix)
@@ -74,14 +74,14 @@ class Clustered:
 
     def __call__(self, fit: Fit) -> Sandwich:
         meat = cluster_meat(fit, self.groupings)
-        half, df = meat.half, min(meat.counts) - 1
+        half, df = meat.triangle, min(meat.counts) - 1
         if self.kind == "HC1":
             half = half * np.sqrt((fit.nobs - 1) / fit.df_residual)
         by = f" by {text}" if (text := groupings_text(self.groupings)) else ""
         counts = " and ".join(f"{count:,}" for count in meat.counts)
         description = f"clustered{by}, {counts} clusters, {self.kind}"
         least = LEFT_BY_CLIPPING if meat.was_indefinite else LEFT_BY_ROUNDING
-        sandwich = _sandwich(fit, half, df, description, self, least)
+        sandwich = _sandwich(fit, half, df, description, self, least, meat.singular)
         caveat = ""
         if df < _n_slopes(fit, sandwich):
             caveat = f". That is too few to test more than {df} coefficient(s) at once."
@@ -110,7 +110,7 @@ class NeweyWest:
         stretch, marks = in_time_order(fit.data).reduce(of_chunk)
         require_order(marks)
         values, vectors = np.linalg.eigh(stretch.meat)
-        half = (vectors * np.sqrt(values * (values > 1e-13 * values.sum()))).T
+        half = triangular((vectors * np.sqrt(values * (values > 1e-13 * values.sum()))).T)
         return _sandwich(fit, half, fit.df_residual, f"Newey-West, lag {lag}", self)
 
 
@@ -140,15 +140,16 @@ def _sandwich(
     description: str,
     recipe: Recipe,
     least: float = LEFT_BY_ROUNDING,
+    singular: Sequence[Grouping] = (),
 ) -> Sandwich:
-    """As in lmtest, a glm's robust tests are z and chi-squared tests."""
+    """From a triangular `half`. As in lmtest, a glm's robust tests are z and chi-squared tests."""
     scores = Scores.of(fit)
-    root = scores.unit * scores.inverse @ triangular(half).T
+    root = blas.dtrmm(scores.unit, half, scores.inverse.T).T if half.size else scores.inverse
     sandwich = Sandwich(root, fit.conventions.reference_df(df), description, recipe)
     if not _may_be_blind(half, fit.nobs):
         return sandwich
     if isinstance(recipe, Clustered):
-        seen = seen_by_clusters(fit, recipe.groupings)
+        seen = seen_by_clusters(fit, singular)
         cause = "clusters that the model absorbs"
     else:
         alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, scores)))
@@ -168,8 +169,8 @@ def _sandwich(
 
 def _may_be_blind(half: Floats, n_rows: int) -> bool:
     """Whether the meat all but vanishes in some direction. Its eigenvalues are near 1 / n_rows."""
-    meat = n_rows * half.T @ half
-    return bool(meat.size and lapack.dpotrf(meat - 1e-4 * np.eye(len(meat)))[1])
+    # For a triangle, half @ half.T is the quicker product, and has the same eigenvalues.
+    return bool(half.size) and not exceeds(lapack.dlauum(half)[0], FAINT / n_rows)
 
 
 def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
@@ -180,13 +181,14 @@ def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
 
 def _complement(half: Floats) -> Floats:
     """The directions at right angles to some rows of leverage 1, which are orthonormal."""
-    values, vectors = np.linalg.eigh(half.T @ half)
-    return vectors[:, values < 0.5]
+    count = round(np.square(half).sum())
+    mixtures = half.T @ np.random.default_rng(0).normal(size=(len(half), count + 1))
+    return qr(mixtures)[0][:, count:]
 
 
 def _half(fit: Fit, triangle: Triangle | None) -> Floats:
     factor = np.zeros_like(fit.triangle) if triangle is None else triangle.factor
-    return factor[:, fit.design.first : -1] @ fit.solution.padded_inverse
+    return Scores.of(fit).whitened(factor[:, fit.design.first : -1])
 
 
 def _of_full_leverage(scores: Scores, matrix: ModelMatrix) -> Triangle | None:

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit, RowValues
+
+FAINT = 1e-4  # of the usual eigenvalue of a meat, which is 1 / n_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +19,20 @@ class Scores:
 
     row_values: Callable[[ModelMatrix], RowValues]
     inverse: Floats
+    kept: Integers  # its rows that are not zero, which form a triangle
     unit: float
 
     @classmethod
     def of(cls, fit: Fit) -> "Scores":
-        solution = fit.solution
-        return cls(fit.row_values(), solution.padded_inverse, solution.residual_norm or 1)
+        solution, unit = fit.solution, fit.solution.residual_norm or 1
+        return cls(fit.row_values(), solution.padded_inverse, solution.kept, unit)
+
+    def whitened(self, rows: Floats) -> Floats:
+        """`rows @ inverse`, in half the time."""
+        triangle = self.inverse
+        if len(self.kept) < len(triangle):
+            rows, triangle = rows[:, self.kept], triangle[self.kept]
+        return blas.dtrmm(1.0, triangle.T, rows.T, lower=True).T if rows.size else rows
 
     def multipliers(self, values: RowValues) -> Floats:
         """The w e by which each row of X is multiplied."""
@@ -55,6 +66,13 @@ class Stretch:
         head = np.vstack([self.head, later.head])[: self.lag]
         tail = _last(np.vstack([self.tail, later.tail]), self.lag)
         return Stretch(self.meat + later.meat + across + across.T, head, tail, self.lag)
+
+
+def exceeds(meat: Floats, least: float) -> bool:
+    """Whether every eigenvalue is above `least`. Only the upper half is read."""
+    shifted = meat.copy(order="F")
+    np.fill_diagonal(shifted, meat.diagonal() - least)
+    return not lapack.dpotrf(shifted, overwrite_a=True, clean=False)[1]
 
 
 def _last(rows: Floats, count: int) -> Floats:
