@@ -146,10 +146,9 @@ class Design:
         """Other terms of the same variables, coded afresh."""
         return replace(self, terms=coded_terms(list(terms), self.factors, self.intercept))
 
-    def with_contrast(self, contrast: Contrast) -> "Design":
-        recoded = {
-            label: replace(factor, contrast=contrast) for label, factor in self.factors.items()
-        }
+    def sum_coded(self) -> "Design":
+        """The same model, with contrasts that sum to zero."""
+        recoded = {label: factor.sum_coded() for label, factor in self.factors.items()}
         return replace(self, variables=self.variables | recoded)
 
     @cached_property

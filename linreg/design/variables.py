@@ -81,6 +81,14 @@ class Factor:
         """A row for each level: its indicators if `full`, else its contrasts."""
         return np.eye(len(self.levels)) if full else self._contrasts
 
+    def sum_coded(self) -> "Factor":
+        """Fewer contrasts than the levels allow make a smaller model, so those are only centred."""
+        if not 0 < len(self.contrast.column_names) < len(self.levels) - 1:
+            return replace(self, contrast=Contrast("sum"))
+        rows = np.array(self.contrast.rows)
+        centred = tuple(map(tuple, (rows - rows.mean(axis=0)).tolist()))
+        return replace(self, contrast=replace(self.contrast, rows=centred))
+
     def sparse_coding(self, full: bool) -> "scipy.sparse.csr_array":
         """The same, for a factor with many levels."""
         if not full and self.contrast.scheme not in ("treatment", "SAS"):
@@ -124,8 +132,10 @@ class FactorSeen:
         graded = (
             self.kind == "ordered" and len(levels) > 2 and not isinstance(levels[0], pd.Interval)
         )
-        usual = Contrast("poly" if graded else "treatment")
-        return Factor(self.label, levels, contrast or self.contrast or usual)
+        usual = "poly" if graded else "treatment"
+        given = contrast or self.contrast
+        coding = given.settled(self.label, levels, usual) if given else Contrast(usual)
+        return Factor(self.label, levels, coding)
 
 
 VariablesSeen = dict[str, Numeric | FactorSeen]  # by the variable's label

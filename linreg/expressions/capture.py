@@ -45,7 +45,10 @@ def captured(
     for key, name in usage.names.items():
         if key in columns or key in scope.derived:
             continue
-        value = _variable(name, caller)
+        if (value := _variable(name, caller)) is None and key not in PREDEFINED:
+            from linreg.expressions.other_fits import component_of
+
+            value = component_of(name, source, caller)
         if value is not None and key in usage.as_data and _fits(value, source):
             source = with_vector(source, key, value)
             known.pop(key, None)

@@ -1,7 +1,7 @@
 """How a factor's levels become columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,16 @@ class Contrast:
     rows: tuple[tuple[float, ...], ...] = ()
     row_names: tuple[Any, ...] = ()
     column_names: tuple[str, ...] = ()
+    how_many: int | None = None  # of its columns to keep. With this, an empty scheme is the usual
+
+    def settled(self, name: str, levels: tuple[Any, ...], usual: str) -> "Contrast":
+        """Once the levels are known, the first few columns of a scheme are a matrix."""
+        whole = replace(self, scheme=self.scheme or usual, how_many=None)
+        if self.how_many is None:
+            return whole
+        names = whole.suffixes(name, levels)[: self.how_many]
+        rows = whole.matrix(name, levels)[:, : self.how_many].tolist()
+        return Contrast("matrix", rows=tuple(map(tuple, rows)), column_names=names)
 
     def suffixes(self, name: str, levels: tuple[Any, ...]) -> tuple[str, ...]:
         """What R adds to the factor's name for each column."""

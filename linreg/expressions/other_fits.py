@@ -45,6 +45,20 @@ def values_of(call: Call, fit: Any, source: Source, caller: Caller) -> pd.Series
     return _on_rows(values, call, source.index) if source.names or source.added else values
 
 
+def component_of(name: Name, source: Source, caller: Caller) -> Any:
+    """R's `m$fitted.values` or `m$residuals`, which may be cut short. None if `m` is no fit."""
+    if (fit := fit_named(owner := Name(name.owner or name.name), caller)) is None:
+        return None
+    if name.owner and "fitted.values".startswith(name.name):
+        return values_of(Call("fitted", [owner]), fit, source, caller)
+    if name.owner and "residuals".startswith(name.name) and len(name.name) > 1:
+        return values_of(Call("residuals", [owner, Constant("working")]), fit, source, caller)
+    raise LinregError(
+        f"{owner} is a fit, and a formula can take only its {listed(OF_A_FIT, 99)}, as in "
+        f"fitted({owner}). Give anything else of it a variable of its own first."
+    )
+
+
 def _argument(node: Node, call: Call, caller: Caller) -> Any:
     if isinstance(node, Constant):
         return node.value

@@ -22,6 +22,7 @@ _DATA_ARGUMENTS = {
 OF_A_FIT = {
     **{name: name for name in ("residuals", "fitted", "predict", "rstandard", "rstudent")},
     **{"hatvalues": "hatvalues", "resid": "residuals", "fitted.values": "fitted"},
+    **dict.fromkeys(("cooks.distance", "cooks_distance"), "cooks_distance"),
 }
 
 

@@ -140,7 +140,7 @@ class _Parser:
         elif self.token.kind == "name" and self.sees("(", ahead=1):
             function = self.advance().text
             self.advance()
-            node = _call(function, *self.arguments(")", depth))
+            node = _call(function, *self.arguments(")", depth, may_skip=function == "C"))
         else:
             node = self.atom()
         return self.column_of(node, depth) if self.takes("[") else node
@@ -184,14 +184,17 @@ class _Parser:
             self.expect("]")
         return Name(name, owner=table.key)
 
-    def arguments(self, closer: str, depth: int) -> tuple[list[Node], list[str | None]]:
+    def arguments(
+        self, closer: str, depth: int, may_skip: bool = False
+    ) -> tuple[list[Node], list[str | None]]:
         values: list[Node] = []
         keywords: list[str | None] = []
         while not self.takes(closer):
             named = self.token.kind in ("name", "backticked") and self.sees("=", ahead=1)
             keywords.append(self.advance().text if named else None)
             self.position += named
-            values.append(self.expression(depth + 1))
+            skipped = may_skip and values and self.sees(",")  # as in R's C(f, , 1)
+            values.append(Constant(None, "") if skipped else self.expression(depth + 1))
             if not self.sees(closer) and not self.takes(","):
                 raise self.unexpected(f"',' or {closer!r}")
         return values, keywords

@@ -143,12 +143,20 @@ def _crossed(sep: str, fast: Coded, slow: Coded, distinct: bool = False) -> Code
 
 
 def with_contrast(
-    learn: Learn, x: Value, contr: Value = None, *, levels: Value = None, base: Value = None
+    learn: Learn,
+    x: Value,
+    contr: Value = None,
+    how_many: Value = None,
+    *,
+    levels: Value = None,
+    base: Value = None,
 ) -> Coded:
     """R's and patsy's `C`."""
     contrast = None if contr is None else contrast_from(contr)
     if base is not None and contrast in (None, Contrast("treatment")):
         contrast = treatment_by_position(base=base)
+    if how_many is not None:
+        contrast = replace(contrast or Contrast(""), how_many=whole_number("how.many", how_many))
     column = factor(learn, x, levels)
     return replace(column, contrast=contrast or column.contrast)
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
-from linreg.expressions.contrasts import Contrast
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
 from linreg.formula.formula import Term
@@ -109,7 +108,7 @@ def _sum_coded(fit: Fit) -> Fit:
     fit.require_full_rank("A Type III test")
     if not fit.design.factors:
         return fit
-    recoded = fit.refitted(fit.data.with_design(fit.design.with_contrast(Contrast("sum"))))
+    recoded = fit.refitted(fit.data.with_design(fit.design.sum_coded()))
     recoded.require_full_rank("A Type III test")
     return as_robust_as(recoded, fit)
 

@@ -10,7 +10,6 @@ from scipy.linalg import eigvalsh, solve_triangular, svdvals
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, one_of
-from linreg.expressions.contrasts import Contrast
 from linreg.fitting.experiments.responses import MultivariateFit, fit_least_squares, response_names
 from linreg.fitting.experiments.strata import GRAND_MEAN, StratifiedFit
 from linreg.fitting.linear import LinearFit
@@ -60,7 +59,7 @@ def marginal_tests(fit: MultivariateFit, kind: int | str, test: str) -> Table:
         numeral = "III"
         first.require_full_rank("A Type III test")
         if design.factors:  # in this coding the tests depend on no baseline
-            data = first.data.with_design(design.with_contrast(Contrast("sum")))
+            data = first.data.with_design(design.sum_coded())
             fit = cast(MultivariateFit, fit_least_squares(data, first.tol))
         set_aside = dict.fromkeys(terms[design.first :], frozenset[int]())
     else:
