@@ -19,7 +19,7 @@ from linreg.solve import components as solver
 from linreg.solve.triangle import Triangle
 from linreg.threads import WIDEST_SQUARE, one_thread
 
-METHODS: dict[str, solver.Method] = {"pcr": solver.principal, "plsr": solver.partial}
+METHODS: dict[str, solver.Method] = {"pcr": solver.by_variance, "plsr": solver.by_covariance}
 
 
 @dataclass(frozen=True, eq=False)

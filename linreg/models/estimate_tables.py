@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from linreg.inference.means.estimated import Estimated
+    from linreg.inference.means.estimated import KeyedEstimates
     from linreg.inference.means.marginal_means import MarginalMeans
 
 
@@ -25,11 +25,11 @@ class EstimateTable(BriefErrors, Table):
     """Key columns, then `estimate`, `SE`, `df`, `lower`, `upper`, `statistic` and `p_value`."""
 
     _metadata = [*Table._metadata, "_estimated", "_letters"]  # noqa: RUF012 (what pandas pickles)
-    _estimated: "Estimated"
+    _estimated: "KeyedEstimates"
     _letters: str | None = None  # the name of a column of compact letters
 
     @classmethod
-    def showing(cls, estimated: "Estimated") -> Self:
+    def showing(cls, estimated: "KeyedEstimates") -> Self:
         table = cls(estimated.frame())
         notes = [*estimated.notes, f"Confidence level used: {estimated.level:g}"]
         table.__dict__.update(_estimated=estimated, footer="\n".join(notes))

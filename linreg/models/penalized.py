@@ -24,7 +24,7 @@ from linreg.selection.validation.dealing import Seed
 
 if TYPE_CHECKING:
     from linreg.fitting.penalized import PathFit
-    from linreg.selection.penalized.validation import Tuned
+    from linreg.selection.penalized.validation import TunedPath
 
 
 class PenalizedModel(Model):
@@ -43,12 +43,12 @@ class PenalizedModel(Model):
     """
 
     __slots__ = ("_fit",)
-    _fit: "Tuned"
+    _fit: "TunedPath"
 
     def __init__(self, fit: "PathFit") -> None:
-        from linreg.selection.penalized.validation import Tuned
+        from linreg.selection.penalized.validation import TunedPath
 
-        self._fit = Tuned(fit.data, fit)
+        self._fit = TunedPath(fit.data, fit)
 
     @property
     def _path_fit(self) -> "PathFit":

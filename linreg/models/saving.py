@@ -9,7 +9,7 @@ from linreg.fitting.experiments.responses import response_names
 from linreg.models.base import Model
 from linreg.models.components import ComponentModel
 from linreg.models.experiments.aov import AovModel
-from linreg.models.experiments.several import Several
+from linreg.models.experiments.several import SeveralRegressions
 from linreg.models.experiments.strata import StratifiedModel
 from linreg.models.generalized import GeneralizedModel
 from linreg.models.linear import LinearModel
@@ -54,7 +54,7 @@ def load(
 def save(model: Model, path: Any) -> None:
     from linreg.storage import files
 
-    if isinstance(model, Several) and len(names := response_names(model._data)) > 1:
+    if isinstance(model, SeveralRegressions) and len(names := response_names(model._data)) > 1:
         raise LinregError(
             "A file holds a fit of one response. Save each by itself, as in "
             f"fit[{names[0]!r}].save(path)."
@@ -65,7 +65,7 @@ def save(model: Model, path: Any) -> None:
             "This model cannot be saved: it predicts from its training rows, and a file holds no "
             "rows. Keep the data, and fit it again."
         )
-    fit: Any = model._fits if isinstance(model, Several) else model._fit
+    fit: Any = model._fits if isinstance(model, SeveralRegressions) else model._fit
     if isinstance(model, PenalizedModel):
         fit = model._path_fit
     files.save(path, kinds[0] if len(kinds) == 1 else fit.function, model._data, fit)

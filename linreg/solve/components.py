@@ -69,12 +69,12 @@ def principal_axes(x: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
     return left[:, real], singular[real], right[real]
 
 
-def principal(singular: Floats, effects: Floats, count: int) -> Floats:
+def by_variance(singular: Floats, effects: Floats, count: int) -> Floats:
     """The directions in which X varies most."""
     return np.eye(len(singular), count)
 
 
-def partial(singular: Floats, effects: Floats, count: int) -> Floats:
+def by_covariance(singular: Floats, effects: Floats, count: int) -> Floats:
     """Each score is X X' times what the earlier scores leave of y, made orthogonal to them."""
     scores = np.zeros((len(singular), count), order="F")
     left_over, negligible = effects, EPSILON * norms(effects, axis=0)

@@ -15,7 +15,7 @@ from linreg.fitting.fit import Fit
 from linreg.formula.syntax import Name, quoted
 from linreg.inference.effects.averaging import Averaged, Question, averaged, recipe_of
 from linreg.inference.effects.delta import with_errors
-from linreg.inference.means.estimated import Estimated
+from linreg.inference.means.estimated import KeyedEstimates
 from linreg.inference.means.grid import Grid
 from linreg.inference.means.predictors import Predictor
 from linreg.inference.means.request import names_given
@@ -48,7 +48,7 @@ class Effect:
 
 def average_slopes(
     fit: Fit, variables: Any, by: Any, newdata: Any, weights: Any, level: float
-) -> Estimated:
+) -> KeyedEstimates:
     level, by = fraction("level", level), _distinct("by", by)
     if isinstance(variables, Mapping):
         raise LinregError("avg_slopes takes names. To set values, use avg_predictions or newdata.")
@@ -66,7 +66,7 @@ def average_slopes(
 
 def average_predictions(
     fit: Fit, variables: Any, by: Any, newdata: Any, weights: Any, level: float
-) -> Estimated:
+) -> KeyedEstimates:
     level = fraction("level", level)
     at = dict(variables) if isinstance(variables, Mapping) else {}
     names = _distinct("variables", variables)
@@ -182,7 +182,7 @@ def _table(
     level: float,
     null: float | None,
     notes: list[str],
-) -> Estimated:
+) -> KeyedEstimates:
     """A row for each key within each group."""
     groups, values = found.groups, found.values.reshape(-1, found.values.shape[-1])
     outer, inner = np.divmod(np.arange(len(values)), len(groups))
@@ -193,4 +193,4 @@ def _table(
     if fit.family.link.name != "identity" or not isinstance(fit.spec.formula.response, Name):
         notes = [f"Results are in the units of {outcome(fit)}.", *notes]
     options: dict[str, Any] = {"quantity": quantity, "level": level, "null": null, "by": by}
-    return Estimated.of(fit, table, estimate, errors, notes=[found.note, *notes], **options)
+    return KeyedEstimates.of(fit, table, estimate, errors, notes=[found.note, *notes], **options)

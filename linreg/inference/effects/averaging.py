@@ -17,13 +17,13 @@ from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded
 from linreg.fitting.fit import Fit
 from linreg.formula.syntax import Node, quoted
-from linreg.inference.effects.counterfactual import Recipe, Sample
+from linreg.inference.effects.counterfactual import Counterfactuals, Recipe
 from linreg.inference.means.grid import MAX_GRID_ROWS, Grid
 from linreg.sources.columns import Coded
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, readable
 
-Question = Callable[[Sample], Floats]  # for each group, a total and its gradient
+Question = Callable[[Counterfactuals], Floats]  # for each group, a total and its gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def averaged(
         factors = list(map(coded, columns[:n_by]))
         groups, keys = _grouped(factors, len(shares))
         _check_size(len(questions), len(keys), by)
-        sample = Sample(recipe, chunk[rows], counted, groups, len(keys), shares)
+        sample = Counterfactuals(recipe, chunk[rows], counted, groups, len(keys), shares)
         with np.errstate(all="ignore"):
             totals = np.stack([question(sample) for question in questions], axis=1)
         by_key = dict(zip(keys, zip(sample.total(1.0), totals, strict=True), strict=True))

@@ -51,7 +51,7 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Counterfactuals:
     """The rows of one chunk that are averaged over."""
 
     recipe: Recipe

@@ -17,13 +17,13 @@ from linreg.formula.parser import parse_expression
 from linreg.inference.coefficients import unknown_coefficient
 from linreg.inference.combinations import combine
 from linreg.inference.hypothesis import with_stand_ins
-from linreg.inference.means.estimated import Estimated
+from linreg.inference.means.estimated import KeyedEstimates
 from linreg.sources.source import Chunk
 
 GRADIENT_ERROR = 1e-5  # relative; it bounds that of a finite difference
 
 
-def delta_method(fit: Fit, expressions: Any, level: float) -> Estimated:
+def delta_method(fit: Fit, expressions: Any, level: float) -> KeyedEstimates:
     level = fraction("level", level)
     texts = list(expressions) if isinstance(expressions, list | tuple) else [expressions]
     names = texts
@@ -37,7 +37,7 @@ def delta_method(fit: Fit, expressions: Any, level: float) -> Estimated:
     values, gradients = map(np.array, zip(*(_tangent(fit, text) for text in texts), strict=True))
     estimate, errors = with_errors(fit.estimates, values, gradients)
     keys = pd.DataFrame({"term": names})
-    return Estimated.of(fit, keys, estimate, errors, quantity="Estimate", level=level)
+    return KeyedEstimates.of(fit, keys, estimate, errors, quantity="Estimate", level=level)
 
 
 def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ from linreg.inference.means.contrasts import (
     contrast_method,
     contrasts_of,
 )
-from linreg.inference.means.estimated import ADJUSTED, Estimated, combined
+from linreg.inference.means.estimated import ADJUSTED, KeyedEstimates, combined
 from linreg.inference.means.grid import MAX_GRID_ROWS
 from linreg.inference.means.letters import compact_letters
 from linreg.inference.means.marginal_means import MarginalMeans
@@ -26,7 +26,9 @@ from linreg.inference.means.simultaneous.adjustments import Tests, adjusted, adj
 from linreg.labels import level_label
 
 
-def compared(means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = None) -> Estimated:
+def compared(
+    means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = None
+) -> KeyedEstimates:
     method = contrast_method(method)
     named = method if isinstance(method, str) else ""
     adjust = adjustment(USUAL_ADJUSTMENT.get(named, "none") if adjust is None else adjust)
@@ -48,7 +50,7 @@ def compared(means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = N
     return result.noting(f"Results are given on the {scale.name} (not the response) scale.")
 
 
-def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str) -> Estimated:
+def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str) -> KeyedEstimates:
     """A family of contrasts for each group, on the scale of the linear predictor."""
     fit, pairs = means.fit, list(zip(means.groups, families, strict=True))
     parts = [combined(fit, partial(_rows, means.rows(g), f), len(f.labels)) for g, f in pairs]
@@ -57,7 +59,7 @@ def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str)
     keys = keys.rename(columns={"contrast": "contrast_"})
     keys.insert(0, "contrast", [label for family in families for label in family.labels])
     estimate, errors = map(np.concatenate, zip(*parts, strict=True))
-    result = Estimated.of(
+    result = KeyedEstimates.of(
         fit,
         keys,
         estimate,
@@ -70,7 +72,7 @@ def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str)
     return _adjusted(result, means, [family.weights for family in families], adjust)
 
 
-def simultaneous_means(means: MarginalMeans, adjust: Any) -> Estimated:
+def simultaneous_means(means: MarginalMeans, adjust: Any) -> KeyedEstimates:
     """The means themselves, each group as one family."""
     adjust, result = adjustment("none" if adjust is None else adjust), means.linear()
     if adjust != "none":
@@ -105,8 +107,8 @@ def lettered(means: MarginalMeans, adjust: Any) -> tuple[Integers, list[str], li
 
 
 def _adjusted(
-    result: Estimated, means: MarginalMeans, weights: Sequence[Any], method: str
-) -> Estimated:
+    result: KeyedEstimates, means: MarginalMeans, weights: Sequence[Any], method: str
+) -> KeyedEstimates:
     p_values, margins = result.p_value.copy(), result.upper - result.estimate
     notes: dict[str, None] = {}
     first = 0

@@ -21,7 +21,7 @@ BLOCK_NUMBERS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Estimated:
+class KeyedEstimates:
     keys: pd.DataFrame  # a row for each estimate
     estimate: Floats
     errors: Floats
@@ -49,7 +49,7 @@ class Estimated:
         null: float | None = 0.0,
         by: Sequence[str] = (),
         notes: Iterable[str] = (),
-    ) -> "Estimated":
+    ) -> "KeyedEstimates":
         """With unadjusted intervals and tests, on the fit's degrees of freedom."""
         df, statistic = float(fit.estimates.df), ratio(estimate, errors)
         margins = critical_value(level, df) * errors
@@ -58,16 +58,16 @@ class Estimated:
         notes = tuple(filter(None, [footer(fit), *notes, lost]))
         return cls(keys, *values, two_sided(statistic, df), level, quantity, null, (*by,), notes)
 
-    def __getitem__(self, rows: Integers) -> "Estimated":
+    def __getitem__(self, rows: Integers) -> "KeyedEstimates":
         arrays: dict[str, Any] = {
             k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)
         }
         return replace(self, keys=self.keys.iloc[rows].reset_index(drop=True), **arrays)
 
-    def noting(self, *notes: str) -> "Estimated":
+    def noting(self, *notes: str) -> "KeyedEstimates":
         return replace(self, notes=(*self.notes, *notes))
 
-    def on_scale(self, scale: Scale) -> "Estimated":
+    def on_scale(self, scale: Scale) -> "KeyedEstimates":
         """The estimates and bounds are transformed, and the tests stay as they are."""
         with np.errstate(all="ignore"):
             lower, upper = scale.band(self.estimate, (self.upper - self.lower) / 2)

@@ -12,7 +12,7 @@ from linreg.design.typical import Typical
 from linreg.errors import LinregError, fraction, listed, one_of
 from linreg.fitting.fit import Fit
 from linreg.formula.syntax import Name
-from linreg.inference.means.estimated import Estimated, combined
+from linreg.inference.means.estimated import KeyedEstimates, combined
 from linreg.inference.means.grid import OFFSET, Averages, Cells, Grid
 from linreg.inference.means.predictors import Predictor
 from linreg.inference.means.request import Request
@@ -49,9 +49,9 @@ class MarginalMeans:
         """Of [L, offset]."""
         return self.averages.rows(self.cells[chosen])
 
-    def linear(self) -> Estimated:
+    def linear(self) -> KeyedEstimates:
         """On the scale of the linear predictor."""
-        return Estimated.of(
+        return KeyedEstimates.of(
             self.fit,
             self.keys,
             *combined(self.fit, self.rows, len(self.keys)),
@@ -62,7 +62,7 @@ class MarginalMeans:
             notes=self.notes,
         )
 
-    def as_asked(self, linear: Estimated) -> Estimated:
+    def as_asked(self, linear: KeyedEstimates) -> KeyedEstimates:
         scale, response = self.scale, self.fit.spec.formula.response
         if scale is None:
             stays = self.type == "response" and not isinstance(response, Name)

@@ -9,13 +9,15 @@ from linreg.errors import LinregError, nearest_or_all
 from linreg.fitting.fit import Fit
 from linreg.inference.means.comparisons import check_size, contrasted
 from linreg.inference.means.contrasts import Contrasts, contrasts_of
-from linreg.inference.means.estimated import Estimated
+from linreg.inference.means.estimated import KeyedEstimates
 from linreg.inference.means.marginal_means import marginal_means
 from linreg.inference.means.request import Request, names_given
 from linreg.labels import level_label
 
 
-def honest_differences(fit: Fit, which: Any, level: float, ordered: bool) -> dict[str, Estimated]:
+def honest_differences(
+    fit: Fit, which: Any, level: float, ordered: bool
+) -> dict[str, KeyedEstimates]:
     design = fit.design
     terms = {
         label: term
@@ -34,7 +36,7 @@ def honest_differences(fit: Fit, which: Any, level: float, ordered: bool) -> dic
     return {label: _differences(fit, terms[label], level, ordered) for label in wanted}
 
 
-def _differences(fit: Fit, term: tuple[str, ...], level: float, ordered: bool) -> Estimated:
+def _differences(fit: Fit, term: tuple[str, ...], level: float, ordered: bool) -> KeyedEstimates:
     """The pairs are in emmeans' order, but each is the later level less the earlier."""
     means = marginal_means(fit, Request(list(term), []), level=level)
     check_size(means, "pairwise")

@@ -11,7 +11,7 @@ from linreg.fitting.experiments.responses import MultivariateFit
 from linreg.fitting.generalized.families import prior_weights
 from linreg.inference.distributions import ratio
 from linreg.inference.summary import LinearSummary
-from linreg.models.experiments.several import Several
+from linreg.models.experiments.several import SeveralRegressions
 from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import label
 from linreg.report.printout import Exportable, Part
@@ -51,7 +51,7 @@ class Summaries(Exportable, Mapping[str, LinearSummary]):
             yield from ["", f"[{len(self) - MOST_RESPONSES:,} responses left out; see tidy()]"]
 
 
-class MultivariateModel(Several):
+class MultivariateModel(SeveralRegressions):
     """A linear model of several responses, from `lm("cbind(a, b) ~ x")` or a matrix response.
 
     `fit["a"]` is the ordinary fit of one response, on the rows that are complete in all of them.

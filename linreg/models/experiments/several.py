@@ -8,7 +8,7 @@ from linreg.fitting.linear import LinearFit
 from linreg.models.linear import LinearModel
 
 
-class Several(LinearModel):
+class SeveralRegressions(LinearModel):
     """One regression for each response or stratum.
 
     Every verb that is not redefined asks for the one `_fit`, and is told the way out.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.fitting.experiments.responses import response_names
-from linreg.models.experiments.several import Several
+from linreg.models.experiments.several import SeveralRegressions
 from linreg.report.printout import Part
 from linreg.report.table import Table
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 BROOMS_NAMES = ["df", "sumsq", "meansq", "statistic", "p.value"]
 
 
-class StratifiedModel(Several):
+class StratifiedModel(SeveralRegressions):
     """A split plot or repeated measures: one regression in each stratum of `Error()`.
 
     >>> fit = aov("bikers ~ workingday + hr + Error(day)", load_data("Bikeshare"))

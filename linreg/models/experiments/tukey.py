@@ -16,17 +16,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from linreg.inference.means.estimated import Estimated
+    from linreg.inference.means.estimated import KeyedEstimates
 
 
 class HonestDifferences(TableInParts):
     """`diff`, `lwr`, `upr` and `p adj`, indexed by term and comparison."""
 
     _metadata = [*Table._metadata, "_terms"]  # noqa: RUF012
-    _terms: "dict[str, Estimated]"
+    _terms: "dict[str, KeyedEstimates]"
 
     @classmethod
-    def showing(cls, terms: "dict[str, Estimated]", call: str, ordered: bool) -> Self:
+    def showing(cls, terms: "dict[str, KeyedEstimates]", call: str, ordered: bool) -> Self:
         parts = {
             term: pd.DataFrame(
                 {"diff": e.estimate, "lwr": e.lower, "upr": e.upper, "p adj": e.p_value},

@@ -43,7 +43,7 @@ Trials = Iterator[tuple[Path, Callable[[Floats], Sums]]]
 
 
 @dataclass(frozen=True, eq=False)
-class Tuned(Predictive):
+class TunedPath(Predictive):
     """A path as `compare` sees it: one model, which chooses lambda from its own training rows."""
 
     data: ModelData
@@ -56,9 +56,9 @@ class Tuned(Predictive):
         chosen = f"= {lambdas[0]:.4g}" if len(lambdas) == 1 else "chosen within each fold"
         return f"{self.data.spec.formula.text} ({kind}, lambda {chosen})"
 
-    def refitted(self, data: Specification) -> "Tuned":
+    def refitted(self, data: Specification) -> "TunedPath":
         fit = fit_path(data, self.fit.settings)
-        return Tuned(fit.data, fit)
+        return TunedPath(fit.data, fit)
 
     def predictor(self) -> Predictor:
         fit, best = self.fit, 0

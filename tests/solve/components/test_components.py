@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from scipy.linalg import hadamard
 
 from linreg import load_data
-from linreg.solve.components import components, partial, principal
+from linreg.solve.components import by_covariance, by_variance, components
 from linreg.solve.triangle import triangular
 
 CASES = json.loads(Path(__file__).with_name("recorded.json").read_text())
-both_methods = pytest.mark.parametrize("method", [principal, partial])
+both_methods = pytest.mark.parametrize("method", [by_variance, by_covariance])
 
 
 def triangle(x, y):
@@ -33,7 +33,7 @@ def sample(n=40, p=5):
 @pytest.mark.parametrize("case", CASES, ids=lambda c: f"{c['method']}-{c['scale']}-{c['rows']}")
 def test_same_as_pls(case, factor):
     data = load_data("Hitters").dropna().head(case["rows"])
-    method = {"pcr": principal, "plsr": partial}[case["method"]]
+    method = {"pcr": by_variance, "plsr": by_covariance}[case["method"]]
     found = components(factor(data[case["columns"]], data.Salary), method, case["scale"])
     assert_allclose(found.coefficients[:, 1:], case["coefficients"], rtol=1e-7)
     assert_allclose(found.coefficients[:, 0], [data.Salary.mean()] + [0] * 9)
@@ -74,7 +74,7 @@ def test_nothing_varies(method):
 
 def test_one_partial_component_fits_an_orthogonal_design():
     x, y = hadamard(8)[:, 1:5], np.arange(8.0) ** 2
-    found = components(triangle(x, y), partial, False)
+    found = components(triangle(x, y), by_covariance, False)
     assert_allclose(found.coefficients[1:, 1:].T, [y @ x / 8] * 4)
     assert_allclose(found.x_explained, [0.25, 0.5, 0.75, 1])
 
