@@ -15,7 +15,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.formula.syntax import Name
-from linreg.inference.means.scales import Scale, response_scale
+from linreg.inference.means.scales import Scale, growth_rate, transform_scale
 
 BINS_PER_SIGMA = 32
 Errors = list[tuple[float, float]]  # values, each with its share
@@ -58,11 +58,15 @@ def back_transformed(fit: Fit, predict: Any, how: Any) -> Any:
     response = fit.spec.formula.response
     if isinstance(response, Name) or fit.family.is_binomial:
         return predict
-    scale = response_scale(fit) if fit.family.link.name == "identity" else None
-    if scale is None:
+    if (scale := transform_scale(fit)) is None:
         raise LinregError(
-            f"back_transform cannot undo {response}. With the identity link, it undoes logs, "
-            "roots, reciprocals and arithmetic on one column. Transform the predictions yourself."
+            f"back_transform cannot undo {response}. It undoes logs, roots, reciprocals and "
+            "arithmetic on one column. Transform the predictions yourself."
+        )
+    if how == "mean" and fit.family.link.name != "identity":
+        raise LinregError(
+            "back_transform='mean' adds the residuals to each prediction, so it needs the "
+            "identity link. Use back_transform=True, or fit the response as it is."
         )
     return BackTransformed(predict, scale, _errors(fit, scale) if how == "mean" else NO_ERRORS)
 
@@ -79,11 +83,9 @@ def _errors(fit: Fit, scale: Scale) -> Errors:
     def residuals(matrix: ModelMatrix) -> Floats:
         return row_values(matrix.counted()).residuals
 
-    with np.errstate(all="ignore"):
-        rate, next_rate = np.diff(np.log(np.abs(scale.slope(np.arange(3.0)))))
     if not width > 0:
         return NO_ERRORS
-    if np.isfinite(rate) and rate and np.isclose(rate, next_rate, rtol=1e-9, atol=0):
+    if rate := growth_rate(scale.slope):
         # For a logarithm, one value is exact.
         mean = fit.data.reduce(lambda matrix: np.exp(rate * residuals(matrix)).sum()) / n_rows
         return [(np.log(mean) / rate, 1.0)]

@@ -124,8 +124,8 @@ def _moving(grid: Grid, name: str) -> tuple[Grid, str]:
 
 
 def _predicted(fit: Fit) -> str:
-    response, scale = str(fit.spec.formula.response), response_scale(fit)
-    return response if scale is None or scale.name == response else f"{scale.name}({response})"
+    response, link = str(fit.spec.formula.response), fit.family.link.name
+    return response if link == "identity" else f"{link}({response})"
 
 
 def _held(grid: Grid, keys: list[str], weights: str, moving: str | None) -> list[str]:

@@ -33,10 +33,24 @@ class Scale:
 
 def response_scale(fit: Fit) -> Scale | None:
     """None if the predictor is the response's own mean, or if its transform cannot be undone."""
-    if fit.family.link.name != "identity":
-        return replace(_of_link(fit.family.link), response=str(fit.spec.formula.response))
+    link, transform = fit.family.link, transform_scale(fit)
+    if link.name == "identity":
+        return transform
+    scale = replace(_of_link(link), response=str(fit.spec.formula.response))
+    # A shift, as in I(y + 0.1), is left alone: a log link then still gives ratios.
+    return (
+        scale if transform is None or growth_rate(transform.slope) == 0 else _both(scale, transform)
+    )
+
+
+def transform_scale(fit: Fit) -> Scale | None:
+    """From the formula's response, such as log(y), back to its column."""
     response, scope = fit.spec.formula.response, fit.spec.scope
-    if response is None or len(names := scope.columns_of((response,))) != 1:
+    if (
+        response is None
+        or fit.family.is_binomial
+        or len(names := scope.columns_of((response,))) != 1
+    ):
         return None
     if isinstance(response, Name) or not isinstance(fit.design.response, Numeric):
         return None
@@ -47,12 +61,31 @@ def response_scale(fit: Fit) -> Scale | None:
     if not steps:
         return None
     scale = _composed(response.text, steps)
-    with np.errstate(all="ignore"):
-        at_0, at_1, at_2 = scale.inverse(np.arange(3.0))
-        growth = np.log([at_1 / at_0, at_2 / at_1])
-    is_log = _EXPONENTIAL in steps and np.isclose(growth[0], growth[1], rtol=1e-9, atol=0)
-    ratios = _composed("ratio", [_affine(0, 1 / growth[0]), _EXPONENTIAL]) if is_log else None
+    ratios = _ratios(scale) if _EXPONENTIAL in steps else None
     return replace(scale, ratios=ratios, response=names[0])
+
+
+def _both(link: Scale, transform: Scale) -> Scale:
+    def band(value: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        ends = list(map(transform.inverse, link.band(value, margin)))
+        return np.minimum(*ends), np.maximum(*ends)
+
+    steps = [(each.inverse, each.slope) for each in (link, transform)]
+    scale = _composed(f"{link.name}({transform.name})", steps)
+    return replace(scale, band=band, ratios=_ratios(scale), response=transform.response)
+
+
+def _ratios(scale: Scale) -> Scale | None:
+    rate = growth_rate(scale.inverse)
+    return _composed("ratio", [_affine(0, 1 / rate), _EXPONENTIAL]) if rate else None
+
+
+def growth_rate(function: Function) -> float | None:
+    """The r of a function that is a multiple of exp(r x), and None for any other."""
+    with np.errstate(all="ignore"):
+        first, second = np.diff(np.log(np.abs(function(np.arange(3.0)))))
+    is_steady = np.isfinite(first) and np.isclose(first, second, rtol=1e-9, atol=0)
+    return float(first) if is_steady else None
 
 
 def _of_link(link: Link) -> Scale:
