@@ -69,10 +69,11 @@ def _with_other_fits(
     """The same, given calls such as `fitted(m)`; None if they are all the user's own."""
     from linreg.expressions.other_fits import fit_named, values_of
 
-    calls = []
+    calls, first = [], None
     for call in usage_in(roots).fit_calls:
         if call.children and (fit := fit_named(call.children[0], caller)) is not None:
-            source = with_vector(source, call.text, values_of(call, fit, source, caller))
+            source = with_vector(source, call.text, values_of(call, fit, source, caller, first))
+            first = fit if first is None else first
         elif call.function in scope.functions or _own(call.function, caller) is not None:
             continue
         elif not (isinstance(source, Memory) and call.text in (*source.added, *source.names)):

@@ -25,8 +25,13 @@ def fit_named(node: Node, caller: Caller) -> Any:
     return value if hasattr(type(value), "_data") and hasattr(type(value), "nobs") else None
 
 
-def values_of(call: Call, fit: Any, source: Source, caller: Caller) -> pd.Series | pd.DataFrame:
-    """What the fit's method gives, once its labels are seen to mean the rows of `source`."""
+def values_of(
+    call: Call, fit: Any, source: Source, caller: Caller, first: Any = None
+) -> pd.Series | pd.DataFrame:
+    """What the fit's method gives, once its labels are seen to mean the rows of `source`.
+
+    With no data, the rows are those of the `first` fit that the formula reads.
+    """
     if not isinstance(source, Memory):
         raise LinregError(f"With data in chunks, {call} must be made a column of the data first.")
     given = zip(call.keywords[1:], call.children[1:], strict=True)
@@ -41,7 +46,8 @@ def values_of(call: Call, fit: Any, source: Source, caller: Caller) -> pd.Series
         raise LinregError(f"{call} is not in memory. Compute it, and make it a column of the data.")
     on_new_rows = call.function == "predict" and ("newdata" in named or len(named) < len(arguments))
     if not on_new_rows:
-        _require_same_rows(call, fit._data.spec.source, fit._data.spec.columns, source)
+        ours = source if source.names or first is None else first._data.spec.source
+        _require_same_rows(call, fit._data.spec.source, fit._data.spec.columns, ours)
     return _on_rows(values, call, source.index) if source.names or source.added else values
 
 
@@ -78,12 +84,14 @@ def _on_rows(values: Any, call: Call, index: pd.Index) -> Any:
     return values.reindex(index)
 
 
-def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Memory) -> None:
+def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Source) -> None:
     """Any two frames may be labelled 0, 1, 2, so the columns that they share must bear it out.
 
     One that differs may only have been transformed since, if another agrees and none is shuffled.
     """
-    if not (isinstance(theirs, Memory) and ours.names):
+    if theirs is ours or not (
+        isinstance(theirs, Memory) and isinstance(ours, Memory) and ours.names
+    ):
         return
     shared = [name for name in used if name in readable(theirs) and name in readable(ours)]
     verdicts = dict(_compared(theirs, ours, shared))
@@ -94,6 +102,10 @@ def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Memory
     are_counted = all(side.index.equals(pd.RangeIndex(len(side.index))) for side in (theirs, ours))
     if not verdicts and are_counted and sizes[0] != sizes[1]:
         raise _mismatch(call, f"it was fitted to a table of {sizes[0]:,} rows, not {sizes[1]:,}")
+    if not verdicts and theirs.index.nlevels == ours.index.nlevels:
+        inside = ours.index.isin(theirs.index)
+        if inside.any() and not (inside.all() or theirs.index.isin(ours.index).all()):
+            raise _mismatch(call, "they share none of its variables, and only some of its labels")
 
 
 def _compared(theirs: Memory, ours: Memory, names: list[str]) -> Iterator[tuple[str, str]]:

@@ -94,14 +94,21 @@ def _on_source(spec: Specification, source: Source, vectors: dict[str, str]) -> 
         del options["subset"]
     spec = replace(spec, source=source, options=options, complete_in=tuple(at_hand))
     if lacking := [name for name in spec.columns if name not in known]:
-        if arrays := {key.strip("()"): vectors[key] for key in lacking if key in vectors}:
+        if arrays := {_unwrapped(key): vectors[key] for key in lacking if key in vectors}:
             raise given_as_array(arrays)
         raise LinregError(f"data has no column {listed(map(repr, lacking))}, which the fit used.")
     return spec
 
 
+def _unwrapped(key: str) -> str:
+    return key[1:-1] if key.startswith("(") else key
+
+
 def given_as_array(columns: dict[str, str]) -> LinregError:
-    assigned = ", ".join(f"{name}=..." for name in columns.values())
+    assigned = ", ".join(
+        f"{name}=..." if name.isidentifier() else f"**{{{name!r}: ...}}"
+        for name in columns.values()
+    )
     return LinregError(
         f"{listed(columns)} came from outside the data, and the file holds no values for rows. "
         f"Add the values to a table in memory, as in load(path, data=df.assign({assigned}))."

@@ -64,3 +64,27 @@ def test_type_3_keeps_a_contrast_matrix_of_few_columns():
     found = lm("y ~ g * flag", DATA, contrasts={"g": trend}).Anova(3)
     scored = DATA.assign(g=DATA["g"].map({"a": -1, "b": 0, "ç": 1}))
     np.testing.assert_allclose(found, lm("y ~ g * flag", scored, contrasts=options).Anova(3))
+
+
+def test_fits_to_other_tables_are_not_joined_by_chance_labels():
+    other = table(50, seed=2).reset_index(drop=True)
+    one, two = lm("y ~ x", DATA.reset_index(drop=True)), lm("w ~ z", other)  # noqa: F841
+    with pytest.raises(LinregError, match="do not match"):
+        lm("residuals(one) ~ fitted(two)")
+    with pytest.raises(LinregError, match="only some of its labels"):
+        lm("residuals(one) ~ z", other[["z"]].set_axis(range(100, 150)))
+
+
+def test_two_fits_to_one_table_may_drop_different_rows():
+    gappy = lm("y ~ gappy", DATA)
+    assert lm("residuals(gappy) ~ fitted(m)").nobs == gappy.nobs
+    assert lm("residuals(m) ~ fitted(gappy)").nobs == gappy.nobs
+
+
+def test_load_says_how_to_give_another_fit_s_values_back(tmp_path):
+    fit = lm("y ~ x", DATA, weights="1 / fitted(m)")
+    fit.save(path := tmp_path / "fit")
+    with pytest.raises(LinregError, match=r"^fitted\(m\) came .*assign\(\*\*{'fitted\(m\)': ...}"):
+        load(path, data=DATA)
+    loaded = load(path, data=DATA.assign(**{"fitted(m)": m.fitted()}))
+    assert loaded.residuals().equals(fit.residuals())
