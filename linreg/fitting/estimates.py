@@ -128,7 +128,8 @@ class Estimates(PointEstimates):
                 errors[self.null_space.aliased] = np.nan
         else:
             unit = self.scale if self.scale > 0 else 1.0  # in which no square overflows or vanishes
-            errors = unit * _lengths(rows, self.root / unit)
+            errors = _lengths(rows, self.root / unit)
+            errors *= unit
         if self.sight is not None:
             errors[~self.sight.sees(rows)] = np.nan
         return errors

@@ -16,6 +16,8 @@ from linreg.fitting.generalized.links import LINKS
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value
 
+CACHED_ROWS = 2**14  # longer temporaries would each be fresh memory, which is slow to touch
+
 
 def predictions(
     fit: Fit,
@@ -89,36 +91,37 @@ class MeansWithErrors:
         return ["fit", *["lwr", "upr"] * (self.interval != "none"), *["se_fit"] * self.se_fit]
 
     def __call__(self, matrix: ModelMatrix) -> Floats:
-        table = np.array(self._columns(matrix)).T
-        table[np.isnan(table[:, 0])] = np.nan
-        return table
-
-    def _columns(self, matrix: ModelMatrix) -> list[Floats]:
-        """Apart from the table, so that the errors' memory is free again before that is made."""
-        estimates = self.estimates
-        link = estimates.family.link if self.on_response else LINKS["identity"]
+        estimates, table = self.estimates, np.empty((len(self.layout), len(matrix.frame)))
+        weights = np.broadcast_to(self.common_weight or prior_weights(matrix.frame), table.shape[1])
         with np.errstate(all="ignore"):
             eta, errors, _ = combine(estimates, matrix)
-            mean = link.inverse(eta)
-            columns = [mean]
-            if self.interval != "none":
-                columns += link.band(eta, self._margins(errors, matrix))
-            if self.se_fit:
-                columns.append(errors * np.abs(link.slope(eta, mean)))
+            for start in range(0, len(eta), CACHED_ROWS):
+                rows = slice(start, start + CACHED_ROWS)
+                table[:, rows] = self._columns(eta[rows], errors[rows], weights[rows])
+        table[:, np.isnan(table[0])] = np.nan
         warn_if_not_estimable(estimates, eta)
         if estimates.sight is not None and (unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()):
             warn(
                 f"The robust covariance cannot see the variance of {unseen:,} prediction(s), "
                 "so their errors and intervals are NaN. The fit's summary says why."
             )
+        return table.T
+
+    def _columns(self, eta: Floats, errors: Floats, weights: Floats) -> list[Floats]:
+        link = self.estimates.family.link if self.on_response else LINKS["identity"]
+        mean = link.inverse(eta)
+        columns = [mean]
+        if self.interval != "none":
+            columns += link.band(eta, self._margins(errors, weights))
+        if self.se_fit:
+            columns.append(errors * np.abs(link.slope(eta, mean)))
         return columns
 
-    def _margins(self, errors: Floats, matrix: ModelMatrix) -> Floats:
+    def _margins(self, errors: Floats, weights: Floats) -> Floats:
         """A new response varies about its mean too, with the variance sigma^2 / weight."""
         multiplier, sigma = critical_value(self.level, self.estimates.df), self.estimates.scale
         if self.interval != "prediction" or not sigma:
             return multiplier * errors
-        weights = self.common_weight or prior_weights(matrix.frame)
         variances = (errors / sigma) ** 2 + 1 / weights
         return multiplier * sigma * variances**0.5
 

@@ -255,8 +255,27 @@ def cross_validate_search(whole: Search, folds: Any, seed: Seed) -> CrossValidat
 def _best_by_size(found: Search, sizes: pd.Index) -> Floats:
     """A row of coefficients for each size; NaN if the search did not reach it."""
     coefficients = np.full((len(sizes), len(found.data.design.assign)), np.nan)
-    for each, size in zip(coefficients, sizes, strict=True):
-        for row in np.flatnonzero(found.size == size)[:1]:
-            each[:] = 0.0
-            each[found.columns(row)] = found.solution(row).coefficients
+    reached = np.isin(sizes, found.size)
+    if len(rows := np.searchsorted(found.size, sizes[reached])):
+        coefficients[reached] = _nested(found, rows) or [_coefficients(found, row) for row in rows]
     return coefficients
+
+
+def _coefficients(found: Search, row: int) -> Floats:
+    coefficients = np.zeros(len(found.data.design.assign))
+    coefficients[found.columns(row)] = found.solution(row).coefficients
+    return coefficients
+
+
+def _nested(found: Search, rows: Integers) -> list[Floats] | None:
+    """If each subset holds the one before, as in a stepwise search, one triangle solves all."""
+    held = np.insert(found.which[rows], found.which.shape[1], True, 1)[:, found.candidates.owners]
+    if (held[:-1] > held[1:]).any():
+        return None
+    columns = np.argsort(-held.sum(axis=0), kind="stable")[: held[-1].sum()]
+    solution = solved(found.data, found.triangle, 0.0, columns)
+    if solution.rank < len(columns):
+        return None
+    running = np.zeros((len(columns) + 1, held.shape[1]))
+    running[1:, columns] = np.cumsum(solution.inverse * solution.effects, axis=1).T
+    return list(running[held.sum(axis=1)])
