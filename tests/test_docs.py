@@ -55,3 +55,13 @@ def test_every_public_function_and_method_has_an_example():
             member = getattr(owner, name)
             assert member.__doc__, name
             assert ">>>" in member.__doc__ or not callable(member), name
+
+
+def test_the_index_has_every_public_name_and_no_other():
+    Boston = linreg.load_data("Boston")
+    names = ("lm", "glm", "aov", "glmnet", "pcr", "knnreg", "regsubsets")
+    results = [getattr(linreg, name)("medv ~ lstat + rm", Boston) for name in names]
+    results += [linreg.manova("cbind(medv, age) ~ rm", Boston), linreg.set_seed(1)]
+    members = {name for result in results for name in dir(type(result)) if name[0] != "_"}
+    listed = re.findall(r"`(\w+)`", (ROOT / "docs" / "index.md").read_text("utf-8"))
+    assert set(listed) == members | set(linreg.__all__)

@@ -71,6 +71,7 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
             raise AttributeError(name)  # for which `_HINTS` has the words
         return self._fit.family.parameters[name]
 
+    @hinting(dispersion="a family that estimates it, as in fit.update(family='quasipoisson')")
     def summary(self) -> GeneralizedSummary:
         """R's summary. It has `coefficients`, `dispersion`, `deviance`, `aic` and `iterations`.
 

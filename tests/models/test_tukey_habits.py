@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from linreg import LinregError, TukeyHSD, aov
+from linreg import LinregError, TukeyHSD, aov, glm
 
 DATA = pd.DataFrame({"g": [*"aaabbbccc"], "y": [5.1, 6.2, 7.3, 1, 2, 4, 2, 6.2, 5.1]})
 
@@ -23,3 +23,10 @@ def test_equal_means_print_a_difference_of_zero():
 def test_conf_level_is_told_its_name_here():
     with pytest.raises(LinregError, match="Use level="):
         TukeyHSD(aov("y ~ g", DATA), conf_level=0.9)
+
+
+def test_other_steps_of_a_textbook_are_told_the_nearest_thing():
+    with pytest.raises(AttributeError, match="emmeans"):
+        aov("y ~ g", DATA).model_tables("means")
+    with pytest.raises(LinregError, match="quasipoisson"):
+        glm("round(y) ~ g", DATA, "poisson").summary(dispersion=2)
