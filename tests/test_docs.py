@@ -34,9 +34,14 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 
 
 @each_page
-def test_the_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text("utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_links_lead_to_files_and_headings(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)", BLOCK.sub("", page.read_text("utf-8"))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 
 
 def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
@@ -55,13 +60,3 @@ def test_every_public_function_and_method_has_an_example():
             member = getattr(owner, name)
             assert member.__doc__, name
             assert ">>>" in member.__doc__ or not callable(member), name
-
-
-def test_the_index_has_every_public_name_and_no_other():
-    Boston = linreg.load_data("Boston")
-    names = ("lm", "glm", "aov", "glmnet", "pcr", "knnreg", "regsubsets")
-    results = [getattr(linreg, name)("medv ~ lstat + rm", Boston) for name in names]
-    results += [linreg.manova("cbind(medv, age) ~ rm", Boston), linreg.set_seed(1)]
-    members = {name for result in results for name in dir(type(result)) if name[0] != "_"}
-    listed = re.findall(r"`(\w+)`", (ROOT / "docs" / "index.md").read_text("utf-8"))
-    assert set(listed) == members | set(linreg.__all__)

@@ -1,4 +1,4 @@
-"""docs/reference.md lists every public name, and nothing else."""
+"""docs/index.md lists every public name, and nothing else."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ import linreg
 import linreg.sklearn
 from linreg import aov, glm, lm
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+PAGE = Path(__file__).parents[1] / "docs" / "index.md"
 CONSTRUCTORS = {"of", "of_fit", "of_grid", "showing"}  # by which linreg builds its tables
 
 
