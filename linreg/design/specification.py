@@ -185,6 +185,10 @@ def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
     source = _source_of(data)
     if isinstance(spec.source, Memory) and (restored := spec.source.restored(source)):
         return replace(spec, source=restored, shown=shown)  # a pickle gets its own rows back
+    if calls := usage_in(spec.expressions).fit_calls:
+        from linreg.expressions.other_fits import carried_over
+
+        source = carried_over(calls, spec.source, spec.columns, source)
     scope = spec.scope.with_constant("(subset)", None)
     return replace(
         spec, source=source, scope=scope, shown=shown, complete_in=(), gaps={}, also_read=()

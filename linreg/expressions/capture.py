@@ -79,7 +79,7 @@ def _with_other_fits(
         elif not (isinstance(source, Memory) and call.text in (*source.added, *source.names)):
             raise LinregError(
                 f"{call} needs a fit that is a variable of yours, as in {call.function}(m) after "
-                "m = lm(...). With other data, update needs that part of the model written again."
+                "m = lm(...). For other rows, update needs that part of the model written again."
             )
         calls.append(call)
     if not calls:

@@ -4,7 +4,8 @@ Each such call is made once, at fit time, and its result joins the data as a col
 the call's text. Nothing else of the other fit is kept.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.functions.own import same_values
 from linreg.expressions.scope import OF_A_FIT
 from linreg.formula.syntax import Call, Constant, Name, Node
+from linreg.sources.columns import Column
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source, readable
 
@@ -48,6 +50,11 @@ def values_of(
     if not on_new_rows:
         ours = source if source.names or first is None else first._data.spec.source
         _require_same_rows(call, fit._data.spec.source, fit._data.spec.columns, ours)
+        held, index = fit._data.held, source.index
+        if held is not None and len(held) == len(values) and not index.is_unique:
+            places = pd.Index(held.rows.of(np.arange(len(fit._data.spec.source.index))))
+            if index.equals(fit._data.spec.source.index) and places.is_unique:  # the same table
+                return values.set_axis(places).reindex(range(len(index))).set_axis(index)
     return _on_rows(values, call, source.index) if source.names or source.added else values
 
 
@@ -63,6 +70,21 @@ def component_of(name: Name, source: Source, caller: Caller) -> Any:
         f"{owner} is a fit, and a formula can take only its {listed(OF_A_FIT, 99)}, as in "
         f"fitted({owner}). Give anything else of it a variable of its own first."
     )
+
+
+def carried_over(calls: Iterable[Call], old: Source, used: list[str], new: Source) -> Source:
+    """For `update(data=)`: the values that the calls had, if the new rows are among the old."""
+    if not (isinstance(old, Memory) and isinstance(new, Memory)):
+        return new
+    if old.index.equals(new.index):
+        places = np.arange(len(new.index))
+    elif not old.index.is_unique or ((places := old.index.get_indexer(new.index)) < 0).any():
+        return new
+    for call in calls:
+        with suppress(LinregError):  # it is refused only if the new model still has the call
+            _require_same_rows(call, old, used, new)
+            new = new.with_columns({call.text: old.column(call.text)[places]}, new.index)
+    return new
 
 
 def _argument(node: Node, call: Call, caller: Caller) -> Any:
@@ -87,7 +109,7 @@ def _on_rows(values: Any, call: Call, index: pd.Index) -> Any:
 def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Source) -> None:
     """Any two frames may be labelled 0, 1, 2, so the columns that they share must bear it out.
 
-    One that differs may only have been transformed since, if another agrees and none is shuffled.
+    None may be shuffled. One must be the same, or else they must all have been rescaled since.
     """
     if theirs is ours or not (
         isinstance(theirs, Memory) and isinstance(ours, Memory) and ours.names
@@ -95,10 +117,13 @@ def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Source
         return
     shared = [name for name in used if name in readable(theirs) and name in readable(ours)]
     verdicts = dict(_compared(theirs, ours, shared))
-    if "shuffled" in verdicts.values() or set(verdicts.values()) == {"changed"}:
-        name = next(name for name, verdict in verdicts.items() if verdict != "same")
-        raise _mismatch(call, f"under the same labels, {name} has other values")
     sizes = len(theirs.index), len(ours.index)
+    # A shorter stretch of a trend also looks rescaled.
+    allowed = {"rescaled"} if sizes[0] == sizes[1] else set()
+    allowed |= {"same", "rescaled", "changed"} if "same" in verdicts.values() else set()
+    for name, verdict in verdicts.items():
+        if verdict not in allowed:
+            raise _mismatch(call, f"under the same labels, {name} has other values")
     are_counted = all(side.index.equals(pd.RangeIndex(len(side.index))) for side in (theirs, ours))
     if not verdicts and are_counted and sizes[0] != sizes[1]:
         raise _mismatch(call, f"it was fitted to a table of {sizes[0]:,} rows, not {sizes[1]:,}")
@@ -117,14 +142,19 @@ def _compared(theirs: Memory, ours: Memory, names: list[str]) -> Iterator[tuple[
     else:
         return
     for name in names if len(here) else ():
-        old, new = theirs.column(name)[there], ours.column(name)[here]
-        if (same := same_values(old, new)).all():
-            yield name, "same"
-        elif isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-            is_moved = np.array_equal(np.sort(old[~same]), np.sort(new[~same]), equal_nan=True)
-            yield name, "shuffled" if is_moved else "changed"
-        else:
-            yield name, "changed"
+        yield name, _verdict(theirs.column(name)[there], ours.column(name)[here])
+
+
+def _verdict(old: Column, new: Column) -> str:
+    if same_values(old, new).all():
+        return "same"
+    if not (isinstance(old, np.ndarray) and isinstance(new, np.ndarray)):
+        return "changed"
+    if np.array_equal(np.sort(old), np.sort(new), equal_nan=True):
+        return "shuffled"
+    known = np.isfinite(old) & np.isfinite(new)
+    steps = np.diff(new[known][old[known].argsort()])
+    return "rescaled" if (steps >= 0).all() or (steps <= 0).all() else "changed"
 
 
 def _mismatch(call: Call, why: str) -> LinregError:

@@ -41,6 +41,34 @@ def test_rows_are_matched_by_label():
     assert lm("residuals(gappy) ~ w", DATA.assign(x=np.log(DATA["x"]))).nobs == 14
 
 
+def test_the_columns_may_have_been_transformed_since():
+    logs = DATA.assign(y=np.log(DATA["y"]), x=-DATA["x"], z=DATA["z"] / 10)
+    expected = lm("y ~ f", logs.assign(f=m.fitted())).coef()
+    assert_close(lm("y ~ fitted(m)", logs).coef(), expected)
+
+
+def test_a_later_stretch_of_a_trend_is_other_rows():
+    series = pd.DataFrame({"t": np.arange(20.0), "y": np.arange(20.0) ** 1.5})
+    line = lm("y ~ t", series)  # noqa: F841
+    with pytest.raises(LinregError, match="has other values"):
+        lm("y ~ fitted(line)", series[5:].reset_index())
+
+
+def test_labels_may_repeat_in_the_same_frame():
+    stacked = DATA.set_axis([*range(8)] * 2)
+    gappy, plain = lm("y ~ gappy", stacked), lm("y ~ gappy", DATA)  # noqa: F841
+    assert_close(lm("resid(gappy) ~ w", stacked).coef(), lm("resid(plain) ~ w", DATA).coef())
+
+
+def test_update_keeps_the_values_for_some_of_the_same_rows():
+    fit = lm("y ~ x", DATA, weights="1 / fitted(m)^2")
+    expected = lm("y ~ x", DATA[5:], weights=1 / m.fitted() ** 2).coef()
+    assert_close(fit.update(data=DATA[5:]).coef(), expected)
+    with pytest.raises(LinregError, match="written again"):
+        fit.update(data=DATA[5:].reset_index())
+    assert fit.update(data=DATA[5:].reset_index(), weights=None).nobs == 11
+
+
 def test_a_second_stage_on_other_rows():
     first, rest = lm("y ~ x", DATA[:8]), DATA[8:]
     expected = lm("y ~ p", rest.assign(p=first.predict(rest))).coef()
