@@ -35,7 +35,7 @@ _WHERE = {
     "fit.linear_hypothesis('a = b')": "f_test t_test wald_test linearHypothesis",
     "fit.robust('HC3')": "get_robustcov_results",
     "fit.plot('fit')": "abline",
-    "fit.emmeans('g'), for the mean at each level": "model_tables dummy_coef",
+    "fit.emmeans(factor)": "model_tables dummy_coef",
     "it as it is, since lm() and glm() have already fitted it": "fit",
 }
 

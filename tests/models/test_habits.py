@@ -16,7 +16,7 @@ COUNTS = glm("cylinders ~ weight", Auto, family="poisson")
 
 @pytest.mark.parametrize(("fit", "habits"), [(LINE, OF_LM), (COUNTS, OF_GLM)])
 def test_a_foreign_attribute_names_a_call_that_runs(fit, habits):
-    names = {"fit": fit, "anova": anova, "new": Auto[:2]}
+    names = {"fit": fit, "anova": anova, "new": Auto[:2], "factor": "weight"}
     for habit, call in habits.items():
         with pytest.raises(AttributeError, match=re.escape(call)):
             getattr(fit, habit)
