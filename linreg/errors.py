@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 
 class LinregError(ValueError):
     """Input that linreg refuses. The message names the cause and the way out.
@@ -67,6 +69,12 @@ def whole_number(argument: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not whole or value < least:
         raise LinregError(f"{argument} must be a whole number of at least {least}; got {value!r}.")
     return int(value)
+
+
+def true_or_false(argument: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise LinregError(f"{argument} must be True or False; got {value!r:.60}.")
+    return bool(value)
 
 
 def fraction(argument: str, value: Any) -> float:

@@ -103,6 +103,10 @@ class Tally:
     missing: dict[str, int]
     undefined: dict[str, int]  # values that a transform made missing, such as log(-1)
 
+    @property
+    def n_missing(self) -> int:
+        return self.selected - self.complete
+
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*merged(tuple(vars(self).values()), tuple(vars(other).values())))
 

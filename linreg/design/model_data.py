@@ -191,10 +191,12 @@ class ModelData:
         padded = self.spec.na_action == "exclude"
         return self.gather(lambda m: labelled(work(m), m.frame, layout, padded, **options), layout)
 
-    def per_new_row(
-        self, newdata: Any, work: Work[Array], layout: Layout, weights: Any = None
+    def predicted(
+        self, newdata: Any, work: Work[Array], layout: Layout = None, weights: Any = None
     ) -> Any:
-        """`work(matrix)` for each row of `newdata`; NaN where a predictor is missing."""
+        """`work` for each row of `newdata`, or with None each fitted row. NaN where missing."""
+        if newdata is None:
+            return self.per_row(work, layout)
         return self.schema.per_row(newdata, work, layout, weights, self.own_functions)
 
     def reader(self) -> Callable[[Chunk], ModelMatrix]:

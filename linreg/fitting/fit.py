@@ -227,10 +227,6 @@ class Fit(Predictive):
         return self.data.tally.weighted
 
     @property
-    def n_missing(self) -> int:
-        return self.data.tally.selected - self.data.tally.complete
-
-    @property
     def rank(self) -> int:
         return self.solution.rank
 

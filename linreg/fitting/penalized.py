@@ -120,6 +120,14 @@ def linear_predictors(coefficients: Floats, matrix: ModelMatrix) -> Floats:
     return eta if offset is None else eta + offset[:, None]
 
 
+def predicted(b: Floats, family: Family | None, is_single: bool, matrix: ModelMatrix) -> Floats:
+    """The means of a `family`, or with None the linear predictors."""
+    eta = linear_predictors(b, matrix)
+    with np.errstate(all="ignore"):
+        values = eta if family is None else family.link.inverse(eta)
+    return values[:, 0] if is_single else values
+
+
 def _summary(family: Family, whole: bool, matrix: ModelMatrix) -> WrittenRows | Triangle | None:
     check_response(family, matrix)
     if whole and needs_rows(family, matrix):

@@ -56,9 +56,7 @@ def predictions(
         from linreg.inference.effects.back_transform import back_transformed
 
         predict = back_transformed(fit, predict, back_transform)
-    if newdata is None:
-        return fit.data.per_row(predict, predict.layout)
-    return fit.data.per_new_row(newdata, predict, predict.layout, weights)
+    return fit.data.predicted(newdata, predict, predict.layout, weights)
 
 
 @dataclass(frozen=True, eq=False)

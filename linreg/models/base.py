@@ -15,8 +15,10 @@ from linreg.report.printout import Printout
 
 
 class Model(Printout):
-    __slots__ = ()
-    _fit: Predictive
+    __slots__ = ("_fit",)
+
+    def __init__(self, fit: Predictive) -> None:
+        self._fit = fit
 
     @property
     def _data(self) -> ModelData:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError, one_of, whole_number
+from linreg.errors import LinregError, one_of, true_or_false, whole_number
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
@@ -98,11 +98,8 @@ class ComponentModel(Model):
     Call: pcr(Salary ~ ., data = Hitters)
     """
 
-    __slots__ = ("_fit",)
+    __slots__ = ()
     _fit: "ComponentFit"
-
-    def __init__(self, fit: "ComponentFit") -> None:
-        self._fit = fit
 
     def _parts(self) -> list[Part]:
         fit, spec = self._fit, self._data.spec
@@ -134,9 +131,7 @@ class ComponentModel(Model):
         >>> pcr("Salary ~ .", Hitters, scale=True).predict(Hitters[1:3], 7).round(1).tolist()
         [568.8, 670.4]
         """
-        if newdata is None:
-            return self.fitted(ncomp)
-        return self._data.per_new_row(newdata, self._fit.predictor(self._count(ncomp)), None)
+        return self._data.predicted(newdata, self._fit.predictor(self._count(ncomp)))
 
     def fitted(self, ncomp: int | None = None) -> pd.Series:
         """The predictions for the fitted rows.
@@ -207,7 +202,7 @@ class ComponentModel(Model):
             f"Fit method: {_NAMES_IN_PLS[fit.function]}\n"
             f"Number of components considered: {self.ncomp}"
         )
-        return ComponentSummary(heading, cv, self.explained(), tally.selected - tally.complete)
+        return ComponentSummary(heading, cv, self.explained(), tally.n_missing)
 
     def plot(
         self, which: str = "validation", *, folds: Any = 10, seed: "Seed" = 0, ax: Any = None
@@ -287,10 +282,9 @@ def plsr(
 def _model(function: str, spec: Specification, scale: Any, ncomp: Any) -> ComponentModel:
     from linreg.fitting.components import fit_components
 
-    if not isinstance(scale, bool | np.bool_):
-        raise LinregError(f"scale must be True or False; got {scale!r:.60}.")
+    scaled = true_or_false("scale", scale)
     most = None if ncomp is None else whole_number("ncomp", ncomp)
-    fit = fit_components(spec, function, bool(scale), most)
+    fit = fit_components(spec, function, scaled, most)
     if most is not None and most > fit.ncomp:
         raise LinregError(
             f"ncomp is {most}, but the centred predictors have rank {fit.ncomp}, so there are "

@@ -23,11 +23,8 @@ class NeighbourModel(Model):
     medv ~ lstat + rm
     """
 
-    __slots__ = ("_fit",)
+    __slots__ = ()
     _fit: "NeighbourFit"
-
-    def __init__(self, fit: "NeighbourFit") -> None:
-        self._fit = fit
 
     def _parts(self) -> list[Part]:
         scaled = ", with standardized predictors" * self._fit.scaled
@@ -47,9 +44,7 @@ class NeighbourModel(Model):
         >>> knnreg("medv ~ lstat", Boston, k=1).predict({"lstat": [4.98]}).tolist()
         [24.0]
         """
-        if newdata is None:
-            return self.fitted()
-        return self._data.per_new_row(newdata, self._fit.predictor(), None)
+        return self._data.predicted(newdata, self._fit.predictor())
 
     def fitted(self) -> pd.Series:
         """The predictions for the fitted rows, each of which is among its own neighbours.

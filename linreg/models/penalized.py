@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import specify
-from linreg.errors import LinregError, one_of
-from linreg.fitting.generalized.families import Family, family_of
+from linreg.errors import LinregError, one_of, true_or_false
+from linreg.fitting.generalized.families import family_of
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
+from linreg.report.layouts import missingness
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 from linreg.selection.validation.cross_validation import Cost, CrossValidation
@@ -42,7 +42,7 @@ class PenalizedModel(Model):
     3  3 63.84    0.1
     """
 
-    __slots__ = ("_fit",)
+    __slots__ = ()
     _fit: "TunedPath"
 
     def __init__(self, fit: "PathFit") -> None:
@@ -66,11 +66,10 @@ class PenalizedModel(Model):
         return f"\n{wrapped(f'Call:  {function}(' + ', '.join(shown) + ')')}\n"
 
     def _parts(self) -> Iterable[Part]:
-        table, tally = self.summary(), self._data.tally
+        table = self.summary()
         shown = {"Df": table["Df"], "%Dev": table["%Dev"].round(2), "Lambda": _signif(self.lambdas)}
         yield from (self._call("glmnet"), Table.of(shown, style="anova"))
-        if count := tally.selected - tally.complete:
-            yield f"  ({count} observation{'s' * (count > 1)} deleted due to missingness)"
+        yield from missingness(self._data.tally.n_missing)
 
     @property
     def lambdas(self) -> Floats:
@@ -122,9 +121,7 @@ class PenalizedModel(Model):
             raise LinregError(f"The new rows come first. For the fitted ones, write s={newdata}.")
         on_response = one_of("type", type, ("link", "response")) == "response"
         predict, columns = self._predictor(s, exact, on_response)
-        if newdata is None:
-            return self._data.per_row(predict, columns)
-        return self._data.per_new_row(newdata, predict, columns)
+        return self._data.predicted(newdata, predict, columns)
 
     def fitted(self, s: Any = None) -> Any:
         """The mean response of each fitted row, at `s`.
@@ -195,9 +192,11 @@ class PenalizedModel(Model):
         return fit.coefficients(lambdas, exact), lambdas.tolist() if np.ndim(s) else None
 
     def _predictor(self, s: Any, exact: bool, on_response: bool) -> tuple[Any, Any]:
+        from linreg.fitting.penalized import predicted
+
         coefficients, columns = self._at(s, exact)
         family = self._path_fit.settings.family if on_response else None
-        return partial(_predicted, coefficients, family, columns is None), columns
+        return partial(predicted, coefficients, family, columns is None), columns
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -329,11 +328,10 @@ def glmnet(
             f"alpha must be from 0 (ridge) to 1 (the lasso); got {alpha!r}. The size of the "
             "penalty, which scikit-learn calls alpha, is lambdas=."
         )
-    if not isinstance(standardize, bool | np.bool_):
-        raise LinregError(f"standardize must be True or False; got {standardize!r:.60}.")
+    standardize = true_or_false("standardize", standardize)
     settings = Settings(
         family_of(one_of("family", family, ("gaussian", "binomial", "poisson"))),
-        Penalty(float(alpha), bool(standardize)),
+        Penalty(float(alpha), standardize),
         None if lambdas is None else np.unique(_lambdas("lambdas", lambdas))[::-1],
     )
     rows = {"weights": weights, "subset": subset, "offset": offset}
@@ -390,12 +388,3 @@ def _lambdas(argument: str, given: Any) -> Floats:
 
 def _signif(values: Floats) -> list[float]:
     return [float(f"{value:.4g}") for value in values]
-
-
-def _predicted(b: Floats, family: Family | None, is_single: bool, matrix: ModelMatrix) -> Floats:
-    from linreg.fitting.penalized import linear_predictors
-
-    eta = linear_predictors(b, matrix)
-    with np.errstate(all="ignore"):
-        values = eta if family is None else family.link.inverse(eta)
-    return values[:, 0] if is_single else values

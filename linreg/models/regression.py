@@ -35,15 +35,12 @@ SomeFit = TypeVar("SomeFit", bound=Fit, covariant=True)
 class Regression(Model, Hinting, Generic[SomeFit]):
     """What `lm` and `glm` give. It is immutable, and later edits to the data do not reach it."""
 
-    __slots__ = ("_fit",)
+    __slots__ = ()
     _fit: SomeFit
     # What `LinearModel` and `GeneralizedModel` each do in their own way, besides printing.
     _sequential_anova: Callable[[str | None], Table]
     _diagnosis: Callable[[str], "Diagnosis"]
     _own_figures: Callable[[], dict[str, float]]  # for `glance`
-
-    def __init__(self, fit: SomeFit) -> None:
-        self._fit = fit
 
     @classmethod
     def _announced(cls, fit: Any) -> Self:

@@ -204,9 +204,13 @@ def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
     return Vector.of(np.array(quartiles), ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
 
 
-def missingness(n_missing: int) -> list[Part]:
+def missing_note(n_missing: int) -> str:
     noun = "observation" if n_missing == 1 else "observations"
-    return [f"  ({n_missing} {noun} deleted due to missingness)"] if n_missing else []
+    return f"{n_missing} {noun} deleted due to missingness" if n_missing else ""
+
+
+def missingness(n_missing: int) -> list[Part]:
+    return [f"  ({missing_note(n_missing)})"] if n_missing else []
 
 
 def _brief(x: float, nan: str = "NaN") -> str:

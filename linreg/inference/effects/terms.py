@@ -44,10 +44,7 @@ def term_predictions(fit: Fit, newdata: Any, interval: str, level: float, se_fit
         return table.reshape(len(parts) * len(models), len(frame)).T
 
     layout: Any = pd.MultiIndex.from_product([parts, labels]) if parts[1:] else labels
-    if newdata is None:
-        table = fit.data.per_row(terms, layout)
-    else:
-        table = fit.data.per_new_row(newdata, terms, layout)
+    table = fit.data.predicted(newdata, terms, layout)
     if isinstance(table, pd.DataFrame):
         table.attrs["constant"] = float(_centre(fit) @ fit.estimates.coefficients)
     return table

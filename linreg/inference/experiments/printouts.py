@@ -9,12 +9,12 @@ from linreg.fitting.experiments.responses import MultivariateFit, response_names
 from linreg.fitting.experiments.strata import GRAND_MEAN, StratifiedFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.experiments.variance_tables import (
-    missing_note,
     sums_of_squares,
     tested_strata,
 )
 from linreg.inference.summary import call_text, remarks
 from linreg.report.grid import LINE_WIDTH, label, left, right, width
+from linreg.report.layouts import missing_note
 from linreg.report.numbers import format_column, format_number, zap_small
 from linreg.solve.strata.stratum import Division
 
@@ -36,7 +36,7 @@ def coefficients_lines(fit: MultivariateFit) -> Iterator[str]:
 def aov_lines(fit: LinearFit, division: Division, notes: Sequence[str] = ()) -> Iterator[str]:
     yield from ["Call:", f"   {call_text(fit)}", ""]
     yield from _terms(division, fit.design, response_names(fit.data), len(fit.design.names))
-    yield from filter(None, [missing_note(fit)])
+    yield from filter(None, [missing_note(fit.data.tally.n_missing)])
     yield from [*remarks(fit), *notes]
 
 
@@ -50,7 +50,7 @@ def strata_lines(fit: StratifiedFit) -> Iterator[str]:
         n_columns = int(stratum.triangle[:, : len(stratum.terms)].any(axis=0).sum())
         yield from ["", f"Stratum {number}: {label(name)}", ""]
         yield from _terms(stratum.sequential, fit.first.design, responses, n_columns)
-    yield from filter(None, [missing_note(fit.first), *fit.notes])
+    yield from filter(None, [missing_note(fit.first.data.tally.n_missing), *fit.notes])
 
 
 def _terms(

@@ -15,6 +15,7 @@ from linreg.fitting.experiments.strata import GRAND_MEAN, StratifiedFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.distributions import f_tail, ratio
 from linreg.report.grid import label, left
+from linreg.report.layouts import missing_note
 from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table, axis
 from linreg.solve.strata.stratum import Division, Stratum
@@ -78,7 +79,7 @@ def aov_table(fit: LinearFit) -> Table:
     terms, values = variance_rows(division, design)
     if fit.is_constant:
         values[:, -2:] = np.nan
-    notes = [missing_note(fit), *fit.notes]
+    notes = [missing_note(fit.data.tally.n_missing), *fit.notes]
     if depends_on_order(division, design):
         notes.append(f"{UNBALANCED} Anova() does not depend on it.")
     return VarianceTables.showing(values, terms, COLUMNS, notes, 4, _room(design))
@@ -89,7 +90,7 @@ def response_tables(fit: MultivariateFit) -> Table:
     terms, values = variance_rows(fit.division, design)
     index = index_of(product(fit.responses, terms), ["response", "term"])
     notes = [
-        missing_note(fit.first),
+        missing_note(fit.first.data.tally.n_missing),
         *fit.notes,
         UNBALANCED * depends_on_order(fit.division, design),
     ]
@@ -162,14 +163,9 @@ def depends_on_order(division: Division, design: Design) -> bool:
     return bool((are_peers & (factor > OVERLAP * factor.diagonal())).any())
 
 
-def missing_note(fit: LinearFit) -> str:
-    noun = "observation" if fit.n_missing == 1 else "observations"
-    return f"{fit.n_missing} {noun} deleted due to missingness" if fit.n_missing else ""
-
-
 def strata_notes(fit: StratifiedFit) -> list[str]:
     design, strata = fit.first.design, tested_strata(fit).values()
-    notes = [missing_note(fit.first), *fit.notes]
+    notes = [missing_note(fit.first.data.tally.n_missing), *fit.notes]
     if fit.numbered:
         notes.append(f"In Error(), the numbers in {listed(fit.numbered)} are taken as labels.")
     if any(depends_on_order(stratum.sequential, design) for stratum in strata):

@@ -183,9 +183,7 @@ class MultivariateModel(SeveralRegressions):
         """
         if any(options.values()) or type not in ("response", "link"):
             raise LinregError(self._way_out())
-        if newdata is None:
-            return self._data.per_row(self._means(), self.responses)
-        return self._data.per_new_row(newdata, self._means(), self.responses)
+        return self._data.predicted(newdata, self._means(), self.responses)
 
     def _means(self) -> "each_response.Means":
         from linreg.inference.experiments import each_response

@@ -13,11 +13,15 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.fitting.generalized.families import Family
-from linreg.fitting.penalized import PathFit, WrittenRows, fit_path, linear_predictors, needs_rows
+from linreg.fitting.penalized import (
+    PathFit,
+    WrittenRows,
+    fit_path,
+    needs_rows,
+    predicted,
+)
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
 from linreg.report.escaping import EscapingSeries
@@ -68,7 +72,7 @@ class TunedPath(Predictive):
                 Measure.of(fit.settings.family, None),
             )
             best = cross_validate_path(fit, count, 0, measure).error.argmin()
-        return partial(_means, fit.settings.family, fit.path.coefficients[[best]])
+        return partial(predicted, fit.path.coefficients[[best]], fit.settings.family, True)
 
 
 def cross_validate_path(fit: PathFit, folds: Any, seed: Seed, measure: Measure) -> CrossValidation:
@@ -127,8 +131,3 @@ def _scorer(data: ModelData, folds: Folds, fold: int, measure: Measure) -> Calla
 def _squared_errors(split: Split, coefficients: Floats) -> Sums:
     totals = np.array([split.squared_error(b) for b in coefficients[:, split.data.design.first :]])
     return split.n_held_out, totals, np.full(len(totals), np.nan)
-
-
-def _means(family: Family, coefficients: Floats, matrix: ModelMatrix) -> Floats:
-    with np.errstate(all="ignore"):
-        return family.link.inverse(linear_predictors(coefficients, matrix)[:, 0])
