@@ -81,6 +81,11 @@ class Specification:
     def columns(self) -> list[str]:
         return self.scope.columns_of(self.expressions)
 
+    def call(self, function: str, *own_arguments: str) -> str:
+        """As it is printed, such as `pcr(y ~ x, data = d)`."""
+        shown = (f"{name} = {text}" for name, text in self.shown.items())
+        return f"{function}({', '.join([self.formula.written, *shown, *own_arguments])})"
+
     def with_formula(self, formula: Formula, complete_in: tuple[Node, ...] = ()) -> "Specification":
         """Another formula, whose names are already known."""
         used = {label: c for label, c in self.contrasts.items() if label in formula.predictors}

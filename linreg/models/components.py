@@ -103,11 +103,10 @@ class ComponentModel(Model):
 
     def _parts(self) -> list[Part]:
         fit, spec = self._fit, self._data.spec
-        shown = [spec.formula.written, *(f"{name} = {text}" for name, text in spec.shown.items())]
         size = f"up to {self.ncomp} components" if self.ncomp > 1 else "1 component"
         return [
             f"{_TITLES[fit.function]} with {size}" + ", on standardized predictors" * fit.scaled,
-            wrapped(f"Call: {fit.function}({', '.join(shown)})"),
+            wrapped(f"Call: {spec.call(fit.function)}"),
         ]
 
     @property

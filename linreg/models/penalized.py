@@ -59,11 +59,10 @@ class PenalizedModel(Model):
         return np.count_nonzero(self._path_fit.path.coefficients[:, 1:], axis=1)
 
     def _call(self, function: str) -> str:
-        spec, standardize = self._data.spec, self._path_fit.settings.penalty.standardize
-        shown = [spec.formula.written, *(f"{name} = {text}" for name, text in spec.shown.items())]
-        shown += [f'family = "{self.family}"'] * (self.family != "gaussian")
-        shown += [f"alpha = {self.alpha:g}", *["standardize = FALSE"] * (not standardize)]
-        return f"\n{wrapped(f'Call:  {function}(' + ', '.join(shown) + ')')}\n"
+        standardize = self._path_fit.settings.penalty.standardize
+        own = [f'family = "{self.family}"'] * (self.family != "gaussian")
+        own += [f"alpha = {self.alpha:g}", *["standardize = FALSE"] * (not standardize)]
+        return f"\n{wrapped(f'Call:  {self._data.spec.call(function, *own)}')}\n"
 
     def _parts(self) -> Iterable[Part]:
         table = self.summary()

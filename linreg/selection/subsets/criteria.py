@@ -198,11 +198,10 @@ class SubsetsSummary(Exportable):
 
 def search_parts(search: Search, order: Integers | slice = slice(None)) -> list[Part]:
     spec, rules = search.data.spec, search.rules
-    arguments = [spec.formula.written, *(f"{name} = {text}" for name, text in spec.shown.items())]
     forced = np.column_stack([search.forced_in, search.forced_out])
     return [
         "Subset selection object",
-        wrapped(f"Call: regsubsets({', '.join(arguments)})"),
+        wrapped(f"Call: {spec.call('regsubsets')}"),
         f"{len(search.candidates.names)} Variables "
         + " (and intercept)" * search.data.design.intercept,
         Table.of(
