@@ -22,9 +22,9 @@ import linreg
 RUNS = 7
 STEPS = {
     "import pandas": "import pandas as pd; d = pd.DataFrame({'x': range(9), 'y': [1, 5, 2] * 3})",
-    "scipy.linalg and scipy.special": "import scipy.linalg, scipy.special",
+    "import scipy.linalg": "import scipy.linalg",
     "import linreg, and a fit": "import linreg; fit = linreg.lm('y ~ x', d)",
-    "its printed summary": "str(fit.summary())",
+    "its printed summary, which imports scipy.special": "str(fit.summary())",
 }
 CLOCK = "print(time.perf_counter())"
 PROGRAM = "\n".join(["import time", CLOCK, *(f"{step}\n{CLOCK}" for step in STEPS.values())])

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads scipy.special only when it is used
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import ndtri
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError, whole_number
@@ -131,7 +131,7 @@ class RandomStream:
     def _normal(self, count: int) -> Floats:
         """One uniform number is too coarse for the tails, so a second gives the lower bits."""
         coarse, fine = self._uniform(2 * count).reshape(count, 2).T
-        return ndtri((np.floor(coarse * 2**27) + fine) / 2**27)
+        return scipy.special.ndtri((np.floor(coarse * 2**27) + fine) / 2**27)
 
     def _candidates(self, n: int, count: int) -> Integers:
         return _joined(self._twister.random_raw((count, _words_for(n))), n)

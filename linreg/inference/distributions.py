@@ -3,26 +3,28 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy  # which loads scipy.special only when it is used
 
 from linreg.errors import fraction
 
 
 def two_sided(t: Any, df: float) -> Any:
-    return 2 * (special.ndtr(-np.abs(t)) if df == np.inf else special.stdtr(df, -np.abs(t)))
+    return 2 * (
+        scipy.special.ndtr(-np.abs(t)) if df == np.inf else scipy.special.stdtr(df, -np.abs(t))
+    )
 
 
 def f_tail(f: Any, numdf: Any, dendf: Any) -> Any:
-    return np.where(numdf > 0, special.fdtrc(numdf, dendf, np.maximum(f, 0)), np.nan)[()]
+    return np.where(numdf > 0, scipy.special.fdtrc(numdf, dendf, np.maximum(f, 0)), np.nan)[()]
 
 
 def chi_squared_tail(x: Any, df: Any) -> Any:
-    return np.where(df > 0, special.chdtrc(df, np.maximum(x, 0)), np.nan)[()]
+    return np.where(df > 0, scipy.special.chdtrc(df, np.maximum(x, 0)), np.nan)[()]
 
 
 def critical_value(level: float, df: float) -> float:
     tail = (1 - fraction("level", level)) / 2
-    return -float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
+    return -float(scipy.special.ndtri(tail) if df == np.inf else scipy.special.stdtrit(df, tail))
 
 
 def ratio(numerator: Any, denominator: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+import scipy  # which loads scipy.special only when it is used
 
 from linreg.arrays import EPSILON, Floats
 from linreg.design.frame import Frame
@@ -28,7 +28,7 @@ def _log_ratio(y: Floats, mu: Floats, excess: Floats) -> Floats:
 
 def _stirling_rest(k: Floats) -> Floats:
     """log(k!) - k log(k) + k, whose terms cancel when k is large."""
-    rest = gammaln(k + 1) - xlogy(k, k) + k
+    rest = scipy.special.gammaln(k + 1) - scipy.special.xlogy(k, k) + k
     if (large := k > 1e4).any():
         rest[large] = np.log(2 * np.pi * k[large]) / 2 + 1 / (12 * k[large])
     return rest
@@ -91,7 +91,7 @@ def gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
 def gamma_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
     shape, scaled = 1 / dispersion, frame.y / (mu * dispersion)
     return prior_weights(frame) * (
-        shape * np.log(scaled) - scaled - np.log(frame.y) - gammaln(shape)
+        shape * np.log(scaled) - scaled - np.log(frame.y) - scipy.special.gammaln(shape)
     )
 
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy  # which loads scipy.special only when it is used
 
 from linreg.arrays import EPSILON, Floats, greatest, least
-
-_NORMAL_LIMIT = -special.ndtri(EPSILON)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +33,11 @@ class Link:
         # The mean falls as the predictor rises, and has a pole at zero.
         least = np.where((eta < 0) & (high >= 0), -np.inf, self.inverse(high))
         return least, np.where((eta > 0) & (low <= 0), np.inf, self.inverse(low))
+
+
+def _normal_probability(eta: Floats) -> Floats:
+    limit = -scipy.special.ndtri(EPSILON)
+    return scipy.special.ndtr(eta.clip(-limit, limit))
 
 
 def _logistic(eta: Floats) -> Floats:
@@ -65,11 +68,11 @@ LINKS = {
             lambda eta: _positive(eta) ** -0.5,
             lambda eta, mu: -(mu**3) / 2,
         ),
-        Link("logit", special.logit, _logistic, lambda eta, mu: mu * (1 - mu)),
+        Link("logit", lambda mu: scipy.special.logit(mu), _logistic, lambda eta, mu: mu * (1 - mu)),
         Link(
             "probit",
-            special.ndtri,
-            lambda eta: special.ndtr(eta.clip(-_NORMAL_LIMIT, _NORMAL_LIMIT)),
+            lambda mu: scipy.special.ndtri(mu),
+            _normal_probability,
             lambda eta, mu: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPSILON),
         ),
         Link(
