@@ -10,11 +10,13 @@ from scipy import special
 
 from linreg.arrays import Floats, Integers, norms
 from linreg.inference.means.simultaneous.largest_t import BLOCK_NUMBERS, HEIGHTS, range_tails
+from linreg.threads import one_thread
 
 STANDARD_ERROR = 1.5e-5  # at which the fourth decimal is safe
 MOST_NUMBERS = 2_000_000_000  # directions times contrasts: some seconds of work
 REPLICATES = 8
 BINS = 1024
+QUANTILES = 2**18  # of the normal, in a table: computing each would take most of the time
 VARIANCE_RATIO = 1e4  # the most between the twin's means, so that one grid resolves them all
 
 
@@ -29,7 +31,8 @@ def correlated_tails(weights: Floats, root: Floats) -> tuple[Floats, float]:
         return tails, 0.0
     # The rotation of the contrasts that lies nearest to the twin has the least to average.
     left, _, right = np.linalg.svd(root.T @ twin, full_matrices=False)
-    return _averaged(_unit_rows(root @ left @ right), twin, tails)
+    with one_thread(BLOCK_NUMBERS):  # thousands of small products, which threads slow down
+        return _averaged(_unit_rows(root @ left @ right), twin, tails)
 
 
 def _unit_rows(matrix: Floats) -> Floats:
@@ -103,14 +106,14 @@ def _averaged(root: Floats, twin: Floats, twin_tails: Floats) -> tuple[Floats, f
     # A replicate sees the same directions as the others, turned by a rotation of its own.
     normal = np.random.default_rng(0).normal(size=(REPLICATES, dimensions, dimensions))
     turned = (BINS * np.stack([root, twin])[:, None] @ np.linalg.qr(normal)[0]).astype(np.float32)
+    quantiles = special.ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES).astype(np.float32)
     stream = qmc.Sobol(dimensions, seed=0)
     block = 2 ** int(np.log2(max(4 * BLOCK_NUMBERS / max(count, 64), 256)))
     counts, drawn = np.zeros((2, REPLICATES, BINS + 1)), 0
     while True:
         for _ in range(max(drawn // block, 1)):
-            normal = special.ndtri(stream.random(block) + 2.0**-31)
-            normal /= np.sqrt(np.einsum("ij,ij->i", normal, normal))[:, None]
-            directions = normal.T.astype(np.float32, order="C")
+            directions = quantiles[(QUANTILES * stream.random(block).T).astype(np.intp, order="C")]
+            directions /= np.sqrt(np.einsum("ij,ij->j", directions, directions))
             for each in np.ndindex(2, REPLICATES):
                 bins = np.rint(np.abs(turned[each] @ directions).max(axis=0)).astype(int)
                 counts[each] += np.bincount(bins, minlength=BINS + 1)
