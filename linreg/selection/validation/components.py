@@ -11,14 +11,12 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.components import ComponentFit, few_threads, predicted, squared_errors
-from linreg.progress import tracked
 from linreg.random_stream import RandomStream
 from linreg.selection.validation.cross_validation import (
     Cost,
     CrossValidation,
     Score,
     check_cost,
-    pooled,
     pooled_by_size,
     total_cost,
 )
@@ -51,27 +49,24 @@ def cross_validate_components(
             held_out[0], on_all_rows[0] = about_mean[0] * (n_rows / (n_rows - 1)) ** 2, fit.rss[0]
         return held_out, split.n_held_out, on_all_rows
 
-    def costs(fold: int, split: Split) -> Floats:
-        rows = held_out_data(split.data, dealt.part(fit.data.spec, fold, held_out=True))
-        return rows.reduce(partial(_costs, fit.solved_on(split.training), cost))
+    def score_by_rows(fold: int, split: Split) -> Score:
+        costs = partial(_costs, fit.solved_on(split.training), cost)
+        specs = dealt.part(fit.data.spec, fold, held_out=True), fit.data.spec
+        (held_out, count), overall = (held_out_data(split.data, s).reduce(costs) for s in specs)
+        return held_out, count, overall[0]
 
     relearn = must_relearn(fit.data, depends_on_scale=True)
     splits = (splits_by_relearning if relearn else splits_in_one_pass)(fit.data, dealt)
-    sizes = pd.RangeIndex(fit.ncomp + 1, name="ncomp")
+    scores = map(score, splits) if cost is None else starmap(score_by_rows, enumerate(splits))
+    sizes, full = pd.RangeIndex(fit.ncomp + 1, name="ncomp"), fit.rss
+    if is_weighted or cost is not None:  # each row counts once in the error, whatever its weight
+        full, _ = fit.data.reduce(partial(_costs, fit.solution.coefficients, cost))
     with few_threads(fit.data):
-        if cost is not None:
-            found = np.array(
-                list(tracked(starmap(costs, enumerate(splits)), "Folds", len(dealt.labels)))
-            )
-            return pooled(found[:, 1:], found[:, 0], dealt.index, sizes)
-        full = fit.rss
-        if is_weighted:  # each row counts once in the error, whatever its weight
-            full = fit.data.reduce(partial(_costs, fit.solution.coefficients, None))[1:]
-        return pooled_by_size(map(score, splits), dealt, sizes, full.copy)
+        return pooled_by_size(scores, dealt, sizes, full.copy)
 
 
-def _costs(coefficients: Floats, cost: Cost | None, matrix: ModelMatrix) -> Floats:
-    """The number of rows, and then their total cost for each column of coefficients."""
+def _costs(coefficients: Floats, cost: Cost | None, matrix: ModelMatrix) -> tuple[Floats, int]:
+    """The total cost for each column of coefficients, and the number of rows."""
     matrix = matrix.counted()
     totals = [total_cost(cost, matrix.frame.y, each) for each in predicted(coefficients, matrix).T]
-    return np.array([len(matrix.frame), *totals])
+    return np.array(totals), len(matrix.frame)

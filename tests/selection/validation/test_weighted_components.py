@@ -37,6 +37,7 @@ def test_all_the_components_validate_as_least_squares_does(method, formula, fold
     assert_allclose(found.adjusted.iloc[-1], expected.adjusted)
     found, expected = fit.cv(folds, cost=absolute), linear.cv(folds, cost=absolute)
     assert_allclose([found.error.iloc[-1], found.se.iloc[-1]], [expected.error, expected.se])
+    assert_allclose(found.adjusted.iloc[-1], expected.adjusted)
 
 
 @both
