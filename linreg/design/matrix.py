@@ -196,7 +196,9 @@ class ModelMatrix:
 
     def whole(self) -> Floats:
         columns = np.empty((self.design.width - 1, len(self.frame)))
-        self._write(slice(None), columns)
+        for first in range(0, len(self.frame), LEAST_BLOCK_ROWS * 4):  # no temporary is then large
+            part = slice(first, first + LEAST_BLOCK_ROWS * 4)
+            self._write(part, columns[:, part])
         return columns[self.design.first :].T
 
     def _with_row_for_ones(self, right: Floats) -> Floats:

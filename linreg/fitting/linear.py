@@ -136,15 +136,15 @@ class LinearFit(Fit):
 
 def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:
     data, found = read_triangle(data)
-    return fit_on_triangle(data, found.factor, tol)
+    return fit_on_triangle(data, found, tol)
 
 
-def fit_on_triangle(data: ModelData, triangle: Floats, tol: float) -> LinearFit:
-    solution = solved(data, triangle, tol)
+def fit_on_triangle(data: ModelData, triangle: Triangle, tol: float) -> LinearFit:
+    solution = solved(data, triangle.rows, tol)
     _require_representable(data.design, solution)
     if needs_refining(solution, data.design.intercept, data.tally.weighted):
         solution = refined(solution, lambda b: data.reduce(methodcaller("residual_products", b)))
-    fit = LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
+    fit = LinearFit(data=data, triangle=triangle.factor, solution=solution, tol=tol)
     return replace(fit, notes=(note,)) if (note := _degeneracy(fit)) else fit
 
 

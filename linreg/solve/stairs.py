@@ -21,9 +21,9 @@ LEAST_WIDTH = 200  # a narrower matrix is quicker to treat as dense
 def trapezoid(matrix: Floats) -> Floats:
     """The factor without the rows of zeros that would make it square."""
     width = matrix.shape[1]
-    if width < LEAST_WIDTH:
+    if width < LEAST_WIDTH and not (width > 64 and len(matrix) > 10 * width):
         return np.triu(lapack.dgeqrf(matrix, lwork=64 * width)[0][:width])
-    with one_thread_on_square(isqrt(matrix.size)):  # this routine is quicker on few rows
+    with one_thread_on_square(isqrt(matrix.size)):  # this routine is quicker on a large matrix
         return np.triu(lapack.dgeqrt(min(32, *matrix.shape), matrix)[0][:width])
 
 

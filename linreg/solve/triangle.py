@@ -49,9 +49,12 @@ class Triangle:
 
     @cached_property
     def factor(self) -> Floats:
-        """The square form."""
-        missing = self.rows.shape[1] - len(self.rows)
-        return np.pad(self.rows, ((0, missing), (0, 0))) if missing else self.rows
+        """The square form. Its rows of zeros take no memory until they are written to."""
+        if len(self.rows) == (width := self.rows.shape[1]):
+            return self.rows
+        factor = np.zeros((width, width))
+        factor[: len(self.rows)] = self.rows
+        return factor
 
     @property
     def means(self) -> Floats:

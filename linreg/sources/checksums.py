@@ -22,6 +22,7 @@ SUMMING = 1e-13  # the relative error of a sum here, which depends on the order 
 RUN = 512
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying loses no bits
+_MISSING = np.uint64(0xD1B54A32D192ED03)  # its hash, whatever the dtype that its chunk gave it
 
 
 @dataclass(frozen=True)
@@ -72,24 +73,23 @@ class Checksums:
 
 def checksums(chunk: Chunk) -> Checksums:
     names, columns, numbers = tuple(sorted(chunk.columns)), {}, {}
-    rows = np.zeros(len(chunk), np.uint64)
+    rows, hashes = np.zeros((2, len(chunk)), np.uint64)
     with np.errstate(all="ignore"):
         for name in names:
-            hashes, values, rounding = _hashed(chunk.columns[name])
-            rows *= _MULTIPLIER
-            rows += hashes
+            values, rounding = _hash(chunk.columns[name], hashes)
             missing = 0
             if not np.isfinite(total := values.sum()):
-                missing = int(np.isnan(values).sum())
-                values = np.nan_to_num(values, posinf=1, neginf=-1)
+                hashes[absent := np.isnan(values)] = _MISSING
+                missing, values = int(absent.sum()), np.nan_to_num(values, posinf=1, neginf=-1)
                 total = values.sum()
+            rows += hashes
+            rows *= _MULTIPLIER
             columns[name] = Sums(
                 int(hashes.sum()), missing, float(total), _product(values, values), rounding
             )
             numbers[name] = values
         products = {(a, b): _product(numbers[a], numbers[b]) for a, b in pairwise(names)}
-    whole_rows = {names: int(_folded(rows * _MULTIPLIER).sum())}
-    return Checksums(len(chunk), columns, whole_rows, products)
+    return Checksums(len(chunk), columns, {names: int(_folded(rows, hashes).sum())}, products)
 
 
 def difference(earlier: Checksums, found: Checksums) -> str:
@@ -138,34 +138,22 @@ def _product(left: Array, right: Array) -> float:
     return float(runs.sum() + left[:cut] @ right[:cut])
 
 
-def _hashed(column: Column) -> tuple[Array, Array, float]:
-    """Each row's hash, a number for each row, and the rounding that the numbers may carry."""
-    hashes = _hashes(column)
-    values = column.values.sum(axis=1) if isinstance(column, Matrix) else column
-    if not isinstance(values, np.ndarray):
-        return hashes, hashes / 2.0**64, 0.0
-    rounding = ROUNDING.get(values.itemsize, 0.0) if values.dtype.kind == "f" else 0.0
-    return hashes, np.asarray(values, float), rounding
-
-
-def _hashes(column: Column) -> Array:
-    """A missing value has the hash 0, whatever the dtype that its chunk gave it."""
+def _hash(column: Column, hashes: Array) -> tuple[Array, float]:
+    """Write each row's hash. Give a number for each row, and the rounding that those may carry."""
     if isinstance(column, Coded) and column.kind == "integer":
-        column = column.spread(np.array(column.levels, dtype=float), np.nan)
+        return _hash(column.spread(np.array(column.levels, dtype=float), np.nan), hashes)[0], 0.0
     if isinstance(column, Coded):
         by_level = pd.util.hash_array(np.array(list(map(str, column.levels)), dtype=object))
-        return column.spread(by_level, np.uint64(0))
+        hashes[:] = column.spread(by_level, _MISSING)
+        return hashes.view(np.int64) / 2.0**63, 0.0
     if isinstance(column, Times):  # in a unit that does not depend on where chunks are cut
-        column = replace(column, unit="seconds").counts
-    values = column.values.sum(axis=1) if isinstance(column, Matrix) else np.asarray(column, float)
-    hashes = _folded(values.view(np.uint64))
-    hashes += _MULTIPLIER  # so that zero is not taken for missing
-    hashes[np.isnan(values)] = 0
-    return hashes
+        return _hash(replace(column, unit="seconds").counts, hashes)[0], 0.0
+    given = column.values.sum(axis=1) if isinstance(column, Matrix) else column
+    values = np.asarray(given, float)
+    _folded(values.view(np.uint64), hashes)
+    return values, ROUNDING.get(given.itemsize, 0.0) if given.dtype.kind == "f" else 0.0
 
 
-def _folded(bits: Array) -> Array:
+def _folded(bits: Array, out: Array) -> Array:
     """Round numbers differ only in their high bits, which a sum would lose by overflow."""
-    folded = bits >> np.uint64(32)
-    folded ^= bits
-    return folded
+    return np.bitwise_xor(np.right_shift(bits, np.uint64(32), out=out), bits, out=out)

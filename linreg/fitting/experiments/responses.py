@@ -100,7 +100,7 @@ def fit_least_squares(spec: Specification | ModelData, tol: float) -> LinearFit 
     data, found = read(spec, _summary_of)
     assert found is not None  # some row has weight
     if response_count(data.design) == 1:
-        return fit_on_triangle(with_shared_rounding(data, found.factor), found.factor, tol)
+        return fit_on_triangle(with_shared_rounding(data, found.rows), found, tol)
     triangle = found.factor if isinstance(found, Triangle) else None
     if isinstance(found, Triangle):
         found = Trapezoid.cut_from(found.factor, data.design.width - 1)

@@ -35,8 +35,9 @@ class Likelihood:
 
 
 def _logistic(eta: Floats) -> tuple[Floats, Floats]:
-    cumulant = np.maximum(eta, 0.0) + np.log1p(np.exp(-np.abs(eta)))
-    return cumulant, np.exp(eta - cumulant)
+    odds = _exponential(eta)[0]
+    cumulant = np.log1p(odds)
+    return np.maximum(cumulant, eta, out=cumulant), np.divide(odds, 1 + odds, out=odds)
 
 
 def _exponential(eta: Floats) -> tuple[Floats, Floats]:

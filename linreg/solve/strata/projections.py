@@ -42,6 +42,13 @@ class Grouping:
     def n_groups(self) -> int:
         return len(self.sizes)
 
+    @property
+    def members(self) -> Integers:
+        """One row of each group."""
+        rows = np.empty(self.n_groups, np.intp)
+        rows[self.codes] = np.arange(len(self.codes))
+        return rows
+
     def means(self, values: Floats) -> Floats:
         """Of each column, in the group of each row."""
         sums = np.array([np.bincount(self.codes, column) for column in values.T])
@@ -49,8 +56,7 @@ class Grouping:
 
     def fits_means_of(self, other: "Grouping") -> bool:
         """Whether this has a mean for each group, and each lies within a group of the other."""
-        around = np.empty(self.n_groups, other.codes.dtype)
-        around[self.codes] = other.codes
+        around = other.codes[self.members]
         return self.slopes is None and np.array_equal(around[self.codes], other.codes)
 
     def columns(self, centred: bool) -> Sparse:
@@ -112,6 +118,8 @@ def layers(values: Floats, groupings: Sequence[Grouping]) -> Iterator[tuple[int,
         fitted = fit(values)
         fitted += fit(values - fitted)  # what the rounding of the first round left over
         values = values - fitted
+        if fit == finest.means:  # the rows of a group are all the same
+            fitted = fitted[finest.members] * np.sqrt(finest.sizes)[:, None]
         yield new_rank - rank, triangular(fitted)
         rank = new_rank
     yield len(values) - rank, triangular(values)

@@ -51,7 +51,7 @@ class Stratum:
 
     def divided(self, order: Sequence[int]) -> Division:
         """Among the terms in `order`."""
-        columns = np.array([j for term in order for j in np.flatnonzero(self.terms == term)], int)
+        columns = np.nonzero(np.array(order)[:, None] == self.terms)[1]
         regression = self.triangle[:, [*columns, -1]]
         solution = least_squares(regression, self.noise[columns], self.tol, most=self.df)
         kept, responses = columns[solution.kept], range(len(self.terms), len(self.noise))
