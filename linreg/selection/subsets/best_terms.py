@@ -20,11 +20,11 @@ from linreg.inference.wald import wald_for_terms
 from linreg.progress import progress, tracked
 from linreg.report.table import Table
 from linreg.selection.pool import on_same_rows, pool_of
-from linreg.selection.subsets.criteria import Criteria
 from linreg.selection.subsets.search import Rules, searched
 from linreg.selection.validation.cross_validation import cross_validate
 from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import drawn_once
+from linreg.solve.subsets.problem import Charge
 
 MANY_TERMS = 30
 MAX_SUBSETS = 2**MANY_TERMS  # for a search by refitting
@@ -103,27 +103,13 @@ def _coding_is_fixed(design: Design) -> bool:
 
 
 def _on_triangle(full: Fit, charge: float, nvmax: int) -> list[Terms]:
-    """Search by RSS, which needs no refitting.
-
-    A runner-up with fewer columns may have the lower criterion. So the search is repeated with
-    more runners-up of each size, until none that is unseen could win.
-    """
-    intercept = full.design.intercept
-    if (nvmax := min(nvmax, full.nobs - intercept - 1)) < 1:
+    """A search that needs no refitting."""
+    most_rank = full.nobs - full.design.intercept - 1
+    if (nvmax := min(nvmax, most_rank)) < 1:
         return [()]
-    least_ranks = intercept + np.cumsum(np.sort(_least_widths(full)).clip(1))
     rules = Rules(nvmax=nvmax, by_term=True)
-    while True:
-        found = searched(full.data, full.triangle, rules)
-        scores = np.nan_to_num(Criteria(found).likelihood(charge), nan=inf)
-        # No subset that is still unseen can score below the floor of the last one of its size.
-        floors = scores - charge * (found.ranks - least_ranks[found.size - 1])
-        floors[scores == inf] = -inf
-        by_size = [np.flatnonzero(found.size == size) for size in np.unique(found.size)]
-        if all(len(r) < rules.nbest or floors[r[-1]] >= scores[r].min() for r in by_size):
-            winners = [rows[scores[rows].argmin()] for rows in by_size if scores[rows].min() < inf]
-            return [(), *(tuple(np.flatnonzero(found.which[row]).tolist()) for row in winners)]
-        rules = Rules(nvmax=nvmax, by_term=True, nbest=4 * rules.nbest)
+    found = searched(full.data, full.triangle, rules, Charge(charge / full.nobs, most_rank))
+    return [(), *(tuple(np.flatnonzero(subset).tolist()) for subset in found.which)]
 
 
 def _least_widths(fit: Fit) -> list[int]:

@@ -44,6 +44,7 @@ from linreg.selection.validation.held_out import (
 from linreg.shortcuts import as_list
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.subsets import search
+from linreg.solve.subsets.problem import Charge
 from linreg.solve.triangle import Triangle
 
 
@@ -190,7 +191,9 @@ def search_subsets(spec: Specification, rules: Rules) -> Search:
     return replace(found, which=found.which[chosen], size=found.size[chosen], rss=found.rss[chosen])
 
 
-def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
+def searched(
+    data: ModelData, triangle: Floats, rules: Rules, charge: Charge | None = None
+) -> Search:
     design, candidates = data.design, Candidates(data.design, rules.by_term)
     forced_in, forced_out = candidates.forced(rules.force_in, rules.force_out)
     if not (allowed := np.flatnonzero(~forced_out).tolist()):
@@ -215,6 +218,7 @@ def searched(data: ModelData, triangle: Floats, rules: Rules) -> Search:
             if whole in place
         },
         noise=column_noise(triangle, design.precision),
+        charge=charge,
     )
     if not len(found.size):
         raise LinregError("No predictor varies in the rows used, so there is nothing to choose.")

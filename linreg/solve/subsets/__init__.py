@@ -1,14 +1,14 @@
 """The best subsets of each size, by exhaustive, forward or backward search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import LinregError, one_of, whole_number
 from linreg.solve.subsets import exhaustive, stepwise
-from linreg.solve.subsets.problem import Requirements, pose
+from linreg.solve.subsets.problem import Charge, Requirements, pose
 
 METHODS = {
     "exhaustive": exhaustive.exhaustive,
@@ -36,13 +36,15 @@ def search(
     forced: Sequence[int] = (),
     requires: Requirements | None = None,
     noise: Floats | None = None,
+    charge: Charge | None = None,
 ) -> Subsets:
     """The `nbest` subsets of each size up to `nvmax` that best explain the last column.
 
     `matrix` has the cross-products of the weighted [X y], with any intercept projected out, and
     `noise` is the rounding level of each column of X. The candidates are `groups` of columns, by
     default one column each. Those in `forced` are always in and count toward the size, and
-    those in `requires[j]` are in whenever j is. The empty subset is not reported.
+    those in `requires[j]` are in whenever j is. The empty subset is not reported. Only an
+    exhaustive search heeds a `charge`.
 
     >>> rows = np.array([[1.0, 0, 1, 2], [0, 1, 1, 2], [0, 0, 1, 0], [0, 0, 0, 1]])
     >>> search(rows, method="exhaustive", nvmax=2).which.astype(int)
@@ -51,6 +53,8 @@ def search(
     """
     run = METHODS[one_of("method", method, METHODS)]
     problem = pose(matrix, groups, forced, requires, noise)
+    if charge and problem.grouped:  # or else all the subsets of a size pay the same
+        problem = replace(problem, charge=charge)
     largest = problem.count if nvmax is None else whole_number("nvmax", nvmax)
     if largest < problem.forced.sum():
         raise LinregError(

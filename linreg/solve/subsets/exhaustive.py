@@ -46,7 +46,7 @@ def exhaustive(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     path = forward(problem, leaders.nvmax, nbest)
     for rss, subset in path:
         leaders.enter(subset, rss if problem.sound else None)
-    if room > 1:  # forward search has tried every single step
+    if room > (0 if problem.charge else 1):  # forward search has the single step of least RSS
         _explore(_root(problem, base, _order(problem, path)), leaders)
     return leaders.found()
 

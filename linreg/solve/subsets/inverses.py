@@ -127,7 +127,14 @@ def _hopeful(
 
     costs.sort(axis=0)
     sizes = most - np.arange(1, len(costs) + 1)[:, None]
-    beats = rss + costs < leaders.to_beat.take(sizes, mode="clip")
+    bounds = rss + costs
+    if leaders.problem.charge:  # the rank is least if it is the widest that are dropped
+        widths = leaders.problem.sure_widths
+        dropped = np.sort((largest > smallest) * -widths[:, None], axis=0)[: len(costs)]
+        ranks = widths @ largest + dropped.cumsum(axis=0)
+        bounds, sizes = bounds[: len(ranks)], sizes[: len(ranks)]
+        bounds *= leaders.surcharge(ranks, sizes)
+    beats = bounds < leaders.to_beat.take(sizes, mode="clip")
     if not linked:
         return beats.any(axis=0).nonzero()[0]
     beats &= sizes >= smallest.sum(axis=0)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,6 +18,13 @@ Requirements = Mapping[int, Collection[int]] | Sequence[Collection[int]]
 Scored = tuple[float, Mask]  # an RSS and its subset of the candidates
 
 
+class Charge(NamedTuple):
+    """Subsets of one size are ranked by log(RSS) + rate * rank, as AIC and BIC rank them."""
+
+    rate: float
+    most_rank: int  # a subset above it would use up the rows
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """The columns have unit length, and those of the forced candidates come first."""
@@ -27,6 +35,7 @@ class Problem:
     forced: Mask
     needs: Mask  # needs[j, k]: k is in whenever j is, as is j itself
     scale: float  # the length that y had
+    charge: Charge | None = None
 
     @property
     def count(self) -> int:
@@ -68,6 +77,11 @@ class Problem:
         """Are the columns far from dependent? Then so are those of every subset."""
         return self.rank == len(self.owner) and not inflated(self.full).any()
 
+    @cached_property
+    def sure_widths(self) -> Integers:
+        """The least that each candidate adds to the rank of a subset in which none is idle."""
+        return self.widths if self.rank == len(self.owner) else np.ones(self.count, int)
+
     def halves(self, smallest: Mask, largest: Mask, candidate: Integers) -> tuple[Mask, Mask]:
         """Ranges of subsets, one to a column, with each one's `candidate` in and then out."""
         needed, needing = self.needs.take(candidate, 0).T, self.needs.take(candidate, 1)
@@ -82,6 +96,9 @@ class Problem:
 
     def fit(self, subset: Mask) -> Solution:
         return least_squares(self.columns(subset), self.noise[subset[self.owner]])
+
+    def rank_of(self, subset: Mask) -> int:
+        return int(self.widths[subset].sum()) if self.sound else self.fit(subset).rank
 
     def idle(self, subset: Mask, fit: Solution) -> Mask:
         """The unforced candidates of a subset that add nothing to those before them."""
