@@ -36,6 +36,8 @@ Batch = Triangles | Inverses
 
 
 def exhaustive(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
+    if problem.grouped and problem.sound:
+        problem = problem.orthonormal()
     n_forced = int(problem.forced.sum())
     base = problem.fit(problem.forced).kept if n_forced else np.arange(0)
     rank = min(problem.rank - len(base), problem.count - n_forced)

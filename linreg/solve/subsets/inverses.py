@@ -11,7 +11,9 @@ dearest column, so the half that drops it is likely to be hopeless at once.
 
 A subset with d fewer candidates than the largest has dropped d columns or more, and dropping
 several costs at least as much as dropping any one of them. So its RSS is higher by at least the
-d-th smallest cost, which gives a bound for each size.
+d-th smallest cost, which gives a bound for each size. That is weak for candidates of several
+columns. But dropping any columns also costs at least the sum of their b^2 times the least
+eigenvalue of X'X, which is near 1 for factors that are nearly independent.
 """
 
 from typing import NamedTuple
@@ -70,8 +72,7 @@ class Inverses(NamedTuple):
         first = matrix[0, :-1]
         first = np.concatenate([first, first - row[0] * row], axis=1)
         variances = np.concatenate([variances, variances - np.square(row[1:])], axis=1)
-        costs = np.square(first[1:]) / variances
-        hopeful = _hopeful(leaders, -first[0], costs, owner, smallest, largest)
+        hopeful = _hopeful(leaders, first, variances, owner, smallest, largest)
 
         parents, keeping = hopeful % count, hopeful.searchsorted(count)
         matrix, row = matrix[:-1, :-1].take(parents, 2), row.take(parents[keeping:], 1)
@@ -113,19 +114,30 @@ def inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Fl
 
 
 def _hopeful(
-    leaders: Leaders, rss: Floats, costs: Floats, owner: Integers, smallest: Mask, largest: Mask
+    leaders: Leaders,
+    first: Floats,
+    variances: Floats,
+    owner: Integers,
+    smallest: Mask,
+    largest: Mask,
 ) -> Integers:
     """Propose the largest subset of each half, and find the halves that may have more to offer."""
+    rss, squares = -first[0], np.square(first[1:])
     most, linked = largest.sum(axis=0), leaders.problem.linked
     leading = rss < leaders.to_beat[most]
     waiting = False
     if linked:  # columns that are ruled out may yet have to be dropped
-        waiting = leading & ~np.take_along_axis(largest, np.tile(owner, 2), 0).all(axis=0)
+        owner = np.tile(owner, 2)
+        waiting = leading & ~np.take_along_axis(largest, owner, 0).all(axis=0)
         leading ^= waiting
     if np.count_nonzero(leading):
         leaders.propose(largest.T[leading], rss[leading])
 
+    costs = squares / variances
     costs.sort(axis=0)
+    if leaders.problem.grouped and leaders.problem.sound:
+        summed = _least_sums(squares, owner, largest > smallest)[: len(costs)]
+        costs = np.maximum(costs[: len(summed)], leaders.problem.least_eigenvalue * summed)
     sizes = most - np.arange(1, len(costs) + 1)[:, None]
     bounds = rss + costs
     if leaders.problem.charge:  # the rank is least if it is the widest that are dropped
@@ -139,3 +151,10 @@ def _hopeful(
         return beats.any(axis=0).nonzero()[0]
     beats &= sizes >= smallest.sum(axis=0)
     return np.flatnonzero((beats.any(axis=0) | waiting) & (smallest <= largest).all(axis=0))
+
+
+def _least_sums(squares: Floats, owner: Integers, free: Mask) -> Floats:
+    """The least sum of the squared coefficients of one free candidate, of two, and so on."""
+    places = owner * free.shape[1] + np.arange(free.shape[1])
+    totals = np.bincount(places.ravel(), squares.ravel(), free.size).reshape(free.shape)
+    return np.sort(np.where(free, totals, np.inf), axis=0).cumsum(axis=0)

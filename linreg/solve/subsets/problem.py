@@ -1,12 +1,12 @@
 """What every search is given: the columns, the candidates and the rules for a subset."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, qr, svdvals
 
 from linreg.arrays import Floats, Integers, Mask, norms
 from linreg.solve.least_squares import ARITHMETIC_NOISE, Solution, least_squares
@@ -81,6 +81,18 @@ class Problem:
     def sure_widths(self) -> Integers:
         """The least that each candidate adds to the rank of a subset in which none is idle."""
         return self.widths if self.rank == len(self.owner) else np.ones(self.count, int)
+
+    @cached_property
+    def least_eigenvalue(self) -> float:
+        return float(svdvals(self.matrix[:, :-1])[-1]) ** 2
+
+    def orthonormal(self) -> "Problem":
+        """A sound problem, with each candidate's own columns at right angles."""
+        matrix = self.matrix.copy()
+        for candidate in np.flatnonzero(self.widths > 1):
+            columns = np.flatnonzero(self.owner == candidate)
+            matrix[:, columns] = qr(matrix[:, columns], mode="economic")[0]
+        return replace(self, matrix=matrix, noise=np.full(len(self.owner), ARITHMETIC_NOISE))
 
     def halves(self, smallest: Mask, largest: Mask, candidate: Integers) -> tuple[Mask, Mask]:
         """Ranges of subsets, one to a column, with each one's `candidate` in and then out."""
