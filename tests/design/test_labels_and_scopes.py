@@ -75,7 +75,9 @@ def test_a_global_or_a_column_that_nothing_hides_is_used(rows):
 @pytest.mark.parametrize("kind", ["pandas", "chunks"])
 def test_the_index_comes_before_a_variable(rows, levels, kind):
     x, indexed = np.arange(90.0), rows.set_index(levels)  # noqa: F841
-    fit = lm("y ~ x + g", indexed if kind == "pandas" else lambda: [indexed[:40], indexed[40:]])
+    fit = lm(
+        "y ~ x + g", indexed if kind == "pandas" else lambda: [indexed.iloc[:40], indexed.iloc[40:]]
+    )
     plain = lm("y ~ x + g", rows)
     assert_allclose(fit.coef(), plain.coef())
     assert_allclose(fit.predict(indexed), plain.predict(rows))

@@ -159,7 +159,7 @@ def test_no_number_loses_its_first_two_digits(mantissa, power, sign, digits):
     ("call", "words"),
     [
         (lambda: regtable(), "at least one"),
-        (lambda: regtable(knnreg("Sales ~ Price", CARS)), "lm"),
+        (lambda: regtable(knnreg("Sales ~ Price", CARS)), "no standard errors"),
         (lambda: regtable(SMALL, keep="Prize"), "Did you mean 'Price'"),
         (lambda: regtable(SMALL, digit=2), "Did you mean 'digits'"),
         (lambda: regtable(SMALL, statistic="sd"), "'se'"),
