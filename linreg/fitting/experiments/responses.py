@@ -99,7 +99,7 @@ def fit_least_squares(spec: Specification | ModelData, tol: float) -> LinearFit 
     """Of one response or of several, which only the data can tell."""
     data, found = read(spec, _summary_of)
     assert found is not None  # some row has weight
-    if response_count(data.design) == 1:
+    if isinstance(found, Triangle) and response_count(data.design) == 1:
         return fit_on_triangle(with_shared_rounding(data, found.rows), found, tol)
     triangle = found.factor if isinstance(found, Triangle) else None
     if isinstance(found, Triangle):
