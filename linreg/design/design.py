@@ -116,9 +116,10 @@ class Design:
     def precision(self) -> Floats:
         """The relative rounding in each column of [1, X, y]."""
         precision = np.full(self.width, STORAGE_NOISE)
-        for term, place in zip(self.plain_terms, self.places, strict=True):
-            numeric = [v for label in term if isinstance(v := self.variables[label], Numeric)]
-            precision[place] = max([STORAGE_NOISE, *(variable.rounding for variable in numeric)])
+        coarse = {k: v.rounding for k, v in self.variables.items() if isinstance(v, Numeric)}
+        if any(coarse.values()):
+            for term, place in zip(self.plain_terms, self.places, strict=True):
+                precision[place] = max([STORAGE_NOISE, *(coarse.get(label, 0) for label in term)])
         return precision
 
     def suffixes(self, label: str, full: bool) -> tuple[str, ...]:
@@ -128,7 +129,8 @@ class Design:
     def columns_of(self, terms: Iterable[int]) -> Integers:
         """The positions, among the coefficients, of some terms. -1 is the intercept."""
         wanted = np.zeros(len(self.terms) + 1, dtype=bool)
-        wanted[list(terms)] = True
+        for term in terms:
+            wanted[term] = True
         return wanted[self.assign].nonzero()[0]
 
     def places_of(self, terms: Iterable[CodedTerm]) -> list[int]:

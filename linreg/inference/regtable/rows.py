@@ -67,6 +67,21 @@ class Labels:
         return rows
 
 
+def left_out(
+    fits: list[Fit], lines: list[Line], shown: list[Line], labels: Labels
+) -> Iterator[str]:
+    """A reader must know of the controls that have neither a row of their own nor Yes and No."""
+    told = {line.term for line, _ in indicators(fits, lines, shown)} | {frozenset()}
+    visible = set(shown)
+    hidden = [line for line in lines if line not in visible and line.term not in told]
+    whole = {line.term for line in hidden} - {line.term for line in shown}
+    names = (
+        labels.of_term(line) if line.term in whole else labels.of_line(line) for line in hidden
+    )
+    if hidden:
+        yield f"Not shown: {listed(dict.fromkeys(names))}."
+
+
 def differently_coded(fits: list[Fit], shown: list[Line]) -> Iterator[str]:
     """A row of `gB` may compare B with A in one fit, and with C in another."""
     for label in dict.fromkeys(label for line in shown for label, _ in line.parts):

@@ -14,7 +14,14 @@ from linreg.fitting.fit import Fit
 from linreg.inference.coefficients import covariance_note
 from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.inference.regtable.cells import ALIASED, FIGURES, Layout
-from linreg.inference.regtable.rows import Labels, chosen, differently_coded, indicators, texts
+from linreg.inference.regtable.rows import (
+    Labels,
+    chosen,
+    differently_coded,
+    indicators,
+    left_out,
+    texts,
+)
 from linreg.labels import level_label
 from linreg.report.markup import Destination, deliver
 from linreg.report.paper import Centred, PaperTable, Row, number_text
@@ -84,6 +91,7 @@ def regression_table(
         where = "" if all(as_ratios) else f" in {listed(np.compress(as_ratios, list(named)), 99)}"
         how = ", with standard errors by the delta method" * (layout.statistic == "se")
         remarks.append(f"Estimates are exponentiated{where}{how}.")
+    remarks += left_out(fits, lines, shown, labels)
     remarks += [*differently_coded(fits, shown), *_cautions(named), *texts(notes)]
     sections = [header, body, controls, _foot(fits, layout, gof)]
     paper = PaperTable(sections, " ".join(texts(title)), remarks)

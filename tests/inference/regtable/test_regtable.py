@@ -97,6 +97,12 @@ def test_keep_orders_and_a_dropped_factor_becomes_yes_and_no():
     assert rows["ShelveLoc"] == ["No", "Yes"]
 
 
+def test_other_terms_that_are_left_out_are_named():
+    table = regtable(SMALL, WIDE, keep=["Price", "ShelveLocGood"])
+    assert "Not shown: Age, ShelveLocMedium." in repr(table)
+    assert "Not shown" not in repr(regtable(WIDE, drop=["(Intercept)", "US"]))
+
+
 def test_an_interaction_lines_up_in_either_order():
     first, second = lm("Sales ~ Price * US", CARS), lm("Sales ~ US * Price", CARS)
     for table in (regtable(first, second), compare(first, second, folds=None)):
