@@ -110,7 +110,9 @@ class PenalizedModel(Model):
     def predict(
         self, newdata: Any = None, s: Any = None, *, type: str = "link", exact: bool = True
     ) -> Any:
-        """Predictions at `s`; NaN where a predictor is missing. `type` is "link" or "response".
+        """Predictions at `s`; NaN where a predictor is missing.
+
+        `type` is "link", "response", "coefficients", or for a binomial fit the likelier "class".
 
         >>> fit = ridge("default ~ balance + income", Default, family="binomial")
         >>> fit.predict(Default.head(2), 0.01, type="response").round(3).tolist()
@@ -118,9 +120,15 @@ class PenalizedModel(Model):
         """
         if isinstance(newdata, Real):
             raise LinregError(f"The new rows come first. For the fitted ones, write s={newdata}.")
-        on_response = one_of("type", type, ("link", "response")) == "response"
-        predict, columns = self._predictor(s, exact, on_response)
-        return self._data.predicted(newdata, predict, columns)
+        classes = ["class"] * self._path_fit.settings.family.is_binomial
+        type = one_of("type", type, ["link", "response", "coefficients", *classes])
+        if type == "coefficients":
+            return self.coef(s, exact=exact)
+        found = self._data.predicted(newdata, *self._predictor(s, exact, type != "link"))
+        if type != "class":
+            return found
+        levels = getattr(self._data.design.response, "levels", (0, 1))
+        return found.map(lambda p: levels[int(p > 0.5)], na_action="ignore")
 
     def fitted(self, s: Any = None) -> Any:
         """The mean response of each fitted row, at `s`.

@@ -158,3 +158,13 @@ def test_scoring_in_pieces_changes_nothing(monkeypatch):
         monkeypatch.setattr(f"{module}.PIECE_ROWS", 50)
     for fit, expected in zip(fits, whole, strict=True):
         assert_allclose(fit.cv(3, cost="mae").error, expected)
+
+
+def test_glmnets_other_types_of_prediction():
+    default = load_data("Default")[:2000]
+    fit, new = lasso("default ~ balance", default, family="binomial"), {"balance": [0, 3000, None]}
+    assert fit.predict(new, 0.001, type="class").fillna("gap").tolist() == ["No", "Yes", "gap"]
+    assert fit.predict(new, [1, 0.001], type="class").iloc[1].tolist() == ["No", "Yes"]
+    assert fit.predict(s=0.001, type="coefficients").equals(fit.coef(0.001))
+    with pytest.raises(LinregError, match="type must be"):
+        lasso("balance ~ income", default).predict(type="class")
