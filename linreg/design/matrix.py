@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from linreg.solve.levels import Grouping, Levels
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
+UNEVEN_BLOCK_VALUES = 300_000  # columns a power of two apart compete for their place in it
 LEAST_BLOCK_ROWS = 2048
 LEAST_GROUPED_WORK = 6e6  # products to sum; a smaller matrix is quicker to write out
 PIECE_ROWS = 2**16
@@ -89,9 +90,31 @@ class ModelMatrix:
 
                 places = np.r_[places, start : start + len(responses)]
                 triangle = absorbed_triangle(blocks, places, weights, levels)
-        if np.count_nonzero(np.isfinite(triangle.rows)) < triangle.rows.size:
-            raise self._too_large(triangle.rows)
-        return triangle
+        return self._finite(triangle)
+
+    def triangle_at(
+        self, right: Floats, function: Callable[[slice, Floats], tuple[Floats, Floats]]
+    ) -> Triangle | None:
+        """With the response and the positive weights that a function of X @ right gives.
+
+        It gets a few rows at a time, and their place. It may get the same rows again.
+        """
+        n_rows, width = len(self.frame), self.design.width
+        weights = np.empty(n_rows)
+        if n_rows <= PIECE_ROWS or self._split.levels:  # levels need all the weights at the start
+            response = np.empty(n_rows)
+            for rows, fitted in self.products(right):
+                response[rows], weights[rows] = function(rows, fitted)
+            return self.triangle(response, weights=weights)
+        right = self._with_row_for_ones(right)
+
+        def blocks() -> Iterator[tuple[slice, Floats]]:
+            for rows, block in self.blocks(self.frame.y, size=UNEVEN_BLOCK_VALUES):
+                block[:, -1], weights[rows] = function(rows, times(block[:, :-1], right))
+                yield rows, block
+
+        with one_thread(n_rows, width):
+            return self._finite(triangle_of(blocks, width, weights, n_rows))
 
     def products(self, right: Floats) -> Iterator[tuple[slice, Floats]]:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
@@ -251,11 +274,13 @@ class ModelMatrix:
         columns = (column.astype(float, copy=False) for part in slopes for column in part)
         return Grouping(codes, prod(cells.shape), tuple(columns))
 
-    def _too_large(self, factor: Floats) -> LinregError:
-        column = int(np.isfinite(factor).all(axis=0).argmin())
+    def _finite(self, triangle: Triangle) -> Triangle:
+        if np.count_nonzero(np.isfinite(triangle.rows)) == triangle.rows.size:
+            return triangle
+        column = int(np.isfinite(triangle.rows).all(axis=0).argmin())
         in_x = 0 < column < self.design.width - 1
         name = self.design.names[column - self.design.first] if in_x else "The response or weights"
-        return LinregError(f"{name}: values this large overflow. Divide them by a constant.")
+        raise LinregError(f"{name}: values this large overflow. Divide them by a constant.")
 
 
 def _times(block: Floats, right: Floats) -> Floats:

@@ -11,11 +11,12 @@ from math import inf, sqrt
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask, least
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.errors import LinregError
 from linreg.fitting.fit import Score, solved
 from linreg.fitting.generalized.descents import Descent, descend_together
 from linreg.fitting.generalized.families import Family
@@ -24,6 +25,7 @@ from linreg.fitting.generalized.separation import SMALL_UNDER_CANONICAL_LINK, ma
 from linreg.fitting.generalized.working import (
     deviance_at,
     means_at,
+    out_of_range,
     working_triangle,
     working_values,
 )
@@ -84,18 +86,28 @@ def _full_step(
 ) -> tuple[float, Triangle | None, list[float]]:
     """As `step_at`, but in blocks that stay in the cache; and the least working weight."""
     matrix = matrix.counted()
-    frame, deviance = matrix.frame, 0.0
-    response, weights = np.empty((2, len(frame)))
-    for rows, fitted in matrix.products(coefficients):
+    frame = matrix.frame
+    deviances: dict[int, float] = {}  # by a block's first row, since a block may come twice
+    least_weights = [inf]
+
+    def linearized(rows: slice, fitted: Floats) -> tuple[Floats, Floats]:
         prior = None if frame.weights is None else frame.weights[rows]
         block = ModelMatrix(matrix.design, Frame({}, frame.y[rows], prior, None, frame.rows))
         eta = fitted if frame.offset is None else fitted + frame.offset[rows]
         mu = family.link.inverse(eta)
-        deviance += deviance_at(family, mu, block)
+        deviances[rows.start] = deviance_at(family, mu, block)
+        if not deviances[rows.start] < inf:
+            raise out_of_range(family)
         working = working_values(family, eta, mu, block)
-        response[rows], weights[rows] = fitted + working.residuals, working.weights
-    triangle = matrix.triangle(response, weights=weights) if deviance < inf else None
-    return deviance, triangle, [weights.min(initial=inf)]
+        assert working.weights is not None
+        least_weights.append(least(working.weights))
+        return fitted + working.residuals, working.weights
+
+    try:
+        triangle = matrix.triangle_at(coefficients, linearized)
+    except LinregError:  # if the start is not at fault, R's steps will say so
+        return inf, None, []
+    return sum(deviances.values(), 0.0), triangle, [min(least_weights)]
 
 
 def rival_deviances(
