@@ -48,6 +48,12 @@ class Descent:
     def estimate(self) -> float:
         return self.deviance - self.promised
 
+    @property
+    def step(self) -> Floats:
+        """The whole of the one that is being tried."""
+        assert self._slope is not None
+        return times(self.root, self._slope)
+
     def knows_change_from(self, deviance: float) -> bool:
         change = abs(self.estimate - deviance)
         return self.promised <= SHARE_OF_CHANGE * change + ROUNDING * abs(deviance)
@@ -65,7 +71,7 @@ class Descent:
         promised = float(slope @ slope)
         self.shrinking = min(promised / self.promised, 1.0) if 0 < self.promised < inf else 1.0
         self.deviance, self.promised, self._slope, self._share = deviance, promised, slope, 1.0
-        self.coefficients = self.coefficients + times(self.root, slope)
+        self.coefficients = self.coefficients + self.step
         return True
 
     def _halve(self) -> None:
@@ -73,7 +79,7 @@ class Descent:
             self.halvings = MOST_HALVINGS
         else:
             self._share /= 2
-            self.coefficients = self.coefficients - self._share * times(self.root, self._slope)
+            self.coefficients = self.coefficients - self._share * self.step
         self.halvings += 1
 
     def _mend_root(self, step: Floats, change: Floats, slope: Floats) -> Floats:

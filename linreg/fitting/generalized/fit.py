@@ -289,13 +289,15 @@ def _by_sample(
     except LinregError:  # if all the rows are at fault too, R's steps will say so
         return None
     guide = GeneralizedFit.of(some, family, control, result)
-    return _guided_by(guide, rate, data) if guide.can_guide else None
+    return _guided_by(guide, rate, data, some) if guide.can_guide else None
 
 
-def _guided_by(guide: GeneralizedFit, share: float, data: ModelData) -> GeneralizedFit | None:
+def _guided_by(
+    guide: GeneralizedFit, share: float, data: ModelData, sample: ModelData | None = None
+) -> GeneralizedFit | None:
     """None leaves to R's steps whatever needs care: separation, an edge, or a doubtful rank."""
     family, control = guide.family, guide.control
-    result = guided(data, family, control, guide.result, share)
+    result = guided(data, family, control, guide.result, share, sample)
     if result is None:
         return None
     data = with_shared_rounding(data, result.triangle)

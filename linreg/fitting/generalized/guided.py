@@ -34,23 +34,38 @@ from linreg.solve.triangle import Triangle
 MOST_EXACT_ROWS = 50_000  # up to here, a fit takes R's steps and gives R's digits
 MOST_STEPS = 8
 CLOSE = 1e-6  # of a row's deviance: the last step then moves nothing by a thousandth of its error
+NEAR = 2e-3  # is enough, if the step is exactly Newton's and no row moves by more than
+SLIGHT_MOVE = 2e-4  # in the predictor. A weight changes by that share at most, an error by half
 CAUTION = 100  # a rival is beaten if it would lose even with this many times its promised fall
 MOST_ROOT_VALUES = 2**24
 
 
 def guided(
-    data: ModelData, family: Family, control: Control, guide: Iterated, share: float = 1.0
+    data: ModelData,
+    family: Family,
+    control: Control,
+    guide: Iterated,
+    share: float = 1.0,
+    sample: ModelData | None = None,
 ) -> Iterated | None:
     """The best fit, ending on a full step of IRLS. The `guide` had this `share` of the weight.
 
-    None also if there may be separation.
+    None also if there may be separation. A `sample` of the rows shows how far a step moves them.
     """
     descent = Descent(guide.coefficients, sqrt(share) * guide.solution.padded_inverse)
-    close = CLOSE * abs(guide.deviance) / share / data.tally.weighted
+    guessed_deviance = abs(guide.deviance) / share
+    close = CLOSE * guessed_deviance / data.tally.weighted
+
+    def is_last(step: Floats, fall: float, deviance: float) -> bool:
+        of_row = abs(deviance) / data.tally.weighted
+        if sample is None or not family.is_canonical or not CLOSE * of_row < fall <= NEAR * of_row:
+            return fall <= CLOSE * of_row
+        return max(sample.reduce(lambda m: [np.abs(m.times(step)).max()])) <= SLIGHT_MOVE
 
     def has_arrived_or_strayed(descent: Descent) -> bool:
         strayed = descent.passes > 1 and descent.shrinking == 1
-        return strayed or descent.promised * descent.shrinking <= close
+        next_step = sqrt(descent.shrinking) * descent.step  # in size, if they go on shrinking so
+        return strayed or is_last(next_step, descent.promised * descent.shrinking, guessed_deviance)
 
     if data.held is not None:  # where the rows must be read again, no step is cheap
         descend_together(
@@ -66,7 +81,7 @@ def guided(
         solution = solved(data, factor, control.tol)
         found = solution.coefficients
         fall = promised_fall(factor[:, data.design.first :], previous, found)
-        if fall <= CLOSE * abs(deviance) / data.tally.weighted:
+        if is_last(found - previous, fall, deviance):
             result = Iterated(
                 found, previous, factor, solution, deviance - fall, number, True, False, fall
             )
