@@ -12,6 +12,7 @@ import pandas as pd
 SomeFrame = TypeVar("SomeFrame", bound=pd.DataFrame)
 SomeSeries = TypeVar("SomeSeries", bound=pd.Series)
 
+_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _CHANGED = (AttributeError, TypeError)  # how a private name fails when it is gone or altered
 
 
@@ -21,6 +22,17 @@ def column_at(table: pd.DataFrame, place: int) -> Any:
         return table._get_column_array(place)
     except _CHANGED:
         return table.iloc[:, place]
+
+
+def copy_of(table: pd.DataFrame) -> pd.DataFrame:
+    """A frame that later edits of `table` do not reach. From pandas 3, it shares the values."""
+    if _COPIES_ON_WRITE and type(table) is pd.DataFrame:
+        with suppress(*_CHANGED):
+            source = table._mgr
+            blocks = tuple([block.copy(deep=False) for block in source.blocks])
+            manager = type(source)(blocks, [axis.view() for axis in source.axes], False)
+            return table._from_mgr(manager, manager.axes).__finalize__(table)
+    return table.copy(deep=not _COPIES_ON_WRITE)
 
 
 def as_list(labels: Any) -> list[Any]:

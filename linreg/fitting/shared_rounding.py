@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import blas
 
 from linreg.arrays import Floats, norms
 from linreg.design.design import Design
@@ -42,8 +43,11 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
 def _nearly_dependent(triangle: Floats, design: Design) -> bool:
     """Would R alias a column that is more than the rounding of doubles away from the others?"""
     columns = triangle[:, : min(design.width - 1, len(triangle))]
-    pairs = zip(columns.diagonal().tolist(), norms(columns, axis=0).tolist(), strict=True)
-    return any(STORAGE_NOISE * length < abs(new) < R_TOLERANCE * length for new, length in pairs)
+    new = list(map(abs, columns.diagonal().tolist()))
+    if min(new) > R_TOLERANCE * blas.dnrm2(columns.ravel("K")):  # no column is longer than all
+        return False
+    pairs = zip(new, norms(columns, axis=0).tolist(), strict=True)
+    return any(STORAGE_NOISE * length < part < R_TOLERANCE * length for part, length in pairs)
 
 
 def _with_written_rounding(data: ModelData) -> ModelData:

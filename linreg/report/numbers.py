@@ -33,16 +33,19 @@ def format_column(values: Iterable[float], digits: int = 7, *, nan: str = "NA") 
     """
     listed = values.tolist() if isinstance(values, np.ndarray) else values
     numbers = [float(x) + 0.0 for x in listed]  # adding zero turns -0.0 into 0.0
-    notation, room = _notation(list(filter(math.isfinite, numbers)), digits)
-    words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
-    cells = [words.get(cell := notation % x, cell) for x in numbers]
+    finite = list(filter(math.isfinite, numbers))
+    notation, room = _notation(finite, digits)
+    cells = [notation % x for x in numbers]
+    if len(finite) < len(numbers):
+        words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
+        cells = [words.get(cell, cell) for cell in cells]
     room = max([room, *map(len, cells)])
     return [cell.rjust(room) for cell in cells]
 
 
 def _notation(numbers: list[float], digits: int) -> tuple[str, int]:
     """The format that these finite numbers share, and its width, which none of them may fill."""
-    figures, whole_digits, decimals, exponent_width = 1, 0, 0, 4
+    figures, whole_digits, decimals, exponent_width, sign = 1, 0, 0, 4, 0
     scientific = f"%#.{digits - 1}e"
     for x in numbers:
         mantissa, _, power = (scientific % abs(x)).partition("e")
@@ -58,8 +61,10 @@ def _notation(numbers: list[float], digits: int) -> tuple[str, int]:
             whole_digits = before_point
         if len(power) > 3:
             exponent_width = 5
+        if x < 0:
+            sign = 1
     fixed_width = whole_digits + (decimals > 0) + decimals
-    scientific_width = (min(numbers, default=0) < 0) + figures + (figures > 1) + exponent_width
+    scientific_width = sign + figures + (figures > 1) + exponent_width
     if fixed_width <= scientific_width:
         return f"%.{decimals}f", fixed_width
     return f"%.{figures - 1}e", scientific_width
@@ -78,11 +83,14 @@ def format_p_values(values: Iterable[float], digits: int = 4, *, nan: str = "NA"
     """R's `format.pval`: the values from 0.0001 up are one column, the smaller ones another."""
     p_values = [float(p) for p in values]
     boundary = -4 if digits > 1 else -3
-    large = [p for p in p_values if p >= EPSILON and math.log10(p) >= boundary]
-    small = [p for p in p_values if p >= EPSILON and math.log10(p) < boundary]
-    cells = format_column(large, digits) + format_column(small, digits)
-    written = dict(zip(large + small, cells, strict=True))
-    bound = _below_epsilon(digits, max(map(len, cells), default=0))
+    columns: dict[bool, list[float]] = {}
+    for p in p_values:
+        if p >= EPSILON:
+            columns.setdefault(math.log10(p) < boundary, []).append(p)
+    written: dict[float, str] = {}
+    for column in columns.values():
+        written.update(zip(column, format_column(column, digits), strict=True))
+    bound = _below_epsilon(digits, max(map(len, written.values()), default=0))
     return [bound if p < EPSILON else written.get(p, nan) for p in p_values]
 
 
@@ -105,12 +113,14 @@ def stars(p: float) -> str:
 
 def rounded(x: float, decimals: int) -> float:
     """R's `round`: the nearer neighbour as doubles measure it, and the even one on a tie."""
-    if not math.isfinite(x) or x == 0 or decimals > 308 or decimals + math.log10(abs(x)) > 15:
+    size = abs(x)
+    if not 0 < size < math.inf or decimals > 308 or decimals + math.log10(size) > 15:
         return x
     scale = 10.0**decimals
-    steps = math.floor(abs(x) * scale)
+    steps = math.floor(size * scale)
     below, above = steps / scale, (steps + 1) / scale
-    goes_down = (abs(x) - below, steps % 2) < (above - abs(x), 1)
+    fall, rise = size - below, above - size
+    goes_down = fall < rise or (fall == rise and steps % 2 == 0)
     return math.copysign(below if goes_down else above, x)
 
 

@@ -1,7 +1,7 @@
 """R's rules for the cells of each kind of table. As in R, a column's name decides its format."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,7 @@ def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
         common = format_column(_rounded(together, _decimals(together, digits)), digits, nan="NaN")
         cells |= {j: common[k * len(table) : (k + 1) * len(table)] for k, j in enumerate(paired)}
     grid = _with_p_values(table, cells, p_values, digits, nan="NaN")
-    for aliased in np.flatnonzero(np.isnan(numbers[paired[0]])) if paired else ():
+    for aliased in np.isnan(numbers[paired[0]]).nonzero()[0] if paired else ():
         for column in grid.columns:
             column[aliased] = column[aliased].replace("NaN", " NA").removeprefix(" ")
     return grid
@@ -170,11 +170,11 @@ def _is_statistic(name: str) -> bool:
     return name in STATISTICS or name[1:] == " value"
 
 
-def _anova_values(name: str, values: Floats, digits: int) -> Floats:
+def _anova_values(name: str, values: Floats, digits: int) -> Iterable[float]:
     """Statistics are rounded and counts left alone; the rest lose what their largest dwarfs."""
     if _is_statistic(name):
         return _rounded(values, _test_digits(digits))
-    return values if name.endswith("Df") else np.array(zap_small(values, digits))
+    return values if name.endswith("Df") else zap_small(values, digits)
 
 
 def _test_digits(digits: int) -> int:
@@ -184,9 +184,9 @@ def _test_digits(digits: int) -> int:
 
 def _decimals(values: Floats, digits: int) -> int:
     """Enough decimals to give the smallest value `digits` significant figures."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return max(1, digits - 1 - math.floor(math.log10(sizes.min()))) if sizes.size else 1
+    sizes = [size for size in map(abs, values.tolist()) if 0 < size < math.inf]
+    return max(1, digits - 1 - math.floor(math.log10(min(sizes)))) if sizes else 1
 
 
-def _rounded(values: Floats, decimals: int) -> Floats:
-    return np.array([rounded(x, decimals) for x in values.tolist()])
+def _rounded(values: Floats, decimals: int) -> list[float]:
+    return [rounded(x, decimals) for x in values.tolist()]

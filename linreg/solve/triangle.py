@@ -19,7 +19,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from linreg.arrays import SMALLEST_SQUARE, Floats, Mask, greatest, least, norms
+from linreg.arrays import SMALLEST_SQUARE, Floats, Mask, greatest, least
 from linreg.solve.stairs import by_stairs, stacked, trapezoid
 from linreg.threads import MOST_COLUMNS, one_thread_on_square, side_by_side
 
@@ -125,12 +125,13 @@ class Prepared:
 def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     """The factor, or None where this way would lose digits."""
     is_heavy = LEAST_SHARED_COLUMNS <= rows.width <= MOST_COLUMNS and n_rows >= MANY_ROWS
-    each = (side_by_side if is_heavy else map)(_products, rows.scaled(fresh=is_heavy))
+    blocks = rows.scaled(fresh=is_heavy)
+    each = side_by_side(_products_in_thread, blocks) if is_heavy else map(_products, blocks)
     products = next(each)
     if rows.guide is None and n_rows >= MANY_ROWS:
         first, products = products, products + next(each, 0.0)
         if (guide := _guide(first, products)) is not None:
-            del each  # and with it the pass that was begun
+            del each, blocks  # and with them the pass that was begun
             rows.guide = guide
             return _by_cross_products(rows, n_rows)
     for later in each:
@@ -143,13 +144,15 @@ def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     return factor
 
 
-@np.errstate(all="ignore")
 def _products(block: Floats) -> Floats:
     """At least the upper half. NumPy lets other threads run, but its BLAS competes with SciPy's."""
     is_alone = block.shape[1] > MOST_COLUMNS
     products = blas.dsyrk(1.0, block, trans=1) if is_alone else block.T @ block
     products[-1, -1] = block[:, -1] @ block[:, -1]  # more partial sums keep more digits of the RSS
     return products
+
+
+_products_in_thread = np.errstate(all="ignore")(_products)  # each thread has its own error state
 
 
 def _guide(first: Floats, both: Floats) -> Floats | None:
@@ -174,7 +177,7 @@ def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
     if failed_at:  # at the response, of which nothing is left
         factor[-1, -1] = 0.0
     inverse = lapack.dtrtri(factor[:-1, :-1])[0]
-    return factor, inverse, greatest(np.square(norms(inverse, axis=1)) * squares[:-1])
+    return factor, inverse, greatest(np.square(inverse).sum(axis=1) * squares[:-1])
 
 
 def _response_column(rows: Prepared, factor: Floats, inverse: Floats, moments: Floats) -> Floats:

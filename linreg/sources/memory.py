@@ -11,7 +11,7 @@ import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError, suggestion
-from linreg.shortcuts import as_list, column_at
+from linreg.shortcuts import as_list, column_at, copy_of
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.converting import (
     as_pandas,
@@ -22,7 +22,6 @@ from linreg.sources.converting import (
 )
 from linreg.sources.source import Chunk, Result, Source, readable
 
-_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _HINTS: dict[Any, str] = {
     str | PathLike: " Read a file first, with pd.read_csv(path).",
     pd.Series: " For one row, write df.iloc[[0]]; for one column, df[['x']].",
@@ -41,7 +40,7 @@ class Memory:
         table, matrices = _split(data) if isinstance(data, Mapping) else (data, {})
         if isinstance(table, pd.DataFrame):
             is_shared = private and table is data  # a frame that is made of a dict is a copy
-            self.table = table.copy(deep=not _COPIES_ON_WRITE) if is_shared else table
+            self.table = copy_of(table) if is_shared else table
             self.index = self.table.index
             keys, levels = as_list(table.columns), self.index.names
         else:
@@ -140,7 +139,7 @@ class Memory:
     def to_pandas(self) -> pd.DataFrame:
         """A copy of the whole table."""
         if isinstance(self.table, pd.DataFrame):
-            return self.table.copy(deep=not _COPIES_ON_WRITE)
+            return copy_of(self.table)
         from linreg.sources.foreign import native_columns
 
         columns = native_columns(self.table)

@@ -220,7 +220,7 @@ def _negative_binomial(theta: Any = None, theta_se: float | None = None) -> Fami
 
 
 _PLAIN = {
-    family.name: family
+    family.name: replace(family, link=LINKS[family.links[0]])
     for family in (
         GAUSSIAN,
         _BINOMIAL,

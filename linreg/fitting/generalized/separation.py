@@ -21,6 +21,7 @@ import numpy as np
 
 from linreg.arrays import Floats, greatest, norms
 from linreg.design.design import Design
+from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.families import Family, family_of
@@ -62,7 +63,7 @@ def may_be_separated(data: ModelData, family: Family, result: Iterated) -> bool:
     if not result.converged or result.halved or result.previous is None:
         return True
     last_step = result.coefficients - result.previous
-    return not _moves(data, family, last_step).largest < SMALL_UNDER_ANY_LINK
+    return data.reduce(partial(_count_large_moves, last_step)) > 0
 
 
 def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
@@ -111,6 +112,11 @@ def _leading_terms(design: Design, direction: Floats, opening: Floats) -> list[s
     return [design.labels[i] for i in np.argsort(-parts) if parts[i] > SHARE_TO_BE_NAMED * largest]
 
 
+def _count_large_moves(direction: Floats, matrix: ModelMatrix) -> int:
+    size = _sizes(matrix.times(direction), matrix.frame)
+    return len(size) - int(np.count_nonzero(size < SMALL_UNDER_ANY_LINK))
+
+
 def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
     by_chunk = np.array(data.reduce(partial(_chunk_moves, family, direction)))
     return _Moves(*map(greatest, by_chunk.T))
@@ -118,8 +124,11 @@ def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
 
 def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[list[float]]:
     move, frame = matrix.times(direction), matrix.frame
-    size = np.abs(move)
-    if frame.weights is not None:
-        size *= frame.weights > 0
+    size = _sizes(move, frame)
     harms = np.where(move > 0, frame.y < family.bounds[1], frame.y > family.bounds[0])
     return [[size.max(initial=0), (size * harms).max(initial=0)]]
+
+
+def _sizes(move: Floats, frame: Frame) -> Floats:
+    """A row of no weight counts as still."""
+    return np.abs(move) if frame.weights is None else np.abs(move) * (frame.weights > 0)
