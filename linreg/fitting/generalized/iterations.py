@@ -124,7 +124,7 @@ def iterations(
         must_fall = downhill and previous is not None and not arrived
         safe = previous
         for halvings in range(MAX_HALVINGS):
-            step = partial(step_at, family, coefficients, before=whole_before)
+            step = partial(step_at, family, coefficients, before=whole_before, epsilon=epsilon)
             deviance, triangle = data.reduce(step)
             enough = before - deviance >= LEAST_FALL * promised / 2**halvings
             if not deviance < np.inf:
@@ -146,7 +146,11 @@ def iterations(
 
 
 def step_at(
-    family: Family, coefficients: Floats | None, matrix: ModelMatrix, before: float = np.nan
+    family: Family,
+    coefficients: Floats | None,
+    matrix: ModelMatrix,
+    before: float = np.nan,
+    epsilon: float = TOLERANCE,
 ) -> Step:
     """No triangle is made if the deviance has settled since `before`."""
     matrix = matrix.counted()  # a row of no weight may have any mean
@@ -155,7 +159,7 @@ def step_at(
         if coefficients is None and not family.reaches_bounds and not np.isfinite(eta).all():
             return np.inf, None
         deviance = deviance_at(family, mu, matrix)
-        if not deviance < np.inf or _settled(before, deviance):
+        if not deviance < np.inf or _settled(before, deviance, epsilon):
             return deviance, None
         return deviance, working_triangle(family, eta, mu, matrix)
 
@@ -168,7 +172,7 @@ def promised_fall(triangle: Floats, previous: Floats | None, coefficients: Float
     return move * move if move > 4 * EPSILON * blas.dnrm2(triangle[:, -1]) else 0.0
 
 
-def _settled(before: float, deviance: float, tolerance: float = TOLERANCE) -> bool:
+def _settled(before: float, deviance: float, tolerance: float) -> bool:
     """R's stopping rule."""
     return abs(deviance - before) < tolerance * (abs(deviance) + 0.1)
 
