@@ -31,6 +31,7 @@ def copy_of(table: pd.DataFrame) -> pd.DataFrame:
             source = table._mgr
             blocks = tuple([block.copy(deep=False) for block in source.blocks])
             manager = type(source)(blocks, [axis.view() for axis in source.axes], False)
+            manager._blknos, manager._blklocs = source.blknos.copy(), source.blklocs.copy()
             return table._from_mgr(manager, manager.axes).__finalize__(table)
     return table.copy(deep=not _COPIES_ON_WRITE)
 

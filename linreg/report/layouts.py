@@ -200,7 +200,8 @@ def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
     if df_residual <= MOST_DF_TO_LIST_RESIDUALS:
         return Vector.of(values, residuals.index, digits=DIGITS, whole=True)
     places = [(len(values) - 1) * k / 4 for k in range(5)]  # np.quantile takes five times as long
-    quartiles = zap_small(np.interp(places, np.arange(len(values)), np.sort(values)), DIGITS + 1)
+    between = np.interp(places, np.arange(len(values), dtype=float), np.sort(values))
+    quartiles = zap_small(between.tolist(), DIGITS + 1)
     return Vector.of(np.array(quartiles), ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
 
 

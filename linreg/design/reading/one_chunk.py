@@ -96,10 +96,11 @@ class EvaluatedChunk:
     def sample(self) -> NumericSample | None:
         """Of the data's own numeric columns, except those that only name groups."""
         data, names, used = self.chunk.columns, [], {}
+        ranges = self.ranges if self.rows.are_all else {}
         for label, column in self.columns.items():
             if (name := self.stored.get(label)) is not None:
                 names.append(name)
-                used[name] = column, self.ranges.get(label) if self.rows.are_all else None
+                used[name] = column, ranges.get(label)
             elif not is_categorical(column) or label.startswith("cut("):
                 names += self.spec.scope.columns_of((self.spec.variables[label],))
         numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}

@@ -178,7 +178,7 @@ def _has_columns_of(large: Fit, small: Fit) -> bool:
         and mine.rows.index.equals(theirs.rows.index)
         and all(
             variable == outer.variables.get(label)
-            and np.array_equal(mine.values[label], theirs.values[label])
+            and not np.count_nonzero(mine.values[label] != theirs.values[label])
             for label, variable in inner.variables.items()
         )
     )
