@@ -71,9 +71,9 @@ def left_out(
     fits: list[Fit], lines: list[Line], shown: list[Line], labels: Labels
 ) -> Iterator[str]:
     """A reader must know of the controls that have neither a row of their own nor Yes and No."""
-    told = {line.term for line, _ in indicators(fits, lines, shown)} | {frozenset()}
+    told = {line.term for line, _ in indicators(fits, lines, shown)}
     visible = set(shown)
-    hidden = [line for line in lines if line not in visible and line.term not in told]
+    hidden = [line for line in lines if line.term and line not in visible and line.term not in told]
     whole = {line.term for line in hidden} - {line.term for line in shown}
     names = (
         labels.of_term(line) if line.term in whole else labels.of_line(line) for line in hidden
