@@ -7,7 +7,6 @@ Column j of the inverse triangle is (-c, 1) / |r|, so one inversion tests every 
 """
 
 from dataclasses import dataclass
-from itertools import repeat
 from operator import gt
 
 import numpy as np
@@ -119,7 +118,7 @@ def _sound_inverse(factor: Floats, noise: Floats, least: Floats) -> Floats | Non
         return None
     inverse = _inverse(factor[:-1, :-1])
     shares = times(np.abs(inverse).T, noise).tolist()
-    return inverse if all(map(gt, repeat(1.0), shares)) else None
+    return inverse if all(share < 1 for share in shares) else None
 
 
 def _inverse(factor: Floats) -> Floats:
