@@ -9,7 +9,6 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.predictive import Predictive
-from linreg.habits import figure
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
 
@@ -29,10 +28,10 @@ class Model(Printout):
         """The formula in R's spelling, with a dot written out."""
         return self._data.spec.formula.text
 
-    @figure
+    @property
     def nobs(self) -> int:
         """The number of rows used. Those with a weight of zero do not count."""
-        return self._data.tally.weighted
+        return int(self._data.tally.weighted)
 
     def model_matrix(self) -> pd.DataFrame:
         """The model's columns, on the fitted rows.

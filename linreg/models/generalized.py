@@ -11,7 +11,7 @@ from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.iterations import MAX_ITERATIONS, TOLERANCE, Control
 from linreg.fitting.linear import fit_linear
-from linreg.habits import OF_GLM, figure, hinting
+from linreg.habits import OF_GLM, hinting
 from linreg.inference.summary import GeneralizedSummary, glm_printout
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
@@ -46,25 +46,25 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         """The link's name."""
         return self._fit.family.link.name
 
-    @figure
+    @property
     def dispersion(self) -> float:
         """1 for the binomial and Poisson families; otherwise Pearson's estimate."""
-        return self._fit.dispersion
+        return float(self._fit.dispersion)
 
     @property
     def converged(self) -> bool:
         """Whether the deviance settled."""
         return self._fit.result.converged
 
-    @figure
+    @property
     def theta(self) -> float:
         """Of a negative binomial fit, whose variance is mu + mu^2 / theta."""
-        return self._parameter("theta")
+        return float(self._parameter("theta"))
 
-    @figure
+    @property
     def theta_se(self) -> float:
         """The standard error of the theta that `glm_nb` estimates."""
-        return self._parameter("theta_se")
+        return float(self._parameter("theta_se"))
 
     def _parameter(self, name: str) -> float:
         if name not in self._fit.family.parameters:

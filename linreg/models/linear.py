@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from linreg.design.specification import Specification, specify
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
-from linreg.habits import OF_LM, figure, hinting
+from linreg.habits import OF_LM, hinting
 from linreg.inference.summary import LinearSummary, lm_printout
 from linreg.models.regression import Regression, tolerance
 from linreg.report.printout import Part
@@ -28,15 +28,15 @@ class LinearModel(Regression[LinearFit]):
     __slots__ = ()
     _HINTS = OF_LM
 
-    @figure
+    @property
     def r_squared(self) -> float:
         """The share of variation explained: about the mean, or about zero with no intercept."""
-        return self._fit.r_squared
+        return float(self._fit.r_squared)
 
-    @figure
+    @property
     def adj_r_squared(self) -> float:
         """R-squared with a charge for each coefficient."""
-        return self._fit.adj_r_squared
+        return float(self._fit.adj_r_squared)
 
     def summary(self) -> LinearSummary:
         """R's summary. It has `coefficients`, `sigma`, `r_squared`, `fstatistic` and `p_value`.

@@ -12,7 +12,7 @@ from linreg.errors import LinregError, fraction, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
-from linreg.habits import Hinting, figure, hinting
+from linreg.habits import Hinting, hinting
 from linreg.inference.coefficients import confidence_intervals, covariance
 from linreg.models.base import Model, fit_in
 from linreg.report.table import Table, Vector
@@ -49,45 +49,45 @@ class Regression(Model, Hinting, Generic[SomeFit]):
             warn(note)
         return cls(fit)
 
-    @figure
+    @property
     def rank(self) -> int:
         """The number of coefficients that are not aliased."""
-        return self._fit.rank
+        return int(self._fit.rank)
 
-    @figure
+    @property
     def df_residual(self) -> int:
         """`nobs` minus `rank`."""
-        return self._fit.df_residual
+        return int(self._fit.df_residual)
 
-    @figure
+    @property
     def deviance(self) -> float:
         """The residual deviance; for lm, the residual sum of squares."""
-        return self._fit.deviance
+        return float(self._fit.deviance)
 
-    @figure
+    @property
     def null_deviance(self) -> float:
         """The deviance with the intercept and the offset alone."""
-        return self._fit.null_deviance
+        return float(self._fit.null_deviance)
 
-    @figure
+    @property
     def sigma(self) -> float:
         """The residual standard error; for a glm, the root of the dispersion."""
-        return self._fit.scale
+        return float(self._fit.scale)
 
-    @figure
+    @property
     def loglik(self) -> float:
         """The maximized log-likelihood."""
-        return self._fit.loglik
+        return float(self._fit.loglik)
 
-    @figure
+    @property
     def aic(self) -> float:
         """Akaike's criterion. As in R, an estimated sigma counts as a parameter."""
-        return self._fit.aic
+        return float(self._fit.aic)
 
-    @figure
+    @property
     def bic(self) -> float:
         """The Bayesian criterion. As in R, an estimated sigma counts as a parameter."""
-        return self._fit.bic
+        return float(self._fit.bic)
 
     # Estimates and predictions
 
