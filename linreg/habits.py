@@ -12,7 +12,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _WHERE = {
-    "fit.coef()": "params coefficients coef_",
+    "fit.coef()": "params coefficients",
+    "fit.coef().drop('(Intercept)', errors='ignore')": "coef_",
     "fit.coef()['(Intercept)']": "intercept_",
     "fit.summary().coefficients": "bse tvalues pvalues",
     "fit.summary().fstatistic": "fvalue fstatistic",
@@ -21,7 +22,8 @@ _WHERE = {
     "fit.vcov()": "cov_params",
     "fit.fitted()": "fittedvalues fitted_values",
     "fit.residuals()": "resid",
-    "fit.r_squared": "rsquared score",
+    "fit.r_squared": "rsquared",
+    "fit.r_squared (of the fitted rows only), or fit.predict(new)": "score",
     "fit.adj_r_squared": "rsquared_adj",
     "fit.deviance": "ssr rss",
     "fit.sigma ** 2": "scale mse_resid",
@@ -30,12 +32,11 @@ _WHERE = {
     "fit.aic": "AIC",
     "fit.bic": "BIC",
     "fit.predict(new, interval='confidence')": "get_prediction",
-    "fit.predict(new, type='response')": "predict_proba",
     "fit.hatvalues(), fit.rstudent() or fit.augment()": "get_influence influence",
     "fit.linear_hypothesis('a = b')": "f_test t_test wald_test linearHypothesis",
-    "fit.robust('HC3')": "get_robustcov_results",
+    "fit.robust('HC3') or fit.robust(cluster='id')": "get_robustcov_results",
     "fit.plot('fit')": "abline",
-    "fit.emmeans(factor)": "model_tables dummy_coef",
+    "fit.emmeans(factor) (of means, not effects)": "model_tables dummy_coef",
     "it as it is, since lm() and glm() have already fitted it": "fit",
 }
 
@@ -46,7 +47,15 @@ _ONLY_LM_TESTS = "fvalue fstatistic f_pvalue"
 OF_GLM = (
     OF_LM
     | dict.fromkeys(_ONLY_LM.split(), "1 - fit.deviance / fit.null_deviance, or fit.aic")
-    | dict.fromkeys(_ONLY_LM_TESTS.split(), "anova(fit.update('~ 1'), fit)")
+    | dict.fromkeys(
+        _ONLY_LM_TESTS.split(),
+        "fit.anova() (of each term in turn), or fit.null_deviance - fit.deviance",
+    )
+    | {
+        "scale": "fit.dispersion",
+        "predict_proba": "fit.predict(new, type='response')",
+        "get_prediction": "fit.predict(new, type='response', interval='confidence')",
+    }
 )
 
 _PLUMBING = {"linreg", "contextlib", "functools", "concurrent", "dask", "distributed"}

@@ -10,18 +10,19 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from linreg.errors import LinregError, listed, suggestion
+from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
 from linreg.expressions.contrasts import SCHEMES, contrast_from
 from linreg.expressions.scope import OF_A_FIT, Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
+from linreg.expressions.unknown import added_later, unknown_function
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import NULL, Name, Node, fold
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.misread.headers import needing_backticks, unknown_name
+from linreg.sources.misread.headers import unknown_name
 from linreg.sources.source import Source, readable
 
 PREDEFINED: dict[str, Value] = {
@@ -165,10 +166,7 @@ def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callab
     if (function := _own(name, caller)) is not None:
         return snapshot(function)
     if name not in scope.functions and built_in(name) is None:
-        raise LinregError(
-            f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
-            f"a function of your own.{needing_backticks(name, source) or _instead_of(name)}"
-        )
+        raise unknown_function(name, source)
     return None
 
 
@@ -181,19 +179,6 @@ def _own(name: str, caller: Caller) -> Callable[..., Any] | None:
     if library in ("patsy", "formulaic", "linreg") and (name in FUNCTIONS or name in OF_A_FIT):
         return None
     return function if callable(function) else None
-
-
-def _instead_of(function: str) -> str:
-    from linreg.expressions.functions.catalogue import FUNCTIONS
-
-    owner, _, bare = function.rpartition(".")
-    if function in ("s", "lo"):  # gam's smooths
-        return " For a smooth curve, use ns(x, df) or bs(x, df)."
-    if owner in ("", "as", "is", "contr"):
-        return suggestion(function, FUNCTIONS) or " Compute that column first."
-    if bare in FUNCTIONS:
-        return f" Methods and modules are out of its reach: write {bare}(...)."
-    return " Methods and modules are out of its reach: import it by name, or wrap it in a function."
 
 
 def snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -211,4 +196,4 @@ def _unusable(name: Name, source: Source, caller: Caller) -> LinregError:
     if column and _variable(Name(column, frame), caller) is not None:
         return LinregError(f"A formula reads no attributes. For {name}, write {frame}${column}.")
     usable = [other for other in caller.names if _variable(Name(other), caller) is not None]
-    return unknown_name(name.key, source, usable)
+    return added_later(name.key, source) or unknown_name(name.key, source, usable)

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.linalg import eigh_tridiagonal
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError, listed, one_of, suggestion
-from linreg.expressions.values import positions_in
+from linreg.errors import LinregError, listed, one_of, suggestion, whole_number
+from linreg.expressions.values import Function, Value, is_column, positions_in
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Name
@@ -32,15 +32,37 @@ class Contrast:
     row_names: tuple[Any, ...] = ()
     column_names: tuple[str, ...] = ()
     how_many: int | None = None  # of its columns to keep. With this, an empty scheme is the usual
+    argument: Any = None  # the first of contr.sum(...) and its kin, which the levels give a meaning
 
     def settled(self, name: str, levels: tuple[Any, ...], usual: str) -> "Contrast":
         """Once the levels are known, the first few columns of a scheme are a matrix."""
-        whole = replace(self, scheme=self.scheme or usual, how_many=None)
+        whole = replace(self._with_argument(name, levels), argument=None, how_many=None)
+        whole = replace(whole, scheme=self.scheme or usual)
         if self.how_many is None:
             return whole
         names = whole.suffixes(name, levels)[: self.how_many]
         rows = whole.matrix(name, levels)[:, : self.how_many].tolist()
         return Contrast("matrix", rows=tuple(map(tuple, rows)), column_names=names)
+
+    def _with_argument(self, name: str, levels: tuple[Any, ...]) -> "Contrast":
+        """R's argument is the levels or their count. formulaic's contr.treatment takes a level."""
+        if (given := self.argument) is None:
+            return self
+        places = positions_in(levels, given if isinstance(given, tuple) else [given])
+        is_treatment, is_number = self.scheme == "treatment", isinstance(given, float)
+        if isinstance(given, tuple):
+            if places[places >= 0].tolist() == list(range(len(levels))):
+                return self
+        elif is_number and (given == len(levels) or (given > len(levels) and places[0] < 0)):
+            return replace(self, numbered=is_treatment)  # some levels may be out of use
+        elif is_treatment and places[0] >= 0 and self.base is None and self.reference is None:
+            return replace(self, reference=levels[places[0]])
+        options = "or the one that is the baseline" if is_treatment else "or nothing"
+        raise LinregError(
+            f"In {name}: contr.{self.scheme} takes the number of levels, all of them in order, "
+            f"{options}; got {given!r}. The levels are {listed(map(level_label, levels))}. To put "
+            "them in another order, use factor(x, levels=c(...))."
+        )
 
     def suffixes(self, name: str, levels: tuple[Any, ...]) -> tuple[str, ...]:
         """What R adds to the factor's name for each column."""
@@ -94,6 +116,24 @@ class Contrast:
             f"The reference {self.reference!r} is not a level of {name}. "
             f"Its levels are {listed(map(level_label, levels))}."
         )
+
+
+def by_scheme(scheme: str) -> Function:
+    """R's `contr.sum(3)` and patsy's `Sum()`."""
+    return lambda n=None: Contrast(scheme, argument=_constant(n))
+
+
+def treatment(n: Value = None, base: Value = None) -> Contrast:
+    """R's `contr.treatment`, where `base` is a position. As text it is a level, as in formulaic."""
+    if base is None or isinstance(base, str):
+        return Contrast("treatment", reference=base, argument=_constant(n))
+    return Contrast("treatment", base=whole_number("base", base), argument=_constant(n))
+
+
+def _constant(value: Value) -> Value:
+    if is_column(value):
+        raise LinregError("it takes no column. Write the factor first, as in C(g, contr.sum).")
+    return value
 
 
 def contrast_from(given: Any) -> Contrast:

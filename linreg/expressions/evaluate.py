@@ -91,8 +91,11 @@ class Evaluator:
             return self._call(node, values) if isinstance(node, Call) else _operate(node, values)
         except _Unlearned:
             return _Unlearned
-        except (TypeError, ValueError, IndexError, OverflowError) as error:
+        except LinregError as error:
             raise LinregError(f"In {node.text}: {_blamed(error, node, values)}") from error
+        except Exception as error:
+            error.add_note(f"In {node.text}.")
+            raise
 
     def _look_up(self, name: Name) -> Value:
         if name.key in self.scope.derived:
@@ -171,8 +174,9 @@ class Evaluator:
         if not (unmoved and works_row_by_row(function, arguments, result)):
             raise LinregError(
                 f"{node.function}() gives a row a value that depends on the other rows, so it "
-                "cannot be applied to new data or chunks. Compute that column first, or use "
-                "scale(), mean() and the like, which reuse their training values."
+                "cannot be applied to new data or chunks. Use scale(), mean() and the like, which "
+                "reuse their training values; or make it a column of the data, computed for new "
+                "rows with the statistics of the training rows."
             )
         return result
 
@@ -194,7 +198,7 @@ def _argument_names(node: Call) -> list[str]:
     return [keyword or name for keyword, name in zip(node.keywords, bare, strict=True)]
 
 
-def _blamed(error: Exception, node: Node, values: list[Value]) -> str:
+def _blamed(error: LinregError, node: Node, values: list[Value]) -> str:
     """The message, with the name of the text column that it is about."""
     for child, value in zip(node.children, values, strict=True):
         if is_categorical(value):

@@ -1,7 +1,7 @@
 """How times meet each other, and text: on one clock, and in one unit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
@@ -85,10 +85,18 @@ def read_like(value: Any, like: Times) -> Any:
     if like.sort == "dates":
         return parsed_dates(value)
     if like.sort != "durations":
-        return moment(pd.Period(value, like.values.freq))
+        return _read(pd.Period, value, "a period, such as '2020-01'", freq=like.values.freq)
     if not re.search("[a-zA-Z:]", value):
         raise LinregError(f"{value!r} has no unit. Write it as in '{value} hours'.")
-    return moment(pd.Timedelta(value))
+    return _read(pd.Timedelta, value, "a duration, such as '2 hours'")
+
+
+def _read(parse: Callable[..., Any], text: str, what: str, **options: Any) -> Moment:
+    try:
+        time = parse(text, **options)
+    except ValueError:
+        raise LinregError(f"{text!r} cannot be read as {what}.") from None
+    return moment(time)
 
 
 def parsed_dates(text: str | Coded, layout: str | None = None) -> Moment | Times:
@@ -96,7 +104,8 @@ def parsed_dates(text: str | Coded, layout: str | None = None) -> Moment | Times
     if isinstance(text, str):
         if layout is None and _YEAR_LAST.match(text):
             raise LinregError(f"the date {text!r} could be day or month first. Put the year first.")
-        return moment(pd.to_datetime(text, format=layout))
+        what = f"a date in the format {layout!r}" if layout else "a date, such as '2020-01-31'"
+        return _read(pd.to_datetime, text, what, format=layout)
     try:
         levels = pd.to_datetime(list(map(str, text.levels)), format=layout or "ISO8601")
     except ValueError:

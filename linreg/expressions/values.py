@@ -123,6 +123,10 @@ def aligned(*arguments: Value) -> list[Any]:
     for argument in arguments:
         if isinstance(argument, tuple) and n_rows is not None:
             raise LinregError(f"a vector of {len(argument)} values meets {n_rows} rows of data.")
+    widths = {array.shape[-1] for array in arrays if array.ndim == (1 if n_rows is None else 2)}
+    if len(widths - {1}) > 1:
+        what = "vectors of {} values" if n_rows is None else "matrices of {} columns"
+        raise LinregError(what.format(" and ".join(map(str, sorted(widths)))) + " do not match.")
     if any(array.ndim == 2 for array in arrays):
         return [array[:, None] if array.ndim == 1 else array for array in arrays]
     return arrays

@@ -10,7 +10,6 @@ The right side of a formula stands for an ordered set of terms, each a set of va
 `0` and `1` are not terms: they switch the intercept off and on, and the last switch wins.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from itertools import chain, groupby
 
@@ -138,13 +137,10 @@ def refuse_arithmetic(right_side: Node) -> None:
                     f"{node} cannot be a term. Put arithmetic inside I(...), and write a column "
                     f"of that name as `{node}`."
                 )
-            case Chain(operators=("|", *_), children=(_, groups, *_)):
-                fixed = " + ".join(f"factor({name})" for name in re.split(" [+] |/|:", groups.text))
+            case Chain(operators=("|", *_)):
                 raise LinregError(
-                    f"{node} looks like a random effect or an absorbed factor, which linreg does "
-                    f"not have. For fixed effects, add {fixed}; many levels cost little. For "
-                    f"repeated measures, use aov() with Error({groups}). For a logical or, write "
-                    "I(a | b)."
+                    f"{node} looks like a random effect, an absorbed factor or an instrument. "
+                    "linreg does not fit such models. For a logical or, write I(a | b)."
                 )
             case Chain(operators=("^",), children=(base, order)):
                 if not (_is_order(order) and _holds_several_terms(base)):

@@ -252,8 +252,7 @@ def formula_text(formula: Any) -> str:
     )
     if len(responses) > 1:
         raise LinregError(
-            "The formula has several responses. Fit them one at a time, or write "
-            "cbind(successes, failures)."
+            "The formula has several responses. Write it as text, as in 'cbind(a, b) ~ x'."
         )
     right_side = " + ".join([term for term in terms if term != "1"] or ["1"])
     return f"{''.join(responses)} ~ {right_side}{'' if '1' in terms else ' - 1'}"
@@ -261,7 +260,10 @@ def formula_text(formula: Any) -> str:
 
 def _written_terms(side: Any) -> list[str]:
     if not all(hasattr(term, "factors") for term in side):
-        raise LinregError("The formula has several parts, as in y ~ a | b. Join its terms with +.")
+        raise LinregError(
+            "The formula has several parts, as in y ~ a | b for instruments or absorbed factors. "
+            "linreg does not fit such models."
+        )
     return [":".join(map(_written_variable, term.factors)) for term in side]
 
 

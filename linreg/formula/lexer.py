@@ -1,4 +1,4 @@
-"""Cut formula text into tokens, turning Python's spellings into R's."""
+"""Cut formula text into tokens. A # starts a comment, unless it is part of a name: Q4#1."""
 
 import re
 from typing import NamedTuple
@@ -13,14 +13,14 @@ _TOKEN = re.compile(
     rf"""
       (?P<space>\s+|\#[^\n]*)
     | (?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
-    | (?P<name>{NAME_PATTERN}(?:::{NAME_PATTERN})?)
+    | (?P<name>{NAME_PATTERN}(?:::{NAME_PATTERN}|\#[\w.\#]*)?)
     | (?P<backticked>`(?:[^`\\]|\\.)+`)
     | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     | (?P<symbol>%in%|%/%|%%|\*\*|//|&&|\|\||[=!<>]=|[-+*/^:~()\[\],=<>!&|$%])
     """,
     re.VERBOSE | re.DOTALL,
 )
-_SYMBOL_ALIASES = {"**": "^", "//": "%/%", "%": "%%", "&&": "&", "||": "|"}
+_SYMBOL_ALIASES = {"**": "^", "&&": "&", "||": "|"}
 # What a formula copied from a book or a slide may hold.
 _TYPESET = {
     **dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"),

@@ -4,6 +4,10 @@ An operand takes the operators after it for as long as they bind more tightly th
 before it. So in `2^-z*3` the sign takes `z` alone, and in `x * !b + z` the `!` takes `b + z`,
 both as in R. formulaic's shunting yard cannot put a loose prefix after a tight operator,
 which is why linreg has a parser of its own.
+
+Python's `//`, `%` and `in` bind more loosely than R's `%/%`, `%%` and `%in%`. They become R's
+operators, with the parentheses that keep their meaning: `2 * a // b` is `(2 * a)%/%b`. So a label,
+which is what a file stores, is always read by R's rules alone.
 """
 
 from functools import lru_cache
@@ -27,11 +31,13 @@ MAX_NESTING = 200
 MAX_TERMS = 10_000
 MAX_OPERANDS = 2 * MAX_TERMS  # in one sum: each term may be added and removed
 
-_WORD_OPERATORS = {"and": "&", "or": "|", "in": "%in%"}
+_WORD_OPERATORS = {"and": "&", "or": "|", "in": "in"}
+_IN_R = {"//": "%/%", "%": "%%", "in": "%in%"}
+_PYTHON_PRECEDENCE = {"//": PRECEDENCE["*"], "%": PRECEDENCE["*"], "in": PRECEDENCE["=="]}
 _PYTHONISMS = {
     "if": ". For a if c else b, write ifelse(c, a, b)",
     "not": ". For x not in y, write !(x %in% y)",
-    "~": ". A formula has one ~, and negation is written !",
+    "~": ". A formula has one ~: linreg takes no instruments, and negation is written !",
 }
 TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
@@ -51,12 +57,14 @@ def parse_sides(text: str) -> tuple[Node | None, Node]:
         raise parser.error("a formula needs a ~, as in 'y ~ x'")
     response = None if parser.sees("~") else parser.outer_expression()
     parser.expect("~")
+    parser.among_terms = True
     return response, parser.last_expression()
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.tokens, self.position = text, tokenize(text), 0
+        self.among_terms = False  # where * and + join terms, and are not arithmetic
 
     @property
     def token(self) -> Token:
@@ -101,6 +109,9 @@ class _Parser:
         """The binary operator at hand and its precedence, which is 0 if there is none."""
         kind, text, _ = self.token
         symbol = text if kind == "symbol" else _WORD_OPERATORS.get(text, "") * (kind == "name")
+        if symbol in _IN_R and not self.among_terms:
+            return symbol, _PYTHON_PRECEDENCE[symbol]
+        symbol = _IN_R.get(symbol, symbol)
         return symbol, PRECEDENCE.get(symbol, 0)
 
     def expression(self, depth: int, above: int = PRECEDENCE["~"]) -> Node:
@@ -108,8 +119,12 @@ class _Parser:
             raise LinregError(TOO_DEEP)
         node = self.operand(depth)
         while (precedence := self.operator()[1]) > above:
+            if self.operator()[0] in _IN_R:
+                depth += 1
+                node = self.python_operation(node, depth)
+                continue
             operands, operators = [node], []
-            while self.operator()[1] == precedence:
+            while self.operator()[1] == precedence and self.operator()[0] not in _IN_R:
                 operators.append(self.operator()[0])
                 if len(operators) > 1 and precedence == PRECEDENCE["=="]:
                     raise self.error("comparisons cannot be chained; join them with &")
@@ -120,6 +135,13 @@ class _Parser:
                 operands.append(self.expression(depth + to_the_right, precedence - to_the_right))
             node = Chain(operands, operators)
         return node
+
+    def python_operation(self, left: Node, depth: int) -> Node:
+        symbol, precedence = self.operator()
+        self.advance()
+        # After // or %, an operator of R's applies to the result, as in x % 7 %in% c(0, 6).
+        right = self.expression(depth, precedence if symbol == "in" else PRECEDENCE["%%"])
+        return Chain([_as_operand(left), _as_operand(right)], [_IN_R[symbol]])
 
     def operand(self, depth: int) -> Node:
         if self.sees("-") or self.sees("+"):
@@ -189,6 +211,7 @@ class _Parser:
     ) -> tuple[list[Node], list[str | None]]:
         values: list[Node] = []
         keywords: list[str | None] = []
+        among_terms, self.among_terms = self.among_terms, False
         while not self.takes(closer):
             named = self.token.kind in ("name", "backticked") and self.sees("=", ahead=1)
             keywords.append(self.advance().text if named else None)
@@ -197,7 +220,14 @@ class _Parser:
             values.append(Constant(None, "") if skipped else self.expression(depth + 1))
             if not self.sees(closer) and not self.takes(","):
                 raise self.unexpected(f"',' or {closer!r}")
+        self.among_terms = among_terms
         return values, keywords
+
+
+def _as_operand(node: Node) -> Node:
+    """In parentheses, if R's %% would split it."""
+    is_looser = isinstance(node, Chain) and PRECEDENCE[node.operators[0]] < PRECEDENCE["%%"]
+    return Group(node) if is_looser else node
 
 
 def _call(function: str, arguments: list[Node], keywords: list[str | None]) -> Node:

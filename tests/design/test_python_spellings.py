@@ -8,6 +8,10 @@ from linreg import lm, model_matrix
 
 SAME_COLUMNS = {
     "I(x**2) + I(x // 7) + I(x % 7)": "I(x^2) + I(x %/% 7) + I(x %% 7)",
+    "I(100 * x // k) + I(x / 2 % k)": "I((100 * x) %/% k) + I((x / 2) %% k)",
+    "I(x // 7 * k) + I(3 * x % 7 // 2)": "I((x %/% 7) * k) + I(((3 * x) %% 7) %/% 2)",
+    "I(k + 1 in [2, 3]) + I(k % 2 %in% 0)": "I((k + 1) %in% 2:3) + I((k %% 2) %in% 0)",
+    "z * x // 7": "z * I(x %/% 7)",  # among terms, * is no product
     "(x + z + k)**2": "(x + z + k)^2",
     "I(x > 10 and not b or k in [1, 2])": "I(x > 10 & !b | k %in% c(1, 2))",
     "I(x / 1_000)": "I(x/1000)",

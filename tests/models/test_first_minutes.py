@@ -42,11 +42,10 @@ def test_a_failure_in_the_users_function_keeps_its_place():
     def broken(x):
         raise KeyError("mine")
 
-    with pytest.raises(LinregError) as caught:
+    with pytest.raises(KeyError) as caught:
         lm("Sales ~ broken(Price)", CARS)
-    assert [f.name for f in traceback.extract_tb(caught.value.__cause__.__traceback__)] == [
-        "broken"
-    ]
+    assert traceback.extract_tb(caught.value.__traceback__)[-1].name == "broken"
+    assert caught.value.__notes__ == ["In broken(Price)."]
 
 
 def test_public_functions_can_be_sent_to_another_process():
@@ -76,19 +75,6 @@ def test_a_list_of_dicts_is_data():
     fit = lm("Sales ~ Price", records)
     np.testing.assert_allclose(fit.coef(), lm("Sales ~ Price", CARS[1:]).coef())
     np.testing.assert_allclose(fit.predict([{"Price": 0}]), fit.coef().iloc[:1])
-
-
-@pytest.mark.parametrize(
-    ("formula", "words"),
-    [
-        ("Sales ~ Price + (1 | US)", r"Error\(US\)"),
-        ("Sales ~ Price | US + Urban", r"factor\(US\) \+ factor\(Urban\)"),
-        ("Sales ~ s(Price)", r"ns\(x, df\)"),
-    ],
-)
-def test_what_stays_out_says_where_to_go(formula, words):
-    with pytest.raises(LinregError, match=words):
-        lm(formula, CARS)
 
 
 def test_new_rows_may_spell_their_dates(tmp_path):

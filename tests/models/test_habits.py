@@ -16,13 +16,18 @@ COUNTS = glm("cylinders ~ weight", Auto, family="poisson")
 
 @pytest.mark.parametrize(("fit", "habits"), [(LINE, OF_LM), (COUNTS, OF_GLM)])
 def test_a_foreign_attribute_names_a_call_that_runs(fit, habits):
-    names = {"fit": fit, "anova": anova, "new": Auto[:2], "factor": "weight"}
+    names = {"fit": fit, "new": Auto[:2], "factor": "weight"}
     for habit, call in habits.items():
         with pytest.raises(AttributeError, match=re.escape(call)):
             getattr(fit, habit)
         assert habit not in dir(fit)
     for call in set(habits.values()) - {habits["fit"], habits["abline"]}:
-        assert eval(re.sub(",? or ", ", ", call).replace("a = b", "weight"), names) is not None
+        code = re.sub(",? or ", ", ", re.sub(r" \(of .*?\)", "", call))
+        assert eval(code.replace("a = b", "weight").replace("'id'", "'year'"), names) is not None
+
+
+def test_the_scale_of_a_glm_is_its_dispersion():
+    assert eval(OF_GLM["scale"], {"fit": COUNTS}) == 1
 
 
 def test_any_other_attribute_gets_pythons_error():

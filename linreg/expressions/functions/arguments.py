@@ -1,7 +1,9 @@
 """Match a call's arguments to a built-in function's parameters, by R's rules."""
 
 import inspect
+import math
 from functools import lru_cache
+from numbers import Real
 
 from linreg.errors import LinregError, listed
 from linreg.expressions.learning import Learn
@@ -15,6 +17,8 @@ _SYNONYMS = {
     "q": "probs",
 }
 _ON_SCALE_OF_X = ("knots", "boundary_knots", "lower_bound", "upper_bound", "center")
+_ONE_NUMBER = ("ddof", "by", "length_out", "lower_bound", "upper_bound")
+_ONE_CONSTANT = ("ordered", "ref")
 
 _signature = lru_cache(maxsize=256)(inspect.signature)
 
@@ -31,13 +35,29 @@ def call_built_in(
     for i, name in enumerate(places):
         if name in keywords and i < len(values):
             values.insert(i, keywords.pop(name))
-    bound = signature.bind(*values, **keywords)
+    try:
+        bound = signature.bind(*values, **keywords)
+    except TypeError as mismatch:
+        raise LinregError(f"{mismatch}.") from None
     for name, value in bound.arguments.items():
         if name in _ON_SCALE_OF_X:
             bound.arguments[name] = counted_like(value, bound.arguments.get("x"))
-        if parameters[name].annotation is bool and (is_column(value) or value not in (0, 1)):
-            raise LinregError(f"{name} must be TRUE or FALSE.")
+        _check(parameters[name], bound.arguments[name])
     return function(*bound.args, **bound.kwargs)
+
+
+def _check(parameter: inspect.Parameter, value: Value) -> None:
+    name = parameter.name
+    if parameter.annotation is bool and (is_column(value) or value not in (0, 1)):
+        raise LinregError(f"{name} must be TRUE or FALSE.")
+    if name in _ONE_CONSTANT and is_column(value):
+        raise LinregError(f"{name} must be one value, not a column.")
+    if value is None and parameter.default is None:
+        return
+    if name in _ONE_NUMBER and not (isinstance(value, Real) and math.isfinite(value)):
+        raise LinregError(f"{name} must be one finite number.")
+    if name == "format" and not isinstance(value, str):
+        raise LinregError("format must be text in quotes, such as '%d/%m/%Y'.")
 
 
 def _parameter(keyword: str, signature: inspect.Signature) -> str:

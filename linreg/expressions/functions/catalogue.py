@@ -6,6 +6,7 @@ from operator import attrgetter
 import numpy as np
 from scipy import special
 
+from linreg.expressions import contrasts
 from linreg.expressions.functions import dates, factors, rowwise, shapes, statistics
 from linreg.expressions.functions.intervals import cut
 from linreg.expressions.functions.operators import sequence
@@ -77,8 +78,8 @@ FUNCTIONS: dict[str, Function] = {
     "paste0": partial(factors.paste, sep=""),
     "(by level)": factors.by_level,
     "C": factors.with_contrast,
-    "contr.treatment": factors.treatment_by_position,
-    **{f"contr.{name}": factors.by_scheme(name) for name in ("sum", "helmert", "poly", "SAS")},
+    "contr.treatment": contrasts.treatment,
+    **{f"contr.{name}": contrasts.by_scheme(name) for name in ("sum", "helmert", "poly", "SAS")},
     # Conversions
     "as.numeric": shapes.as_numeric,
     "as.double": shapes.as_numeric,
@@ -92,7 +93,7 @@ FUNCTIONS: dict[str, Function] = {
     "as.matrix": rowwise.identity,
     # patsy's
     "Treatment": factors.treatment_by_level,
-    **{name: factors.by_scheme(name.lower()) for name in ("Sum", "Helmert", "Poly", "Diff")},
+    **{name: contrasts.by_scheme(name.lower()) for name in ("Sum", "Helmert", "Poly", "Diff")},
     "cr": partial(cubic_spline, False),
     "cc": partial(cubic_spline, True),
     "center": statistics.center,

@@ -60,10 +60,7 @@ class Arguments:
 
     def given_to(self, function: Function) -> Value:
         given = self._with(list(map(_for_user, self.values)))
-        try:
-            result = function(*given.positional, **given.named)
-        except Exception as error:
-            raise LinregError(f"your function raised {error!r}.") from error
+        result = function(*given.positional, **given.named)
         if isinstance(result, TIME_SCALARS):
             return moment(result)
         if isinstance(result, Real | np.bool_):
@@ -95,7 +92,7 @@ class TrainingSample:
         try:
             both = (self.arguments + new).given_to(function)
             before = None if self.row_wise else self.arguments.given_to(function)
-        except LinregError:
+        except Exception:  # the user's function need not accept rows that we put together
             return False
         if not (is_column(both) and is_column(result)):
             return False
@@ -113,7 +110,7 @@ def works_row_by_row(function: Function, arguments: Arguments, result: Value) ->
     for rows in probes.values():
         try:
             some = arguments[rows].given_to(function)
-        except LinregError:
+        except Exception:  # the user's function need not accept rows that we picked
             if len(rows) <= FEW_PROBED:  # it may need a value that is not missing
                 continue
             return False

@@ -31,6 +31,8 @@ def elementwise(ufunc: np.ufunc) -> Function:
     def apply(*arguments: Value) -> Value:
         if len(arguments) != ufunc.nin:  # one more would be written to
             raise LinregError(f"it takes {ufunc.nin} argument(s).")
+        if not any(types.startswith("d" * ufunc.nin + "-") for types in ufunc.types):
+            raise LinregError("it does not work on floats, which a formula computes with.")
         return shaped_like(ufunc(*aligned(*arguments)), arguments)
 
     return apply

@@ -112,6 +112,8 @@ def _cubic_basis(x: Floats, knots: Knots, cyclic: bool, constraint: Floats | Non
 
     if len(knots.interior) < (2 if cyclic and constraint is not None else 1):
         raise LinregError("it has too few knots to bend. Raise df, or add a knot.")
+    if not (np.diff([knots.least, *knots.interior, knots.most]) > 0).all():
+        raise LinregError("its knots must differ from each other and from the ends of the range.")
     known = np.isfinite(x)
     filled = np.append(np.where(known, x, knots.least), knots.least)  # it takes no empty column
     columns = basis(
@@ -144,7 +146,7 @@ def _placed(
     given = np.sort(numbers(constants(knots), "knots")) if knots is not None else np.empty(0)
     ends = None if boundary is None else np.sort(numbers(constants(boundary), "Boundary.knots"))
     count = 0 if df is None or knots is not None else whole_number("df", df) - least_df
-    if ends is not None and len(ends) != 2:
+    if ends is not None and not (len(ends) == 2 and np.isfinite(ends).all()):
         raise LinregError("Boundary.knots must be two numbers.")
     if max(count, len(given)) > MAX_KNOTS:
         raise LinregError(f"a spline can have at most {MAX_KNOTS:,} knots.")

@@ -78,6 +78,9 @@ def scale(
         return centres, np.sqrt(variances)
 
     values = numbers(x)
+    width = values.shape[1] if values.ndim == 2 else 1
+    if any(np.shape(numbers(given)) not in ((), (1,), (width,)) for given in (center, scale)):
+        raise LinregError("center and scale are TRUE, FALSE, or one number for each column.")
     shift, divisor = learn(lambda: tuple(map(Moments.of, np.atleast_2d(values.T))), conclude)
     return shaped_like((values - shift) / divisor, [x])
 

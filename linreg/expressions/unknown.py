@@ -1,0 +1,85 @@
+"""What to say of a function or a column that a formula cannot find.
+
+Advice is given only where following it fits the model that was meant.
+"""
+
+from linreg.errors import LinregError, suggestion
+from linreg.expressions.caller import Caller
+from linreg.sources.misread.headers import needing_backticks
+from linreg.sources.source import Source
+
+
+def _by_function(table: dict[str, str]) -> dict[str, str]:
+    return {name: text for text, names in table.items() for name in names.split()}
+
+
+# No column that a user could compute stands in for these: the inference would be wrong.
+_NOT_HERE = _by_function(
+    {
+        "models of censored times": "Surv Surv2 Hist tt",
+        "stratified or conditional likelihoods": "strata",
+        "penalized or local smooths": "s te ti t2 lo pspline",
+        "random effects": "re random frailty",
+        "absorbed effects": "fe absorb",
+        "lags and differences in time": "lag lead diff shift L",
+    }
+)
+_ACROSS_ROWS = ("rank", "cumsum", "cumprod", "cummax", "cummin", "ntile", "qcut")
+# The nearest spelling would mislead: logit is not log, and fixest's i is not I.
+_INSTEAD = _by_function(
+    {
+        "Write qlogis(p).": "logit",
+        "Write plogis(x).": "expit invlogit inv.logit ilogit logistic sigmoid",
+        "Write qnorm(p).": "probit",
+        "Write log(x).": "ln",
+        "Write I(x^2).": "square sq",
+        "Write sd(x).": "std",
+        "Write scale(x).": "zscore",
+        "Write factor(x).": "i as.category Categorical",
+        "A natural cubic spline is ns(x, knots=, Boundary.knots=).": "rcs",
+        "Leave it out, and use fit.robust(cluster=).": "cluster",
+        "Leave it out, and pass weights=.": "weight weights",
+        "Its value depends on the other rows.": " ".join(_ACROSS_ROWS),
+    }
+)
+
+
+def unknown_function(name: str, source: Source) -> LinregError:
+    bare, backticks = name.rpartition("::")[2], needing_backticks(name, source)
+    method = bare.rpartition(".")[2]
+    if feature := _NOT_HERE.get(bare) or (method in ("shift", "diff") and _NOT_HERE[method]):
+        return LinregError(f"{name}() is for {feature}, which linreg does not have.{backticks}")
+    return LinregError(
+        f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
+        f"a function of your own.{backticks or _instead_of(bare)}"
+    )
+
+
+def _instead_of(function: str) -> str:
+    from linreg.expressions.functions.catalogue import FUNCTIONS
+
+    owner, _, bare = function.rpartition(".")
+    if advice := _INSTEAD.get(function):
+        return f" {advice}"
+    if owner in ("", "as", "is", "contr"):
+        return suggestion(function, FUNCTIONS)
+    if bare in _ACROSS_ROWS:
+        return f" {_INSTEAD[bare]}"
+    if bare in FUNCTIONS:
+        return f" Methods and modules are out of its reach: write {bare}(...)."
+    return " Methods and modules are out of its reach: import it by name, or wrap it in a function."
+
+
+def added_later(column: str, source: Source) -> LinregError | None:
+    """The refusal, if a table of the caller's has this column and all those of the source."""
+    caller = Caller()
+    for name in caller.names if source.names else ():
+        table = caller.get(name)
+        is_table = type(table).__name__ in ("DataFrame", "dict")
+        if is_table and {column, *source.names} <= set(map(str, getattr(table, "columns", table))):
+            return LinregError(
+                f"There is no column named {column!r} in the model's data, though {name} has one. "
+                "A fit keeps its data as they were when it was made: to use a column added since, "
+                f"refit with fit.update(data={name})."
+            )
+    return None
