@@ -149,6 +149,13 @@ class ModelData:
         read = self.reader()
         return self.spec.source.reduce(self.spec.columns, lambda chunk: work(read(chunk)))
 
+    def require_one_order(self, purpose: str) -> None:
+        """To be called after the passes of a result that goes by the positions of the rows."""
+        if self.held is None:
+            from linreg.sources.passes import require_one_order
+
+            require_one_order(self.spec.source, purpose)
+
     def triangle(self, work: Work[Triangle | None]) -> Floats:
         """The square factor of the chunks' triangles, merged."""
         triangle = self.reduce(work)

@@ -63,6 +63,7 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
         with one_thread_on_square(fit.rank):
             run = data.reduce(lambda m: reduce(add, runs(m)))
         statistic, below, above = _approximate(run, fit.nobs)
+    data.require_one_order("A test of autocorrelation")
     p_value = {"greater": below, "less": above, "two.sided": 2 * min(below, above)}[alternative]
     claim = f"true autocorrelation is {ALTERNATIVES[alternative]} 0"
     return HypothesisTest(fit, "Durbin-Watson test", "DW", statistic, p_value, alternative=claim)

@@ -42,6 +42,7 @@ def breusch_godfrey(fit: Fit, order: int, type: str) -> HypothesisTest:
         return reduce(merged, (_Lagged.of(block, order) for block in blocks if len(block)), None)
 
     run = in_time_order(fit.data).reduce(of_chunk)
+    fit.data.require_one_order("A test of autocorrelation")
     assert run is not None  # some row has weight
     on_basis, on_errors = run.products[:-1], run.products[-1]
     past_the_end = _lags(run.last, np.zeros(order), order)

@@ -3,6 +3,8 @@
 Hashes see any change, but a mean that is computed in parallel differs in its last bits from run to
 run. So floats whose hashes differ still count as the same if their sums, their squares and their
 products with the neighbouring columns agree up to rounding.
+
+Another order is no change in the rows. It shows in each column's sum of position times value.
 """
 
 from dataclasses import dataclass, replace
@@ -34,6 +36,8 @@ class Sums:
     values: float
     squares: float
     rounding: float
+    n_rows: int
+    by_position: float  # the sum of each value times its position from 0
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(
@@ -42,12 +46,14 @@ class Sums:
             self.values + other.values,
             self.squares + other.squares,
             max(self.rounding, other.rounding),
+            self.n_rows + other.n_rows,
+            self.by_position + other.by_position + self.n_rows * other.values,
         )
 
 
 @dataclass(frozen=True)
 class Checksums:
-    """They ignore the rows' order and where chunks are cut."""
+    """They do not depend on where chunks are cut."""
 
     n_rows: int
     columns: dict[str, Sums]
@@ -74,6 +80,7 @@ class Checksums:
 def checksums(chunk: Chunk) -> Checksums:
     names, columns, numbers = tuple(sorted(chunk.columns)), {}, {}
     rows, hashes = np.zeros((2, len(chunk)), np.uint64)
+    positions = np.arange(len(chunk), dtype=float)
     with np.errstate(all="ignore"):
         for name in names:
             values, rounding = _hash(chunk.columns[name], hashes)
@@ -84,8 +91,9 @@ def checksums(chunk: Chunk) -> Checksums:
                 total = values.sum()
             rows += hashes
             rows *= _MULTIPLIER
+            squares, by_position = _product(values, values), _product(positions, values)
             columns[name] = Sums(
-                int(hashes.sum()), missing, float(total), _product(values, values), rounding
+                int(hashes.sum()), missing, float(total), squares, rounding, len(chunk), by_position
             )
             numbers[name] = values
         products = {(a, b): _product(numbers[a], numbers[b]) for a, b in pairwise(names)}
@@ -98,6 +106,18 @@ def difference(earlier: Checksums, found: Checksums) -> str:
         return f"{found.n_rows:,} rows, not {earlier.n_rows:,}"
     names = _changed_columns(earlier, found)
     return f"other values of {listed(names)}" if names else ""
+
+
+def is_reordered(earlier: Checksums, found: Checksums) -> bool:
+    """Given the same rows, did they come in another order?"""
+    n = found.n_rows
+    for name, new in found.columns.items():
+        old = earlier.columns.get(name, new)
+        rounding = 0.0 if old.hashes == new.hashes else new.rounding
+        bound = n * (n * new.squares) ** 0.5  # of the sum, by the Cauchy-Schwarz inequality
+        if abs(new.by_position - old.by_position) > (SUMMING + rounding / max(n, 1) ** 0.5) * bound:
+            return True
+    return False
 
 
 def _changed_columns(earlier: Checksums, found: Checksums) -> tuple[str, ...]:

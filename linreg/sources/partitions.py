@@ -11,8 +11,9 @@ from dask.callbacks import Callback
 
 from linreg.errors import LinregError
 from linreg.progress import progress
+from linreg.sources.checksums import Checksums, checksums, difference, is_reordered
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Chunked, audit, naming_chunk
+from linreg.sources.passes import Chunked, audit, naming_chunk, unstable_order
 from linreg.sources.source import Chunk, Result, merged
 
 BRANCHES = 8  # of the tree in which results are merged
@@ -29,22 +30,36 @@ class Partitions(Chunked):
         self.names = list(self._keys)
         self.index_names = Memory(frame._meta).index_names
         self._plans: dict[tuple[str, ...], list[Any]] = {}
+        self._by_partition: dict[int, Checksums] = {}  # as the last pass found them
 
     def first(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
         return _merged_over(self._tables(names)[:1], names, work)
 
     def reduce(self, names: Sequence[str], work: Callable[[Chunk], Result]) -> Result:
-        result, (found, _) = _merged_over(
-            self._tables(names), names, lambda chunk: (work(chunk), audit(chunk))
-        )
+        def audited(chunk: Chunk) -> tuple[Any, ...]:
+            result, found = work(chunk), audit(chunk)
+            return result, found, {chunk.number: found[0]}
+
+        result, (found, _), self._by_partition = _merged_over(self._tables(names), names, audited)
         self._confirm(found)
         return result
 
     def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
         """A lazy result, whose partitions line up with those of the frame."""
+        if self.reordered:
+            raise unstable_order()
+        by_partition = self._by_partition
+
+        def in_order(chunk: Chunk) -> Any:
+            result, earlier = work(chunk), by_partition.get(chunk.number)
+            if earlier is not None:
+                found = checksums(chunk)
+                if not difference(earlier, found) and is_reordered(earlier, found):
+                    raise unstable_order()
+            return result
 
         def visit(table: pd.DataFrame, partition_info: dict[str, Any]) -> Any:
-            return _visit(names, work, table, partition_info["number"])
+            return _visit(names, in_order, table, partition_info["number"])
 
         selected = self._selected(names)
         meta = like.set_axis(selected._meta.index)
@@ -62,7 +77,7 @@ class Partitions(Chunked):
         return self._plans[key]
 
     def _state(self) -> dict[str, Any]:
-        return vars(self) | {"_plans": {}}
+        return vars(self) | {"_plans": {}, "_by_partition": {}}
 
 
 def _merged_over(
@@ -79,8 +94,9 @@ def _merged_over(
             return _computed(tasks[0], lambda key, *_: advance(key in visits))
     except LinregError:
         raise
-    except Exception:
-        _name_unreadable(tables)
+    except Exception as error:
+        if not hasattr(error, "__notes__"):  # a visit would have noted its chunk
+            _name_unreadable(tables)
         raise
 
 

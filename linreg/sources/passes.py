@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.sources.checksums import Checksums, checksums, difference
+from linreg.sources.checksums import Checksums, checksums, difference, is_reordered
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.memory import Memory
-from linreg.sources.source import Chunk, Result, Source, readable
+from linreg.sources.source import Chunk, Picked, Result, Source, readable
 from linreg.sources.times import Times
 
 Columns = tuple[Source, Sequence[str]]
@@ -33,6 +33,7 @@ class Chunked:
 
     def __init__(self) -> None:
         self.checksums: Checksums | None = None
+        self.reordered = False  # whether any two passes gave the rows in different orders
 
     def _confirm(self, found: Checksums) -> None:
         earlier = self.checksums or found
@@ -41,6 +42,7 @@ class Chunked:
                 f"The data changed between passes: a later pass gave {change}. The source must "
                 "give the same rows every time, so start a fresh iterator and seed any sampling."
             )
+        self.reordered |= is_reordered(earlier, found)
         self.checksums = earlier | found
 
     def __getstate__(self) -> bytes:
@@ -55,11 +57,31 @@ class Chunked:
 
 @contextmanager
 def naming_chunk(number: int) -> Iterator[None]:
+    """A refusal names the chunk in its message. Any other error is passed on, with a note."""
+    place = f"In chunk {number} (counting from 0)"
     try:
         yield
+    except LinregError as error:
+        raise LinregError(f"{place}: {error}") from error
     except Exception as error:
-        cause = error if isinstance(error, LinregError) else f"{type(error).__name__}: {error}"
-        raise LinregError(f"In chunk {number} (counting from 0): {cause}") from error
+        error.add_note(f"{place}.")
+        raise
+
+
+def require_one_order(source: Source, purpose: str) -> None:
+    """To be called after the passes of a result that goes by the positions of the rows."""
+    while isinstance(source, Picked):
+        source = source.whole
+    if isinstance(source, Chunked) and source.reordered:
+        raise unstable_order(purpose)
+
+
+def unstable_order(purpose: str = "A result for each row") -> LinregError:
+    return LinregError(
+        f"{purpose} needs the rows in one order, and this source gives them in another order each "
+        "time, as a join or a group_by may. Sort it by columns that identify the rows, or write it "
+        "to a file and read that."
+    )
 
 
 def checksums_of(source: Source, names: Sequence[str]) -> Checksums:

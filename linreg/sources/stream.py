@@ -13,7 +13,7 @@ import pandas as pd
 from linreg.errors import LinregError
 from linreg.progress import tracked
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Chunked, audit, naming_chunk
+from linreg.sources.passes import Chunked, audit, naming_chunk, unstable_order
 from linreg.sources.source import Chunk, Result, merged
 
 POLARS_CHUNK_ROWS = 200_000
@@ -55,7 +55,7 @@ class Stream(Chunked):
         return total
 
     def gather(self, names: Sequence[str], work: Callable[[Chunk], Any], like: Any) -> Any:
-        pieces, size = [], 0
+        pieces, size, is_first_pass = [], 0, self.checksums is None
         for chunk in self._chunks(names):
             with naming_chunk(chunk.number):
                 pieces.append(work(chunk))
@@ -64,6 +64,10 @@ class Stream(Chunked):
                     f"A result for every row would hold over {MAX_GATHERED_VALUES:,} values in "
                     "memory. Call predict on each chunk, or use Dask, where such results are lazy."
                 )
+        if is_first_pass:  # as for new rows; only a second pass can show that their order holds
+            self.reduce(names, len)
+        if self.reordered:
+            raise unstable_order()
         return pd.concat([piece for piece in pieces if len(piece)] or pieces[:1])
 
     def _chunks(self, names: Sequence[str]) -> Iterator[Chunk]:
@@ -123,10 +127,7 @@ def _resumed(seen: list[tuple[int, Memory]], rest: Pass) -> Pass:
 
 def from_function(function: Callable[[], Iterable[Any]]) -> Stream:
     def tables(names: Sequence[str]) -> Iterator[Any]:
-        try:
-            found = function()
-        except Exception as error:
-            raise LinregError(f"The function that gives the data failed: {error!r}") from error
+        found = function()
         is_one_table = hasattr(found, "columns") or isinstance(found, Mapping)
         if is_one_table or isinstance(found, str) or not isinstance(found, Iterable):
             raise LinregError(

@@ -77,7 +77,7 @@ def test_only_the_formulas_columns_are_read(scan, spoilt_file):
     assert_same_fit(fit, expected)
     for verb in ("residuals", "predict chunks"):
         assert_same(outcome(verb, fit, data), outcome(verb, expected, TABLE))
-    with pytest.raises(LinregError, match="In chunk 0 "):
+    with pytest.raises((OSError, pl.exceptions.ComputeError), match="In chunk 0 "):
         lm("y ~ z", data)
 
 

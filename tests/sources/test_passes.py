@@ -191,8 +191,26 @@ class Unreadable:
 @pytest.mark.parametrize("number", [0, 2])
 @pytest.mark.parametrize("source", [Counted, as_dask])
 def test_a_chunk_that_cannot_be_read_is_named(source, number):
-    with pytest.raises(LinregError, match=f"In chunk {number} .*OSError: the disk is gone"):
+    with pytest.raises(OSError, match="the disk is gone") as caught:
         lm("y ~ x", source(Unreadable(number)))
+    assert caught.value.__notes__ == [f"In chunk {number} (counting from 0)."]
+
+
+@pytest.mark.parametrize("source", [Counted, as_dask])
+def test_a_bug_keeps_its_type_and_traceback(source, monkeypatch):
+    def bug(*arguments):
+        raise IndexError("planted")
+
+    monkeypatch.setattr(summaries.Moments, "of", bug)
+    with pytest.raises(IndexError) as caught:
+        lm("y ~ scale(x)", source([TABLE]))
+    assert caught.value.__notes__ == ["In scale(x).", "In chunk 0 (counting from 0)."]
+    assert {"scale", "bug"} <= {entry.name for entry in caught.traceback}
+
+
+def test_a_missing_file_is_the_readers_own_error(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        lm("y ~ x", lambda: pd.read_csv(tmp_path / "absent.csv", chunksize=10))
 
 
 @pytest.mark.parametrize(

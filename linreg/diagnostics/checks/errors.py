@@ -16,6 +16,7 @@ from linreg.diagnostics.spread_and_shape import (
     shapiro_test,
     variance_trend,
 )
+from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.fit import GeneralizedFit
@@ -31,7 +32,10 @@ LEAST_COUNT_VARIANCE = 0.1  # below it, one stray event would swamp the test
 
 
 def correlation(fit: Fit, name: str) -> Finding:
-    test = durbin_watson(fit, "two.sided")
+    try:
+        test = durbin_watson(fit, "two.sided")
+    except LinregError as refusal:
+        return Finding("correlated errors", "not checked", str(refusal))
     found = partial(Finding, "correlated errors", statistic=test.statistic, p_value=test.p_value)
     size = 1 - test.statistic / 2
     evidence = (

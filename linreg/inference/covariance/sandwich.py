@@ -108,6 +108,7 @@ class NeweyWest:
             return reduce(add, _stretches(scores, lag, matrix)), time_marks(matrix)
 
         stretch, marks = in_time_order(fit.data).reduce(of_chunk)
+        fit.data.require_one_order("A Newey-West covariance")
         require_order(marks)
         values, vectors = np.linalg.eigh(stretch.meat)
         half = triangular((vectors * np.sqrt(values * (values > 1e-13 * values.sum()))).T)
