@@ -1,9 +1,8 @@
 """A table whose cells are already text, and its layout for a terminal."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import repeat
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from linreg.shortcuts import as_list
 
 LINE_WIDTH = 80
 ELLIPSIS = "..."
+_PADDING_BEFORE = {"left": 0, "center": 0.5, "right": 1}
 
 
 @dataclass(frozen=True)
@@ -78,37 +78,28 @@ def width(text: str) -> int:
     return int(wcswidth(text))
 
 
-def left(text: str, room: int) -> str:
-    return text + " " * (room - width(text))
-
-
-def right(text: str, room: int) -> str:
-    return " " * (room - width(text)) + text
+def aligned(cells: Sequence[str], side: str, least: int = 0) -> list[str]:
+    """The cells at one width, of at least `least`. `side` is "left", "right" or "center"."""
+    widths = list(map(width, cells))
+    room, share = max([least, *widths]), _PADDING_BEFORE[side]
+    return [
+        (" " * int(share * (room - filled)) + cell).ljust(len(cell) + room - filled)
+        for cell, filled in zip(cells, widths, strict=True)
+    ]
 
 
 def table_text(grid: Grid) -> str:
     """The heading, the aligned columns and the notes."""
-    columns = map(_aligned, zip(grid.header, *grid.rows, strict=True), grid.alignment)
+    columns = map(aligned, zip(grid.header, *grid.rows, strict=True), grid.alignment)
     lines = [" ".join(row) for row in zip(*columns, strict=True)]
     heading = [grid.heading] if grid.heading else []
     return "\n".join(heading + lines + ["---"] * bool(grid.stars) + grid.notes)
 
 
-def _aligned(cells: Sequence[str], side: str) -> list[str]:
-    pad = str.ljust if side == "left" else str.rjust
-    if "".join(cells).isascii():
-        return list(map(pad, cells, repeat(max(map(len, cells)))))
-    room = max(map(width, cells))
-    return [pad(cell, len(cell) + room - width(cell)) for cell in cells]
-
-
 def vector_text(names: list[str], cells: list[str], gap: int) -> str:
     """Names above their values, all equally wide, on as many pairs of lines as it takes."""
-    room = max(map(width, names + cells))
-    per_line = max(1, LINE_WIDTH // (room + gap))
-
-    def line(texts: Iterable[str]) -> str:
-        return "".join(right(text, room) + " " * gap for text in texts)
-
+    texts = [text + " " * gap for text in aligned(names + cells, "right")]
+    rows = texts[: len(names)], texts[len(names) :]
+    per_line = max(1, LINE_WIDTH // width(texts[0]))
     starts = range(0, len(names), per_line)
-    return "\n".join(line(row[i : i + per_line]) for i in starts for row in (names, cells))
+    return "\n".join("".join(row[i : i + per_line]) for i in starts for row in rows)

@@ -14,7 +14,7 @@ from math import floor, isfinite, log10
 from operator import or_
 from textwrap import wrap
 
-from linreg.report.grid import label, left, width
+from linreg.report.grid import aligned, label, width
 from linreg.report.latex import latex_escaped
 from linreg.report.markup import MARKDOWN, NO_MATH, html_escaped, markdown_escaped
 
@@ -107,12 +107,10 @@ class PaperTable:
     ) -> list[list[Row]]:
         """Each cell as text of its column's width."""
         sections = [[[write(c, escape) for c in row] for row in rows] for rows in self._padded()]
-        columns = zip(*(row for rows in sections for row in rows), strict=True)
-        first, *rooms = (max(map(width, column)) for column in columns)
-        return [
-            [[left(name, first), *map(_centred, cells, rooms)] for name, *cells in rows]
-            for rows in sections
-        ]
+        names, *columns = zip(*(row for rows in sections for row in rows), strict=True)
+        centred = (aligned(column, "center") for column in columns)
+        lines = zip(aligned(names, "left"), *centred, strict=True)
+        return [[list(next(lines)) for _ in rows] for rows in sections]
 
 
 def number_text(x: float, digits: int) -> str:
@@ -148,10 +146,6 @@ def _halves(number: str) -> list[Counter[str]]:
     shape = re.sub(r"\d", "0", number)
     point = len(re.split(r"[.e*)]", shape)[0])
     return [Counter(shape[:point]), Counter(shape[point:])]
-
-
-def _centred(text: str, room: int) -> str:
-    return left(" " * ((room - width(text)) // 2) + text, room)
 
 
 def _spaced(padded: Padded, escape: Callable[[str], str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
-from linreg.report.grid import Grid, label, labels_of, left, width
+from linreg.report.grid import Grid, aligned, label, labels_of
 from linreg.report.numbers import format_column, format_p_values, rounded, stars, zap_small
 from linreg.shortcuts import column_at
 
@@ -34,9 +34,7 @@ def text(table: pd.DataFrame) -> Grid:
     """A matrix of quoted text, which R sets flush left under its headers."""
     names, columns = [], []
     for name, column in table.items():
-        cells = [label(name), *column]
-        room = max(map(width, cells))
-        header, *body = (left(cell, room) for cell in cells)
+        header, *body = aligned([label(name), *column], "left")
         names.append(header)
         columns.append(body)
     return Grid(list(map(label, table.index)), names, columns)

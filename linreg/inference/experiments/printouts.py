@@ -1,6 +1,6 @@
 """R's `print` of an aov, of its strata, and of a fit with several responses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from linreg.inference.experiments.variance_tables import (
     tested_strata,
 )
 from linreg.inference.summary import call_text, remarks
-from linreg.report.grid import LINE_WIDTH, label, left, right, width
+from linreg.report.grid import LINE_WIDTH, aligned, label, width
 from linreg.report.layouts import missing_note
 from linreg.report.numbers import format_column, format_number, zap_small
 from linreg.solve.strata.stratum import Division
@@ -28,7 +28,7 @@ def coefficients_lines(fit: MultivariateFit) -> Iterator[str]:
     if len(first.design.names):
         values = fit.reported.T[:MOST_RESPONSES]
         columns = np.reshape(format_column(values.ravel(), 4), values.shape).tolist()
-        yield from _matrix(list(first.design.names), responses, columns, left, gap=2)
+        yield from _matrix(list(first.design.names), responses, columns, "left", gap=2)
     yield from _left_out(fit.responses)
     yield from [*remarks(first), *fit.notes]
 
@@ -62,7 +62,12 @@ def _terms(
     cells = zip(*map(format_column, zapped.T), strict=True)
     columns = [[*column, str(count)] for column, count in zip(cells, df, strict=True)]
     labels = [*(["Sum of Squares"] if is_one else responses[:MOST_RESPONSES]), "Deg. of Freedom"]
-    yield from ["Terms:", *_matrix(labels, terms, columns, right, gap=1), *_left_out(responses), ""]
+    yield from [
+        "Terms:",
+        *_matrix(labels, terms, columns, "right", gap=1),
+        *_left_out(responses),
+        "",
+    ]
     if division.df_residual:
         errors = map(format_number, np.sqrt(squares[-1] / division.df_residual))
         yield f"Residual standard error{'s' * (not is_one)}: {' '.join(errors)}"
@@ -80,23 +85,13 @@ def _left_out(responses: list[str]) -> list[str]:
 
 
 def _matrix(
-    labels: list[str],
-    names: list[str],
-    columns: list[list[str]],
-    side: Callable[[str, int], str],
-    gap: int,
+    labels: list[str], names: list[str], columns: list[list[str]], side: str, gap: int
 ) -> list[str]:
     """Columns that do not fit on a line go beneath the others, as in R."""
-
-    def aligned(cells: list[str], side: Callable[[str, int], str]) -> list[str]:
-        cells = list(map(label, cells))
-        room = max(map(width, cells))
-        return [side(cell, room) for cell in cells]
-
-    margin = aligned(["", *labels], left)
+    margin = aligned(["", *map(label, labels)], "left")
     blocks = [margin]
     for name, column in zip(names, columns, strict=True):
-        cells = [" " * gap + cell for cell in aligned([name, *column], side)]
+        cells = [" " * gap + cell for cell in aligned([label(name), *column], side)]
         if blocks[-1] is not margin and width(blocks[-1][0] + cells[0]) > LINE_WIDTH:
             blocks.append(margin)
         blocks[-1] = [line + cell for line, cell in zip(blocks[-1], cells, strict=True)]

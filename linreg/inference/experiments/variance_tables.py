@@ -14,7 +14,7 @@ from linreg.fitting.experiments.responses import MultivariateFit, response_names
 from linreg.fitting.experiments.strata import GRAND_MEAN, StratifiedFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.distributions import f_tail, ratio
-from linreg.report.grid import label, left
+from linreg.report.grid import aligned, label
 from linreg.report.layouts import missing_note
 from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table, axis
@@ -57,7 +57,7 @@ class VarianceTables(TableInParts):
             rows = rows.droplevel(outer) if outer else rows
             if rows.index[-1] != "Residuals":  # with no residuals there are no tests
                 rows = rows.dropna(axis="columns", how="all")
-            labels = [left(label(term), self._room) for term in rows.index]
+            labels = aligned([label(term) for term in rows.index], "left", self._room)
             before = titles[:-1]
             titles = [TITLES[name].format(label(k)) for name, k in zip(outer, keys, strict=True)]
             heading = "\n".join(title for title in titles if title not in before)
