@@ -8,6 +8,7 @@ searched for the enclosing function. If that has returned, the name is refused, 
 the same name would be another variable.
 """
 
+import functools
 import gc
 import os
 import sys
@@ -24,7 +25,11 @@ import pandas as pd
 
 from linreg.errors import LinregError
 
-_LIBRARIES = (f"{Path(__file__).parents[1]}{os.sep}", f"{Path(pd.__file__).parent}{os.sep}")
+_LIBRARIES = (
+    f"{Path(__file__).parents[1]}{os.sep}",
+    f"{Path(pd.__file__).parent}{os.sep}",
+    functools.__file__,  # a cached property stands between two of our own frames
+)
 _OUT_OF_REACH = object()
 
 
