@@ -14,7 +14,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.linear import require_numeric
-from linreg.fitting.predictive import Predictive, Predictor
+from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.solve import components as solver
 from linreg.solve.triangle import Triangle
 from linreg.threads import WIDEST_SQUARE, one_thread
@@ -39,11 +39,11 @@ class ComponentFit(Predictive):
         scaled = ", scaled" * self.scaled
         return f"{self.data.spec.formula.text} ({self.function}, ncomp = {self.ncomp}{scaled})"
 
-    def refitted(self, data: Specification) -> "ComponentFit":
+    def refitted(self, data: ModelData) -> "ComponentFit":
         return fit_components(data, self.function, self.scaled, self.ncomp)
 
     def predictor(self, ncomp: int = -1) -> Predictor:
-        return partial(predicted, self.solution.coefficients[:, ncomp])
+        return partial(linear_means, self.solution.coefficients[:, ncomp])
 
     def solved_on(self, factor: Floats) -> Floats:
         """The coefficients that other rows give, for as many components as this fit has."""
@@ -52,7 +52,7 @@ class ComponentFit(Predictive):
 
 
 def fit_components(
-    spec: Specification, function: str, scaled: bool, most: int | None
+    spec: Specification | ModelData, function: str, scaled: bool, most: int | None
 ) -> ComponentFit:
     """With `most` components, or as many as there are if that is fewer."""
     data, found = read(spec, _triangle)
@@ -80,10 +80,3 @@ def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
     """Over the rows that `factor` stands for, for each column of coefficients."""
     with np.errstate(over="ignore"):
         return np.square(factor[:, -1:] - factor[:, :-1] @ coefficients).sum(axis=0)
-
-
-def predicted(coefficients: Floats, matrix: ModelMatrix) -> Floats:
-    """The columns are centred, so there is an intercept even if the formula has none."""
-    first, offset = matrix.design.first, matrix.frame.offset
-    means = matrix.times(coefficients[first:]) + first * coefficients[0]
-    return means if offset is None else (means.T + offset).T

@@ -148,7 +148,7 @@ class Fit(Predictive):
         return [(fit.deviance, fit.rank) for fit in fits]
 
     def predictor(self) -> Predictor:
-        return partial(_means_or_refusal, self.point_estimates)
+        return partial(_means, self.point_estimates)
 
     def as_regression(self) -> Self:
         return self
@@ -354,10 +354,6 @@ def solved(
     return least_squares(matrix, noise, tol, most=data.tally.weighted)
 
 
-def _means_or_refusal(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
-    """What `predict` gives on the response's scale, but with an error where it would warn."""
-    eta = estimates.linear_predictor(matrix)
-    if estimates.null_space is not None and np.isnan(eta).any():
-        aliased = matrix.design.names[estimates.null_space.aliased]
-        raise LinregError(f"{listed(aliased)} cannot be estimated.")
-    return estimates.means(eta)
+def _means(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
+    """NaN in a row that is not estimable."""
+    return estimates.means(estimates.linear_predictor(matrix))

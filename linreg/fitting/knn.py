@@ -39,8 +39,8 @@ class NeighbourFit(Predictive):
     def description(self) -> str:
         return f"{self.data.spec.formula.text} (KNN, k = {self.k})"
 
-    def refitted(self, data: Specification) -> "NeighbourFit":
-        return fit_neighbours(data, self.k, self.scaled)
+    def refitted(self, data: ModelData) -> "NeighbourFit":
+        return _fitted(data, self.k, self.scaled)
 
     def predictor(self) -> Predictor:
         return partial(self._predict, False)
@@ -95,7 +95,12 @@ class NeighbourFit(Predictive):
 def fit_neighbours(spec: Specification, k: int, scaled: bool) -> NeighbourFit:
     if not isinstance(spec.source, Memory):
         raise LinregError("knnreg keeps every row, so it needs a table in memory. Pass a sample.")
-    data, matrix = read(spec, lambda matrix: matrix)
+    data, _ = read(spec, lambda matrix: None)
+    return _fitted(data, k, scaled)
+
+
+def _fitted(data: ModelData, k: int, scaled: bool) -> NeighbourFit:
+    matrix = data.in_memory("knnreg")
     require_numeric(data.design.response, "For a class, write the response as I(y == 'level').")
     if not data.design.terms:
         raise LinregError("knnreg needs at least one predictor to measure distance by.")

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.specification import Specification
+from linreg.fitting.generalized.families import GAUSSIAN, Family
 
 if TYPE_CHECKING:
     from linreg.fitting.fit import Fit
     from linreg.fitting.linear import LinearFit
 
-Predictor = Callable[[ModelMatrix], Floats]  # the mean response of each row of a chunk
+# The mean response of each row of a chunk; NaN where the fit cannot predict it.
+Predictor = Callable[[ModelMatrix], Floats]
 
 
 class Predictive(ABC):
@@ -26,16 +27,21 @@ class Predictive(ABC):
     depends_on_scale: ClassVar[bool] = True
 
     @abstractmethod
-    def refitted(self, data: Specification) -> Self:
+    def refitted(self, data: ModelData) -> Self:
         """The same kind of model on other data."""
 
-    def retrained(self, data: Specification) -> Self:
+    def retrained(self, data: ModelData) -> Self:
         """As `refitted`, on rows so like its own that it may start from where it is."""
         return self.refitted(data)
 
     @abstractmethod
     def predictor(self) -> Predictor:
-        """It raises a LinregError for rows that the fit cannot predict."""
+        """It may be sent to Dask's workers."""
+
+    @property
+    def family(self) -> Family:
+        """That whose deviance `cost="deviance"` is."""
+        return GAUSSIAN
 
     @property
     @abstractmethod
@@ -58,3 +64,10 @@ class Predictive(ABC):
     def as_linear(self) -> "LinearFit | None":
         """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
         return None
+
+
+def linear_means(coefficients: Floats, matrix: ModelMatrix) -> Floats:
+    """From the coefficients of [1, X], which have an intercept even if the formula has none."""
+    first, offset = matrix.design.first, matrix.frame.offset
+    means = matrix.times(coefficients[first:]) + first * coefficients[0]
+    return means if offset is None else (means.T + offset).T

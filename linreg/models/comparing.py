@@ -14,7 +14,7 @@ from linreg.report.table import Table
 
 if TYPE_CHECKING:
     from linreg.inference.regtable.table import RegressionTable
-    from linreg.selection.validation.cross_validation import Cost
+    from linreg.selection.validation.costs import Cost
     from linreg.selection.validation.dealing import Seed
 
 
@@ -25,6 +25,7 @@ def compare(
 
     `df` counts the coefficients. Where a fit and the one before it are nested, they are tested.
     All share their folds, which are given as to `cv`; `folds=None` leaves cross-validation out.
+    All are scored by one `cost`, on the rows that every one of them can predict.
     Fits given by keyword go by that name. The result's `coefficients` has the estimates side by
     side, and both have `to_markdown()`, `to_latex()` and `to_html()`.
 

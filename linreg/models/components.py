@@ -17,7 +17,8 @@ from linreg.models.base import Model
 from linreg.report.layouts import missingness
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table, Vector
-from linreg.selection.validation.cross_validation import Cost, CrossValidation
+from linreg.selection.validation.costs import Cost, Measure
+from linreg.selection.validation.result import CrossValidation
 
 if TYPE_CHECKING:
     from linreg.fitting.components import ComponentFit
@@ -53,6 +54,7 @@ class ComponentValidation(CrossValidation):
         yield "VALIDATION: RMSEP"
         yield f"Cross-validated using {len(self.by_fold)} {self._segments}."
         yield Table.of(np.sqrt(list(rows.values())), list(rows), names, style="spaced", digits=4)
+        yield from self._notes()
 
     def plot(self, *, ax: Any = None) -> Any:
         """pls's validation plot: the error by the number of components, with the least marked.
@@ -175,9 +177,10 @@ class ComponentModel(Model):
         from linreg.selection.validation.folds import is_leave_one_out
 
         kind = "random " * isinstance(folds, Real) + "leave-one-out " * is_leave_one_out(folds)
-        result = cross_validate_components(self._fit, folds, seed, cost)
+        measure = Measure.of(cost, self._fit.family)
+        result = cross_validate_components(self._fit, folds, seed, measure)
         return ComponentValidation(
-            **vars(result), _segments=f"{kind}segments", _is_squared=cost is None
+            **vars(result), _segments=f"{kind}segments", _is_squared=measure.is_plain
         )
 
     def summary(self, cv: ComponentValidation | None = None) -> ComponentSummary:

@@ -11,8 +11,9 @@ from linreg.report.printout import Part
 
 if TYPE_CHECKING:
     from linreg.fitting.knn import NeighbourFit
-    from linreg.selection.validation.cross_validation import Cost, CrossValidation
+    from linreg.selection.validation.costs import Cost
     from linreg.selection.validation.dealing import Seed
+    from linreg.selection.validation.result import CrossValidation
 
 
 class NeighbourModel(Model):

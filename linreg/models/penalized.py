@@ -19,8 +19,9 @@ from linreg.models.base import Model
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
-from linreg.selection.validation.cross_validation import Cost, CrossValidation
+from linreg.selection.validation.costs import Cost
 from linreg.selection.validation.dealing import Seed
+from linreg.selection.validation.result import CrossValidation
 
 if TYPE_CHECKING:
     from linreg.fitting.penalized import PathFit
@@ -147,9 +148,7 @@ class PenalizedModel(Model):
         predict, columns = self._predictor(s, True, True)
         return self._data.per_row(lambda matrix: (matrix.frame.y - predict(matrix).T).T, columns)
 
-    def cv(
-        self, folds: Any = 10, *, seed: Seed = 0, cost: str | Cost | None = None
-    ) -> "PathValidation":
+    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> "PathValidation":
         """The cross-validated error at each lambda, as `cv.glmnet` gives it.
 
         `folds` is as for an `lm` fit. A stream from `set_seed` as `seed` gives R's folds.
@@ -160,14 +159,14 @@ class PenalizedModel(Model):
         >>> round(fit.cv(10, seed=set_seed(1)).lambda_min, 6)
         9.286955
         """
-        from linreg.selection.penalized.costs import Measure
-        from linreg.selection.penalized.validation import cross_validate_path
+        from linreg.selection.penalized.validation import cross_validate_path, glmnet_measure
 
-        measure = Measure.of(self._path_fit.settings.family, cost)
+        measure = glmnet_measure(self._path_fit, cost)
         found = cross_validate_path(self._path_fit, folds, seed, measure)
         if not np.isfinite(found.error).any():
             raise LinregError("The held-out cost is not finite at any lambda. Try another cost.")
-        return PathValidation(found.error, found.se, found.by_fold, fit=self, measure=measure.title)
+        figures = found.error, found.se, found.by_fold, found.unscored
+        return PathValidation(*figures, fit=self, measure=measure.title)._announced()
 
     def plot(self, xvar: str = "lambda", *, ax: Any = None) -> Any:
         """The coefficients against log "lambda", their L1 "norm" or the "dev"iance explained.
@@ -228,7 +227,7 @@ class PathValidation(CrossValidation):
         """The least error, and the first within a standard error of it. Ties go to more penalty."""
         error = self.error.fillna(np.inf).to_numpy()
         best = int(error.argmin())
-        return [best, int((error <= error[best] + self.se.iloc[best]).argmax())]
+        return [best, int((error <= error[best] + self.se.fillna(0).iloc[best]).argmax())]
 
     @property
     def lambda_min(self) -> float:
@@ -251,6 +250,7 @@ class PathValidation(CrossValidation):
         }
         yield from (self.fit._call("cv.glmnet"), f"Measure: {self.measure} \n")
         yield Table.of(columns, ["min", "1se"], style="anova", digits=4)
+        yield from self._notes()
 
     def coef(self, s: Any = "lambda.1se") -> Vector | Table:
         """The path's coefficients at "lambda.1se", "lambda.min" or a number.

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from linreg.models.boxcox import BoxCox
     from linreg.models.classification import Confusion, Roc
     from linreg.models.estimate_tables import EstimateTable, Means
-    from linreg.selection.validation.cross_validation import Cost, CrossValidation
+    from linreg.selection.validation.costs import Cost
     from linreg.selection.validation.dealing import Seed
+    from linreg.selection.validation.result import CrossValidation
 
 SomeFit = TypeVar("SomeFit", bound=Fit, covariant=True)
 
@@ -747,16 +748,16 @@ class Regression(Model, Hinting, Generic[SomeFit]):
     def cv(
         self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
     ) -> "CrossValidation":
-        """Cross-validate. The result has `error`, `adjusted`, `se` and `by_fold`.
+        """Cross-validate. The result has `error`, `adjusted`, `se`, `by_fold` and `unscored`.
 
         folds: a count, "loo", a column's name, a label for each row, or a scikit-learn splitter.
         seed: a whole number, or a stream from `set_seed` for the folds of R's `cv.glm`.
-        cost: a function of the held-out responses and their predicted means, which gives a cost
-            for each row or their mean. The default is squared error. Each row counts once,
-            whatever its weight.
+        cost: "mse" (the default), "mae", "deviance", "class", or a function of the held-out
+            responses and their predicted means, which gives a cost for each row or their mean.
+            Each row counts once, whatever its weight.
 
         >>> fit = glm("default ~ balance", Default, family="binomial")
-        >>> round(fit.cv(5, cost=lambda y, p: abs(y - p) > 0.5).error, 2)
+        >>> round(fit.cv(5, cost="class").error, 2)
         0.03
         """
         from linreg.selection.validation.cross_validation import cross_validate

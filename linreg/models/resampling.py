@@ -33,7 +33,7 @@ def boot(
     Name: t1*, dtype: float64
     """
     from linreg.selection.validation.bootstrap import bootstrap_statistic
-    from linreg.selection.validation.cross_validation import takes_two
+    from linreg.selection.validation.costs import takes_two
 
     if isinstance(data, Regression):
         if callable(statistic):

@@ -17,8 +17,9 @@ from linreg.report.table import Table, Vector
 if TYPE_CHECKING:
     from linreg.selection.subsets.criteria import SubsetsSummary
     from linreg.selection.subsets.search import Search
-    from linreg.selection.validation.cross_validation import CrossValidation
+    from linreg.selection.validation.costs import Cost
     from linreg.selection.validation.dealing import Seed
+    from linreg.selection.validation.result import CrossValidation
 
 
 class SubsetSearch(Printout):
@@ -124,15 +125,19 @@ class SubsetSearch(Printout):
             "search.model(search.best('bic')).save(path)."
         )
 
-    def cv(self, folds: Any = 10, *, seed: "Seed" = 0) -> "CrossValidation":
+    def cv(
+        self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
+    ) -> "CrossValidation":
         """The cross-validated error of each size, with the search redone inside each fold.
+
+        `folds` and `cost` are as for `lm`.
 
         >>> int(regsubsets("medv ~ lstat + age + rm", Boston).cv("loo").error.idxmin())
         2
         """
         from linreg.selection.subsets.search import cross_validate_search
 
-        return cross_validate_search(self._search, folds, seed)
+        return cross_validate_search(self._search, folds, seed, cost)
 
     def plot(self, which: str | None = None, *, scale: str = "bic", ax: Any = None) -> Any:
         """A Figure of RSS, adjusted R², Cp and BIC by size, or of the one named in `which`.

@@ -8,14 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.errors import LinregError
+from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
 from linreg.fitting.predictive import Predictive
 from linreg.inference.anova.nested_fits import is_nested, table_of_nested
 from linreg.inference.anova.same_rows import require_same_rows
 from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.report.table import Table
-from linreg.selection.validation.cross_validation import Cost, check_cost, cross_validate
+from linreg.selection.validation.costs import Cost, Measure
+from linreg.selection.validation.cross_validation import on_common_rows
 from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
 
@@ -47,15 +48,20 @@ def side_by_side(
     rows = {name: fit.figures for name, fit in fits.items()}
     gaps: list[str] = []
     if folds is not None:
-        check_cost(cost)
+        measure = _measure(fits, cost)
         if not is_leave_one_out(folds):
             data = next(iter(fits.values())).data
             folds = drawn_once(data, folds, seed)
             folds_of(data, folds, seed)  # bad folds are no model's fault
-        for name, fit in fits.items():
-            rows[name]["CV error"] = nan
-            with _excused(gaps, f"{name} has no CV error."):
-                rows[name]["CV error"] = cross_validate(fit, folds, seed, cost).error
+        results, refusals = on_common_rows(fits, folds, seed, measure)
+        for name in fits:
+            rows[name]["CV error"] = results[name].error if name in results else nan
+        if unscored := max((result.unscored for result in results.values()), default=0):
+            gaps.append(
+                f"Every CV error leaves out the same {unscored:,} row(s), which some model could "
+                "not predict from the other folds."
+            )
+        gaps += [f"{name} has no CV error. {refusal}" for name, refusal in refusals.items()]
     for (above, name), comparable in zip(pairwise(fits), same_weights, strict=True):
         if comparable and above in regressions and name in regressions:
             with _excused(gaps, f"{name} has no test."):
@@ -70,6 +76,19 @@ def side_by_side(
     )
     table.__dict__.update(estimates_side_by_side(regressions, lined_up(regressions.values())))
     return table
+
+
+def _measure(fits: Mapping[str, Predictive], cost: Cost | None) -> Measure:
+    """One for all. A linear model of 0 and 1 may classify beside a binomial one."""
+    families = [fit.family for fit in fits.values()]
+    measure = Measure.of(cost, max(families, key=lambda family: family.is_binomial))
+    is_deviance = isinstance(cost, str) and cost.casefold() == "deviance"
+    if is_deviance and len(names := dict.fromkeys(family.name for family in families)) > 1:
+        raise LinregError(
+            f"The families {listed(names)} each have their own deviance, so these cannot be "
+            "compared. Use cost='mse', 'mae' or a function."
+        )
+    return measure
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def test_a_figure_that_cannot_be_had_is_explained(made_up):
     small, large = lm("y ~ a", made_up).robust("HC1"), lm("y ~ a + f", made_up).robust("HC3")
     table = compare(small, large, folds="f")
     assert table["CV error"].notna().tolist() == [True, False]
-    assert "large has no CV error. With fold p held out" in repr(table)
+    assert "large has no CV error. No held-out row" in repr(table)
     assert "large has no test. The fits have different robust" in repr(table)
 
 

@@ -17,11 +17,12 @@ from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.types_2_and_3 import containing
 from linreg.inference.wald import wald_for_terms
-from linreg.progress import progress, tracked
+from linreg.progress import progress
 from linreg.report.table import Table
 from linreg.selection.pool import on_same_rows, pool_of
 from linreg.selection.subsets.search import Rules, searched
-from linreg.selection.validation.cross_validation import cross_validate
+from linreg.selection.validation.costs import Measure
+from linreg.selection.validation.cross_validation import on_common_rows
 from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import drawn_once
 from linreg.solve.subsets.problem import Charge
@@ -47,10 +48,12 @@ def choose_terms(
         scores = [fit.aic if ic == "AIC" else fit.bic for fit in fits]
     else:
         folds = drawn_once(full.data, folds, seed) if ic == "CV" else "loo"
-        scores = [
-            cross_validate(_alone(full, subset), folds, seed, None).error
-            for subset in tracked(subsets, "Sizes", len(subsets))
-        ]
+        alone = {subset: _alone(full, subset) for subset in subsets}
+        results, refusals = on_common_rows(alone, folds, seed, Measure.of(None, full.family))
+        if refusals:
+            raise next(iter(refusals.values()))
+        results[subsets[-1]]._announced()
+        scores = [results[subset].error for subset in subsets]
     rows = [
         [full.design.intercept, *(i in subset for i in range(len(terms))), fit.loglik, score]
         for subset, fit, score in zip(subsets, fits, scores, strict=True)

@@ -12,7 +12,7 @@ For `y ~ a + b + c`, a `Search` might hold:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,28 +24,21 @@ from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, nearest_or_all, whole_number
 from linreg.fitting.fit import solved
+from linreg.fitting.generalized.families import GAUSSIAN
 from linreg.fitting.linear import read_triangle
+from linreg.fitting.predictive import Predictor, linear_means
 from linreg.inference.anova.types_2_and_3 import containing
-from linreg.selection.validation.cross_validation import (
-    CrossValidation,
-    Score,
-    pooled_by_size,
-    score_of,
-)
+from linreg.selection.validation.costs import Cost, Measure
+from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.dealing import Seed, as_cv_glmnet
-from linreg.selection.validation.folds import folds_of
-from linreg.selection.validation.held_out import (
-    Split,
-    must_relearn,
-    splits_by_relearning,
-    splits_in_one_pass,
-    unweighted_triangle,
-)
+from linreg.selection.validation.folds import Folds, folds_of
+from linreg.selection.validation.held_out import Partition
+from linreg.selection.validation.learners import Learner, Trained, with_intercept
+from linreg.selection.validation.result import CrossValidation
 from linreg.shortcuts import as_list
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.subsets import search
 from linreg.solve.subsets.problem import Charge
-from linreg.solve.triangle import Triangle
 
 
 @dataclass(frozen=True)
@@ -235,25 +228,33 @@ def _largest_size(nvmax: int | None, data: ModelData) -> int:
     return room if nvmax is None else min(whole_number("nvmax", nvmax), room)
 
 
-def cross_validate_search(whole: Search, folds: Any, seed: Seed) -> CrossValidation:
+class SearchLearner(Learner):
     """The search is redone without each fold, so that the choice too is tested."""
-    data, sizes, rules = whole.data, whole.sizes.unique(), replace(whole.rules, nbest=1)
-    dealt = folds_of(data, folds, seed, as_cv_glmnet)
-    relearn = must_relearn(data, depends_on_scale=True)
 
-    def score(split: Split) -> Score:
-        found = _best_by_size(searched(split.data, split.training, rules), sizes)
-        held_out, _, on_all_rows = zip(*(score_of(split, each) for each in found), strict=True)
-        return held_out, split.n_held_out, on_all_rows
+    candidates: pd.Index
 
-    def full() -> list[float]:
-        own = Split(
-            data, whole.triangle, None, 0, unweighted_triangle(data, Triangle(whole.triangle))
-        )
-        return [own.squared_error(each, all_rows=True) for each in _best_by_size(whole, sizes)]
+    def __init__(self, whole: Search) -> None:
+        self.whole, self.data, self.candidates = whole, whole.data, whole.sizes.unique()
 
-    splits = (splits_by_relearning if relearn else splits_in_one_pass)(data, dealt)
-    return pooled_by_size(map(score, splits), dealt, sizes, full)
+    def folds(self, folds: Any, seed: Seed) -> Folds:
+        return folds_of(self.data, folds, seed, as_cv_glmnet)
+
+    def trained(self, partition: Partition, fold: int) -> Trained:
+        triangles = partition.triangles(fold)
+        found = searched(triangles.data, triangles.training, replace(self.whole.rules, nbest=1))
+        return Trained.linear(triangles, self._best(found))
+
+    def predictor(self) -> Predictor:
+        return partial(linear_means, self._best(self.whole))
+
+    def _best(self, found: Search) -> Floats:
+        return with_intercept(found.data, _best_by_size(found, self.candidates).T)
+
+
+def cross_validate_search(
+    whole: Search, folds: Any, seed: Seed, cost: Cost | None = None
+) -> CrossValidation:
+    return validate(SearchLearner(whole), folds, seed, Measure.of(cost, GAUSSIAN))._announced()
 
 
 def _best_by_size(found: Search, sizes: pd.Index) -> Floats:

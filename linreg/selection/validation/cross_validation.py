@@ -1,289 +1,295 @@
-"""Cross-validated prediction error.
+"""Cross-validated prediction error, for every kind of model.
 
-The rule is to refit the model without each fold, and to predict that fold. Least squares has two
-shortcuts that give the same numbers. Leave-one-out residuals are e / (1 - leverage). And squared
-error needs only a triangle for each fold, which one pass over the rows gives.
+A `Learner` predicts each fold from the other rows. Everything else is done here, once: the cost of
+those predictions, which rows have none, and the error and its standard error over the folds.
 """
 
-import inspect
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.errors import LinregError, listed
-from linreg.fitting.fit import solved
-from linreg.fitting.leverage import leverage
-from linreg.fitting.linear import LinearFit
+from linreg.errors import LinregError
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
 from linreg.random_stream import RandomStream
 from linreg.report.escaping import EscapingFrame, EscapingSeries
-from linreg.report.numbers import format_number
-from linreg.report.printout import Exportable, Part
-from linreg.report.table import Table
+from linreg.selection.validation.costs import Cost, Measure, Sums
 from linreg.selection.validation.dealing import Seed
-from linreg.selection.validation.folds import Folds, folds_of, is_leave_one_out
+from linreg.selection.validation.folds import Folds, is_leave_one_out
+from linreg.selection.validation.held_out import Partition, has_known_levels, must_relearn
+from linreg.selection.validation.learners import Learner, Trained, learner_of
+from linreg.selection.validation.result import CrossValidation, Skipped
 
-if TYPE_CHECKING:
-    from linreg.selection.validation.held_out import Split
+Key = TypeVar("Key")
 
-Cost = Callable[[Floats, Floats], Any]
-Score = tuple[Any, int, Any]  # a fit's total cost in a fold, the rows there, its cost in all rows
-
-_COST_WANTED = (
-    "cost must be a function of the responses and their predictions that gives a number for each "
-    "row, or their mean, such as lambda y, p: abs(y - p)"
+_NO_ROWS: Integers = np.empty(0, int)
+_NOTHING_SCORED = (
+    "No held-out row can be predicted from the other folds. If each fold is a level of a factor, "
+    "take that factor out of the formula: its effect at a new level cannot be estimated."
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Exportable):
-    """The mean cost over all held-out rows, its standard error, and the mean in each fold.
-
-    From `regsubsets`, `pcr` and `plsr`, each has an entry for each size.
-
-    >>> round(lm("mpg ~ horsepower", Auto).cv("loo").error, 2)
-    24.23
-    """
-
-    error: Any
-    se: Any
-    by_fold: Any
-    # The cost of each fold's fit on all the rows, less that of the full fit. It is a function
-    # because it can take longer than the error itself.
-    _excess: Callable[[], Any] | None = None
-    _refits: bool = False  # whether that function fits each fold again
-
-    @cached_property
-    def adjusted(self) -> Any:
-        """The error, corrected for training on fewer rows than the fit has: cv.glm's `delta[2]`.
-
-        >>> round(lm("mpg ~ horsepower", Auto).cv("loo").adjusted, 5)
-        24.23114
-        """
-        if self._excess is None:
-            raise LinregError(
-                "adjusted needs the rows, which a pickle leaves out. Ask for it before pickling."
-                if self._refits
-                else "adjusted needs folds that hold each row out once. Use error."
-            )
-        return self.error - self._excess()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the figures, and not the rows that they come from."""
-        if self._excess is not None and not self._refits:
-            _ = self.adjusted
-        return vars(self) | {"_excess": None}
-
-    def _parts(self) -> Iterable[Part]:
-        yield f"Cross-validation with {len(self.by_fold):,} folds"
-        if not isinstance(self.error, pd.Series):
-            error, se = format_number(self.error, 5), format_number(self.se, 4)
-            yield f"error: {error}, standard error: {se}"
-            return
-        yield Table.of({"error": self.error, "se": self.se}, digits=5)
-        if self.error.isna().any():
-            yield "A size is NA if, with some fold held out, the rows cannot estimate that many."
-
-
-def pooled(
-    totals: Floats, counts: Floats, folds: pd.Index, sizes: pd.Index | None = None
-) -> CrossValidation:
-    """From the summed cost in each fold; with `sizes`, a column of them for each size."""
-    used = counts > 0
-    means, shares = (totals[used].T / counts[used]).T, counts[used] / counts.sum()
-    with np.errstate(all="ignore"):  # a cost may be infinite
-        error = np.einsum("i,i...", shares, means)
-        se = np.sqrt(np.einsum("i,i...", shares, (means - error) ** 2) / max(len(shares) - 1, 1))
-    if sizes is None:
-        return CrossValidation(float(error), float(se), EscapingSeries(means, folds[used]))
-    by_fold = EscapingFrame(means, folds[used], sizes)
-    return CrossValidation(EscapingSeries(error, sizes), EscapingSeries(se, sizes), by_fold)
-
-
-def pooled_by_size(scores: Iterable[Score], folds: Folds, sizes: pd.Index, full: Any) -> Any:
-    """`full` gives each size's squared error in the fit to all the rows."""
-    found = zip(*tracked(scores, "Folds", len(folds.labels)), strict=True)
-    totals, counts, on_all_rows = map(np.array, found)
-    result = pooled(totals, counts, folds.index, sizes)
-    return _adjustable(result, folds, counts, lambda: on_all_rows, full)
-
-
 def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
-    """By the quickest way that gives what refitting without each fold would."""
-    from linreg.selection.validation.held_out import must_relearn
-
-    check_cost(cost)
-    linear, fixed_columns = fit.as_linear(), not must_relearn(fit.data, fit.depends_on_scale)
-    if is_leave_one_out(folds) and isinstance(seed, RandomStream):
-        seed.sample(fit.data.tally.complete)  # cv.glm shuffles the rows even then
-    if is_leave_one_out(folds) and fixed_columns:
-        predict = _by_leverage(linear) if linear else fit.left_out_predictor()
-        if predict is not None:
-            result = _leave_one_out(fit.data, predict, cost)
-            if linear and cost is None and "weights" not in fit.data.spec.options:
-                return replace(result, _excess=partial(_excess_by_leverage, linear))
-            excess = partial(_excess_by_refitting, linear or fit, cost)
-            return replace(result, _excess=excess, _refits=True)
-    dealt = folds_of(fit.data, folds, seed)
-    if linear and fixed_columns and cost is None:
-        return _by_triangles(linear, dealt)
-    return _by_refitting(linear or fit, dealt, cost)
+    measure = Measure.of(cost, fit.family)
+    _draw_as_cv_glm(fit, folds, seed)
+    return validate(learner_of(fit), folds, seed, measure)._announced()
 
 
-def _adjustable(
-    result: CrossValidation,
-    folds: Folds,
-    counts: Floats,
-    on_all_rows: Callable[[], Any],
-    full: Callable[[], Any],
-    refits: bool = False,
+def on_common_rows(
+    fits: Mapping[Key, Predictive], folds: Any, seed: Seed, measure: Measure
+) -> tuple[dict[Key, CrossValidation], dict[Key, LinregError]]:
+    """The results on the rows that all of them can predict; and why any fit has none.
+
+    The folds must be the same on each use, as those of `drawn_once` are.
+    """
+    results: dict[Key, CrossValidation] = {}
+    refusals: dict[Key, LinregError] = {}
+
+    def run(key: Key, skip: Skipped) -> None:
+        try:
+            results[key] = validate(learner_of(fits[key]), folds, seed, measure, skip)
+        except LinregError as refusal:
+            results.pop(key, None)
+            refusals[key] = refusal
+
+    skip: Skipped = {}
+    for key in tracked(fits, "Models", len(fits)):
+        _draw_as_cv_glm(fits[key], folds, seed)
+        run(key, {})
+        for fold, rows in results[key]._skipped.items() if key in results else ():
+            skip[fold] = np.union1d(skip.get(fold, _NO_ROWS), rows)
+    for key, result in list(results.items()):
+        if _count(result._skipped) < _count(skip):
+            run(key, skip)
+    return results, refusals
+
+
+def validate(
+    learner: Learner, folds: Any, seed: Seed, measure: Measure, skip: Skipped | None = None
 ) -> CrossValidation:
-    """Given the total cost over all the rows, of each fold's fit and of the full fit."""
+    """The rows in `skip` are trained on, but not scored."""
+    data, skip = learner.data, skip or {}
+    relearns = must_relearn(data, learner.depends_on_scale)
+    if is_leave_one_out(folds) and not relearns and (predict := learner.left_out_predictor()):
+        return _leave_one_out(learner, predict, measure, skip)
+    return _fold_by_fold(
+        learner, Partition(data, learner.folds(folds, seed), relearns), measure, skip
+    )
+
+
+def _fold_by_fold(
+    learner: Learner, partition: Partition, measure: Measure, skip: Skipped
+) -> CrossValidation:
+    folds, n_rows = partition.folds, learner.data.tally.weighted
+    count, skipped = len(folds.labels), {}
+    is_small = learner.has_small_folds(folds)
+    by_row = is_small or np.isclose(_effective_folds(folds, {}), 1)
+    scores: list[Sums] = []
+    known_totals: dict[int, Any] = {}  # of a fold's fit in all the rows, where a shortcut gives it
+    for fold in tracked(range(count), "Folds", count):
+        with _naming_fold(folds.labels[fold]):
+            trained = learner.trained(partition, fold)
+            sums = None if by_row or fold in skip else trained.shortcut(measure)
+            if sums is None:
+                test = partition.seen_by(trained.data, fold, held_out=True)
+                sums, unscored = _score(trained.predict, test, measure, skip.get(fold, _NO_ROWS))
+                skipped |= {fold: unscored} if len(unscored) else {}
+            elif trained.all_rows is not None:
+                known_totals[fold] = trained.all_rows()
+        scores.append(sums)
+    if not (used := [fold for fold in range(count) if scores[fold].weight]):
+        raise LinregError(_NOTHING_SCORED)
+    weights = np.array([scores[fold].weight for fold in used])
+    means = np.array([scores[fold].total / scores[fold].weight for fold in used])
+    effective = len(used) if folds.pairs is None else _effective_folds(folds, skipped)
+    error, se = _pooled(means, weights, effective)
+    if by_row:
+        n_scored = n_rows - _count(skipped) if is_small else len(folds.rows(0, held_out=True))
+        se = _se_by_row(sum(scores, Sums()), n_scored, otherwise=se)
+    result = _labelled(error, se, means, folds.index[used], learner.candidates)
+    result = replace(result, unscored=_distinct(folds, skipped), _skipped=skipped)
     if folds.pairs is not None:
         return result
-
-    def excess() -> Any:
-        with np.errstate(all="ignore"):  # a cost may be infinite
-            found = (np.average(on_all_rows(), axis=0, weights=counts) - full()) / counts.sum()
-        return found if np.ndim(found) else float(found)
-
-    return replace(result, _excess=excess, _refits=refits)
+    # The triangles are not kept for as long as the result is.
+    excess = partial(_excess, learner, replace(partition), measure, used, weights, skipped)
+    refits = len(known_totals) < len(used)
+    return replace(result, _excess=partial(excess, known_totals), _refits=refits)
 
 
-def _by_triangles(fit: LinearFit, folds: Folds) -> CrossValidation:
-    from linreg.selection.validation.held_out import naming_fold, splits_in_one_pass
+def _leave_one_out(
+    learner: Learner, predict: Predictor, measure: Measure, skip: Skipped
+) -> CrossValidation:
+    """Each row is a fold, and all are predicted at once."""
+    matrix = learner.data.in_memory("Leave-one-out, which gives a result for each row,")
+    frame, predicted = matrix.frame, predict(matrix)
+    counted = np.ones(len(frame), bool) if frame.weights is None else frame.weights > 0
+    scored = counted & ~np.isnan(predicted)
+    scored[list(skip)] = False
+    if not scored.any():
+        raise LinregError(_NOTHING_SCORED)
+    skipped = {row: np.zeros(1, int) for row in np.flatnonzero(counted & ~scored).tolist()}
+    costs = measure.by_row(frame.y[scored], predicted[scored])
+    error, se = _pooled(costs, np.ones(len(costs)), len(costs))
 
-    scores, splits = [], splits_in_one_pass(fit.data, folds)
-    for label, split in zip(tracked(folds.labels, "Folds", len(folds.labels)), splits, strict=True):
-        solution = solved(split.data, split.training, fit.tol)
-        if solution.rank < fit.rank:
-            lost = fit.design.names[np.setdiff1d(fit.solution.kept, solution.kept)]
-            with naming_fold(label):
-                raise LinregError(f"{listed(lost)} cannot be estimated.")
-        scores.append(score_of(split, solution.coefficients))
-    totals, counts, on_all_rows = np.array(scores).T
-    full = partial(split.squared_error, fit.solution.coefficients, all_rows=True)
-    return _adjustable(pooled(totals, counts, folds.index), folds, counts, on_all_rows.copy, full)
+    def by_refitting() -> Any:
+        partition = Partition(learner.data, learner.folds("loo", 0), relearns=False)
+        refitted = _fold_by_fold(learner, partition, measure, skip)
+        return refitted.error - refitted.adjusted
 
-
-def score_of(split: "Split", coefficients: Floats) -> Score:
-    error = partial(split.squared_error, coefficients)
-    return error(), split.n_held_out, error(all_rows=True)
-
-
-def _by_refitting(fit: Predictive, folds: Folds, cost: Cost | None) -> CrossValidation:
-    from linreg.selection.validation.held_out import held_out_data, naming_fold
-
-    def scores(held_out: bool) -> Floats:
-        """For each fold's fit, the total cost and the count of the rows in it or outside it."""
-        found = np.zeros((len(folds.labels), 2))
-        for fold, label in enumerate(tracked(folds.labels, "Folds", len(folds.labels))):
-            with naming_fold(label):
-                trained = fit.retrained(folds.part(fit.data.spec, fold, held_out=False))
-                test = held_out_data(trained.data, folds.part(fit.data.spec, fold, held_out=True))
-            score = partial(_score, trained.predictor(), cost, label, held_out)
-            found[fold] = (test if held_out else trained.data).reduce(score)
-        return found.T
-
-    totals, counts = scores(held_out=True)
-    return _adjustable(
-        pooled(totals, counts, folds.index),
-        folds,
-        counts,
-        lambda: totals + scores(held_out=False)[0],
-        lambda: fit.data.reduce(partial(_score, fit.predictor(), cost, None, False))[0],
-        refits=True,
+    excess = None if skip else learner.left_out_excess(measure)
+    return replace(
+        _labelled(error, se, costs, frame.rows.index[scored], None),
+        unscored=len(skipped),
+        _skipped=skipped,
+        _excess=excess or by_refitting,
+        _refits=excess is None,
     )
 
 
 def _score(
-    predict: Predictor, cost: Cost | None, label: Any, held_out: bool, matrix: ModelMatrix
-) -> tuple[float, int]:
-    from linreg.selection.validation.held_out import naming_fold
-
-    frame = matrix.frame
-    with naming_fold(label) if held_out else nullcontext():
-        if frame.rows.missing and held_out:
-            raise LinregError(f"{listed(frame.rows.missing)} is missing in a held-out row.")
-        predicted = predict(matrix)
-    rows = slice(None) if frame.weights is None else frame.weights > 0
-    return total_cost(cost, frame.y[rows], predicted[rows]), len(predicted[rows])
-
-
-def _excess_by_refitting(fit: Predictive, cost: Cost | None) -> float:
-    refitted = _by_refitting(fit, folds_of(fit.data, "loo", 0), cost)
-    return refitted.error - refitted.adjusted
+    predict: Predictor, data: ModelData, measure: Measure, skip: Integers = _NO_ROWS
+) -> tuple[Sums, Integers]:
+    """The cost of the rows that have a prediction, and the positions of the others."""
+    starts: dict[int, int] = {}
+    if len(skip):
+        starts = _starts(
+            data.reduce(lambda m: {m.frame.rows.chunk_number: len(m.frame.rows.labels)})
+        )
+    sums, sizes, unscored = data.reduce(partial(_score_chunk, predict, measure, skip, starts))
+    return sums, np.concatenate([start + unscored[at] for at, start in _starts(sizes).items()])
 
 
-def _excess_by_leverage(linear: LinearFit) -> float:
-    """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
-    matrix = linear.data.in_memory("Leave-one-out")
-    room = leverage(matrix, linear.solution.padded_inverse, None).room
-    rises = (1 - room) * np.square(linear.row_values()(matrix).residuals / room)
-    return float(rises.mean() / len(rises))
+def _score_chunk(
+    predict: Predictor,
+    measure: Measure,
+    skip: Integers,
+    starts: dict[int, int],
+    matrix: ModelMatrix,
+) -> tuple[Sums, dict[int, int], dict[int, Integers]]:
+    frame, rows = matrix.frame, matrix.frame.rows
+    positions = np.arange(len(rows.labels))  # a transform may have made some of them missing
+    complete = positions if rows.complete is None else positions[rows.complete]
+    counted = np.ones(len(frame), bool) if frame.weights is None else frame.weights > 0
+    is_skipped = np.isin(complete + starts.get(rows.chunk_number, 0), skip)
+    if not (wanted := counted & has_known_levels(matrix) & ~is_skipped).all():
+        matrix = ModelMatrix(matrix.design, frame[wanted])
+    sums, predictable = Sums(), [np.empty(0, bool)]
+    for piece in matrix.pieces() if measure.is_additive or not wanted.any() else [matrix]:
+        predicted, weights = predict(piece), piece.frame.weights
+        predictable.append(~np.isnan(predicted).reshape(len(predicted), -1).all(axis=1))
+        if not predictable[-1].all():
+            weights = predictable[-1] * (1.0 if weights is None else weights)
+        sums += measure.sums(piece.frame.y, predicted, weights)
+    is_unscored = np.ones(len(positions), bool)
+    is_unscored[complete[~counted]] = False
+    is_unscored[complete[wanted][np.concatenate(predictable)]] = False
+    return sums, {rows.chunk_number: len(positions)}, {rows.chunk_number: positions[is_unscored]}
 
 
-def _by_leverage(fit: LinearFit) -> Predictor:
-    """Each row's prediction from all the others."""
-    from linreg.selection.validation.held_out import naming_fold
-
-    row_values, inverse = fit.row_values(), fit.solution.padded_inverse
-
-    def predict(matrix: ModelMatrix) -> Floats:
-        room = leverage(matrix, inverse, matrix.frame.weights).room
-        if not room.all():
-            with naming_fold(matrix.frame.rows.index[room.argmin()]):
-                raise LinregError("That row has leverage 1: it alone decides a coefficient.")
-        return matrix.frame.y - row_values(matrix).residuals / room
-
-    return predict
+def _starts(sizes: dict[int, int]) -> dict[int, int]:
+    chunks = sorted(sizes)
+    return dict(zip(chunks, accumulate(map(sizes.__getitem__, chunks), initial=0), strict=False))
 
 
-def _leave_one_out(data: ModelData, predict: Predictor, cost: Cost | None) -> CrossValidation:
-    matrix = data.in_memory("Leave-one-out, which gives a result for each row,")
-    frame = matrix.frame
-    counts = np.ones(len(frame)) if frame.weights is None else np.sign(frame.weights)
-    return pooled(_cost_by_row(cost, frame.y, predict(matrix)), counts, frame.rows.index)
+@np.errstate(all="ignore")  # a cost may be infinite
+def _pooled(means: Floats, weights: Floats, effective_folds: float) -> tuple[Any, Any]:
+    """The error and its standard error, from the mean cost in each fold."""
+    shares = weights / weights.sum()
+    error = np.einsum("i,i...", shares, means)
+    spread = np.einsum("i,i...", shares, (means - error) ** 2)
+    return error, np.sqrt(
+        spread / (np.nan if np.isclose(effective_folds, 1) else effective_folds - 1)
+    )
 
 
-def check_cost(cost: Any) -> None:
-    if cost is not None and not takes_two(cost):
-        raise LinregError(f"{_COST_WANTED}; got {cost!r}.")
+def _effective_folds(folds: Folds, skipped: Skipped) -> float:
+    """The number of disjoint folds that tell as much: K for any number of repeats of K folds.
+
+    Let J splits score row i c_i times in all, and let the rows' costs be independent. The variance
+    of the error is then the expected spread of the splits' means, over J sum(c) / sum(c²) - 1.
+    With many random splits that is the term n_test / n_train of Nadeau and Bengio (2003).
+    """
+    if folds.pairs is None:
+        return len(folds.labels)
+    tests = [np.delete(test, skipped.get(j, _NO_ROWS)) for j, (_, test) in enumerate(folds.pairs)]
+    times = np.bincount(np.concatenate(tests))
+    return float(np.count_nonzero(list(map(len, tests))) * (times.sum() / (times @ times)))
 
 
-def takes_two(function: Any) -> bool:
-    """Whether it can be called with two arguments."""
-    with suppress(TypeError, ValueError):
-        return isinstance(function, np.ufunc) or bool(inspect.signature(function).bind(1, 2))
-    return False
+@np.errstate(all="ignore")
+def _se_by_row(sums: Sums, n_rows: int, otherwise: Any) -> Any:
+    variance = np.maximum(sums.squares / sums.weight - (sums.total / sums.weight) ** 2, 0)
+    return np.where(np.isnan(variance), otherwise, np.sqrt(variance / (n_rows - 1)))
 
 
-def total_cost(cost: Cost | None, y: Floats, predicted: Floats) -> float:
-    return float(costs_of(cost, y, predicted).mean()) * len(y) if len(y) else 0.0
+def _labelled(
+    error: Any, se: Any, means: Floats, folds: pd.Index, candidates: pd.Index | None
+) -> CrossValidation:
+    if candidates is None:
+        return CrossValidation(float(error), float(se), EscapingSeries(means, folds))
+    error, se = (EscapingSeries(values, candidates) for values in (error, se))
+    return CrossValidation(error, se, EscapingFrame(means, folds, candidates))
 
 
-def _cost_by_row(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
-    """A function that gives a mean is called on one row at a time."""
-    if (costs := costs_of(cost, y, predicted)).shape == y.shape:
-        return costs
-    return np.array([total_cost(cost, y[[i]], predicted[[i]]) for i in range(len(y))])
+def _excess(
+    learner: Learner,
+    partition: Partition,
+    measure: Measure,
+    used: list[int],
+    weights: Floats,
+    skipped: Skipped,
+    known_totals: dict[int, Any],
+) -> Any:
+    """By how much the folds' fits cost more than the full fit, in all the rows they can predict."""
+    full = Trained(learner.data, learner.predictor())
+    full_total = _score(full.predict, full.data, measure)[0].total
+
+    def total(trained: Trained, fold: int) -> Any:
+        inside, outside = (partition.seen_by(trained.data, fold, each) for each in (True, False))
+        held_out, _ = _score(trained.predict, inside, measure, skipped.get(fold, _NO_ROWS))
+        return (held_out + _score(trained.predict, outside, measure)[0]).total
+
+    def rise(fold: int) -> Any:
+        if fold in known_totals:
+            return known_totals[fold] - full_total
+        own = total(learner.trained(partition, fold), fold)
+        return own - (total(full, fold) if fold in skipped else full_total)
+
+    with np.errstate(all="ignore"):  # a cost may be infinite
+        rises = list(map(rise, tracked(used, "Folds", len(used))))
+        found = np.average(rises, axis=0, weights=weights) / weights.sum()
+    return found if np.ndim(found) else float(found)
 
 
-def costs_of(cost: Cost | None, y: Floats, predicted: Floats) -> Floats:
-    if cost is None:
-        with np.errstate(over="ignore"):
-            return np.square(y - predicted)
-    given = cost(y.copy(), predicted.copy())  # it may write over them
-    costs = np.asarray(given)
-    if costs.dtype.kind not in "biuf" or costs.size not in (1, len(y)):
-        raise LinregError(f"{_COST_WANTED}. For {len(y):,} rows it gave {given!r:.60}.")
-    return costs.ravel().astype(float)
+def _count(skipped: Skipped) -> int:
+    return sum(map(len, skipped.values()))
+
+
+def _distinct(folds: Folds, skipped: Skipped) -> int:
+    """A row that several splits cannot predict counts once."""
+    if folds.pairs is None:
+        return _count(skipped)
+    return len({row for fold, at in skipped.items() for row in folds.pairs[fold][1][at].tolist()})
+
+
+def _draw_as_cv_glm(fit: Predictive, folds: Any, seed: Seed) -> None:
+    """cv.glm shuffles the rows even to leave them out one by one, which moves R's stream on."""
+    if is_leave_one_out(folds) and isinstance(seed, RandomStream):
+        seed.sample(fit.data.tally.complete)
+
+
+@contextmanager
+def _naming_fold(label: Any) -> Iterator[None]:
+    try:
+        yield
+    except LinregError as error:
+        raise LinregError(f"With fold {label} held out: {error}") from None

@@ -154,7 +154,7 @@ def test_bad_input_is_refused(call, message):
 def test_scoring_in_pieces_changes_nothing(monkeypatch):
     fits = lasso("US ~ Sales", SEATS, family="binomial"), lasso(FORMULA, SEATS)
     whole = [fit.cv(3, cost="mae").error for fit in fits]
-    for module in ("linreg.selection.penalized.costs", "linreg.design.matrix"):
+    for module in ("linreg.selection.penalized.validation", "linreg.design.matrix"):
         monkeypatch.setattr(f"{module}.PIECE_ROWS", 50)
     for fit, expected in zip(fits, whole, strict=True):
         assert_allclose(fit.cv(3, cost="mae").error, expected)

@@ -48,5 +48,5 @@ def test_a_cost_is_found_for_each_count_and_named_as_a_cost(method):
     assert "RMSEP" not in repr(result)
     assert result.plot().axes[0].get_ylabel() == "Mean cost"
     pyplot.close("all")
-    with pytest.raises(LinregError, match="cost must be a function"):
-        fit.cv(cost="mae")
+    with pytest.raises(LinregError, match="cost must be one of"):
+        fit.cv(cost="class")

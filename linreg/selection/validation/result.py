@@ -1,0 +1,82 @@
+"""The result of cross-validation."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from linreg.arrays import Integers
+from linreg.errors import LinregError, warn
+from linreg.report.numbers import format_number
+from linreg.report.printout import Exportable, Part
+from linreg.report.table import Table
+
+Skipped = dict[int, Integers]  # by fold, the positions among its held-out rows of those not scored
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Exportable):
+    """The mean cost over the held-out rows, its standard error, and the mean in each fold.
+
+    From `regsubsets`, `pcr` and `plsr`, each has an entry for each size. `unscored` counts the rows
+    that are left out because the other folds cannot predict them.
+
+    >>> round(lm("mpg ~ horsepower", Auto).cv("loo").error, 2)
+    24.23
+    """
+
+    error: Any
+    se: Any
+    by_fold: Any
+    unscored: int = 0
+    _skipped: Skipped = field(default_factory=dict)
+    # The cost of each fold's fit on all the rows, less that of the full fit. It is a function
+    # because it can take longer than the error itself.
+    _excess: Callable[[], Any] | None = None
+    _refits: bool = False  # whether that function fits each fold again
+
+    @cached_property
+    def adjusted(self) -> Any:
+        """The error, corrected for training on fewer rows than the fit has: cv.glm's `delta[2]`.
+
+        >>> round(lm("mpg ~ horsepower", Auto).cv("loo").adjusted, 5)
+        24.23114
+        """
+        if self._excess is None:
+            raise LinregError(
+                "adjusted needs the rows, which a pickle leaves out. Ask for it before pickling."
+                if self._refits
+                else "adjusted needs folds that hold each row out once. Use error."
+            )
+        return self.error - self._excess()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figures, and not the rows that they come from."""
+        if self._excess is not None and not self._refits:
+            _ = self.adjusted
+        return vars(self) | {"_excess": None, "_skipped": {}}
+
+    def _announced(self) -> Self:
+        for note in self._notes():
+            warn(note)
+        return self
+
+    def _notes(self) -> Iterable[str]:
+        if self.unscored:
+            yield (
+                f"The CV error leaves out {self.unscored:,} row(s) that could not be predicted "
+                "from the other folds, as when a level or a cell has no rows there."
+            )
+
+    def _parts(self) -> Iterable[Part]:
+        yield f"Cross-validation with {len(self.by_fold):,} folds"
+        if isinstance(self.error, pd.Series):
+            yield Table.of({"error": self.error, "se": self.se}, digits=5)
+            if self.error.isna().any():
+                yield "A size is NA if, without some fold, the rows cannot estimate that many."
+        else:
+            error, se = format_number(self.error, 5), format_number(self.se, 4)
+            yield f"error: {error}, standard error: {se}"
+        yield from self._notes()
