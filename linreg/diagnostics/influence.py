@@ -204,6 +204,7 @@ def outlier_test(fit: Fit, cutoff: float, n_max: int) -> Table:
         return Largest.of(rows.rstudent, rows.matrix.frame.rows.index, most)
 
     table = bonferroni_table(fit, fit.data.reduce(extremes))
+    fit.data.require_one_order("Naming the outliers")
     if (outlying := table["Bonferroni p"].to_numpy() <= cutoff).any():
         return OutlierTable.of(table[outlying])
     heading = f"No Studentized residuals with Bonferroni p < {cutoff:g}\nLargest |rstudent|:"

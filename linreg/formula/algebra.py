@@ -156,7 +156,10 @@ def refuse_arithmetic(right_side: Node) -> None:
 
 
 def _arithmetic_error(node: Node, meaning: str) -> LinregError:
-    return LinregError(f"In a formula {meaning}, so {node} is not arithmetic. Write I({node}).")
+    way_out = f"Write I({node})"
+    if sum(not _is_number(child) for child in node.children) > 1 and len(node.children) > 2:
+        way_out += " for one column. For an interaction, put only the arithmetic inside I()"
+    return LinregError(f"In a formula {meaning}, so {node} is not arithmetic. {way_out}.")
 
 
 def _bare(node: Node) -> Node:

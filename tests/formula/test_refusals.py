@@ -56,6 +56,7 @@ def test_a_long_formula_is_shown_on_one_line_around_the_place():
         ("y ~ x + x^2", "Write I(x^2)"),
         ("y ~ x**2", "Write I(x^2)"),
         ("y ~ 1/x", "Write I(1/x)"),
+        ("y ~ g*x/100", "only the arithmetic inside I()"),
         ("y ~ 2*x", "Write I(2 * x)"),
         ("y ~ (a + b)^0.5", "Write I((a + b)^0.5)"),
         ("y ~ x + 2", "inside I(...)"),

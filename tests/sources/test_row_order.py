@@ -36,6 +36,9 @@ def shuffling():
         lambda fit: fit.hatvalues(),
         lambda fit: fit.model_matrix(),
         lambda fit: fit.robust("HAC"),
+        lambda fit: fit.outlier_test(),
+        lambda fit: fit.update("~ bs(x, 5)").cv(5),
+        lambda fit: glm("I(y > 0) ~ x", shuffling(), "binomial").cv(5),
         lambda fit: fit.dwtest(),
         lambda fit: fit.bgtest(),
         lambda fit: lm(FORMULA, ROWS).predict(shuffling()),
@@ -58,6 +61,10 @@ def test_what_goes_by_position_is_refused(verb):
 )
 def test_the_rest_is_as_in_memory(result):
     assert_allclose(result(shuffling()), result(ROWS), rtol=1e-7)
+
+
+def test_folds_that_are_dealt_in_one_pass_need_no_order():
+    assert_allclose(lm(FORMULA, shuffling()).cv(5).error, lm(FORMULA, ROWS).cv(5).error, rtol=0.1)
 
 
 def test_diagnose_leaves_out_only_what_needs_an_order():

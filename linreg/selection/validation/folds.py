@@ -37,6 +37,7 @@ class Folds:
     columns: list[str]
     read: Callable[[Chunk], tuple[ModelMatrix, Integers]]  # a chunk's matrix, and each row's fold
     pairs: list[tuple[Integers, Integers]] | None = None  # as in `Drawn`; they overrule `read`
+    by_position: bool = False
 
     @property
     def index(self) -> pd.Index:
@@ -56,6 +57,11 @@ class Folds:
 
     def part(self, spec: Specification, fold: int, held_out: bool) -> Specification:
         """The same model on the rows inside a fold, or on those outside it."""
+        if self.by_position and not isinstance(self.source, Memory):
+            from linreg.sources.passes import require_one_order
+
+            # Each pass would deal other folds, and a fit would be scored on its own rows.
+            require_one_order(self.source, "This cross-validation, unless folds is a column,")
         read, listed = self.read, None if self.pairs is None else self.rows(fold, held_out)
 
         def pick(chunk: Chunk) -> Integers:
@@ -151,7 +157,8 @@ def _by_position(data: ModelData, count: int, between: Callable[[int, int], Inte
 
     columns = data.spec.columns if data.held is None else []
     labels = list(range(1, count + 1))
-    return _kept_in_memory(Folds(labels, data.spec.source, columns, read_folds), data)
+    folds = Folds(labels, data.spec.source, columns, read_folds, by_position=True)
+    return _kept_in_memory(folds, data)
 
 
 def _kept_in_memory(folds: Folds, data: ModelData) -> Folds:
