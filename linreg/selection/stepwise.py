@@ -82,7 +82,7 @@ class _Walk:
         if (fit.estimates_dispersion and not fit.df_residual) or not isfinite(self._aic(fit)):
             raise LinregError(
                 "step needs a finite AIC, which a quasi family or an exact fit does not have. "
-                "Start from a smaller model, or use drop1()."
+                "For a quasi family, use drop1(test='F'); for an exact fit, a smaller model."
             )
         self._announce("Start", fit, formula)
         with progress("Steps") as advance:

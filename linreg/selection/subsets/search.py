@@ -263,6 +263,9 @@ def _best_by_size(found: Search, sizes: pd.Index) -> Floats:
     reached = np.isin(sizes, found.size)
     if len(rows := np.searchsorted(found.size, sizes[reached])):
         coefficients[reached] = _nested(found, rows) or [_coefficients(found, row) for row in rows]
+    # A column that these rows cannot estimate adds nothing, unless the rows are simply too few.
+    if (beyond := sizes > found.size[-1]).any() and found.full.rank < found.data.tally.weighted:
+        coefficients[beyond] = _coefficients(found, len(found.size) - 1)
     return coefficients
 
 

@@ -104,7 +104,7 @@ class Measure:
         if predicted.ndim > 1:
             unreached = np.isnan(predicted).all(axis=0)
             found = [self._costs(y, column) for column in predicted.T[~unreached]]
-            costs = np.full((len(found[0]), len(unreached)), np.nan)
+            costs = np.full((len(found[0]), predicted.shape[1]), np.nan)
             costs[:, ~unreached] = np.transpose(found)
             return costs
         given = self.loss(y.copy(), predicted.copy())  # it may write over them

@@ -90,7 +90,8 @@ def _fold_by_fold(
     learner: Learner, partition: Partition, measure: Measure, skip: Skipped
 ) -> CrossValidation:
     folds, n_rows = partition.folds, learner.data.tally.weighted
-    count, skipped = len(folds.labels), {}
+    count = len(folds.labels)
+    skipped: Skipped = {}
     is_small = learner.has_small_folds(folds)
     by_row = is_small or np.isclose(_effective_folds(folds, {}), 1)
     scores: list[Sums] = []
@@ -182,7 +183,8 @@ def _score_chunk(
     is_skipped = np.isin(complete + starts.get(rows.chunk_number, 0), skip)
     if not (wanted := counted & has_known_levels(matrix) & ~is_skipped).all():
         matrix = ModelMatrix(matrix.design, frame[wanted])
-    sums, predictable = Sums(), [np.empty(0, bool)]
+    sums = Sums()
+    predictable: list[Any] = [np.empty(0, bool)]
     for piece in matrix.pieces() if measure.is_additive or not wanted.any() else [matrix]:
         predicted, weights = predict(piece), piece.frame.weights
         predictable.append(~np.isnan(predicted).reshape(len(predicted), -1).all(axis=1))

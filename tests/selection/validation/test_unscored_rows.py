@@ -115,7 +115,7 @@ def test_other_kinds_predict_a_lost_level_whether_or_not_a_transform_relearns(fi
         fitter(f"y ~ {x} + a + two", ROWS).cv(FOLDS, cost="mae") for x in ("x", "scale(x)")
     )
     assert plain.unscored == relearned.unscored == 0
-    assert np.isfinite(np.ravel(plain.error)[0])
+    assert np.isfinite(plain.error).all()
     assert_allclose(plain.error, relearned.error, rtol=1e-5)
 
 
