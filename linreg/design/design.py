@@ -23,10 +23,8 @@ from linreg.design.variables import Factor, FactorSeen, Numeric, Variable, Varia
 from linreg.errors import LinregError
 from linreg.expressions.contrasts import Contrast
 from linreg.formula.formula import Formula, Term
-from linreg.formula.syntax import Name
 from linreg.labels import told_apart
 from linreg.solve.least_squares import STORAGE_NOISE
-from linreg.sources.misread.labels import refuse_misread_text
 
 MAX_COLUMNS = 10_000
 
@@ -171,7 +169,7 @@ def _design(
     variables_seen: tuple[Numeric | FactorSeen, ...],
     contrasts: tuple[tuple[str, Contrast], ...],
 ) -> Design:
-    found = {seen.label: _variable(seen, formula, dict(contrasts)) for seen in variables_seen}
+    found = {seen.label: _variable(seen, dict(contrasts)) for seen in variables_seen}
     response = found[formula.response.text] if formula.response else None
     variables = {label: found[label] for label in formula.predictors}
     design = Design(variables, (), formula.intercept, response).with_terms(formula.terms)
@@ -192,16 +190,10 @@ def _design(
     return design
 
 
-def _variable(
-    seen: Numeric | FactorSeen, formula: Formula, contrasts: dict[str, Contrast]
-) -> Variable:
+def _variable(seen: Numeric | FactorSeen, contrasts: dict[str, Contrast]) -> Variable:
     if isinstance(seen, Numeric):
         return seen
-    levels, node = seen.levels.occurring, formula.variables.get(seen.label, formula.response)
-    if seen.kind == "text" and isinstance(node, Name):
-        known = seen.levels.known
-        used = [level for level in known if level in levels]
-        refuse_misread_text(seen.label, known, used, seen.levels.recurring)
+    levels = seen.levels.occurring
     if len(levels) > MAX_COLUMNS:
         raise LinregError(
             f"{seen.label} has {len(levels):,} levels, and a model can have at most "

@@ -22,6 +22,7 @@ class Coded:
     kind: Kind
     declared: bool = False  # the levels are in the user's order; otherwise they await sorting
     contrast: Any = None
+    explicit: bool = False  # the formula asked for a factor, so numbers among its levels are labels
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -143,8 +143,12 @@ def from_dictionary(chunks: Any) -> Coded:
         np.append(levels.get_indexer(values), -1)[at.cast("int64").fill_null(-1).to_numpy()]
         for values, at in encoded
     ]
-    kind: Kind = "ordered" if chunks.type.ordered else "factor"
-    return Coded(np.concatenate([np.empty(0, int), *codes]), tuple(levels), kind, declared=True)
+    joined = np.concatenate([np.empty(0, int), *codes])
+    if chunks.type.ordered:
+        return Coded(joined, tuple(levels), "ordered", declared=True)
+    # dictionary_encode lists the values as they turn up, which is an order that nobody chose.
+    as_encoded = np.array_equal(pd.unique(joined[joined >= 0]), range(len(levels)))
+    return Coded(joined, tuple(levels), "factor", declared=not as_encoded)
 
 
 def _as_matrix(values: Any) -> Floats:

@@ -3,7 +3,7 @@
 import sys
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, TypeGuard
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -34,7 +34,24 @@ def foreign_column(table: Any, name: str) -> Column:
         if kind == "Float64" or (kind == "Int64" and not series.null_count()):
             return series.to_numpy()
         series = nw.from_native(series, series_only=True)
-    return from_narwhals(series, name)
+    column = from_narwhals(series, name)
+    if isinstance(column, Coded) and column.kind == "factor":
+        described = _pandas_metadata(table).get("columns", ())
+        if any(c["name"] == name and c["pandas_type"] == "categorical" for c in described):
+            return replace(column, declared=True)
+    return column
+
+
+def stored_index(table: Any) -> list[str]:
+    """The columns of a `foreign_table` that were the index of the frame it was written from."""
+    listed = _pandas_metadata(table).get("index_columns", ())
+    return [name for name in listed if name in table.columns]
+
+
+def _pandas_metadata(table: Any) -> dict[str, Any]:
+    if isinstance(table, nw.DataFrame) and table.implementation.is_pyarrow():
+        return table.to_native().schema.pandas_metadata or {}
+    return {}
 
 
 def native_columns(table: Any) -> dict[str, Any]:
@@ -48,10 +65,7 @@ def foreign_vector(values: Any, name: str) -> Column | pd.DataFrame:
         values = sys.modules["pyarrow"].chunked_array([values])
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
-        column = deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
-        if series.implementation.is_pyarrow() and _is_as_encoded(column):
-            return replace(column, declared=False)
-        return column
+        return deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
     table = nw.from_native(values, eager_only=True)
     return pd.DataFrame({key: as_pandas(from_narwhals(table[key], key)) for key in table.columns})
 
@@ -95,10 +109,3 @@ def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
     positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
     kind: Kind = "text" if dtype == nw.String else "factor"
     return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
-
-
-def _is_as_encoded(column: Column) -> TypeGuard[Coded]:
-    """`dictionary_encode` lists the values as they turn up, which is an order that nobody chose."""
-    if not isinstance(column, Coded) or column.kind != "factor":
-        return False
-    return np.array_equal(pd.unique(column.codes[column.codes >= 0]), range(len(column.levels)))

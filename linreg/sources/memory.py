@@ -44,11 +44,15 @@ class Memory:
             self.index = self.table.index
             keys, levels = as_list(table.columns), self.index.names
         else:
+            from linreg.sources.foreign import stored_index
+
             self.table = _wrapped(table)
             self.index = pd.RangeIndex.from_range(range(start, start + len(self.table)))
-            keys, levels = self.table.columns, []
+            keys, levels = self.table.columns, stored_index(self.table)
         self.names = list(map(str, keys))
         self._places = {name: place for place, name in enumerate(self.names)}
+        if not isinstance(table, pd.DataFrame):
+            self.names = [name for name in self.names if name not in levels]
         self.names += matrices
         self.index_names = [level for level in levels if isinstance(level, str)]
         self.added: dict[str, Column] = matrices

@@ -113,7 +113,7 @@ def test_in_float32_only_true_dependencies_are_aliased(terms, aliased):
     ("term", "levels"),
     [
         ("as.numeric(v)", ["low", "mid", "high"]),
-        ("as.numeric(v)", [10, 30, 20]),
+        ("unclass(v)", [10, 30, 20]),
         ("I(v >= 'mid')", ["low", "mid", "high"]),
         ("factor(v)", [10, 30, 20]),
         ("relevel(factor(v, ordered = FALSE), 2)", ["low", "mid", "high"]),

@@ -5,8 +5,8 @@ from dataclasses import replace
 from linreg.design.design import design_of
 from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData, Work
+from linreg.design.reading.misread import check_columns
 from linreg.design.reading.one_chunk import EvaluatedChunk
-from linreg.design.reading.stray_numbers import NumericSample, refuse_row_of_totals, warn_of_codes
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.evaluate import Evaluator, Learned
@@ -29,8 +29,9 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
     chunk = spec.source.chunk(spec.columns)
     evaluated = EvaluatedChunk(spec, Evaluator(chunk, spec.scope, learned, whole=True))
     tally = _checked(evaluated.tally, spec)
-    design = design_of(spec, evaluated.variables_seen)
-    _check_numbers(evaluated.sample, spec, tally)
+    variables = evaluated.variables_seen
+    check_columns(spec, variables, evaluated.sample, tally)
+    design = design_of(spec, variables)
     data = ModelData(spec, design, learned, tally, evaluated.frame(design))
     return data, data.reduce(work)
 
@@ -41,18 +42,9 @@ def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Re
     learned, found = learn_from_chunks(spec, work)
     assert found.tally is not None  # it is lacking only while a transform is still learning
     tally = _checked(_in_formula_order(found.tally, spec), spec)
+    check_columns(spec, found.variables, found.sample, tally)
     data = ModelData(spec, design_of(spec, found.variables), learned, tally, None)
-    _check_numbers(found.sample, spec, tally)
     return data, found.result if found.worked_with(data.design) else data.reduce(work)
-
-
-def _check_numbers(sample: NumericSample | None, spec: Specification, tally: Tally) -> None:
-    """Look for a row of totals, unless the user chose the rows, and for codes such as -999."""
-    if sample is None:
-        return
-    if "subset" not in spec.options and tally.weighted == tally.complete:
-        refuse_row_of_totals(sample, spec.source, tally.selected)
-    warn_of_codes(sample, spec.expressions)
 
 
 def _in_formula_order(tally: Tally, spec: Specification) -> Tally:

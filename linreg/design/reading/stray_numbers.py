@@ -1,29 +1,55 @@
-"""Look in a sample of the numeric columns for numbers that are not observations.
-
-A code such as -999 in place of a missing value gets a warning. A first or last row that is the
-total of the others is refused, whatever its label.
-"""
+"""A sample of the numeric columns, and the codes for missing values, such as -999, in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import takewhile
-from math import isclose, sqrt
+from math import isclose
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linreg.arrays import Array, Floats
+from linreg.arrays import Array, Floats, Mask
 from linreg.design.frame import Rows
-from linreg.design.rounding import last_digit
-from linreg.errors import LinregError, listed, warn
+from linreg.errors import listed, warn
 from linreg.formula.syntax import Constant, Name, Node, walk
 from linreg.sources.misread.quantities import column_called
-from linreg.sources.source import Chunk, Source
 
 MOST_ROWS = 2048
 EXTREMES = 16
 CACHED_ROWS = 2**16
+STRETCH_ROWS, STRETCH_COLUMNS = 1024, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Consecutive rows, complete or not, from one end of the data inwards."""
+
+    values: Floats  # a row for each of the first few columns
+    used: Mask
+    labels: pd.Index
+
+    @classmethod
+    def at_ends(cls, columns: dict[str, Array], rows: Rows) -> list["Stretch"]:
+        some = list(columns.values())[:STRETCH_COLUMNS]
+        n_rows = len(some[0])
+        used = np.full(n_rows, rows.are_all)
+        if not rows.are_all:
+            used[rows.positions(n_rows)] = True
+        stretches = []
+        for end in (slice(STRETCH_ROWS), slice(None, -STRETCH_ROWS - 1, -1)):
+            values = np.array([column[end] for column in some], dtype=float)
+            stretches.append(cls(values, used[end].copy(), rows.labels[end]))
+        return stretches
+
+    def followed_by(self, other: "Stretch") -> "Stretch":
+        if not (room := STRETCH_ROWS - len(self.used)):
+            return self
+        return Stretch(
+            np.hstack([self.values, other.values[:, :room]]),
+            np.append(self.used, other.used[:room]),
+            self.labels.append(other.labels[:room]),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +59,8 @@ class NumericSample:
     ends: tuple[Any, Any]  # the labels of the first and last rows used
     n_rows: int
     sums: Floats | None  # over all rows, used or not; None if that would have cost a pass
+    head: Stretch
+    tail: Stretch
 
     @classmethod
     def of(
@@ -57,7 +85,8 @@ class NumericSample:
                     inner = sample[1:-1]
                     inner[np.isin(inner, tails)] = np.nan  # or one row would seem to be two
                     inner[: len(tails)] = tails
-        return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums)
+        head, tail = Stretch.at_ends(columns, rows)
+        return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums, head, tail)
 
     def __add__(self, other: "NumericSample") -> "NumericSample":
         if self.names != other.names:  # a column that is text in some chunks
@@ -65,7 +94,9 @@ class NumericSample:
         values = np.hstack([self.values, other.values])
         sums = None if self.sums is None or other.sums is None else self.sums + other.sums
         ends = self.ends[0], other.ends[1]
-        return NumericSample(self.names, values, ends, self.n_rows + other.n_rows, sums).outlined()
+        head, tail = self.head.followed_by(other.head), other.tail.followed_by(self.tail)
+        n_rows = self.n_rows + other.n_rows
+        return NumericSample(self.names, values, ends, n_rows, sums, head, tail).outlined()
 
     def outlined(self) -> "NumericSample":
         """What a chunk hands back: its ends, and each column's extremes, none more than twice."""
@@ -187,76 +218,3 @@ def _is_far_above(code: float, others: list[float]) -> bool:
     are_prices = len(others) > 2 and all(f"{value:g}".endswith("9") for value in others[-8:])
     far = span / 2 if len(others) >= LEAST_VALUES else span
     return gap >= LEAST_GAP and gap > far and not are_prices
-
-
-MOST_GAP = 0.01  # between a sum of rounded figures and their rounded total, as a share of it
-MOST_CHANCE = 1e-5  # that a row of data would match so well
-LEAST_PARTS = 3
-ENDS = {0: ("first", "1:"), -1: ("last", ":-1")}
-
-
-def refuse_row_of_totals(sample: NumericSample, source: Source, n_rows: int) -> None:
-    """`n_rows` also counts the incomplete rows, such as a footnote under the total."""
-    values, sums = sample.values, sample.sums
-    if values.shape[1] <= LEAST_PARTS:
-        return
-    if sums is None:
-        sizes = np.abs(values)
-        if not (sizes[:, [0, -1]].max(axis=1) > 3 * np.fmax.reduce(sizes[:, 1:-1], 1)).any():
-            return
-        sums = source.reduce(sample.names, partial(_sums, sample.names))
-    wholes = sums.tolist()
-    for end, (which, others) in ENDS.items():
-        gaps = {
-            j: gap
-            for j, total in enumerate(values[:, end].tolist())
-            if (gap := abs(wholes[j] - 2 * total)) < MOST_GAP * abs(total)
-        }
-        if not gaps:
-            continue
-        chances = {
-            sample.names[j]: chance
-            for j, gap in gaps.items()
-            if (chance := len(values) * _chance(values[j], end, gap, sample.n_rows)) < 1
-        }
-        if np.prod(list(chances.values())) < MOST_CHANCE:
-            label = sample.ends[end]
-            label = label.item() if isinstance(label, np.generic) else label
-            call = f"df[{others}]" if sample.n_rows == n_rows else f"df.drop(index=[{label!r}])"
-            raise LinregError(
-                f"The {which} row, {label}, is the total of the others in {listed(chances)}. Leave "
-                f"it out, as with {call}. If it is an observation, pass subset='TRUE'."
-            )
-
-
-@np.errstate(all="ignore")
-def _chance(values: Floats, end: int, gap: float, n_rows: int) -> float:
-    """Roughly, that a value of this column would come so near the sum of the others."""
-    values = values[np.isfinite(values)]
-    total, parts = abs(values[end]), np.delete(values, end)
-    if np.count_nonzero(parts) < LEAST_PARTS:
-        return 1.0
-    largest = np.abs(parts).max()
-    rounding = max(last_digit(values), total * 1e-12)
-    stored = total * 2.0**-20 if (values.astype(np.float32) == values).all() else 0.0
-    if gap > max(rounding * sqrt(n_rows), stored) or _doubles(values):
-        return 1.0
-    nearness = max(gap, rounding) / max(total, largest * sqrt(n_rows))
-    if total <= largest:
-        return 10 * nearness
-    if largest > 5 * np.median(np.abs(parts)):  # a list of cities may well begin with a giant
-        return nearness * largest / total
-    return nearness * (largest / total) ** 4 / n_rows
-
-
-def _doubles(values: Floats) -> bool:
-    """In a series of doses such as 1, 2, 4, 8, each is about the sum of those before it."""
-    top = np.sort(np.abs(values))[-4:]
-    return bool(np.allclose(top[1:], 2 * top[:-1], rtol=MOST_GAP, atol=0))
-
-
-def _sums(names: tuple[str, ...], chunk: Chunk) -> Floats:
-    columns = (chunk.columns[name] for name in names)
-    return np.array(
-        [np.nansum(c, dtype=float) if isinstance(c, np.ndarray) else 0 for c in columns]
-    )

@@ -26,6 +26,7 @@ from linreg.expressions.values import (
 from linreg.labels import level_label, told_apart
 from linreg.sources.columns import Coded
 from linreg.sources.misread.labels import refuse_misread_text
+from linreg.sources.misread.quantities import are_numbers, is_number
 
 MAX_COMBINATIONS = 250_000
 
@@ -54,7 +55,7 @@ def factor(
         column = relabelled(column, _one_for_each(constants(labels), column.levels))
     if ordered is not None:  # an order that was asked for gets .L even with two levels
         column = replace(column, contrast=Contrast("poly") if ordered else None)
-    return replace(column, kind="ordered" if in_order else "factor")
+    return replace(column, kind="ordered" if in_order else "factor", explicit=True)
 
 
 def ordered(learn: Learn, x: Value, levels: Value = None, labels: Value = None) -> Coded:
@@ -102,15 +103,39 @@ def by_level(x: Value, recode: Callable[[Value], Floats]) -> Floats:
     return recode(x)
 
 
+def level_positions(learn: Learn, column: Coded, ambiguous: bool = False) -> Floats:
+    """R's codes, from 1. Where the values may be meant instead, the two must agree."""
+    conclude = _unless_numbers if ambiguous else attrgetter("in_order")
+    known = learn(lambda: Levels.of(column), conclude)
+    return _closed_to(column, known).spread(np.arange(1.0, len(known) + 1), np.nan)
+
+
+def _unless_numbers(levels: Levels) -> tuple[Value, ...]:
+    labels = list(map(level_label, levels.in_order))
+    if are_numbers(labels) and any(
+        is_number(label) and float(label) != position for position, label in enumerate(labels, 1)
+    ):
+        raise LinregError(
+            f"its argument is a categorical of numbers ({listed(labels)}), and R would give their "
+            "positions 1, 2, ... For the values, wrap it in as.character() first; for the "
+            "positions, use unclass() instead."
+        )
+    return levels.in_order
+
+
 def on_training_levels(
     learn: Learn, column: Coded, in_use: bool = False, closed: bool = False
 ) -> Coded:
     """New levels go last, unless the column is `closed` to them."""
     known = learn(lambda: Levels.of(column), attrgetter("in_use" if in_use else "in_order"))
+    return replace((_closed_to if closed else on_levels)(column, known), declared=True)
+
+
+def _closed_to(column: Coded, known: tuple[Value, ...]) -> Coded:
     column = on_levels(column, known)
-    if closed and len(column.levels) > len(known):
+    if len(column.levels) > len(known):
         raise LinregError(f"the level {column.levels[-1]!r} was not in the training data.")
-    return replace(column, declared=True)
+    return column
 
 
 def _keeping(column: Coded, levels: Iterable[Value]) -> Coded:

@@ -4,7 +4,7 @@ import numpy as np
 
 from linreg.errors import LinregError, listed
 from linreg.expressions.functions.dates import in_units
-from linreg.expressions.functions.factors import on_training_levels
+from linreg.expressions.functions.factors import level_positions
 from linreg.expressions.functions.operators import binary
 from linreg.expressions.learning import Learn
 from linreg.expressions.values import (
@@ -77,13 +77,14 @@ def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
         return vector(x) if is_column(x) else shaped_like(numbers(x), ())
     if x.kind == "text":
         return x.spread(_read_as_numbers(x.levels), np.nan)
-    column = on_training_levels(learn, x, closed=True)
-    return column.spread(np.arange(1.0, len(column.levels) + 1), np.nan)
+    return level_positions(learn, x, ambiguous=not x.explicit)
 
 
 def unclass(learn: Learn, x: Value) -> Value:
     """A factor's codes, or the counts behind times. Text and logicals have no class to lose."""
-    return x if is_categorical(x) and x.kind in ("text", "logical") else as_numeric(learn, x)
+    if not is_categorical(x):
+        return as_numeric(learn, x)
+    return x if x.kind == "text" else level_positions(learn, x)
 
 
 def as_integer(learn: Learn, x: Value) -> Value:

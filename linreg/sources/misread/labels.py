@@ -1,28 +1,40 @@
-"""Decide whether text that is about to become a factor holds labels."""
+"""Decide whether the levels of a column are labels, or quantities that were read as labels.
+
+Labels are few and they recur, or they are identifiers. Other levels that can be converted to
+numbers or times are quantities.
+"""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
+from math import gcd
+from typing import Any
 
-from linreg.errors import LinregError
+from linreg.errors import LinregError, warn
+from linreg.labels import level_label
 from linreg.sources.misread.quantities import (
     MISSING_MARKS,
-    MOST_NUMBERS_AS_LEVELS,
     NUMBER,
+    are_numbers,
     bare_numbers_problem,
     column_called,
     is_number,
     is_punctuated,
+    periods_problem,
     times_problem,
     units_problem,
 )
 
-MOST_LABELS = 12  # that look like numbers, such as 10 mg or 4+
+MOST_LABELS = 12  # that look like quantities, such as 10 mg or 4+
+MOST_IN_SERIES = 30  # such as the days of a trial, the hours of a day or the chromosomes
 _PRINTED_GAPS = {"nan", "NaN", "<NA>", "NaT"}  # what astype(str) makes of a missing value
 _GAP_AMONG_NUMBERS = (
-    r"(?i)[\W_]*|#.*|n\W?[ad]\W?|nan|nat|<na>|null|missing|unknown|not (available|applicable)"
+    r"(?i)[\W_]*|#.*|n\W?[adr]\W?|dk|nan|nat|<na>|null|missing|unknown|not (available|applicable)"
 )
+_CODE = r"[A-Z]{1,2}|(?i:pre-?k|kindergarten|[a-z]\d+)|\d+[a-d]"  # such as chromosome X or 207a
+_UNITS = "id|subj|subject|patient|participant|school|district"
+_NAME_OF_UNITS = rf"(?i:(?<![a-z])({_UNITS})(nr|no|id)?`?$)|[a-z]I[Dd]$"
 
 
 def refuse_misread_text(
@@ -37,35 +49,87 @@ def refuse_misread_text(
     that are `recurring` stand in more than one row; by default, all do.
     """
     used = used or levels
-    lone = [] if recurring is None else [level for level in used if level not in recurring]
-    if problem := _quantity_problem(name, levels, used, lone) or _label_problem(name, used):
+    common = set(used if recurring is None else recurring).intersection(used)
+    if problem := _quantity_problem(name, levels, used, common) or _label_problem(name, used):
         raise LinregError(
             f"{name} is text, {problem}. To take each value as a level, write factor({name})."
         )
 
 
+def warn_of_misread_categories(name: str, levels: Sequence[Any], recurring: Set[Any]) -> None:
+    """Categories are mostly meant, but read_spss and read_stata make them unasked."""
+    if len(levels) <= MOST_LABELS:
+        return
+    used, as_text = list(map(level_label, levels)), all(isinstance(v, str) for v in levels)
+    if _are_identifiers(name, used, set(map(level_label, recurring)), as_text):
+        return
+    problem = periods_problem(used, name)
+    if are_numbers(used):
+        problem = (
+            f"but holds numbers such as {next(filter(is_number, used))}; convert it with "
+            f"pd.to_numeric({column_called(name)}.astype(object), errors='coerce'), or read an "
+            "SPSS or Stata file with convert_categoricals=False"
+        )
+    if problem:
+        warn(
+            f"{name} is a categorical with {len(used):,} levels, {problem}. If each value is "
+            f"meant as a level, write factor({name})."
+        )
+
+
 def _quantity_problem(
-    name: str, levels: Sequence[str], used: Sequence[str], lone: list[str]
+    name: str, levels: Sequence[str], used: Sequence[str], recurring: set[str]
 ) -> str:
-    scattered = 2 * len(lone) > len(used) > 3
-    if (scattered or len(used) > MOST_NUMBERS_AS_LEVELS) and (problem := times_problem(used, name)):
+    scattered = len(used) > max(2 * len(recurring), 3)
+    many, long = (scattered or len(used) > most for most in (MOST_LABELS, MOST_IN_SERIES))
+    if long and (problem := times_problem(used, name)):
         return problem
-    if (scattered or len(used) > MOST_LABELS) and (problem := units_problem(used, name)):
+    if many and (problem := periods_problem(used, name) or units_problem(used, name)):
         return problem
-    problem = bare_numbers_problem(levels) or bare_numbers_problem(used)
-    return "" if problem and _are_labels(levels, used, lone) else problem
+    problem = bare_numbers_problem(levels, name) or bare_numbers_problem(used, name)
+    return "" if problem and _are_labels(name, levels, used, recurring) else problem
 
 
-def _are_labels(levels: Sequence[str], used: Sequence[str], lone: list[str]) -> bool:
-    """A few values that recur, such as 1, 2, 3 and 4+. A rare one must look like the others."""
+def _are_labels(name: str, levels: Sequence[str], used: Sequence[str], recurring: set[str]) -> bool:
+    """For text that is mostly numbers. A rare level must look like the others."""
     odd = [level.strip() for level in levels if not is_number(level)]
-    if len(levels) > MOST_LABELS or 2 * len(lone) >= len(used) or all(map(is_punctuated, odd)):
+    recur = 2 * len(recurring) > len(used)
+    if odd and (not recur or all(map(is_punctuated, odd))):
         return False
+    if len(levels) > MOST_LABELS:
+        return len(levels) <= MOST_IN_SERIES and _are_identifiers(name, levels, recurring, recur)
+    if not odd:
+        return True
     shapes = Counter(map(_shape, levels))
-    rare = {*lone, *levels} - (set(used) - set(lone))
-    return all(shapes[_shape(level)] > 1 for level in rare) and not any(
+    return all(shapes[_shape(level)] > 1 for level in levels if level not in recurring) and not any(
         re.fullmatch(_GAP_AMONG_NUMBERS, level) for level in odd
     )
+
+
+def _are_identifiers(
+    name: str, levels: Sequence[str], recurring: Collection[str], likely: bool
+) -> bool:
+    """They are named so, padded as 007 is, counted off, or long and not spread as a measure is.
+
+    Where other signs make identifiers `likely`, long ones that lie far apart need not recur.
+    """
+    if re.search(_NAME_OF_UNITS, name) or any(re.match(r"0\d", level) for level in levels):
+        return all(is_number(level) or _is_code(level) for level in levels)
+    whole = [level for level in levels if re.fullmatch(r"\d{1,99}", level)]
+    if not whole or not all(map(_is_code, set(levels).difference(whole))):
+        return False
+    numbers = list(map(int, whole))
+    density = len(numbers) / (max(numbers) - min(numbers) + 1)
+    # A count or a measurement has tails, in which its values stand alone.
+    has_tails = sum(level not in recurring for level in whole) > len(whole) / 20
+    if min(numbers) <= 1 and density > 0.5:
+        return min(numbers) == 1 or (density == 1 and not has_tails)
+    is_long = max(numbers) >= 200 and gcd(*numbers) == 1  # a measure may be rounded to tens
+    return is_long and (not has_tails or (likely and density < 0.5))
+
+
+def _is_code(level: str) -> bool:
+    return bool(re.fullmatch(_CODE, level)) and not re.fullmatch(_GAP_AMONG_NUMBERS, level)
 
 
 def _shape(level: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from linreg.errors import listed
 
-MOST_NUMBERS_AS_LEVELS = 30
 MOST_UNITS = 4  # in one column; more are the words of labels
 MISSING_MARKS = {"?", ".", ""}
 
@@ -46,6 +45,11 @@ _NAMED_MONTH = (
     rf"(?i)(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}{_GAP})?{MONTH}{_GAP}(?:{_DAY}{_GAP})?\d{{2,4}}"
     rf"|\d{{4}}{_GAP}{MONTH}(?:{_GAP}{_DAY})?){_TIME}"
 )
+_YEAR = r"(?:1[6-9]|20)\d\d"
+_PERIODS = {
+    "months": (rf"{_YEAR}(?:[-/]|-?[Mm])(?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}", "M"),
+    "quarters": (rf"{_YEAR}[-/: ]?[Qq][1-4]|[Qq][1-4][-/ ]?{_YEAR}", "Q"),
+}
 _CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
 _DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|\d+ ?(h|hr) ?\d+ ?(m|min)( ?\d+ ?s)?"
 _SHORT_DURATION = r"\d+:\d\d(\.\d+)?"
@@ -71,14 +75,19 @@ def column_called(name: str) -> str:
     return f"df[{plain[1] or plain[2]!r}]" if plain else "column"
 
 
+def are_numbers(levels: Sequence[str]) -> bool:
+    """Most of them are."""
+    sample = _sample(levels)
+    return _are_most([text for text in sample if is_number(text)], sample)
+
+
 def as_numbers_problem(levels: Sequence[str], name: str = "") -> str:
     """Why text that is mostly numbers or times was not read as such, or "" for other text."""
-    return (
-        units_problem(levels, name) or bare_numbers_problem(levels) or times_problem(levels, name)
-    )
+    rules = (periods_problem, units_problem, bare_numbers_problem, times_problem)
+    return next(filter(None, (rule(levels, name) for rule in rules)), "")
 
 
-def bare_numbers_problem(levels: Sequence[str]) -> str:
+def bare_numbers_problem(levels: Sequence[str], name: str = "") -> str:
     sample = _sample(levels)
     if not _are_most([text for text in sample if is_number(text) or _decoration(text)], sample):
         return ""
@@ -93,10 +102,28 @@ def bare_numbers_problem(levels: Sequence[str]) -> str:
             f"but mostly numbers: {odd[0]!r} is not one. If it marks a missing value, "
             f"read the file with na_values={odd[:3]}; if its row is not data, use skiprows="
         )
-    if len(levels) > MOST_NUMBERS_AS_LEVELS:
-        return (
-            f"but holds {len(levels):,} distinct numbers such as {levels[0]!r}; use pd.to_numeric"
-        )
+    return (
+        f"but holds {len(levels):,} distinct numbers such as {levels[0]!r}; convert it with "
+        f"pd.to_numeric({column_called(name)})"
+    )
+
+
+def periods_problem(levels: Sequence[str], name: str) -> str:
+    """Months or quarters with their year, such as 2020-01 or Q1 2020."""
+    sample = _sample(levels)
+    for what, (form, unit) in _PERIODS.items():
+        # Seasons such as 2010-11, 2011-12 and 2012-13 are not all months.
+        found = [text for text in sample if re.fullmatch(form, text)]
+        if found and MISSING_MARKS.union(found).issuperset(sample):
+            first = found[0]
+            year, part = (r"\1", r"\2") if re.match(_YEAR, first) else (r"\2", r"\1")
+            column = f"{column_called(name)}.astype('string')"
+            if not re.fullmatch(rf"{_YEAR}(-\d\d|Q\d)", first):
+                spelled = f"{year}{'-' if unit == 'M' else 'Q'}{part}"
+                parts = r"(\d{4})\D*(\d+)" if year == r"\1" else r"\D*(\d+)\D*(\d{4})"
+                column += f".str.replace(r'{parts}', r'{spelled}', regex=True)"
+            call = f"pd.PeriodIndex({column}.fillna('NaT'), freq={unit!r})"
+            return f"but holds {what} such as {first!r}; convert it with {call}"
     return ""
 
 
