@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -131,6 +130,11 @@ def test_the_subtotals_are_named_unless_they_are_left_out():
 )
 def test_a_repeated_design_has_no_subtotals(doses):
     assert lm("y ~ x", {"y": Y, "x": np.resize(doses, N)}).nobs == N
+
+
+def test_small_counts_add_up_by_chance():
+    for y, x in np.random.default_rng(0).geometric(0.4, (300, 2, 15)):
+        assert lm("y ~ x", {"y": y, "x": x}).nobs == 15
 
 
 @pytest.mark.parametrize("arrow_dtype", [False, True])

@@ -18,7 +18,7 @@ from linreg.sources.misread.quantities import column_called
 MOST_ROWS = 2048
 EXTREMES = 16
 CACHED_ROWS = 2**16
-STRETCH_ROWS, STRETCH_COLUMNS = 1024, 8
+STRETCH_ROWS, STRETCH_COLUMNS = 1024, 4
 
 
 @dataclass(frozen=True, eq=False)

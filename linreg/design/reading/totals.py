@@ -34,14 +34,15 @@ def _refuse_subtotals(stretch: Stretch, names: tuple[str, ...]) -> None:
     # A group of one row is followed by itself, which shows nothing.
     start = 2 * np.array_equal(values[:, :1], values[:, 1:2])
     for column in values[_close_groups(values[:, start:]).any(axis=1)]:
-        groups = _groups(column)
+        if not (groups := _groups(column)):
+            continue
         chances = {
             name: chance
             for name, other in zip(names, values, strict=False)
             if (chance := _chance_of_groups(other, groups)) < 1
         }
         rows = [group.stop - 1 for group in groups if stretch.used[group.stop - 1]]
-        if rows and prod(chances.values()) < MOST_CHANCE:
+        if rows and prod(chances.values()) < MOST_CHANCE / 10:  # the groups were sought
             raise LinregError(
                 f"The rows {listed(stretch.labels[rows].tolist())} are subtotals: each is the "
                 f"total of the rows beside it in {listed(chances)}. Leave out every row of totals. "
@@ -74,10 +75,13 @@ def _chance_of_groups(column: Floats, groups: list[slice]) -> float:
     """A series such as 1, 2, 3, 6 counts once, at however many scales, and once is too few."""
     runs = (column[group] for group in groups)
     distinct = {tuple((run / run[-1]).round(6)): run for run in runs if run[-1]}.values()
-    chances = [
-        len(run) * _chance(run, -1, abs(run.sum() - 2 * run[-1]), len(run), least_parts=2)
-        for run in distinct
-    ]
+    largest = np.abs(np.concatenate([column[group][:-1] for group in groups])).max()
+    rounding, chances = last_digit(column), []
+    for run in distinct:
+        total, gap = abs(run[-1]), abs(run.sum() - 2 * run[-1])
+        nearness = 3 * max(gap, rounding, total * 1e-12) / total
+        matches = gap <= max(rounding * sqrt(len(run)), total * 2.0**-20)
+        chances.append(nearness * min(1, largest / total) ** 4 if matches else 1)
     unlikely = [chance for chance in chances if chance < 1]
     return prod(unlikely) if len(unlikely) > max(1, len(chances) / 2) else 1.0
 
@@ -117,13 +121,11 @@ def _refuse_grand_total(sample: NumericSample, source: Source, n_rows: int) -> N
 
 
 @np.errstate(all="ignore")
-def _chance(
-    values: Floats, end: int, gap: float, n_rows: int, least_parts: int = LEAST_PARTS
-) -> float:
+def _chance(values: Floats, end: int, gap: float, n_rows: int) -> float:
     """Roughly, that a value of this column would come so near the sum of the others."""
     values = values[np.isfinite(values)]
     total, parts = abs(values[end]), np.delete(values, end)
-    if np.count_nonzero(parts) < least_parts:
+    if np.count_nonzero(parts) < LEAST_PARTS:
         return 1.0
     largest = np.abs(parts).max()
     rounding = max(last_digit(values), total * 1e-12)
