@@ -5,6 +5,8 @@ A formula here reads only the columns of X. An array's columns are named x0, x1 
 
 import warnings
 from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +29,8 @@ from linreg.formula.syntax import Name, names_in
 from linreg.models.generalized import fit_of, model_of
 from linreg.sources.converting import as_pandas, from_vector
 from linreg.sources.memory import Memory
+from linreg.storage.discretion import needed_learning
+from linreg.storage.files import without_rows
 
 
 class _FormulaEstimator(BaseEstimator):
@@ -57,15 +61,13 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):
         others = table.drop(columns=left, errors="ignore")
         spec = specify(f"~ {right_side}", others, caller=NOBODY, response=False)
         data = read(spec, lambda matrix: None)[0]
-        self._schema, self._own_functions = data.schema, data.own_functions
+        self._schema = replace(data.schema, learned=needed_learning(data, spec.expressions))
         return self
 
     def transform(self, X: Any) -> Floats:
         """One row of the model matrix for each row of X."""
         names, skip = list(self.get_feature_names_out()), int(self._schema.design.intercept)
-        table = self._schema.per_row(
-            _new_table(self, X), lambda m: m.whole()[:, skip:], names, own=self._own_functions
-        )
+        table = self._schema.per_row(_new_table(self, X), lambda m: m.whole()[:, skip:], names)
         return table.to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -79,6 +81,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     """`lm`, or `glm` for another `family`, as an estimator. `model_` is the ordinary fit.
 
     The response is `y`. If `fit` is given no `y`, it is the left side of the formula.
+    In a pickle, `model_` has no rows, like a fit from `load`.
 
     >>> regressor = FormulaRegressor("~ poly(horsepower, 2)").fit(Auto, Auto["mpg"])
     >>> round(regressor.score(Auto, Auto["mpg"]), 3)
@@ -113,6 +116,18 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
         """The predicted means."""
         table = _new_table(self, X)
         return self.model_.predict(table, type="response").to_numpy(copy=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            state["model_"] = type(self.model_)(without_rows(self.model_._fit))
+        return state
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """A copy stays in the process, so it keeps the rows."""
+        copy = object.__new__(type(self))
+        vars(copy).update(deepcopy(vars(self), memo))
+        return copy
 
 
 def _with_response(table: pd.DataFrame, formula: str, y: Any) -> tuple[pd.DataFrame, str]:

@@ -1,6 +1,7 @@
 """What `print` and `summary` show of a fit."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +20,9 @@ from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
 from linreg.labels import level_label
 from linreg.report import layouts as summaries
-from linreg.report.printout import Exportable, Part
+from linreg.report.detached import Detached
+from linreg.report.numbers import format_column, zap_small
+from linreg.report.printout import Part
 from linreg.report.table import Table
 from linreg.shortcuts import series_of
 
@@ -35,14 +38,13 @@ class FStatistic(NamedTuple):
     dendf: float
 
 
-class _Summary(Exportable, Hinting, Generic[SomeFit]):
-    __slots__ = ("_fit",)
+class _Summary(Detached, Hinting, Generic[SomeFit]):
     _HINTS = dict.fromkeys(["coef", "params", "pvalues", "tables"], "its .coefficients")
 
     def __init__(self, fit: SomeFit) -> None:
         self._fit = fit
 
-    @property
+    @cached_property
     def coefficients(self) -> Table:
         """Estimate, standard error, t or z, and p of each coefficient that is not aliased."""
         return coefficient_table(self._fit)
@@ -57,25 +59,24 @@ class LinearSummary(_Summary[LinearFit]):
     (6.216, 601.6)
     """
 
-    __slots__ = ()
     _HINTS = _Summary._HINTS | dict.fromkeys(["r_sq", "rsquared"], "its .r_squared")
 
-    @property
+    @cached_property
     def sigma(self) -> float:
         """The residual standard error."""
         return self._fit.scale
 
-    @property
+    @cached_property
     def r_squared(self) -> float:
         """The share of variation explained: about the mean, or about zero with no intercept."""
         return self._fit.r_squared
 
-    @property
+    @cached_property
     def adj_r_squared(self) -> float:
         """R-squared with a charge for each coefficient."""
         return self._fit.adj_r_squared
 
-    @property
+    @cached_property
     def fstatistic(self) -> FStatistic:
         """The test that all slopes are zero: its `value`, `numdf` and `dendf`."""
         fit = self._fit
@@ -90,14 +91,14 @@ class LinearSummary(_Summary[LinearFit]):
         value = np.nan if fit.is_constant else float(ratio(statistic, numdf))
         return FStatistic(value, numdf, fit.test_df)
 
-    @property
+    @cached_property
     def p_value(self) -> float:
         """Of the F statistic."""
         return float(f_tail(*self.fstatistic))
 
-    def _parts(self) -> Iterable[Part]:
+    def _layout(self, detached: bool) -> Iterable[Part]:
         fit, fstatistic = self._fit, self.fstatistic
-        residuals, weighted = shown_residuals(fit)
+        residuals, weighted = disclosed_residuals(fit) if detached else shown_residuals(fit)
         yield from summaries.lm_summary_parts(
             call=call_text(fit),
             residuals=residuals,
@@ -124,34 +125,32 @@ class GeneralizedSummary(_Summary["GeneralizedFit"]):
     (1596.5, 8)
     """
 
-    __slots__ = ()
-
-    @property
+    @cached_property
     def dispersion(self) -> float:
         """1 for the binomial and Poisson families; otherwise Pearson's estimate."""
         return self._fit.dispersion
 
-    @property
+    @cached_property
     def deviance(self) -> float:
         """The residual deviance."""
         return self._fit.deviance
 
-    @property
+    @cached_property
     def null_deviance(self) -> float:
         """The deviance with the intercept and the offset alone."""
         return self._fit.null_deviance
 
-    @property
+    @cached_property
     def aic(self) -> float:
         """Akaike's criterion; NaN for a quasi family."""
         return self._fit.aic
 
-    @property
+    @cached_property
     def iterations(self) -> int:
         """The number of Fisher scoring iterations."""
         return self._fit.result.iterations
 
-    def _parts(self) -> Iterable[Part]:
+    def _layout(self, detached: bool) -> Iterable[Part]:
         fit = self._fit
         yield from summaries.glm_summary_parts(
             coefficients=coefficient_table(fit, with_aliased=True),
@@ -173,6 +172,17 @@ def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
         return None, False
     residuals = series_of(pd.Series, fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
     return residuals, held.weights is not None and bool(np.ptp(held.weights))
+
+
+def disclosed_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
+    """The same for a file or a pickle: the quartiles as printed, and no list of residuals."""
+    residuals, weighted = shown_residuals(fit)
+    if residuals is None or 0 < fit.df_residual <= summaries.MOST_DF_TO_LIST_RESIDUALS:
+        return None, False
+    if not fit.df_residual:
+        return pd.Series(np.zeros(len(residuals))), weighted
+    quartiles = zap_small(np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]), summaries.DIGITS + 1)
+    return pd.Series(list(map(float, format_column(quartiles, summaries.DIGITS)))), weighted
 
 
 def lm_printout(fit: Fit) -> list[Part]:

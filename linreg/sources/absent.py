@@ -7,15 +7,17 @@ from typing import Any, NoReturn
 from linreg.errors import LinregError
 
 WAY_OUT = "A saved fit holds no rows: give them back with load(path, data=)."
+PICKLED = "A pickled estimator holds no rows: fit it again, or use its model_.update(data=)."
 
 
 @dataclass
 class Absent:
     names: list[str]
     index_names: Sequence[str] = ()
+    way_out: str = WAY_OUT
 
     def refuse(self, *work: Any) -> NoReturn:
-        raise LinregError(f"This needs the rows that the model was fitted to. {WAY_OUT}")
+        raise LinregError(f"This needs the rows that the model was fitted to. {self.way_out}")
 
     first = reduce = gather = refuse
 

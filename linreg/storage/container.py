@@ -9,11 +9,13 @@ import json
 import math
 import os
 import shutil
+import stat
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 from uuid import uuid4
 
 import numpy as np
@@ -27,16 +29,43 @@ PREAMBLE = struct.Struct("<8sQQQ")  # the magic, the version, and the bytes of h
 CHECKSUM_BYTES = 32
 MAX_HEADER_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**20
+MAX_DEPTH = 50  # of the lists and objects in a header
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _NOT_FINITE = {"NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf}
 
 Document = dict[str, Any]
+
+
+class Malformed(Exception):
+    """What a document says is impossible. `blaming` adds the name of its file."""
+
+
+class Fields(dict[str, Any]):
+    """An object that was read from a header."""
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise Malformed(f"it lacks {key!r}")
+
+
+@dataclass(frozen=True)
+class Unwritable:
+    """A value that a document can carry in memory, but not into a file."""
+
+    value: Any
+
+    def refuse(self) -> NoReturn:
+        raise LinregError(
+            f"A file cannot hold {self.value!r:.60}, which is a {type(self.value).__name__}. "
+            "Convert such levels or constants to text or numbers, and fit again."
+        )
 
 
 def write(path: Any, document: Document) -> None:
     arrays: dict[int, Floats] = {}
     fit = _plain(document, arrays, {})
     layouts = [{"shape": array.shape, "order": _order(array)} for array in arrays.values()]
-    header = json.dumps({"arrays": layouts, "fit": fit}, allow_nan=False).encode()
+    content = {"arrays": layouts, "fit": fit}
+    header = json.dumps(content, allow_nan=False, default=Unwritable.refuse).encode()
     header += b" " * (-len(header) % 8)
     if len(header) > MAX_HEADER_BYTES:
         raise LinregError(
@@ -59,40 +88,74 @@ def read(path: Any) -> Document:
         header_bytes, array_bytes = _verified_sizes(file, path)
         file.seek(PREAMBLE.size)
         with blaming(path):
-            header = json.loads(file.read(header_bytes))
-            shapes = [tuple(layout["shape"]) for layout in header["arrays"]]
-            for shape in shapes:
-                are_counts = all(type(size) is int and size >= 0 for size in shape)
-                require(len(shape) <= 2 and are_counts, "an array has no proper shape")
-            require(8 * sum(map(math.prod, shapes)) == array_bytes, "its arrays have other sizes")
+            with parsing(ValueError, RecursionError):
+                header = record(json.loads(file.read(header_bytes), object_hook=Fields))
+            layouts = [_layout(fields) for fields in records(header["arrays"])]
+            n_numbers = sum(math.prod(shape) for shape, _ in layouts)
+            require(8 * n_numbers == array_bytes, "its arrays have other sizes")
             arrays = [
-                np.fromfile(file, "<f8", math.prod(shape)).reshape(shape, order=layout["order"])
-                for shape, layout in zip(shapes, header["arrays"], strict=True)
+                np.fromfile(file, "<f8", math.prod(shape)).reshape(shape, order=order)
+                for shape, order in layouts
             ]
-            return _filled(header["fit"], arrays)
+            return record(_filled(header["fit"], arrays))
+
+
+def as_read(document: Document) -> Document:
+    """What `read` would give for a file of this document."""
+    arrays: dict[int, Floats] = {}
+    fit = _plain(document, arrays, {})
+    return _filled(fit, list(arrays.values()))
 
 
 def require(condition: Any, otherwise: str) -> None:
     if not condition:
-        raise ValueError(otherwise)
+        raise Malformed(otherwise)
+
+
+def items(field: Any) -> list[Any]:
+    if not isinstance(field, list):
+        raise Malformed(f"{field!r:.40} is not a list")
+    return field
+
+
+def record(field: Any) -> Document:
+    if not isinstance(field, dict):
+        raise Malformed(f"{field!r:.40} is not an object")
+    return field
+
+
+def records(field: Any) -> list[Document]:
+    return list(map(record, items(field)))
+
+
+def pairs(field: Any) -> list[Any]:
+    require(all(len(items(pair)) == 2 for pair in items(field)), "a pair has not two parts")
+    return field
+
+
+@contextmanager
+def parsing(*refusals: type[Exception]) -> Iterator[None]:
+    """For a library's call on a file's text, which refuses bad text with these errors."""
+    try:
+        yield
+    except refusals as error:
+        raise Malformed(str(error)) from error
 
 
 @contextmanager
 def blaming(path: Any) -> Iterator[None]:
-    """Whatever goes wrong in making sense of a file is the file's fault."""
+    """Only a failed check is the file's fault. Any other error passes as it is."""
     try:
         yield
-    except KeyError as error:
-        raise _damaged(path, f"it lacks or misuses {error!s:.80}") from error
-    except (
-        ArithmeticError,
-        AttributeError,
-        IndexError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (Malformed, LinregError) as error:
         raise _damaged(path, f"{error!s:.200}".rstrip(".")) from error
+
+
+def _layout(fields: Document) -> tuple[tuple[int, ...], Any]:
+    shape, order = tuple(items(fields["shape"])), fields["order"]
+    are_counts = all(type(size) is int and 0 <= size < 2**31 for size in shape)
+    require(len(shape) <= 2 and are_counts and order in ("C", "F"), "an array has no proper shape")
+    return shape, order
 
 
 def _damaged(path: Any, how: str) -> LinregError:
@@ -140,17 +203,36 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     """The file appears whole or not at all."""
     if not path.parent.is_dir():
         raise LinregError(f"There is no folder {path.parent} to save in. Make it first.")
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & _WRITABLE):
+        raise LinregError(f"{path} is read-only. Make it writable, or save under another name.")
     draft = path.with_name(f".linreg-{uuid4().hex}")
     try:
         with draft.open("xb") as file:
             if path.exists():
-                shutil.copymode(path, draft)
+                _copy_permissions(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_permissions(path: Path, draft: Path) -> None:
+    """The mode comes last, since under another group it would let other people read."""
+    old, new = path.stat(), draft.stat()
+    if old.st_gid != new.st_gid:
+        try:
+            os.chown(draft, -1, old.st_gid)
+        except PermissionError as error:
+            raise LinregError(
+                f"{path} belongs to a group that you are not in, so a new file could not keep its "
+                "permissions. Delete it first, or save under another name."
+            ) from error
+    if old.st_uid != new.st_uid:
+        with suppress(PermissionError):  # only root can give a file away
+            os.chown(draft, old.st_uid, -1)
+    shutil.copystat(path, draft)
 
 
 def _order(array: Floats) -> Any:
@@ -176,14 +258,18 @@ def _plain(item: Any, arrays: dict[int, Floats], places: dict[int, int]) -> Any:
     return item
 
 
-def _filled(item: Any, arrays: list[Floats]) -> Any:
+def _filled(item: Any, arrays: list[Floats], depth: int = 0) -> Any:
     """No key of the header is a user's text, so none is mistaken for these two."""
+    require(depth <= MAX_DEPTH, "its header is nested too deeply")
     if isinstance(item, list):
-        return [_filled(value, arrays) for value in item]
+        return [_filled(value, arrays, depth + 1) for value in item]
     if not isinstance(item, dict):
         return item
     if "array" in item:
-        return arrays[item["array"]]
+        place = item["array"]
+        require(type(place) is int and 0 <= place < len(arrays), "it lacks an array")
+        return arrays[place]
     if "number" in item:
+        require(item["number"] in list(_NOT_FINITE), "a number has an unknown name")
         return _NOT_FINITE[item["number"]]
-    return {key: _filled(value, arrays) for key, value in item.items()}
+    return Fields({key: _filled(value, arrays, depth + 1) for key, value in item.items()})

@@ -14,9 +14,9 @@ from linreg.inference.covariance.groupings import MAX_WAYS
 from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, NeweyWest, Recipe
 from linreg.sources.columns import Column
 from linreg.sources.source import readable
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, items, record, require
 from linreg.storage.rows import column_like, given_as_array, other_rows, unused_name
-from linreg.storage.values import array, count, number, text, texts
+from linreg.storage.values import array, choice, count, number, text, texts
 
 SAME_ERRORS = 1e-6  # how closely the rows that are given back must reproduce the standard errors
 
@@ -39,8 +39,8 @@ def read_sandwich(fields: Document | None, fit: Fit) -> Sandwich | None:
     if fields is None:
         return None
     width, rank, sight = len(fit.solution.coefficients), fit.rank, None
-    if (seen := fields["seen"]) is not None:
-        directions = array(seen, "directions", rank, range(rank + 1))
+    if (seen := record(fields)["seen"]) is not None:
+        directions = array(record(seen), "directions", rank, range(rank + 1))
         sight = Sight(fit.solution.padded_inverse, directions, array(seen, "root", width, rank))
     return Sandwich(
         array(fields, "root", width, rank),
@@ -98,12 +98,11 @@ def _write_recipe(recipe: Recipe, fit: Fit) -> Document:
 
 
 def _read_recipe(fields: Document) -> Recipe:
-    if (kind := fields["type"]) == "HAC":
-        return NeweyWest(fields["lag"] and count(fields["lag"]))
-    require(kind in ("HC0", "HC1", "HC2", "HC3"), "its covariance is of no known type")
+    if (kind := choice(fields["type"], ("HC0", "HC1", "HC2", "HC3", "HAC"))) == "HAC":
+        return NeweyWest(None if fields["lag"] is None else count(fields["lag"]))
     if "clusters" not in fields:
         return Heteroscedastic(kind)
-    groupings = tuple(map(texts, fields["clusters"]))
+    groupings = tuple(map(texts, items(fields["clusters"])))
     require(0 < len(groupings) <= MAX_WAYS and all(groupings), "its clusters are impossible")
     texts(fields["from_arrays"])
     return Clustered(kind, groupings)

@@ -10,7 +10,7 @@ from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Node, names_in
 from linreg.selection.subsets.chosen_columns import Recoding, product_of
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, items, record, records, require
 from linreg.storage.values import (
     array,
     flag,
@@ -39,12 +39,12 @@ def write_design(design: Design) -> Document:
 
 
 def read_design(fields: Document, formula: Formula) -> Design:
-    variables = {v.label: v for v in map(_read_variable, fields["variables"])}
+    variables = {v.label: v for v in map(_read_variable, records(fields["variables"]))}
     terms = tuple(
-        tuple((text(part["variable"]), flag(part["all_levels"])) for part in term)
-        for term in fields["terms"]
+        tuple((text(part["variable"]), flag(part["all_levels"])) for part in records(term))
+        for term in items(fields["terms"])
     )
-    response = _read_variable(fields["response"])
+    response = _read_variable(record(fields["response"]))
     design = Design(variables, terms, flag(fields["intercept"]), response)
     require(
         (tuple(design.plain_terms), design.intercept, response.label, variables.keys())
@@ -108,7 +108,9 @@ def read_derived(entries: list[Document]) -> dict[str, Node]:
         factor = Factor(node.text, _read_levels(fields), Contrast("treatment"))
         return Recoding(factor, array(fields, "values", len(factor.levels))).of(node)
 
-    derived = {text(e["name"]): product_of(list(map(piece, e["product"]))) for e in entries}
+    pieces = {text(e["name"]): list(map(piece, records(e["product"]))) for e in entries}
+    require(all(pieces.values()), "a column is derived from nothing")
+    derived = {name: product_of(each) for name, each in pieces.items()}
     later = set(derived)
     for name, node in derived.items():
         require(later.isdisjoint(names_in(node)), "a column is derived from itself")

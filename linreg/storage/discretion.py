@@ -19,14 +19,22 @@ from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded
 from linreg.sources.source import Chunk
 
-MOST_VALUES = 100  # of a column, beyond those that are levels of the model
+MOST_VALUES = 12  # of a column, beyond those that are levels of the model
+MOST_NUMBERS = 100  # a longer list that was learned is one of levels, and not of quantiles
+
+
+def withheld_lists(data: ModelData) -> list[str]:
+    """The caller's lists that prediction does not need, such as `cases` in `id %in% cases`."""
+    scope = data.spec.scope
+    needed = scope.only(_predicting(data)).constants
+    return [k for k, value in scope.constants.items() if type(value) is tuple and k not in needed]
 
 
 def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
     """What the model's variables learned. What only picks or weights rows keeps no levels."""
-    spec, response = data.spec, data.spec.formula.response
-    assert response is not None
-    modelled = spec.scope.expanded((*_predicting(data), response))
+    spec, predicting = data.spec, _predicting(data)
+    variables = (*predicting, *filter(None, [spec.formula.response]))
+    modelled = spec.scope.expanded(variables)
     # A factor that stands by itself has its levels in the design.
     nested = {node.text for root in modelled if root.children for node in walk(root)}
     used = {node.text for root in spec.scope.expanded(expressions) for node in walk(root)}
@@ -37,9 +45,15 @@ def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
     }
     for name in usage_in(modelled).names.values():
         like = learned.get((name.text, 0))
-        if isinstance(like, Coded) and like.kind in ("factor", "ordered"):
+        if not isinstance(like, Coded) or like.kind == "logical":
+            continue
+        if like.kind in ("text", "integer"):
+            learned[name.text, 0] = replace(like, levels=())
+        elif name.key not in spec.scope.columns_of(predicting) or _identifies(
+            data, name.key, len(like.levels)
+        ):
             bare = replace(like, levels=(), kind="factor")
-            if _identifies(data, name.key, len(like.levels)) and _serves(data, name, bare):
+            if _serves(data, variables, name, bare):
                 learned[name.text, 0] = bare
     return learned
 
@@ -67,7 +81,7 @@ def _has_levels(item: Any) -> bool:
     if isinstance(item, Coded):
         return item.kind in ("factor", "ordered")
     if isinstance(item, tuple | list):
-        return len(item) > MOST_VALUES or any(isinstance(part, str | tuple) for part in item)
+        return len(item) > MOST_NUMBERS or any(isinstance(part, str | tuple) for part in item)
     return False
 
 
@@ -82,9 +96,10 @@ def _identifies(data: ModelData, column: str, n_values: int) -> bool:
     )
 
 
-def _serves(data: ModelData, name: Name, bare: Coded) -> bool:
-    """Do the predictors come out the same without the levels, which as.numeric(g) would not?"""
+def _serves(data: ModelData, variables: tuple[Node, ...], name: Name, bare: Coded) -> bool:
+    """Do the variables come out the same without the levels, which as.numeric(g) would not?"""
     spec = data.spec
+    variables = tuple(node for node in variables if name.key in spec.scope.columns_of((node,)))
 
     def agree(chunk: Chunk) -> bool:
         column = chunk.columns[name.key]
@@ -94,9 +109,9 @@ def _serves(data: ModelData, name: Name, bare: Coded) -> bool:
             Evaluator(chunk, spec.scope, data.learned | change)
             for change in ({}, {(name.text, 0): bare})
         )
-        return all(same_values(full.value(v), short.value(v)).all() for v in _predicting(data))
+        return all(same_values(full.value(v), short.value(v)).all() for v in variables)
 
     try:
-        return spec.source.first(spec.scope.columns_of(_predicting(data)), agree)
+        return spec.source.first(spec.scope.columns_of(variables), agree)
     except LinregError:
         return False

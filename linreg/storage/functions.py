@@ -12,7 +12,7 @@ from linreg.design.schema import OwnFunctions
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.expressions.scope import usage_in
-from linreg.storage.container import Document
+from linreg.storage.container import Document, pairs
 from linreg.storage.discretion import discreet_typical
 from linreg.storage.learned import AcrossRows
 from linreg.storage.values import array, read_values, text, write_value
@@ -55,7 +55,7 @@ def write_probe(data: ModelData) -> Document | None:
 
 
 def read_probe(fields: Document, data: ModelData) -> tuple[dict[str, Any], Any]:
-    rows = {text(name): read_values(values)[:N_PROBES] for name, values in fields["rows"]}
+    rows = {text(name): read_values(values)[:N_PROBES] for name, values in pairs(fields["rows"])}
     return rows, array(fields, "matrix", range(N_PROBES + 1), len(data.design.assign) + 1)
 
 

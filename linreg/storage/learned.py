@@ -16,7 +16,7 @@ from linreg.formula.syntax import Name
 from linreg.sources.absent import WAY_OUT
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.times import Times
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, record, records, require
 from linreg.storage.values import (
     array,
     flag,
@@ -54,9 +54,14 @@ def write_learned(learned: Learned) -> list[Document]:
 
 def read_learned(entries: list[Document]) -> Learned:
     return {
-        (parse_expression(text(entry["of"])).text, int(number(entry["step"]))): _read(entry)
+        (parse_expression(text(entry["of"])).text, _step(entry["step"])): _read(entry)
         for entry in entries
     }
+
+
+def _step(field: Any) -> int:
+    require(type(field) is int, f"{field!r:.40} is not a step")
+    return field
 
 
 def _write(item: Any, is_column: bool) -> Document:
@@ -84,7 +89,7 @@ def _write(item: Any, is_column: bool) -> Document:
 def _read(entry: Document) -> Any:
     match entry:
         case {"type": fields}:
-            return _read_type(fields)
+            return _read_type(record(fields))
         case {"boundary": [least, most]}:
             return Knots(array(entry, "knots", range(MAX_KNOTS + 1)), number(least), number(most))
         case {"breaks": _}:
@@ -94,7 +99,7 @@ def _read(entry: Document) -> Any:
         case {"across_rows": True}:
             return AcrossRows()
         case {"polynomials": each}:
-            return list(map(_read_recurrence, each))
+            return list(map(_read_recurrence, records(each)))
         case {"centres": _}:
             centres = array(entry, "centres", _ANY_SIZE)
             return centres, array(entry, "scales", len(centres))
@@ -122,7 +127,7 @@ def _write_type(like: Column) -> Document:
 
 def _read_type(fields: Document) -> Column:
     no_codes = np.arange(0)
-    match kind := fields["kind"]:
+    match kind := text(fields["kind"]):
         case "times":
             return Times(read_times(fields["clock"], []), text(fields["unit"]))
         case "matrix":

@@ -14,11 +14,11 @@ from linreg.formula.formula import parse_formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Node
 from linreg.sources.absent import Absent
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, pairs, record, records, require
 from linreg.storage.design import read_derived, read_design, write_derived, write_design
-from linreg.storage.discretion import needed_learning
+from linreg.storage.discretion import needed_learning, withheld_lists
 from linreg.storage.learned import read_learned, write_learned
-from linreg.storage.values import count, number, read_value, text, texts, write_value
+from linreg.storage.values import choice, count, number, read_value, text, texts, write_value
 
 
 def all_expressions(spec: Specification) -> tuple[Node, ...]:
@@ -29,11 +29,8 @@ def all_expressions(spec: Specification) -> tuple[Node, ...]:
 def write_model(data: ModelData) -> Document:
     spec, tally = data.spec, data.tally
     scope = spec.scope.only(all_expressions(spec))
-    modelled = spec.scope.only(tuple(spec.variables.values())).constants
-    # A vector that only the subset reads says which rows were fitted.
-    constants = {
-        k: v for k, v in scope.constants.items() if k in modelled or not isinstance(v, tuple)
-    }
+    withheld = withheld_lists(data)
+    constants = {name: value for name, value in scope.constants.items() if name not in withheld}
     unmasked = {gap: parse_expression(label) for label, gap in spec.gaps.items()}
     return {
         "formula": spec.formula.text,
@@ -44,6 +41,7 @@ def write_model(data: ModelData) -> Document:
         "complete_in": [unmasked.get(node, node).text for node in spec.complete_in],
         "contrasts_chosen": list(spec.contrasts),
         "constants": [[name, write_value(value)] for name, value in constants.items()],
+        "withheld": [name for name in withheld if name in _fitted_names(spec)],
         "functions": list(scope.functions),
         "derived": write_derived(scope.derived),
         "learned": write_learned(needed_learning(data, all_expressions(spec))),
@@ -60,36 +58,46 @@ def write_model(data: ModelData) -> Document:
     }
 
 
+def _fitted_names(spec: Specification) -> Mapping[str, Node]:
+    """Those that the response and the weights read, without which no row can be given back."""
+    roots = filter(None, (spec.formula.response, spec.options.get("weights")))
+    return spec.scope.looked_up_in(tuple(roots))
+
+
 def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseReader) -> ModelData:
     """With a source that has no rows. Of the `functions`, it takes those that the file lists."""
     formula = replace(
         parse_formula(text(fields["formula"])), written=text(fields["written"]), error=None
     )
-    design, own = read_design(fields["columns"], formula), texts(fields["functions"])
+    design, own = read_design(record(fields["columns"]), formula), texts(fields["functions"])
     scope = Scope(
-        {text(name): read_value(value) for name, value in fields["constants"]},
+        {text(name): read_value(value) for name, value in pairs(fields["constants"])},
         {name: functions.get(name) or NotGiven(name) for name in own},
-        read_derived(fields["derived"]),
+        read_derived(records(fields["derived"])),
     )
-    require(fields["na_action"] in NA_ACTIONS, "its na_action is unknown")
+    chosen = texts(fields["contrasts_chosen"])
+    require(design.factors.keys() >= {*chosen}, "it has contrasts for what is not a factor")
     spec = Specification(
         formula,
         Absent([]),
         scope,
         options={
-            name: parse_expression(text(fields[name])) for name in ROW_OPTIONS if fields[name]
+            name: parse_expression(text(fields[name]))
+            for name in ROW_OPTIONS
+            if fields[name] is not None
         },
-        contrasts={k: design.factors[k].contrast for k in texts(fields["contrasts_chosen"])},
-        na_action=fields["na_action"],
+        contrasts={k: design.factors[k].contrast for k in chosen},
+        na_action=choice(fields["na_action"], NA_ACTIONS),
         complete_in=tuple(map(parse_expression, texts(fields["complete_in"]))),
-        shown={text(name): text(shown) for name, shown in fields["call"]},
+        shown={text(name): text(shown) for name, shown in pairs(fields["call"])},
         response_reader=reader,
     )
     for name in usage_in(scope.expanded(spec.expressions)).functions:
         is_known = name in own or name in OF_A_FIT or built_in(name)
         require(is_known, f"a formula cannot call {name:.60}()")
     spec = replace(spec, source=Absent([name for name in spec.columns if name[:1] != "("]))
-    return ModelData(spec, design, read_learned(fields["learned"]), _tally(fields["counts"]), None)
+    learned, tally = read_learned(records(fields["learned"])), _tally(record(fields["counts"]))
+    return ModelData(spec, design, learned, tally, None)
 
 
 class NotGiven:
@@ -113,6 +121,6 @@ def _tally(fields: Document) -> Tally:
         log_weights=number(fields["sum_of_log_weights"]),
         total_weight=number(fields["sum_of_weights"]),
         total_response=number(fields["sum_of_abs_response"]),
-        missing={text(label): count(n, selected) for label, n in fields["missing"]},
+        missing={text(label): count(n, selected) for label, n in pairs(fields["missing"])},
         undefined={},
     )

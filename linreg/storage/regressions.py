@@ -11,7 +11,7 @@ from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.generalized.iterations import Control, Iterated
 from linreg.fitting.linear import LinearFit
 from linreg.solve.least_squares import Solution
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, items, record, require
 from linreg.storage.covariance import read_sandwich, write_sandwich
 from linreg.storage.remembered import read_remembered, write_remembered
 from linreg.storage.values import array, count, flag, number, text, texts
@@ -22,7 +22,7 @@ def write_family(family: Family) -> Document:
 
 
 def read_family(fields: Document) -> Family:
-    checks = {"theta": number, "theta_se": number, "variance": text}
+    fields, checks = record(fields), {"theta": number, "theta_se": number, "variance": text}
     parameters = {name: check(fields[name]) for name, check in checks.items() if name in fields}
     return family_of(text(fields["name"]), text(fields["link"]), **parameters)
 
@@ -69,7 +69,7 @@ def write_generalized(fit: GeneralizedFit) -> Document:
 
 
 def read_generalized(fields: Document, data: ModelData) -> GeneralizedFit:
-    bare, steps = _bare_linear(fields, data), fields["iterations"]
+    bare, steps = _bare_linear(fields, data), record(fields["iterations"])
     coefficients = bare.solution.coefficients
     started = steps["weights_from"] is not None
     result = Iterated(
@@ -102,7 +102,7 @@ def read_generalized(fields: Document, data: ModelData) -> GeneralizedFit:
 def _bare_linear(fields: Document, data: ModelData) -> LinearFit:
     width, n_coefficients = data.design.width, len(data.design.assign)
     triangle = array(fields, "triangle", width, width)
-    aliased = [count(place, n_coefficients - 1) for place in fields["aliased"]]
+    aliased = [count(place, n_coefficients - 1) for place in items(fields["aliased"])]
     kept = np.delete(np.arange(n_coefficients), aliased)
     require(len(kept) <= data.tally.weighted, "it has more coefficients than observations")
     solution = Solution(

@@ -14,9 +14,9 @@ from linreg.fitting.fit import Fit
 from linreg.inference.anova.types_2_and_3 import type_3_rises
 from linreg.inference.means.grid import Grid
 from linreg.inference.means.weighting import Weighting
-from linreg.inference.summary import shown_residuals
+from linreg.inference.summary import disclosed_residuals
 from linreg.report.layouts import MOST_DF_TO_LIST_RESIDUALS
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, items, pairs, record, records, require
 from linreg.storage.discretion import discreet_typical
 from linreg.storage.values import (
     array,
@@ -36,7 +36,7 @@ def write_remembered(fit: Fit) -> Document:
     with suppress(LinregError):  # what the fit cannot do with its rows, it need not do without
         grid = _write_grid(fit)
     if fit.has_normal_errors:
-        residuals = _write_residuals(fit)
+        residuals = write_residuals(fit)
         if fit.design.factors:
             with suppress(LinregError):
                 type_3 = np.array(type_3_rises(fit, by_wald=fit.sandwich is not None))
@@ -46,39 +46,35 @@ def write_remembered(fit: Fit) -> Document:
 def read_remembered(fields: Document, fit: Fit) -> Remembered:
     known = Remembered(fields)
     if (residuals := fields["residuals"]) is not None:
-        values = _read_residuals(residuals, fit)
+        values = _read_residuals(record(residuals), fit)
         known = replace(known, residuals=values, weights_vary=flag(residuals["weighted"]))
     if fields["type_3"] is not None:
         n_tests = len(fit.design.terms) + fit.design.intercept
         known = replace(known, type_3=array(fields, "type_3", 2, n_tests))
     if (grid := fields["grid"]) is None:
         return known
-    levels = {text(name): read_values(values) for name, values in grid["nested_levels"]}
+    levels = {
+        text(name): read_values(values) for name, values in pairs(record(grid)["nested_levels"])
+    }
     require(len(set(map(len, levels.values()))) <= 1, "its nested levels differ in number")
     return replace(
         known,
-        typical={text(column["column"]): _read_typical(column) for column in grid["typical"]},
-        mean_offset=grid["mean_offset"] and number(grid["mean_offset"]),
+        typical={
+            text(column["column"]): _read_typical(column) for column in records(grid["typical"])
+        },
+        mean_offset=None if grid["mean_offset"] is None else number(grid["mean_offset"]),
         column_means=array(grid, "column_means", len(fit.coefficients)),
-        nests={text(inner): list(texts(outers)) for inner, outers in grid["nests"]},
+        nests={text(inner): list(texts(outers)) for inner, outers in pairs(grid["nests"])},
         nested_levels=levels,
     )
 
 
-def _write_residuals(fit: Fit) -> Document | None:
-    """What the summary prints of them, but for row labels that may be names or identifiers."""
-    residuals, weighted = shown_residuals(fit)
+def write_residuals(fit: Fit) -> Document | None:
+    residuals, weighted = disclosed_residuals(fit)
     if residuals is None:
         return None
-    fields: Document = {"weighted": weighted}
-    if fit.df_residual > MOST_DF_TO_LIST_RESIDUALS:
-        fields["quartiles"] = np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1])
-    elif fit.df_residual:
-        index = residuals.index
-        are_numbers = index.dtype.kind == "i" and index.name is None
-        labels = index if are_numbers else range(len(index))
-        fields |= {"values": residuals.to_numpy(), "labels": list(map(str, labels))}
-    return fields
+    quartiles = {"quartiles": residuals.to_numpy()} if fit.df_residual else {}
+    return {"weighted": weighted, **quartiles}
 
 
 def _read_residuals(fields: Document, fit: Fit) -> pd.Series:
@@ -88,7 +84,9 @@ def _read_residuals(fields: Document, fit: Fit) -> pd.Series:
     if not fit.df_residual:
         zeros: Floats = np.broadcast_to(0.0, n_rows)
         return pd.Series(zeros, copy=False)
-    return pd.Series(array(fields, "values", n_rows), list(texts(fields["labels"])))
+    labels = list(texts(fields["labels"]))  # only 0.2.0 wrote these
+    require(len(labels) == n_rows, "its residuals and their labels differ in number")
+    return pd.Series(array(fields, "values", n_rows), labels)
 
 
 def _write_grid(fit: Fit) -> Document | None:
@@ -120,9 +118,9 @@ def _write_typical(name: str, column: Typical) -> Document:
 
 
 def _read_typical(fields: Document) -> Typical:
-    values, counts = read_values(fields["values"]), tuple(map(count, fields["counts"]))
+    values, counts = read_values(fields["values"]), tuple(map(count, items(fields["counts"])))
     require(len(values) == len(counts), "a column's values and counts differ in number")
-    least, most = read_values(fields["range"])
+    least, most = read_values(*pairs([fields["range"]]))
     return Typical(
         read_value(fields["mean"]), least, most, values, counts, flag(fields["is_factor"])
     )

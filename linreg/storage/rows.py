@@ -8,10 +8,13 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.specification import ROW_OPTIONS, Specification
 from linreg.errors import LinregError, listed
+from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.functions.own import same_values
+from linreg.expressions.values import constants
 from linreg.sources import as_source
 from linreg.sources.columns import Column, Matrix
+from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source, readable
 from linreg.storage.fingerprint import Fingerprint
@@ -48,6 +51,19 @@ def unused_name(name: str, source: Source) -> str:
     while name in readable(source):
         name += "_"
     return name
+
+
+def with_lists(data: ModelData, withheld: tuple[str, ...]) -> ModelData:
+    """With the caller's lists of these names. The fingerprint will tell if they have changed."""
+    caller, scope = Caller(), data.spec.scope
+    for name in withheld:
+        if (values := caller.get(name)) is None or not hasattr(values, "__len__"):
+            raise LinregError(
+                f"The file leaves out the list {name}, which may identify rows. Give a variable "
+                f"of that name the same values, and call load(path, data=) again."
+            )
+        scope = scope.with_constant(name, constants(from_vector(list(values), name)))
+    return replace(data, spec=replace(data.spec, scope=scope))
 
 
 def with_rows(

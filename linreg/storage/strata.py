@@ -9,7 +9,7 @@ from linreg.design.model_data import ModelData
 from linreg.fitting.experiments.strata import StratifiedFit, fit_strata
 from linreg.formula.formula import parse_formula
 from linreg.solve.strata.stratum import Stratum
-from linreg.storage.container import Document
+from linreg.storage.container import Document, records
 from linreg.storage.regressions import read_linear, write_linear
 from linreg.storage.rows import other_rows
 from linreg.storage.values import array, count, text, texts
@@ -27,7 +27,7 @@ def write_strata(fit: StratifiedFit) -> Document:
 def read_strata(fields: Document, data: ModelData) -> StratifiedFit:
     first, terms = read_linear(fields, data), data.design.assign
     width, strata = len(terms) + 1, {}
-    for each in fields["strata"]:
+    for each in records(fields["strata"]):
         triangle, df = (
             array(each, "triangle", range(width + 1), width),
             count(each["df"], first.nobs),

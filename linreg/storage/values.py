@@ -1,21 +1,29 @@
 """Single values in a file: levels, constants, times and contrasts, and the checks of a field."""
 
+from collections.abc import Collection
 from datetime import date, datetime, time, timedelta, timezone
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from numbers import Integral
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError
+from linreg.errors import LinregError, listed
 from linreg.expressions.contrasts import Contrast
 from linreg.sources.times import Moment, Times
-from linreg.storage.container import Document, require
+from linreg.storage.container import Document, Unwritable, items, parsing, record, require
 
 _SCHEMES = ("treatment", "sum", "helmert", "poly", "SAS", "diff", "matrix")
+_PARSERS: dict[str, Any] = {
+    "integer": int,
+    "decimal": Decimal,
+    "day": date.fromisoformat,
+    "time_of_day": time.fromisoformat,
+    "bytes": bytes.fromhex,
+}
 
 
 def text(field: Any) -> str:
@@ -24,8 +32,7 @@ def text(field: Any) -> str:
 
 
 def texts(field: Any) -> tuple[str, ...]:
-    require(isinstance(field, list), f"{field!r:.40} is not a list")
-    return tuple(map(text, field))
+    return tuple(map(text, items(field)))
 
 
 def flag(field: Any) -> bool:
@@ -40,7 +47,8 @@ def count(field: Any, most: float = 2**53) -> int:
 
 def number(field: Any) -> float:
     require(type(field) in (int, float), f"{field!r:.40} is not a number")
-    return float(field)
+    with parsing(OverflowError):
+        return float(field)
 
 
 def array(fields: Document, name: str, *shape: int | range) -> Floats:
@@ -82,10 +90,7 @@ def write_value(value: Any) -> Any:
             return {"contrast": write_contrast(value)}
     if value is pd.NaT:
         return write_value(np.datetime64("NaT", "s"))
-    raise LinregError(
-        f"A file cannot hold {value!r:.60}, which is a {type(value).__name__}. Convert such levels "
-        "or constants to text or numbers, and fit again."
-    )
+    return Unwritable(value)
 
 
 def read_value(field: Any) -> Any:
@@ -94,30 +99,38 @@ def read_value(field: Any) -> Any:
             return field
         case list():
             return tuple(map(read_value, field))
-        case {"ticks": str(ticks), "clock": clock}:
-            return read_times(clock, [int(ticks)])[0]
-        case {"integer": str(digits)}:
-            return int(digits)
-        case {"decimal": str(digits)}:
-            return Decimal(digits)
-        case {"day": day}:
-            return date.fromisoformat(day)
-        case {"time_of_day": clock}:
-            return time.fromisoformat(clock)
-        case {"bytes": digits}:
-            return bytes.fromhex(digits)
-        case {"interval": [left, right], "closed": closed}:
-            return pd.Interval(read_value(left), read_value(right), closed)
-        case {"time": {"ticks": str(ticks), "clock": clock}, "unit": str(unit)}:
-            return Moment(Times(read_times(clock, [int(ticks)]), unit))
+        case {"ticks": _}:
+            return _read_time(field)[0]
+        case {"interval": [left, right], "closed": str(closed)}:
+            ends = read_value(left), read_value(right)
+            with parsing(ValueError, TypeError):
+                return pd.Interval(*ends, closed)  # type: ignore[arg-type]
+        case {"time": {"ticks": _} as moment, "unit": str(unit)}:
+            return Moment(Times(_read_time(moment), unit))
         case {"contrast": contrast}:
             return read_contrast(contrast)
+        case Unwritable():
+            return field.value
+        case dict() if keys := [key for key in _PARSERS if key in field]:
+            spelling = text(field[keys[0]])
+            with parsing(ValueError, InvalidOperation):
+                return _PARSERS[keys[0]](spelling)
     return number(field)
 
 
+def _read_time(fields: Document) -> Any:
+    with parsing(ValueError, OverflowError):
+        ticks = np.int64(text(fields["ticks"]))
+    return read_times(fields["clock"], [int(ticks)])
+
+
 def read_values(field: Any) -> tuple[Any, ...]:
-    require(isinstance(field, list), f"{field!r:.40} is not a list")
-    return read_value(field)
+    return read_value(items(field))
+
+
+def choice(field: Any, choices: Collection[str]) -> str:
+    require(text(field) in choices, f"{field!r:.40} is none of {listed(choices, 20)}")
+    return field
 
 
 def write_clock(times: Any) -> Document:
@@ -130,16 +143,18 @@ def write_clock(times: Any) -> Document:
 
 
 def read_times(clock: Document, ticks: list[int]) -> Any:
-    counts, tick = np.array(ticks, np.int64), text(clock["tick"])
-    if clock["kind"] == "periods":
-        return pd.PeriodIndex.from_ordinals(counts, freq=tick)
-    require(tick in ("s", "ms", "us", "ns"), f"{tick!r:.40} is not a tick")
+    counts, tick = np.array(ticks, np.int64), text(record(clock)["tick"])
+    if choice(clock["kind"], ("dates", "durations", "periods")) == "periods":
+        with parsing(ValueError):
+            return pd.PeriodIndex.from_ordinals(counts, freq=tick)
+    choice(tick, ("s", "ms", "us", "ns"))
     if clock["kind"] == "durations":
         return pd.TimedeltaIndex(counts.view(f"m8[{tick}]"))
     dates, zone = pd.DatetimeIndex(counts.view(f"M8[{tick}]")), clock["zone"]
     if zone is None:
         return dates
-    known = ZoneInfo(zone) if isinstance(zone, str) else timezone(timedelta(seconds=zone))
+    with parsing(ValueError, OverflowError, ZoneInfoNotFoundError):
+        known = ZoneInfo(zone) if isinstance(zone, str) else timezone(timedelta(0, number(zone)))
     return dates.tz_localize("UTC").tz_convert(known if zone else "UTC")
 
 
@@ -175,9 +190,8 @@ def write_contrast(contrast: Contrast) -> Document:
 
 
 def read_contrast(fields: Document) -> Contrast:
-    require((scheme := fields["scheme"]) in _SCHEMES, f"{scheme!r:.40} is not a contrast")
-    if scheme != "matrix":
-        base = fields["baseline_position"] and count(fields["baseline_position"])
+    if (scheme := choice(record(fields)["scheme"], _SCHEMES)) != "matrix":
+        base = None if fields["baseline_position"] is None else count(fields["baseline_position"])
         return Contrast(scheme, read_value(fields["baseline"]), base, flag(fields["numbered"]))
     suffixes, levels = texts(fields["suffixes"]), read_values(fields["row_levels"])
     require(suffixes, "a contrast has no columns")
