@@ -5,12 +5,11 @@ scope, and the array `w` becomes one more column of the source, named `(weights)
 is an expression over the columns, like the variables of the formula.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linreg.design.frame import ResponseReader
@@ -19,21 +18,45 @@ from linreg.errors import LinregError, one_of, warn
 from linreg.expressions.caller import NOBODY, Caller
 from linreg.expressions.capture import captured, with_vector
 from linreg.expressions.contrasts import Contrast, contrasts_by_label
-from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.evaluate import Learned
 from linreg.expressions.scope import Scope, is_vector, usage_in
-from linreg.expressions.values import missing_in
+from linreg.expressions.values import constants
 from linreg.formula.formula import Formula, formula_text, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
+from linreg.sources.absent import Absent
+from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.misread.headers import refuse_shifted_columns, refuse_swept_index
-from linreg.sources.source import Chunk, Source, readable
+from linreg.sources.source import Source, readable
 
 ROW_OPTIONS = ("subset", "weights", "offset")
 OPTIONS = ("data", *ROW_OPTIONS, "contrasts", "na_action")
 _BY_OPTION = ("(weights)", "(offset)")
 NA_ACTIONS = ("omit", "exclude", "fail")
+SELECTED = Name("(selected)")  # the subset of a fit from a pickle
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut:
+    """What stands for the rows outside the subset, which a pickle does not hold."""
+
+    subset: Node  # as the user gave it
+    learned: Learned = field(default_factory=dict)  # from all the rows
+
+    def refusal(self, purpose: str) -> LinregError:
+        return LinregError(
+            f"{purpose} needs the rows outside subset=, and this fit came from a pickle, which "
+            "leaves them out. Pass data= to update first, as in fit.update(data=df)."
+        )
+
+    def require_known(self, learned: Learned) -> None:
+        """A transform learns from all the rows, and the selected ones would teach it otherwise."""
+        for (label, step), item in learned.items():
+            is_known = (label, step) in self.learned or isinstance(parse_expression(label), Name)
+            if not getattr(item, "row_wise", is_known):
+                raise self.refusal(label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +72,7 @@ class Specification:
     # Of a variable that only costs rows, a pickle keeps just a column that marks those rows.
     gaps: dict[str, Node] = field(default_factory=dict)
     also_read: tuple[Node, ...] = ()  # such as the clusters, whose columns a pickle must keep
+    left_out: LeftOut | None = None  # only while the subset is SELECTED
     response_reader: ResponseReader = field(default_factory=ResponseReader)  # the family's
     called: str = ""  # "aov" or "manova", which print and summarize a linear fit in their own way
 
@@ -59,12 +83,12 @@ class Specification:
         for node in self.complete_in:
             by_label[node.text] = node
         if self.gaps:
-            by_label |= {k: self.gaps[k] for k in self._unmodelled(by_label) if k in self.gaps}
+            by_label |= {k: self.gaps[k] for k in self.unmodelled(by_label) if k in self.gaps}
         for option in filter(self.options.__contains__, ("weights", "offset")):
             by_label[f"({option})"] = self.options[option]
         return by_label
 
-    def _unmodelled(self, labels: Iterable[str]) -> list[str]:
+    def unmodelled(self, labels: Iterable[str]) -> list[str]:
         """Those that count only for the rows that they lack, as `name` does in `y ~ . - name`."""
         used = {*self.modelled, *(node.text for node in self.formula.offsets)}
         return [label for label in labels if label not in used and label not in _BY_OPTION]
@@ -95,25 +119,18 @@ class Specification:
         """All that a worker needs to read a chunk."""
         return self if isinstance(self.source, Memory) else replace(self, source=Memory({}))
 
-    def trimmed(self, learned: Learned) -> "Specification":
-        """With nothing of the user's that the model does not read."""
-        from linreg.sources.kept import kept
+    def as_given(self) -> "Specification":
+        """With the user's own expressions, where a pickle has put columns in their place."""
+        subset = {} if self.left_out is None else {"subset": self.left_out.subset}
+        return replace(self, options=self.options | subset, gaps={}, left_out=None)
 
-        unmodelled = {label: self.variables[label] for label in self._unmodelled(self.variables)}
-        gaps: dict[str, Node] = {label: Name(f"(gaps in {label})") for label in unmodelled}
-        slim, scope, whole = replace(self, gaps=gaps), self.scope, isinstance(self.source, Memory)
-        wanted = scope.columns_of((*slim.expressions, *self.also_read))
-
-        def keep(chunk: Chunk) -> Chunk:
-            evaluator, columns = Evaluator(chunk, scope, dict(learned), whole), dict(chunk.columns)
-            for label, node in unmodelled.items():
-                absent = missing_in(evaluator.value(node))
-                columns[f"(gaps in {label})"] = np.where(absent, np.nan, 0.0)
-            return replace(chunk, columns={name: columns[name] for name in wanted})
-
-        source = kept(self.source, scope.columns_of((*self.expressions, *self.also_read)), keep)
-        spec = self if source is self.source else replace(slim, source=source)
-        return replace(spec, scope=scope.only((*spec.expressions, *self.also_read)))
+    def with_lists(self, names: Iterable[str], caller: Caller) -> "Specification":
+        """With those of the named lists that the caller has."""
+        scope = self.scope
+        for name in names:
+            if isinstance(values := caller.get(name), Collection) and not isinstance(values, str):
+                scope = scope.with_constant(name, constants(from_vector(list(values), name)))
+        return replace(self, scope=scope)
 
     def knowing(self, *expressions: Node, caller: Caller) -> "Specification":
         """With what the expressions need from the caller."""
@@ -142,6 +159,8 @@ class Specification:
     ) -> "Specification":
         """R's `update`. Names that the change does not mention keep the values they had."""
         spec = _with_data(self, changes["data"], caller) if "data" in changes else self
+        if spec.left_out is not None and "subset" in changes:
+            raise spec.left_out.refusal("Another subset")
         if change is not None:
             spec = spec.with_formula(self.formula.updated(change), spec.complete_in)
             mentioned = usage_in(tuple(filter(None, parse_sides(change))))
@@ -188,7 +207,9 @@ def _source_of(data: Any) -> Source:
 def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
     shown = spec.shown | {"data": caller.name_of(data, "data")}
     source = _source_of(data)
-    if isinstance(spec.source, Memory) and (restored := spec.source.restored(source)):
+    if spec.left_out is not None or isinstance(spec.source, Absent):
+        spec = _with_lists(spec.as_given(), source, caller)
+    elif isinstance(spec.source, Memory) and (restored := spec.source.restored(source)):
         return replace(spec, source=restored, shown=shown)  # a pickle gets its own rows back
     if calls := usage_in(spec.expressions).fit_calls:
         from linreg.expressions.other_fits import carried_over
@@ -198,6 +219,13 @@ def _with_data(spec: Specification, data: Any, caller: Caller) -> Specification:
     return replace(
         spec, source=source, scope=scope, shown=shown, complete_in=(), gaps={}, also_read=()
     )
+
+
+def _with_lists(spec: Specification, source: Source, caller: Caller) -> Specification:
+    """A file or a pickle leaves out a list such as `cases` in `id %in% cases`."""
+    usage = usage_in(spec.expressions)
+    lacking = usage.names.keys() - usage.as_data - spec.scope.constants.keys()
+    return spec.with_lists(lacking - readable(source), caller)
 
 
 def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) -> Specification:

@@ -69,6 +69,13 @@ class Means(EstimateTable):
         table.__dict__.update(_means=means)
         return table
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle can still compare the means, but holds none of the fit's rows."""
+        from linreg.storage.files import without_rows
+
+        state: Any = super().__getstate__()
+        return state | {"_means": replace(self._means, fit=without_rows(self._means.fit))}
+
     def pairs(self, adjust: str = "tukey", reverse: bool = False) -> EstimateTable:
         """Every difference of two means; on the response scale of a log or logit, every ratio.
 

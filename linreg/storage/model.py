@@ -23,11 +23,11 @@ from linreg.storage.values import choice, count, number, read_value, text, texts
 
 def all_expressions(spec: Specification) -> tuple[Node, ...]:
     """With the variables that a pickle has replaced by their gaps."""
-    return (*replace(spec, gaps={}).expressions, *spec.also_read)
+    return (*spec.as_given().expressions, *spec.also_read)
 
 
 def write_model(data: ModelData) -> Document:
-    spec, tally = data.spec, data.tally
+    spec, tally, options = data.spec, data.tally, data.spec.as_given().options
     scope = spec.scope.only(all_expressions(spec))
     withheld = withheld_lists(data)
     constants = {name: value for name, value in scope.constants.items() if name not in withheld}
@@ -36,7 +36,7 @@ def write_model(data: ModelData) -> Document:
         "formula": spec.formula.text,
         "written": spec.formula.written,
         "call": list(spec.shown.items()),
-        **{name: spec.options[name].text if name in spec.options else None for name in ROW_OPTIONS},
+        **{name: options[name].text if name in options else None for name in ROW_OPTIONS},
         "na_action": spec.na_action,
         "complete_in": [unmasked.get(node, node).text for node in spec.complete_in],
         "contrasts_chosen": list(spec.contrasts),

@@ -11,10 +11,8 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.functions.own import same_values
-from linreg.expressions.values import constants
 from linreg.sources import as_source
 from linreg.sources.columns import Column, Matrix
-from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source, readable
 from linreg.storage.fingerprint import Fingerprint
@@ -23,7 +21,7 @@ from linreg.storage.learned import AcrossRows
 
 def vector_columns(spec: Specification) -> dict[str, str]:
     """For each array that the user gave, the column in which `load` will look for it."""
-    source = spec.source
+    spec, source = replace(spec.as_given(), gaps=spec.gaps), spec.source
     added = source.added if isinstance(source, Memory) else {}
     by_option = {f"({name})": spec.shown.get(name, name) for name in ROW_OPTIONS}
     keys = [key for key in (*spec.columns, "(subset)") if key not in readable(source)]
@@ -55,15 +53,13 @@ def unused_name(name: str, source: Source) -> str:
 
 def with_lists(data: ModelData, withheld: tuple[str, ...]) -> ModelData:
     """With the caller's lists of these names. The fingerprint will tell if they have changed."""
-    caller, scope = Caller(), data.spec.scope
-    for name in withheld:
-        if (values := caller.get(name)) is None or not hasattr(values, "__len__"):
-            raise LinregError(
-                f"The file leaves out the list {name}, which may identify rows. Give a variable "
-                f"of that name the same values, and call load(path, data=) again."
-            )
-        scope = scope.with_constant(name, constants(from_vector(list(values), name)))
-    return replace(data, spec=replace(data.spec, scope=scope))
+    spec = data.spec.with_lists(withheld, Caller())
+    if lacking := [name for name in withheld if name not in spec.scope.constants]:
+        raise LinregError(
+            f"The file leaves out the list {listed(lacking)}, which may identify rows. Give a "
+            "variable of that name the same values, and call load(path, data=) again."
+        )
+    return replace(data, spec=spec)
 
 
 def with_rows(

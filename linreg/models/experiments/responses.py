@@ -1,6 +1,6 @@
 """The models with several responses."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,27 +24,31 @@ if TYPE_CHECKING:
 class Summaries(Exportable, Mapping[str, LinearSummary]):
     """The summary of each response, by its name. Each is made when it is asked for."""
 
-    __slots__ = ("_fits",)
+    __slots__ = ("_names", "_summary_of")
 
-    def __init__(self, fits: MultivariateFit) -> None:
-        self._fits = fits
+    def __init__(self, names: Sequence[str], summary_of: Callable[[str], LinearSummary]) -> None:
+        self._names, self._summary_of = names, summary_of
 
     def __getitem__(self, name: str) -> LinearSummary:
-        return LinearSummary(self._fits.only(str(name)))
+        return self._summary_of(str(name))
 
     def __contains__(self, name: object) -> bool:
-        return name in self._fits.responses
+        return name in self._names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._fits.responses)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._fits.responses)
+        return len(self._names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the summaries, and not the fit with its rows."""
+        return Summaries, (self._names, dict(self).__getitem__)
 
     def _parts(self) -> Iterable[Part]:
         from linreg.inference.experiments.printouts import MOST_RESPONSES
 
-        for number, name in enumerate(self._fits.responses[:MOST_RESPONSES]):
+        for number, name in enumerate(self._names[:MOST_RESPONSES]):
             yield from [*["", ""] * bool(number), f"Response {label(name)} :", ""]
             yield from self[name]._parts()
         if len(self) > MOST_RESPONSES:
@@ -196,7 +200,8 @@ class MultivariateModel(SeveralRegressions):
         >>> round(lm("cbind(mpg, weight) ~ horsepower", Auto).summary()["mpg"].sigma, 3)
         4.906
         """
-        return Summaries(self._fits)
+        fits = self._fits
+        return Summaries(fits.responses, lambda name: LinearSummary(fits.only(name)))
 
     def summary_aov(self) -> Table:
         """Each response's own analysis of variance, in one table indexed by response and term.

@@ -14,8 +14,9 @@ from linreg.fitting.fit import solved
 from linreg.fitting.linear import rounding_rss
 from linreg.formula.syntax import wrapped
 from linreg.inference.distributions import ratio
+from linreg.report.detached import Detached
 from linreg.report.escaping import EscapingSeries
-from linreg.report.printout import Exportable, Part
+from linreg.report.printout import Part
 from linreg.report.table import Table
 from linreg.selection.subsets.search import Search
 from linreg.shortcuts import series_of
@@ -135,19 +136,17 @@ class Criteria:
             return np.log(np.where(np.isnan(self._df), np.nan, rss))
 
 
-class SubsetsSummary(Exportable):
+class SubsetsSummary(Detached):
     """The table of stars. Each figure is in leaps' definition, and indexed by size.
 
     >>> regsubsets("Salary ~ .", Hitters, nvmax=3).summary().rsq.round(3).tolist()
     [0.321, 0.425, 0.451]
     """
 
-    __slots__ = ("_criteria", "_search")
-
     def __init__(self, search: Search) -> None:
         self._search, self._criteria = search, Criteria(search)
 
-    @property
+    @cached_property
     def which(self) -> Table:
         """Whether each subset has each predictor."""
         search, order = self._search, self._order
@@ -156,27 +155,27 @@ class SubsetsSummary(Exportable):
             which, names = np.insert(which, 0, True, axis=1), ["(Intercept)", *names]
         return Table.of(which, search.sizes, names)
 
-    @property
+    @cached_property
     def rss(self) -> pd.Series:
         """The residual sum of squares."""
         return self._criteria.named("rss")
 
-    @property
+    @cached_property
     def rsq(self) -> pd.Series:
         """R-squared."""
         return self._criteria.named("rsq")
 
-    @property
+    @cached_property
     def adjr2(self) -> pd.Series:
         """Adjusted R-squared."""
         return self._criteria.named("adjr2")
 
-    @property
+    @cached_property
     def cp(self) -> pd.Series:
         """Mallows' RSS / s² - n + 2p, with s² from the full model and p coefficients."""
         return self._criteria.named("cp")
 
-    @property
+    @cached_property
     def bic(self) -> pd.Series:
         """n log(RSS / TSS) + p log(n)."""
         return self._criteria.named("bic")
@@ -186,7 +185,7 @@ class SubsetsSummary(Exportable):
         """leaps lists what is forced in first, and what is forced out last."""
         return np.argsort(1 * self._search.forced_out - self._search.forced_in, kind="stable")
 
-    def _parts(self) -> Iterable[Part]:
+    def _layout(self, detached: bool) -> Iterable[Part]:
         search, order = self._search, self._order
         places = np.arange(len(search.size)) - np.searchsorted(search.size, search.size) + 1
         rows = [f"{size}  ( {place} )" for size, place in zip(search.size, places, strict=True)]
