@@ -2,13 +2,29 @@
 
 import pickle
 from copy import deepcopy
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, glm, knnreg, lm, regsubsets
+from linreg import (
+    LinregError,
+    TukeyHSD,
+    aov,
+    compare,
+    glm,
+    knnreg,
+    lasso,
+    lm,
+    load,
+    pcr,
+    regsubsets,
+    regtable,
+)
+from linreg.sklearn import FormulaRegressor, FormulaTransformer
+from tests.storage import saved
 
 
 @pytest.fixture
@@ -94,7 +110,7 @@ def test_a_left_out_column_is_not_taken_from_a_variable(people):
 
 
 def test_its_own_data_give_a_fit_back_its_vectors(people):
-    fit = lm("y ~ x", people, weights=np.arange(1.0, 61), subset=np.arange(50))
+    fit = lm("y ~ x", people, weights=np.arange(1.0, 61))
     wider = loaded(fit).update("~ . + z", data=people)
     assert_allclose(wider.coef(), fit.update("~ . + z").coef())
     with pytest.raises(LinregError, match="old rows"):
@@ -117,3 +133,103 @@ def test_rows_in_a_file_stay_there(tmp_path):
 def test_a_clustered_fit_keeps_its_clusters(people, kind):
     fit = lm("y ~ x + z", SOURCES[kind](people)).robust(cluster="firm")
     assert_allclose(loaded(fit).update("~ x").vcov(), fit.update("~ x").vcov())
+
+
+ROWS = saved.table().assign(x=lambda d: d.x + np.pi, y=lambda d: d.y * np.e, z=lambda d: d.z / 7)
+
+
+def holds_any(result, rows):
+    stored = pickle.dumps(result)
+    numbers = [value.tobytes() for value in rows[["x", "y"]].to_numpy().ravel() if value]
+    labels = [pickle.dumps(text)[11:-2] for text in (*rows.index, *rows["patient"])]
+    return [part for part in numbers + labels if part in stored]
+
+
+RESULTS = {
+    "summary": lambda d: lm("y ~ x + g", d).robust(cluster=d["patient"]).summary(),
+    "glm summary": lambda d: glm("y ~ x + g", d, "Gamma").summary(),
+    "summaries": lambda d: lm("cbind(y, z) ~ x", d).summary(),
+    "subsets": lambda d: regsubsets("y ~ x + z + g", d).summary(),
+    "components": lambda d: pcr("y ~ x + z", d).summary(),
+    "strata": lambda d: aov("y ~ flag + Error(site)", d).summary(),
+    "means": lambda d: lm("y ~ x + g", d).emmeans("g"),
+    "pairwise": lambda d: glm("y ~ x + g", d, "Gamma").emmeans("pairwise ~ g"),
+    "trends": lambda d: lm("y ~ x * g", d).emtrends("g", var="x"),
+    "slopes": lambda d: lm("y ~ x * g", d).avg_slopes("x"),
+    "Tukey": lambda d: TukeyHSD(aov("y ~ g", d)),
+    "anova": lambda d: lm("y ~ x + g", d).anova(),
+    "regtable": lambda d: regtable(lm("y ~ x + g", d)),
+    "compare": lambda d: compare(lm("y ~ x + g", d), lm("y ~ x", d)),
+    "cv": lambda d: lm("y ~ x + g", d).cv(3),
+    "boot": lambda d: lm("y ~ x + g", d).boot(5),
+    "boxcox": lambda d: lm("y ~ x + g", d).boxcox(),
+    "test": lambda d: lm("y ~ x + g", d).bptest(),
+    "regressor": lambda d: FormulaRegressor("~ x + I(patient < 'SECRET3_')").fit(d, d["y"]),
+    "transformer": lambda d: FormulaTransformer("~ x + I(patient < 'SECRET3_')").fit(d),
+}
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_summary_a_table_or_an_estimator_holds_no_rows(name):
+    result = RESULTS[name](ROWS)
+    assert not holds_any(result, ROWS)
+    assert str(loaded(loaded(result))) == str(result)
+
+
+def test_they_still_answer():
+    means, summary = RESULTS["means"](ROWS), RESULTS["summary"](ROWS)
+    assert loaded(means).pairs().equals(means.pairs())
+    assert loaded(summary).fstatistic == summary.fstatistic
+    assert not holds_any(lm("y ~ x", ROWS[:5]).summary(), ROWS)
+    regressor = RESULTS["regressor"](ROWS)
+    assert_allclose(loaded(regressor).predict(ROWS), regressor.predict(ROWS))
+    assert len(deepcopy(regressor).model_.residuals()) == len(ROWS)
+    with pytest.raises(LinregError, match="update"):
+        loaded(regressor).model_.residuals()
+    refitted = loaded(regressor).model_.update(data=ROWS)
+    assert_allclose(refitted.residuals(), regressor.model_.residuals())
+
+
+def test_an_estimator_pickles_with_levels_that_no_file_could_hold():
+    rows = ROWS.assign(g=pd.Categorical([UUID(int=i % 3) for i in range(len(ROWS))]))
+    regressor = FormulaRegressor("~ g").fit(rows, rows["y"])
+    assert_allclose(loaded(regressor).predict(rows), regressor.predict(rows))
+
+
+def subset_fits(d):
+    chosen, bent = (d["z"] > 0).to_numpy(), saved.bent  # noqa: F841
+    others = list(d["patient"][~chosen])  # noqa: F841
+    yield lm("y ~ poly(x, 2) + gappy + g", d, subset="z > 0", na_action="exclude")
+    yield lm("y ~ bent(x) + g", d, subset=np.flatnonzero(chosen))
+    yield lm("y ~ x + g", d, subset="!(patient %in% others)").robust(cluster="patient")
+    yield lm("y ~ x + g", d, subset=chosen, weights=d["x"]).robust(cluster=d["patient"])
+    yield lm("y ~ x + g", d.set_index("patient", append=True), subset="z > 0")
+    yield glm("y ~ x + g", saved.in_chunks(d), "Gamma", subset="z > 0")
+    yield aov("y ~ flag + Error(site)", d, subset="z > 0")
+    yield lasso("y ~ x + g", d, subset="z > 0")
+    yield pcr("y ~ x + g", d, subset="z > 0")
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+def test_a_fit_holds_no_row_that_its_subset_left_out():
+    outside = ROWS[(ROWS["z"] <= 0) & ~ROWS["x"].duplicated(False) & ~ROWS["y"].duplicated(False)]
+    for number, fit in enumerate(subset_fits(ROWS)):
+        assert not holds_any(fit, outside), number
+        back = loaded(loaded(fit))
+        for name, verb in saved.verbs_of(fit, saved.WITHOUT_ROWS | saved.WITH_ROWS).items():
+            found, expected = (saved.answer(verb, each) for each in (back, fit))
+            saved.assert_same(found, expected, (number, name))
+
+
+def test_what_needs_the_other_rows_asks_for_them(tmp_path):
+    fit = lm("y ~ poly(x, 2) + w", ROWS, subset="z > mean(z)")
+    back = loaded(fit)
+    for change in ({"subset": None}, {"subset": "x > 5"}, {"formula": "~ . + ns(w, 2)"}):
+        formula = [change.pop("formula")] if "formula" in change else []
+        with pytest.raises(LinregError, match="outside subset"):
+            back.update(*formula, **change)
+        found = back.update(*formula, data=ROWS, **change)
+        assert found.coef().equals(fit.update(*formula, **change).coef())
+    assert back.update("~ . - w").anova(fit).equals(fit.update("~ . - w").anova(fit))
+    back.save(tmp_path / "fit")
+    assert load(tmp_path / "fit", data=ROWS).residuals().equals(fit.residuals())

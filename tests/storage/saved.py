@@ -174,16 +174,33 @@ WITH_ROWS = {
 }
 
 
+OF_A_PATH = {"a lambda", "interpolated", "any lambda"}
+OF_A_REGRESSION = {
+    *OF_LM, "intervals", "new responses", "vcov", "Wald", "hypothesis", "emmeans", "pairs",
+    "emtrends", "tidy", "glance", "hatvalues", "augment", "confint", "vif", "robust", "clusters",
+    "update", "add1", "step", "boot", "bptest", "dwtest", "diagnose", "weighted means", "slopes",
+    "nested",
+}  # fmt: skip
+GAPS = {
+    "PenalizedModel": OF_A_REGRESSION,
+    "ComponentModel": OF_A_REGRESSION | OF_A_PATH | {"terms"},
+}
+
+
+def verbs_of(fit, verbs):
+    """Without those that this kind of fit is known to lack."""
+    gaps = GAPS.get(type(fit).__name__, OF_A_PATH)
+    return {name: verb for name, verb in verbs.items() if name not in gaps}
+
+
 def answer(verb, fit):
-    """The result, or the error. A verb that this kind of fit lacks gives None."""
+    """The result, or the refusal. Any other error fails the test."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", linreg.LinregWarning)
         try:
             return verb(fit)
         except LinregError as error:
             return error
-        except (AttributeError, TypeError):
-            return None
 
 
 def assert_same(found, expected, what):

@@ -99,14 +99,17 @@ def fields_in(item):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["clustered", "glm_nb", "lasso", "aov_strata"])
+@pytest.mark.parametrize(
+    "name",
+    ["clustered", "glm_nb", "lasso", "aov_strata", "pcr", "levels", "transforms", "chosen_columns"],
+)
 def test_any_wrong_field_is_refused_or_harmless_to_load(name, tmp_path):
     saved.FITS[name](DATA).save(path := tmp_path / "fit.linreg")
     header, arrays = parts(path)
     n_refused = 0
     for holder, key in list(fields_in(header["fit"])):
         right = holder[key]
-        for holder[key] in (10**12, [{"array": 0}]):
+        for holder[key] in (10**12, [{"array": 0}], "?", {}):
             rewrite(path, header, arrays)
             try:
                 load(path)
@@ -133,6 +136,35 @@ def test_a_private_file_stays_private(path):
     mode = path.stat().st_mode
     lm("y ~ z", DATA).save(path)
     assert path.stat().st_mode == mode
+
+
+def test_a_read_only_file_is_not_replaced(path):
+    path.chmod(0o444)
+    before = path.read_bytes()
+    with pytest.raises(LinregError, match="read-only"):
+        lm("y ~ z", DATA).save(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "chown"), reason="files have no groups here")
+def test_a_file_keeps_its_group(path):
+    groups = {4321} if os.geteuid() == 0 else {*os.getgroups()} - {path.stat().st_gid}
+    if not groups:
+        pytest.skip("this user is in one group")
+    os.chown(path, -1, group := groups.pop())
+    lm("y ~ z", DATA).save(path)
+    assert path.stat().st_gid == group
+
+
+@pytest.mark.parametrize("bug", [KeyError, TypeError, ValueError, AttributeError])
+def test_a_bug_is_not_blamed_on_the_file(path, monkeypatch, bug):
+    def fail(*arguments):
+        raise bug("ours")
+
+    monkeypatch.setattr("linreg.storage.files.read_model", fail)
+    with pytest.raises(bug, match="ours") as caught:
+        load(path)
+    assert caught.type is bug
 
 
 def test_bad_paths(tmp_path):

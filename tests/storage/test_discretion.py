@@ -1,14 +1,19 @@
 """What a file leaves out, and what cannot be put in one."""
 
+import threading
+import warnings
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linreg import LinregError, bestglm, lasso, lm, load, regsubsets, ridge
+from linreg import LinregError, bestglm, glm, lasso, lm, load, regsubsets, ridge
 from linreg.design.typical import rounded_inward
 from tests.storage.saved import NEW, bent, table
+from tests.storage.test_damaged_files import parts
 
 DATA = table()
 
@@ -30,12 +35,62 @@ def test_a_rough_range_lies_inside_the_range_and_stays_as_it_is(one, other):
     assert rounded_inward(low, high) == (low, high)
 
 
-@pytest.mark.parametrize("index", [DATA.index, pd.Index(777_000 + np.arange(120), name="patient")])
-def test_listed_residuals_lose_labels_that_may_identify(tmp_path, index):
+@pytest.mark.parametrize("index", [DATA.index, pd.Index(777_000 + np.arange(120))])
+def test_listed_residuals_and_their_labels_stay_out(tmp_path, index):
     fit = lm("y ~ x", DATA.set_axis(index)[:6])
     fit.save(path := tmp_path / "fit")
+    assert parts(path)[0]["fit"]["residuals"] is None
     assert str(index[1]).encode() not in path.read_bytes()
     assert str(index[1]) in str(load(path, data=DATA.set_axis(index)[:6]).summary())
+
+
+def test_quartiles_have_only_their_printed_digits(tmp_path):
+    (fit := lm("y ~ x", DATA)).save(path := tmp_path / "fit")
+    printed = str(fit.summary()).splitlines()[5].split()
+    assert np.array(printed, float).tobytes() in path.read_bytes()
+
+
+def test_an_old_file_opens_whole_and_is_saved_again_without_its_residuals(tmp_path):
+    old = load(Path(__file__).with_name("version_1") / "few_df.linreg")
+    assert "left out" not in str(old.summary())
+    old.save(path := tmp_path / "fit")
+    assert parts(path)[0]["fit"]["residuals"] is None
+
+
+def with_cases(data, path):
+    cases = list(data["patient"][:15])  # noqa: F841
+    fit = glm("I(patient %in% cases) ~ x", data, "binomial", weights="1 + (patient %in% cases)")
+    fit.save(path)
+    assert load(path, data=data).residuals().equals(fit.residuals())
+    assert load(path).update(data=data).coef().equals(fit.coef())
+    return fit
+
+
+@pytest.mark.parametrize("dtype", [str, "category"])
+def test_ids_that_prediction_does_not_need_stay_out(tmp_path, dtype):
+    data = DATA.assign(patient=np.tile(DATA["patient"][:30], 4)).astype({"patient": dtype})
+    fit = with_cases(data, path := tmp_path / "fit")
+    assert b"SECRET" not in path.read_bytes()
+    assert load(path).predict(NEW).equals(fit.predict(NEW))
+    with pytest.raises(LinregError, match="leaves out the list cases"):
+        load(path, data=data)
+    (fit := lm("y ~ x + I(patient == 'SECRET0')", data)).save(path)
+    assert b"SECRET2" not in path.read_bytes()
+    assert load(path).predict(NEW).equals(fit.predict(NEW))
+
+
+def test_a_save_leaves_the_warnings_of_other_threads_alone(tmp_path):
+    saving, seen = threading.Event(), []
+
+    def rows():
+        if saving.is_set():
+            seen.append(list(warnings.filters))
+        yield DATA
+
+    fit = lm("y ~ x", rows)
+    saving.set()
+    fit.save(tmp_path / "fit")
+    assert seen and all(filters == warnings.filters for filters in seen)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,21 @@ from hypothesis import strategies as st
 
 from linreg import LinearModel, LinregError, glm, lm, load
 from tests.storage import saved
-from tests.storage.saved import FUNCTIONS, OF_LM, WITH_ROWS, WITHOUT_ROWS, answer, assert_same
+from tests.storage.saved import (
+    FUNCTIONS,
+    OF_LM,
+    WITH_ROWS,
+    WITHOUT_ROWS,
+    answer,
+    assert_same,
+    verbs_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
 
 DATA = saved.table()
 FITS = saved.FITS | saved.MORE_FITS
+LISTS_RESIDUALS = "few df", "summary"  # which a file leaves out
 
 
 @pytest.fixture(scope="module", params=FITS)
@@ -28,17 +37,19 @@ def rows_of(name):
 
 
 def test_without_rows(case):
-    _, fit, path = case
+    kind, fit, path = case
     loaded = load(path, functions=FUNCTIONS)
     assert type(loaded) is type(fit)
-    for name, verb in (WITHOUT_ROWS | (OF_LM if isinstance(fit, LinearModel) else {})).items():
-        assert_same(answer(verb, loaded), answer(verb, fit), name)
+    verbs = WITHOUT_ROWS | (OF_LM if isinstance(fit, LinearModel) else {})
+    for name, verb in verbs_of(fit, verbs).items():
+        if (kind, name) != LISTS_RESIDUALS:
+            assert_same(answer(verb, loaded), answer(verb, fit), name)
 
 
 def test_other_verbs_answer_or_ask_for_the_rows(case):
     _, fit, path = case
     loaded = load(path, functions=FUNCTIONS)
-    for name, verb in (WITH_ROWS | OF_LM).items():
+    for name, verb in verbs_of(fit, WITH_ROWS | OF_LM).items():
         if "load(path, data=)" not in str(found := answer(verb, loaded)):
             expected = answer(verb, fit)
             if not (isinstance(found, LinregError) and isinstance(expected, LinregError)):
@@ -48,7 +59,8 @@ def test_other_verbs_answer_or_ask_for_the_rows(case):
 def test_with_rows(case):
     kind, fit, path = case
     loaded = load(path, data=rows_of(kind), functions=FUNCTIONS)
-    for name, verb in ({k: WITHOUT_ROWS[k] for k in ("summary", "predict")} | WITH_ROWS).items():
+    verbs = {name: WITHOUT_ROWS[name] for name in ("summary", "predict")} | WITH_ROWS
+    for name, verb in verbs_of(fit, verbs).items():
         if (kind, name) != ("arrays", "boot"):  # whose title now names the clusters' column
             assert_same(answer(verb, loaded), answer(verb, fit), name)
 
@@ -62,12 +74,23 @@ def test_it_can_be_pickled_and_saved_again(case, tmp_path):
         assert rows is not None or again.read_bytes() == path.read_bytes()
         for verb in ("summary", "predict"):
             found = answer(WITHOUT_ROWS[verb], load(again, data=rows, functions=FUNCTIONS))
-            assert_same(found, answer(WITHOUT_ROWS[verb], fit), verb)
+            if rows is not None or (name, verb) != LISTS_RESIDUALS:
+                assert_same(found, answer(WITHOUT_ROWS[verb], fit), verb)
 
 
 def test_no_label_or_identifier_is_in_the_file(case):
     content = case[-1].read_bytes()
     assert b"SECRET" not in content and b"HIDDEN" not in content
+
+
+def test_no_residual_is_in_the_file(case):
+    name, fit, path = case
+    residuals = answer(WITH_ROWS["residuals"], fit)
+    if not isinstance(residuals, LinregError) and name != "no df":  # whose residuals are zeros
+        content = path.read_bytes()
+        assert not any(
+            value.tobytes() in content for value in residuals.to_numpy().ravel() if value
+        )
 
 
 VARIABLES = [
