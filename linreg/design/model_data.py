@@ -25,7 +25,6 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
-from linreg.formula.syntax import walk
 from linreg.solve.triangle import Triangle
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
@@ -52,10 +51,9 @@ class ModelData:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds only what the model uses."""
-        spec = self.spec.trimmed(self.learned)
-        used = {node.text for root in spec.scope.expanded(spec.expressions) for node in walk(root)}
-        learned = {key: value for key, value in self.learned.items() if key[0] in used}
-        return vars(replace(self, spec=spec, learned=learned))
+        from linreg.design.pickling import for_pickle
+
+        return vars(for_pickle(self))
 
     def __deepcopy__(self, memo: Any) -> "ModelData":
         return self  # it never changes, and a copy must keep the columns that a pickle drops
