@@ -3,11 +3,15 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+_held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
 class LinregError(ValueError):
@@ -31,10 +35,23 @@ class LinregWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a LinregWarning that points at the user's own line."""
+    if (held := _held.get()) is not None:
+        return held.append(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("linreg."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, LinregWarning, stacklevel=level)
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collect what this thread would `warn` of. Python's own filters are shared by all threads."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

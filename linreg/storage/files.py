@@ -1,6 +1,5 @@
 """Save a fit of any kind, and load it."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 from linreg.design.frame import ResponseReader
 from linreg.design.model_data import ModelData
 from linreg.design.remembered import Remembered
-from linreg.errors import LinregError, LinregWarning
+from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
 from linreg.fitting.fit import Fit
 from linreg.sources.absent import PICKLED, Absent
@@ -58,8 +57,7 @@ def without_rows(fit: Fit) -> Fit:
 def _document(kind: str, data: ModelData, fit: Any) -> Document:
     if (remembered := data.remembered) is not None:
         return _passed_on(remembered.document, data, fit)
-    with warnings.catch_warnings():  # the fit has given its own
-        warnings.simplefilter("ignore", LinregWarning)
+    with held_warnings():  # the fit has given its own
         return {
             "kind": kind,
             "model": write_model(data),

@@ -1,7 +1,6 @@
 """The data under the fitted curve: one predictor moves, and the others stay at typical values."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from linreg.errors import LinregError, LinregWarning, listed
+from linreg.errors import LinregError, held_warnings, listed, warn
 from linreg.inference.prediction import predictions
 from linreg.plots.drawing import curves as drawing
 from linreg.plots.drawing.figures import Panel
@@ -41,14 +40,13 @@ def fitted_curves(request: PlotRequest) -> list[Panel]:
 @contextmanager
 def _each_warning_once() -> Iterator[None]:
     """Each band of each curve is predicted apart, and would say the same but for its count."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", LinregWarning)
+    with held_warnings() as messages:
         yield
-    first: dict[str, warnings.WarningMessage] = {}
-    for warning in caught:
-        first.setdefault(re.sub(r"[\d,]+", "", str(warning.message)), warning)
-    for warning in first.values():
-        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    first: dict[str, str] = {}
+    for message in messages:
+        first.setdefault(re.sub(r"[\d,]+", "", message), message)
+    for message in first.values():
+        warn(message)
 
 
 def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Panel:
