@@ -24,7 +24,7 @@ from linreg.fitting.estimates import Sight
 from linreg.fitting.fit import Fit, Sandwich
 from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
-from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text
+from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text, reduce_by
 from linreg.inference.covariance.scores import FAINT, Scores, Stretch, exceeds
 from linreg.inference.covariance.times import in_time_order, require_order, time_marks
 from linreg.solve.triangle import Triangle, triangular
@@ -71,6 +71,24 @@ class Heteroscedastic:
 class Clustered:
     kind: str
     groupings: tuple[Grouping, ...]
+    selected: tuple[Grouping, ...] = ()  # the same, with arrays cut to the rows of a subset
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Clustered, (self.kind, self.selected or self.groupings)
+
+    def __deepcopy__(self, memo: Any) -> "Clustered":
+        return self
+
+    def _on_subset(self, fit: Fit) -> "Clustered":
+        """A pickle holds no row that the subset left out."""
+
+        def cut(variable: Any) -> Any:
+            if isinstance(variable, str):
+                return variable
+            return reduce_by(fit.data, (variable,), lambda _, groups: groups.codes)
+
+        ways = self.groupings if "subset" in fit.spec.options else ()
+        return replace(self, selected=tuple(tuple(map(cut, way)) for way in ways))
 
     def __call__(self, fit: Fit) -> Sandwich:
         meat = cluster_meat(fit, self.groupings)
@@ -81,7 +99,7 @@ class Clustered:
         counts = " and ".join(f"{count:,}" for count in meat.counts)
         description = f"clustered{by}, {counts} clusters, {self.kind}"
         least = LEFT_BY_CLIPPING if meat.was_indefinite else LEFT_BY_ROUNDING
-        sandwich = _sandwich(fit, half, df, description, self, least, meat.singular)
+        sandwich = _sandwich(fit, half, df, description, self._on_subset(fit), least, meat.singular)
         caveat = ""
         if df < _n_slopes(fit, sandwich):
             caveat = f". That is too few to test more than {df} coefficient(s) at once."
