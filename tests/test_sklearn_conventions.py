@@ -17,7 +17,12 @@ X = np.random.default_rng(0).normal(size=(60, 3))
 @pytest.mark.filterwarnings("ignore::linreg.LinregWarning")  # many of its fits are perfect
 @parametrize_with_checks([FormulaRegressor(), FormulaTransformer()])
 def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
+    if check.func.__name__ == "check_sample_weight_equivalence_on_sparse_data":
+        # scikit-learn 1.6.0 runs this even where the tags say that sparse data are refused.
+        with pytest.raises(LinregError, match="Sparse data"):
+            check(estimator)
+    else:
+        check(estimator)
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist, pd.DataFrame])
