@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from linreg.errors import LinregError
 
 WAY_OUT = "A saved fit holds no rows: give them back with load(path, data=)."
-PICKLED = "A pickled estimator holds no rows: fit it again, or use its model_.update(data=)."
+PICKLED = "A pickled estimator holds no rows: call its fit(X, y) again."
 
 
 @dataclass

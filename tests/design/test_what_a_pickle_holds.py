@@ -184,9 +184,9 @@ def test_they_still_answer():
     regressor = RESULTS["regressor"](ROWS)
     assert_allclose(loaded(regressor).predict(ROWS), regressor.predict(ROWS))
     assert len(deepcopy(regressor).model_.residuals()) == len(ROWS)
-    with pytest.raises(LinregError, match="update"):
+    with pytest.raises(LinregError, match="again"):
         loaded(regressor).model_.residuals()
-    refitted = loaded(regressor).model_.update(data=ROWS)
+    refitted = loaded(regressor).fit(ROWS, ROWS["y"]).model_
     assert_allclose(refitted.residuals(), regressor.model_.residuals())
 
 

@@ -86,7 +86,8 @@ def test_no_label_or_identifier_is_in_the_file(case):
 def test_no_residual_is_in_the_file(case):
     name, fit, path = case
     residuals = answer(WITH_ROWS["residuals"], fit)
-    if not isinstance(residuals, LinregError) and name != "no df":  # whose residuals are zeros
+    # These two have residuals so short that the printed digits are all of them.
+    if not isinstance(residuals, LinregError) and name not in ("no df", "nothing"):
         content = path.read_bytes()
         assert not any(
             value.tobytes() in content for value in residuals.to_numpy().ravel() if value
