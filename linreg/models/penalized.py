@@ -22,6 +22,7 @@ from linreg.report.table import Table, Vector
 from linreg.selection.validation.costs import Cost
 from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.result import CrossValidation
+from linreg.sources.absent import require_rows
 
 if TYPE_CHECKING:
     from linreg.fitting.penalized import PathFit
@@ -161,6 +162,7 @@ class PenalizedModel(Model):
         """
         from linreg.selection.penalized.validation import cross_validate_path, glmnet_measure
 
+        require_rows(self._data.spec.source)
         measure = glmnet_measure(self._path_fit, cost)
         found = cross_validate_path(self._path_fit, folds, seed, measure)
         if not np.isfinite(found.error).any():

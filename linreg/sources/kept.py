@@ -30,10 +30,12 @@ class _KeptChunks(Stream):
         self, source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]
     ) -> None:
         super().__init__(lambda names: (), source.names)
-        self.index_names = list(source.index_names)
         chunks: list[Chunk] = []
         with suppress(LinregError):  # the rows are gone or have changed, but the fit still predicts
             chunks = source.reduce(names, lambda chunk: [keep(chunk)])
+        # Like the row labels, a column that `keep` made can be read, but is no part of a dot.
+        made = [name for chunk in chunks[:1] for name in chunk.columns if name not in names]
+        self.index_names = [*source.index_names, *made]
         self._kept = [
             (chunk.number, Memory.trimmed(source, chunk)) for chunk in chunks if len(chunk)
         ]

@@ -205,7 +205,7 @@ def subset_fits(d):
     yield lm("y ~ x + g", d, subset=chosen, weights=d["x"]).robust(cluster=d["patient"])
     yield lm("y ~ x + g", d.set_index("patient", append=True), subset="z > 0")
     yield glm("y ~ x + g", saved.in_chunks(d), "Gamma", subset="z > 0")
-    yield aov("y ~ flag + Error(site)", d, subset="z > 0")
+    yield aov("y ~ x + g + Error(site)", d, subset="z > 0")
     yield lasso("y ~ x + g", d, subset="z > 0")
     yield pcr("y ~ x + g", d, subset="z > 0")
 
