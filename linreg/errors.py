@@ -36,7 +36,8 @@ class LinregWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue a LinregWarning that points at the user's own line."""
     if (held := _held.get()) is not None:
-        return held.append(message)
+        held.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("linreg."):
         frame, level = frame.f_back, level + 1

@@ -126,7 +126,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     def __deepcopy__(self, memo: Any) -> Self:
         """A copy stays in the process, so it keeps the rows."""
         copy = object.__new__(type(self))
-        vars(copy).update(deepcopy(vars(self), memo))
+        copy.__dict__.update(deepcopy(vars(self), memo))
         return copy
 
 

@@ -104,7 +104,7 @@ def read_value(field: Any) -> Any:
         case {"interval": [left, right], "closed": str(closed)}:
             ends = read_value(left), read_value(right)
             with parsing(ValueError, TypeError):
-                return pd.Interval(*ends, closed)  # type: ignore[arg-type]
+                return pd.Interval(*ends, closed)
         case {"time": {"ticks": _} as moment, "unit": str(unit)}:
             return Moment(Times(_read_time(moment), unit))
         case {"contrast": contrast}:
