@@ -7,7 +7,7 @@ from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData, Work
 from linreg.design.reading.misread import check_columns
 from linreg.design.reading.one_chunk import EvaluatedChunk
-from linreg.design.specification import Specification
+from linreg.design.specification import LeftOut, Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.sources.memory import Memory
@@ -25,9 +25,12 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
         )
     if not isinstance(spec.source, Memory):
         return _read_chunks(spec, work)
-    learned: Learned = {}
+    left_out = spec.left_out if "subset" in spec.options else None
+    learned: Learned = {} if left_out is None else dict(left_out.learned)
     chunk = spec.source.chunk(spec.columns)
     evaluated = EvaluatedChunk(spec, Evaluator(chunk, spec.scope, learned, whole=True))
+    if left_out is not None:
+        left_out.require_known(learned)
     tally = _checked(evaluated.tally, spec)
     variables = evaluated.variables_seen
     check_columns(spec, variables, evaluated.sample, tally)
@@ -40,6 +43,8 @@ def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Re
     from linreg.design.reading.many_chunks import learn_from_chunks
 
     learned, found = learn_from_chunks(spec, work)
+    if spec.left_out is not None and "subset" in spec.options:
+        LeftOut(spec.left_out.subset).require_known(learned)  # chunks learn everything afresh
     assert found.tally is not None  # it is lacking only while a transform is still learning
     tally = _checked(_in_formula_order(found.tally, spec), spec)
     check_columns(spec, found.variables, found.sample, tally)
