@@ -11,10 +11,9 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, whole_number
 from linreg.expressions.conform import on_levels
-from linreg.expressions.contrasts import Contrast, contrast_from
+from linreg.expressions.contrasts import Contrast, contrast_from, treatment
 from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.values import (
-    Function,
     Value,
     coded,
     constants,
@@ -179,22 +178,12 @@ def with_contrast(
     """R's and patsy's `C`."""
     contrast = None if contr is None else contrast_from(contr)
     if base is not None and contrast in (None, Contrast("treatment")):
-        contrast = treatment_by_position(base=base)
+        contrast = treatment(base=base)
     if how_many is not None:
         contrast = replace(contrast or Contrast(""), how_many=whole_number("how.many", how_many))
     column = factor(learn, x, levels)
     return replace(column, contrast=contrast or column.contrast)
 
 
-def by_scheme(scheme: str) -> Function:
-    """R's `contr.sum(3)` and patsy's `Sum()`. The factor itself tells the number of levels."""
-    return lambda n=None: Contrast(scheme)
-
-
 def treatment_by_level(reference: Value = None) -> Contrast:
     return Contrast("treatment", reference=reference)
-
-
-def treatment_by_position(n: Value = None, base: Value = 1) -> Contrast:
-    """Given the count `n`, R names the columns by number."""
-    return Contrast("treatment", base=whole_number("base", base), numbered=n is not None)
