@@ -68,10 +68,12 @@ class PassResult:
         return self.guess is not None and _coding(self.guess) == _coding(design)
 
 
-def learn_from_chunks(spec: Specification, work: Work[Any]) -> tuple[Learned, PassResult]:
-    """Pass over the chunks until the transforms have nothing more to learn."""
+def learn_from_chunks(
+    spec: Specification, work: Work[Any], known: Learned | None = None
+) -> tuple[Learned, PassResult]:
+    """Pass over the chunks until the transforms have nothing to learn beyond what is `known`."""
     bare, source = spec.without_source(), spec.source
-    learned: Learned = {}
+    learned: Learned = known or {}
     variables: VariablesSeen = {}
     while True:
         guess = source.first(spec.columns, partial(_guess, bare, learned, variables))

@@ -74,9 +74,9 @@ class Partition:
         elif self.relearns:
             from linreg.design.reading.many_chunks import learn_from_chunks
 
-            fresh, seen = learn_from_chunks(spec, lambda matrix: None)
+            learned, seen = learn_from_chunks(spec, lambda matrix: None, learned)
             assert seen.tally is not None  # the transforms have finished learning
-            found = ModelData(spec, self._design(seen.variables), fresh | learned, seen.tally, None)
+            found = ModelData(spec, self._design(seen.variables), learned, seen.tally, None)
         else:
             read = partial(_evaluated, spec.without_source(), learned)
             tally = spec.source.reduce(spec.columns, lambda chunk: read(chunk).tally)

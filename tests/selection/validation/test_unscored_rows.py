@@ -149,3 +149,11 @@ def test_bestglm_scores_every_size_on_the_same_rows():
     found = bestglm("y ~ x + g", ROWS, ic="CV", folds=FOLDS).subsets["CV"]
     expected = [(by_hand(lm, formula, [0]) ** 2).mean() for formula in ("y ~ x", "y ~ x + g")]
     assert_allclose(found.iloc[1:], expected)
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+def test_a_relabelled_factor_keeps_its_levels_while_a_spline_relearns():
+    formula = "y ~ ns(x, 2) + factor(g, labels = c('A', 'P', 'Q'))"
+    expected = lm("y ~ ns(x, 2) + g", ROWS).cv("fold").error
+    for data in (ROWS, in_chunks(ROWS)):
+        assert lm(formula, data).cv("fold").error == pytest.approx(expected)
