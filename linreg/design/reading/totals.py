@@ -51,11 +51,12 @@ def _refuse_subtotals(stretch: Stretch, names: tuple[str, ...]) -> None:
 
 
 def _close_groups(values: Floats) -> Mask:
-    """Along the last axis: is a value the sum of all those before it, and larger than each?"""
+    """Along the last axis: is a value the sum of all those before it, and well above each?"""
     sizes = np.abs(values)
     closes = np.abs(values.cumsum(axis=-1) - 2 * values) < MOST_GAP * sizes
     if closes.any():
-        closes[..., 1:] &= sizes[..., 1:] > np.maximum.accumulate(sizes, axis=-1)[..., :-1]
+        largest = np.maximum.accumulate(sizes, axis=-1)
+        closes[..., 1:] &= sizes[..., 1:] > (1 + 2 * MOST_GAP) * largest[..., :-1]
     return closes
 
 
@@ -73,8 +74,8 @@ def _groups(column: Floats) -> list[slice]:
 
 def _chance_of_groups(column: Floats, groups: list[slice]) -> float:
     """A series such as 1, 2, 3, 6 counts once, at however many scales, and once is too few."""
-    runs = (column[group] for group in groups)
-    distinct = {tuple((run / run[-1]).round(6)): run for run in runs if run[-1]}.values()
+    runs = [run for group in groups if (run := column[group])[-1] and np.count_nonzero(run) > 2]
+    distinct = {tuple((run / run[-1]).round(6)): run for run in runs}.values()
     largest = np.abs(np.concatenate([column[group][:-1] for group in groups])).max()
     rounding, chances = last_digit(column), []
     for run in distinct:
