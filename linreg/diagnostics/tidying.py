@@ -149,9 +149,8 @@ def augment_new(fit: Fit, newdata: Any) -> Any:
 def _deviance_residuals(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
     """As for the fitted rows, those of least squares are not weighted."""
     frame, family = matrix.frame, estimates.family
-    means = estimates.means(estimates.linear_predictor(matrix))
-    with np.errstate(all="ignore"):
-        return frame.y - means if family.is_linear else deviance_residuals(family, frame, means)
+    eta = estimates.linear_predictor(matrix)
+    return frame.y - eta if family.is_linear else deviance_residuals(family, frame, eta)
 
 
 def _names(variable: Variable) -> list[str]:

@@ -9,7 +9,7 @@ from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.generalized.families import LEAST_WEIGHT, Family, prior_weights
 
 KINDS = ("deviance", "pearson", "working", "response")
 
@@ -26,13 +26,20 @@ def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
         raw, weights = frame.y - values.mean, prior_weights(frame)
         if kind == "response":
             return raw
-        if kind == "pearson" or family.name == "gaussian":
-            return raw * np.sqrt(weights / family.variance(values.mean))
-        return deviance_residuals(family, frame, values.mean)
+        if kind == "deviance" and family.name != "gaussian":
+            return deviance_residuals(family, frame, values.predictor)
+        with np.errstate(all="ignore"):
+            pearson = raw / np.sqrt(family.variance(values.mean))
+            if found := family.far_rows(frame.y, values.predictor):
+                far, (_, score, weight) = found
+                pearson[far] = score / np.sqrt(np.maximum(weight, LEAST_WEIGHT))
+        return pearson * np.sqrt(weights)
 
     return residuals
 
 
-def deviance_residuals(family: Family, frame: Frame, means: Floats) -> Floats:
-    shares = prior_weights(frame) * family.unit_deviance(frame.y, means)
+@np.errstate(all="ignore")
+def deviance_residuals(family: Family, frame: Frame, eta: Floats) -> Floats:
+    means = family.link.inverse(eta)
+    shares = prior_weights(frame) * family.deviances(frame.y, eta, means)
     return np.sign(frame.y - means) * np.sqrt(shares.clip(0))

@@ -96,4 +96,5 @@ def gamma_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
 
 
 def inverse_gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    return -prior_weights(frame) * (np.log(2 * np.pi * dispersion * frame.y**3) + 1) / 2
+    misfit = (frame.y / mu - 1) ** 2 / (frame.y * dispersion) if dispersion else 1.0
+    return -prior_weights(frame) * (np.log(2 * np.pi * dispersion * frame.y**3) + misfit) / 2

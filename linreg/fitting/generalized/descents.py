@@ -130,14 +130,13 @@ def _deviances_and_gradients(
         if frame.offset is not None:
             eta += frame.offset[rows]
         mu = family.link.inverse(eta)
-        found = y - mu
-        if not family.is_canonical:  # whose means are always in range, and whose factor is 1
-            found *= family.link.slope(eta, mu) / family.variance(mu)
+        found = family.scores(y, eta, mu)
+        if not family.allows_any_predictor:
             deviances[~((mu.min(axis=1) > low) & (mu.max(axis=1) < high))] = inf
         if frame.weights is not None:
             found *= frame.weights[rows]
         if not blind:
-            units = family.unit_deviance(y, mu)
+            units = family.deviances(y, eta, mu)
             deviances[:] += (units if frame.weights is None else units * frame.weights[rows]).sum(1)
         return found.T
 

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import EPSILON, Floats, Mask, greatest, least
 from linreg.design.frame import Frame, ResponseReader
 from linreg.errors import LinregError, one_of
-from linreg.fitting.generalized import densities
+from linreg.fitting.generalized import densities, tails
 from linreg.fitting.generalized.densities import prior_weights as prior_weights
 from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link, power_link
 from linreg.sources.columns import Column, Matrix
+
+LEAST_WEIGHT = 1e-100  # so that no row drops out of a solve
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Family:
     unit_deviance: Callable[[Floats, Floats], Floats]
     # Each row's share of the log-likelihood, given the mean and the dispersion that maximizes it.
     loglik: Callable[[Frame, Floats, float], Floats] | None
+    in_logs: Callable[[Floats, tails.Logs], tails.Terms] | None = None
     start: Callable[[Floats, Any], Floats] = lambda y, weights: y
     bounds: tuple[float, float] = (0.0, np.inf)  # the mean lies strictly between them
     reaches_bounds: bool = False  # the response may lie on them
@@ -65,6 +68,16 @@ class Family:
         return self.link.name == self.canonical_link
 
     @property
+    def has_tails(self) -> bool:
+        """Rows that are far out are worked out in logarithms."""
+        suits = self.link.name == "log" or (self.is_binomial and self.link.logs is not None)
+        return suits and self.in_logs is not None
+
+    @property
+    def allows_any_predictor(self) -> bool:
+        return self.has_tails and not (self.is_binomial and self.link.name == "log")
+
+    @property
     def estimates_theta(self) -> bool:
         """As `glm_nb` does. A theta that is given has no standard error."""
         return "theta_se" in self.parameters
@@ -80,6 +93,48 @@ class Family:
         """Those of its parameters that a user chooses, as R writes them."""
         given = {} if self.estimates_theta else self.parameters
         return [f'{k} = "{v}"' if isinstance(v, str) else f"{v:.15g}" for k, v in given.items()]
+
+    def deviances(self, y: Floats, eta: Floats, mu: Floats) -> Floats:
+        """Each row's, at a prior weight of 1."""
+        units = self.unit_deviance(y, mu)
+        if found := self.far_rows(y, eta):
+            far, terms = found
+            units[far] = terms.deviance
+        return units
+
+    def scores(self, y: Floats, eta: Floats, mu: Floats) -> Floats:
+        """Minus half the slopes of the `deviances` in the predictor."""
+        scores = y - mu
+        if not self.is_canonical:
+            scores *= self.link.slope(eta, mu) / self.variance(mu)
+        if found := self.far_rows(y, eta):
+            far, terms = found
+            scores[far] = terms.score
+        return scores
+
+    def linearized(self, y: Floats, eta: Floats, mu: Floats) -> tuple[Floats, Floats]:
+        """The working residuals and weights, whose products are the `scores`."""
+        slope = self.link.slope(eta, mu)
+        residuals = (y - mu) / slope
+        weights = slope if self.is_canonical else slope * slope / self.variance(mu)
+        if found := self.far_rows(y, eta):
+            far, (_, score, weight) = found
+            # A row that pulls with almost no weight has a residual that would swamp the solve.
+            weight = np.maximum(weight, EPSILON * np.minimum(np.abs(score), 1))
+            weights = weights.copy()  # it may be the mean itself
+            weights[far] = np.maximum(weight, LEAST_WEIGHT)
+            residuals[far] = np.where(weight > LEAST_WEIGHT, score / weights[far], residuals[far])
+        return residuals, weights
+
+    def far_rows(self, y: Floats, eta: Floats) -> tuple[Mask, tails.Terms] | None:
+        """Those outside the link's plain range, if there are any."""
+        low, high = self.link.plain_range
+        if not (self.has_tails and eta.size) or low <= least(eta) <= greatest(eta) <= high:
+            return None
+        assert self.in_logs and self.link.logs
+        far = (eta < low) | (eta > high)
+        with np.errstate(all="ignore"):
+            return far, self.in_logs(np.broadcast_to(y, eta.shape)[far], self.link.logs(eta[far]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(family_of, **self.parameters), (self.name, self.link.name)
@@ -127,6 +182,7 @@ _BINOMIAL = Family(
     variance=lambda mu: mu * (1 - mu),
     unit_deviance=densities.binomial_deviance,
     loglik=densities.binomial_loglik,
+    in_logs=tails.binomial,
     start=lambda y, weights: (weights * y + 0.5) / (weights + 1),
     response_reader=BinomialReader(),
     canonical_link="logit",
@@ -141,6 +197,7 @@ _POISSON = Family(
     variance=lambda mu: mu,
     unit_deviance=densities.poisson_deviance,
     loglik=densities.poisson_loglik,
+    in_logs=tails.poisson,
     start=lambda y, weights: y + 0.1,
     canonical_link="log",
     reaches_bounds=True,
@@ -153,6 +210,7 @@ _GAMMA = Family(
     variance=lambda mu: mu * mu,
     unit_deviance=densities.gamma_deviance,
     loglik=densities.gamma_loglik,
+    in_logs=tails.gamma,
     n_parameters=1,
 )
 _INVERSE_GAUSSIAN = Family(
@@ -162,6 +220,7 @@ _INVERSE_GAUSSIAN = Family(
     variance=lambda mu: mu**3,
     unit_deviance=lambda y, mu: (y - mu) ** 2 / (y * mu * mu),
     loglik=densities.inverse_gaussian_loglik,
+    in_logs=tails.inverse_gaussian,
     n_parameters=1,
 )
 
@@ -215,6 +274,7 @@ def _negative_binomial(theta: Any = None, theta_se: float | None = None) -> Fami
         variance=lambda mu: mu + mu * mu / size,
         unit_deviance=partial(densities.negative_binomial_deviance, size),
         loglik=partial(densities.negative_binomial_loglik, size),
+        in_logs=partial(tails.negative_binomial, size),
         start=lambda y, weights: y + (y == 0) / 6,
     )
 

@@ -18,6 +18,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.fitting.conventions import GLM
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score, solved
+from linreg.fitting.generalized.ending import concluded
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
 from linreg.fitting.generalized.iterations import (
@@ -25,7 +26,6 @@ from linreg.fitting.generalized.iterations import (
     Iterated,
     Step,
     iterate,
-    restarted,
     step_at,
 )
 from linreg.fitting.generalized.profile import profile_bound
@@ -36,6 +36,7 @@ from linreg.fitting.generalized.responses import (
 )
 from linreg.fitting.generalized.sample import Sample, sample_of, wanted_rate
 from linreg.fitting.generalized.separation import (
+    leading_terms,
     runs_into_bound,
     separating_terms,
 )
@@ -98,7 +99,14 @@ class GeneralizedFit(Fit):
         if mean in family.bounds:
             return 0.0
         mean = max(mean, family.least_mean)
-        return self.data.reduce(lambda m: deviance_at(family, np.full(len(m.frame), mean), m))
+        with np.errstate(all="ignore"):
+            eta = family.link.of_mean(np.float64(mean))
+
+        def of_chunk(matrix: ModelMatrix) -> float:
+            n_rows = len(matrix.frame)
+            return deviance_at(family, np.full(n_rows, eta), np.full(n_rows, mean), matrix)
+
+        return self.data.reduce(of_chunk)
 
     @cached_property
     def loglik(self) -> float:
@@ -166,12 +174,16 @@ class GeneralizedFit(Fit):
                 result = iterate(data, family, self.control, start=start)
         if result is None or not result.converged:
             result = iterate(data, family, self.control)
+        if result.converged:
+            result, _ = concluded(data, family, self.control, result)
         if family.estimates_theta:
             family, result = alternate(data, family, self.control, result)
         return GeneralizedFit.of(data, family, self.control, result)
 
     def rival_on(self, data: ModelData) -> "GeneralizedFit":
         result = iterate(data, self.family, self.control)
+        if result.converged:
+            result, _ = concluded(data, self.family, self.control, result)
         if not result.converged and not self.notes:
             kept = " + ".join(data.design.labels) or "the intercept"
             warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
@@ -256,9 +268,8 @@ def _by_rs_steps(
     result = iterate(data, family, control, start=start, first=first, patient=False)
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
-    separated = tuple(separating_terms(data, family, result, opening))
-    if not (result.converged or separated or control.cuts_short):
-        result = restarted(data, family, control, result)
+    result, direction = concluded(data, family, control, result)
+    separated = () if direction is None else tuple(leading_terms(data.design, direction, opening))
     if family.estimates_theta:
         family, result = alternate(data, family, control, result)
     fit = GeneralizedFit.of(data, family, control, result)

@@ -18,12 +18,12 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
 from linreg.fitting.fit import Score, solved
-from linreg.fitting.generalized.descents import Descent, descend_together
+from linreg.fitting.generalized.descents import ROUNDING, Descent, descend_together
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.iterations import Control, Iterated, promised_fall
-from linreg.fitting.generalized.separation import SMALL_UNDER_CANONICAL_LINK, may_be_separated
+from linreg.fitting.generalized.iterations import STILL, Control, Iterated, promised_fall
 from linreg.fitting.generalized.working import (
     deviance_at,
+    largest_move,
     means_at,
     out_of_range,
     working_triangle,
@@ -50,22 +50,27 @@ def guided(
 ) -> Iterated | None:
     """The best fit, ending on a full step of IRLS. The `guide` had this `share` of the weight.
 
-    None also if there may be separation. A `sample` of the rows shows how far a step moves them.
+    That step hardly moves any row, which also rules out separation. A `sample` of the rows only
+    hints at when to try it.
     """
     descent = Descent(guide.coefficients, sqrt(share) * guide.solution.padded_inverse)
     guessed_deviance = abs(guide.deviance) / share
     close = CLOSE * guessed_deviance / data.tally.weighted
 
-    def is_last(step: Floats, fall: float, deviance: float) -> bool:
+    def allowed_move(fall: float, deviance: float) -> float:
+        """The most that a last step may move any row; negative if it gains too much to be last."""
         of_row = abs(deviance) / data.tally.weighted
-        if sample is None or not family.is_canonical or not CLOSE * of_row < fall <= NEAR * of_row:
-            return fall <= CLOSE * of_row
-        return max(sample.reduce(lambda m: [np.abs(m.times(step)).max()])) <= SLIGHT_MOVE
+        if fall <= CLOSE * of_row:
+            return STILL
+        return SLIGHT_MOVE if sample and family.is_canonical and fall <= NEAR * of_row else -1.0
 
     def has_arrived_or_strayed(descent: Descent) -> bool:
         strayed = descent.passes > 1 and descent.shrinking == 1
         next_step = sqrt(descent.shrinking) * descent.step  # in size, if they go on shrinking so
-        return strayed or is_last(next_step, descent.promised * descent.shrinking, guessed_deviance)
+        allowed = allowed_move(descent.promised * descent.shrinking, guessed_deviance)
+        if strayed or sample is None or allowed != SLIGHT_MOVE:
+            return strayed or allowed > 0
+        return largest_move(sample, family, 0 * next_step, next_step) <= allowed
 
     if data.held is not None:  # where the rows must be read again, no step is cheap
         descend_together(
@@ -75,22 +80,19 @@ def guided(
     previous, before = guide.coefficients if strayed else descent.coefficients, inf
     for number in range(descent.passes + 1, descent.passes + 1 + MOST_STEPS):
         deviance, triangle, least_weights = data.reduce(partial(_full_step, family, previous))
-        if triangle is None or not deviance < before:
+        if triangle is None or not deviance <= before + ROUNDING * abs(before):
             break
         factor = triangle.factor
         solution = solved(data, factor, control.tol)
         found = solution.coefficients
         fall = promised_fall(factor[:, data.design.first :], previous, found)
-        if is_last(found - previous, fall, deviance):
-            result = Iterated(
+        allowed = allowed_move(fall, deviance)
+        # The fall is the weighted sum of the rows' squared moves, so it may spare a pass.
+        is_slight = family.link.logs is not None and fall < allowed**2 * min(least_weights)
+        if allowed > 0 and (is_slight or largest_move(data, family, previous, found) <= allowed):
+            return Iterated(
                 found, previous, factor, solution, deviance - fall, number, True, False, fall
             )
-            # The fall is the weighted sum of the rows' squared moves, so it bounds each of them.
-            is_small = fall < SMALL_UNDER_CANONICAL_LINK**2 * min(least_weights)
-            is_sure = (family.is_canonical and is_small) or not may_be_separated(
-                data, family, result
-            )
-            return result if is_sure else None
         previous, before = found, deviance
     return None
 
@@ -110,7 +112,7 @@ def _full_step(
         block = ModelMatrix(matrix.design, Frame({}, frame.y[rows], prior, None, frame.rows))
         eta = fitted if frame.offset is None else fitted + frame.offset[rows]
         mu = family.link.inverse(eta)
-        deviances[rows.start] = deviance_at(family, mu, block)
+        deviances[rows.start] = deviance_at(family, eta, mu, block)
         if not deviances[rows.start] < inf:
             raise out_of_range(family)
         working = working_values(family, eta, mu, block)

@@ -4,12 +4,13 @@ One pass over the rows gives the deviance at the present coefficients, and the t
 the next ones are solved. `iterations` yields these steps, and `iterate` sees them through.
 
 R's plain steps are kept wherever they reach the best fit. They can also swing for ever, or come to
-rest where the deviance is flat but not least. The fit is then made again, going only downhill.
+rest where the deviance is flat but not least. The fit is then made again, going only downhill,
+and by Newton's method where the expected information can be far from the observed.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.working import (
     deviance_at,
     deviance_of,
+    largest_move,
     level_start,
     means_at,
     out_of_range,
@@ -44,6 +46,8 @@ STALLED = 1e-4  # a last step that promised this share of the deviance did not e
 Step = tuple[float, Triangle | None]  # the deviance, and the triangle for the next solve
 MAX_ITERATIONS = 25  # R's
 MAX_DOWNHILL_ITERATIONS = 200
+MOST_STEPS_ON_LEVEL = 30
+STILL = 1e-3  # a move in the predictor that changes a standard error by about half this share
 WORTH_HAVING = 1e-6  # a fall of this share of the deviance
 
 
@@ -107,12 +111,13 @@ def iterations(
     A step is halved until the means are in range, and with `downhill` until the deviance falls.
     """
     epsilon = control.epsilon
-    previous, (deviance, triangle) = start, first or data.reduce(partial(step_at, family, start))
+    step_to = partial(step_at, family, observed=downhill and _suits_newton(family))
+    previous, (deviance, triangle) = start, first or data.reduce(partial(step_to, start))
     if start is None and not deviance < np.inf:  # some response has no link, as with log(0)
         previous, triangle = _fallback(data, family, pinned), None
     for number in count(1):
         if triangle is None:
-            deviance, triangle = data.reduce(partial(step_at, family, previous))
+            deviance, triangle = data.reduce(partial(step_to, previous))
         if triangle is None or not deviance < np.inf:
             raise out_of_range(family)
         factor, before, halved = triangle.factor, deviance, False
@@ -124,7 +129,7 @@ def iterations(
         must_fall = downhill and previous is not None and not arrived
         safe = previous
         for halvings in range(MAX_HALVINGS):
-            step = partial(step_at, family, coefficients, before=whole_before, epsilon=epsilon)
+            step = partial(step_to, coefficients, before=whole_before, epsilon=epsilon)
             deviance, triangle = data.reduce(step)
             enough = before - deviance >= LEAST_FALL * promised / 2**halvings
             if not deviance < np.inf:
@@ -145,12 +150,18 @@ def iterations(
         previous = coefficients
 
 
+def _suits_newton(family: Family) -> bool:
+    """The observed information is positive, and under a canonical link it is the expected."""
+    return family.has_one_minimum and family.allows_any_predictor and not family.is_canonical
+
+
 def step_at(
     family: Family,
     coefficients: Floats | None,
     matrix: ModelMatrix,
     before: float = np.nan,
     epsilon: float = TOLERANCE,
+    observed: bool = False,
 ) -> Step:
     """No triangle is made if the deviance has settled since `before`."""
     matrix = matrix.counted()  # a row of no weight may have any mean
@@ -158,10 +169,11 @@ def step_at(
         eta, mu = means_at(family, coefficients, matrix)
         if coefficients is None and not family.reaches_bounds and not np.isfinite(eta).all():
             return np.inf, None
-        deviance = deviance_at(family, mu, matrix)
+        deviance = deviance_at(family, eta, mu, matrix)
         if not deviance < np.inf or _settled(before, deviance, epsilon):
             return deviance, None
-        return deviance, working_triangle(family, eta, mu, matrix)
+        observed = observed and coefficients is not None
+        return deviance, working_triangle(family, eta, mu, matrix, observed)
 
 
 def promised_fall(triangle: Floats, previous: Floats | None, coefficients: Floats) -> float:
@@ -225,7 +237,9 @@ def iterate(
         return result
     if not family.has_one_minimum and (null := _null_start(data, family, control)) is not None:
         least = min(least, deviance_of(data, family, null))
-    unfinished = result.stalled if result.converged else patient
+    # Steps that swing can meet R's rule by chance, at two points of the same height.
+    swings = result.promised > WORTH_HAVING * (abs(result.deviance) + 0.1)
+    unfinished = (result.stalled or swings) if result.converged else patient
     if unfinished or _is_lower(least, result.deviance):
         return restarted(data, family, control, result)
     return result
@@ -257,8 +271,46 @@ def descend(
     start: Floats | None,
     pinned: Pinned | None = None,
 ) -> Iterated:
+    """Downhill until the deviance has settled and the rows have stopped moving."""
     steps = iterations(data, family, control, start=start, pinned=pinned, downhill=True)
-    return _follow(steps, MAX_DOWNHILL_ITERATIONS)[0]
+    result = _follow(steps, MAX_DOWNHILL_ITERATIONS)[0]
+    if result.converged and family.allows_any_predictor:
+        result = _until_still(data, family, steps, result)
+    if pinned is not None or not _suits_newton(family):
+        return result
+    # As in R, the covariance is that of the expected information.
+    triangle = data.reduce(partial(step_at, family, result.previous))[1]
+    assert triangle is not None
+    factor = triangle.factor
+    return replace(result, triangle=factor, solution=solved(data, factor, control.tol))
+
+
+def _until_still(
+    data: ModelData, family: Family, steps: Iterator[Iterated], result: Iterated
+) -> Iterated:
+    """A row with an extreme predictor can hold the deviance level for many steps, as it moves out.
+
+    Under separation the rows never stop, and the `result` stands.
+    """
+    step = result
+    with suppress(LinregError):
+        for _ in range(MOST_STEPS_ON_LEVEL):
+            if step.converged and moves_less_than(STILL, data, family, step):
+                return step
+            step = next(steps)
+            if step.converged and is_clearly_lower(step.deviance, result.deviance):
+                result = step
+    return result
+
+
+def moves_less_than(limit: float, data: ModelData, family: Family, step: Iterated) -> bool:
+    start = step.previous
+    return start is not None and largest_move(data, family, start, step.coefficients) < limit
+
+
+def is_clearly_lower(deviance: float, other: float) -> bool:
+    """By more than the last steps towards an infinite estimate can gain."""
+    return other - deviance > WORTH_HAVING * (abs(deviance) + 1)
 
 
 def _follow(steps: Iterator[Iterated], most: int) -> tuple[Iterated, float]:

@@ -1,4 +1,7 @@
-"""Link functions. As in R, means and slopes are kept a rounding error away from their limits."""
+"""Link functions. As in R, means and slopes are kept a rounding error away from their limits.
+
+A fit does not rest on those clamps: outside `plain_range` it works with the link's `logs`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,6 +11,7 @@ import numpy as np
 import scipy  # which loads scipy.special only when it is used
 
 from linreg.arrays import EPSILON, Floats, greatest, least
+from linreg.fitting.generalized import tails
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +21,8 @@ class Link:
     inverse: Callable[[Floats], Floats]  # NaN where the predictor is not allowed
     slope: Callable[[Floats, Floats], Floats]  # of the mean in the predictor, given both
     is_root: bool = False  # the mean falls to zero with the predictor, which must be positive
+    logs: Callable[[Floats], tails.Logs] | None = None  # if the predictor may be any number
+    plain_range: tuple[float, float] = (-np.inf, np.inf)  # where the mean has digits enough
 
     @property
     def ends(self) -> bool:
@@ -59,7 +65,14 @@ LINKS = {
     link.name: link
     for link in (
         Link("identity", lambda mu: mu, lambda eta: eta, lambda eta, mu: np.ones_like(eta)),
-        Link("log", np.log, lambda eta: np.maximum(np.exp(eta), EPSILON), lambda eta, mu: mu),
+        Link(
+            "log",
+            np.log,
+            lambda eta: np.maximum(np.exp(eta), EPSILON),
+            lambda eta, mu: mu,
+            logs=tails.log,
+            plain_range=(-36, 100),
+        ),
         Link("sqrt", np.sqrt, lambda eta: _positive(eta) ** 2, lambda eta, mu: 2 * eta, True),
         Link("inverse", lambda mu: 1 / mu, lambda eta: 1 / eta, lambda eta, mu: -mu * mu),
         Link(
@@ -68,24 +81,37 @@ LINKS = {
             lambda eta: _positive(eta) ** -0.5,
             lambda eta, mu: -(mu**3) / 2,
         ),
-        Link("logit", lambda mu: scipy.special.logit(mu), _logistic, lambda eta, mu: mu * (1 - mu)),
+        Link(
+            "logit",
+            lambda mu: scipy.special.logit(mu),
+            _logistic,
+            lambda eta, mu: mu * (1 - mu),
+            logs=tails.logit,
+            plain_range=(-30, 16),
+        ),
         Link(
             "probit",
             lambda mu: scipy.special.ndtri(mu),
             _normal_probability,
             lambda eta, mu: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPSILON),
+            logs=tails.probit,
+            plain_range=(-8, 5.2),
         ),
         Link(
             "cauchit",
             lambda mu: np.tan(np.pi * (mu - 0.5)),
             lambda eta: _probability(np.arctan2(1, -eta) / np.pi),
             lambda eta, mu: np.maximum(1 / (np.pi * (1 + eta * eta)), EPSILON),
+            logs=tails.cauchit,
+            plain_range=(-1e6, 1e6),
         ),
         Link(
             "cloglog",
             lambda mu: np.log(-np.log1p(-mu)),
             lambda eta: _probability(-np.expm1(-np.exp(eta))),
             lambda eta, mu: np.maximum(np.exp(eta - np.exp(eta)), EPSILON),
+            logs=tails.cloglog,
+            plain_range=(-36, 2.75),
         ),
     )
 }
@@ -103,4 +129,6 @@ def power_link(power: float) -> Link:
 
 
 # A measurement may be in units that make it smaller than R's floor for a mean, which suits counts.
-LOG_OF_MEASUREMENT = replace(LINKS["log"], inverse=lambda eta: np.maximum(np.exp(eta), 1e-100))
+LOG_OF_MEASUREMENT = replace(
+    LINKS["log"], inverse=lambda eta: np.maximum(np.exp(eta), 1e-100), plain_range=(-100, 100)
+)

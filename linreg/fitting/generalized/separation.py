@@ -13,24 +13,28 @@ a step decides. The answer does not depend on the link, so they use the canonica
 the working residual of a row at a bound is at least 1.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, greatest, norms
+from linreg.arrays import Floats, Mask, greatest, norms
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.errors import LinregError
 from linreg.fitting.generalized.families import Family, family_of
-from linreg.fitting.generalized.iterations import Control, Iterated, iterations
+from linreg.fitting.generalized.iterations import Control, Iterated, iterations, moves_less_than
 from linreg.fitting.generalized.working import means_at
 
 SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog's, about 1/36
 SMALL_UNDER_CANONICAL_LINK = 0.5
 NEGLIGIBLE_HARM = 1e-9  # of the largest move
+SLIGHT_HARM = 1e-4  # is enough, if no step decides
 MOST_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
 SHARE_TO_BE_NAMED = 0.2  # of the part that the leading term plays
 
@@ -50,20 +54,25 @@ def separating_terms(
     data: ModelData, family: Family, result: Iterated, opening: Floats
 ) -> list[str]:
     """`opening` is the triangle at the starting values, which gives the columns' spreads."""
-    if not may_be_separated(data, family, result):
-        return []
-    direction = _separating_direction(data, family, result)
-    return [] if direction is None else _leading_terms(data.design, direction, opening)
+    direction = (
+        separating_direction(data, family, result)
+        if may_be_separated(data, family, result)
+        else None
+    )
+    return [] if direction is None else leading_terms(data.design, direction, opening)
 
 
 def may_be_separated(data: ModelData, family: Family, result: Iterated) -> bool:
     """Unless the last step shows that it is not."""
-    if not family.reaches_bounds or family.link.ends:
-        return False  # no mean can tend to a bound as the predictor grows
-    if not result.converged or result.halved or result.previous is None:
-        return True
-    last_step = result.coefficients - result.previous
-    return data.reduce(partial(_count_large_moves, last_step)) > 0
+    if not can_separate(family):
+        return False
+    is_sound = result.converged and not result.halved
+    return not (is_sound and moves_less_than(SMALL_UNDER_ANY_LINK, data, family, result))
+
+
+def can_separate(family: Family) -> bool:
+    """A mean can tend to a bound as the predictor grows."""
+    return family.reaches_bounds and not family.link.ends
 
 
 def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
@@ -81,40 +90,61 @@ def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
     return previous is not None and data.reduce(count) > 0
 
 
-def _separating_direction(data: ModelData, family: Family, result: Iterated) -> Floats | None:
+def separating_direction(data: ModelData, family: Family, result: Iterated) -> Floats | None:
     # Under the log link, even a binomial mean can run off only towards zero.
     two_bounds = family.is_binomial and family.link.name != "log"
     canonical = family_of("binomial" if two_bounds else "poisson")
     carries_on = family.is_canonical and not family.estimates_theta  # which counts its last round
     start, taken = (result.coefficients, result.iterations) if carries_on else (None, 0)
-    direction = None
+    suspect = None
     run = iterations(data, canonical, Control(), start=start, downhill=True)
-    for step in islice(run, max(MOST_STEPS - taken, 2)):
-        if step.previous is None:
-            continue
-        direction = step.solution.coefficients - step.previous  # before any halving
-        moves = _moves(data, canonical, direction)
-        if moves.largest < SMALL_UNDER_CANONICAL_LINK:
-            return None
-        if moves.separate:
-            return direction
-        if step.converged and _moves(data, canonical, step.coefficients).separate:
-            return step.coefficients
-    return direction
+    with suppress(LinregError):  # steps that break down leave the evidence as it stands
+        for step in islice(run, max(MOST_STEPS - taken, 2)):
+            if step.previous is None:
+                continue
+            direction = step.solution.coefficients - step.previous  # before any halving
+            moves = _moves(data, canonical, direction)
+            if moves.largest < SMALL_UNDER_CANONICAL_LINK:
+                return None
+            if moves.separate and _is_exact(data, canonical, direction):
+                return direction
+            if step.converged and _moves(data, canonical, step.coefficients).separate:
+                return step.coefficients
+            if moves.harmful < SLIGHT_HARM * min(moves.largest, 1.0):
+                suspect = direction
+    return suspect if suspect is not None and _is_exact(data, canonical, suspect) else None
 
 
-def _leading_terms(design: Design, direction: Floats, opening: Floats) -> list[str]:
+def _is_exact(data: ModelData, family: Family, direction: Floats) -> bool:
+    """The harm is rounding, and is not just small beside the move of one extreme row.
+
+    So it must be small beside the harmed row's own terms, among the columns that play a part.
+    """
+
+    def parts(matrix: ModelMatrix) -> Iterator[tuple[Floats, Floats]]:
+        for piece in matrix.counted().pieces():
+            yield piece.frame.y, piece.times(np.diag(direction))
+
+    sizes = np.max(data.reduce(lambda m: [np.abs(x).max(0, initial=0) for _, x in parts(m)]), 0)
+    playing = sizes > SLIGHT_HARM * sizes.max()
+
+    def count_harmed(matrix: ModelMatrix) -> int:
+        count = 0
+        for y, x in parts(matrix):
+            move, size = x.sum(axis=1, where=playing), np.abs(x).sum(axis=1, where=playing)
+            count += np.count_nonzero(_harms(family, y, move) & (np.abs(move) > size / 2))
+        return count
+
+    return not data.reduce(count_harmed)
+
+
+def leading_terms(design: Design, direction: Floats, opening: Floats) -> list[str]:
     spreads = norms(opening[int(design.intercept) :, design.first : -1], axis=0)
     parts = np.bincount(design.assign + 1, np.abs(direction) * spreads, len(design.terms) + 1)[1:]
     largest = parts.max(initial=0)
     if largest < 1e-6 * abs(opening[0, 0]):  # every row moves alike
         return ["(Intercept)"]
     return [design.labels[i] for i in np.argsort(-parts) if parts[i] > SHARE_TO_BE_NAMED * largest]
-
-
-def _count_large_moves(direction: Floats, matrix: ModelMatrix) -> int:
-    size = _sizes(matrix.times(direction), matrix.frame)
-    return len(size) - int(np.count_nonzero(size < SMALL_UNDER_ANY_LINK))
 
 
 def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
@@ -125,8 +155,12 @@ def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
 def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[list[float]]:
     move, frame = matrix.times(direction), matrix.frame
     size = _sizes(move, frame)
-    harms = np.where(move > 0, frame.y < family.bounds[1], frame.y > family.bounds[0])
+    harms = _harms(family, frame.y, move)
     return [[size.max(initial=0), (size * harms).max(initial=0)]]
+
+
+def _harms(family: Family, y: Floats, move: Floats) -> Mask:
+    return np.where(move > 0, y < family.bounds[1], y > family.bounds[0])
 
 
 def _sizes(move: Floats, frame: Frame) -> Floats:

@@ -103,12 +103,18 @@ def _best_theta(
     return inf, nan
 
 
+@np.errstate(all="ignore")
 def _derivatives(family: Family, coefficients: Floats, theta: float, matrix: ModelMatrix) -> Floats:
     """The log-likelihood's slope in theta, and minus its curvature."""
     matrix = matrix.counted()
-    y, mu = matrix.frame.y, means_at(family, coefficients, matrix)[1]
+    y, (eta, mu) = matrix.frame.y, means_at(family, coefficients, matrix)
     gap = (y - mu) / (theta + mu)
-    slope = by_count(lambda k: _rest(k + theta) - _rest(theta), y) + np.log1p(gap) - gap
+    log_ratio = np.log1p(gap)
+    if found := family.far_rows(y, eta):
+        far = found[0]
+        log_ratio[far] = np.log(theta + y[far]) - np.logaddexp(np.log(theta), eta[far])
+        gap[far] = np.expm1(log_ratio[far])
+    slope = by_count(lambda k: _rest(k + theta) - _rest(theta), y) + log_ratio - gap
     bend = by_count(lambda k: _rest_slope(theta) - _rest_slope(k + theta), y)
     bend -= gap * gap / (theta + y)
     return np.array([(prior_weights(matrix.frame) * part).sum() for part in (slope, bend)])

@@ -13,6 +13,9 @@ from linreg.fitting.fit import RowValues, solved
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.solve.triangle import Triangle
 
+NUDGE = 1e-4  # in the predictor
+LEAST_CURVATURE = 1e-10  # as a share of the expected information
+
 
 def means_at(
     family: Family, coefficients: Floats | None, matrix: ModelMatrix
@@ -26,28 +29,42 @@ def means_at(
     return eta, family.link.inverse(eta)
 
 
-def deviance_at(family: Family, mu: Floats, matrix: ModelMatrix) -> float:
+def deviance_at(family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix) -> float:
     """Infinite if a mean is outside the family's range."""
-    if len(mu) and not family.bounds[0] < least(mu) <= greatest(mu) < family.bounds[1]:
+    low, high = family.bounds
+    if len(mu) and not (family.allows_any_predictor or low < least(mu) <= greatest(mu) < high):
         return np.inf
-    units, weights = family.unit_deviance(matrix.frame.y, mu), matrix.frame.weights
+    units, weights = family.deviances(matrix.frame.y, eta, mu), matrix.frame.weights
     return float((units if weights is None else units * weights).sum())
 
 
-def working_values(family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix) -> RowValues:
-    """The residuals and weights of the model linearized about these means."""
-    slope = family.link.slope(eta, mu)
-    weights = slope if family.is_canonical else slope * slope / family.variance(mu)
+def working_values(
+    family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix, observed: bool = False
+) -> RowValues:
+    """The residuals and weights of the model linearized about these means.
+
+    The weights are the expected information, as in R, or the `observed`, as in Newton's method.
+    """
+    residuals, weights = family.linearized(matrix.frame.y, eta, mu)
+    if observed:
+        curvature = np.fmax(_curvature(family, matrix.frame.y, eta), LEAST_CURVATURE * weights)
+        residuals, weights = residuals * (weights / curvature), curvature
     if matrix.frame.weights is not None:
         weights = weights * matrix.frame.weights
-    return RowValues(eta, mu, (matrix.frame.y - mu) / slope, weights)
+    return RowValues(eta, mu, residuals, weights)
+
+
+def _curvature(family: Family, y: Floats, eta: Floats) -> Floats:
+    """By a central difference of the scores. It only steers, so a few digits are enough."""
+    below, above = (family.scores(y, e, family.link.inverse(e)) for e in (eta - NUDGE, eta + NUDGE))
+    return (below - above) / (2 * NUDGE)
 
 
 def working_triangle(
-    family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix
+    family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix, observed: bool = False
 ) -> Triangle | None:
     """Of the weighted regression that gives the next coefficients."""
-    working = working_values(family, eta, mu, matrix)
+    working = working_values(family, eta, mu, matrix, observed)
     response = np.add(eta, working.residuals, out=working.residuals)
     if matrix.frame.offset is not None:
         response -= matrix.frame.offset
@@ -89,7 +106,7 @@ def deviance_of(data: ModelData, family: Family, coefficients: Floats) -> float:
     def of_chunk(matrix: ModelMatrix) -> float:
         matrix = matrix.counted()
         with np.errstate(all="ignore"):
-            return deviance_at(family, means_at(family, coefficients, matrix)[1], matrix)
+            return deviance_at(family, *means_at(family, coefficients, matrix), matrix)
 
     return data.reduce(of_chunk)
 
@@ -101,10 +118,33 @@ def loglik_of(data: ModelData, family: Family, coefficients: Floats, dispersion:
     def of_chunk(matrix: ModelMatrix) -> float:
         matrix = matrix.counted()
         with np.errstate(all="ignore"):
-            mu = means_at(family, coefficients, matrix)[1]
-            return float(of_rows(matrix.frame, mu, dispersion).sum())
+            frame, (eta, mu) = matrix.frame, means_at(family, coefficients, matrix)
+            if not (found := family.far_rows(frame.y, eta)):
+                return float(of_rows(frame, mu, dispersion).sum())
+            # A far row is scored at an ordinary mean, and then charged the rest of its deviance.
+            far, terms = found
+            mu[far] = family.start(frame.y[far], 1.0)
+            rest = np.zeros(len(mu))
+            rest[far] = terms.deviance - family.unit_deviance(frame.y[far], mu[far])
+            scale = 1.0 if family.reaches_bounds else dispersion
+            rest *= prior_weights(frame) / (2 * scale)
+            return float((of_rows(frame, mu, dispersion) - rest).sum())
 
     return data.reduce(of_chunk)
+
+
+def largest_move(data: ModelData, family: Family, before: Floats, after: Floats) -> float:
+    """Of any row's predictor. Where that has the response's units, as a share of its size."""
+
+    def of_chunk(matrix: ModelMatrix) -> list[float]:
+        matrix = matrix.counted()
+        moves = matrix.times(after - before)
+        if family.link.logs is None:
+            with np.errstate(all="ignore"):
+                moves = np.nan_to_num(moves / linear_predictor(matrix, before))
+        return [float(np.abs(moves).max(initial=0))]
+
+    return max(data.reduce(of_chunk))
 
 
 def mean_response(data: ModelData) -> tuple[float, float]:
