@@ -51,7 +51,16 @@ def negative_binomial_deviance(theta: float, y: Floats, mu: Floats) -> Floats:
     """Arranged so that neither huge counts nor a huge theta make its two terms cancel."""
     excess = y - mu
     own = _log_ratio(y, mu, excess * theta / (y + theta))
-    return 2 * (own - theta * np.log1p(excess / (mu + theta)))
+    return 2 * (own - theta * log_of_ratio(y + theta, mu + theta, excess))
+
+
+def log_of_ratio(top: Floats, bottom: Floats, difference: Floats) -> Floats:
+    """With all its digits, whether the ratio is near 1 or near 0."""
+    gap = difference / bottom
+    logs = np.log1p(np.maximum(gap, EPSILON - 1))
+    if (small := gap < 1e-4 - 1).any():
+        logs[small] = np.log((top / bottom)[small])
+    return logs
 
 
 def gamma_deviance(y: Floats, mu: Floats) -> Floats:

@@ -20,6 +20,7 @@ from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link, po
 from linreg.sources.columns import Column, Matrix
 
 LEAST_WEIGHT = 1e-100  # so that no row drops out of a solve
+HOPELESS = 1e100  # a far row's deviance, past which the sums of squares could overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ class Family:
         units = self.unit_deviance(y, mu)
         if found := self.far_rows(y, eta):
             far, terms = found
-            units[far] = terms.deviance
+            units[far] = np.where(terms.deviance < HOPELESS, terms.deviance, np.inf)
         return units
 
     def scores(self, y: Floats, eta: Floats, mu: Floats) -> Floats:
@@ -123,7 +124,8 @@ class Family:
             weight = np.maximum(weight, EPSILON * np.minimum(np.abs(score), 1))
             weights = weights.copy()  # it may be the mean itself
             weights[far] = np.maximum(weight, LEAST_WEIGHT)
-            residuals[far] = np.where(weight > LEAST_WEIGHT, score / weights[far], residuals[far])
+            side = np.sign(y[far] - mu[far])  # R's residual, where both score and weight underflow
+            residuals[far] = np.where(weight > LEAST_WEIGHT, score / weights[far], side)
         return residuals, weights
 
     def far_rows(self, y: Floats, eta: Floats) -> tuple[Mask, tails.Terms] | None:

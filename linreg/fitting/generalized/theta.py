@@ -15,7 +15,7 @@ from scipy.special import digamma, zeta
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.fitting.generalized.densities import by_count, prior_weights
+from linreg.fitting.generalized.densities import by_count, log_of_ratio, prior_weights
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided
 from linreg.fitting.generalized.iterations import Control, Iterated, iterate
@@ -74,6 +74,7 @@ def _guess_and_ceiling(
     def sums(matrix: ModelMatrix) -> Floats:
         matrix = matrix.counted()
         mu, weights = means_at(family, coefficients, matrix)[1], prior_weights(matrix.frame)
+        mu = np.minimum(mu, 1e100)  # so that its square is finite
         parts = mu * mu, mu, (matrix.frame.y - mu) ** 2 / (mu * mu + mu)
         return np.array([(weights * part).sum() for part in parts])
 
@@ -109,7 +110,7 @@ def _derivatives(family: Family, coefficients: Floats, theta: float, matrix: Mod
     matrix = matrix.counted()
     y, (eta, mu) = matrix.frame.y, means_at(family, coefficients, matrix)
     gap = (y - mu) / (theta + mu)
-    log_ratio = np.log1p(gap)
+    log_ratio = log_of_ratio(theta + y, theta + mu, y - mu)
     if found := family.far_rows(y, eta):
         far = found[0]
         log_ratio[far] = np.log(theta + y[far]) - np.logaddexp(np.log(theta), eta[far])
