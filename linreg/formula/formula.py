@@ -124,6 +124,8 @@ def _parse(text: str, columns: tuple[str, ...] | None) -> Formula:
         taken = {DOT.key, *(names_in(response) if response else ())}
         # The subjects or blocks that Error() begins with are no predictor.
         taken.update(*(names_in(node)[:1] for node in walk(right_side) if _is_error(node)))
+        # Nor is an index with no name, which pandas and Dask write to Parquet as a column.
+        taken.update(c for c in columns if c.startswith(("__index_level_", "__null_dask_index__")))
         others = [column for column in columns if column not in taken]
         if len(others) > MAX_OPERANDS:
             raise LinregError(

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -153,7 +154,7 @@ def test_a_table_from_pandas_keeps_the_order_of_its_categories():
 
 @pytest.mark.parametrize(
     ("read", "name"),
-    [(pq.read_table, None), (pq.read_table, "i")],
+    [(pl.read_parquet, None), (pl.scan_parquet, None), (pq.read_table, None), (pq.read_table, "i")],
 )
 def test_the_dot_leaves_out_a_stored_index(read, name, tmp_path):
     df = pd.DataFrame({"y": Y, "x": X}).sort_values("y").rename_axis(name)

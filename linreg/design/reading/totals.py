@@ -84,7 +84,7 @@ def _chance_of_groups(column: Floats, groups: list[slice]) -> float:
         matches = gap <= max(rounding * sqrt(len(run)), total * 2.0**-20)
         chances.append(nearness * min(1, largest / total) ** 4 if matches else 1)
     unlikely = [chance for chance in chances if chance < 1]
-    return prod(unlikely) if len(unlikely) > max(1, len(chances) / 2) else 1.0
+    return prod(unlikely) if len(unlikely) > max(1, len(runs) / 2) else 1.0
 
 
 def _refuse_grand_total(sample: NumericSample, source: Source, n_rows: int) -> None:

@@ -68,7 +68,10 @@ def columns_of(matrix: Value, which: Value) -> Matrix:
 
 
 def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
-    """Text is read as numbers; a factor gives the positions of its levels, as in R."""
+    """Text is read as numbers; a factor gives the positions of its levels, as in R.
+
+    Categories that are numbers are in doubt, unless the formula itself made them a factor.
+    """
     if units is not None:
         return in_units(x, units)
     if isinstance(x, np.ndarray) and x.dtype.kind == "f":

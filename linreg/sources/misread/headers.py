@@ -14,7 +14,6 @@ from linreg.sources.misread.quantities import is_number
 from linreg.sources.source import Source
 
 _SEPARATORS = (";", "\t", "|", ",")
-_STORED_INDEX = ("__index_level_", "__null_dask_index__")
 _PADDING = " \t\xa0\ufeff\"'#"
 
 
@@ -28,11 +27,6 @@ def hint_for_absent(name: str, source: Source, others: Sequence[str] = ()) -> st
     if not hint and source.names:
         return f" The columns are {listed(map(repr, source.names))}."
     return hint
-
-
-def without_stored_index(names: Sequence[str]) -> list[str]:
-    """pandas and Dask write an index with no name to Parquet as a column, which is no predictor."""
-    return [name for name in names if not name.startswith(_STORED_INDEX)]
 
 
 def refuse_swept_index(swept: Sequence[str]) -> None:
