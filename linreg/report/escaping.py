@@ -4,15 +4,23 @@ pandas writes labels into LaTeX and Markdown as they are, so `R&D` or `Pr(>|t|)`
 What is derived from these classes is of these classes, so `.round(2)` or `.head()` is as safe.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from linreg.report.grid import label
-from linreg.report.latex import latex_escaped, with_commands
-from linreg.report.markup import Destination, deliver, markdown_escaped, without_mathematics
+from linreg.report.latex import latex_authored, latex_escaped
+from linreg.report.markup import (
+    HTML,
+    MARKDOWN,
+    MARKDOWN_LAYOUTS,
+    Destination,
+    deliver,
+    markdown_escaped,
+    without_mathematics,
+)
+from linreg.report.numbers import format_column
 
 Escape = Callable[[Any], Any]
 
@@ -28,6 +36,8 @@ class EscapingFrame(pd.DataFrame):
 
     def to_latex(self, buf: Destination = None, **options: Any) -> str | None:
         """As pandas' method, with labels and cells escaped unless `escape=False`."""
+        if "float_format" not in options and not isinstance(options.get("formatters"), list):
+            options["formatters"] = _significant_digits(self) | (options.get("formatters") or {})
         if options.pop("escape", None) is False:
             return super().to_latex(buf, escape=False, **options)
         escape = _of_text(latex_escaped)
@@ -36,27 +46,44 @@ class EscapingFrame(pd.DataFrame):
         if isinstance(formatters := options.get("formatters"), dict):
             options["formatters"] = {escape(name): how for name, how in formatters.items()}
         if caption := options.get("caption"):
-            is_one = isinstance(caption, str)
-            options["caption"] = _caption(caption) if is_one else tuple(map(_caption, caption))
+            texts = [caption] if isinstance(caption, str) else caption
+            full, *short = map(latex_authored, texts)
+            options["caption"] = (full, *short) if short else full
+        if pd.api.types.is_list_like(options.get("header")):
+            # pandas takes each name for a format string.
+            names = (latex_authored(label(name)) for name in options["header"])
+            options["header"] = [name.replace("{", "{{").replace("}", "}}") for name in names]
         return _escaped(self, escape).to_latex(buf, escape=False, **options)
 
     def to_markdown(self, buf: Destination = None, **options: Any) -> str | None:
         """As pandas' method, with labels and cells escaped."""
-        is_markdown = options.get("tablefmt", "pipe") in ("pipe", "github")
+        file = {name: options.pop(name) for name in ("mode", "encoding") if name in options}
+        escape = options.pop("escape", True)
+        is_markdown = escape and options.get("tablefmt", "pipe") in MARKDOWN_LAYOUTS
         table = _escaped(self, _of_text(markdown_escaped if is_markdown else str))
         table.index, table.columns = (  # a tuple would be shown by its repr, which undoes escapes
             axis.map(label) if axis.nlevels > 1 else axis for axis in table.axes
         )
+        caption, header = options.pop("caption", None) or "", options.pop("header", True)
+        if header is not True:
+            options["headers"] = [""] * self.shape[1] if header is False else list(header)
+        if is_markdown and isinstance(options.get("headers"), list | tuple):
+            options["headers"] = [markdown_escaped(label(name)) for name in options["headers"]]
         shown = [table.index] * bool(options.get("index", True)) + [c for _, c in table.items()]
         # tabulate would print the level 007 as 7.
         texts = [j for j, cells in enumerate(shown) if any(isinstance(c, str) for c in cells)]
-        return table.to_markdown(buf=buf, **{"disable_numparse": texts} | options)
+        text = table.to_markdown(**{"disable_numparse": texts} | options)
+        return deliver(
+            MARKDOWN.captioned(text, {"caption": caption, "escape": escape}), buf, **file
+        )
 
     def to_html(self, buf: Destination = None, **options: Any) -> str | None:
         """As pandas' method. No pair of dollar signs is taken for mathematics."""
-        if not options.get("escape", True) or options.keys() & {"render_links", "encoding"}:
-            return super().to_html(buf, **options)
-        return deliver(without_mathematics(super().to_html(**options)), buf)
+        caption, encoding = options.pop("caption", None), options.pop("encoding", None) or "utf-8"
+        page = super().to_html(**options)
+        if options.get("escape", True) and not options.get("render_links"):
+            page = without_mathematics(page)
+        return deliver(HTML.captioned(page, options | {"caption": caption}), buf, encoding=encoding)
 
     def _repr_html_(self) -> str | None:
         page = super()._repr_html_()
@@ -107,6 +134,13 @@ def _escaped(frame: pd.DataFrame, escape: Escape) -> pd.DataFrame:
     return table
 
 
-def _caption(text: str) -> str:
-    """One that has a command or a formula in it was written as LaTeX."""
-    return with_commands(text) if re.search(r"\\|\$\S(.*\S)?\$", text) else latex_escaped(text)
+def _significant_digits(frame: pd.DataFrame) -> dict[Any, Callable[[float], str]]:
+    """R's format for each column of floats. pandas' six decimals would turn 3e-08 into zero."""
+
+    def formatter(values: pd.DataFrame) -> Callable[[float], str]:
+        numbers = values.to_numpy(float, na_value=float("nan")).ravel().tolist()
+        cells = dict(zip(numbers, format_column(numbers), strict=True))
+        return lambda x: cells.get(float(x), "NaN").strip()
+
+    floats = frame.select_dtypes("floating")
+    return {name: formatter(floats[[name]]) for name in floats}

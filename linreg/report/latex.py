@@ -41,6 +41,32 @@ ESCAPES = str.maketrans(
     }
 )
 _ACCENTS = {"\u0301": r"\acute", "\u0308": r"\ddot"}  # those of modern Greek
+# LaTeX's default font encoding lacks these. Its kernel also has T1, which needs no package.
+_IN_T1 = dict(
+    zip(
+        "ðÐþÞđĐŋŊ«»‹›„‚˛",  # noqa: RUF001
+        r"""\dh \DH \th \TH \dj \DJ \ng \NG \guillemotleft \guillemotright \guilsinglleft
+        \guilsinglright \quotedblbase \quotesinglbase \k{}""".split(),  # noqa: SIM905
+        strict=True,
+    )
+)
+_OGONEK = "\u0328"
+# Letters that no font of LaTeX's own has are composed.
+_COMPOSED = {
+    "ħ": r"{\leavevmode\rlap{\raisebox{-.1ex}{\={}}}h}",
+    "Ħ": r"{\leavevmode\rlap{\rule[1.15ex]{.75em}{.4pt}}H}",
+    "ŧ": r"{\leavevmode\rlap{-}t}",
+    "Ŧ": r"{\leavevmode\rlap{\kern.2em-}T}",
+}
+# Mathematics by pandoc's rule, so that $10-$50 is none; a command with arguments; an escape.
+_AUTHORED = re.compile(
+    r"""( \$ (?![\s)\]/,.]) (?: \\. | [^$\\%&\#] )+ (?<![\s(\[]) \$ (?!\d)
+        | \\\( .+? \\\)
+        | \\[a-zA-Z]+ (?: \{ (?: [^{}] | \{[^{}]*\} )* \} )+
+        | \\[%&$\#_{},]
+    )""",
+    re.VERBOSE,
+)
 _SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 
 
@@ -49,15 +75,23 @@ def latex_escaped(text: str) -> str:
     return with_commands(text)
 
 
+def latex_authored(text: str) -> str:
+    """A caption or a header: its mathematics and commands are kept, and the rest is text."""
+    pieces = _AUTHORED.split(re.sub(r"\s", " ", text))
+    return "".join((with_commands if i % 2 else latex_escaped)(p) for i, p in enumerate(pieces))
+
+
 def with_commands(text: str) -> str:
-    """pdflatex reads accented Latin letters, but stops at Greek and at mathematical signs."""
+    """pdflatex reads most accented Latin letters, but stops at some, at Greek and at signs."""
     return text if text.isascii() else "".join(map(_command, unicodedata.normalize("NFC", text)))
 
 
 def _command(character: str) -> str:
-    if known := GREEK.get(character) or SYMBOLS.get(character):
+    if known := GREEK.get(character) or SYMBOLS.get(character) or _COMPOSED.get(character):
         return known
     letter, *accents = list(unicodedata.normalize("NFD", character))
+    if in_t1 := rf"\k{{{letter}}}" if accents == [_OGONEK] else _IN_T1.get(character):
+        return rf"{{\fontencoding{{T1}}\selectfont{in_t1}}}"
     if letter in GREEK and set(accents) <= set(_ACCENTS):
         commands = "".join(_ACCENTS[accent] + "{" for accent in reversed(accents))
         return rf"\ensuremath{{{commands}{GREEK[letter]}{'}' * len(accents)}}}"

@@ -15,8 +15,8 @@ from operator import or_
 from textwrap import wrap
 
 from linreg.report.grid import aligned, label, width
-from linreg.report.latex import latex_escaped
-from linreg.report.markup import MARKDOWN, NO_MATH, html_escaped, markdown_escaped
+from linreg.report.latex import latex_authored, latex_escaped
+from linreg.report.markup import MARKDOWN, NO_MATH, Authored, html_escaped, markdown_escaped
 
 SMALLEST_FIXED, LARGEST_FIXED = 1e-4, 1e9
 MOST_FIGURES = 7  # a large number gives up its decimals for them
@@ -64,14 +64,17 @@ class PaperTable:
         notes = MARKDOWN.text("\n".join(self.notes))
         return "\n\n".join(filter(None, [MARKDOWN.text(self.title), "\n".join(lines), notes]))
 
-    def latex(self) -> str:
+    def latex(self, reference: str = "") -> str:
         sections = self._laid_out(_with_phantoms, latex_escaped)
         body = "\\midrule\n".join("".join(f"{' & '.join(r)} \\\\\n" for r in s) for s in sections)
         notes = " \\\\\n".join(latex_escaped(label(note)) for note in self.notes)
+        is_authored = isinstance(self.title, Authored)
+        title = latex_authored(self.title) if is_authored else latex_escaped(label(self.title))
         lines = [
             r"\begin{table}[htbp]",
             r"\centering",
-            self.title and rf"\caption{{{latex_escaped(label(self.title))}}}",
+            self.title and rf"\caption{{{title}}}",
+            reference and rf"\label{{{reference}}}",
             rf"\begin{{tabular}}{{l{'c' * (len(sections[0][0]) - 1)}}}",
             f"\\toprule\n{body}\\bottomrule",
             r"\end{tabular}",

@@ -1,5 +1,7 @@
 """A DataFrame and a Series that print as R prints a table and a named vector."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -8,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from linreg.report.escaping import EscapingFrame, EscapingSeries
+from linreg.report.exports import exported, written
 from linreg.report.grid import Grid, label, labels_of, table_text, vector_text
-from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup, deliver
+from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup
 from linreg.report.styles import STYLES, column_cells
 from linreg.shortcuts import frame_of, series_of
 
@@ -26,11 +29,14 @@ class GridExports:
         """The formatted cells. With `cut`, a long table gives only its head and tail."""
         raise NotImplementedError
 
-    def _repr_html_(self) -> str:
-        return HTML.table(self._grid(cut=True))
+    def _cells(self, options: Mapping[str, Any], cut: bool = False) -> tuple[Grid, pd.DataFrame]:
+        return self._grid(cut), self
 
-    def to_markdown(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        """The table as Markdown, returned or written to `buf`. Other keywords go to pandas.
+    def _repr_html_(self) -> str:
+        return written([self], HTML, cut=True)
+
+    def to_markdown(self, buf: Destination = None, **options: Any) -> str | None:
+        """The table as Markdown, returned or written to `buf`. It takes pandas' keywords.
 
         >>> print(Table.of({"GVIF": [1.25, 10.0]}, ["age", "x_1"]).to_markdown())
         |      |   GVIF |
@@ -38,10 +44,10 @@ class GridExports:
         | age  |   1.25 |
         | x\\_1 |  10.00 |
         """
-        return self._exported(MARKDOWN, "to_markdown", buf, pandas_options)
+        return self._exported(MARKDOWN, buf, options)
 
-    def to_latex(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        r"""The table as LaTeX, returned or written to `buf`. Other keywords go to pandas.
+    def to_latex(self, buf: Destination = None, **options: Any) -> str | None:
+        r"""The table as LaTeX, returned or written to `buf`. It takes pandas' keywords.
 
         >>> print(Table.of({"2.5 %": [1.25]}, ["age"]).to_latex())
         \begin{tabular}{lr}
@@ -52,22 +58,29 @@ class GridExports:
         \hline
         \end{tabular}
         """
-        return self._exported(LATEX, "to_latex", buf, pandas_options)
+        return self._exported(LATEX, buf, options)
 
-    def to_html(self, buf: Destination = None, **pandas_options: Any) -> str | None:
-        """The table as HTML, returned or written to `buf`. Other keywords go to pandas.
+    def to_html(self, buf: Destination = None, **options: Any) -> str | None:
+        """The table as HTML, returned or written to `buf`. It takes pandas' keywords.
 
         >>> print(Table.of({"GVIF": [1.25]}, ["I(age < 30)"]).to_html())
         <table ...>I(age &lt; 30)</td><td style="text-align: right;"> 1.25</td></tr>
         </tbody>
         </table>
         """
-        return self._exported(HTML, "to_html", buf, pandas_options)
+        return self._exported(HTML, buf, options)
 
-    def _exported(self, markup: Markup, method: str, buf: Destination, options: Any) -> Any:
-        if options:
-            return getattr(super(), method)(buf=buf, **options)
-        return deliver(markup.table(self._grid()), buf)
+    def _exported(self, markup: Markup, buf: Destination, options: Any) -> str | None:
+        return exported([self], markup, buf, options, self)
+
+    def __deepcopy__(self: Any, memo: Any = None) -> Any:
+        """pandas' copy would drop the class and the notes. The records behind it never change."""
+        duplicate = type(self)(self.copy())
+        for name in vars(self).keys() & self._metadata:
+            kept = vars(self)[name]
+            vars(duplicate)[name] = deepcopy(kept, memo) if isinstance(kept, GridExports) else kept
+        duplicate.attrs = deepcopy(self.attrs, memo)
+        return duplicate
 
 
 class Table(GridExports, EscapingFrame):
@@ -170,6 +183,15 @@ class Vector(GridExports, EscapingSeries):
             return column
         cells = [[cell] for cell in column.columns[0]]
         return Grid(None, column.labels or [], cells, footer=self._footer)
+
+    def _cells(self, options: Mapping[str, Any], cut: bool = False) -> tuple[Grid, pd.DataFrame]:
+        """To pandas a Series is one column, so keywords about columns or labels keep it one."""
+        grid, header = self._grid(cut), options.get("header", ())
+        names_each = pd.api.types.is_list_like(header) and len(header) == len(self) > 1
+        is_column = options.keys() & {"columns", "header", "index", "formatters", "column_format"}
+        if grid.labels is None and (names_each or not is_column):
+            return grid, self.to_frame().T
+        return self._as_column(cut), self.to_frame()
 
     def _as_column(self, cut: bool) -> Grid:
         cut = cut and len(self) > MOST_ROWS and not self._whole

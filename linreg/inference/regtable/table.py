@@ -1,7 +1,7 @@
 """Put the header, the estimates, the foot and the notes together."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -23,7 +23,7 @@ from linreg.inference.regtable.rows import (
     texts,
 )
 from linreg.labels import level_label
-from linreg.report.markup import Destination, deliver
+from linreg.report.markup import Authored, Destination, deliver
 from linreg.report.paper import Centred, PaperTable, Row, number_text
 from linreg.report.table import Table
 
@@ -50,17 +50,22 @@ class RegressionTable:
     def _repr_html_(self) -> str:
         return self._paper.html()
 
-    def to_markdown(self, buf: Destination = None) -> str | None:
+    def to_markdown(self, buf: Destination = None, *, caption: str | None = None) -> str | None:
         """As Markdown, returned or written to the path or file `buf`."""
-        return deliver(self._paper.markdown(), buf)
+        return deliver(self._titled(caption).markdown(), buf)
 
-    def to_latex(self, buf: Destination = None) -> str | None:
+    def to_latex(
+        self, buf: Destination = None, *, caption: str | None = None, label: str = ""
+    ) -> str | None:
         """As a LaTeX table that needs the booktabs package, returned or written to `buf`."""
-        return deliver(self._paper.latex(), buf)
+        return deliver(self._titled(caption).latex(label), buf)
 
-    def to_html(self, buf: Destination = None) -> str | None:
+    def to_html(self, buf: Destination = None, *, caption: str | None = None) -> str | None:
         """As HTML that can be pasted into Word, returned or written to `buf`."""
-        return deliver(self._paper.html(), buf)
+        return deliver(self._titled(caption).html(), buf)
+
+    def _titled(self, caption: str | None) -> PaperTable:
+        return self._paper if caption is None else replace(self._paper, title=Authored(caption))
 
 
 def regression_table(
