@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from numbers import Integral
 from types import FunctionType, TracebackType
 from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
 
@@ -59,6 +58,10 @@ OF_GLM = (
 )
 
 _PLUMBING = {"linreg", "contextlib", "functools", "concurrent", "dask", "distributed"}
+
+
+class UnavailableError(LinregError, AttributeError):
+    """A property that this result cannot answer. `hasattr` and `inspect` take it as absent."""
 
 
 class Hinting:
@@ -142,42 +145,3 @@ def _without_our_frames(error: BaseException) -> BaseException:
         if entry.tb_frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING:
             kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     return error.with_traceback(kept)
-
-
-class _Figure:
-    """A plain number, except that calling it says to leave the parentheses out."""
-
-    name: str
-    plain: float
-
-    def __call__(self, *given: Any) -> float:
-        if given:  # pandas calls whatever it can, as in assign(aic=fit.aic)
-            return self.plain
-        raise LinregError(f"{self.name} is an attribute, not a method: write fit.{self.name}.")
-
-    def __reduce_ex__(self, protocol: Any) -> tuple[type, tuple[float]]:
-        return type(self.plain), (self.plain,)
-
-
-class _Float(_Figure, float): ...
-
-
-class _Int(_Figure, int): ...
-
-
-if TYPE_CHECKING:
-    figure = property
-else:
-
-    def figure(getter: Callable[[Any], float]) -> property:
-        """A property for a number that R's users would get from a function, such as `AIC(fit)`."""
-
-        @wraps(getter)
-        def get(fit: Any) -> float:
-            value = getter(fit)
-            is_whole = isinstance(value, Integral)
-            number = _Int(value) if is_whole else _Float(value)
-            number.name, number.plain = getter.__name__, int(value) if is_whole else float(value)
-            return number
-
-        return property(briefly(get))

@@ -14,7 +14,7 @@ from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.formula.syntax import wrapped
-from linreg.habits import hinting
+from linreg.habits import UnavailableError, hinting
 from linreg.models.base import Model
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
@@ -222,7 +222,7 @@ class PathValidation(CrossValidation):
 
     @property
     def adjusted(self) -> Any:
-        raise LinregError("A path's cross-validation has no adjusted error. Use error.")
+        raise UnavailableError("A path's cross-validation has no adjusted error. Use error.")
 
     @property
     def _places(self) -> list[int]:

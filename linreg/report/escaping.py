@@ -80,7 +80,12 @@ class EscapingFrame(pd.DataFrame):
     def to_html(self, buf: Destination = None, **options: Any) -> str | None:
         """As pandas' method. No pair of dollar signs is taken for mathematics."""
         caption, encoding = options.pop("caption", None), options.pop("encoding", None) or "utf-8"
-        page = super().to_html(**options)
+        table = pd.DataFrame(self)
+        if pd.api.types.is_list_like(options.get("header")):  # which pandas would ignore
+            columns = options.pop("columns", None)
+            table = table if columns is None else table[list(columns)]
+            table = table.set_axis(list(options.pop("header")), axis="columns")
+        page = table.to_html(**options)
         if options.get("escape", True) and not options.get("render_links"):
             page = without_mathematics(page)
         return deliver(HTML.captioned(page, options | {"caption": caption}), buf, encoding=encoding)

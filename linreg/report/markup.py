@@ -190,7 +190,7 @@ def _latex_cell(text: str) -> str:
 
 def _latex_table(sheet: Sheet, options: Options) -> str:
     table = _tabulated(sheet.escaped(_latex_cell, options, r"\textbf{%s}"), tablefmt="latex_raw")
-    opening, *lines, closing = table.split("\n")
+    opening, *lines, closing = (table or "\\begin{tabular}{l}\n\\end{tabular}").split("\n")
     if "column_format" in options:
         columns = options["column_format"]
         if sheet.header and sheet.header[1:][-1:] == [""]:  # a format may leave out the stars

@@ -3,8 +3,8 @@
 from typing import Any, NoReturn
 
 from linreg.design.model_data import ModelData
-from linreg.errors import LinregError
 from linreg.fitting.linear import LinearFit
+from linreg.habits import UnavailableError
 from linreg.models.linear import LinearModel
 
 
@@ -24,7 +24,7 @@ class SeveralRegressions(LinearModel):
 
     @property
     def _fit(self) -> NoReturn:  # type: ignore[override]
-        raise LinregError(self._way_out())
+        raise UnavailableError(self._way_out())
 
     @property
     def _first(self) -> LinearFit:
