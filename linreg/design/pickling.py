@@ -10,7 +10,7 @@ from linreg.design.reading.subset import selection
 from linreg.design.specification import SELECTED, LeftOut, Specification
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.functions.own import TrainingSample
-from linreg.expressions.scope import usage_in
+from linreg.expressions.scope import Scope, usage_in
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded, Column, logical
@@ -52,8 +52,15 @@ def _trimmed(spec: Specification, learned: Learned) -> Specification:
         selected, undecided = selection(subset, evaluator)
         if selected is None:
             return replace(chunk, columns={name: columns[name] for name in wanted})
-        columns[SELECTED.key] = logical(np.ones(len(chunk)), undecided is not None and undecided)
-        columns = {name: _compact(columns[name][selected], name in in_calls) for name in wanted}
+        selected = np.arange(len(chunk))[selected]
+        unsure = np.zeros(len(selected), bool) if undecided is None else undecided[selected]
+        if unsure.all():
+            selected, unsure = selected[:0], unsure[:0]
+        # A row whose condition is missing must still count as dropped, so it repeats another.
+        rows = np.where(unsure, selected[~unsure][:1], selected)
+        names = (name for name in wanted if name != SELECTED.key)
+        columns = {name: _compact(columns[name][rows], name in in_calls) for name in names}
+        columns[SELECTED.key] = logical(np.ones(len(rows)), unsure)
         return replace(chunk, columns=columns, index=_compact_labels(chunk.index[selected]))
 
     source = kept(spec.source, scope.columns_of((*spec.expressions, *spec.also_read)), keep)
@@ -62,7 +69,9 @@ def _trimmed(spec: Specification, learned: Learned) -> Specification:
     if spec.left_out is not None:  # the subset's lists would name rows that are left out
         others = scope.only((spec.left_out.subset,))
         single = {k: value for k, value in others.constants.items() if type(value) is not tuple}
-        needed = replace(needed, constants=single | needed.constants)
+        needed = Scope(
+            single | needed.constants, others.functions | needed.functions, needed.derived
+        )
     return replace(spec, scope=needed)
 
 

@@ -221,6 +221,16 @@ def test_a_fit_holds_no_row_that_its_subset_left_out():
             saved.assert_same(found, expected, (number, name))
 
 
+def test_a_row_whose_condition_is_missing_is_counted_but_not_held():
+    def is_low(values):
+        return values.where(values.isna(), values < 9).astype("boolean")
+
+    fit = lm("y ~ x", ROWS, subset="is_low(gappy)")
+    assert ROWS["y"][ROWS["gappy"].isna()].iloc[0].tobytes() not in pickle.dumps(fit)
+    for changes in ({}, {"data": ROWS}):
+        assert str(loaded(fit).update(**changes).summary()) == str(fit.summary())
+
+
 def test_what_needs_the_other_rows_asks_for_them(tmp_path):
     fit = lm("y ~ poly(x, 2) + w", ROWS, subset="z > mean(z)")
     back = loaded(fit)
