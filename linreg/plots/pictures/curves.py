@@ -1,8 +1,6 @@
 """The data under the fitted curve: one predictor moves, and the others stay at typical values."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,18 +28,16 @@ def fitted_curves(request: PlotRequest) -> list[Panel]:
     factors = [name for name in names if typical[name].is_factor]
     few_levels = [name for name in factors if len(typical[name].values) <= MOST_LINES_UNASKED]
     panels = []
-    with _each_warning_once():
+    with held_warnings() as messages:
         for name in request.chosen("predictor", names, numbers_first[:1]):
             groups = next((column(n) for n in ([by] if by else few_levels) if n != name), None)
             panels.append(_panel(request, column(name), groups))
+    _warn_once_of_each(messages)
     return panels
 
 
-@contextmanager
-def _each_warning_once() -> Iterator[None]:
+def _warn_once_of_each(messages: list[str]) -> None:
     """Each band of each curve is predicted apart, and would say the same but for its count."""
-    with held_warnings() as messages:
-        yield
     first: dict[str, str] = {}
     for message in messages:
         first.setdefault(re.sub(r"[\d,]+", "", message), message)
