@@ -136,7 +136,7 @@ class Specification:
         """With what the expressions need from the caller."""
         if self.gaps:
             expressions = tuple(node for node in expressions if node not in self.gaps.values())
-        source, scope = captured(expressions, self.source, self.scope, caller)
+        source, scope = captured(expressions, self.source, self.scope, caller, may_be_fitted=True)
         return replace(self, source=source, scope=scope)
 
     def expression(self, argument: str, value: Any, caller: Caller) -> tuple["Specification", Node]:

@@ -15,7 +15,7 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.contrasts import SCHEMES, contrast_from
 from linreg.expressions.scope import OF_A_FIT, Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
-from linreg.expressions.unknown import added_later, unknown_function
+from linreg.expressions.unknown import unknown_function
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import NULL, Name, Node, fold
 from linreg.sources.absent import require_rows
@@ -30,11 +30,16 @@ PREDEFINED: dict[str, Value] = {
     **{"T": True, "F": False, "np.e": np.e, "np.inf": np.inf, "np.nan": np.nan},
     **{name: scheme for scheme in SCHEMES for name in (scheme, scheme.title(), f"contr.{scheme}")},
 }
+_ADDED_LATER = "A column that was added to the table after a fit needs fit.update(data=) first."
 _SCALARS = Real | Decimal | np.bool_ | str | TIME_SCALARS
 
 
 def captured(
-    roots: tuple[Node, ...], source: Source, scope: Scope, caller: Caller
+    roots: tuple[Node, ...],
+    source: Source,
+    scope: Scope,
+    caller: Caller,
+    may_be_fitted: bool = False,
 ) -> tuple[Source, Scope]:
     """The source with the caller's vectors, and the scope with its constants and functions."""
     require_rows(source)
@@ -57,7 +62,7 @@ def captured(
             known[key] = _constant(value, key)
         elif key not in known and key not in earlier:
             if key not in PREDEFINED:
-                raise _unusable(name, source, caller)
+                raise _unusable(name, source, caller, may_be_fitted)
             known[key] = PREDEFINED[key]
     functions = {name: _function(name, source, scope, caller) for name in usage.functions}
     own = {name: function for name, function in functions.items() if function}
@@ -189,11 +194,12 @@ def snapshot(function: Callable[..., Any]) -> Callable[..., Any]:
         return function
 
 
-def _unusable(name: Name, source: Source, caller: Caller) -> LinregError:
+def _unusable(name: Name, source: Source, caller: Caller, may_be_fitted: bool) -> LinregError:
     if name.key.startswith("("):
         return LinregError(f"{name.key[1:-1]} was given for the old rows. Give it again, or None.")
     frame, _, column = name.key.partition(".")
     if column and _variable(Name(column, frame), caller) is not None:
         return LinregError(f"A formula reads no attributes. For {name}, write {frame}${column}.")
     usable = [other for other in caller.names if _variable(Name(other), caller) is not None]
-    return added_later(name.key, source) or unknown_name(name.key, source, usable)
+    refusal = unknown_name(name.key, source, usable)
+    return LinregError(f"{refusal} {_ADDED_LATER}") if may_be_fitted else refusal

@@ -131,9 +131,8 @@ def treatment(n: Value = None, base: Value = None) -> Contrast:
 
 
 def _constant(value: Value) -> Value:
-    if is_column(value):
-        raise LinregError("it takes no column. Write the factor first, as in C(g, contr.sum).")
-    return value
+    """The factor itself, as in contr.sum(g), says nothing new."""
+    return None if is_column(value) else value
 
 
 def contrast_from(given: Any) -> Contrast:

@@ -1,10 +1,9 @@
-"""What to say of a function or a column that a formula cannot find.
+"""What to say of a function that a formula cannot find.
 
 Advice is given only where following it fits the model that was meant.
 """
 
 from linreg.errors import LinregError, suggestion
-from linreg.expressions.caller import Caller
 from linreg.sources.misread.headers import needing_backticks
 from linreg.sources.source import Source
 
@@ -68,18 +67,3 @@ def _instead_of(function: str) -> str:
     if bare in FUNCTIONS:
         return f" Methods and modules are out of its reach: write {bare}(...)."
     return " Methods and modules are out of its reach: import it by name, or wrap it in a function."
-
-
-def added_later(column: str, source: Source) -> LinregError | None:
-    """The refusal, if a table of the caller's has this column and all those of the source."""
-    caller = Caller()
-    for name in caller.names if source.names else ():
-        table = caller.get(name)
-        is_table = type(table).__name__ in ("DataFrame", "dict")
-        if is_table and {column, *source.names} <= set(map(str, getattr(table, "columns", table))):
-            return LinregError(
-                f"There is no column named {column!r} in the model's data, though {name} has one. "
-                "A fit keeps its data as they were when it was made: to use a column added since, "
-                f"refit with fit.update(data={name})."
-            )
-    return None

@@ -116,7 +116,7 @@ def counted_like(parameter: Value, column: Value) -> Value:
     return parameter
 
 
-def aligned(*arguments: Value) -> list[Any]:
+def aligned(*arguments: Value, any_widths: bool = False) -> list[Any]:
     """The arguments as numbers that broadcast row by row. R's recycling is refused."""
     arrays = [numbers(argument, "an operand") for argument in in_step(arguments)]
     n_rows = row_count(arguments)
@@ -124,7 +124,7 @@ def aligned(*arguments: Value) -> list[Any]:
         if isinstance(argument, tuple) and n_rows is not None:
             raise LinregError(f"a vector of {len(argument)} values meets {n_rows} rows of data.")
     widths = {array.shape[-1] for array in arrays if array.ndim == (1 if n_rows is None else 2)}
-    if len(widths - {1}) > 1:
+    if len(widths - {1}) > 1 and not any_widths:
         what = "vectors of {} values" if n_rows is None else "matrices of {} columns"
         raise LinregError(what.format(" and ".join(map(str, sorted(widths)))) + " do not match.")
     if any(array.ndim == 2 for array in arrays):

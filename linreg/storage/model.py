@@ -1,5 +1,6 @@
 """What every kind of fit has in a file: its formula, its arguments and its columns."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,13 +13,15 @@ from linreg.expressions.functions.catalogue import built_in
 from linreg.expressions.scope import OF_A_FIT, Scope, usage_in
 from linreg.formula.formula import parse_formula
 from linreg.formula.parser import parse_expression
-from linreg.formula.syntax import Node
+from linreg.formula.syntax import Call, Node, walk
 from linreg.sources.absent import Absent
 from linreg.storage.container import Document, pairs, record, records, require
 from linreg.storage.design import read_derived, read_design, write_derived, write_design
 from linreg.storage.discretion import needed_learning, withheld_lists
 from linreg.storage.learned import read_learned, write_learned
 from linreg.storage.values import choice, count, number, read_value, text, texts, write_value
+
+_CODING = re.compile(r"(stats::)?contr\.\w+|Sum|Helmert|Poly|Diff")
 
 
 def all_expressions(spec: Specification) -> tuple[Node, ...]:
@@ -77,6 +80,8 @@ def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseR
     )
     chosen = texts(fields["contrasts_chosen"])
     require(design.factors.keys() >= {*chosen}, "it has contrasts for what is not a factor")
+    # Version 0.2.0 ignored the "b" of contr.treatment("b"), so a refit takes the recorded coding.
+    chosen += tuple(k for k in design.factors if _gives_coding_an_argument(formula.predictors[k]))
     spec = Specification(
         formula,
         Absent([]),
@@ -98,6 +103,11 @@ def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseR
     spec = replace(spec, source=Absent([name for name in spec.columns if name[:1] != "("]))
     learned, tally = read_learned(records(fields["learned"])), _tally(record(fields["counts"]))
     return ModelData(spec, design, learned, tally, None)
+
+
+def _gives_coding_an_argument(variable: Node) -> bool:
+    calls = (node for node in walk(variable) if isinstance(node, Call) and node.children)
+    return any(_CODING.fullmatch(call.function) for call in calls)
 
 
 class NotGiven:

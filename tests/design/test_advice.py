@@ -78,7 +78,7 @@ def test_a_column_added_after_the_fit(frame, verb, arguments):
         ("relevel(g, k)", "not a column"),
         ("I(t > 'soon')", "cannot be read as a date"),
         ("as.Date(g, 3)", "format must be text"),
-        ("cr(x, knots = c(40, 40))", "must differ"),
+        ("cr(x, knots = c(40, max(x)))", "must differ"),
         ("C(g, contr.treatment('z'))", "The levels are a, b, c"),
         ("C(g, contr.treatment(2))", "The levels are a, b, c"),
         ("C(g, contr.treatment(c('c', 'b', 'a')))", "another order"),
@@ -102,6 +102,10 @@ def test_the_baseline_given_to_contr_treatment(frame, coding):
     found = lm(f"y ~ C(g, {coding})", frame).coef()
     assert_allclose(found, lm("y ~ relevel(g, 'b')", frame).coef())
     assert [name[-1] for name in found.index[1:]] == ["a", "c"]
+
+
+def test_matrices_of_any_widths_can_be_bound(frame):
+    assert model_matrix("~ 0 + cbind(poly(x, 2), poly(z, 3))", frame).shape[1] == 5
 
 
 def test_a_hash_inside_a_name_is_no_comment(frame):

@@ -40,7 +40,7 @@ def cbind(names: list[str], *values: Value) -> Matrix:
     n_rows = row_count(values)
     if n_rows is None:
         raise LinregError("it needs a column.")
-    parts = [np.atleast_1d(part) for part in aligned(*values)]
+    parts = [np.atleast_1d(part) for part in aligned(*values, any_widths=True)]
     matrix = np.column_stack([np.broadcast_to(part, (n_rows, *part.shape[1:])) for part in parts])
     suffixes: list[str] = []
     for name, value in zip(names, values, strict=True):

@@ -112,8 +112,8 @@ def _cubic_basis(x: Floats, knots: Knots, cyclic: bool, constraint: Floats | Non
 
     if len(knots.interior) < (2 if cyclic and constraint is not None else 1):
         raise LinregError("it has too few knots to bend. Raise df, or add a knot.")
-    if not (np.diff([knots.least, *knots.interior, knots.most]) > 0).all():
-        raise LinregError("its knots must differ from each other and from the ends of the range.")
+    if np.isin(knots.interior, (knots.least, knots.most)).any():
+        raise LinregError("its knots must differ from the ends of the range.")
     known = np.isfinite(x)
     filled = np.append(np.where(known, x, knots.least), knots.least)  # it takes no empty column
     columns = basis(
