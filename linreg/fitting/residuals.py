@@ -9,7 +9,7 @@ from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import LEAST_WEIGHT, Family, prior_weights
+from linreg.fitting.generalized.families import Family, prior_weights
 
 KINDS = ("deviance", "pearson", "working", "response")
 
@@ -31,8 +31,9 @@ def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
         with np.errstate(all="ignore"):
             pearson = raw / np.sqrt(family.variance(values.mean))
             if found := family.far_rows(frame.y, values.predictor):
-                far, (_, score, weight) = found
-                pearson[far] = score / np.sqrt(np.maximum(weight, LEAST_WEIGHT))
+                far = found[0]  # these must agree with the weights behind the hat values
+                working, weight = family.linearized(frame.y, values.predictor, values.mean)
+                pearson[far] = working[far] * np.sqrt(weight[far])
         return pearson * np.sqrt(weights)
 
     return residuals

@@ -19,7 +19,7 @@ from linreg.errors import LinregError, listed, warn
 from linreg.fitting.conventions import GLM
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score, solved
 from linreg.fitting.generalized.ending import concluded
-from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
 from linreg.fitting.generalized.iterations import (
     Control,
@@ -345,12 +345,18 @@ def _given_up(fit: GeneralizedFit) -> int:
     )
 
 
+def _advised(name: str, fit: GeneralizedFit) -> str:
+    """The arguments for another family under the fit's link, so that the coefficients compare."""
+    link = fit.family.link.name
+    return f"family={name!r}" + ("" if link == family_of(name).link.name else f", link={link!r}")
+
+
 def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
     if fit.separated:
         yield (
             f"There is separation by {listed(fit.separated)}: some rows are predicted exactly, so "
-            "the best estimates are infinite and their standard errors mean nothing. Drop the term "
-            "or merge levels, and test it by Anova()."
+            "the best estimates are infinite and their standard errors mean nothing. Keep the "
+            "term: Anova() tests it and confint() bounds it. For finite estimates, use ridge()."
         )
     if not fit.result.converged:
         remedy = "raise maxit=" if fit.control.cuts_short else "try another link"
@@ -359,7 +365,7 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
     if fit.family.estimates_theta and fit.family.parameters["theta"] == inf:
         yield (
             "There is no overdispersion: the counts vary no more than Poisson counts, so theta is "
-            "infinite and these are the Poisson estimates. Use glm(family='poisson')."
+            f"infinite and these are the Poisson estimates. Use glm({_advised('poisson', fit)})."
         )
     stalled = fit.result.stalled and not (fit.separated or fit.control.cuts_short or fit.is_perfect)
     stuck = fit.result.halved or stalled
@@ -370,14 +376,14 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
         quasi = "quasibinomial" if fit.family.is_binomial else "quasipoisson"
         yield (
             f"In {n_fractional:,} row(s) the count is not a whole number, so likelihood and AIC "
-            f"do not apply. Use family='{quasi}'{by_trials}."
+            f"do not apply. Use {_advised(quasi, fit)}{by_trials}."
         )
     if fit.estimates_dispersion and not fit.df_residual:
         yield NO_RESIDUAL_DF.format(fit=fit)
     elif n_lost := _given_up(fit):
         yield (
             f"The best fit gives up on {n_lost:,} row(s), whose means are over a million times "
-            "their responses: this family charges little for that. Try family='Gamma'."
+            f"their responses: this family charges little for that. Try {_advised('Gamma', fit)}."
         )
     elif fit.estimates_dispersion and not fit.separated and fit.is_perfect:
         yield PERFECT_FIT

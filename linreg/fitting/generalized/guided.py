@@ -11,7 +11,7 @@ from math import inf, sqrt
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask, least
+from linreg.arrays import Floats, Mask, least, times
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
@@ -37,6 +37,7 @@ CLOSE = 1e-6  # of a row's deviance: the last step then moves nothing by a thous
 NEAR = 2e-3  # is enough, if the step is exactly Newton's and no row moves by more than
 SLIGHT_MOVE = 2e-4  # in the predictor. A weight changes by that share at most, an error by half
 CAUTION = 100  # a rival is beaten if it would lose even with this many times its promised fall
+QUICKLY = 0.05  # provided that this promise is at most such a share of the one before
 MOST_ROOT_VALUES = 2**24
 
 
@@ -145,10 +146,14 @@ def rival_deviances(
         assert wider is not None  # some row has weight
         triangle = wider.factor
     found: list[tuple[float, int] | None] = []
+    present = _first_step(data, triangle, control.tol, own).coefficients
     at_once = max(MOST_ROOT_VALUES // (data.design.width * own.width), 1)
     for first in range(0, len(designs), at_once):
         some = designs[first : first + at_once]
         descents = [_first_step(data, triangle, control.tol, design) for design in some]
+        for descent in descents:
+            move = times(triangle[:, data.design.first : -1], descent.coefficients - present)
+            descent.promised = float(move @ move)
         beaten = score and partial(_beaten, fit, descents, score)
         descend_together(
             data, family, descents, lambda d: d.knows_change_from(fit.deviance), beaten
@@ -188,6 +193,8 @@ def _beaten(fit: Iterated, descents: Sequence[Descent], score: Score) -> Mask:
     reached, promised = np.array(
         [(fit.deviance, 0), *((d.deviance, d.promised) for d in descents)]
     ).T
+    # Steps that shrink slowly may be an extreme row's, which hides what the rest would gain.
+    is_closing = np.array([d.deviance < inf and d.shrinking < QUICKLY for d in descents])
     with np.errstate(invalid="ignore"):  # one that is out of range has no figures
         hopes = score(reached - CAUTION * promised, ranks)
-        return ((hopes > score(reached, ranks).min()) & (promised < inf))[1:]
+        return (hopes > score(reached, ranks).min())[1:] & is_closing

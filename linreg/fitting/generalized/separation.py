@@ -132,7 +132,7 @@ def _is_exact(data: ModelData, family: Family, direction: Floats) -> bool:
         count = 0
         for y, x in parts(matrix):
             move, size = x.sum(axis=1, where=playing), np.abs(x).sum(axis=1, where=playing)
-            count += np.count_nonzero(_harms(family, y, move) & (np.abs(move) > size / 2))
+            count += int(np.count_nonzero(_harms(family, y, move) & (np.abs(move) > size / 2)))
         return count
 
     return not data.reduce(count_harmed)

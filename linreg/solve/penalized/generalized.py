@@ -21,6 +21,7 @@ from linreg.solve.penalized.scaling import Penalty, Scaling, centred
 TOLERANCE = 1e-10  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
 MOST_STEPS = 200
+MOST_LEVEL_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ class _Newton:
 
     def solve(self, intercept: float, slopes: Floats, value: float) -> Point:
         l1 = self.problem.penalty.alpha * value
-        l2, last_gain = value - l1, np.inf
+        l2, last_gain, level_steps = value - l1, np.inf, 0
 
         def objective(point: Point) -> float:
             size, square = blas.dasum(point.slopes), blas.ddot(point.slopes, point.slopes)
@@ -162,11 +163,18 @@ class _Newton:
             while objective(moved) > ceiling and (halvings := halvings + 1) < MOST_STEPS:
                 shift, target = shift / 2, (point.slopes + target) / 2
                 moved = self._point(point.intercept + shift, target)
-            if gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling:
-                if not value and np.abs(self.x @ (target - point.slopes)).max() > 1e-2:
-                    break  # the fit hardly improves, yet some rows still move towards infinity
-                return moved
-            if halvings or gain > SLOW * last_gain:
+            is_slow = gain > SLOW * last_gain
+            is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
+            level_steps = level_steps + 1 if is_level else 0
+            if is_level:
+                if (value and not is_slow) or np.abs(self.x @ (target - point.slopes)).max() < 1e-2:
+                    return moved
+                # Some rows still move: for a while if one is extreme, and for ever if separated.
+                if level_steps > MOST_LEVEL_STEPS or moved.deviance < TOLERANCE:
+                    if value:
+                        return moved
+                    break
+            if halvings or is_slow or is_level:
                 self.quadratic = None
             point, last_gain = moved, gain
         raise LinregError(
@@ -195,7 +203,9 @@ class _Newton:
         """Centring the columns under the working weights takes the intercept out of the system."""
         problem = self.problem
         mean = problem.y - point.residuals / problem.shares
-        weights = problem.shares * np.maximum(problem.likelihood.variance(mean), 1e-15)
+        # A floor on the weight of a row that no longer pulls would count if the row is extreme.
+        floor = 1e-15 * np.minimum(np.abs(problem.y - mean), 1) + 1e-100
+        weights = problem.shares * np.maximum(problem.likelihood.variance(mean), floor)
         self.total = weights.sum()
         self.means = blas.dgemv(problem.penalty.intercept / self.total, self.x, weights, trans=1)
         weighted = self.x - self.means

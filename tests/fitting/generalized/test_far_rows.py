@@ -84,6 +84,9 @@ def test_its_profile_and_sandwich_are_those_of_the_exact_likelihood(family):
         assert 2 * (fit.loglik + held.fun) == pytest.approx(3.841459, abs=1e-3)
     b, nudge = fit.coef().to_numpy(), np.array([1e-6, 0])
     scores = (loglik(family, d, b + nudge) - loglik(family, d, b - nudge)) / 2e-6
+    far = np.array([1, d["x"][7]])
+    pull = far @ fit.vcov().to_numpy() @ far * scores[7] ** 2
+    assert fit.cooks_distance()[7] == pytest.approx(pull / 2, rel=1e-2)
     effects = (np.c_[np.ones(len(d)), d["x"]] * scores[:, None]) @ fit.vcov().to_numpy()
     np.testing.assert_allclose(
         np.diag(fit.robust("HC0").vcov()), np.square(effects).sum(axis=0), rtol=5e-3
@@ -100,6 +103,7 @@ def test_an_extreme_row_on_the_right_side_counts_for_nothing(family, x):
     np.testing.assert_allclose(fit.drop1()["Deviance"], without.drop1()["Deviance"], rtol=1e-2)
     grown = [m.update("~ z").add1("~ x + z")["Deviance"].iloc[-1] for m in (fit, without)]
     assert grown[0] == pytest.approx(grown[1], rel=1e-6)
+    assert "x" in fit.update("~ 1").step(scope="~ x + z").coef().index
 
 
 @pytest.mark.parametrize("n", [2000, 52_000])
@@ -131,6 +135,24 @@ def test_a_penalized_fit_has_the_same_limit(family):
     d = with_far_row(family, -60, 1)
     found = ridge("y ~ x + z", d, family=family, lambdas=[0.0]).coef()
     np.testing.assert_allclose(np.ravel(found), glm("y ~ x + z", d, family).coef(), atol=1e-5)
+
+
+@pytest.mark.parametrize("x", [-1e7, -1e12])
+@pytest.mark.parametrize("value", [0.0, 0.01])
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_an_extreme_row_neither_stalls_nor_stops_a_penalized_fit(family, value, x):
+    d = with_far_row(family, x, 0, n=500)
+    found, without = (
+        ridge("y ~ x + z", rows, family=family, lambdas=[value], standardize=False).coef()
+        for rows in (d, d.drop(7))
+    )
+    np.testing.assert_allclose(np.ravel(found), np.ravel(without), atol=1e-3)
+
+
+def test_advice_of_another_family_keeps_the_link():
+    d = with_far_row("binomial", 0, 0.5, n=100)
+    with pytest.warns(LinregWarning, match="family='quasibinomial', link='probit'"):
+        glm("y ~ x", d, "binomial(probit)")
 
 
 @pytest.mark.parametrize("how", ["memory", "chunks", "many levels"])
