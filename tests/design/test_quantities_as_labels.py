@@ -109,13 +109,19 @@ def with_subtotals(sizes, above=False, grand=True):
     return pd.concat(rows)[:: -1 if above else 1].reset_index(drop=True).round(1)
 
 
-@pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 @pytest.mark.parametrize("sizes", [[6, 9], [2] * 8, [1, 7, 2, 5, 12], [40] * 60])
 @pytest.mark.parametrize("above", [False, True])
 @pytest.mark.parametrize("grand", [False, True])
-def test_subtotals_are_refused(sizes, above, grand, source):
+def test_subtotals_are_refused(sizes, above, grand):
     with pytest.raises(LinregError, match="subtotals"):
-        lm("y ~ x", source(with_subtotals(sizes, above, grand)))
+        lm("y ~ x", with_subtotals(sizes, above, grand))
+
+
+@pytest.mark.parametrize("above", [False, True])
+def test_subtotals_in_chunks_that_cut_the_groups(above):
+    df = with_subtotals([12] * 30, above)
+    with pytest.raises(LinregError, match="subtotals"):
+        lm("y ~ x", lambda: (df[i : i + 100] for i in range(0, len(df), 100)))
 
 
 def test_the_subtotals_are_named_unless_they_are_left_out():

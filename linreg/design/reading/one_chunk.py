@@ -31,7 +31,7 @@ class EvaluatedChunk:
     """The variables of one chunk, before their levels are agreed with the other chunks."""
 
     def __init__(self, spec: Specification, evaluator: Evaluator) -> None:
-        self.spec, self.chunk = spec, evaluator.chunk
+        self.spec, self.chunk, self.whole = spec, evaluator.chunk, evaluator.whole
         known: dict[str, Column] = {}
         self.stored: dict[str, str] = {}  # the variables that are columns of the data, and which
         for label, node in spec.variables.items():
@@ -106,7 +106,11 @@ class EvaluatedChunk:
         numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
         numeric.pop("(weights)", None)
         rows = self.rows
-        return NumericSample.of(numeric, rows, used) if numeric and len(rows.index) else None
+        return (
+            NumericSample.of(numeric, rows, used, self.whole)
+            if numeric and len(rows.index)
+            else None
+        )
 
     def _observations(self, n_weighted: int) -> int:
         if (observed := self.spec.response_reader.observed(self.response)) is None:

@@ -7,10 +7,10 @@ from math import isclose
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from linreg.arrays import Array, Floats, Mask
+from linreg.arrays import Array, Floats
 from linreg.design.frame import Rows
+from linreg.design.reading.subtotals import FROM_BOTTOM, FROM_TOP, subtotals_problem
 from linreg.errors import listed, warn
 from linreg.formula.syntax import Constant, Name, Node, walk
 from linreg.sources.misread.quantities import column_called
@@ -18,38 +18,6 @@ from linreg.sources.misread.quantities import column_called
 MOST_ROWS = 2048
 EXTREMES = 16
 CACHED_ROWS = 2**16
-STRETCH_ROWS, STRETCH_COLUMNS = 1024, 4
-
-
-@dataclass(frozen=True, eq=False)
-class Stretch:
-    """Consecutive rows, complete or not, from one end of the data inwards."""
-
-    values: Floats  # a row for each of the first few columns
-    used: Mask
-    labels: pd.Index
-
-    @classmethod
-    def at_ends(cls, columns: dict[str, Array], rows: Rows) -> list["Stretch"]:
-        some = list(columns.values())[:STRETCH_COLUMNS]
-        n_rows = len(some[0])
-        used = np.full(n_rows, rows.are_all)
-        if not rows.are_all:
-            used[rows.positions(n_rows)] = True
-        stretches = []
-        for end in (slice(STRETCH_ROWS), slice(None, -STRETCH_ROWS - 1, -1)):
-            values = np.array([column[end] for column in some], dtype=float)
-            stretches.append(cls(values, used[end].copy(), rows.labels[end]))
-        return stretches
-
-    def followed_by(self, other: "Stretch") -> "Stretch":
-        if not (room := STRETCH_ROWS - len(self.used)):
-            return self
-        return Stretch(
-            np.hstack([self.values, other.values[:, :room]]),
-            np.append(self.used, other.used[:room]),
-            self.labels.append(other.labels[:room]),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +27,15 @@ class NumericSample:
     ends: tuple[Any, Any]  # the labels of the first and last rows used
     n_rows: int
     sums: Floats | None  # over all rows, used or not; None if that would have cost a pass
-    head: Stretch
-    tail: Stretch
+    subtotals: tuple[str, str]  # what was found from the top, and from the bottom
 
     @classmethod
     def of(
-        cls, columns: dict[str, Array], rows: Rows, known: dict[str, tuple[Any, Array | None]]
+        cls,
+        columns: dict[str, Array],
+        rows: Rows,
+        known: dict[str, tuple[Any, Array | None]],
+        whole: bool,
     ) -> "NumericSample":
         """`known` spares work. It has some columns' values in the rows used, and their range."""
         n_rows, index = len(next(iter(columns.values()))), rows.index
@@ -85,8 +56,10 @@ class NumericSample:
                     inner = sample[1:-1]
                     inner[np.isin(inner, tails)] = np.nan  # or one row would seem to be two
                     inner[: len(tails)] = tails
-        head, tail = Stretch.at_ends(columns, rows)
-        return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums, head, tail)
+        top, bottom = (
+            subtotals_problem(columns, rows, end, whole) for end in (FROM_TOP, FROM_BOTTOM)
+        )
+        return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums, (top, bottom))
 
     def __add__(self, other: "NumericSample") -> "NumericSample":
         if self.names != other.names:  # a column that is text in some chunks
@@ -94,9 +67,9 @@ class NumericSample:
         values = np.hstack([self.values, other.values])
         sums = None if self.sums is None or other.sums is None else self.sums + other.sums
         ends = self.ends[0], other.ends[1]
-        head, tail = self.head.followed_by(other.head), other.tail.followed_by(self.tail)
+        subtotals = self.subtotals[0], other.subtotals[1]
         n_rows = self.n_rows + other.n_rows
-        return NumericSample(self.names, values, ends, n_rows, sums, head, tail).outlined()
+        return NumericSample(self.names, values, ends, n_rows, sums, subtotals).outlined()
 
     def outlined(self) -> "NumericSample":
         """What a chunk hands back: its ends, and each column's extremes, none more than twice."""
