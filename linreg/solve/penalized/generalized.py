@@ -150,6 +150,7 @@ class _Newton:
     def solve(self, intercept: float, slopes: Floats, value: float) -> Point:
         l1 = self.problem.penalty.alpha * value
         l2, last_gain, level_steps = value - l1, np.inf, 0
+        is_wary = not value  # a small gain may not be the end
 
         def objective(point: Point) -> float:
             size, square = blas.dasum(point.slopes), blas.ddot(point.slopes, point.slopes)
@@ -167,7 +168,8 @@ class _Newton:
             is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
             level_steps = level_steps + 1 if is_level else 0
             if is_level:
-                if (value and not is_slow) or np.abs(self.x @ (target - point.slopes)).max() < 1e-2:
+                is_wary = is_wary or is_slow
+                if not is_wary or np.abs(self.x @ (target - point.slopes)).max() < 1e-2:
                     return moved
                 # Some rows still move: for a while if one is extreme, and for ever if separated.
                 if level_steps > MOST_LEVEL_STEPS or moved.deviance < TOLERANCE:

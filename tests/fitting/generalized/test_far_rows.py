@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import gammaln, log_ndtr
 
-from linreg import LinregWarning, glm, glm_nb, ridge
+from linreg import LinregWarning, glm, glm_nb, lasso, ridge
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*code")
 
@@ -147,6 +147,12 @@ def test_an_extreme_row_neither_stalls_nor_stops_a_penalized_fit(family, value, 
         for rows in (d, d.drop(7))
     )
     np.testing.assert_allclose(np.ravel(found), np.ravel(without), atol=1e-3)
+
+
+def test_nor_does_it_stall_the_lasso():
+    d = with_far_row("binomial", -1e9, 0, n=500)
+    found = lasso("y ~ x + z", d, family="binomial", lambdas=[0.01], standardize=False).coef()
+    assert np.ravel(found)[1] == pytest.approx(1.6186216, rel=1e-5)  # as with the row at -1e4
 
 
 def test_advice_of_another_family_keeps_the_link():
