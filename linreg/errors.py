@@ -24,6 +24,10 @@ class LinregError(ValueError):
     """
 
 
+class UnavailableError(LinregError, AttributeError):
+    """A verb or figure that this result does not have. `hasattr` answers False for it."""
+
+
 class LinregWarning(UserWarning):
     """A result that needs care, such as a perfect fit. Filter it as any other warning.
 

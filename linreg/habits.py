@@ -60,10 +60,6 @@ OF_GLM = (
 _PLUMBING = {"linreg", "contextlib", "functools", "concurrent", "dask", "distributed"}
 
 
-class UnavailableError(LinregError, AttributeError):
-    """A property that this result cannot answer. `hasattr` and `inspect` take it as absent."""
-
-
 class Hinting:
     """A mixin. `_HINTS` maps attributes that people look for to what they should write."""
 

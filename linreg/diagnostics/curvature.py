@@ -116,7 +116,7 @@ def _with_powers(fit: Fit, label: str | None, exponents: list[int]) -> Fit:
         return values if len(exponents) > 1 else values[:, 0]
 
     variable = Numeric("(fitted)^", tuple(map(str, exponents)))
-    return fit.refitted(WidenedData.of(fit.data, variable, powers))
+    return fit.refit(WidenedData.of(fit.data, variable, powers))
 
 
 def _standardizer(fit: Fit, column: Floats) -> Callable[[Floats], Floats]:

@@ -39,7 +39,7 @@ class ComponentFit(Predictive):
         scaled = ", scaled" * self.scaled
         return f"{self.data.spec.formula.text} ({self.function}, ncomp = {self.ncomp}{scaled})"
 
-    def refitted(self, data: ModelData) -> "ComponentFit":
+    def refit(self, data: ModelData) -> "ComponentFit":
         return fit_components(data, self.function, self.scaled, self.ncomp)
 
     def predictor(self, ncomp: int = -1) -> Predictor:

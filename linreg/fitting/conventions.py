@@ -14,9 +14,7 @@ from linreg.labels import ResidualStyle
 
 @dataclass(frozen=True, kw_only=True)
 class Conventions:
-    function: str  # in the printed call
     residuals: str  # the default type
-    intervals: tuple[str, ...]  # that `predict` has
     reference_df: Callable[[float], float]  # for a robust or studentized statistic: t, or z
 
     tests: tuple[str, ...]  # that `anova`, `drop1` and `add1` take
@@ -41,9 +39,7 @@ class Conventions:
 
 
 LM = Conventions(
-    function="lm",
     residuals="response",
-    intervals=("confidence", "prediction"),
     reference_df=lambda df: df,
     tests=("F", "Chisq"),
     usual_test="F",
@@ -57,9 +53,7 @@ LM = Conventions(
     plots=ResidualStyle(),
 )
 GLM = Conventions(
-    function="glm",
     residuals="deviance",
-    intervals=("confidence",),
     reference_df=lambda df: inf,
     tests=("F", "Chisq", "Rao"),
     usual_test="Chisq",

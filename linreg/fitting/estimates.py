@@ -14,13 +14,14 @@ one holds zeros, so all of L can multiply it.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import qr, svdvals
 
 from linreg.arrays import Floats, Integers, Mask, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.families import GAUSSIAN, Family
 
 # An array, or a model matrix, which is multiplied in blocks and never held whole.
 Combinations = Floats | ModelMatrix
@@ -84,7 +85,7 @@ class PointEstimates:
     """Enough to predict. A glm's covariance can cost a pass over the rows, and these do not."""
 
     coefficients: Floats  # 0 where aliased
-    family: Family
+    family: Family = GAUSSIAN  # whose link gives the mean
     null_space: NullSpace | None = None  # None at full rank
 
     def estimable(self, rows: Floats) -> Mask:
@@ -109,12 +110,46 @@ class PointEstimates:
             return self.family.link.inverse(eta)
 
 
+class DegreesOfFreedom(Protocol):
+    """For a kind in which they depend on what is estimated, as Satterthwaite's do."""
+
+    def of_each(self, rows: Floats) -> Floats:
+        """Of the t test of each row of L."""
+
+    def of_joint(self, rows: Floats) -> tuple[float, float]:
+        """Of the F test of all the rows at once, and a factor for that F, which is usually 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class _MappedDf:
+    rule: DegreesOfFreedom
+    mapping: Floats  # from the coefficients that the rule knows to the new ones
+
+    def of_each(self, rows: Floats) -> Floats:
+        return self.rule.of_each(rows @ self.mapping)
+
+    def of_joint(self, rows: Floats) -> tuple[float, float]:
+        return self.rule.of_joint(rows @ self.mapping)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Estimates(PointEstimates):
     root: Floats  # the coefficients' covariance is root @ root.T
-    df: float  # of the t and F tests; infinite where they are z and chi-squared tests
+    df: float | DegreesOfFreedom  # of t and F tests; infinite for z and chi-squared tests
     scale: float = 1.0  # the root of the dispersion: sigma, for a linear model
     sight: Sight | None = None  # None if every variance is seen
+
+    def df_of_each(self, rows: Combinations | None = None) -> float | Floats:
+        """Of L b, or of each coefficient. It is one number if they are all alike."""
+        if isinstance(self.df, int | float):
+            return self.df
+        if rows is None:
+            rows = np.eye(len(self.coefficients))
+        return self.df.of_each(rows.whole() if isinstance(rows, ModelMatrix) else rows)
+
+    def df_of_joint(self, rows: Floats) -> tuple[float, float]:
+        """The denominator's of the F test of L b, and the factor for that F."""
+        return (self.df, 1.0) if isinstance(self.df, int | float) else self.df.of_joint(rows)
 
     def sees(self) -> Mask:
         """For each coefficient, whether the covariance can see its variance."""
@@ -139,8 +174,12 @@ class Estimates(PointEstimates):
         sight = self.sight and replace(
             self.sight, whole=linear(self.sight.whole), robust=linear(self.sight.robust)
         )
-        coefficients, root = linear(self.coefficients), linear(self.root)
-        return replace(self, coefficients=coefficients, root=root, null_space=None, sight=sight)
+        coefficients, root, df = linear(self.coefficients), linear(self.root), self.df
+        if not isinstance(df, int | float):
+            df = _MappedDf(df, linear(np.eye(len(self.coefficients))))
+        return replace(
+            self, coefficients=coefficients, root=root, df=df, null_space=None, sight=sight
+        )
 
     def covariance(self) -> Floats:
         """NaN in the row and column of a coefficient that has no standard error."""

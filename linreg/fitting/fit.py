@@ -1,4 +1,4 @@
-"""What every fit is: its data, its triangle and the solution on it.
+"""A regression: the data, their triangle and the solution on it.
 
 For y ~ x, the triangle is the 3 x 3 factor R of [1, x, y] = QR. Its last column holds what each
 of the others explains of y, and at the bottom the length of the residuals. So the coefficients,
@@ -11,7 +11,7 @@ the family or of the `conventions`, or a method that `LinearFit` and `Generalize
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from math import sqrt
 from typing import ClassVar, Self
 
@@ -23,11 +23,12 @@ from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.errors import LinregError, listed
+from linreg.errors import LinregError
 from linreg.fitting.conventions import Conventions
-from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates, Sight
+from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates
+from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.fitting.generalized.families import GAUSSIAN, Family
-from linreg.fitting.predictive import Predictive, Predictor
+from linreg.fitting.predictive import Predictor
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
 
 Score = Callable[[Floats, Integers], Floats]  # of models' deviances and ranks, as AIC is
@@ -53,19 +54,8 @@ class RowValues:
         return self.residuals if self.weights is None else np.sqrt(self.weights) * self.residuals
 
 
-@dataclass(frozen=True, eq=False)
-class Sandwich:
-    root: Floats  # the coefficients' covariance is root @ root.T
-    df: float
-    description: str
-    recipe: Callable[["Fit"], "Sandwich"]  # the same kind of covariance for another fit
-    caveat: str = ""  # printed after the description
-    sight: Sight | None = None  # None if it sees every variance
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Fit(Predictive):
-    depends_on_scale = False
+class Fit(Fitted):
     conventions: ClassVar[Conventions]
     has_normal_errors: ClassVar[bool]  # so that sums of squares, t and F are exact, as in lm
 
@@ -119,7 +109,7 @@ class Fit(Predictive):
 
     @abstractmethod
     def solved_on(self, data: ModelData, start: Floats | None = None) -> Self:
-        """As `refitted`, but bare: with no checks and no notes. Iterations begin at `start`."""
+        """As `refit`, but bare: with no checks and no notes. Iterations begin at `start`."""
 
     @abstractmethod
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
@@ -130,7 +120,7 @@ class Fit(Predictive):
         """The deviance and rank with the columns of each set alone; -1 is the intercept."""
 
     @abstractmethod
-    def refitted(self, data: Specification | ModelData) -> Self:
+    def refit(self, data: Specification | ModelData) -> Self:
         """The same kind of model on other data or columns, with no warnings and no sandwich."""
 
     def rival_on(self, data: ModelData) -> Self:
@@ -147,12 +137,6 @@ class Fit(Predictive):
         fits = (self.rival_on(self.data.with_design(design)) for design in designs)
         return [(fit.deviance, fit.rank) for fit in fits]
 
-    def predictor(self) -> Predictor:
-        return partial(_means, self.point_estimates)
-
-    def as_regression(self) -> Self:
-        return self
-
     def is_separated(self, spreads: Floats) -> bool:
         """For a bare fit, which has not looked. The triangle `spreads` gives the columns' sizes."""
         return False
@@ -165,14 +149,6 @@ class Fit(Predictive):
         if self.sandwich is not None:
             remarks.append(self.sandwich.description)
         return self.spec.formula.text + (f" ({', '.join(remarks)})" if remarks else "")
-
-    @property
-    def figures(self) -> dict[str, float]:
-        return {"n": self.nobs, "df": self.rank, "AIC": self.aic, "BIC": self.bic}
-
-    def profile(self) -> Callable[[int, int, float], float] | None:
-        """`profile_bound` for this fit, or None if Wald's intervals are the ones to give."""
-        return None
 
     def misfit(self, deviances: Floats) -> Floats:
         """Minus twice the log-likelihood of models near this one, up to a constant."""
@@ -197,34 +173,17 @@ class Fit(Predictive):
         return 0.0
 
     @property
-    def variance_explained(self) -> dict[str, float]:
-        """R-squared, its adjusted form and sigma, by broom's names, if the model has them."""
-        return {}
+    def figures(self) -> dict[str, float]:
+        criteria = {"logLik": self.loglik, "AIC": self.aic, "BIC": self.bic}  # NaN if quasi
+        return criteria | {"deviance": self.deviance, "df.residual": self.df_residual}
 
-    @property
-    def spec(self) -> Specification:
-        return self.data.spec
-
-    @property
-    def design(self) -> Design:
-        return self.data.design
+    def fitted_values(self) -> Predictor:
+        row_values = self.row_values()
+        return lambda matrix: row_values(matrix).mean
 
     @property
     def all_terms(self) -> list[int]:
         return list(range(-1, len(self.design.terms)))
-
-    @property
-    def doubts(self) -> tuple[str, ...]:
-        """The notes, if they concern the estimates themselves and not only their tests."""
-        return ()
-
-    @property
-    def has_offset(self) -> bool:
-        return bool(self.spec.formula.offsets) or "offset" in self.spec.options
-
-    @property
-    def nobs(self) -> int:
-        return self.data.tally.weighted
 
     @property
     def rank(self) -> int:
@@ -242,15 +201,11 @@ class Fit(Predictive):
         return self.df_residual if self.estimates_dispersion else np.inf
 
     @property
-    def aic(self) -> float:
-        return 2 * (self.rank + self.family.n_parameters - self.loglik)
-
-    @property
     def bic(self) -> float:
         """R counts rows of zero weight, unless the family is gaussian or binomial."""
         as_lm = self.family.name == "gaussian" or self.family.is_binomial
         n_rows = self.nobs if as_lm else self.data.tally.complete
-        return float(np.log(n_rows)) * (self.rank + self.family.n_parameters) - 2 * self.loglik
+        return float(np.log(n_rows)) * self.n_parameters - 2 * self.loglik
 
     @property
     def coefficients(self) -> Floats:
@@ -264,7 +219,7 @@ class Fit(Predictive):
         )
 
     @cached_property
-    def estimates(self) -> Estimates:
+    def estimates(self) -> Estimates:  # type: ignore[override]
         solution, sandwich, scale = self.solution, self.sandwich, self.scale
         return Estimates(
             coefficients=solution.coefficients,
@@ -287,14 +242,7 @@ class Fit(Predictive):
 
     @cached_property
     def null_space(self) -> NullSpace | None:
-        if len(self.solution.kept) == len(self.solution.coefficients):
-            return None
-        columns = slice(self.design.first, -1)
-        matrix = self.triangle[:, columns]
-        relations = null_space(matrix, self.solution)
-        noise = column_noise(self.triangle, self.design.precision)[columns]
-        slack = noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
-        return NullSpace(self.aliased, relations, slack, self.solution.padded_inverse)
+        return null_space_of(self.design, self.triangle, self.solution)
 
     @cached_property
     def response_norm(self) -> float:
@@ -312,14 +260,6 @@ class Fit(Predictive):
         columns = np.abs(self.triangle[:, self.design.first : -1])
         terms_norm = blas.dnrm2(columns @ np.abs(self.solution.coefficients))
         return self.solution.residual_norm <= EPSILON * (4 * self.response_norm + terms_norm)
-
-    def require_full_rank(self, purpose: str) -> None:
-        if len(self.aliased):
-            terms = dict.fromkeys(self.design.labels[i] for i in self.design.assign[self.aliased])
-            raise LinregError(
-                f"{purpose} is not defined, because {listed(terms)} has aliased coefficients "
-                f"({listed(self.design.names[self.aliased])}). Drop or simplify the term."
-            )
 
     def require_residual_df(self, purpose: str, least: int = 1) -> None:
         if self.df_residual < least:
@@ -354,6 +294,14 @@ def solved(
     return least_squares(matrix, noise, tol, most=data.tally.weighted)
 
 
-def _means(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
-    """NaN in a row that is not estimable."""
-    return estimates.means(estimates.linear_predictor(matrix))
+def null_space_of(design: Design, triangle: Floats, solution: Solution) -> NullSpace | None:
+    """Of the columns that `solved` found aliased on this triangle; None at full rank."""
+    if len(solution.kept) == len(solution.coefficients):
+        return None
+    columns = slice(design.first, -1)
+    matrix = triangle[:, columns]
+    relations = null_space(matrix, solution)
+    noise = column_noise(triangle, design.precision)[columns]
+    slack = noise @ np.abs(relations) + norms(matrix @ relations, axis=0)
+    aliased = np.delete(np.arange(len(solution.coefficients)), solution.kept)
+    return NullSpace(aliased, relations, slack, solution.padded_inverse)

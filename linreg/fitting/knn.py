@@ -39,7 +39,7 @@ class NeighbourFit(Predictive):
     def description(self) -> str:
         return f"{self.data.spec.formula.text} (KNN, k = {self.k})"
 
-    def refitted(self, data: ModelData) -> "NeighbourFit":
+    def refit(self, data: ModelData) -> "NeighbourFit":
         return _fitted(data, self.k, self.scaled)
 
     def predictor(self) -> Predictor:

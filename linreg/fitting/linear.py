@@ -30,7 +30,9 @@ MAX_BINARY_EXPONENT = 1000  # of a coefficient; a double ends at 1024
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
+    function = "lm"
     conventions = LM
+    has_prediction_intervals = True
     kind = "linear model"
     has_normal_errors = True
 
@@ -100,16 +102,13 @@ class LinearFit(Fit):
         return 1 - (1 - self.r_squared) * (self.nobs - self.design.intercept) / self.df_residual
 
     @property
-    def variance_explained(self) -> dict[str, float]:
+    def figures(self) -> dict[str, float]:
         return {
             "r.squared": self.r_squared,
             "adj.r.squared": self.adj_r_squared,
             "sigma": self.scale,
+            **super().figures,
         }
-
-    @property
-    def figures(self) -> dict[str, float]:
-        return super().figures | {"Adj. R2": self.adj_r_squared, "sigma": self.scale}
 
     def as_linear(self) -> "LinearFit":
         return self
@@ -130,7 +129,7 @@ class LinearFit(Fit):
         solutions = (solved(self.data, self.triangle, self.tol, some) for some in columns)
         return [(solution.rss, solution.rank) for solution in solutions]
 
-    def refitted(self, data: Specification | ModelData) -> "LinearFit":
+    def refit(self, data: Specification | ModelData) -> "LinearFit":
         return fit_linear(data, self.tol)
 
 

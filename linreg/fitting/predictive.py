@@ -1,7 +1,7 @@
 """What everything that predicts has in common, be it lm, glm or nearest neighbours.
 
-`cv` and `compare` ask for no more than this. A new kind of model gives its `data`, `refitted`,
-`predictor` and `description`, and overrides the rest where it can do better.
+`cv` and `compare` ask for no more than this. A kind with no coefficients gives its `data`, a
+`refit` and a `predictor`, and overrides the rest where it can do better.
 """
 
 from abc import ABC, abstractmethod
@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from linreg.arrays import Floats
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
 from linreg.fitting.generalized.families import GAUSSIAN, Family
 
 if TYPE_CHECKING:
-    from linreg.fitting.fit import Fit
     from linreg.fitting.linear import LinearFit
 
 # The mean response of each row of a chunk; NaN where the fit cannot predict it.
@@ -23,16 +24,18 @@ Predictor = Callable[[ModelMatrix], Floats]
 
 class Predictive(ABC):
     data: ModelData
+    function: str  # that fits it, as in its printed call
+    notes: tuple[str, ...] = ()  # what is wrong with it: warned of once, and on every printout
     # Distances and penalties change when a column is rescaled. A regression's predictions do not.
     depends_on_scale: ClassVar[bool] = True
 
     @abstractmethod
-    def refitted(self, data: ModelData) -> Self:
+    def refit(self, data: ModelData) -> Self:
         """The same kind of model on other data."""
 
     def retrained(self, data: ModelData) -> Self:
-        """As `refitted`, on rows so like its own that it may start from where it is."""
-        return self.refitted(data)
+        """As `refit`, on rows so like its own that it may start from where it is."""
+        return self.refit(data)
 
     @abstractmethod
     def predictor(self) -> Predictor:
@@ -44,21 +47,33 @@ class Predictive(ABC):
         return GAUSSIAN
 
     @property
-    @abstractmethod
+    def spec(self) -> Specification:
+        return self.data.spec
+
+    @property
+    def design(self) -> Design:
+        return self.data.design
+
+    @property
+    def nobs(self) -> int:
+        return self.data.tally.weighted
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.spec.formula.offsets) or "offset" in self.spec.options
+
+    @property
     def description(self) -> str:
         """The formula, and what else tells this model from others, on one line."""
+        return f"{self.spec.formula.text} ({self.function})"
 
     @property
     def figures(self) -> dict[str, float]:
-        """Its row in `compare`, by the names of the columns."""
-        return {"n": self.data.tally.weighted}
+        """Its own measures of fit, by broom's names where broom has one, such as "r.squared"."""
+        return {}
 
     def left_out_predictor(self) -> Predictor | None:
         """Predicts each fitted row from all the others, if that needs no refitting."""
-        return None
-
-    def as_regression(self) -> "Fit | None":
-        """The same fit, if it has a likelihood, standard errors and tests."""
         return None
 
     def as_linear(self) -> "LinearFit | None":

@@ -13,7 +13,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.fitting.estimates import Combinations, Estimates
-from linreg.inference.distributions import critical_value, ratio, two_sided
+from linreg.inference.distributions import critical_value, is_normal, ratio, two_sided
 
 
 class Combined(NamedTuple):
@@ -21,15 +21,16 @@ class Combined(NamedTuple):
 
     values: Floats
     errors: Floats
-    df: float
+    df: float | Floats
 
     def tests(self) -> dict[str, Floats]:
         """The columns of R's table of coefficients."""
         statistics = ratio(self.values, self.errors)
-        letter = "z" if self.df == np.inf else "t"
+        letter = "z" if is_normal(self.df) else "t"
         return {
             "Estimate": self.values,
             "Std. Error": self.errors,
+            **({"df": self.df} if isinstance(self.df, np.ndarray) else {}),
             f"{letter} value": statistics,
             f"Pr(>|{letter}|)": two_sided(statistics, self.df),
         }
@@ -49,4 +50,4 @@ def combine(estimates: Estimates, rows: Combinations | None = None) -> Combined:
             values = values.copy()
             values[null_space.aliased] = np.nan
         errors[np.isnan(values)] = np.nan
-    return Combined(values, errors, estimates.df)
+    return Combined(values, errors, estimates.df_of_each(rows))

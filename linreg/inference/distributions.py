@@ -8,10 +8,14 @@ import scipy  # which loads scipy.special only when it is used
 from linreg.errors import fraction
 
 
-def two_sided(t: Any, df: float) -> Any:
-    return 2 * (
-        scipy.special.ndtr(-np.abs(t)) if df == np.inf else scipy.special.stdtr(df, -np.abs(t))
-    )
+def is_normal(df: Any) -> bool:
+    """Whether a t on these degrees of freedom, one number or one for each estimate, is a z."""
+    return np.isscalar(df) and df == np.inf
+
+
+def two_sided(t: Any, df: Any) -> Any:
+    below = -np.abs(t)
+    return 2 * (scipy.special.ndtr(below) if is_normal(df) else scipy.special.stdtr(df, below))
 
 
 def f_tail(f: Any, numdf: Any, dendf: Any) -> Any:
@@ -22,9 +26,9 @@ def chi_squared_tail(x: Any, df: Any) -> Any:
     return np.where(df > 0, scipy.special.chdtrc(df, np.maximum(x, 0)), np.nan)[()]
 
 
-def critical_value(level: float, df: float) -> float:
+def critical_value(level: float, df: Any) -> Any:
     tail = (1 - fraction("level", level)) / 2
-    return -float(scipy.special.ndtri(tail) if df == np.inf else scipy.special.stdtrit(df, tail))
+    return -(scipy.special.ndtri(tail) if is_normal(df) else scipy.special.stdtrit(df, tail))
 
 
 def ratio(numerator: Any, denominator: Any) -> Any:

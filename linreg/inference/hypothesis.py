@@ -15,39 +15,54 @@ from pandas.api.types import infer_dtype
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node, Unary, fold
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
+from linreg.inference.anova.wald_tests import wald_columns
 from linreg.inference.coefficients import unknown_coefficient
 from linreg.inference.distributions import chi_squared_tail
 from linreg.inference.wald import require_testable, wald
 from linreg.labels import number_label
 from linreg.report.table import Table
 
+REDUNDANT = "The restrictions repeat or contradict each other. Leave one out."
 
-def hypothesis_table(fit: Fit, hypothesis: Any, rhs: Any = None) -> Table:
-    fit.require_residual_df("A test", int(fit.estimates_dispersion))
+
+def hypothesis_table(fit: Fitted, hypothesis: Any, rhs: Any = None) -> Table:
     if not fit.rank:
         raise LinregError("The model has no coefficients to test. Add a term or the intercept.")
-    names = fit.design.names.tolist()
+    names = fit.names.tolist()
     rows, targets = _restrictions(hypothesis, rhs, names)
     written = [_equation_text(row, value, names) for row, value in zip(rows, targets, strict=True)]
     if not (estimable := fit.estimates.estimable(rows)).all():
         raise LinregError(
             f"{written[estimable.argmin()]} cannot be tested, because it is not estimable: "
-            f"{listed(fit.design.names[fit.aliased])} is aliased. Drop that term and refit."
+            f"{listed(fit.names[fit.aliased])} is aliased. Drop that term and refit."
         )
-    rise = wald(fit.unscaled_estimates, rows, targets)
-    if np.isnan(rise):
-        raise LinregError("The restrictions repeat or contradict each other. Leave one out.")
-    statistic = require_testable(wald(fit.estimates, rows, targets), fit)
+    if isinstance(fit, Fit):
+        columns = _regression_columns(fit, rows, targets)
+    else:
+        columns = _wald_columns(fit, rows, targets)
     models = ["Model 1: restricted model", f"Model 2: {formula_text(fit)}"]
     heading = "\n".join(["Linear hypothesis test:", *written, "", *models, ""])
-    return table_of_tests(fit, _columns(fit, len(rows), rise, statistic), [1, 2], heading)
+    return table_of_tests(fit, columns, [1, 2], heading)
 
 
-def _columns(fit: Fit, n_restrictions: int, rise: float, statistic: float) -> Columns:
+def _wald_columns(fit: Fitted, rows: Floats, targets: Floats) -> Columns:
     """The first row is the restricted model, and the second the fit with the test."""
+    if np.isnan(require_testable(wald(fit.estimates, rows, targets), fit)) and not fit.sandwich:
+        raise LinregError(REDUNDANT)
+    test = wald_columns(fit.estimates, [rows], targets)
+    return {name: np.append(np.nan, column) for name, column in test.items()}
+
+
+def _regression_columns(fit: Fit, rows: Floats, targets: Floats) -> Columns:
+    """The same with the residual df and, for least squares, the sums of squares."""
+    fit.require_residual_df("A test", int(fit.estimates_dispersion))
+    if np.isnan(rise := wald(fit.unscaled_estimates, rows, targets)):
+        raise LinregError(REDUNDANT)
+    n_restrictions, statistic = len(rows), require_testable(wald(fit.estimates, rows, targets), fit)
     df, rises, statistics = np.array([[np.nan] * 3, [n_restrictions, rise, statistic]]).T
     columns: Columns = {"Res.Df": [fit.df_residual + n_restrictions, fit.df_residual]}
     if fit.conventions.usual_test == "Chisq":

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from linreg.design.design import Design
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.report.table import Table
 
 Parts = tuple[tuple[str, str], ...]  # each variable's label, and the suffix of one of its columns
@@ -26,7 +26,7 @@ class Line:
         return frozenset(label for label, _ in self.parts)
 
 
-def lined_up(fits: Iterable[Fit]) -> list[Line]:
+def lined_up(fits: Iterable[Fitted]) -> list[Line]:
     """In order of appearance, with a term's lines together. `a:b` and `b:a` are one line."""
     lines: dict[tuple[str, ...], Line] = {}
     for number, fit in enumerate(fits):
@@ -41,7 +41,7 @@ def lined_up(fits: Iterable[Fit]) -> list[Line]:
     return sorted(lines.values(), key=lambda line: order[line.term])
 
 
-def estimates_side_by_side(fits: Mapping[str, Fit], lines: Sequence[Line]) -> dict[str, Table]:
+def estimates_side_by_side(fits: Mapping[str, Fitted], lines: Sequence[Line]) -> dict[str, Table]:
     """The `coefficients` and `standard_errors`, with a column for each fit."""
     values = np.full((2, len(lines), len(fits)), np.nan)
     for number, fit in enumerate(fits.values()):

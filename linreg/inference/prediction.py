@@ -10,7 +10,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, fraction, one_of, warn
 from linreg.fitting.estimates import Estimates, PointEstimates
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.links import LINKS
 from linreg.inference.combinations import combine
@@ -20,7 +20,7 @@ CACHED_ROWS = 2**14  # longer temporaries would each be fresh memory, which is s
 
 
 def predictions(
-    fit: Fit,
+    fit: Fitted,
     newdata: Any,
     *,
     interval: str | None = None,
@@ -48,7 +48,7 @@ def predictions(
     predict: Means | MeansWithErrors
     if se_fit or interval != "none":
         predict = MeansWithErrors(
-            fit.estimates, on_response, interval, level, bool(se_fit), common_weight
+            fit.column_estimates, on_response, interval, level, bool(se_fit), common_weight
         )
     else:
         predict = Means(fit.point_estimates, on_response)
@@ -92,10 +92,12 @@ class MeansWithErrors:
         estimates, table = self.estimates, np.empty((len(self.layout), len(matrix.frame)))
         weights = np.broadcast_to(self.common_weight or prior_weights(matrix.frame), table.shape[1])
         with np.errstate(all="ignore"):
-            eta, errors, _ = combine(estimates, matrix)
+            eta, errors, df = combine(estimates, matrix)
+            multipliers = np.broadcast_to(critical_value(self.level, df), len(eta))
             for start in range(0, len(eta), CACHED_ROWS):
                 rows = slice(start, start + CACHED_ROWS)
-                table[:, rows] = self._columns(eta[rows], errors[rows], weights[rows])
+                margins = multipliers[rows] * self._spreads(errors[rows], weights[rows])
+                table[:, rows] = self._columns(eta[rows], errors[rows], margins)
         table[:, np.isnan(table[0])] = np.nan
         warn_if_not_estimable(estimates, eta)
         if estimates.sight is not None and (unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()):
@@ -105,23 +107,23 @@ class MeansWithErrors:
             )
         return table.T
 
-    def _columns(self, eta: Floats, errors: Floats, weights: Floats) -> list[Floats]:
+    def _columns(self, eta: Floats, errors: Floats, margins: Floats) -> list[Floats]:
         link = self.estimates.family.link if self.on_response else LINKS["identity"]
         mean = link.inverse(eta)
         columns = [mean]
         if self.interval != "none":
-            columns += link.band(eta, self._margins(errors, weights))
+            columns += link.band(eta, margins)
         if self.se_fit:
             columns.append(errors * np.abs(link.slope(eta, mean)))
         return columns
 
-    def _margins(self, errors: Floats, weights: Floats) -> Floats:
+    def _spreads(self, errors: Floats, weights: Floats) -> Floats:
         """A new response varies about its mean too, with the variance sigma^2 / weight."""
-        multiplier, sigma = critical_value(self.level, self.estimates.df), self.estimates.scale
+        sigma = self.estimates.scale
         if self.interval != "prediction" or not sigma:
-            return multiplier * errors
+            return errors
         variances = (errors / sigma) ** 2 + 1 / weights
-        return multiplier * sigma * variances**0.5
+        return sigma * variances**0.5
 
 
 def warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
@@ -129,11 +131,11 @@ def warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
         warn(f"{lost:,} prediction(s) are not estimable from this rank-deficient fit, and are NaN.")
 
 
-def _check_prediction_interval(fit: Fit, newdata: Any, weights: Any) -> None:
-    if "prediction" not in fit.conventions.intervals:
+def _check_prediction_interval(fit: Fitted, newdata: Any, weights: Any) -> None:
+    if not fit.has_prediction_intervals:
         raise LinregError(
-            "A glm has no prediction interval, because a new response is not the mean plus normal "
-            "noise. Use interval='confidence' for the mean."
+            f"A fit from {fit.function}() has no prediction interval, because a new response is "
+            "not the mean plus normal noise. Use interval='confidence' for the mean."
         )
     if isinstance(weights, Real):
         if not float(weights) > 0:

@@ -12,6 +12,7 @@ from linreg.design.units import unit_notes
 from linreg.design.variables import Factor
 from linreg.errors import listed
 from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.residuals import residuals_of
 from linreg.formula.syntax import wrapped
@@ -29,7 +30,7 @@ from linreg.shortcuts import series_of
 if TYPE_CHECKING:
     from linreg.fitting.generalized.fit import GeneralizedFit  # noqa: F401 (in a base class)
 
-SomeFit = TypeVar("SomeFit", bound=Fit)
+SomeFit = TypeVar("SomeFit", bound=Fitted)
 
 
 class FStatistic(NamedTuple):
@@ -38,7 +39,9 @@ class FStatistic(NamedTuple):
     dendf: float
 
 
-class _Summary(Detached, Hinting, Generic[SomeFit]):
+class Summary(Detached, Hinting, Generic[SomeFit]):
+    """The call, the coefficients and the measures of fit. A kind may lay them out as R does."""
+
     _HINTS = dict.fromkeys(["coef", "params", "pvalues", "tables"], "its .coefficients")
 
     def __init__(self, fit: SomeFit) -> None:
@@ -49,8 +52,18 @@ class _Summary(Detached, Hinting, Generic[SomeFit]):
         """Estimate, standard error, t or z, and p of each coefficient that is not aliased."""
         return coefficient_table(self._fit)
 
+    def _layout(self, detached: bool) -> Iterable[Part]:
+        fit = self._fit
+        yield from summaries.summary_parts(
+            call=call_text(fit),
+            coefficients=coefficient_table(fit, with_aliased=True),
+            figures=fit.statistics,
+            n_missing=fit.data.tally.n_missing,
+        )
+        yield from remarks(fit)
 
-class LinearSummary(_Summary[LinearFit]):
+
+class LinearSummary(Summary[LinearFit]):
     """R's `summary` of a linear model.
 
     >>> from linreg import lm, load_data
@@ -59,7 +72,7 @@ class LinearSummary(_Summary[LinearFit]):
     (6.216, 601.6)
     """
 
-    _HINTS = _Summary._HINTS | dict.fromkeys(["r_sq", "rsquared"], "its .r_squared")
+    _HINTS = Summary._HINTS | dict.fromkeys(["r_sq", "rsquared"], "its .r_squared")
 
     @cached_property
     def sigma(self) -> float:
@@ -116,7 +129,7 @@ class LinearSummary(_Summary[LinearFit]):
         yield from remarks(fit)
 
 
-class GeneralizedSummary(_Summary["GeneralizedFit"]):
+class GeneralizedSummary(Summary["GeneralizedFit"]):
     """R's `summary` of a generalized linear model.
 
     >>> from linreg import glm, load_data
@@ -185,33 +198,32 @@ def disclosed_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
     return pd.Series(list(map(float, format_column(quartiles, summaries.DIGITS)))), weighted
 
 
-def lm_printout(fit: Fit) -> list[Part]:
-    coefficients = series_of(pd.Series, fit.coefficients, fit.design.names)
+def printout(fit: Fitted) -> list[Part]:
+    coefficients = series_of(pd.Series, fit.coefficients, fit.names)
     return [*summaries.lm_parts(call=call_text(fit), coefficients=coefficients), *remarks(fit)]
 
 
 def glm_printout(fit: Fit) -> list[Part]:
-    coefficients = series_of(pd.Series, fit.coefficients, fit.design.names)
+    coefficients = series_of(pd.Series, fit.coefficients, fit.names)
     return [*summaries.glm_parts(coefficients=coefficients, **_glm_facts(fit)), *remarks(fit)]
 
 
-def call_text(fit: Fit, **own_arguments: str) -> str:
+def call_text(fit: Fitted, **own_arguments: str) -> str:
     arguments = {"formula": fit.spec.formula.written} | own_arguments | fit.spec.shown
     listing = ", ".join(f"{name} = {text}" for name, text in arguments.items())
-    function = "glm_nb" if fit.family.estimates_theta else fit.conventions.function
-    return wrapped(f"{fit.spec.called or function}({listing})")
+    return wrapped(f"{fit.spec.called or fit.function}({listing})")
 
 
-def remarks(fit: Fit) -> list[str]:
+def remarks(fit: Fitted) -> list[str]:
     """What R's printout leaves unsaid."""
     lines, response = [covariance_note(fit), *fit.notes], fit.design.response
-    if isinstance(response, Factor):
+    if isinstance(response, Factor) and len(response.levels) == 2:
         other, event = map(level_label, response.levels)
         lines.insert(0, f"The event modelled is {response.label} = {event}, against {other}.")
     lines += unit_notes(fit.spec, fit.data.learned)
     lines += _trend_notes(fit.design)
     if len(fit.aliased):
-        names = listed(fit.design.names[fit.aliased])
+        names = listed(fit.names[fit.aliased])
         lines.append(f"Not estimated, being constant or a combination of earlier columns: {names}.")
     return ["", *filter(None, lines)] if any(lines) else []
 

@@ -12,7 +12,7 @@ from scipy.linalg import blas, solve_triangular
 from linreg.arrays import Floats, Integers, Mask, norms
 from linreg.errors import LinregError
 from linreg.fitting.estimates import Estimates, NullSpace
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.solve.least_squares import least_squares
 from linreg.solve.triangle import triangular
 
@@ -41,22 +41,33 @@ def _quadratic_form(root: Floats, departures: Floats) -> float:
 
 
 def wald_for_terms(
-    fit: Fit, terms: Collection[int], estimates: Estimates | None = None
+    fit: Fitted, terms: Collection[int], estimates: Estimates | None = None
 ) -> tuple[float, int]:
     """For the hypothesis that these terms are not needed: the statistic, and its df."""
-    estimates, columns = estimates or fit.estimates, fit.design.columns_of(terms)
-    width, mixtures = len(estimates.coefficients), None
-    if (null_space := estimates.null_space) is not None:
-        staying = ~np.isin(null_space.aliased, columns)
-        columns = np.setdiff1d(columns, null_space.aliased)
-        mixtures = _beyond_stand_ins(null_space, columns, staying)
+    estimates, (columns, mixtures) = estimates or fit.estimates, _restricted(fit, terms)
     if mixtures is None and estimates.sight is None:  # the usual case needs no matrix L
         statistic = _quadratic_form(estimates.root[columns], estimates.coefficients[columns])
         return statistic, len(columns)
-    rows = 1.0 * (columns[:, None] == np.arange(width))
-    if mixtures is not None:
-        rows = mixtures @ rows
+    rows = term_rows(fit, terms)
     return wald(estimates, rows), len(rows)
+
+
+def term_rows(fit: Fitted, terms: Collection[int]) -> Floats:
+    """The L of that hypothesis."""
+    columns, mixtures = _restricted(fit, terms)
+    rows = 1.0 * (columns[:, None] == np.arange(len(fit.assign)))
+    return rows if mixtures is None else mixtures @ rows
+
+
+def _restricted(fit: Fitted, terms: Collection[int]) -> tuple[Integers, Floats | None]:
+    """The terms' coefficients that are not aliased, and the mixtures of them that are tested."""
+    columns = fit.positions_of(terms)
+    if not len(fit.aliased):
+        return columns, None
+    null_space = fit.estimates.null_space
+    assert null_space is not None
+    kept, staying = np.setdiff1d(columns, fit.aliased), ~np.isin(fit.aliased, columns)
+    return kept, _beyond_stand_ins(null_space, kept, staying)
 
 
 def _beyond_stand_ins(null_space: NullSpace, dropped: Integers, staying: Mask) -> Floats | None:
@@ -79,7 +90,7 @@ def _beyond_stand_ins(null_space: NullSpace, dropped: Integers, staying: Mask) -
     return solve_triangular(factor, free).T
 
 
-def require_testable(statistic: float, fit: Fit) -> float:
+def require_testable(statistic: float, fit: Fitted) -> float:
     """What a sandwich cannot see stays NaN, and the table's footer says why."""
     if np.isnan(statistic) and fit.sandwich is not None and fit.estimates.sees().all():
         raise LinregError(

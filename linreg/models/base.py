@@ -1,23 +1,65 @@
 """What every fitted model has: its formula, its size and the rows it dropped."""
 
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
+from linreg.errors import UnavailableError, warn
 from linreg.fitting.predictive import Predictive
+from linreg.habits import Hinting
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
 
 
-class Model(Printout):
+class Undefined:
+    """Takes away an inherited verb that a kind cannot do: `aic = Undefined("The reason.")`."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def __get__(self, model: Any, kind: type) -> Any:
+        if model is None:
+            return self
+        raise UnavailableError(self.reason)
+
+
+class Model(Printout, Hinting):
     __slots__ = ("_fit",)
+    _VERBS: ClassVar[set[str]] = set()  # of all kinds
 
     def __init__(self, fit: Predictive) -> None:
         self._fit = fit
+
+    @classmethod
+    def _announced(cls, fit: Any) -> Self:
+        """A new model, with a warning for each thing that is wrong with it."""
+        for note in fit.notes:
+            warn(note)
+        return cls(fit)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._VERBS.update(name for name in vars(cls) if not name.startswith("_"))
+
+    def __dir__(self) -> list[str]:
+        kind = type(self)
+        return [n for n in super().__dir__() if not isinstance(getattr(kind, n, None), Undefined)]
+
+    if not TYPE_CHECKING:  # or a type checker would pass every misspelt attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name in self._VERBS and name not in self._HINTS and not hasattr(type(self), name):
+                raise UnavailableError(self._why_not(name))
+            return super().__getattr__(name)
+
+    def _why_not(self, verb: str) -> str:
+        """The answer to a verb of other kinds of model."""
+        own = ", ".join(name for name in dir(self) if not name.startswith("_"))
+        return f"{verb} is not defined for a fit from {self._fit.function}(). It has {own}."
 
     @property
     def _data(self) -> ModelData:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.errors import LinregError, nearest_or_all, warn
 from linreg.expressions.caller import Caller
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.models.base import fit_in
-from linreg.models.regression import fits_of
+from linreg.models.estimated import fits_of
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
@@ -75,9 +75,9 @@ def BIC(fit: Any, *others: Any) -> Any:
     return _criterion("BIC", (fit, *others), lambda one, df: one.bic)
 
 
-def _criterion(name: str, models: tuple[Any, ...], of: Callable[[Fit, int], float]) -> Any:
+def _criterion(name: str, models: tuple[Any, ...], of: Callable[[Fitted, float], float]) -> Any:
     fits = fits_of(models)
-    df = [fit.rank + fit.family.n_parameters for fit in fits]
+    df = [fit.n_parameters for fit in fits]
     values = list(map(of, fits, df))
     if len(fits) == 1:
         return float(values[0])
@@ -147,7 +147,7 @@ def regtable(
             fits = tuple(given)
     for model in (*fits, *named.values()):
         fit = fit_in(getattr(model, "fit", model))  # a path's cross-validation holds the path
-        if fit is not None and fit.as_regression() is None:
+        if fit is not None and not isinstance(fit, Fitted):
             raise LinregError(
                 f"There is no column for {fit.description}. Penalized, component and nearest-"
                 "neighbour fits have no standard errors or p-values, and those of a refit would "

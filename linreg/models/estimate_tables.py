@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.habits import BriefErrors
 from linreg.report.estimates import estimates_grid
 from linreg.report.grid import Grid
@@ -145,7 +145,7 @@ class MeansAndContrasts(TableInParts, Means):
         return [self.emmeans, "", self.contrasts]
 
 
-def means_table(fit: Fit, specs: Any, by: Any, adjust: str | None, **options: Any) -> Means:
+def means_table(fit: Fitted, specs: Any, by: Any, adjust: str | None, **options: Any) -> Means:
     """`adjust` is for the contrasts if the formula asks for some, and else for the means."""
     from linreg.inference.means.marginal_means import marginal_means
     from linreg.inference.means.request import requested

@@ -9,15 +9,16 @@ import pandas as pd
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError, warn
+from linreg.fitting.fit import Fit
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
 from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
+from linreg.models.estimated import fits_of
 from linreg.models.experiments.aov import AovModel
 from linreg.models.experiments.responses import MultivariateModel
 from linreg.models.linear import LinearModel
-from linreg.models.regression import fits_of
 from linreg.report import islp
 
 # R's generics also take these other things.
@@ -31,6 +32,8 @@ _NOT_A_FIT = {
 
 def _own(fit: Any, attribute: str, function: str) -> Any:
     """An attribute that linreg defines. A column of residuals has a `plot` too, but pandas'."""
+    if isinstance(fit, Model):
+        return getattr(fit, attribute)
     owners = (kind for kind in type(fit).__mro__ if attribute in vars(kind))
     if not any(owner.__module__.startswith("linreg.") for owner in owners):
         wanted = "what emmeans()" if function in ("pairs", "contrast") else "a fit such as lm()"
@@ -156,7 +159,7 @@ def summarize(fit: Any) -> pd.DataFrame:
     intercept  34.5538    0.563  61.415    0.0
     lstat      -0.9500    0.039 -24.528    0.0
     """
-    (record,) = fits_of([fit])
+    (record,) = fits_of([fit], Fit)
     for doubt in record.doubts:  # a plain DataFrame has no place to say it
         warn(doubt)
     table = coefficient_table(record, with_aliased=True)
@@ -172,7 +175,7 @@ def anova_lm(fit: Any, *others: Any) -> pd.DataFrame:
     0     504.0  19472.381418      0.0        NaN       NaN       NaN
     1     503.0  19168.128609      1.0  304.25281  7.984043  0.004907
     """
-    for record in fits_of([fit, *others]):
+    for record in fits_of([fit, *others], Fit):
         record.require_normal_errors("anova_lm() is for linear models. For a glm, use anova().")
     table = anova(fit, *others)
     if others:

@@ -8,9 +8,8 @@ from linreg.design.specification import Specification, specify
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
 from linreg.habits import OF_LM, hinting
-from linreg.inference.summary import LinearSummary, lm_printout
+from linreg.inference.summary import LinearSummary
 from linreg.models.regression import Regression, tolerance
-from linreg.report.printout import Part
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
@@ -84,9 +83,6 @@ class LinearModel(Regression[LinearFit]):
 
         return levene_test(self._fit, by, center)
 
-    def _parts(self) -> list[Part]:
-        return lm_printout(self._fit)
-
     def _sequential_anova(self, test: str | None) -> Table:
         from linreg.inference.anova.sequential import variance_table
 
@@ -101,7 +97,7 @@ class LinearModel(Regression[LinearFit]):
         summary = LinearSummary(self._fit)
         f = summary.fstatistic
         test = {"statistic": f.value, "p.value": summary.p_value, "df": f.numdf or nan}
-        return self._fit.variance_explained | test
+        return self._fit.figures | test
 
     def _refitted(self, spec: Specification, like: Fit) -> Any:
         """The change may bring in or take away `cbind()` or `Error()`, and so change the class."""

@@ -11,10 +11,10 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.design.specification import specify
-from linreg.errors import LinregError, one_of, true_or_false
+from linreg.errors import LinregError, UnavailableError, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.formula.syntax import wrapped
-from linreg.habits import UnavailableError, hinting
+from linreg.habits import hinting
 from linreg.models.base import Model
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError
-from linreg.models.regression import Regression
+from linreg.models.estimated import EstimatedModel
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def boot(
     from linreg.selection.validation.bootstrap import bootstrap_statistic
     from linreg.selection.validation.costs import takes_two
 
-    if isinstance(data, Regression):
+    if isinstance(data, EstimatedModel):
         if callable(statistic):
             raise LinregError("boot(fit) is for its coefficients. For a statistic, pass the data.")
         return data.boot(R if statistic is None else statistic, seed=seed, level=level)

@@ -26,6 +26,14 @@ def lm_parts(*, call: str, coefficients: pd.Series) -> list[Part]:
     return ["Call:", call, "", *_estimates(coefficients)]
 
 
+def summary_parts(
+    *, call: str, coefficients: pd.DataFrame, figures: dict[str, float], n_missing: int
+) -> list[Part]:
+    """For a kind of model that has no layout of its own."""
+    line = ",  ".join(f"{name}: {format_number(value, 6)}" for name, value in figures.items())
+    return ["Call:", call, "", *coefficient_parts(coefficients), "", line, *missingness(n_missing)]
+
+
 def lm_summary_parts(
     *,
     call: str,
@@ -53,7 +61,7 @@ def lm_summary_parts(
         "Weighted Residuals:" if weighted else "Residuals:",
         _residuals(residuals, df_residual),
         "",
-        *_coefficient_table(coefficients),
+        *coefficient_parts(coefficients),
         "",
         f"Residual standard error: {_brief(sigma)} on {df_residual:.0f} degrees of freedom",
         *missingness(n_missing if estimated else 0),
@@ -117,7 +125,7 @@ def glm_summary_parts(
         "Call:",
         call,
         "",
-        *_coefficient_table(coefficients),
+        *coefficient_parts(coefficients),
         "",
         f"(Dispersion parameter for {family} family taken to be {taken})",
         "",
@@ -177,7 +185,7 @@ def _estimates(coefficients: pd.Series) -> list[Part]:
     return ["Coefficients:", Vector.of(values, names, digits=DIGITS, gap=2, whole=True)]
 
 
-def _coefficient_table(coefficients: pd.DataFrame) -> list[Part]:
+def coefficient_parts(coefficients: pd.DataFrame) -> list[Part]:
     if not len(coefficients):
         return ["No Coefficients"]
     aliased = _n_aliased(coefficients)

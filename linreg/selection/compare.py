@@ -10,6 +10,7 @@ import pandas as pd
 
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.predictive import Predictive
 from linreg.inference.anova.nested_fits import is_nested, table_of_nested
 from linreg.inference.anova.same_rows import require_same_rows
@@ -21,6 +22,7 @@ from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
 
 _FIGURES = ("n", "df", "Adj. R2", "sigma", "AIC", "BIC", "CV error")
+_COLUMNS = {"nobs": "n", "adj.r.squared": "Adj. R2"}
 _TESTS = ("F", "Pr(>F)", "Chisq", "Pr(>Chi)")
 
 
@@ -44,8 +46,8 @@ def side_by_side(
     fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None
 ) -> Table:
     same_weights = require_same_rows([fit.data for fit in fits.values()])
-    regressions = {name: found for name, fit in fits.items() if (found := fit.as_regression())}
-    rows = {name: fit.figures for name, fit in fits.items()}
+    estimated = {name: fit for name, fit in fits.items() if isinstance(fit, Fitted)}
+    rows = {name: _row(fit) for name, fit in fits.items()}
     gaps: list[str] = []
     if folds is not None:
         measure = _measure(fits, cost)
@@ -63,19 +65,26 @@ def side_by_side(
             )
         gaps += [f"{name} has no CV error. {refusal}" for name, refusal in refusals.items()]
     for (above, name), comparable in zip(pairwise(fits), same_weights, strict=True):
-        if comparable and above in regressions and name in regressions:
+        if comparable and above in estimated and name in estimated:
             with _excused(gaps, f"{name} has no test."):
-                rows[name] |= _test(regressions[above], regressions[name])
+                rows[name] |= _test(estimated[above], estimated[name])
     values = pd.DataFrame(rows.values(), list(rows), dtype=float)
     table = Comparison.of(
         values[[column for column in (*_FIGURES, *_TESTS) if column in values]],
         heading="".join(f"{name}: {fit.description}\n" for name, fit in fits.items()),
-        footer="\n".join([*_remarks(regressions, values), *gaps]),
+        footer="\n".join([*_remarks(estimated, values), *gaps]),
         style="sparse",
         digits=4,
     )
-    table.__dict__.update(estimates_side_by_side(regressions, lined_up(regressions.values())))
+    table.__dict__.update(estimates_side_by_side(estimated, lined_up(estimated.values())))
     return table
+
+
+def _row(fit: Predictive) -> dict[str, float]:
+    if not isinstance(fit, Fitted):
+        return {"n": fit.nobs}
+    figures = {_COLUMNS.get(name, name): value for name, value in fit.statistics.items()}
+    return figures | {"df": fit.rank}
 
 
 def _measure(fits: Mapping[str, Predictive], cost: Cost | None) -> Measure:
@@ -100,7 +109,7 @@ def _excused(gaps: list[str], gap: str) -> Iterator[None]:
         gaps.append(f"{gap} {error}")
 
 
-def _remarks(fits: Mapping[str, Fit], values: pd.DataFrame) -> Iterator[str]:
+def _remarks(fits: Mapping[str, Fitted], values: pd.DataFrame) -> Iterator[str]:
     if "F" in values or "Chisq" in values:
         yield "A test compares a model with the one above it, where the two are nested."
     if len({fit.family.reaches_bounds for fit in fits.values()}) > 1:
@@ -109,7 +118,9 @@ def _remarks(fits: Mapping[str, Fit], values: pd.DataFrame) -> Iterator[str]:
         yield from (f"{name}: {note}" for note in fit.notes)
 
 
-def _test(before: Fit, fit: Fit) -> dict[str, float]:
+def _test(before: Fitted, fit: Fitted) -> dict[str, float]:
+    if not (isinstance(before, Fit) and isinstance(fit, Fit)):
+        return {}
     small, large = sorted((before, fit), key=lambda model: model.rank)
     if small.rank == large.rank or not is_nested(small, large):
         return {}

@@ -9,7 +9,8 @@ from linreg.arrays import norms
 from linreg.design.matrix import ModelMatrix
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.estimates import Sight
-from linreg.fitting.fit import Fit, Sandwich
+from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Sandwich
 from linreg.inference.covariance.groupings import MAX_WAYS
 from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, NeweyWest, Recipe
 from linreg.sources.columns import Column

@@ -9,7 +9,6 @@ from linreg.design.model_data import ModelData
 from linreg.design.remembered import Remembered
 from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
-from linreg.fitting.fit import Fit
 from linreg.sources.absent import PICKLED, Absent
 from linreg.storage import container, functions, regressions, shrinkage, strata
 from linreg.storage.container import Document, blaming, pairs, record
@@ -44,7 +43,7 @@ def save(path: Any, kind: str, data: ModelData, fit: Any) -> None:
     container.write(path, _document(kind, data, fit))
 
 
-def without_rows(fit: Fit) -> Fit:
+def without_rows(fit: Any) -> Any:
     """The regression as a file would give it back, for a result that is pickled."""
     kind = "lm" if fit.has_normal_errors else "glm"
     document = container.as_read(_document(kind, fit.data, fit))

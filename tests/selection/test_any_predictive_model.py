@@ -25,7 +25,7 @@ class MeanFit(Predictive):
     description = "the mean"
 
     @classmethod
-    def refitted(cls, spec):
+    def refit(cls, spec):
         return cls(*read(spec, lambda matrix: matrix.frame.y.mean()))
 
     def predictor(self):
@@ -34,12 +34,12 @@ class MeanFit(Predictive):
 
 @pytest.mark.parametrize("folds", [5, "loo"])
 def test_a_new_kind_of_model_is_cross_validated(folds):
-    found = cross_validate(MeanFit.refitted(specify("y ~ x", ROWS)), folds, 0, None)
+    found = cross_validate(MeanFit.refit(specify("y ~ x", ROWS)), folds, 0, None)
     assert found.error == pytest.approx(lm("y ~ 1", ROWS).cv(folds).error)
 
 
 def test_a_new_kind_of_model_is_compared():
-    fits = {"mean": MeanFit.refitted(specify("y ~ x", ROWS)), "line": lm("y ~ x", ROWS)._fit}
+    fits = {"mean": MeanFit.refit(specify("y ~ x", ROWS)), "line": lm("y ~ x", ROWS)._fit}
     table = side_by_side(fits, 5, 0, None)
     assert table.heading == "mean: the mean\nline: y ~ x\n"
     assert table.loc["mean"].dropna().to_dict() == pytest.approx(

@@ -84,6 +84,10 @@ class GeneralizedFit(Fit):
         )
 
     @property
+    def function(self) -> str:  # type: ignore[override]
+        return "glm_nb" if self.family.estimates_theta else "glm"
+
+    @property
     def deviance(self) -> float:
         return self.result.deviance
 
@@ -219,16 +223,16 @@ class GeneralizedFit(Fit):
         rival = self.rival_on(data)
         return rival.deviance, rival.rank
 
-    def refitted(self, data: Specification | ModelData) -> "GeneralizedFit":
+    def refit(self, data: Specification | ModelData) -> "GeneralizedFit":
         return fit_generalized(data, self.family, self.control, self.start)
 
-    def retrained(self, data: Specification) -> "GeneralizedFit":
+    def retrained(self, data: Specification | ModelData) -> "GeneralizedFit":
         if not self.can_guide:
-            return self.refitted(data)
+            return self.refit(data)
         rows, _ = read(data, lambda matrix: None)
         same_columns = rows.design.names.tolist() == self.design.names.tolist()
         share = self.data.tally.total_weight / rows.tally.total_weight
-        return (same_columns and _guided_by(self, share, rows)) or self.refitted(rows)
+        return (same_columns and _guided_by(self, share, rows)) or self.refit(rows)
 
 
 def fit_generalized(

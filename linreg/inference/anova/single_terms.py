@@ -13,7 +13,8 @@ from linreg.fitting.fit import Fit
 from linreg.formula.formula import Term
 from linreg.inference.anova.score import rao_score
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
-from linreg.inference.anova.types_2_and_3 import containing, costs_of_dropping
+from linreg.inference.anova.types_2_and_3 import costs_of_dropping
+from linreg.inference.anova.wald_tests import containing
 from linreg.inference.covariance.sandwich import as_robust_as
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.wald import wald_for_terms
@@ -43,14 +44,14 @@ def add_one(
     if not (candidates := addable(present, upper.formula.terms)):
         raise LinregError("The scope has no term that can be added. Write it as '~ . + x + z'.")
     formula = fit.spec.formula.with_terms([*present, *candidates])
-    large = fit.refitted(upper.with_formula(formula, tuple(fit.spec.variables.values())))
+    large = fit.refit(upper.with_formula(formula, tuple(fit.spec.variables.values())))
     place = {frozenset(term): i for i, term in enumerate(large.design.plain_terms)}
     old, new = ([place[frozenset(term)] for term in some] for some in (present, candidates))
     if large.nobs < fit.nobs:
         warn(
             f"The new terms have missing values, so all fits use the {large.nobs:,} complete rows."
         )
-        fit = as_robust_as(fit.refitted(large.data.only([-1, *old])), fit)
+        fit = as_robust_as(fit.refit(large.data.only([-1, *old])), fit)
     models = [[-1, *old, i] for i in new]
     if fit.sandwich is None:
         drops, df = np.array([(np.nan,) * 2, *_gains(fit, large, models)]).T
@@ -155,5 +156,5 @@ def _gains(fit: Fit, large: Fit, models: list[list[int]]) -> list[tuple[float, i
 
 def _robust_gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int, float]:
     """The Wald statistic of the last term, its df, and the df of the model that tests it."""
-    wider = as_robust_as(large.refitted(large.data.only(terms)), fit)
+    wider = as_robust_as(large.refit(large.data.only(terms)), fit)
     return *wald_for_terms(wider, [len(terms) - 2]), wider.test_df

@@ -7,6 +7,7 @@ import numpy as np
 
 from linreg.errors import LinregError, one_of
 from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import wrapped
 from linreg.inference.coefficients import footer
 from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
@@ -39,10 +40,11 @@ def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
     return chosen
 
 
-def table_of_tests(fit: Fit, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
+def table_of_tests(fit: Fitted, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
     """Columns that are too short end in blanks, as those of a Residuals row do."""
     values = np.full((len(rows), len(columns)), np.nan)
-    blank = TEST_COLUMNS if fit.is_constant else ()  # each is a ratio of two rounding errors
+    # With a constant response, each of these is a ratio of two rounding errors.
+    blank = TEST_COLUMNS if isinstance(fit, Fit) and fit.is_constant else ()
     for j, (name, column) in enumerate(columns.items()):
         if name not in blank:
             values[: len(column), j] = column
@@ -88,9 +90,9 @@ def wald_table(fit: Fit, statistics: Any, df: Any, rows: list[str], title: str) 
     return table_of_tests(fit, columns, rows, f"{title}\n\n{response_line(fit)}")
 
 
-def formula_text(fit: Fit) -> str:
+def formula_text(fit: Fitted) -> str:
     return wrapped(fit.spec.formula.text)
 
 
-def response_line(fit: Fit) -> str:
+def response_line(fit: Fitted) -> str:
     return f"Response: {fit.spec.formula.response}"

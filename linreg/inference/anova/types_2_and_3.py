@@ -8,22 +8,15 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
-from linreg.formula.formula import Term
 from linreg.inference.anova.tables import f_test, response_line, table_of_tests, wald_table
-from linreg.inference.covariance.sandwich import as_robust_as
+from linreg.inference.anova.wald_tests import containing, sum_coded, type_numeral
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.wald import wald_for_terms
 from linreg.report.table import Table
 
-NUMERALS = {"2": "II", "II": "II", "3": "III", "III": "III"}
-
 
 def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
-    if (numeral := NUMERALS.get(str(kind).upper())) is None:
-        raise LinregError(
-            f"type must be 2, 3, 'II' or 'III'; got {kind!r}. For Type I, use anova()."
-        )
-    test = _chosen_test(fit, test)
+    numeral, test = type_numeral(kind), _chosen_test(fit, test)
     fit.require_residual_df("Anova", int(fit.estimates_dispersion or test == "F"))
     if not fit.design.terms and test in fit.conventions.tests_of_intercept:
         numeral = "III"  # as in car, which then tests the intercept
@@ -63,7 +56,7 @@ def type_3_rises(fit: Fit, by_wald: bool) -> tuple[Floats, Floats]:
     test = "Wald" if by_wald else "LR"
     with_intercept = fit.design.intercept and test in fit.conventions.tests_of_intercept
     terms = fit.all_terms[0 if with_intercept else 1 :]
-    return _rises(_sum_coded(fit), dict.fromkeys(terms, frozenset[int]()), by_wald)
+    return _rises(sum_coded(fit), dict.fromkeys(terms, frozenset[int]()), by_wald)
 
 
 def _chosen_test(fit: Fit, test: str | None) -> str:
@@ -89,28 +82,6 @@ def costs_of_dropping(fit: Fit, sets: Sequence[frozenset[int]]) -> list[tuple[fl
         (max(deviance - fit.deviance, 0.0) if rank < fit.rank else 0.0, fit.rank - rank)
         for deviance, rank in found
     ]
-
-
-def containing(terms: Sequence[Term]) -> list[frozenset[int]]:
-    """For each term, the higher-order terms that contain it."""
-    terms_with: dict[str, set[int]] = {}
-    for i, term in enumerate(terms):
-        for label in term:
-            terms_with.setdefault(label, set()).add(i)
-    return [
-        frozenset(set.intersection(*map(terms_with.__getitem__, term)) - {i})
-        for i, term in enumerate(terms)
-    ]
-
-
-def _sum_coded(fit: Fit) -> Fit:
-    """The same fit, in the coding under which a Type III test depends on no baseline."""
-    fit.require_full_rank("A Type III test")
-    if not fit.design.factors:
-        return fit
-    recoded = fit.refitted(fit.data.with_design(fit.design.sum_coded()))
-    recoded.require_full_rank("A Type III test")
-    return as_robust_as(recoded, fit)
 
 
 def _rises(fit: Fit, set_aside: dict[int, frozenset[int]], by_wald: bool) -> tuple[Floats, Floats]:

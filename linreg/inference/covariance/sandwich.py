@@ -21,7 +21,8 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed, one_of, whole_number
 from linreg.fitting.estimates import Sight
-from linreg.fitting.fit import Fit, Sandwich
+from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text, reduce_by
@@ -43,7 +44,7 @@ def robust(fit: SomeFit, kind: str | None, cluster: Any, lag: int | None) -> Som
     return _with_sandwich(fit, _recipe(fit, kind, cluster, lag))
 
 
-def as_robust_as(fit: SomeFit, other: Fit) -> SomeFit:
+def as_robust_as(fit: Any, other: Fitted) -> Any:
     return fit if other.sandwich is None else _with_sandwich(fit, other.sandwich.recipe)
 
 

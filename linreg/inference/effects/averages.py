@@ -11,7 +11,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.typical import Typical
 from linreg.errors import LinregError, fraction, listed, nearest_or_all
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, quoted
 from linreg.inference.effects.averaging import Averaged, Question, averaged, recipe_of
 from linreg.inference.effects.delta import with_errors
@@ -47,7 +47,7 @@ class Effect:
 
 
 def average_slopes(
-    fit: Fit, variables: Any, by: Any, newdata: Any, weights: Any, level: float
+    fit: Fitted, variables: Any, by: Any, newdata: Any, weights: Any, level: float
 ) -> KeyedEstimates:
     level, by = fraction("level", level), _distinct("by", by)
     if isinstance(variables, Mapping):
@@ -65,7 +65,7 @@ def average_slopes(
 
 
 def average_predictions(
-    fit: Fit, variables: Any, by: Any, newdata: Any, weights: Any, level: float
+    fit: Fitted, variables: Any, by: Any, newdata: Any, weights: Any, level: float
 ) -> KeyedEstimates:
     level = fraction("level", level)
     at = dict(variables) if isinstance(variables, Mapping) else {}
@@ -103,7 +103,7 @@ def _distinct(argument: str, names: Any) -> list[str]:
     return list(dict.fromkeys(names_given(argument, names)))
 
 
-def _effects(fit: Fit, names: list[str]) -> tuple[list[Effect], list[str]]:
+def _effects(fit: Fitted, names: list[str]) -> tuple[list[Effect], list[str]]:
     """Of the named data columns, or of all that the formula has; and what to say of them."""
     grid, recipe, factors = Grid.of(fit), recipe_of(fit), fit.design.factors
     typical, formula = fit.data.described_schema.typical or {}, fit.spec.formula
@@ -135,7 +135,7 @@ def _effects(fit: Fit, names: list[str]) -> tuple[list[Effect], list[str]]:
     return list({effect.term: effect for effect in effects}.values()), notes
 
 
-def _column_meant(fit: Fit, name: str, typical: dict[str, Typical]) -> str:
+def _column_meant(fit: Fitted, name: str, typical: dict[str, Typical]) -> str:
     """A data column may be named by a variable that is made of it alone, such as factor(cyl)."""
     node = fit.spec.formula.predictors.get(name)
     columns = [name] if name in typical or node is None else fit.spec.scope.columns_of((node,))
@@ -165,7 +165,7 @@ def _with_values(grid: Grid, key: str) -> Predictor:
     return replace(predictor, chosen=tuple(np.unique(five).tolist()))
 
 
-def outcome(fit: Fit) -> str:
+def outcome(fit: Fitted) -> str:
     response = fit.design.response
     assert response is not None
     if not fit.family.is_binomial:
@@ -175,7 +175,7 @@ def outcome(fit: Fit) -> str:
 
 
 def _table(
-    fit: Fit,
+    fit: Fitted,
     keys: pd.DataFrame,
     found: Averaged,
     quantity: str,
@@ -189,7 +189,7 @@ def _table(
     parts = [keys.iloc[outer].reset_index(drop=True), groups.iloc[inner].reset_index(drop=True)]
     table = pd.concat(parts, axis="columns").set_axis(told_apart([*keys, *groups]), axis="columns")
     by = table.columns[keys.shape[1] :] if keys.shape[1] else []
-    estimate, errors = with_errors(fit.estimates, values[:, 0], values[:, 1:])
+    estimate, errors = with_errors(fit.column_estimates, values[:, 0], values[:, 1:])
     if fit.family.link.name != "identity" or not isinstance(fit.spec.formula.response, Name):
         notes = [f"Results are in the units of {outcome(fit)}.", *notes]
     options: dict[str, Any] = {"quantity": quantity, "level": level, "null": null, "by": by}

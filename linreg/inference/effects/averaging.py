@@ -15,7 +15,7 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Node, quoted
 from linreg.inference.effects.counterfactual import Counterfactuals, Recipe
 from linreg.inference.means.grid import MAX_GRID_ROWS, Grid
@@ -33,12 +33,12 @@ class Averaged:
     note: str
 
 
-def recipe_of(fit: Fit) -> Recipe:
+def recipe_of(fit: Fitted) -> Recipe:
     return Recipe(fit.point_estimates, Grid(fit, {}).nodes, fit.spec.scope, fit.data.learned)
 
 
 def averaged(
-    fit: Fit, questions: Sequence[Question], by: Sequence[str], newdata: Any, weights: Any
+    fit: Fitted, questions: Sequence[Question], by: Sequence[str], newdata: Any, weights: Any
 ) -> Averaged:
     """`weights` is None for each row to count once, True for the fit's own, or a column."""
     data = fit.data if newdata is None else fit.data.on_new_rows(newdata)

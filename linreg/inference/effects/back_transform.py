@@ -13,7 +13,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name
 from linreg.inference.means.scales import Scale, growth_rate, transform_scale
 
@@ -51,7 +51,7 @@ class BackTransformed:
         return np.array([found[name] for name in self.layout]).T
 
 
-def back_transformed(fit: Fit, predict: Any, how: Any) -> Any:
+def back_transformed(fit: Fitted, predict: Any, how: Any) -> Any:
     """`predict` must give the scale of the formula's response."""
     if not (isinstance(how, bool | np.bool_ | str) and how in (True, "mean")):
         raise LinregError(f"back_transform must be True, False or 'mean'; got {how!r}.")
@@ -75,7 +75,7 @@ def _smeared(function: Callable[[Floats], Floats], values: Floats, errors: Error
     return sum(share * function(values + error) for error, share in errors)
 
 
-def _errors(fit: Fit, scale: Scale) -> Errors:
+def _errors(fit: Any, scale: Scale) -> Errors:
     """A few values that smear as all the residuals do, so the cost is not rows times rows."""
     row_values, n_rows = fit.row_values(), fit.nobs
     width = fit.residual_norm / np.sqrt(fit.data.tally.total_weight) / BINS_PER_SIGMA

@@ -12,7 +12,7 @@ from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.functions.catalogue import FUNCTIONS, built_in
 from linreg.expressions.scope import Scope, usage_in
 from linreg.fitting.estimates import Estimates
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.parser import parse_expression
 from linreg.inference.coefficients import unknown_coefficient
 from linreg.inference.combinations import combine
@@ -23,7 +23,7 @@ from linreg.sources.source import Chunk
 GRADIENT_ERROR = 1e-5  # relative; it bounds that of a finite difference
 
 
-def delta_method(fit: Fit, expressions: Any, level: float) -> KeyedEstimates:
+def delta_method(fit: Fitted, expressions: Any, level: float) -> KeyedEstimates:
     level = fraction("level", level)
     texts = list(expressions) if isinstance(expressions, list | tuple) else [expressions]
     names = texts
@@ -54,7 +54,7 @@ def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> tupl
     return np.where(known, values, np.nan), np.where(known, errors, np.nan)
 
 
-def _tangent(fit: Fit, text: str) -> tuple[float, Floats]:
+def _tangent(fit: Fitted, text: str) -> tuple[float, Floats]:
     """An expression's value, and its gradient by central differences."""
     names, coefficients = fit.design.names.tolist(), fit.estimates.coefficients
     places = {f"#{j}": j for j in range(len(names))}

@@ -10,18 +10,20 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
 from linreg.fitting.estimates import Estimates
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.inference.combinations import combine
 
 
-def centred(fit: Fit, term: int) -> Estimates:
+def centred(fit: Fitted, term: int) -> Estimates:
     """One term as a model of its own, whose intercept makes its mean on the fitted rows zero."""
     columns = fit.design.columns_of([term])
     centre = _centre(fit)[columns]
-    return fit.estimates.mapped(lambda b: np.concatenate([-centre[None] @ b[columns], b[columns]]))
+    return fit.column_estimates.mapped(
+        lambda b: np.concatenate([-centre[None] @ b[columns], b[columns]])
+    )
 
 
-def term_predictions(fit: Fit, newdata: Any, interval: str, level: float, se_fit: bool) -> Any:
+def term_predictions(fit: Fitted, newdata: Any, interval: str, level: float, se_fit: bool) -> Any:
     """With an interval or errors, the columns have two levels, as in table["lwr"]["age"]."""
     if interval == "prediction":
         raise LinregError("A term has no prediction interval. Use interval='confidence'.")
@@ -46,11 +48,11 @@ def term_predictions(fit: Fit, newdata: Any, interval: str, level: float, se_fit
     layout: Any = pd.MultiIndex.from_product([parts, labels]) if parts[1:] else labels
     table = fit.data.predicted(newdata, terms, layout)
     if isinstance(table, pd.DataFrame):
-        table.attrs["constant"] = float(_centre(fit) @ fit.estimates.coefficients)
+        table.attrs["constant"] = float(_centre(fit) @ fit.column_estimates.coefficients)
     return table
 
 
-def _centre(fit: Fit) -> Any:
+def _centre(fit: Fitted) -> Any:
     """As in R, a model with no intercept is not centred."""
     if fit.design.intercept:
         return fit.data.described_schema.column_means

@@ -10,7 +10,8 @@ from linreg.errors import LinregError, fraction, one_of
 from linreg.fitting.experiments.strata import StratifiedFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.sequential import variance_table
-from linreg.inference.anova.types_2_and_3 import containing, marginal_table
+from linreg.inference.anova.types_2_and_3 import marginal_table
+from linreg.inference.anova.wald_tests import containing
 from linreg.inference.distributions import ratio
 from linreg.inference.experiments.noncentral import noncentrality
 from linreg.inference.experiments.variance_tables import index_of, tested_strata

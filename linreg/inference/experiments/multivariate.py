@@ -14,7 +14,7 @@ from linreg.fitting.experiments.responses import MultivariateFit, fit_least_squa
 from linreg.fitting.experiments.strata import GRAND_MEAN, StratifiedFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.nested_fits import comparison_table
-from linreg.inference.anova.types_2_and_3 import NUMERALS, containing
+from linreg.inference.anova.wald_tests import NUMERALS, containing
 from linreg.inference.experiments.multivariate_statistics import TESTS, multivariate_test
 from linreg.inference.experiments.variance_tables import (
     UNBALANCED,

@@ -132,7 +132,7 @@ def _adjusted(
 
 def _root(means: MarginalMeans, group: Integers) -> Floats:
     """Of the covariance of a group's means, in any unit."""
-    root = np.nan_to_num(means.rows(group)[:, :-1]) @ means.fit.estimates.root
+    root = np.nan_to_num(means.rows(group)[:, :-1]) @ means.fit.column_estimates.root
     return root / np.abs(root).max()
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import footer
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value, ratio, two_sided
@@ -39,7 +39,7 @@ class KeyedEstimates:
     @classmethod
     def of(
         cls,
-        fit: Fit,
+        fit: Fitted,
         keys: pd.DataFrame,
         estimate: Floats,
         errors: Floats,
@@ -51,7 +51,7 @@ class KeyedEstimates:
         notes: Iterable[str] = (),
     ) -> "KeyedEstimates":
         """With unadjusted intervals and tests, on the fit's degrees of freedom."""
-        df, statistic = float(fit.estimates.df), ratio(estimate, errors)
+        df, statistic = float(cast(float, fit.column_estimates.df)), ratio(estimate, errors)
         margins = critical_value(level, df) * errors
         values = (estimate, errors, df, estimate - margins, estimate + margins, statistic)
         lost = NOT_ESTIMABLE if np.isnan(estimate).any() else ""
@@ -84,7 +84,7 @@ class KeyedEstimates:
         return pd.DataFrame(keys | columns)
 
 
-def combined(fit: Fit, rows: Callable[[slice], Floats], count: int) -> tuple[Floats, Floats]:
+def combined(fit: Fitted, rows: Callable[[slice], Floats], count: int) -> tuple[Floats, Floats]:
     """Estimates and standard errors of rows of [L, offset], which are made a block at a time."""
     results = np.empty((2, count))
     step = max(BLOCK_NUMBERS // fit.design.width, 1)
@@ -92,6 +92,8 @@ def combined(fit: Fit, rows: Callable[[slice], Floats], count: int) -> tuple[Flo
         part = slice(first, first + step)
         block = rows(part)
         known: Any = np.isfinite(block).all(axis=1)
-        values, errors, _ = combine(fit.estimates, np.where(known[:, None], block[:, :-1], 0.0))
+        values, errors, _ = combine(
+            fit.column_estimates, np.where(known[:, None], block[:, :-1], 0.0)
+        )
         results[:, part] = np.where(known, (values + block[:, -1], errors), np.nan)
     return results[0], results[1]

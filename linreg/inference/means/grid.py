@@ -27,7 +27,7 @@ from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed, nearest_or_all
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import coded, numbers, positions_in
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, Node
 from linreg.inference.means.predictors import Predictor, moved_apart
 from linreg.sources.columns import Column
@@ -67,11 +67,11 @@ class Cells:
 class Grid:
     """`predictors` is keyed by column, or by a variable's label where that is set directly."""
 
-    fit: Fit
+    fit: Fitted
     predictors: dict[str, Predictor]
 
     @classmethod
-    def of(cls, fit: Fit, at: Any = None, named: Sequence[str] = ()) -> "Grid":
+    def of(cls, fit: Fitted, at: Any = None, named: Sequence[str] = ()) -> "Grid":
         """`at` gives values to some columns. `named` may have a factor's label, for its levels."""
         if not isinstance(at := {} if at is None else at, Mapping):
             raise LinregError(f"at must be a dict such as {{'age': [30, 60]}}; got {at!r}.")

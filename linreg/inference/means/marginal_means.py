@@ -10,7 +10,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.design.typical import Typical
 from linreg.errors import LinregError, fraction, listed, one_of
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name
 from linreg.inference.means.estimated import KeyedEstimates, combined
 from linreg.inference.means.grid import OFFSET, Averages, Cells, Grid
@@ -23,7 +23,7 @@ from linreg.labels import level_label
 
 @dataclass(frozen=True, eq=False)
 class MarginalMeans:
-    fit: Fit
+    fit: Fitted
     averages: Averages
     cells: Cells  # one for each mean
     keys: pd.DataFrame
@@ -74,7 +74,7 @@ class MarginalMeans:
 
 
 def marginal_means(
-    fit: Fit,
+    fit: Fitted,
     request: Request,
     *,
     at: Any = None,
@@ -123,7 +123,7 @@ def _moving(grid: Grid, name: str) -> tuple[Grid, str]:
     return grid, key
 
 
-def _predicted(fit: Fit) -> str:
+def _predicted(fit: Fitted) -> str:
     response, link = str(fit.spec.formula.response), fit.family.link.name
     return response if link == "identity" else f"{link}({response})"
 

@@ -12,7 +12,7 @@ from linreg.arrays import Floats
 from linreg.design.variables import Numeric
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_column
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.links import Link
 from linreg.formula.syntax import Call, Chain, Constant, Group, Name, Node, Unary, quoted
 from linreg.sources.source import Chunk
@@ -31,7 +31,7 @@ class Scale:
     response: str = ""  # the name of what it leads back to
 
 
-def response_scale(fit: Fit) -> Scale | None:
+def response_scale(fit: Fitted) -> Scale | None:
     """None if the predictor is the response's own mean, or if its transform cannot be undone."""
     link, transform = fit.family.link, transform_scale(fit)
     if link.name == "identity":
@@ -43,7 +43,7 @@ def response_scale(fit: Fit) -> Scale | None:
     )
 
 
-def transform_scale(fit: Fit) -> Scale | None:
+def transform_scale(fit: Fitted) -> Scale | None:
     """From the formula's response, such as log(y), back to its column."""
     response, scope = fit.spec.formula.response, fit.spec.scope
     if (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linreg.errors import LinregError, nearest_or_all
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.inference.means.comparisons import check_size, contrasted
 from linreg.inference.means.contrasts import Contrasts, contrasts_of
 from linreg.inference.means.estimated import KeyedEstimates
@@ -16,7 +16,7 @@ from linreg.labels import level_label
 
 
 def honest_differences(
-    fit: Fit, which: Any, level: float, ordered: bool
+    fit: Fitted, which: Any, level: float, ordered: bool
 ) -> dict[str, KeyedEstimates]:
     design = fit.design
     terms = {
@@ -36,7 +36,7 @@ def honest_differences(
     return {label: _differences(fit, terms[label], level, ordered) for label in wanted}
 
 
-def _differences(fit: Fit, term: tuple[str, ...], level: float, ordered: bool) -> KeyedEstimates:
+def _differences(fit: Fitted, term: tuple[str, ...], level: float, ordered: bool) -> KeyedEstimates:
     """The pairs are in emmeans' order, but each is the later level less the earlier."""
     means = marginal_means(fit, Request(list(term), []), level=level)
     check_size(means, "pairwise")

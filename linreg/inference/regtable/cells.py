@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isnan
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
 
 from linreg.errors import LinregError, fraction, one_of, whole_number
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.inference.combinations import combine
+from linreg.inference.distributions import is_normal
 from linreg.report.paper import Centred, Number, number_text
 
 ALIASED = "aliased"
@@ -49,8 +50,8 @@ class Layout:
         cutoffs = sorted({fraction("Each p-value in stars", p) for p in given}, reverse=True)
         return cls(statistic, tuple(cutoffs), digits, fraction("level", level))
 
-    def legend(self, fits: list[Fit]) -> Iterator[str]:
-        letters = " or ".join(sorted({"z" if fit.test_df == np.inf else "t" for fit in fits}))
+    def legend(self, fits: list[Fitted]) -> Iterator[str]:
+        letters = " or ".join(sorted({"z" if is_normal(fit.estimates.df) else "t" for fit in fits}))
         ratios = f"{letters} statistics in parentheses."
         if self.statistic is not None:
             yield {
@@ -61,7 +62,7 @@ class Layout:
         if self.cutoffs:
             yield ", ".join(f"{'*' * n} p < {p:g}" for n, p in enumerate(self.cutoffs, 1))
 
-    def cells(self, fit: Fit, exponentiate: bool) -> list[tuple[str, str]]:
+    def cells(self, fit: Fitted, exponentiate: bool) -> list[tuple[str, str]]:
         """For each coefficient, the estimate and what stands under it."""
         combined = combine(fit.estimates)
         values, errors, ratios, p_values = combined.tests().values()
@@ -76,14 +77,19 @@ class Layout:
             for value, p, beneath in zip(values, p_values, under, strict=True)
         ]
 
-    def figures(self, fit: Fit) -> dict[str, str]:
+    def figures(self, fit: Fitted) -> dict[str, str]:
         """Those of `FIGURES` that this fit has."""
-        explained = fit.variance_explained
+        explained = fit.figures
         shares = {"r2": "r.squared", "adj_r2": "adj.r.squared"}
         cells = {k: f"{explained[v]:.{self.digits}f}" for k, v in shares.items() if v in explained}
         if "sigma" in explained:
             cells["sigma"] = number_text(explained["sigma"], self.digits)
-        sums = {"deviance": fit.deviance, "loglik": fit.loglik, "aic": fit.aic, "bic": fit.bic}
+        sums = {
+            "deviance": explained.get("deviance", nan),
+            "loglik": fit.loglik,
+            "aic": fit.aic,
+            "bic": fit.bic,
+        }
         cells |= {k: number_text(v, min(self.digits, 1)) for k, v in sums.items() if not isnan(v)}
         numbers = {key: Centred(text) for key, text in cells.items() if text != "nan"}
         covariance = "classical" if fit.sandwich is None else fit.sandwich.description

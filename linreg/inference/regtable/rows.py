@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from linreg.errors import LinregError, listed, nearest_or_all
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.inference.lining_up import Line
 
 
@@ -15,7 +15,7 @@ def chosen(lines: list[Line], keep: Any, drop: Any) -> list[Line]:
 
 
 def indicators(
-    fits: list[Fit], lines: list[Line], shown: list[Line]
+    fits: list[Fitted], lines: list[Line], shown: list[Line]
 ) -> Iterator[tuple[Line, list[str]]]:
     """For each term with a factor of which nothing is shown: one of its lines, and who has it."""
     factors = {label for fit in fits for label in fit.design.factors}
@@ -68,7 +68,7 @@ class Labels:
 
 
 def left_out(
-    fits: list[Fit], lines: list[Line], shown: list[Line], labels: Labels
+    fits: list[Fitted], lines: list[Line], shown: list[Line], labels: Labels
 ) -> Iterator[str]:
     """A reader must know of the controls that have neither a row of their own nor Yes and No."""
     told = {line.term for line, _ in indicators(fits, lines, shown)}
@@ -82,7 +82,7 @@ def left_out(
         yield f"Not shown: {listed(dict.fromkeys(names))}."
 
 
-def differently_coded(fits: list[Fit], shown: list[Line]) -> Iterator[str]:
+def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:
     """A row of `gB` may compare B with A in one fit, and with C in another."""
     for label in dict.fromkeys(label for line in shown for label, _ in line.parts):
         codings = [(fit.design, fit.design.factors.get(label)) for fit in fits]

@@ -10,7 +10,7 @@ import numpy as np
 from linreg.design.units import unit_notes
 from linreg.design.variables import Factor
 from linreg.errors import LinregError, listed, one_of
-from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import covariance_note
 from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.inference.regtable.cells import ALIASED, FIGURES, Layout
@@ -69,7 +69,7 @@ class RegressionTable:
 
 
 def regression_table(
-    named: Mapping[str, Fit],
+    named: Mapping[str, Fitted],
     layout: Layout,
     keep: Any,
     drop: Any,
@@ -114,12 +114,12 @@ def _body(
     return body
 
 
-def _foot(fits: list[Fit], layout: Layout, gof: Any) -> list[Row]:
+def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
     figures = list(map(layout.figures, fits))
     if gof is None or gof is True:
         wanted = ["n", "r2", "deviance", "aic", "covariance"]
         for fit, own in zip(fits, figures, strict=True):
-            if fit.variance_explained:  # R-squared tells the same
+            if "r.squared" in fit.figures:  # R-squared tells the same
                 del own["deviance"]
     else:
         spelt = (name.lower().replace(".", "_") for name in texts(gof))
@@ -149,7 +149,7 @@ def _stacked(label: str, descriptions: list[str]) -> list[Row]:
     return [list(row) for row in zip_longest([label], *clauses, fillvalue="")]
 
 
-def _response(fit: Fit, labels: Labels) -> str:
+def _response(fit: Fitted, labels: Labels) -> str:
     """The signs mean nothing unless the reader knows which level is the event."""
     name, response = str(fit.spec.formula.response), fit.design.response
     if isinstance(response, Factor) and response.levels != (False, True):
@@ -157,7 +157,7 @@ def _response(fit: Fit, labels: Labels) -> str:
     return labels.of(name)
 
 
-def _exponentiated(fits: list[Fit], given: Any) -> list[bool]:
+def _exponentiated(fits: list[Fitted], given: Any) -> list[bool]:
     """Beside odds ratios or rate ratios, the slopes of a linear model stay as they are."""
     if given is None or isinstance(given, bool | np.bool_):
         are_logs = [
@@ -173,7 +173,7 @@ def _exponentiated(fits: list[Fit], given: Any) -> list[bool]:
     return list(map(bool, given))
 
 
-def _cautions(fits: Mapping[str, Fit]) -> Iterator[str]:
+def _cautions(fits: Mapping[str, Fitted]) -> Iterator[str]:
     """What each fit's own summary would warn of."""
     for name, fit in fits.items():
         caveat = covariance_note(fit) if fit.sandwich and fit.sandwich.caveat else ""

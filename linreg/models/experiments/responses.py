@@ -229,8 +229,8 @@ class MultivariateModel(SeveralRegressions):
         0      mpg  (Intercept)      23.4
         1   weight  (Intercept)    2977.6
         """
-        from linreg.diagnostics.tidying import tidied
         from linreg.inference.experiments import each_response
+        from linreg.inference.tidy import tidied
 
         combined, keys = each_response.combined(self._fits), each_response.keys(self._fits)
         options = conf_int, level, exponentiate, adjust

@@ -3,8 +3,8 @@
 from typing import Any, NoReturn
 
 from linreg.design.model_data import ModelData
+from linreg.errors import UnavailableError
 from linreg.fitting.linear import LinearFit
-from linreg.habits import UnavailableError
 from linreg.models.linear import LinearModel
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.habits import hinting
 from linreg.inference.summary import call_text
-from linreg.models.regression import fits_of
+from linreg.models.estimated import fits_of
 from linreg.report.numbers import zap_small
 from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table

@@ -1,6 +1,6 @@
 """Work out what each kind of plot shows of a fit, and hand that to the panels in `drawing`.
 
-A kind of plot is a function from a `PlotRequest` to a list of panels, with an entry in `KINDS`.
+A kind of plot is a function from a `PlotRequest` to a list of panels, with an entry below.
 `plot("qq")` calls `residuals.normal_qq`, which binds the standardized residuals to
 the panel of that name in `drawing/residuals.py`. `figure` then gives each panel its axes.
 """
@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from linreg.errors import LinregError, fraction, listed, one_of
-from linreg.fitting.fit import Fit
 from linreg.plots.drawing.figures import Panel, figure
 from linreg.plots.pictures import curves, effects, estimates, residuals
 from linreg.plots.pictures.request import PlotRequest
@@ -42,11 +41,15 @@ OF_TERMS: dict[str, Kind] = {
     "ellipse": estimates.ellipse,
     "correlation": estimates.correlations,
 }
-KINDS = OF_ROWS | OF_TERMS
+OF_REGRESSIONS = OF_ROWS | OF_TERMS
+OF_ESTIMATES = {name: OF_TERMS[name] for name in ("effects", "terms", "coefficients", "ellipse")}
 
 
-def picture(fit: Fit, which: Any, terms: Any, by: Any, level: float, ax: Axes | None) -> Figure:
-    kinds = [_kind(name) for name in _several(which)]
+def picture(
+    known: dict[str, Kind], fit: Any, which: Any, terms: Any, by: Any, level: float, ax: Axes | None
+) -> Figure:
+    """`known` has the plots that this kind of model has."""
+    kinds = [_kind(name, known) for name in _several(which)]
     if terms is not None and OF_TERMS.keys().isdisjoint(kinds):
         raise LinregError(f"terms goes with these plots: {listed(map(repr, OF_TERMS))}.")
     if by is not None and {"fit", "effects"}.isdisjoint(kinds):
@@ -55,14 +58,14 @@ def picture(fit: Fit, which: Any, terms: Any, by: Any, level: float, ax: Axes | 
         )
     named = [] if terms is None else list(map(str, _several(terms)))
     request = PlotRequest(fit, named, by, fraction("level", level))
-    return figure([panel for kind in kinds for panel in KINDS[kind](request)], ax)
+    return figure([panel for kind in kinds for panel in known[kind](request)], ax)
 
 
 def _several(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _kind(name: Any) -> str:
+def _kind(name: Any, known: dict[str, Kind]) -> str:
     if isinstance(name, Integral) and 1 <= int(name) <= 5:
-        return list(KINDS)[int(name) - 1]
-    return one_of("which", name.replace("_", "-") if isinstance(name, str) else name, KINDS)
+        name = list(OF_ROWS)[int(name) - 1]
+    return one_of("which", name.replace("_", "-") if isinstance(name, str) else name, known)

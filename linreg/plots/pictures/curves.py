@@ -113,7 +113,7 @@ def _curve(
 
     means, prediction = band("confidence"), None
     # How far a new response may fall depends on its weight, and in a glm on its family.
-    if "prediction" in fit.conventions.intervals and "weights" not in fit.spec.options:
+    if fit.has_prediction_intervals and "weights" not in fit.spec.options:
         rows = band("prediction")
         prediction = rows["lwr"], rows["upr"]
     return drawing.Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)

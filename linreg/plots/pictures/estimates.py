@@ -34,14 +34,16 @@ def intervals(request: PlotRequest) -> list[Panel]:
 
 
 def ellipse(request: PlotRequest) -> list[Panel]:
-    fit, level, df = request.fit, request.level, request.fit.test_df
+    fit, level = request.fit, request.level
     names, places = _coefficients(request, least=2)
     if not request.terms:
         names, places = names[:2], places[:2]
     if len(set(names)) != 2 or len(names) != 2:
         raise LinregError(f"An ellipse needs two coefficients; got {listed(names)}.")
     covariance = fit.estimates.covariance()[np.ix_(places, places)]
+    df, factor = fit.estimates.df_of_joint(np.eye(len(fit.assign))[places])
     square = special.chdtri(2, 1 - level) if df == np.inf else 2 * special.fdtri(2, df, level)
+    square /= factor
     ends = combine(fit.estimates).intervals(level)[places]
     drawn = (pd.Series(fit.coefficients[places], names), covariance, np.sqrt(square), ends)
     return [lambda ax: drawing.confidence_ellipse(ax, *drawn, level=level)]
@@ -65,7 +67,7 @@ def boxcox_picture(profile: Profile, ax: Axes | None) -> Figure:
 
 def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list[int]]:
     """The intercept, whose scale is its own, is left out unless it is named or needed."""
-    known = request.fit.design.names.tolist()
-    slopes = known[request.fit.design.intercept :]
+    known = request.fit.names.tolist()
+    slopes = request.fit.names[request.fit.assign >= 0].tolist()
     names = request.chosen("coefficient", known, slopes if len(slopes) >= least else known)
     return names, [known.index(name) for name in names]

@@ -51,7 +51,7 @@ class TunedPath(Predictive):
         chosen = f"= {lambdas[0]:.4g}" if len(lambdas) == 1 else "chosen within each fold"
         return f"{self.data.spec.formula.text} ({kind}, lambda {chosen})"
 
-    def refitted(self, data: ModelData) -> "TunedPath":
+    def refit(self, data: ModelData) -> "TunedPath":
         settings = self.fit.settings
         problem = problem_of(data, settings)
         return TunedPath(data, PathFit(data, settings, problem, path_of(problem, settings.lambdas)))

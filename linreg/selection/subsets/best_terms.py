@@ -15,7 +15,7 @@ import pandas as pd
 from linreg.design.design import Design
 from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import Fit
-from linreg.inference.anova.types_2_and_3 import containing
+from linreg.inference.anova.wald_tests import containing
 from linreg.inference.wald import wald_for_terms
 from linreg.progress import progress
 from linreg.report.table import Table
@@ -66,7 +66,7 @@ def choose_terms(
 def _alone(full: Fit, subset: Terms) -> Fit:
     """The ordinary fit of some of the terms, on the same rows."""
     formula = full.spec.formula.with_terms(full.design.plain_terms[i] for i in subset)
-    return full.refitted(on_same_rows(full.data, formula))
+    return full.refit(on_same_rows(full.data, formula))
 
 
 def _winner(fits: list[Fit], scores: list[float]) -> int:

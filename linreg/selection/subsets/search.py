@@ -27,7 +27,7 @@ from linreg.fitting.fit import solved
 from linreg.fitting.generalized.families import GAUSSIAN
 from linreg.fitting.linear import read_triangle
 from linreg.fitting.predictive import Predictor, linear_means
-from linreg.inference.anova.types_2_and_3 import containing
+from linreg.inference.anova.wald_tests import containing
 from linreg.selection.validation.costs import Cost, Measure
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.dealing import Seed, as_cv_glmnet

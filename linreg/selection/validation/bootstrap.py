@@ -46,7 +46,7 @@ class _Replicate(NamedTuple):
     separated: bool
 
 
-def bootstrap(fit: Fit, count: int, seed: Seed, level: float) -> Table:
+def bootstrap(fit: Any, count: int, seed: Seed, level: float) -> Table:
     count, level = whole_number("R", count, least=2), fraction("level", level)
     resample = resampler(seed)
     name, data, draw = _scheme(fit)

@@ -1,6 +1,5 @@
-"""broom's three tables: a row for each coefficient, for the fit, and for each row of data."""
+"""broom's `augment`: the rows of the data, with their fitted values, residuals and influence."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, cast
 
@@ -12,70 +11,18 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work, labelled
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
-from linreg.errors import LinregError, fraction, one_of, warn
+from linreg.errors import LinregError, warn
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import deviance_residuals
 from linreg.formula.syntax import Node
-from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
-from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
 from linreg.inference.prediction import Means
 from linreg.report.escaping import EscapingFrame
-from linreg.report.table import Table
 from linreg.sources.converting import as_pandas
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, readable
 
 MEASURES = [".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
-
-
-def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool, adjust: str | None) -> Table:
-    tests = coefficient_table(fit, with_aliased=True).to_numpy().T
-    intervals, options = partial(confidence_intervals, fit), (conf_int, level, exponentiate, adjust)
-    return tidied({"term": fit.design.names}, tests, intervals, *options, [covariance_note(fit)])
-
-
-def tidied(
-    keys: dict[str, pd.Index],
-    tests: Iterable[Floats],
-    intervals: Callable[[float], Any],
-    conf_int: bool,
-    level: float,
-    exponentiate: bool,
-    adjust: str | None,
-    notes: Iterable[str],
-) -> Table:
-    level, notes = fraction("level", level), list(notes)
-    columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], tests, strict=True))
-    if adjust is not None:
-        columns["adj.p.value"] = p_adjust(columns["p.value"], one_of("adjust", adjust, ADJUSTMENTS))
-        count = np.count_nonzero(~np.isnan(columns["p.value"]))
-        # The other methods have no intervals of their own, and Bonferroni's hold for them all.
-        if conf_int and count > 1 and adjust.casefold() != "none":
-            notes.append(
-                f"The {100 * level:g}% intervals hold for all {count} at once (Bonferroni)."
-            )
-            level = 1 - (1 - level) / count
-    if conf_int:
-        columns["conf.low"], columns["conf.high"] = np.asarray(intervals(level)).T
-    if exponentiate:
-        with np.errstate(over="ignore"):
-            for name in columns.keys() & {"estimate", "conf.low", "conf.high"}:
-                columns[name] = np.exp(columns[name])
-    table = pd.DataFrame({**keys, **columns})
-    return Table.of(table, footer="\n".join(filter(None, notes)), style="frame")
-
-
-def glance(fit: Fit, own: dict[str, float]) -> Table:
-    shared = {
-        "logLik": fit.loglik,
-        "AIC": fit.aic,
-        "BIC": fit.bic,
-        "deviance": fit.deviance,
-        "df.residual": fit.df_residual,
-        "nobs": fit.nobs,
-    }
-    return Table.of(pd.DataFrame([own | shared]), footer=covariance_note(fit), style="frame")
 
 
 def augment(fit: Fit) -> Any:

@@ -1,0 +1,163 @@
+"""What a kind of model supplies, in return for every verb that is about its coefficients.
+
+A kind gives its `data`, its `estimates`, a `refit`, its `figures` and what to save. From those come
+`summary`, `confint`, `predict`, `tidy`, `Anova`, `linear_hypothesis`, `emmeans`, `avg_slopes`,
+`delta_method`, `regtable`, `compare`, `cv`, `boot`, `save` and the effect plots. Everything else
+here has a default, which a kind overrides where it knows better.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from math import isnan, log, nan
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, listed
+from linreg.fitting.estimates import Estimates, PointEstimates, Sight
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.predictive import Predictive, Predictor
+
+ProfileBound = Callable[[int, int, float], float]  # of a coefficient, a side (-1 or 1) and a z
+
+
+@dataclass(frozen=True, eq=False)
+class Sandwich:
+    root: Floats  # the coefficients' covariance is root @ root.T
+    df: float
+    description: str
+    recipe: Callable[[Any], "Sandwich"]  # the same kind of covariance for another fit
+    caveat: str = ""  # printed after the description
+    sight: Sight | None = None  # None if it sees every variance
+
+
+class Fitted(Predictive):
+    estimates: Estimates
+    sandwich: Sandwich | None = None  # if the covariance of `estimates` is a robust one
+    depends_on_scale = False
+    # Whether a new response is its mean plus normal noise, of the estimates' `scale`.
+    has_prediction_intervals: ClassVar[bool] = False
+
+    @abstractmethod
+    def refit(self, data: Specification | ModelData) -> Self:
+        """The same kind of model on other rows or columns, with no warnings and no sandwich."""
+
+    def predictor(self) -> Predictor:
+        return partial(_means, self.point_estimates)
+
+    def fitted_values(self) -> Predictor:
+        """The same for the fitted rows, of which a kind may know more."""
+        return self.predictor()
+
+    # The coefficients. By default they are those of the model matrix's columns.
+
+    @property
+    def names(self) -> pd.Index:
+        return self.design.names
+
+    @property
+    def assign(self) -> Integers:
+        """The term of each coefficient; -1 for an intercept, a threshold or the like."""
+        return self.design.assign
+
+    @property
+    def column_estimates(self) -> Estimates:
+        """The estimates as coefficients of the model matrix's columns, by which it predicts."""
+        return self.estimates
+
+    @property
+    def point_estimates(self) -> PointEstimates:
+        """The same without their covariance, for a kind in which that is costly."""
+        return self.column_estimates
+
+    @property
+    def family(self) -> Family:
+        """For the link, and the range of the mean. A gaussian family need not be least squares."""
+        return self.point_estimates.family
+
+    @property
+    def aliased(self) -> Integers:
+        null_space = self.estimates.null_space
+        return np.empty(0, int) if null_space is None else null_space.aliased
+
+    @property
+    def coefficients(self) -> Floats:
+        """As R gives them: NaN where aliased."""
+        coefficients = self.estimates.coefficients.copy()
+        coefficients[self.aliased] = np.nan
+        return coefficients
+
+    @property
+    def rank(self) -> int:
+        return len(self.assign) - len(self.aliased)
+
+    def positions_of(self, terms: Iterable[int]) -> Integers:
+        """Of the coefficients of some terms."""
+        wanted = np.zeros(len(self.design.terms) + 1, dtype=bool)
+        wanted[list(terms)] = True
+        return wanted[self.assign].nonzero()[0]
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """The notes, if they concern the estimates themselves and not only their tests."""
+        return ()
+
+    def require_full_rank(self, purpose: str) -> None:
+        if len(self.aliased):
+            terms = dict.fromkeys(self.design.labels[i] for i in self.assign[self.aliased])
+            raise LinregError(
+                f"{purpose} is not defined, because {listed(terms)} has aliased coefficients "
+                f"({listed(self.names[self.aliased])}). Drop or simplify the term."
+            )
+
+    # The likelihood, if there is one.
+
+    @property
+    def loglik(self) -> float:
+        return nan
+
+    @property
+    def n_parameters(self) -> float:
+        """All that the likelihood is maximized over."""
+        return self.rank + self.family.n_parameters
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.n_parameters - self.loglik)
+
+    @property
+    def bic(self) -> float:
+        return log(self.nobs) * self.n_parameters - 2 * self.loglik
+
+    @property
+    def statistics(self) -> dict[str, float]:
+        """Its `figures` with those that follow from them and from the likelihood."""
+        criteria = {"logLik": self.loglik, "AIC": self.aic, "BIC": self.bic}
+        return self.figures | ({} if isnan(self.loglik) else criteria) | {"nobs": self.nobs}
+
+    def profile(self) -> ProfileBound | None:
+        """The ends of profile-likelihood intervals, or None if Wald's are the ones to give."""
+        return None
+
+    # What a file holds besides the formula, the columns, the estimates and the notes.
+
+    def written(self) -> dict[str, Any]:
+        """Numbers, text, arrays, and lists and dicts of those. Nothing of any one row."""
+        return {}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        """The inverse of `written`. `common` has the `data`, `estimates` and `notes`."""
+        return cls(**common)
+
+
+def _means(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
+    """NaN in a row that is not estimable."""
+    return estimates.means(estimates.linear_predictor(matrix))
