@@ -12,11 +12,14 @@ from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
 from linreg.habits import make_errors_brief
 from linreg.inference.adjustment import p_adjust
+from linreg.kinds.components.model import pcr, plsr
+from linreg.kinds.experiments.aov import aov, manova
+from linreg.kinds.experiments.responses_model import MultivariateModel
+from linreg.kinds.experiments.tukey import TukeyHSD
+from linreg.kinds.neighbours.model import knnreg
+from linreg.kinds.penalized.model import glmnet, lasso, ridge
+from linreg.kinds.subsets.model import bestglm, regsubsets
 from linreg.models.comparing import AIC, BIC, compare, regtable
-from linreg.models.components import pcr, plsr
-from linreg.models.experiments.aov import aov, manova
-from linreg.models.experiments.responses import MultivariateModel
-from linreg.models.experiments.tukey import TukeyHSD
 from linreg.models.functions import (
     Anova,
     add1,
@@ -83,12 +86,9 @@ from linreg.models.functions import (
     vif,
 )
 from linreg.models.generalized import GeneralizedModel, glm, glm_nb
-from linreg.models.knn import knnreg
 from linreg.models.linear import LinearModel, lm
-from linreg.models.penalized import glmnet, lasso, ridge
 from linreg.models.resampling import boot
 from linreg.models.saving import load
-from linreg.models.subsets import bestglm, regsubsets
 from linreg.random_stream import set_seed
 
 __all__ = [

@@ -19,7 +19,7 @@ NOT_NEEDED = (
     *(
         "linreg.plots",
         "linreg.diagnostics",
-        "linreg.selection.subsets",
+        "linreg.kinds.subsets",
         "linreg.expressions.functions",
     ),
 )

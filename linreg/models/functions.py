@@ -13,11 +13,11 @@ from linreg.fitting.fit import Fit
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
+from linreg.kinds.experiments.aov import AovModel
+from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
 from linreg.models.estimated import fits_of
-from linreg.models.experiments.aov import AovModel
-from linreg.models.experiments.responses import MultivariateModel
 from linreg.models.linear import LinearModel
 from linreg.report import islp
 

@@ -65,7 +65,7 @@ class LinearModel(Regression[LinearFit]):
         Price        0.33
         Name: eta2_partial, dtype: float64
         """
-        from linreg.inference.experiments.effect_sizes import effect_sizes
+        from linreg.kinds.experiments.effect_sizes import effect_sizes
 
         return effect_sizes(self._fit, type, level, alternative)
 
@@ -155,6 +155,6 @@ def lm(
 
 
 def _model_for(spec: Specification, tol: float) -> Any:
-    from linreg.models.experiments.aov import model_for  # which imports the subclasses
+    from linreg.kinds.experiments.aov import model_for  # which imports the subclasses
 
     return model_for(spec, tol)

@@ -5,15 +5,15 @@ from os import PathLike
 from typing import Any
 
 from linreg.errors import LinregError
-from linreg.fitting.experiments.responses import response_names
+from linreg.kinds.components.model import ComponentModel
+from linreg.kinds.experiments.aov import AovModel
+from linreg.kinds.experiments.responses_fit import response_names
+from linreg.kinds.experiments.several import SeveralRegressions
+from linreg.kinds.experiments.strata_model import StratifiedModel
+from linreg.kinds.penalized.model import PenalizedModel
 from linreg.models.base import Model
-from linreg.models.components import ComponentModel
-from linreg.models.experiments.aov import AovModel
-from linreg.models.experiments.several import SeveralRegressions
-from linreg.models.experiments.strata import StratifiedModel
 from linreg.models.generalized import GeneralizedModel
 from linreg.models.linear import LinearModel
-from linreg.models.penalized import PenalizedModel
 
 MODELS: dict[str, Any] = {
     "lm": LinearModel,

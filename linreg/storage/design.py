@@ -9,7 +9,7 @@ from linreg.expressions.contrasts import Contrast
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Node, names_in
-from linreg.selection.subsets.chosen_columns import Recoding, product_of
+from linreg.kinds.subsets.chosen_columns import Recoding, product_of
 from linreg.storage.container import Document, items, record, records, require
 from linreg.storage.values import (
     array,

@@ -9,8 +9,9 @@ from linreg.design.model_data import ModelData
 from linreg.design.remembered import Remembered
 from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
+from linreg.kinds.experiments import strata_file as strata
 from linreg.sources.absent import PICKLED, Absent
-from linreg.storage import container, functions, regressions, shrinkage, strata
+from linreg.storage import container, functions, regressions, shrinkage
 from linreg.storage.container import Document, blaming, pairs, record
 from linreg.storage.covariance import with_clusters
 from linreg.storage.discretion import withheld_lists

@@ -7,13 +7,13 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.components import ComponentFit
 from linreg.fitting.linear import triangle_of_target
-from linreg.fitting.penalized import PathFit, Settings, problem_of
-from linreg.solve.components import Components
-from linreg.solve.penalized.gaussian import Gaussian
-from linreg.solve.penalized.path import Path
-from linreg.solve.penalized.scaling import Penalty
+from linreg.kinds.components.fit import ComponentFit
+from linreg.kinds.components.solve import Components
+from linreg.kinds.penalized.fit import PathFit, Settings, problem_of
+from linreg.kinds.penalized.solve.gaussian import Gaussian
+from linreg.kinds.penalized.solve.path import Path
+from linreg.kinds.penalized.solve.scaling import Penalty
 from linreg.sources.absent import WAY_OUT
 from linreg.storage.container import Document, require
 from linreg.storage.regressions import read_family, write_family

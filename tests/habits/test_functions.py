@@ -9,7 +9,7 @@ import pytest
 
 import linreg
 from linreg import AIC, BIC, LinregError, LinregWarning, boot, glm, lm, logLik, nobs
-from linreg.models.experiments.aov import AovModel
+from linreg.kinds.experiments.aov import AovModel
 from tests.habits.cases import DATA, RECORDED, assert_close
 
 CLASSES = linreg.LinearModel, linreg.GeneralizedModel, linreg.MultivariateModel, AovModel

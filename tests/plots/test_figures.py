@@ -8,11 +8,11 @@ from matplotlib import pyplot
 from matplotlib.text import Text
 
 from linreg import LinregError
+from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
 from linreg.plots.drawing import estimates as estimate_panels
 from linreg.plots.drawing import figures
 from linreg.plots.drawing import residuals as residual_panels
-from linreg.plots.drawing import subsets as subset_panels
 from linreg.plots.drawing.style import literal, shortened
 
 

@@ -8,11 +8,11 @@ import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
+from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
 from linreg.plots.drawing import estimates as estimate_panels
 from linreg.plots.drawing import figures
 from linreg.plots.drawing import residuals as residual_panels
-from linreg.plots.drawing import subsets as subset_panels
 from linreg.plots.drawing.points import scatter
 from linreg.plots.drawing.trends import lowess
 

@@ -5,9 +5,9 @@ from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
 
 from linreg import LinregError
+from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
 from linreg.plots.drawing import estimates as estimate_panels
-from linreg.plots.drawing import subsets as subset_panels
 
 
 def words(texts):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from linreg import bestglm, lm
-from linreg.selection.subsets import best_terms
+from linreg.kinds.subsets import best_terms
 
 
 def factors(n_rows, n_terms, seed):

@@ -107,7 +107,7 @@ def test_bestglm(family, seed, right_side, nvmax, ic):
 def test_bestglm_s_way_for_many_terms_allows_for_their_widths(seed, right_side, nvmax):
     formula, data = f"y ~ {right_side}", random_data(seed)
     expected = bestglm(formula, data, nvmax=nvmax).best_model.bic
-    with patch("linreg.selection.subsets.best_terms.MANY_TERMS", 0):
+    with patch("linreg.kinds.subsets.best_terms.MANY_TERMS", 0):
         assert bestglm(formula, data, nvmax=nvmax).best_model.bic == pytest.approx(expected)
 
 

@@ -1,1 +1,0 @@
-"""Linear fits with more than one error: several responses, or the strata of `Error()`."""

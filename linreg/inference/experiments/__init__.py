@@ -1,1 +1,0 @@
-"""The analysis of experiments: strata, several responses, and the sizes of effects."""

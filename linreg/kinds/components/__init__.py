@@ -1,0 +1,1 @@
+"""Principal components regression and partial least squares."""

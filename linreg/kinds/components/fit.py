@@ -1,0 +1,82 @@
+"""Fit a regression on principal components, or on partial least squares components."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError
+from linreg.fitting.linear import require_numeric
+from linreg.fitting.predictive import Predictive, Predictor, linear_means
+from linreg.kinds.components import solve as solver
+from linreg.solve.triangle import Triangle
+from linreg.threads import WIDEST_SQUARE, one_thread
+
+METHODS: dict[str, solver.Method] = {"pcr": solver.by_variance, "plsr": solver.by_covariance}
+
+
+@dataclass(frozen=True, eq=False)
+class ComponentFit(Predictive):
+    data: ModelData
+    function: str  # a key of METHODS
+    scaled: bool
+    solution: solver.Components
+    rss: Floats  # for 0 components and up
+
+    @property
+    def ncomp(self) -> int:
+        return len(self.solution.x_explained)
+
+    @property
+    def description(self) -> str:
+        scaled = ", scaled" * self.scaled
+        return f"{self.data.spec.formula.text} ({self.function}, ncomp = {self.ncomp}{scaled})"
+
+    def refit(self, data: ModelData) -> "ComponentFit":
+        return fit_components(data, self.function, self.scaled, self.ncomp)
+
+    def predictor(self, ncomp: int = -1) -> Predictor:
+        return partial(linear_means, self.solution.coefficients[:, ncomp])
+
+    def solved_on(self, factor: Floats) -> Floats:
+        """The coefficients that other rows give, for as many components as this fit has."""
+        found = solver.components(factor, METHODS[self.function], self.scaled, self.ncomp)
+        return found.up_to(self.ncomp)
+
+
+def fit_components(
+    spec: Specification | ModelData, function: str, scaled: bool, most: int | None
+) -> ComponentFit:
+    """With `most` components, or as many as there are if that is fewer."""
+    data, found = read(spec, _triangle)
+    assert found is not None  # there are rows
+    with few_threads(data):
+        solution = solver.components(found.rows, METHODS[function], scaled, most)
+    if not solution.rank:
+        raise LinregError(f"{function} needs a predictor that varies in the rows used.")
+    rss = squared_errors(found.rows, solution.coefficients)
+    return ComponentFit(data, function, scaled, solution, rss)
+
+
+def few_threads(data: ModelData) -> AbstractContextManager[None]:
+    """Threads slow a decomposition down, unless both of its sides are long."""
+    sides = data.tally.complete, data.design.width
+    return one_thread(prod(sides) if min(sides) <= WIDEST_SQUARE else 0)
+
+
+def _triangle(matrix: ModelMatrix) -> Triangle | None:
+    require_numeric(matrix.design.response, "For a class, write the response as I(y == 'level').")
+    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)
+
+
+def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
+    """Over the rows that `factor` stands for, for each column of coefficients."""
+    with np.errstate(over="ignore"):
+        return np.square(factor[:, -1:] - factor[:, :-1] @ coefficients).sum(axis=0)

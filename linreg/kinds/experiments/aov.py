@@ -1,0 +1,121 @@
+"""`aov` and `manova`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from linreg.design.model_data import ModelData
+from linreg.design.specification import OPTIONS, Specification, specify
+from linreg.errors import LinregError, listed
+from linreg.fitting.linear import LinearFit
+from linreg.inference.summary import LinearSummary
+from linreg.kinds.experiments.responses_fit import (
+    MultivariateFit,
+    fit_least_squares,
+    response_count,
+)
+from linreg.models.linear import LinearModel
+from linreg.models.regression import tolerance
+from linreg.report.printout import Part
+
+
+class AovModel(LinearModel):
+    """A linear model whose `summary` is its analysis of variance. It has every verb of `lm`'s."""
+
+    __slots__ = ()
+
+    def _parts(self) -> list[Part]:
+        from linreg.kinds.experiments.printouts import aov_lines
+        from linreg.kinds.experiments.variance_tables import division_of
+
+        return list(aov_lines(self._fit, division_of(self._fit)))
+
+    def summary(self) -> Any:
+        """Each term tested after those before it, as a DataFrame that prints as R's table.
+
+        >>> aov("Sales ~ ShelveLoc", Carseats).summary()["Df"].to_dict()
+        {'ShelveLoc': 2.0, 'Residuals': 397.0}
+        """
+        from linreg.kinds.experiments.variance_tables import aov_table
+
+        return aov_table(self._fit) if self._fit.sandwich is None else self.anova()
+
+    def summary_lm(self) -> LinearSummary:
+        """The summary that `lm` gives, with the coefficients. R calls it `summary.lm`.
+
+        >>> round(aov("Sales ~ ShelveLoc", Carseats).summary_lm().r_squared, 3)
+        0.317
+        """
+        return LinearSummary(self._fit)
+
+
+def aov(
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    na_action: str = "omit",
+    tol: float | None = None,
+) -> Any:
+    """Fit a linear model for its analysis of variance. The arguments are those of `lm`.
+
+    A term `Error(subject)` or `Error(block / plot)` names the groups of rows that share an error,
+    as in repeated measures or a split plot. Each term is then tested in its own stratum.
+
+    >>> aov("Sales ~ ShelveLoc", Carseats).summary()
+                 Df Sum Sq Mean Sq F value Pr(>F)
+    ShelveLoc     2   1010   504.8   92.23 <2e-16 ***
+    Residuals   397   2173     5.5
+    ...
+    """
+    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
+    spec = specify(formula, data, na_action=na_action, **options)
+    return model_for(replace(spec, called="aov"), tolerance(tol))
+
+
+def manova(formula: str, data: Any = None, *, tol: float | None = None, **options: Any) -> Any:
+    """Fit several responses for their multivariate tests. The arguments are those of `aov`.
+
+    >>> manova("cbind(mpg, weight) ~ factor(origin)", Auto).summary()
+                    Df  Pillai approx F num Df den Df    Pr(>F)
+    factor(origin)   2 0.38824   46.851      4    778 < 2.2e-16 ***
+    Residuals      389
+    ...
+    """
+    if unknown := options.keys() - set(OPTIONS):
+        hint = " The test is chosen later: fit.summary(test=)." * ("test" in unknown)
+        raise LinregError(f"manova() has no {listed(unknown)}. It takes {listed(OPTIONS)}.{hint}")
+    return model_for(replace(specify(formula, data, **options), called="manova"), tolerance(tol))
+
+
+def model_for(spec: Specification, tol: float) -> Any:
+    if not spec.called or spec.formula.error is None:
+        return model_of(fit_least_squares(spec, tol))
+    from linreg.kinds.experiments.strata_fit import fit_strata
+    from linreg.kinds.experiments.strata_model import StratifiedModel
+
+    fit = fit_strata(spec, tol)
+    _count_responses(fit.first.data)
+    return StratifiedModel._announced(fit)
+
+
+def model_of(fit: LinearFit | MultivariateFit) -> Any:
+    """The class depends on how many responses the data hold, and on the function called."""
+    called = fit.data.spec.called
+    if _count_responses(fit.data) == 1:
+        return (AovModel if called else LinearModel)._announced(fit)
+    from linreg.kinds.experiments.responses_model import Manova, MultivariateAov, MultivariateModel
+
+    return {"": MultivariateModel, "aov": MultivariateAov, "manova": Manova}[called]._announced(fit)
+
+
+def _count_responses(data: ModelData) -> int:
+    count = response_count(data.design)
+    if count == 1 and data.spec.called == "manova":
+        raise LinregError(
+            "manova needs several responses, as in cbind(a, b) ~ g. For one, use aov."
+        )
+    return count

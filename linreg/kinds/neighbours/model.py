@@ -1,0 +1,102 @@
+"""`knnreg` and the model it returns."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from linreg.design.specification import specify
+from linreg.errors import LinregError, whole_number
+from linreg.models.base import Model
+from linreg.report.printout import Part
+
+if TYPE_CHECKING:
+    from linreg.kinds.neighbours.fit import NeighbourFit
+    from linreg.selection.validation.costs import Cost
+    from linreg.selection.validation.dealing import Seed
+    from linreg.selection.validation.result import CrossValidation
+
+
+class NeighbourModel(Model):
+    """A K-nearest-neighbour regression, from `knnreg`.
+
+    >>> knnreg("medv ~ lstat + rm", Boston, k=9, scale=True)
+    9-nearest-neighbour regression on 506 rows, with standardized predictors
+    medv ~ lstat + rm
+    """
+
+    __slots__ = ()
+    _fit: "NeighbourFit"
+
+    def _parts(self) -> list[Part]:
+        scaled = ", with standardized predictors" * self._fit.scaled
+        return [
+            f"{self.k}-nearest-neighbour regression on {self.nobs:,} rows{scaled}",
+            self.formula,
+        ]
+
+    @property
+    def k(self) -> int:
+        """The number of neighbours. Rows that tie with the k-th also count."""
+        return self._fit.k
+
+    def predict(self, newdata: Any = None) -> pd.Series:
+        """The mean response of each row's neighbours; NaN where a predictor is missing.
+
+        >>> knnreg("medv ~ lstat", Boston, k=1).predict({"lstat": [4.98]}).tolist()
+        [24.0]
+        """
+        return self._data.predicted(newdata, self._fit.predictor())
+
+    def fitted(self) -> pd.Series:
+        """The predictions for the fitted rows, each of which is among its own neighbours.
+
+        >>> len(knnreg("medv ~ lstat", Boston).fitted())
+        506
+        """
+        return self._data.per_row(self._fit.predictor())
+
+    def residuals(self) -> pd.Series:
+        """The responses minus `fitted()`.
+
+        >>> float(knnreg("medv ~ lstat", Boston, k=1).residuals()[0])
+        0.0
+        """
+        predict = self._fit.predictor()
+        return self._data.per_row(lambda matrix: matrix.frame.y - predict(matrix))
+
+    def cv(
+        self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
+    ) -> "CrossValidation":
+        """Cross-validate, with the arguments of a linear model's `cv`. Scaling is redone each time.
+
+        >>> round(knnreg("medv ~ lstat", Boston, k=50).cv("loo").error)
+        27
+        """
+        from linreg.selection.validation.cross_validation import cross_validate
+
+        return cross_validate(self._fit, folds, seed, cost)
+
+
+def knnreg(
+    formula: str,
+    data: Any = None,
+    *,
+    k: int = 5,
+    scale: bool = False,
+    subset: Any = None,
+    na_action: str = "omit",
+) -> NeighbourModel:
+    """Predict by the mean response of the `k` nearest rows, and of all that tie with the last.
+
+    Distance is Euclidean over the columns of the model matrix, so a factor counts through its
+    dummies. `scale=True` divides each column by its standard deviation first.
+
+    >>> knnreg("medv ~ lstat", Boston, k=25).predict({"lstat": [5, 30]}).round(2).tolist()
+    [30.46, 11.66]
+    """
+    from linreg.kinds.neighbours.fit import fit_neighbours
+
+    if scale not in (True, False):
+        raise LinregError(f"scale must be True or False; got {scale!r}.")
+    spec = specify(formula, data, subset=subset, na_action=na_action)
+    return NeighbourModel(fit_neighbours(spec, whole_number("k", k), bool(scale)))

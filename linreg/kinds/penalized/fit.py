@@ -1,0 +1,135 @@
+"""Fit a path of penalized regressions.
+
+A gaussian path needs only the triangle, so it works on chunks. The rows themselves are used for
+the other families, and where there are more columns than rows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.responses import check_response
+from linreg.kinds.penalized.solve.gaussian import Gaussian
+from linreg.kinds.penalized.solve.generalized import Generalized
+from linreg.kinds.penalized.solve.path import Path, path_of, solved_at
+from linreg.kinds.penalized.solve.problem import Problem
+from linreg.kinds.penalized.solve.scaling import Penalty
+from linreg.solve.triangle import Triangle
+from linreg.sources.memory import Memory
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    family: Family
+    penalty: Penalty
+    lambdas: Floats | None  # falling; None for glmnet's own
+
+
+@dataclass(frozen=True, eq=False)
+class WrittenRows:
+    """A model matrix written out once, so that taking a fold costs no work for each term."""
+
+    table: Floats  # [X, y], without the intercept's column
+    weights: Floats | None
+    offset: Floats | None
+
+    @classmethod
+    def of(cls, matrix: ModelMatrix) -> "WrittenRows":
+        frame, table = (
+            matrix.frame,
+            np.empty((len(matrix.frame), matrix.design.width - 1), order="F"),
+        )
+        for part, block in matrix.blocks(frame.y):
+            table[part] = block[:, 1:]
+        if not np.isfinite(table).all():
+            raise LinregError("A product of variables overflows. Divide them by a constant.")
+        return cls(table, frame.weights, frame.offset)
+
+    def __getitem__(self, rows: Integers) -> "WrittenRows":
+        weights, offset = (None if a is None else a[rows] for a in (self.weights, self.offset))
+        return WrittenRows(self.table.T.take(rows, axis=1).T, weights, offset)
+
+    def problem(self, settings: Settings) -> Problem:
+        if self.weights is not None and not self.weights.all():
+            if not self.weights.any():
+                raise LinregError("No row has any weight.")
+            return self[self.weights.nonzero()[0]].problem(settings)
+        table, family, penalty = self.table, settings.family, settings.penalty
+        x, y = table[:, :-1], table[:, -1]
+        if not family.is_linear:
+            return Generalized.of_rows(x, y.copy(), self.weights, self.offset, family.name, penalty)
+        if self.offset is not None:
+            table = np.column_stack([x, y - self.offset])
+        return Gaussian.of_rows(table, self.weights, penalty)
+
+
+@dataclass(frozen=True, eq=False)
+class PathFit:
+    data: ModelData
+    settings: Settings
+    problem: Problem
+    path: Path
+
+    def coefficients(self, lambdas: Floats, exact: bool = True) -> Floats:
+        """A row for each lambda, with the intercept first even if the model has none."""
+        return solved_at(self.problem, lambdas) if exact else self.path.interpolated(lambdas)
+
+
+def fit_path(spec: Specification, settings: Settings) -> PathFit:
+    if not (settings.family.is_linear or isinstance(spec.source, Memory)):
+        raise LinregError(
+            f"A {settings.family.name} path goes over the rows hundreds of times, so it needs a "
+            "table in memory. Pass a sample, or use glm, which works on chunks."
+        )
+    spec = replace(spec, response_reader=settings.family.response_reader)
+    data, found = read(spec, partial(_summary, settings.family, isinstance(spec.source, Memory)))
+    if not data.design.terms:
+        raise LinregError("A penalized fit needs at least one predictor. For the mean, use lm.")
+    settings = replace(settings, penalty=replace(settings.penalty, intercept=data.design.intercept))
+    problem = _problem(found, data, settings)
+    return PathFit(data, settings, problem, path_of(problem, settings.lambdas))
+
+
+def problem_of(data: ModelData, settings: Settings) -> Problem:
+    found = data.reduce(partial(_summary, settings.family, data.held is not None))
+    return _problem(found, data, settings)
+
+
+def _problem(found: WrittenRows | Triangle | None, data: ModelData, settings: Settings) -> Problem:
+    assert found is not None  # some row has weight
+    if isinstance(found, Triangle):
+        return Gaussian.of_triangle(found.rows, data.tally.weighted, settings.penalty)
+    return found.problem(settings)
+
+
+def needs_rows(family: Family, matrix: ModelMatrix) -> bool:
+    return not family.is_linear or len(matrix.frame) < matrix.design.width
+
+
+def linear_predictors(coefficients: Floats, matrix: ModelMatrix) -> Floats:
+    """A column for each row of `coefficients`."""
+    eta, offset = matrix.times(coefficients.T[matrix.design.first :]), matrix.frame.offset
+    return eta if offset is None else eta + offset[:, None]
+
+
+def predicted(b: Floats, family: Family | None, is_single: bool, matrix: ModelMatrix) -> Floats:
+    """The means of a `family`, or with None the linear predictors."""
+    eta = linear_predictors(b, matrix)
+    with np.errstate(all="ignore"):
+        values = eta if family is None else family.link.inverse(eta)
+    return values[:, 0] if is_single else values
+
+
+def _summary(family: Family, whole: bool, matrix: ModelMatrix) -> WrittenRows | Triangle | None:
+    check_response(family, matrix)
+    if whole and needs_rows(family, matrix):
+        return WrittenRows.of(matrix)
+    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)

@@ -1,0 +1,216 @@
+"""Penalized logistic and Poisson regression, by Newton's method around the quadratic's solver.
+
+Making the second derivative costs far more than a slope does, and it changes slowly along a path.
+So it is kept for as long as the steps shrink quickly.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas
+from scipy.special import logit, xlogy
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError
+from linreg.kinds.penalized.solve.problem import Point, Problem, Solver, followed
+from linreg.kinds.penalized.solve.quadratic import Quadratic
+from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
+
+TOLERANCE = 1e-10  # of the gain that a step promises, as a share of the objective
+SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
+MOST_STEPS = 200
+MOST_LEVEL_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A row's is y eta - cumulant(eta), where eta is the linear predictor."""
+
+    cumulant_and_mean: Callable[[Floats], tuple[Floats, Floats]]
+    variance: Callable[[Floats], Floats]
+    saturated: Callable[[Floats], Floats]  # its greatest value, for each y
+    link: Callable[[float], float]
+    has_levelled: Callable[[list[float]], bool]
+
+
+def _logistic(eta: Floats) -> tuple[Floats, Floats]:
+    odds = _exponential(eta)[0]
+    cumulant = np.log1p(odds)
+    return np.maximum(cumulant, eta, out=cumulant), np.divide(odds, 1 + odds, out=odds)
+
+
+def _exponential(eta: Floats) -> tuple[Floats, Floats]:
+    mean = np.exp(np.minimum(eta, 250.0))
+    return mean, mean
+
+
+def _binomial_has_levelled(explained: list[float]) -> bool:
+    return explained[-1] - explained[-2] < 1e-5
+
+
+def _poisson_has_levelled(explained: list[float]) -> bool:
+    return explained[-1] - explained[-5] < 1e-4 * explained[-1]
+
+
+LIKELIHOODS = {
+    "binomial": Likelihood(
+        _logistic,
+        variance=lambda mean: mean * (1 - mean),
+        saturated=lambda y: xlogy(y, y) + xlogy(1 - y, 1 - y),
+        link=logit,
+        has_levelled=_binomial_has_levelled,
+    ),
+    "poisson": Likelihood(
+        _exponential,
+        variance=lambda mean: mean,
+        saturated=lambda y: xlogy(y, y) - y,
+        link=np.log,
+        has_levelled=_poisson_has_levelled,
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Generalized(Problem):
+    family: str
+    y: Floats
+    shares: Floats  # the weights, summing to 1
+    offset: Floats | float
+
+    @classmethod
+    def of_rows(
+        cls,
+        x: Floats,
+        y: Floats,
+        weights: Floats | None,
+        offset: Floats | None,
+        family: str,
+        penalty: Penalty,
+    ) -> "Generalized":
+        """Every weight is above 0."""
+        shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+        means, deviations = centred(x, shares)
+        scaling = Scaling.of(means, deviations * np.sqrt(shares)[:, None], penalty)
+        scaled = deviations if penalty.intercept else np.array(x, order="F")
+        scaled *= scaling.multipliers
+        known = 0.0 if offset is None else offset
+        return cls(scaled, penalty, scaling, len(y), 1.0, family, y, shares, known)
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return LIKELIHOODS[self.family]
+
+    @cached_property
+    def saturated(self) -> Floats:
+        return self.likelihood.saturated(self.y)
+
+    @cached_property
+    def rounding(self) -> float:
+        """Of the deviance."""
+        return 1e-13 * (1 + blas.ddot(self.shares, np.abs(self.saturated)))
+
+    @cached_property
+    def null(self) -> Point:
+        start = 0.0
+        if self.penalty.intercept:
+            if not self.likelihood.variance(self.y[0]) and (self.y == self.y[0]).all():
+                raise LinregError("The response has one value only, so no intercept can fit it.")
+            start = self.likelihood.link(float(self.shares @ self.y))
+            start -= float(np.sum(self.shares * self.offset))
+        for _ in range(2):  # every lambda rests on it, so it is polished
+            point = self.solver(np.zeros((len(self.y), 1)))(start, np.zeros(1), 1.0)
+            start = point.intercept
+        if point.deviance <= self.rounding:  # nothing is left to explain
+            point = point._replace(residuals=np.zeros(len(self.y)), deviance=0.0)
+        return point._replace(slopes=np.zeros(self.x.shape[1]))
+
+    def has_levelled(self, explained: list[float]) -> bool:
+        return self.likelihood.has_levelled(explained)
+
+    def solver(self, x: Floats) -> Solver:
+        return _Newton(self, x).solve
+
+    def _ridge(self, lambdas: Floats) -> Iterator[Point]:
+        x, axes = self.x, None
+        if (x.shape[1] > len(x) or not lambdas[-1]) and len(self._axes[1]):
+            left, singular, axes = self._axes
+            x = np.asfortranarray(left * singular)
+        solve, start = self.solver(x), self.null._replace(slopes=np.zeros(x.shape[1]))
+        for point in followed(solve, [(np.inf, start)], lambdas.tolist()):
+            yield point if axes is None else point._replace(slopes=point.slopes @ axes)
+
+
+class _Newton:
+    def __init__(self, problem: Generalized, x: Floats) -> None:
+        self.problem, self.x = problem, x
+        self.quadratic: Quadratic | None = None
+
+    def solve(self, intercept: float, slopes: Floats, value: float) -> Point:
+        l1 = self.problem.penalty.alpha * value
+        l2, last_gain, level_steps = value - l1, np.inf, 0
+        is_wary = not value  # a small gain may not be the end
+
+        def objective(point: Point) -> float:
+            size, square = blas.dasum(point.slopes), blas.ddot(point.slopes, point.slopes)
+            return point.deviance / 2 + l1 * size + l2 * square / 2
+
+        point = self._point(intercept, slopes)
+        for _ in range(MOST_STEPS):
+            shift, target, gain = self._step(point, l1, l2)
+            ceiling = objective(point) + self.problem.rounding
+            moved, halvings = self._point(point.intercept + shift, target), 0
+            while objective(moved) > ceiling and (halvings := halvings + 1) < MOST_STEPS:
+                shift, target = shift / 2, (point.slopes + target) / 2
+                moved = self._point(point.intercept + shift, target)
+            is_slow = gain > SLOW * last_gain
+            is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
+            level_steps = level_steps + 1 if is_level else 0
+            if is_level:
+                is_wary = is_wary or is_slow
+                if not is_wary or np.abs(self.x @ (target - point.slopes)).max() < 1e-2:
+                    return moved
+                # Some rows still move: for a while if one is extreme, and for ever if separated.
+                if level_steps > MOST_LEVEL_STEPS or moved.deviance < TOLERANCE:
+                    if value:
+                        return moved
+                    break
+            if halvings or is_slow or is_level:
+                self.quadratic = None
+            point, last_gain = moved, gain
+        raise LinregError(
+            f"At lambda = {value:.3g} the predictors separate the response, so the coefficients "
+            "grow without end. Give a larger lambda."
+        )
+
+    def _point(self, intercept: float, slopes: Floats) -> Point:
+        problem = self.problem
+        eta = blas.dgemv(1.0, self.x, slopes) + (problem.offset + intercept)
+        cumulant, mean = problem.likelihood.cumulant_and_mean(eta)
+        deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
+        return Point(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
+
+    def _step(self, point: Point, l1: float, l2: float) -> tuple[float, Floats, float]:
+        """The change in the intercept, the new slopes, and twice the gain that they promise."""
+        quadratic = self.quadratic or self._renewed(point)
+        imbalance = point.residuals.sum() * self.problem.penalty.intercept
+        slope = blas.dgemv(1.0, self.x, point.residuals, trans=1) - imbalance * self.means
+        target = quadratic.minimum(point.slopes, slope, l1, l2)
+        step = target - point.slopes
+        gain = blas.ddot(step, quadratic.times(step) + l2 * step) + imbalance**2 / self.total
+        return imbalance / self.total - blas.ddot(self.means, step), target, gain
+
+    def _renewed(self, point: Point) -> Quadratic:
+        """Centring the columns under the working weights takes the intercept out of the system."""
+        problem = self.problem
+        mean = problem.y - point.residuals / problem.shares
+        # A floor on the weight of a row that no longer pulls would count if the row is extreme.
+        floor = 1e-15 * np.minimum(np.abs(problem.y - mean), 1) + 1e-100
+        weights = problem.shares * np.maximum(problem.likelihood.variance(mean), floor)
+        self.total = weights.sum()
+        self.means = blas.dgemv(problem.penalty.intercept / self.total, self.x, weights, trans=1)
+        weighted = self.x - self.means
+        weighted *= np.sqrt(weights)[:, None]
+        self.quadratic = Quadratic(weighted)
+        return self.quadratic

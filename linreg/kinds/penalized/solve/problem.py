@@ -1,0 +1,159 @@
+"""What a path needs of a family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from linreg.arrays import Floats, Integers
+from linreg.kinds.components.solve import principal_axes
+from linreg.kinds.penalized.solve.scaling import Penalty, Scaling
+from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
+
+BATCH = 10  # lambdas that share a working set, and one product to check the other columns
+LEAST_CANDIDATES = 100
+LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
+
+
+class Point(NamedTuple):
+    """A solution, on the scaled columns."""
+
+    intercept: float
+    slopes: Floats
+    residuals: Floats  # x' residuals is the loss's rate of descent
+    deviance: float  # for a unit of weight
+
+
+# From a guess at the intercept and the slopes, and a lambda, to the solution.
+Solver = Callable[[float, Floats, float], Point]
+Trail = list[tuple[float, Point]]  # lambdas and their solutions
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(ABC):
+    """Minimize deviance / 2 + lambda (alpha |b|_1 + (1 - alpha) |b|^2 / 2)."""
+
+    x: Floats  # scaled, in Fortran order
+    penalty: Penalty
+    scaling: Scaling
+    n_rows: int  # that x stands for
+    unit: float  # of the response, and so of lambda and the coefficients
+
+    @property
+    @abstractmethod
+    def null(self) -> Point:
+        """The solution with no slopes."""
+
+    @abstractmethod
+    def solver(self, x: Floats) -> Solver:
+        """For a model with only these columns."""
+
+    @abstractmethod
+    def has_levelled(self, explained: list[float]) -> bool:
+        """glmnet's rule for ending a path, from the shares of deviance explained so far."""
+
+    @cached_property
+    def null_slope(self) -> Floats:
+        return blas.dgemv(1.0, self.x, self.null.residuals, trans=1)
+
+    @cached_property
+    def largest_lambda(self) -> float:
+        """The least that leaves every slope at 0. Ridge has none, and borrows alpha = 0.001's."""
+        return float(np.abs(self.null_slope).max()) / max(self.penalty.alpha, 1e-3)
+
+    def solutions(self, lambdas: Floats) -> Iterator[Point]:
+        """At each of some falling lambdas."""
+        sparse = self.penalty.alpha * lambdas > 0
+        yield from self._in_short_steps(self._screened, lambdas[sparse])
+        if not sparse.all():
+            yield from self._ridge(lambdas[~sparse])
+
+    @cached_property
+    def _axes(self) -> tuple[Floats, Floats, Floats]:
+        """Ridge's penalty is the same on the principal components, which are no more than rows."""
+        spread, means = (
+            np.linalg.norm(self.x, axis=0),
+            self.scaling.centres * self.scaling.multipliers,
+        )
+        return principal_axes(self.x, ARITHMETIC_NOISE * spread + STORAGE_NOISE * np.abs(means))
+
+    @abstractmethod
+    def _ridge(self, lambdas: Floats) -> Iterator[Point]:
+        """Where the penalty sets no slope to 0."""
+
+    def _in_short_steps(
+        self, walk: Callable[[list[float]], Iterator[Point]], lambdas: Floats
+    ) -> Iterator[Point]:
+        steps, last = [], self.largest_lambda
+        for value in lambdas.tolist():
+            while (last := last * LONGEST_STEP) > max(value, 1e-7 * self.largest_lambda):
+                steps.append((last, False))
+            steps.append((value, True))
+            last = min(value, self.largest_lambda)
+        return compress(walk([value for value, _ in steps]), (wanted for _, wanted in steps))
+
+    def _screened(self, lambdas: list[float]) -> Iterator[Point]:
+        """Solve on the columns that are likely to matter, then add any that were missed."""
+        width, trail = self.x.shape[1], [(self.largest_lambda, self.null)]
+        pull = np.abs(self.null_slope)
+        for done in range(0, len(lambdas), BATCH):
+            in_use = trail[-1][1].slopes.nonzero()[0]
+            count = len(in_use) + max(LEAST_CANDIDATES, len(in_use) // 2)
+            if count >= width:
+                yield from followed(self.solver(self.x), trail, lambdas[done:])
+                return
+            batch, pull[in_use] = lambdas[done : done + BATCH], np.inf
+            working = np.sort(pull.argpartition(-count)[-count:])
+            known = [(value, _narrowed(point, working)) for value, point in trail[-2:]]
+            found = followed(self.solver(self.x[:, working]), known, batch)
+            points = [_widened(point, working, width) for point in found]
+            pulls, unsure = np.empty((len(batch), width), np.float32), np.arange(len(batch))
+            while len(unsure):
+                pulls[unsure] = self._pulls([(batch[k], points[k]) for k in unsure])
+                missed = pulls > 0.999  # single precision may be out by less than this allows
+                missed[:, working] = False
+                if len(unsure := np.flatnonzero(missed.any(axis=1))):
+                    working = np.union1d(working, np.flatnonzero(missed.any(axis=0)))
+                    solve = self.solver(self.x[:, working])
+                for k in unsure:
+                    again = solve(points[k].intercept, points[k].slopes[working], batch[k])
+                    points[k] = _widened(again, working, width)
+            yield from points
+            trail, pull = list(zip(batch, points, strict=True)), pulls[-1]
+
+    def _pulls(self, trail: Trail) -> Floats:
+        """The loss's slope along each column, over the penalty's. Above 1, a column is needed."""
+        alpha, most = self.penalty.alpha, 1e6 * self.largest_lambda  # to stay in single's range
+        scaled = [point.residuals / max(alpha * min(value, most), 1e-30) for value, point in trail]
+        return np.abs(blas.sgemm(1.0, np.array(scaled, np.float32).T, self._rough, trans_a=True))
+
+    @cached_property
+    def _rough(self) -> Floats:
+        return self.x.astype(np.float32)
+
+
+def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[Point]:
+    """Each solution starts from the line through the two before it."""
+    (far, before), (near, last) = trail[-2:][0], trail[-1]
+    for value in lambdas:
+        reach = min((near - value) / (far - near), 1.0) if far > near > value else 0.0
+        guess = last.slopes + reach * (last.slopes - before.slopes)
+        guess[guess * last.slopes <= 0] = 0.0
+        point = solve(last.intercept + reach * (last.intercept - before.intercept), guess, value)
+        (far, before), (near, last) = (near, last), (value, point)
+        yield point
+
+
+def _narrowed(point: Point, columns: Integers) -> Point:
+    return point._replace(slopes=point.slopes[columns])
+
+
+def _widened(point: Point, columns: Integers, width: int) -> Point:
+    slopes = np.zeros(width)
+    slopes[columns] = point.slopes
+    return point._replace(slopes=slopes)

@@ -1,1 +1,0 @@
-"""Sums of squares and products, within the strata that groups of rows divide the data into."""
