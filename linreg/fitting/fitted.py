@@ -25,6 +25,18 @@ from linreg.fitting.estimates import Estimates, PointEstimates, Sight
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.predictive import Predictive, Predictor
 
+# broom's names for the figures that tables know.
+USUAL_FIGURES = (
+    "r.squared",
+    "adj.r.squared",
+    "sigma",
+    "logLik",
+    "AIC",
+    "BIC",
+    "deviance",
+    "df.residual",
+)
+
 ProfileBound = Callable[[int, int, float], float]  # of a coefficient, a side (-1 or 1) and a z
 
 
@@ -61,6 +73,11 @@ class Fitted(Predictive):
     @property
     def names(self) -> pd.Index:
         return self.design.names
+
+    @property
+    def keys(self) -> dict[str, pd.Index]:
+        """The columns that name the rows of `tidy`: "term", after the class if there is one."""
+        return {"term": self.names}
 
     @property
     def assign(self) -> Integers:
@@ -141,6 +158,11 @@ class Fitted(Predictive):
         """Its `figures` with those that follow from them and from the likelihood."""
         criteria = {"logLik": self.loglik, "AIC": self.aic, "BIC": self.bic}
         return self.figures | ({} if isnan(self.loglik) else criteria) | {"nobs": self.nobs}
+
+    @property
+    def foot(self) -> dict[str, float | bool | str]:
+        """Its own rows at the foot of `regtable`, such as a variance. A bool is Yes or No."""
+        return {name: value for name, value in self.figures.items() if name not in USUAL_FIGURES}
 
     def profile(self) -> ProfileBound | None:
         """The ends of profile-likelihood intervals, or None if Wald's are the ones to give."""

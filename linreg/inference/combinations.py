@@ -23,16 +23,20 @@ class Combined(NamedTuple):
     errors: Floats
     df: float | Floats
 
+    def statistics(self) -> tuple[Floats, Floats]:
+        """Each value's t or z, and its p-value."""
+        statistics = ratio(self.values, self.errors)
+        return statistics, two_sided(statistics, self.df)
+
     def tests(self) -> dict[str, Floats]:
         """The columns of R's table of coefficients."""
-        statistics = ratio(self.values, self.errors)
-        letter = "z" if is_normal(self.df) else "t"
+        letter, (statistics, p_values) = "z" if is_normal(self.df) else "t", self.statistics()
         return {
             "Estimate": self.values,
             "Std. Error": self.errors,
             **({"df": self.df} if isinstance(self.df, np.ndarray) else {}),
             f"{letter} value": statistics,
-            f"Pr(>|{letter}|)": two_sided(statistics, self.df),
+            f"Pr(>|{letter}|)": p_values,
         }
 
     def intervals(self, level: float) -> Floats:

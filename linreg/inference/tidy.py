@@ -11,7 +11,8 @@ from linreg.arrays import Floats
 from linreg.errors import fraction, one_of
 from linreg.fitting.fitted import Fitted
 from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
-from linreg.inference.coefficients import coefficient_table, confidence_intervals, covariance_note
+from linreg.inference.coefficients import confidence_intervals, covariance_note
+from linreg.inference.combinations import Combined, combine
 from linreg.report.table import Table
 
 LAST_IN_GLANCE = ("logLik", "AIC", "BIC", "deviance", "df.residual", "nobs")
@@ -20,23 +21,40 @@ LAST_IN_GLANCE = ("logLik", "AIC", "BIC", "deviance", "df.residual", "nobs")
 def tidy(
     fit: Fitted, conf_int: bool, level: float, exponentiate: bool, adjust: str | None
 ) -> Table:
-    tests = coefficient_table(fit, with_aliased=True).to_numpy().T
-    intervals, options = partial(confidence_intervals, fit), (conf_int, level, exponentiate, adjust)
-    return tidied({"term": fit.names}, tests, intervals, *options, [covariance_note(fit)])
+    rate = (ratio_rate(fit) or 1.0) if exponentiate else None
+    intervals, notes = partial(confidence_intervals, fit), [covariance_note(fit)]
+    return tidied(fit.keys, combine(fit.estimates), intervals, conf_int, level, rate, adjust, notes)
+
+
+def ratio_rate(fit: Fitted) -> float | None:
+    """The r for which exp(r b) is a ratio: 1 for a logit or log(y), and log 10 for log10(y)."""
+    if fit.family.link.name in ("logit", "cloglog"):
+        return 1.0
+    from linreg.inference.means.scales import growth_rate, response_scale
+
+    scale = response_scale(fit)
+    if scale is None or scale.ratios is None:
+        return 1.0 if fit.family.link.name == "log" else None
+    return round(growth_rate(scale.ratios.inverse) or 1.0, 14)
 
 
 def tidied(
     keys: dict[str, pd.Index],
-    tests: Iterable[Floats],
+    combined: Combined,
     intervals: Callable[[float], Any],
     conf_int: bool,
     level: float,
-    exponentiate: bool,
+    rate: Floats | float | None,
     adjust: str | None,
     notes: Iterable[str],
 ) -> Table:
+    """With a `rate`, each estimate b and its interval are given as exp(rate b)."""
     level, notes = fraction("level", level), list(notes)
-    columns = dict(zip(["estimate", "std.error", "statistic", "p.value"], tests, strict=True))
+    statistics, p_values = combined.statistics()
+    columns = {"estimate": combined.values, "std.error": combined.errors, "statistic": statistics}
+    if isinstance(combined.df, np.ndarray):
+        columns["df"] = combined.df
+    columns["p.value"] = p_values
     if adjust is not None:
         columns["adj.p.value"] = p_adjust(columns["p.value"], one_of("adjust", adjust, ADJUSTMENTS))
         count = np.count_nonzero(~np.isnan(columns["p.value"]))
@@ -48,10 +66,13 @@ def tidied(
             level = 1 - (1 - level) / count
     if conf_int:
         columns["conf.low"], columns["conf.high"] = np.asarray(intervals(level)).T
-    if exponentiate:
+    if rate is not None:
         with np.errstate(over="ignore"):
             for name in columns.keys() & {"estimate", "conf.low", "conf.high"}:
-                columns[name] = np.exp(columns[name])
+                columns[name] = np.exp(rate * columns[name])
+        if conf_int:
+            ends = columns["conf.low"], columns["conf.high"]
+            columns["conf.low"], columns["conf.high"] = np.where(rate > 0, ends, ends[::-1])
     table = pd.DataFrame({**keys, **columns})
     return Table.of(table, footer="\n".join(filter(None, notes)), style="frame")
 

@@ -14,7 +14,7 @@ from linreg.inference.distributions import is_normal
 from linreg.report.paper import Centred, Number, number_text
 
 ALIASED = "aliased"
-MOST_DIGITS = 15
+MAX_DIGITS = 15
 STARS = (0.05, 0.01, 0.001)  # as in R's summary
 FIGURES = {
     "n": "n",
@@ -40,8 +40,8 @@ class Layout:
     def of(cls, statistic: Any, stars: Any, digits: Any, level: Any) -> "Layout":
         if statistic is not None:
             statistic = one_of("statistic", statistic, ("se", "t", "z", "p", "ci"))
-        if (digits := whole_number("digits", digits, least=0)) > MOST_DIGITS:
-            raise LinregError(f"digits can be at most {MOST_DIGITS}; got {digits}.")
+        if (digits := whole_number("digits", digits, least=0)) > MAX_DIGITS:
+            raise LinregError(f"digits can be at most {MAX_DIGITS}; got {digits}.")
         given = (
             STARS * bool(stars)
             if stars is None or isinstance(stars, bool | np.bool_)
@@ -62,15 +62,15 @@ class Layout:
         if self.cutoffs:
             yield ", ".join(f"{'*' * n} p < {p:g}" for n, p in enumerate(self.cutoffs, 1))
 
-    def cells(self, fit: Fitted, exponentiate: bool) -> list[tuple[str, str]]:
-        """For each coefficient, the estimate and what stands under it."""
+    def cells(self, fit: Fitted, rate: float | None) -> list[tuple[str, str]]:
+        """Each estimate b, or with a rate exp(rate b), and what stands under it."""
         combined = combine(fit.estimates)
-        values, errors, ratios, p_values = combined.tests().values()
+        values, errors, ratios, p_values = combined.values, combined.errors, *combined.statistics()
         bounds = combined.intervals(self.level)
-        if exponentiate:
+        if rate is not None:
             with np.errstate(over="ignore", invalid="ignore"):
-                values, bounds = np.exp(values), np.exp(bounds)
-                errors = values * errors  # by the delta method
+                values, bounds = np.exp(rate * values), np.sort(np.exp(rate * bounds))
+                errors = abs(rate) * values * errors  # by the delta method
         under = {"se": errors, "p": p_values, "ci": bounds}.get(self.statistic or "", ratios)
         return [
             (ALIASED, "") if isnan(value) else (self._starred(value, p), self._under(beneath))
@@ -94,6 +94,12 @@ class Layout:
         numbers = {key: Centred(text) for key, text in cells.items() if text != "nan"}
         covariance = "classical" if fit.sandwich is None else fit.sandwich.description
         return {"n": Centred(fit.nobs), **numbers, "covariance": covariance}
+
+    def figure(self, value: float | bool | str) -> str:
+        """One of a fit's own."""
+        if isinstance(value, bool | str):
+            return value if isinstance(value, str) else "Yes" if value else "No"
+        return Centred(value if isinstance(value, int) else number_text(value, self.digits))
 
     def _starred(self, value: float, p: float) -> Number:
         return Number(number_text(value, self.digits) + "*" * sum(p < c for c in self.cutoffs))

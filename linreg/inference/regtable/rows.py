@@ -5,7 +5,11 @@ from typing import Any
 
 from linreg.errors import LinregError, listed, nearest_or_all
 from linreg.fitting.fitted import Fitted
-from linreg.inference.lining_up import Line
+from linreg.formula.parser import parse_expression
+from linreg.formula.syntax import Call, Constant, Name, Node, fold, names_in
+from linreg.inference.lining_up import Line, coding
+
+_ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C")
 
 
 def chosen(lines: list[Line], keep: Any, drop: Any) -> list[Line]:
@@ -34,13 +38,24 @@ class Labels:
             raise LinregError(f"rename must be a dict, such as {{'x': 'Age'}}; got {rename!r}.")
         known = dict.fromkeys([*(name for line in lines for name in _names(line)), *responses])
         known |= dict.fromkeys(label + suffix for line in lines for label, suffix in line.parts)
+        known |= dict.fromkeys(name for label in list(known) for name in _columns_in(label))
         # One dict may serve all of a paper's tables, so it is refused only if no name applies.
         self.new = {_plain(str(old)): str(new) for old, new in (rename or {}).items()}
         if self.new and not self.new.keys() & set(map(_plain, known)):
             raise _unknown("rename", next(iter(self.new)), list(known))
 
     def of(self, name: str) -> str:
-        return self.new.get(_plain(name), name.replace("`", ""))
+        """With x renamed Price, `log(x)` is `log(Price)`, and `factor(x)` is `Price`."""
+        if _plain(name) in self.new or not self.new.keys() & set(map(_plain, _columns_in(name))):
+            return self.new.get(_plain(name), name.replace("`", ""))
+        return fold(parse_expression(name), self._renamed).text.replace("`", "")
+
+    def _renamed(self, node: Node, children: list[Node]) -> Node:
+        if isinstance(node, Name) and _plain(node.key) in self.new:
+            return Constant(None, text=self.new[_plain(node.key)])
+        if isinstance(node, Call) and node.function in _ONLY_CODING:
+            return children[0]
+        return node.with_children(children)
 
     def of_term(self, line: Line) -> str:
         term = ":".join(label for label, _ in line.parts)
@@ -50,10 +65,11 @@ class Labels:
         parts = [self._of_part(label, suffix) for label, suffix in line.parts]
         is_renamed = parts != [label + suffix for label, suffix in line.parts]
         written = ":".join(parts) if is_renamed else line.name.replace("`", "")
-        return self.new.get(_plain(line.name), written)
+        return line.qualified(self.new.get(_plain(line.name), written))
 
     def _of_part(self, label: str, suffix: str) -> str:
-        renamed = f"{self.of(label)} ({suffix})" if _plain(label) in self.new else label + suffix
+        is_renamed = self.of(label) != label.replace("`", "")
+        renamed = self.of(label) + f" ({suffix})" * bool(suffix) if is_renamed else label + suffix
         return self.new.get(_plain(label + suffix), renamed)
 
     def rows(self, lines: list[Line]) -> dict[str, dict[int, int]]:
@@ -83,19 +99,17 @@ def left_out(
 
 
 def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:
-    """A row of `gB` may compare B with A in one fit, and with C in another."""
+    """Such a factor has rows apart, but the intercept and what it interacts with change too."""
     for label in dict.fromkeys(label for line in shown for label, _ in line.parts):
-        codings = [(fit.design, fit.design.factors.get(label)) for fit in fits]
-        baselines = dict.fromkeys(
-            tuple(set(factor.names(full=True)) - set(design.suffixes(label, full)))
-            for design, factor in codings
-            if factor is not None and factor.contrast.scheme in ("treatment", "SAS")
-            for full in {full for term in design.terms for own, full in term if own == label}
-            if not full or ((label, True),) in design.terms
+        codings = dict.fromkeys(
+            coding(fit.design, label, full)[0]
+            for fit in fits
+            if label in fit.design.factors
+            for full in {full for term in fit.design.terms for own, full in term if own == label}
+            if not full or ((label, True),) in fit.design.terms
         )
-        if len(baselines) > 1:
-            described = listed(repr(base[0]) if base else "none" for base in baselines)
-            yield f"The baseline of {label} is not the same in every fit: {described}."
+        if len(codings) > 1:
+            yield f"The baseline of {label} is not the same in every fit: {listed(codings)}."
 
 
 def texts(given: Any) -> list[str]:
@@ -123,6 +137,14 @@ def _named(argument: str, given: Any, lines: list[Line]) -> list[Line]:
 def _names(line: Line) -> list[str]:
     """Its term's and its own."""
     return [":".join(label for label, _ in line.parts) or "Intercept", line.name]
+
+
+def _columns_in(label: str) -> list[str]:
+    """None in a name that is no expression, such as that of a threshold."""
+    try:
+        return names_in(parse_expression(label)) if "(" in label else []
+    except LinregError:
+        return []
 
 
 def _plain(name: str) -> str:

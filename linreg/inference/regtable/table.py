@@ -22,9 +22,10 @@ from linreg.inference.regtable.rows import (
     left_out,
     texts,
 )
+from linreg.inference.tidy import ratio_rate
 from linreg.labels import level_label
 from linreg.report.markup import Authored, Destination, deliver
-from linreg.report.paper import Centred, PaperTable, Row, number_text
+from linreg.report.paper import PaperTable, Row
 from linreg.report.table import Table
 
 _SPELLINGS = {"nobs": "n", "r_squared": "r2", "adj_r_squared": "adj_r2", "vcov": "covariance"}
@@ -83,10 +84,11 @@ def regression_table(
     lines = lined_up(fits)
     shown = chosen(lines, keep, drop)
     labels = Labels(rename, lines, [str(fit.spec.formula.response) for fit in fits])
-    as_ratios = _exponentiated(fits, exponentiate)
+    rates = _rates(fits, exponentiate)
+    as_ratios = [rate is not None for rate in rates]
     responses = [_response(fit, labels) for fit in fits]
     header = [["", *named]] + [["", *responses]] * (len(set(responses)) > 1)
-    body = _body(labels.rows(shown), list(map(layout.cells, fits, as_ratios)), layout)
+    body = _body(labels.rows(shown), list(map(layout.cells, fits, rates)), layout)
     controls = [[labels.of_term(line), *has] for line, has in indicators(fits, lines, shown)]
     remarks = [f"Response: {responses[0]}."] * (len(header) == 1)
     remarks += layout.legend(fits)
@@ -96,6 +98,8 @@ def regression_table(
         where = "" if all(as_ratios) else f" in {listed(np.compress(as_ratios, list(named)), 99)}"
         how = ", with standard errors by the delta method" * (layout.statistic == "se")
         remarks.append(f"Estimates are exponentiated{where}{how}.")
+    bases = {name: rate for name, rate in zip(named, rates, strict=True) if rate not in (None, 1)}
+    remarks += (f"{name}: the base is {np.exp(rate):.4g}." for name, rate in bases.items() if rate)
     remarks += left_out(fits, lines, shown, labels)
     remarks += [*differently_coded(fits, shown), *_cautions(named), *texts(notes)]
     sections = [header, body, controls, _foot(fits, layout, gof)]
@@ -120,7 +124,7 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
         wanted = ["n", "r2", "deviance", "aic", "covariance"]
         for fit, own in zip(fits, figures, strict=True):
             if "r.squared" in fit.figures:  # R-squared tells the same
-                del own["deviance"]
+                own.pop("deviance", None)
     else:
         spelt = (name.lower().replace(".", "_") for name in texts(gof))
         wanted = [one_of("Each name in gof", _SPELLINGS.get(name, name), FIGURES) for name in spelt]
@@ -128,11 +132,10 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
     families = [f"{fit.family.name}, {fit.family.link.name}" for fit in fits]
     if len(set(families)) > 1 and wanted:
         rows += _stacked("Family, link", families)
-    thetas = [fit.family.parameters.get("theta") for fit in fits]
-    if any(thetas) and wanted:
-        rows.append(
-            ["Theta", *(Centred(number_text(t, layout.digits)) if t else "" for t in thetas)]
-        )
+    feet = [_theta(fit) | fit.foot for fit in fits] if wanted else []
+    for name, value in {name: value for foot in feet for name, value in foot.items()}.items():
+        absent = False if isinstance(value, bool) else ""
+        rows.append([name, *(layout.figure(foot.get(name, absent)) for foot in feet)])
     for name in wanted:
         if any(cells := [own.get(name, "") for own in figures]):
             rows += (
@@ -141,6 +144,10 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
                 else [[FIGURES[name], *cells]]
             )
     return rows
+
+
+def _theta(fit: Fitted) -> dict[str, float | bool | str]:
+    return {"Theta": float(theta)} if (theta := fit.family.parameters.get("theta")) else {}
 
 
 def _stacked(label: str, descriptions: list[str]) -> list[Row]:
@@ -157,20 +164,17 @@ def _response(fit: Fitted, labels: Labels) -> str:
     return labels.of(name)
 
 
-def _exponentiated(fits: list[Fitted], given: Any) -> list[bool]:
+def _rates(fits: list[Fitted], exponentiate: Any) -> list[float | None]:
     """Beside odds ratios or rate ratios, the slopes of a linear model stay as they are."""
-    if given is None or isinstance(given, bool | np.bool_):
-        are_logs = [
-            fit.family.link.name in ("log", "logit", "cloglog")
-            or str(fit.spec.formula.response).startswith(("log(", "np.log("))
-            for fit in fits
-        ]
-        return [bool(given) and (is_log or not any(are_logs)) for is_log in are_logs]
-    if np.shape(given) != (len(fits),):
+    if exponentiate is None or isinstance(exponentiate, bool | np.bool_):
+        rates = [ratio_rate(fit) if exponentiate else None for fit in fits]
+        return [1.0] * len(fits) if exponentiate and not any(rates) else rates
+    if np.shape(exponentiate) != (len(fits),):
         raise LinregError(
             f"exponentiate must be True, False, or one of those for each of the {len(fits)} fits."
         )
-    return list(map(bool, given))
+    pairs = zip(fits, exponentiate, strict=True)
+    return [(ratio_rate(fit) or 1.0) if wanted else None for fit, wanted in pairs]
 
 
 def _cautions(fits: Mapping[str, Fitted]) -> Iterator[str]:

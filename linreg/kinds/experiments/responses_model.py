@@ -229,14 +229,16 @@ class MultivariateModel(SeveralRegressions):
         0      mpg  (Intercept)      23.4
         1   weight  (Intercept)    2977.6
         """
-        from linreg.inference.tidy import tidied
+        from linreg.inference.tidy import ratio_rate, tidied
         from linreg.kinds.experiments import each_response
 
         combined, keys = each_response.combined(self._fits), each_response.keys(self._fits)
-        options = conf_int, level, exponentiate, adjust
-        return tidied(
-            keys, combined.tests().values(), combined.intervals, *options, self._fits.notes
-        )
+        rates = None
+        if exponentiate:
+            fits = [self._fits.only(name) for name in self._fits.responses]
+            rates = np.repeat([ratio_rate(fit) or 1.0 for fit in fits], len(fits[0].names))
+        options = conf_int, level, rates, adjust
+        return tidied(keys, combined, combined.intervals, *options, self._fits.notes)
 
     def anova(self, *others: Any, test: str | None = None) -> Table:
         """Test each term after those before it, or each fit against the last, on all the responses.

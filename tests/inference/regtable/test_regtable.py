@@ -179,3 +179,50 @@ def test_no_number_loses_its_first_two_digits(mantissa, power, sign, digits):
 def test_bad_arguments(call, words):
     with pytest.raises(LinregError, match=words):
         call()
+
+
+@pytest.mark.parametrize(
+    "response", ["log(y)", "log10(y)", "log2(y)", "log(y, 3)", "I(100 * log(y))", "I(-log(y))"]
+)
+def test_a_ratio_does_not_depend_on_the_base_of_the_logarithm(response):
+    rows = CARS.assign(y=CARS.Sales + 1)
+    natural, fit = lm("log(y) ~ US", rows), lm(f"{response} ~ US", rows)
+    means = np.log(rows.y).groupby(rows.US, observed=True).mean()
+    table = fit.tidy(conf_int=True, exponentiate=True)
+    np.testing.assert_allclose(table["estimate"], np.exp([means["No"], means.diff()["Yes"]]))
+    np.testing.assert_allclose(table[["conf.low", "conf.high"]], np.exp(natural.confint()))
+    for statistic in ("se", "ci"):
+        found = cells(regtable(natural, fit, exponentiate=True, statistic=statistic))
+        assert len(set(found["USYes"])) == len(set(found["USYes_"])) == 1
+
+
+def test_each_of_several_responses_has_its_own_base():
+    rows = CARS.assign(y=CARS.Sales + 1)
+    table = lm("cbind(log(y), log10(y)) ~ US", rows).tidy(exponentiate=True)
+    np.testing.assert_allclose(table["estimate"][:2], table["estimate"][2:])
+
+
+def test_two_codings_never_share_a_row():
+    rows = CARS.assign(g=(CARS.Age % 3).astype("category"))
+    usual, on_fewer = lm("Sales ~ g", rows), lm("Sales ~ g", rows, subset="Age %% 3 != 2")
+    others = {
+        "g1 [sum contrast]": usual.update(contrasts={"g": "sum"}),
+        "g1 [helmert contrast]": usual.update(contrasts={"g": "helmert"}),
+        "g2 [vs 1]": usual.update(subset="Age %% 3 != 0"),
+        "g1 [no baseline]": usual.update("~ . - 1"),
+    }
+    for label, other in others.items():
+        table = regtable(usual, other)
+        assert table.coefficients.loc[label].isna().tolist() == [True, False]
+        assert table.coefficients.filter(like="g", axis=0).notna().sum(axis=1).max() == 1
+        assert label in repr(table)
+    assert regtable(usual, on_fewer).coefficients.loc["g1"].notna().all()
+    sums = [fit.update(contrasts={"g": "sum"}) for fit in (usual, on_fewer)]
+    assert "g1 [sum contrast (2)]" in regtable(*sums).coefficients.index
+
+
+def test_rename_reaches_a_variable_inside_a_call():
+    fit = lm("log(Sales + 1) ~ log(Price) + factor(Education) + poly(Age, 2)", CARS)
+    table = regtable(fit, rename={"Price": "Cost", "Education": "Years", "Sales": "Units sold"})
+    assert {"log(Cost)", "Years (11)", "poly(Age, 2)1"} < set(cells(table))
+    assert "Response: log(Units sold + 1)." in repr(table)
