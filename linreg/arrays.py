@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import blas
 
@@ -37,17 +38,18 @@ def times(matrix: Floats, right: Floats) -> Floats:
     return blas.dgemm(1.0, matrix, right, trans_a=turned)
 
 
-def least(values: Array) -> Any:
-    """`values.min()`, in a third of the time if they are few. NaN if any is."""
-    values = values.ravel("K")
-    return values[values.argmin()]
-
-
-def greatest(values: Array) -> Any:
-    values = values.ravel("K")
-    return values[values.argmax()]
-
-
 def power_of_two(size: Floats) -> Floats:
     """The next above `size`. Dividing by it rounds nothing."""
     return np.ldexp(1.0, np.frexp(size)[1])
+
+
+def column_at(table: pd.DataFrame, place: int) -> Any:
+    """A column's array, which must not be written to.
+
+    This is the one private name of pandas in use. Making a Series of each column instead would
+    more than double the time of a small fit, so that is only the fallback.
+    """
+    try:
+        return table._get_column_array(place)
+    except (AttributeError, TypeError):
+        return table.iloc[:, place]

@@ -10,7 +10,6 @@ import pandas as pd
 
 from linreg.arrays import Array, Floats, Integers, Mask
 from linreg.report.escaping import EscapingFrame, EscapingSeries
-from linreg.shortcuts import series_of
 from linreg.sources.columns import Column
 from linreg.sources.source import merged
 
@@ -133,7 +132,7 @@ def labelled(
     if shown is not None:
         values, index = values[shown], index[shown]
     if values.ndim == 1:
-        return series_of(EscapingSeries, values, index.view(), layout)
+        return EscapingSeries(values, index.view(), name=layout, copy=False)
     return EscapingFrame(values, index.view(), layout, copy=False)
 
 

@@ -25,7 +25,6 @@ from linreg.report.detached import Detached
 from linreg.report.numbers import format_column, zap_small
 from linreg.report.printout import Part
 from linreg.report.table import Table
-from linreg.shortcuts import series_of
 
 if TYPE_CHECKING:
     from linreg.fitting.generalized.fit import GeneralizedFit  # noqa: F401 (in a base class)
@@ -183,7 +182,9 @@ def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
         return known.residuals, known.weights_vary
     if (held := fit.data.held) is None:
         return None, False
-    residuals = series_of(pd.Series, fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index)
+    residuals = pd.Series(
+        fit.data.reduce(residuals_of(fit, "pearson")), held.rows.index, copy=False
+    )
     return residuals, held.weights is not None and bool(np.ptp(held.weights))
 
 
@@ -199,12 +200,12 @@ def disclosed_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
 
 
 def printout(fit: Fitted) -> list[Part]:
-    coefficients = series_of(pd.Series, fit.coefficients, fit.names)
+    coefficients = pd.Series(fit.coefficients, fit.names, copy=False)
     return [*summaries.lm_parts(call=call_text(fit), coefficients=coefficients), *remarks(fit)]
 
 
 def glm_printout(fit: Fit) -> list[Part]:
-    coefficients = series_of(pd.Series, fit.coefficients, fit.names)
+    coefficients = pd.Series(fit.coefficients, fit.names, copy=False)
     return [*summaries.glm_parts(coefficients=coefficients, **_glm_facts(fit)), *remarks(fit)]
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from linreg.report.numbers import LEGEND
-from linreg.shortcuts import as_list
 
 LINE_WIDTH = 80
 ELLIPSIS = "..."
@@ -66,7 +65,7 @@ def label(value: object) -> str:
 
 
 def labels_of(axis: pd.Index) -> list[str]:
-    return list(map(label, as_list(axis)))
+    return list(map(label, axis.tolist()))
 
 
 def width(text: str) -> int:

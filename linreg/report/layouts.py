@@ -6,6 +6,7 @@ import textwrap
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import column_at
 from linreg.report.numbers import (
     format_column,
     format_number,
@@ -15,7 +16,6 @@ from linreg.report.numbers import (
 )
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
-from linreg.shortcuts import column_at
 
 DIGITS = 4
 MOST_DF_TO_LIST_RESIDUALS = 5

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask, column_at
 from linreg.report.grid import Grid, aligned, label, labels_of
 from linreg.report.numbers import format_column, format_p_values, rounded, stars, zap_small
-from linreg.shortcuts import column_at
 
 Numbers = dict[int, Floats]  # the numeric columns, by position
 Cells = dict[int, list[str]]

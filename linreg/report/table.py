@@ -14,7 +14,6 @@ from linreg.report.exports import exported, written
 from linreg.report.grid import Grid, label, labels_of, table_text, vector_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup
 from linreg.report.styles import STYLES, column_cells
-from linreg.shortcuts import frame_of, series_of
 
 MOST_ROWS = 100
 HEAD_AND_TAIL = np.r_[:10, -10:0]  # the rows that are shown of more
@@ -119,7 +118,7 @@ class Table(GridExports, EscapingFrame):
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients";
         or "sparse", a matrix with blanks.
         """
-        table = frame_of(cls, data, axis(index), axis(columns))
+        table = cls(data, axis(index), axis(columns), copy=False)
         table.__dict__.update(heading=heading, footer=footer, _style=style, _digits=digits)
         return table
 
@@ -164,7 +163,7 @@ class Vector(GridExports, EscapingSeries):
         footer: str = "",
     ) -> "Vector":
         """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
-        vector = series_of(cls, values, axis(index))
+        vector = cls(values, axis(index), copy=False)
         vector.__dict__.update(_digits=digits, _gap=gap, _whole=whole, _footer=footer)
         return vector
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.linalg import blas
 
-from linreg.arrays import EPSILON, Floats, greatest, norms, power_of_two, times
+from linreg.arrays import EPSILON, Floats, norms, power_of_two, times
 from linreg.solve.least_squares import Solution
 from linreg.solve.triangle import MAX_INFLATION, Blocks
 
@@ -53,7 +53,7 @@ def needs_refining(solution: Solution, centred: bool, n_rows: int) -> bool:
     factor, estimates = solution.factor, np.abs(solution.coefficients[solution.kept])
     reach = norms(solution.inverse, axis=1)
     spread = norms(factor[int(centred) :, :-1], axis=0)
-    size, collinearity = blas.dnrm2(factor[:, -1]), greatest(reach * spread)
+    size, collinearity = blas.dnrm2(factor[:, -1]), (reach * spread).max()
     if collinearity > MAX_INFLATION**0.5:  # then the rounding of X counts as well as that of y
         if n_rows <= FEW_ROWS:
             return True

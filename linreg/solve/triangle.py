@@ -19,7 +19,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from linreg.arrays import SMALLEST_SQUARE, Floats, Mask, greatest, least
+from linreg.arrays import SMALLEST_SQUARE, Floats, Mask
 from linreg.solve.stairs import by_stairs, stacked, trapezoid
 from linreg.threads import MOST_COLUMNS, one_thread_on_square, side_by_side
 
@@ -171,13 +171,13 @@ def _cholesky(products: Floats) -> tuple[Floats, Floats, float]:
     """The factor, the inverse of its predictors' part, and their largest variance inflation."""
     squares = products.diagonal()
     factor, failed_at = lapack.dpotrf(products)
-    in_range = least(squares) > SMALLEST_SQUARE and greatest(squares) < np.inf
+    in_range = squares.min() > SMALLEST_SQUARE and squares.max() < np.inf
     if not in_range or 0 < failed_at < len(factor):
         return factor, factor, np.inf
     if failed_at:  # at the response, of which nothing is left
         factor[-1, -1] = 0.0
     inverse = lapack.dtrtri(factor[:-1, :-1])[0]
-    return factor, inverse, greatest(np.square(inverse).sum(axis=1) * squares[:-1])
+    return factor, inverse, (np.square(inverse).sum(axis=1) * squares[:-1]).max()
 
 
 def _response_column(rows: Prepared, factor: Floats, inverse: Floats, moments: Floats) -> Floats:

@@ -12,7 +12,6 @@ from pandas.api.types import infer_dtype, is_scalar
 from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.labels import sorted_levels
-from linreg.shortcuts import as_list
 from linreg.sources.columns import LONG, Coded, Column, Kind, Matrix, logical
 from linreg.sources.times import Times
 
@@ -27,7 +26,7 @@ def from_pandas(values: Any, name: str) -> Column:
     if isinstance(dtype, pd.CategoricalDtype):
         kind: Kind = "ordered" if dtype.ordered else "factor"
         codes = getattr(values, "array", values).codes
-        return Coded(codes, tuple(as_list(dtype.categories)), kind, declared=True)
+        return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
     if isinstance(dtype, pd.StringDtype):
         return _factorized(values)
     with reading(name, dtype):
@@ -180,4 +179,4 @@ def _from_mixed(series: pd.Series) -> Column:
 
 def _factorized(text: Any) -> Coded:
     codes, levels = text.factorize()
-    return Coded(codes, tuple(as_list(levels)), "text")
+    return Coded(codes, tuple(levels.tolist()), "text")

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
+from linreg.arrays import Integers, column_at
 from linreg.errors import LinregError, suggestion
-from linreg.shortcuts import as_list, column_at, copy_of
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.converting import (
     as_pandas,
@@ -22,6 +21,7 @@ from linreg.sources.converting import (
 )
 from linreg.sources.source import Chunk, Result, Source, readable
 
+_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _HINTS: dict[Any, str] = {
     str | PathLike: " Read a file first, with pd.read_csv(path).",
     pd.Series: " For one row, write df.iloc[[0]]; for one column, df[['x']].",
@@ -40,9 +40,9 @@ class Memory:
         table, matrices = _split(data) if isinstance(data, Mapping) else (data, {})
         if isinstance(table, pd.DataFrame):
             is_shared = private and table is data  # a frame that is made of a dict is a copy
-            self.table = copy_of(table) if is_shared else table
+            self.table = _copy_of(table) if is_shared else table
             self.index = self.table.index
-            keys, levels = as_list(table.columns), self.index.names
+            keys, levels = table.columns.tolist(), self.index.names
         else:
             from linreg.sources.foreign import stored_index
 
@@ -143,7 +143,7 @@ class Memory:
     def to_pandas(self) -> pd.DataFrame:
         """A copy of the whole table."""
         if isinstance(self.table, pd.DataFrame):
-            return copy_of(self.table)
+            return _copy_of(self.table)
         from linreg.sources.foreign import native_columns
 
         columns = native_columns(self.table)
@@ -155,6 +155,11 @@ def left_out_of_pickle(name: str) -> LinregError:
         f"This fit came from a pickle, which holds only the columns that the model uses, and not "
         f"{name!r}. Pass data= to update first, as in fit.update(data=df)."
     )
+
+
+def _copy_of(table: pd.DataFrame) -> pd.DataFrame:
+    """A frame that later edits of `table` do not reach. From pandas 3, it shares the values."""
+    return table.copy(deep=not _COPIES_ON_WRITE)
 
 
 def _split(data: Mapping[Any, Any]) -> tuple[pd.DataFrame, dict[str, Column]]:

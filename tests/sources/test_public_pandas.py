@@ -1,6 +1,5 @@
-"""Nothing may depend on pandas' private shortcuts."""
+"""Nothing may depend on pandas' private names."""
 
-import pickle
 import sys
 
 import numpy as np
@@ -8,8 +7,6 @@ import pandas as pd
 import pytest
 
 from linreg import LinregError, lm
-from linreg.report.table import Table, Vector
-from linreg.shortcuts import as_list, frame_of, series_of
 
 random = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -32,16 +29,13 @@ def hide_private_names(monkeypatch):
 
     def hiding(name, own):
         def guarded(*arguments, **options):
-            if sys._getframe(1).f_globals["__name__"] != "linreg.shortcuts":
+            if sys._getframe(1).f_globals["__name__"] != "linreg.arrays":
                 return own(*arguments, **options)
             asked.add(name)
             raise AttributeError(name)
 
         return guarded
 
-    generic = pd.core.generic.NDFrame
-    from_manager = hiding("manager", generic._from_mgr.__func__)
-    monkeypatch.setattr(generic, "_from_mgr", classmethod(from_manager))
     column = hiding("column", pd.DataFrame._get_column_array)
     monkeypatch.setattr(pd.DataFrame, "_get_column_array", column)
     return asked
@@ -55,30 +49,10 @@ def test_the_public_ways_give_the_same_results(monkeypatch):
     usual = results()
     asked = hide_private_names(monkeypatch)
     public = results()
-    assert asked == {"manager", "column"}
+    assert asked == {"column"}
     pd.testing.assert_series_equal(public[0], usual[0], check_exact=True)
     pd.testing.assert_series_equal(public[1], usual[1], check_exact=True)
     pd.testing.assert_frame_equal(public[2], usual[2], check_exact=True)
     assert public[3] == usual[3]
     with pytest.raises(LinregError, match="'last', is all missing"):
         lm("y ~ single", DATA.assign(last=np.nan))
-
-
-def test_a_quickly_made_table_is_an_ordinary_one():
-    values, rows, columns = np.arange(6.0).reshape(3, 2), pd.Index([*"abc"]), pd.Index([*"xy"])
-    quick, usual = frame_of(Table, values.copy(), rows, columns), Table(values, rows, columns)
-    for table in quick, usual:
-        before = table.copy(deep=True)
-        table.loc["b", "y"], table["z"] = 9.0, 1
-        assert before.loc["b", "y"] == 3
-    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(quick)), usual)
-    vector = series_of(Vector, values[:, 0], rows, "x")
-    pd.testing.assert_series_equal(vector, Vector(values[:, 0], rows, name="x"))
-    with pytest.raises(ValueError, match="Shape"):
-        frame_of(Table, values, columns, rows)
-
-
-@pytest.mark.parametrize("labels", [["a", "é"], ["a", None], [1, 2], [("a", 1)], []])
-def test_labels_are_listed_as_pandas_lists_them(labels):
-    index = pd.Index(labels)
-    assert repr(as_list(index)) == repr(index.tolist())

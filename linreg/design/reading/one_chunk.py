@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from linreg.arrays import Array, Floats, least
+from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally
 from linreg.design.reading.stray_numbers import MOST_ROWS, NumericSample, range_of
@@ -191,7 +191,7 @@ def _mean_square(column: Column) -> float:
     if not (n_rows := len(column)):
         return 0.0
     if isinstance(column, Coded):
-        return 0.0 if least(column.codes) >= 0 else np.nan
+        return 0.0 if column.codes.min() >= 0 else np.nan
     values = column if isinstance(column, np.ndarray) else numbers(column).ravel("K")
     if values.dtype.char == "d":
         return blas.ddot(values, values) / n_rows

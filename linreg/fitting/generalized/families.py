@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.arrays import EPSILON, Floats, Mask, greatest, least
+from linreg.arrays import EPSILON, Floats, Mask
 from linreg.design.frame import Frame, ResponseReader
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized import densities, tails
@@ -131,7 +131,7 @@ class Family:
     def far_rows(self, y: Floats, eta: Floats) -> tuple[Mask, tails.Terms] | None:
         """Those outside the link's plain range, if there are any."""
         low, high = self.link.plain_range
-        if not (self.has_tails and eta.size) or low <= least(eta) <= greatest(eta) <= high:
+        if not (self.has_tails and eta.size) or low <= eta.min() <= eta.max() <= high:
             return None
         assert self.in_logs and self.link.logs
         far = (eta < low) | (eta > high)

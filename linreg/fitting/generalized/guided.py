@@ -11,7 +11,7 @@ from math import inf, sqrt
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask, least, times
+from linreg.arrays import Floats, Mask, times
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
@@ -118,7 +118,7 @@ def _full_step(
             raise out_of_range(family)
         working = working_values(family, eta, mu, block)
         assert working.weights is not None
-        least_weights.append(least(working.weights))
+        least_weights.append(working.weights.min())
         return fitted + working.residuals, working.weights
 
     try:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy  # which loads scipy.special only when it is used
 
-from linreg.arrays import EPSILON, Floats, greatest, least
+from linreg.arrays import EPSILON, Floats
 from linreg.fitting.generalized import tails
 
 
@@ -48,7 +48,7 @@ def _normal_probability(eta: Floats) -> Floats:
 
 def _logistic(eta: Floats) -> Floats:
     odds = np.exp(eta)
-    if eta.size and not -30 <= least(eta) <= greatest(eta) <= 30:
+    if eta.size and not -30 <= eta.min() <= eta.max() <= 30:
         odds[eta < -30], odds[eta > 30] = EPSILON, 1 / EPSILON
     return np.divide(odds, 1 + odds, out=odds)
 

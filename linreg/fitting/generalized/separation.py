@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask, greatest, norms
+from linreg.arrays import Floats, Mask, norms
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
@@ -149,7 +149,7 @@ def leading_terms(design: Design, direction: Floats, opening: Floats) -> list[st
 
 def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
     by_chunk = np.array(data.reduce(partial(_chunk_moves, family, direction)))
-    return _Moves(*map(greatest, by_chunk.T))
+    return _Moves(*by_chunk.max(axis=0))
 
 
 def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[list[float]]:

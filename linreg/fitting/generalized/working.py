@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.arrays import Floats, greatest, least
+from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -32,7 +32,7 @@ def means_at(
 def deviance_at(family: Family, eta: Floats, mu: Floats, matrix: ModelMatrix) -> float:
     """Infinite if a mean is outside the family's range."""
     low, high = family.bounds
-    if len(mu) and not (family.allows_any_predictor or low < least(mu) <= greatest(mu) < high):
+    if len(mu) and not (family.allows_any_predictor or low < mu.min() <= mu.max() < high):
         return np.inf
     units, weights = family.deviances(matrix.frame.y, eta, mu), matrix.frame.weights
     return float((units if weights is None else units * weights).sum())

@@ -19,7 +19,6 @@ from linreg.report.detached import Detached
 from linreg.report.escaping import EscapingSeries
 from linreg.report.printout import Part
 from linreg.report.table import Table
-from linreg.shortcuts import series_of
 
 TITLES = {"rss": "RSS", "rsq": "R²", "adjr2": "Adjusted R²", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
 LARGER_IS_BETTER = ("rsq", "adjr2")
@@ -98,7 +97,7 @@ class Criteria:
     def named(self, name: str) -> pd.Series:
         """One of the `TITLES`, by size."""
         values = self.search.rss if name == "rss" else getattr(self, name)
-        return series_of(EscapingSeries, values.copy(), self.search.sizes, name)
+        return EscapingSeries(values.copy(), self.search.sizes, name=name)
 
     def best_size(self, name: str) -> int:
         values = self.named(name)

@@ -37,7 +37,6 @@ from linreg.selection.validation.folds import Folds, folds_of
 from linreg.selection.validation.held_out import Partition
 from linreg.selection.validation.learners import Learner, Trained, with_intercept
 from linreg.selection.validation.result import CrossValidation
-from linreg.shortcuts import as_list
 from linreg.solve.least_squares import Solution, column_noise
 
 
@@ -63,7 +62,7 @@ class Candidates:
     @cached_property
     def names(self) -> list[str]:
         design = self.design
-        return design.labels if self.by_term else as_list(design.names)[design.intercept :]
+        return design.labels if self.by_term else design.names.tolist()[design.intercept :]
 
     @cached_property
     def owners(self) -> Integers:

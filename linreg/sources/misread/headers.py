@@ -7,8 +7,8 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import column_at
 from linreg.errors import LinregError, listed, suggestion, warn
-from linreg.shortcuts import column_at
 from linreg.sources.memory import Memory
 from linreg.sources.misread.quantities import is_number
 from linreg.sources.source import Source
