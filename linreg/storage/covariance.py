@@ -1,16 +1,18 @@
 """A robust covariance in a file, and how to make it again once the rows are back."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from linreg.arrays import norms
+from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.estimates import Sight
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Sandwich
+from linreg.inference.covariance.clusters import cluster_meat
 from linreg.inference.covariance.groupings import MAX_WAYS
 from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, NeweyWest, Recipe
 from linreg.sources.columns import Column
@@ -68,9 +70,17 @@ def with_clusters(fit: Fit, fields: Document) -> Fit:
         fit, difference = replace(fit, data=data), "they have other clusters"
     saved, found = (norms(each.root, axis=1) for each in (sandwich, recipe(fit)))
     floor = SAME_ERRORS * fit.scale * norms(fit.solution.padded_inverse, axis=1)
-    if (np.abs(found - saved) > SAME_ERRORS * saved + floor).any():
+    same = partial(np.allclose, b=saved, rtol=SAME_ERRORS, atol=floor, equal_nan=True)
+    if not same(found) and not (isinstance(recipe, Clustered) and same(_as_in_0_2(fit, recipe))):
         raise other_rows(difference, "The robust covariance depends on that: pass the same data.")
     return fit
+
+
+def _as_in_0_2(fit: Fit, recipe: Clustered) -> Floats:
+    """The standard errors that version 0.2.0 saved: it took fixed effects for ordinary columns."""
+    half = cluster_meat(fit, recipe.groupings, absorb=False).triangle
+    errors = fit.solution.residual_norm * norms(fit.solution.padded_inverse @ half.T, axis=1)
+    return errors * np.sqrt((fit.nobs - 1) / fit.df_residual if recipe.kind == "HC1" else 1)
 
 
 def _write_recipe(recipe: Recipe, fit: Fit) -> Document:

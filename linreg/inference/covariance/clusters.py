@@ -36,10 +36,15 @@ class ClusterMeat:
     counts: list[int]  # of the clusters in each grouping
     singular: list[Grouping]  # those whose own meat all but vanishes in some direction
     was_indefinite: bool = False
+    seen: Floats | None = None  # `seen_by_clusters`, if that was needed
 
 
-def cluster_meat(fit: Fit, groupings: Sequence[Grouping]) -> ClusterMeat:
-    """Cameron, Gelbach and Miller: add each grouping's meat, take away each pair's, and so on."""
+def cluster_meat(fit: Fit, groupings: Sequence[Grouping], absorb: bool = True) -> ClusterMeat:
+    """Cameron, Gelbach and Miller: add each grouping's meat, take away each pair's, and so on.
+
+    With `absorb`, the clusters' own effects are projected out before the eigenvalues are judged.
+    Their variances mean nothing, and raising them to zero would inflate those of the slopes.
+    """
     ways = [_OneWay(fit, grouping) for grouping in groupings]
     counts = [way.count for way in ways]
     singular = [way.grouping for way in ways if way.is_singular]
@@ -52,12 +57,14 @@ def cluster_meat(fit: Fit, groupings: Sequence[Grouping]) -> ClusterMeat:
             meat -= (-1) ** size * _OneWay(fit, sum(some, ())).meat
     if meat.size and exceeds(meat, rounding):
         return ClusterMeat(lapack.dpotrf(meat)[0], counts, singular)
+    seen = seen_by_clusters(fit, singular)
+    if absorb and seen.shape[1] < fit.rank:
+        meat = seen @ (seen.T @ meat @ seen) @ seen.T
     if rounding and not exceeds(meat, -rounding):
-        half = _positive_part(fit, meat)
-        return ClusterMeat(triangular(half), counts, singular, was_indefinite=True)
+        return ClusterMeat(triangular(_positive_part(fit, meat)), counts, singular, True, seen)
     values, vectors = np.linalg.eigh(meat)
     half = (vectors * np.sqrt(values * (values > rounding))).T
-    return ClusterMeat(triangular(half), counts, singular)
+    return ClusterMeat(triangular(half), counts, singular, False, seen)
 
 
 @dataclass(frozen=True, eq=False)

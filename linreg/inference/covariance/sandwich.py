@@ -7,7 +7,7 @@ The meat is built in the coordinates in which the bread is the identity, and is 
 whose cross-product it is, so that ill-conditioned columns cost no more digits than in the fit.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -24,8 +24,9 @@ from linreg.fitting.estimates import Sight
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.fitting.leverage import leverage
-from linreg.inference.covariance.clusters import cluster_meat, seen_by_clusters
+from linreg.inference.covariance.clusters import ClusterMeat, cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text, reduce_by
+from linreg.inference.covariance.nesting import nested_df
 from linreg.inference.covariance.scores import FAINT, Scores, Stretch, exceeds
 from linreg.inference.covariance.times import in_time_order, require_order, time_marks
 from linreg.solve.triangle import Triangle, triangular
@@ -95,12 +96,14 @@ class Clustered:
         meat = cluster_meat(fit, self.groupings)
         half, df = meat.triangle, min(meat.counts) - 1
         if self.kind == "HC1":
-            half = half * np.sqrt((fit.nobs - 1) / fit.df_residual)
+            # Nested effects make the meat singular, so the other groupings need no look.
+            half = half * np.sqrt(
+                (fit.nobs - 1) / (fit.df_residual + nested_df(fit, meat.singular))
+            )
         by = f" by {text}" if (text := groupings_text(self.groupings)) else ""
         counts = " and ".join(f"{count:,}" for count in meat.counts)
         description = f"clustered{by}, {counts} clusters, {self.kind}"
-        least = LEFT_BY_CLIPPING if meat.was_indefinite else LEFT_BY_ROUNDING
-        sandwich = _sandwich(fit, half, df, description, self._on_subset(fit), least, meat.singular)
+        sandwich = _sandwich(fit, half, df, description, self._on_subset(fit), meat)
         caveat = ""
         if df < _n_slopes(fit, sandwich):
             caveat = f". That is too few to test more than {df} coefficient(s) at once."
@@ -159,8 +162,7 @@ def _sandwich(
     df: int,
     description: str,
     recipe: Recipe,
-    least: float = LEFT_BY_ROUNDING,
-    singular: Sequence[Grouping] = (),
+    meat: ClusterMeat | None = None,
 ) -> Sandwich:
     """From a triangular `half`. As in lmtest, a glm's robust tests are z and chi-squared tests."""
     scores = Scores.of(fit)
@@ -168,8 +170,9 @@ def _sandwich(
     sandwich = Sandwich(root, fit.conventions.reference_df(df), description, recipe)
     if not _may_be_blind(half, fit.nobs):
         return sandwich
-    if isinstance(recipe, Clustered):
-        seen = seen_by_clusters(fit, singular)
+    least = LEFT_BY_CLIPPING if meat and meat.was_indefinite else LEFT_BY_ROUNDING
+    if meat is not None:
+        seen = seen_by_clusters(fit, meat.singular) if meat.seen is None else meat.seen
         cause = "clusters that the model absorbs"
     else:
         alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, scores)))

@@ -1,6 +1,6 @@
 # Records R's sandwiches and the tests that use them. From the project's root:
 #   Rscript tests/inference/covariance/record.R
-suppressMessages({library(car); library(sandwich); library(lmtest); library(jsonlite)})
+suppressMessages({library(car); library(sandwich); library(lmtest); library(jsonlite); library(fixest)})
 options(warn = -1)
 set.seed(5)
 n <- 96
@@ -21,6 +21,23 @@ line <- lm(y ~ x, d)
 weighted <- lm(y ~ x + z, d, weights = w)
 absorbed <- lm(y ~ x + factor(firm), d)
 aliased <- drop1(lm(y ~ x + z + shop + twin + u + factor(firm) + I(firm > 6), d))
+# fixest's defaults, but with each grouping's own G / (G - 1).
+by_fixest <- function(m, by) vcov(m, cluster = by, ssc = ssc(G.df = "conventional"), vcov_fix = FALSE)["x", "x"]
+d$state <- (d$firm - 1) %/% 2
+d$late <- d$year > 4
+d$some <- d$w * (d$firm != 3)
+nested <- list(
+  firm = by_fixest(feols(y ~ x | firm, d), ~ firm),
+  state = by_fixest(feols(y ~ x | firm, d), ~ state),
+  coarser = by_fixest(feols(y ~ x | state, d), ~ firm),
+  years = by_fixest(feols(y ~ x | firm + year, d), ~ firm),
+  two_way = by_fixest(feols(y ~ x | firm, d), ~ firm + year),
+  both = by_fixest(feols(y ~ x | firm + year, d), ~ firm + year),
+  cells = by_fixest(feols(y ~ x | firm^late, d), ~ firm),
+  overlapping = by_fixest(feols(y ~ x | firm + state^late, d), ~ state),
+  slopes = by_fixest(feols(y ~ x | firm[z], d), ~ firm),
+  weighted = by_fixest(feols(y ~ x | firm, d, weights = ~ some, notes = FALSE), ~ firm),
+  poisson = by_fixest(fepois(count ~ x | firm, d, glm.tol = 1e-12), ~ firm))
 json <- toJSON(list(
   data = d,
   two_way = clustered(line, ~ firm + year),
@@ -29,8 +46,8 @@ json <- toJSON(list(
   poisson = clustered(glm(count ~ x, poisson, d), ~ firm + year),
   combination = clustered(line, interaction(d$shop, d$year, drop = TRUE)),
   indefinite = clustered(lm(y ~ x + z + u + shop, d), ~ firm + year),
-  absorbed = clustered(absorbed, ~ firm)["x", "x"],
-  absorbed_two_way = clustered(absorbed, ~ firm + year)["x", "x"],
+  nested = nested,
+  dummies = sapply(c(~ firm, ~ firm + year), function(by) clustered(absorbed, by)["x", "x"]),
   event = vcovHC(lm(y ~ x + event, d), "HC1")[1:2, 1:2],
   without_event = vcovHC(lm(y ~ x, d[-1, ]), "HC3"),
   reset = list(HC3 = reset(weighted, vcovHC), cluster = reset(weighted, function(m) clustered(m, d$firm)),

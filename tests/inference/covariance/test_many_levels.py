@@ -40,7 +40,14 @@ def test_clusters_of_any_size(formula, cluster, weighted):
     fit = lm(formula, data, weights=weights if weighted else None)
     expected = sum(clustered(fit, data, weights, way) for way in ways)
     if ways[1:]:
-        values, vectors = np.linalg.eigh(expected - clustered(fit, data, weights, *ways))
+        expected -= clustered(fit, data, weights, *ways)
+        if "h" in ways and "factor(h)" in formula:  # its effects are projected out
+            x, root = fit.model_matrix().to_numpy(), np.sqrt(weights)[:, None]
+            dummies = pd.get_dummies(data["h"]).to_numpy() * root
+            means = np.linalg.pinv(x * root) @ dummies @ (np.linalg.pinv(dummies) @ (x * root))
+            within = np.identity(len(means)) - means
+            expected = within @ expected @ within.T
+        values, vectors = np.linalg.eigh(expected)
         expected = (vectors * values.clip(0)) @ vectors.T
     found = fit.robust("HC0", cluster=cluster).vcov().to_numpy().diagonal()[fit.coef().notna()]
     seen = ~np.isnan(found)

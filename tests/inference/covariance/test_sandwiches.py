@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, LinregWarning, anova, glm, lm
+from linreg import LinregError, LinregWarning, anova, glm, lm, load
 
 R = json.loads(Path(__file__).with_name("recorded.json").read_text())
 D = pd.DataFrame(R["data"])
@@ -97,14 +97,58 @@ def test_long_identifiers_stay_apart(start):
         assert_allclose(lm("y ~ x", rows).robust(cluster="id + year").vcov(), R["two_way"])
 
 
-@pytest.mark.parametrize(
-    ("cluster", "name"), [("firm", "absorbed"), ("firm + year", "absorbed_two_way")]
-)
+@pytest.mark.parametrize(("cluster", "name"), [("firm", "firm"), ("firm + year", "two_way")])
 def test_fixed_effects_lose_their_errors_and_the_slope_keeps_its(data, cluster, name):
     fit = lm("y ~ x + factor(firm)", data).robust(cluster=cluster)
-    assert errors(fit).dropna().to_dict() == {"x": pytest.approx(R[name] ** 0.5)}
+    assert errors(fit).dropna().to_dict() == {"x": pytest.approx(R["nested"][name] ** 0.5)}
     assert "absorbs" in repr(fit.summary())
     assert "too few" not in repr(fit.summary())
+
+
+@pytest.mark.parametrize(
+    ("name", "terms", "cluster"),
+    [
+        ("firm", "0 + x + factor(firm)", "firm"),
+        ("firm", "state + x + factor(firm)", "firm"),
+        ("state", "x + factor(firm)", "state"),
+        ("coarser", "x + factor(state)", "firm"),
+        ("years", "0 + x + factor(year) + factor(firm)", "firm"),
+        ("cells", "x + factor(firm) * late", "firm"),
+        ("cells", "x + factor(firm):late", "firm:I(firm > 2)"),
+        ("overlapping", "x + factor(firm) + factor(state):late", "state"),
+        ("both", "x + factor(year) + factor(firm)", "firm + year"),
+        ("slopes", "x + factor(firm) * z", "firm"),
+    ],
+)
+def test_nested_effects_are_counted_as_in_fixest(data, name, terms, cluster):
+    fit = lm(f"y ~ {terms}", data).robust(cluster=cluster)
+    assert fit.vcov().loc["x", "x"] == pytest.approx(R["nested"][name])
+
+
+def test_nested_effects_with_weights_and_in_a_glm(data):
+    fits = {
+        "weighted": lm("y ~ x + factor(firm)", data, weights="some"),
+        "poisson": glm("count ~ x + factor(firm)", data, family="poisson", epsilon=1e-12),
+    }
+    for name, fit in fits.items():
+        found = fit.robust(cluster="firm").vcov().loc["x", "x"]
+        assert found == pytest.approx(R["nested"][name], 1e-5)
+
+
+def test_effects_that_are_nested_only_within_each_chunk_are_counted():
+    frame = D.assign(chunk=D.index // 25)
+    fit = lm("y ~ x + shop", in_chunks(frame))
+    found, plain = (fit.robust(kind, cluster="chunk").vcov() for kind in ("HC1", "HC0"))
+    assert_allclose(found, plain * (fit.nobs - 1) / fit.df_residual)
+
+
+@pytest.mark.parametrize(("ways", "cluster"), [(1, "firm"), (2, "firm + year")])
+def test_a_file_that_counted_nested_effects_takes_its_rows_back(ways, cluster):
+    path = Path(__file__).with_name(f"counted_{ways}.linreg")  # saved by version 0.2.0
+    fit = load(path, data=D)
+    assert fit.vcov().loc["x", "x"] == pytest.approx(R["dummies"][ways - 1])
+    again = fit.robust(cluster=cluster).vcov().loc["x", "x"]
+    assert again == pytest.approx(R["nested"]["firm" if ways == 1 else "two_way"])
 
 
 def test_a_row_of_leverage_one(data):
@@ -160,7 +204,7 @@ def test_unseen_is_what_a_vector_within_one_cluster_decides(seed, n_clusters, n_
     rng = np.random.default_rng(seed)
     frame = D.assign(id=rng.integers(n_clusters, size=len(D)))
     frame["g"] = (frame.id * n_levels // n_clusters + rng.binomial(3, 0.2, len(D))).astype(str)
-    fit = lm("y ~ x + g", frame, weights="w")
+    fit = lm("y ~ x + factor(g)", frame, weights="w")
     x = fit.model_matrix().to_numpy() * np.sqrt(D[["w"]].to_numpy())
     q, hidden = np.linalg.qr(x).Q, 0
     for rows in frame.groupby("id").indices.values():
@@ -224,5 +268,5 @@ def test_the_bootstrap_keeps_correlated_rows_together(options):
 def test_the_bootstrap_of_fixed_effects_gives_the_slope(cluster):
     table = lm("y ~ x + factor(firm)", D).robust(cluster=cluster).boot(100)
     assert table["std. error"].dropna().index.tolist() == ["x"]
-    assert 0.7 < table.loc["x", "std. error"] / R["absorbed"] ** 0.5 < 3
+    assert 0.7 < table.loc["x", "std. error"] / R["nested"]["firm"] ** 0.5 < 3
     assert f"Cluster bootstrap by {cluster}, 100 resamples" in repr(table)
