@@ -1,5 +1,6 @@
 """Names for the kinds of NumPy array that pass between the layers, and a little arithmetic."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -53,3 +54,20 @@ def column_at(table: pd.DataFrame, place: int) -> Any:
         return table._get_column_array(place)
     except (AttributeError, TypeError):
         return table.iloc[:, place]
+
+
+def crossed(codes: Iterable[Integers], n_rows: int) -> tuple[Integers, Integers]:
+    """Each row's cell in the crossing of some factors, and one row of each cell.
+
+    Only the cells that occur are numbered, in the order in which they first do. The code -1 of a
+    missing value is a level like any other. With no factors, all the rows are in one cell.
+
+    >>> crossed([np.array([0, 0, 1, 0]), np.array([5, 7, 5, 5])], 4)
+    (array([0, 1, 2, 0]), array([3, 1, 2]))
+    """
+    cells = np.zeros(n_rows, np.intp)
+    for factor in codes:  # numbering afresh at each step keeps the product from overflowing
+        cells = pd.factorize(cells * (int(factor.max(initial=0)) + 2) + factor)[0]
+    members = np.empty(cells.max(initial=-1) + 1, np.intp)
+    members[cells] = np.arange(n_rows)
+    return cells, members
