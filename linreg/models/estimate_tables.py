@@ -1,6 +1,6 @@
 """The tables that explain a fit: means, contrasts and slopes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -90,19 +90,21 @@ class Means(EstimateTable):
 
     def contrast(
         self,
-        method: str | Mapping[str, Sequence[float]] = "eff",
+        method: str | Mapping[str, Any] = "eff",
         *,
         adjust: str | None = None,
         ref: Any = None,
+        scores: Any = None,
     ) -> EstimateTable:
         """A family of contrasts, with the adjustment that suits it unless `adjust` names another.
 
         "pairwise"      all pairs ("tukey")
         "trt.vs.ctrl"   each against the level `ref`, by default the first ("mvt")
         "consec"        each against the one before ("mvt")
-        "poly"          linear, quadratic and higher trends over even steps ("none")
+        "poly"          linear, quadratic and higher trends in `scores`, by default the levels'
+                        values if they are numbers, and else their positions ("none")
         "eff"           each against the average of all ("fdr")
-        a dict          a name and a weight for each mean ("none")
+        a dict          names, each with weights in a list or by level ("none")
 
         >>> means = lm("Sales ~ ShelveLoc", Carseats).emmeans("ShelveLoc")
         >>> means.contrast("trt.vs.ctrl", ref="Medium")["contrast"].tolist()
@@ -110,7 +112,7 @@ class Means(EstimateTable):
         """
         from linreg.inference.means.comparisons import compared
 
-        return EstimateTable.showing(compared(self._means, method, adjust, ref))
+        return EstimateTable.showing(compared(self._means, method, adjust, ref, scores))
 
     def letters(self, adjust: str = "tukey") -> EstimateTable:
         """The means in rising order. Those that share a letter in `group` are not shown to differ.

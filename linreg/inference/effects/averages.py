@@ -36,8 +36,9 @@ class Effect:
 
     @classmethod
     def slope(cls, predictor: Predictor) -> "Effect":
-        ends = replace(predictor, chosen=(predictor.typical.least, predictor.typical.most))
-        return cls(predictor.name, [SLOPE], [methodcaller("slopes", predictor.name, ends.column)])
+        return cls(
+            predictor.name, [SLOPE], [methodcaller("slopes", predictor.name, predictor.ends)]
+        )
 
     @classmethod
     def of_levels(cls, key: str, predictor: Predictor) -> "Effect":

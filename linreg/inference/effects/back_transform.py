@@ -61,7 +61,7 @@ def back_transformed(fit: Fitted, predict: Any, how: Any) -> Any:
     if (scale := transform_scale(fit)) is None:
         raise LinregError(
             f"back_transform cannot undo {response}. It undoes logs, roots, reciprocals and "
-            "arithmetic on one column. Transform the predictions yourself."
+            "arithmetic with constants. Transform the predictions yourself."
         )
     if how == "mean" and fit.family.link.name != "identity":
         raise LinregError(

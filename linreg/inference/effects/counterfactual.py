@@ -24,12 +24,11 @@ from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import numbers
 from linreg.fitting.estimates import PointEstimates
-from linreg.formula.syntax import Name, Node
-from linreg.inference.effects.differences import derivative
+from linreg.formula.syntax import Node
+from linreg.inference.derivatives import variable_derivative
 from linreg.inference.means.grid import array_and_unseen
 from linreg.sources.columns import Column
 from linreg.sources.source import Chunk
-from linreg.sources.times import Times
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,19 +156,7 @@ class Counterfactuals:
         return self._steepness(eta), change / (2 * step)
 
     def _derivatives(self, name: str, ends: Column) -> Iterator[tuple[str, Floats]]:
+        evaluator = self._evaluator({})
         for label in self.recipe.reading(name):
-            if isinstance(node := self.recipe.nodes[label], Name) and node.key == name:
-                yield label, np.ones(len(self.chunk))
-            elif label not in self.matrix.design.factors:
-                yield label, self._differenced(node, name, ends)
-
-    def _differenced(self, node: Node, name: str, ends: Column) -> Floats:
-        column = self._evaluator({}).value(Name(name))  # times come in their training unit
-        least, most = numbers(self._evaluator({name: ends}).value(Name(name)))
-        is_time = isinstance(column, Times)
-
-        def at(x: Floats) -> Floats:
-            return numbers(self._evaluator({name: column.at(x) if is_time else x}).column(node)).T
-
-        tick = (1.0 if column.sort.startswith("periods") else 1e-6) if is_time else 0.0
-        return derivative(at, numbers(column), least, most, tick).T
+            if label not in self.matrix.design.factors:
+                yield label, variable_derivative(evaluator, self.recipe.nodes[label], name, ends)

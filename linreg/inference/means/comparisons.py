@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from linreg.arrays import EPSILON, Floats, Integers
@@ -15,6 +14,7 @@ from linreg.errors import LinregError, listed
 from linreg.inference.means.contrasts import (
     USUAL_ADJUSTMENT,
     Contrasts,
+    MeanLabels,
     contrast_method,
     contrasts_of,
 )
@@ -23,23 +23,29 @@ from linreg.inference.means.grid import MAX_GRID_ROWS
 from linreg.inference.means.letters import compact_letters
 from linreg.inference.means.marginal_means import MarginalMeans
 from linreg.inference.means.simultaneous.adjustments import Tests, adjusted, adjustment
-from linreg.labels import level_label
 
 
 def compared(
-    means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = None
+    means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = None, scores: Any = None
 ) -> KeyedEstimates:
     method = contrast_method(method)
     named = method if isinstance(method, str) else ""
     adjust = adjustment(USUAL_ADJUSTMENT.get(named, "none") if adjust is None else adjust)
     if ref is not None and not named.startswith(("trt", "dunnett")):
         raise LinregError("ref names the control, so it goes with the method 'trt.vs.ctrl'.")
+    if scores is not None and named != "poly":
+        raise LinregError("scores space the levels of a trend, so they go with the method 'poly'.")
     if adjust == "tukey" and not named.endswith("pairwise"):
         adjust = "sidak"  # as in emmeans: Tukey's method holds only for all pairs
     check_size(means, named)
     scale = means.scale
     ratios = scale.ratios if scale and means.type == "response" else None
-    families = [_family(means, g, method, ref, "/" if ratios else "-") for g in means.groups]
+    keys = means.keys.iloc[:, : means.keys.shape[1] - len(means.by)]
+    groups = [MeanLabels(keys.iloc[group]) for group in means.groups]
+    families = [
+        contrasts_of(method, labels, control, "/" if ratios else "-", scores)
+        for labels, control in zip(groups, _controls(ref, groups), strict=True)
+    ]
     result = contrasted(means, families, adjust)
     if scale is None:
         return result
@@ -67,7 +73,7 @@ def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str)
         quantity=f"Difference in {means.quantity}",
         level=means.level,
         by=keys.columns[1:],
-        notes=means.notes,
+        notes=(*means.notes, *dict.fromkeys(family.note for family in families)),
     )
     return _adjusted(result, means, [family.weights for family in families], adjust)
 
@@ -161,35 +167,18 @@ def check_size(means: MarginalMeans, method: str) -> None:
         )
 
 
-def _family(means: MarginalMeans, group: Integers, method: Any, ref: Any, sign: str) -> Contrasts:
-    keys = means.keys.iloc[group, : means.keys.shape[1] - len(means.by)]
-    labels = [" ".join(parts) for parts in zip(*map(_labels, keys.items()), strict=True)]
-    labels = labels or ["overall"]
-    if ref is not None:
-        plain = [" ".join(map(level_label, row)) for row in keys.itertuples(index=False)]
-        ref = _control(ref, labels, plain)
-    return contrasts_of(method, labels, ref, sign)
-
-
-def _labels(key: tuple[str, pd.Series]) -> list[str]:
-    """As in emmeans, levels that are all numbers have the predictor's name in front."""
-    name, labels = key[0], list(map(level_label, key[1]))
-    try:
-        np.array(labels, dtype=float)
-    except ValueError:
-        return labels
-    return [name + label for label in labels]
-
-
-def _control(ref: Any, labels: list[str], levels: list[str]) -> int:
-    """A position counted from 1, as in R, or else a level."""
-    if isinstance(ref, Integral) and not isinstance(ref, bool) and 1 <= int(ref) <= len(labels):
-        return int(ref) - 1
-    name = " ".join(map(level_label, ref if isinstance(ref, tuple) else [ref]))
-    for known in (levels, labels):
-        if name in known:
-            return known.index(name)
+def _controls(ref: Any, groups: Sequence[MeanLabels]) -> list[int | None]:
+    """In each group, the level `ref`. A number that is no level is a position from 1, as in R."""
+    if ref is None:
+        return [None] * len(groups)
+    places, fewest = [each.position(ref) for each in groups], min(len(g.levels) for g in groups)
+    if None not in places:
+        return places
+    if set(places) != {None}:
+        raise LinregError(f"Not every group has the level {ref!r}. Choose a ref that they share.")
+    if isinstance(ref, Integral) and not isinstance(ref, bool) and 1 <= int(ref) <= fewest:
+        return [int(ref) - 1] * len(groups)
     raise LinregError(
-        f"ref must be one of {listed(map(repr, levels), 20)}, or a position from 1 to "
-        f"{len(levels)}; got {ref!r}."
+        f"ref must be one of {listed(map(repr, groups[0].levels), 20)}, or a position from 1 to "
+        f"{fewest}; got {ref!r}."
     )

@@ -29,7 +29,8 @@ from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import coded, numbers, positions_in
 from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, Node
-from linreg.inference.means.predictors import Predictor, moved_apart
+from linreg.inference.derivatives import variable_derivative
+from linreg.inference.means.predictors import Predictor
 from linreg.sources.columns import Column
 from linreg.sources.source import Chunk
 
@@ -185,10 +186,13 @@ class Grid:
             totals = np.bincount(groups, cells.weights, prod(own.values()))
             shares = cells.weights / totals[groups]
             columns = {key: self.predictors[key].column[cells.positions[key]] for key in needed}
-            means = sum(
-                self._sums(labels, term, moved, groups, len(totals), shares * factor)
-                for moved, factor in self._differenced(columns, slope_in)
+            values = self._values(labels, columns)
+            addends = (
+                [values] if slope_in is None else self._product_rule(values, columns, slope_in)
             )
+            if not addends:
+                continue
+            means = sum(self._sums(each, term, groups, len(totals), shares) for each in addends)
             place = slice(-1, None) if term is None else design.places[term]
             pieces.append((place, own, np.where(totals[:, None] > 0, means, np.nan)))
         return Averages(pieces, design.width, design.first, float(slope_in is None))
@@ -201,40 +205,41 @@ class Grid:
         index = pd.RangeIndex(max(map(len, columns.values()), default=1))
         return Evaluator(Chunk(columns, index), self.fit.spec.scope, self.fit.data.learned)
 
-    def _differenced(self, columns: dict[str, Column], key: str | None) -> list[tuple[Any, Any]]:
-        """The columns and factors whose sum is the value, or the derivative in one predictor."""
-        if key is None:
-            return [(columns, 1.0)]
-        typical = self.predictors[key].typical
-        ends = Predictor(key, typical, (typical.least, typical.most)).column
-        # Reading them as the model does puts times in their training unit.
-        column, ends = (self._evaluator({key: c}).value(Name(key)) for c in (columns[key], ends))
-        above, below = moved_apart(column, *numbers(ends))
-        factor = 1 / (numbers(above) - numbers(below))
-        return [(columns | {key: above}, factor), (columns | {key: below}, -factor)]
+    def _values(self, labels: Sequence[str], columns: dict[str, Column]) -> dict[str, Any]:
+        evaluator = self._evaluator(columns)
+        return {
+            label: columns[label] if self._is_set(label) else evaluator.column(self.nodes[label])
+            for label in labels
+        }
+
+    def _product_rule(
+        self, values: dict[str, Any], columns: dict[str, Column], key: str
+    ) -> list[dict[str, Any]]:
+        """A term is a product of variables, so each in turn gives way to its derivative."""
+        evaluator, ends, addends = self._evaluator(columns), self.predictors[key].ends, []
+        for label in values:
+            if key in self.reads[label] and label not in self.fit.design.factors:
+                node = Name(label) if self._is_set(label) else self.nodes[label]
+                addends.append(values | {label: variable_derivative(evaluator, node, key, ends)})
+        return addends
 
     def _sums(
         self,
-        labels: Sequence[str],
+        values: dict[str, Any],
         term: int | None,
-        columns: dict[str, Column],
         groups: Integers,
         n_groups: int,
         weights: Floats,
     ) -> Array:
         """The weighted sums of a term's columns, or an offset. NaN where a cell has no value."""
-        index, evaluator = pd.RangeIndex(len(groups)), self._evaluator(columns)
-        values = {
-            label: evaluator.column(self.nodes[label])
-            for label in labels
-            if not self._is_set(label)
-        }
-        values = columns | values
         if term is None:
-            return np.bincount(groups, weights * numbers(values[labels[0]]), n_groups)[:, None]
+            (offset,) = values.values()
+            return np.bincount(groups, weights * numbers(offset), n_groups)[:, None]
+        index = pd.RangeIndex(len(groups))
         design = self.fit.design.only([term])
         arrays = {
-            label: array_and_unseen(design.variables[label], values[label]) for label in labels
+            label: array_and_unseen(design.variables[label], column)
+            for label, column in values.items()
         }
         frame = Frame(
             {k: a for k, (a, _) in arrays.items()}, np.zeros(len(index)), None, None, Rows(index)
@@ -273,7 +278,9 @@ def _numbered(cells: Cells, sizes: dict[str, int]) -> Integers:
 def array_and_unseen(variable: Variable, column: Any) -> tuple[Array, Mask]:
     """A variable's values, and the cells in which it has a level that the fit never saw."""
     if not isinstance(variable, Factor):
-        return variable.array(column), np.zeros(len(column), dtype=bool)
+        return column if isinstance(column, np.ndarray) else variable.array(column), np.zeros(
+            len(column), dtype=bool
+        )
     column = coded(column)
     codes = column.spread(positions_in(variable.levels, column.levels), -1)
     return np.maximum(codes, 0), codes < 0

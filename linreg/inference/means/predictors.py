@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers
-from linreg.design.typical import Typical, rounded_inward
+from linreg.design.typical import Typical
 from linreg.errors import LinregError, listed
 from linreg.expressions.scope import is_vector
-from linreg.expressions.values import coded, numbers, positions_in
+from linreg.expressions.values import coded, positions_in
 from linreg.labels import level_label
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.converting import from_vector
-from linreg.sources.times import Times
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,11 @@ class Predictor:
         is_factor = self.typical.is_factor and values.dtype != bool
         return pd.CategoricalIndex(values, values) if is_factor else values
 
+    @property
+    def ends(self) -> Column:
+        """The least and the greatest of its fitted values."""
+        return replace(self, chosen=(self.typical.least, self.typical.most)).column
+
     def at(self, wanted: Any, only_levels: bool) -> "Predictor":
         wanted = list(wanted) if is_vector(wanted) else [wanted]
         if not wanted or not all(isinstance(value, Hashable) for value in wanted):
@@ -82,17 +86,3 @@ class Predictor:
         if pd.isna(converted) or converted in (np.inf, -np.inf):
             raise LinregError(f"at must give {self.name} values like {mean}; got {value!r}.")
         return converted
-
-
-def moved_apart(column: Column, least: float, most: float) -> tuple[Column, Column]:
-    """A step up and a step down, for a central difference. `least` and `most` are the data's.
-
-    The step is small beside that range, and stops short of zero, as log(x) needs.
-    """
-    least, most = map(float, rounded_inward(least, most))  # as a saved fit knows them
-    values, width = numbers(column), most - least or abs(most) or 1.0
-    steps = 1e-6 * np.where((least > 0) & (values > 0), np.minimum(width, values), width)
-    if not isinstance(column, Times):
-        return values + steps, values - steps
-    steps = np.maximum(steps, 1 if column.sort.startswith("periods") else 1e-6)
-    return column.at(values + steps), column.at(values - steps)

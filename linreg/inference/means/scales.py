@@ -44,25 +44,25 @@ def response_scale(fit: Fitted) -> Scale | None:
 
 
 def transform_scale(fit: Fitted) -> Scale | None:
-    """From the formula's response, such as log(y), back to its column."""
-    response, scope = fit.spec.formula.response, fit.spec.scope
-    if (
-        response is None
-        or fit.family.is_binomial
-        or len(names := scope.columns_of((response,))) != 1
-    ):
+    """From the formula's response back to its column, or from log(a / b) back to a / b."""
+    response, scope, learned = fit.spec.formula.response, fit.spec.scope, fit.data.learned
+    if response is None or isinstance(response, Name) or fit.family.is_binomial:
         return None
-    if isinstance(response, Name) or not isinstance(fit.design.response, Numeric):
+    if not isinstance(fit.design.response, Numeric):
         return None
-    if not isinstance(fit.data.learned.get((quoted(names[0]), 0), np.empty(0)), np.ndarray):
+    names = scope.columns_of((response,))
+    is_single = len(names) == 1
+    if is_single and not isinstance(learned.get((quoted(names[0]), 0), np.empty(0)), np.ndarray):
         return None  # a function of text or of times
-    probe = Chunk({names[0]: np.ones(1)}, pd.RangeIndex(1))
-    steps = _undoing(response, Evaluator(probe, scope, fit.data.learned))
-    if not steps:
-        return None
+    probe = Chunk({name: np.ones(1) for name in names}, pd.RangeIndex(1))
+    steps, inner = _undoing(response, Evaluator(probe, scope, learned))
     scale = _composed(response.text, steps)
+    if not steps or (is_single and not isinstance(inner, Name)):
+        return None
+    if not is_single and growth_rate(scale.slope) == 0:
+        return None  # (a + b) / 2 is a quantity of its own, and no transform of a + b
     ratios = _ratios(scale) if _EXPONENTIAL in steps else None
-    return replace(scale, ratios=ratios, response=names[0])
+    return replace(scale, ratios=ratios, response=names[0] if is_single else inner.text)
 
 
 def _both(link: Scale, transform: Scale) -> Scale:
@@ -110,17 +110,24 @@ def _composed(name: str, steps: list[Step]) -> Scale:
     return Scale(name, lambda value: undone(value)[0], lambda value: undone(value)[1], band)
 
 
-def _undoing(node: Node, evaluator: Evaluator) -> list[Step] | None:
-    """The steps that peel the expression down to its column, outermost first."""
+def _undoing(node: Node, evaluator: Evaluator) -> tuple[list[Step], Node]:
+    """The steps that peel the expression as far as they can, outermost first, and what is left."""
     steps: list[Step] = []
     while not isinstance(node, Name):
-        values = [evaluator.value(child) for child in node.children]
+        # Columns that meet may be times or text, for which the probe's numbers cannot stand.
+        meeting = len(evaluator.scope.columns_of((node,))) > 1
+        values = [
+            np.ones(1)
+            if meeting and evaluator.scope.columns_of((child,))
+            else evaluator.value(child)
+            for child in node.children
+        ]
         varying = [i for i, value in enumerate(values) if is_column(value)]
         peeled = _peeled(node, varying[0], values, evaluator) if len(varying) == 1 else None
         if peeled is None:
-            return None
+            break
         steps, node = steps + peeled, node.children[varying[0]]
-    return steps
+    return steps, node
 
 
 def _peeled(node: Node, place: int, values: list[Any], evaluator: Evaluator) -> list[Step] | None:

@@ -8,7 +8,7 @@ import numpy as np
 from linreg.errors import LinregError, nearest_or_all
 from linreg.fitting.fitted import Fitted
 from linreg.inference.means.comparisons import check_size, contrasted
-from linreg.inference.means.contrasts import Contrasts, contrasts_of
+from linreg.inference.means.contrasts import Contrasts, MeanLabels, contrasts_of
 from linreg.inference.means.estimated import KeyedEstimates
 from linreg.inference.means.marginal_means import marginal_means
 from linreg.inference.means.request import Request, names_given
@@ -46,4 +46,5 @@ def _differences(fit: Fitted, term: tuple[str, ...], level: float, ordered: bool
         means = replace(means, keys=keys, cells=means.cells[rising])
     names = [":".join(map(level_label, row)) for row in means.keys.itertuples(index=False)]
     labels = [f"{later}-{earlier}" for i, earlier in enumerate(names) for later in names[i + 1 :]]
-    return contrasted(means, [Contrasts(labels, -contrasts_of("pairwise", names).weights)], "tukey")
+    weights = -contrasts_of("pairwise", MeanLabels(means.keys)).weights
+    return contrasted(means, [Contrasts(labels, weights)], "tukey")

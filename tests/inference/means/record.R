@@ -33,7 +33,7 @@ cases <- c(
          function(w) case("y ~ a * b * two + x", of("a", weights = w), weights = "w")),
   lapply(c("tukey", "sidak", "scheffe", "holm", "hochberg", "BY", "none"),
          function(adjust) case(full, of("dose"), by("pairwise", adjust = adjust))),
-  lapply(list(by("revpairwise"), by("poly"), by("eff"), by("consec", adjust = "tukey"),
+  lapply(list(by("revpairwise"), by("poly"), by("poly", scores = 1:4), by("eff"), by("consec", adjust = "tukey"),
               by("trt.vs.ctrl", ref = 3, adjust = "sidak"), by("trt.vs.ctrlk", adjust = "none"),
               by(list(ends = c(1, 0, 0, -1), sum = c(1, 1, 1, 1)), adjust = "bonferroni")),
          case, formula = "y ~ factor(dose) * b + x", means = of("dose", by = "b")),
@@ -70,7 +70,9 @@ recorded <- function(case) {
   means <- case$means
   if (startsWith(means$specs[1], "~")) means$specs <- as.formula(means$specs)
   result <- do.call(if (is.null(means$var)) emmeans else emtrends, c(list(fitted(case$fit)), means))
-  if (!is.null(case$contrast)) result <- do.call(contrast, c(list(result), case$contrast))
+  then <- case$contrast
+  if (identical(then, by("poly"))) then <- by("opoly", scores = sort(unique(d$dose)))
+  if (!is.null(then)) result <- do.call(contrast, c(list(result), then))
   table <- summary(result, infer = TRUE, level = c(means$level, 0.95)[1])
   keys <- intersect(c(attr(table, "pri.vars"), attr(table, "by.vars")), names(table))
   table <- as.data.frame(table)

@@ -118,7 +118,8 @@ def test_means_without_errors_get_no_letters(d):
 def test_the_control_is_a_position_as_in_r_or_else_a_level(d):
     means = lm("y ~ factor(dose)", d).emmeans("dose")
     for ref, label in [
-        (2, "dose1"),
+        (2, "dose2"),
+        (3, "dose2"),
         ("2", "dose2"),
         (10, "dose10"),
         ("dose1", "dose1"),

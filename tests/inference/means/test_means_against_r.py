@@ -36,9 +36,10 @@ def test_studentized_range(recorded):
 def test_multivariate_t(recorded, d):
     means = lm("y ~ factor(dose) + x + z + a", d[:24]).emmeans("dose")
     for case in recorded["multivariate"]:
-        table = means.contrast(case["method"], adjust="mvt")
+        options = {"adjust": "mvt", "scores": range(4) if case["method"] == "poly" else None}
+        table = means.contrast(case["method"], **options)
         assert_allclose(table["p_value"], case["p_values"], atol=5e-5, rtol=0)
-        assert table.equals(means.contrast(case["method"], adjust="mvt"))
+        assert table.equals(means.contrast(case["method"], **options))
 
 
 def test_tukey_hsd(recorded):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from linreg import lm
-from linreg.inference.means.contrasts import contrasts_of
+from linreg.inference.means.contrasts import orthogonal_polynomials
 from linreg.inference.means.letters import compact_letters
 from linreg.inference.means.simultaneous.correlated import correlated_tails
 from linreg.inference.means.simultaneous.largest_t import HEIGHTS, LargestT, range_tails
@@ -29,7 +29,7 @@ def test_the_range_at_few_degrees_of_freedom_and_many_means(means, df):
 
 def test_many_treatments_against_a_control_are_exact():
     sizes = np.r_[60, np.resize([2, 5, 9], 30)]
-    weights = contrasts_of("trt.vs.ctrl", [""] * 31).weights.toarray()
+    weights = np.c_[-np.ones(30), np.eye(30)]
     tails, error = correlated_tails(weights, weights / np.sqrt(sizes))
     z, spacing = np.linspace(-8, 8, 801, retstep=True)
     reach = HEIGHTS[60] * np.sqrt(1 + sizes[1:] / 60)[:, None]
@@ -51,7 +51,7 @@ def test_singular_correlations_without_a_twin(d):
 
 @pytest.mark.parametrize("count", [2, 3, 8, 20, 41])
 def test_polynomial_weights_are_orthogonal_whole_numbers(count):
-    weights = contrasts_of("poly", [""] * count).weights.toarray()
+    weights = orthogonal_polynomials(np.arange(count))
     products = weights @ weights.T
     assert len(weights) == min(count - 1, 6)
     assert (products == np.diag(products.diagonal())).all()
