@@ -13,7 +13,7 @@ from linreg.errors import LinregError, LinregWarning
 from linreg.habits import make_errors_brief
 from linreg.inference.adjustment import p_adjust
 from linreg.kinds.components.model import pcr, plsr
-from linreg.kinds.experiments.aov import aov, manova
+from linreg.kinds.experiments.model import aov, manova, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.neighbours.model import knnreg
@@ -78,8 +78,6 @@ from linreg.models.functions import (
     step,
     summarize,
     summary,
-    summary_aov,
-    summary_lm,
     tidy,
     update,
     vcov,

@@ -19,7 +19,9 @@ NOT_NEEDED = (
     *(
         "linreg.plots",
         "linreg.diagnostics",
-        "linreg.kinds.subsets",
+        "linreg.kinds.subsets.search",
+        "linreg.kinds.experiments.strata_fit",
+        "linreg.kinds.experiments.variance_tables",
         "linreg.expressions.functions",
     ),
 )

@@ -63,8 +63,9 @@ def examples():
         "lm, also": (regression, fit),
         "glm, also": (regression, logistic, linreg.glm_nb("Advertising ~ Price", Carseats)),
         "aov": (linear, one_way),
-        "lm and glm": (linear, strata),
-        "Several responses": (linear, *several),
+        "lm and glm": (linear, fit),
+        "aov with Error()": ([], strata),
+        "Several responses": ([], *several),
         "glmnet, ridge and lasso": (["Every fit"], path),
         "pcr and plsr": (["Every fit"], components),
         "knnreg": (["Every fit"], linreg.knnreg(formula, Carseats)),
@@ -116,6 +117,7 @@ def test_no_entry_is_missing():
 
 def test_the_package_has_the_names_listed_and_a_function_for_each_verb():
     entries = ["Every fit", "lm and glm", "lm, also", "glm, also", "aov", "Several responses"]
+    entries.append("aov with Error()")
     verbs = {name for entry in entries for name in INDEX[entry] if name.endswith("()")}
     listed = INDEX["The package"] | verbs | {"pairs()", "contrast()"}
     assert {written(linreg, name) for name in linreg.__all__} == listed

@@ -8,7 +8,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.errors import UnavailableError, warn
+from linreg.errors import LinregError, UnavailableError, warn
 from linreg.fitting.predictive import Predictive
 from linreg.habits import Hinting
 from linreg.report.escaping import EscapingFrame
@@ -29,9 +29,10 @@ class Undefined:
 
 class Model(Printout, Hinting):
     __slots__ = ("_fit",)
+    _fit: Any  # `Predictive`, unless it is several regressions, as with several responses
     _VERBS: ClassVar[set[str]] = set()  # of all kinds
 
-    def __init__(self, fit: Predictive) -> None:
+    def __init__(self, fit: Any) -> None:
         self._fit = fit
 
     @classmethod
@@ -129,7 +130,11 @@ class Model(Printout, Hinting):
 
 def fit_in(argument: Any) -> Predictive | None:
     """The fit that a model holds, or None if the argument is not a model."""
-    return argument._fit if isinstance(argument, Model) else None
+    if not isinstance(argument, Model):
+        return None
+    if not isinstance(argument._fit, Predictive):
+        raise LinregError(argument._why_not("This"))
+    return argument._fit
 
 
 def matrix_of(data: ModelData) -> Any:

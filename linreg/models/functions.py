@@ -13,8 +13,6 @@ from linreg.fitting.fit import Fit
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import GeneralizedSummary, LinearSummary
-from linreg.kinds.experiments.aov import AovModel
-from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
 from linreg.models.estimated import fits_of
@@ -43,7 +41,10 @@ def _own(fit: Any, attribute: str, function: str) -> Any:
 
 
 def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
-    """`name(fit, ...)` for `fit.name(...)`, with the signature and docstring of `owner`'s."""
+    """`name(fit, ...)` for `fit.name(...)`, with the signature and docstring of `owner`'s.
+
+    A kind does the same for its own verbs: `summary_lm = as_function("summary_lm", AovModel)`.
+    """
 
     @wraps(getattr(owner, name), assigned=("__name__", "__doc__"))
     def function(fit: Any, *arguments: Any, **options: Any) -> Any:
@@ -106,8 +107,6 @@ vcov = as_function("vcov")
 vif = as_function("vif")
 resid = as_function("residuals")
 resid.__name__ = resid.__qualname__ = "resid"
-summary_aov = as_function("summary_aov", MultivariateModel)
-summary_lm = as_function("summary_lm", AovModel)
 contrast = as_function("contrast", Means)
 pairs = as_function("pairs", Means)
 

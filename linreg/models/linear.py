@@ -9,6 +9,7 @@ from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
 from linreg.habits import OF_LM, hinting
 from linreg.inference.summary import LinearSummary
+from linreg.kind_table import from_kind
 from linreg.models.regression import Regression, tolerance
 from linreg.report.table import Table
 
@@ -65,9 +66,7 @@ class LinearModel(Regression[LinearFit]):
         Price        0.33
         Name: eta2_partial, dtype: float64
         """
-        from linreg.kinds.experiments.effect_sizes import effect_sizes
-
-        return effect_sizes(self._fit, type, level, alternative)
+        return from_kind("effect_sizes")(self._fit, type, level, alternative)
 
     def levene_test(
         self, by: str | Sequence[str] | None = None, *, center: str = "median"
@@ -103,7 +102,7 @@ class LinearModel(Regression[LinearFit]):
         """The change may bring in or take away `cbind()` or `Error()`, and so change the class."""
         from linreg.inference.covariance.sandwich import as_robust_as
 
-        model = _model_for(spec, like.tol)
+        model = from_kind("model_for")(spec, like.tol)
         return model if like.sandwich is None else type(model)(as_robust_as(model._fit, like))
 
 
@@ -151,10 +150,4 @@ def lm(
         contrasts=contrasts,
         na_action=na_action,
     )
-    return _model_for(spec, tolerance(tol))
-
-
-def _model_for(spec: Specification, tol: float) -> Any:
-    from linreg.kinds.experiments.aov import model_for  # which imports the subclasses
-
-    return model_for(spec, tol)
+    return from_kind("model_for")(spec, tolerance(tol))

@@ -6,9 +6,7 @@ from typing import Any
 
 from linreg.errors import LinregError
 from linreg.kinds.components.model import ComponentModel
-from linreg.kinds.experiments.aov import AovModel
-from linreg.kinds.experiments.responses_fit import response_names
-from linreg.kinds.experiments.several import SeveralRegressions
+from linreg.kinds.experiments.model import AovModel
 from linreg.kinds.experiments.strata_model import StratifiedModel
 from linreg.kinds.penalized.model import PenalizedModel
 from linreg.models.base import Model
@@ -54,7 +52,7 @@ def load(
 def save(model: Model, path: Any) -> None:
     from linreg.storage import files
 
-    if isinstance(model, SeveralRegressions) and len(names := response_names(model._data)) > 1:
+    if len(names := getattr(model._fit, "responses", ())) > 1:
         raise LinregError(
             "A file holds a fit of one response. Save each by itself, as in "
             f"fit[{names[0]!r}].save(path)."
@@ -65,7 +63,7 @@ def save(model: Model, path: Any) -> None:
             "This model cannot be saved: it predicts from its training rows, and a file holds no "
             "rows. Keep the data, and fit it again."
         )
-    fit: Any = model._fits if isinstance(model, SeveralRegressions) else model._fit
+    fit: Any = model._fit
     if isinstance(model, PenalizedModel):
         fit = model._path_fit
     files.save(path, kinds[0] if len(kinds) == 1 else fit.function, model._data, fit)

@@ -9,7 +9,7 @@ import pytest
 
 import linreg
 from linreg import AIC, BIC, LinregError, LinregWarning, boot, glm, lm, logLik, nobs
-from linreg.kinds.experiments.aov import AovModel
+from linreg.kinds.experiments.model import AovModel
 from tests.habits.cases import DATA, RECORDED, assert_close
 
 CLASSES = linreg.LinearModel, linreg.GeneralizedModel, linreg.MultivariateModel, AovModel
@@ -69,9 +69,12 @@ def test_criteria_that_do_not_compare_say_so(formula):
     ("call", "words"),
     [
         (lambda: linreg.hatvalues(DATA), "not a DataFrame"),
-        (lambda: linreg.effect_sizes(glm("k ~ x", DATA, "poisson")), "not a GeneralizedModel"),
+        (
+            lambda: linreg.effect_sizes(glm("k ~ x", DATA, "poisson")),
+            "not defined for a fit from glm",
+        ),
         (lambda: nobs(DATA), "not a DataFrame"),
-        (lambda: logLik(linreg.knnreg("y ~ x", DATA)), "not a NeighbourModel"),
+        (lambda: logLik(linreg.knnreg("y ~ x", DATA)), "not defined for a fit from knnreg"),
         (lambda: AIC(m, 3), "got a int"),
         (lambda: AIC(m, k="2"), "k must be"),
         (lambda: boot(m, lambda d, rows: 0), "its coefficients"),

@@ -1,9 +1,13 @@
-"""The share of variance that each term explains, as R's effectsize defines it."""
+"""The share of variance that each term explains, as R's effectsize defines it.
+
+The interval inverts the noncentral F distribution (Steiger, 2004).
+"""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, fraction, one_of
@@ -12,13 +16,14 @@ from linreg.inference.anova.sequential import variance_table
 from linreg.inference.anova.types_2_and_3 import marginal_table
 from linreg.inference.anova.wald_tests import containing
 from linreg.inference.distributions import ratio
-from linreg.kinds.experiments.noncentral import noncentrality
 from linreg.kinds.experiments.strata_fit import StratifiedFit
 from linreg.kinds.experiments.variance_tables import index_of, tested_strata
 from linreg.report.table import Table
 
 NUMERALS = {"1": "I", "2": "II", "3": "III"}
 COLUMNS = ["eta2", "eta2_partial", "omega2_partial", "cohens_f", "lower", "upper"]
+# Past this the series is slow, and the approximation is good to eight digits.
+MAX_EXACT_NONCENTRALITY = 1e6
 
 
 def effect_sizes(fit: LinearFit, kind: int | str, level: float, alternative: str) -> Table:
@@ -43,12 +48,12 @@ def strata_effect_sizes(
     design, around = fit.first.design, containing(fit.first.design.plain_terms)
     keys, rows, errors, total = [], [], [], 0.0
     for name, stratum in tested_strata(fit).items():
-        division = stratum.sequential
-        rss, df = float(division.residual[0, 0] ** 2), division.df_residual
+        decomposition = stratum.sequential
+        rss, df = float(decomposition.residual[0, 0] ** 2), decomposition.df_residual
         total += rss
         if df:
             errors.append((rss, df))
-        for term, effects in division.by_term().items():
+        for term, effects in decomposition.by_term().items():
             if numeral == "II":
                 others = [other for other in fit.first.all_terms if other not in around[term]]
                 effects = stratum.effects_after(term, others)
@@ -87,7 +92,7 @@ def _sizes(
     tests = list(np.broadcast(ratio(squares, chance), df, df_residual))
 
     def limit(below: float) -> Floats:
-        shifts = np.array([noncentrality(f, numdf, dendf, below) for f, numdf, dendf in tests])
+        shifts = np.array([_noncentrality(f, numdf, dendf, below) for f, numdf, dendf in tests])
         return 1 / (1 + ratio(df_residual, shifts))
 
     columns = [
@@ -109,3 +114,29 @@ def _table(
     heading = f"Effect sizes (Type {numeral} sums of squares)\n"
     footer = "\n".join(filter(None, notes))
     return Table.of(values, index, COLUMNS, heading=heading, footer=footer, style="anova", digits=4)
+
+
+def _noncentrality(f: float, numdf: float, dendf: float, below: float) -> float:
+    """The noncentrality at which F falls below `f` with probability `below`, or else 0."""
+    from scipy.optimize import brentq
+
+    if not np.isfinite(f):
+        return f
+
+    def excess(candidate: float) -> float:
+        return _noncentral_f(f, numdf, dendf, candidate) - below
+
+    if excess(0.0) <= 0:
+        return 0.0
+    low, high = 0.0, max(f * numdf, 1.0)
+    while excess(high) > 0:
+        low, high = high, 2 * high
+    return float(brentq(excess, low, high, rtol=1e-12))
+
+
+def _noncentral_f(f: float, numdf: float, dendf: float, shift: float) -> float:
+    if shift > MAX_EXACT_NONCENTRALITY:  # Patnaik's (1949) F, with two moments matched
+        mean = numdf + shift
+        return float(special.fdtr(mean * (mean / (mean + shift)), dendf, f * numdf / mean))
+    probability = special.ncfdtr(numdf, dendf, shift, f)
+    return float(f * numdf > shift if np.isnan(probability) else probability)  # NaN far in a tail

@@ -22,13 +22,13 @@ from linreg.solve.least_squares import STORAGE_NOISE
 from linreg.solve.triangle import triangular
 
 MAX_LINKED_GROUPS = 5_000  # a block of this size takes 200 MB
-LEAST_EIGENVALUE = 1e-10  # of the cross-products of columns of length 1
+MIN_EIGENVALUE = 1e-10  # of the cross-products of columns of length 1
 
 Sparse = Any  # SciPy's sparse arrays have no annotations
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
+class ErrorTerm:
     """A mean for each group of rows, or with `slopes`, a slope on each of those columns."""
 
     codes: Integers  # from 0, with none unused
@@ -54,7 +54,7 @@ class Grouping:
         sums = np.array([np.bincount(self.codes, column) for column in values.T])
         return (sums / self.sizes).take(self.codes, axis=1).T
 
-    def fits_means_of(self, other: "Grouping") -> bool:
+    def fits_means_of(self, other: "ErrorTerm") -> bool:
         """Whether this has a mean for each group, and each lies within a group of the other."""
         around = other.codes[self.members]
         return self.slopes is None and np.array_equal(around[self.codes], other.codes)
@@ -77,7 +77,7 @@ class Grouping:
 class Projection:
     """On all that some groupings can fit together."""
 
-    def __init__(self, groupings: Sequence[Grouping]) -> None:
+    def __init__(self, groupings: Sequence[ErrorTerm]) -> None:
         parts = [
             grouping.columns(centred=any(other.fits_means_of(grouping) for other in groupings))
             for grouping in _finest(groupings)
@@ -104,7 +104,9 @@ class Projection:
         return self.columns @ coefficients
 
 
-def layers(values: Floats, groupings: Sequence[Grouping]) -> Iterator[tuple[int, Floats]]:
+def stratum_triangles(
+    values: Floats, groupings: Sequence[ErrorTerm]
+) -> Iterator[tuple[int, Floats]]:
     """The degrees of freedom and the triangle of what each grouping adds, and then of the rest."""
     rank = 0
     for n_groupings in range(1, len(groupings) + 1):
@@ -133,9 +135,9 @@ def crossed(codes: Sequence[Integers], n_rows: int) -> Integers:
     return cells
 
 
-def _finest(groupings: Sequence[Grouping]) -> list[Grouping]:
+def _finest(groupings: Sequence[ErrorTerm]) -> list[ErrorTerm]:
     """Without those whose means follow from the means of another."""
-    kept: list[Grouping] = []
+    kept: list[ErrorTerm] = []
     for grouping in sorted(groupings, key=lambda grouping: -grouping.n_groups):
         if grouping.slopes is not None or not any(fine.fits_means_of(grouping) for fine in kept):
             kept.append(grouping)
@@ -167,7 +169,7 @@ def _inverse_root(products: Sparse) -> Sparse:
         stack, here = np.zeros((len(members), size)), sizes[entries.row] == size
         stack[place[entries.row[here]], place[entries.col[here]] % size] = entries.data[here]
         values, vectors = np.linalg.eigh(stack.reshape(-1, size, size))
-        block, which = np.nonzero(values > LEAST_EIGENVALUE)
+        block, which = np.nonzero(values > MIN_EIGENVALUE)
         scaled = vectors[block, :, which] / np.sqrt(values[block, which])[:, None]
         rows, starts = members.reshape(-1, size)[block], size * np.arange(len(block) + 1)
         shape = len(blocks), len(block)

@@ -20,7 +20,7 @@ from linreg.fitting.linear import LinearFit, fit_linear, fit_on_triangle, triang
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.formula.formula import Formula
 from linreg.formula.syntax import Call, Constant, Node
-from linreg.kinds.experiments.stratum import Division, Stratum
+from linreg.kinds.experiments.stratum import Decomposition, Stratum
 from linreg.kinds.experiments.trapezoid import Trapezoid
 from linreg.labels import told_apart
 from linreg.solve.least_squares import column_noise
@@ -35,7 +35,7 @@ BLOCK_VALUES = 2**20
 @dataclass(frozen=True, eq=False)
 class MultivariateFit:
     first: LinearFit  # of the first response. It answers for the rows, the rank and (X'WX)^-1
-    division: Division
+    decomposition: Decomposition
     triangle: Floats | None  # of [1, X, Y], if the responses are few
     notes: tuple[str, ...] = ()
 
@@ -50,16 +50,16 @@ class MultivariateFit:
     @cached_property
     def coefficients(self) -> Floats:
         """A column for each response, with zeros where aliased."""
-        return self.first.solution.padded(self.division.coefficients)
+        return self.first.solution.padded(self.decomposition.coefficients)
 
     @property
     def reported(self) -> Floats:
         """The coefficients as R gives them: NaN where aliased."""
-        return self.first.solution.padded(self.division.coefficients, np.nan)
+        return self.first.solution.padded(self.decomposition.coefficients, np.nan)
 
     @property
     def residual_norms(self) -> Floats:
-        return self.division.residual[0] * bool(self.first.df_residual)
+        return self.decomposition.residual[0] * bool(self.first.df_residual)
 
     @property
     def scales(self) -> Floats:
@@ -110,7 +110,7 @@ def fit_least_squares(spec: Specification | ModelData, tol: float) -> LinearFit 
     first = LinearFit(data=data, triangle=of_first, solution=solved(data, of_first, tol), tol=tol)
     kept = first.solution.kept
     part = found.only(data.design.first + kept)
-    division = Division(
+    decomposition = Decomposition(
         kept,
         data.design.assign[kept],
         part.factor,
@@ -118,7 +118,7 @@ def fit_least_squares(spec: Specification | ModelData, tol: float) -> LinearFit 
         part.rest[None],
         first.df_residual,
     )
-    fit = MultivariateFit(first, division, triangle)
+    fit = MultivariateFit(first, decomposition, triangle)
     return replace(fit, notes=_degeneracy(fit))
 
 
@@ -202,8 +202,10 @@ def _with_constants_exact(found: Trapezoid) -> Trapezoid:
 def _degeneracy(fit: MultivariateFit) -> tuple[str, ...]:
     if not fit.first.df_residual:
         return (NO_RESIDUAL_DF.format(fit=fit.first),)
-    division = fit.division
-    rounding = 5 * EPSILON * (norms(division.factor, axis=0) @ np.abs(division.coefficients))
+    decomposition = fit.decomposition
+    rounding = (
+        5 * EPSILON * (norms(decomposition.factor, axis=0) @ np.abs(decomposition.coefficients))
+    )
     if not len(perfect := np.flatnonzero(fit.residual_norms <= rounding)):
         return ()
     names = listed(fit.responses[j] for j in perfect)

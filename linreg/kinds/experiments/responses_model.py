@@ -8,17 +8,20 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.families import prior_weights
+from linreg.habits import OF_LM
 from linreg.inference.distributions import ratio
 from linreg.inference.summary import LinearSummary
-from linreg.kinds.experiments.responses_fit import MultivariateFit
-from linreg.kinds.experiments.several import SeveralRegressions
+from linreg.kind_table import model_class
+from linreg.models.base import Model
+from linreg.models.linear import LinearModel
 from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import label
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table, Vector
 
 if TYPE_CHECKING:
-    from linreg.kinds.experiments import each_response
+    from linreg.kinds.experiments import responses_estimates
+    from linreg.kinds.experiments.responses_fit import MultivariateFit
 
 
 class Summaries(Exportable, Mapping[str, LinearSummary]):
@@ -46,16 +49,16 @@ class Summaries(Exportable, Mapping[str, LinearSummary]):
         return Summaries, (self._names, dict(self).__getitem__)
 
     def _parts(self) -> Iterable[Part]:
-        from linreg.kinds.experiments.printouts import MOST_RESPONSES
+        from linreg.kinds.experiments.printouts import MAX_RESPONSES
 
-        for number, name in enumerate(self._names[:MOST_RESPONSES]):
+        for number, name in enumerate(self._names[:MAX_RESPONSES]):
             yield from [*["", ""] * bool(number), f"Response {label(name)} :", ""]
             yield from self[name]._parts()
-        if len(self) > MOST_RESPONSES:
-            yield from ["", f"[{len(self) - MOST_RESPONSES:,} responses left out; see tidy()]"]
+        if len(self) > MAX_RESPONSES:
+            yield from ["", f"[{len(self) - MAX_RESPONSES:,} responses left out; see tidy()]"]
 
 
-class MultivariateModel(SeveralRegressions):
+class MultivariateModel(Model):
     """A linear model of several responses, from `lm("cbind(a, b) ~ x")` or a matrix response.
 
     `fit["a"]` is the ordinary fit of one response, on the rows that are complete in all of them.
@@ -67,23 +70,23 @@ class MultivariateModel(SeveralRegressions):
 
     __slots__ = ()
     __iter__ = None  # or Python would try fit[0], fit[1] and so on
-    _fits: MultivariateFit
+    _HINTS = OF_LM
+    _fit: "MultivariateFit"
 
     def __getitem__(self, name: str) -> Any:
-        from linreg.kinds.experiments.aov import model_of  # which imports this module
+        fit = self._fit.only(str(name))
+        return model_class(fit.spec.called or "lm")._announced(fit)
 
-        return model_of(self._fits.only(str(name)))
-
-    def _way_out(self) -> str:
+    def _why_not(self, verb: str) -> str:
         return (
-            f"This is for one response, and the fit has {len(self.responses):,}. "
+            f"{verb} is for one response, and the fit has {len(self.responses):,}. "
             f"Pick one, as in fit[{self.responses[0]!r}]."
         )
 
     def _parts(self) -> list[Part]:
         from linreg.kinds.experiments.printouts import coefficients_lines
 
-        return list(coefficients_lines(self._fits))
+        return list(coefficients_lines(self._fit))
 
     def _by_response(self, values: Floats) -> Any:
         return Vector.of(values, self.responses)
@@ -91,34 +94,38 @@ class MultivariateModel(SeveralRegressions):
     @property
     def responses(self) -> list[str]:
         """The names of the responses."""
-        return list(self._fits.responses)
+        return list(self._fit.responses)
 
     @property
     def rank(self) -> int:
         """The number of coefficients of each response that are not aliased."""
-        return self._first.rank
+        return self._fit.first.rank
 
     @property
     def df_residual(self) -> int:
         """`nobs` minus `rank`."""
-        return self._first.df_residual
+        return self._fit.first.df_residual
 
     @property
     def deviance(self) -> Any:
         """Each response's residual sum of squares."""
-        return self._by_response(np.square(self._fits.residual_norms))
+        return self._by_response(np.square(self._fit.residual_norms))
 
     @property
     def sigma(self) -> Any:
         """Each response's residual standard error."""
-        return self._by_response(self._fits.scales)
+        return self._by_response(self._fit.scales)
 
     @property
     def r_squared(self) -> Any:
         """The share of each response's variation that is explained."""
-        division = self._fits.division
-        explained = np.hypot.reduce(division.effects[division.terms >= 0], axis=0, initial=0.0)
-        return self._by_response(ratio(explained, np.hypot(explained, division.residual[0])) ** 2)
+        decomposition = self._fit.decomposition
+        explained = np.hypot.reduce(
+            decomposition.effects[decomposition.terms >= 0], axis=0, initial=0.0
+        )
+        return self._by_response(
+            ratio(explained, np.hypot(explained, decomposition.residual[0])) ** 2
+        )
 
     def coef(self) -> Any:
         """The coefficients, with a column for each response; NaN where aliased.
@@ -128,10 +135,18 @@ class MultivariateModel(SeveralRegressions):
         (Intercept) 39.9358610 984.50033
         horsepower  -0.1578447  19.07816
         """
-        from linreg.kinds.experiments.printouts import MOST_RESPONSES
+        from linreg.kinds.experiments.printouts import MAX_RESPONSES
 
-        table = Table.of if len(self.responses) <= MOST_RESPONSES else EscapingFrame
-        return table(self._fits.reported, self._first.design.names, self.responses)
+        table = Table.of if len(self.responses) <= MAX_RESPONSES else EscapingFrame
+        return table(self._fit.reported, self._fit.first.design.names, self.responses)
+
+    def update(self, formula: str | None = None, **changes: Any) -> Any:
+        """Refit with a changed formula, where a dot is what was there, or with other arguments.
+
+        >>> lm("cbind(mpg, weight) ~ horsepower", Auto).update("~ . + year").rank
+        3
+        """
+        return LinearModel(self._fit.first).update(formula, **changes)
 
     def vcov(self) -> Table:
         """The covariance of all the coefficients, which are named as "response:term".
@@ -139,9 +154,9 @@ class MultivariateModel(SeveralRegressions):
         >>> lm("cbind(mpg, weight) ~ 1", Auto).vcov().index.tolist()
         ['mpg:(Intercept)', 'weight:(Intercept)']
         """
-        from linreg.kinds.experiments import each_response
+        from linreg.kinds.experiments import responses_estimates
 
-        return each_response.covariance(self._fits)
+        return responses_estimates.covariance(self._fit)
 
     def confint(self, level: Any = 0.95, *parm: Any, **options: Any) -> Table:
         """An interval for each coefficient of each response.
@@ -151,11 +166,11 @@ class MultivariateModel(SeveralRegressions):
         mpg:(Intercept)       22.7    24.2
         weight:(Intercept)  2893.2  3061.9
         """
-        from linreg.kinds.experiments import each_response
+        from linreg.kinds.experiments import responses_estimates
 
         if parm or options or isinstance(level, str | list):
-            raise LinregError(self._way_out())
-        return each_response.intervals(self._fits, level)
+            raise LinregError(self._why_not("confint with a choice of coefficients"))
+        return responses_estimates.intervals(self._fit, level)
 
     def fitted(self) -> Any:
         """The fitted means, with a column for each response.
@@ -186,13 +201,15 @@ class MultivariateModel(SeveralRegressions):
         0  24.5  2854.2
         """
         if any(options.values()) or type not in ("response", "link"):
-            raise LinregError(self._way_out())
+            raise LinregError(self._why_not("predict with intervals, errors or terms"))
         return self._data.predicted(newdata, self._means(), self.responses)
 
-    def _means(self) -> "each_response.Means":
-        from linreg.kinds.experiments import each_response
+    def _means(self) -> "responses_estimates.ResponseMeans":
+        from linreg.kinds.experiments import responses_estimates
 
-        return each_response.Means(self._first.point_estimates, self._fits.coefficients)
+        return responses_estimates.ResponseMeans(
+            self._fit.first.point_estimates, self._fit.coefficients
+        )
 
     def summary(self) -> Any:
         """R's summary of each response in turn. `summary()["a"]` is that of one.
@@ -200,8 +217,8 @@ class MultivariateModel(SeveralRegressions):
         >>> round(lm("cbind(mpg, weight) ~ horsepower", Auto).summary()["mpg"].sigma, 3)
         4.906
         """
-        fits = self._fits
-        return Summaries(fits.responses, lambda name: LinearSummary(fits.only(name)))
+        fit = self._fit
+        return Summaries(fit.responses, lambda name: LinearSummary(fit.only(name)))
 
     def summary_aov(self) -> Table:
         """Each response's own analysis of variance, in one table indexed by response and term.
@@ -212,7 +229,7 @@ class MultivariateModel(SeveralRegressions):
         """
         from linreg.kinds.experiments.variance_tables import response_tables
 
-        return response_tables(self._fits)
+        return response_tables(self._fit)
 
     def tidy(
         self,
@@ -230,15 +247,18 @@ class MultivariateModel(SeveralRegressions):
         1   weight  (Intercept)    2977.6
         """
         from linreg.inference.tidy import ratio_rate, tidied
-        from linreg.kinds.experiments import each_response
+        from linreg.kinds.experiments import responses_estimates
 
-        combined, keys = each_response.combined(self._fits), each_response.keys(self._fits)
+        combined, keys = (
+            responses_estimates.combined(self._fit),
+            responses_estimates.keys(self._fit),
+        )
         rates = None
         if exponentiate:
-            fits = [self._fits.only(name) for name in self._fits.responses]
+            fits = [self._fit.only(name) for name in self._fit.responses]
             rates = np.repeat([ratio_rate(fit) or 1.0 for fit in fits], len(fits[0].names))
         options = conf_int, level, rates, adjust
-        return tidied(keys, combined, combined.intervals, *options, self._fits.notes)
+        return tidied(keys, combined, combined.intervals, *options, self._fit.notes)
 
     def anova(self, *others: Any, test: str | None = None) -> Table:
         """Test each term after those before it, or each fit against the last, on all the responses.
@@ -251,14 +271,14 @@ class MultivariateModel(SeveralRegressions):
         Residuals            NaN
         Name: Wilks, dtype: float64
         """
-        from linreg.kinds.experiments import multivariate
+        from linreg.kinds.experiments import multivariate_tests
 
         if not others:
             heading = "Analysis of Variance Table\n"
-            return multivariate.sequential_tests(self._fits, test or "Pillai", True, heading)
+            return multivariate_tests.sequential_tests(self._fit, test or "Pillai", True, heading)
         if not all(isinstance(other, MultivariateModel) for other in others):
             raise LinregError("anova compares a fit of several responses with others of the same.")
-        return multivariate.nested_tests([m._fits for m in (self, *others)], test or "Pillai")
+        return multivariate_tests.nested_tests([m._fit for m in (self, *others)], test or "Pillai")
 
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's multivariate tests, of type 2 or 3. `test` is as in `anova`.
@@ -267,9 +287,9 @@ class MultivariateModel(SeveralRegressions):
         Type II MANOVA Tests: Pillai test statistic
         ...
         """
-        from linreg.kinds.experiments import multivariate
+        from linreg.kinds.experiments import multivariate_tests
 
-        return multivariate.marginal_tests(self._fits, type, test or "Pillai")
+        return multivariate_tests.marginal_tests(self._fit, type, test or "Pillai")
 
 
 class MultivariateAov(MultivariateModel):
@@ -280,7 +300,7 @@ class MultivariateAov(MultivariateModel):
     def _parts(self) -> list[Part]:
         from linreg.kinds.experiments.printouts import aov_lines
 
-        return list(aov_lines(self._first, self._fits.division, self._fits.notes))
+        return list(aov_lines(self._fit.first, self._fit.decomposition, self._fit.notes))
 
     def summary(self) -> Any:
         """The same as `summary_aov()`.
@@ -302,6 +322,6 @@ class Manova(MultivariateAov):
         >>> manova("cbind(mpg, weight) ~ horsepower", Auto).summary("Roy").columns[1]
         'Roy'
         """
-        from linreg.kinds.experiments import multivariate
+        from linreg.kinds.experiments import multivariate_tests
 
-        return multivariate.sequential_tests(self._fits, test, intercept)
+        return multivariate_tests.sequential_tests(self._fit, test, intercept)

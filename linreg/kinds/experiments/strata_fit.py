@@ -21,6 +21,7 @@ from linreg.formula.syntax import Name
 from linreg.kinds.experiments.responses_fit import (
     MultivariateFit,
     fit_least_squares,
+    response_names,
     single_stratum,
     targets,
 )
@@ -29,7 +30,7 @@ from linreg.sources.columns import Coded
 from linreg.threads import one_thread
 
 GRAND_MEAN = "(Intercept)"
-MOST_RESPONSES = 1_000  # each stratum holds their cross-products
+MAX_RESPONSES = 1_000  # each stratum holds their cross-products
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,20 @@ class StratifiedFit:
     numbered: tuple[str, ...]  # the columns of whole numbers that were taken for labels
     notes: tuple[str, ...] = ()
 
+    @property
+    def data(self) -> ModelData:
+        return self.first.data
+
+    @property
+    def responses(self) -> list[str]:
+        return response_names(self.data)
+
 
 def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
     from linreg.kinds.experiments.projections import (  # imports scipy.sparse
-        Grouping,
+        ErrorTerm,
         crossed,
-        layers,
+        stratum_triangles,
     )
 
     error = spec.formula.error
@@ -56,8 +65,8 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
     responses, n_rows = targets(matrix.frame), len(matrix.frame)
     if n_rows < 2:
         raise LinregError("Error() divides the rows into strata, and there is only one row.")
-    if responses.shape[1] > MOST_RESPONSES:
-        raise LinregError(f"Error() takes up to {MOST_RESPONSES:,} responses. Fit them in batches.")
+    if responses.shape[1] > MAX_RESPONSES:
+        raise LinregError(f"Error() takes up to {MAX_RESPONSES:,} responses. Fit them in batches.")
     pooled = fit_least_squares(data.also_reading("Error()", error.predictors), tol)
     first = pooled.first if isinstance(pooled, MultivariateFit) else pooled
     whole = (
@@ -66,13 +75,15 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
         else single_stratum(first, first.triangle)
     )
     groups, slopes, numbered = _error_variables(data, error)
-    groupings = {GRAND_MEAN: Grouping(crossed([], n_rows))} if first.design.intercept else {}
+    groupings = {GRAND_MEAN: ErrorTerm(crossed([], n_rows))} if first.design.intercept else {}
     for term in error.terms:
         codes = crossed([groups[label] for label in term if label in groups], n_rows)
         products = _products([slopes[label] for label in term if label in slopes])
-        groupings[":".join(term)] = Grouping(codes, products)
+        groupings[":".join(term)] = ErrorTerm(codes, products)
     with one_thread(n_rows, len(whole.noise)):
-        parts = layers(np.vstack([matrix.whole().T, responses.T]).T, list(groupings.values()))
+        parts = stratum_triangles(
+            np.vstack([matrix.whole().T, responses.T]).T, list(groupings.values())
+        )
         strata = {
             name: replace(whole, df=df, triangle=triangle * (norms(triangle, 0) > whole.noise))
             for name, (df, triangle) in zip([*groupings, "Within"], parts, strict=True)

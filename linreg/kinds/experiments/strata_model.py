@@ -1,24 +1,22 @@
 """The model that `aov` and `manova` give for a formula with `Error()`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.kinds.experiments.responses_fit import response_names
-from linreg.kinds.experiments.several import SeveralRegressions
+from linreg.models.base import Model
+from linreg.models.linear import LinearModel
 from linreg.report.printout import Part
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
-    from linreg.diagnostics.results import HypothesisTest
     from linreg.kinds.experiments.strata_fit import StratifiedFit
 
 BROOMS_NAMES = ["df", "sumsq", "meansq", "statistic", "p.value"]
 
 
-class StratifiedModel(SeveralRegressions):
+class StratifiedModel(Model):
     """A split plot or repeated measures: one regression in each stratum of `Error()`.
 
     >>> fit = aov("bikers ~ workingday + hr + Error(day)", load_data("Bikeshare"))
@@ -27,23 +25,25 @@ class StratifiedModel(SeveralRegressions):
     """
 
     __slots__ = ()
-    _fits: "StratifiedFit"
+    _fit: "StratifiedFit"
 
-    def _way_out(self) -> str:
-        return (
-            "This is for one regression, and Error() makes one in each stratum. The fit has "
-            "summary(), anova(), coef(), tidy() and effect_sizes(). For means, "
-            "contrasts and residuals, fit one stratum by itself: within subjects, as in "
-            "aov('y ~ factor(subject) + time'), and between them, on the subjects' means."
-        )
+    def _why_not(self, verb: str) -> str:
+        if verb == "levene_test":
+            return (
+                "levene_test needs independent rows, and those that share a group of Error() are "
+                "not. Test the subjects' means, or one time by itself, as in "
+                "aov('y ~ group', data, subset='time == 1').levene_test()."
+            )
+        own = ", ".join(name for name in dir(self) if not name.startswith("_"))
+        return f"{verb} is for one regression, and Error() makes one in each stratum. It has {own}."
 
     def _parts(self) -> list[Part]:
         from linreg.kinds.experiments.printouts import strata_lines
 
-        return list(strata_lines(self._fits))
+        return list(strata_lines(self._fit))
 
     def _require_one_response(self, verb: str) -> None:
-        if len(responses := response_names(self._data)) > 1:
+        if len(responses := self._fit.responses) > 1:
             raise LinregError(
                 f"{verb} is for one response. Pick one, as in fit.update('{responses[0]} ~ .')."
             )
@@ -59,12 +59,12 @@ class StratifiedModel(SeveralRegressions):
         if others:
             raise LinregError("Fits with Error() are not compared. anova(fit) tests each term.")
         if self._data.spec.called == "manova" or test not in (None, "F"):
-            from linreg.kinds.experiments.multivariate import strata_tests
+            from linreg.kinds.experiments.multivariate_tests import strata_tests
 
-            return strata_tests(self._fits, test or "Pillai")
+            return strata_tests(self._fit, test or "Pillai")
         from linreg.kinds.experiments.variance_tables import strata_tables
 
-        return strata_tables(self._fits)
+        return strata_tables(self._fit)
 
     def summary(self, test: str | None = None) -> Any:
         """The same table as `anova()`. It prints as R's table for each stratum.
@@ -83,16 +83,16 @@ class StratifiedModel(SeveralRegressions):
         >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).coef()["Within"].round(3).to_dict()
         {'UrbanYes': 0.143}
         """
-        names, responses = self._first.design.names, response_names(self._data)
-        divisions = {name: stratum.sequential for name, stratum in self._fits.strata.items()}
+        names, responses = self._fit.first.design.names, self._fit.responses
+        decompositions = {name: stratum.sequential for name, stratum in self._fit.strata.items()}
         parts = {
-            name: pd.DataFrame(division.coefficients, names[division.kept], responses)
-            for name, division in divisions.items()
+            name: pd.DataFrame(decomposition.coefficients, names[decomposition.kept], responses)
+            for name, decomposition in decompositions.items()
         }
         table = Table.of(pd.concat(parts, names=["stratum", "term"]))
         return table if len(responses) > 1 else table.iloc[:, 0].rename(None)
 
-    def tidy(self) -> Table:  # type: ignore[override]
+    def tidy(self) -> Table:
         """The table of variance, with broom's names.
 
         >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).tidy().columns.tolist()
@@ -100,7 +100,7 @@ class StratifiedModel(SeveralRegressions):
         """
         from linreg.kinds.experiments.variance_tables import strata_tables
 
-        table = strata_tables(self._fits).set_axis(BROOMS_NAMES, axis="columns")
+        table = strata_tables(self._fit).set_axis(BROOMS_NAMES, axis="columns")
         return Table.of(table.reset_index(), style="frame")
 
     def effect_sizes(
@@ -114,19 +114,12 @@ class StratifiedModel(SeveralRegressions):
         from linreg.kinds.experiments.effect_sizes import strata_effect_sizes
 
         self._require_one_response("effect_sizes")
-        return strata_effect_sizes(self._fits, type, level, alternative)
+        return strata_effect_sizes(self._fit, type, level, alternative)
 
-    def levene_test(
-        self, by: str | Sequence[str] | None = None, *, center: str = "median"
-    ) -> "HypothesisTest":
-        """Refused: the test takes rows to be independent, and those of one subject are not.
+    def update(self, formula: str | None = None, **changes: Any) -> Any:
+        """Refit with a changed formula, where a dot is what was there, or with other arguments.
 
-        >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).levene_test()
-        Traceback (most recent call last):
-        linreg.errors.LinregError: levene_test needs independent rows...
+        >>> aov("Sales ~ Error(ShelveLoc)", Carseats).update("~ . + Price").formula
+        'Sales ~ Price + Error(ShelveLoc)'
         """
-        raise LinregError(
-            "levene_test needs independent rows, and those that share a group of Error() are not. "
-            "Test the subjects' means, or one time by itself, as in "
-            "aov('y ~ group', data, subset='time == 1').levene_test()."
-        )
+        return LinearModel(self._fit.first).update(formula, **changes)

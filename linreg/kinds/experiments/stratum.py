@@ -1,9 +1,9 @@
-"""A part of the data's degrees of freedom, and its division among the terms of a model.
+"""A part of the data's degrees of freedom, and its analysis into the terms of a model.
 
 With ten subjects measured three times, `Error(subject)` divides the 30 degrees of freedom into
 three strata: 1 for the grand mean, 9 for the subjects' means about it, and 20 for the rows about
 their subject's mean. Every column is divided likewise, and each stratum is a regression of its
-own, held as a triangle. A model without `Error()` has a single stratum.
+own, held as a triangle (Nelder, 1965). A model without `Error()` has a single stratum.
 """
 
 from collections.abc import Sequence
@@ -20,8 +20,8 @@ from linreg.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
-class Division:
-    """The responses divided among some columns of X, each after those before it."""
+class Decomposition:
+    """The responses' sequential sums of squares on some columns of X, as R's `effects`."""
 
     kept: Integers  # the columns that are neither aliased nor absent from the stratum
     terms: Integers  # the term of each; -1 is the intercept
@@ -49,7 +49,7 @@ class Stratum:
     noise: Floats  # how far rounding may have moved each column of [X, Y]
     tol: float = 0.0
 
-    def divided(self, order: Sequence[int]) -> Division:
+    def decomposed(self, order: Sequence[int]) -> Decomposition:
         """Among the terms in `order`."""
         columns = np.nonzero(np.array(order)[:, None] == self.terms)[1]
         regression = self.triangle[:, [*columns, -1]]
@@ -59,12 +59,12 @@ class Stratum:
         if len(responses) > 1:
             triangle = triangular(self.triangle[:, [*kept, *responses]])
         parts = triangle[:rank, :rank], triangle[:rank, rank:], triangle[rank:, rank:]
-        return Division(kept, self.terms[kept], *parts, self.df - rank)
+        return Decomposition(kept, self.terms[kept], *parts, self.df - rank)
 
     @cached_property
-    def sequential(self) -> Division:
-        return self.divided(np.unique(self.terms).tolist())
+    def sequential(self) -> Decomposition:
+        return self.decomposed(np.unique(self.terms).tolist())
 
     def effects_after(self, term: int, others: Sequence[int]) -> Floats:
-        division = self.divided([*(other for other in others if other != term), term])
-        return division.effects[division.terms == term]
+        decomposition = self.decomposed([*(other for other in others if other != term), term])
+        return decomposition.effects[decomposition.terms == term]

@@ -32,12 +32,12 @@ class Trapezoid:
         column_means, response_means = ones.T @ columns / total, ones.T @ responses / total
         columns[:, 1:] -= ones * column_means[:, 1:]  # so that a large mean costs no digits
         responses -= ones * response_means
-        factor, mirrors, scales, _ = lapack.dtpqrt(
+        factor, reflectors, scales, _ = lapack.dtpqrt(
             0, min(width, 16), np.zeros((width, width), order="F"), columns, overwrite_b=True
         )
         effects, beneath, _ = lapack.dtpmqrt(
             0,
-            mirrors,
+            reflectors,
             scales,
             np.zeros((width, n_responses)),
             responses,

@@ -14,7 +14,7 @@ from linreg.fitting.linear import LinearFit
 from linreg.inference.distributions import f_tail, ratio
 from linreg.kinds.experiments.responses_fit import MultivariateFit, response_names
 from linreg.kinds.experiments.strata_fit import GRAND_MEAN, StratifiedFit
-from linreg.kinds.experiments.stratum import Division, Stratum
+from linreg.kinds.experiments.stratum import Decomposition, Stratum
 from linreg.report.grid import aligned, label
 from linreg.report.layouts import missing_note
 from linreg.report.printout import Part, TableInParts
@@ -22,7 +22,7 @@ from linreg.report.table import Table, axis
 
 COLUMNS = ["Df", "Sum Sq", "Mean Sq", "F value", "Pr(>F)"]
 TITLES = {"stratum": "Error: {}", "response": " Response {} :"}
-MOST_TABLES = 20
+MAX_TABLES = 20
 OVERLAP = 1e-7  # less than this is rounding
 UNBALANCED = (
     "The design is unbalanced, so these tests depend on the order of the terms:\n"
@@ -33,17 +33,25 @@ UNBALANCED = (
 class VarianceTables(TableInParts):
     """One table at full precision, which prints as R's table for each stratum or response."""
 
-    _metadata = [*Table._metadata, "_room"]  # noqa: RUF012
-    _room = 0  # R leaves room for the label of the intercept, though it does not show that row
+    _metadata = [*Table._metadata, "_label_width"]  # noqa: RUF012
+    _label_width = (
+        0  # R leaves room for the label of the intercept, though it does not show that row
+    )
 
     @classmethod
     def showing(
-        cls, values: Floats, index: Any, columns: Any, notes: list[str], digits: int, room: int = 0
+        cls,
+        values: Floats,
+        index: Any,
+        columns: Any,
+        notes: list[str],
+        digits: int,
+        label_width: int = 0,
     ) -> Table:
         tables = cls.of(
             values, index, columns, footer="\n".join(filter(None, notes)), digits=digits
         )
-        tables.__dict__["_room"] = room
+        tables.__dict__["_label_width"] = label_width
         return tables
 
     def _parts(self) -> Iterable[Part]:
@@ -51,13 +59,13 @@ class VarianceTables(TableInParts):
         groups = self.groupby(outer, sort=False) if outer else [((), self)]
         titles: list[str] = []
         for number, (keys, rows) in enumerate(groups):
-            if number == MOST_TABLES and "response" in outer:
+            if number == MAX_TABLES and "response" in outer:
                 yield from ["", f"[{len(groups) - number:,} tables left out]"]
                 break
             rows = rows.droplevel(outer) if outer else rows
             if rows.index[-1] != "Residuals":  # with no residuals there are no tests
                 rows = rows.dropna(axis="columns", how="all")
-            labels = aligned([label(term) for term in rows.index], "left", self._room)
+            labels = aligned([label(term) for term in rows.index], "left", self._label_width)
             before = titles[:-1]
             titles = [TITLES[name].format(label(k)) for name, k in zip(outer, keys, strict=True)]
             heading = "\n".join(title for title in titles if title not in before)
@@ -75,26 +83,26 @@ class VarianceTables(TableInParts):
 
 
 def aov_table(fit: LinearFit) -> Table:
-    division, design = division_of(fit), fit.design
-    terms, values = variance_rows(division, design)
+    decomposition, design = decomposition_of(fit), fit.design
+    terms, values = variance_rows(decomposition, design)
     if fit.is_constant:
         values[:, -2:] = np.nan
     notes = [missing_note(fit.data.tally.n_missing), *fit.notes]
-    if depends_on_order(division, design):
+    if depends_on_order(decomposition, design):
         notes.append(f"{UNBALANCED} Anova() does not depend on it.")
-    return VarianceTables.showing(values, terms, COLUMNS, notes, 4, _room(design))
+    return VarianceTables.showing(values, terms, COLUMNS, notes, 4, _label_width(design))
 
 
 def response_tables(fit: MultivariateFit) -> Table:
     design = fit.first.design
-    terms, values = variance_rows(fit.division, design)
+    terms, values = variance_rows(fit.decomposition, design)
     index = index_of(product(fit.responses, terms), ["response", "term"])
     notes = [
         missing_note(fit.first.data.tally.n_missing),
         *fit.notes,
-        UNBALANCED * depends_on_order(fit.division, design),
+        UNBALANCED * depends_on_order(fit.decomposition, design),
     ]
-    return VarianceTables.showing(values, index, COLUMNS, notes, 5, _room(design))
+    return VarianceTables.showing(values, index, COLUMNS, notes, 5, _label_width(design))
 
 
 def strata_tables(fit: StratifiedFit) -> Table:
@@ -110,14 +118,14 @@ def strata_tables(fit: StratifiedFit) -> Table:
     return VarianceTables.showing(np.vstack(parts), index, COLUMNS, strata_notes(fit), digits)
 
 
-def _room(design: Design) -> int:
+def _label_width(design: Design) -> int:
     return len(GRAND_MEAN) * design.intercept
 
 
-def division_of(fit: LinearFit) -> Division:
+def decomposition_of(fit: LinearFit) -> Decomposition:
     kept, factor = fit.solution.kept, fit.solution.factor
     parts = factor[:-1, :-1], factor[:-1, -1:], np.array([[fit.residual_norm]])
-    return Division(kept, fit.design.assign[kept], *parts, fit.df_residual)
+    return Decomposition(kept, fit.design.assign[kept], *parts, fit.df_residual)
 
 
 def tested_strata(fit: StratifiedFit) -> dict[str, Stratum]:
@@ -125,24 +133,28 @@ def tested_strata(fit: StratifiedFit) -> dict[str, Stratum]:
 
 
 @np.errstate(over="ignore")
-def sums_of_squares(division: Division, design: Design) -> tuple[list[str], Integers, Floats]:
+def sums_of_squares(
+    decomposition: Decomposition, design: Design
+) -> tuple[list[str], Integers, Floats]:
     """The rows of a table, their degrees of freedom, and a column of sums for each response."""
-    rows = [(design.labels[t], len(effects), effects) for t, effects in division.by_term().items()]
-    if division.df_residual:
-        rows.append(("Residuals", division.df_residual, division.residual))
+    rows = [
+        (design.labels[t], len(effects), effects) for t, effects in decomposition.by_term().items()
+    ]
+    if decomposition.df_residual:
+        rows.append(("Residuals", decomposition.df_residual, decomposition.residual))
     squares = np.array([np.square(roots).sum(axis=0) for _, _, roots in rows])
-    shape = len(rows), division.effects.shape[1]
+    shape = len(rows), decomposition.effects.shape[1]
     return [row[0] for row in rows], np.array([row[1] for row in rows]), squares.reshape(shape)
 
 
-def variance_rows(division: Division, design: Design) -> tuple[list[str], Floats]:
+def variance_rows(decomposition: Decomposition, design: Design) -> tuple[list[str], Floats]:
     """The terms, and the values of their table for one response after another."""
-    terms, df, squares = sums_of_squares(division, design)
+    terms, df, squares = sums_of_squares(decomposition, design)
     means = squares.T / df
     f = np.full_like(means, np.nan)
-    if division.df_residual:
+    if decomposition.df_residual:
         f[:, :-1] = ratio(means[:, :-1], means[:, -1:])
-    columns = df, squares.T, means, f, f_tail(f, df, division.df_residual)
+    columns = df, squares.T, means, f, f_tail(f, df, decomposition.df_residual)
     return terms, np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, len(COLUMNS))
 
 
@@ -155,9 +167,9 @@ def index_of(keys: Iterable[tuple[str, ...]], names: list[str]) -> pd.MultiIndex
     return pd.MultiIndex(labels, codes or [[]] * len(names), names=names, verify_integrity=False)
 
 
-def depends_on_order(division: Division, design: Design) -> bool:
+def depends_on_order(decomposition: Decomposition, design: Design) -> bool:
     """Whether two terms of one degree, which a formula may have in either order, overlap."""
-    terms, factor = division.terms, np.abs(division.factor)
+    terms, factor = decomposition.terms, np.abs(decomposition.factor)
     degrees = np.array([*map(len, design.plain_terms), 0])[terms]
     are_peers = (degrees[:, None] == degrees) & (terms[:, None] != terms)
     return bool((are_peers & (factor > OVERLAP * factor.diagonal())).any())

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from linreg import LinregError
 from linreg.kinds.experiments import projections
-from linreg.kinds.experiments.projections import Grouping, Projection, crossed
+from linreg.kinds.experiments.projections import ErrorTerm, Projection, crossed
 from linreg.kinds.experiments.trapezoid import Trapezoid
 
 seeds = given(st.integers(0, 10**6))
@@ -25,7 +25,7 @@ def test_a_projection_is_least_squares_on_the_indicators(seed):
     rng = np.random.default_rng(seed)
     n = rng.integers(3, 60)
     groupings = [
-        Grouping(
+        ErrorTerm(
             crossed([rng.integers(rng.integers(1, 9), size=n) for _ in range(rng.integers(3))], n),
             rng.integers(4, size=(n, rng.integers(1, 3))) * 1.0 if rng.random() < 0.3 else None,
         )
@@ -41,7 +41,7 @@ def test_a_projection_is_least_squares_on_the_indicators(seed):
 def test_slopes_on_a_date_lose_no_digits():
     codes, steps = np.arange(40) // 4, np.arange(40.0)[:, None] % 4
     values = np.random.default_rng(0).normal(size=(40, 1))
-    near, far = (Projection([Grouping(codes), Grouping(codes, steps + c)]) for c in (0, 2.0**31))
+    near, far = (Projection([ErrorTerm(codes), ErrorTerm(codes, steps + c)]) for c in (0, 2.0**31))
     assert near.rank == far.rank == 20
     np.testing.assert_allclose(far.fitted(values), near.fitted(values), atol=1e-13)
 
@@ -49,7 +49,7 @@ def test_slopes_on_a_date_lose_no_digits():
 def test_a_crossing_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(projections, "MAX_LINKED_GROUPS", 5)
     with pytest.raises(LinregError, match="crosses two terms"):
-        Projection([Grouping(np.arange(56) % 7), Grouping(np.arange(56) % 8)])
+        Projection([ErrorTerm(np.arange(56) % 7), ErrorTerm(np.arange(56) % 8)])
 
 
 @quick

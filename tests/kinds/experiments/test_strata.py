@@ -179,3 +179,13 @@ def test_the_limits_of_a_huge_effect_enclose_it(d):
 def test_refusals(d, call, message):
     with pytest.raises(LinregError, match=message):
         call(d)
+
+
+@pytest.mark.parametrize("formula", [MIXED, "cbind(y, u) ~ x"])
+def test_a_fit_lists_only_the_names_that_it_has(d, formula):
+    fit = aov(formula, d)
+    assert all(hasattr(fit, name) for name in dir(fit))
+    for name in ("vif", "aic", "robust", "levene_test"):
+        assert name not in dir(fit)
+        with pytest.raises(LinregError, match=f"{name} (is for one|needs independent)"):
+            getattr(fit, name)

@@ -1,6 +1,11 @@
-"""Tests of several responses together: R's `anova` and `summary.manova`, and car's `Anova`."""
+"""Tests of several responses together: R's `anova` and `summary.manova`, and car's `Anova`.
 
-from collections.abc import Sequence
+H and E are the sums of squares and products of a hypothesis and of the residuals. Each test is a
+function of the eigenvalues of H E^-1. With q degrees of freedom and p responses there are
+min(p, q) of them, and when there is one, all four tests are the same and exact.
+"""
+
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import cast
 
@@ -13,7 +18,7 @@ from linreg.errors import LinregError, listed, one_of
 from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.nested_fits import comparison_table
 from linreg.inference.anova.wald_tests import NUMERALS, containing
-from linreg.kinds.experiments.multivariate_statistics import TESTS, multivariate_test
+from linreg.inference.distributions import f_tail
 from linreg.kinds.experiments.responses_fit import (
     MultivariateFit,
     fit_least_squares,
@@ -33,12 +38,14 @@ from linreg.report.table import Table
 from linreg.solve.least_squares import least_squares
 
 APPROXIMATION = ["approx F", "num Df", "den Df", "Pr(>F)"]
+# Each test gives its statistic, the ratio of explained to unexplained that it implies, and two df.
+Parts = tuple[float, float, float, float]
 
 
 def sequential_tests(fit: MultivariateFit, test: str, intercept: bool, heading: str = "") -> Table:
     stratum = _testable(fit)
     table = _sequential(stratum, fit.first, test, intercept)
-    footer = UNBALANCED * (not heading and depends_on_order(fit.division, fit.first.design))
+    footer = UNBALANCED * (not heading and depends_on_order(fit.decomposition, fit.first.design))
     return Table.of(table, heading=heading, footer=footer, style="anova")
 
 
@@ -84,27 +91,33 @@ def nested_tests(fits: Sequence[MultivariateFit], test: str) -> Table:
     if any(len(fit.responses) != count for fit in fits):
         raise LinregError("The models have different responses. Fit them with the same ones.")
     heading = comparison_table([fit.first for fit in fits]).heading  # which checks the nesting
-    divisions = [_testable(fit).sequential for fit in fits]
-    largest = min(divisions, key=lambda division: division.df_residual)
+    decompositions = [_testable(fit).sequential for fit in fits]
+    largest = min(decompositions, key=lambda decomposition: decomposition.df_residual)
     tests = [[np.nan] * 6]
-    for before, after in pairwise(divisions):
-        a, b = (_whitened(division.residual, largest.residual) for division in (before, after))
+    for before, after in pairwise(decompositions):
+        a, b = (
+            _whitened(decomposition.residual, largest.residual) for decomposition in (before, after)
+        )
         df = after.df_residual - before.df_residual
         roots = eigvalsh(np.sign(df) * (b.T @ b - a.T @ a)).clip(0)[::-1]
         tests.append([df, *multivariate_test(test, roots, count, abs(df), largest.df_residual)])
     table = pd.DataFrame(tests, range(1, len(fits) + 1), ["Df", test, *APPROXIMATION])
-    table.insert(0, "Res.Df", residual_df := [division.df_residual for division in divisions])
+    table.insert(
+        0, "Res.Df", residual_df := [decomposition.df_residual for decomposition in decompositions]
+    )
     # The generalized variance is the geometric mean of the covariance's eigenvalues.
-    logarithms = [np.log(np.abs(division.residual.diagonal())).mean() for division in divisions]
+    logarithms = [
+        np.log(np.abs(decomposition.residual.diagonal())).mean() for decomposition in decompositions
+    ]
     table.insert(2, "Gen.var.", np.exp(2 * np.array(logarithms)) / residual_df)
     return Table.of(table, heading=heading, style="anova")
 
 
 def _sequential(stratum: Stratum, fit: LinearFit, test: str, intercept: bool) -> pd.DataFrame:
-    division = stratum.sequential
-    table = _tests(division.by_term(intercept), stratum, fit, one_of("test", test, TESTS))
-    if division.df_residual:
-        table.loc["Residuals", "Df"] = division.df_residual
+    decomposition = stratum.sequential
+    table = _tests(decomposition.by_term(intercept), stratum, fit, one_of("test", test, TESTS))
+    if decomposition.df_residual:
+        table.loc["Residuals", "Df"] = decomposition.df_residual
     return table
 
 
@@ -147,3 +160,42 @@ def _require_independent(stratum: Stratum, fit: LinearFit) -> None:
             f"{listed(np.delete(response_names(fit.data), kept))}, which the other responses and "
             "the terms determine."
         )
+
+
+def multivariate_test(name: str, roots: Floats, p: int, q: int, df: int) -> list[float]:
+    """The statistic, F, its two df and its p-value. `roots` has the largest eigenvalue first."""
+    if not (q and df):
+        return [np.nan] * 5
+    statistic, odds, numdf, dendf = TESTS[name](roots[: min(p, q)], p, q, df)
+    f = odds * dendf / numdf if dendf > 0 else np.nan
+    return [statistic, f, numdf, dendf, f_tail(f, numdf, dendf)]
+
+
+def _pillai(roots: Floats, p: int, q: int, df: int) -> Parts:
+    trace, s = np.sum(roots / (1 + roots)), len(roots)
+    return trace, trace / np.sum(1 / (1 + roots)), p * q, s * (df - p + s)
+
+
+def _wilks(roots: Floats, p: int, q: int, df: int) -> Parts:
+    """Rao's (1951) approximation."""
+    logarithm = np.log1p(roots).sum()
+    power = np.sqrt(((p * q) ** 2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1.0
+    dendf = (df - (p - q + 1) / 2) * power - p * q / 2 + 1
+    return np.exp(-logarithm), np.expm1(logarithm / power), p * q, dendf
+
+
+def _hotelling_lawley(roots: Floats, p: int, q: int, df: int) -> Parts:
+    return roots.sum(), roots.mean(), p * q, len(roots) * (df - p - 1) + 2
+
+
+def _roy(roots: Floats, p: int, q: int, df: int) -> Parts:
+    """This F is an upper bound, so its p-value is a lower bound."""
+    return roots[0], roots[0], max(p, q), df - max(p, q) + q
+
+
+TESTS: dict[str, Callable[[Floats, int, int, int], Parts]] = {
+    "Pillai": _pillai,
+    "Wilks": _wilks,
+    "Hotelling-Lawley": _hotelling_lawley,
+    "Roy": _roy,
+}

@@ -1,19 +1,16 @@
-"""`aov` and `manova`."""
+"""The entry to experiments: `aov`, `manova` and their verbs. The rest loads on first use."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from linreg.design.model_data import ModelData
 from linreg.design.specification import OPTIONS, Specification, specify
 from linreg.errors import LinregError, listed
-from linreg.fitting.linear import LinearFit
 from linreg.inference.summary import LinearSummary
-from linreg.kinds.experiments.responses_fit import (
-    MultivariateFit,
-    fit_least_squares,
-    response_count,
-)
+from linreg.kinds.experiments.responses_model import Manova, MultivariateAov, MultivariateModel
+from linreg.kinds.experiments.strata_model import StratifiedModel
+from linreg.models.base import Model
+from linreg.models.functions import as_function
 from linreg.models.linear import LinearModel
 from linreg.models.regression import tolerance
 from linreg.report.printout import Part
@@ -26,9 +23,9 @@ class AovModel(LinearModel):
 
     def _parts(self) -> list[Part]:
         from linreg.kinds.experiments.printouts import aov_lines
-        from linreg.kinds.experiments.variance_tables import division_of
+        from linreg.kinds.experiments.variance_tables import decomposition_of
 
-        return list(aov_lines(self._fit, division_of(self._fit)))
+        return list(aov_lines(self._fit, decomposition_of(self._fit)))
 
     def summary(self) -> Any:
         """Each term tested after those before it, as a DataFrame that prints as R's table.
@@ -47,6 +44,18 @@ class AovModel(LinearModel):
         0.317
         """
         return LinearSummary(self._fit)
+
+
+# The class of a fit, by the function called. That of `lm` is left blank.
+_OF_ONE: dict[str, type[Model]] = {"": LinearModel, "aov": AovModel}
+_OF_SEVERAL: dict[str, type[Model]] = {
+    "": MultivariateModel,
+    "aov": MultivariateAov,
+    "manova": Manova,
+}
+
+summary_lm = as_function("summary_lm", AovModel)
+summary_aov = as_function("summary_aov", MultivariateModel)
 
 
 def aov(
@@ -92,30 +101,19 @@ def manova(formula: str, data: Any = None, *, tol: float | None = None, **option
 
 
 def model_for(spec: Specification, tol: float) -> Any:
-    if not spec.called or spec.formula.error is None:
-        return model_of(fit_least_squares(spec, tol))
-    from linreg.kinds.experiments.strata_fit import fit_strata
-    from linreg.kinds.experiments.strata_model import StratifiedModel
+    """The class depends on the function called, on `Error()` and on the count of responses."""
+    from linreg.kinds.experiments.responses_fit import fit_least_squares, response_count
 
-    fit = fit_strata(spec, tol)
-    _count_responses(fit.first.data)
-    return StratifiedModel._announced(fit)
+    fit: Any
+    if has_strata := bool(spec.called and spec.formula.error):
+        from linreg.kinds.experiments.strata_fit import fit_strata
 
-
-def model_of(fit: LinearFit | MultivariateFit) -> Any:
-    """The class depends on how many responses the data hold, and on the function called."""
-    called = fit.data.spec.called
-    if _count_responses(fit.data) == 1:
-        return (AovModel if called else LinearModel)._announced(fit)
-    from linreg.kinds.experiments.responses_model import Manova, MultivariateAov, MultivariateModel
-
-    return {"": MultivariateModel, "aov": MultivariateAov, "manova": Manova}[called]._announced(fit)
-
-
-def _count_responses(data: ModelData) -> int:
-    count = response_count(data.design)
-    if count == 1 and data.spec.called == "manova":
+        fit = fit_strata(spec, tol)
+    else:
+        fit = fit_least_squares(spec, tol)
+    classes = _OF_ONE if response_count(fit.data.design) == 1 else _OF_SEVERAL
+    if spec.called not in classes:
         raise LinregError(
             "manova needs several responses, as in cbind(a, b) ~ g. For one, use aov."
         )
-    return count
+    return (StratifiedModel if has_strata else classes[spec.called])._announced(fit)

@@ -15,7 +15,7 @@ from linreg.inference.prediction import warn_if_not_estimable
 from linreg.kinds.experiments.responses_fit import MultivariateFit
 from linreg.report.table import Table
 
-MOST_COVARIED = 10_000  # coefficients, whose covariance matrix then takes 800 MB
+MAX_COVARIED = 10_000  # coefficients, whose covariance matrix then takes 800 MB
 
 
 def combined(fit: MultivariateFit) -> Combined:
@@ -37,10 +37,10 @@ def intervals(fit: MultivariateFit, level: float) -> Table:
 
 
 def covariance(fit: MultivariateFit) -> Table:
-    if fit.coefficients.size > MOST_COVARIED:
+    if fit.coefficients.size > MAX_COVARIED:
         raise LinregError(
             f"The responses have {fit.coefficients.size:,} coefficients together, and vcov() takes "
-            f"up to {MOST_COVARIED:,}. Use tidy() for the errors, or fit[name].vcov()."
+            f"up to {MAX_COVARIED:,}. Use tidy() for the errors, or fit[name].vcov()."
         )
     residual, labels = fit.stratum.sequential.residual, _labels(fit)
     between = residual.T @ residual / (fit.first.df_residual or np.nan)
@@ -53,7 +53,7 @@ def _labels(fit: MultivariateFit) -> pd.Index:
 
 
 @dataclass(frozen=True, eq=False)
-class Means:
+class ResponseMeans:
     """A function from a chunk to its predictions, small enough to send to a worker."""
 
     estimates: PointEstimates  # of the first response, whose null space they all share
