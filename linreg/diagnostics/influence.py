@@ -20,7 +20,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Layout
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit, RowValues
-from linreg.fitting.leverage import Leverage, leverage
+from linreg.fitting.leverage import Leverage
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.distributions import ratio, two_sided
 from linreg.report.grid import Grid
@@ -36,6 +36,7 @@ class Influence:
     row_values: Callable[[ModelMatrix], RowValues]
     deviance_residuals: Callable[[ModelMatrix], Floats]
     pearson_residuals: Callable[[ModelMatrix], Floats]
+    leverage_of: Callable[[ModelMatrix, Floats | None], Leverage]
     inverse: Floats  # of the triangle, with a row of zeros for each aliased column
     kept: Integers
     residual_norm: float
@@ -61,7 +62,7 @@ class Influence:
 
     @cached_property
     def leverage(self) -> Leverage:
-        return leverage(self.matrix, self.inverse, self.values.weights)
+        return self.leverage_of(self.matrix, self.values.weights)
 
     @property
     def hatvalues(self) -> Floats:
@@ -140,6 +141,7 @@ def influence_of(fit: Fit) -> Callable[[ModelMatrix], Influence]:
         row_values=fit.row_values(),
         deviance_residuals=residuals_of(fit, "deviance"),
         pearson_residuals=residuals_of(fit, "pearson"),
+        leverage_of=fit.leverage,
         inverse=fit.solution.padded_inverse,
         kept=fit.solution.kept,
         residual_norm=fit.residual_norm,

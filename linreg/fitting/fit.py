@@ -11,7 +11,7 @@ the family or of the `conventions`, or a method that `LinearFit` and `Generalize
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import sqrt
 from typing import ClassVar, Self
 
@@ -28,6 +28,7 @@ from linreg.fitting.conventions import Conventions
 from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates
 from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.fitting.generalized.families import GAUSSIAN, Family
+from linreg.fitting.leverage import Leverage, leverage, other_rows
 from linreg.fitting.predictive import Predictor
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
 
@@ -235,6 +236,12 @@ class Fit(Fitted):
     def unscaled_estimates(self) -> Estimates:
         """With the covariance (X'WX)^-1, by which a Wald statistic is a sum of squares."""
         return Estimates(**vars(self.point_estimates), root=self.solution.padded_inverse, df=np.inf)
+
+    @cached_property
+    def leverage(self) -> Callable[[ModelMatrix, Floats | None], Leverage]:
+        """A function of a chunk and its working weights. Making it reads data in chunks."""
+        inverse = self.solution.padded_inverse
+        return partial(leverage, inverse, other_rows(self.data, inverse, self.working_weights()))
 
     @cached_property
     def aliased(self) -> Integers:

@@ -5,15 +5,20 @@ h (1 - h) is also the sum of squares of the row's other entries in the hat matri
 keeps its digits.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from linreg.arrays import EPSILON, Floats, Integers, norms
+from linreg.arrays import EPSILON, Floats, Mask, norms
 from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.solve.triangle import Triangle
 
-NEARLY_FULL = 1e-8  # of 1 - h
+Weights = Callable[[ModelMatrix], Floats | None]
+
+NEARLY_ONE = 1 - 1e-8
 ROUNDING = 1000 * EPSILON  # of an entry of the hat matrix, if the columns are not collinear
 
 
@@ -22,39 +27,45 @@ class Leverage(NamedTuple):
     room: Floats  # 1 - hat; exactly 0 in a row that alone decides a coefficient
 
 
-def leverage(matrix: ModelMatrix, inverse: Floats, weights: Floats | None) -> Leverage:
-    """`inverse` is that of the triangle, with a row of zeros for each aliased column."""
-    hat = matrix.squared_lengths(inverse)
-    if weights is not None:
-        hat *= weights
-    room = 1 - hat
-    if len(close := np.flatnonzero(room < NEARLY_FULL)):
-        noise = ROUNDING * _collinearity(inverse)
-        summed = _pull_on_others(matrix, inverse, weights, close, noise**2)
-        # A chunk has only some of the other rows, so the subtraction stands where it is clear.
-        room[close] = np.where(room[close] - summed > noise, room[close], summed)
-        hat[close] = 1 - room[close]
+def leverage(
+    inverse: Floats, others: Triangle | None, matrix: ModelMatrix, weights: Floats | None
+) -> Leverage:
+    """`inverse` is that of the triangle, with a row of zeros for each aliased column.
+
+    A chunk has only some of the other rows, so it needs `others` from `other_rows`.
+    """
+    hat = _hat(matrix, inverse, weights)
+    if not (close := hat > NEARLY_ONE).any():
+        return Leverage(hat, 1 - hat)
+    room, others = 1 - hat, others or _triangle_of(matrix, weights, ~close)
+    own = ModelMatrix(matrix.design, matrix.frame[close]).times(inverse)
+    columns = inverse.T[:0] if others is None else others.rows[:, matrix.design.first : -1]
+    squares = np.square(columns @ (inverse @ own.T)).sum(axis=0)
+    squares *= 1.0 if weights is None else weights[close]
+    room[close] = np.where(squares > (ROUNDING * _collinearity(inverse)) ** 2, squares, 0.0)
+    hat[close] = 1 - room[close]
     return Leverage(hat, room)
 
 
-def _pull_on_others(
-    matrix: ModelMatrix, inverse: Floats, weights: Floats | None, rows: Integers, floor: float
-) -> Floats:
-    """For each of `rows`, the squares of its entries in the other rows, summed; 0 below `floor`."""
-    others = np.ones(len(matrix.frame)) if weights is None else weights.copy()
-    own = ModelMatrix(matrix.design, matrix.frame[rows]).times(inverse)
-    moves = inverse @ own.T * np.sqrt(others[rows])
-    others[rows] = 0.0
+def other_rows(data: ModelData, inverse: Floats, weights: Weights) -> Triangle | None:
+    """The triangle of the rows whose leverage is not near 1, if data in chunks have any that is."""
 
-    def sums(directions: Floats) -> Floats:
-        total = np.zeros(directions.shape[1])
-        for part, block in matrix.products(directions):
-            total += others[part] @ np.square(block)
-        return np.where(total > floor, total, 0.0)
+    def close(matrix: ModelMatrix) -> Mask:
+        return _hat(matrix, inverse, weights(matrix)) > NEARLY_ONE
 
-    # One blend of them all clears many levels of one row each at once.
-    blend = moves @ np.sqrt(np.linspace(1, 2, len(rows)))[:, None]
-    return sums(moves) if sums(blend).any() else np.zeros(len(rows))
+    if data.held is not None or not data.reduce(lambda matrix: close(matrix).sum()):
+        return None
+    return data.reduce(lambda matrix: _triangle_of(matrix, weights(matrix), ~close(matrix)))
+
+
+def _hat(matrix: ModelMatrix, inverse: Floats, weights: Floats | None) -> Floats:
+    lengths = matrix.squared_lengths(inverse)
+    return lengths if weights is None else lengths * weights
+
+
+def _triangle_of(matrix: ModelMatrix, weights: Floats | None, rows: Mask) -> Triangle | None:
+    some = ModelMatrix(matrix.design, matrix.frame[rows])
+    return some.triangle(some.frame.y, weights=None if weights is None else weights[rows])
 
 
 def _collinearity(inverse: Floats) -> float:

@@ -1,5 +1,8 @@
 """A wild value has a leverage just short of 1, and its measures are those of a refit without it."""
 
+from operator import methodcaller
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,10 +35,24 @@ def test_the_measures_are_those_of_a_refit(value, weights):
     assert fit.rstandard().isna().to_numpy().nonzero()[0].tolist() == [9]
 
 
-def test_in_chunks():
-    data = with_wild(1e6)
-    whole, parts = lm("y ~ x", data), lm("y ~ x", lambda: iter([data[:20], data[20:]]))
-    np.testing.assert_allclose(parts.cooks_distance(), whole.cooks_distance(), 1e-3)
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("value", [1e6, 1e9])
+@pytest.mark.parametrize("source", ["chunks", "alone in its chunk", "dask"])
+def test_in_chunks(source, value, weights):
+    data = with_wild(value)
+    rows = {
+        "chunks": lambda: iter([data[:20], data[20:]]),
+        "alone in its chunk": lambda: iter([data[:3], data[3:4], data[4:]]),
+        "dask": dd.from_pandas(data, npartitions=3),
+    }[source]
+    whole, parts = (lm("y ~ x + lone", each, weights=weights) for each in (data, rows))
+    for measure in (methodcaller("rstudent"), methodcaller("cooks_distance"), hc3):
+        np.testing.assert_allclose(measure(parts), measure(whole), 1e-3)
+    assert parts.cv("loo").error == pytest.approx(whole.cv("loo").error, 1e-3)
+
+
+def hc3(fit):
+    return fit.robust("HC3").vcov()
 
 
 def test_lone_rows_among_collinear_columns_have_leverage_one():

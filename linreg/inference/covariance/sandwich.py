@@ -9,7 +9,7 @@ whose cross-product it is, so that ill-conditioned columns cost no more digits t
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 from typing import Any, TypeVar
 
@@ -23,7 +23,6 @@ from linreg.errors import LinregError, listed, one_of, whole_number
 from linreg.fitting.estimates import Sight
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted, Sandwich
-from linreg.fitting.leverage import leverage
 from linreg.inference.covariance.clusters import ClusterMeat, cluster_meat, seen_by_clusters
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text, reduce_by
 from linreg.inference.covariance.nesting import nested_df
@@ -54,19 +53,22 @@ class Heteroscedastic:
     kind: str
 
     def __call__(self, fit: Fit) -> Sandwich:
-        half = _half(fit, fit.data.reduce(partial(self._own_products, Scores.of(fit))))
+        scores, power = Scores.of(fit), {"HC2": 1, "HC3": 2}.get(self.kind)
+        leverage = fit.leverage if power else None
+
+        def own_products(matrix: ModelMatrix) -> Triangle | None:
+            values = scores.row_values(matrix)
+            squares = np.square(scores.multipliers(values))
+            if leverage and power:
+                room = leverage(matrix, values.weights).room
+                room[room == 0] = np.inf  # such a row has no residual, and adds nothing
+                squares /= room**power
+            return matrix.triangle(values.residuals, weights=squares)
+
+        half = _half(fit, fit.data.reduce(own_products))
         if self.kind == "HC1":
             half *= np.sqrt(fit.nobs / fit.df_residual)
         return _sandwich(fit, triangular(half), fit.df_residual, self.kind, self)
-
-    def _own_products(self, scores: Scores, matrix: ModelMatrix) -> Triangle | None:
-        values = scores.row_values(matrix)
-        squares = np.square(scores.multipliers(values))
-        if self.kind in ("HC2", "HC3"):
-            room = leverage(matrix, scores.inverse, values.weights).room
-            room[room == 0] = np.inf  # such a row has no residual, and adds nothing
-            squares /= room if self.kind == "HC2" else room * room
-        return matrix.triangle(values.residuals, weights=squares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +177,7 @@ def _sandwich(
         seen = seen_by_clusters(fit, meat.singular) if meat.seen is None else meat.seen
         cause = "clusters that the model absorbs"
     else:
-        alone = _half(fit, fit.data.reduce(partial(_of_full_leverage, scores)))
+        alone = _half(fit, _of_full_leverage(fit))
         seen, cause = _complement(alone), "a row of leverage 1"
     sight = Sight(scores.inverse, seen, root / (least * scores.unit / np.sqrt(fit.nobs)))
     sandwich, unseen = replace(sandwich, sight=sight), fit.design.names[~sight.sees(None)]
@@ -214,11 +216,16 @@ def _half(fit: Fit, triangle: Triangle | None) -> Floats:
     return Scores.of(fit).whitened(factor[:, fit.design.first : -1])
 
 
-def _of_full_leverage(scores: Scores, matrix: ModelMatrix) -> Triangle | None:
-    values = scores.row_values(matrix)
-    alone = leverage(matrix, scores.inverse, values.weights).room == 0
-    weights = alone * (1.0 if values.weights is None else values.weights)
-    return matrix.triangle(values.residuals, weights=weights)
+def _of_full_leverage(fit: Fit) -> Triangle | None:
+    row_values, leverage = fit.row_values(), fit.leverage
+
+    def of_chunk(matrix: ModelMatrix) -> Triangle | None:
+        values = row_values(matrix)
+        alone = leverage(matrix, values.weights).room == 0
+        weights = alone * (1.0 if values.weights is None else values.weights)
+        return matrix.triangle(values.residuals, weights=weights)
+
+    return fit.data.reduce(of_chunk)
 
 
 def _stretches(scores: Scores, lag: int, matrix: ModelMatrix) -> Iterator[Stretch]:

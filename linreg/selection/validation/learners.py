@@ -17,7 +17,6 @@ from linreg.arrays import Floats, times
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.fit import solved
-from linreg.fitting.leverage import leverage
 from linreg.fitting.linear import LinearFit
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.selection.validation.costs import Measure, Sums
@@ -107,21 +106,27 @@ class LeastSquares(Refitting):
         return super().trained(partition, fold)
 
     def left_out_predictor(self) -> Predictor:
-        return lambda matrix: matrix.frame.y - self._left_out(matrix)[0]
+        left_out = self._left_out()
+        return lambda matrix: matrix.frame.y - left_out(matrix)[0]
 
     def left_out_excess(self, measure: Measure) -> Callable[[], float] | None:
         def excess() -> float:
             """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
-            residuals, hat = self._left_out(self.data.in_memory("Leave-one-out"))
+            residuals, hat = self._left_out()(self.data.in_memory("Leave-one-out"))
             rises = (hat * np.square(residuals))[~np.isnan(residuals)]
             return float(rises.mean() / len(rises))
 
         return excess if measure.is_plain and "weights" not in self.data.spec.options else None
 
-    def _left_out(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+    def _left_out(self) -> Callable[[ModelMatrix], tuple[Floats, Floats]]:
         """The residuals and the leverages. A row of leverage 1 is not estimable from the others."""
-        hat, room = leverage(matrix, self.fit.solution.padded_inverse, matrix.frame.weights)
-        return self.fit.row_values()(matrix).residuals / np.where(room == 0, np.nan, room), hat
+        leverage, row_values = self.fit.leverage, self.fit.row_values()
+
+        def of_chunk(matrix: ModelMatrix) -> tuple[Floats, Floats]:
+            hat, room = leverage(matrix, matrix.frame.weights)
+            return row_values(matrix).residuals / np.where(room == 0, np.nan, room), hat
+
+        return of_chunk
 
 
 def learner_of(fit: Predictive) -> Learner:
