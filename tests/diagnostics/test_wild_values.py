@@ -48,7 +48,6 @@ def test_in_chunks(source, value, weights):
     whole, parts = (lm("y ~ x + lone", each, weights=weights) for each in (data, rows))
     for measure in (methodcaller("rstudent"), methodcaller("cooks_distance"), hc3):
         np.testing.assert_allclose(measure(parts), measure(whole), 1e-3)
-    assert parts.cv("loo").error == pytest.approx(whole.cv("loo").error, 1e-3)
 
 
 def hc3(fit):

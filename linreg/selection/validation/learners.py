@@ -106,27 +106,21 @@ class LeastSquares(Refitting):
         return super().trained(partition, fold)
 
     def left_out_predictor(self) -> Predictor:
-        left_out = self._left_out()
-        return lambda matrix: matrix.frame.y - left_out(matrix)[0]
+        return lambda matrix: matrix.frame.y - self._left_out(matrix)[0]
 
     def left_out_excess(self, measure: Measure) -> Callable[[], float] | None:
         def excess() -> float:
             """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
-            residuals, hat = self._left_out()(self.data.in_memory("Leave-one-out"))
+            residuals, hat = self._left_out(self.data.in_memory("Leave-one-out"))
             rises = (hat * np.square(residuals))[~np.isnan(residuals)]
             return float(rises.mean() / len(rises))
 
         return excess if measure.is_plain and "weights" not in self.data.spec.options else None
 
-    def _left_out(self) -> Callable[[ModelMatrix], tuple[Floats, Floats]]:
+    def _left_out(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
         """The residuals and the leverages. A row of leverage 1 is not estimable from the others."""
-        leverage, row_values = self.fit.leverage, self.fit.row_values()
-
-        def of_chunk(matrix: ModelMatrix) -> tuple[Floats, Floats]:
-            hat, room = leverage(matrix, matrix.frame.weights)
-            return row_values(matrix).residuals / np.where(room == 0, np.nan, room), hat
-
-        return of_chunk
+        hat, room = self.fit.leverage(matrix, matrix.frame.weights)
+        return self.fit.row_values()(matrix).residuals / np.where(room == 0, np.nan, room), hat
 
 
 def learner_of(fit: Predictive) -> Learner:
