@@ -168,17 +168,6 @@ class Fitted(Predictive):
         """The ends of profile-likelihood intervals, or None if Wald's are the ones to give."""
         return None
 
-    # What a file holds besides the formula, the columns, the estimates and the notes.
-
-    def written(self) -> dict[str, Any]:
-        """Numbers, text, arrays, and lists and dicts of those. Nothing of any one row."""
-        return {}
-
-    @classmethod
-    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
-        """The inverse of `written`. `common` has the `data`, `estimates` and `notes`."""
-        return cls(**common)
-
 
 def _means(estimates: PointEstimates, matrix: ModelMatrix) -> Floats:
     """NaN in a row that is not estimable."""

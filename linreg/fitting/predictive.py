@@ -6,7 +6,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from linreg.arrays import Floats
 from linreg.design.design import Design
@@ -79,6 +79,23 @@ class Predictive(ABC):
     def as_linear(self) -> "LinearFit | None":
         """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
         return None
+
+    # What a file holds besides the fields that `storage/files.py` writes for any kind.
+
+    def written(self) -> dict[str, Any]:
+        """Numbers, text, arrays of doubles, and lists and dicts of those. Nothing of any one row.
+
+        Labels go through `storage.values.write_value`, and are never the keys of a dict.
+        """
+        return {}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        """The inverse of `written`.
+
+        `common` has the fit's fields of these: each `ModelData`, `estimates`, `sandwich`, `notes`.
+        """
+        return cls(**common)
 
 
 def linear_means(coefficients: Floats, matrix: ModelMatrix) -> Floats:

@@ -11,6 +11,7 @@ from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, UnavailableError, warn
 from linreg.fitting.predictive import Predictive
 from linreg.habits import Hinting
+from linreg.kind_table import KINDS
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
 
@@ -30,6 +31,7 @@ class Undefined:
 class Model(Printout, Hinting):
     __slots__ = ("_fit",)
     _fit: Any  # `Predictive`, unless it is several regressions, as with several responses
+    _RECORD: ClassVar[Any]  # which has `written` and `read` for a file; see `kind_table`
     _VERBS: ClassVar[set[str]] = set()  # of all kinds
 
     def __init__(self, fit: Any) -> None:
@@ -123,9 +125,12 @@ class Model(Printout, Hinting):
         ...     load(f"{folder}/fit.linreg").predict({"lstat": [5]}).round(2).tolist()
         [29.8]
         """
-        from linreg.models.saving import save  # which imports every model
+        from linreg.storage import files
 
-        save(self, path)
+        name = f"{type(self).__module__}:{type(self).__name__}"
+        if not (kinds := [kind for kind, known in KINDS.items() if known == name]):
+            raise LinregError(f"A {type(self).__name__} cannot be saved. Fit it again instead.")
+        files.save(path, kinds[0], self._fit)
 
 
 def fit_in(argument: Any) -> Predictive | None:

@@ -34,6 +34,7 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
     """
 
     __slots__ = ()
+    _RECORD = "linreg.storage.regressions:GeneralizedFile"
     _ARGUMENTS = ("tol", "family", "link", "start", "maxit", "epsilon")
     _HINTS = OF_GLM | dict.fromkeys(["theta", "theta_se"], "glm_nb(), which estimates theta")
 

@@ -27,6 +27,7 @@ class LinearModel(Regression[LinearFit]):
 
     __slots__ = ()
     _HINTS = OF_LM
+    _RECORD = "linreg.storage.regressions:LinearFile"
 
     @property
     def r_squared(self) -> float:

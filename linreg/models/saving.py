@@ -1,27 +1,10 @@
-"""`load`, and which models `save` takes."""
+"""Open a saved fit as the model that users hold."""
 
 from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
-from linreg.errors import LinregError
-from linreg.kinds.components.model import ComponentModel
-from linreg.kinds.experiments.model import AovModel
-from linreg.kinds.experiments.strata_model import StratifiedModel
-from linreg.kinds.penalized.model import PenalizedModel
-from linreg.models.base import Model
-from linreg.models.generalized import GeneralizedModel
-from linreg.models.linear import LinearModel
-
-MODELS: dict[str, Any] = {
-    "lm": LinearModel,
-    "glm": GeneralizedModel,
-    "aov": AovModel,
-    "aov_strata": StratifiedModel,
-    "glmnet": PenalizedModel,
-    "pcr": ComponentModel,
-    "plsr": ComponentModel,
-}
+from linreg.kind_table import model_class
 
 
 def load(
@@ -46,24 +29,4 @@ def load(
     from linreg.storage import files
 
     kind, fit = files.load(path, data, functions)
-    return MODELS[kind](fit)
-
-
-def save(model: Model, path: Any) -> None:
-    from linreg.storage import files
-
-    if len(names := getattr(model._fit, "responses", ())) > 1:
-        raise LinregError(
-            "A file holds a fit of one response. Save each by itself, as in "
-            f"fit[{names[0]!r}].save(path)."
-        )
-    kinds = [kind for kind, known in MODELS.items() if type(model) is known]
-    if not kinds:
-        raise LinregError(
-            "This model cannot be saved: it predicts from its training rows, and a file holds no "
-            "rows. Keep the data, and fit it again."
-        )
-    fit: Any = model._fit
-    if isinstance(model, PenalizedModel):
-        fit = model._path_fit
-    files.save(path, kinds[0] if len(kinds) == 1 else fit.function, model._data, fit)
+    return model_class(kind)(fit)

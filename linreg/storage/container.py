@@ -30,6 +30,7 @@ CHECKSUM_BYTES = 32
 MAX_HEADER_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**20
 MAX_DEPTH = 50  # of the lists and objects in a header
+MAX_AXES = 8  # of an array
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _NOT_FINITE = {"NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf}
 
@@ -87,17 +88,16 @@ def read(path: Any) -> Document:
     with _checked(path).open("rb") as file:
         header_bytes, array_bytes = _verified_sizes(file, path)
         file.seek(PREAMBLE.size)
-        with blaming(path):
-            with parsing(ValueError, RecursionError):
-                header = record(json.loads(file.read(header_bytes), object_hook=Fields))
-            layouts = [_layout(fields) for fields in records(header["arrays"])]
-            n_numbers = sum(math.prod(shape) for shape, _ in layouts)
-            require(8 * n_numbers == array_bytes, "its arrays have other sizes")
-            arrays = [
-                np.fromfile(file, "<f8", math.prod(shape)).reshape(shape, order=order)
-                for shape, order in layouts
-            ]
-            return record(_filled(header["fit"], arrays))
+        with parsing(ValueError, RecursionError):
+            header = record(json.loads(file.read(header_bytes), object_hook=Fields))
+        layouts = [_layout(fields) for fields in records(header["arrays"])]
+        n_numbers = sum(math.prod(shape) for shape, _ in layouts)
+        require(8 * n_numbers == array_bytes, "its arrays have other sizes")
+        arrays = [
+            np.fromfile(file, "<f8", math.prod(shape)).reshape(shape, order=order)
+            for shape, order in layouts
+        ]
+        return record(_filled(header["fit"], arrays))
 
 
 def as_read(document: Document) -> Document:
@@ -135,7 +135,7 @@ def pairs(field: Any) -> list[Any]:
 
 @contextmanager
 def parsing(*refusals: type[Exception]) -> Iterator[None]:
-    """For a library's call on a file's text, which refuses bad text with these errors."""
+    """For a parser of a file's text, which refuses bad text with these errors."""
     try:
         yield
     except refusals as error:
@@ -147,14 +147,15 @@ def blaming(path: Any) -> Iterator[None]:
     """Only a failed check is the file's fault. Any other error passes as it is."""
     try:
         yield
-    except (Malformed, LinregError) as error:
+    except Malformed as error:
         raise _damaged(path, f"{error!s:.200}".rstrip(".")) from error
 
 
 def _layout(fields: Document) -> tuple[tuple[int, ...], Any]:
     shape, order = tuple(items(fields["shape"])), fields["order"]
-    are_counts = all(type(size) is int and 0 <= size < 2**31 for size in shape)
-    require(len(shape) <= 2 and are_counts and order in ("C", "F"), "an array has no proper shape")
+    are_counts = len(shape) <= MAX_AXES and all(type(size) is int and size >= 0 for size in shape)
+    is_possible = are_counts and math.prod(filter(None, shape)) < 2**53 and order in ("C", "F")
+    require(is_possible, "an array has no proper shape")
     return shape, order
 
 

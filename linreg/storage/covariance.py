@@ -8,51 +8,49 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
 from linreg.expressions.caller import NOBODY
-from linreg.fitting.estimates import Sight
 from linreg.fitting.fit import Fit
-from linreg.fitting.fitted import Sandwich
+from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.inference.covariance.clusters import cluster_meat
 from linreg.inference.covariance.groupings import MAX_WAYS
 from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, NeweyWest, Recipe
 from linreg.sources.columns import Column
 from linreg.sources.source import readable
 from linreg.storage.container import Document, items, record, require
+from linreg.storage.estimates import read_df, read_sight, read_solution, write_sight
 from linreg.storage.rows import column_like, given_as_array, other_rows, unused_name
-from linreg.storage.values import array, choice, count, number, text, texts
+from linreg.storage.values import ANY_SIZE, array, choice, count, text, texts
 
 SAME_ERRORS = 1e-6  # how closely the rows that are given back must reproduce the standard errors
 
 
-def write_sandwich(fit: Fit) -> Document | None:
+def write_sandwich(fit: Fitted) -> Document | None:
     if (sandwich := fit.sandwich) is None:
         return None
-    sight = sandwich.sight
+    seen = None
+    if (sight := sandwich.sight) is not None:  # lm and glm have the whole root as their `inverse`
+        seen = write_sight(sight) | ({} if isinstance(fit, Fit) else {"whole": sight.whole})
     return {
         **_write_recipe(sandwich.recipe, fit),
         "root": sandwich.root,
         "df": sandwich.df,
         "description": sandwich.description,
         "caveat": sandwich.caveat,
-        "seen": sight and {"directions": sight.directions, "root": sight.robust},
+        "seen": seen,
     }
 
 
-def read_sandwich(fields: Document | None, fit: Fit) -> Sandwich | None:
-    if fields is None:
+def read_sandwich(document: Document, data: ModelData) -> Sandwich | None:
+    if (fields := document["robust"]) is None:
         return None
-    width, rank, sight = len(fit.solution.coefficients), fit.rank, None
-    if (seen := record(fields)["seen"]) is not None:
-        directions = array(record(seen), "directions", rank, range(rank + 1))
-        sight = Sight(fit.solution.padded_inverse, directions, array(seen, "root", width, rank))
-    return Sandwich(
-        array(fields, "root", width, rank),
-        fields["df"] if type(fields["df"]) is int else number(fields["df"]),
-        text(fields["description"]),
-        _read_recipe(fields),
-        text(fields["caveat"]),
-        sight,
-    )
+    root, sight = array(record(fields), "root", ANY_SIZE, ANY_SIZE), None
+    if (seen := fields["seen"]) is not None and "whole" in record(seen):
+        sight = read_sight(seen, array(seen, "whole", len(root), ANY_SIZE))
+    elif seen is not None:
+        sight = read_sight(seen, read_solution(document, data).padded_inverse)
+    description, caveat = text(fields["description"]), text(fields["caveat"])
+    return Sandwich(root, read_df(fields["df"]), description, _read_recipe(fields), caveat, sight)
 
 
 def with_clusters(fit: Fit, fields: Document) -> Fit:
@@ -83,7 +81,7 @@ def _as_in_0_2(fit: Fit, recipe: Clustered) -> Floats:
     return errors * np.sqrt((fit.nobs - 1) / fit.df_residual if recipe.kind == "HC1" else 1)
 
 
-def _write_recipe(recipe: Recipe, fit: Fit) -> Document:
+def _write_recipe(recipe: Recipe, fit: Fitted) -> Document:
     if isinstance(recipe, Heteroscedastic):
         return {"type": recipe.kind}
     if isinstance(recipe, NeweyWest):

@@ -3,13 +3,13 @@
 from math import prod
 from typing import Any
 
+from linreg.design.derived import Recoding, product_of
 from linreg.design.design import MAX_COLUMNS, Design
 from linreg.design.variables import Factor, Numeric, Variable
 from linreg.expressions.contrasts import Contrast
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Node, names_in
-from linreg.kinds.subsets.chosen_columns import Recoding, product_of
 from linreg.storage.container import Document, items, record, records, require
 from linreg.storage.values import (
     array,
@@ -25,9 +25,8 @@ from linreg.storage.values import (
 
 
 def write_design(design: Design) -> Document:
-    assert design.response is not None
     return {
-        "response": _write_variable(design.response),
+        "response": design.response and _write_variable(design.response),
         "variables": list(map(_write_variable, design.variables.values())),
         "intercept": design.intercept,
         "terms": [
@@ -44,13 +43,12 @@ def read_design(fields: Document, formula: Formula) -> Design:
         tuple((text(part["variable"]), flag(part["all_levels"])) for part in records(term))
         for term in items(fields["terms"])
     )
-    response = _read_variable(record(fields["response"]))
+    response = None if fields["response"] is None else _read_variable(record(fields["response"]))
     design = Design(variables, terms, flag(fields["intercept"]), response)
-    require(
-        (tuple(design.plain_terms), design.intercept, response.label, variables.keys())
-        == (formula.terms, formula.intercept, str(formula.response), formula.predictors.keys()),
-        "its terms are not those of its formula",
-    )
+    found = tuple(design.plain_terms), design.intercept, variables.keys()
+    is_same = found == (formula.terms, formula.intercept, formula.predictors.keys())
+    is_same = is_same and str(response and response.label) == str(formula.response)
+    require(is_same, "its terms are not those of its formula")
     left = len(texts(fields["names"])) - design.intercept
     for term in terms:  # one by one, so that a false count costs little to find
         width = prod(len(design.suffixes(*part)) for part in term)

@@ -1,113 +1,140 @@
-"""Save a fit of any kind, and load it."""
+"""Save a fit of any kind, and load it.
 
-from collections.abc import Callable, Mapping
+A fit is a dataclass. Those of its fields that any kind may have are written here: each `ModelData`,
+and `estimates`, `sandwich` and `notes`. The kind's `written` gives the rest. Its `read` gets that
+back, with the common fields by name: first without the rows, and again if `load` is given them.
+"""
+
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from linreg.design.frame import ResponseReader
 from linreg.design.model_data import ModelData
 from linreg.design.remembered import Remembered
 from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
-from linreg.kinds.experiments import strata_file as strata
+from linreg.fitting.fitted import Fitted
+from linreg.kind_table import KINDS, record_class
 from linreg.sources.absent import PICKLED, Absent
-from linreg.storage import container, functions, regressions, shrinkage
+from linreg.storage import container
 from linreg.storage.container import Document, blaming, pairs, record
-from linreg.storage.covariance import with_clusters
-from linreg.storage.discretion import withheld_lists
+from linreg.storage.covariance import read_sandwich, with_clusters, write_sandwich
+from linreg.storage.estimates import read_estimates, read_family, write_estimates, write_family
 from linreg.storage.fingerprint import Fingerprint
-from linreg.storage.model import read_model, write_model
-from linreg.storage.remembered import write_residuals
-from linreg.storage.rows import vector_columns, with_lists, with_rows
-from linreg.storage.values import choice, text, texts
+from linreg.storage.functions import require_functions, write_probe
+from linreg.storage.grid import read_grid, write_grid
+from linreg.storage.model import read_model, without_lists, write_model
+from linreg.storage.rows import vector_columns, with_rows
+from linreg.storage.values import text, texts
 
 
-class Kind(NamedTuple):
-    write: Callable[[Any], Document]
-    read: Callable[[Document, ModelData], Any]
+def save(path: Any, kind: str, fit: Any) -> None:
+    container.write(path, _document(kind, fit))
 
 
-_LINEAR = Kind(regressions.write_linear, regressions.read_linear)
-_COMPONENTS = Kind(shrinkage.write_components, shrinkage.read_components)
-KINDS = {
-    "lm": _LINEAR,
-    "glm": Kind(regressions.write_generalized, regressions.read_generalized),
-    "aov": _LINEAR,
-    "aov_strata": Kind(strata.write_strata, strata.read_strata),
-    "glmnet": Kind(shrinkage.write_path, shrinkage.read_path),
-    "pcr": _COMPONENTS,
-    "plsr": _COMPONENTS,
-}
-
-
-def save(path: Any, kind: str, data: ModelData, fit: Any) -> None:
-    container.write(path, _document(kind, data, fit))
-
-
-def without_rows(fit: Any) -> Any:
-    """The regression as a file would give it back, for a result that is pickled."""
-    kind = "lm" if fit.has_normal_errors else "glm"
-    document = container.as_read(_document(kind, fit.data, fit))
-    data = _model_data(document, fit.spec.scope.functions)
-    source = Absent(data.spec.source.names, way_out=PICKLED)
-    data = replace(data, spec=replace(data.spec, source=source), remembered=Remembered(document))
-    return KINDS[kind].read(document, data)
-
-
-def _document(kind: str, data: ModelData, fit: Any) -> Document:
-    if (remembered := data.remembered) is not None:
-        return _passed_on(remembered.document, data, fit)
-    with held_warnings():  # the fit has given its own
-        return {
-            "kind": kind,
-            "model": write_model(data),
-            "probe": functions.write_probe(data),
-            "vectors": list(vector_columns(data.spec).items()),
-            "fingerprint": Fingerprint.of(data).written(),
-            **KINDS[kind].write(fit),
-        }
-
-
-def _passed_on(document: Document, data: ModelData, fit: Any) -> Document:
-    """A file from 0.2.0 may hold residuals and lists, which are not written again."""
-    model, lists = document["model"], withheld_lists(data)
-    constants = [pair for pair in model["constants"] if pair[0] not in lists]
-    model = model | {"constants": constants, "withheld": [*model.get("withheld", ()), *lists]}
-    residuals = {"residuals": write_residuals(fit)} if document.get("residuals") else {}
-    return document | {"model": model} | residuals
-
-
-def _model_data(document: Document, own: Mapping[str, Any]) -> ModelData:
-    family = document.get("family")
-    reader = ResponseReader() if family is None else regressions.read_family(family).response_reader
-    data = read_model(record(document["model"]), own, reader)
-    called = "aov" * document["kind"].startswith("aov")
-    return replace(data, spec=replace(data.spec, called=called))
-
-
-def load(path: Any, rows: Any, own: Any) -> tuple[str, Any]:
+def load(path: Any, rows: Any, functions: Any) -> tuple[str, Any]:
     """The kind of fit, and the fit."""
-    own = {} if own is None else own
-    if not isinstance(own, Mapping) or not all(map(callable, own.values())):
+    functions = {} if functions is None else functions
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
         raise LinregError("functions must be a dict from names to functions, such as {'f': f}.")
-    document = container.read(path)
     with blaming(path):
-        kind = choice(document["kind"], KINDS)
-        data = _model_data(document, {name: snapshot(f) for name, f in own.items()})
-        fit = KINDS[kind].read(document, replace(data, remembered=Remembered(document)))
-        probe = document["probe"]
-        probe = None if probe is None else functions.read_probe(record(probe), data)
-        withheld = texts(document["model"].get("withheld", []))
-        vectors = {text(key): text(column) for key, column in pairs(document["vectors"])}
-        fingerprint = Fingerprint.read(record(document["fingerprint"]))
-    spec = data.spec
-    functions.require_given(
-        functions.own_in_formula(spec) if rows is None else list(spec.scope.functions), own
-    )
-    if probe:
-        functions.require_same_functions(data, *probe)
-    if rows is None:
-        return kind, fit
-    data = with_rows(with_lists(data, withheld), rows, vectors, fingerprint)
-    fit = KINDS[kind].read(document, data)
-    return kind, with_clusters(fit, document["robust"]) if document.get("robust") else fit
+        document = container.read(path)
+        if (kind := text(document["kind"])) not in KINDS:
+            raise LinregError(
+                f"{path} holds a fit of the kind {kind!r:.40}, which this linreg does not have. "
+                "Upgrade linreg to open it."
+            )
+        reader = record_class(kind)
+        common = _common(document, {name: snapshot(f) for name, f in functions.items()})
+        fit, designs = reader.read(document, **common), _designs(document)
+        for name, fields in designs.items():
+            require_functions(common[name], fields["probe"], functions, rows is not None)
+        if rows is None:
+            return kind, fit
+        for name, fields in designs.items():  # as `read` left them: it may set a response's reader
+            common[name] = with_rows(getattr(fit, name), fields, rows)
+        fit = reader.read(document, **common)
+        return kind, with_clusters(fit, document["robust"]) if document.get("robust") else fit
+
+
+def without_rows(fit: Fitted) -> Any:
+    """The fit as a file would give it back, for a result that is pickled."""
+    document = container.as_read(_document(fit.function, fit))
+    functions = {
+        k: f for data in _data_of(fit).values() for k, f in data.spec.scope.functions.items()
+    }
+    common = _common(document, functions)
+    for name in _designs(document):
+        spec = common[name].spec
+        source = Absent(spec.source.names, way_out=PICKLED)
+        common[name] = replace(common[name], spec=replace(spec, source=source))
+    return record_class(fit.function).read(document, **common)
+
+
+def _document(kind: str, fit: Any) -> Document:
+    own = {field.name for field in dataclasses.fields(fit)}
+    with held_warnings():  # the fit has given its own
+        if (remembered := fit.data.remembered) is None:
+            document = {"kind": kind} | _from_rows(fit, own)
+        else:
+            model = without_lists(remembered.document["model"], fit.data)
+            document = remembered.document | {"kind": kind, "model": model}
+        if isinstance(fit, Fitted):
+            document["family"] = write_family(fit.family)
+        if "estimates" in own:
+            document["estimates"] = write_estimates(fit.estimates)
+        if "notes" in own:
+            document["notes"] = fit.notes
+        return document | record_class(kind).written(fit)
+
+
+def _from_rows(fit: Any, own: set[str]) -> Document:
+    """The parts that take the rows, which a fit with none passes on as they were."""
+    designs = {name: _write_data(data) for name, data in _data_of(fit).items()}
+    document = designs.pop("data")
+    if designs:
+        document["designs"] = list(designs.items())
+    if "sandwich" in own:
+        document["robust"] = write_sandwich(fit)
+    if isinstance(fit, Fitted):
+        document["grid"] = write_grid(fit)
+    return document
+
+
+def _data_of(fit: Any) -> dict[str, ModelData]:
+    values = {field.name: getattr(fit, field.name) for field in dataclasses.fields(fit)}
+    return {"data": fit.data} | {k: v for k, v in values.items() if isinstance(v, ModelData)}
+
+
+def _write_data(data: ModelData) -> Document:
+    return {
+        "model": write_model(data),
+        "probe": write_probe(data),
+        "vectors": list(vector_columns(data.spec).items()),
+        "fingerprint": Fingerprint.of(data).written(),
+    }
+
+
+def _designs(document: Document) -> dict[str, Document]:
+    """What `_write_data` wrote, by the name of the fit's field."""
+    others = pairs(document.get("designs", []))
+    return {"data": document} | {text(name): record(fields) for name, fields in others}
+
+
+def _common(document: Document, functions: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that the fit had, of those that any kind may have. They hold no rows."""
+    common: dict[str, Any] = {
+        name: replace(read_model(record(fields["model"]), functions), remembered=Remembered(fields))
+        for name, fields in _designs(document).items()
+    }
+    data, family = common["data"], read_family(document.get("family"))
+    spec = replace(data.spec, response_reader=family.response_reader)
+    common["data"] = replace(data, spec=spec, remembered=read_grid(document, data.design))
+    if "estimates" in document:
+        common["estimates"] = read_estimates(record(document["estimates"]), family)
+    if "robust" in document:
+        common["sandwich"] = read_sandwich(document, data)
+    if "notes" in document:
+        common["notes"] = texts(document["notes"])
+    return common

@@ -12,7 +12,7 @@ from linreg.design.schema import OwnFunctions
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.expressions.scope import usage_in
-from linreg.storage.container import Document, pairs
+from linreg.storage.container import Document, pairs, record
 from linreg.storage.discretion import discreet_typical
 from linreg.storage.learned import AcrossRows
 from linreg.storage.values import array, read_values, text, write_value
@@ -20,7 +20,7 @@ from linreg.storage.values import array, read_values, text, write_value
 N_PROBES = 5
 
 
-def own_in_formula(spec: Specification) -> list[str]:
+def _in_formula(spec: Specification) -> list[str]:
     """Those that are needed even without the rows."""
     formula, offset = spec.formula, spec.options.get("offset")
     roots = (formula.response, *formula.predictors.values(), *formula.offsets, offset)
@@ -28,19 +28,33 @@ def own_in_formula(spec: Specification) -> list[str]:
     return [name for name in called if name in spec.scope.functions]
 
 
-def require_given(names: list[str], functions: Mapping[str, Any]) -> None:
-    if lacking := [name for name in names if name not in functions]:
+def require_functions(
+    data: ModelData, probe: Document | None, given: Mapping[str, Any], has_rows: bool
+) -> None:
+    """Those that `load` was given must be there, and give the values that they gave."""
+    needed = data.spec.scope.functions if has_rows else _in_formula(data.spec)
+    if lacking := [name for name in needed if name not in given]:
         example = ", ".join(f"{name!r}: {name}" for name in lacking)
         raise LinregError(
             f"This fit calls your own {listed(lacking)}, and a file holds no code. "
             f"Pass load(path, functions={{{example}}})."
+        )
+    if probe is None:
+        return
+    rows = {text(k): read_values(each)[:N_PROBES] for k, each in pairs(record(probe)["rows"])}
+    saved = array(probe, "matrix", range(N_PROBES + 1), len(data.design.assign) + 1)
+    found, slack = _matrix(data, rows), 1e-9 * np.abs(saved).max(axis=0, initial=0)
+    if found.shape != saved.shape or (np.abs(found - saved) > slack).any():
+        raise LinregError(
+            f"functions= gives other values than {listed(_in_formula(data.spec))} gave when "
+            "the model was fitted. Pass the same function, with the same values of its variables."
         )
 
 
 def write_probe(data: ModelData) -> Document | None:
     """Made-up rows across the range of each column, and their model matrix."""
     with suppress(LinregError):  # a function may work only on the fitted rows
-        if own_in_formula(data.spec) and (typical := discreet_typical(data)):
+        if _in_formula(data.spec) and (typical := discreet_typical(data)):
             rows = {}
             for name, column in typical.items():
                 values = column.values or (column.mean,)
@@ -52,20 +66,6 @@ def write_probe(data: ModelData) -> Document | None:
             written = [[name, write_value(values)] for name, values in rows.items()]
             return {"rows": written, "matrix": _matrix(data, rows)}
     return None
-
-
-def read_probe(fields: Document, data: ModelData) -> tuple[dict[str, Any], Any]:
-    rows = {text(name): read_values(values)[:N_PROBES] for name, values in pairs(fields["rows"])}
-    return rows, array(fields, "matrix", range(N_PROBES + 1), len(data.design.assign) + 1)
-
-
-def require_same_functions(data: ModelData, rows: dict[str, Any], saved: Any) -> None:
-    found, slack = _matrix(data, rows), 1e-9 * np.abs(saved).max(axis=0, initial=0)
-    if found.shape != saved.shape or (np.abs(found - saved) > slack).any():
-        raise LinregError(
-            f"functions= gives other values than {listed(own_in_formula(data.spec))} gave when "
-            "the model was fitted. Pass the same function, with the same values of its variables."
-        )
 
 
 def _matrix(data: ModelData, rows: dict[str, Any]) -> Any:

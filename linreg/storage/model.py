@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from linreg.design.frame import ResponseReader, Tally
+from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData
 from linreg.design.specification import NA_ACTIONS, ROW_OPTIONS, Specification
 from linreg.errors import LinregError
@@ -15,7 +15,7 @@ from linreg.formula.formula import parse_formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Node, walk
 from linreg.sources.absent import Absent
-from linreg.storage.container import Document, pairs, record, records, require
+from linreg.storage.container import Document, pairs, parsing, record, records, require
 from linreg.storage.design import read_derived, read_design, write_derived, write_design
 from linreg.storage.discretion import needed_learning, withheld_lists
 from linreg.storage.learned import read_learned, write_learned
@@ -67,7 +67,15 @@ def _fitted_names(spec: Specification) -> Mapping[str, Node]:
     return spec.scope.looked_up_in(tuple(roots))
 
 
-def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseReader) -> ModelData:
+def without_lists(fields: Document, data: ModelData) -> Document:
+    """Version 0.2.0 wrote lists that may identify rows, which are not written again."""
+    lists = withheld_lists(data)
+    constants = [pair for pair in fields["constants"] if pair[0] not in lists]
+    return fields | {"constants": constants, "withheld": [*fields.get("withheld", ()), *lists]}
+
+
+@parsing(LinregError)  # a formula or a contrast that is refused
+def read_model(fields: Document, functions: Mapping[str, Any]) -> ModelData:
     """With a source that has no rows. Of the `functions`, it takes those that the file lists."""
     formula = replace(
         parse_formula(text(fields["formula"])), written=text(fields["written"]), error=None
@@ -95,7 +103,6 @@ def read_model(fields: Document, functions: Mapping[str, Any], reader: ResponseR
         na_action=choice(fields["na_action"], NA_ACTIONS),
         complete_in=tuple(map(parse_expression, texts(fields["complete_in"]))),
         shown={text(name): text(shown) for name, shown in pairs(fields["call"])},
-        response_reader=reader,
     )
     for name in usage_in(scope.expanded(spec.expressions)).functions:
         is_known = name in own or name in OF_A_FIT or built_in(name)

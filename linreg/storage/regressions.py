@@ -1,38 +1,105 @@
-"""The estimates of lm and glm in a file."""
+"""What lm, aov and glm add to a file. Their fits are in a layer below, so it is written here."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linreg.design.model_data import ModelData
+from linreg.arrays import Floats
+from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.fitting.generalized.iterations import Control, Iterated
 from linreg.fitting.linear import LinearFit
-from linreg.solve.least_squares import Solution
-from linreg.storage.container import Document, items, record, require
-from linreg.storage.covariance import read_sandwich, write_sandwich
-from linreg.storage.remembered import read_remembered, write_remembered
-from linreg.storage.values import array, count, flag, number, text, texts
+from linreg.inference.anova.types_2_and_3 import type_3_rises
+from linreg.inference.summary import disclosed_residuals
+from linreg.report.layouts import MOST_DF_TO_LIST_RESIDUALS
+from linreg.storage.container import Document, record, require
+from linreg.storage.estimates import read_family, read_solution
+from linreg.storage.values import array, count, flag, number, texts
 
 
-def write_family(family: Family) -> Document:
-    return {"name": family.name, "link": family.link.name, **family.parameters}
+class LinearFile:
+    @staticmethod
+    def written(fit: LinearFit) -> Document:
+        type_3 = None
+        if fit.design.factors:
+            with suppress(LinregError):  # the loaded fit will refuse it too
+                type_3 = np.array(type_3_rises(fit, by_wald=fit.sandwich is not None))
+        return write_regression(fit) | {"residuals": _write_residuals(fit), "type_3": type_3}
+
+    @staticmethod
+    def read(fields: Document, **common: Any) -> LinearFit:
+        fit = LinearFit(**_read_regression(fields, common))
+        data, known = fit.data, fit.data.remembered
+        if known is not None and (residuals := fields["residuals"]) is not None:
+            values = _read_residuals(record(residuals), fit)
+            known = replace(known, residuals=values, weights_vary=flag(residuals["weighted"]))
+        if known is not None and fields["type_3"] is not None:
+            n_tests = len(fit.design.terms) + fit.design.intercept
+            known = replace(known, type_3=array(fields, "type_3", 2, n_tests))
+        spec = replace(data.spec, called="aov" if fields["kind"].startswith("aov") else "")
+        return replace(fit, data=replace(data, spec=spec, remembered=known))
 
 
-def read_family(fields: Document) -> Family:
-    fields, checks = record(fields), {"theta": number, "theta_se": number, "variance": text}
-    parameters = {name: check(fields[name]) for name, check in checks.items() if name in fields}
-    return family_of(text(fields["name"]), text(fields["link"]), **parameters)
+class GeneralizedFile:
+    @staticmethod
+    def written(fit: GeneralizedFit) -> Document:
+        result = fit.result
+        return write_regression(fit) | {
+            "deviance": fit.deviance,
+            "null_deviance": fit.null_deviance,
+            "loglik": fit.loglik,
+            "pearson_dispersion": fit.pearson_dispersion,
+            "separated": fit.separated,
+            "iterations": {
+                "count": result.iterations,
+                "converged": bool(result.converged),
+                "weights_from": result.previous,
+                "epsilon": fit.control.epsilon,
+                "maxit": fit.control.maxit,
+            },
+        }
+
+    @staticmethod
+    def read(fields: Document, **common: Any) -> GeneralizedFit:
+        parts, steps = _read_regression(fields, common), record(fields["iterations"])
+        coefficients = parts["solution"].coefficients
+        started = steps["weights_from"] is not None
+        result = Iterated(
+            coefficients=coefficients,
+            previous=array(steps, "weights_from", len(coefficients)) if started else None,
+            triangle=parts["triangle"],
+            solution=parts["solution"],
+            deviance=number(fields["deviance"]),
+            iterations=count(steps["count"]),
+            converged=flag(steps["converged"]),
+            halved=False,  # these two bear only on the notes, which are kept
+            promised=0.0,
+        )
+        fit = GeneralizedFit(
+            **parts,
+            family=read_family(fields["family"]),
+            separated=texts(fields["separated"]),
+            result=result,
+            control=Control(parts["tol"], number(steps["epsilon"]), count(steps["maxit"])),
+        )
+        # These are cached properties, which would each go over the rows.
+        vars(fit).update(
+            null_deviance=number(fields["null_deviance"]),
+            loglik=number(fields["loglik"]),
+            pearson_dispersion=number(fields["pearson_dispersion"]),
+        )
+        return fit
 
 
-def write_linear(fit: Fit, with_verbs: bool = True) -> Document:
+def write_regression(fit: Fit) -> Document:
     solution = fit.solution
     is_same = np.array_equal(solution.factor, fit.triangle)
     is_same = is_same and solution.factor.strides == fit.triangle.strides
     return {
-        "family": write_family(fit.family),
         "coefficients": solution.coefficients,
         "aliased": fit.aliased.tolist(),
         "triangle": fit.triangle,
@@ -40,91 +107,37 @@ def write_linear(fit: Fit, with_verbs: bool = True) -> Document:
         "inverse": solution.inverse,
         "residual_norm": solution.residual_norm,
         "tol": fit.tol,
-        "notes": fit.notes,
-        "robust": write_sandwich(fit),
-        **(write_remembered(fit) if with_verbs else dict.fromkeys(["residuals", "type_3", "grid"])),
+        "residuals": None,
+        "type_3": None,
     }
 
 
-def read_linear(fields: Document, data: ModelData) -> LinearFit:
-    return LinearFit(**_parts(fields, _bare_linear(fields, data)))
-
-
-def write_generalized(fit: GeneralizedFit) -> Document:
-    result = fit.result
-    return write_linear(fit) | {
-        "deviance": fit.deviance,
-        "null_deviance": fit.null_deviance,
-        "loglik": fit.loglik,
-        "pearson_dispersion": fit.pearson_dispersion,
-        "separated": fit.separated,
-        "iterations": {
-            "count": result.iterations,
-            "converged": bool(result.converged),
-            "weights_from": result.previous,
-            "epsilon": fit.control.epsilon,
-            "maxit": fit.control.maxit,
-        },
-    }
-
-
-def read_generalized(fields: Document, data: ModelData) -> GeneralizedFit:
-    bare, steps = _bare_linear(fields, data), record(fields["iterations"])
-    coefficients = bare.solution.coefficients
-    started = steps["weights_from"] is not None
-    result = Iterated(
-        coefficients=coefficients,
-        previous=array(steps, "weights_from", len(coefficients)) if started else None,
-        triangle=bare.triangle,
-        solution=bare.solution,
-        deviance=number(fields["deviance"]),
-        iterations=count(steps["count"]),
-        converged=flag(steps["converged"]),
-        halved=False,  # these two bear only on the notes, which are kept
-        promised=0.0,
-    )
-    fit = GeneralizedFit(
-        **_parts(fields, bare),
-        family=read_family(fields["family"]),
-        separated=texts(fields["separated"]),
-        result=result,
-        control=Control(bare.tol, number(steps["epsilon"]), count(steps["maxit"])),
-    )
-    # These are cached properties, which would each go over the rows.
-    vars(fit).update(
-        null_deviance=number(fields["null_deviance"]),
-        loglik=number(fields["loglik"]),
-        pearson_dispersion=number(fields["pearson_dispersion"]),
-    )
-    return fit
-
-
-def _bare_linear(fields: Document, data: ModelData) -> LinearFit:
-    width, n_coefficients = data.design.width, len(data.design.assign)
+def _read_regression(fields: Document, common: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Fit`."""
+    data, sandwich = common["data"], common.get("sandwich")
+    solution, width = read_solution(fields, data), data.design.width
+    is_alike = sandwich is None or sandwich.root.shape == (len(data.design.assign), solution.rank)
+    require(is_alike, "the size of root does not agree with the rest")
+    require("robust" in fields and "notes" in fields, "it lacks 'robust' or 'notes'")
     triangle = array(fields, "triangle", width, width)
-    aliased = [count(place, n_coefficients - 1) for place in items(fields["aliased"])]
-    kept = np.delete(np.arange(n_coefficients), aliased)
-    require(len(kept) <= data.tally.weighted, "it has more coefficients than observations")
-    solution = Solution(
-        kept,
-        array(fields, "kept_triangle", len(kept) + 1, len(kept) + 1),
-        array(fields, "inverse", len(kept), len(kept)),
-        array(fields, "coefficients", n_coefficients),
-        number(fields["residual_norm"]),
-    )
-    return LinearFit(data=data, triangle=triangle, solution=solution, tol=number(fields["tol"]))
+    return common | {"triangle": triangle, "solution": solution, "tol": number(fields["tol"])}
 
 
-def _parts(fields: Document, bare: LinearFit) -> Document:
-    """The fields that all regressions have."""
-    data = bare.data
-    if data.remembered is not None:
-        data = replace(data, remembered=read_remembered(fields, bare))
-    return {
-        "data": data,
-        "triangle": bare.triangle,
-        "solution": bare.solution,
-        "tol": bare.tol,
-        "notes": texts(fields["notes"]),
-        "sandwich": read_sandwich(fields["robust"], bare),
-    }
+def _write_residuals(fit: Fit) -> Document | None:
+    residuals, weighted = disclosed_residuals(fit)
+    if residuals is None:
+        return None
+    quartiles = {"quartiles": residuals.to_numpy()} if fit.df_residual else {}
+    return {"weighted": weighted, **quartiles}
+
+
+def _read_residuals(fields: Document, fit: Fit) -> pd.Series:
+    n_rows = fit.data.tally.complete
+    if fit.df_residual > MOST_DF_TO_LIST_RESIDUALS:
+        return pd.Series(array(fields, "quartiles", 5))  # whose quartiles are themselves
+    if not fit.df_residual:
+        zeros: Floats = np.broadcast_to(0.0, n_rows)
+        return pd.Series(zeros, copy=False)
+    labels = list(texts(fields["labels"]))  # only 0.2.0 wrote these
+    require(len(labels) == n_rows, "its residuals and their labels differ in number")
+    return pd.Series(array(fields, "values", n_rows), labels)

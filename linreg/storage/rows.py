@@ -15,8 +15,10 @@ from linreg.sources import as_source
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source, readable
+from linreg.storage.container import Document, pairs, record
 from linreg.storage.fingerprint import Fingerprint
 from linreg.storage.learned import AcrossRows
+from linreg.storage.values import text, texts
 
 
 def vector_columns(spec: Specification) -> dict[str, str]:
@@ -51,21 +53,12 @@ def unused_name(name: str, source: Source) -> str:
     return name
 
 
-def with_lists(data: ModelData, withheld: tuple[str, ...]) -> ModelData:
-    """With the caller's lists of these names. The fingerprint will tell if they have changed."""
-    spec = data.spec.with_lists(withheld, Caller())
-    if lacking := [name for name in withheld if name not in spec.scope.constants]:
-        raise LinregError(
-            f"The file leaves out the list {listed(lacking)}, which may identify rows. Give a "
-            "variable of that name the same values, and call load(path, data=) again."
-        )
-    return replace(data, spec=spec)
-
-
-def with_rows(
-    data: ModelData, given: Any, vectors: dict[str, str], fingerprint: Fingerprint
-) -> ModelData:
-    spec = _on_source(data.spec, as_source(given), vectors)
+def with_rows(data: ModelData, fields: Document, given: Any) -> ModelData:
+    """`fields` are those of the file that describe `data`."""
+    vectors = {text(key): text(column) for key, column in pairs(fields["vectors"])}
+    fingerprint = Fingerprint.read(record(fields["fingerprint"]))
+    spec = _with_lists(data.spec, texts(fields["model"].get("withheld", [])))
+    spec = _on_source(spec, as_source(given), vectors)
     learned = {key: item for key, item in data.learned.items() if not isinstance(item, AcrossRows)}
     if "subset" in data.spec.options and "subset" not in spec.options:
         name = vectors.get(data.spec.options["subset"].text.strip("`"), "")
@@ -88,6 +81,17 @@ def with_rows(
     if difference:
         raise other_rows(difference, way_out)
     return restored
+
+
+def _with_lists(spec: Specification, withheld: tuple[str, ...]) -> Specification:
+    """With the caller's lists of these names. The fingerprint will tell if they have changed."""
+    spec = spec.with_lists(withheld, Caller())
+    if lacking := [name for name in withheld if name not in spec.scope.constants]:
+        raise LinregError(
+            f"The file leaves out the list {listed(lacking)}, which may identify rows. Give a "
+            "variable of that name the same values, and call load(path, data=) again."
+        )
+    return spec
 
 
 def other_rows(difference: str, way_out: str) -> LinregError:

@@ -16,6 +16,7 @@ from linreg.expressions.contrasts import Contrast
 from linreg.sources.times import Moment, Times
 from linreg.storage.container import Document, Unwritable, items, parsing, record, require
 
+ANY_SIZE = range(2**31)
 _SCHEMES = ("treatment", "sum", "helmert", "poly", "SAS", "diff", "matrix")
 _PARSERS: dict[str, Any] = {
     "integer": int,
@@ -195,6 +196,6 @@ def read_contrast(fields: Document) -> Contrast:
         return Contrast(scheme, read_value(fields["baseline"]), base, flag(fields["numbered"]))
     suffixes, levels = texts(fields["suffixes"]), read_values(fields["row_levels"])
     require(suffixes, "a contrast has no columns")
-    matrix = array(fields, "matrix", len(levels) or range(2**31), len(suffixes))
+    matrix = array(fields, "matrix", len(levels) or ANY_SIZE, len(suffixes))
     rows = tuple(map(tuple, matrix.tolist()))
     return Contrast(scheme, rows=rows, row_names=levels, column_names=suffixes)

@@ -102,6 +102,7 @@ class ComponentModel(Model):
 
     __slots__ = ()
     _fit: "ComponentFit"
+    _RECORD = "linreg.kinds.components.file"
 
     def _parts(self) -> list[Part]:
         fit, spec = self._fit, self._data.spec

@@ -1,7 +1,7 @@
 """The models with several responses."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -290,6 +290,13 @@ class MultivariateModel(Model):
         from linreg.kinds.experiments import multivariate_tests
 
         return multivariate_tests.marginal_tests(self._fit, type, test or "Pillai")
+
+    def save(self, path: Any) -> NoReturn:
+        """Refused: a file holds one response."""
+        raise LinregError(
+            "A file holds a fit of one response. Save each by itself, as in "
+            f"fit[{self.responses[0]!r}].save(path)."
+        )
 
 
 class MultivariateAov(MultivariateModel):

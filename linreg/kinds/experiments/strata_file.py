@@ -1,31 +1,39 @@
 """An aov with `Error()` in a file: the fit without that term, and a triangle for each stratum."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from linreg.arrays import norms
 from linreg.design.model_data import ModelData
+from linreg.errors import LinregError
 from linreg.formula.formula import parse_formula
 from linreg.kinds.experiments.strata_fit import StratifiedFit, fit_strata
 from linreg.kinds.experiments.stratum import Stratum
 from linreg.storage.container import Document, records
-from linreg.storage.regressions import read_linear, write_linear
+from linreg.storage.estimates import write_family
+from linreg.storage.regressions import LinearFile, write_regression
 from linreg.storage.rows import other_rows
 from linreg.storage.values import array, count, text, texts
 
 
-def write_strata(fit: StratifiedFit) -> Document:
+def written(fit: StratifiedFit) -> Document:
+    if len(fit.responses) > 1:
+        raise LinregError(
+            "A file holds a fit of one response. Fit and save each by itself, as in "
+            f"aov('{fit.responses[0]} ~ ...').save(path)."
+        )
     strata = [
         {"name": name, "df": each.df, "triangle": each.triangle, "noise": each.noise}
         for name, each in fit.strata.items()
     ]
-    pooled = write_linear(fit.first, with_verbs=False)
-    return pooled | {"notes": fit.notes, "strata": strata, "numbered": fit.numbered}
+    pooled = write_regression(fit.first) | {"family": write_family(fit.first.family)}
+    return pooled | {"robust": None, "grid": None, "strata": strata, "numbered": fit.numbered}
 
 
-def read_strata(fields: Document, data: ModelData) -> StratifiedFit:
-    first, terms = read_linear(fields, data), data.design.assign
+def read(fields: Document, data: ModelData, **common: Any) -> StratifiedFit:
+    first, terms = LinearFile.read(fields, data=data, **common), data.design.assign
     width, strata = len(terms) + 1, {}
     for each in records(fields["strata"]):
         triangle, df = (

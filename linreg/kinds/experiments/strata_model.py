@@ -26,6 +26,7 @@ class StratifiedModel(Model):
 
     __slots__ = ()
     _fit: "StratifiedFit"
+    _RECORD = "linreg.kinds.experiments.strata_file"
 
     def _why_not(self, verb: str) -> str:
         if verb == "levene_test":

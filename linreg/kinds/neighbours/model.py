@@ -6,7 +6,7 @@ import pandas as pd
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, whole_number
-from linreg.models.base import Model
+from linreg.models.base import Model, Undefined
 from linreg.report.printout import Part
 
 if TYPE_CHECKING:
@@ -26,6 +26,10 @@ class NeighbourModel(Model):
 
     __slots__ = ()
     _fit: "NeighbourFit"
+    save: Any = Undefined(
+        "This model cannot be saved: it predicts from its training rows, and a file holds no "
+        "rows. Keep the data, and fit it again."
+    )
 
     def _parts(self) -> list[Part]:
         scaled = ", with standardized predictors" * self._fit.scaled

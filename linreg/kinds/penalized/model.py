@@ -46,6 +46,7 @@ class PenalizedModel(Model):
 
     __slots__ = ()
     _fit: "TunedPath"
+    _RECORD = "linreg.kinds.penalized.file"
 
     def __init__(self, fit: "PathFit") -> None:
         from linreg.kinds.penalized.validation import TunedPath

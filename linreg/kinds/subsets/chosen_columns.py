@@ -5,20 +5,18 @@ column becomes a variable of its own, under the column's name, which predicts fr
 """
 
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers, Mask
+from linreg.arrays import Integers, Mask
+from linreg.design.derived import Recoding, product_of
 from linreg.design.design import CodedTerm, Design
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor
 from linreg.formula.formula import Term
-from linreg.formula.syntax import Call, Chain, Constant, Name, Node
+from linreg.formula.syntax import Call, Constant, Name, Node
 from linreg.selection.pool import on_same_rows
-from linreg.sources.columns import Column
 
 
 def model_of_columns(data: ModelData, columns: Integers) -> Specification:
@@ -65,24 +63,3 @@ def _expression(data: ModelData, term: CodedTerm, column: int) -> Node:
             node = Call("[", [node, Constant(float(pick + 1))])
         pieces.append(node)
     return product_of(pieces)
-
-
-def product_of(pieces: list[Node]) -> Node:
-    return Chain([*pieces, Constant(1.0)], "*" * len(pieces))
-
-
-class Recoding(Constant):
-    """A constant that no formula can spell: the function from a factor to one of its columns."""
-
-    value: Any
-
-    def __init__(self, factor: Factor, by_level: Floats) -> None:
-        self.text, self.factor, self.by_level = "...", factor, by_level
-        self.value = partial(_looked_up, factor, np.append(by_level, np.nan))  # -1 is missing
-
-    def of(self, node: Node) -> Node:
-        return Call("(by level)", [node, self])
-
-
-def _looked_up(factor: Factor, by_code: Floats, column: Column) -> Floats:
-    return by_code[factor.array(column)]

@@ -1,4 +1,4 @@
-"""Penalized paths and regressions on components in a file."""
+"""What a penalized path adds to a file."""
 
 from dataclasses import dataclass
 
@@ -8,53 +8,25 @@ from linreg.arrays import Floats
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
 from linreg.fitting.linear import triangle_of_target
-from linreg.kinds.components.fit import ComponentFit
-from linreg.kinds.components.solve import Components
 from linreg.kinds.penalized.fit import PathFit, Settings, problem_of
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.path import Path
 from linreg.kinds.penalized.solve.scaling import Penalty
+from linreg.kinds.penalized.validation import TunedPath
 from linreg.sources.absent import WAY_OUT
 from linreg.storage.container import Document, require
-from linreg.storage.regressions import read_family, write_family
-from linreg.storage.values import array, count, flag, number
-
-_ANY_SIZE = range(1, 2**31)
+from linreg.storage.estimates import read_family, write_family
+from linreg.storage.values import array, flag, number
 
 
-def write_components(fit: ComponentFit) -> Document:
-    solution = fit.solution
-    return {
-        "scaled": fit.scaled,
-        "rank": solution.rank,
-        "coefficients": solution.coefficients,
-        "projection": solution.projection,
-        "x_explained": solution.x_explained,
-        "y_explained": solution.y_explained,
-        "rss": fit.rss,
-    }
-
-
-def read_components(fields: Document, data: ModelData) -> ComponentFit:
-    n_columns = data.design.width - 2
-    rank = count(fields["rank"], n_columns)
-    ncomp = len(x_explained := array(fields, "x_explained", range(1, rank + 1)))
-    solution = Components(
-        coefficients=array(fields, "coefficients", n_columns + 1, ncomp + 1),
-        projection=array(fields, "projection", n_columns, ncomp),
-        x_explained=x_explained,
-        y_explained=array(fields, "y_explained", ncomp),
-        rank=rank,
-    )
-    rss = array(fields, "rss", ncomp + 1)
-    return ComponentFit(data, fields["kind"], flag(fields["scaled"]), solution, rss)
-
-
-def write_path(fit: PathFit) -> Document:
+def written(tuned: TunedPath) -> Document:
     """A triangle lets a gaussian path be solved at any lambda. A wide one would be the rows."""
-    data, settings, path = fit.data, fit.settings, fit.path
-    is_tall = settings.family.is_linear and data.tally.weighted >= data.design.width
-    triangle = data.reduce(triangle_of_target) if is_tall else None
+    data, fit, settings, path = tuned.data, tuned.fit, tuned.fit.settings, tuned.fit.path
+    triangle = None
+    if data.remembered is not None:
+        triangle = data.remembered.document["triangle"]
+    elif settings.family.is_linear and data.tally.weighted >= data.design.width:
+        triangle = data.triangle(triangle_of_target)
     return {
         "family": write_family(settings.family),
         "alpha": settings.penalty.alpha,
@@ -63,13 +35,13 @@ def write_path(fit: PathFit) -> Document:
         "lambdas_given": settings.lambdas is not None,
         "coefficients": path.coefficients,
         "explained": path.explained,
-        "triangle": triangle and triangle.factor,
-        "solved": None if is_tall else fit.coefficients(path.lambdas),
+        "triangle": triangle,
+        "solved": fit.coefficients(path.lambdas) if triangle is None else None,
     }
 
 
-def read_path(fields: Document, data: ModelData) -> PathFit:
-    lambdas, width = array(fields, "lambdas", _ANY_SIZE), data.design.width
+def read(fields: Document, data: ModelData, **common: object) -> PathFit:
+    lambdas, width = array(fields, "lambdas", range(1, 2**31)), data.design.width
     shape, alpha = (len(lambdas), width - 1), number(fields["alpha"])
     path = Path(
         lambdas, array(fields, "coefficients", *shape), array(fields, "explained", shape[0])
