@@ -28,7 +28,7 @@ _MISSING = np.uint64(0xD1B54A32D192ED03)  # its hash, whatever the dtype that it
 
 
 @dataclass(frozen=True)
-class Sums:
+class ColumnChecksum:
     """Of one column. `rounding` is zero unless it holds floats."""
 
     hashes: int
@@ -39,8 +39,8 @@ class Sums:
     n_rows: int
     by_position: float  # the sum of each value times its position from 0
 
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
+    def __add__(self, other: "ColumnChecksum") -> "ColumnChecksum":
+        return ColumnChecksum(
             (self.hashes + other.hashes) % 2**64,
             self.missing + other.missing,
             self.values + other.values,
@@ -56,7 +56,7 @@ class Checksums:
     """They do not depend on where chunks are cut."""
 
     n_rows: int
-    columns: dict[str, Sums]
+    columns: dict[str, ColumnChecksum]
     rows: dict[tuple[str, ...], int]  # the sum of the hashes of whole rows of these columns
     products: dict[tuple[str, str], float]
 
@@ -92,7 +92,7 @@ def checksums(chunk: Chunk) -> Checksums:
             rows += hashes
             rows *= _MULTIPLIER
             squares, by_position = _product(values, values), _product(positions, values)
-            columns[name] = Sums(
+            columns[name] = ColumnChecksum(
                 int(hashes.sum()), missing, float(total), squares, rounding, len(chunk), by_position
             )
             numbers[name] = values

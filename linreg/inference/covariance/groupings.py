@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
+from linreg.arrays import Integers, crossed
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -130,10 +130,6 @@ def _groups(column: Column, matrix: ModelMatrix) -> Groups:
 def _crossed(parts: list[Groups]) -> Groups:
     if len(parts) == 1:
         return parts[0]
-    codes = parts[0].codes.astype(np.int64)
-    for part in parts[1:]:
-        codes, distinct = pd.factorize(codes * len(part.labels) + part.codes)
-    members = np.empty(len(distinct), np.intp)  # one row of each combination
-    members[codes] = np.arange(len(codes))
+    codes, members = crossed([part.codes for part in parts], len(parts[0].codes))
     levels, places = [part.labels for part in parts], [part.codes[members] for part in parts]
     return Groups(codes, pd.MultiIndex(levels, places, verify_integrity=False))

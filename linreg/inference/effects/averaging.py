@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, crossed
 from linreg.design.model_data import ModelData
 from linreg.design.reading.one_chunk import checked_weights
 from linreg.errors import LinregError, listed, nearest_or_all
@@ -113,12 +113,10 @@ def _column(evaluator: Evaluator, node: Node) -> Any:
 
 def _grouped(factors: list[Coded], n_rows: int) -> tuple[Integers, list[tuple[Any, ...]]]:
     """Each row's group, and each group's levels. None stands for a missing value."""
-    groups, keys = np.zeros(n_rows, np.intp), [()]
-    for factor in factors:
-        levels = (None, *factor.levels)
-        groups, seen = pd.factorize(groups * len(levels) + factor.codes + 1)
-        keys = [(*keys[code // len(levels)], levels[code % len(levels)]) for code in seen]
-    return groups, keys
+    groups, members = crossed([factor.codes for factor in factors], n_rows)
+    columns = [((*factor.levels, None), factor.codes) for factor in factors]
+    keys = [tuple(levels[codes[row]] for levels, codes in columns) for row in members]
+    return groups, keys if factors else [()]
 
 
 def _check_size(n_questions: int, n_groups: int, by: Sequence[str]) -> None:

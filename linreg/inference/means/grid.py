@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Array, Floats, Integers, Mask
+from linreg.arrays import Array, Floats, Integers, Mask, crossed
 from linreg.design.frame import Frame, Rows
 from linreg.design.matrix import ModelMatrix
 from linreg.design.typical import Typical
@@ -55,12 +55,8 @@ class Cells:
     def margin(self, keys: Iterable[str]) -> "Cells":
         """Each combination of these predictors once, with its total weight."""
         kept = {key: self.positions[key] for key in keys if key in self.positions}
-        groups = np.zeros(len(self.weights), dtype=int)
-        for places in kept.values():  # renumbered at each step, so that nothing overflows
-            groups = pd.factorize(groups * (int(places.max(initial=0)) + 1) + places)[0]
+        groups, members = crossed(kept.values(), len(self.weights))
         totals = np.bincount(groups, self.weights)
-        members = np.empty(len(totals), dtype=int)
-        members[groups] = np.arange(len(groups))
         return Cells({key: places[members] for key, places in kept.items()}, totals)
 
 

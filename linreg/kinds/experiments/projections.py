@@ -127,14 +127,6 @@ def stratum_triangles(
     yield len(values) - rank, triangular(values)
 
 
-def crossed(codes: Sequence[Integers], n_rows: int) -> Integers:
-    """A code for each combination that occurs."""
-    cells = np.zeros(n_rows, np.intp)
-    for more in codes:
-        cells = np.unique(cells * (int(more.max()) + 1) + more, return_inverse=True)[1]
-    return cells
-
-
 def _finest(groupings: Sequence[ErrorTerm]) -> list[ErrorTerm]:
     """Without those whose means follow from the means of another."""
     kept: list[ErrorTerm] = []

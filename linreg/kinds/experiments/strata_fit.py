@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers, norms
+from linreg.arrays import Floats, Integers, crossed, norms
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
@@ -52,7 +52,6 @@ class StratifiedFit:
 def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
     from linreg.kinds.experiments.projections import (  # imports scipy.sparse
         ErrorTerm,
-        crossed,
         stratum_triangles,
     )
 
@@ -75,9 +74,9 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
         else single_stratum(first, first.triangle)
     )
     groups, slopes, numbered = _error_variables(data, error)
-    groupings = {GRAND_MEAN: ErrorTerm(crossed([], n_rows))} if first.design.intercept else {}
+    groupings = {GRAND_MEAN: ErrorTerm(np.zeros(n_rows, np.intp))} if first.design.intercept else {}
     for term in error.terms:
-        codes = crossed([groups[label] for label in term if label in groups], n_rows)
+        codes, _ = crossed([groups[label] for label in term if label in groups], n_rows)
         products = _products([slopes[label] for label in term if label in slopes])
         groupings[":".join(term)] = ErrorTerm(codes, products)
     with one_thread(n_rows, len(whole.noise)):

@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linreg import LinregError
+from linreg.arrays import crossed
 from linreg.kinds.experiments import projections
-from linreg.kinds.experiments.projections import ErrorTerm, Projection, crossed
+from linreg.kinds.experiments.projections import ErrorTerm, Projection
 from linreg.kinds.experiments.trapezoid import Trapezoid
 
 seeds = given(st.integers(0, 10**6))
@@ -26,7 +27,7 @@ def test_a_projection_is_least_squares_on_the_indicators(seed):
     n = rng.integers(3, 60)
     groupings = [
         ErrorTerm(
-            crossed([rng.integers(rng.integers(1, 9), size=n) for _ in range(rng.integers(3))], n),
+            crossed(rng.integers(rng.integers(1, 9), size=(rng.integers(3), n)), n)[0],
             rng.integers(4, size=(n, rng.integers(1, 3))) * 1.0 if rng.random() < 0.3 else None,
         )
         for _ in range(rng.integers(1, 5))
