@@ -149,8 +149,9 @@ def test_an_extreme_row_neither_stalls_nor_stops_a_penalized_fit(family, value, 
     np.testing.assert_allclose(np.ravel(found), np.ravel(without), atol=1e-3)
 
 
-def test_nor_does_it_stall_the_lasso():
-    d = with_far_row("binomial", -1e9, 0, n=500)
+@pytest.mark.parametrize("far", [-1e6, -1e8, -1e9, -1e10])
+def test_nor_does_it_stall_the_lasso(far):
+    d = with_far_row("binomial", far, 0, n=500)
     found = lasso("y ~ x + z", d, family="binomial", lambdas=[0.01], standardize=False).coef()
     assert np.ravel(found)[1] == pytest.approx(1.6186216, rel=1e-5)  # as with the row at -1e4
 

@@ -20,8 +20,9 @@ from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
 TOLERANCE = 1e-10  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
-MOST_STEPS = 200
-MOST_LEVEL_STEPS = 10
+MAX_STEPS = 200
+MAX_LEVEL_STEPS = 30
+STILL = 1e-2  # the most that the last step may move a row's linear predictor
 
 
 @dataclass(frozen=True)
@@ -150,29 +151,27 @@ class _Newton:
     def solve(self, intercept: float, slopes: Floats, value: float) -> Point:
         l1 = self.problem.penalty.alpha * value
         l2, last_gain, level_steps = value - l1, np.inf, 0
-        is_wary = not value  # a small gain may not be the end
 
         def objective(point: Point) -> float:
             size, square = blas.dasum(point.slopes), blas.ddot(point.slopes, point.slopes)
             return point.deviance / 2 + l1 * size + l2 * square / 2
 
         point = self._point(intercept, slopes)
-        for _ in range(MOST_STEPS):
-            shift, target, gain = self._step(point, l1, l2)
+        for _ in range(MAX_STEPS):
+            eta, (shift, target, gain) = self.eta, self._step(point, l1, l2)
             ceiling = objective(point) + self.problem.rounding
             moved, halvings = self._point(point.intercept + shift, target), 0
-            while objective(moved) > ceiling and (halvings := halvings + 1) < MOST_STEPS:
+            while objective(moved) > ceiling and (halvings := halvings + 1) < MAX_STEPS:
                 shift, target = shift / 2, (point.slopes + target) / 2
                 moved = self._point(point.intercept + shift, target)
             is_slow = gain > SLOW * last_gain
             is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
             level_steps = level_steps + 1 if is_level else 0
             if is_level:
-                is_wary = is_wary or is_slow
-                if not is_wary or np.abs(self.x @ (target - point.slopes)).max() < 1e-2:
+                if np.abs(self.eta - eta).max() < STILL:
                     return moved
                 # Some rows still move: for a while if one is extreme, and for ever if separated.
-                if level_steps > MOST_LEVEL_STEPS or moved.deviance < TOLERANCE:
+                if level_steps > MAX_LEVEL_STEPS or moved.deviance < TOLERANCE:
                     if value:
                         return moved
                     break
@@ -186,7 +185,7 @@ class _Newton:
 
     def _point(self, intercept: float, slopes: Floats) -> Point:
         problem = self.problem
-        eta = blas.dgemv(1.0, self.x, slopes) + (problem.offset + intercept)
+        eta = self.eta = blas.dgemv(1.0, self.x, slopes) + (problem.offset + intercept)
         cumulant, mean = problem.likelihood.cumulant_and_mean(eta)
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
         return Point(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
