@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.typical import rounded_inward
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import numbers
 from linreg.formula.syntax import Name, Node
@@ -63,7 +64,8 @@ def derivative(function: Function, x: Floats, least: float, most: float, tick: f
         slope = np.where(gap < 0.01 * _size(short), extrapolated, short)
         return slope, np.where(exists, gap + rounding, np.inf)
 
-    usual = STEP * (most - least or abs(most) or 1.0)
+    low, high = map(float, rounded_inward(least, most))  # as a saved fit knows them
+    usual = STEP * (high - low or abs(high) or 1.0)
     usual = np.ceil(usual / tick) * tick if tick else usual
     sides = {sign: one_sided(sign * usual) for sign in (1, -1)}
     unsure = ~np.any([error <= 1e-3 * _size(slope) for slope, error in sides.values()], axis=0)
