@@ -182,6 +182,9 @@ class RandomStream:
         return np.concatenate(drawn)
 
 
+Seed = int | RandomStream  # what `seed=` takes
+
+
 def _fractions(words: Integers) -> Floats:
     """Strictly between 0 and 1."""
     return np.maximum(words / 2**32, 0.5 / (2**32 - 1))

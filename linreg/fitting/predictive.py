@@ -1,12 +1,19 @@
 """What everything that predicts has in common, be it lm, glm or nearest neighbours.
 
 `cv` and `compare` ask for no more than this. A kind with no coefficients gives its `data`, a
-`refit` and a `predictor`, and overrides the rest where it can do better.
+`refit` and a `predictor`, and overrides the rest where it can do better:
+
+    predicts_classes = True     a classifier, scored by default by the share that is wrong
+    losses                      its own costs, such as Cox's partial likelihood
+    resampling                  whole groups in place of rows, or a parametric bootstrap
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.design import Design
@@ -14,12 +21,30 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.fitting.generalized.families import GAUSSIAN, Family
+from linreg.fitting.losses import LOSSES_OF_CLASSES, Loss, losses_of_means
 
 if TYPE_CHECKING:
     from linreg.fitting.linear import LinearFit
 
-# The mean response of each row of a chunk; NaN where the fit cannot predict it.
+# The mean response of each row of a chunk, or whatever else the fit's `losses` need of a row.
+# It is NaN where the fit cannot predict.
 Predictor = Callable[[ModelMatrix], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """What `cv` and `boot` may take as independent. By default it is the rows.
+
+    A variable here is a column's name or other expression, or a label for each fitted row.
+    """
+
+    # `cv(10)` deals the groups of this variable, so the fit must predict groups that it never saw.
+    held_out_together: Any = None
+    # `boot` draws whole clusters: (("firm",), ("year",)) two ways, (("firm", "year"),) their cells.
+    # One that is drawn twice keeps its label, so a model of the groups' variance should `simulate`.
+    groupings: tuple[tuple[Any, ...], ...] = ()
+    # Draws the fitted rows' responses from the model. With it, `boot` is parametric.
+    simulate: Callable[[np.random.Generator], Floats] | None = None
 
 
 class Predictive(ABC):
@@ -28,6 +53,9 @@ class Predictive(ABC):
     notes: tuple[str, ...] = ()  # what is wrong with it: warned of once, and on every printout
     # Distances and penalties change when a column is rescaled. A regression's predictions do not.
     depends_on_scale: ClassVar[bool] = True
+    # If so, the responses are the classes' codes from 0, and `predictor` gives each row a
+    # probability for every class, also one that a fold's training rows lack.
+    predicts_classes: ClassVar[bool] = False
 
     @abstractmethod
     def refit(self, data: ModelData) -> Self:
@@ -45,6 +73,14 @@ class Predictive(ABC):
     def family(self) -> Family:
         """That whose deviance `cost="deviance"` is."""
         return GAUSSIAN
+
+    @property
+    def losses(self) -> dict[str, Loss]:
+        """Those that `cost=` can name. The first is the default."""
+        return LOSSES_OF_CLASSES if self.predicts_classes else losses_of_means(self.family)
+
+    def resampling(self) -> Resampling:
+        return Resampling()
 
     @property
     def spec(self) -> Specification:

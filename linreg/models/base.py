@@ -9,11 +9,16 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, UnavailableError, warn
+from linreg.fitting.losses import Cost
 from linreg.fitting.predictive import Predictive
 from linreg.habits import Hinting
 from linreg.kind_table import KINDS
+from linreg.random_stream import Seed
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
+
+if TYPE_CHECKING:
+    from linreg.selection.validation.result import CrossValidation
 
 
 class Undefined:
@@ -115,6 +120,23 @@ class Model(Printout, Hinting):
             return table[table.any(axis="columns").to_numpy()]
 
         return self._data.gather(missing, labels, dtype=bool)
+
+    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> "CrossValidation":
+        """Cross-validate. The result has `error`, `adjusted`, `se`, `by_fold` and `unscored`.
+
+        folds: a count, "loo", a column's name, a label for each row, or a scikit-learn splitter.
+        seed: a whole number, or a stream from `set_seed` for the folds of R's `cv.glm`.
+        cost: "mse" (the default), "mae", "deviance", "class" (a classifier's default), or a
+            function of the held-out responses and their predictions, which gives a cost for each
+            row or their mean. Each row counts once, whatever its weight.
+
+        >>> fit = glm("default ~ balance", Default, family="binomial")
+        >>> round(fit.cv(5, cost="class").error, 2)
+        0.03
+        """
+        from linreg.selection.validation.cross_validation import cross_validate
+
+        return cross_validate(self._fit, folds, seed, cost)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to a file with no rows and no code, which `load` opens in any later version.

@@ -13,9 +13,9 @@ from linreg.models.estimated import fits_of
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
+    from linreg.fitting.losses import Cost
     from linreg.inference.regtable.table import RegressionTable
-    from linreg.selection.validation.costs import Cost
-    from linreg.selection.validation.dealing import Seed
+    from linreg.random_stream import Seed
 
 
 def compare(

@@ -26,9 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linreg.models.estimate_tables import EstimateTable, Means
-    from linreg.selection.validation.costs import Cost
-    from linreg.selection.validation.dealing import Seed
-    from linreg.selection.validation.result import CrossValidation
+    from linreg.random_stream import Seed
 
 SomeFit = TypeVar("SomeFit", bound=Fitted, covariant=True)
 
@@ -353,27 +351,6 @@ class EstimatedModel(Model, Generic[SomeFit]):
         from linreg.models.estimate_tables import EstimateTable
 
         return EstimateTable.showing(delta_method(self._fit, expression, level))
-
-    # Resampling
-
-    def cv(
-        self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
-    ) -> "CrossValidation":
-        """Cross-validate. The result has `error`, `adjusted`, `se`, `by_fold` and `unscored`.
-
-        folds: a count, "loo", a column's name, a label for each row, or a scikit-learn splitter.
-        seed: a whole number, or a stream from `set_seed` for the folds of R's `cv.glm`.
-        cost: "mse" (the default), "mae", "deviance", "class", or a function of the held-out
-            responses and their predicted means, which gives a cost for each row or their mean.
-            Each row counts once, whatever its weight.
-
-        >>> fit = glm("default ~ balance", Default, family="binomial")
-        >>> round(fit.cv(5, cost="class").error, 2)
-        0.03
-        """
-        from linreg.selection.validation.cross_validation import cross_validate
-
-        return cross_validate(self._fit, folds, seed, cost)
 
     def boot(self, R: int = 1000, *, seed: "Seed" = 0, level: float = 0.95) -> Table:
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.

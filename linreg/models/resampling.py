@@ -9,7 +9,7 @@ from linreg.models.estimated import EstimatedModel
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
-    from linreg.selection.validation.dealing import Seed
+    from linreg.random_stream import Seed
 
 
 def boot(
@@ -33,7 +33,7 @@ def boot(
     Name: t1*, dtype: float64
     """
     from linreg.selection.validation.bootstrap import bootstrap_statistic
-    from linreg.selection.validation.costs import takes_two
+    from linreg.selection.validation.scoring import takes_two
 
     if isinstance(data, EstimatedModel):
         if callable(statistic):
@@ -44,7 +44,7 @@ def boot(
     if not (is_held or isinstance(data, list | tuple | range)):
         raise LinregError(
             f"boot takes a table in memory, an array or a list, not a {type(data).__name__}. "
-            "For a fit's coefficients, pass a fit from lm() or glm()."
+            "For a fit's coefficients, pass a fit that has standard errors, as lm()'s has."
         )
     if len(data) < 2:
         raise LinregError("The bootstrap needs at least two rows.")

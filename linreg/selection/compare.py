@@ -1,7 +1,6 @@
 """Several fits in one table."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from itertools import pairwise
 from math import nan
 from typing import Any
@@ -11,15 +10,16 @@ import pandas as pd
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted
+from linreg.fitting.losses import MISCLASSIFIED, SQUARED_ERROR, Cost, Loss
 from linreg.fitting.predictive import Predictive
 from linreg.inference.anova.nested_fits import is_nested, table_of_nested
 from linreg.inference.anova.same_rows import require_same_rows
 from linreg.inference.lining_up import estimates_side_by_side, lined_up
+from linreg.random_stream import Seed
 from linreg.report.table import Table
-from linreg.selection.validation.costs import Cost, Measure
 from linreg.selection.validation.cross_validation import on_common_rows
-from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
+from linreg.selection.validation.scoring import chosen_loss
 
 _FIGURES = ("n", "df", "Adj. R2", "sigma", "AIC", "BIC", "CV error")
 _COLUMNS = {"nobs": "n", "adj.r.squared": "Adj. R2"}
@@ -50,24 +50,15 @@ def side_by_side(
     rows = {name: _row(fit) for name, fit in fits.items()}
     gaps: list[str] = []
     if folds is not None:
-        measure = _measure(fits, cost)
-        if not is_leave_one_out(folds):
-            data = next(iter(fits.values())).data
-            folds = drawn_once(data, folds, seed)
-            folds_of(data, folds, seed)  # bad folds are no model's fault
-        results, refusals = on_common_rows(fits, folds, seed, measure)
+        errors, gaps = _cv_errors(fits, folds, seed, cost)
         for name in fits:
-            rows[name]["CV error"] = results[name].error if name in results else nan
-        if unscored := max((result.unscored for result in results.values()), default=0):
-            gaps.append(
-                f"Every CV error leaves out the same {unscored:,} row(s), which some model could "
-                "not predict from the other folds."
-            )
-        gaps += [f"{name} has no CV error. {refusal}" for name, refusal in refusals.items()]
+            rows[name]["CV error"] = errors.get(name, nan)
     for (above, name), comparable in zip(pairwise(fits), same_weights, strict=True):
         if comparable and above in estimated and name in estimated:
-            with _excused(gaps, f"{name} has no test."):
+            try:
                 rows[name] |= _test(estimated[above], estimated[name])
+            except LinregError as refusal:  # which is no reason to refuse the table
+                gaps.append(f"{name} has no test. {refusal}")
     values = pd.DataFrame(rows.values(), list(rows), dtype=float)
     table = Comparison.of(
         values[[column for column in (*_FIGURES, *_TESTS) if column in values]],
@@ -87,26 +78,49 @@ def _row(fit: Predictive) -> dict[str, float]:
     return figures | {"df": fit.rank}
 
 
-def _measure(fits: Mapping[str, Predictive], cost: Cost | None) -> Measure:
-    """One for all. A linear model of 0 and 1 may classify beside a binomial one."""
-    families = [fit.family for fit in fits.values()]
-    measure = Measure.of(cost, max(families, key=lambda family: family.is_binomial))
-    is_deviance = isinstance(cost, str) and cost.casefold() == "deviance"
-    if is_deviance and len(names := dict.fromkeys(family.name for family in families)) > 1:
-        raise LinregError(
-            f"The families {listed(names)} each have their own deviance, so these cannot be "
-            "compared. Use cost='mse', 'mae' or a function."
+def _cv_errors(
+    fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None
+) -> tuple[dict[str, float], list[str]]:
+    """The errors of those that have one, and notes. Groups that any fit keeps whole stay whole."""
+    losses, notes = _losses(fits, cost), []
+    first = next(iter(fits))
+    if cost is None and losses[first].title != SQUARED_ERROR.title:
+        notes.append(f"The CV error is the {losses[first].title.lower()}.")
+    if not is_leave_one_out(folds):
+        groupings = (fit.resampling().held_out_together for fit in fits.values())
+        groups = next((each for each in groupings if each is not None), None)
+        folds = drawn_once(fits[first].data, folds, seed, groups=groups)
+        folds_of(fits[first].data, folds, seed)  # bad folds are no model's fault
+    results, refusals = on_common_rows(fits, folds, seed, losses)
+    if unscored := max((result.unscored for result in results.values()), default=0):
+        notes.append(
+            f"Every CV error leaves out the same {unscored:,} row(s), which some model could "
+            "not predict from the other folds."
         )
-    return measure
+    notes += [f"{name} has no CV error. {refusal}" for name, refusal in refusals.items()]
+    return {name: result.error for name, result in results.items()}, notes
 
 
-@contextmanager
-def _excused(gaps: list[str], gap: str) -> Iterator[None]:
-    """A figure that one model cannot have gets a note, and is no reason to refuse the table."""
-    try:
-        yield
-    except LinregError as error:
-        gaps.append(f"{gap} {error}")
+def _losses(fits: Mapping[str, Predictive], cost: Cost | None) -> dict[str, Loss]:
+    """One cost for all. By default it is the first that all have, and a classifier chooses."""
+    offered = {name: fit.losses for name, fit in fits.items()}
+    if cost is None:
+        chooser = max(fits.values(), key=lambda fit: fit.predicts_classes)
+        shared = (name for name in chooser.losses if all(name in own for own in offered.values()))
+        if (cost := next(shared, None)) is None:
+            raise LinregError("These fits have no cost in common. Give cost=, or folds=None.")
+    if any(fit.family.is_binomial for fit in fits.values()):  # so a line may classify 0 and 1 too
+        for name, own in offered.items():
+            offered[name] = own if "class" in own else own | {"class": MISCLASSIFIED}
+    families = ["binomial" if fit.predicts_classes else fit.family.name for fit in fits.values()]
+    if isinstance(cost, str) and cost.casefold() == "deviance" and len(set(families)) > 1:
+        raise LinregError(
+            f"The families {listed(dict.fromkeys(families))} each have their own deviance, so "
+            "these cannot be compared. Use cost='mse', 'mae' or a function."
+        )
+    return {
+        name: chosen_loss(cost, offered[name], fit.predicts_classes) for name, fit in fits.items()
+    }
 
 
 def _remarks(fits: Mapping[str, Fitted], values: pd.DataFrame) -> Iterator[str]:

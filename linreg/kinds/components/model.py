@@ -11,18 +11,18 @@ import pandas as pd
 
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, one_of, true_or_false, whole_number
+from linreg.fitting.losses import SQUARED_ERROR, Cost
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
+from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table, Vector
-from linreg.selection.validation.costs import Cost, Measure
 from linreg.selection.validation.result import CrossValidation
 
 if TYPE_CHECKING:
     from linreg.kinds.components.fit import ComponentFit
-    from linreg.selection.validation.dealing import Seed
 
 _TITLES = {"pcr": "Principal component regression", "plsr": "Partial least squares regression"}
 _NAMES_IN_PLS = {"pcr": "svdpc", "plsr": "kernelpls"}
@@ -48,7 +48,7 @@ class ComponentValidation(CrossValidation):
             yield from super()._parts()
             return
         rows = {"CV": self.error}
-        if self._excess is not None or "adjusted" in vars(self):
+        if self._bias is not None or "adjusted" in vars(self):
             rows["adjCV"] = self.adjusted.clip(lower=0)
         names = ["(Intercept)", *_counted(len(self.error) - 1)]
         yield "VALIDATION: RMSEP"
@@ -165,7 +165,7 @@ class ComponentModel(Model):
         return Table.of(percents, rows, _counted(self.ncomp), style="spaced", digits=4)
 
     def cv(
-        self, folds: Any = 10, *, seed: "Seed" = 0, cost: Cost | None = None
+        self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
     ) -> ComponentValidation:
         """The cross-validated error of each number of components, from 0.
 
@@ -176,12 +176,13 @@ class ComponentModel(Model):
         """
         from linreg.kinds.components.validation import cross_validate_components
         from linreg.selection.validation.folds import is_leave_one_out
+        from linreg.selection.validation.scoring import chosen_loss
 
         kind = "random " * isinstance(folds, Real) + "leave-one-out " * is_leave_one_out(folds)
-        measure = Measure.of(cost, self._fit.family)
-        result = cross_validate_components(self._fit, folds, seed, measure)
+        loss = chosen_loss(cost, self._fit.losses)
+        result = cross_validate_components(self._fit, folds, seed, loss)
         return ComponentValidation(
-            **vars(result), _segments=f"{kind}segments", _is_squared=measure.is_plain
+            **vars(result), _segments=f"{kind}segments", _is_squared=loss is SQUARED_ERROR
         )
 
     def summary(self, cv: ComponentValidation | None = None) -> ComponentSummary:
@@ -208,7 +209,7 @@ class ComponentModel(Model):
         return ComponentSummary(heading, cv, self.explained(), tally.n_missing)
 
     def plot(
-        self, which: str = "validation", *, folds: Any = 10, seed: "Seed" = 0, ax: Any = None
+        self, which: str = "validation", *, folds: Any = 10, seed: Seed = 0, ax: Any = None
     ) -> Any:
         """A Figure of the error of `cv(folds, seed=seed)`, or with "explained" of `explained()`.
 

@@ -27,6 +27,8 @@ QUERIED_ROWS = 2**14
 
 @dataclass(frozen=True, eq=False)
 class NeighbourFit(Predictive):
+    function = "knnreg"
+
     data: ModelData
     k: int
     scaled: bool

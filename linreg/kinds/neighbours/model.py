@@ -11,9 +11,6 @@ from linreg.report.printout import Part
 
 if TYPE_CHECKING:
     from linreg.kinds.neighbours.fit import NeighbourFit
-    from linreg.selection.validation.costs import Cost
-    from linreg.selection.validation.dealing import Seed
-    from linreg.selection.validation.result import CrossValidation
 
 
 class NeighbourModel(Model):
@@ -67,18 +64,6 @@ class NeighbourModel(Model):
         """
         predict = self._fit.predictor()
         return self._data.per_row(lambda matrix: matrix.frame.y - predict(matrix))
-
-    def cv(
-        self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
-    ) -> "CrossValidation":
-        """Cross-validate, with the arguments of a linear model's `cv`. Scaling is redone each time.
-
-        >>> round(knnreg("medv ~ lstat", Boston, k=50).cv("loo").error)
-        27
-        """
-        from linreg.selection.validation.cross_validation import cross_validate
-
-        return cross_validate(self._fit, folds, seed, cost)
 
 
 def knnreg(

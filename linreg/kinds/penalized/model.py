@@ -13,14 +13,14 @@ from linreg.arrays import Floats, Integers
 from linreg.design.specification import specify
 from linreg.errors import LinregError, UnavailableError, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
+from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
+from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
-from linreg.selection.validation.costs import Cost
-from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.result import CrossValidation
 from linreg.sources.absent import require_rows
 
@@ -161,15 +161,15 @@ class PenalizedModel(Model):
         >>> round(fit.cv(10, seed=set_seed(1)).lambda_min, 6)
         9.286955
         """
-        from linreg.kinds.penalized.validation import cross_validate_path, glmnet_measure
+        from linreg.kinds.penalized.validation import cross_validate_path, glmnet_loss
 
         require_rows(self._data.spec.source)
-        measure = glmnet_measure(self._path_fit, cost)
-        found = cross_validate_path(self._path_fit, folds, seed, measure)
+        loss = glmnet_loss(self._path_fit, cost)
+        found = cross_validate_path(self._path_fit, folds, seed, loss)
         if not np.isfinite(found.error).any():
             raise LinregError("The held-out cost is not finite at any lambda. Try another cost.")
         figures = found.error, found.se, found.by_fold, found.unscored
-        return PathValidation(*figures, fit=self, measure=measure.title)._announced()
+        return PathValidation(*figures, fit=self, measure=loss.title)._announced()
 
     def plot(self, xvar: str = "lambda", *, ax: Any = None) -> Any:
         """The coefficients against log "lambda", their L1 "norm" or the "dev"iance explained.
@@ -177,19 +177,20 @@ class PenalizedModel(Model):
         >>> lasso("Salary ~ .", Hitters).plot("norm")
         <Figure ...>
         """
-        from linreg.plots.drawing import figures, paths  # matplotlib is slow to import
+        from linreg.kinds.penalized import drawing  # matplotlib is slow to import
+        from linreg.plots.drawing import figures
 
         design, path = self._data.design, self._path_fit.path
         slopes = pd.DataFrame(path.coefficients.T[1:], design.names[design.intercept :])
         axes = {
-            "lambda": (paths.log_lambdas(path.lambdas), "log(λ)"),
+            "lambda": (drawing.log_lambdas(path.lambdas), "log(λ)"),
             "norm": (slopes.abs().sum().to_numpy(), "L1 norm"),
             "dev": (path.explained, "Fraction of deviance explained"),
         }
         places, label = axes[one_of("xvar", xvar, axes)]
         sizes = self._sizes
         return figures.figure(
-            [lambda on: paths.coefficient_paths(on, slopes, places, label, sizes)], ax
+            [lambda on: drawing.coefficient_paths(on, slopes, places, label, sizes)], ax
         )
 
     def _at(self, s: Any, exact: bool) -> tuple[Floats, list[float] | None]:
@@ -277,11 +278,12 @@ class PathValidation(CrossValidation):
         >>> ridge("Salary ~ .", Hitters).cv().plot()
         <Figure ...>
         """
-        from linreg.plots.drawing import figures, paths  # matplotlib is slow to import
+        from linreg.kinds.penalized import drawing  # matplotlib is slow to import
+        from linreg.plots.drawing import figures
 
         marked = {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se}
         shown = (self.error, self.se, self.measure, marked, self.fit._sizes)
-        return figures.figure([lambda on: paths.error_by_lambda(on, *shown)], ax)
+        return figures.figure([lambda on: drawing.error_by_lambda(on, *shown)], ax)
 
     def save(self, path: Any) -> NoReturn:
         """Refused: it is the path, in `fit`, that can be saved."""

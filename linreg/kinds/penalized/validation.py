@@ -15,18 +15,19 @@ from linreg.arrays import Floats
 from linreg.design.matrix import PIECE_ROWS
 from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.families import Family
+from linreg.fitting.losses import Cost, Loss, losses_of_means
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.kinds.penalized.fit import PathFit, WrittenRows, needs_rows, predicted, problem_of
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.path import path_of
 from linreg.kinds.penalized.solve.problem import Problem
-from linreg.selection.validation.costs import Cost, Measure, Sums
+from linreg.random_stream import Seed
 from linreg.selection.validation.cross_validation import validate
-from linreg.selection.validation.dealing import Seed, as_cv_glmnet
-from linreg.selection.validation.folds import Folds, folds_of
+from linreg.selection.validation.folds import Folds, as_cv_glmnet
 from linreg.selection.validation.held_out import Partition
 from linreg.selection.validation.learners import Learner, Trained
 from linreg.selection.validation.result import CrossValidation
+from linreg.selection.validation.scoring import Scored, chosen_loss
 from linreg.threads import one_thread
 
 LEAST_ROWS_IN_FOLD = 3  # on average
@@ -36,6 +37,8 @@ LEAST_PROBABILITY = 1e-5  # so that one confident mistake cannot decide the curv
 @dataclass(frozen=True, eq=False)
 class TunedPath(Predictive):
     """A path as `compare` sees it: one model, which chooses lambda from its own training rows."""
+
+    function = "glmnet"
 
     data: ModelData
     fit: PathFit
@@ -59,24 +62,18 @@ class TunedPath(Predictive):
     def predictor(self) -> Predictor:
         fit, best = self.fit, 0
         if len(fit.path.lambdas) > 1:
-            count, measure = min(10, self.data.tally.complete), glmnet_measure(fit, None)
-            best = cross_validate_path(fit, count, 0, measure).error.argmin()
+            count, loss = min(10, self.data.tally.complete), glmnet_loss(fit, None)
+            best = cross_validate_path(fit, count, 0, loss).error.argmin()
         return partial(predicted, fit.path.coefficients[[best]], self.family, True)
 
 
-class PathLearner(Learner):
+class FoldPaths:
+    """The paths without each fold, which share one written-out model matrix."""
+
     def __init__(self, fit: PathFit) -> None:
         self.fit, self.data, self.family = fit, fit.data, fit.settings.family
-        self.candidates = pd.Index(fit.path.lambdas, name="lambda")
 
-    def folds(self, folds: Any, seed: Seed) -> Folds:
-        return folds_of(self.data, folds, seed, as_cv_glmnet)
-
-    def has_small_folds(self, folds: Folds) -> bool:
-        n_rows = self.data.tally.weighted
-        return folds.pairs is None and n_rows < LEAST_ROWS_IN_FOLD * len(folds.labels)
-
-    def trained(self, partition: Partition, fold: int) -> Trained:
+    def train(self, partition: Partition, fold: int) -> Trained:
         settings, folds = self.fit.settings, partition.folds
         if partition.relearns:
             data = partition.training(fold)
@@ -97,7 +94,9 @@ class PathLearner(Learner):
     def _takes_rows(self, folds: Folds) -> bool:
         if self.data.held is None:
             return False
-        return self.has_small_folds(folds) or self.data.reduce(partial(needs_rows, self.family))
+        n_rows = self.data.tally.weighted
+        is_small = folds.pairs is None and n_rows < LEAST_ROWS_IN_FOLD * len(folds.labels)
+        return is_small or self.data.reduce(partial(needs_rows, self.family))
 
     @cached_property
     def _written(self) -> WrittenRows:
@@ -110,29 +109,41 @@ class PathLearner(Learner):
         return partial(predicted, coefficients, self.family, False)
 
     @np.errstate(all="ignore")  # a mean may overflow
-    def _score(self, coefficients: Floats, rows: WrittenRows, measure: Measure) -> Sums:
+    def _score(self, coefficients: Floats, rows: WrittenRows, loss: Loss) -> Scored:
         if len(rows.table) > PIECE_ROWS:  # each row has a value for every lambda
             halves = np.array_split(np.arange(len(rows.table)), 2)
-            return sum((self._score(coefficients, rows[half], measure) for half in halves), Sums())
+            return sum((self._score(coefficients, rows[half], loss) for half in halves), Scored())
         eta = rows.table[:, :-1] @ coefficients[:, 1:].T + coefficients[:, 0]
         eta = eta if rows.offset is None else eta + rows.offset[:, None]
-        return measure.sums(rows.table[:, -1], self.family.link.inverse(eta), rows.weights)
+        return Scored.of(loss, rows.table[:, -1], self.family.link.inverse(eta), rows.weights)
 
 
-def cross_validate_path(fit: PathFit, folds: Any, seed: Seed, measure: Measure) -> CrossValidation:
+def cross_validate_path(fit: PathFit, folds: Any, seed: Seed, loss: Loss) -> CrossValidation:
+    paths, lambdas = FoldPaths(fit), pd.Index(fit.path.lambdas, name="lambda")
+    learner = Learner(
+        fit.data,
+        paths.train,
+        paths.predictor,
+        lambdas,
+        as_cv_glmnet,
+        least_fold_size=LEAST_ROWS_IN_FOLD,
+    )
     with one_thread(fit.problem.x.size):
-        return validate(PathLearner(fit), folds, seed, measure)
+        return validate(learner, folds, seed, loss)
 
 
-def glmnet_measure(fit: PathFit, cost: Cost | None) -> Measure:
+def glmnet_loss(fit: PathFit, cost: Cost | None) -> Loss:
     """For a binomial path, glmnet adds up the errors of both classes, and bounds the deviance."""
     family = fit.settings.family
-    measure = Measure.of("deviance" if cost is None else cost, family)
-    weighted = "weights" in fit.data.spec.options or family.is_binomial  # whose trials are weights
-    measure, loss = replace(measure, weighted=weighted, is_additive=True), measure.loss
-    if family.is_binomial and measure.name in ("mse", "mae"):
-        return replace(measure, loss=lambda y, p: 2 * loss(y, p))
-    if family.is_binomial and measure.name == "deviance":
-        bounds = LEAST_PROBABILITY, 1 - LEAST_PROBABILITY
-        return replace(measure, loss=lambda y, p: loss(y, p.clip(*bounds)))
-    return measure
+    cost = "deviance" if cost is None else cost
+    loss = chosen_loss(cost, losses_of_means(family))
+    if family.is_binomial or "weights" in fit.data.spec.options:  # trials are weights
+        loss = replace(loss, weighted=True)
+    if not isinstance(cost, str):
+        return replace(loss, needs_whole_fold=False)  # a row has a mean for every lambda
+    plain, bounds = loss.of, (LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    if family.is_binomial and cost.casefold() in ("mse", "mae"):
+        return replace(loss, of=lambda y, p: 2 * plain(y, p))
+    if family.is_binomial and cost.casefold() == "deviance":
+        return replace(loss, of=lambda y, p: plain(y, p.clip(*bounds)))
+    return loss

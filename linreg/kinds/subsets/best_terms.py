@@ -15,16 +15,16 @@ import pandas as pd
 from linreg.design.design import Design
 from linreg.errors import LinregError, whole_number
 from linreg.fitting.fit import Fit
+from linreg.fitting.losses import SQUARED_ERROR
 from linreg.inference.anova.wald_tests import containing
 from linreg.inference.wald import wald_for_terms
 from linreg.kinds.subsets.search import Rules, searched
 from linreg.kinds.subsets.solve.problem import Charge
 from linreg.progress import progress
+from linreg.random_stream import Seed
 from linreg.report.table import Table
 from linreg.selection.pool import on_same_rows, pool_of
-from linreg.selection.validation.costs import Measure
 from linreg.selection.validation.cross_validation import on_common_rows
-from linreg.selection.validation.dealing import Seed
 from linreg.selection.validation.folds import drawn_once
 
 MANY_TERMS = 30
@@ -49,7 +49,7 @@ def choose_terms(
     else:
         folds = drawn_once(full.data, folds, seed) if ic == "CV" else "loo"
         alone = {subset: _alone(full, subset) for subset in subsets}
-        results, refusals = on_common_rows(alone, folds, seed, Measure.of(None, full.family))
+        results, refusals = on_common_rows(alone, folds, seed, dict.fromkeys(alone, SQUARED_ERROR))
         if refusals:
             raise next(iter(refusals.values()))
         results[subsets[-1]]._announced()

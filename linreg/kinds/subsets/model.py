@@ -15,10 +15,10 @@ from linreg.report.printout import Exportable, Part, Printout
 from linreg.report.table import Table, Vector
 
 if TYPE_CHECKING:
+    from linreg.fitting.losses import Cost
     from linreg.kinds.subsets.criteria import SubsetsSummary
     from linreg.kinds.subsets.search import Search
-    from linreg.selection.validation.costs import Cost
-    from linreg.selection.validation.dealing import Seed
+    from linreg.random_stream import Seed
     from linreg.selection.validation.result import CrossValidation
 
 

@@ -26,17 +26,18 @@ from linreg.errors import LinregError, listed, nearest_or_all, whole_number
 from linreg.fitting.fit import solved
 from linreg.fitting.generalized.families import GAUSSIAN
 from linreg.fitting.linear import read_triangle
+from linreg.fitting.losses import Cost, losses_of_means
 from linreg.fitting.predictive import Predictor, linear_means
 from linreg.inference.anova.wald_tests import containing
 from linreg.kinds.subsets.solve import search
 from linreg.kinds.subsets.solve.problem import Charge
-from linreg.selection.validation.costs import Cost, Measure
+from linreg.random_stream import Seed
 from linreg.selection.validation.cross_validation import validate
-from linreg.selection.validation.dealing import Seed, as_cv_glmnet
-from linreg.selection.validation.folds import Folds, folds_of
+from linreg.selection.validation.folds import as_cv_glmnet
 from linreg.selection.validation.held_out import Partition
 from linreg.selection.validation.learners import Learner, Trained, with_intercept
 from linreg.selection.validation.result import CrossValidation
+from linreg.selection.validation.scoring import chosen_loss
 from linreg.solve.least_squares import Solution, column_noise
 
 
@@ -227,33 +228,24 @@ def _largest_size(nvmax: int | None, data: ModelData) -> int:
     return room if nvmax is None else min(whole_number("nvmax", nvmax), room)
 
 
-class SearchLearner(Learner):
-    """The search is redone without each fold, so that the choice too is tested."""
-
-    candidates: pd.Index
-
-    def __init__(self, whole: Search) -> None:
-        self.whole, self.data, self.candidates = whole, whole.data, whole.sizes.unique()
-
-    def folds(self, folds: Any, seed: Seed) -> Folds:
-        return folds_of(self.data, folds, seed, as_cv_glmnet)
-
-    def trained(self, partition: Partition, fold: int) -> Trained:
-        triangles = partition.triangles(fold)
-        found = searched(triangles.data, triangles.training, replace(self.whole.rules, nbest=1))
-        return Trained.linear(triangles, self._best(found))
-
-    def predictor(self) -> Predictor:
-        return partial(linear_means, self._best(self.whole))
-
-    def _best(self, found: Search) -> Floats:
-        return with_intercept(found.data, _best_by_size(found, self.candidates).T)
-
-
 def cross_validate_search(
     whole: Search, folds: Any, seed: Seed, cost: Cost | None = None
 ) -> CrossValidation:
-    return validate(SearchLearner(whole), folds, seed, Measure.of(cost, GAUSSIAN))._announced()
+    """The search is redone without each fold, so that the choice too is tested."""
+    sizes, rules = whole.sizes.unique(), replace(whole.rules, nbest=1)
+
+    def best(found: Search) -> Floats:
+        return with_intercept(found.data, _best_by_size(found, sizes).T)
+
+    def train(partition: Partition, fold: int) -> Trained:
+        triangles = partition.triangles(fold)
+        return Trained.linear(triangles, best(searched(triangles.data, triangles.training, rules)))
+
+    def predictor() -> Predictor:
+        return partial(linear_means, best(whole))
+
+    learner = Learner(whole.data, train, predictor, sizes, as_cv_glmnet)
+    return validate(learner, folds, seed, chosen_loss(cost, losses_of_means(GAUSSIAN)))._announced()
 
 
 def _best_by_size(found: Search, sizes: pd.Index) -> Floats:

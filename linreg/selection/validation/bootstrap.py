@@ -1,14 +1,17 @@
-"""The bootstrap. A resample is a count for each row, which the solver takes as a weight.
+"""The bootstrap (Efron 1979). A resample is a count for each row.
 
-Drawing rows 1, 1, 4 and 3 of four gives the counts 2, 0, 1, 1. A clustered fit draws whole
-clusters, and a Newey-West fit draws runs of neighbouring rows.
+Drawing rows 1, 1, 4 and 3 of four gives the counts 2, 0, 1, 1. A regression takes those as weights,
+and any other model is given the repeated rows. A clustered fit draws whole clusters, a Newey-West
+fit runs of neighbouring rows, and a kind of model may ask for its own `Resampling`.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
+from itertools import repeat
 from operator import mul
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,16 +21,23 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, fraction, listed, warn, whole_number
 from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
+from linreg.fitting.generalized.families import prior_weights
 from linreg.inference.covariance.groupings import Groups, groupings_text, reduce_by
 from linreg.inference.covariance.sandwich import Clustered, NeweyWest
 from linreg.inference.covariance.times import in_time_order
 from linreg.inference.distributions import interval_names
 from linreg.progress import tracked
+from linreg.random_stream import LARGEST_SEED, RandomStream, Seed
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
-from linreg.selection.validation.dealing import Resampler, Seed, resampler
+from linreg.selection.validation.folds import whole_seed
+from linreg.selection.validation.held_out import resampled
 
-Draw = Callable[[Resampler, int], Iterator[Integers]]  # how often each resample takes each row
+Resampler = Callable[[int, int, int], Iterator[Integers]]  # see `_resampler`
+
+MAX_DRAWS_HELD = 10**9
+DRAWS_AT_ONCE = 2**20
 
 
 class Bootstrap(Table):
@@ -41,30 +51,34 @@ class Bootstrap(Table):
     replicates: pd.DataFrame
 
 
-class _Replicate(NamedTuple):
-    estimates: Floats
-    separated: bool
-
-
-def bootstrap(fit: Any, count: int, seed: Seed, level: float) -> Table:
+def bootstrap(fit: Fitted, count: int, seed: Seed, level: float) -> Table:
     count, level = whole_number("R", count, least=2), fraction("level", level)
-    resample = resampler(seed)
-    name, data, draw = _scheme(fit)
-    frame, wanted = data.in_memory("The bootstrap").frame, ~np.isnan(fit.coefficients)
+    title, resamples = resamples_of(fit, count, seed)
     # A coefficient that rests on one row or one cluster has no variance that resampling can show.
-    wanted &= ~(unseen := ~fit.estimates.sees())
-    resamples = (replace(data, held=frame.weighted(1.0 * times)) for times in draw(resample, count))
-    found = [_replicate(fit, rows, wanted) for rows in tracked(resamples, "Resamples", count)]
-    names = fit.design.names
-    footer = f"Resting on one row or cluster, and so NaN: {listed(names[unseen], 4)}."
-    return _table(name, fit.coefficients, _usable(found), names, level, footer * bool(unseen.any()))
+    unseen = ~fit.estimates.sees()
+    wanted = ~np.isnan(fit.coefficients) & ~unseen
+    replicates, separated = [], 0
+    for refit in refits_on(resamples, fit, count):
+        if (estimates := _comparable(refit, fit, wanted)) is not None:
+            replicates.append(estimates)
+            separated += isinstance(fit, Fit) and refit.is_separated(fit.triangle)
+    way_out = "Merge rare levels, or use fewer terms."
+    _check_lost(len(replicates), count, "estimate every coefficient", way_out)
+    if separated:
+        warn(
+            f"There is separation in {separated} resample(s). Their best estimates are infinite, "
+            "so the bias and standard errors mean little. Use fewer terms, or confint()."
+        )
+    footer = f"Resting on one row or cluster, and so NaN: {listed(fit.names[unseen], 4)}."
+    footer = footer if unseen.any() else ""
+    return _table(title, fit.coefficients, np.array(replicates), fit.names, level, footer)
 
 
 def bootstrap_statistic(
     data: Any, statistic: Callable[[Any, Integers], Any], count: int, seed: Seed, level: float
 ) -> Table:
     count, level = whole_number("R", count, least=2), fraction("level", level)
-    resamples = resampler(seed)(len(data), len(data), count)
+    resamples = _resampler(seed)(len(data), len(data), count)
     original = _figures(statistic(data, np.arange(len(data))))
     if original.isna().all():
         raise LinregError("The statistic is NaN on the data itself. Drop the missing values first.")
@@ -122,26 +136,64 @@ def _table(
     return table
 
 
-def _scheme(fit: Fit) -> tuple[str, ModelData, Draw]:
-    """Its name, the rows, and how to draw them: what a sandwich lets correlate stays together."""
+def resamples_of(fit: Fitted, count: int, seed: Seed) -> tuple[str, Iterator[ModelData]]:
+    """The scheme's title, and the data of each resample. Rows that may correlate stay together."""
+    data, scheme, resample = fit.data, fit.resampling(), _resampler(seed)
+    frame = data.in_memory("The bootstrap").frame
+    if scheme.simulate is not None:
+        start = seed.sample(LARGEST_SEED, 1) if isinstance(seed, RandomStream) else seed
+        responses = map(scheme.simulate, repeat(np.random.default_rng(start), count))
+        return "Parametric bootstrap", (replace(data, held=replace(frame, y=y)) for y in responses)
     recipe = None if fit.sandwich is None else fit.sandwich.recipe
-    data = in_time_order(fit.data) if isinstance(recipe, NeweyWest) else fit.data
-    if not isinstance(recipe, Clustered):
-        data = replace(data, held=(frame := data.in_memory("The bootstrap").counted().frame))
-        length = recipe.lag(fit) + 1 if isinstance(recipe, NeweyWest) else 1
-        name = "Case bootstrap" if length == 1 else f"Bootstrap of blocks of {length} rows"
-        return name, data, partial(_blocks, len(frame), length)
-    data.in_memory("The bootstrap")
-    ways = [reduce_by(data, grouping, _weighted_clusters) for grouping in recipe.groupings]
-    by = f" by {text}" if (text := groupings_text(recipe.groupings)) else ""
-    return f"Cluster bootstrap{by}", data, partial(_clusters, ways)
+    groupings = recipe.groupings if isinstance(recipe, Clustered) else scheme.groupings
+    if groupings:
+        title = "Cluster bootstrap" + (f" by {text}" if (text := groupings_text(groupings)) else "")
+        ways = [reduce_by(data, grouping, _weighted_clusters) for grouping in groupings]
+        counts = _clusters(ways, resample, count)
+    else:
+        order, length = np.arange(len(frame)), 1
+        if isinstance(recipe, NeweyWest) and isinstance(fit, Fit):
+            numbered = in_time_order(replace(data, held=replace(frame, y=1.0 * order)))
+            order, length = numbered.reduce(lambda m: m.frame.y.astype(int)), recipe.lag(fit) + 1
+        title = "Case bootstrap" if length == 1 else f"Bootstrap of blocks of {length} rows"
+        order = order if frame.weights is None else order[frame.weights[order] > 0]
+        drawn = _blocks(len(order), length, resample, count)
+        counts = (np.bincount(order[rows], minlength=len(frame)) for rows in drawn)
+    if isinstance(fit, Fit):
+        return title, (replace(data, held=frame.weighted(1.0 * times)) for times in counts)
+    return title, (resampled(data, np.arange(len(frame)).repeat(times)) for times in counts)
+
+
+def refits_on(resamples: Iterator[ModelData], fit: Fitted, count: int) -> Iterator[Any]:
+    """Without those that the model refuses, as when no coefficients keep its means in range."""
+    for data in tracked(resamples, "Resamples", count):
+        with suppress(LinregError):
+            if not data.reduce(lambda matrix: np.any(prior_weights(matrix.frame))):
+                continue
+            if isinstance(fit, Fit):
+                yield fit.solved_on(data, None if fit.separated else fit.solution.coefficients)
+            else:
+                yield fit.retrained(data)
+
+
+def _comparable(refit: Fitted, fit: Fitted, wanted: Mask) -> Floats | None:
+    """None if a wanted coefficient is lost, or has changed its meaning through another's loss."""
+    estimates = refit.coefficients
+    if not np.array_equal(refit.aliased, fit.aliased):
+        # With aliased columns, a coefficient stands for a combination of them all.
+        meanings = np.eye(len(wanted))
+        if (null_space := fit.estimates.null_space) is not None:
+            meanings[:, fit.aliased] = -null_space.relations
+        if not refit.estimates.estimable(meanings[wanted]).all():
+            return None
+        estimates = meanings @ refit.estimates.coefficients
+    return np.where(wanted, estimates, np.nan)
 
 
 def _blocks(n_rows: int, length: int, resample: Resampler, count: int) -> Iterator[Integers]:
-    """Runs of neighbouring rows, which wrap round the end so that all rows are as likely."""
+    """The circular blocks of Politis and Romano (1992), in which all rows are as likely."""
     for starts in resample(n_rows, -(-n_rows // length), count):
-        rows = (starts[:, None] + np.arange(length)).ravel()[:n_rows]
-        yield np.bincount(rows % n_rows, minlength=n_rows)
+        yield (starts[:, None] + np.arange(length)).ravel()[:n_rows] % n_rows
 
 
 def _weighted_clusters(matrix: ModelMatrix, groups: Groups) -> Integers:
@@ -151,42 +203,32 @@ def _weighted_clusters(matrix: ModelMatrix, groups: Groups) -> Integers:
 
 
 def _clusters(ways: list[Integers], resample: Resampler, count: int) -> Iterator[Integers]:
-    """Several groupings are drawn apart and multiplied, which is Owen's pigeonhole bootstrap."""
-    for drawn in zip(*(_blocks(way.max() + 1, 1, resample, count) for way in ways), strict=True):
-        yield reduce(mul, (times[way] for times, way in zip(drawn, ways, strict=True)))
+    """Several groupings are drawn apart and multiplied: Owen's (2007) pigeonhole bootstrap."""
+    sizes = [way.max() + 1 for way in ways]
+    for drawn in zip(*(resample(size, size, count) for size in sizes), strict=True):
+        times = (np.bincount(clusters, minlength=len(clusters)) for clusters in drawn)
+        yield reduce(mul, map(np.take, times, ways))
 
 
-def _replicate(fit: Fit, data: ModelData, wanted: Mask) -> _Replicate | None:
-    """None if a wanted coefficient is lost, or has changed its meaning through another's loss."""
-    assert data.held is not None and data.held.weights is not None
-    if not data.held.weights.any():
-        return None
-    try:
-        refit = fit.solved_on(data, None if fit.separated else fit.solution.coefficients)
-    except LinregError:  # no coefficients keep the means in range
-        return None
-    estimates = refit.solution.coefficients
-    if not np.array_equal(refit.solution.kept, fit.solution.kept):
-        # With aliased columns, a coefficient stands for a combination of them all.
-        meanings = np.eye(len(wanted))
-        if fit.null_space is not None:
-            meanings[:, fit.aliased] = -fit.null_space.relations
-        if not refit.point_estimates.estimable(meanings[wanted]).all():
-            return None
-        estimates = meanings @ estimates
-    return _Replicate(np.where(wanted, estimates, np.nan), refit.is_separated(fit.triangle))
+def _resampler(seed: Seed) -> Resampler:
+    """A function of (n, size, count) that gives `count` arrays of `size` positions below n."""
+    if isinstance(seed, RandomStream):
+        return lambda n, size, count: _as_boot(seed, n, size, count)
+    random = np.random.default_rng(whole_seed(seed))
+    return lambda n, size, count: (random.integers(n, size=size) for _ in range(count))
 
 
-def _usable(found: list[_Replicate | None]) -> Floats:
-    usable = [replicate for replicate in found if replicate is not None]
-    way_out = "Merge rare levels, or use fewer terms."
-    _check_lost(len(usable), len(found), "estimate every coefficient", way_out)
-    if separated := sum(replicate.separated for replicate in usable):
-        warn(
-            f"There is separation in {separated} resample(s). Their best estimates are infinite, "
-            "so the bias and standard errors mean little. Use fewer terms, or confint()."
+def _as_boot(stream: RandomStream, n: int, size: int, count: int) -> Iterator[Integers]:
+    """R draws the first row of every resample, then the second, so all must be held at once."""
+    if size * count > MAX_DRAWS_HELD:
+        raise LinregError(
+            f"R's stream draws all the resamples at once, and {count:,} of {size:,} rows are more "
+            f"than {MAX_DRAWS_HELD:,} draws. Lower R, or give a whole number as seed."
         )
-    return np.array([replicate.estimates for replicate in usable])
+    drawn = np.empty(size * count, np.min_scalar_type(n))
+    for part in np.split(drawn, range(DRAWS_AT_ONCE, len(drawn), DRAWS_AT_ONCE)):
+        part[:] = stream.sample(n, len(part), replace=True)
+    return (rows.astype(np.intp) for rows in drawn.reshape(size, count).T)
 
 
 def _check_lost(usable: int, count: int, task: str, way_out: str) -> None:

@@ -1,37 +1,38 @@
-"""Cross-validated prediction error, for every kind of model.
+"""Cross-validated prediction error (Stone 1974), for every kind of model.
 
 A `Learner` predicts each fold from the other rows. Everything else is done here, once: the cost of
 those predictions, which rows have none, and the error and its standard error over the folds.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Integers
-from linreg.design.matrix import ModelMatrix
-from linreg.design.model_data import ModelData
+from linreg.arrays import Floats
 from linreg.errors import LinregError
+from linreg.fitting.losses import SQUARED_ERROR, Cost, Loss
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
-from linreg.random_stream import RandomStream
+from linreg.random_stream import RandomStream, Seed
 from linreg.report.escaping import EscapingFrame, EscapingSeries
-from linreg.selection.validation.costs import Cost, Measure, Sums
-from linreg.selection.validation.dealing import Seed
-from linreg.selection.validation.folds import Folds, is_leave_one_out
-from linreg.selection.validation.held_out import Partition, has_known_levels, must_relearn
+from linreg.selection.validation.folds import (
+    Folds,
+    as_cv_glm,
+    drawn_once,
+    folds_of,
+    is_leave_one_out,
+)
+from linreg.selection.validation.held_out import Partition, must_relearn
 from linreg.selection.validation.learners import Learner, Trained, learner_of
 from linreg.selection.validation.result import CrossValidation, Skipped
+from linreg.selection.validation.scoring import NO_ROWS, Scored, chosen_loss, has_prediction, score
 
 Key = TypeVar("Key")
 
-_NO_ROWS: Integers = np.empty(0, int)
 _NOTHING_SCORED = (
     "No held-out row can be predicted from the other folds. If each fold is a level of a factor, "
     "take that factor out of the formula: its effect at a new level cannot be estimated."
@@ -39,13 +40,12 @@ _NOTHING_SCORED = (
 
 
 def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
-    measure = Measure.of(cost, fit.family)
-    _draw_as_cv_glm(fit, folds, seed)
-    return validate(learner_of(fit), folds, seed, measure)._announced()
+    loss = chosen_loss(cost, fit.losses, fit.predicts_classes)
+    return validate(learner_of(fit), folds, seed, loss)._announced()
 
 
 def on_common_rows(
-    fits: Mapping[Key, Predictive], folds: Any, seed: Seed, measure: Measure
+    fits: Mapping[Key, Predictive], folds: Any, seed: Seed, losses: Mapping[Key, Loss]
 ) -> tuple[dict[Key, CrossValidation], dict[Key, LinregError]]:
     """The results on the rows that all of them can predict; and why any fit has none.
 
@@ -56,17 +56,16 @@ def on_common_rows(
 
     def run(key: Key, skip: Skipped) -> None:
         try:
-            results[key] = validate(learner_of(fits[key]), folds, seed, measure, skip)
+            results[key] = validate(learner_of(fits[key]), folds, seed, losses[key], skip)
         except LinregError as refusal:
             results.pop(key, None)
             refusals[key] = refusal
 
     skip: Skipped = {}
     for key in tracked(fits, "Models", len(fits)):
-        _draw_as_cv_glm(fits[key], folds, seed)
         run(key, {})
         for fold, rows in results[key]._skipped.items() if key in results else ():
-            skip[fold] = np.union1d(skip.get(fold, _NO_ROWS), rows)
+            skip[fold] = np.union1d(skip.get(fold, NO_ROWS), rows)
     for key, result in list(results.items()):
         if _count(result._skipped) < _count(skip):
             run(key, skip)
@@ -74,39 +73,44 @@ def on_common_rows(
 
 
 def validate(
-    learner: Learner, folds: Any, seed: Seed, measure: Measure, skip: Skipped | None = None
+    learner: Learner, folds: Any, seed: Seed, loss: Loss, skip: Skipped | None = None
 ) -> CrossValidation:
     """The rows in `skip` are trained on, but not scored."""
     data, skip = learner.data, skip or {}
     relearns = must_relearn(data, learner.depends_on_scale)
-    if is_leave_one_out(folds) and not relearns and (predict := learner.left_out_predictor()):
-        return _leave_one_out(learner, predict, measure, skip)
-    return _fold_by_fold(
-        learner, Partition(data, learner.folds(folds, seed), relearns), measure, skip
-    )
+    if is_leave_one_out(folds):
+        if isinstance(seed, RandomStream) and learner.dealing is as_cv_glm:
+            seed.sample(data.tally.complete)  # cv.glm shuffles even so, which moves the stream on
+        if not relearns and (predict := learner.left_out_predictor()):
+            return _leave_one_out(learner, predict, loss, skip)
+    folds = drawn_once(data, folds, seed, learner.dealing, learner.groups)
+    partition = Partition(data, folds_of(data, folds, seed), relearns)
+    return _fold_by_fold(learner, partition, loss, skip)
 
 
 def _fold_by_fold(
-    learner: Learner, partition: Partition, measure: Measure, skip: Skipped
+    learner: Learner, partition: Partition, loss: Loss, skip: Skipped
 ) -> CrossValidation:
     folds, n_rows = partition.folds, learner.data.tally.weighted
     count = len(folds.labels)
     skipped: Skipped = {}
-    is_small = learner.has_small_folds(folds)
+    is_small = folds.pairs is None and n_rows < learner.least_fold_size * count
     by_row = is_small or np.isclose(_effective_folds(folds, {}), 1)
-    scores: list[Sums] = []
+    scores: list[Scored] = []
     known_totals: dict[int, Any] = {}  # of a fold's fit in all the rows, where a shortcut gives it
     for fold in tracked(range(count), "Folds", count):
-        with _naming_fold(folds.labels[fold]):
-            trained = learner.trained(partition, fold)
-            sums = None if by_row or fold in skip else trained.shortcut(measure)
-            if sums is None:
+        try:
+            trained = learner.train(partition, fold)
+            scored = None if by_row or fold in skip else trained.shortcut(loss)
+            if scored is None:
                 test = partition.seen_by(trained.data, fold, held_out=True)
-                sums, unscored = _score(trained.predict, test, measure, skip.get(fold, _NO_ROWS))
+                scored, unscored = score(trained.predict, test, loss, skip.get(fold, NO_ROWS))
                 skipped |= {fold: unscored} if len(unscored) else {}
             elif trained.all_rows is not None:
                 known_totals[fold] = trained.all_rows()
-        scores.append(sums)
+        except LinregError as refusal:
+            raise LinregError(f"With fold {folds.labels[fold]} held out: {refusal}") from None
+        scores.append(scored)
     if not (used := [fold for fold in range(count) if scores[fold].weight]):
         raise LinregError(_NOTHING_SCORED)
     weights = np.array([scores[fold].weight for fold in used])
@@ -115,94 +119,56 @@ def _fold_by_fold(
     error, se = _pooled(means, weights, effective)
     if by_row:
         n_scored = n_rows - _count(skipped) if is_small else len(folds.rows(0, held_out=True))
-        se = _se_by_row(sum(scores, Sums()), n_scored, otherwise=se)
+        se = _se_by_row(sum(scores, Scored()), n_scored, otherwise=se)
     result = _labelled(error, se, means, folds.index[used], learner.candidates)
     result = replace(result, unscored=_distinct(folds, skipped), _skipped=skipped)
     if folds.pairs is not None:
         return result
     # The triangles are not kept for as long as the result is.
-    excess = partial(_excess, learner, replace(partition), measure, used, weights, skipped)
+    bias = partial(_bias, learner, replace(partition), loss, used, weights, skipped)
     refits = len(known_totals) < len(used)
-    return replace(result, _excess=partial(excess, known_totals), _refits=refits)
+    return replace(result, _bias=partial(bias, known_totals), _refits=refits)
 
 
 def _leave_one_out(
-    learner: Learner, predict: Predictor, measure: Measure, skip: Skipped
+    learner: Learner, predict: Predictor, loss: Loss, skip: Skipped
 ) -> CrossValidation:
     """Each row is a fold, and all are predicted at once."""
     matrix = learner.data.in_memory("Leave-one-out, which gives a result for each row,")
     frame, predicted = matrix.frame, predict(matrix)
     counted = np.ones(len(frame), bool) if frame.weights is None else frame.weights > 0
-    scored = counted & ~np.isnan(predicted)
+    scored = counted & has_prediction(predicted)
     scored[list(skip)] = False
     if not scored.any():
         raise LinregError(_NOTHING_SCORED)
     skipped = {row: np.zeros(1, int) for row in np.flatnonzero(counted & ~scored).tolist()}
-    costs = measure.by_row(frame.y[scored], predicted[scored])
+    costs = _by_row(loss, frame.y[scored], predicted[scored])
     error, se = _pooled(costs, np.ones(len(costs)), len(costs))
 
     def by_refitting() -> Any:
-        partition = Partition(learner.data, learner.folds("loo", 0), relearns=False)
-        refitted = _fold_by_fold(learner, partition, measure, skip)
+        partition = Partition(learner.data, folds_of(learner.data, "loo", 0), relearns=False)
+        refitted = _fold_by_fold(learner, partition, loss, skip)
         return refitted.error - refitted.adjusted
 
-    excess = None if skip else learner.left_out_excess(measure)
+    bias = learner.left_out_bias if loss is SQUARED_ERROR and not skip else None
     return replace(
         _labelled(error, se, costs, frame.rows.index[scored], None),
         unscored=len(skipped),
         _skipped=skipped,
-        _excess=excess or by_refitting,
-        _refits=excess is None,
+        _bias=bias or by_refitting,
+        _refits=bias is None,
     )
 
 
-def _score(
-    predict: Predictor, data: ModelData, measure: Measure, skip: Integers = _NO_ROWS
-) -> tuple[Sums, Integers]:
-    """The cost of the rows that have a prediction, and the positions of the others."""
-    starts: dict[int, int] = {}
-    if len(skip):
-        starts = _starts(
-            data.reduce(lambda m: {m.frame.rows.chunk_number: len(m.frame.rows.labels)})
-        )
-    sums, sizes, unscored = data.reduce(partial(_score_chunk, predict, measure, skip, starts))
-    return sums, np.concatenate([start + unscored[at] for at, start in _starts(sizes).items()])
-
-
-def _score_chunk(
-    predict: Predictor,
-    measure: Measure,
-    skip: Integers,
-    starts: dict[int, int],
-    matrix: ModelMatrix,
-) -> tuple[Sums, dict[int, int], dict[int, Integers]]:
-    frame, rows = matrix.frame, matrix.frame.rows
-    positions = np.arange(len(rows.labels))  # a transform may have made some of them missing
-    complete = positions if rows.complete is None else positions[rows.complete]
-    counted = np.ones(len(frame), bool) if frame.weights is None else frame.weights > 0
-    is_skipped = np.isin(complete + starts.get(rows.chunk_number, 0), skip)
-    if not (wanted := counted & has_known_levels(matrix) & ~is_skipped).all():
-        matrix = ModelMatrix(matrix.design, frame[wanted])
-    sums = Sums()
-    predictable: list[Any] = [np.empty(0, bool)]
-    for piece in matrix.pieces() if measure.is_additive or not wanted.any() else [matrix]:
-        predicted, weights = predict(piece), piece.frame.weights
-        predictable.append(~np.isnan(predicted).reshape(len(predicted), -1).all(axis=1))
-        if not predictable[-1].all():
-            weights = predictable[-1] * (1.0 if weights is None else weights)
-        sums += measure.sums(piece.frame.y, predicted, weights)
-    is_unscored = np.ones(len(positions), bool)
-    is_unscored[complete[~counted]] = False
-    is_unscored[complete[wanted][np.concatenate(predictable)]] = False
-    return sums, {rows.chunk_number: len(positions)}, {rows.chunk_number: positions[is_unscored]}
-
-
-def _starts(sizes: dict[int, int]) -> dict[int, int]:
-    chunks = sorted(sizes)
-    return dict(zip(chunks, accumulate(map(sizes.__getitem__, chunks), initial=0), strict=False))
-
-
 @np.errstate(all="ignore")  # a cost may be infinite
+def _by_row(loss: Loss, y: Floats, predicted: Floats) -> Floats:
+    """A function that gives a mean is called on one row at a time."""
+    if np.size(costs := loss.of(y, predicted)) == len(y):
+        return np.ravel(costs)
+    return np.hstack([loss.of(y[[i]], predicted[[i]]) for i in range(len(y))])
+
+
+@np.errstate(all="ignore")
 def _pooled(means: Floats, weights: Floats, effective_folds: float) -> tuple[Any, Any]:
     """The error and its standard error, from the mean cost in each fold."""
     shares = weights / weights.sum()
@@ -222,13 +188,13 @@ def _effective_folds(folds: Folds, skipped: Skipped) -> float:
     """
     if folds.pairs is None:
         return len(folds.labels)
-    tests = [np.delete(test, skipped.get(j, _NO_ROWS)) for j, (_, test) in enumerate(folds.pairs)]
+    tests = [np.delete(test, skipped.get(j, NO_ROWS)) for j, (_, test) in enumerate(folds.pairs)]
     times = np.bincount(np.concatenate(tests))
     return float(np.count_nonzero(list(map(len, tests))) * (times.sum() / (times @ times)))
 
 
 @np.errstate(all="ignore")
-def _se_by_row(sums: Sums, n_rows: int, otherwise: Any) -> Any:
+def _se_by_row(sums: Scored, n_rows: int, otherwise: Any) -> Any:
     variance = np.maximum(sums.squares / sums.weight - (sums.total / sums.weight) ** 2, 0)
     return np.where(np.isnan(variance), otherwise, np.sqrt(variance / (n_rows - 1)))
 
@@ -242,28 +208,31 @@ def _labelled(
     return CrossValidation(error, se, EscapingFrame(means, folds, candidates))
 
 
-def _excess(
+def _bias(
     learner: Learner,
     partition: Partition,
-    measure: Measure,
+    loss: Loss,
     used: list[int],
     weights: Floats,
     skipped: Skipped,
     known_totals: dict[int, Any],
 ) -> Any:
-    """By how much the folds' fits cost more than the full fit, in all the rows they can predict."""
+    """By how much the folds' fits cost more than the full fit, in all the rows they can predict.
+
+    This is the correction of Burman (1989), as in Davison and Hinkley (1997, section 6.4).
+    """
     full = Trained(learner.data, learner.predictor())
-    full_total = _score(full.predict, full.data, measure)[0].total
+    full_total = score(full.predict, full.data, loss)[0].total
 
     def total(trained: Trained, fold: int) -> Any:
         inside, outside = (partition.seen_by(trained.data, fold, each) for each in (True, False))
-        held_out, _ = _score(trained.predict, inside, measure, skipped.get(fold, _NO_ROWS))
-        return (held_out + _score(trained.predict, outside, measure)[0]).total
+        held_out, _ = score(trained.predict, inside, loss, skipped.get(fold, NO_ROWS))
+        return (held_out + score(trained.predict, outside, loss)[0]).total
 
     def rise(fold: int) -> Any:
         if fold in known_totals:
             return known_totals[fold] - full_total
-        own = total(learner.trained(partition, fold), fold)
+        own = total(learner.train(partition, fold), fold)
         return own - (total(full, fold) if fold in skipped else full_total)
 
     with np.errstate(all="ignore"):  # a cost may be infinite
@@ -281,17 +250,3 @@ def _distinct(folds: Folds, skipped: Skipped) -> int:
     if folds.pairs is None:
         return _count(skipped)
     return len({row for fold, at in skipped.items() for row in folds.pairs[fold][1][at].tolist()})
-
-
-def _draw_as_cv_glm(fit: Predictive, folds: Any, seed: Seed) -> None:
-    """cv.glm shuffles the rows even to leave them out one by one, which moves R's stream on."""
-    if is_leave_one_out(folds) and isinstance(seed, RandomStream):
-        seed.sample(fit.data.tally.complete)
-
-
-@contextmanager
-def _naming_fold(label: Any) -> Iterator[None]:
-    try:
-        yield
-    except LinregError as error:
-        raise LinregError(f"With fold {label} held out: {error}") from None

@@ -14,20 +14,52 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
+from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.errors import LinregError, whole_number
+from linreg.errors import LinregError, warn, whole_number
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, positions_in
-from linreg.random_stream import RandomStream
-from linreg.selection.validation.dealing import Dealing, Seed, as_cv_glm, whole_seed
-from linreg.selection.validation.splitters import Drawn, drawn_by, is_splitter
+from linreg.random_stream import RandomStream, Seed
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Picked, Result, Source
 
 DECK_ROWS = 2**16
+
+# The fold of each row, from 0, given the numbers of rows and of folds. It uses up as much of R's
+# stream as the R function that it stands for.
+Dealing = Callable[[RandomStream, int, int], Integers]
+Pairs = list[tuple[Integers, Integers]]  # the positions to train on, and those to hold out
+
+
+def as_cv_glm(stream: RandomStream, n_rows: int, count: int) -> Integers:
+    """boot's cv.glm moves the count to the nearest that makes folds of about one size."""
+    even = np.round(n_rows / np.arange(1, n_rows // 2 + 1))
+    if (nearest := int(even[np.abs(even - count).argmin()])) != count:
+        warn(f"As R's cv.glm does with {n_rows:,} rows, this uses {nearest} folds, not {count}.")
+    return stream.sample(-(-n_rows // nearest) * nearest, n_rows) % nearest
+
+
+def as_cv_glmnet(stream: RandomStream, n_rows: int, count: int) -> Integers:
+    """`sample(rep(1:count, length = n_rows))`, which the book also writes for subset searches."""
+    return stream.sample(n_rows) % count
+
+
+def as_pls(stream: RandomStream, n_rows: int, count: int) -> Integers:
+    """The shuffled rows are dealt like cards."""
+    return np.argsort(stream.sample(n_rows)) % count
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """Folds that were drawn once, so that several models can share them."""
+
+    count: int
+    codes: Integers  # the fold of each fitted row, or of each of the `groups`
+    groups: Any = None
+    # ShuffleSplit and TimeSeriesSplit do not hold each row out once, so a row has no one fold.
+    pairs: Pairs | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +68,7 @@ class Folds:
     source: Source
     columns: list[str]
     read: Callable[[Chunk], tuple[ModelMatrix, Integers]]  # a chunk's matrix, and each row's fold
-    pairs: list[tuple[Integers, Integers]] | None = None  # as in `Drawn`; they overrule `read`
+    pairs: Pairs | None = None  # as in `Drawn`; they overrule `read`
     by_position: bool = False
 
     @property
@@ -72,8 +104,13 @@ class Folds:
         source: Source = Picked(self.source, self.columns, pick)
         if isinstance(spec.source, Memory):
             source = spec.source.picked(self.source.first(self.columns, pick))
-        options = {name: node for name, node in spec.options.items() if name != "subset"}
-        return replace(spec, source=source, options=options)
+        return on_rows_of(source, spec)
+
+
+def on_rows_of(source: Source, spec: Specification) -> Specification:
+    """For a source that holds some of the fitted rows, which have passed `subset` already."""
+    options = {name: node for name, node in spec.options.items() if name != "subset"}
+    return replace(spec, source=source, options=options)
 
 
 def is_leave_one_out(folds: Any) -> bool:
@@ -82,24 +119,36 @@ def is_leave_one_out(folds: Any) -> bool:
     return type(folds).__name__ == "LeaveOneOut"  # scikit-learn's, which would list n² positions
 
 
-def drawn_once(data: ModelData, folds: Any, seed: Seed, dealing: Dealing = as_cv_glm) -> Any:
-    """`folds`, in a form that is the same on each use. A stream or a splitter moves on."""
-    if is_splitter(folds) and not is_leave_one_out(folds):
-        return drawn_by(folds, data.in_memory("A scikit-learn splitter").frame.y)
-    if isinstance(folds, Real) and isinstance(seed, RandomStream):
-        codes = dealing(seed, data.tally.complete, _count(data, folds))
-        used = np.bincount(codes) > 0  # cv.glm can leave a small fold empty
-        return Drawn(int(used.sum()), (used.cumsum() - 1)[codes])
-    return folds
+def drawn_once(
+    data: ModelData, folds: Any, seed: Seed, dealing: Dealing = as_cv_glm, groups: Any = None
+) -> Any:
+    """`folds`, in a form that is the same on each use. A stream or a splitter moves on.
+
+    Given `groups`, a count deals those and not the rows.
+    """
+    if hasattr(folds, "get_n_splits") and not is_leave_one_out(folds):
+        return _drawn_by(folds, data.in_memory("A scikit-learn splitter").frame.y)
+    if not isinstance(folds, Real) or (groups is None and not isinstance(seed, RandomStream)):
+        return folds
+    n_units = data.tally.complete if groups is None else len(_labelled(data, groups).labels)
+    count = min(_count(data, folds), n_units)
+    if isinstance(seed, RandomStream):
+        codes = dealing(seed, n_units, count)
+    else:
+        codes = _shuffled(n_units, count, whole_seed(seed), 0, n_units)
+    used = np.bincount(codes) > 0  # cv.glm can leave a small fold empty
+    return Drawn(int(used.sum()), (used.cumsum() - 1)[codes], groups)
 
 
-def folds_of(data: ModelData, folds: Any, seed: Seed, dealing: Dealing = as_cv_glm) -> Folds:
-    """`folds` is a count, "loo", a column's name, a label for each row, or a splitter."""
+def folds_of(data: ModelData, folds: Any, seed: Seed) -> Folds:
+    """`folds` is what `drawn_once` gave: `Drawn`, a count, "loo", a column's name or labels."""
     if is_leave_one_out(folds):
         index = data.in_memory("Leave-one-out with refitting").frame.rows.index
-        return replace(folds_of(data, np.arange(len(index)), seed), labels=list(index))
-    if isinstance(folds := drawn_once(data, folds, seed, dealing), Drawn):
-        codes = np.empty(0, int) if folds.codes is None else folds.codes
+        return replace(_labelled(data, np.arange(len(index))), labels=list(index))
+    if isinstance(folds, Drawn):
+        codes = folds.codes
+        if folds.groups is not None:
+            return _joined(_labelled(data, folds.groups), folds.count, codes)
         dealt = _by_position(data, folds.count, lambda start, stop: codes[start:stop])
         return replace(dealt, pairs=folds.pairs)
     if isinstance(folds, Real):
@@ -109,6 +158,33 @@ def folds_of(data: ModelData, folds: Any, seed: Seed, dealing: Dealing = as_cv_g
     if folds is None:
         raise LinregError("folds must be a count, 'loo', a column's name or a label for each row.")
     return _labelled(data, folds)
+
+
+def whole_seed(seed: Seed) -> int:
+    try:
+        return whole_number("seed", seed, least=0)
+    except LinregError as error:
+        raise LinregError(f"{error} For R's random numbers, pass set_seed(1).") from None
+
+
+def _drawn_by(splitter: Any, y: Floats) -> Drawn:
+    """It splits the fitted rows, and is given their response to stratify by."""
+    rows = np.arange(len(y))
+    try:
+        pairs = [(rows[train], rows[test]) for train, test in splitter.split(rows[:, None], y)]
+    except (ValueError, TypeError, IndexError) as error:
+        raise LinregError(
+            f"{splitter!r:.80} cannot split the {len(y):,} fitted rows: {error} "
+            "To keep groups together, give their column's name as folds."
+        ) from None
+    if not pairs or not all(len(train) and len(test) for train, test in pairs):
+        raise LinregError("Each split needs rows to train on and rows to hold out.")
+    held_out = [test for _, test in pairs]
+    for parts in (held_out, *pairs):
+        if (np.bincount(np.concatenate(parts), minlength=len(y)) != 1).any():
+            return Drawn(len(pairs), rows[:0], pairs=pairs)
+    folds = np.repeat(np.arange(len(pairs)), list(map(len, held_out)))
+    return Drawn(len(pairs), folds[np.argsort(np.concatenate(held_out))])
 
 
 def _count(data: ModelData, folds: Any) -> int:
@@ -130,6 +206,16 @@ def _labelled(data: ModelData, folds: Any) -> Folds:
         return matrix, groups.spread(positions_in(labels, groups.levels), -1)
 
     return _kept_in_memory(Folds(list(labels), source, columns, read_folds), data)
+
+
+def _joined(groups: Folds, count: int, fold_of_group: Integers) -> Folds:
+    read = groups.read
+
+    def read_folds(chunk: Chunk) -> tuple[ModelMatrix, Integers]:
+        matrix, codes = read(chunk)
+        return matrix, fold_of_group[codes]
+
+    return replace(groups, labels=list(range(1, count + 1)), read=read_folds)
 
 
 def _shuffled(n_rows: int, count: int, seed: int, start: int, stop: int) -> Integers:

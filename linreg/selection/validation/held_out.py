@@ -28,7 +28,7 @@ from linreg.expressions.functions.intervals import EvenBreaks
 from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.values import coded, positions_in
 from linreg.formula.syntax import Call, Node, walk
-from linreg.selection.validation.folds import Folds
+from linreg.selection.validation.folds import Folds, on_rows_of
 from linreg.solve.triangle import Triangle
 from linreg.sources.columns import Column
 from linreg.sources.memory import Memory
@@ -182,6 +182,16 @@ class _OpenFactor(Factor):
     def array(self, column: Column) -> Integers:
         groups = coded(column)
         return groups.spread(positions_in(self.levels, groups.levels), -1)
+
+
+def resampled(data: ModelData, rows: Integers) -> ModelData:
+    """These of the fitted rows, which may repeat. Knots, scales and levels stay as they are."""
+    source, frame = data.spec.source, data.in_memory("The bootstrap").frame
+    assert isinstance(source, Memory)
+    source = source.picked(frame.rows.positions(len(source.index))[rows])
+    spec = on_rows_of(source, data.spec)
+    found = _evaluated(spec, data.learned, source.chunk(spec.columns))
+    return ModelData(spec, data.design, data.learned, found.tally, found.frame(data.design))
 
 
 def has_known_levels(matrix: ModelMatrix) -> Mask:

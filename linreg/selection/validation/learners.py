@@ -1,12 +1,11 @@
-"""What a kind of model supplies to be cross-validated: how to predict a fold from the other rows.
+"""How to predict a fold from the other rows.
 
-Any `Predictive` is refitted without each fold. A kind writes its own `Learner` only to be quicker,
+Any `Predictive` is refitted without each fold. A kind makes its own `Learner` only to be quicker,
 or to predict a column for each of several candidates, such as lambdas or sizes.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,11 +17,11 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.fit import solved
 from linreg.fitting.linear import LinearFit
+from linreg.fitting.losses import SQUARED_ERROR, Loss
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
-from linreg.selection.validation.costs import Measure, Sums
-from linreg.selection.validation.dealing import Seed
-from linreg.selection.validation.folds import Folds, folds_of
+from linreg.selection.validation.folds import Dealing, as_cv_glm
 from linreg.selection.validation.held_out import FoldTriangles, Partition
+from linreg.selection.validation.scoring import Scored
 from linreg.solve.triangle import Triangle
 
 
@@ -32,8 +31,8 @@ class Trained:
 
     data: ModelData  # for its design, and what its transforms learned
     predict: Predictor
-    # Where there is a quicker way than `predict`: the held-out cost, or None for another measure.
-    shortcut: Callable[[Measure], Sums | None] = lambda measure: None
+    # Where there is a quicker way than `predict`: the held-out cost, or None for another loss.
+    shortcut: Callable[[Loss], Scored | None] = lambda loss: None
     all_rows: Callable[[], Any] | None = None  # and then the total cost in all the rows
 
     @classmethod
@@ -43,89 +42,75 @@ class Trained:
         if triangles.held_out is None or triangles.all_rows is None:
             return cls(data, predict)
         total = _squared_errors(triangles.held_out, coefficients)
-        sums = Sums(triangles.n_held_out, total, np.nan * total)
+        scored = Scored(triangles.n_held_out, total, np.nan * total)
         all_rows = partial(_squared_errors, triangles.all_rows, coefficients)
-        return cls(data, predict, lambda measure: sums if measure.is_plain else None, all_rows)
+        return cls(data, predict, lambda loss: scored if loss is SQUARED_ERROR else None, all_rows)
 
 
-class Learner(ABC):
+@dataclass(frozen=True, eq=False)
+class Learner:
     data: ModelData
+    train: Callable[[Partition, int], Trained]  # without the fold of that number
+    predictor: Callable[[], Predictor]  # that of the fit to all the rows
     candidates: pd.Index | None = None  # the labels of the predicted columns, if there are several
-    depends_on_scale = True  # as in `Predictive`
-
-    @abstractmethod
-    def trained(self, partition: Partition, fold: int) -> Trained: ...
-
-    @abstractmethod
-    def predictor(self) -> Predictor:
-        """That of the fit to all the rows."""
-
-    def folds(self, folds: Any, seed: Seed) -> Folds:
-        """A kind may deal the rows as its own R package does, or keep its groups whole."""
-        return folds_of(self.data, folds, seed)
-
-    def has_small_folds(self, folds: Folds) -> bool:
-        """If so, the standard error comes from the costs of the single rows."""
-        return False
-
-    def left_out_predictor(self) -> Predictor | None:
-        """Predicts each fitted row from all the others, if that needs no refitting."""
-        return None
-
-    def left_out_excess(self, measure: Measure) -> Callable[[], float] | None:
-        """What `adjusted` takes from the leave-one-out error, if that needs no refitting."""
-        return None
-
-
-class Refitting(Learner):
-    def __init__(self, fit: Predictive) -> None:
-        self.fit, self.data, self.depends_on_scale = fit, fit.data, fit.depends_on_scale
-
-    def trained(self, partition: Partition, fold: int) -> Trained:
-        fit = self.fit.retrained(partition.training(fold))
-        return Trained(fit.data, fit.predictor())
-
-    def predictor(self) -> Predictor:
-        return self.fit.predictor()
-
-    def left_out_predictor(self) -> Predictor | None:
-        return self.fit.left_out_predictor()
-
-
-class LeastSquares(Refitting):
-    """A fold is solved from triangles, and a leave-one-out residual is e / (1 - leverage)."""
-
-    fit: LinearFit
-
-    def trained(self, partition: Partition, fold: int) -> Trained:
-        if not partition.relearns:
-            triangles = partition.triangles(fold)
-            solution = solved(triangles.data, triangles.training, self.fit.tol)
-            if solution.rank >= self.fit.rank:  # so every held-out row is estimable
-                return Trained.linear(triangles, with_intercept(self.data, solution.coefficients))
-        return super().trained(partition, fold)
-
-    def left_out_predictor(self) -> Predictor:
-        return lambda matrix: matrix.frame.y - self._left_out(matrix)[0]
-
-    def left_out_excess(self, measure: Measure) -> Callable[[], float] | None:
-        def excess() -> float:
-            """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
-            residuals, hat = self._left_out(self.data.in_memory("Leave-one-out"))
-            rises = (hat * np.square(residuals))[~np.isnan(residuals)]
-            return float(rises.mean() / len(rises))
-
-        return excess if measure.is_plain and "weights" not in self.data.spec.options else None
-
-    def _left_out(self, matrix: ModelMatrix) -> tuple[Floats, Floats]:
-        """The residuals and the leverages. A row of leverage 1 is not estimable from the others."""
-        hat, room = self.fit.leverage(matrix, matrix.frame.weights)
-        return self.fit.row_values()(matrix).residuals / np.where(room == 0, np.nan, room), hat
+    dealing: Dealing = as_cv_glm
+    groups: Any = None  # that stay whole in a fold
+    depends_on_scale: bool = True  # as in `Predictive`
+    # With fewer rows to a fold, the standard error comes from the costs of the single rows.
+    least_fold_size: int = 0
+    # Leave-one-out with no refitting: the predictions, and the correction to the squared error.
+    left_out_predictor: Callable[[], Predictor | None] = lambda: None
+    left_out_bias: Callable[[], float] | None = None
 
 
 def learner_of(fit: Predictive) -> Learner:
+    """Least squares is solved from triangles, and needs no refitting to leave one row out."""
     linear = fit.as_linear()
-    return Refitting(fit) if linear is None else LeastSquares(linear)
+    fit = linear or fit
+    refitting = Learner(
+        fit.data,
+        partial(_refitted, fit),
+        fit.predictor,
+        groups=fit.resampling().held_out_together,
+        depends_on_scale=fit.depends_on_scale,
+        left_out_predictor=fit.left_out_predictor,
+    )
+    if linear is None:
+        return refitting
+    return replace(
+        refitting,
+        train=partial(_solved_from_triangles, linear),
+        left_out_predictor=lambda: lambda matrix: matrix.frame.y - _press(linear, matrix)[0],
+        left_out_bias=None if "weights" in fit.spec.options else partial(_left_out_bias, linear),
+    )
+
+
+def _refitted(fit: Predictive, partition: Partition, fold: int) -> Trained:
+    refit = fit.retrained(partition.training(fold))
+    return Trained(refit.data, refit.predictor())
+
+
+def _solved_from_triangles(fit: LinearFit, partition: Partition, fold: int) -> Trained:
+    if not partition.relearns:
+        triangles = partition.triangles(fold)
+        solution = solved(triangles.data, triangles.training, fit.tol)
+        if solution.rank >= fit.rank:  # so every held-out row is estimable
+            return Trained.linear(triangles, with_intercept(fit.data, solution.coefficients))
+    return _refitted(fit, partition, fold)
+
+
+def _press(fit: LinearFit, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+    """Allen's (1974) residuals e / (1 - h), and the leverages h. None exists where h is 1."""
+    hat, one_minus_hat = fit.leverage(matrix, matrix.frame.weights)
+    residuals = fit.row_values()(matrix).residuals
+    return residuals / np.where(one_minus_hat == 0, np.nan, one_minus_hat), hat
+
+
+def _left_out_bias(fit: LinearFit) -> float:
+    """Without a row, the sum of squares over all the rows rises by h e² / (1 - h)²."""
+    residuals, hat = _press(fit, fit.data.in_memory("Leave-one-out"))
+    rises = (hat * np.square(residuals))[~np.isnan(residuals)]
+    return float(rises.mean() / len(rises))
 
 
 def with_intercept(data: ModelData, coefficients: Floats) -> Floats:

@@ -34,7 +34,7 @@ class CrossValidation(Exportable):
     _skipped: Skipped = field(default_factory=dict)
     # The cost of each fold's fit on all the rows, less that of the full fit. It is a function
     # because it can take longer than the error itself.
-    _excess: Callable[[], Any] | None = None
+    _bias: Callable[[], Any] | None = None
     _refits: bool = False  # whether that function fits each fold again
 
     @cached_property
@@ -44,19 +44,19 @@ class CrossValidation(Exportable):
         >>> round(lm("mpg ~ horsepower", Auto).cv("loo").adjusted, 5)
         24.23114
         """
-        if self._excess is None:
+        if self._bias is None:
             raise LinregError(
                 "adjusted needs the rows, which a pickle leaves out. Ask for it before pickling."
                 if self._refits
                 else "adjusted needs folds that hold each row out once. Use error."
             )
-        return self.error - self._excess()
+        return self.error - self._bias()
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the figures, and not the rows that they come from."""
-        if self._excess is not None and not self._refits:
+        if self._bias is not None and not self._refits:
             _ = self.adjusted
-        return vars(self) | {"_excess": None, "_skipped": {}}
+        return vars(self) | {"_bias": None, "_skipped": {}}
 
     def _announced(self) -> Self:
         for note in self._notes():
