@@ -4,6 +4,8 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
+from linreg.errors import LinregError
+
 # The class that users hold, by the fit's `function`. A file names the first row of its class.
 KINDS = {
     "lm": "linreg.models.linear:LinearModel",
@@ -20,6 +22,32 @@ FUNCTIONS = {
     "model_for": "linreg.kinds.experiments.model:model_for",
     "effect_sizes": "linreg.kinds.experiments.effect_sizes:effect_sizes",
 }
+# For each kind whose formulas have terms of their own, the `Dialect` that reads them from a file.
+DIALECTS = {
+    "aov": "linreg.kinds.experiments.error_term:AOV",
+    "aov_strata": "linreg.kinds.experiments.error_term:AOV",
+}
+# What other models say of such terms: what each is for, and the functions that take it, if any.
+# No column that a user could compute stands in for one, so nothing else is suggested.
+SYNTAX = {
+    "Error": ("strata of errors", "aov() and manova()"),
+    "(|)": ("random effects", ""),
+    "|": ("absorbed effects or instruments", ""),
+    "Surv": ("models of censored times", ""),
+    "strata": ("stratified or conditional likelihoods", ""),
+    **dict.fromkeys(("s", "lo"), ("penalized or local smooths", "")),
+    **dict.fromkeys(("te", "ti", "t2", "pspline"), ("tensor products or P-splines", "")),
+    **dict.fromkeys(("Surv2", "Hist", "tt"), ("multi-state or time-varying hazards", "")),
+    **dict.fromkeys(("re", "random", "frailty"), ("random effects in another notation", "")),
+    **dict.fromkeys(("fe", "absorb"), ("absorbed effects in another notation", "")),
+    **dict.fromkeys(("lag", "lead", "diff", "shift", "L"), ("lags and differences in time", "")),
+}
+
+
+def refusal_of(syntax: str, written: str, remark: str = "") -> LinregError:
+    purpose, takers = SYNTAX[syntax]
+    where = f"and belongs in {takers}" if takers else "which linreg does not have"
+    return LinregError(f"{written} is for {purpose}, {where}.{remark}")
 
 
 @cache

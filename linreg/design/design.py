@@ -8,21 +8,26 @@ so the three terms have the `places` 1:2, 2:4 and 4:6, and `assign` is -1, 0, 1,
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, product
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.design.groups import Groups, GroupsSeen
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
 from linreg.expressions.contrasts import Contrast
-from linreg.formula.formula import Formula, Term
+from linreg.formula.algebra import RightSide, Term
+from linreg.formula.dialect import Part
+from linreg.formula.formula import Formula
+from linreg.formula.syntax import NULL
 from linreg.labels import told_apart
 from linreg.solve.least_squares import STORAGE_NOISE
 
@@ -39,6 +44,10 @@ class Design:
     terms: tuple[CodedTerm, ...]
     intercept: bool
     response: Variable | None
+    # What a kind's own terms add; see formula/dialect.py.
+    parts: dict[Part, "Design"] = field(default_factory=dict)
+    groups: dict[str, Groups] = field(default_factory=dict)
+    spanned: tuple[Term, ...] = ()  # terms such as strata(g), which count as margins but no columns
 
     @cached_property
     def labels(self) -> list[str]:
@@ -144,7 +153,15 @@ class Design:
 
     def with_terms(self, terms: Iterable[Term]) -> "Design":
         """Other terms of the same variables, coded afresh."""
-        return replace(self, terms=coded_terms(list(terms), self.factors, self.intercept))
+        coded = coded_terms([*self.spanned, *terms], self.factors, self.intercept)
+        return replace(self, terms=coded[len(self.spanned) :])
+
+    def part(self, part: Part) -> "Design":
+        """A frame codes a factor once, so a part follows this design if a fold changed levels."""
+        own = self.parts[part]
+        shared = {k: self.factors[k] for k in own.factors.keys() & self.factors.keys()}
+        changed = {k: f for k, f in shared.items() if f.levels != own.factors[k].levels}
+        return replace(own, variables=own.variables | changed) if changed else own
 
     def sum_coded(self) -> "Design":
         """The same model, with contrasts that sum to zero."""
@@ -156,11 +173,18 @@ class Design:
         return {label: v for label, v in self.variables.items() if isinstance(v, Factor)}
 
 
-def design_of(spec: Specification, variables_seen: VariablesSeen) -> Design:
+def design_of(
+    spec: Specification,
+    variables_seen: VariablesSeen,
+    groups_seen: Mapping[str, GroupsSeen] | None = None,
+) -> Design:
     for label in spec.contrasts:
         if isinstance(variables_seen[label], Numeric):
             raise LinregError(f"contrasts names {label}, which is numeric. Write factor({label}).")
-    return _design(spec.formula, tuple(variables_seen.values()), tuple(spec.contrasts.items()))
+    design = _design(spec.formula, tuple(variables_seen.values()), tuple(spec.contrasts.items()))
+    if not groups_seen:
+        return design
+    return replace(design, groups={label: seen.groups() for label, seen in groups_seen.items()})
 
 
 @lru_cache(maxsize=64)
@@ -171,8 +195,15 @@ def _design(
 ) -> Design:
     found = {seen.label: _variable(seen, dict(contrasts)) for seen in variables_seen}
     response = found[formula.response.text] if formula.response else None
-    variables = {label: found[label] for label in formula.predictors}
-    design = Design(variables, (), formula.intercept, response).with_terms(formula.terms)
+    parts = {part: _columns(part.model, found) for part in formula.parts if part.columns != NULL}
+    return _columns(formula, found, response, parts=parts, spanned=formula.spanned)
+
+
+def _columns(
+    side: RightSide, found: dict[str, Variable], response: Variable | None = None, **own: Any
+) -> Design:
+    variables = {label: found[label] for label in side.predictors}
+    design = Design(variables, (), side.intercept, response, **own).with_terms(side.terms)
     for factor in design.factors.values():
         if len(factor.levels) < 2:
             raise LinregError(

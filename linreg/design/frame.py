@@ -50,7 +50,7 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    values: dict[str, Array]  # numbers, or a factor's codes
+    values: dict[str, Array]  # numbers, or the codes of a factor or a grouping
     y: Floats
     weights: Floats | None
     offset: Floats | None
@@ -68,6 +68,10 @@ class Frame:
         values = {label: array[rows] for label, array in self.values.items()}
         return Frame(values, self.y[rows], weights, offset, Rows(self.rows.index[rows]), trials)
 
+    def codes(self, grouping: str) -> Integers:
+        """Each row's place among the levels of one of the design's `groups`."""
+        return self.values[groups_key(grouping)]
+
     @property
     def target(self) -> Floats:
         """What is left for the columns of a linear model to explain."""
@@ -75,6 +79,11 @@ class Frame:
 
     def weighted(self, by: Floats) -> "Frame":
         return replace(self, weights=by if self.weights is None else by * self.weights)
+
+
+def groups_key(grouping: str) -> str:
+    """The same variable may be a predictor too, as in `year + (1 | year)`."""
+    return f"(groups of {grouping})"
 
 
 @dataclass(frozen=True)

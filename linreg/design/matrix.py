@@ -14,6 +14,7 @@ from linreg.design.design import CodedTerm, Design
 from linreg.design.frame import Frame
 from linreg.design.variables import Factor
 from linreg.errors import LinregError
+from linreg.formula.dialect import Part
 from linreg.solve.refine import ExactSum, residual_products
 from linreg.solve.triangle import Triangle, triangle_of
 from linreg.threads import one_thread
@@ -43,6 +44,10 @@ class Split(NamedTuple):
 class ModelMatrix:
     design: Design
     frame: Frame
+
+    def part(self, part: Part) -> "ModelMatrix":
+        """The columns of a part of the formula, on the same rows."""
+        return ModelMatrix(self.design.part(part), self.frame)
 
     def counted(self) -> "ModelMatrix":
         """Without the rows of zero weight, which say nothing about the errors."""

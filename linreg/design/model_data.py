@@ -25,6 +25,7 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
+from linreg.formula.dialect import Part
 from linreg.solve.triangle import Triangle
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
@@ -107,6 +108,11 @@ class ModelData:
     def only(self, terms: Iterable[int]) -> "ModelData":
         """With the columns of these terms alone; -1 is the intercept."""
         return self.with_design(self.design.only(terms))
+
+    def needing(self, parts: Iterable[Part]) -> "ModelData":
+        """New rows must then have the variables of these parts of the formula too."""
+        formula = replace(self.spec.formula, parts_to_predict=tuple(parts))
+        return replace(self, spec=replace(self.spec, formula=formula))
 
     def on_new_rows(self, newdata: Any, with_response: bool = False) -> "ModelData":
         """To reduce over other rows. A response comes with its weights, if they have those."""

@@ -10,7 +10,7 @@ from linreg.design.reading.subset import selection
 from linreg.design.specification import SELECTED, LeftOut, Specification
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.functions.own import TrainingSample
-from linreg.expressions.scope import Scope, usage_in
+from linreg.expressions.scope import usage_in
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded, Column, logical
@@ -69,9 +69,8 @@ def _trimmed(spec: Specification, learned: Learned) -> Specification:
     if spec.left_out is not None:  # the subset's lists would name rows that are left out
         others = scope.only((spec.left_out.subset,))
         single = {k: value for k, value in others.constants.items() if type(value) is not tuple}
-        needed = Scope(
-            single | needed.constants, others.functions | needed.functions, needed.derived
-        )
+        functions = others.functions | needed.functions
+        needed = replace(needed, constants=single | needed.constants, functions=functions)
     return replace(spec, scope=needed)
 
 

@@ -83,7 +83,7 @@ class Schema:
 
     def specification(self, source: Source, own: OwnFunctions) -> Specification:
         """What to read of new rows: the predictors and the offsets."""
-        scope = Scope(self.constants, own.functions, self.derived)
+        scope = Scope(self.constants, own.functions, self.derived, self.formula.dialect)
         options = {} if self.offset is None else {"offset": self.offset}
         return Specification(self.formula.predicting, source, scope, options)
 

@@ -21,6 +21,7 @@ from linreg.expressions.contrasts import Contrast, contrasts_by_label
 from linreg.expressions.evaluate import Learned
 from linreg.expressions.scope import Scope, is_vector, usage_in
 from linreg.expressions.values import constants
+from linreg.formula.dialect import PLAIN, Dialect
 from linreg.formula.formula import Formula, formula_text, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
@@ -90,7 +91,8 @@ class Specification:
 
     def unmodelled(self, labels: Iterable[str]) -> list[str]:
         """Those that count only for the rows that they lack, as `name` does in `y ~ . - name`."""
-        used = {*self.modelled, *(node.text for node in self.formula.offsets)}
+        offsets = (node.text for node in self.formula.offsets)
+        used = {*self.modelled, *self.formula.grouping_variables, *offsets}
         return [label for label in labels if label not in used and label not in _BY_OPTION]
 
     @property
@@ -112,7 +114,7 @@ class Specification:
 
     def with_formula(self, formula: Formula, complete_in: tuple[Node, ...] = ()) -> "Specification":
         """Another formula, whose names are already known."""
-        used = {label: c for label, c in self.contrasts.items() if label in formula.predictors}
+        used = {label: c for label, c in self.contrasts.items() if label in formula.all_predictors}
         return replace(self, formula=formula, contrasts=used, complete_in=complete_in)
 
     def without_source(self) -> "Specification":
@@ -172,15 +174,22 @@ class Specification:
 
 
 def specify(
-    formula: str, data: Any, *, caller: Caller | None = None, response: bool = True, **options: Any
+    formula: str,
+    data: Any,
+    *,
+    dialect: Dialect = PLAIN,
+    caller: Caller | None = None,
+    response: bool = True,
+    **options: Any,
 ) -> Specification:
     caller = caller or Caller()
     formula = formula_text(formula)
     source = _source_of(data)
-    parsed = parse_formula(formula, None if data is None else source.names)
+    parsed = parse_formula(formula, None if data is None else source.names, dialect)
     _check_formula(parsed, needs_response=response)
     shown = {} if data is None else {"data": caller.name_of(data, "data")}
-    source, scope = captured(tuple(parsed.all_variables.values()), source, Scope(), caller)
+    variables = tuple(parsed.all_variables.values())
+    source, scope = captured(variables, source, Scope(dialect=dialect), caller)
     return _with_options(Specification(parsed, source, scope, shown=shown), options, caller)
 
 

@@ -64,9 +64,10 @@ def captured(
             if key not in PREDEFINED:
                 raise _unusable(name, source, caller, may_be_fitted)
             known[key] = PREDEFINED[key]
-    functions = {name: _function(name, source, scope, caller) for name in usage.functions}
+    called = (name for name in usage.functions if scope.dialect.function(name) is None)
+    functions = {name: _function(name, source, scope, caller) for name in called}
     own = {name: function for name, function in functions.items() if function}
-    return source, Scope(known, scope.functions | own, scope.derived)
+    return source, replace(scope, constants=known, functions=scope.functions | own)
 
 
 def _with_other_fits(

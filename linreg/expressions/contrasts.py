@@ -168,11 +168,11 @@ def contrasts_by_label(given: Any, formula: Formula) -> dict[str, Contrast]:
     contrasts = {}
     for name, contrast in given.items():
         label = Name(str(name)).text
-        if label not in formula.predictors and "(" in label:
+        if label not in formula.variables and "(" in label:
             label = parse_expression(str(name)).text
-        if label not in formula.predictors:
-            if formula.error and label in formula.error.predictors:
-                continue  # the strata are the same under any coding
+        if label not in formula.all_predictors:
+            if any(label in part.variables for part in formula.parts):
+                continue  # groups are the same under any coding
             raise LinregError(
                 f"contrasts names {name!r}, which is not a variable of the formula."
                 + suggestion(str(name), formula.predictors)

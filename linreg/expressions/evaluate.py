@@ -124,7 +124,7 @@ class Evaluator:
             raise LinregError("an argument is given twice.")
         if node.function in self.scope.functions:
             return self._in_training_unit(node, self._call_own(node, Arguments(positional, named)))
-        function = built_in(node.function)
+        function = self.scope.dialect.function(node.function) or built_in(node.function)
         assert function is not None  # the scope refused any other name
         if function is cbind:
             return cbind(_argument_names(node), *values)
@@ -189,7 +189,7 @@ def _operate(node: Node, values: list[Value]) -> Value:
         return unary(node.operator, result)
     if isinstance(node, Chain):
         for symbol, operand in zip(node.operators, others, strict=True):
-            result = binary(symbol, result, operand)
+            result = binary(symbol.replace("||", "|"), result, operand)
     return result
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import cloudpickle
 
 from linreg.expressions.values import Value
+from linreg.formula.dialect import PLAIN, Dialect
 from linreg.formula.syntax import Call, Chain, Name, Node, walk
 
 # How many leading arguments are data. The rest are parameters, such as knots.
@@ -31,6 +32,7 @@ class Scope:
     constants: dict[str, Value] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
     derived: dict[str, Node] = field(default_factory=dict)  # single columns of a wider term
+    dialect: Dialect = PLAIN  # whose functions come before all others
 
     def __getstate__(self) -> bytes:
         return cloudpickle.dumps(vars(self))  # a function may be a lambda
@@ -50,6 +52,7 @@ class Scope:
             {name: value for name, value in self.constants.items() if name in usage.names},
             {name: value for name, value in self.functions.items() if name in usage.functions},
             {name: value for name, value in self.derived.items() if name in usage.names},
+            self.dialect,
         )
 
     def columns_of(self, expressions: tuple[Node, ...]) -> list[str]:

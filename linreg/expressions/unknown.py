@@ -4,6 +4,7 @@ Advice is given only where following it fits the model that was meant.
 """
 
 from linreg.errors import LinregError, suggestion
+from linreg.kind_table import SYNTAX, refusal_of
 from linreg.sources.misread.headers import needing_backticks
 from linreg.sources.source import Source
 
@@ -12,17 +13,6 @@ def _by_function(table: dict[str, str]) -> dict[str, str]:
     return {name: text for text, names in table.items() for name in names.split()}
 
 
-# No column that a user could compute stands in for these: the inference would be wrong.
-_NOT_HERE = _by_function(
-    {
-        "models of censored times": "Surv Surv2 Hist tt",
-        "stratified or conditional likelihoods": "strata",
-        "penalized or local smooths": "s te ti t2 lo pspline",
-        "random effects": "re random frailty",
-        "absorbed effects": "fe absorb",
-        "lags and differences in time": "lag lead diff shift L",
-    }
-)
 _ACROSS_ROWS = ("rank", "cumsum", "cumprod", "cummax", "cummin", "ntile", "qcut")
 # The nearest spelling would mislead: logit is not log, and fixest's i is not I.
 _INSTEAD = _by_function(
@@ -46,8 +36,8 @@ _INSTEAD = _by_function(
 def unknown_function(name: str, source: Source) -> LinregError:
     bare, backticks = name.rpartition("::")[2], needing_backticks(name, source)
     method = bare.rpartition(".")[2]
-    if feature := _NOT_HERE.get(bare) or (method in ("shift", "diff") and _NOT_HERE[method]):
-        return LinregError(f"{name}() is for {feature}, which linreg does not have.{backticks}")
+    if (syntax := method if method in ("shift", "diff") else bare) in SYNTAX:
+        return refusal_of(syntax, f"{name}()", backticks)
     return LinregError(
         f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
         f"a function of your own.{backticks or _instead_of(bare)}"

@@ -11,14 +11,17 @@ The right side of a formula stands for an ordered set of terms, each a set of va
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, groupby
 
 from linreg.errors import LinregError
 from linreg.formula.parser import MAX_TERMS, TOO_DEEP
-from linreg.formula.syntax import DOT, Chain, Constant, Group, Node, Unary
+from linreg.formula.syntax import DOT, Call, Chain, Constant, Group, Node, Unary, has_bar
 
 MAX_ORDER = 200  # the variables in one term; a/b/c/... takes time with the cube of their number
 
+Term = tuple[str, ...]  # the labels of its variables
 Terms = list[frozenset[str]]
 
 _TOO_MANY = f"The formula expands to more than {MAX_TERMS:,} terms. Use fewer, or a lower power."
@@ -74,8 +77,45 @@ _RULES: dict[str, Callable[[Terms, Terms], Terms]]
 _RULES = {"+": _add, "-": _remove, ":": _interact, "*": _cross, "%in%": _within, "/": _nest}
 
 
-class Expansion:
-    """The terms, variables and intercept that a right-hand side stands for."""
+@dataclass(frozen=True, eq=False)
+class RightSide:
+    """What the right side of a formula stands for."""
+
+    variables: dict[str, Node]  # also those that were removed: R drops their missing rows too
+    terms: tuple[Term, ...]
+    intercept: bool
+
+    @cached_property
+    def predictors(self) -> dict[str, Node]:
+        """The variables that some term uses."""
+        used = {label for term in self.terms for label in term}
+        return {label: node for label, node in self.variables.items() if label in used}
+
+
+def expanded(right_side: Node, response: str = "") -> RightSide:
+    """In R's order: main effects first, and otherwise as written. The response leads a term."""
+    found = _Expansion(right_side)
+    place = {label: i for i, label in enumerate(found.variables)} | {response: -1}
+    terms = (tuple(sorted(term, key=place.__getitem__)) for term in sorted(found.terms, key=len))
+    return RightSide(found.variables, tuple(terms), found.intercept)
+
+
+def right_side_of(node: Node) -> RightSide:
+    """The same for a side within a special term, which can hold only ordinary terms."""
+    refuse_arithmetic(node)
+    side = expanded(node)
+    for variable in side.variables.values():
+        if has_bar(variable) or is_offset(variable):
+            raise LinregError(f"{variable} cannot stand inside another term, or after a bar.")
+    return side
+
+
+def is_offset(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in ("offset", "stats::offset")
+
+
+class _Expansion:
+    """One walk over a right side, which notes the variables and the intercept as it goes."""
 
     def __init__(self, right_side: Node) -> None:
         self.variables: dict[str, Node] = {}  # in order of first appearance
@@ -136,11 +176,6 @@ def refuse_arithmetic(right_side: Node) -> None:
                 raise LinregError(
                     f"{node} cannot be a term. Put arithmetic inside I(...), and write a column "
                     f"of that name as `{node}`."
-                )
-            case Chain(operators=("|", *_)):
-                raise LinregError(
-                    f"{node} looks like a random effect, an absorbed factor or an instrument. "
-                    "linreg does not fit such models. For a logical or, write I(a | b)."
                 )
             case Chain(operators=("^",), children=(base, order)):
                 if not (_is_order(order) and _holds_several_terms(base)):

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_SYMBOL_ALIASES = {"**": "^", "&&": "&", "||": "|"}
+_SYMBOL_ALIASES = {"**": "^", "&&": "&"}
 # What a formula copied from a book or a slide may hold.
 _TYPESET = {
     **dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"),

@@ -25,6 +25,7 @@ from linreg.formula.syntax import (
     Name,
     Node,
     Unary,
+    has_bar,
 )
 
 MAX_NESTING = 200
@@ -37,7 +38,7 @@ _PYTHON_PRECEDENCE = {"//": PRECEDENCE["*"], "%": PRECEDENCE["*"], "in": PRECEDE
 _PYTHONISMS = {
     "if": ". For a if c else b, write ifelse(c, a, b)",
     "not": ". For x not in y, write !(x %in% y)",
-    "~": ". A formula has one ~: linreg takes no instruments, and negation is written !",
+    "~": ". A formula has one ~, and negation is written !",
 }
 TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
@@ -46,19 +47,27 @@ TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute 
 def parse_expression(text: str) -> Node:
     """The tree of one expression, such as the text given to `weights=`."""
     parser = _Parser(text)
-    return parser.last_expression()
+    node = parser.outer_expression()
+    parser.expect_end()
+    return node
 
 
 @lru_cache(maxsize=512)
 def parse_sides(text: str) -> tuple[Node | None, Node]:
-    """The trees to the left and right of the tilde."""
+    """The trees to the left and right of the tilde. After a bar there may be a second tilde."""
     parser = _Parser(text)
     if not any(token[:2] == ("symbol", "~") for token in parser.tokens):
         raise parser.error("a formula needs a ~, as in 'y ~ x'")
     response = None if parser.sees("~") else parser.outer_expression()
     parser.expect("~")
     parser.among_terms = True
-    return response, parser.last_expression()
+    right_side = parser.outer_expression()
+    if has_bar(right_side) and parser.takes("~"):
+        *sides, left = right_side.children
+        instrumented = Chain([left, parser.outer_expression()], "~")
+        right_side = right_side.with_children([*sides, instrumented])
+    parser.expect_end()
+    return response, right_side
 
 
 class _Parser:
@@ -99,11 +108,9 @@ class _Parser:
         except RecursionError:
             raise LinregError(TOO_DEEP) from None
 
-    def last_expression(self) -> Node:
-        node = self.outer_expression()
+    def expect_end(self) -> None:
         if self.token.kind != "end":
             raise self.unexpected("an operator")
-        return node
 
     def operator(self) -> tuple[str, int]:
         """The binary operator at hand and its precedence, which is 0 if there is none."""
@@ -111,7 +118,7 @@ class _Parser:
         symbol = text if kind == "symbol" else _WORD_OPERATORS.get(text, "") * (kind == "name")
         if symbol in _IN_R and not self.among_terms:
             return symbol, _PYTHON_PRECEDENCE[symbol]
-        symbol = _IN_R.get(symbol, symbol)
+        symbol = "|" if symbol == "||" and not self.among_terms else _IN_R.get(symbol, symbol)
         return symbol, PRECEDENCE.get(symbol, 0)
 
     def expression(self, depth: int, above: int = PRECEDENCE["~"]) -> Node:

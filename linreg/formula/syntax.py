@@ -10,8 +10,8 @@ from linreg.labels import number_label
 Result = TypeVar("Result")
 
 # R's precedence, loosest first. A formula is an expression, so one table serves both.
-_LADDER = ["~", "|", "&", "not", "== != < <= > >=", "+ -", "* /", "%in% %% %/%", ":", "sign", "^"]
-PRECEDENCE = {symbol: rank for rank, rung in enumerate(_LADDER, 1) for symbol in rung.split()}
+_LADDER = "~, | ||, &, not, == != < <= > >=, + -, * /, %in% %% %/%, :, sign, ^"
+PRECEDENCE = {s: rank for rank, rung in enumerate(_LADDER.split(","), 1) for s in rung.split()}
 _WRITTEN_TIGHT = {"/", "^", ":", "%%", "%/%"}
 _UP_TO_A_JOINT = re.compile(
     r"""(?:`[^`]*`|"[^"]*"|.)*?(?:, | (?:[-+*&|<>]|[=!<>]=|%in%) |$)""", re.DOTALL
@@ -155,6 +155,18 @@ def wrapped(text: str) -> str:
             lines.append("    ")
         lines[-1] += piece
     return "\n".join(lines)
+
+
+def chained(nodes: Sequence[Node], operator: str) -> Node:
+    """Any number of operands, joined by one operator."""
+    if len(nodes) > 1:
+        return Chain(nodes, [operator] * (len(nodes) - 1))
+    return nodes[0] if nodes else NULL
+
+
+def has_bar(node: Node) -> bool:
+    """Is it `a | b` or `a || b`?"""
+    return isinstance(node, Chain) and node.operators[0] in ("|", "||")
 
 
 DOT = Name(".")

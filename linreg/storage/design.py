@@ -1,15 +1,18 @@
 """The columns of the model matrix in a file, and the single columns that a subset search chose."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 from linreg.design.derived import Recoding, product_of
 from linreg.design.design import MAX_COLUMNS, Design
+from linreg.design.groups import Groups
 from linreg.design.variables import Factor, Numeric, Variable
 from linreg.expressions.contrasts import Contrast
+from linreg.formula.algebra import RightSide
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
-from linreg.formula.syntax import Call, Node, names_in
+from linreg.formula.syntax import NULL, Call, Node, names_in
 from linreg.storage.container import Document, items, record, records, require
 from linreg.storage.values import (
     array,
@@ -25,7 +28,11 @@ from linreg.storage.values import (
 
 
 def write_design(design: Design) -> Document:
-    return {
+    own = {
+        "parts": list(map(write_design, design.parts.values())),
+        "groups": [write_value(groups.levels) for groups in design.groups.values()],
+    }
+    return {name: entries for name, entries in own.items() if entries} | {
         "response": design.response and _write_variable(design.response),
         "variables": list(map(_write_variable, design.variables.values())),
         "intercept": design.intercept,
@@ -38,6 +45,20 @@ def write_design(design: Design) -> Document:
 
 
 def read_design(fields: Document, formula: Formula) -> Design:
+    parts = list(dict.fromkeys(part for part in formula.parts if part.columns != NULL))
+    columns, levels = records(fields.get("parts", [])), items(fields.get("groups", []))
+    is_same = (len(columns), len(levels)) == (len(parts), len(formula.groupings))
+    require(is_same, "its parts are not those of its formula")
+    groups = list(map(Groups, formula.groupings.values(), map(read_values, levels)))
+    return replace(
+        _read_columns(fields, formula, formula.response),
+        parts={p: _read_columns(each, p.model) for p, each in zip(parts, columns, strict=True)},
+        groups=dict(zip(formula.groupings, groups, strict=True)),
+        spanned=formula.spanned,
+    )
+
+
+def _read_columns(fields: Document, side: RightSide, left_side: Node | None = None) -> Design:
     variables = {v.label: v for v in map(_read_variable, records(fields["variables"]))}
     terms = tuple(
         tuple((text(part["variable"]), flag(part["all_levels"])) for part in records(term))
@@ -46,8 +67,8 @@ def read_design(fields: Document, formula: Formula) -> Design:
     response = None if fields["response"] is None else _read_variable(record(fields["response"]))
     design = Design(variables, terms, flag(fields["intercept"]), response)
     found = tuple(design.plain_terms), design.intercept, variables.keys()
-    is_same = found == (formula.terms, formula.intercept, formula.predictors.keys())
-    is_same = is_same and str(response and response.label) == str(formula.response)
+    is_same = found == (side.terms, side.intercept, side.predictors.keys())
+    is_same = is_same and str(response and response.label) == str(left_side)
     require(is_same, "its terms are not those of its formula")
     left = len(texts(fields["names"])) - design.intercept
     for term in terms:  # one by one, so that a false count costs little to find

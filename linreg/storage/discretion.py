@@ -74,6 +74,9 @@ def discreet_typical(data: ModelData) -> dict[str, Typical] | None:
 
 
 def _predicting(data: ModelData) -> tuple[Node, ...]:
+    parts = data.spec.formula.parts
+    if parts := tuple(part for part in parts if part.groupings or part in data.design.parts):
+        data = data.needing(parts)
     return data.schema.specification(data.spec.source, data.own_functions).expressions
 
 

@@ -8,6 +8,7 @@ back, with the common fields by name: first without the rows, and again if `load
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
 from linreg.design.model_data import ModelData
@@ -15,7 +16,8 @@ from linreg.design.remembered import Remembered
 from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
 from linreg.fitting.fitted import Fitted
-from linreg.kind_table import KINDS, record_class
+from linreg.formula.dialect import PLAIN, Dialect
+from linreg.kind_table import DIALECTS, KINDS, record_class
 from linreg.sources.absent import PICKLED, Absent
 from linreg.storage import container
 from linreg.storage.container import Document, blaming, pairs, record
@@ -46,7 +48,8 @@ def load(path: Any, rows: Any, functions: Any) -> tuple[str, Any]:
                 "Upgrade linreg to open it."
             )
         reader = record_class(kind)
-        common = _common(document, {name: snapshot(f) for name, f in functions.items()})
+        dialect = resolve_name(DIALECTS[kind]) if kind in DIALECTS else PLAIN
+        common = _common(document, {name: snapshot(f) for name, f in functions.items()}, dialect)
         fit, designs = reader.read(document, **common), _designs(document)
         for name, fields in designs.items():
             require_functions(common[name], fields["probe"], functions, rows is not None)
@@ -64,7 +67,7 @@ def without_rows(fit: Fitted) -> Any:
     functions = {
         k: f for data in _data_of(fit).values() for k, f in data.spec.scope.functions.items()
     }
-    common = _common(document, functions)
+    common = _common(document, functions, fit.spec.formula.dialect)
     for name in _designs(document):
         spec = common[name].spec
         source = Absent(spec.source.names, way_out=PICKLED)
@@ -122,10 +125,12 @@ def _designs(document: Document) -> dict[str, Document]:
     return {"data": document} | {text(name): record(fields) for name, fields in others}
 
 
-def _common(document: Document, functions: Mapping[str, Any]) -> dict[str, Any]:
+def _common(document: Document, functions: Mapping[str, Any], dialect: Dialect) -> dict[str, Any]:
     """The fields that the fit had, of those that any kind may have. They hold no rows."""
     common: dict[str, Any] = {
-        name: replace(read_model(record(fields["model"]), functions), remembered=Remembered(fields))
+        name: replace(
+            read_model(record(fields["model"]), functions, dialect), remembered=Remembered(fields)
+        )
         for name, fields in _designs(document).items()
     }
     data, family = common["data"], read_family(document.get("family"))

@@ -23,7 +23,8 @@ N_PROBES = 5
 def _in_formula(spec: Specification) -> list[str]:
     """Those that are needed even without the rows."""
     formula, offset = spec.formula, spec.options.get("offset")
-    roots = (formula.response, *formula.predictors.values(), *formula.offsets, offset)
+    variables = map(formula.variables.get, (*formula.all_predictors, *formula.grouping_variables))
+    roots = (formula.response, *variables, *formula.offsets, offset)
     called = usage_in(spec.scope.expanded(tuple(filter(None, roots)))).functions
     return [name for name in called if name in spec.scope.functions]
 

@@ -16,7 +16,7 @@ from linreg.formula.syntax import Name
 from linreg.sources.absent import WAY_OUT
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.times import Times
-from linreg.storage.container import Document, record, records, require
+from linreg.storage.container import Document, pairs, record, records, require
 from linreg.storage.values import (
     array,
     flag,
@@ -74,6 +74,8 @@ def _write(item: Any, is_column: bool) -> Document:
             return {"breaks": item.edges}
         case np.ndarray():
             return {"basis_means": item}
+        case dict():  # what a kind's own function learned
+            return {"arrays": [[name, np.asarray(value, float)] for name, value in item.items()]}
         case TrainingSample() | AcrossRows():
             return {"across_rows": True}
         case [Recurrence(), *_]:
@@ -96,6 +98,11 @@ def _read(entry: Document) -> Any:
             return EvenBreaks(array(entry, "breaks", range(3, MAX_INTERVALS + 2)))
         case {"basis_means": _}:
             return array(entry, "basis_means", 1, _ANY_SIZE)
+        case {"arrays": each}:
+            require(
+                all(isinstance(value, np.ndarray) for _, value in pairs(each)), "it lacks an array"
+            )
+            return {text(name): value for name, value in pairs(each)}
         case {"across_rows": True}:
             return AcrossRows()
         case {"polynomials": each}:

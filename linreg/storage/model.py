@@ -11,6 +11,7 @@ from linreg.design.specification import NA_ACTIONS, ROW_OPTIONS, Specification
 from linreg.errors import LinregError
 from linreg.expressions.functions.catalogue import built_in
 from linreg.expressions.scope import OF_A_FIT, Scope, usage_in
+from linreg.formula.dialect import Dialect
 from linreg.formula.formula import parse_formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Node, walk
@@ -75,19 +76,20 @@ def without_lists(fields: Document, data: ModelData) -> Document:
 
 
 @parsing(LinregError)  # a formula or a contrast that is refused
-def read_model(fields: Document, functions: Mapping[str, Any]) -> ModelData:
+def read_model(fields: Document, functions: Mapping[str, Any], dialect: Dialect) -> ModelData:
     """With a source that has no rows. Of the `functions`, it takes those that the file lists."""
-    formula = replace(
-        parse_formula(text(fields["formula"])), written=text(fields["written"]), error=None
-    )
+    formula = parse_formula(text(fields["formula"]), dialect=dialect)
+    formula = replace(formula, written=text(fields["written"]))
     design, own = read_design(record(fields["columns"]), formula), texts(fields["functions"])
     scope = Scope(
         {text(name): read_value(value) for name, value in pairs(fields["constants"])},
         {name: functions.get(name) or NotGiven(name) for name in own},
         read_derived(records(fields["derived"])),
+        dialect,
     )
     chosen = texts(fields["contrasts_chosen"])
-    require(design.factors.keys() >= {*chosen}, "it has contrasts for what is not a factor")
+    factors = {k: f for each in (*design.parts.values(), design) for k, f in each.factors.items()}
+    require(factors.keys() >= {*chosen}, "it has contrasts for what is not a factor")
     # Version 0.2.0 ignored the "b" of contr.treatment("b"), so a refit takes the recorded coding.
     chosen += tuple(k for k in design.factors if _gives_coding_an_argument(formula.predictors[k]))
     spec = Specification(
@@ -99,13 +101,13 @@ def read_model(fields: Document, functions: Mapping[str, Any]) -> ModelData:
             for name in ROW_OPTIONS
             if fields[name] is not None
         },
-        contrasts={k: design.factors[k].contrast for k in chosen},
+        contrasts={k: factors[k].contrast for k in chosen},
         na_action=choice(fields["na_action"], NA_ACTIONS),
         complete_in=tuple(map(parse_expression, texts(fields["complete_in"]))),
         shown={text(name): text(shown) for name, shown in pairs(fields["call"])},
     )
     for name in usage_in(scope.expanded(spec.expressions)).functions:
-        is_known = name in own or name in OF_A_FIT or built_in(name)
+        is_known = name in own or name in OF_A_FIT or dialect.function(name) or built_in(name)
         require(is_known, f"a formula cannot call {name:.60}()")
     spec = replace(spec, source=Absent([name for name in spec.columns if name[:1] != "("]))
     learned, tally = read_learned(records(fields["learned"])), _tally(record(fields["counts"]))

@@ -1,6 +1,5 @@
 """A refusal gives only advice that leads to the model that was meant."""
 
-import formulaic
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -20,7 +19,7 @@ def refusal(formula, frame):
         "y ~ x + (1 | g)",
         "y ~ x + (x || g)",
         "y ~ x | z",
-        formulaic.Formula("y ~ x | z"),
+        "y ~ x | g | k ~ z",
         "Surv(y, b) ~ x",
         "survival::Surv(y, b) ~ x",
         "y ~ x + strata(g)",

@@ -18,11 +18,6 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
     """The work is given here so that, on chunks, it can share a pass with the reading."""
     if isinstance(spec, ModelData):
         return spec, spec.reduce(work)
-    if spec.formula.error is not None:
-        raise LinregError(
-            f"Error() is for aov() and manova(), as in aov({spec.formula.written!r}, data). To "
-            "allow for groups of rows in another model, use fit.robust(cluster=)."
-        )
     if not isinstance(spec.source, Memory):
         return _read_chunks(spec, work)
     left_out = spec.left_out if "subset" in spec.options else None
@@ -34,7 +29,7 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
     tally = _checked(evaluated.tally, spec)
     variables = evaluated.variables_seen
     check_columns(spec, variables, evaluated.sample, tally)
-    design = design_of(spec, variables)
+    design = design_of(spec, variables, evaluated.groups_seen)
     data = ModelData(spec, design, learned, tally, evaluated.frame(design))
     return data, data.reduce(work)
 
@@ -48,7 +43,7 @@ def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Re
     assert found.tally is not None  # it is lacking only while a transform is still learning
     tally = _checked(_in_formula_order(found.tally, spec), spec)
     check_columns(spec, found.variables, found.sample, tally)
-    data = ModelData(spec, design_of(spec, found.variables), learned, tally, None)
+    data = ModelData(spec, design_of(spec, found.variables, found.groups), learned, tally, None)
     return data, found.result if found.worked_with(data.design) else data.reduce(work)
 
 

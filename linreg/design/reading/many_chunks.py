@@ -16,6 +16,7 @@ import numpy as np
 
 from linreg.design.design import MAX_COLUMNS, Design, design_of
 from linreg.design.frame import Tally
+from linreg.design.groups import GroupsSeen
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work
 from linreg.design.reading.one_chunk import EvaluatedChunk
@@ -47,6 +48,7 @@ class PassResult:
     guess: Design | None = None  # None unless the work was done on every one of these chunks
     result: Any = None
     sample: NumericSample | None = None
+    groups: dict[str, GroupsSeen] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _refuse_identifiers(self.variables, self.unfinished | self.types)
@@ -61,6 +63,7 @@ class PassResult:
             guess,
             guess and merged(self.result, other.result),
             merged(self.sample, other.sample),
+            merged(self.groups, other.groups),
         )
 
     def worked_with(self, design: Design) -> bool:
@@ -90,6 +93,8 @@ def _guess(
     spec: Specification, learned: Learned, known: VariablesSeen, chunk: Chunk
 ) -> Design | None:
     """From one chunk, and from what is `known` of them all."""
+    if spec.formula.parts:  # a grouping's levels are seldom all in one chunk
+        return None
     found = _read_chunk(spec, learned, None, None, chunk)
     if found.unfinished:
         return None
@@ -123,6 +128,7 @@ def _read_chunk(
     # The dtypes of a chunk with no complete rows mean nothing.
     variables = evaluated.variables_seen if len(evaluated.rows.index) else {}
     found = PassResult(evaluator.unfinished, evaluated.tally, variables, _types_in(chunk, spec))
+    found = replace(found, groups=evaluated.groups_seen)
     if work is not None and not found.unfinished and (sample := evaluated.sample):
         found = replace(found, sample=sample.outlined())
     if guess is None or work is None or found.unfinished:

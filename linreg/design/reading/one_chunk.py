@@ -13,7 +13,8 @@ from scipy.linalg import blas
 
 from linreg.arrays import Array, Floats
 from linreg.design.design import Design
-from linreg.design.frame import Frame, Rows, Tally
+from linreg.design.frame import Frame, Rows, Tally, groups_key
+from linreg.design.groups import GroupsSeen
 from linreg.design.reading.stray_numbers import MOST_ROWS, NumericSample, range_of
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
@@ -58,7 +59,7 @@ class EvaluatedChunk:
 
         offsets = [node.text for node in spec.formula.offsets] + ["(offset)"]
         self.offsets = list(filter(known.__contains__, offsets))
-        used = (*spec.modelled, *self.offsets, "(weights)")
+        used = (*spec.modelled, *spec.formula.grouping_variables, *self.offsets, "(weights)")
         self.columns = {label: known[label] for label in used if label in known}
         if not self.rows.are_all:
             self.columns = {label: self.rows.of(column) for label, column in self.columns.items()}
@@ -75,6 +76,14 @@ class EvaluatedChunk:
             label: variable_seen(label, self.columns[label], self._rounding(label))
             for label in self.spec.modelled
             if label in self.columns
+        }
+
+    @property
+    def groups_seen(self) -> dict[str, GroupsSeen]:
+        return {
+            label: GroupsSeen.of(variables, self.columns)
+            for label, variables in self.spec.formula.groupings.items()
+            if len(self.rows.index) and self.columns.keys() >= {*variables}
         }
 
     @property
@@ -97,7 +106,10 @@ class EvaluatedChunk:
         """Of the data's own numeric columns, except those that only name groups."""
         data, names, used = self.chunk.columns, [], {}
         ranges = self.ranges if self.rows.are_all else {}
+        groups = {*self.spec.formula.grouping_variables}.difference(self.spec.modelled)
         for label, column in self.columns.items():
+            if label in groups:
+                continue
             if (name := self.stored.get(label)) is not None:
                 names.append(name)
                 used[name] = column, ranges.get(label)
@@ -142,10 +154,16 @@ class EvaluatedChunk:
 
     def frame(self, design: Design) -> Frame:
         n_rows, response = len(self.rows.index), design.response
+        formula, variables = self.spec.formula, design.variables
+        for part in filter(design.parts.__contains__, formula.parts):
+            variables = design.parts[part].variables | variables
+        groups = {groups_key(label): design.groups[label] for label in formula.groupings}
         if not n_rows:  # such a chunk's dtypes mean nothing
-            values = {label: _no_rows(v) for label, v in design.variables.items()}
+            values = {label: _no_rows(v) for label, v in variables.items()}
+            values |= dict.fromkeys(groups, np.arange(0))
             return Frame(values, np.empty(0), self.weights, None, self.rows)
-        values = {label: v.array(self.columns[label]) for label, v in design.variables.items()}
+        values = {label: v.array(self.columns[label]) for label, v in variables.items()}
+        values |= {key: grouping.codes(self.columns) for key, grouping in groups.items()}
         offsets = [numbers(self.columns[label], label) for label in self.offsets]
         offset = sum(offsets[1:], offsets[0]) if offsets else None
         if offset is not None and offset.ndim > 1:

@@ -7,6 +7,7 @@ from typing import Any
 from linreg.design.specification import OPTIONS, Specification, specify
 from linreg.errors import LinregError, listed
 from linreg.inference.summary import LinearSummary
+from linreg.kinds.experiments.error_term import AOV
 from linreg.kinds.experiments.responses_model import Manova, MultivariateAov, MultivariateModel
 from linreg.kinds.experiments.strata_model import StratifiedModel
 from linreg.models.base import Model
@@ -81,7 +82,7 @@ def aov(
     ...
     """
     options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    spec = specify(formula, data, na_action=na_action, **options)
+    spec = specify(formula, data, dialect=AOV, na_action=na_action, **options)
     return model_for(replace(spec, called="aov"), tolerance(tol))
 
 
@@ -97,7 +98,8 @@ def manova(formula: str, data: Any = None, *, tol: float | None = None, **option
     if unknown := options.keys() - set(OPTIONS):
         hint = " The test is chosen later: fit.summary(test=)." * ("test" in unknown)
         raise LinregError(f"manova() has no {listed(unknown)}. It takes {listed(OPTIONS)}.{hint}")
-    return model_for(replace(specify(formula, data, **options), called="manova"), tolerance(tol))
+    spec = specify(formula, data, dialect=AOV, **options)
+    return model_for(replace(spec, called="manova"), tolerance(tol))
 
 
 def model_for(spec: Specification, tol: float) -> Any:
@@ -105,7 +107,7 @@ def model_for(spec: Specification, tol: float) -> Any:
     from linreg.kinds.experiments.responses_fit import fit_least_squares, response_count
 
     fit: Any
-    if has_strata := bool(spec.called and spec.formula.error):
+    if has_strata := bool(spec.formula.specials):
         from linreg.kinds.experiments.strata_fit import fit_strata
 
         fit = fit_strata(spec, tol)

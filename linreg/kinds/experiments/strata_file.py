@@ -1,6 +1,5 @@
 """An aov with `Error()` in a file: the fit without that term, and a triangle for each stratum."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from linreg.arrays import norms
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.formula.formula import parse_formula
 from linreg.kinds.experiments.strata_fit import StratifiedFit, fit_strata
 from linreg.kinds.experiments.stratum import Stratum
 from linreg.storage.container import Document, records
@@ -49,8 +47,7 @@ def read(fields: Document, data: ModelData, **common: Any) -> StratifiedFit:
 
 
 def _require_same_groups(fit: StratifiedFit) -> None:
-    spec = fit.first.spec
-    again = fit_strata(replace(spec, formula=parse_formula(spec.formula.text)), fit.first.tol)
+    again = fit_strata(fit.first.spec, fit.first.tol)
     saved, found = (
         np.array([(each.df, norms(each.triangle, 0)[-1]) for each in side.strata.values()])
         for side in (fit, again)

@@ -16,8 +16,9 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, warn
 from linreg.expressions.values import coded, numbers
 from linreg.fitting.linear import LinearFit
-from linreg.formula.formula import Formula
+from linreg.formula.algebra import RightSide
 from linreg.formula.syntax import Name
+from linreg.kinds.experiments.error_term import error_terms
 from linreg.kinds.experiments.responses_fit import (
     MultivariateFit,
     fit_least_squares,
@@ -55,11 +56,10 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
         stratum_triangles,
     )
 
-    error = spec.formula.error
-    assert error is not None
+    error = error_terms(spec.formula)
     if "weights" in spec.options:
         raise LinregError("Error() takes no weights, as the strata assume one variance in each.")
-    data = read(replace(spec, formula=replace(spec.formula, error=None)), lambda matrix: None)[0]
+    data = read(spec, lambda matrix: None)[0]
     matrix = data.in_memory("Error()")
     responses, n_rows = targets(matrix.frame), len(matrix.frame)
     if n_rows < 2:
@@ -92,7 +92,7 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
 
 
 def _error_variables(
-    data: ModelData, error: Formula
+    data: ModelData, error: RightSide
 ) -> tuple[dict[str, Integers], dict[str, Floats], tuple[str, ...]]:
     """The codes of those that name groups, the values of the others, and which were numbered.
 
