@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from math import isnan, log, nan
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -50,9 +50,24 @@ class Sandwich:
     sight: Sight | None = None  # None if it sees every variance
 
 
+class ClassLink(Protocol):
+    """From several linear predictors to a probability for each class, as in multinom and polr.
+
+    Each predictor is the model matrix times coefficients of its own, plus the offset. The fit's
+    `column_estimates` has them all, one predictor after another.
+    """
+
+    @property
+    def classes(self) -> tuple[Any, ...]: ...
+
+    def probability(self, eta: Floats, position: int) -> tuple[Floats, Floats]:
+        """Of one class, and its derivative in each predictor. `eta` has a row for each of those."""
+
+
 class Fitted(Predictive):
     estimates: Estimates
     sandwich: Sandwich | None = None  # if the covariance of `estimates` is a robust one
+    class_link: ClassLink | None = None  # if it predicts classes, and not one mean
     depends_on_scale = False
     # Whether a new response is its mean plus normal noise, of the estimates' `scale`.
     has_prediction_intervals: ClassVar[bool] = False

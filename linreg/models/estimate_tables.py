@@ -69,13 +69,6 @@ class Means(EstimateTable):
         table.__dict__.update(_means=means)
         return table
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle can still compare the means, but holds none of the fit's rows."""
-        from linreg.storage.files import without_rows
-
-        state: Any = super().__getstate__()
-        return state | {"_means": replace(self._means, fit=without_rows(self._means.fit))}
-
     def pairs(self, adjust: str = "tukey", reverse: bool = False) -> EstimateTable:
         """Every difference of two means; on the response scale of a log or logit, every ratio.
 
@@ -122,7 +115,7 @@ class Means(EstimateTable):
         >>> lm("wage ~ race", Wage).emmeans("race").letters()["group"].tolist()
         ['a', 'a', 'b', 'b']
         """
-        from linreg.inference.means.comparisons import lettered
+        from linreg.inference.means.letters import lettered
 
         order, letters, notes = lettered(self._means, adjust)
         table = EstimateTable.showing(self._estimated[order])
@@ -149,8 +142,7 @@ class MeansAndContrasts(TableInParts, Means):
 
 def means_table(fit: Fitted, specs: Any, by: Any, adjust: str | None, **options: Any) -> Means:
     """`adjust` is for the contrasts if the formula asks for some, and else for the means."""
-    from linreg.inference.means.marginal_means import marginal_means
-    from linreg.inference.means.request import requested
+    from linreg.inference.means.marginal_means import marginal_means, requested
 
     request = requested(specs, by)
     means = marginal_means(fit, request, **options)

@@ -1,4 +1,4 @@
-"""Average slopes and average predictions, on the scale of the response, as in marginaleffects."""
+"""Average marginal effects and predictive margins (Graubard and Korn 1999)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,12 +13,13 @@ from linreg.design.typical import Typical
 from linreg.errors import LinregError, fraction, listed, nearest_or_all
 from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, quoted
+from linreg.inference.coefficients import footer
 from linreg.inference.effects.averaging import Averaged, Question, averaged, recipe_of
 from linreg.inference.effects.delta import with_errors
 from linreg.inference.means.estimated import KeyedEstimates
 from linreg.inference.means.grid import Grid
+from linreg.inference.means.marginal_means import names_given
 from linreg.inference.means.predictors import Predictor
-from linreg.inference.means.request import names_given
 from linreg.labels import level_label, told_apart
 from linreg.sources.source import Chunk
 from linreg.sources.times import Times
@@ -84,9 +85,10 @@ def average_predictions(
     found = averaged(fit, questions, by, newdata, weights)
     notes = [f"Every row is set to each value of {listed(table)}."] * bool(keys)
     result = _table(fit, table, found, f"Average {outcome(fit)}", level, None, notes)
-    if fit.family.name == "gaussian":
+    if fit.family.name == "gaussian" and fit.class_link is None:
         return result
-    lower, upper = np.clip([result.lower, result.upper], *fit.family.bounds)
+    bounds = fit.family.bounds if fit.class_link is None else (0.0, 1.0)
+    lower, upper = np.clip([result.lower, result.upper], *bounds)
     return replace(
         result, lower=np.minimum(lower, result.estimate), upper=np.maximum(upper, result.estimate)
     )
@@ -169,6 +171,8 @@ def _with_values(grid: Grid, key: str) -> Predictor:
 def outcome(fit: Fitted) -> str:
     response = fit.design.response
     assert response is not None
+    if fit.class_link is not None:
+        return f"P({response.label})"
     if not fit.family.is_binomial:
         return response.label
     levels = getattr(response, "levels", (False, True))
@@ -190,8 +194,8 @@ def _table(
     parts = [keys.iloc[outer].reset_index(drop=True), groups.iloc[inner].reset_index(drop=True)]
     table = pd.concat(parts, axis="columns").set_axis(told_apart([*keys, *groups]), axis="columns")
     by = table.columns[keys.shape[1] :] if keys.shape[1] else []
-    estimate, errors = with_errors(fit.column_estimates, values[:, 0], values[:, 1:])
+    estimates = with_errors(fit.column_estimates, values[:, 0], values[:, 1:])
     if fit.family.link.name != "identity" or not isinstance(fit.spec.formula.response, Name):
         notes = [f"Results are in the units of {outcome(fit)}.", *notes]
     options: dict[str, Any] = {"quantity": quantity, "level": level, "null": null, "by": by}
-    return KeyedEstimates.of(fit, table, estimate, errors, notes=[found.note, *notes], **options)
+    return KeyedEstimates.of(table, estimates, notes=[footer(fit), found.note, *notes], **options)

@@ -19,6 +19,7 @@ from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Node, quoted
 from linreg.inference.effects.counterfactual import Counterfactuals, Recipe
 from linreg.inference.means.grid import MAX_GRID_ROWS, Grid
+from linreg.inference.probabilities import ClassCounterfactuals
 from linreg.sources.columns import Coded
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, readable
@@ -34,7 +35,9 @@ class Averaged:
 
 
 def recipe_of(fit: Fitted) -> Recipe:
-    return Recipe(fit.point_estimates, Grid(fit, {}).nodes, fit.spec.scope, fit.data.learned)
+    return Recipe(
+        fit.point_estimates, Grid(fit, {}).nodes, fit.spec.scope, fit.data.learned, fit.class_link
+    )
 
 
 def averaged(
@@ -51,6 +54,7 @@ def averaged(
     data, nodes = _also_reading(data, extra)
     read, recipe, scope = data.reader(), recipe_of(fit), data.spec.scope
     whole, own_weights, n_by = isinstance(data.spec.source, Memory), weights is True, len(by)
+    kind = Counterfactuals if fit.class_link is None else ClassCounterfactuals
 
     def visit(chunk: Chunk) -> Any:
         matrix = read(chunk)
@@ -70,7 +74,7 @@ def averaged(
         factors = list(map(coded, columns[:n_by]))
         groups, keys = _grouped(factors, len(shares))
         _check_size(len(questions), len(keys), by)
-        sample = Counterfactuals(recipe, chunk[rows], counted, groups, len(keys), shares)
+        sample = kind(recipe, chunk[rows], counted, groups, len(keys), shares)
         with np.errstate(all="ignore"):
             totals = np.stack([question(sample) for question in questions], axis=1)
         by_key = dict(zip(keys, zip(sample.total(1.0), totals, strict=True), strict=True))
@@ -85,6 +89,12 @@ def averaged(
     keys, table = _in_order(list(totals), levels, by)
     with np.errstate(all="ignore"):
         values = np.stack([totals[key][1] / totals[key][0] for key in keys], axis=1)
+    if fit.class_link is not None:  # each class of each group is a group of the result
+        classes = fit.class_link.classes
+        table = table.loc[table.index.repeat(len(classes))].reset_index(drop=True)
+        column = pd.Categorical(classes * len(keys), classes)
+        table.insert(table.shape[1], str(fit.spec.formula.response), column, allow_duplicates=True)
+        values = values.reshape(len(questions), len(table), -1)
     note = f"Averaged over {n_rows:,} {'fitted' if newdata is None else 'new'} row(s)"
     if own_weights or nodes[n_by:]:
         note += ", weighted"

@@ -1,7 +1,7 @@
 """Predictions of a response such as log(y), in the units of y.
 
-Undoing the transform gives the median of y. Its mean is Duan's smearing estimate: add each of the
-fit's residuals to the prediction, undo the transform, and average.
+Undoing the transform gives the median of y. Its mean is Duan's (1983) smearing estimate: add each
+of the fit's residuals to the prediction, undo the transform, and average.
 """
 
 from collections.abc import Callable
@@ -75,20 +75,22 @@ def _smeared(function: Callable[[Floats], Floats], values: Floats, errors: Error
     return sum(share * function(values + error) for error, share in errors)
 
 
-def _errors(fit: Any, scale: Scale) -> Errors:
+def _errors(fit: Fitted, scale: Scale) -> Errors:
     """A few values that smear as all the residuals do, so the cost is not rows times rows."""
-    row_values, n_rows = fit.row_values(), fit.nobs
-    width = fit.residual_norm / np.sqrt(fit.data.tally.total_weight) / BINS_PER_SIGMA
+    means, n_rows = fit.predictor(), fit.nobs
 
     def residuals(matrix: ModelMatrix) -> Floats:
-        return row_values(matrix.counted()).residuals
+        counted = matrix.counted()
+        return counted.frame.y - means(counted)
 
-    if not width > 0:
-        return NO_ERRORS
     if rate := growth_rate(scale.slope):
         # For a logarithm, one value is exact.
         mean = fit.data.reduce(lambda matrix: np.exp(rate * residuals(matrix)).sum()) / n_rows
         return [(np.log(mean) / rate, 1.0)]
+
+    total = fit.data.reduce(lambda matrix: np.square(residuals(matrix)).sum())
+    if not (width := np.sqrt(total / n_rows) / BINS_PER_SIGMA) > 0:
+        return NO_ERRORS
 
     def moments(matrix: ModelMatrix) -> dict[float, Floats]:
         found = residuals(matrix)

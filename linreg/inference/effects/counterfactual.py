@@ -10,7 +10,6 @@ m(x'b), and d for the derivative of a row x in one predictor:
 Neither x nor d is written out for more than a block of rows.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -24,6 +23,7 @@ from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import numbers
 from linreg.fitting.estimates import PointEstimates
+from linreg.fitting.fitted import ClassLink
 from linreg.formula.syntax import Node
 from linreg.inference.derivatives import variable_derivative
 from linreg.inference.means.grid import array_and_unseen
@@ -39,6 +39,7 @@ class Recipe:
     nodes: dict[str, Node]  # the variables and offsets, by label
     scope: Scope
     learned: Learned
+    class_link: ClassLink | None
 
     def reading(self, *names: str) -> list[str]:
         """The labels that depend on any of these columns."""
@@ -76,16 +77,9 @@ class Counterfactuals:
     def slopes(self, name: str, ends: Column) -> Floats:
         """In a column whose fitted values lie between the `ends`. Factors stay as they are."""
         coefficients, (steepness, curvature) = self.recipe.estimates.coefficients, self._link_slopes
-        rise, gradient = np.zeros(len(self.chunk)), np.zeros((self.n_groups, len(coefficients)))
-        design, frame = self.matrix.design, self.matrix.frame
-        for label, change in self._derivatives(name, ends):
-            if label not in design.variables:  # an offset
-                rise += change
-                continue
-            # A term is a product of variables, so each in turn gives way to its derivative.
-            columns, moved = self._part(
-                {label}, replace(frame, values=frame.values | {label: change})
-            )
+        rise, terms = self._derivatives(name, ends)
+        gradient = np.zeros((self.n_groups, len(coefficients)))
+        for columns, moved in terms:
             rise += moved.times(coefficients[columns])
             gradient[:, columns] += self._sums(moved, steepness)
         if curvature.any() and (rise == rise[0]).all():  # all straight lines share one pass
@@ -155,8 +149,18 @@ class Counterfactuals:
         change = self._steepness(eta + step) - self._steepness(eta - step)
         return self._steepness(eta), change / (2 * step)
 
-    def _derivatives(self, name: str, ends: Column) -> Iterator[tuple[str, Floats]]:
-        evaluator = self._evaluator({})
+    def _derivatives(self, name: str, ends: Column) -> tuple[Floats, list[tuple[Any, ModelMatrix]]]:
+        """That of the offset, and addends of that of the model matrix, each with its columns."""
+        design, frame, evaluator = self.matrix.design, self.matrix.frame, self._evaluator({})
+        of_offset, addends = np.zeros(len(frame)), []
         for label in self.recipe.reading(name):
-            if label not in self.matrix.design.factors:
-                yield label, variable_derivative(evaluator, self.recipe.nodes[label], name, ends)
+            if label in design.factors:
+                continue
+            change = variable_derivative(evaluator, self.recipe.nodes[label], name, ends)
+            if label in design.variables:
+                # A term is a product of variables, so each in turn gives way to its derivative.
+                moved = replace(frame, values=frame.values | {label: change})
+                addends.append(self._part({label}, moved))
+            else:
+                of_offset += change
+        return of_offset, addends

@@ -1,4 +1,4 @@
-"""The delta method: a function of the coefficients has the error of its tangent plane."""
+"""The delta method (Oehlert 1992): a function of the coefficients has its tangent plane's error."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,8 +14,8 @@ from linreg.expressions.scope import Scope, usage_in
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fitted import Fitted
 from linreg.formula.parser import parse_expression
-from linreg.inference.coefficients import unknown_coefficient
-from linreg.inference.combinations import combine
+from linreg.inference.coefficients import footer, unknown_coefficient
+from linreg.inference.combinations import Combined, combine
 from linreg.inference.hypothesis import with_stand_ins
 from linreg.inference.means.estimated import KeyedEstimates
 from linreg.sources.source import Chunk
@@ -35,13 +35,12 @@ def delta_method(fit: Fitted, expressions: Any, level: float) -> KeyedEstimates:
             f"list or dict of them; got {expressions!r}."
         )
     values, gradients = map(np.array, zip(*(_tangent(fit, text) for text in texts), strict=True))
-    estimate, errors = with_errors(fit.estimates, values, gradients)
-    keys = pd.DataFrame({"term": names})
-    return KeyedEstimates.of(fit, keys, estimate, errors, quantity="Estimate", level=level)
+    found, keys = with_errors(fit.estimates, values, gradients), pd.DataFrame({"term": names})
+    return KeyedEstimates.of(keys, found, quantity="Estimate", level=level, notes=[footer(fit)])
 
 
-def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> tuple[Floats, Floats]:
-    """Both are NaN where a value would change with the choice of the aliased columns."""
+def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> Combined:
+    """NaN where a value would change with the choice of the aliased columns."""
     known = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
     gradients = np.where(known[:, None], gradients, 0.0)
     if (null := estimates.null_space) is not None:
@@ -49,17 +48,20 @@ def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> tupl
         departures = gradients @ null.relations
         slight = np.abs(departures) <= GRADIENT_ERROR * (np.abs(gradients) @ np.abs(null.relations))
         gradients[:, null.aliased] -= slight * departures
-    linear, errors, _ = combine(estimates, gradients)
-    known &= ~np.isnan(linear)
-    return np.where(known, values, np.nan), np.where(known, errors, np.nan)
+    results = np.full((3, len(values)), np.nan)
+    linear, errors, df = combine(estimates, gradients[known])
+    results[:, known] = np.broadcast_arrays(
+        np.where(np.isnan(linear), np.nan, values[known]), errors, df
+    )
+    return Combined(*results)
 
 
 def _tangent(fit: Fitted, text: str) -> tuple[float, Floats]:
     """An expression's value, and its gradient by central differences."""
-    names, coefficients = fit.design.names.tolist(), fit.estimates.coefficients
+    names, coefficients = fit.names.tolist(), fit.estimates.coefficients
     places = {f"#{j}": j for j in range(len(names))}
-    if fit.design.intercept and "Intercept" not in names:  # car's spelling
-        places[f"#{len(names)}"] = 0
+    if "(Intercept)" in names and "Intercept" not in names:  # car's spelling
+        places[f"#{len(names)}"] = names.index("(Intercept)")
     written = with_stand_ins(text, [*names, "Intercept"][: len(places)])
     try:
         node = parse_expression(written)

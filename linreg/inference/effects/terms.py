@@ -56,4 +56,4 @@ def _centre(fit: Fitted) -> Any:
     """As in R, a model with no intercept is not centred."""
     if fit.design.intercept:
         return fit.data.described_schema.column_means
-    return np.zeros(len(fit.coefficients))
+    return np.zeros(len(fit.design.names))

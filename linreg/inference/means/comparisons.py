@@ -11,6 +11,8 @@ from scipy import sparse
 
 from linreg.arrays import EPSILON, Floats, Integers
 from linreg.errors import LinregError, listed
+from linreg.inference.combinations import Combined
+from linreg.inference.means.adjustments import Tests, adjusted, adjustment
 from linreg.inference.means.contrasts import (
     USUAL_ADJUSTMENT,
     Contrasts,
@@ -18,11 +20,9 @@ from linreg.inference.means.contrasts import (
     contrast_method,
     contrasts_of,
 )
-from linreg.inference.means.estimated import ADJUSTED, KeyedEstimates, combined
+from linreg.inference.means.estimated import KeyedEstimates, combined
 from linreg.inference.means.grid import MAX_GRID_ROWS
-from linreg.inference.means.letters import compact_letters
 from linreg.inference.means.marginal_means import MarginalMeans
-from linreg.inference.means.simultaneous.adjustments import Tests, adjusted, adjustment
 
 
 def compared(
@@ -58,18 +58,15 @@ def compared(
 
 def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str) -> KeyedEstimates:
     """A family of contrasts for each group, on the scale of the linear predictor."""
-    fit, pairs = means.fit, list(zip(means.groups, families, strict=True))
-    parts = [combined(fit, partial(_rows, means.rows(g), f), len(f.labels)) for g, f in pairs]
+    estimates, pairs = means.estimates, list(zip(means.groups, families, strict=True))
+    parts = [combined(estimates, partial(_rows, means.rows(g), f), len(f.labels)) for g, f in pairs]
     firsts = np.concatenate([np.full(len(f.labels), group[0]) for group, f in pairs])
     keys = means.keys[list(means.by)].iloc[firsts].reset_index(drop=True)
     keys = keys.rename(columns={"contrast": "contrast_"})
     keys.insert(0, "contrast", [label for family in families for label in family.labels])
-    estimate, errors = map(np.concatenate, zip(*parts, strict=True))
     result = KeyedEstimates.of(
-        fit,
         keys,
-        estimate,
-        errors,
+        Combined(*map(np.concatenate, zip(*parts, strict=True))),
         quantity=f"Difference in {means.quantity}",
         level=means.level,
         by=keys.columns[1:],
@@ -87,31 +84,6 @@ def simultaneous_means(means: MarginalMeans, adjust: Any) -> KeyedEstimates:
     return means.as_asked(result)
 
 
-def lettered(means: MarginalMeans, adjust: Any) -> tuple[Integers, list[str], list[str]]:
-    """The order that sorts each group, the letters in that order, and notes on them."""
-    shown = means.as_asked(means.linear())
-    pairs = compared(means, "pairwise", adjust)
-    order, letters, first = [], [], 0
-    for group in means.groups:
-        upper = np.triu_indices(len(group), 1)
-        differ = np.zeros((len(group), len(group)), dtype=bool)
-        differ[upper] = pairs.p_value[first : first + len(upper[0])] < 1 - means.level
-        first += len(upper[0])
-        ranks = np.argsort(shown.estimate[group], kind="stable")
-        known = ranks[~np.isnan(shown.errors[group][ranks])]  # the others cannot be compared
-        own = compact_letters((differ | differ.T)[np.ix_(known, known)])
-        by_mean = dict(zip(known, own, strict=True))
-        order.append(group[ranks])
-        letters += [by_mean.get(mean, "") for mean in ranks]
-    notes = [note for note in pairs.notes if note.startswith(ADJUSTED)]
-    within = f" within {listed(means.by)}" if means.by else ""
-    notes.append(
-        f"Means that share a letter{within} were not shown to differ at alpha = "
-        f"{1 - means.level:.6g}, which does not show that they are equal."
-    )
-    return np.concatenate(order), letters, notes
-
-
 def _adjusted(
     result: KeyedEstimates, means: MarginalMeans, weights: Sequence[Any], method: str
 ) -> KeyedEstimates:
@@ -122,7 +94,7 @@ def _adjusted(
         tested = np.flatnonzero(result.errors[first : first + own.shape[0]] > 0)
         rows, first = first + tested, first + own.shape[0]
         root = partial(_root, means, group)
-        tests = Tests(result.statistic[rows], result.df, result.level, own[tested], root)
+        tests = Tests(result.statistic[rows], result.df[rows], result.level, own[tested], root)
         p_values[rows], multiplier, note = adjusted(tests, method)
         margins[rows] = multiplier * result.errors[rows]
         notes[note] = None
@@ -131,14 +103,13 @@ def _adjusted(
     if not any(notes):
         return result
     note = next(iter(notes)) if len(notes) == 1 else f"{method} method for families of varying size"
-    return result.noting(
-        ADJUSTED + note + (f", within each {listed(means.by)}" if means.by else "")
-    )
+    note = f"Adjustment: {note}" + (f", within each {listed(means.by)}" if means.by else "")
+    return replace(result.noting(note), adjustment=note)
 
 
 def _root(means: MarginalMeans, group: Integers) -> Floats:
     """Of the covariance of a group's means, in any unit."""
-    root = np.nan_to_num(means.rows(group)[:, :-1]) @ means.fit.column_estimates.root
+    root = np.nan_to_num(means.rows(group)[:, :-1]) @ means.estimates.root
     return root / np.abs(root).max()
 
 

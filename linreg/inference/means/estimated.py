@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.fitting.fitted import Fitted
-from linreg.inference.coefficients import footer
-from linreg.inference.combinations import combine
-from linreg.inference.distributions import critical_value, ratio, two_sided
+from linreg.fitting.estimates import Estimates
+from linreg.inference.combinations import Combined, combine
 from linreg.inference.means.scales import Scale
 
 COLUMNS = ("estimate", "SE", "df", "lower", "upper", "statistic", "p_value")
-ADJUSTED = "Adjustment: "  # starts the note on simultaneous tests and intervals
 NOT_ESTIMABLE = "NaN: not estimable, as it rests on an empty cell or on an undefined term."
 BLOCK_NUMBERS = 2**20
 
@@ -25,7 +22,7 @@ class KeyedEstimates:
     keys: pd.DataFrame  # a row for each estimate
     estimate: Floats
     errors: Floats
-    df: float
+    df: Floats
     lower: Floats
     upper: Floats
     statistic: Floats
@@ -35,14 +32,13 @@ class KeyedEstimates:
     null: float | None  # 0, or 1 for ratios; None for means, which print without their tests
     by: tuple[str, ...]  # the last keys, which divide the rows into groups
     notes: tuple[str, ...]
+    adjustment: str = ""  # the note on simultaneous tests and intervals, if they are such
 
     @classmethod
     def of(
         cls,
-        fit: Fitted,
         keys: pd.DataFrame,
-        estimate: Floats,
-        errors: Floats,
+        found: Combined,
         *,
         quantity: str,
         level: float = 0.95,
@@ -50,13 +46,13 @@ class KeyedEstimates:
         by: Sequence[str] = (),
         notes: Iterable[str] = (),
     ) -> "KeyedEstimates":
-        """With unadjusted intervals and tests, on the fit's degrees of freedom."""
-        df, statistic = float(cast(float, fit.column_estimates.df)), ratio(estimate, errors)
-        margins = critical_value(level, df) * errors
-        values = (estimate, errors, df, estimate - margins, estimate + margins, statistic)
-        lost = NOT_ESTIMABLE if np.isnan(estimate).any() else ""
-        notes = tuple(filter(None, [footer(fit), *notes, lost]))
-        return cls(keys, *values, two_sided(statistic, df), level, quantity, null, (*by,), notes)
+        """With unadjusted intervals and tests."""
+        df = np.full(len(keys), found.df, dtype=float)
+        lower, upper = found.intervals(level).T
+        columns = (found.values, found.errors, df, lower, upper, *found.statistics())
+        lost = NOT_ESTIMABLE if np.isnan(found.values).any() else ""
+        notes = tuple(filter(None, [*notes, lost]))
+        return cls(keys, *columns, level, quantity, null, (*by,), notes)
 
     def __getitem__(self, rows: Integers) -> "KeyedEstimates":
         arrays: dict[str, Any] = {
@@ -84,16 +80,14 @@ class KeyedEstimates:
         return pd.DataFrame(keys | columns)
 
 
-def combined(fit: Fitted, rows: Callable[[slice], Floats], count: int) -> tuple[Floats, Floats]:
-    """Estimates and standard errors of rows of [L, offset], which are made a block at a time."""
-    results = np.empty((2, count))
-    step = max(BLOCK_NUMBERS // fit.design.width, 1)
+def combined(estimates: Estimates, rows: Callable[[slice], Floats], count: int) -> Combined:
+    """L b + offset, for rows of [L, offset] that are made a block at a time."""
+    values, errors, df = np.full((3, count), np.nan)
+    step = max(BLOCK_NUMBERS // (len(estimates.coefficients) + 1), 1)
     for first in range(0, count, step):
-        part = slice(first, first + step)
-        block = rows(part)
-        known: Any = np.isfinite(block).all(axis=1)
-        values, errors, _ = combine(
-            fit.column_estimates, np.where(known[:, None], block[:, :-1], 0.0)
-        )
-        results[:, part] = np.where(known, (values + block[:, -1], errors), np.nan)
-    return results[0], results[1]
+        block = rows(slice(first, first + step))
+        known = np.flatnonzero(np.isfinite(block).all(axis=1))
+        places = first + known
+        values[places], errors[places], df[places] = combine(estimates, block[known, :-1])
+        values[places] += block[known, -1]
+    return Combined(values, errors, df)

@@ -52,6 +52,13 @@ class Cells:
         both = {key: np.append(mine, other.positions[key]) for key, mine in self.positions.items()}
         return Cells(both, np.append(self.weights, other.weights)).margin(both)
 
+    def numbered(self, sizes: dict[str, int]) -> Integers:
+        """A number for each cell's combination of some predictors, which have so many values."""
+        result = np.zeros(len(self.weights), dtype=int)
+        for key, size in sizes.items():
+            result = result * size + self.positions[key]
+        return result
+
     def margin(self, keys: Iterable[str]) -> "Cells":
         """Each combination of these predictors once, with its total weight."""
         kept = {key: self.positions[key] for key in keys if key in self.positions}
@@ -178,7 +185,7 @@ class Grid:
             parts = dict.fromkeys(part_of[key] for key in needed)
             cells = self.crossed([part.margin(dict.fromkeys([*needed, *keys])) for part in parts])
             own = {key: len(self.predictors[key]) for key in keys if key in cells.positions}
-            groups = _numbered(cells, own)
+            groups = cells.numbered(own)
             totals = np.bincount(groups, cells.weights, prod(own.values()))
             shares = cells.weights / totals[groups]
             columns = {key: self.predictors[key].column[cells.positions[key]] for key in needed}
@@ -259,16 +266,8 @@ class Averages:
         rows = np.zeros((len(cells.weights), self.width))
         rows[:, 0] = self.intercept
         for place, sizes, piece in self.pieces:
-            rows[:, place] += piece[_numbered(cells, sizes)]
+            rows[:, place] += piece[cells.numbered(sizes)]
         return rows[:, self.first :]
-
-
-def _numbered(cells: Cells, sizes: dict[str, int]) -> Integers:
-    """A number for each cell's combination of some predictors."""
-    result = np.zeros(len(cells.weights), dtype=int)
-    for key, size in sizes.items():
-        result = result * size + cells.positions[key]
-    return result
 
 
 def array_and_unseen(variable: Variable, column: Any) -> tuple[Array, Mask]:

@@ -1,10 +1,42 @@
-"""Compact letters: two means share a letter exactly when they do not differ significantly."""
+"""Compact letters: two means share a letter exactly when they do not differ significantly.
+
+The letters are cliques that cover the graph of pairs that do not differ (Piepho 2004).
+"""
 
 from string import ascii_letters
+from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Mask
+from linreg.arrays import Integers, Mask
+from linreg.errors import listed
+from linreg.inference.means.comparisons import compared
+from linreg.inference.means.marginal_means import MarginalMeans
+
+
+def lettered(means: MarginalMeans, adjust: Any) -> tuple[Integers, list[str], list[str]]:
+    """The order that sorts each group, the letters in that order, and notes on them."""
+    shown = means.as_asked(means.linear())
+    pairs = compared(means, "pairwise", adjust)
+    order, letters, first = [], [], 0
+    for group in means.groups:
+        upper = np.triu_indices(len(group), 1)
+        differ = np.zeros((len(group), len(group)), dtype=bool)
+        differ[upper] = pairs.p_value[first : first + len(upper[0])] < 1 - means.level
+        first += len(upper[0])
+        ranks = np.argsort(shown.estimate[group], kind="stable")
+        known = ranks[~np.isnan(shown.errors[group][ranks])]  # the others cannot be compared
+        own = compact_letters((differ | differ.T)[np.ix_(known, known)])
+        by_mean = dict(zip(known, own, strict=True))
+        order.append(group[ranks])
+        letters += [by_mean.get(mean, "") for mean in ranks]
+    notes = [pairs.adjustment] if pairs.adjustment else []
+    within = f" within {listed(means.by)}" if means.by else ""
+    notes.append(
+        f"Means that share a letter{within} were not shown to differ at alpha = "
+        f"{1 - means.level:.6g}, which does not show that they are equal."
+    )
+    return np.concatenate(order), letters, notes
 
 
 def compact_letters(differ: Mask) -> list[str]:

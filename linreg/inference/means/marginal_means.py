@@ -1,8 +1,9 @@
-"""Marginal means and trends: averages over the reference grid, with what to say about them."""
+"""Marginal means and trends: averages over the reference grid (Searle, Speed and Milliken 1980)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,20 +11,58 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.design.typical import Typical
 from linreg.errors import LinregError, fraction, listed, one_of
+from linreg.fitting.estimates import Estimates
 from linreg.fitting.fitted import Fitted
-from linreg.formula.syntax import Name
+from linreg.formula.parser import parse_sides
+from linreg.formula.syntax import Chain, Constant, Group, Name, Node
+from linreg.inference.coefficients import footer
 from linreg.inference.means.estimated import KeyedEstimates, combined
 from linreg.inference.means.grid import OFFSET, Averages, Cells, Grid
 from linreg.inference.means.predictors import Predictor
-from linreg.inference.means.request import Request
 from linreg.inference.means.scales import Scale, response_scale
 from linreg.inference.means.weighting import WEIGHTS, Weighting
+from linreg.inference.probabilities import mean_probabilities
 from linreg.labels import level_label
+
+
+class Request(NamedTuple):
+    """Which means are wanted: by a name, a list of names, or a formula like pairwise ~ a | b."""
+
+    specs: list[str]
+    by: list[str]
+    contrast: str | None = None  # the left side of a formula
+
+
+def requested(specs: Any, by: Any) -> Request:
+    if not (isinstance(specs, str) and "~" in specs):
+        return Request(names_given("specs", specs), names_given("by", by))
+    left, right = parse_sides(specs)
+    main, *groups = (
+        right.children if isinstance(right, Chain) and "|" in right.operators else [right]
+    )
+    within = [name for group in groups for name in _names(group)]
+    return Request(_names(main), within + names_given("by", by), left.text if left else None)
+
+
+def names_given(argument: str, value: Any) -> list[str]:
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    names = [] if value is None else list(value) if several else [value]
+    if not all(isinstance(name, str) for name in names):
+        raise LinregError(f"{argument} must be a predictor's name, or a list of names.")
+    return names
+
+
+def _names(node: Node) -> list[str]:
+    if isinstance(node, Group) or (isinstance(node, Chain) and {*node.operators} <= {*"+*:/"}):
+        return [name for child in node.children for name in _names(child)]
+    return [] if isinstance(node, Constant) else [node.key if isinstance(node, Name) else node.text]
 
 
 @dataclass(frozen=True, eq=False)
 class MarginalMeans:
-    fit: Fitted
+    """It holds no fit, and so a pickle of it holds no rows."""
+
+    estimates: Estimates
     averages: Averages
     cells: Cells  # one for each mean
     keys: pd.DataFrame
@@ -31,11 +70,10 @@ class MarginalMeans:
     level: float
     type: str  # "link" or "response"; "slope" for trends
     quantity: str  # on the scale of the linear predictor
+    scale: Scale | None
     notes: tuple[str, ...]
-
-    @property
-    def scale(self) -> Scale | None:
-        return response_scale(self.fit)
+    averaging: str  # the one of those notes that names the factors averaged over, if any
+    unscaled: str  # the note for a transformed response that was to be undone and cannot be
 
     @cached_property
     def groups(self) -> list[Integers]:
@@ -52,9 +90,8 @@ class MarginalMeans:
     def linear(self) -> KeyedEstimates:
         """On the scale of the linear predictor."""
         return KeyedEstimates.of(
-            self.fit,
             self.keys,
-            *combined(self.fit, self.rows, len(self.keys)),
+            combined(self.estimates, self.rows, len(self.keys)),
             quantity=self.quantity,
             level=self.level,
             null=0.0 if self.type == "slope" else None,
@@ -63,10 +100,8 @@ class MarginalMeans:
         )
 
     def as_asked(self, linear: KeyedEstimates) -> KeyedEstimates:
-        scale, response = self.scale, self.fit.spec.formula.response
-        if scale is None:
-            stays = self.type == "response" and not isinstance(response, Name)
-            return linear.noting(f"Results are means of {response}.") if stays else linear
+        if (scale := self.scale) is None:
+            return linear.noting(self.unscaled) if self.unscaled else linear
         if self.type != "response":
             return linear.noting(f"Results are given on the {scale.name} (not the response) scale.")
         result = replace(linear.on_scale(scale), quantity=scale.response)
@@ -85,22 +120,56 @@ def marginal_means(
 ) -> MarginalMeans:
     type, weights = one_of("type", type, ("link", "response")), one_of("weights", weights, WEIGHTS)
     level = fraction("level", level)
-    grid = Grid.of(fit, at, [*request.specs, *request.by])
+    classes = None if fit.class_link is None else str(fit.spec.formula.response)
+    if classes and slope_in:
+        raise LinregError(
+            f"For the slope of each class's probability, use avg_slopes({slope_in!r})."
+        )
+    compares_classes = classes in request.specs
+    named, within = ([name for name in names if name != classes] for names in request[:2])
+    grid = Grid.of(fit, at, [*named, *within])
     grid, moving = (grid, None) if slope_in is None else _moving(grid, slope_in)
     weighting = Weighting(grid)
-    by = list(dict.fromkeys(map(grid.key, request.by)))
-    specs = list(map(grid.key, request.specs))
+    by = list(dict.fromkeys(map(grid.key, within)))
+    specs = list(map(grid.key, named))
     specs += [outer for key in specs + by for outer in weighting.nests.get(key, ())]
     keys = [*dict.fromkeys(key for key in specs if key not in by), *by]
 
-    cells = weighting.existing(keys)
-    averages = grid.averaged(keys, weighting.parts(keys, weights), moving)
-    table = grid.table(cells, keys) if keys else pd.DataFrame({"1": ["overall"]})
-    notes = (*_held(grid, keys, weights, moving), *_cautions(weighting, keys, moving))
-    quantity = _predicted(fit) if slope_in is None else f"Slope of {_predicted(fit)} in {slope_in}"
-    names = tuple(grid.predictors[key].name for key in by)
-    type = type if slope_in is None else "slope"
-    return MarginalMeans(fit, averages, cells, table, names, level, type, quantity, notes)
+    cells, parts = weighting.existing(keys), weighting.parts(keys, weights)
+    averaging = _averaged_over(grid, keys, weights)
+    notes = (
+        footer(fit),
+        averaging,
+        *_held(grid, keys, moving),
+        *_cautions(weighting, keys, moving),
+    )
+    if classes:
+        grid, averages = mean_probabilities(grid, keys, parts, classes)
+        each = grid.even(classes)
+        cells = grid.crossed([each, cells] if compares_classes else [cells, each])
+        keys, by = (
+            ([classes, *keys], by) if compares_classes else ([*keys, classes], [*by, classes])
+        )
+    else:
+        averages = grid.averaged(keys, parts, moving)
+    response = fit.spec.formula.response
+    is_transformed = type == "response" and not (classes or isinstance(response, Name))
+    return MarginalMeans(
+        fit.column_estimates,
+        averages,
+        cells,
+        keys=grid.table(cells, keys) if keys else pd.DataFrame({"1": ["overall"]}),
+        by=tuple(grid.predictors[key].name for key in by),
+        level=level,
+        type=type if slope_in is None else "slope",
+        quantity=_predicted(fit)
+        if slope_in is None
+        else f"Slope of {_predicted(fit)} in {slope_in}",
+        scale=None if classes else response_scale(fit),
+        notes=notes,
+        averaging=averaging,
+        unscaled=f"Results are means of {response}." if is_transformed else "",
+    )
 
 
 def _moving(grid: Grid, name: str) -> tuple[Grid, str]:
@@ -125,17 +194,24 @@ def _moving(grid: Grid, name: str) -> tuple[Grid, str]:
 
 def _predicted(fit: Fitted) -> str:
     response, link = str(fit.spec.formula.response), fit.family.link.name
+    if fit.class_link is not None:
+        return f"P({response})"
     return response if link == "identity" else f"{link}({response})"
 
 
-def _held(grid: Grid, keys: list[str], weights: str, moving: str | None) -> list[str]:
-    """What became of the other predictors."""
+def _averaged_over(grid: Grid, keys: list[str], weights: str) -> str:
+    others = [grid.predictors[key] for key in grid.used if key not in keys]
+    if not (averaged := [other.name for other in others if len(other) > 1]):
+        return ""
+    how = "" if weights == "equal" else f" ({weights} weights)"
+    return f"Results are averaged over the levels of: {listed(averaged)}{how}"
+
+
+def _held(grid: Grid, keys: list[str], moving: str | None) -> list[str]:
+    """The values at which the other predictors and the offsets are held."""
     whole = moving if moving and not isinstance(grid.nodes.get(moving), Name | None) else None
     others = [grid.predictors[key] for key in grid.used if key not in (*keys, OFFSET, whole)]
     notes = []
-    if averaged := [other.name for other in others if len(other) > 1]:
-        how = "" if weights == "equal" else f" ({weights} weights)"
-        notes.append(f"Results are averaged over the levels of: {listed(averaged)}{how}")
     if fixed := [o for o in others if len(o) == 1]:
         notes.append(f"Held at: {listed(f'{o.name} = {_value(o)}' for o in fixed)}")
     for label in grid.offsets:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from linreg.design.variables import Numeric
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_column
 from linreg.fitting.fitted import Fitted
-from linreg.fitting.generalized.links import Link
+from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.formula.syntax import Call, Chain, Constant, Group, Name, Node, Unary, quoted
 from linreg.sources.source import Chunk
 
@@ -23,12 +24,33 @@ Step = tuple[Function, Function]  # a monotone function's inverse, and the slope
 
 @dataclass(frozen=True, eq=False)
 class Scale:
+    """The link is undone first, and then each of the steps."""
+
     name: str  # as in "the log scale"
-    inverse: Function
-    slope: Function
-    band: Callable[[Floats, Floats], tuple[Floats, Floats]]  # for a value and its margin
+    steps: tuple[Step, ...] = ()
+    family: Family = GAUSSIAN  # for its link
     ratios: "Scale | None" = None  # what turns a difference into a ratio, if anything does
     response: str = ""  # the name of what it leads back to
+
+    def inverse(self, value: Floats) -> Floats:
+        return self._after_link(self.family.link.inverse(value))
+
+    def slope(self, value: Floats) -> Floats:
+        """Of the inverse, by the chain rule."""
+        mean = self.family.link.inverse(value)
+        value, total = mean, self.family.link.slope(value, mean)
+        for inverse, slope in self.steps:
+            value, total = inverse(value), total * slope(value)
+        return total
+
+    def band(self, value: Floats, margin: Floats) -> tuple[Floats, Floats]:
+        ends = list(map(self._after_link, self.family.link.band(value, margin)))
+        return np.minimum(*ends), np.maximum(*ends)
+
+    def _after_link(self, value: Floats) -> Floats:
+        for inverse, _ in self.steps:
+            value = inverse(value)
+        return value
 
 
 def response_scale(fit: Fitted) -> Scale | None:
@@ -36,11 +58,13 @@ def response_scale(fit: Fitted) -> Scale | None:
     link, transform = fit.family.link, transform_scale(fit)
     if link.name == "identity":
         return transform
-    scale = replace(_of_link(link), response=str(fit.spec.formula.response))
     # A shift, as in I(y + 0.1), is left alone: a log link then still gives ratios.
-    return (
-        scale if transform is None or growth_rate(transform.slope) == 0 else _both(scale, transform)
-    )
+    if transform is None or growth_rate(transform.slope) == 0:
+        name = {"log": "ratio", "logit": "odds ratio"}.get(link.name)
+        ratios = Scale(name, (_EXPONENTIAL,)) if name else None
+        return Scale(link.name, (), fit.family, ratios, str(fit.spec.formula.response))
+    both = replace(transform, name=f"{link.name}({transform.name})", family=fit.family)
+    return replace(both, ratios=_ratios(both))
 
 
 def transform_scale(fit: Fitted) -> Scale | None:
@@ -56,7 +80,7 @@ def transform_scale(fit: Fitted) -> Scale | None:
         return None  # a function of text or of times
     probe = Chunk({name: np.ones(1) for name in names}, pd.RangeIndex(1))
     steps, inner = _undoing(response, Evaluator(probe, scope, learned))
-    scale = _composed(response.text, steps)
+    scale = Scale(response.text, tuple(steps))
     if not steps or (is_single and not isinstance(inner, Name)):
         return None
     if not is_single and growth_rate(scale.slope) == 0:
@@ -65,19 +89,9 @@ def transform_scale(fit: Fitted) -> Scale | None:
     return replace(scale, ratios=ratios, response=names[0] if is_single else inner.text)
 
 
-def _both(link: Scale, transform: Scale) -> Scale:
-    def band(value: Floats, margin: Floats) -> tuple[Floats, Floats]:
-        ends = list(map(transform.inverse, link.band(value, margin)))
-        return np.minimum(*ends), np.maximum(*ends)
-
-    steps = [(each.inverse, each.slope) for each in (link, transform)]
-    scale = _composed(f"{link.name}({transform.name})", steps)
-    return replace(scale, band=band, ratios=_ratios(scale), response=transform.response)
-
-
 def _ratios(scale: Scale) -> Scale | None:
     rate = growth_rate(scale.inverse)
-    return _composed("ratio", [_affine(0, 1 / rate), _EXPONENTIAL]) if rate else None
+    return Scale("ratio", (_affine(0, 1 / rate), _EXPONENTIAL)) if rate else None
 
 
 def growth_rate(function: Function) -> float | None:
@@ -86,28 +100,6 @@ def growth_rate(function: Function) -> float | None:
         first, second = np.diff(np.log(np.abs(function(np.arange(3.0)))))
     is_steady = np.isfinite(first) and np.isclose(first, second, rtol=1e-9, atol=0)
     return float(first) if is_steady else None
-
-
-def _of_link(link: Link) -> Scale:
-    name = {"log": "ratio", "logit": "odds ratio"}.get(link.name)
-    ratios = _composed(name, [_EXPONENTIAL]) if name else None
-    return Scale(
-        link.name, link.inverse, lambda eta: link.slope(eta, link.inverse(eta)), link.band, ratios
-    )
-
-
-def _composed(name: str, steps: list[Step]) -> Scale:
-    def undone(value: Floats) -> tuple[Floats, Floats]:
-        total: Any = 1.0
-        for inverse, slope in steps:
-            value, total = inverse(value), total * slope(value)
-        return value, total
-
-    def band(value: Floats, margin: Floats) -> tuple[Floats, Floats]:
-        ends = undone(value - margin)[0], undone(value + margin)[0]
-        return np.minimum(*ends), np.maximum(*ends)
-
-    return Scale(name, lambda value: undone(value)[0], lambda value: undone(value)[1], band)
 
 
 def _undoing(node: Node, evaluator: Evaluator) -> tuple[list[Step], Node]:
@@ -155,20 +147,36 @@ def _peeled(node: Node, place: int, values: list[Any], evaluator: Evaluator) -> 
     return _FUNCTIONS.get(function)
 
 
+# The steps are named functions, so that a table of means can be pickled.
+
+
 def _affine(shift: float, factor: float) -> Step:
-    return lambda value: (value - shift) / factor, lambda value: 0 * value + 1 / factor
+    return partial(_unscaled, shift, factor), partial(np.full_like, fill_value=1 / factor)
+
+
+def _unscaled(shift: float, factor: float, value: Floats) -> Floats:
+    return (value - shift) / factor
 
 
 def _power(power: float) -> Step:
+    return partial(_monomial, 1, 1 / power), partial(_monomial, 1 / power, 1 / power - 1)
+
+
+def _monomial(factor: float, power: float, value: Floats) -> Floats:
     """An interval that passes zero ends at the edge of the response's range."""
-    return (
-        lambda value: np.maximum(value, 0) ** (1 / power),
-        lambda value: np.maximum(value, 0) ** (1 / power - 1) / power,
-    )
+    return factor * np.maximum(value, 0) ** power
+
+
+def _sine(value: Floats) -> Floats:
+    return np.sin(value.clip(-np.pi / 2, np.pi / 2))
+
+
+def _logistic_density(value: Floats) -> Floats:
+    return special.expit(value) * special.expit(-value)
 
 
 _EXPONENTIAL: Step = (np.exp, np.exp)
-_SINE: Step = (lambda value: np.sin(value.clip(-np.pi / 2, np.pi / 2)), np.cos)
+_SINE: Step = (_sine, np.cos)
 _FUNCTIONS: dict[str, list[Step]] = {
     "sqrt": [_power(0.5)],
     "log1p": [(np.expm1, np.exp)],
@@ -176,5 +184,5 @@ _FUNCTIONS: dict[str, list[Step]] = {
     "arcsin": [_SINE],
     "asinh": [(np.sinh, np.cosh)],
     "arcsinh": [(np.sinh, np.cosh)],
-    "qlogis": [(special.expit, lambda value: special.expit(value) * special.expit(-value))],
+    "qlogis": [(special.expit, _logistic_density)],
 }

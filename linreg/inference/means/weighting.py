@@ -78,7 +78,7 @@ class Weighting:
         fit = self.grid.fit
         if (known := fit.data.remembered) is not None and known.nests is not None:
             return self._recalled(known.nests)
-        terms = [fit.design.plain_terms[i] for i in set(fit.design.assign[fit.aliased]) if i >= 0]
+        terms = [fit.design.plain_terms[i] for i in set(fit.assign[fit.aliased]) if i >= 0]
         aliased = {key for term in terms for key in self.grid.keys_of(term)}
         usual = {key: replace(each, chosen=()) for key, each in self.grid.predictors.items()}
         whole = Weighting(replace(self.grid, predictors=usual))

@@ -1,12 +1,17 @@
 """Tukey's honest significant differences, as R's `TukeyHSD` lays them out."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
+from linreg.errors import LinregError, nearest_or_all
+from linreg.fitting.fitted import Fitted
 from linreg.habits import hinting
 from linreg.inference.summary import call_text
+from linreg.labels import level_label
 from linreg.models.estimated import fits_of
 from linreg.report.numbers import zap_small
 from linreg.report.printout import Part, TableInParts
@@ -61,11 +66,10 @@ class HonestDifferences(TableInParts):
         for term, estimated in self._terms.items():
             rows = self.loc[term].round({"p adj": 7})
             rows["diff"] = zap_small(rows["diff"], 12)  # or equal means would differ by 1e-15
-            notes = [
-                n for n in estimated.notes if not n.startswith(("Adjustment", "Results are av"))
-            ]
             yield ""
-            yield Table.of(rows.rename_axis(None), heading=f"${term}", footer="\n".join(notes))
+            yield Table.of(
+                rows.rename_axis(None), heading=f"${term}", footer="\n".join(estimated.notes)
+            )
 
 
 @hinting(conf_level="level=")
@@ -84,9 +88,52 @@ def TukeyHSD(
     >>> TukeyHSD(lm("Sales ~ ShelveLoc + Price", Carseats)).index.tolist()
     [('ShelveLoc', 'Good-Bad'), ('ShelveLoc', 'Medium-Bad'), ('ShelveLoc', 'Medium-Good')]
     """
-    from linreg.inference.means.tukey import honest_differences
-
     (fit,) = fits_of([fit])
     return HonestDifferences.showing(
-        honest_differences(fit, which, level, ordered), call_text(fit), bool(ordered)
+        _honest_differences(fit, which, level, ordered), call_text(fit), bool(ordered)
     )
+
+
+def _honest_differences(
+    fit: Fitted, which: Any, level: float, ordered: bool
+) -> "dict[str, KeyedEstimates]":
+    from linreg.inference.means.marginal_means import names_given
+
+    design = fit.design
+    terms = {
+        label: term
+        for label, term in zip(design.labels, design.plain_terms, strict=True)
+        if design.factors.keys() >= set(term)
+    }
+    if not terms:
+        raise LinregError(
+            "TukeyHSD compares the levels of factors, and no term of this model is made of "
+            "factors alone. If numbers stand for groups, write factor(x) in the formula."
+        )
+    wanted = names_given("which", which) or list(terms)
+    for name in wanted:
+        if name not in terms:
+            raise LinregError(f"No term of factors is named {name!r}.{nearest_or_all(name, terms)}")
+    return {label: _differences(fit, terms[label], level, ordered) for label in wanted}
+
+
+def _differences(
+    fit: Fitted, term: tuple[str, ...], level: float, ordered: bool
+) -> "KeyedEstimates":
+    """The pairs are in emmeans' order, but each is the later level less the earlier."""
+    from linreg.inference.means.comparisons import check_size, contrasted
+    from linreg.inference.means.contrasts import Contrasts, MeanLabels, contrasts_of
+    from linreg.inference.means.marginal_means import Request, marginal_means
+
+    means = marginal_means(fit, Request(list(term), []), level=level)
+    check_size(means, "pairwise")
+    if ordered:
+        rising = np.argsort(means.linear().estimate, kind="stable")
+        keys = means.keys.iloc[rising].reset_index(drop=True)
+        means = replace(means, keys=keys, cells=means.cells[rising])
+    names = [":".join(map(level_label, row)) for row in means.keys.itertuples(index=False)]
+    labels = [f"{later}-{earlier}" for i, earlier in enumerate(names) for later in names[i + 1 :]]
+    weights = -contrasts_of("pairwise", MeanLabels(means.keys)).weights
+    found = contrasted(means, [Contrasts(labels, weights)], "tukey")
+    implied = (means.averaging, found.adjustment)  # by the heading
+    return replace(found, notes=tuple(note for note in found.notes if note not in implied))

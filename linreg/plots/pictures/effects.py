@@ -17,8 +17,7 @@ from linreg.inference.combinations import combine
 from linreg.inference.effects.averages import outcome
 from linreg.inference.effects.terms import centred
 from linreg.inference.means.grid import Grid
-from linreg.inference.means.marginal_means import marginal_means
-from linreg.inference.means.request import Request
+from linreg.inference.means.marginal_means import Request, marginal_means
 from linreg.plots.drawing.effects import Effect, effect_panels
 from linreg.plots.drawing.figures import MOST_PANELS, Panel
 from linreg.plots.drawing.style import percent

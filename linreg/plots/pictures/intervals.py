@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from linreg.inference.means.estimated import ADJUSTED, KeyedEstimates
+from linreg.inference.means.estimated import KeyedEstimates
 from linreg.plots.drawing.figures import figure
 from linreg.plots.drawing.intervals import Intervals, interval_panels
 
@@ -32,5 +32,5 @@ def _shown(estimated: KeyedEstimates) -> Intervals:
         quantity=estimated.quantity,
         level=estimated.level,
         null=estimated.null,
-        adjusted=any(note.startswith(ADJUSTED) for note in estimated.notes),
+        adjusted=bool(estimated.adjustment),
     )

@@ -185,3 +185,11 @@ def test_names_are_kept_apart_from_the_tables_columns_and_stay_text(d):
 def test_refusals(d, call, message):
     with pytest.raises(LinregError, match=message):
         call(lm("y ~ a * b + x + factor(dose)", d))
+
+
+@pytest.mark.parametrize("response", ["sqrt(y + 1)", "qlogis(share)", "asin(sqrt(share))"])
+def test_pickled_means_keep_their_scale_and_hold_no_rows(d, response):
+    means = lm(f"{response} ~ a + x", d).robust().emmeans("a", type="response")
+    pickled = pickle.dumps(means)
+    assert d.x.to_numpy()[7:9].tobytes() not in pickled
+    assert str(pickle.loads(pickled).letters()) == str(means.letters())

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from linreg import TukeyHSD, glm, lm
-from linreg.inference.means.simultaneous.largest_t import LargestT, range_tails
+from linreg.inference.means.largest_t import LargestT, range_tails
 from linreg.labels import level_label
 
 

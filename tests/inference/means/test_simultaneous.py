@@ -9,9 +9,8 @@ from scipy import stats
 
 from linreg import lm
 from linreg.inference.means.contrasts import orthogonal_polynomials
+from linreg.inference.means.largest_t import HEIGHTS, LargestT, correlated_tails, range_tails
 from linreg.inference.means.letters import compact_letters
-from linreg.inference.means.simultaneous.correlated import correlated_tails
-from linreg.inference.means.simultaneous.largest_t import HEIGHTS, LargestT, range_tails
 
 
 @pytest.mark.parametrize("df", [1, 2.5, 30, 1e7, np.inf])

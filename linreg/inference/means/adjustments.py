@@ -1,7 +1,7 @@
 """How each method changes the p-values and the width of the intervals in one family of tests."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +11,16 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
 from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
 from linreg.inference.distributions import chi_squared_tail, critical_value, f_tail, two_sided
-from linreg.inference.means.simultaneous.correlated import correlated_tails
-from linreg.inference.means.simultaneous.largest_t import LargestT, range_tails
+from linreg.inference.means.largest_t import LargestT, correlated_tails, range_tails
 
-MOST_CORRELATED = 2_000
+MAX_CORRELATED = 2_000
 
 
 class Tests(NamedTuple):
     """A family. Only what the fit can determine belongs to it."""
 
     statistics: Floats
-    df: float
+    df: Floats  # of each test
     level: float
     weights: Any  # a sparse row for each test, and a column for each mean
     root: Callable[[], Floats]  # of the means' covariance, which few methods need
@@ -33,7 +32,7 @@ class Tests(NamedTuple):
 
 class Adjusted(NamedTuple):
     p_values: Floats
-    multiplier: float  # of a standard error, for the margin of an interval
+    multipliers: Floats  # of the standard errors, for the margins of the intervals
     note: str = ""
 
 
@@ -58,10 +57,20 @@ def adjusted(tests: Tests, method: str) -> Adjusted:
 
 
 def _tukey(tests: Tests) -> Adjusted:
+    """The studentized range, with each pair's own standard error (Kramer 1956)."""
     means = (1 + np.sqrt(1 + 8 * tests.size)) / 2  # so many have this number of pairs
-    largest = _studentized_range(means, tests.size, tests.df)
     note = f"tukey method for comparing a family of {means:.4g} estimates"
-    return Adjusted(largest.tail(tests.statistics), largest.critical_value(tests.level), note)
+    return _by_largest(tests, partial(_studentized_range, means, tests.size), note)
+
+
+def _by_largest(tests: Tests, largest_on: Callable[[float], LargestT], note: str) -> Adjusted:
+    """As in emmeans, each test is judged as if the whole family had its degrees of freedom."""
+    p_values, multipliers = np.empty((2, tests.size))
+    for df in np.unique(tests.df).tolist():
+        largest, own = largest_on(df), tests.df == df
+        p_values[own] = largest.tail(tests.statistics[own])
+        multipliers[own] = largest.critical_value(tests.level)
+    return Adjusted(p_values, multipliers, note)
 
 
 @lru_cache(maxsize=8)  # the groups of a table mostly have one size
@@ -70,19 +79,20 @@ def _studentized_range(means: float, pairs: int, df: float) -> LargestT:
 
 
 def _multivariate_t(tests: Tests) -> Adjusted:
-    if tests.size > MOST_CORRELATED:
+    """The single-step method of Hothorn, Bretz and Westfall (2008)."""
+    if tests.size > MAX_CORRELATED:
         raise LinregError(
-            f"adjust='mvt' takes up to {MOST_CORRELATED:,} tests in a family, and this one has "
+            f"adjust='mvt' takes up to {MAX_CORRELATED:,} tests in a family, and this one has "
             f"{tests.size:,}. Use 'tukey' for all pairs, or 'sidak'."
         )
     tails, error = correlated_tails(tests.weights.toarray(), tests.weights @ tests.root())
-    largest = LargestT(tails, tests.size, tests.df)
     accuracy = f", accurate to about {2 * error:.1g}" if 2 * error > 1e-4 else ""
     note = f"mvt method for {tests.size:,} tests{accuracy}"
-    return Adjusted(largest.tail(tests.statistics), largest.critical_value(tests.level), note)
+    return _by_largest(tests, partial(LargestT, tails, tests.size), note)
 
 
 def _sidak(tests: Tests) -> Adjusted:
+    """Exact for independent tests, and conservative for others (Sidak 1967)."""
     single = two_sided(tests.statistics, tests.df)
     return Adjusted(
         -np.expm1(special.xlog1py(tests.size, -single)),
@@ -92,15 +102,16 @@ def _sidak(tests: Tests) -> Adjusted:
 
 
 def _scheffe(tests: Tests) -> Adjusted:
+    """It covers every contrast in the space that the family spans (Scheffe 1953)."""
     lengths, axes = np.linalg.eigh((tests.weights.T @ tests.weights).toarray())
     spanned = axes[:, lengths > 1e-12 * lengths.max()].T @ tests.root()
     rank = int(np.linalg.matrix_rank(spanned, 1e-9 * np.abs(spanned).max()))
     squares = np.square(tests.statistics)
-    if tests.df == np.inf:
-        p_values, bound = chi_squared_tail(squares, rank), special.chdtri(rank, 1 - tests.level)
-    else:
-        p_values = f_tail(squares / rank, rank, tests.df)
-        bound = rank * special.fdtri(rank, tests.df, tests.level)
+    df, is_z = tests.df, tests.df == np.inf
+    p_values = np.where(is_z, chi_squared_tail(squares, rank), f_tail(squares / rank, rank, df))
+    bound = np.where(
+        is_z, special.chdtri(rank, 1 - tests.level), rank * special.fdtri(rank, df, tests.level)
+    )
     return Adjusted(p_values, np.sqrt(bound), f"scheffe method with rank {rank}")
 
 

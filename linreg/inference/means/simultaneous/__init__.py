@@ -1,1 +1,0 @@
-"""Tests and intervals that hold for a whole family of comparisons at once."""
