@@ -49,6 +49,13 @@ def weighted(rng, n):
     return lm(FORMULA, data.assign(y=mean(data) + rng.normal(0, data.w**-0.5)), weights="w")
 
 
+def clustered(rng, n):
+    """Twenty clusters, each with one value of `a` and half of the errors' variance."""
+    data = predictors(rng, n).assign(id=np.arange(n) % 20)
+    data["a"], shock = rng.normal(size=(2, 20))[:, data.id]
+    return lm(FORMULA, data.assign(y=mean(data) + rng.normal(shock))).robust(cluster="id")
+
+
 def generalized(family, response):
     def fit(rng, n):
         data = predictors(rng, n)
@@ -64,6 +71,7 @@ def first_row(data):
 CLEAN = {
     "lm": linear(),
     "lm, weighted": weighted,
+    "lm, 20 clusters": clustered,
     "Poisson": generalized("poisson", lambda rng, eta: rng.poisson(np.exp(eta))),
     "logistic": generalized("binomial", lambda rng, eta: rng.binomial(1, expit(eta - 0.5))),
 }

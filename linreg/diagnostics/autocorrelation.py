@@ -19,20 +19,16 @@ from scipy.linalg import qr, svdvals
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.results import HypothesisTest, require_linear
-from linreg.errors import one_of
+from linreg.diagnostics.results import HypothesisTest, directed, require_linear
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.times import in_time_order
 from linreg.solve.level_products import LevelProduct
 from linreg.threads import one_thread_on_square
 
 LEAST_ROWS_FOR_NORMAL = 100  # as in lmtest
-ALTERNATIVES = {"greater": "greater than", "two.sided": "not", "less": "less than"}
 
 
 def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
-    spelt = str(alternative).replace("_", ".").replace("-", ".")
-    alternative = one_of("alternative", spelt, ALTERNATIVES)
     require_linear(fit, "The Durbin-Watson test", least_df=2)
     row_values, inverse = fit.row_values(), fit.solution.padded_inverse
     data, length = in_time_order(fit.data), fit.solution.residual_norm
@@ -64,8 +60,8 @@ def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
             run = data.reduce(lambda m: reduce(add, runs(m)))
         statistic, below, above = _approximate(run, fit.nobs)
     data.require_one_order("A test of autocorrelation")
-    p_value = {"greater": below, "less": above, "two.sided": 2 * min(below, above)}[alternative]
-    claim = f"true autocorrelation is {ALTERNATIVES[alternative]} 0"
+    p_value, relation = directed(alternative, greater=below, less=above)
+    claim = f"true autocorrelation is {relation} 0"
     return HypothesisTest(fit, "Durbin-Watson test", "DW", statistic, p_value, alternative=claim)
 
 

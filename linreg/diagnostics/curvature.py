@@ -47,15 +47,16 @@ def reset_test(fit: Fit) -> HypothesisTest:
     title = f"RESET test (robust covariance: {fit.sandwich.description})"
     if not added.columns:
         return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
-    f, df, test_df = robust_f(fit, None, added)
+    f, df, wider = robust_f(fit, None, added)
+    test_df = wider.test_df
     return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, int(test_df)))
 
 
-def robust_f(fit: Fit, label: str | None, added: AddedColumnsTest) -> tuple[float, int, float]:
-    """One of `tests_of_powers` again, by the fit's sandwich: F and its degrees of freedom."""
+def robust_f(fit: Fit, label: str | None, added: AddedColumnsTest) -> tuple[float, int, Fit]:
+    """One of `tests_of_powers` again, by the fit's sandwich: F, its df, and the wider fit."""
     wider = as_robust_as(_with_powers(fit, label, [2 + j for j in added.columns]), fit)
     statistic, df = wald_for_terms(wider, [len(fit.design.terms)])
-    return float(ratio(require_testable(statistic, wider), df)), df, wider.test_df
+    return float(ratio(require_testable(statistic, wider), df)), df, wider
 
 
 def plain_predictors(fit: Fit) -> list[str]:

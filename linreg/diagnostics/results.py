@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from linreg.errors import one_of
 from linreg.fitting.fit import Fit
 from linreg.inference.anova.tables import formula_text
 from linreg.report.layouts import htest_parts
@@ -58,6 +59,16 @@ class HypothesisTest(Exportable):
             p_value=self._p_value,
             alternative=self._alternative,
         )
+
+
+def directed(alternative: str, greater: float, less: float) -> tuple[float, str]:
+    """From the two one-sided p-values: that of the alternative, and its words."""
+    found = {
+        "greater": (greater, "greater than"),
+        "two.sided": (2 * min(greater, less), "not"),
+        "less": (less, "less than"),
+    }
+    return found[one_of("alternative", str(alternative).replace("_", ".").replace("-", "."), found)]
 
 
 def require_linear(fit: Fit, purpose: str, least_df: int) -> None:

@@ -16,6 +16,7 @@ from linreg.inference.summary import GeneralizedSummary, LinearSummary
 from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
 from linreg.models.estimated import fits_of
+from linreg.models.generalized import GeneralizedModel
 from linreg.models.linear import LinearModel
 from linreg.report import islp
 
@@ -74,6 +75,7 @@ dfbeta = as_function("dfbeta")
 dfbetas = as_function("dfbetas")
 dffits = as_function("dffits")
 diagnose = as_function("diagnose")
+dispersion_test = as_function("dispersion_test", GeneralizedModel)
 drop1 = as_function("drop1")
 dropped = as_function("dropped")
 dwtest = as_function("dwtest")

@@ -20,6 +20,7 @@ from linreg.report.table import Table
 
 if TYPE_CHECKING:
     from linreg.diagnostics.checks.findings import Diagnosis
+    from linreg.diagnostics.results import HypothesisTest
     from linreg.fitting.generalized.fit import GeneralizedFit  # noqa: F401 (in a base class)
 
 _FILE_NAME = re.compile(r"\.\w{1,7}$")  # it is meant as data, and gets that advice
@@ -88,6 +89,20 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         The event modelled is default = Yes, against No.
         """
         return GeneralizedSummary(self._fit)
+
+    def dispersion_test(self, alternative: str = "two.sided") -> "HypothesisTest":
+        """Do Poisson or binomial counts vary more, or less, than the family assumes?
+
+        `alternative` may be "greater", which `diagnose` uses, or "less". The `statistic` is
+        Pearson's estimate of the dispersion. The p-value also holds for small counts.
+
+        >>> test = glm("cylinders ~ weight", Auto, family="poisson").dispersion_test()
+        >>> round(test.statistic, 1), test.p_value < 0.001
+        (0.1, True)
+        """
+        from linreg.diagnostics.dispersion import dispersion_test
+
+        return dispersion_test(self._fit, alternative)
 
     def _parts(self) -> list[Part]:
         return glm_printout(self._fit)

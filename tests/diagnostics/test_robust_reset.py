@@ -1,6 +1,7 @@
 """RESET on a robust fit, whatever was asked of the fit before, and diagnose's check."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from linreg import glm, lm
@@ -23,6 +24,42 @@ def test_diagnose_seldom_takes_clusters_for_a_curve(family):
         clustered += "non-linearity" in fit.robust(cluster="firm").diagnose().problems
     assert plain >= 5
     assert clustered <= plain / 3
+
+
+def clustered(rng, n_clusters, curve=0.0, errors="normal"):
+    ids = np.arange(n_clusters).repeat(30)
+    x, shock = rng.normal(size=(2, n_clusters))[:, ids]
+    y = x + curve * x * x + shock + 2 * getattr(rng, errors)(size=len(ids))
+    return pd.DataFrame({"id": ids, "x": x, "y": y})
+
+
+@pytest.mark.parametrize("n_clusters", [3, 8, 20])
+def test_diagnose_holds_its_level_with_few_clusters(n_clusters):
+    rng = np.random.default_rng(0)
+    fits = (lm("y ~ x", clustered(rng, n_clusters)).robust(cluster="id") for _ in range(40))
+    assert sum(bool(fit.diagnose().problems) for fit in fits) <= 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "check"),
+    [({"curve": 1}, "non-linearity"), ({"errors": "exponential"}, "non-normality")],
+)
+def test_diagnose_finds_real_faults_in_clusters_and_in_chunks(fault, check):
+    rows = clustered(np.random.default_rng(0), 60, **fault).assign(w=lambda d: d.index % 7 > 0)
+    whole, parts, kept = (
+        lm("y ~ x", data, weights="1 * w").robust(cluster="id").diagnose()[check]
+        for data in (rows, lambda: iter([rows[:700], rows[700:]]), rows[rows.w])
+    )
+    assert whole.verdict == "problem"
+    assert [parts.p_value, kept.p_value] == pytest.approx([whole.p_value] * 2, rel=1e-6, abs=0)
+
+
+def test_a_small_p_value_says_why_it_is_ok():
+    x = np.random.default_rng(0).normal(size=(2, 20_000))
+    finding = lm("y ~ x", {"x": x[0], "y": x[0] + 0.04 * x[0] ** 2 + x[1]}).diagnose()
+    assert finding["non-linearity"].verdict == "ok"
+    assert "(Bonferroni, for 2 tests)" in finding["non-linearity"].evidence
+    assert "an alarm needs a cut of 1%" in finding["non-linearity"].evidence
 
 
 def test_diagnose_gives_the_robust_test_of_a_real_curve():

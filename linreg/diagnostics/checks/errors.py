@@ -8,8 +8,8 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.autocorrelation import durbin_watson
-from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text
-from linreg.diagnostics.influence import influence_of
+from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text, why_ok
+from linreg.diagnostics.dispersion import dispersion_test
 from linreg.diagnostics.spread_and_shape import (
     MOST_SHAPIRO_ROWS,
     breusch_pagan,
@@ -18,9 +18,10 @@ from linreg.diagnostics.spread_and_shape import (
 )
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
-from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.inference.distributions import chi_squared_tail
+from linreg.inference.covariance.clusters import cluster_totals
+from linreg.inference.covariance.sandwich import clusterings
+from linreg.inference.distributions import chi_squared_tail, f_tail
 from linreg.solve.least_squares import column_noise
 
 LEAST_CORRELATION = 0.1
@@ -28,7 +29,6 @@ LEAST_VARIATION = 0.2
 TAILS_ALPHA = 0.05  # long tails alone set off the score test, but not its studentized form
 LEAST_SKEWNESS, LEAST_KURTOSIS = 0.5, 1.0
 LEAST_DISPERSION = 1.2  # standard errors are then a tenth too small
-LEAST_COUNT_VARIANCE = 0.1  # below it, one stray event would swamp the test
 
 
 def correlation(fit: Fit, name: str) -> Finding:
@@ -43,7 +43,7 @@ def correlation(fit: Fit, name: str) -> Finding:
         f"Neighbouring residuals have a correlation of about {size:z.2f}."
     )
     if test.p_value >= ALPHA or abs(size) < LEAST_CORRELATION:
-        return found("ok", evidence)
+        return found("ok", evidence + why_ok(test.p_value, f"a correlation of {LEAST_CORRELATION}"))
     if fit.sandwich is not None and not fit.sandwich.description.startswith("HC"):
         return found("handled", f"{evidence} The covariance is {fit.sandwich.description}.")
     evidence += " If the rows are in order of time or place, the standard errors are wrong."
@@ -62,6 +62,8 @@ def variance(fit: Fit, name: str) -> Finding:
         return found
     if fit.sandwich is not None:
         allowed = "The robust covariance allows for that, though prediction intervals do not."
+        if clusterings(fit):
+            allowed += " The p-value takes the rows as independent, so it may be too small."
         return replace(found, verdict="handled", evidence=f"{found.evidence} {allowed}")
     return replace(found, next_step=call(name, "robust", "HC3"))
 
@@ -71,10 +73,10 @@ def _variance_by_terms(fit: Fit, check: str) -> Finding:
     found = partial(Finding, check, statistic=test.statistic, p_value=test.p_value)
     evidence = f"Breusch-Pagan = {test.statistic:.4g} on {test.df} df, {p_text(test.p_value)}."
     if test.p_value >= ALPHA:
-        return found("ok", evidence)
+        return found("ok", evidence + why_ok(test.p_value))
     evidence += f" The variance moves by about {variation:.0%}, most of all with {term}."
     if variation < LEAST_VARIATION:
-        return found("ok", evidence)
+        return found("ok", evidence + why_ok(test.p_value, f"{LEAST_VARIATION:.0%}"))
     return found("problem", evidence, terms=(term,))
 
 
@@ -111,7 +113,11 @@ def normality(fit: Fit, name: str) -> Finding:
         return Finding("non-normality", "not checked", "The residuals are all alike.")
     skewness = (third - 3 * mean * second + 2 * mean**3) / spread**1.5
     kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / spread**2 - 3
-    if fit.nobs <= MOST_SHAPIRO_ROWS:
+    if clusterings(fit):
+        title, (effects, df) = "Cluster-adjusted Jarque-Bera", _design_effects(fit)
+        statistic = float(fit.nobs * np.sum([skewness**2 / 6, kurtosis**2 / 24] / effects))
+        p = float(f_tail(statistic / 2, 2, df))
+    elif fit.nobs <= MOST_SHAPIRO_ROWS:
         test = shapiro_test(fit)
         title, statistic, p = "Shapiro-Wilk", test.statistic, test.p_value
     else:
@@ -124,7 +130,8 @@ def normality(fit: Fit, name: str) -> Finding:
     )
     skewed = abs(skewness) >= LEAST_SKEWNESS
     if p >= ALPHA or not (skewed or abs(kurtosis) >= LEAST_KURTOSIS):
-        return found("ok", evidence)
+        needed = f"a skewness of {LEAST_SKEWNESS} or an excess kurtosis of {LEAST_KURTOSIS:g}"
+        return found("ok", evidence + why_ok(p, needed))
     if skewed and not bars_boxcox:
         step = call(name, "boxcox")
     elif fit.data.held is None:
@@ -132,6 +139,25 @@ def normality(fit: Fit, name: str) -> Finding:
     else:
         step = call(name, "plot", "qq")
     return found("problem", f"{evidence} Prediction intervals suffer most.", next_step=step)
+
+
+def _design_effects(fit: Fit) -> tuple[Floats, int]:
+    """How much the clusters inflate the variances of the skewness and of the kurtosis; and df.
+
+    As in Lomnicki's test, each pair of rows adds the cube, or fourth power, of their correlation.
+    """
+    row_values, scale, effects, df = fit.row_values(), fit.scale, np.ones(2), fit.nobs
+
+    def residuals(matrix: ModelMatrix) -> Floats:
+        return row_values(matrix).weighted_residuals / scale
+
+    for grouping in clusterings(fit):
+        sizes, sums = cluster_totals(fit, grouping, residuals)
+        pairs = max(sizes @ sizes - fit.nobs, 1)
+        intraclass = np.clip((sums @ sums - fit.df_residual) / pairs, 0, 1)
+        effects += pairs / fit.nobs * intraclass ** np.array([3, 4])
+        df = min(df, int(np.count_nonzero(sizes)) - 1)
+    return effects, df
 
 
 def dispersion(fit: GeneralizedFit, name: str) -> Finding:
@@ -142,30 +168,16 @@ def dispersion(fit: GeneralizedFit, name: str) -> Finding:
     if family.estimates_theta:
         theta = family.parameters["theta"]
         return found("ok", f"Theta allows for it, at {theta:.4g}.", estimate)
-    influence = influence_of(fit)
-
-    def sums(matrix: ModelMatrix) -> Floats:
-        """Pearson's statistic, with its mean and variance; and the rows that are not 0 or 1."""
-        rows = influence(matrix.counted())
-        y, weights = rows.matrix.frame.y, prior_weights(rows.matrix.frame)
-        count_variance = weights * family.variance(rows.values.mean)
-        kurtosis = 1 / count_variance - family.is_binomial * 6 / weights
-        room = 1 - rows.hatvalues
-        parts = np.array([np.square(rows.pearson), room, room * (2 + kurtosis)])
-        totals = parts[:, count_variance >= LEAST_COUNT_VARIANCE].sum(axis=1)
-        return np.append(totals, np.count_nonzero(y * (1 - y)))
-
-    pearson, mean, variance, n_not_binary = fit.data.reduce(sums)
-    if not n_not_binary:
-        return found("not checked", "A response of two values cannot show overdispersion.")
-    if not (mean > 0 and variance > 0):
-        return found("not checked", "The expected counts are too small to show overdispersion.")
-    # Small counts give the statistic more variance than a chi-squared has, so scale one to match.
-    p = float(chi_squared_tail(2 * mean * pearson / variance, 2 * mean * mean / variance))
+    try:
+        p = dispersion_test(fit, "greater").p_value
+    except LinregError as refusal:
+        return found("not checked", str(refusal))
     found = partial(found, statistic=estimate, p_value=p)
-    evidence = f"Pearson's estimate is {estimate:.3g} where the family assumes 1, {p_text(p)}."
+    evidence = (
+        f"Pearson's estimate is {estimate:.3g} where the family assumes 1; one-sided {p_text(p)}."
+    )
     if p >= ALPHA or estimate < LEAST_DISPERSION:
-        return found("ok", evidence)
+        return found("ok", evidence + why_ok(p, f"a dispersion of {LEAST_DISPERSION}"))
     if fit.sandwich is not None:
         return found("handled", f"{evidence} The robust covariance allows for that.")
     link = {} if family.link.name == family.links[0] else {"link": family.link.name}

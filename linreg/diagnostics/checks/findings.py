@@ -16,6 +16,7 @@ from linreg.report.printout import Exportable, Part, Printout
 
 # An alarm needs a p-value below this, so that a sound model seldom sets off any of the checks.
 ALPHA = 0.005
+NOTABLE = 0.05  # a reader takes a smaller p-value for an alarm
 MOST_ROWS = 10
 
 
@@ -90,6 +91,13 @@ class Diagnosis(Exportable):
 def p_text(p: float) -> str:
     text = format_p_value(p, 4 if p < 1e-15 else 2)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def why_ok(p: float, needed: str = "") -> str:
+    """A sentence for a p-value that looks small, but raises no alarm."""
+    if p < ALPHA:
+        return f" That is real, but too small to matter: an alarm needs {needed}."
+    return f" With so many checks, an alarm needs p < {ALPHA}." * (p < NOTABLE)
 
 
 def call(name: str, method: str, *arguments: str, **options: str) -> str:

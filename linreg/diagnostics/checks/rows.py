@@ -6,7 +6,7 @@ from scipy import special
 
 from linreg.arrays import Floats, Mask
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.checks.findings import ALPHA, MOST_ROWS, Finding, call, p_text
+from linreg.diagnostics.checks.findings import ALPHA, MOST_ROWS, Finding, call, p_text, why_ok
 from linreg.diagnostics.influence import Influence, Largest, bonferroni_table, influence_of
 from linreg.fitting.fit import Fit
 
@@ -57,7 +57,7 @@ def _outliers(fit: Fit, name: str, studentized: Largest) -> Finding:
         f"with Bonferroni {p_text(p)}."
     )
     if p >= ALPHA:
-        return found("ok", evidence)
+        return found("ok", evidence + why_ok(p))
     rows = tuple(table.index[table["Bonferroni p"].to_numpy() < ALPHA])
     evidence += " Look for mistakes in the data, or for a missing predictor."
     return found("problem", evidence, rows=rows, next_step=call(name, "outlier_test"))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text
+from linreg.diagnostics.checks.findings import ALPHA, NOTABLE, Finding, call, p_text, why_ok
 from linreg.diagnostics.collinearity import generalized_inflation
 from linreg.diagnostics.curvature import (
     AddedColumnsTest,
@@ -17,6 +17,8 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.inference.covariance.clusters import satterthwaite
+from linreg.inference.covariance.sandwich import clusterings
 from linreg.inference.distributions import chi_squared_tail, f_tail
 
 LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
@@ -30,25 +32,31 @@ def non_linearity(fit: Fit, name: str) -> Finding:
     tried = tests_of_powers(fit, plain_predictors(fit))
     if not tried:
         return found("not checked", "The model has no predictor that could bend.")
-    p_values = {label: min(test.p_value * len(tried), 1.0) for label, test in tried.items()}
-    alarms = [k for k in tried if p_values[k] < ALPHA and tried[k].share >= LEAST_SHARE]
-    # Unequal or dependent errors can pass for a curve, so a sandwich must bear out each alarm.
-    robust = {k: again for k in alarms if (again := _by_sandwich(fit, k, tried[k]))}
-    statistics = {k: test.statistic for k, test in tried.items()}
-    for label, (f, p) in robust.items():
-        statistics[label], p_values[label] = f, min(p * len(tried), 1.0)
-    alarms = [k for k in alarms if p_values[k] < ALPHA]
+    results = {label: (test.statistic, test.p_value) for label, test in tried.items()}
+    # Unequal or dependent errors can pass for a curve, so a sandwich must bear out a small p-value.
+    small = [k for k in tried if tried[k].p_value * len(tried) < NOTABLE]
+    robust = {k: _by_sandwich(fit, k, tried[k]) for k in small if fit.sandwich is not None}
+    # It cannot raise an alarm alone, since it rejects too often in small samples.
+    doubtful = [k for k in robust if tried[k].p_value * len(tried) >= ALPHA]
+    for label in (k for k in doubtful if robust[k][1] < tried[k].p_value):
+        del robust[label]
+    results |= robust
+    p_values = {k: min(p * len(tried), 1.0) for k, (_, p) in results.items() if not np.isnan(p)}
+    alarms = [k for k, p in p_values.items() if p < ALPHA and tried[k].share >= LEAST_SHARE]
     # A predictor says where the curve is. The fitted values only say that there is one.
     named = sorted(filter(None, alarms), key=lambda label: -tried[label].share)
     worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
-    f, p = statistics[worst], p_values[worst]
+    if worst not in p_values:
+        return found("not checked", "The robust covariance rests on too little to test a curve.")
+    f, p = results[worst][0], p_values[worst]
     addition = f"the square of {worst}" if worst else "adding powers of the fitted values"
+    adjusted = f" (Bonferroni, for {len(tried)} tests)" * (len(tried) > 1)
     evidence = (
-        f"{'Robust ' * (worst in robust)}F = {f:.4g} for {addition}, {p_text(p)}. "
+        f"{'Robust ' * (worst in robust)}F = {f:.4g} for {addition}, {p_text(p)}{adjusted}. "
         f"It would cut {fit.conventions.pearson_name} by {tried[worst].share:.1%}."
     )
     if not alarms:
-        return found("ok", evidence, f, p)
+        return found("ok", evidence + why_ok(p, f"a cut of {LEAST_SHARE:.0%}"), f, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
     else:
@@ -58,16 +66,19 @@ def non_linearity(fit: Fit, name: str) -> Finding:
     return found("problem", evidence, f, p, terms=tuple(named), next_step=step)
 
 
-def _by_sandwich(fit: Fit, label: str | None, test: AddedColumnsTest) -> tuple[float, float] | None:
-    """F and its p-value; None if there is no sandwich, or it cannot make this test."""
-    if fit.sandwich is None:
-        return None
+def _by_sandwich(fit: Fit, label: str | None, test: AddedColumnsTest) -> tuple[float, float]:
+    """F and its p-value; NaN if there can be no test."""
     try:
-        f, df, test_df = robust_f(fit, label, test)
+        f, df, wider = robust_f(fit, label, test)
     except LinregError:
-        return None
+        return np.nan, np.nan
+    test_df = wider.test_df
+    # A power gives a few clusters most of the leverage, and the sandwich is then far too small.
+    if ways := [satterthwaite(wider, grouping, df) for grouping in clusterings(wider)]:
+        share, test_df = np.min(ways, axis=0)
+        f *= share
     p = f_tail(f, df, test_df) if test_df < np.inf else chi_squared_tail(f * df, df)
-    return None if np.isnan(p) else (f, float(p))
+    return f, float(p)
 
 
 def separation(fit: GeneralizedFit, name: str) -> Finding:

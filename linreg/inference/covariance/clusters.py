@@ -128,6 +128,32 @@ def _have_weight(matrix: ModelMatrix, groups: Groups) -> Mask:
     return np.bincount(groups.codes, matrix.frame.weights, len(groups.labels)) > 0
 
 
+def cluster_totals(fit: Fit, by: Grouping, values: Callable[[ModelMatrix], Floats]) -> Floats:
+    """The sizes of the clusters, and their sums of a value for each row."""
+
+    def sums(matrix: ModelMatrix, groups: Groups) -> _Sums:
+        used = None if matrix.frame.weights is None else matrix.frame.weights > 0
+        totals = [np.bincount(groups.codes, v, len(groups.labels)) for v in (used, values(matrix))]
+        return _Sums(pd.DataFrame(np.transpose(totals), groups.labels))
+
+    return reduce_by(fit.data, by, sums).table.to_numpy().T
+
+
+def satterthwaite(fit: Fit, grouping: Grouping, count: int) -> tuple[float, float]:
+    """For the last `count` columns: the share of their variance that the meat keeps, and its df.
+
+    Both are for independent errors, as in Bell and McCaffrey's correction, and for the combination
+    that keeps the least. They are small where a few clusters have most of the leverage.
+    """
+    sums = _sums_along(fit, grouping, Scores.of(fit), np.eye(count, fit.rank, fit.rank - count))
+    blocks = sums.to_numpy().reshape(len(sums), count, -1)
+    shares, vectors = np.linalg.eigh(np.identity(count) - np.einsum("gak,gbk->ab", blocks, blocks))
+    fitted = vectors[:, 0] @ blocks
+    own = fitted[:, -count:] @ vectors[:, 0]
+    spread = own @ (own - 2 * np.square(fitted).sum(axis=1)) + np.square(fitted.T @ fitted).sum()
+    return float(shares[0]), float(shares[0] ** 2 / spread) if shares[0] > FAINT else np.nan
+
+
 def seen_by_clusters(fit: Fit, groupings: Sequence[Grouping]) -> Floats:
     """An orthonormal basis for the directions whose variance each of these groupings can see."""
     if not groupings:

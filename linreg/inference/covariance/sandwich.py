@@ -48,6 +48,12 @@ def as_robust_as(fit: Any, other: Fitted) -> Any:
     return fit if other.sandwich is None else _with_sandwich(fit, other.sandwich.recipe)
 
 
+def clusterings(fit: Fitted) -> tuple[Grouping, ...]:
+    """Empty, unless the fit's covariance is clustered."""
+    recipe = fit.sandwich and fit.sandwich.recipe
+    return recipe.groupings if isinstance(recipe, Clustered) else ()
+
+
 @dataclass(frozen=True, eq=False)
 class Heteroscedastic:
     kind: str
