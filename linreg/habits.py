@@ -1,4 +1,4 @@
-"""What users of R, statsmodels and scikit-learn type, and errors that say what to write here."""
+"""Errors that suit a REPL: hints for the habits of other packages, and short tracebacks."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -104,9 +104,8 @@ def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
             cause: BaseException | None = error
             while isinstance(cause, LinregError):
                 cause = cause.__cause__
-            # What remains is another's error, such as that of the user's function or reader.
-            error.__cause__ = cause and _without_our_frames(cause)
-            _without_our_frames(error)
+            error.__cause__ = cause  # an error that is no refusal keeps its whole traceback
+            error.__traceback__ = _users_frames(error.__traceback__)
             raise
 
     return called
@@ -132,12 +131,10 @@ class BriefErrors:
                 setattr(cls, name, briefly(member))
 
 
-def _without_our_frames(error: BaseException) -> BaseException:
-    entries, entry, kept = [], error.__traceback__, None
-    while entry is not None:
-        entries.append(entry)
-        entry = entry.tb_next
-    for entry in reversed(entries):
-        if entry.tb_frame.f_globals.get("__name__", "").partition(".")[0] not in _PLUMBING:
-            kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    return error.with_traceback(kept)
+def _users_frames(entry: TracebackType | None) -> TracebackType | None:
+    if entry is None:
+        return None
+    inner, module = _users_frames(entry.tb_next), entry.tb_frame.f_globals.get("__name__", "")
+    if module.partition(".")[0] in _PLUMBING:
+        return inner
+    return TracebackType(inner, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)

@@ -15,12 +15,12 @@ import scipy  # which loads scipy.special only when it is used
 from numpy.lib.stride_tricks import sliding_window_view
 
 from linreg.arrays import Floats, Integers
-from linreg.errors import LinregError, whole_number
+from linreg.errors import LinregError, true_or_false, whole_number
 
-LARGEST_SEED = 2**31 - 1
-LARGEST_POPULATION = 4_500_000_000_000_000
-LARGEST_URN = 10**7  # past it, R takes up to half of a population by passing over repeats
-MOST_WITHOUT_ALIASES = 200  # with more likely values than this, R uses Walker's alias method
+MAX_SEED = 2**31 - 1
+MAX_POPULATION = 4_500_000_000_000_000
+MAX_URN = 10**7  # past it, R takes up to half of a population by passing over repeats
+MAX_WITHOUT_ALIASES = 200  # with more likely values than this, R uses Walker's alias method
 
 
 def set_seed(seed: int) -> "RandomStream":
@@ -41,9 +41,9 @@ class RandomStream:
     """
 
     def __init__(self, seed: int) -> None:
-        self.seed = whole_number("seed", seed, -LARGEST_SEED)
-        if self.seed > LARGEST_SEED:
-            raise LinregError(f"seed can be at most {LARGEST_SEED}, as in R; got {seed!r}.")
+        self.seed = whole_number("seed", seed, -MAX_SEED)
+        if self.seed > MAX_SEED:
+            raise LinregError(f"seed can be at most {MAX_SEED}, as in R; got {seed!r}.")
         word, words = self.seed, []
         for _ in range(51 + 624):  # a congruential generator warms up, then fills the state
             word = (69069 * word + 1) % 2**32
@@ -64,7 +64,7 @@ class RandomStream:
         low, high = _parameters(n, min=min, max=max)
         if (high < low).any():
             raise LinregError("min cannot be above max.")
-        return _stretched(self._uniform, low, high - low)
+        return _location_scale(self._uniform, low, high - low)
 
     def rnorm(self, n: int, mean: Any = 0.0, sd: Any = 1.0) -> Floats:
         """`n` normal numbers. `mean` and `sd` are one number each, or one for each draw.
@@ -75,7 +75,7 @@ class RandomStream:
         centre, spread = _parameters(n, mean=mean, sd=sd)
         if (spread < 0).any():
             raise LinregError("sd cannot be negative.")
-        return _stretched(self._normal, centre, spread)
+        return _location_scale(self._normal, centre, spread)
 
     def sample(
         self, x: Any, size: float | None = None, replace: bool = False, prob: Any = None
@@ -102,26 +102,25 @@ class RandomStream:
         if isinstance(size, float) and 1 <= size < np.inf:
             size = int(size)  # R rounds down, as in the book's sample(263, 263 / 2)
         size = n if size is None else whole_number("size", size, 0)
-        if not isinstance(replace, bool | np.bool_):
-            raise LinregError(f"replace must be True or False; got {replace!r}.")
-        if n > LARGEST_POPULATION:
-            raise LinregError(f"x can be at most {LARGEST_POPULATION:.1e}, as in R; got {n}.")
+        replace = true_or_false("replace", replace)
+        if n > MAX_POPULATION:
+            raise LinregError(f"x can be at most {MAX_POPULATION:.1e}, as in R; got {n}.")
         if size and not n:
             raise LinregError("x has no values to draw from.")
-        shares = None if prob is None else _shares(prob, n)
-        available = n if shares is None else np.count_nonzero(shares)
+        probs = None if prob is None else _probabilities(prob, n)
+        available = n if probs is None else np.count_nonzero(probs)
         if size > available and not replace:
             raise LinregError(
                 f"Cannot draw {size:,} different values when only {available:,} can be drawn. "
                 "Lower size, or pass replace=True."
             )
-        if shares is not None:
-            if replace and np.count_nonzero(n * shares > 0.1) > MOST_WITHOUT_ALIASES:
-                return self._by_aliases(shares, size)
-            return (_weighted if replace else _weighted_distinct)(shares, self._uniform(size))
+        if probs is not None:
+            if replace and np.count_nonzero(n * probs > 0.1) > MAX_WITHOUT_ALIASES:
+                return self._by_aliases(probs, size)
+            return (_weighted if replace else _weighted_distinct)(probs, self._uniform(size))
         if replace:
             return self._below(n, size)
-        if n > LARGEST_URN and size <= n / 2:
+        if n > MAX_URN and size <= n / 2:
             return self._without_repeats(n, size)
         return self._from_urn(n, size)
 
@@ -152,7 +151,7 @@ class RandomStream:
         return np.fromiter(drawn, np.int64, size)
 
     def _from_urn(self, n: int, size: int) -> Integers:
-        """Each value that is drawn changes places with the last one that is still in the urn."""
+        """A partial Fisher-Yates shuffle: each value drawn swaps with the last one in the urn."""
         values, left = np.arange(n, dtype=np.int64), n
         urn = values.data  # single items are quicker to reach through the buffer
         while needed := size - (n - left):
@@ -163,10 +162,10 @@ class RandomStream:
                     urn[place], urn[left] = urn[left], urn[place]
         return values[left:][::-1].copy()
 
-    def _by_aliases(self, shares: Floats, size: int) -> Integers:
+    def _by_aliases(self, probs: Floats, size: int) -> Integers:
         """Each draw takes a cell by rejection, then a uniform number to pick it or its alias."""
-        n, width = len(shares), _words_for(len(shares))
-        cutoffs, aliases = _alias_table(shares)
+        n, width = len(probs), _words_for(len(probs))
+        cutoffs, aliases = _alias_table(probs)
         drawn, words = [np.empty(0, np.int64)], np.empty(0, np.uint64)
         while size:
             words = np.append(words, self._twister.random_raw(size * (width + 1) - len(words)))
@@ -220,14 +219,14 @@ def _parameters(n: int, **given: Any) -> list[Floats]:
     return parameters
 
 
-def _stretched(draw: Callable[[int], Floats], start: Floats, spread: Floats) -> Floats:
+def _location_scale(draw: Callable[[int], Floats], start: Floats, spread: Floats) -> Floats:
     """Where there is no spread, R draws nothing."""
     varies = spread > 0
     start[varies] += spread[varies] * draw(int(varies.sum()))
     return start
 
 
-def _shares(prob: Any, n: int) -> Floats:
+def _probabilities(prob: Any, n: int) -> Floats:
     weights = _numbers("prob", prob)
     if weights.shape != (n,):
         raise LinregError(f"prob needs a weight for each of {n:,} values; got {weights.size:,}.")
@@ -236,28 +235,28 @@ def _shares(prob: Any, n: int) -> Floats:
     return weights / weights.cumsum()[-1]  # summed in order, since the last bit can break a tie
 
 
-def _weighted(shares: Floats, uniform: Floats) -> Integers:
-    order = _largest_first(shares)
-    return order[shares[order].cumsum()[:-1].searchsorted(uniform)]
+def _weighted(probs: Floats, uniform: Floats) -> Integers:
+    order = _largest_first(probs)
+    return order[probs[order].cumsum()[:-1].searchsorted(uniform)]
 
 
-def _weighted_distinct(shares: Floats, uniform: Floats) -> Integers:
-    order = _largest_first(shares)
-    left, total, drawn = shares[order], 1.0, []
+def _weighted_distinct(probs: Floats, uniform: Floats) -> Integers:
+    order = _largest_first(probs)
+    left, total, drawn = probs[order], 1.0, []
     for point in uniform:
         running = left.cumsum()
         place = running.searchsorted(min(total * point, running[-1]))
         drawn.append(order[place])
         total -= left[place]
         left[place] = 0.0
-        if total <= 0 or total > 2 * (running[-1] - shares[drawn[-1]]):
+        if total <= 0 or total > 2 * (running[-1] - probs[drawn[-1]]):
             total = left.sum()  # rounding has swamped what is left
     return np.array(drawn, dtype=np.int64)
 
 
-def _alias_table(shares: Floats) -> tuple[Floats, Integers]:
+def _alias_table(probs: Floats) -> tuple[Floats, Integers]:
     """Walker's method (Ripley, 1987): each cell that is short of 1 / n is filled from a donor."""
-    n, scaled = len(shares), len(shares) * shares
+    n, scaled = len(probs), len(probs) * probs
     short = np.flatnonzero(scaled < 1)
     queue = [*short.tolist(), *np.flatnonzero(scaled >= 1)[::-1].tolist()]
     cutoffs, aliases, donor = scaled.tolist(), list(range(n)), len(short)
@@ -271,11 +270,11 @@ def _alias_table(shares: Floats) -> tuple[Floats, Integers]:
     return np.array(cutoffs), np.array(aliases)
 
 
-def _largest_first(shares: Floats) -> Integers:
+def _largest_first(probs: Floats) -> Integers:
     """The order of a heapsort (Williams, 1964), which is the order that R leaves ties in."""
-    if len(np.unique(shares)) == len(shares):
-        return np.argsort(-shares)
-    key, heap = shares.tolist(), list(range(len(shares)))
+    if len(np.unique(probs)) == len(probs):
+        return np.argsort(-probs)
+    key, heap = probs.tolist(), list(range(len(probs)))
 
     def sink(place: int, end: int) -> None:
         while (child := 2 * place + 1) < end:

@@ -14,10 +14,10 @@ from typing import TypeVar
 
 from threadpoolctl import LibController, ThreadpoolController
 
-LEAST_VALUES = 10_000  # below this, BLAS starts no threads
-MOST_COLUMNS = 300  # above this, one block is work enough for several
-WIDEST_SQUARE = 2500
-MOST_WORKERS = 4  # one thread cannot write blocks for more
+MIN_VALUES = 10_000  # below this, BLAS starts no threads
+MAX_BLOCK_COLUMNS = 300  # above this, one block is work enough for several
+MAX_SQUARE_WIDTH = 2500
+MAX_WORKERS = 4  # one thread cannot write blocks for more
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,13 +29,13 @@ _counts: dict[LibController, int] = {}  # the threads that each library had befo
 
 
 def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
-    worthwhile = n_rows * n_columns >= LEAST_VALUES and n_columns <= MOST_COLUMNS
+    worthwhile = n_rows * n_columns >= MIN_VALUES and n_columns <= MAX_BLOCK_COLUMNS
     return _limited() if worthwhile else _UNLIMITED
 
 
 def one_thread_on_square(width: int) -> AbstractContextManager[None]:
     """For work on a triangle or its inverse, which is soon over unless it is very wide."""
-    return one_thread(width * width if width <= WIDEST_SQUARE else 0)
+    return one_thread(width * width if width <= MAX_SQUARE_WIDTH else 0)
 
 
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -43,7 +43,7 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     from concurrent.futures import Future, ThreadPoolExecutor
 
     with _limited():
-        n_workers = min([MOST_WORKERS, *_counts.values()])
+        n_workers = min([MAX_WORKERS, *_counts.values()])
         if n_workers == 1:
             yield from map(work, items)
             return

@@ -21,7 +21,7 @@ from scipy.linalg import blas, lapack
 
 from linreg.arrays import SMALLEST_SQUARE, Floats, Mask
 from linreg.solve.stairs import by_stairs, stacked, trapezoid
-from linreg.threads import MOST_COLUMNS, one_thread_on_square, side_by_side
+from linreg.threads import MAX_BLOCK_COLUMNS, one_thread_on_square, side_by_side
 
 MAX_INFLATION = 1e3  # of a predictor, for cross-products to keep 13 digits
 MAX_RESPONSE_INFLATION = 1e3  # 1 / (1 - R^2); past it, the residuals are summed directly
@@ -124,7 +124,7 @@ class Prepared:
 
 def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     """The factor, or None where this way would lose digits."""
-    is_heavy = LEAST_SHARED_COLUMNS <= rows.width <= MOST_COLUMNS and n_rows >= MANY_ROWS
+    is_heavy = LEAST_SHARED_COLUMNS <= rows.width <= MAX_BLOCK_COLUMNS and n_rows >= MANY_ROWS
     blocks = rows.scaled(fresh=is_heavy)
     each = side_by_side(_products_in_thread, blocks) if is_heavy else map(_products, blocks)
     products = next(each)
@@ -146,7 +146,7 @@ def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
 
 def _products(block: Floats) -> Floats:
     """At least the upper half. NumPy lets other threads run, but its BLAS competes with SciPy's."""
-    is_alone = block.shape[1] > MOST_COLUMNS
+    is_alone = block.shape[1] > MAX_BLOCK_COLUMNS
     products = blas.dsyrk(1.0, block, trans=1) if is_alone else block.T @ block
     products[-1, -1] = block[:, -1] @ block[:, -1]  # more partial sums keep more digits of the RSS
     return products

@@ -4,7 +4,8 @@ Hashes see any change, but a mean that is computed in parallel differs in its la
 run. So floats whose hashes differ still count as the same if their sums, their squares and their
 products with the neighbouring columns agree up to rounding.
 
-Another order is no change in the rows. It shows in each column's sum of position times value.
+These sums do not depend on the order of the rows. A change of order is found apart from them, by
+each column's sum of position times value.
 """
 
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from linreg.sources.times import Times
 
 ROUNDING = {4: 1e-5, 8: 1e-11}  # how far a computed float of so many bytes may vary, relatively
 SUMMING = 1e-13  # the relative error of a sum here, which depends on the order of the rows
-RUN = 512
+RUN = 512  # rows in one partial sum of products
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying loses no bits
 _MISSING = np.uint64(0xD1B54A32D192ED03)  # its hash, whatever the dtype that its chunk gave it
@@ -53,7 +54,7 @@ class ColumnChecksum:
 
 @dataclass(frozen=True)
 class Checksums:
-    """They do not depend on where chunks are cut."""
+    """Of some columns on some rows. They do not depend on where the chunks are cut."""
 
     n_rows: int
     columns: dict[str, ColumnChecksum]
@@ -124,7 +125,7 @@ def _changed_columns(earlier: Checksums, found: Checksums) -> tuple[str, ...]:
     n, sums = found.n_rows, found.columns
 
     def agree(old: float, new: float, squares: float, *names: str) -> bool:
-        """The errors of the rows add up as a random walk. `squares` bounds the sum's square."""
+        """Independent rounding errors grow as sqrt(n). `squares` bounds the sum's square."""
         rounding = max(sums[name].rounding for name in names)
         return abs(new - old) <= (SUMMING + rounding / n**0.5) * squares**0.5
 

@@ -1,7 +1,8 @@
 """From the vectors of pandas, polars, Arrow and NumPy to our kinds of column, and back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
 from numbers import Number
 from typing import Any
 
@@ -29,8 +30,15 @@ def from_pandas(values: Any, name: str) -> Column:
         return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
     if isinstance(dtype, pd.StringDtype):
         return _factorized(values)
-    with reading(name, dtype):
+    try:
         return _from_series(pd.Series(values, dtype=dtype, copy=False), name)
+    except OverflowError:
+        raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
+
+
+def from_foreign(values: Column | pd.Series, name: str) -> Column:
+    """From what `foreign.py` gives: a finished column, or a Series that is still to be read."""
+    return from_pandas(values, name) if isinstance(values, pd.Series) else values
 
 
 def _from_series(series: pd.Series, name: str) -> Column:
@@ -38,7 +46,7 @@ def _from_series(series: pd.Series, name: str) -> Column:
     if isinstance(dtype, pd.SparseDtype):
         return from_pandas(series.sparse.to_dense(), name)
     if str(dtype).startswith("dictionary"):
-        return from_dictionary(series.array.__arrow_array__())
+        return _from_dictionary(series.array.__arrow_array__())
     match infer_dtype(series, skipna=True):
         case "string":
             return _factorized(series)
@@ -54,11 +62,11 @@ def _from_series(series: pd.Series, name: str) -> Column:
             return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
         case "datetime64" | "datetime" | "date":
             zoned = dtype.kind == "O" and any(getattr(v, "tzinfo", None) for v in series.dropna())
-            return Times.of(pd.DatetimeIndex(pd.to_datetime(series, utc=zoned)))
+            return _times(lambda x: pd.DatetimeIndex(pd.to_datetime(x, utc=zoned)), series, name)
         case "timedelta64" | "timedelta":
-            return Times.of(pd.TimedeltaIndex(series))
+            return _times(pd.TimedeltaIndex, series, name)
         case "period":
-            return Times.of(pd.PeriodIndex(series))
+            return _times(pd.PeriodIndex, series, name)
         case "interval":
             return from_pandas(series.astype("category"), name)
         case _ if series.isna().all():
@@ -70,24 +78,22 @@ def _from_series(series: pd.Series, name: str) -> Column:
 
 def from_vector(values: Any, name: str) -> Column:
     """A private copy of a list, an array, a Series, or a table of numbers."""
-    try:
-        if is_foreign(values):
-            from linreg.sources.foreign import foreign_vector
+    if is_foreign(values):
+        from linreg.sources.foreign import foreign_vector
 
-            if not isinstance(values := foreign_vector(values, name), pd.DataFrame):
-                return values
+        if not isinstance(read := foreign_vector(values, name), dict):
+            return deepcopy(from_foreign(read, name))  # it may be a view of the user's array
+        values = pd.DataFrame({key: as_pandas(from_foreign(v, key)) for key, v in read.items()})
+    try:
         if isinstance(values, pd.DataFrame):
             return Matrix(_as_matrix(values), tuple(map(str, values.columns.tolist())))
         if np.ndim(values) == 2:
             return Matrix.numbered(_as_matrix(values))
         copied = pd.Series(values, copy=True)
-        if copied.dtype == float and loses_gaps(values) and (copied.abs() >= LONG).any():
-            listed = values.tolist() if isinstance(values, np.ndarray) else values
-            copied = pd.Series(listed, dtype=object)
-    except LinregError:
-        raise
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError) as error:  # pandas or NumPy has refused the user's values
         raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
+    if copied.dtype == float and risks_rounding(values) and (copied.abs() >= LONG).any():
+        copied = pd.Series(values.tolist() if np.ma.isMA(values) else values, dtype=object)
     return from_pandas(copied, name)
 
 
@@ -96,8 +102,8 @@ def is_foreign(values: Any) -> bool:
     return type(values).__module__.partition(".")[0] in ("polars", "pyarrow", "narwhals")
 
 
-def loses_gaps(values: Any) -> bool:
-    """pandas would make floats of long integers in these, if one is missing."""
+def risks_rounding(values: Any) -> bool:
+    """Would pandas turn long integers in these into floats, if one were missing?"""
     if isinstance(values, list | tuple):
         return any(
             isinstance(value, int | np.integer) and abs(int(value)) >= LONG for value in values
@@ -119,22 +125,15 @@ def as_pandas(column: Column) -> Any:
     return levels if column.declared else levels.reorder_categories(sorted_levels(column.levels))
 
 
-@contextmanager
-def reading(name: str, dtype: Any) -> Iterator[None]:
-    """Each library has errors of its own for what it cannot convert."""
+def _times(to_index: Callable[[pd.Series], pd.Index], series: pd.Series, name: str) -> Times:
     try:
-        yield
-    except (LinregError, MemoryError):
-        raise
-    except OverflowError:
-        raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
-    except Exception as error:
-        raise LinregError(
-            f"{name} has the type {dtype}, and cannot be read: {error}. {_CONVERT}"
-        ) from None
+        index = to_index(series)
+    except ValueError as error:  # such as periods of two frequencies
+        raise LinregError(f"{name} cannot be read as times: {error}. {_CONVERT}") from None
+    return Times.of(index)
 
 
-def from_dictionary(chunks: Any) -> Coded:
+def _from_dictionary(chunks: Any) -> Coded:
     """Arrow may keep a null among the positions, or among the values that they point to."""
     encoded = [(chunk.dictionary.to_pylist(), chunk.indices) for chunk in chunks.chunks]
     levels = pd.Index([v for values, _ in encoded for v in values], dtype=object).dropna().unique()
@@ -151,7 +150,7 @@ def from_dictionary(chunks: Any) -> Coded:
 
 
 def _as_matrix(values: Any) -> Floats:
-    """What is masked is missing."""
+    """A copy in doubles, with NaN for a masked or missing value."""
     is_frame = isinstance(values, pd.DataFrame)
     dtypes = set(values.dtypes.tolist()) if is_frame else [np.asarray(values).dtype]
     if any(dtype.kind in "cmM" for dtype in dtypes):

@@ -1,8 +1,10 @@
-"""The tables and vectors of polars, Arrow and the like, read through narwhals."""
+"""The tables and vectors of polars, Arrow and the like, read through narwhals.
+
+A column comes out as one of our own kinds where that is direct, and otherwise as a pandas Series,
+which `converting.from_foreign` then reads like any other.
+"""
 
 import sys
-from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,13 +14,12 @@ from narwhals.exceptions import DuplicateError
 
 from linreg.errors import LinregError
 from linreg.sources.columns import LONG, Coded, Column, Kind
-from linreg.sources.converting import as_pandas, from_dictionary, from_pandas, reading
 
 
 def foreign_table(table: Any) -> Any:
     """A copy that shares its columns; None if this is no table."""
     if (polars := sys.modules.get("polars")) and isinstance(table, polars.DataFrame):
-        return table.clone()  # narwhals would take five times as long as reading plain numbers
+        return table.clone()  # through narwhals, a small fit would take half as long again
     try:
         wrapped = nw.from_native(table, eager_only=True, pass_through=True)
     except DuplicateError as error:
@@ -26,7 +27,7 @@ def foreign_table(table: Any) -> Any:
     return wrapped.clone() if isinstance(wrapped, nw.DataFrame) else None
 
 
-def foreign_column(table: Any, name: str) -> Column:
+def foreign_column(table: Any, name: str) -> Column | pd.Series:
     """Of a `foreign_table`. It may be a view of an array that the user edits."""
     series = table.get_column(name)
     if not isinstance(series, nw.Series):
@@ -34,12 +35,11 @@ def foreign_column(table: Any, name: str) -> Column:
         if kind == "Float64" or (kind == "Int64" and not series.null_count()):
             return series.to_numpy()
         series = nw.from_native(series, series_only=True)
-    column = from_narwhals(series, name)
-    if isinstance(column, Coded) and column.kind == "factor":
+    if series.dtype == nw.Categorical:
         described = _pandas_metadata(table).get("columns", ())
         if any(c["name"] == name and c["pandas_type"] == "categorical" for c in described):
-            return replace(column, declared=True)
-    return column
+            return series.to_pandas()  # the order of its categories was chosen in pandas
+    return _unwrapped(series, name)
 
 
 def stored_index(table: Any) -> list[str]:
@@ -59,28 +59,25 @@ def native_columns(table: Any) -> dict[str, Any]:
     return {name: nw.to_native(table[name], pass_through=True) for name in table.columns}
 
 
-def foreign_vector(values: Any, name: str) -> Column | pd.DataFrame:
-    """A private copy of a vector, or a table as pandas would hold it."""
+def foreign_vector(values: Any, name: str) -> Column | pd.Series | dict[str, Column | pd.Series]:
+    """A vector's values, or those of each column of a table."""
     if hasattr(values, "buffers"):  # narwhals takes only chunked arrays
         values = sys.modules["pyarrow"].chunked_array([values])
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
-        return deepcopy(from_narwhals(series, name))  # it may be a view of the user's array
-    table = nw.from_native(values, eager_only=True)
-    return pd.DataFrame({key: as_pandas(from_narwhals(table[key], key)) for key in table.columns})
+        return _unwrapped(series, name)
+    table = nw.from_native(values, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        raise LinregError(f"{name} must be a column of values; got a {type(values).__name__}.")
+    return {key: _unwrapped(table[key], key) for key in table.columns}
 
 
-def from_narwhals(series: nw.Series[Any], name: str) -> Column:
-    with reading(name, series.dtype):
-        return _from_narwhals(series, name)
-
-
-def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
+def _unwrapped(series: nw.Series[Any], name: str) -> Column | pd.Series:
     dtype = series.dtype
     if dtype.is_float():
         return series.to_numpy()
-    if dtype == nw.Struct:
-        raise LinregError(f"{name} is a struct. Give each of its fields a column.")
+    if dtype in (nw.Struct, nw.Array):
+        raise LinregError(f"{name} is a struct or an array. Give each of its fields a column.")
     if series.null_count() == len(series) and dtype in (nw.Unknown, nw.Object):
         return np.full(len(series), np.nan)
     if dtype in (nw.Int128, nw.UInt128) or (dtype.is_integer() and series.null_count()):
@@ -91,17 +88,15 @@ def _from_narwhals(series: nw.Series[Any], name: str) -> Column:
         )
         if not (np.abs(rounded) >= LONG).any():
             return rounded
-        return from_pandas(pd.Series(series.to_list(), dtype=object), name)
+        return pd.Series(series.to_list(), dtype=object)
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         converted = pd.Series(series.to_numpy(), copy=False)
         if zone := getattr(dtype, "time_zone", None):
             converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
-        return from_pandas(converted, name)
+        return converted
     if series.implementation.is_pyarrow():
         array = series.to_native()
-        return (
-            from_pandas(array.to_pandas(), name) if dtype == nw.String else from_dictionary(array)
-        )
+        return array.to_pandas(types_mapper=None if dtype == nw.String else pd.ArrowDtype)
     text = series.cast(nw.String)
     levels = getattr(dtype, "categories", None) or text.drop_nulls().unique().to_list()
     if not levels:

@@ -31,7 +31,8 @@ class _KeptChunks(Stream):
     ) -> None:
         super().__init__(lambda names: (), source.names)
         chunks: list[Chunk] = []
-        with suppress(LinregError):  # the rows are gone or have changed, but the fit still predicts
+        # If the rows have changed or their file is gone, the pickled fit can still predict.
+        with suppress(LinregError, OSError):
             chunks = source.reduce(names, lambda chunk: [keep(chunk)])
         # Like the row labels, a column that `keep` made can be read, but is no part of a dot.
         made = [name for chunk in chunks[:1] for name in chunk.columns if name not in names]

@@ -1,4 +1,4 @@
-"""A table that is held in memory."""
+"""A table in memory, as a source of one chunk. A column is converted when it is asked for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,10 +14,11 @@ from linreg.errors import LinregError, suggestion
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.converting import (
     as_pandas,
+    from_foreign,
     from_pandas,
     from_vector,
     is_foreign,
-    loses_gaps,
+    risks_rounding,
 )
 from linreg.sources.source import Chunk, Result, Source, readable
 
@@ -33,7 +34,7 @@ class Memory:
     """A pandas, polars or pyarrow table, a dict of columns, or a list of dicts."""
 
     def __init__(self, data: Any, *, start: int = 0, private: bool = True) -> None:
-        """`private` keeps later edits out. Rows with no labels are numbered from `start`."""
+        """A `private` table is safe from the user's later edits. Rows count from `start`."""
         if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
             names = dict.fromkeys(name for record in data for name in record)
             data = {name: [record.get(name) for record in data] for name in names}
@@ -77,7 +78,7 @@ class Memory:
 
     @classmethod
     def trimmed(cls, source: Source, chunk: Chunk) -> "Memory":
-        """A chunk's columns alone. The others' names stay, so no variable is taken for one."""
+        """A chunk's columns alone. The other names stay, so that none is sought as a variable."""
         table = cls({}).with_columns(chunk.columns, chunk.index)
         table.names, table.index_names, table.is_trimmed = source.names, [*source.index_names], True
         return table
@@ -123,7 +124,7 @@ class Memory:
         from linreg.sources.foreign import foreign_column
 
         if name not in self._copies:  # the table may be a view of arrays that the user edits
-            column = foreign_column(self.table, name)
+            column = from_foreign(foreign_column(self.table, name), name)
             if self._private:
                 column = column.copy() if isinstance(column, np.ndarray) else deepcopy(column)
             self._copies[name] = column
@@ -171,9 +172,9 @@ def _split(data: Mapping[Any, Any]) -> tuple[pd.DataFrame, dict[str, Column]]:
     index = pd.RangeIndex(max(heights, default=1)) if data and only_scalars else None
     if not any(isinstance(vector, pd.Series) for vector in vectors.values()):
         index = next((t.index for t in tables.values() if isinstance(t, pd.DataFrame)), index)
-    frame = None
+    frame, columns = None, {key: _for_pandas(v, str(key)) for key, v in vectors.items()}
     with suppress(TypeError, ValueError):
-        frame = pd.DataFrame({k: _for_pandas(v, str(k)) for k, v in vectors.items()}, index=index)
+        frame = pd.DataFrame(columns, index=index)
     if frame is not None and heights <= {len(frame)}:
         return frame, {k: from_vector(_on_rows(t, frame.index, k), k) for k, t in tables.items()}
     shapes = {key: np.asarray(values, dtype=object).shape for key, values in data.items()}
@@ -196,7 +197,7 @@ def _on_rows(table: Any, index: pd.Index, name: str) -> Any:
 
 def _for_pandas(values: Any, name: str) -> Any:
     """A vector in a form that loses nothing on its way into a frame."""
-    if is_foreign(values) or loses_gaps(values):
+    if is_foreign(values) or risks_rounding(values):
         with suppress(LinregError):  # it is refused only if the model uses it
             if not isinstance(column := from_vector(values, name), Matrix):
                 return as_pandas(column)

@@ -147,10 +147,7 @@ def from_lazy_frame(frame: Any) -> Stream:
         places = [known.index(name) for name in names] or [0]
         yield from frame.select(polars.nth(places)).collect_batches(chunk_size=POLARS_CHUNK_ROWS)
 
-    try:
-        known = frame.collect_schema().names()
-    except (OSError, polars.exceptions.PolarsError) as error:
-        raise LinregError(f"The LazyFrame cannot be read: {error}") from error
+    known = frame.collect_schema().names()
     return Stream(tables, known)
 
 

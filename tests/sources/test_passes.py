@@ -2,6 +2,7 @@
 
 import gc
 import io
+import pickle
 import sys
 import weakref
 
@@ -245,3 +246,20 @@ def test_a_terminal_gets_a_progress_bar(source, label, monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     lm("y ~ x", source(pieces()))
     assert label in sys.stderr.getvalue()
+
+
+def test_a_fit_can_be_pickled_after_its_file_is_gone(tmp_path):
+    TABLE[:20].to_csv(path := tmp_path / "gone.csv")
+    fit = lm("y ~ x", lambda: pd.read_csv(path, chunksize=10))
+    path.unlink()
+    assert pickle.loads(pickle.dumps(fit)).predict(TABLE).equals(fit.predict(TABLE))
+
+
+def test_a_bug_in_converting_a_column_is_no_refusal(monkeypatch):
+    def bug(*arguments):
+        raise ValueError("planted")
+
+    monkeypatch.setattr("linreg.sources.times.Times.of", bug)
+    with pytest.raises(ValueError, match="planted") as caught:
+        lm("y ~ x", TABLE.assign(x=pd.date_range("2020-01-01", periods=len(TABLE))))
+    assert not isinstance(caught.value, LinregError)

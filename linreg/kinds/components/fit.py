@@ -17,7 +17,7 @@ from linreg.fitting.linear import require_numeric
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.kinds.components import solve as solver
 from linreg.solve.triangle import Triangle
-from linreg.threads import WIDEST_SQUARE, one_thread
+from linreg.threads import MAX_SQUARE_WIDTH, one_thread
 
 METHODS: dict[str, solver.Method] = {"pcr": solver.by_variance, "plsr": solver.by_covariance}
 
@@ -68,7 +68,7 @@ def fit_components(
 def few_threads(data: ModelData) -> AbstractContextManager[None]:
     """Threads slow a decomposition down, unless both of its sides are long."""
     sides = data.tally.complete, data.design.width
-    return one_thread(prod(sides) if min(sides) <= WIDEST_SQUARE else 0)
+    return one_thread(prod(sides) if min(sides) <= MAX_SQUARE_WIDTH else 0)
 
 
 def _triangle(matrix: ModelMatrix) -> Triangle | None:

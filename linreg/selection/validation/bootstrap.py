@@ -28,7 +28,7 @@ from linreg.inference.covariance.sandwich import Clustered, NeweyWest
 from linreg.inference.covariance.times import in_time_order
 from linreg.inference.distributions import interval_names
 from linreg.progress import tracked
-from linreg.random_stream import LARGEST_SEED, RandomStream, Seed
+from linreg.random_stream import MAX_SEED, RandomStream, Seed
 from linreg.report.escaping import EscapingFrame
 from linreg.report.table import Table
 from linreg.selection.validation.folds import whole_seed
@@ -141,7 +141,7 @@ def resamples_of(fit: Fitted, count: int, seed: Seed) -> tuple[str, Iterator[Mod
     data, scheme, resample = fit.data, fit.resampling(), _resampler(seed)
     frame = data.in_memory("The bootstrap").frame
     if scheme.simulate is not None:
-        start = seed.sample(LARGEST_SEED, 1) if isinstance(seed, RandomStream) else seed
+        start = seed.sample(MAX_SEED, 1) if isinstance(seed, RandomStream) else seed
         responses = map(scheme.simulate, repeat(np.random.default_rng(start), count))
         return "Parametric bootstrap", (replace(data, held=replace(frame, y=y)) for y in responses)
     recipe = None if fit.sandwich is None else fit.sandwich.recipe
