@@ -19,13 +19,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.design.groups import Groups, GroupsSeen
+from linreg.design.groups import GroupingFactor, GroupingSeen
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
 from linreg.expressions.contrasts import Contrast
 from linreg.formula.algebra import RightSide, Term
-from linreg.formula.dialect import Part
+from linreg.formula.dialect import FormulaPart
 from linreg.formula.formula import Formula
 from linreg.formula.syntax import NULL
 from linreg.labels import told_apart
@@ -45,8 +45,8 @@ class Design:
     intercept: bool
     response: Variable | None
     # What a kind's own terms add; see formula/dialect.py.
-    parts: dict[Part, "Design"] = field(default_factory=dict)
-    groups: dict[str, Groups] = field(default_factory=dict)
+    parts: dict[FormulaPart, "Design"] = field(default_factory=dict)
+    groups: dict[str, GroupingFactor] = field(default_factory=dict)
     spanned: tuple[Term, ...] = ()  # terms such as strata(g), which count as margins but no columns
 
     @cached_property
@@ -156,7 +156,7 @@ class Design:
         coded = coded_terms([*self.spanned, *terms], self.factors, self.intercept)
         return replace(self, terms=coded[len(self.spanned) :])
 
-    def part(self, part: Part) -> "Design":
+    def part(self, part: FormulaPart) -> "Design":
         """A frame codes a factor once, so a part follows this design if a fold changed levels."""
         own = self.parts[part]
         shared = {k: self.factors[k] for k in own.factors.keys() & self.factors.keys()}
@@ -176,7 +176,7 @@ class Design:
 def design_of(
     spec: Specification,
     variables_seen: VariablesSeen,
-    groups_seen: Mapping[str, GroupsSeen] | None = None,
+    groups_seen: Mapping[str, GroupingSeen] | None = None,
 ) -> Design:
     for label in spec.contrasts:
         if isinstance(variables_seen[label], Numeric):

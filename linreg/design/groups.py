@@ -1,7 +1,7 @@
 """A grouping, such as `school:class`: the variables that name its groups, and those that occur.
 
 Unlike a factor it has no model columns, so it may be of any type and have any number of levels.
-Each chunk reports a `GroupsSeen`. These are added up, and the sum becomes `Groups`.
+Each chunk reports a `GroupingSeen`. These are added up, and the sum becomes `GroupingFactor`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from linreg.sources.columns import Coded, Column
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class GroupingFactor:
     variables: Term
     levels: tuple[Any, ...]  # in order. With several variables, each is a tuple of their values
 
@@ -30,7 +30,7 @@ class Groups:
 
 
 @dataclass(frozen=True, eq=False)
-class GroupsSeen:
+class GroupingSeen:
     """A grouping as some of the rows show it."""
 
     variables: Term
@@ -38,23 +38,25 @@ class GroupsSeen:
     cells: frozenset[tuple[Any, ...]]  # the combinations that occur, if there are several variables
 
     @classmethod
-    def of(cls, variables: Term, columns: Mapping[str, Column]) -> "GroupsSeen":
+    def of(cls, variables: Term, columns: Mapping[str, Column]) -> "GroupingSeen":
         factors = [coded(columns[label]) for label in variables]
         cells = _cells(factors).levels if len(factors) > 1 else ()
         return cls(variables, tuple(map(Levels.of, factors)), frozenset(cells))
 
-    def __add__(self, other: "GroupsSeen") -> "GroupsSeen":
+    def __add__(self, other: "GroupingSeen") -> "GroupingSeen":
         margins = tuple(map(add, self.margins, other.margins))
-        return GroupsSeen(self.variables, margins, self.cells | other.cells)
+        return GroupingSeen(self.variables, margins, self.cells | other.cells)
 
-    def groups(self) -> Groups:
+    def groups(self) -> GroupingFactor:
         """Combinations are ordered by their first variable, then by their second, and so on."""
         if len(self.margins) == 1:
-            return Groups(self.variables, self.margins[0].in_use)
+            return GroupingFactor(self.variables, self.margins[0].in_use)
         cells = list(self.cells)
         by_variable = zip(self.margins, zip(*cells, strict=True), strict=True)
         ranks = [positions_in(levels.in_use, values) for levels, values in by_variable]
-        return Groups(self.variables, tuple(cells[i] for i in np.lexsort(ranks[::-1]).tolist()))
+        return GroupingFactor(
+            self.variables, tuple(cells[i] for i in np.lexsort(ranks[::-1]).tolist())
+        )
 
 
 def _cells(factors: Sequence[Coded]) -> Coded:

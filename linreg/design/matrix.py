@@ -14,7 +14,7 @@ from linreg.design.design import CodedTerm, Design
 from linreg.design.frame import Frame
 from linreg.design.variables import Factor
 from linreg.errors import LinregError
-from linreg.formula.dialect import Part
+from linreg.formula.dialect import FormulaPart
 from linreg.solve.refine import ExactSum, residual_products
 from linreg.solve.triangle import Triangle, triangle_of
 from linreg.threads import one_thread
@@ -45,7 +45,7 @@ class ModelMatrix:
     design: Design
     frame: Frame
 
-    def part(self, part: Part) -> "ModelMatrix":
+    def part(self, part: FormulaPart) -> "ModelMatrix":
         """The columns of a part of the formula, on the same rows."""
         return ModelMatrix(self.design.part(part), self.frame)
 

@@ -25,7 +25,7 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
-from linreg.formula.dialect import Part
+from linreg.formula.dialect import FormulaPart
 from linreg.solve.triangle import Triangle
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
@@ -109,7 +109,7 @@ class ModelData:
         """With the columns of these terms alone; -1 is the intercept."""
         return self.with_design(self.design.only(terms))
 
-    def needing(self, parts: Iterable[Part]) -> "ModelData":
+    def needing(self, parts: Iterable[FormulaPart]) -> "ModelData":
         """New rows must then have the variables of these parts of the formula too."""
         formula = replace(self.spec.formula, parts_to_predict=tuple(parts))
         return replace(self, spec=replace(self.spec, formula=formula))

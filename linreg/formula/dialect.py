@@ -4,17 +4,18 @@ A kind makes one `Dialect` and passes it to `specify(formula, data, dialect=...)
 it through `update`, refits and pickles. For `load`, the kind names it in `kind_table.DIALECTS`.
 Its functions must be defined at the top of a module, so that they can be pickled.
 
-The kind turns each piece of its own syntax into `Part`s. A part has model columns, groupings or
-both, each written as the right side of a formula:
+The kind turns each piece of its own syntax into parts. A part has model columns, groupings or both,
+each written as the right side of a formula:
 
     def random_term(bar):                       # (x | a/b), with the groupings a and a:b
         left, right = bar.children
-        return [Part("random", columns=left, groups=right)]
+        yield FormulaPart("random", columns=left, groups=right)
 
     def after_bars(sides):                      # y ~ w | firm + year | x ~ z
-        groups, iv = sides
-        x, z = iv.children
-        return [Part("absorbed", groups=groups), Part("endogenous", x), Part("instruments", z)]
+        effects, instrumented = sides
+        yield FormulaPart("absorbed", groups=effects)
+        yield FormulaPart("endogenous", columns=instrumented.children[0])
+        yield FormulaPart("instruments", columns=instrumented.children[1])
 
     Dialect(specials={"|": random_term})
     Dialect(tail=after_bars, functions={"i": event_indicators})
@@ -32,11 +33,12 @@ a chunk, a fold or a resample may have no row of some. New rows need only the or
 unless the kind asks for `data.needing(parts).predicted(newdata, work)`. There, a group that the
 fitted rows did not have gets the code -1, and the kind decides what that means.
 
-`functions` are called like those in `expressions/functions`: a parameter named `learn` comes first
-and learns from the training rows. What it learns is in `data.learned[label, 0]`, and can be saved
-if it is made of numbers, text, tuples and dicts of arrays. A `Matrix` gives several columns, as for
-`s(x)`, or a response such as `Surv(time, status)`. A name that is both a special and a function,
-like `strata`, is also an ordinary variable inside an interaction.
+`functions` are called like those in `expressions/functions`; see `calls.py` there. A parameter
+named `learn` comes first and learns from the training rows. What it learns is in
+`data.learned[label, 0]`, and can be saved if it is made of numbers, text and tuples, or is a dict
+of arrays. A `Matrix` gives several columns, as for `s(x)`, or a response such as `Surv(time,
+status)`. A name that is both a special and a function, like `strata`, is also an ordinary variable
+inside an interaction.
 
 Other models refuse all this by `kind_table.SYNTAX`. tests/new_kind/test_dialects.py has examples.
 """
@@ -51,7 +53,7 @@ from linreg.formula.syntax import NULL, Call, Chain, Node, names_in
 
 
 @dataclass(frozen=True)
-class Part:
+class FormulaPart:
     """What a special term, or a side after a bar, adds to a model. A kind may subclass it."""
 
     role: str  # the kind's own word for it
@@ -80,11 +82,11 @@ class Part:
 @dataclass(frozen=True)
 class Dialect:
     # By the name of a function, such as "Error", or by "|" or "||" for a bar in parentheses.
-    specials: Mapping[str, Callable[[Any], Iterable[Part]]] = field(
+    specials: Mapping[str, Callable[[Any], Iterable[FormulaPart]]] = field(
         default_factory=dict, hash=False
     )
     # Given the sides after the first top-level bar. One written `x ~ z` is a Chain of the two.
-    tail: Callable[[tuple[Node, ...]], Iterable[Part]] | None = None
+    tail: Callable[[tuple[Node, ...]], Iterable[FormulaPart]] | None = None
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
 
     def function(self, name: str) -> Callable[..., Any] | None:
@@ -96,7 +98,7 @@ class Dialect:
     def is_variable(self, node: Node) -> bool:
         return not self.is_special(node) or _head(node) in self.functions
 
-    def parts(self, specials: Iterable[Node], tail: tuple[Node, ...]) -> tuple[Part, ...]:
+    def parts(self, specials: Iterable[Node], tail: tuple[Node, ...]) -> tuple[FormulaPart, ...]:
         parts = [part for node in specials for part in self.specials[_head(node)](node)]
         return (*parts, *(self.tail(tail) if tail and self.tail else ()))
 

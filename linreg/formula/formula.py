@@ -8,7 +8,7 @@ from typing import Any
 
 from linreg.errors import LinregError, warn
 from linreg.formula.algebra import RightSide, Term, expanded, is_offset, refuse_arithmetic
-from linreg.formula.dialect import PLAIN, Dialect, Part
+from linreg.formula.dialect import PLAIN, Dialect, FormulaPart
 from linreg.formula.parser import MAX_OPERANDS, MAX_TERMS, parse_expression, parse_sides
 from linreg.formula.syntax import (
     DOT,
@@ -48,8 +48,8 @@ class Formula(RightSide):
     repeats_response: bool
     dialect: Dialect
     specials: tuple[Node, ...]  # the terms that the dialect reads, such as (1 | g)
-    parts: tuple[Part, ...]  # what it makes of them, and of the tail
-    parts_to_predict: tuple[Part, ...] = ()  # those that are read from new rows too
+    parts: tuple[FormulaPart, ...]  # what it makes of them, and of the tail
+    parts_to_predict: tuple[FormulaPart, ...] = ()  # those that are read from new rows too
 
     @cached_property
     def text(self) -> str:
@@ -228,7 +228,7 @@ def _specials_in(side: RightSide, dialect: Dialect) -> list[Node]:
     return specials
 
 
-def _variables_of(parts: Iterable[Part]) -> dict[str, Node]:
+def _variables_of(parts: Iterable[FormulaPart]) -> dict[str, Node]:
     return {label: node for part in parts for label, node in part.variables.items()}
 
 

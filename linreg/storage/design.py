@@ -6,7 +6,7 @@ from typing import Any
 
 from linreg.design.derived import Recoding, product_of
 from linreg.design.design import MAX_COLUMNS, Design
-from linreg.design.groups import Groups
+from linreg.design.groups import GroupingFactor
 from linreg.design.variables import Factor, Numeric, Variable
 from linreg.expressions.contrasts import Contrast
 from linreg.formula.algebra import RightSide
@@ -49,7 +49,7 @@ def read_design(fields: Document, formula: Formula) -> Design:
     columns, levels = records(fields.get("parts", [])), items(fields.get("groups", []))
     is_same = (len(columns), len(levels)) == (len(parts), len(formula.groupings))
     require(is_same, "its parts are not those of its formula")
-    groups = list(map(Groups, formula.groupings.values(), map(read_values, levels)))
+    groups = list(map(GroupingFactor, formula.groupings.values(), map(read_values, levels)))
     return replace(
         _read_columns(fields, formula, formula.response),
         parts={p: _read_columns(each, p.model) for p, each in zip(parts, columns, strict=True)},

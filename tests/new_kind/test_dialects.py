@@ -16,7 +16,7 @@ from linreg.expressions.learning import Moments
 from linreg.expressions.values import coded, vector
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fitted import Fitted
-from linreg.formula.dialect import Dialect, Part
+from linreg.formula.dialect import Dialect, FormulaPart
 from linreg.formula.formula import parse_formula
 from linreg.formula.syntax import Chain, chained, fold
 from linreg.kind_table import DIALECTS, KINDS
@@ -26,15 +26,15 @@ from linreg.sources.columns import Matrix
 
 def random_term(bar):
     left, right = bar.children
-    return [Part(bar.operators[0], columns=left, groups=right)]
+    return [FormulaPart(bar.operators[0], columns=left, groups=right)]
 
 
 def after_bars(sides):
     for side in sides:
         if isinstance(side, Chain) and side.operators == ("~",):
-            yield from map(Part, ("endogenous", "instruments"), side.children)
+            yield from map(FormulaPart, ("endogenous", "instruments"), side.children)
         else:
-            yield Part("absorbed", groups=fold(side, caret_as_colon))
+            yield FormulaPart("absorbed", groups=fold(side, caret_as_colon))
 
 
 def caret_as_colon(node, children):
@@ -43,7 +43,7 @@ def caret_as_colon(node, children):
 
 
 def strata_term(call):
-    return [Part("strata", groups=chained(call.children, ":"))]
+    return [FormulaPart("strata", groups=chained(call.children, ":"))]
 
 
 def powers(learn, x, k=2):

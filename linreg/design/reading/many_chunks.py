@@ -16,7 +16,7 @@ import numpy as np
 
 from linreg.design.design import MAX_COLUMNS, Design, design_of
 from linreg.design.frame import Tally
-from linreg.design.groups import GroupsSeen
+from linreg.design.groups import GroupingSeen
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work
 from linreg.design.reading.one_chunk import EvaluatedChunk
@@ -48,7 +48,7 @@ class PassResult:
     guess: Design | None = None  # None unless the work was done on every one of these chunks
     result: Any = None
     sample: NumericSample | None = None
-    groups: dict[str, GroupsSeen] = field(default_factory=dict)
+    groups: dict[str, GroupingSeen] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _refuse_identifiers(self.variables, self.unfinished | self.types)

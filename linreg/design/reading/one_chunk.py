@@ -14,7 +14,7 @@ from scipy.linalg import blas
 from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally, groups_key
-from linreg.design.groups import GroupsSeen
+from linreg.design.groups import GroupingSeen
 from linreg.design.reading.stray_numbers import MOST_ROWS, NumericSample, range_of
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
@@ -79,9 +79,9 @@ class EvaluatedChunk:
         }
 
     @property
-    def groups_seen(self) -> dict[str, GroupsSeen]:
+    def groups_seen(self) -> dict[str, GroupingSeen]:
         return {
-            label: GroupsSeen.of(variables, self.columns)
+            label: GroupingSeen.of(variables, self.columns)
             for label, variables in self.spec.formula.groupings.items()
             if len(self.rows.index) and self.columns.keys() >= {*variables}
         }

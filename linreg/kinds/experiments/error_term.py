@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from linreg.errors import LinregError
 from linreg.formula.algebra import RightSide, right_side_of
-from linreg.formula.dialect import Dialect, Part
+from linreg.formula.dialect import Dialect, FormulaPart
 from linreg.formula.formula import Formula
 from linreg.formula.syntax import NULL, Call, Node, names_in
 
@@ -15,7 +15,7 @@ _ONE_TERM = (
 
 
 @dataclass(frozen=True)
-class ErrorPart(Part):
+class ErrorPart(FormulaPart):
     """It names no groupings: the data tell which variables are groups, and which are slopes."""
 
     strata: Node = NULL
@@ -30,7 +30,7 @@ class ErrorPart(Part):
         return names_in(self.strata)[:1]
 
 
-def _read_error(call: Call) -> list[Part]:
+def _read_error(call: Call) -> list[FormulaPart]:
     if len(call.children) != 1:
         raise LinregError(_ONE_TERM)
     return [ErrorPart("Error", strata=call.children[0])]
