@@ -38,7 +38,7 @@ def foreign_column(table: Any, name: str) -> Column | pd.Series:
     if series.dtype == nw.Categorical:
         described = _pandas_metadata(table).get("columns", ())
         if any(c["name"] == name and c["pandas_type"] == "categorical" for c in described):
-            return series.to_pandas()  # the order of its categories was chosen in pandas
+            return series.to_native().to_pandas()  # with the order that was chosen in pandas
     return _unwrapped(series, name)
 
 
