@@ -16,7 +16,7 @@ from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import deviance_residuals
 from linreg.formula.syntax import Node
-from linreg.inference.prediction import Means
+from linreg.inference.prediction import PredictedMeans
 from linreg.report.escaping import EscapingFrame
 from linreg.sources.converting import as_pandas
 from linreg.sources.memory import Memory
@@ -72,7 +72,7 @@ def augment_new(fit: Fit, newdata: Any) -> Any:
         return labelled(work(matrix), matrix.frame, None, padded=True).to_numpy()
 
     def added(chunk: Chunk) -> dict[str, Any]:
-        columns = {".fitted": column(Means(estimates), read(chunk))}
+        columns = {".fitted": column(PredictedMeans(estimates), read(chunk))}
         if read_all is not None:
             try:
                 columns[".resid"] = column(partial(_deviance_residuals, estimates), read_all(chunk))

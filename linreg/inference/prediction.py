@@ -45,13 +45,13 @@ def predictions(
     if isinstance(weights, Real):
         common_weight, weights = float(weights), None
     fraction("level", level)
-    predict: Means | MeansWithErrors
+    predict: PredictedMeans | MeansWithErrors
     if se_fit or interval != "none":
         predict = MeansWithErrors(
             fit.column_estimates, on_response, interval, level, bool(se_fit), common_weight
         )
     else:
-        predict = Means(fit.point_estimates, on_response)
+        predict = PredictedMeans(fit.point_estimates, on_response)
     if back_transform:
         from linreg.inference.effects.back_transform import back_transformed
 
@@ -60,7 +60,7 @@ def predictions(
 
 
 @dataclass(frozen=True, eq=False)
-class Means:
+class PredictedMeans:
     """A function from a chunk to its predictions, small enough to send to a worker."""
 
     estimates: PointEstimates

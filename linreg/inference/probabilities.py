@@ -20,16 +20,16 @@ from linreg.design.typical import Typical
 from linreg.fitting.estimates import linear_predictor
 from linreg.inference.effects.counterfactual import Counterfactuals
 from linreg.inference.means.estimated import BLOCK_NUMBERS
-from linreg.inference.means.grid import Averages, Cells, Grid
-from linreg.inference.means.predictors import Predictor
+from linreg.inference.means.grid import AveragedRows, GridCells, ReferenceGrid
+from linreg.inference.means.predictors import GridPredictor
 from linreg.sources.columns import Column
 
 STEP = 1e-5  # of a central difference in the linear predictors
 
 
 def mean_probabilities(
-    grid: Grid, keys: Sequence[str], weighting: Sequence[Cells], name: str
-) -> tuple[Grid, Averages]:
+    grid: ReferenceGrid, keys: Sequence[str], weighting: Sequence[GridCells], name: str
+) -> tuple[ReferenceGrid, AveragedRows]:
     """The grid with the classes as the predictor `name`, and the tangent plane of each mean.
 
     As with emmeans' mode = "prob", the probabilities are averaged, so every cell is visited.
@@ -56,16 +56,16 @@ def mean_probabilities(
             planes[:, position] += shares[:, part] @ np.c_[gradient, intercept]
     planes[totals == 0] = np.nan
     piece = (slice(None), sizes | {name: len(link.classes)}, planes.reshape(-1, planes.shape[-1]))
-    classes = Predictor(name, Typical(values=link.classes, is_factor=True))
+    classes = GridPredictor(name, Typical(values=link.classes, is_factor=True))
     grid = replace(grid, predictors=grid.predictors | {name: classes})
-    return grid, Averages([piece], planes.shape[-1], first=0, intercept=0.0)
+    return grid, AveragedRows([piece], planes.shape[-1], first=0, intercept=0.0)
 
 
 class ClassCounterfactuals(Counterfactuals):
     """Each result has an axis for the classes, after that for the groups."""
 
     def predictions(self, setting: dict[str, Column]) -> Floats:
-        link = self.recipe.class_link
+        link = self.rule.class_link
         assert link is not None
         matrix, undefined = self._with(setting)
         eta, tables = np.where(undefined, np.nan, self._linear_predictors(matrix)), []
@@ -76,32 +76,34 @@ class ClassCounterfactuals(Counterfactuals):
         return np.stack(tables, axis=1)
 
     def slopes(self, name: str, ends: Column) -> Floats:
-        link = self.recipe.class_link
+        link = self.rule.class_link
         assert link is not None
         eta, (of_offset, terms) = (
             self._linear_predictors(self.matrix),
             self._derivatives(name, ends),
         )
-        rise = np.tile(of_offset, (len(eta), 1))
+        eta_slope = np.tile(of_offset, (len(eta), 1))
         for columns, moved in terms:
-            rise += [moved.times(own[columns]) for own in self._coefficients]
-        largest = np.abs(rise).max(axis=0)
+            eta_slope += [moved.times(own[columns]) for own in self._coefficients]
+        largest = np.abs(eta_slope).max(axis=0)
         step, tables = STEP / np.where(largest > 0, largest, 1.0), []
         for position in range(len(link.classes)):
             down, partials, up = (
-                link.probability(eta + side * step * rise, position)[1] for side in (-1, 0, 1)
+                link.probability(eta + side * step * eta_slope, position)[1] for side in (-1, 0, 1)
             )
             gradients = [self._sums(self.matrix, each) for each in (up - down) / (2 * step)]
             for gradient, partial in zip(gradients, partials, strict=True):
                 for columns, moved in terms:
                     gradient[:, columns] += self._sums(moved, partial)
-            tables.append(np.column_stack([self.total((partials * rise).sum(axis=0)), *gradients]))
+            tables.append(
+                np.column_stack([self.total((partials * eta_slope).sum(axis=0)), *gradients])
+            )
         return np.stack(tables, axis=1)
 
     @property
     def _coefficients(self) -> Floats:
         """A row for each linear predictor."""
-        return self.recipe.estimates.coefficients.reshape(-1, len(self.matrix.design.names))
+        return self.rule.estimates.coefficients.reshape(-1, len(self.matrix.design.names))
 
     def _linear_predictors(self, matrix: ModelMatrix) -> Floats:
         return np.array([linear_predictor(matrix, own) for own in self._coefficients])

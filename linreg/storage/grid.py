@@ -7,7 +7,7 @@ from linreg.design.remembered import Remembered
 from linreg.design.typical import Typical
 from linreg.errors import LinregError
 from linreg.fitting.fitted import Fitted
-from linreg.inference.means.grid import Grid
+from linreg.inference.means.grid import ReferenceGrid
 from linreg.inference.means.weighting import Weighting
 from linreg.storage.container import Document, items, pairs, record, records, require
 from linreg.storage.discretion import discreet_typical
@@ -27,7 +27,7 @@ from linreg.storage.values import (
 def write_grid(fit: Fitted) -> Document | None:
     with suppress(LinregError):  # what the fit cannot do with its rows, it need not do without
         if (typical := discreet_typical(fit.data)) is not None:
-            weighting = Weighting(grid := Grid.of(fit))
+            weighting = Weighting(grid := ReferenceGrid.of(fit))
             cells = weighting.nested_cells.positions if weighting.uneven_nests else {}
             return {
                 "typical": [_write_typical(name, column) for name, column in typical.items()],

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from linreg import LinregError, lm
-from linreg.inference.means.grid import Grid
+from linreg.inference.means.grid import ReferenceGrid
 
 N = 60
 
@@ -99,7 +99,7 @@ def test_only_typical_values_cost_a_pass(d):
 
 def crossed(fit, keys, at=None):
     """A grid's keys, and its rows of [X, offset]."""
-    grid = Grid.of(fit._fit, at)
+    grid = ReferenceGrid.of(fit._fit, at)
     cells = grid.crossed([grid.even(key) for key in keys])
     averages = grid.averaged(keys, [grid.even(key) for key in grid.used])
     return grid.table(cells, keys), averages.rows(cells)

@@ -84,3 +84,9 @@ def test_marginal_means_average_the_probabilities(fit):
     assert fit.emmeans("~ y | g").pairs()["contrast"][0] == "low - mid"
     with pytest.raises(LinregError, match="avg_slopes"):
         fit.emtrends("g", var="x")
+
+
+def test_the_effect_plot_has_a_line_for_each_class(fit):
+    panels = fit.plot("effects", "x", by="g").axes
+    assert [len(panel.lines) for panel in panels] == [3, 3]
+    assert_allclose(sum(line.get_ydata() for line in panels[0].lines), 1)

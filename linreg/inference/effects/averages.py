@@ -14,12 +14,12 @@ from linreg.errors import LinregError, fraction, listed, nearest_or_all
 from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, quoted
 from linreg.inference.coefficients import footer
-from linreg.inference.effects.averaging import Averaged, Question, averaged, recipe_of
+from linreg.inference.effects.averaging import GroupAverages, Question, averaged, prediction_rule
 from linreg.inference.effects.delta import with_errors
 from linreg.inference.means.estimated import KeyedEstimates
-from linreg.inference.means.grid import Grid
+from linreg.inference.means.grid import ReferenceGrid
 from linreg.inference.means.marginal_means import names_given
-from linreg.inference.means.predictors import Predictor
+from linreg.inference.means.predictors import GridPredictor
 from linreg.labels import level_label, told_apart
 from linreg.sources.source import Chunk
 from linreg.sources.times import Times
@@ -28,7 +28,7 @@ SLOPE = "dY/dX"
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class MarginalEffect:
     """Of one predictor: its slope, or each of its levels against the first."""
 
     term: str
@@ -36,13 +36,13 @@ class Effect:
     questions: list[Question]
 
     @classmethod
-    def slope(cls, predictor: Predictor) -> "Effect":
+    def slope(cls, predictor: GridPredictor) -> "MarginalEffect":
         return cls(
             predictor.name, [SLOPE], [methodcaller("slopes", predictor.name, predictor.ends)]
         )
 
     @classmethod
-    def of_levels(cls, key: str, predictor: Predictor) -> "Effect":
+    def of_levels(cls, key: str, predictor: GridPredictor) -> "MarginalEffect":
         first, *others = map(level_label, predictor.values)
         questions = [_prediction({key: predictor.column[[i]]}) for i in range(len(predictor))]
         return cls(predictor.name, [f"{level} - {first}" for level in others], questions)
@@ -72,7 +72,9 @@ def average_predictions(
     level = fraction("level", level)
     at = dict(variables) if isinstance(variables, Mapping) else {}
     names = _distinct("variables", variables)
-    grid = Grid.of(fit, {name: values for name, values in at.items() if values is not None}, names)
+    grid = ReferenceGrid.of(
+        fit, {name: values for name, values in at.items() if values is not None}, names
+    )
     keys = list(dict.fromkeys(map(grid.key, names)))
     grid = replace(grid, predictors=grid.predictors | {k: _with_values(grid, k) for k in keys})
     cells = grid.crossed([grid.even(key) for key in keys])
@@ -106,14 +108,14 @@ def _distinct(argument: str, names: Any) -> list[str]:
     return list(dict.fromkeys(names_given(argument, names)))
 
 
-def _effects(fit: Fitted, names: list[str]) -> tuple[list[Effect], list[str]]:
+def _effects(fit: Fitted, names: list[str]) -> tuple[list[MarginalEffect], list[str]]:
     """Of the named data columns, or of all that the formula has; and what to say of them."""
-    grid, recipe, factors = Grid.of(fit), recipe_of(fit), fit.design.factors
+    grid, rule, factors = ReferenceGrid.of(fit), prediction_rule(fit), fit.design.factors
     typical, formula = fit.data.described_schema.typical or {}, fit.spec.formula
     usual = fit.spec.scope.columns_of((*formula.predictors.values(), *formula.offsets))
     effects, notes = [], []
     for name in dict.fromkeys(_column_meant(fit, name, typical) for name in names or usual):
-        predictor, readers = Predictor(name, typical[name]), recipe.reading(name)
+        predictor, readers = GridPredictor(name, typical[name]), rule.reading(name)
         steps = [label for label in readers if label in factors]
         if isinstance(typical[name].mean, tuple):
             problem = f"{name} has several columns. For their slopes, fit them as separate terms."
@@ -123,13 +125,13 @@ def _effects(fit: Fitted, names: list[str]) -> tuple[list[Effect], list[str]]:
         elif len(predictor) > 1 and (
             typical[name].is_factor or grid.is_factor(name) or predictor.values == (0, 1)
         ):
-            effects.append(Effect.of_levels(name, predictor))
+            effects.append(MarginalEffect.of_levels(name, predictor))
         elif steps == readers:  # the slope of cut(x, 3) is zero, and its levels say what x does
             for label in steps:
-                levels = Predictor(label, Typical(values=factors[label].levels))
-                effects.append(Effect.of_levels(label, levels))
+                levels = GridPredictor(label, Typical(values=factors[label].levels))
+                effects.append(MarginalEffect.of_levels(label, levels))
         elif typical[name].mean is not None:
-            effects.append(Effect.slope(predictor))
+            effects.append(MarginalEffect.slope(predictor))
             if isinstance(like := fit.data.learned.get((quoted(name), 0)), Times):
                 notes.append(f"{name} is counted in {like.unit}.")
             notes += [f"The slope in {name} leaves out the jumps of {listed(steps)}."] * bool(steps)
@@ -149,7 +151,7 @@ def _column_meant(fit: Fitted, name: str, typical: dict[str, Typical]) -> str:
     return columns[0]
 
 
-def _with_values(grid: Grid, key: str) -> Predictor:
+def _with_values(grid: ReferenceGrid, key: str) -> GridPredictor:
     """A number that was given no values gets Tukey's five: the extremes, hinges and median."""
     predictor, fit = grid.predictors[key], grid.fit
     if predictor.chosen or predictor.typical.values:
@@ -182,7 +184,7 @@ def outcome(fit: Fitted) -> str:
 def _table(
     fit: Fitted,
     keys: pd.DataFrame,
-    found: Averaged,
+    found: GroupAverages,
     quantity: str,
     level: float,
     null: float | None,

@@ -17,8 +17,8 @@ from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded
 from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Node, quoted
-from linreg.inference.effects.counterfactual import Counterfactuals, Recipe
-from linreg.inference.means.grid import MAX_GRID_ROWS, Grid
+from linreg.inference.effects.counterfactual import Counterfactuals, PredictionRule
+from linreg.inference.means.grid import MAX_GRID_ROWS, ReferenceGrid
 from linreg.inference.probabilities import ClassCounterfactuals
 from linreg.sources.columns import Coded
 from linreg.sources.memory import Memory
@@ -28,21 +28,25 @@ Question = Callable[[Counterfactuals], Floats]  # for each group, a total and it
 
 
 @dataclass(frozen=True, eq=False)
-class Averaged:
+class GroupAverages:
     groups: pd.DataFrame
     values: Floats  # by question and group: the average, and then its gradient
     note: str
 
 
-def recipe_of(fit: Fitted) -> Recipe:
-    return Recipe(
-        fit.point_estimates, Grid(fit, {}).nodes, fit.spec.scope, fit.data.learned, fit.class_link
+def prediction_rule(fit: Fitted) -> PredictionRule:
+    return PredictionRule(
+        fit.point_estimates,
+        ReferenceGrid(fit, {}).nodes,
+        fit.spec.scope,
+        fit.data.learned,
+        fit.class_link,
     )
 
 
 def averaged(
     fit: Fitted, questions: Sequence[Question], by: Sequence[str], newdata: Any, weights: Any
-) -> Averaged:
+) -> GroupAverages:
     """`weights` is None for each row to count once, True for the fit's own, or a column."""
     data = fit.data if newdata is None else fit.data.on_new_rows(newdata)
     if weights is True and newdata is not None:
@@ -52,7 +56,7 @@ def averaged(
         [] if weights is None or isinstance(weights, bool) else [("averaging weights", weights)]
     )
     data, nodes = _also_reading(data, extra)
-    read, recipe, scope = data.reader(), recipe_of(fit), data.spec.scope
+    read, rule, scope = data.reader(), prediction_rule(fit), data.spec.scope
     whole, own_weights, n_by = isinstance(data.spec.source, Memory), weights is True, len(by)
     kind = Counterfactuals if fit.class_link is None else ClassCounterfactuals
 
@@ -65,7 +69,7 @@ def averaged(
         if len(counted.frame) < len(chunk) or frame.rows.selected is not None:
             rows = frame.rows.positions(len(chunk))
             rows = rows if frame.weights is None else rows[frame.weights > 0]
-        evaluator = Evaluator(chunk, scope, dict(recipe.learned), whole)
+        evaluator = Evaluator(chunk, scope, dict(rule.learned), whole)
         columns = [_column(evaluator, node)[rows] for node in nodes]
         shares = counted.frame.weights if own_weights else None
         if columns[n_by:]:
@@ -74,7 +78,7 @@ def averaged(
         factors = list(map(coded, columns[:n_by]))
         groups, keys = _grouped(factors, len(shares))
         _check_size(len(questions), len(keys), by)
-        sample = kind(recipe, chunk[rows], counted, groups, len(keys), shares)
+        sample = kind(rule, chunk[rows], counted, groups, len(keys), shares)
         with np.errstate(all="ignore"):
             totals = np.stack([question(sample) for question in questions], axis=1)
         by_key = dict(zip(keys, zip(sample.total(1.0), totals, strict=True), strict=True))
@@ -100,7 +104,9 @@ def averaged(
         note += ", weighted"
     elif newdata is None and (fit.data.tally.log_weights or "weights" in fit.spec.options):
         note += ", each counted once (weights=True weights them as the fit does)"
-    return Averaged(table, values, note + ("; each has its own offset." if fit.has_offset else "."))
+    return GroupAverages(
+        table, values, note + ("; each has its own offset." if fit.has_offset else ".")
+    )
 
 
 def _also_reading(data: ModelData, extra: list[tuple[str, Any]]) -> tuple[ModelData, list[Node]]:

@@ -32,7 +32,7 @@ from linreg.sources.source import Chunk
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class PredictionRule:
     """How data columns become predictions. It is small enough to send to a worker."""
 
     estimates: PointEstimates
@@ -54,7 +54,7 @@ class Recipe:
 class Counterfactuals:
     """The rows of one chunk that are averaged over."""
 
-    recipe: Recipe
+    rule: PredictionRule
     chunk: Chunk
     matrix: ModelMatrix
     groups: Integers
@@ -67,26 +67,28 @@ class Counterfactuals:
     def predictions(self, setting: dict[str, Column]) -> Floats:
         """`setting` has one value for some data columns, or for a factor such as cut(x, 3)."""
         matrix, undefined = self._with(setting)
-        if self.recipe.estimates.family.link.name == "identity":
+        if self.rule.estimates.family.link.name == "identity":
             return self._linear_predictions(matrix, undefined)
-        eta = self.recipe.estimates.linear_predictor(matrix)
+        eta = self.rule.estimates.linear_predictor(matrix)
         eta[undefined] = np.nan
-        means = self.recipe.estimates.means(eta)
-        return np.c_[self.total(means), self._sums(matrix, self._steepness(eta))]
+        means = self.rule.estimates.means(eta)
+        return np.c_[self.total(means), self._sums(matrix, self._mean_slope(eta))]
 
     def slopes(self, name: str, ends: Column) -> Floats:
         """In a column whose fitted values lie between the `ends`. Factors stay as they are."""
-        coefficients, (steepness, curvature) = self.recipe.estimates.coefficients, self._link_slopes
-        rise, terms = self._derivatives(name, ends)
+        coefficients, (mean_slope, curvature) = self.rule.estimates.coefficients, self._link_slopes
+        eta_slope, terms = self._derivatives(name, ends)
         gradient = np.zeros((self.n_groups, len(coefficients)))
         for columns, moved in terms:
-            rise += moved.times(coefficients[columns])
-            gradient[:, columns] += self._sums(moved, steepness)
-        if curvature.any() and (rise == rise[0]).all():  # all straight lines share one pass
-            gradient += rise[0] * self._curvature_sums
+            eta_slope += moved.times(coefficients[columns])
+            gradient[:, columns] += self._sums(moved, mean_slope)
+        if (
+            curvature.any() and (eta_slope == eta_slope[0]).all()
+        ):  # all straight lines share one pass
+            gradient += eta_slope[0] * self._curvature_sums
         elif curvature.any():
-            gradient += self._sums(self.matrix, curvature * rise)
-        return np.c_[self.total(steepness * rise), gradient]
+            gradient += self._sums(self.matrix, curvature * eta_slope)
+        return np.c_[self.total(mean_slope * eta_slope), gradient]
 
     def _linear_predictions(self, matrix: ModelMatrix, undefined: Any) -> Floats:
         """The mean prediction is that of the mean row, in which only some terms have changed."""
@@ -95,7 +97,7 @@ class Counterfactuals:
             columns, part = self._part(changed, frame)
             sums[:, columns] = self._sums(part, 1.0)
         offsets = np.where(undefined, np.nan, 0.0 if frame.offset is None else frame.offset)
-        return np.c_[sums @ self.recipe.estimates.coefficients + self.total(offsets), sums]
+        return np.c_[sums @ self.rule.estimates.coefficients + self.total(offsets), sums]
 
     def _part(self, labels: set[str], frame: Frame) -> tuple[Any, ModelMatrix]:
         """The columns of the terms that have any of these variables: their places and values."""
@@ -116,13 +118,13 @@ class Counterfactuals:
 
     def _evaluator(self, columns: dict[str, Column]) -> Evaluator:
         chunk = replace(self.chunk, columns=self.chunk.columns | columns)
-        return Evaluator(chunk, self.recipe.scope, self.recipe.learned)
+        return Evaluator(chunk, self.rule.scope, self.rule.learned)
 
     def _with(self, setting: dict[str, Column]) -> tuple[ModelMatrix, Any]:
         """The matrix, and the rows that now have a level which the fit never saw."""
-        design, frame, nodes = self.matrix.design, self.matrix.frame, self.recipe.nodes
+        design, frame, nodes = self.matrix.design, self.matrix.frame, self.rule.nodes
         columns = {key: one[np.zeros(len(frame), np.intp)] for key, one in setting.items()}
-        evaluator, changed = self._evaluator(columns), self.recipe.reading(*columns)
+        evaluator, changed = self._evaluator(columns), self.rule.reading(*columns)
         found: dict[str, Any] = {k: c for k, c in columns.items() if k not in self.chunk.columns}
         found |= {label: evaluator.column(nodes[label]) for label in changed}
         values, undefined = dict(frame.values), np.zeros(len(frame), bool)
@@ -136,27 +138,27 @@ class Counterfactuals:
             )
         return ModelMatrix(design, replace(frame, values=values)), undefined
 
-    def _steepness(self, eta: Floats) -> Floats:
-        link = self.recipe.estimates.family.link
+    def _mean_slope(self, eta: Floats) -> Floats:
+        link = self.rule.estimates.family.link
         return link.slope(eta, link.inverse(eta))
 
     @cached_property
     def _link_slopes(self) -> tuple[Floats, Floats]:
         """The first and second derivatives of the mean in the linear predictor."""
-        eta = self.recipe.estimates.linear_predictor(self.matrix)
-        ends_at_zero = not np.isfinite(self.recipe.estimates.means(np.zeros(1))[0])
+        eta = self.rule.estimates.linear_predictor(self.matrix)
+        ends_at_zero = not np.isfinite(self.rule.estimates.means(np.zeros(1))[0])
         step = 1e-5 * (np.abs(eta) if ends_at_zero else 1.0)
-        change = self._steepness(eta + step) - self._steepness(eta - step)
-        return self._steepness(eta), change / (2 * step)
+        change = self._mean_slope(eta + step) - self._mean_slope(eta - step)
+        return self._mean_slope(eta), change / (2 * step)
 
     def _derivatives(self, name: str, ends: Column) -> tuple[Floats, list[tuple[Any, ModelMatrix]]]:
         """That of the offset, and addends of that of the model matrix, each with its columns."""
         design, frame, evaluator = self.matrix.design, self.matrix.frame, self._evaluator({})
         of_offset, addends = np.zeros(len(frame)), []
-        for label in self.recipe.reading(name):
+        for label in self.rule.reading(name):
             if label in design.factors:
                 continue
-            change = variable_derivative(evaluator, self.recipe.nodes[label], name, ends)
+            change = variable_derivative(evaluator, self.rule.nodes[label], name, ends)
             if label in design.variables:
                 # A term is a product of variables, so each in turn gives way to its derivative.
                 moved = replace(frame, values=frame.values | {label: change})

@@ -16,7 +16,7 @@ from linreg.inference.means.largest_t import LargestT, correlated_tails, range_t
 MAX_CORRELATED = 2_000
 
 
-class Tests(NamedTuple):
+class FamilyOfTests(NamedTuple):
     """A family. Only what the fit can determine belongs to it."""
 
     statistics: Floats
@@ -40,7 +40,7 @@ def adjustment(name: Any) -> str:
     return one_of("adjust", name, dict.fromkeys([*SIMULTANEOUS, *ADJUSTMENTS]))
 
 
-def adjusted(tests: Tests, method: str) -> Adjusted:
+def adjusted(tests: FamilyOfTests, method: str) -> Adjusted:
     if method == "none" or tests.size < 2:
         return Adjusted(
             two_sided(tests.statistics, tests.df), critical_value(tests.level, tests.df)
@@ -56,14 +56,16 @@ def adjusted(tests: Tests, method: str) -> Adjusted:
     )
 
 
-def _tukey(tests: Tests) -> Adjusted:
+def _tukey(tests: FamilyOfTests) -> Adjusted:
     """The studentized range, with each pair's own standard error (Kramer 1956)."""
     means = (1 + np.sqrt(1 + 8 * tests.size)) / 2  # so many have this number of pairs
     note = f"tukey method for comparing a family of {means:.4g} estimates"
     return _by_largest(tests, partial(_studentized_range, means, tests.size), note)
 
 
-def _by_largest(tests: Tests, largest_on: Callable[[float], LargestT], note: str) -> Adjusted:
+def _by_largest(
+    tests: FamilyOfTests, largest_on: Callable[[float], LargestT], note: str
+) -> Adjusted:
     """As in emmeans, each test is judged as if the whole family had its degrees of freedom."""
     p_values, multipliers = np.empty((2, tests.size))
     for df in np.unique(tests.df).tolist():
@@ -78,7 +80,7 @@ def _studentized_range(means: float, pairs: int, df: float) -> LargestT:
     return LargestT(range_tails(means), pairs, df)
 
 
-def _multivariate_t(tests: Tests) -> Adjusted:
+def _multivariate_t(tests: FamilyOfTests) -> Adjusted:
     """The single-step method of Hothorn, Bretz and Westfall (2008)."""
     if tests.size > MAX_CORRELATED:
         raise LinregError(
@@ -91,7 +93,7 @@ def _multivariate_t(tests: Tests) -> Adjusted:
     return _by_largest(tests, partial(LargestT, tails, tests.size), note)
 
 
-def _sidak(tests: Tests) -> Adjusted:
+def _sidak(tests: FamilyOfTests) -> Adjusted:
     """Exact for independent tests, and conservative for others (Sidak 1967)."""
     single = two_sided(tests.statistics, tests.df)
     return Adjusted(
@@ -101,7 +103,7 @@ def _sidak(tests: Tests) -> Adjusted:
     )
 
 
-def _scheffe(tests: Tests) -> Adjusted:
+def _scheffe(tests: FamilyOfTests) -> Adjusted:
     """It covers every contrast in the space that the family spans (Scheffe 1953)."""
     lengths, axes = np.linalg.eigh((tests.weights.T @ tests.weights).toarray())
     spanned = axes[:, lengths > 1e-12 * lengths.max()].T @ tests.root()

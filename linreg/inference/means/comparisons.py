@@ -12,7 +12,7 @@ from scipy import sparse
 from linreg.arrays import EPSILON, Floats, Integers
 from linreg.errors import LinregError, listed
 from linreg.inference.combinations import Combined
-from linreg.inference.means.adjustments import Tests, adjusted, adjustment
+from linreg.inference.means.adjustments import FamilyOfTests, adjusted, adjustment
 from linreg.inference.means.contrasts import (
     USUAL_ADJUSTMENT,
     Contrasts,
@@ -94,7 +94,9 @@ def _adjusted(
         tested = np.flatnonzero(result.errors[first : first + own.shape[0]] > 0)
         rows, first = first + tested, first + own.shape[0]
         root = partial(_root, means, group)
-        tests = Tests(result.statistic[rows], result.df[rows], result.level, own[tested], root)
+        tests = FamilyOfTests(
+            result.statistic[rows], result.df[rows], result.level, own[tested], root
+        )
         p_values[rows], multiplier, note = adjusted(tests, method)
         margins[rows] = multiplier * result.errors[rows]
         notes[note] = None

@@ -30,7 +30,7 @@ from linreg.expressions.values import coded, numbers, positions_in
 from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, Node
 from linreg.inference.derivatives import variable_derivative
-from linreg.inference.means.predictors import Predictor
+from linreg.inference.means.predictors import GridPredictor
 from linreg.sources.columns import Column
 from linreg.sources.source import Chunk
 
@@ -39,18 +39,20 @@ OFFSET = "(offset)"  # the label of the offset= argument
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class GridCells:
     """Combinations of some predictors' values, by position, each with a weight."""
 
     positions: dict[str, Integers]
     weights: Array
 
-    def __getitem__(self, chosen: Any) -> "Cells":
-        return Cells({k: each[chosen] for k, each in self.positions.items()}, self.weights[chosen])
+    def __getitem__(self, chosen: Any) -> "GridCells":
+        return GridCells(
+            {k: each[chosen] for k, each in self.positions.items()}, self.weights[chosen]
+        )
 
-    def __add__(self, other: "Cells") -> "Cells":
+    def __add__(self, other: "GridCells") -> "GridCells":
         both = {key: np.append(mine, other.positions[key]) for key, mine in self.positions.items()}
-        return Cells(both, np.append(self.weights, other.weights)).margin(both)
+        return GridCells(both, np.append(self.weights, other.weights)).margin(both)
 
     def numbered(self, sizes: dict[str, int]) -> Integers:
         """A number for each cell's combination of some predictors, which have so many values."""
@@ -59,31 +61,31 @@ class Cells:
             result = result * size + self.positions[key]
         return result
 
-    def margin(self, keys: Iterable[str]) -> "Cells":
+    def margin(self, keys: Iterable[str]) -> "GridCells":
         """Each combination of these predictors once, with its total weight."""
         kept = {key: self.positions[key] for key in keys if key in self.positions}
         groups, members = crossed(kept.values(), len(self.weights))
         totals = np.bincount(groups, self.weights)
-        return Cells({key: places[members] for key, places in kept.items()}, totals)
+        return GridCells({key: places[members] for key, places in kept.items()}, totals)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class ReferenceGrid:
     """`predictors` is keyed by column, or by a variable's label where that is set directly."""
 
     fit: Fitted
-    predictors: dict[str, Predictor]
+    predictors: dict[str, GridPredictor]
 
     @classmethod
-    def of(cls, fit: Fitted, at: Any = None, named: Sequence[str] = ()) -> "Grid":
+    def of(cls, fit: Fitted, at: Any = None, named: Sequence[str] = ()) -> "ReferenceGrid":
         """`at` gives values to some columns. `named` may have a factor's label, for its levels."""
         if not isinstance(at := {} if at is None else at, Mapping):
             raise LinregError(f"at must be a dict such as {{'age': [30, 60]}}; got {at!r}.")
         schema, reads = fit.data.described_schema, cls(fit, {}).reads
         typical = schema.typical or {}
-        predictors = {name: Predictor(name, column) for name, column in typical.items()}
+        predictors = {name: GridPredictor(name, column) for name, column in typical.items()}
         if schema.offset is not None and at.keys().isdisjoint(reads[OFFSET]):
-            predictors[OFFSET] = Predictor(OFFSET, Typical(schema.mean_offset))
+            predictors[OFFSET] = GridPredictor(OFFSET, Typical(schema.mean_offset))
         readers = Counter(name for names in reads.values() for name in names)
         for label, factor in fit.design.factors.items():
             names = reads[label]
@@ -91,9 +93,9 @@ class Grid:
                 continue
             levels = Typical(values=factor.levels, is_factor=True)
             if label in (*named, *at):
-                predictors[label] = Predictor(label, levels)
+                predictors[label] = GridPredictor(label, levels)
             elif len(names) == 1 and not typical[names[0]].values and _has_levels(factor):
-                predictors[label] = Predictor(names[0], levels)  # the intervals of cut(x, 3)
+                predictors[label] = GridPredictor(names[0], levels)  # the intervals of cut(x, 3)
         grid, chosen = cls(fit, predictors), {}
         for name, wanted in at.items():
             key = grid.key(name)
@@ -142,11 +144,11 @@ class Grid:
         typical = self.predictors[key].typical
         return typical.mean is None or (bool(typical.values) and any(map(_has_levels, made)))
 
-    def even(self, key: str) -> Cells:
+    def even(self, key: str) -> GridCells:
         count = len(self.predictors[key])
-        return Cells({key: np.arange(count)}, np.ones(count))
+        return GridCells({key: np.arange(count)}, np.ones(count))
 
-    def crossed(self, parts: Sequence[Cells]) -> Cells:
+    def crossed(self, parts: Sequence[GridCells]) -> GridCells:
         """Every combination, with the first part varying fastest."""
         sizes = [len(part.weights) for part in parts]
         if (count := prod(sizes)) > MAX_GRID_ROWS:
@@ -161,16 +163,16 @@ class Grid:
             picks = np.arange(count) // prod(sizes[:i]) % sizes[i]
             positions |= {key: places[picks] for key, places in part.positions.items()}
             weights *= part.weights[picks]
-        return Cells(positions, weights)
+        return GridCells(positions, weights)
 
-    def table(self, cells: Cells, keys: Sequence[str]) -> pd.DataFrame:
+    def table(self, cells: GridCells, keys: Sequence[str]) -> pd.DataFrame:
         """The cells' values, under the user's names."""
         shown = {p.name: p.shown[cells.positions[k]] for k in keys for p in [self.predictors[k]]}
         return pd.DataFrame(shown, index=pd.RangeIndex(len(cells.weights)))
 
     def averaged(
-        self, keys: Sequence[str], weighting: Sequence[Cells], slope_in: str | None = None
-    ) -> "Averages":
+        self, keys: Sequence[str], weighting: Sequence[GridCells], slope_in: str | None = None
+    ) -> "AveragedRows":
         """For each combination of `keys`, the mean row of X and the offset, or its derivative.
 
         The parts of `weighting` are independent, and each predictor is in one of them.
@@ -198,7 +200,7 @@ class Grid:
             means = sum(self._sums(each, term, groups, len(totals), shares) for each in addends)
             place = slice(-1, None) if term is None else design.places[term]
             pieces.append((place, own, np.where(totals[:, None] > 0, means, np.nan)))
-        return Averages(pieces, design.width, design.first, float(slope_in is None))
+        return AveragedRows(pieces, design.width, design.first, float(slope_in is None))
 
     def _is_set(self, label: str) -> bool:
         """Whether the grid sets a variable itself, and not the columns that it is made from."""
@@ -254,7 +256,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class Averages:
+class AveragedRows:
     """Rows of [X, offset], kept as each term's piece for the predictors that it depends on."""
 
     pieces: list[tuple[slice, dict[str, int], Floats]]
@@ -262,7 +264,7 @@ class Averages:
     first: int
     intercept: float
 
-    def rows(self, cells: Cells) -> Floats:
+    def rows(self, cells: GridCells) -> Floats:
         rows = np.zeros((len(cells.weights), self.width))
         rows[:, 0] = self.intercept
         for place, sizes, piece in self.pieces:

@@ -1,4 +1,8 @@
-"""Marginal means and trends: averages over the reference grid (Searle, Speed and Milliken 1980)."""
+"""Marginal means and trends: averages over the reference grid (Searle, Speed and Milliken 1980).
+
+Everything comes from the fit's `column_estimates`. So for an option such as `ddf=`, a kind asks for
+the means of a copy of its record that has the other covariance and degrees of freedom.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,8 +21,8 @@ from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node
 from linreg.inference.coefficients import footer
 from linreg.inference.means.estimated import KeyedEstimates, combined
-from linreg.inference.means.grid import OFFSET, Averages, Cells, Grid
-from linreg.inference.means.predictors import Predictor
+from linreg.inference.means.grid import OFFSET, AveragedRows, GridCells, ReferenceGrid
+from linreg.inference.means.predictors import GridPredictor
 from linreg.inference.means.scales import Scale, response_scale
 from linreg.inference.means.weighting import WEIGHTS, Weighting
 from linreg.inference.probabilities import mean_probabilities
@@ -63,8 +67,8 @@ class MarginalMeans:
     """It holds no fit, and so a pickle of it holds no rows."""
 
     estimates: Estimates
-    averages: Averages
-    cells: Cells  # one for each mean
+    averages: AveragedRows
+    cells: GridCells  # one for each mean
     keys: pd.DataFrame
     by: tuple[str, ...]
     level: float
@@ -127,7 +131,7 @@ def marginal_means(
         )
     compares_classes = classes in request.specs
     named, within = ([name for name in names if name != classes] for names in request[:2])
-    grid = Grid.of(fit, at, [*named, *within])
+    grid = ReferenceGrid.of(fit, at, [*named, *within])
     grid, moving = (grid, None) if slope_in is None else _moving(grid, slope_in)
     weighting = Weighting(grid)
     by = list(dict.fromkeys(map(grid.key, within)))
@@ -172,12 +176,12 @@ def marginal_means(
     )
 
 
-def _moving(grid: Grid, name: str) -> tuple[Grid, str]:
+def _moving(grid: ReferenceGrid, name: str) -> tuple[ReferenceGrid, str]:
     """The predictor to differentiate by. It may be a whole variable, such as log(x)."""
     design = grid.fit.design
     variable = design.variables.get(name)
     if name not in grid.predictors and getattr(variable, "suffixes", ()) == ("",):
-        whole = Predictor(name, Typical(mean=0.0, least=-1.0, most=1.0))
+        whole = GridPredictor(name, Typical(mean=0.0, least=-1.0, most=1.0))
         return replace(grid, predictors=grid.predictors | {name: whole}), name
     key = grid.key(name)
     factors = [label for label in design.factors if key in grid.reads[label]]
@@ -199,7 +203,7 @@ def _predicted(fit: Fitted) -> str:
     return response if link == "identity" else f"{link}({response})"
 
 
-def _averaged_over(grid: Grid, keys: list[str], weights: str) -> str:
+def _averaged_over(grid: ReferenceGrid, keys: list[str], weights: str) -> str:
     others = [grid.predictors[key] for key in grid.used if key not in keys]
     if not (averaged := [other.name for other in others if len(other) > 1]):
         return ""
@@ -207,7 +211,7 @@ def _averaged_over(grid: Grid, keys: list[str], weights: str) -> str:
     return f"Results are averaged over the levels of: {listed(averaged)}{how}"
 
 
-def _held(grid: Grid, keys: list[str], moving: str | None) -> list[str]:
+def _held(grid: ReferenceGrid, keys: list[str], moving: str | None) -> list[str]:
     """The values at which the other predictors and the offsets are held."""
     whole = moving if moving and not isinstance(grid.nodes.get(moving), Name | None) else None
     others = [grid.predictors[key] for key in grid.used if key not in (*keys, OFFSET, whole)]
@@ -223,7 +227,7 @@ def _held(grid: Grid, keys: list[str], moving: str | None) -> list[str]:
     return notes
 
 
-def _value(predictor: Predictor) -> str:
+def _value(predictor: GridPredictor) -> str:
     value = predictor.values[0]
     if isinstance(value, tuple):
         return "its means"

@@ -21,7 +21,7 @@ from linreg.sources.converting import from_vector
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class GridPredictor:
     name: str
     typical: Typical
     chosen: tuple[Any, ...] = ()  # by `at`
@@ -56,7 +56,7 @@ class Predictor:
         """The least and the greatest of its fitted values."""
         return replace(self, chosen=(self.typical.least, self.typical.most)).column
 
-    def at(self, wanted: Any, only_levels: bool) -> "Predictor":
+    def at(self, wanted: Any, only_levels: bool) -> "GridPredictor":
         wanted = list(wanted) if is_vector(wanted) else [wanted]
         if not wanted or not all(isinstance(value, Hashable) for value in wanted):
             raise LinregError(f"at must give {self.name} a value or a list of values.")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from linreg.errors import LinregError, listed
 from linreg.expressions.values import positions_in
-from linreg.inference.means.grid import Cells, Grid
+from linreg.inference.means.grid import GridCells, ReferenceGrid
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import Coded
 from linreg.sources.source import Chunk
@@ -20,20 +20,20 @@ WEIGHTS = ("equal", "proportional", "outer", "cells", "flat")
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
-    grid: Grid
+    grid: ReferenceGrid
 
     @cached_property
     def factors(self) -> list[str]:
         return [key for key in self.grid.used if self.grid.predictors[key].has_levels]
 
     @cached_property
-    def observed(self) -> Cells:
+    def observed(self) -> GridCells:
         """The combinations of levels in the fitted rows, weighted as those rows are."""
         fit, read = self.grid.fit, self.grid.fit.data.reader()
         predictors = {key: self.grid.predictors[key] for key in self.factors}
         levels = {label: factor.levels for label, factor in fit.design.factors.items()}
 
-        def count(chunk: Chunk) -> Cells | None:
+        def count(chunk: Chunk) -> GridCells | None:
             frame = read(chunk).frame
             if not len(frame):
                 return None
@@ -47,7 +47,7 @@ class Weighting:
             }
             weights = np.ones(len(frame)) if frame.weights is None else frame.weights
             inside = np.all([weights > 0, *(each >= 0 for each in places.values())], axis=0)
-            return Cells(places, weights)[inside].margin(places)
+            return GridCells(places, weights)[inside].margin(places)
 
         cells = fit.spec.source.reduce(fit.spec.columns, count)
         if cells is None or not len(cells.weights):
@@ -89,7 +89,7 @@ class Weighting:
         return nests
 
     @cached_property
-    def nested_cells(self) -> Cells:
+    def nested_cells(self) -> GridCells:
         """The combinations that occur of the factors that nest or are nested."""
         members = {
             key: None for inner, outers in self.uneven_nests.items() for key in [inner, *outers]
@@ -101,7 +101,7 @@ class Weighting:
         levels = known.nested_levels
         places = {key: positions_in(predictors[key].values, levels[key]) for key in members}
         inside = np.all([each >= 0 for each in places.values()], axis=0)
-        return Cells(places, np.ones(len(inside)))[inside]
+        return GridCells(places, np.ones(len(inside)))[inside]
 
     def _recalled(self, nests: dict[str, list[str]]) -> dict[str, list[str]]:
         """A file knows the nests under the names that the default grid gives the factors."""
@@ -109,7 +109,7 @@ class Weighting:
             require_rows(self.grid.fit.spec.source)
         return nests
 
-    def existing(self, keys: Sequence[str]) -> Cells:
+    def existing(self, keys: Sequence[str]) -> GridCells:
         """The combinations of `keys` that nesting allows, with the first varying fastest."""
         cells = self.grid.crossed([self.grid.even(key) for key in keys])
         for inner in self.uneven_nests.keys() & keys:
@@ -117,7 +117,7 @@ class Weighting:
             cells = cells[_index(cells, nest).isin(_index(self.nested_cells, nest))]
         return cells
 
-    def parts(self, keys: Sequence[str], weights: str) -> list[Cells]:
+    def parts(self, keys: Sequence[str], weights: str) -> list[GridCells]:
         """Independent parts, whose product weights the grid. A key in a part is conditioned on."""
         averaged = [key for key in self.factors if key not in keys]
         parts = []
@@ -130,7 +130,7 @@ class Weighting:
             parts = [self.observed.margin(dict.fromkeys(averaged + outers))]
         elif averaged:
             cells = self.observed
-            parts = [cells if weights == "cells" else Cells(cells.positions, cells.weights**0)]
+            parts = [cells if weights == "cells" else GridCells(cells.positions, cells.weights**0)]
         covered = {key for part in parts for key in part.positions}
         return parts + [self.grid.even(key) for key in self.grid.used if key not in covered]
 
@@ -143,14 +143,14 @@ class Weighting:
             n_inner > n_outer > 1 and len(self.observed.margin([inner, outer]).weights) <= n_inner
         )
 
-    def _nested(self) -> Cells:
+    def _nested(self) -> GridCells:
         """The levels that a factor has within a nest share that nest's weight equally."""
         cells = self.nested_cells
         table, weights = pd.DataFrame(cells.positions), np.ones(len(cells.weights))
         for inner, outers in self.uneven_nests.items():
             weights /= table.groupby(outers)[inner].transform("nunique").to_numpy()
-        return Cells(cells.positions, weights)
+        return GridCells(cells.positions, weights)
 
 
-def _index(cells: Cells, keys: Sequence[str]) -> pd.MultiIndex:
+def _index(cells: GridCells, keys: Sequence[str]) -> pd.MultiIndex:
     return pd.MultiIndex.from_arrays([cells.positions[key] for key in keys])

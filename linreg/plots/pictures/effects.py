@@ -16,7 +16,7 @@ from linreg.errors import LinregError, listed
 from linreg.inference.combinations import combine
 from linreg.inference.effects.averages import outcome
 from linreg.inference.effects.terms import centred
-from linreg.inference.means.grid import Grid
+from linreg.inference.means.grid import ReferenceGrid
 from linreg.inference.means.marginal_means import Request, marginal_means
 from linreg.plots.drawing.effects import Effect, effect_panels
 from linreg.plots.drawing.figures import MOST_PANELS, Panel
@@ -29,7 +29,7 @@ MOST_LINES_TOGETHER = 7  # as many as there are colours
 
 def effects(request: PlotRequest) -> list[Panel]:
     """The means that `emmeans` gives, on the response's own scale."""
-    fit, grid = request.fit, Grid.of(request.fit)
+    fit, grid = request.fit, ReferenceGrid.of(request.fit)
     sets = [grid.keys_of(term) for term in fit.design.plain_terms]
     highest = {frozenset(keys): keys for keys in sets if not any({*keys} < {*s} for s in sets)}
     chosen = [_keys_named(grid, term) for term in request.terms] or _drawable(
@@ -51,6 +51,8 @@ def effects(request: PlotRequest) -> list[Panel]:
         quantity = outcome(fit) if fit.family.is_binomial else found.quantity
         values = np.array([found.estimate, found.lower, found.upper])
         title = " \N{MULTIPLICATION SIGN} ".join(names)
+        if fit.class_link is not None:  # a line for each class
+            names.insert(1, found.keys.columns[-1])
         effect = Effect(found.keys[names], values, keys[0] in at, title, quantity, remarks)
         panels += effect_panels(effect)
     return panels
@@ -58,11 +60,11 @@ def effects(request: PlotRequest) -> list[Panel]:
 
 def terms(request: PlotRequest) -> list[Panel]:
     """R's `termplot`: the columns of `predict(type="terms")`."""
-    fit, design, grid = request.fit, request.fit.design, Grid.of(request.fit)
+    fit, design, grid = request.fit, request.fit.design, ReferenceGrid.of(request.fit)
     panels = []
     for term in _terms_named(request, grid):
         keys = _in_roles(grid, grid.keys_of(design.plain_terms[term]), [], keep_order=False)
-        moved = Grid.of(fit, at := _values(grid, keys))
+        moved = ReferenceGrid.of(fit, at := _values(grid, keys))
         cells, columns = moved.crossed([moved.even(key) for key in keys]), design.columns_of([term])
         rows = moved.averaged(keys, [moved.even(key) for key in moved.used]).rows(cells)
         found = combine(centred(fit, term), np.c_[np.ones(len(rows)), rows[:, columns]])
@@ -77,7 +79,7 @@ def _remark(form: str, names: list[str]) -> list[str]:
     return [form.format(listed(names, 3))] if names else []
 
 
-def _keys_named(grid: Grid, term: str) -> list[str]:
+def _keys_named(grid: ReferenceGrid, term: str) -> list[str]:
     """Of a predictor, a term, or any predictors joined by : or *."""
     if term in grid.predictors:
         return [grid.key(term)]
@@ -86,7 +88,7 @@ def _keys_named(grid: Grid, term: str) -> list[str]:
     return list(dict.fromkeys(key for keys in found for key in keys))
 
 
-def _terms_named(request: PlotRequest, grid: Grid) -> Iterator[int]:
+def _terms_named(request: PlotRequest, grid: ReferenceGrid) -> Iterator[int]:
     """A predictor's name stands for each term that it is in."""
     design = request.fit.design
     sets = [grid.keys_of(term) for term in design.plain_terms]
@@ -102,18 +104,18 @@ def _terms_named(request: PlotRequest, grid: Grid) -> Iterator[int]:
             raise LinregError(f"{term!r} is not a term. They are {listed(design.labels)}.")
 
 
-def _drawable(grid: Grid, sets: Any) -> list[list[str]]:
+def _drawable(grid: ReferenceGrid, sets: Any) -> list[list[str]]:
     found = [keys for keys in sets if keys and not any(_is_matrix(grid, key) for key in keys)]
     if not found:
         raise LinregError("This plot needs a predictor of one column, and the model has none.")
     return found
 
 
-def _is_matrix(grid: Grid, key: str) -> bool:
+def _is_matrix(grid: ReferenceGrid, key: str) -> bool:
     return isinstance(grid.predictors[key].typical.mean, tuple)
 
 
-def _in_roles(grid: Grid, keys: list[str], by: list[str], keep_order: bool) -> list[str]:
+def _in_roles(grid: ReferenceGrid, keys: list[str], by: list[str], keep_order: bool) -> list[str]:
     """The axis, the lines, and then the panels."""
     if matrices := [key for key in keys + by if _is_matrix(grid, key)]:
         raise LinregError(f"{matrices[0]} has several columns. Use plot('added-variable').")
@@ -133,7 +135,7 @@ def _in_roles(grid: Grid, keys: list[str], by: list[str], keep_order: bool) -> l
     return [axis, *others]
 
 
-def _values(grid: Grid, keys: list[str]) -> dict[str, Any]:
+def _values(grid: ReferenceGrid, keys: list[str]) -> dict[str, Any]:
     """A number covers its range along the axis. Elsewhere it has its mean, and one on each side."""
     at = {}
     for key in keys:
