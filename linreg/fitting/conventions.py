@@ -5,7 +5,7 @@ where the lm has "RSS" and F. So these go with the kind of fit, and not with its
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from linreg.arrays import Floats
@@ -74,3 +74,4 @@ GLM = Conventions(
         robust=False,
     ),
 )
+LIKELIHOOD = replace(GLM, tests=("Chisq",))  # for any other fit by maximum likelihood

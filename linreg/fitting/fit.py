@@ -9,11 +9,11 @@ the family or of the `conventions`, or a method that `LinearFit` and `Generalize
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import sqrt
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import blas
@@ -22,17 +22,14 @@ from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.specification import Specification
 from linreg.errors import LinregError
-from linreg.fitting.conventions import Conventions
 from linreg.fitting.estimates import Estimates, NullSpace, PointEstimates
-from linreg.fitting.fitted import Fitted, Sandwich
+from linreg.fitting.fitted import Sandwich
 from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.fitting.leverage import Leverage, leverage, other_rows
+from linreg.fitting.likelihood import LikelihoodFit
 from linreg.fitting.predictive import Predictor
 from linreg.solve.least_squares import Solution, column_noise, least_squares, null_space
-
-Score = Callable[[Floats, Integers], Floats]  # of models' deviances and ranks, as AIC is
 
 NO_RESIDUAL_DF = (
     "There are no residual degrees of freedom: {fit.rank} coefficient(s) fit {fit.nobs} row(s) "
@@ -56,8 +53,7 @@ class RowValues:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Fit(Fitted):
-    conventions: ClassVar[Conventions]
+class Fit(LikelihoodFit):
     has_normal_errors: ClassVar[bool]  # so that sums of squares, t and F are exact, as in lm
 
     data: ModelData
@@ -70,29 +66,8 @@ class Fit(Fitted):
     notes: tuple[str, ...] = ()  # what every printout must say
 
     @property
-    @abstractmethod
-    def deviance(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def null_deviance(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def loglik(self) -> float: ...
-
-    @property
-    @abstractmethod
-    def dispersion(self) -> float: ...
-
-    @property
     def scale(self) -> float:
         return sqrt(self.dispersion)
-
-    @property
-    @abstractmethod
-    def kind(self) -> str:
-        """In words. Fits of different kinds are never nested."""
 
     @property
     @abstractmethod
@@ -109,38 +84,12 @@ class Fit(Fitted):
         """A function that gives a chunk's weights in the last least-squares solve."""
 
     @abstractmethod
-    def solved_on(self, data: ModelData, start: Floats | None = None) -> Self:
-        """As `refit`, but bare: with no checks and no notes. Iterations begin at `start`."""
-
-    @abstractmethod
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         """A function of a chunk, small enough to send to a worker."""
 
-    @abstractmethod
-    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
-        """The deviance and rank with the columns of each set alone; -1 is the intercept."""
-
-    @abstractmethod
-    def refit(self, data: Specification | ModelData) -> Self:
-        """The same kind of model on other data or columns, with no warnings and no sandwich."""
-
-    def rival_on(self, data: ModelData) -> Self:
-        """A bare fit whose deviance compares with this one's: a theta is held, as in R."""
-        return self.solved_on(data)
-
-    def rivals(
-        self, designs: Sequence[Design], score: Score | None = None
-    ) -> list[tuple[float, int]]:
-        """The deviance and rank of each `rival_on` these rows, with terms added or taken away.
-
-        Given a `score`, a deviance may be rough if neither it nor the true one has the lowest.
-        """
-        fits = (self.rival_on(self.data.with_design(design)) for design in designs)
-        return [(fit.deviance, fit.rank) for fit in fits]
-
-    def is_separated(self, spreads: Floats) -> bool:
-        """For a bare fit, which has not looked. The triangle `spreads` gives the columns' sizes."""
-        return False
+    @property
+    def is_least_squares(self) -> bool:
+        return self.family.is_linear
 
     @property
     def description(self) -> str:
@@ -151,8 +100,7 @@ class Fit(Fitted):
             remarks.append(self.sandwich.description)
         return self.spec.formula.text + (f" ({', '.join(remarks)})" if remarks else "")
 
-    def misfit(self, deviances: Floats) -> Floats:
-        """Minus twice the log-likelihood of models near this one, up to a constant."""
+    def minus_2_loglik(self, deviances: Floats) -> Floats:
         with np.errstate(all="ignore"):
             if self.family.name != "gaussian":
                 return np.divide(deviances, self.dispersion)
@@ -160,17 +108,11 @@ class Fit(Fitted):
             return n_rows * np.log(deviances / n_rows)
 
     @property
-    def misfit_constant(self) -> float:
-        """What R's `extractAIC` adds to the misfit. For a linear model it adds nothing."""
-        return 0.0
-
-    @property
     def estimates_dispersion(self) -> bool:
         return self.family.estimates_dispersion
 
     @property
     def deviance_floor(self) -> float:
-        """Deviances below this are rounding, and count as equal when models are ranked."""
         return 0.0
 
     @property
@@ -183,16 +125,8 @@ class Fit(Fitted):
         return lambda matrix: row_values(matrix).mean
 
     @property
-    def all_terms(self) -> list[int]:
-        return list(range(-1, len(self.design.terms)))
-
-    @property
     def rank(self) -> int:
         return self.solution.rank
-
-    @property
-    def df_residual(self) -> int:
-        return self.data.tally.weighted - len(self.solution.kept)
 
     @property
     def test_df(self) -> float:

@@ -1,10 +1,11 @@
 """Fit a linear model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import frexp, inf, log, nan, pi, sqrt
 from operator import methodcaller
+from typing import Self
 
 from scipy.linalg import blas
 
@@ -19,6 +20,8 @@ from linreg.errors import LinregError, listed
 from linreg.fitting.conventions import LM
 from linreg.fitting.estimates import linear_predictor
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
+from linreg.fitting.likelihood import Criterion
+from linreg.fitting.predictive import Predictive
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.solve.least_squares import Solution, column_noise
 from linreg.solve.refine import needs_refining, refined
@@ -35,6 +38,11 @@ class LinearFit(Fit):
     has_prediction_intervals = True
     kind = "linear model"
     has_normal_errors = True
+
+    @classmethod
+    def of(cls, data: ModelData, triangle: Floats, tol: float) -> Self:
+        """On the triangle of [1, X, y], with no refinement and no notes."""
+        return cls(data=data, triangle=triangle, solution=solved(data, triangle, tol), tol=tol)
 
     @property
     def residual_norm(self) -> float:
@@ -110,27 +118,43 @@ class LinearFit(Fit):
             **super().figures,
         }
 
-    def as_linear(self) -> "LinearFit":
-        return self
+    @property
+    def aic_constant(self) -> float:
+        return 0.0
 
     def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
         return lambda matrix: matrix.frame.weights
 
-    def solved_on(self, data: ModelData, start: Floats | None = None) -> "LinearFit":
-        triangle = data.triangle(triangle_of_target)
-        solution = solved(data, triangle, self.tol)
-        return LinearFit(data=data, triangle=triangle, solution=solution, tol=self.tol)
-
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(_row_values, self.solution.coefficients)
 
-    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
-        columns = map(self.design.columns_of, term_sets)
-        solutions = (solved(self.data, self.triangle, self.tol, some) for some in columns)
+    def refit(self, data: Specification | ModelData, start: Self | None = None) -> "LinearFit":
+        if start is None or isinstance(data, Specification):
+            return fit_linear(data, self.tol)
+        return LinearFit.of(data, data.triangle(triangle_of_target), self.tol)
+
+    def deviances(
+        self, designs: Sequence[Design], criterion: Criterion | None = None
+    ) -> list[tuple[float, int]]:
+        """A smaller model needs only some columns of the triangle."""
+        own = self.design
+        if not all({*design.terms} <= {*own.terms} for design in designs):
+            return super().deviances(designs)
+        places = ([0, *own.places_of(design.terms), -1] for design in designs)
+        solutions = (
+            solved(self.data.with_design(design), self.triangle[:, some], self.tol)
+            for design, some in zip(designs, places, strict=True)
+        )
         return [(solution.rss, solution.rank) for solution in solutions]
 
-    def refit(self, data: Specification | ModelData) -> "LinearFit":
-        return fit_linear(data, self.tol)
+
+def as_linear(fit: Predictive) -> LinearFit | None:
+    """The same fit as an lm, if it is one of least squares."""
+    if isinstance(fit, LinearFit):
+        return fit
+    if not (isinstance(fit, Fit) and fit.is_least_squares):
+        return None
+    return LinearFit(data=fit.data, triangle=fit.triangle, solution=fit.solution, tol=fit.tol)
 
 
 def fit_linear(data: Specification | ModelData, tol: float = 0.0) -> LinearFit:

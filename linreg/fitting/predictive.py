@@ -11,7 +11,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -22,9 +22,6 @@ from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.fitting.generalized.families import GAUSSIAN, Family
 from linreg.fitting.losses import LOSSES_OF_CLASSES, Loss, losses_of_means
-
-if TYPE_CHECKING:
-    from linreg.fitting.linear import LinearFit
 
 # The mean response of each row of a chunk, or whatever else the fit's `losses` need of a row.
 # It is NaN where the fit cannot predict.
@@ -60,10 +57,6 @@ class Predictive(ABC):
     @abstractmethod
     def refit(self, data: ModelData) -> Self:
         """The same kind of model on other data."""
-
-    def retrained(self, data: ModelData) -> Self:
-        """As `refit`, on rows so like its own that it may start from where it is."""
-        return self.refit(data)
 
     @abstractmethod
     def predictor(self) -> Predictor:
@@ -112,26 +105,10 @@ class Predictive(ABC):
         """Predicts each fitted row from all the others, if that needs no refitting."""
         return None
 
-    def as_linear(self) -> "LinearFit | None":
-        """The same fit as one of least squares, if it is one: an lm, or a plain gaussian glm."""
-        return None
-
-    # What a file holds besides the fields that `storage/files.py` writes for any kind.
-
-    def written(self) -> dict[str, Any]:
-        """Numbers, text, arrays of doubles, and lists and dicts of those. Nothing of any one row.
-
-        Labels go through `storage.values.write_value`, and are never the keys of a dict.
-        """
-        return {}
-
-    @classmethod
-    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
-        """The inverse of `written`.
-
-        `common` has the fit's fields of these: each `ModelData`, `estimates`, `sandwich`, `notes`.
-        """
-        return cls(**common)
+    @property
+    def is_least_squares(self) -> bool:
+        """An lm is, and so is a plain gaussian glm. A gaussian family alone does not make it so."""
+        return False
 
 
 def linear_means(coefficients: Floats, matrix: ModelMatrix) -> Floats:

@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 
 SomeFit = TypeVar("SomeFit", bound=Fitted, covariant=True)
 
+WANTED = {
+    "Fitted": "with coefficients",
+    "LikelihoodFit": "with a likelihood, as from lm()",
+}
+
 
 class EstimatedModel(Model, Generic[SomeFit]):
     """It is immutable, and later edits to the data do not reach it."""
@@ -432,6 +437,6 @@ def fits_of(models: Sequence[Any], record: Any = Fitted) -> list[Any]:
     fits = [fit for model in models if isinstance(fit := fit_in(model), record)]
     if len(fits) < len(models):
         stranger = next(model for model in models if not isinstance(fit_in(model), record))
-        wanted = "with coefficients" if record is Fitted else "from lm() or glm()"
+        wanted = WANTED.get(record.__name__, "from lm() or glm()")
         raise LinregError(f"Expected a fit {wanted}; got a {type(stranger).__name__}.")
     return fits

@@ -16,7 +16,6 @@ from linreg.inference.summary import GeneralizedSummary, glm_printout
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
 from linreg.report.printout import Part
-from linreg.report.table import Table
 
 if TYPE_CHECKING:
     from linreg.diagnostics.checks.findings import Diagnosis
@@ -106,11 +105,6 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
 
     def _parts(self) -> list[Part]:
         return glm_printout(self._fit)
-
-    def _sequential_anova(self, test: str | None) -> Table:
-        from linreg.inference.anova.sequential import deviance_table
-
-        return deviance_table(self._fit, test)
 
     def _diagnosis(self, name: str) -> "Diagnosis":
         from linreg.diagnostics.checks.diagnose import glm_checks

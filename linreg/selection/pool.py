@@ -10,16 +10,17 @@ A glm goes over the rows again. A linear model needs only some columns of one tr
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from scipy.linalg import blas
 
-from linreg.arrays import Floats, norms
+from linreg.arrays import norms
 from linreg.design.design import CodedTerm, Design
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.fitting.fit import Fit, Score, solved
+from linreg.fitting.likelihood import Criterion, LikelihoodFit
 from linreg.fitting.linear import LinearFit, read_triangle
 from linreg.formula.formula import Formula, Term
 from linreg.inference.anova.types_2_and_3 import costs_of_dropping
@@ -27,85 +28,90 @@ from linreg.solve.triangle import triangular
 
 CLEARLY_NEW = 1e-4  # the share of a column that a fit must leave unexplained
 
+SomeFit = TypeVar("SomeFit", bound=LikelihoodFit)
 Change = tuple[float, int]  # in the deviance, and in the rank
 
 
-def pool_of(largest: Specification, like: Fit) -> "Pool":
+def pool_of(largest: Specification, like: SomeFit) -> "Pool[SomeFit]":
     """`largest` has every term, and `like` is a fit of the kind that is wanted."""
-    return (_TrianglePool if like.has_normal_errors else Pool)(largest, like)
+    return _TrianglePool(largest, like) if isinstance(like, LinearFit) else Pool(largest, like)
 
 
-class Pool:
+class Pool(Generic[SomeFit]):
     """Each set of terms is fitted to the rows, which serves any kind of model."""
 
-    def __init__(self, largest: Specification, like: Fit) -> None:
-        self.like, self.data, self._triangle = like, like.data, like.triangle
+    def __init__(self, largest: Specification, like: SomeFit) -> None:
+        self.like, self.data = like, like.data
         if largest is not like.spec:
             self._read(largest)
         self._spelling = {frozenset(term): term for term in self.data.design.plain_terms}
 
-    def fit(self, terms: Iterable[Term], near: Fit | None = None) -> Fit:
-        """The fit of a formula with these terms. A glm starts from the fit `near` it."""
-        return self._fit(self._design(terms), near)
+    def fit(self, terms: Iterable[Term], near: SomeFit | None = None) -> SomeFit:
+        """The fit of a formula with these terms, which may start from a fit `near` it."""
+        return self.like.refit(self.data.with_design(self._design(terms)), start=near)
 
-    def dropping(self, fit: Fit, terms: Sequence[int], score: Score | None = None) -> list[Change]:
-        """From taking away each term's columns. Given a `score`, only the best need be exact."""
-        designs = [fit.design.only(i for i in fit.all_terms if i != term) for term in terms]
-        return self._changes(fit, designs, score)
+    def dropping(
+        self, fit: LikelihoodFit, terms: Sequence[int], criterion: Criterion | None = None
+    ) -> list[Change]:
+        """From taking away each term's columns. Given a `criterion`, only the best is exact."""
+        costs = costs_of_dropping(fit, [frozenset([i]) for i in terms], criterion)
+        return [(rise, -df) for rise, df in costs]
 
-    def adding(self, fit: Fit, terms: Sequence[Term], score: Score | None = None) -> list[Change]:
+    def adding(
+        self, fit: LikelihoodFit, terms: Sequence[Term], criterion: Criterion | None = None
+    ) -> list[Change]:
         """From each term alone. As in R, it is coded as in the model that has them all."""
         together = self._design(sorted([*fit.design.plain_terms, *terms], key=len))
         coding = dict(zip(map(frozenset, together.plain_terms), together.terms, strict=True))
-        candidates = [coding[frozenset(term)] for term in terms]
-        known, present = self._adding_at_once(fit, candidates), fit.design.terms
-        others = [term for term in candidates if term not in known]
-        designs = [replace(fit.design, terms=(*present, term)) for term in others]
-        known |= zip(others, self._changes(fit, designs, score), strict=True)
-        return [known[term] for term in candidates]
+        return self._gains(fit, [coding[frozenset(term)] for term in terms], criterion)
 
     def _design(self, terms: Iterable[Term]) -> Design:
         return self.data.design.with_terms(self._spelling[frozenset(term)] for term in terms)
 
-    def _changes(self, fit: Fit, designs: Sequence[Design], score: Score | None) -> list[Change]:
-        found = fit.rivals(designs, score)
-        return [(deviance - fit.deviance, rank - fit.rank) for deviance, rank in found]
-
     def _read(self, data: Specification | ModelData) -> None:
         self.data, _ = read(data, lambda _: None)
 
-    def _fit(self, design: Design, near: Fit | None) -> Fit:
-        data = self.data.with_design(design)
-        return self.like.solved_on(data, _warm_start(data, near) if near else None)
-
-    def _adding_at_once(self, fit: Fit, terms: Sequence[CodedTerm]) -> dict[CodedTerm, Change]:
-        """For those of the terms that need no fit of their own."""
-        return {}
+    def _gains(
+        self, fit: LikelihoodFit, terms: Sequence[CodedTerm], criterion: Criterion | None
+    ) -> list[Change]:
+        found = fit.deviances([_with_term(fit.design, term) for term in terms], criterion)
+        return [(deviance - fit.deviance, rank - fit.rank) for deviance, rank in found]
 
 
-class _TrianglePool(Pool):
+class _TrianglePool(Pool[Any]):
     """For least squares, where no fit needs a pass over the rows."""
 
-    def dropping(self, fit: Fit, terms: Sequence[int], score: Score | None = None) -> list[Change]:
-        return [(rise, -df) for rise, df in costs_of_dropping(fit, [frozenset([i]) for i in terms])]
+    def __init__(self, largest: Specification, like: LinearFit) -> None:
+        self._triangle, self._tol = like.triangle, like.tol
+        super().__init__(largest, like)
 
-    def _changes(self, fit: Fit, designs: Sequence[Design], score: Score | None) -> list[Change]:
-        others = (self._fit(design, None) for design in designs)
-        return [(other.deviance - fit.deviance, other.rank - fit.rank) for other in others]
+    def fit(self, terms: Iterable[Term], near: LikelihoodFit | None = None) -> LinearFit:
+        return self._solved(self._design(terms))
 
     def _read(self, data: Specification | ModelData) -> None:
         self.data, triangle = read_triangle(data)
         self._triangle = triangle.factor
 
-    def _fit(self, design: Design, near: Fit | None) -> Fit:
-        data, tol = self.data.with_design(design), self.like.tol
+    def _solved(self, design: Design) -> LinearFit:
         columns = self._having(design.terms).places_of(design.terms)
         triangle = triangular(self._triangle[:, [0, *columns, -1]])
-        solution = solved(data, triangle, tol)
-        return LinearFit(data=data, triangle=triangle, solution=solution, tol=tol)
+        return LinearFit.of(self.data.with_design(design), triangle, self._tol)
 
-    def _adding_at_once(self, fit: Fit, terms: Sequence[CodedTerm]) -> dict[CodedTerm, Change]:
-        """For the terms of one column that are clearly not aliased."""
+    def _gains(
+        self, fit: LikelihoodFit, terms: Sequence[CodedTerm], criterion: Criterion | None
+    ) -> list[Change]:
+        assert isinstance(fit, LinearFit)
+        changes = self._gains_of_columns(fit, terms)
+        for term in terms:
+            if term not in changes:
+                wider = self._solved(_with_term(fit.design, term))
+                changes[term] = wider.deviance - fit.deviance, wider.rank - fit.rank
+        return [changes[term] for term in terms]
+
+    def _gains_of_columns(
+        self, fit: LinearFit, terms: Sequence[CodedTerm]
+    ) -> dict[CodedTerm, Change]:
+        """All at once, for the terms of one column that are clearly not aliased."""
         design = self._having([*fit.design.terms, *terms])
         places = dict(zip(design.terms, design.places, strict=True))
         singles = [term for term in terms if places[term].stop - places[term].start == 1]
@@ -134,12 +140,5 @@ def on_same_rows(data: ModelData, formula: Formula) -> Specification:
     return spec.with_formula(formula, costly)
 
 
-def _warm_start(data: ModelData, near: Fit) -> Floats | None:
-    """The coefficients whose linear predictor is closest to that of the fit `near`."""
-    terms, theirs = data.design.terms, near.design.terms
-    if set(terms) <= set(theirs):
-        columns = near.design.places_of(terms)
-        return solved(data, near.triangle[:, [0, *columns, -1]], near.tol).coefficients
-    if terms[: len(theirs)] == theirs:
-        return np.pad(near.solution.coefficients, (0, data.design.width - near.design.width))
-    return None
+def _with_term(design: Design, term: CodedTerm) -> Design:
+    return replace(design, terms=(*design.terms, term))

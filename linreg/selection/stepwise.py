@@ -16,7 +16,7 @@ from linreg.arrays import Floats, Integers
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, one_of, warn
 from linreg.expressions.caller import Caller
-from linreg.fitting.fit import Fit
+from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import wrapped
 from linreg.inference.anova.single_terms import addable, criterion, droppable, scope_text
@@ -53,14 +53,16 @@ class Move(NamedTuple):
 STAY = Move("", (), 0.0, 0)
 
 
-def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace) -> Specification:
+def stepwise(
+    start: LikelihoodFit, scope: Any, direction: str | None, k: Any, trace: Trace
+) -> Specification:
     usual = "backward" if scope is None else "both"
     direction = one_of("direction", direction or usual, ("both", "backward", "forward"))
     if direction == "forward" and scope is None:
         warn("With no scope, a forward search has nothing to add. Give scope='~ . + x + z'.")
     largest, lower, upper = _bounds(start.spec, scope)
     walk = _Walk(
-        pool=pool_of(largest, replace(start, sandwich=None)),
+        pool=pool_of(largest, start),
         lower=set(map(frozenset, largest.formula.terms if direction == "forward" else lower)),
         upper=() if direction == "backward" else upper,
         k=k,
@@ -71,7 +73,7 @@ def stepwise(start: Fit, scope: Any, direction: str | None, k: Any, trace: Trace
 
 @dataclass(frozen=True, eq=False)
 class _Walk:
-    pool: Pool
+    pool: Pool[LikelihoodFit]
     lower: set[frozenset[str]]  # the terms that may not be dropped
     upper: Sequence[Term]  # those that may be added
     k: float
@@ -96,7 +98,7 @@ class _Walk:
                 advance(1)
         return formula
 
-    def _best_move(self, fit: Fit, terms: Sequence[Term]) -> Move:
+    def _best_move(self, fit: LikelihoodFit, terms: Sequence[Term]) -> Move:
         free = [i for i in droppable(terms) if frozenset(terms[i]) not in self.lower]
         score = None if self.trace else partial(_score, fit, self.k)  # a trace shows every move
         losses = zip(free, self.pool.dropping(fit, free, score), strict=True)
@@ -111,39 +113,39 @@ class _Walk:
             self.trace(repr(_table_of_moves(fit, scores)))
         return next(iter(scores))
 
-    def _aic(self, fit: Fit) -> float:
+    def _aic(self, fit: LikelihoodFit) -> float:
         return _aic_after(fit, [STAY], self.k)[0]
 
-    def _announce(self, stage: str, fit: Fit, formula: Formula) -> None:
+    def _announce(self, stage: str, fit: LikelihoodFit, formula: Formula) -> None:
         if self.trace:
             aic = format_number(round(self._aic(fit), 2))
             self.trace(f"{stage}:  AIC={aic}\n{wrapped(formula.text)}\n")
 
 
-def _aic_after(fit: Fit, moves: Sequence[Move], k: float) -> list[float]:
+def _aic_after(fit: LikelihoodFit, moves: Sequence[Move], k: float) -> list[float]:
     deviances = fit.deviance + np.array([move.deviance_change for move in moves])
     ranks = fit.rank + np.array([move.rank_change for move in moves])
     return criterion(fit, deviances.clip(fit.deviance_floor), ranks, k).tolist()
 
 
-def _score(fit: Fit, k: float, deviances: Floats, ranks: Integers) -> Floats:
-    """Infinite for a move that `_ranked` leaves out for want of room."""
+def _score(fit: LikelihoodFit, k: float, deviances: Floats, ranks: Integers) -> Floats:
+    """Infinite for a move that `_ranked` leaves out for want of degrees of freedom."""
     aic = criterion(fit, deviances.clip(fit.deviance_floor), ranks.astype(float), k)
     return np.where(ranks <= fit.nobs - fit.estimates_dispersion, aic, np.inf)
 
 
-def _ranked(fit: Fit, moves: Sequence[Move], k: float) -> dict[Move, float]:
+def _ranked(fit: LikelihoodFit, moves: Sequence[Move], k: float) -> dict[Move, float]:
     """The AIC of staying put and of each move that changes the fit, from the lowest up.
 
     Where the variance is estimated, a move may not use up the last degree of freedom.
     """
-    room = fit.df_residual - fit.estimates_dispersion
-    moves = [STAY, *(move for move in moves if move.rank_change and move.rank_change <= room)]
+    spare_df = fit.df_residual - fit.estimates_dispersion
+    moves = [STAY, *(move for move in moves if move.rank_change and move.rank_change <= spare_df)]
     scored = zip(moves, _aic_after(fit, moves, k), strict=True)
     return dict(sorted(scored, key=lambda pair: round(pair[1], TIE_DECIMALS)))
 
 
-def _table_of_moves(fit: Fit, scores: dict[Move, float]) -> Table:
+def _table_of_moves(fit: LikelihoodFit, scores: dict[Move, float]) -> Table:
     changes = np.array([move.deviance_change for move in scores])
     blank = np.array([0.0 if move.sign else np.nan for move in scores])
     columns = {"Df": np.abs([move.rank_change for move in scores]) + blank}

@@ -9,15 +9,15 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.fitting.estimates import Estimates
-from linreg.fitting.fitted import Fitted
+from linreg.fitting.likelihood import LikelihoodFit
 from linreg.kind_table import KINDS
-from linreg.models.estimated import EstimatedModel
+from linreg.models.likelihood import LikelihoodModel
 
 RESAMPLES = 40
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LadFit(Fitted):
+class LadFit(LikelihoodFit):
     function = "lad"
 
     data: ModelData
@@ -25,7 +25,7 @@ class LadFit(Fitted):
     mean_deviation: float
     notes: tuple[str, ...] = ()
 
-    def refit(self, data):
+    def refit(self, data, start=None):
         return fit_lad(data)
 
     @property
@@ -49,7 +49,7 @@ class LadFit(Fitted):
         return cls(mean_deviation=fields["mean_deviation"], **common)
 
 
-class LadModel(EstimatedModel[LadFit]):
+class LadModel(LikelihoodModel[LadFit]):
     _RECORD = LadFit
 
 

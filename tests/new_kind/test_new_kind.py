@@ -69,15 +69,59 @@ def test_terms_and_hypotheses(fit):
     b, V = fit.coef().to_numpy()[2:], fit.vcov().to_numpy()[2:, 2:]
     f = b @ np.linalg.solve(V, b) / 2
     expected = [f, 2, DF, stats.f.sf(f, 2, DF)]
-    assert_allclose(fit.Anova().loc["g"], expected)
+    assert_allclose(fit.Anova(test="F").loc["g"], expected)
     assert_allclose(fit.linear_hypothesis(["gb = 0", "gc = 0"]).iloc[1], expected)
-    assert_allclose(fit.Anova(3).loc["g"], expected)
+    assert_allclose(fit.Anova(3, test="F").loc["g"], expected)
+
+
+def ratio_test(small, large, df):
+    statistic = 2 * (lad(large, ROWS).loglik - lad(small, ROWS).loglik)
+    return [statistic, df, stats.chi2.sf(statistic, df)]
+
+
+def test_terms_are_tested_by_likelihood_ratio(fit, quick):
+    small, of_g = fit.update("~ . - g"), ratio_test("y ~ x", "y ~ x + g", 2)
+    assert_allclose(linreg.anova(small, fit).loc[2, ["Chisq", "Df", "Pr(>Chisq)"]], of_g)
+    assert_allclose(linreg.anova(fit, small).loc[2, "Pr(>Chisq)"], of_g[2])
+    assert_allclose(fit.anova().loc["g", ["Deviance", "Df", "Pr(>Chi)"]], of_g)
+    assert_allclose(fit.anova().loc["x", "Deviance"], ratio_test("y ~ 1", "y ~ x", 1)[0])
+    assert_allclose(fit.update("~ x * g").Anova().loc["g"], of_g)
+    assert_allclose(fit.Anova(3).loc["g"], of_g)
+    for table in fit.drop1(test="LR"), small.add1("~ . + g"):
+        assert_allclose(table.loc["g", ["LRT", "Df", "Pr(>Chi)"]], of_g)
+        assert_allclose(sorted(table.loc[["<none>", "g"], "AIC"]), sorted([fit.aic, small.aic]))
+    with pytest.raises(LinregError, match="tested by likelihood ratio"):
+        fit.drop1(test="F")
+
+
+def test_a_deviance_may_be_negative(fit, quick):
+    tiny = fit.update("I(y / 1000) ~ .")
+    assert tiny.loglik > 0
+    assert_allclose(tiny.drop1()["LRT"], fit.drop1()["LRT"])
+    assert tiny.step().formula == tiny.formula
+
+
+def test_fits_must_be_nested_and_share_their_rows(fit, quick):
+    assert fit.anova(lad("y ~ poly(x, 2) + g", ROWS)).loc[2, "Df"] == 1
+    for other, fault in [
+        (lad("y ~ I(x^2) + I(x^3) + g", ROWS), "not nested"),
+        (lm("y ~ x", ROWS), "not nested"),
+        (lad("y ~ x", ROWS[1:]), "different rows"),
+    ]:
+        with pytest.raises(LinregError, match=fault):
+            fit.anova(other)
+
+
+def test_step_reaches_the_lowest_aic(quick):
+    rivals = [lad(f"y ~ {terms}", ROWS) for terms in ("1", "x", "g", "x + g", "x * g")]
+    best = min(rival.aic for rival in rivals)
+    assert rivals[0].step("~ x * g").aic == pytest.approx(best) == rivals[-1].step().aic
 
 
 def test_type_2_wald_tests_are_those_of_least_squares():
     linear = lm("y ~ x * g", ROWS)
     record = module.LadFit(data=linear._data, estimates=linear._fit.estimates, mean_deviation=1)
-    assert_allclose(LadModel(record).Anova()["F"], linear.Anova()["F value"].iloc[:-1])
+    assert_allclose(LadModel(record).Anova(test="F")["F"], linear.Anova()["F value"].iloc[:-1])
 
 
 def test_means_slopes_and_the_delta_method(fit):
@@ -113,7 +157,9 @@ def test_each_combination_has_its_own_degrees_of_freedom(fit):
     assert_allclose(own.delta_method("2 * x")["df"], 5)
     band = own.predict({"x": [2], "g": ["c"]}, interval="confidence", se_fit=True).iloc[0]
     assert band["upr"] == pytest.approx(band["fit"] + stats.t.ppf(0.975, 7) * band["se_fit"])
-    assert_allclose(own.Anova().loc["g", ["F", "Df.res"]], [fit.Anova().loc["g", "F"] / 2, 7])
+    assert_allclose(
+        own.Anova(test="F").loc["g", ["F", "Df.res"]], [fit.Anova(test="F").loc["g", "F"] / 2, 7]
+    )
     assert_allclose(regtable(own).coefficients.iloc[:, 0], fit.coef())
 
 

@@ -1,11 +1,10 @@
 """Fit a generalized linear model."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf, nan, sqrt
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.fitting.conventions import GLM
-from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, Score, solved
+from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.fitting.generalized.ending import concluded
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
@@ -38,7 +37,6 @@ from linreg.fitting.generalized.sample import Sample, sample_of, wanted_rate
 from linreg.fitting.generalized.separation import (
     leading_terms,
     runs_into_bound,
-    separating_terms,
 )
 from linreg.fitting.generalized.starts import checked_start
 from linreg.fitting.generalized.theta import alternate, with_theta
@@ -49,7 +47,7 @@ from linreg.fitting.generalized.working import (
     loglik_of,
     mean_response,
 )
-from linreg.fitting.linear import LinearFit
+from linreg.fitting.likelihood import Criterion
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.progress import tracked
 from linreg.sources.memory import Memory
@@ -98,7 +96,7 @@ class GeneralizedFit(Fit):
     @cached_property
     def null_deviance(self) -> float:
         if self.has_offset or not self.design.intercept:
-            return self.submodels([[-1]])[0][0]
+            return super().null_deviance
         family, mean = self.family, mean_response(self.data)[0]
         if mean in family.bounds:
             return 0.0
@@ -146,52 +144,19 @@ class GeneralizedFit(Fit):
     def prior_triangle(self) -> Floats:
         return _prior_triangle(self.data)
 
-    def as_linear(self) -> LinearFit | None:
-        if not self.family.is_linear:
-            return None
-        return LinearFit(
-            data=self.data, triangle=self.triangle, solution=self.solution, tol=self.tol
-        )
-
     def profile(self) -> Callable[[int, int, float], float] | None:
         """With nothing but rounding in the residuals, the deviance has no scale to rise on."""
         has_scale = not self.estimates_dispersion or (self.df_residual > 0 and not self.is_perfect)
         return partial(profile_bound, self) if has_scale and self.sandwich is None else None
 
     @cached_property
-    def misfit_constant(self) -> float:
+    def aic_constant(self) -> float:
         counted = self.rank + self.family.estimates_theta  # R's step makes no charge for theta
-        return self.aic - 2 * counted - float(self.misfit(np.array(self.deviance)))
-
-    def is_separated(self, spreads: Floats) -> bool:
-        return bool(separating_terms(self.data, self.family, self.result, spreads))
+        return self.aic - 2 * counted - float(self.minus_2_loglik(np.array(self.deviance)))
 
     def working_weights(self) -> Callable[[ModelMatrix], Floats | None]:
         row_values = self.row_values()
         return lambda matrix: row_values(matrix).weights
-
-    def solved_on(self, data: ModelData, start: Floats | None = None) -> "GeneralizedFit":
-        """A start that leads nowhere gives way to R's usual one."""
-        family, result = self.family, None
-        if start is not None:
-            with suppress(LinregError):  # it is outside the family's range
-                result = iterate(data, family, self.control, start=start)
-        if result is None or not result.converged:
-            result = iterate(data, family, self.control)
-        if result.converged:
-            result, _ = concluded(data, family, self.control, result)
-        if family.estimates_theta:
-            family, result = alternate(data, family, self.control, result)
-        return GeneralizedFit.of(data, family, self.control, result)
-
-    def rival_on(self, data: ModelData) -> "GeneralizedFit":
-        result = iterate(data, self.family, self.control)
-        if result.converged:
-            result, _ = concluded(data, self.family, self.control, result)
-        if not result.converged and not self.notes:
-            kept = " + ".join(data.design.labels) or "the intercept"
-            warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
-        return GeneralizedFit.of(data, self.family, self.control, result)
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         return partial(final_values, self.family, self.result.coefficients, self.result.previous)
@@ -202,37 +167,40 @@ class GeneralizedFit(Fit):
         is_sound = self.result.converged and not (self.result.halved or self.separated)
         return is_sound and self.family.has_one_minimum and self.control.is_usual
 
-    def submodels(self, term_sets: Iterable[Iterable[int]]) -> list[tuple[float, int]]:
-        return self.rivals([self.design.only(terms) for terms in term_sets])
+    def refit(self, data: Specification | ModelData, start: Self | None = None) -> "GeneralizedFit":
+        if start is None or not start.can_guide:
+            return fit_generalized(data, self.family, self.control, self.start)
+        data, _ = read(data, lambda matrix: None)
+        if data.design.names.equals(start.design.names):
+            share = start.data.tally.total_weight / data.tally.total_weight
+            if fit := _guided_by(start, share, data):
+                return fit
+        result = iterate(data, start.family, self.control, start=_nearest(start, data.design))
+        return _finished(data, start.family, self.control, result)
 
-    def rivals(
-        self, designs: Sequence[Design], score: Score | None = None
+    def deviances(
+        self, designs: Sequence[Design], criterion: Criterion | None = None
     ) -> list[tuple[float, int]]:
+        """As in R, an estimated theta is held."""
         found: list[tuple[float, int] | None] = [None] * len(designs)
         if self.can_guide:
             found = rival_deviances(
-                self.data, self.family, self.control, self.result, designs, score
+                self.data, self.family, self.control, self.result, designs, criterion
             )
         pairs = tracked(zip(found, designs, strict=True), "Terms", len(designs))
-        return [known or self._rival_afresh(design) for known, design in pairs]
+        return [known or self._deviance_afresh(design) for known, design in pairs]
 
-    def _rival_afresh(self, design: Design) -> tuple[float, int]:
+    def _deviance_afresh(self, design: Design) -> tuple[float, int]:
         data = self.data.with_design(design)
         if not len(design.assign):  # nothing to estimate: the offset is the predictor
             return deviance_of(data, self.family, np.zeros(0)), 0
-        rival = self.rival_on(data)
-        return rival.deviance, rival.rank
-
-    def refit(self, data: Specification | ModelData) -> "GeneralizedFit":
-        return fit_generalized(data, self.family, self.control, self.start)
-
-    def retrained(self, data: Specification | ModelData) -> "GeneralizedFit":
-        if not self.can_guide:
-            return self.refit(data)
-        rows, _ = read(data, lambda matrix: None)
-        same_columns = rows.design.names.tolist() == self.design.names.tolist()
-        share = self.data.tally.total_weight / rows.tally.total_weight
-        return (same_columns and _guided_by(self, share, rows)) or self.refit(rows)
+        result = iterate(data, self.family, self.control)
+        if result.converged:
+            result, _ = concluded(data, self.family, self.control, result)
+        if not result.converged and not self.notes:
+            kept = " + ".join(design.labels) or "the intercept"
+            warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
+        return result.deviance, result.solution.rank
 
 
 def fit_generalized(
@@ -272,12 +240,30 @@ def _by_rs_steps(
     result = iterate(data, family, control, start=start, first=first, patient=False)
     if not len(result.coefficients):
         result = replace(result, iterations=0)  # as R counts
+    return _finished(data, family, control, result)
+
+
+def _finished(
+    data: ModelData, family: Family, control: Control, result: Iterated
+) -> GeneralizedFit:
+    """From where R's rule stopped the steps: look for separation, and estimate theta."""
     result, direction = concluded(data, family, control, result)
-    separated = () if direction is None else tuple(leading_terms(data.design, direction, opening))
     if family.estimates_theta:
         family, result = alternate(data, family, control, result)
     fit = GeneralizedFit.of(data, family, control, result)
-    return replace(fit, separated=separated) if separated else fit
+    if direction is None:
+        return fit
+    opening = data.reduce(partial(step_at, family, None))[1]
+    spreads = fit.prior_triangle if opening is None else opening.factor
+    return replace(fit, separated=tuple(leading_terms(data.design, direction, spreads)))
+
+
+def _nearest(fit: GeneralizedFit, design: Design) -> Floats:
+    """Coefficients for other columns, whose linear predictor is close to the fit's."""
+    places = fit.design.names.get_indexer(design.names)
+    if (places >= 0).all():
+        return solved(fit.data, fit.triangle, fit.tol, places).coefficients
+    return np.where(places < 0, 0.0, np.append(fit.solution.coefficients, 0.0)[places])
 
 
 def _by_sample(

@@ -17,7 +17,7 @@ from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.fit import Score, solved
+from linreg.fitting.fit import solved
 from linreg.fitting.generalized.descents import ROUNDING, Descent, descend_together
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.iterations import STILL, Control, Iterated, promised_fall
@@ -29,6 +29,7 @@ from linreg.fitting.generalized.working import (
     working_triangle,
     working_values,
 )
+from linreg.fitting.likelihood import Criterion
 from linreg.solve.triangle import Triangle
 
 MOST_EXACT_ROWS = 50_000  # up to here, a fit takes R's steps and gives R's digits
@@ -134,7 +135,7 @@ def rival_deviances(
     control: Control,
     fit: Iterated,
     designs: Sequence[Design],
-    score: Score | None,
+    criterion: Criterion | None,
 ) -> list[tuple[float, int] | None]:
     """The deviance and rank of each design on the fit's rows, all found in the same passes."""
     own = data.design
@@ -154,7 +155,7 @@ def rival_deviances(
         for descent in descents:
             move = times(triangle[:, data.design.first : -1], descent.coefficients - present)
             descent.promised = float(move @ move)
-        beaten = score and partial(_beaten, fit, descents, score)
+        beaten = criterion and partial(_beaten, fit, descents, criterion)
         descend_together(
             data, family, descents, lambda d: d.knows_change_from(fit.deviance), beaten
         )
@@ -187,8 +188,8 @@ def _rank(descent: Descent) -> int:
     return descent.root.shape[1]
 
 
-def _beaten(fit: Iterated, descents: Sequence[Descent], score: Score) -> Mask:
-    """Those that cannot have the lowest score, among them and the fit itself."""
+def _beaten(fit: Iterated, descents: Sequence[Descent], criterion: Criterion) -> Mask:
+    """Those that cannot have the lowest criterion, among them and the fit itself."""
     ranks = np.array([fit.solution.rank, *map(_rank, descents)])
     reached, promised = np.array(
         [(fit.deviance, 0), *((d.deviance, d.promised) for d in descents)]
@@ -196,5 +197,5 @@ def _beaten(fit: Iterated, descents: Sequence[Descent], score: Score) -> Mask:
     # Steps that shrink slowly may be an extreme row's, which hides what the rest would gain.
     is_closing = np.array([d.deviance < inf and d.shrinking < QUICKLY for d in descents])
     with np.errstate(invalid="ignore"):  # one that is out of range has no figures
-        hopes = score(reached - CAUTION * promised, ranks)
-        return (hopes > score(reached, ranks).min())[1:] & is_closing
+        hopes = criterion(reached - CAUTION * promised, ranks)
+        return (hopes > criterion(reached, ranks).min())[1:] & is_closing

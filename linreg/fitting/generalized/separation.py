@@ -50,18 +50,6 @@ class _Moves(NamedTuple):
         return self.harmful < NEGLIGIBLE_HARM * min(self.largest, 1.0)
 
 
-def separating_terms(
-    data: ModelData, family: Family, result: Iterated, opening: Floats
-) -> list[str]:
-    """`opening` is the triangle at the starting values, which gives the columns' spreads."""
-    direction = (
-        separating_direction(data, family, result)
-        if may_be_separated(data, family, result)
-        else None
-    )
-    return [] if direction is None else leading_terms(data.design, direction, opening)
-
-
 def may_be_separated(data: ModelData, family: Family, result: Iterated) -> bool:
     """Unless the last step shows that it is not."""
     if not can_separate(family):

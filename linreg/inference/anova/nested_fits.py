@@ -6,7 +6,6 @@ so one regression settles it. The gap between the two offsets must lie inside to
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -16,9 +15,12 @@ from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
+from linreg.fitting.likelihood import LikelihoodFit
+from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.same_rows import in_order_of, require_same_rows
 from linreg.inference.anova.score import rao_score
 from linreg.inference.anova.tables import (
+    Columns,
     deviance_test,
     formula_text,
     response_line,
@@ -36,23 +38,25 @@ from linreg.solve.triangle import Triangle, triangular
 OUTSIDE_SHARE = 1e-7  # R's tolerance for a column that depends on others
 
 
-def comparison_table(fits: Sequence[Fit], test: str | None = None) -> Table:
+def comparison_table(fits: Sequence[LikelihoodFit], test: str | None = None) -> Table:
     _require_nested(fits)
     return table_of_nested(fits, test)
 
 
-def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
+def table_of_nested(fits: Sequence[LikelihoodFit], test: str | None = None) -> Table:
     """Of fits that are known to be nested, on the same rows and weights."""
     df_residual, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, drops = _falls(df_residual), _falls(deviances)
-    largest = max(fits, key=lambda fit: fit.rank)
+    largest = max(fits, key=lambda fit: fit.n_parameters)
     if (pattern := _robust_one(fits)) is not None:
         statistics = [np.nan, *(_robust_statistic(a, b, pattern) for a, b in _pairs(fits))]
         largest = largest if largest.sandwich else as_robust_as(largest, pattern)
         title = "Wald test"
         columns = {"Res.Df": df_residual, "Df": df} | wald_test(largest, statistics, df)
+    elif not all(isinstance(fit, Fit) for fit in fits):
+        title, columns = "Likelihood ratio tests", _likelihood_ratios(fits)
     elif largest.family.estimates_theta:
-        return _likelihood_ratios(fits, test)
+        return _negative_binomial_table(fits, test)
     else:
         title, names = largest.conventions.comparison
         columns = dict(zip(names, (df_residual, deviances, df, drops), strict=True))
@@ -61,14 +65,23 @@ def table_of_nested(fits: Sequence[Fit], test: str | None = None) -> Table:
             columns |= score_test(largest, [np.nan, *scores], df)
         else:
             columns |= deviance_test(largest, drops, df, test)
-    numbered, room = list(enumerate(fits, 1)), len(str(len(fits)))
-    models = "\n".join(f"Model {i:{room}}: {formula_text(fit)}" for i, fit in numbered)
-    if notes := _notes(fits):  # which include those of the largest
-        largest = replace(largest, notes=notes)
-    return table_of_tests(largest, columns, range(1, len(fits) + 1), f"{title}\n\n{models}")
+    numbered, width = list(enumerate(fits, 1)), len(str(len(fits)))
+    models = "\n".join(f"Model {i:{width}}: {formula_text(fit)}" for i, fit in numbered)
+    return table_of_tests(
+        largest, columns, range(1, len(fits) + 1), f"{title}\n\n{models}", _notes(fits)
+    )
 
 
-def _likelihood_ratios(fits: Sequence[Fit], test: str | None) -> Table:
+def _likelihood_ratios(fits: Sequence[LikelihoodFit]) -> Columns:
+    """Under lme4's names. Every parameter counts, be it a variance or a threshold."""
+    counts, aic, bic, loglik = np.array([(f.n_parameters, f.aic, f.bic, f.loglik) for f in fits]).T
+    df = _falls(-counts)
+    statistics = (_falls(-2 * loglik) * np.where(df < 0, -1, 1)).clip(0)
+    tests = {"Chisq": statistics, "Df": df, "Pr(>Chisq)": chi_squared_tail(statistics, np.abs(df))}
+    return {"npar": counts, "AIC": aic, "BIC": bic, "logLik": loglik} | tests
+
+
+def _negative_binomial_table(fits: Sequence[LikelihoodFit], test: str | None) -> Table:
     """MASS's table, from the smallest fit up. Under different thetas, deviances do not compare."""
     if test == "Rao":
         raise LinregError("Fits from glm_nb are compared by likelihood ratio. Leave test= out.")
@@ -95,26 +108,27 @@ def _falls(values: Floats) -> Floats:
     return np.concatenate(([np.nan], values[:-1] - values[1:]))
 
 
-def _notes(fits: Sequence[Fit]) -> tuple[str, ...]:
+def _notes(fits: Sequence[LikelihoodFit]) -> tuple[str, ...]:
     return tuple(f"Model {i}: {note}" for i, fit in enumerate(fits, 1) for note in fit.notes)
 
 
-def _robust_statistic(small: Fit, large: Fit, pattern: Fit) -> float:
+def _robust_statistic(small: LikelihoodFit, large: LikelihoodFit, pattern: LikelihoodFit) -> float:
     large = large if large.sandwich else as_robust_as(large, pattern)
     return require_testable(_wald_between(small, large), large)
 
 
-def _pairs(fits: Sequence[Fit]) -> list[list[Fit]]:
+def _pairs(fits: Sequence[LikelihoodFit]) -> list[list[LikelihoodFit]]:
     """Each fit with the next, the smaller first."""
-    return [sorted(pair, key=lambda fit: fit.rank) for pair in pairwise(fits)]
+    return [sorted(pair, key=lambda fit: fit.n_parameters) for pair in pairwise(fits)]
 
 
-def _require_nested(fits: Sequence[Fit]) -> None:
-    if len(kinds := list(dict.fromkeys(fit.kind for fit in fits))) > 1:
-        raise LinregError(
-            f"One model is a {kinds[0]} and another a {kinds[1]}, so they are not nested. "
-            "Use compare() to see them side by side."
-        )
+def _require_nested(fits: Sequence[LikelihoodFit]) -> None:
+    for (first, second), (small, large) in zip(pairwise(fits), _pairs(fits), strict=True):
+        if first.kind != second.kind and not large.may_contain(small):
+            raise LinregError(
+                f"One model is a {first.kind} and another a {second.kind}, so they are not nested. "
+                "Use compare() to see them side by side."
+            )
     is_loaded = any(fit.data.remembered is not None for fit in fits)
     if is_loaded and all(_triangles_show_nesting(*pair) for pair in _pairs(fits)):
         return
@@ -130,11 +144,13 @@ def _require_nested(fits: Sequence[Fit]) -> None:
             )
 
 
-def _triangles_show_nesting(small: Fit, large: Fit) -> bool:
+def _triangles_show_nesting(small: LikelihoodFit, large: LikelihoodFit) -> bool:
     """With no rows: the small model's terms are among the large one's, with the same products."""
+    if not (isinstance(small, LinearFit) and isinstance(large, LinearFit)):
+        return False
     mine, theirs = small.design, large.design
     is_part = set(mine.terms) <= set(theirs.terms) and mine.intercept <= theirs.intercept
-    if not (is_part and small.has_normal_errors and small.nobs == large.nobs):
+    if not (is_part and small.nobs == large.nobs):
         return False
     columns = [0, *theirs.places_of(mine.terms), -1]
     if len(columns) != mine.width:
@@ -146,7 +162,7 @@ def _triangles_show_nesting(small: Fit, large: Fit) -> bool:
     return same_means and np.allclose(one[1:].T @ one[1:], other[1:].T @ other[1:], 0, 1e-10)
 
 
-def _robust_one(fits: Sequence[Fit]) -> Fit | None:
+def _robust_one(fits: Sequence[LikelihoodFit]) -> LikelihoodFit | None:
     """A fit whose kind of covariance serves for all, if any has a sandwich."""
     kinds = {fit.sandwich.description: fit for fit in fits if fit.sandwich is not None}
     if len(kinds) > 1:
@@ -156,23 +172,34 @@ def _robust_one(fits: Sequence[Fit]) -> Fit | None:
     return next(iter(kinds.values()), None)
 
 
-def is_nested(small: Fit, large: Fit) -> bool:
-    if small.kind != large.kind or small.rank > large.rank:
+def is_nested(small: LikelihoodFit, large: LikelihoodFit) -> bool:
+    if not large.may_contain(small) or small.n_parameters > large.n_parameters:
         return False
     if _has_columns_of(large, small):
         return True
+    small, large = _as_regression(small), _as_regression(large)
     combination, rounding = _random_combination(small)
     triangle = _beside(small, large, combination[:, None])
     return _is_inside(large, triangle, -2, rounding) and _is_inside(large, triangle, -1, 0.0)
 
 
-def _has_columns_of(large: Fit, small: Fit) -> bool:
+def _as_regression(fit: LikelihoodFit) -> Fit:
+    """Only the columns matter here, so a fit with no triangle gets one of any response."""
+    if isinstance(fit, Fit):
+        return fit
+    triangle = fit.data.triangle(
+        lambda matrix: matrix.triangle(np.zeros(len(matrix.frame)), weights=matrix.frame.weights)
+    )
+    return LinearFit.of(fit.data, triangle, 0.0)
+
+
+def _has_columns_of(large: LikelihoodFit, small: LikelihoodFit) -> bool:
     """The usual case, which needs no regression: the same terms, coding and values, and more."""
     outer, inner, theirs, mine = large.design, small.design, large.data.held, small.data.held
     if mine is None or theirs is None or small.has_offset or large.has_offset:
         return False
     return (
-        large.null_space is None
+        not len(large.aliased)
         and inner.intercept <= outer.intercept
         and set(inner.terms) <= set(outer.terms)
         and mine.rows.index.equals(theirs.rows.index)
@@ -184,8 +211,9 @@ def _has_columns_of(large: Fit, small: Fit) -> bool:
     )
 
 
-def _wald_between(small: Fit, large: Fit) -> float:
+def _wald_between(small: LikelihoodFit, large: LikelihoodFit) -> float:
     """For the hypothesis that the small model suffices, by the large one's covariance."""
+    estimates, small, large = large.column_estimates, _as_regression(small), _as_regression(large)
     triangle = _beside(small, large, small.solution.padded_inverse)
     rank, kept = large.rank, large.design.first + large.solution.kept
     # Write the small model's columns, and last the gap in offsets, in the large one's columns.
@@ -195,7 +223,7 @@ def _wald_between(small: Fit, large: Fit) -> float:
     # The restrictions are the directions at right angles to that span, whatever the units.
     factor = large.solution.factor[:-1, :-1]
     rows = np.linalg.qr(factor @ span, mode="complete").Q[:, small.rank :].T @ factor
-    return wald(large.estimates, large.solution.padded(rows.T).T, rows @ shift)
+    return wald(estimates, large.solution.padded(rows.T).T, rows @ shift)
 
 
 def _random_combination(fit: Fit) -> tuple[Floats, float]:

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from linreg.fitting.fit import Fit
-from linreg.inference.anova.score import rao_score
+from linreg.fitting.likelihood import LikelihoodFit
+from linreg.inference.anova.score import score_after_refit
 from linreg.inference.anova.tables import (
     deviance_test,
     response_line,
@@ -34,12 +35,14 @@ def variance_table(fit: Fit, test: str | None = None) -> Table:
     return table_of_tests(fit, columns, [*rows, "Residuals"], heading)
 
 
-def deviance_table(fit: Fit, test: str | None) -> Table:
+def deviance_table(fit: LikelihoodFit, test: str | None) -> Table:
     if fit.sandwich is not None:
         return _by_wald(fit)
-    models = [(fit.null_deviance, int(fit.design.intercept))]
-    models += fit.submodels(range(-1, n_terms) for n_terms in range(1, len(fit.design.terms)))
-    if fit.design.terms:
+    # A glm's null deviance is at hand, and its null model has one coefficient at most.
+    models = [(fit.null_deviance, int(fit.design.intercept))] if isinstance(fit, Fit) else []
+    sizes = range(len(models), len(fit.design.terms))
+    models += fit.deviances([fit.design.only(range(-1, size)) for size in sizes])
+    if len(models) == len(fit.design.terms):
         models.append((fit.deviance, fit.rank))
     deviances, ranks = np.array(models).T
     df = np.diff(ranks, prepend=np.nan)
@@ -47,19 +50,20 @@ def deviance_table(fit: Fit, test: str | None) -> Table:
     columns = {"Df": df, "Deviance": drops, "Resid. Df": fit.nobs - ranks, "Resid. Dev": deviances}
     if test == "Rao":
         nested = [fit.data.only(range(-1, i)) for i in range(len(df))]
-        scores = [rao_score(fit.rival_on(small), large) for small, large in pairwise(nested)]
+        scores = [score_after_refit(fit, small, large) for small, large in pairwise(nested)]
         columns |= score_test(fit, [np.nan, *scores], df)
     else:
         columns |= deviance_test(fit, drops, df, test)
     family = fit.family
+    model = f"{family.title}, link: {family.link.name}" if isinstance(fit, Fit) else fit.function
     heading = (
-        f"Analysis of Deviance Table\n\nModel: {family.title}, link: {family.link.name}\n\n"
+        f"Analysis of Deviance Table\n\nModel: {model}\n\n"
         f"{response_line(fit)}\n\nTerms added sequentially (first to last)\n\n"
     )
     return table_of_tests(fit, columns, ["NULL", *fit.design.labels], heading)
 
 
-def _by_wald(fit: Fit) -> Table:
+def _by_wald(fit: LikelihoodFit) -> Table:
     """Each term's statistic is that of it and all later terms, less that of the later ones."""
     end = len(fit.design.terms)
     tails = np.array([wald_for_terms(fit, range(i, end)) for i in range(end + 1)])

@@ -10,8 +10,9 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
+from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.formula import Term
-from linreg.inference.anova.score import rao_score
+from linreg.inference.anova.score import rao_score, score_after_refit
 from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
 from linreg.inference.anova.types_2_and_3 import costs_of_dropping
 from linreg.inference.anova.wald_tests import containing
@@ -22,14 +23,16 @@ from linreg.progress import tracked
 from linreg.report.table import Table
 
 
-def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float, test: str | None) -> Table:
+def drop_one(
+    fit: LikelihoodFit, scope: str | Sequence[str] | None, k: float, test: str | None
+) -> Table:
     chosen = droppable(fit.design.plain_terms) if scope is None else _terms_in(scope, fit)
     costs = costs_of_dropping(fit, [frozenset([i]) for i in chosen])
     rises, df = np.array([(np.nan, np.nan), *costs]).T
     columns = neighbour_columns(fit, rises, df, k, test, adding=False)
     if test == "Rao":
-        smaller = (fit.data.only([j for j in fit.all_terms if j != i]) for i in chosen)
-        columns |= _score_test(fit, [rao_score(fit.rival_on(s), fit.data) for s in smaller], df)
+        smaller = (fit.data.with_design(fit.without([i])) for i in chosen)
+        columns |= _score_test(fit, [score_after_refit(fit, s, fit.data) for s in smaller], df)
     rows = ["<none>", *(fit.design.labels[i] for i in chosen)]
     return table_of_tests(
         fit, columns, rows, f"Single term deletions\n\nModel:\n{formula_text(fit)}"
@@ -37,7 +40,7 @@ def drop_one(fit: Fit, scope: str | Sequence[str] | None, k: float, test: str | 
 
 
 def add_one(
-    fit: Fit, scope: str | Sequence[str], k: float, test: str | None, caller: Caller
+    fit: LikelihoodFit, scope: str | Sequence[str], k: float, test: str | None, caller: Caller
 ) -> Table:
     upper = fit.spec.updated(scope_text(scope), {}, caller)
     present = fit.design.plain_terms
@@ -90,25 +93,25 @@ def scope_text(scope: str | Sequence[str]) -> str:
     return scope if "~" in scope else f"~ {scope}"
 
 
-def criterion(fit: Fit, deviances: Floats, ranks: Floats, k: float) -> Floats:
+def criterion(fit: LikelihoodFit, deviances: Floats, ranks: Floats, k: float) -> Floats:
     """R's AIC for models near the fit. For a linear model it leaves out a constant."""
     if not isinstance(k, Real) or not 0 <= k < np.inf:
         raise LinregError(
             f"k must be a number of at least 0; got {k!r}. It is the charge for a coefficient: "
             "AIC has k=2, and BIC has k=np.log(fit.nobs)."
         )
-    with np.errstate(invalid="ignore"):  # a perfect fit's misfit is infinite
-        return fit.misfit(deviances) + fit.misfit_constant + k * ranks
+    with np.errstate(invalid="ignore"):  # a perfect fit's likelihood is infinite
+        return fit.minus_2_loglik(deviances) + fit.aic_constant + k * ranks
 
 
 def neighbour_columns(
-    fit: Fit, changes: Floats, df: Floats, k: float, test: str | None, adding: bool
+    fit: LikelihoodFit, changes: Floats, df: Floats, k: float, test: str | None, adding: bool
 ) -> Columns:
     """The first change, which is NaN, stands for the fit itself."""
     if fit.sandwich is not None:
         return {"Df": df} | wald_test(fit, changes, df)
     sign = 1 if adding else -1
-    deviances = (fit.deviance - sign * np.append(0.0, changes[1:])).clip(0)
+    deviances = (fit.deviance - sign * np.append(0.0, changes[1:])).clip(min(fit.deviance_floor, 0))
     ranks = fit.rank + sign * np.nan_to_num(df)
     aic = criterion(fit, deviances, ranks, k)
     columns = {"Df": df} | fit.conventions.deviance_columns(deviances, changes)
@@ -120,21 +123,21 @@ def neighbour_columns(
         df_residual = fit.nobs - ranks if adding else fit.df_residual
         variance = ratio(deviances if adding else fit.deviance, df_residual)
         return columns | f_test(changes, df, variance, df_residual, "F value")
-    misfit = fit.misfit(deviances)
+    doubled = fit.minus_2_loglik(deviances)
     with np.errstate(invalid="ignore"):
-        statistics = np.where(np.isnan(df), np.nan, np.abs(misfit - misfit[0]))
+        statistics = np.where(np.isnan(df), np.nan, np.abs(doubled - doubled[0]))
     name = "scaled dev." if fit.estimates_dispersion else "LRT"
     columns |= fit.conventions.shown({name: statistics})
     return columns | {"Pr(>Chi)": chi_squared_tail(statistics, df)}
 
 
-def _score_test(fit: Fit, scores: list[float], df: Floats) -> Columns:
+def _score_test(fit: LikelihoodFit, scores: list[float], df: Floats) -> Columns:
     scaled = ratio([np.nan, *scores], fit.dispersion)
     name = "scaled Rao sc." if fit.estimates_dispersion else "Rao score"
     return {name: scaled, "Pr(>Chi)": chi_squared_tail(scaled, df)}
 
 
-def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
+def _terms_in(scope: str | Sequence[str], fit: LikelihoodFit) -> list[int]:
     """The positions of the scope's terms. a:b and b:a are one term."""
     terms = [set(term) for term in fit.design.plain_terms]
     wanted = fit.spec.formula.updated(scope_text(scope)).terms
@@ -146,15 +149,22 @@ def _terms_in(scope: str | Sequence[str], fit: Fit) -> list[int]:
     return sorted(terms.index(set(term)) for term in wanted)
 
 
-def _gains(fit: Fit, large: Fit, models: list[list[int]]) -> list[tuple[float, int]]:
+def _gains(
+    fit: LikelihoodFit, large: LikelihoodFit, models: list[list[int]]
+) -> list[tuple[float, int]]:
     """What each set of the large model's terms adds to the fit, at the fit's own theta."""
+    if fit.family.estimates_theta:
+        assert isinstance(large, Fit)
+        large = replace(large, family=fit.family)
     return [
         (max(fit.deviance - deviance, 0.0) if rank > fit.rank else 0.0, rank - fit.rank)
-        for deviance, rank in replace(large, family=fit.family).submodels(models)
+        for deviance, rank in large.deviances([large.design.only(terms) for terms in models])
     ]
 
 
-def _robust_gain(fit: Fit, large: Fit, terms: list[int]) -> tuple[float, int, float]:
+def _robust_gain(
+    fit: LikelihoodFit, large: LikelihoodFit, terms: list[int]
+) -> tuple[float, int, float]:
     """The Wald statistic of the last term, its df, and the df of the model that tests it."""
     wider = as_robust_as(large.refit(large.data.only(terms)), fit)
     return *wald_for_terms(wider, [len(terms) - 2]), wider.test_df

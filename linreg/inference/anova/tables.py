@@ -8,18 +8,26 @@ import numpy as np
 from linreg.errors import LinregError, one_of
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted
+from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.syntax import wrapped
-from linreg.inference.coefficients import footer
+from linreg.inference.coefficients import covariance_note
 from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
 from linreg.report.table import Table
 
 Columns = dict[str, Any]
 
 TEST_COLUMNS = ("F", "F value", "Pr(>F)", "Pr(>Chi)")
-SPELLINGS = {"F": "F", "Chisq": "Chisq", "Chi": "Chisq", "LRT": "Chisq", "Rao": "Rao"}
+SPELLINGS = {
+    "F": "F",
+    "Chisq": "Chisq",
+    "Chi": "Chisq",
+    "LRT": "Chisq",
+    "LR": "Chisq",
+    "Rao": "Rao",
+}
 
 
-def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
+def named_test(test: str | None, fits: Sequence[LikelihoodFit]) -> str | None:
     """R's `test=`, as "F", "Chisq" or "Rao" if the fits allow it. With None, a table chooses."""
     if test is None:
         return None
@@ -30,6 +38,8 @@ def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
                 raise LinregError(
                     "A robust fit has Wald tests: F for lm, and Chisq for glm. Leave test= out."
                 )
+        elif chosen != "Chisq" and not isinstance(fit, Fit):
+            raise LinregError(f"A {fit.kind} is tested by likelihood ratio. Leave test= out.")
         elif chosen not in fit.conventions.tests:
             raise LinregError("Rao's test is for a glm. For a linear model, use 'F' or 'Chisq'.")
         elif chosen == "F" and not fit.estimates_dispersion:
@@ -40,8 +50,10 @@ def named_test(test: str | None, fits: Sequence[Fit]) -> str | None:
     return chosen
 
 
-def table_of_tests(fit: Fitted, columns: Columns, rows: Sequence[Any], heading: str) -> Table:
-    """Columns that are too short end in blanks, as those of a Residuals row do."""
+def table_of_tests(
+    fit: Fitted, columns: Columns, rows: Sequence[Any], heading: str, notes: Sequence[str] = ()
+) -> Table:
+    """Columns that are too short end in blanks. `notes` take the place of the fit's own."""
     values = np.full((len(rows), len(columns)), np.nan)
     # With a constant response, each of these is a ratio of two rounding errors.
     blank = TEST_COLUMNS if isinstance(fit, Fit) and fit.is_constant else ()
@@ -49,10 +61,10 @@ def table_of_tests(fit: Fitted, columns: Columns, rows: Sequence[Any], heading: 
         if name not in blank:
             values[: len(column), j] = column
     values += 0.0  # turns -0.0 into 0.0
+    covariance = [] if fit.sandwich is None else [covariance_note(fit)]
+    footer = "\n".join([*covariance, *(notes or fit.notes)])
     labels = rows if isinstance(rows, range) else list(rows)
-    return Table.of(
-        values, labels, list(columns), heading=heading, footer=footer(fit), style="anova"
-    )
+    return Table.of(values, labels, list(columns), heading=heading, footer=footer, style="anova")
 
 
 def f_test(rises: Any, df: Any, dispersion: Any, df_residual: Any, name: str = "F") -> Columns:
@@ -63,26 +75,26 @@ def f_test(rises: Any, df: Any, dispersion: Any, df_residual: Any, name: str = "
 
 
 def deviance_test(
-    fit: Fit, drops: np.ndarray, df: np.ndarray, test: str | None, name: str = "F"
+    fit: LikelihoodFit, drops: np.ndarray, df: np.ndarray, test: str | None, name: str = "F"
 ) -> Columns:
     if fit.estimates_dispersion and test != "Chisq":
         return f_test(drops, df, fit.dispersion, fit.df_residual, name)
     return {"Pr(>Chi)": chi_squared_tail(ratio(drops * np.sign(df), fit.dispersion), np.abs(df))}
 
 
-def score_test(fit: Fit, scores: Any, df: np.ndarray) -> Columns:
+def score_test(fit: LikelihoodFit, scores: Any, df: np.ndarray) -> Columns:
     scores = np.asarray(scores) * np.sign(df)
     return {"Rao": scores} | deviance_test(fit, scores, df, "Chisq")
 
 
-def wald_test(fit: Fit, statistics: Any, df: Any, test_df: Any = None) -> Columns:
+def wald_test(fit: LikelihoodFit, statistics: Any, df: Any, test_df: Any = None) -> Columns:
     """`test_df` is for statistics that come from other models than the fit itself."""
     if fit.test_df < np.inf:
         return f_test(statistics, np.abs(df), 1.0, fit.test_df if test_df is None else test_df)
     return {"Chisq": statistics, "Pr(>Chisq)": chi_squared_tail(statistics, np.abs(df))}
 
 
-def wald_table(fit: Fit, statistics: Any, df: Any, rows: list[str], title: str) -> Table:
+def wald_table(fit: LikelihoodFit, statistics: Any, df: Any, rows: list[str], title: str) -> Table:
     """A robust fit's tests of its terms. F tests end in a row with their residual df."""
     columns = {"Df": df} | wald_test(fit, statistics, df)
     if fit.test_df < np.inf:

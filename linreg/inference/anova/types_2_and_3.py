@@ -7,6 +7,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
 from linreg.fitting.fit import Fit
+from linreg.fitting.likelihood import Criterion, LikelihoodFit
 from linreg.fitting.residuals import residuals_of
 from linreg.inference.anova.tables import f_test, response_line, table_of_tests, wald_table
 from linreg.inference.anova.wald_tests import containing, sum_coded, type_numeral
@@ -15,9 +16,10 @@ from linreg.inference.wald import wald_for_terms
 from linreg.report.table import Table
 
 
-def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
+def marginal_table(fit: LikelihoodFit, kind: int | str, test: str | None = None) -> Table:
     numeral, test = type_numeral(kind), _chosen_test(fit, test)
-    fit.require_residual_df("Anova", int(fit.estimates_dispersion or test == "F"))
+    if isinstance(fit, Fit) and (fit.estimates_dispersion or test == "F"):
+        fit.require_residual_df("Anova")
     if not fit.design.terms and test in fit.conventions.tests_of_intercept:
         numeral = "III"  # as in car, which then tests the intercept
     if numeral == "III":
@@ -36,7 +38,7 @@ def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
         scaled = ratio(rises, fit.dispersion)
         columns = {"LR Chisq": scaled, "Df": df, "Pr(>Chisq)": chi_squared_tail(scaled, df)}
     else:
-        if fit.conventions.f_by_pearson:
+        if isinstance(fit, Fit) and fit.conventions.f_by_pearson:
             pearson = residuals_of(fit, "pearson")
             error = fit.data.reduce(lambda matrix: np.square(pearson(matrix.counted())).sum())
             about += "\nError estimate based on Pearson residuals\n"
@@ -48,7 +50,7 @@ def marginal_table(fit: Fit, kind: int | str, test: str | None = None) -> Table:
     return table_of_tests(fit, columns, rows, f"{title}\n\n{about}")
 
 
-def type_3_rises(fit: Fit, by_wald: bool) -> tuple[Floats, Floats]:
+def type_3_rises(fit: LikelihoodFit, by_wald: bool) -> tuple[Floats, Floats]:
     """Recoding the factors takes the rows, so a saved lm has those of its usual test with it."""
     known, is_usual = fit.data.remembered, by_wald == (fit.sandwich is not None)
     if known is not None and known.type_3 is not None and is_usual:
@@ -59,7 +61,7 @@ def type_3_rises(fit: Fit, by_wald: bool) -> tuple[Floats, Floats]:
     return _rises(sum_coded(fit), dict.fromkeys(terms, frozenset[int]()), by_wald)
 
 
-def _chosen_test(fit: Fit, test: str | None) -> str:
+def _chosen_test(fit: LikelihoodFit, test: str | None) -> str:
     usual = "Wald" if fit.sandwich is not None else fit.conventions.marginal_test
     if test is None:
         return usual
@@ -71,20 +73,24 @@ def _chosen_test(fit: Fit, test: str | None) -> str:
     return usual
 
 
-def costs_of_dropping(fit: Fit, sets: Sequence[frozenset[int]]) -> list[tuple[float, int]]:
+def costs_of_dropping(
+    fit: LikelihoodFit, sets: Sequence[frozenset[int]], criterion: Criterion | None = None
+) -> list[tuple[float, int]]:
     """For each set of terms: the rise in deviance, or a robust fit's Wald statistic; and the df."""
     if fit.sandwich is not None:
         return [wald_for_terms(fit, dropped) for dropped in sets]
-    if fit.family.is_linear:  # for least squares, the two are the same
+    if isinstance(fit, Fit) and fit.is_least_squares:  # for least squares, the two are the same
         return [wald_for_terms(fit, dropped, fit.unscaled_estimates) for dropped in sets]
-    found = fit.submodels([i for i in fit.all_terms if i not in dropped] for dropped in sets)
+    found = fit.deviances([fit.without(dropped) for dropped in sets], criterion)
     return [
         (max(deviance - fit.deviance, 0.0) if rank < fit.rank else 0.0, fit.rank - rank)
         for deviance, rank in found
     ]
 
 
-def _rises(fit: Fit, set_aside: dict[int, frozenset[int]], by_wald: bool) -> tuple[Floats, Floats]:
+def _rises(
+    fit: LikelihoodFit, set_aside: dict[int, frozenset[int]], by_wald: bool
+) -> tuple[Floats, Floats]:
     """What dropping each term costs once some others are set aside, and on how many df."""
     pairs = [(others | {term}, others) for term, others in set_aside.items()]
     sets = list(dict.fromkeys(dropped for pair in pairs for dropped in pair if dropped))

@@ -23,6 +23,7 @@ from linreg.errors import LinregError, fraction, listed, warn, whole_number
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.likelihood import warm_refit
 from linreg.inference.covariance.groupings import Groups, groupings_text, reduce_by
 from linreg.inference.covariance.sandwich import Clustered, NeweyWest
 from linreg.inference.covariance.times import in_time_order
@@ -61,7 +62,7 @@ def bootstrap(fit: Fitted, count: int, seed: Seed, level: float) -> Table:
     for refit in refits_on(resamples, fit, count):
         if (estimates := _comparable(refit, fit, wanted)) is not None:
             replicates.append(estimates)
-            separated += isinstance(fit, Fit) and refit.is_separated(fit.triangle)
+            separated += isinstance(refit, Fit) and bool(refit.separated)
     way_out = "Merge rare levels, or use fewer terms."
     _check_lost(len(replicates), count, "estimate every coefficient", way_out)
     if separated:
@@ -170,10 +171,7 @@ def refits_on(resamples: Iterator[ModelData], fit: Fitted, count: int) -> Iterat
         with suppress(LinregError):
             if not data.reduce(lambda matrix: np.any(prior_weights(matrix.frame))):
                 continue
-            if isinstance(fit, Fit):
-                yield fit.solved_on(data, None if fit.separated else fit.solution.coefficients)
-            else:
-                yield fit.retrained(data)
+            yield warm_refit(fit, data)
 
 
 def _comparable(refit: Fitted, fit: Fitted, wanted: Mask) -> Floats | None:

@@ -16,7 +16,8 @@ from linreg.arrays import Floats, times
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.fit import solved
-from linreg.fitting.linear import LinearFit
+from linreg.fitting.likelihood import warm_refit
+from linreg.fitting.linear import LinearFit, as_linear
 from linreg.fitting.losses import SQUARED_ERROR, Loss
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.selection.validation.folds import Dealing, as_cv_glm
@@ -65,7 +66,7 @@ class Learner:
 
 def learner_of(fit: Predictive) -> Learner:
     """Least squares is solved from triangles, and needs no refitting to leave one row out."""
-    linear = fit.as_linear()
+    linear = as_linear(fit)
     fit = linear or fit
     refitting = Learner(
         fit.data,
@@ -86,7 +87,7 @@ def learner_of(fit: Predictive) -> Learner:
 
 
 def _refitted(fit: Predictive, partition: Partition, fold: int) -> Trained:
-    refit = fit.retrained(partition.training(fold))
+    refit = warm_refit(fit, partition.training(fold))
     return Trained(refit.data, refit.predictor())
 
 
