@@ -1,18 +1,19 @@
 """What a pickle keeps of a model's data: the columns that it reads, on the rows that it selects."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Mask
 from linreg.design.reading.subset import selection
 from linreg.design.specification import SELECTED, LeftOut, Specification
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.functions.own import TrainingSample
-from linreg.expressions.scope import usage_in
 from linreg.expressions.values import missing_in
-from linreg.formula.syntax import Name, Node, walk
+from linreg.formula.syntax import Call, Constant, Name, Node, walk
 from linreg.sources.columns import Coded, Column, logical
 from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
@@ -21,20 +22,43 @@ from linreg.sources.source import Chunk
 if TYPE_CHECKING:
     from linreg.design.model_data import ModelData
 
+# These read a category by its label alone. Any other call may count its position, as < does.
+_BY_LABEL = {"==", "!=", "%in%", "factor", "as.factor", "as.character", "is.na"}
+
 
 def for_pickle(data: "ModelData") -> "ModelData":
-    spec = _trimmed(data.spec, data.learned)
-    learned, held = _used(data.learned, spec), data.held
+    spare = _spare_categories(data.spec, data.learned)
+    spec = _trimmed(data.spec, data.learned, spare)
+    learned, held = _used(data.learned, spec, spare), data.held
     if spec.left_out is None:
         return replace(data, spec=spec, learned=learned)
     if held is not None:
-        rows = replace(held.rows, labels=_compact_labels(held.rows.labels), selected=None)
+        labels = _compact_labels(held.rows.labels, held.rows.missing.get("(subset)"))
+        rows = replace(held.rows, labels=labels, selected=None)
         held, learned = replace(held, rows=rows), _with_samples_of(spec, learned)
     spec = replace(spec, left_out=replace(spec.left_out, learned=learned))
     return replace(data, spec=spec, learned=learned, held=held)
 
 
-def _trimmed(spec: Specification, learned: Learned) -> Specification:
+def _spare_categories(spec: Specification, learned: Learned) -> dict[str, set[Any]]:
+    """For each column, the categories that a call needs even if no row of the pickle has them."""
+    roots = spec.scope.expanded((*spec.variables.values(), *spec.also_read))
+    nodes = [node for root in roots for node in walk(root)]
+    written: list[Any] = [node.value for node in nodes if isinstance(node, Constant)]
+    for value in spec.scope.only(roots).constants.values():
+        written += value if type(value) is tuple else [value]
+    spare: dict[str, set[Any]] = defaultdict(set)
+    for call in nodes:
+        verbs = [call.function] if isinstance(call, Call) else getattr(call, "operators", [""])
+        by_label = "subset" in spec.options and _BY_LABEL.issuperset(verbs)
+        for name in call.children:
+            if isinstance(name, Name) and isinstance(like := learned.get((name.text, 0)), Coded):
+                is_counted = not by_label and like.kind in ("factor", "ordered")
+                spare[name.key].update(like.levels if is_counted else written)
+    return spare
+
+
+def _trimmed(spec: Specification, learned: Learned, spare: dict[str, set[Any]]) -> Specification:
     """With nothing of the user's that the model does not read."""
     unmodelled = {label: spec.variables[label] for label in spec.unmodelled(spec.variables)}
     gaps: dict[str, Node] = {label: Name(f"(gaps in {label})") for label in unmodelled}
@@ -42,7 +66,7 @@ def _trimmed(spec: Specification, learned: Learned) -> Specification:
     if (subset := spec.options.get("subset")) is not None:
         left_out = spec.left_out or LeftOut(subset)
         slim = replace(slim, options=spec.options | {"subset": SELECTED}, left_out=left_out)
-    wanted, in_calls = scope.columns_of((*slim.expressions, *spec.also_read)), _in_calls(slim)
+    wanted = scope.columns_of((*slim.expressions, *spec.also_read))
 
     def keep(chunk: Chunk) -> Chunk:
         evaluator, columns = Evaluator(chunk, scope, dict(learned), whole), dict(chunk.columns)
@@ -59,9 +83,9 @@ def _trimmed(spec: Specification, learned: Learned) -> Specification:
         # A row whose condition is missing must still count as dropped, so it repeats another.
         rows = np.where(unsure, selected[~unsure][:1], selected)
         names = (name for name in wanted if name != SELECTED.key)
-        columns = {name: _compact(columns[name][rows], name in in_calls) for name in names}
+        columns = {name: _compact(columns[name][rows], spare[name]) for name in names}
         columns[SELECTED.key] = logical(np.ones(len(rows)), unsure)
-        return replace(chunk, columns=columns, index=_compact_labels(chunk.index[selected]))
+        return replace(chunk, columns=columns, index=_compact_labels(chunk.index[selected], unsure))
 
     source = kept(spec.source, scope.columns_of((*spec.expressions, *spec.also_read)), keep)
     spec = spec if source is spec.source else replace(slim, source=source)
@@ -74,20 +98,16 @@ def _trimmed(spec: Specification, learned: Learned) -> Specification:
     return replace(spec, scope=needed)
 
 
-def _in_calls(spec: Specification) -> set[str]:
-    """The columns that are arguments, so that the positions of their categories may count."""
-    return {*usage_in(tuple(r for r in spec.scope.expanded(spec.expressions) if r.children)).names}
-
-
-def _used(learned: Learned, spec: Specification) -> Learned:
-    """A column's type needs its levels only if they are categories that a call may count."""
+def _used(learned: Learned, spec: Specification, spare: dict[str, set[Any]]) -> Learned:
+    """A column's type keeps all its levels or none, since new rows must fit an order's levels."""
     used = {node.text for root in spec.scope.expanded(spec.expressions) for node in walk(root)}
-    in_calls = {Name(key).text for key in _in_calls(spec)} | _in_calls(spec)
-    return {
-        key: _compact(item, key[0] in in_calls) if isinstance(item, Coded) else item
-        for key, item in learned.items()
-        if key[0] in used
-    }
+    by_text = {Name(key).text: categories for key, categories in spare.items()} | spare
+
+    def trimmed(label: str, item: Any) -> Any:
+        is_kept = not isinstance(item, Coded) or by_text.get(label, set()).issuperset(item.levels)
+        return item if is_kept else _compact(item, set())
+
+    return {key: trimmed(key[0], item) for key, item in learned.items() if key[0] in used}
 
 
 def _with_samples_of(spec: Specification, learned: Learned) -> Learned:
@@ -102,18 +122,23 @@ def _with_samples_of(spec: Specification, learned: Learned) -> Learned:
     return learned | {k: replace(s, arguments=fresh[k].arguments) for k, s in samples.items()}
 
 
-def _compact(column: Column, keep_categories: bool) -> Column:
-    """Without the levels that no row has."""
+def _compact(column: Column, spare: set[Any]) -> Column:
+    """Without the levels that no row has, but for the `spare` ones."""
     if not isinstance(column, Coded) or column.kind == "logical":
         return column
-    if keep_categories and column.kind in ("factor", "ordered"):
-        return column
-    in_use = np.unique(column.codes[column.codes >= 0])
+    wanted = [i for i, level in enumerate(column.levels) if level in spare] if spare else []
+    in_use = np.union1d(column.codes[column.codes >= 0], np.array(wanted, int))
     codes = np.where(column.codes < 0, -1, np.searchsorted(in_use, column.codes))
     return replace(column, codes=codes, levels=tuple(column.levels[i] for i in in_use))
 
 
-def _compact_labels(index: pd.Index) -> Any:
+def _compact_labels(index: Any, undecided: Mask | None = None) -> Any:
+    """With no label for a row whose condition is missing, and no level that no row has."""
+    if undecided is not None and undecided.any():
+        if isinstance(index, pd.MultiIndex):
+            index = index.set_codes([np.where(undecided, -1, codes) for codes in index.codes])
+        else:  # as objects, whole numbers stay whole beside a gap
+            index = (index.astype(object) if index.dtype.kind in "iub" else index).where(~undecided)
     if isinstance(index, pd.MultiIndex):
         index = index.remove_unused_levels()
         return index.set_levels([_compact_labels(level) for level in index.levels])

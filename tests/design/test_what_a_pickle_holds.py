@@ -243,3 +243,63 @@ def test_what_needs_the_other_rows_asks_for_them(tmp_path):
     assert back.update("~ . - w").anova(fit).equals(fit.update("~ . - w").anova(fit))
     back.save(tmp_path / "fit")
     assert load(tmp_path / "fit", data=ROWS).residuals().equals(fit.residuals())
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+@pytest.mark.parametrize("chunks", [False, True])
+@pytest.mark.parametrize(
+    "term",
+    ["I(patient == 'SECRET0')", "I(patient %in% c('SECRET0', 'SECRET1'))", "factor(patient)"],
+)
+def test_a_call_keeps_no_category_that_the_subset_left_out(term, chunks):
+    rows = ROWS.assign(patient=pd.Categorical(ROWS["patient"]), keep=np.arange(len(ROWS)) < 50)
+    fit = lm(f"y ~ {term}", saved.in_chunks(rows) if chunks else rows, subset="keep")
+    assert b"SECRET77" not in pickle.dumps(fit)
+    back = loaded(loaded(fit))
+    assert_allclose(back.predict(rows[:9]), fit.predict(rows[:9]))
+    assert_allclose(back.update().coef(), fit.coef())
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "as.numeric(h)",
+        "I(h > 'mid')",
+        "I(h > 'lo'):x",
+        "I(h == 'lo'):x",
+        "relevel(g, 'b')",
+        "as.numeric(factor(g))",
+    ],
+)
+def test_a_call_that_counts_categories_gives_the_same_values(term):
+    rows = ROWS.assign(g=pd.Categorical(ROWS["g"]))
+    fit = lm(f"y ~ {term}", rows, subset="h != 'lo' & g != 'a'")
+    back, new = loaded(loaded(fit)), rows[rows["g"] != "a"]
+    assert_allclose(back.update().coef(), fit.coef())
+    for verb in (lambda each: each.predict(new), lambda each: each.cv(3).error):
+        saved.assert_same(saved.answer(verb, back), saved.answer(verb, fit), term)
+
+
+@pytest.mark.parametrize("na_action", ["omit", "exclude"])
+@pytest.mark.parametrize(
+    "index",
+    [
+        ROWS.index,
+        pd.CategoricalIndex(ROWS.index),
+        pd.MultiIndex.from_arrays([ROWS["g"], ROWS.index]),
+        pd.Index(777_000_000 + np.arange(len(ROWS))),
+    ],
+)
+def test_a_row_whose_condition_is_missing_loses_its_label(index, na_action):
+    def is_low(values):
+        return values.where(values.isna(), values < 9).astype("boolean")
+
+    fit = lm("y ~ x", ROWS.set_axis(index), subset="is_low(gappy)", na_action=na_action)
+    back, stored = loaded(loaded(fit)), pickle.dumps(fit)
+    assert np.isnan(ROWS["gappy"].iloc[105])
+    assert b"HIDDEN105" not in stored and (777_000_105).to_bytes(4, "little") not in stored
+    for each in (back, back.update()):
+        assert_allclose(each.residuals(), fit.residuals())
+        assert list(each.residuals().dropna().index) == list(fit.residuals().dropna().index)
+        assert str(each.summary()) == str(fit.summary())
+    assert back.update("~ 1").anova(fit).equals(fit.update("~ 1").anova(fit))
