@@ -1,1 +1,1 @@
-"""Principal components regression and partial least squares."""
+"""Regression on principal components and partial least squares: `pcr` and `plsr`."""

@@ -1,11 +1,14 @@
-"""Fit a regression on principal components, or on partial least squares components."""
+"""Fit and cross-validate a regression on principal or on partial least squares components."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
+from numbers import Real
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
@@ -14,8 +17,15 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.linear import require_numeric
+from linreg.fitting.losses import SQUARED_ERROR, Loss
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.kinds.components import solve as solver
+from linreg.random_stream import RandomStream, Seed
+from linreg.selection.validation.cross_validation import validate
+from linreg.selection.validation.folds import as_pls
+from linreg.selection.validation.held_out import Partition
+from linreg.selection.validation.learners import Learner, Trained
+from linreg.selection.validation.result import CrossValidation
 from linreg.solve.triangle import Triangle
 from linreg.threads import MAX_SQUARE_WIDTH, one_thread
 
@@ -80,3 +90,30 @@ def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
     """Over the rows that `factor` stands for, for each column of coefficients."""
     with np.errstate(over="ignore"):
         return np.square(factor[:, -1:] - factor[:, :-1] @ coefficients).sum(axis=0)
+
+
+def cross_validate_components(
+    fit: ComponentFit, folds: Any, seed: Seed, loss: Loss
+) -> CrossValidation:
+    """For each number of components. Centring and scaling are redone without each fold."""
+    is_plain = loss is SQUARED_ERROR and "weights" not in fit.data.spec.options
+    as_in_r = isinstance(folds, Real) and isinstance(seed, RandomStream) and is_plain
+    whole = fit.solution.coefficients
+
+    def train(partition: Partition, fold: int) -> Trained:
+        triangles = partition.triangles(fold)
+        coefficients = fit.solved_on(triangles.training)
+        if as_in_r:
+            coefficients[0, 0] = whole[0, 0]
+        return Trained.linear(triangles, coefficients)
+
+    counts = pd.RangeIndex(fit.ncomp + 1, name="ncomp")
+    learner = Learner(fit.data, train, lambda: partial(linear_means, whole), counts, as_pls)
+    with few_threads(fit.data):
+        result = validate(learner, folds, seed, loss)
+    if as_in_r:  # with no components, pls gives the leave-one-out error whatever the folds
+        n_rows = fit.data.tally.complete
+        for figures in (result.error, result.se, result.by_fold):
+            figures[0] *= (n_rows / (n_rows - 1)) ** 2
+    # The printout has the adjusted error, so a pickle computes it whatever that takes.
+    return replace(result, _refits=False)._announced()

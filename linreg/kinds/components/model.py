@@ -174,7 +174,7 @@ class ComponentModel(Model):
         >>> int(pcr("Salary ~ .", Hitters, scale=True).cv(10, seed=set_seed(2)).error.idxmin())
         18
         """
-        from linreg.kinds.components.validation import cross_validate_components
+        from linreg.kinds.components.fit import cross_validate_components
         from linreg.selection.validation.folds import is_leave_one_out
         from linreg.selection.validation.scoring import chosen_loss
 

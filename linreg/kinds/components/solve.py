@@ -1,4 +1,4 @@
-"""Regression on principal components and on partial least squares components.
+"""Regression on principal components (Massy 1965) and partial least squares (Wold et al. 1984).
 
 Both work on a factor of [1, X, y] whose first row is sqrt(n) times the means, and whose other
 rows have the cross-products of the centred columns. A triangle is one. For wide data, the centred
@@ -75,19 +75,19 @@ def by_variance(singular: Floats, effects: Floats, count: int) -> Floats:
 
 
 def by_covariance(singular: Floats, effects: Floats, count: int) -> Floats:
-    """Each score is X X' times what the earlier scores leave of y, made orthogonal to them."""
+    """PLS1: each score is X X' times the residual of y, made orthogonal to the earlier scores."""
     scores = np.zeros((len(singular), count), order="F")
-    left_over, negligible = effects, EPSILON * norms(effects, axis=0)
+    residual, negligible = effects, EPSILON * norms(effects, axis=0)
     for k in range(count):
         earlier = scores[:, :k]
-        if blas.dnrm2(left_over) <= negligible:
+        if blas.dnrm2(residual) <= negligible:
             # The least squares fit is reached, so the rest describe X alone.
             rest = np.linalg.qr(earlier, mode="complete")[0][:, k:]
             scores[:, k:] = rest @ svd(rest.T * singular)[0][:, : count - k]
             break
-        score = _orthogonal(singular**2 * (left_over / blas.dnrm2(left_over)), earlier)
+        score = _orthogonal(singular**2 * (residual / blas.dnrm2(residual)), earlier)
         scores[:, k] = score / blas.dnrm2(score)
-        left_over = _orthogonal(left_over, scores[:, : k + 1])
+        residual = _orthogonal(residual, scores[:, : k + 1])
     return scores
 
 

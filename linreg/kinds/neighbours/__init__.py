@@ -1,1 +1,1 @@
-"""Regression by nearest neighbours."""
+"""Regression by the nearest neighbours: `knnreg`."""

@@ -1,6 +1,7 @@
-"""K-nearest-neighbour regression. Every row that ties with the k-th nearest counts.
+"""K-nearest-neighbour regression (Stone 1977). Every row that ties with the k-th nearest counts.
 
-Rows with the same predictors are pooled into one point, so that ties cost no time.
+Rows with the same predictors are pooled into one point, so that ties cost no time. The points
+are searched in a k-d tree (Friedman, Bentley and Finkel 1977).
 """
 
 from dataclasses import dataclass
@@ -65,31 +66,31 @@ class NeighbourFit(Predictive):
         return means if frame.offset is None else means + frame.offset
 
     def _totals(self, queries: Floats, k: int) -> tuple[Floats, Floats]:
-        """Of the neighbours' responses and rows. The reach grows for queries with many ties."""
+        """Of the neighbours' responses and rows. A query with many ties asks for more points."""
         sums, counts = np.empty((2, len(queries)))
-        pending, reach = _by_place(queries), k + 1
+        pending, n_points = _tree_order(queries), k + 1
         with progress("Neighbours", len(queries)) as advance:
             while len(pending):
-                reach, unsettled = min(reach, len(self.points)), []
-                step = min(QUERIED_VALUES // reach + 1, QUERIED_ROWS)
+                n_points, unsettled = min(n_points, len(self.points)), []
+                step = min(QUERIED_VALUES // n_points + 1, QUERIED_ROWS)
                 for rows in np.split(pending, range(step, len(pending), step)):
-                    sums[rows], counts[rows], settled = self._nearest(queries[rows], k, reach)
+                    sums[rows], counts[rows], settled = self._nearest(queries[rows], k, n_points)
                     unsettled.append(rows[~settled])
                     advance(settled.sum())
-                pending, reach = np.concatenate(unsettled), 4 * reach
+                pending, n_points = np.concatenate(unsettled), 4 * n_points
         return sums, counts
 
-    def _nearest(self, queries: Floats, k: int, reach: int) -> tuple[Floats, Integers, Mask]:
-        """Over the `reach` nearest points; a row is settled if no further point could tie."""
+    def _nearest(self, queries: Floats, k: int, n_points: int) -> tuple[Floats, Integers, Mask]:
+        """Over the `n_points` nearest points; a row is settled if no further point could tie."""
         workers = -1 if len(queries) > 1000 else 1
-        distances, points = self._tree.query(queries, range(1, reach + 1), workers=workers)
+        distances, points = self._tree.query(queries, range(1, n_points + 1), workers=workers)
         if np.isinf(distances).any():
             raise LinregError("The distances between rows overflow. Rescale the predictors.")
         kth = (self.counts[points].cumsum(axis=1) >= k).argmax(axis=1)
         radius = distances[np.arange(len(queries)), kth]
         rounding = 8 * EPSILON * (radius + np.abs(queries).sum(axis=1))  # 0.3 - 0.2 is not 0.1
         inside = distances <= (radius + rounding)[:, None]
-        settled = ~inside[:, -1] | (reach == len(self.points))
+        settled = ~inside[:, -1] | (n_points == len(self.points))
         sums, counts = ((each[points] * inside).sum(axis=1) for each in (self.sums, self.counts))
         return sums, counts, settled
 
@@ -115,7 +116,7 @@ def _fitted(data: ModelData, k: int, scaled: bool) -> NeighbourFit:
     points = np.empty((point.max() + 1, len(units)))
     points[point] = coordinates / units
     sums = np.bincount(point, matrix.frame.target).astype(float, copy=False)
-    order = _by_place(points)
+    order = _tree_order(points)
     return NeighbourFit(
         data, k, scaled, units, points[order], np.bincount(point)[order], sums[order]
     )
@@ -127,7 +128,7 @@ def _tree_of(points: Floats, leaf_size: int = 16) -> Any:
     return KDTree(points, leaf_size, balanced_tree=False)
 
 
-def _by_place(points: Floats) -> Integers:
+def _tree_order(points: Floats) -> Integers:
     """An order in which points that are near come together, so that a search stays in the cache."""
     if len(points) < QUERIED_ROWS:
         return np.arange(len(points))

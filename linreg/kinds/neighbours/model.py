@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from linreg.design.specification import specify
-from linreg.errors import LinregError, whole_number
+from linreg.errors import true_or_false, whole_number
 from linreg.models.base import Model, Undefined
 from linreg.report.printout import Part
 
@@ -85,7 +85,6 @@ def knnreg(
     """
     from linreg.kinds.neighbours.fit import fit_neighbours
 
-    if scale not in (True, False):
-        raise LinregError(f"scale must be True or False; got {scale!r}.")
+    scaled = true_or_false("scale", scale)
     spec = specify(formula, data, subset=subset, na_action=na_action)
-    return NeighbourModel(fit_neighbours(spec, whole_number("k", k), bool(scale)))
+    return NeighbourModel(fit_neighbours(spec, whole_number("k", k), scaled))

@@ -1,1 +1,1 @@
-"""Choosing the penalty of a ridge or lasso path."""
+"""Ridge, the lasso and the elastic net: `glmnet`'s paths, and the choice of lambda."""

@@ -18,7 +18,7 @@ from linreg.plots.drawing.style import (
     set_titles,
 )
 
-MOST_NAMED = 7
+MAX_NAMED = 7
 
 
 def coefficient_paths(
@@ -30,7 +30,7 @@ def coefficient_paths(
     values, marker = slopes.to_numpy(), "o" if len(places) == 1 else ""
     reach = np.abs(values).max(axis=1)
     order = np.argsort(-reach, kind="stable")[: np.count_nonzero(reach)]
-    named, others = order[:MOST_NAMED], order[MOST_NAMED:]
+    named, others = order[:MAX_NAMED], order[MAX_NAMED:]
     if len(others):  # one line with gaps is far quicker to draw than thousands
         heights = np.pad(values[others], ((0, 0), (0, 1)), constant_values=np.nan).ravel()
         across = np.tile(np.append(places, np.nan), len(others))

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.design.specification import specify
-from linreg.errors import LinregError, UnavailableError, one_of, true_or_false
+from linreg.errors import LinregError, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
-from linreg.models.base import Model
+from linreg.models.base import Model, Undefined
 from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
@@ -222,9 +222,11 @@ class PathValidation(CrossValidation):
     fit: PenalizedModel
     measure: str
 
-    @property
-    def adjusted(self) -> Any:
-        raise UnavailableError("A path's cross-validation has no adjusted error. Use error.")
+    adjusted = Undefined("A path's cross-validation has no adjusted error. Use error.")
+    save = Undefined(
+        "A file holds a fit, not its cross-validation. Use fit.save(path) of this result, and "
+        "note its lambda_1se or lambda_min for s=."
+    )
 
     @property
     def _places(self) -> list[int]:
@@ -284,13 +286,6 @@ class PathValidation(CrossValidation):
         marked = {"lambda_min": self.lambda_min, "lambda_1se": self.lambda_1se}
         shown = (self.error, self.se, self.measure, marked, self.fit._sizes)
         return figures.figure([lambda on: drawing.error_by_lambda(on, *shown)], ax)
-
-    def save(self, path: Any) -> NoReturn:
-        """Refused: it is the path, in `fit`, that can be saved."""
-        raise LinregError(
-            "A file holds a fit, not its cross-validation. Use fit.save(path) of this result, and "
-            f"note lambda_1se, {self.lambda_1se!r}, or lambda_min, {self.lambda_min!r}, for s=."
-        )
 
     def _chosen(self, s: Any) -> Any:
         if not isinstance(s, str):

@@ -110,7 +110,8 @@ class FoldPaths:
 
     @np.errstate(all="ignore")  # a mean may overflow
     def _score(self, coefficients: Floats, rows: WrittenRows, loss: Loss) -> Scored:
-        if len(rows.table) > PIECE_ROWS:  # each row has a value for every lambda
+        # Each row has a value for every lambda, so a large fold is scored in pieces.
+        if len(rows.table) > PIECE_ROWS and not loss.needs_whole_fold:
             halves = np.array_split(np.arange(len(rows.table)), 2)
             return sum((self._score(coefficients, rows[half], loss) for half in halves), Scored())
         eta = rows.table[:, :-1] @ coefficients[:, 1:].T + coefficients[:, 0]
@@ -140,7 +141,7 @@ def glmnet_loss(fit: PathFit, cost: Cost | None) -> Loss:
     if family.is_binomial or "weights" in fit.data.spec.options:  # trials are weights
         loss = replace(loss, weighted=True)
     if not isinstance(cost, str):
-        return replace(loss, needs_whole_fold=False)  # a row has a mean for every lambda
+        return loss
     plain, bounds = loss.of, (LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     if family.is_binomial and cost.casefold() in ("mse", "mae"):
         return replace(loss, of=lambda y, p: 2 * plain(y, p))

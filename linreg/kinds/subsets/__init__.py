@@ -1,1 +1,1 @@
-"""Search for the best subsets of columns or terms: regsubsets and bestglm."""
+"""The search for the best subsets of columns or terms: `regsubsets` and `bestglm`."""

@@ -2,7 +2,7 @@
 
 For `y ~ a * b` the sets are {}, {a}, {b}, {a, b} and {a, b, a:b}, because a main effect stays
 under its interaction. The best of a size has the lowest criterion: minus twice the log-likelihood,
-plus a `charge` for each coefficient. With no charge, the criterion is the deviance.
+plus a `penalty` for each coefficient. With no penalty, the criterion is the deviance.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ from linreg.fitting.losses import SQUARED_ERROR
 from linreg.inference.anova.wald_tests import containing
 from linreg.inference.wald import wald_for_terms
 from linreg.kinds.subsets.search import Rules, searched
-from linreg.kinds.subsets.solve.problem import Charge
+from linreg.kinds.subsets.solve.problem import RankPenalty
 from linreg.progress import progress
 from linreg.random_stream import Seed
 from linreg.report.table import Table
@@ -41,8 +41,8 @@ def choose_terms(
     if not terms:
         raise LinregError("There are no predictors to choose among. Add some to the formula.")
     most = len(terms) if nvmax is None else min(whole_number("nvmax", nvmax), len(terms))
-    charge = {"AIC": 2.0, "BIC": float(np.log(full.nobs))}.get(ic, 0.0)
-    subsets = _best_of_each_size(full, charge, most)
+    penalty = {"AIC": 2.0, "BIC": float(np.log(full.nobs))}.get(ic, 0.0)
+    subsets = _best_of_each_size(full, penalty, most)
     fits = [pool.fit(terms[i] for i in subset) for subset in subsets]
     if ic in ("AIC", "BIC"):
         scores = [fit.aic if ic == "AIC" else fit.bic for fit in fits]
@@ -77,20 +77,20 @@ def _winner(fits: list[Fit], scores: list[float]) -> int:
     return int(np.nan_to_num(scores, nan=np.inf).argmin())
 
 
-def _best_of_each_size(full: Fit, charge: float, nvmax: int) -> list[Terms]:
+def _best_of_each_size(full: Fit, penalty: float, nvmax: int) -> list[Terms]:
     """From no terms up to `nvmax`. A subset that uses up the rows has no criterion."""
     n_terms = len(full.design.terms)
     # Where terms differ in width, bounds on the criterion cut far more than bounds on the RSS.
     by_rss = n_terms > MANY_TERMS or n_terms == full.design.width - 2
     if full.family.is_linear and by_rss and _coding_is_fixed(full.design):
-        return _on_triangle(full, charge, nvmax)
+        return _on_triangle(full, penalty, nvmax)
     if sum(comb(n_terms, size) for size in range(nvmax + 1)) > MAX_SUBSETS:
         raise LinregError(
             f"An exhaustive search of {n_terms} terms is too large for this model: the limit is "
             f"{MAX_SUBSETS:,} subsets. Lower nvmax, or use step(direction='forward')."
         )
     with progress("Fits") as advance:
-        tree = _BranchAndBound(full, charge, nvmax, advance)
+        tree = _BranchAndBound(full, penalty, nvmax, advance)
         tree.descend(full, tuple(range(n_terms)), frozenset())
     return [tree.best[size] for size in sorted(tree.best)]
 
@@ -105,13 +105,13 @@ def _coding_is_fixed(design: Design) -> bool:
     )
 
 
-def _on_triangle(full: Fit, charge: float, nvmax: int) -> list[Terms]:
+def _on_triangle(full: Fit, penalty: float, nvmax: int) -> list[Terms]:
     """A search that needs no refitting."""
     most_rank = full.nobs - full.design.intercept - 1
     if (nvmax := min(nvmax, most_rank)) < 1:
         return [()]
     rules = Rules(nvmax=nvmax, by_term=True)
-    found = searched(full.data, full.triangle, rules, Charge(charge / full.nobs, most_rank))
+    found = searched(full.data, full.triangle, rules, RankPenalty(penalty / full.nobs, most_rank))
     return [(), *(tuple(np.flatnonzero(subset).tolist()) for subset in found.which)]
 
 
@@ -124,31 +124,31 @@ class _BranchAndBound:
     """A search of the tree of subsets, by refitting.
 
     No submodel has a higher likelihood than its parent. So a branch is cut when the parent's
-    likelihood, with the least charge that a submodel of each size could pay, beats none of the
+    likelihood, with the least penalty that a submodel of each size could pay, beats none of the
     best so far. The large branches lack the terms that matter most, and have the worst parents.
     """
 
     def __init__(
-        self, full: Fit, charge: float, nvmax: int, advance: Callable[[float], None]
+        self, full: Fit, penalty: float, nvmax: int, advance: Callable[[float], None]
     ) -> None:
         self.pool, self.terms = pool_of(full.spec, full), full.design.plain_terms
-        self.charge, self.nvmax, self.advance = charge, nvmax, advance
+        self.penalty, self.nvmax, self.advance = penalty, nvmax, advance
         self.wholes = containing(self.terms)  # for each term, those that go when it goes
         self.best: dict[int, Terms] = {}  # by size
         self.to_beat = [inf] * (nvmax + 1)
 
     def descend(self, fit: Fit, terms: Terms, fixed: frozenset[int]) -> None:
         """Visit the fit of `terms`, and then each of its subsets that has all the `fixed` ones."""
-        misfit = -2 * fit.loglik if self.charge else fit.deviance
+        lack_of_fit = -2 * fit.loglik if self.penalty else fit.deviance
         if len(terms) <= self.nvmax and (fit.df_residual or not fit.estimates_dispersion):
-            self._enter(terms, misfit + self.charge * fit.rank)
+            self._enter(terms, lack_of_fit + self.penalty * fit.rank)
         self.advance(1)
         widths = dict(zip(terms, _least_widths(fit), strict=True))
         free = _by_importance(fit, terms, fixed)
         for position in reversed(range(len(free))):  # the small branches find good subsets early
             kept = fixed.union(free[:position])
             child = self._largest_subset(terms, kept, without=free[position])
-            if kept.issubset(child) and self._may_improve(misfit, child, kept, widths):
+            if kept.issubset(child) and self._may_improve(lack_of_fit, child, kept, widths):
                 self.descend(self.pool.fit((self.terms[i] for i in child), near=fit), child, kept)
 
     def _enter(self, terms: Terms, score: float) -> None:
@@ -157,17 +157,18 @@ class _BranchAndBound:
 
     def _largest_subset(self, terms: Terms, kept: frozenset[int], without: int) -> Terms:
         needed = {i for i in terms if i in kept or self.wholes[i] & kept}
-        room_is_used = len(needed) == self.nvmax
+        is_full = len(needed) == self.nvmax
         dropped = self.wholes[without] | {without}
-        return tuple(i for i in terms if i not in dropped and (i in needed or not room_is_used))
+        return tuple(i for i in terms if i not in dropped and (i in needed or not is_full))
 
     def _may_improve(
-        self, misfit: float, terms: Terms, fixed: frozenset[int], widths: dict[int, int]
+        self, lack_of_fit: float, terms: Terms, fixed: frozenset[int], widths: dict[int, int]
     ) -> bool:
         others = sorted(widths[i] for i in terms if i not in fixed)
         rank = self.pool.data.design.intercept + sum(widths[i] for i in fixed)
         return any(
-            misfit + self.charge * (rank + sum(others[: size - len(fixed)])) < self.to_beat[size]
+            lack_of_fit + self.penalty * (rank + sum(others[: size - len(fixed)]))
+            < self.to_beat[size]
             for size in range(len(fixed), min(len(terms), self.nvmax) + 1)
         )
 

@@ -1,4 +1,7 @@
-"""The summary of a subset search: Cp, AIC, BIC and adjusted R², in leaps' forms and the book's."""
+"""The summary of a subset search: Cp, AIC, BIC and adjusted R², in leaps' forms and the book's.
+
+The criteria are those of Mallows (1973), Akaike (1974) and Schwarz (1978).
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -85,14 +88,14 @@ class Criteria:
     def aic(self) -> Floats:
         return self.likelihood(2)
 
-    def textbook(self, charge: float) -> Floats:
+    def textbook(self, k: float) -> Floats:
         n_predictors = self.search.ranks - self.search.data.design.intercept
-        return (self.rss + charge * n_predictors * self.variance) / self.n
+        return (self.rss + k * n_predictors * self.variance) / self.n
 
-    def likelihood(self, charge: float) -> Floats:
+    def likelihood(self, k: float) -> Floats:
         """What R's AIC or BIC gives for the fitted subset."""
-        misfit = self.n * (self._log(2 * np.pi * self.rss / self.n) + 1)
-        return misfit - self.search.data.tally.log_weights + charge * (self.search.ranks + 1)
+        minus_2_loglik = self.n * (self._log(2 * np.pi * self.rss / self.n) + 1)
+        return minus_2_loglik - self.search.data.tally.log_weights + k * (self.search.ranks + 1)
 
     def named(self, name: str) -> pd.Series:
         """One of the `TITLES`, by size."""

@@ -1,14 +1,15 @@
-"""`regsubsets` and `bestglm`, and their results."""
+"""`regsubsets` and `bestglm`, and their results. A search is not a model, but hands them out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.linear import fit_linear
+from linreg.models.base import Undefined
 from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part, Printout
@@ -31,6 +32,10 @@ class SubsetSearch(Printout):
     """
 
     __slots__ = ("_search",)
+    save = Undefined(
+        "A file holds one fit, and a search has many. Pick one, as in "
+        "search.model(search.best('bic')).save(path)."
+    )
 
     def __init__(self, search: "Search") -> None:
         self._search = search
@@ -113,18 +118,6 @@ class SubsetSearch(Printout):
         """
         return self.model(size).predict(newdata, **options)
 
-    def save(self, path: Any) -> NoReturn:
-        """Refused: it is one of the search's models that can be saved.
-
-        >>> regsubsets("medv ~ lstat + rm", Boston).save("search.linreg")
-        Traceback (most recent call last):
-        linreg.errors.LinregError: A file holds one fit, and a search has many. ...
-        """
-        raise LinregError(
-            "A file holds one fit, and a search has many. Pick one, as in "
-            "search.model(search.best('bic')).save(path)."
-        )
-
     def cv(
         self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
     ) -> "CrossValidation":
@@ -148,7 +141,7 @@ class SubsetSearch(Printout):
         >>> len(regsubsets("Salary ~ .", Hitters).plot().axes)
         4
         """
-        from linreg.kinds.subsets.pictures import picture  # matplotlib is slow to import
+        from linreg.kinds.subsets.drawing import picture  # matplotlib is slow to import
 
         return picture(self._search, which, scale, ax)
 
@@ -208,12 +201,10 @@ class BestModel(Exportable):
     best_model: LinearModel | GeneralizedModel
     subsets: Table
 
+    save = Undefined("A file holds one fit, and a search has many. Use best_model.save(path).")
+
     def _parts(self) -> list[Part]:
         return [self.subsets, "", f"Best by {self.subsets.columns[-1]}: {self.best_model.formula}"]
-
-    def save(self, path: Any) -> NoReturn:
-        """Refused: it is `best_model` that can be saved."""
-        raise LinregError("A file holds one fit, and a search has many. Use best_model.save(path).")
 
 
 def bestglm(

@@ -7,7 +7,7 @@ For `y ~ a + b + c`, a `Search` might hold:
        2   T T F             70
        3   T T T             69
 
-`solve.subsets` finds them. This module turns names and rules into its columns, and back.
+The package `solve` finds them. This module turns names and rules into its columns, and back.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ from linreg.fitting.losses import Cost, losses_of_means
 from linreg.fitting.predictive import Predictor, linear_means
 from linreg.inference.anova.wald_tests import containing
 from linreg.kinds.subsets.solve import search
-from linreg.kinds.subsets.solve.problem import Charge
+from linreg.kinds.subsets.solve.problem import RankPenalty
 from linreg.random_stream import Seed
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.folds import as_cv_glmnet
@@ -185,7 +185,7 @@ def search_subsets(spec: Specification, rules: Rules) -> Search:
 
 
 def searched(
-    data: ModelData, triangle: Floats, rules: Rules, charge: Charge | None = None
+    data: ModelData, triangle: Floats, rules: Rules, penalty: RankPenalty | None = None
 ) -> Search:
     design, candidates = data.design, Candidates(data.design, rules.by_term)
     forced_in, forced_out = candidates.forced(rules.force_in, rules.force_out)
@@ -211,7 +211,7 @@ def searched(
             if whole in place
         },
         noise=column_noise(triangle, design.precision),
-        charge=charge,
+        penalty=penalty,
     )
     if not len(found.size):
         raise LinregError("No predictor varies in the rows used, so there is nothing to choose.")
@@ -224,8 +224,8 @@ def searched(
 
 def _largest_size(nvmax: int | None, data: ModelData) -> int:
     """No more predictors than the rows can tell apart."""
-    room = max(data.tally.weighted - data.design.intercept, 1)
-    return room if nvmax is None else min(whole_number("nvmax", nvmax), room)
+    most = max(data.tally.weighted - data.design.intercept, 1)
+    return most if nvmax is None else min(whole_number("nvmax", nvmax), most)
 
 
 def cross_validate_search(

@@ -131,7 +131,7 @@ def test_backward_equals_refitting(case):
 
 @quick
 @given(cases(), st.sampled_from([0, 0.5, 9]), st.sampled_from([30, 10**5]))
-def test_every_way_down_the_tree_is_exact_without_good_first_leaders(case, share, numbers):
+def test_every_way_down_the_tree_is_exact_without_good_first_incumbents(case, share, numbers):
     def first_step(problem, nvmax, nbest):
         return stepwise.forward(problem, min(nvmax, problem.forced.sum() + 1), nbest)
 

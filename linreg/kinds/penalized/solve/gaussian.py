@@ -56,9 +56,9 @@ class Gaussian(Problem):
         moments = blas.dgemv(1.0, x, self.y, trans=1)
 
         def solve(intercept: float, start: Floats, value: float) -> Point:
-            slope = moments - quadratic.times(start)
+            descent = moments - quadratic.times(start)
             return self._point(
-                x, quadratic.minimum(start, slope, alpha * value, value - alpha * value)
+                x, quadratic.minimum(start, descent, alpha * value, value - alpha * value)
             )
 
         return solve

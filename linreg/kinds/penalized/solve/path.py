@@ -10,8 +10,8 @@ from linreg.threads import one_thread
 
 N_LAMBDAS = 100
 LEAST_LAMBDAS = 5
-MOST_EXPLAINED = 0.999
-ENDLESS = 1e36  # stands for an infinite lambda
+MAX_EXPLAINED = 0.999
+INFINITE_LAMBDA = 1e36  # stands for an infinite lambda
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +44,16 @@ def path_of(problem: Problem, lambdas: Floats | None = None) -> Path:
             least = 1e-2 if problem.n_rows < problem.x.shape[1] else 1e-4
             scaled = problem.largest_lambda * np.geomspace(1, least, N_LAMBDAS)
             scaled = scaled if problem.largest_lambda else scaled[:1]
-            lambdas, scaled = scaled * problem.unit, np.append(ENDLESS, scaled[1:])
+            lambdas, scaled = scaled * problem.unit, np.append(INFINITE_LAMBDA, scaled[1:])
         else:
-            scaled = np.minimum(lambdas / problem.unit, ENDLESS)
+            scaled = np.minimum(lambdas / problem.unit, INFINITE_LAMBDA)
         intercepts, slopes, explained = [], [], []
         for point in problem.solutions(scaled):
             intercepts.append(point.intercept)
             slopes.append(point.slopes)
             explained.append(1 - point.deviance / (problem.null.deviance or np.nan))
             may_end = own and len(explained) >= LEAST_LAMBDAS
-            if may_end and (explained[-1] > MOST_EXPLAINED or problem.has_levelled(explained)):
+            if may_end and (explained[-1] > MAX_EXPLAINED or problem.has_levelled(explained)):
                 break
     coefficients = problem.scaling.in_own_units(np.array(intercepts), np.array(slopes))
     coefficients *= problem.unit

@@ -1,4 +1,4 @@
-"""What a path needs of a family."""
+"""What a path needs of a family, and the walk down the lambdas by warm starts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ class Point(NamedTuple):
 
     intercept: float
     slopes: Floats
-    residuals: Floats  # x' residuals is the loss's rate of descent
+    residuals: Floats  # x' residuals is minus the loss's gradient
     deviance: float  # for a unit of weight
 
 
@@ -58,13 +58,13 @@ class Problem(ABC):
         """glmnet's rule for ending a path, from the shares of deviance explained so far."""
 
     @cached_property
-    def null_slope(self) -> Floats:
+    def null_descent(self) -> Floats:
         return blas.dgemv(1.0, self.x, self.null.residuals, trans=1)
 
     @cached_property
     def largest_lambda(self) -> float:
         """The least that leaves every slope at 0. Ridge has none, and borrows alpha = 0.001's."""
-        return float(np.abs(self.null_slope).max()) / max(self.penalty.alpha, 1e-3)
+        return float(np.abs(self.null_descent).max()) / max(self.penalty.alpha, 1e-3)
 
     def solutions(self, lambdas: Floats) -> Iterator[Point]:
         """At each of some falling lambdas."""
@@ -98,42 +98,47 @@ class Problem(ABC):
         return compress(walk([value for value, _ in steps]), (wanted for _, wanted in steps))
 
     def _screened(self, lambdas: list[float]) -> Iterator[Point]:
-        """Solve on the columns that are likely to matter, then add any that were missed."""
+        """Solve on a working set of columns, then add any that break the KKT conditions.
+
+        The set has those with the largest gradients, as in Tibshirani et al.'s (2012) strong rules.
+        """
         width, trail = self.x.shape[1], [(self.largest_lambda, self.null)]
-        pull = np.abs(self.null_slope)
+        gradient = np.abs(self.null_descent)
         for done in range(0, len(lambdas), BATCH):
             in_use = trail[-1][1].slopes.nonzero()[0]
             count = len(in_use) + max(LEAST_CANDIDATES, len(in_use) // 2)
             if count >= width:
                 yield from followed(self.solver(self.x), trail, lambdas[done:])
                 return
-            batch, pull[in_use] = lambdas[done : done + BATCH], np.inf
-            working = np.sort(pull.argpartition(-count)[-count:])
+            batch, gradient[in_use] = lambdas[done : done + BATCH], np.inf
+            working = np.sort(gradient.argpartition(-count)[-count:])
             known = [(value, _narrowed(point, working)) for value, point in trail[-2:]]
             found = followed(self.solver(self.x[:, working]), known, batch)
             points = [_widened(point, working, width) for point in found]
-            pulls, unsure = np.empty((len(batch), width), np.float32), np.arange(len(batch))
+            ratios, unsure = np.empty((len(batch), width), np.float32), np.arange(len(batch))
             while len(unsure):
-                pulls[unsure] = self._pulls([(batch[k], points[k]) for k in unsure])
-                missed = pulls > 0.999  # single precision may be out by less than this allows
-                missed[:, working] = False
-                if len(unsure := np.flatnonzero(missed.any(axis=1))):
-                    working = np.union1d(working, np.flatnonzero(missed.any(axis=0)))
+                ratios[unsure] = self._kkt_ratios([(batch[k], points[k]) for k in unsure])
+                violations = ratios > 0.999  # single precision may be out by less than this allows
+                violations[:, working] = False
+                if len(unsure := np.flatnonzero(violations.any(axis=1))):
+                    working = np.union1d(working, np.flatnonzero(violations.any(axis=0)))
                     solve = self.solver(self.x[:, working])
                 for k in unsure:
                     again = solve(points[k].intercept, points[k].slopes[working], batch[k])
                     points[k] = _widened(again, working, width)
             yield from points
-            trail, pull = list(zip(batch, points, strict=True)), pulls[-1]
+            trail, gradient = list(zip(batch, points, strict=True)), ratios[-1]
 
-    def _pulls(self, trail: Trail) -> Floats:
-        """The loss's slope along each column, over the penalty's. Above 1, a column is needed."""
+    def _kkt_ratios(self, trail: Trail) -> Floats:
+        """The loss's gradient in each column, over the L1 penalty. Above 1, a column is needed."""
         alpha, most = self.penalty.alpha, 1e6 * self.largest_lambda  # to stay in single's range
         scaled = [point.residuals / max(alpha * min(value, most), 1e-30) for value, point in trail]
-        return np.abs(blas.sgemm(1.0, np.array(scaled, np.float32).T, self._rough, trans_a=True))
+        return np.abs(
+            blas.sgemm(1.0, np.array(scaled, np.float32).T, self._single_precision, trans_a=True)
+        )
 
     @cached_property
-    def _rough(self) -> Floats:
+    def _single_precision(self) -> Floats:
         return self.x.astype(np.float32)
 
 
@@ -141,10 +146,10 @@ def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[Poin
     """Each solution starts from the line through the two before it."""
     (far, before), (near, last) = trail[-2:][0], trail[-1]
     for value in lambdas:
-        reach = min((near - value) / (far - near), 1.0) if far > near > value else 0.0
-        guess = last.slopes + reach * (last.slopes - before.slopes)
+        step = min((near - value) / (far - near), 1.0) if far > near > value else 0.0
+        guess = last.slopes + step * (last.slopes - before.slopes)
         guess[guess * last.slopes <= 0] = 0.0
-        point = solve(last.intercept + reach * (last.intercept - before.intercept), guess, value)
+        point = solve(last.intercept + step * (last.intercept - before.intercept), guess, value)
         (far, before), (near, last) = (near, last), (value, point)
         yield point
 

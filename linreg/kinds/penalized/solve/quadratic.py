@@ -13,44 +13,45 @@ from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
 
 DAMPING = 1e-13  # of the diagonal, so that dependent columns give a long step and not a failure
-SLACK = 1e-11  # a slope that passes l1 by this share of it is taken to be rounding
+SLACK = 1e-11  # a gradient that passes l1 by this share of it is taken to be rounding
 LEAST_RIDGE = 1e-8  # Woodbury's identity loses digits in proportion to 1 / l2
-MOST_EXCHANGES = 8
-MOST_COLUMNS_PER_ROW = 2  # with more, x'x is never made
+MAX_EXCHANGES = 8
+MAX_COLUMNS_PER_ROW = 2  # with more, x'x is never made
 
 
 class Quadratic:
-    """One whose second derivative is x'x."""
+    """A quadratic whose Hessian is x'x."""
 
     def __init__(self, x: Floats) -> None:
-        self.x, self.is_wide = x, x.shape[1] > MOST_COLUMNS_PER_ROW * len(x)
+        self.x, self.is_wide = x, x.shape[1] > MAX_COLUMNS_PER_ROW * len(x)
         self._factored: tuple[bytes, float] | None = None
         self._sum, self._summed = None, np.zeros(x.shape[1], dtype=bool)
 
     def times(self, step: Floats) -> Floats:
         if self.is_wide:
             return blas.dgemv(1.0, self.x, blas.dgemv(1.0, self.x, step), trans=1)
-        return blas.dsymv(1.0, self._products, step, lower=True)
+        return blas.dsymv(1.0, self._gram, step, lower=True)
 
-    def minimum(self, start: Floats, slope: Floats, l1: float, l2: float) -> Floats:
-        """`slope` is the quadratic's rate of descent at `start`.
+    def minimum(self, start: Floats, descent: Floats, l1: float, l2: float) -> Floats:
+        """`descent` is minus the quadratic's gradient at `start`.
 
-        All the signs that are wrong are changed at once. That is quick but can go in circles.
+        All the wrong signs are changed at once, as in the block principal pivoting of Júdice and
+        Pires (1994). That is quick, but can cycle.
         """
         if not l1:
-            return start + self._solved(np.arange(len(start)), slope - l2 * start, l2)
-        b, now, limit = start, slope, l1 * (1 + SLACK)
-        signs = np.sign(np.where(start, start, slope * (np.abs(slope) > limit)))
-        for _ in range(MOST_EXCHANGES):
+            return start + self._solved(np.arange(len(start)), descent - l2 * start, l2)
+        b, now, limit = start, descent, l1 * (1 + SLACK)
+        signs = np.sign(np.where(start, start, descent * (np.abs(descent) > limit)))
+        for _ in range(MAX_EXCHANGES):
             active = signs.nonzero()[0]
             if len(active) > len(self.x) and not l2:
                 break
             moved = np.zeros(len(b))
             moved[active] = b[active]
             if np.count_nonzero(b) > np.count_nonzero(moved):
-                now = slope - self.times(moved - start)
+                now = descent - self.times(moved - start)
             moved[active] += self._solved(active, (now - l1 * signs - l2 * moved)[active], l2)
-            b, now = moved, slope - self.times(moved - start)
+            b, now = moved, descent - self.times(moved - start)
             leaving = (b * signs < 0).nonzero()[0]
             outside = np.abs(now)
             outside[active] = 0.0
@@ -58,11 +59,11 @@ class Quadratic:
             if not len(leaving) and not len(entering):
                 return b
             signs[leaving], signs[entering] = 0.0, np.sign(now[entering])
-        return self._by_descent(start, slope, l1, l2)
+        return self._by_descent(start, descent, l1, l2)
 
-    def _by_descent(self, start: Floats, slope: Floats, l1: float, l2: float) -> Floats:
-        """Lawson and Hanson's way, in which every step descends, so that no signs come twice."""
-        b, now, signs, seen = start.copy(), slope, np.sign(start), set()
+    def _by_descent(self, start: Floats, descent: Floats, l1: float, l2: float) -> Floats:
+        """Lawson and Hanson's (1974) active-set method. Every step descends, so it cannot cycle."""
+        b, now, signs, seen = start.copy(), descent, np.sign(start), set()
         for _ in range(100 * len(b) + 100):
             active = signs.nonzero()[0]
             step = self._solved(active, (now - l1 * signs - l2 * b)[active], l2)
@@ -72,7 +73,7 @@ class Quadratic:
             b[active] += share * step
             leaving = active[crossing[shares <= share]]
             b[leaving] = signs[leaving] = 0.0
-            now = slope - self.times(b - start)
+            now = descent - self.times(b - start)
             if len(leaving):
                 continue
             outside = np.where(signs, 0.0, np.abs(now))
@@ -84,7 +85,7 @@ class Quadratic:
         raise LinregError("The path did not converge. Give larger lambdas, or a smaller alpha.")
 
     @cached_property
-    def _products(self) -> Floats:
+    def _gram(self) -> Floats:
         """The lower triangle of x'x."""
         return blas.dsyrk(1.0, self.x, trans=1, lower=True)
 
@@ -111,11 +112,11 @@ class Quadratic:
         self._by_rows = self.is_wide and l2 > LEAST_RIDGE and len(active) > len(self.x)
         for damping in (DAMPING, DAMPING**0.5):
             if self._by_rows:
-                system = self._row_products(active)
+                system = self._gram_of_rows(active)
             elif self.is_wide:
                 system = blas.dsyrk(1.0, self.x[:, active], trans=1, lower=True)
             else:
-                system = self._products.T.take(active, axis=0).take(active, axis=1).T
+                system = self._gram.T.take(active, axis=0).take(active, axis=1).T
             diagonal = system.T.reshape(-1)[:: len(system) + 1]
             diagonal += l2 if self._by_rows else damping * diagonal + (l2 or 1e-300)
             self._root, failed = lapack.dpotrf(system, lower=True, overwrite_a=True, clean=False)
@@ -123,7 +124,7 @@ class Quadratic:
                 return
         raise LinregError("The columns differ too much in size. Pass standardize=True.")
 
-    def _row_products(self, active: Integers) -> Floats:
+    def _gram_of_rows(self, active: Integers) -> Floats:
         """x x' over the active columns, from its value for the last such set."""
         wanted = np.zeros(self.x.shape[1], dtype=bool)
         wanted[active] = True

@@ -65,13 +65,17 @@ def spreads(means: Floats, deviations: Floats) -> Floats:
 
 
 def _repeats(deviations: Floats, means: Floats, multipliers: Floats) -> Mask:
-    """Scaled columns that equal an earlier one or its negative. They agree on any probe."""
+    """Scaled columns that equal an earlier one or its negative, found by random projections."""
     probes = np.random.default_rng(0).normal(size=(3, len(deviations) + 1))
-    marks = np.transpose([blas.dgemv(1.0, deviations, p[1:], p[0], means, trans=1) for p in probes])
-    marks *= (multipliers * np.sign(marks[:, 0]))[:, None]
-    order = marks[:, 0].argsort()
-    marks = marks[order]
-    differs = np.abs(np.diff(marks, axis=0)).sum(axis=1) > 1e-11 * np.abs(marks[1:]).sum(axis=1)
+    projections = np.transpose(
+        [blas.dgemv(1.0, deviations, p[1:], p[0], means, trans=1) for p in probes]
+    )
+    projections *= (multipliers * np.sign(projections[:, 0]))[:, None]
+    order = projections[:, 0].argsort()
+    projections = projections[order]
+    differs = np.abs(np.diff(projections, axis=0)).sum(axis=1) > 1e-11 * np.abs(
+        projections[1:]
+    ).sum(axis=1)
     repeats = np.ones(len(order), dtype=bool)
     repeats[np.minimum.reduceat(order, np.flatnonzero(np.append(True, differs)))] = False
     return repeats

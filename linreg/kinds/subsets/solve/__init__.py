@@ -8,7 +8,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import LinregError, one_of, whole_number
 from linreg.kinds.subsets.solve import exhaustive, stepwise
-from linreg.kinds.subsets.solve.problem import Charge, Requirements, pose
+from linreg.kinds.subsets.solve.problem import RankPenalty, Requirements, subset_problem
 
 METHODS = {
     "exhaustive": exhaustive.exhaustive,
@@ -36,7 +36,7 @@ def search(
     forced: Sequence[int] = (),
     requires: Requirements | None = None,
     noise: Floats | None = None,
-    charge: Charge | None = None,
+    penalty: RankPenalty | None = None,
 ) -> Subsets:
     """The `nbest` subsets of each size up to `nvmax` that best explain the last column.
 
@@ -44,7 +44,7 @@ def search(
     `noise` is the rounding level of each column of X. The candidates are `groups` of columns, by
     default one column each. Those in `forced` are always in and count toward the size, and
     those in `requires[j]` are in whenever j is. The empty subset is not reported. Only an
-    exhaustive search heeds a `charge`.
+    exhaustive search heeds a `penalty`.
 
     >>> rows = np.array([[1.0, 0, 1, 2], [0, 1, 1, 2], [0, 0, 1, 0], [0, 0, 0, 1]])
     >>> search(rows, method="exhaustive", nvmax=2).which.astype(int)
@@ -52,9 +52,9 @@ def search(
            [1, 1, 0]])
     """
     run = METHODS[one_of("method", method, METHODS)]
-    problem = pose(matrix, groups, forced, requires, noise)
-    if charge and problem.grouped:  # or else all the subsets of a size pay the same
-        problem = replace(problem, charge=charge)
+    problem = subset_problem(matrix, groups, forced, requires, noise)
+    if penalty and problem.grouped:  # or else all the subsets of a size pay the same
+        problem = replace(problem, penalty=penalty)
     largest = problem.count if nvmax is None else whole_number("nvmax", nvmax)
     if largest < problem.forced.sum():
         raise LinregError(

@@ -1,13 +1,13 @@
-"""The quick way down the tree, for branches whose undecided columns are far from dependent.
+"""Split by the inverse of X'X: the quick way, for branches whose columns are well conditioned.
 
 A branch holds the fit of its largest subset, as far as it concerns the undecided columns:
 
     [ -RSS  b' ]      b: their coefficients
     [   b   C  ]      C: their block of the inverse of X'X
 
-Keeping column j for good strikes out its row and column. Dropping it is one step of Gaussian
-elimination on C_jj, which adds its cost b_j^2 / C_jj to the RSS. Each branch splits on its own
-dearest column, so the half that drops it is likely to be hopeless at once.
+Keeping column j for good strikes out its row and column. Dropping it is a sweep on C_jj
+(Goodnight 1979), which adds its cost b_j^2 / C_jj to the RSS. Each branch splits on its own
+costliest column, so the half that drops it is likely to be pruned at once.
 
 A subset with d fewer candidates than the largest has dropped d columns or more, and dropping
 several costs at least as much as dropping any one of them. So its RSS is higher by at least the
@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.kinds.subsets.solve.leaders import Leaders
+from linreg.kinds.subsets.solve.incumbents import Incumbents
 from linreg.kinds.subsets.solve.problem import MAX_INFLATION
 
 # Bounds cost more than they save at the foot of the tree, and dismiss next to nothing at the top.
@@ -35,25 +35,25 @@ class Inverses(NamedTuple):
     matrix: Floats
     owner: Integers  # the candidate of each undecided column
     smallest: Mask  # the candidates that are in for good
-    largest: Mask  # those not yet ruled out
+    largest: Mask  # those not yet has_hierarchy out
 
-    def split(self, leaders: Leaders) -> list["Inverses"]:
-        """The halves that may still hold a leader. The batch itself is used up."""
+    def split(self, incumbents: Incumbents) -> list["Inverses"]:
+        """The halves that may still hold an incumbent. The batch itself is used up."""
         undecided, count = self.owner.shape
-        if not leaders.problem.linked:
+        if not incumbents.problem.has_linked_columns:
             if count << undecided <= FEW_SUBSETS:
-                return [self._doubled(leaders, undecided)]
+                return [self._doubled(incumbents, undecided)]
             if count == 1:
-                return [self._doubled(leaders, min(OPENING_SPLITS, undecided))]
-        return [self._halved(leaders)]
+                return [self._doubled(incumbents, min(OPENING_SPLITS, undecided))]
+        return [self._halved(incumbents)]
 
-    def _halved(self, leaders: Leaders) -> "Inverses":
+    def _halved(self, incumbents: Incumbents) -> "Inverses":
         matrix, owner, smallest, largest = self
-        problem, count = leaders.problem, owner.shape[1]
+        problem, count = incumbents.problem, owner.shape[1]
         each = np.arange(count)
         variances = matrix.diagonal().T[1:]
         costs = np.square(matrix[0, 1:]) / variances
-        if problem.linked:  # a column whose fate is sealed goes first
+        if problem.has_linked_columns:  # a column that another has forced in or out goes first
             costs[smallest[owner, each] == largest[owner, each]] = np.inf
         pivot = costs.argmax(axis=0)
         smallest, largest = problem.halves(smallest, largest, owner[pivot, each])
@@ -72,24 +72,24 @@ class Inverses(NamedTuple):
         first = matrix[0, :-1]
         first = np.concatenate([first, first - row[0] * row], axis=1)
         variances = np.concatenate([variances, variances - np.square(row[1:])], axis=1)
-        hopeful = _hopeful(leaders, first, variances, owner, smallest, largest)
+        promising = _promising(incumbents, first, variances, owner, smallest, largest)
 
-        parents, keeping = hopeful % count, hopeful.searchsorted(count)
+        parents, keeping = promising % count, promising.searchsorted(count)
         matrix, row = matrix[:-1, :-1].take(parents, 2), row.take(parents[keeping:], 1)
         matrix[:, :, keeping:] -= row[:, None] * row
-        smallest, largest = smallest.take(hopeful, 1), largest.take(hopeful, 1)
+        smallest, largest = smallest.take(promising, 1), largest.take(promising, 1)
         return Inverses(matrix, owner.take(parents, 1), smallest, largest)
 
-    def _doubled(self, leaders: Leaders, times: int) -> "Inverses":
+    def _doubled(self, incumbents: Incumbents, times: int) -> "Inverses":
         """Both halves on each of the last few columns, with no time spent on choices or bounds."""
         matrix, owner, smallest, largest = self
         for _ in range(times):
             keeping, row = matrix[:-1, :-1], matrix[-1]
             dropping = keeping - row[:-1, None] * (row[:-1] / row[-1])
             matrix = np.concatenate([keeping, dropping], axis=2)
-            smallest, largest = leaders.problem.halves(smallest, largest, owner[-1])
+            smallest, largest = incumbents.problem.halves(smallest, largest, owner[-1])
             owner = np.concatenate([owner[:-1], owner[:-1]], axis=1)
-        leaders.propose(largest.T, -matrix[0, 0])
+        incumbents.propose(largest.T, -matrix[0, 0])
         return Inverses(matrix, owner, smallest, largest)
 
 
@@ -105,16 +105,18 @@ def inverted(factors: Floats, noise: Floats, wanted: Mask) -> tuple[Integers, Fl
     chosen, floor = chosen[regular], floor[regular]
     with np.errstate(all="ignore"):
         inverse = np.linalg.inv(x[regular])
-        sound = (np.square(inverse).sum(axis=2) * floor < 1).all(axis=1)
-    chosen = chosen[sound]
-    rows = np.concatenate([factors[:-1, -1].T[chosen, None], inverse[sound, ::-1]], axis=1)
+        well_conditioned = (np.square(inverse).sum(axis=2) * floor < 1).all(axis=1)
+    chosen = chosen[well_conditioned]
+    rows = np.concatenate(
+        [factors[:-1, -1].T[chosen, None], inverse[well_conditioned, ::-1]], axis=1
+    )
     matrix = rows @ rows.transpose(0, 2, 1)
     matrix[:, 0, 0] = -np.square(factors[-1, -1, chosen])
     return chosen, matrix.transpose(1, 2, 0)
 
 
-def _hopeful(
-    leaders: Leaders,
+def _promising(
+    incumbents: Incumbents,
     first: Floats,
     variances: Floats,
     owner: Integers,
@@ -123,31 +125,31 @@ def _hopeful(
 ) -> Integers:
     """Propose the largest subset of each half, and find the halves that may have more to offer."""
     rss, squares = -first[0], np.square(first[1:])
-    most, linked = largest.sum(axis=0), leaders.problem.linked
-    leading = rss < leaders.to_beat[most]
+    most, has_linked_columns = largest.sum(axis=0), incumbents.problem.has_linked_columns
+    leading = rss < incumbents.to_beat[most]
     waiting = False
-    if linked:  # columns that are ruled out may yet have to be dropped
+    if has_linked_columns:  # columns that are has_hierarchy out may yet have to be dropped
         owner = np.tile(owner, 2)
         waiting = leading & ~np.take_along_axis(largest, owner, 0).all(axis=0)
         leading ^= waiting
     if np.count_nonzero(leading):
-        leaders.propose(largest.T[leading], rss[leading])
+        incumbents.propose(largest.T[leading], rss[leading])
 
     costs = squares / variances
     costs.sort(axis=0)
-    if leaders.problem.grouped and leaders.problem.sound:
+    if incumbents.problem.grouped and incumbents.problem.well_conditioned:
         summed = _least_sums(squares, owner, largest > smallest)[: len(costs)]
-        costs = np.maximum(costs[: len(summed)], leaders.problem.least_eigenvalue * summed)
+        costs = np.maximum(costs[: len(summed)], incumbents.problem.least_eigenvalue * summed)
     sizes = most - np.arange(1, len(costs) + 1)[:, None]
     bounds = rss + costs
-    if leaders.problem.charge:  # the rank is least if it is the widest that are dropped
-        widths = leaders.problem.sure_widths
+    if incumbents.problem.penalty:  # the rank is least if it is the widest that are dropped
+        widths = incumbents.problem.least_widths
         dropped = np.sort((largest > smallest) * -widths[:, None], axis=0)[: len(costs)]
         ranks = widths @ largest + dropped.cumsum(axis=0)
         bounds, sizes = bounds[: len(ranks)], sizes[: len(ranks)]
-        bounds *= leaders.surcharge(ranks, sizes)
-    beats = bounds < leaders.to_beat.take(sizes, mode="clip")
-    if not linked:
+        bounds *= incumbents.penalty_factor(ranks, sizes)
+    beats = bounds < incumbents.to_beat.take(sizes, mode="clip")
+    if not has_linked_columns:
         return beats.any(axis=0).nonzero()[0]
     beats &= sizes >= smallest.sum(axis=0)
     return np.flatnonzero((beats.any(axis=0) | waiting) & (smallest <= largest).all(axis=0))

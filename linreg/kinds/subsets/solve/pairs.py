@@ -8,7 +8,7 @@ close one except for those columns. Any subset that it cannot dismiss is fitted 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.kinds.subsets.solve.leaders import Leaders
+from linreg.kinds.subsets.solve.incumbents import Incumbents
 
 ROUNDING = 1e-13  # of a correlation
 CHUNK_NUMBERS = 100_000
@@ -27,13 +27,13 @@ def cross_products(factors: Floats, noise: Floats) -> Floats:
     return products
 
 
-def may_lead(leaders: Leaders, products: Floats, owner: Integers, size: Integers) -> Mask:
-    """The branches that may hold a leader, given that they have kept `size` candidates.
+def may_improve(incumbents: Incumbents, products: Floats, owner: Integers, size: Integers) -> Mask:
+    """The branches that may hold an incumbent, given that they have kept `size` candidates.
 
     Among k columns, each gains at most its gain alone over 1 less the sum of its k - 1 largest
     correlations (Gershgorin). If the columns are near orthogonal, that dismisses most branches.
     """
-    counts = np.sort(np.bincount(owner))[::-1][: leaders.nvmax - size.min()].cumsum()
+    counts = np.sort(np.bincount(owner))[::-1][: incumbents.nvmax - size.min()].cumsum()
     largest = np.sort(np.abs(products[:-2, :-2].T, order="C")).T[::-1][: counts.max(initial=0)]
     left = 2 - 4 * ROUNDING - largest.cumsum(axis=0)  # a column's own 1 is among them
     with np.errstate(all="ignore"):
@@ -41,10 +41,12 @@ def may_lead(leaders: Leaders, products: Floats, owner: Integers, size: Integers
     most = [np.sort(each, axis=0)[-k:].sum(axis=0) for each, k in zip(gains, counts, strict=True)]
     bounds = products[-2, -2] - np.array([0 * size, *most])
     sizes = size + np.arange(len(bounds))[:, None]
-    return (bounds < leaders.to_beat.take(sizes, mode="clip")).any(axis=0)
+    return (bounds < incumbents.to_beat.take(sizes, mode="clip")).any(axis=0)
 
 
-def try_pairs(leaders: Leaders, products: Floats, owner: Integers, kept: Mask, rss: Floats) -> None:
+def try_pairs(
+    incumbents: Incumbents, products: Floats, owner: Integers, kept: Mask, rss: Floats
+) -> None:
     """Propose each branch's `kept` candidates with none, one or two more; `rss` is with all."""
     candidates, starts, widths = np.unique(owner, return_index=True, return_counts=True)
     offsets = np.arange(widths.max())
@@ -59,8 +61,8 @@ def try_pairs(leaders: Leaders, products: Floats, owner: Integers, kept: Mask, r
         columns = np.vstack([slots[i].T, slots[j].T, np.full(len(i), len(owner))])
         bounds = np.fmax(_corners(products, columns), rss)
         sizes = (real[i] + real[j])[:, None] + size
-        pair, branch = np.nonzero(bounds < leaders.to_beat.take(sizes, mode="clip"))
-        leaders.propose(kept.T[branch] | added[i[pair]] | added[j[pair]], bounds[pair, branch])
+        pair, branch = np.nonzero(bounds < incumbents.to_beat.take(sizes, mode="clip"))
+        incumbents.propose(kept.T[branch] | added[i[pair]] | added[j[pair]], bounds[pair, branch])
 
 
 def _corners(products: Floats, columns: Integers) -> Floats:

@@ -1,4 +1,7 @@
-"""What every search is given: the columns, the candidates and the rules for a subset."""
+"""What every search is given: the columns, the candidates and the rules for a subset.
+
+A candidate is what goes in or out as one: a column, or all the columns of a term.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +18,10 @@ from linreg.solve.triangle import triangular
 MAX_INFLATION = 1e6  # of a variance, for updates of an inverse to keep 10 digits
 
 Requirements = Mapping[int, Collection[int]] | Sequence[Collection[int]]
-Scored = tuple[float, Mask]  # an RSS and its subset of the candidates
+ScoredSubset = tuple[float, Mask]  # an RSS and its subset of the candidates
 
 
-class Charge(NamedTuple):
+class RankPenalty(NamedTuple):
     """Subsets of one size are ranked by log(RSS) + rate * rank, as AIC and BIC rank them."""
 
     rate: float
@@ -26,7 +29,7 @@ class Charge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SubsetProblem:
     """The columns have unit length, and those of the forced candidates come first."""
 
     matrix: Floats  # [X y]
@@ -35,7 +38,7 @@ class Problem:
     forced: Mask
     needs: Mask  # needs[j, k]: k is in whenever j is, as is j itself
     scale: float  # the length that y had
-    charge: Charge | None = None
+    penalty: RankPenalty | None = None
 
     @property
     def count(self) -> int:
@@ -50,14 +53,14 @@ class Problem:
         return bool((self.widths != 1).any())
 
     @cached_property
-    def ruled(self) -> bool:
-        """Does any candidate need another?"""
+    def has_hierarchy(self) -> bool:
+        """Whether a candidate needs another, as an interaction needs its main effects."""
         return bool(np.count_nonzero(self.needs) > self.count)
 
     @cached_property
-    def linked(self) -> bool:
-        """Can the fate of one column settle that of another?"""
-        return self.grouped or self.ruled
+    def has_linked_columns(self) -> bool:
+        """Whether taking or dropping one column can force the same of another."""
+        return self.grouped or self.has_hierarchy
 
     @cached_property
     def usable(self) -> Mask:
@@ -73,21 +76,21 @@ class Problem:
         return self.full.rank
 
     @cached_property
-    def sound(self) -> bool:
-        """Are the columns far from dependent? Then so are those of every subset."""
+    def well_conditioned(self) -> bool:
+        """If all the columns are far from dependent, so are those of every subset."""
         return self.rank == len(self.owner) and not inflated(self.full).any()
 
     @cached_property
-    def sure_widths(self) -> Integers:
-        """The least that each candidate adds to the rank of a subset in which none is idle."""
+    def least_widths(self) -> Integers:
+        """The least that each candidate adds to the rank of a subset in which none is redundant."""
         return self.widths if self.rank == len(self.owner) else np.ones(self.count, int)
 
     @cached_property
     def least_eigenvalue(self) -> float:
         return float(svdvals(self.matrix[:, :-1])[-1]) ** 2
 
-    def orthonormal(self) -> "Problem":
-        """A sound problem, with each candidate's own columns at right angles."""
+    def orthonormal(self) -> "SubsetProblem":
+        """The same well-conditioned problem, with each candidate's own columns orthonormal."""
         matrix = self.matrix.copy()
         for candidate in np.flatnonzero(self.widths > 1):
             columns = np.flatnonzero(self.owner == candidate)
@@ -110,38 +113,38 @@ class Problem:
         return least_squares(self.columns(subset), self.noise[subset[self.owner]])
 
     def rank_of(self, subset: Mask) -> int:
-        return int(self.widths[subset].sum()) if self.sound else self.fit(subset).rank
+        return int(self.widths[subset].sum()) if self.well_conditioned else self.fit(subset).rank
 
-    def idle(self, subset: Mask, fit: Solution) -> Mask:
+    def redundant(self, subset: Mask, fit: Solution) -> Mask:
         """The unforced candidates of a subset that add nothing to those before them."""
-        idle = subset & ~self.forced
-        idle[self.owner[subset[self.owner]][fit.kept]] = False
-        return idle
+        redundant = subset & ~self.forced
+        redundant[self.owner[subset[self.owner]][fit.kept]] = False
+        return redundant
 
     def rss(self, subset: Mask) -> float:
-        """By a fresh fit. A subset that breaks a rule or has an idle candidate gets infinity."""
-        if self.ruled and (self.needs[subset] > subset).any():
+        """By a fresh fit; infinite if the subset breaks a rule or has a redundant candidate."""
+        if self.has_hierarchy and (self.needs[subset] > subset).any():
             return np.inf
-        if self.sound:  # there is no rank to decide
+        if self.well_conditioned:  # there is no rank to decide
             factor = lapack.dgeqrf(self.columns(subset))[0]
             last = factor.shape[1] - 1
             return float(factor[last, last]) ** 2 if last < len(factor) else 0.0
         fit = self.fit(subset)
-        return np.inf if self.idle(subset, fit).any() else fit.rss
+        return np.inf if self.redundant(subset, fit).any() else fit.rss
 
 
 def inflated(fit: Solution) -> Mask:
-    """The kept columns that the others nearly explain."""
+    """The kept columns whose variance inflation factors are too large."""
     return np.square(fit.inverse).sum(axis=1) >= MAX_INFLATION
 
 
-def pose(
+def subset_problem(
     matrix: Floats,
     groups: Sequence[Sequence[int]] | None,
     forced: Sequence[int],
     requires: Requirements | None,
     noise: Floats | None,
-) -> Problem:
+) -> SubsetProblem:
     """The problem for the arguments of `search`. What a forced candidate needs is forced too."""
     if groups is None:
         groups = [[column] for column in range(matrix.shape[1] - 1)]
@@ -159,7 +162,7 @@ def pose(
     matrix /= lengths
     if len(matrix) > matrix.shape[1]:
         matrix = triangular(matrix)
-    return Problem(matrix, noise / lengths[:-1], owner, always, needs, float(lengths[-1]))
+    return SubsetProblem(matrix, noise / lengths[:-1], owner, always, needs, float(lengths[-1]))
 
 
 def _closure(count: int, requires: Requirements) -> Mask:

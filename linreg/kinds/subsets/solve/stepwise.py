@@ -1,4 +1,4 @@
-"""Forward and backward search, which are one computation seen from two sides.
+"""Forward selection and backward elimination (Miller 2002, chapter 3), as one computation.
 
 Forward search keeps the columns and y with the chosen columns projected out. Adding a candidate
 lowers the RSS by the squared length of the projection of y on what is left of its columns.
@@ -17,13 +17,13 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.kinds.subsets.solve.problem import Problem, Scored, inflated
+from linreg.kinds.subsets.solve.problem import ScoredSubset, SubsetProblem, inflated
 from linreg.progress import progress, tracked
 from linreg.solve.least_squares import Solution, least_squares
 from linreg.threads import one_thread
 
 
-def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
+def forward(problem: SubsetProblem, nvmax: int, nbest: int) -> list[ScoredSubset]:
     subset, left = problem.forced, _Remainders(problem.matrix, problem.owner, problem.noise)
     for candidate in np.flatnonzero(subset).tolist():
         left.project_out(candidate)
@@ -32,7 +32,7 @@ def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
         for _ in range(subset.sum(), nvmax):
             gains = left.projections(problem)
             gains[subset] = np.nan
-            if problem.ruled:
+            if problem.has_hierarchy:
                 gains[(problem.needs > subset).sum(axis=1) > 1] = np.nan
             steps = _steps(subset, -gains, nbest)
             if not steps:
@@ -45,22 +45,22 @@ def forward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
     return found
 
 
-def backward(problem: Problem, nvmax: int, nbest: int) -> list[Scored]:
+def backward(problem: SubsetProblem, nvmax: int, nbest: int) -> list[ScoredSubset]:
     """It starts from the candidates that a fit of them all would not find wholly aliased."""
-    idle = problem.idle(np.ones(problem.count, dtype=bool), problem.full)
-    subset = problem.needs[:, idle].sum(axis=1) == 0
+    redundant = problem.redundant(np.ones(problem.count, dtype=bool), problem.full)
+    subset = problem.needs[:, redundant].sum(axis=1) == 0
     path = tracked(_eliminations(problem, subset, nbest), "Backward search", subset.sum() * nbest)
     return [(rss, smaller) for rss, smaller in path if smaller.sum() <= nvmax]
 
 
-def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored]:
+def _eliminations(problem: SubsetProblem, subset: Mask, nbest: int) -> Iterator[ScoredSubset]:
     """The subset, then the best `nbest` ways to drop a candidate at each step down from it."""
     fit = problem.fit(subset)
     rss, duals = fit.rss, None
     yield rss, subset
     while (subset > problem.forced).any():
         droppable = subset & ~problem.forced
-        if problem.ruled:
+        if problem.has_hierarchy:
             droppable &= problem.needs[subset].sum(axis=0) == 1
         owner = problem.owner[subset[problem.owner]]
         if duals is None and fit.rank < len(owner):  # an aliased column may take another's place
@@ -76,7 +76,7 @@ def _eliminations(problem: Problem, subset: Mask, nbest: int) -> Iterator[Scored
         if not steps:
             return
         best, subset = steps[0]
-        if duals and (problem.sound or not inflated(fit).any()):
+        if duals and (problem.well_conditioned or not inflated(fit).any()):
             yield from ((rss + costs[candidate], other) for candidate, other in steps)
             duals.project_out(best)
             rss += costs[best]
@@ -114,7 +114,7 @@ class _Remainders:
     def rss_with(self, candidate: int) -> float:
         return self._fit(candidate).rss
 
-    def projections(self, problem: Problem) -> Floats:
+    def projections(self, problem: SubsetProblem) -> Floats:
         """The squared length of y's projection on each candidate; NaN if nothing is left of it."""
         squares = np.einsum("ij,ij->j", self.x, self.x)
         squares[squares <= self.floor] = np.nan

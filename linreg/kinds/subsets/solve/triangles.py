@@ -1,4 +1,4 @@
-"""The careful way down the tree, which dependent columns do not upset.
+"""Split branches by updating their QR factors, which dependent columns do not upset.
 
 A branch holds the triangle of its undecided columns and y, with the columns that it has kept
 projected out. Keeping the first column strikes out its row and column. Dropping it strikes out
@@ -20,9 +20,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.kinds.subsets.solve.incumbents import Incumbents
 from linreg.kinds.subsets.solve.inverses import Inverses, inverted
-from linreg.kinds.subsets.solve.leaders import Leaders
-from linreg.kinds.subsets.solve.pairs import cross_products, may_lead, try_pairs
+from linreg.kinds.subsets.solve.pairs import cross_products, may_improve, try_pairs
 
 # Inverses reach a small subset only by dropping all the other columns, which is the long way
 # round unless there is room for this share of the undecided candidates.
@@ -36,57 +36,59 @@ class Triangles(NamedTuple):
     matrix: Floats
     columns: Integers  # the undecided ones, by their positions in the problem
     smallest: Mask  # the candidates that are in for good
-    largest: Mask  # those not yet ruled out
+    largest: Mask  # those not yet has_hierarchy out
 
-    def split(self, leaders: Leaders) -> list["Triangles | Inverses"]:
+    def split(self, incumbents: Incumbents) -> list["Triangles | Inverses"]:
         """The branches that remain to be explored once each has taken one step."""
-        problem, columns = leaders.problem, self.columns[:, 0]
+        problem, columns = incumbents.problem, self.columns[:, 0]
         owner, noise = problem.owner[columns], problem.noise[columns]
         kept = self.smallest.copy()
         kept[owner] = False  # an undecided candidate may be in because another needs it
         size, count = kept.sum(axis=0), len(set(owner.tolist()))
 
         even = problem.widths[owner].max() * count <= MAX_PADDING * len(owner)
-        leaving = even & (leaders.nvmax - size <= 2)
+        leaving = even & (incumbents.nvmax - size <= 2)
         if leaving.any():
             some = self.matrix[..., leaving]
             rss = np.square(some[-1, -1])
-            try_pairs(leaders, cross_products(some, noise), owner, kept[:, leaving], rss)
-        roomy = ~leaving & (leaders.nvmax - size >= INVERSE_SHARE * count)
-        if (tight := ~leaving & ~roomy).any():
+            try_pairs(incumbents, cross_products(some, noise), owner, kept[:, leaving], rss)
+        for_inverses = ~leaving & (incumbents.nvmax - size >= INVERSE_SHARE * count)
+        if (tight := ~leaving & ~for_inverses).any():
             products = cross_products(self.matrix[..., tight], noise)
-            leaving[tight] = ~may_lead(leaders, products, owner, size[tight])
+            leaving[tight] = ~may_improve(incumbents, products, owner, size[tight])
 
-        chosen, matrix = inverted(self.matrix, noise, roomy)
+        chosen, matrix = inverted(self.matrix, noise, for_inverses)
         smallest, largest = self.smallest[:, chosen], self.largest[:, chosen]
         inverses = Inverses(matrix, problem.owner[self.columns[::-1, chosen]], smallest, largest)
-        leaders.propose(largest.T, -matrix[0, 0])
+        incumbents.propose(largest.T, -matrix[0, 0])
         leaving[chosen] = True
-        return [inverses] if leaving.all() else [inverses, self._only(~leaving)._halved(leaders)]
+        return [inverses] if leaving.all() else [inverses, self._only(~leaving)._halved(incumbents)]
 
-    def _halved(self, leaders: Leaders) -> "Triangles":
-        """The halves, with and without the first candidate, that may still hold a leader."""
-        problem = leaders.problem
+    def _halved(self, incumbents: Incumbents) -> "Triangles":
+        """The halves, with and without the first candidate, that may still hold an incumbent."""
+        problem = incumbents.problem
         candidate = problem.owner[self.columns[0]]
         width = problem.widths[candidate[0]]
         keeping = dropping = self.matrix
-        idle = np.ones(len(candidate), dtype=bool)
+        redundant = np.ones(len(candidate), dtype=bool)
         for noise in problem.noise[self.columns[:width, 0]]:
             aliased = np.abs(keeping[0, 0]) <= noise
-            idle &= aliased
+            redundant &= aliased
             keeping, dropping = _keep_first(keeping, aliased), _drop_first(dropping)
         matrix = np.concatenate([keeping, dropping], axis=2)
         smallest, largest = problem.halves(self.smallest, self.largest, candidate)
 
         bounds = np.square(matrix[-1, -1])
         bounds[(smallest > largest).any(axis=0)] = np.inf
-        bounds[np.flatnonzero(idle)] = np.inf
+        bounds[np.flatnonzero(redundant)] = np.inf
         if len(matrix) == 1:
-            leaders.propose(smallest.T, bounds)
-        sizes = np.arange(leaders.nvmax + 1)[:, None]
+            incumbents.propose(smallest.T, bounds)
+        sizes = np.arange(incumbents.nvmax + 1)[:, None]
         within = (smallest.sum(axis=0) <= sizes) & (sizes <= largest.sum(axis=0))
-        hopeful = (within & (bounds < leaders.to_beat[sizes])).any(axis=0)
-        return Triangles(matrix, np.tile(self.columns[width:], 2), smallest, largest)._only(hopeful)
+        promising = (within & (bounds < incumbents.to_beat[sizes])).any(axis=0)
+        return Triangles(matrix, np.tile(self.columns[width:], 2), smallest, largest)._only(
+            promising
+        )
 
     def _only(self, chosen: Mask) -> "Triangles":
         return Triangles(*(part.compress(chosen, axis=-1) for part in self))

@@ -15,7 +15,9 @@ from sklearn.model_selection import ShuffleSplit
 import linreg
 from linreg import LinregError, compare, lm, load_data, pcr, plsr, set_seed
 
-RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())
+RECORDED = json.loads(
+    (Path(__file__).parents[2] / "selection/validation/recorded.json").read_text()
+)
 SEATS = load_data("Carseats")
 both = pytest.mark.parametrize("method", [pcr, plsr])
 
