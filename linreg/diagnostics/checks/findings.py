@@ -97,7 +97,7 @@ def why_ok(p: float, needed: str = "") -> str:
     """A sentence for a p-value that looks small, but raises no alarm."""
     if p < ALPHA:
         return f" That is real, but too small to matter: an alarm needs {needed}."
-    return f" With so many checks, an alarm needs p < {ALPHA}." * (p < NOTABLE)
+    return f" Since several checks are made, an alarm needs p < {ALPHA}." * (p < NOTABLE)
 
 
 def call(name: str, method: str, *arguments: str, **options: str) -> str:
