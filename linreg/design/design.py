@@ -243,6 +243,8 @@ def coded_terms(
 ) -> tuple[CodedTerm, ...]:
     """R's rule for which factors get contrasts, and which get a column for every level.
 
+    It is that of Chambers and Hastie (1992, section 2.4.1).
+
     In `a + b + a:b`, the term `a:b` need not span `a`, which an earlier term does, so `b` gets
     contrasts in it; and likewise `a`. In `a + a:b` nothing earlier spans `b`, so there `a` keeps
     all its levels. So a factor gets contrasts if the rest of its term lies inside an earlier term.

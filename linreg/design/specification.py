@@ -253,8 +253,4 @@ def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) ->
         na_action = one_of("na_action", str(given["na_action"]).removeprefix("na."), NA_ACTIONS)
     if "contrasts" in given:
         contrasts = contrasts_by_label(given["contrasts"], spec.formula)
-    if (options, shown, na_action) == (spec.options, spec.shown, spec.na_action) and not (
-        contrasts or spec.contrasts
-    ):
-        return spec
     return replace(spec, options=options, shown=shown, na_action=na_action, contrasts=contrasts)

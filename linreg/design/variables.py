@@ -5,7 +5,7 @@ becomes a `Factor` with contrasts.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -141,13 +141,9 @@ class FactorSeen:
 VariablesSeen = dict[str, Numeric | FactorSeen]  # by the variable's label
 
 
-# The same record each time lets the cache of designs know it without comparing fields.
-_numeric = lru_cache(maxsize=1024)(Numeric)
-
-
 def variable_seen(label: str, column: Column, rounding: float) -> Numeric | FactorSeen:
     if isinstance(column, np.ndarray):
-        return _numeric(label, ("",), rounding)
+        return Numeric(label, rounding=rounding)
     if isinstance(column, Matrix):
         return Numeric(label, column.suffixes, rounding)
     if isinstance(column, Times):

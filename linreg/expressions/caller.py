@@ -15,8 +15,6 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from inspect import CO_NESTED, CO_OPTIMIZED
-from itertools import compress, repeat
-from operator import is_
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -63,9 +61,8 @@ class Caller:
     def name_of(self, value: object, default: str) -> str:
         """What the user calls a value, for the printed call."""
         for space in self.namespaces:
-            # A notebook has thousands of variables, so they are not looked at one by one here.
-            for name in list(compress(space, map(is_, space.values(), repeat(value)))):
-                if name.isidentifier() and name[0] != "_":
+            for name, known in list(space.items()):
+                if known is value and name.isidentifier() and name[0] != "_":
                     return name
         return default
 
@@ -87,13 +84,13 @@ def _namespaces() -> Iterator[Mapping[str, Any]]:
             code = outer.f_code
         outer = outer.f_back
     if code.co_flags & CO_NESTED:
-        yield _Ended(code, frame.f_globals)
+        yield _ReturnedFunctions(code, frame.f_globals)
     elif outer and any(code is inner for inner in outer.f_code.co_consts):
         yield outer.f_locals  # a class body, or text given to exec
     yield frame.f_globals
 
 
-class _Ended(dict[str, Any]):
+class _ReturnedFunctions(dict[str, Any]):
     """The variables of the functions around some code, when none of them is on the stack."""
 
     def __init__(self, code: CodeType, module: Mapping[str, Any]) -> None:

@@ -15,14 +15,13 @@ from linreg.expressions.caller import Caller
 from linreg.expressions.contrasts import SCHEMES, contrast_from
 from linreg.expressions.scope import OF_A_FIT, Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
-from linreg.expressions.unknown import unknown_function
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import NULL, Name, Node, fold
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.misread.headers import unknown_name
+from linreg.sources.misread.headers import needing_backticks, unknown_name
 from linreg.sources.source import Source, readable
 
 PREDEFINED: dict[str, Value] = {
@@ -167,12 +166,12 @@ def _constant(value: Any, key: str) -> Value:
 
 def _function(name: str, source: Source, scope: Scope, caller: Caller) -> Callable[..., Any] | None:
     """The caller's function, or None for one of ours."""
-    from linreg.expressions.functions.catalogue import built_in
+    from linreg.expressions.functions.catalogue import built_in, unknown_function
 
     if (function := _own(name, caller)) is not None:
         return snapshot(function)
     if name not in scope.functions and built_in(name) is None:
-        raise unknown_function(name, source)
+        raise unknown_function(name, needing_backticks(name, source))
     return None
 
 

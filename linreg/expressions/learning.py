@@ -4,15 +4,16 @@ To centre x, a function asks for the mean of the training rows:
 
     mean = learn(lambda: Moments.of(x), lambda moments: moments.mean)
 
-In memory it is answered at once. On chunks, each chunk's `Moments` are added up in a pass, and the
-function is then called again. For new rows, the answer that was stored comes back.
+In memory it is answered at once, and the answer is kept in `learned` under ("mean(x)", 0) for new
+rows. One chunk of many cannot answer. It leaves its `Moments` in `unfinished`, and the expression
+has no value until a pass has added those of all the chunks.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import compress, pairwise
+from itertools import compress, count, pairwise
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.values import Value, numbers
 from linreg.labels import sorted_levels
 from linreg.sources.columns import Coded
+from linreg.sources.source import merged
 
 FIRST_ROWS = 4096
 MAX_DISTINCT = 1_000_000
@@ -41,6 +43,50 @@ class Learn(Protocol):
     ) -> Conclusion: ...
 
 
+Learned = dict[tuple[str, int], Any]  # by a call's label and step
+
+
+@dataclass(frozen=True, eq=False)
+class RunningSummary:
+    """What the chunks so far have shown, and what to conclude when all are in."""
+
+    summary: Any
+    conclude: Callable[[Any], Any]
+
+    def __add__(self, other: "RunningSummary") -> "RunningSummary":
+        return RunningSummary(merged(self.summary, other.summary), self.conclude)
+
+
+RunningSummaries = dict[tuple[str, int], RunningSummary]
+
+
+class Unlearned(Exception):
+    """A value that must wait for a pass over all the chunks."""
+
+
+class Learner:
+    """With the `whole` training data at hand, it adds to `learned`; otherwise to `unfinished`."""
+
+    def __init__(self, learned: Learned, whole: bool) -> None:
+        self.learned, self.whole = learned, whole
+        self.unfinished: RunningSummaries = {}
+
+    def for_call(self, label: str, first: int = 0) -> Learn:
+        """A call may learn several things, which are numbered in the order in which it asks."""
+        steps = count(first)
+
+        def learn(summarise: Callable[[], Any], conclude: Callable[[Any], Any]) -> Any:
+            key = label, next(steps)
+            if key not in self.learned:
+                if not self.whole:
+                    self.unfinished[key] = RunningSummary(summarise(), conclude)
+                    raise Unlearned
+                self.learned[key] = conclude(summarise())
+            return self.learned[key]
+
+        return learn
+
+
 def present(value: Value) -> Floats:
     """The numbers to learn from."""
     values = np.ravel(numbers(value))
@@ -53,6 +99,8 @@ def present(value: Value) -> Floats:
 
 @dataclass(frozen=True)
 class Moments:
+    """They merge by the pairwise formula of Chan, Golub and LeVeque (1983)."""
+
     n: int = 0
     mean: float = np.nan
     squares: float = np.nan  # about the mean
@@ -76,11 +124,11 @@ class Moments:
         least, most = min(self.least, other.least), max(self.most, other.most)
         return Moments(n, self.mean + gap * other.n / n, squares, least, most)
 
-    def variance(self, about: float | None = None, lost: int = 1) -> float:
+    def variance(self, about: float | None = None, ddof: float = 1) -> float:
         if self.least < self.most and not np.finfo(float).tiny < self.squares < np.inf:
             raise LinregError("its variance is beyond the range of a double. Rescale the column.")
         gap = 0.0 if about is None else self.mean - about
-        return np.divide(self.squares + self.n * gap * gap, self.n - lost)
+        return np.divide(self.squares + self.n * gap * gap, self.n - ddof)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +156,7 @@ class Distribution:
         return Distribution(self.values[inside], self.counts[inside])
 
     def quantiles(self, probabilities: Any) -> Floats:
-        """R's default, which interpolates between order statistics."""
+        """R's default, type 7 of Hyndman and Fan (1996), which interpolates linearly."""
         if not len(self.values):
             return np.full(np.shape(probabilities), np.nan)
         ends = self.counts.cumsum()
@@ -140,6 +188,7 @@ class Levels:
         return cls(column.levels, occurring, column.declared, frozenset(steps), recurring)
 
     def __add__(self, other: "Levels") -> "Levels":
+        """An order stays declared unless pandas may have inferred it from each chunk's values."""
         first, second = sorted((self, other), key=lambda levels: -len(levels.known))
         known, declared = tuple(dict.fromkeys(first.known + second.known)), first.declared
         if len(known) > len(first.known):  # neither chunk lists them all

@@ -4,6 +4,7 @@ Each such call is made once, at fit time, and its result joins the data as a col
 the call's text. Nothing else of the other fit is kept.
 """
 
+import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -39,14 +40,19 @@ def values_of(
     given = zip(call.keywords[1:], call.children[1:], strict=True)
     arguments = [(keyword, _argument(node, call, caller)) for keyword, node in given]
     named = {keyword: value for keyword, value in arguments if keyword}
+    positional = [value for keyword, value in arguments if not keyword]
     try:
         method = getattr(fit, OF_A_FIT[call.function])
-        values = method(*(value for keyword, value in arguments if not keyword), **named)
-    except (AttributeError, TypeError, LinregError) as error:
+        inspect.signature(method).bind(*positional, **named)
+    except (AttributeError, TypeError) as mismatch:
+        raise LinregError(f"In {call}: {mismatch}") from None
+    try:
+        values = method(*positional, **named)
+    except LinregError as error:
         raise LinregError(f"In {call}: {error}") from None
     if not isinstance(values, pd.Series | pd.DataFrame):
         raise LinregError(f"{call} is not in memory. Compute it, and make it a column of the data.")
-    on_new_rows = call.function == "predict" and ("newdata" in named or len(named) < len(arguments))
+    on_new_rows = call.function == "predict" and ("newdata" in named or bool(positional))
     if not on_new_rows:
         ours = source if source.names or first is None else first._data.spec.source
         _require_same_rows(call, fit._data.spec.source, fit._data.spec.columns, ours)
@@ -107,9 +113,10 @@ def _on_rows(values: Any, call: Call, index: pd.Index) -> Any:
 
 
 def _require_same_rows(call: Call, theirs: Source, used: list[str], ours: Source) -> None:
-    """Any two frames may be labelled 0, 1, 2, so the columns that they share must bear it out.
+    """Any two frames may be labelled 0, 1, 2, so equal labels do not prove that the rows match.
 
-    None may be shuffled. One must be the same, or else they must all have been rescaled since.
+    The columns that both have are compared under those labels. None may be a permutation of its
+    old self. One must be unchanged, or else each must be a monotone function of what it was.
     """
     if theirs is ours or not (
         isinstance(theirs, Memory) and isinstance(ours, Memory) and ours.names

@@ -1,1 +1,1 @@
-"""From formula text to terms: lexer, parser, syntax tree, term algebra. No data is seen here."""
+"""From formula text to terms: parser, syntax tree, term algebra. No data is seen here."""

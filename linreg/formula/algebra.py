@@ -1,4 +1,4 @@
-"""R's algebra of terms.
+"""R's algebra of terms (Wilkinson and Rogers 1973; Chambers and Hastie 1992, chapter 2).
 
 The right side of a formula stands for an ordered set of terms, each a set of variables:
 

@@ -27,8 +27,6 @@ from linreg.formula.syntax import (
 )
 from linreg.kind_table import refusal_of
 
-__all__ = ["Formula", "Term", "formula_text", "parse_formula"]
-
 # pandas and Dask write an index with no name to Parquet as a column.
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 _LOGICAL_OR = " For a logical or, write I(a | b)."

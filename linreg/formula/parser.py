@@ -1,4 +1,4 @@
-"""Parse tokens into a syntax tree by precedence climbing.
+"""Cut formula text into tokens, and parse them by operator precedence (Pratt 1973).
 
 An operand takes the operators after it for as long as they bind more tightly than the one
 before it. So in `2^-z*3` the sign takes `z` alone, and in `x * !b + z` the `!` takes `b + z`,
@@ -10,13 +10,15 @@ operators, with the parentheses that keep their meaning: `2 * a // b` is `(2 * a
 which is what a file stores, is always read by R's rules alone.
 """
 
+import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from linreg.errors import LinregError
-from linreg.formula.lexer import TOO_LONG, Token, syntax_error, tokenize
 from linreg.formula.syntax import (
     LITERAL_ALIASES,
     LITERALS,
+    NAME_PATTERN,
     PRECEDENCE,
     Call,
     Chain,
@@ -28,10 +30,32 @@ from linreg.formula.syntax import (
     has_bar,
 )
 
+MAX_TOKENS = 150_000
 MAX_NESTING = 200
 MAX_TERMS = 10_000
 MAX_OPERANDS = 2 * MAX_TERMS  # in one sum: each term may be added and removed
 
+# A # starts a comment, unless it is part of a name, as in Q4#1.
+_TOKEN = re.compile(
+    rf"""
+      (?P<space>\s+|\#[^\n]*)
+    | (?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
+    | (?P<name>{NAME_PATTERN}(?:::{NAME_PATTERN}|\#[\w.\#]*)?)
+    | (?P<backticked>`(?:[^`\\]|\\.)+`)
+    | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+    | (?P<symbol>%in%|%/%|%%|\*\*|//|&&|\|\||[=!<>]=|[-+*/^:~()\[\],=<>!&|$%])
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_SYMBOL_ALIASES = {"**": "^", "&&": "&"}
+# What a formula copied from a book or a slide may hold.
+_TYPESET = {
+    **dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"),
+    **dict.fromkeys("\N{TILDE OPERATOR}\N{SMALL TILDE}", "~"),
+    **dict.fromkeys("\N{ASTERISK OPERATOR}\N{MULTIPLICATION SIGN}", "*"),
+    **dict.fromkeys("\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}", '"'),
+}
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _WORD_OPERATORS = {"and": "&", "or": "|", "in": "in"}
 _IN_R = {"//": "%/%", "%": "%%", "in": "%in%"}
 _PYTHON_PRECEDENCE = {"//": PRECEDENCE["*"], "%": PRECEDENCE["*"], "in": PRECEDENCE["=="]}
@@ -40,6 +64,7 @@ _PYTHONISMS = {
     "not": ". For x not in y, write !(x %in% y)",
     "~": ". A formula has one ~, and negation is written !",
 }
+_TOO_LONG = "The formula is too long. Keep it within 10,000 terms and 200 levels of nesting."
 TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
 
@@ -70,16 +95,68 @@ def parse_sides(text: str) -> tuple[Node | None, Node]:
     return response, right_side
 
 
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def _tokenize(text: str) -> list[_Token]:
+    """The tokens of `text`, the last of kind "end"."""
+    tokens, position = [], 0
+    while position < len(text):
+        match = _TOKEN.match(text, position)
+        if match is None:
+            raise _syntax_error(text, position, _problem_with(text[position]))
+        kind, word = str(match.lastgroup), match.group()
+        if kind in ("backticked", "string"):
+            tokens.append(_Token(kind, _unescaped(word[1:-1]), position))
+        elif kind != "space":
+            tokens.append(_Token(kind, _SYMBOL_ALIASES.get(word, word), position))
+        position = match.end()
+        if len(tokens) > MAX_TOKENS:
+            raise LinregError(_TOO_LONG)
+    return [*tokens, _Token("end", "", len(text))]
+
+
+def _syntax_error(text: str, position: int, problem: str) -> LinregError:
+    """An error that shows the text with a caret under the place."""
+    from wcwidth import wcswidth
+
+    before = re.sub(r"\s", " ", text[max(0, position - 60) : position])
+    after = re.sub(r"\s", " ", text[position : position + 40])
+    caret = " " * max(wcswidth(before), len(before)) + "^"
+    return LinregError(f"Syntax error: {problem}.\n    {before}{after}\n    {caret}")
+
+
+def _problem_with(mark: str) -> str:
+    if mark in "`'\"":
+        return f"this {mark} is never closed"
+    if mark in _TYPESET:
+        return f"{mark!r} is a typeset character. Type {_TYPESET[mark]} in its place"
+    if mark == "{":
+        return "unexpected '{'. Put arithmetic inside I(...)"
+    return f"unexpected {mark!r}. Put an unusual name in `backticks`"
+
+
+def _unescaped(word: str) -> str:
+    def character(match: re.Match[str]) -> str:
+        escape = match[1]
+        return chr(int(escape[1:], 16)) if len(escape) > 1 else _ESCAPES.get(escape, escape)
+
+    return re.sub(r"\\(u[0-9a-fA-F]{4}|.)", character, word, flags=re.DOTALL)
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text, self.tokens, self.position = text, tokenize(text), 0
+        self.text, self.tokens, self.position = text, _tokenize(text), 0
         self.among_terms = False  # where * and + join terms, and are not arithmetic
 
     @property
-    def token(self) -> Token:
+    def token(self) -> _Token:
         return self.tokens[self.position]
 
-    def advance(self) -> Token:
+    def advance(self) -> _Token:
         self.position += 1
         return self.tokens[self.position - 1]
 
@@ -94,7 +171,7 @@ class _Parser:
             raise self.unexpected(f"{symbol!r} or an operator")
 
     def error(self, problem: str) -> LinregError:
-        return syntax_error(self.text, self.token.start, problem)
+        return _syntax_error(self.text, self.token.start, problem)
 
     def unexpected(self, wanted: str) -> LinregError:
         found = "the end" if self.token.kind == "end" else repr(self.token.text)
@@ -136,7 +213,7 @@ class _Parser:
                 if len(operators) > 1 and precedence == PRECEDENCE["=="]:
                     raise self.error("comparisons cannot be chained; join them with &")
                 if len(operators) > MAX_OPERANDS:
-                    raise LinregError(TOO_LONG)
+                    raise LinregError(_TOO_LONG)
                 self.advance()
                 to_the_right = operators[-1] == "^"  # the one right-associative operator
                 operands.append(self.expression(depth + to_the_right, precedence - to_the_right))
@@ -148,7 +225,7 @@ class _Parser:
         self.advance()
         # After // or %, an operator of R's applies to the result, as in x % 7 %in% c(0, 6).
         right = self.expression(depth, precedence if symbol == "in" else PRECEDENCE["%%"])
-        return Chain([_as_operand(left), _as_operand(right)], [_IN_R[symbol]])
+        return Chain([_as_operand(left, "*"), _as_operand(right, "%%")], [_IN_R[symbol]])
 
     def operand(self, depth: int) -> Node:
         if self.sees("-") or self.sees("+"):
@@ -231,10 +308,10 @@ class _Parser:
         return values, keywords
 
 
-def _as_operand(node: Node) -> Node:
-    """In parentheses, if R's %% would split it."""
-    is_looser = isinstance(node, Chain) and PRECEDENCE[node.operators[0]] < PRECEDENCE["%%"]
-    return Group(node) if is_looser else node
+def _as_operand(node: Node, splits: str) -> Node:
+    """In parentheses if R's %% would split it, as it does operators no tighter than `splits`."""
+    is_split = isinstance(node, Chain) and PRECEDENCE[node.operators[0]] <= PRECEDENCE[splits]
+    return Group(node) if is_split else node
 
 
 def _call(function: str, arguments: list[Node], keywords: list[str | None]) -> Node:

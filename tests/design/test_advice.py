@@ -75,6 +75,7 @@ def test_a_column_added_after_the_fit(frame, verb, arguments):
         ("np.std(x, ddof = g)", "one finite number"),
         ("np.gcd(k, 2)", "floats"),
         ("relevel(g, k)", "not a column"),
+        ("C(g, Treatment(k))", "not a column"),
         ("I(t > 'soon')", "cannot be read as a date"),
         ("as.Date(g, 3)", "format must be text"),
         ("cr(x, knots = c(40, max(x)))", "must differ"),

@@ -46,9 +46,9 @@ def strata_term(call):
     return [FormulaPart("strata", groups=chained(call.children, ":"))]
 
 
-def powers(learn, x, k=2):
+def powers(learn, x, k=2, by=1.0):
     known = learn(lambda: Moments.of(x), lambda seen: {"centre": np.array([seen.mean])})
-    return Matrix.numbered((vector(x)[:, None] - known["centre"]) ** np.arange(1, k + 1))
+    return Matrix.numbered(((vector(x) - known["centre"]) ** np.arange(1, k + 1)[:, None] * by).T)
 
 
 def times(*columns):
@@ -223,6 +223,11 @@ def test_update_keeps_what_it_does_not_change(formula, change, expected):
 
 def test_the_dot_leaves_out_groupings():
     assert list(data_of("y ~ . + (1 | a) | b").design.variables) == ["x", "w", "z"]
+
+
+def test_a_function_takes_columns_and_constants_by_name():
+    found = data_of("y ~ 0 + s(x, k = 1, by = w)").in_memory("test").whole()
+    assert_allclose(found[:, 0], (ROWS.x - ROWS.x.mean()) * ROWS.w)
 
 
 def test_a_special_function_is_a_factor_in_an_interaction():

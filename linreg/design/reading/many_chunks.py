@@ -24,8 +24,14 @@ from linreg.design.reading.stray_numbers import NumericSample
 from linreg.design.specification import Specification
 from linreg.design.variables import FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
-from linreg.expressions.evaluate import Evaluator, Learned, RunningSummaries, RunningSummary
-from linreg.expressions.learning import MAX_DISTINCT, Levels
+from linreg.expressions.evaluate import Evaluator
+from linreg.expressions.learning import (
+    MAX_DISTINCT,
+    Learned,
+    Levels,
+    RunningSummaries,
+    RunningSummary,
+)
 from linreg.expressions.scope import usage_in
 from linreg.expressions.times import TimesSeen
 from linreg.sources.columns import Coded, Column

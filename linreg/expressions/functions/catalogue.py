@@ -6,6 +6,7 @@ from operator import attrgetter
 import numpy as np
 from scipy import special
 
+from linreg.errors import LinregError, suggestion
 from linreg.expressions import contrasts
 from linreg.expressions.functions import dates, factors, rowwise, shapes, statistics
 from linreg.expressions.functions.intervals import cut
@@ -16,6 +17,7 @@ from linreg.expressions.functions.splines import bs, cubic_spline, ns
 from linreg.expressions.functions.statistics import aggregate
 from linreg.expressions.learning import Moments
 from linreg.expressions.values import Function, as_text
+from linreg.kind_table import SYNTAX, refusal_of
 
 _AS_IN_NUMPY = "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan sinh cosh tanh"
 _INVERTED = "sin cos tan tan2 sinh cosh tanh"
@@ -115,6 +117,24 @@ _RESERVED = (
 )
 RESERVED = frozenset(_RESERVED.split())
 
+_ACROSS_ROWS = ("rank", "cumsum", "cumprod", "cummax", "cummin", "ntile", "qcut")
+# The nearest spelling would mislead: logit is not log, and fixest's i is not I.
+_INSTEAD = {
+    "logit": "Write qlogis(p).",
+    "probit": "Write qnorm(p).",
+    "ln": "Write log(x).",
+    "std": "Write sd(x), or scale(x) to standardize.",
+    "zscore": "Write scale(x).",
+    "rcs": "A natural cubic spline is ns(x, knots=, Boundary.knots=).",
+    "cluster": "Leave it out, and use fit.robust(cluster=).",
+    "i": "For one variable, write factor(x).",
+    **dict.fromkeys(("as.category", "Categorical"), "Write factor(x)."),
+    **dict.fromkeys(("expit", "invlogit", "inv.logit", "ilogit"), "Write plogis(x)."),
+    **dict.fromkeys(("logistic", "sigmoid"), "Write plogis(x)."),
+    **dict.fromkeys(("square", "sq"), "Write I(x^2)."),
+    **dict.fromkeys(("weight", "weights"), "Leave it out, and pass weights=."),
+}
+
 
 def built_in(name: str) -> Function | None:
     package, _, bare = name.rpartition("::")
@@ -127,3 +147,28 @@ def built_in(name: str) -> Function | None:
     if isinstance(ufunc, np.ufunc) and ufunc.nout == 1 and ufunc.signature is None:
         return elementwise(ufunc)
     return FUNCTIONS.get(f"np.{attribute}")
+
+
+def unknown_function(name: str, remark: str) -> LinregError:
+    """Advice is given only where following it fits the model that was meant."""
+    qualified = name.rpartition("::")[2]
+    owner, _, bare = qualified.rpartition(".")
+    if (syntax := bare if bare in ("shift", "diff") else qualified) in SYNTAX:
+        return refusal_of(syntax, f"{name}()", remark)
+    if bare in _ACROSS_ROWS:
+        advice = " Its value depends on the other rows."
+    elif qualified in _INSTEAD:
+        advice = f" {_INSTEAD[qualified]}"
+    elif owner in ("", "as", "is", "contr"):
+        advice = suggestion(qualified, FUNCTIONS)
+    else:
+        way = (
+            f"write {bare}(...)"
+            if bare in FUNCTIONS
+            else "import it by name, or wrap it in a function"
+        )
+        advice = f" Methods and modules are out of its reach: {way}."
+    return LinregError(
+        f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
+        f"a function of your own.{remark or advice}"
+    )

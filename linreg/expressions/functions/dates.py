@@ -14,7 +14,7 @@ from linreg.sources.times import Moment, Times
 _UNITS = {"secs": "seconds", "mins": "minutes", "hours": "hours", "days": "days", "weeks": "weeks"}
 
 
-def as_date(x: Value, format: Value = None) -> Value:
+def as_date(x: Value, format: str | None = None) -> Value:
     """A date-time gives the day on its own clock, and a period its first day."""
     if isinstance(x, tuple):
         return tuple(as_date(item, format) for item in x)

@@ -36,7 +36,7 @@ def factor(
     levels: Value = None,
     labels: Value = None,
     exclude: Value = np.nan,
-    ordered: Value = None,
+    ordered: bool | None = None,
 ) -> Coded:
     """As in R, a value that is excluded or is not among the `levels` becomes missing."""
     column = coded(x)
@@ -66,6 +66,8 @@ def drop_levels(learn: Learn, x: Value) -> Coded:
 
 
 def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
+    if is_column(ref):
+        raise LinregError("ref must be one value, not a column.")
     column = on_training_levels(learn, coded(x))
     if column.kind == "text":
         refuse_misread_text("its argument", column.levels)
@@ -152,8 +154,6 @@ def _one_for_each(labels: tuple[Value, ...], levels: tuple[Value, ...]) -> tuple
 
 def _crossed(sep: str, fast: Coded, slow: Coded, distinct: bool = False) -> Coded:
     """Unless they must be `distinct`, combinations that are spelled alike become one."""
-    if not isinstance(sep, str):
-        raise LinregError("sep must be text in quotes.")
     if len(fast.levels) * len(slow.levels) > MAX_COMBINATIONS:
         raise LinregError(f"the levels have more than {MAX_COMBINATIONS:,} combinations.")
     codes = slow.codes.astype(np.intp) * len(fast.levels) + fast.codes
@@ -186,4 +186,6 @@ def with_contrast(
 
 
 def treatment_by_level(reference: Value = None) -> Contrast:
+    if is_column(reference):
+        raise LinregError("the reference must be one level, in quotes, and not a column.")
     return Contrast("treatment", reference=reference)

@@ -10,14 +10,13 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed, whole_number
 from linreg.expressions.contrasts import Contrast
-from linreg.expressions.functions.exact import as_stored
+from linreg.expressions.functions.operators import as_stored
 from linreg.expressions.learning import Learn, Moments
 from linreg.expressions.times import on_clock_of
 from linreg.expressions.values import (
     Value,
     constants,
     counted_like,
-    is_column,
     numbers,
     relabelled,
     vector,
@@ -27,7 +26,7 @@ from linreg.sources.columns import Coded, Kind
 from linreg.sources.times import Moment, Times
 
 MAX_INTERVALS = 10_000
-MOST_DIGITS = 17  # these tell any two doubles apart
+MAX_DIGITS = 17  # these tell any two doubles apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ def cut(
     breaks: Value,
     labels: Value = None,
     include_lowest: bool = False,
-    right: Value = None,
+    right: bool | None = None,
     dig_lab: Value = 3,
     ordered_result: bool = False,
 ) -> Value:
@@ -54,8 +53,6 @@ def cut(
         and x.sort != "durations"
         and any(isinstance(b, Moment) for b in constants(breaks))
     )
-    if is_column(right) or right not in (None, 0, 1):
-        raise LinregError("right must be TRUE or FALSE.")
     right = not dated if right is None else right
     values, edges = vector(x), np.sort(numbers(counted_like(constants(breaks), x), "breaks"))
     if dated and len(edges) == 1:
@@ -118,7 +115,7 @@ def _even_edges(moments: Moments, count: int) -> Floats:
 
 
 def _interval_labels(edges: Floats, digits: int, right: bool, include_lowest: bool) -> list[str]:
-    for shown in range(min(digits, MOST_DIGITS), MOST_DIGITS + 1):  # until the edges look distinct
+    for shown in range(min(digits, MAX_DIGITS), MAX_DIGITS + 1):  # until the edges look distinct
         ends = [f"{edge + 0.0:.{shown}g}" for edge in edges]
         if len(set(ends)) == len(ends):
             break

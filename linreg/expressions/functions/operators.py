@@ -1,4 +1,8 @@
-"""R's operators inside a call such as `I()`. A missing value stays missing."""
+"""R's operators inside a call such as `I()`. A missing value stays missing.
+
+Arithmetic is in doubles, except where they would misrepresent an operand: very long integers are
+subtracted and compared exactly, and a decimal that meets a float32 column is rounded like it.
+"""
 
 import operator
 from collections.abc import Callable
@@ -8,12 +12,6 @@ import numpy as np
 
 from linreg.errors import LinregError, listed
 from linreg.expressions.functions.dates import comparable, scaled, shifted
-from linreg.expressions.functions.exact import (
-    as_stored,
-    exact_difference,
-    has_long_integers,
-    refuse_rounded_constant,
-)
 from linreg.expressions.times import refuse_dates_as_text, times_of
 from linreg.expressions.values import (
     Value,
@@ -27,7 +25,7 @@ from linreg.expressions.values import (
     shaped_like,
 )
 from linreg.labels import english_order, level_label
-from linreg.sources.columns import Coded, logical
+from linreg.sources.columns import LONG, Coded, logical
 from linreg.sources.times import Times
 
 MAX_SEQUENCE = 1_000_000
@@ -60,7 +58,7 @@ def unary(symbol: str, operand: Value) -> Value:
 def binary(symbol: str, left: Value, right: Value) -> Value:
     if symbol in ("+", "-") and _has_times(left, right):
         return shifted(symbol, left, right)
-    if symbol == "-" and (gap := exact_difference(left, right)) is not None:
+    if symbol == "-" and (gap := _exact_difference(left, right)) is not None:
         return gap
     if symbol in _ARITHMETIC:
         result = shaped_like(_ARITHMETIC[symbol](*aligned(left, right)), (left, right))
@@ -82,7 +80,9 @@ def is_number(value: Value) -> bool:
     return isinstance(value, int | float)
 
 
-def sequence(start: Value, to: Value, by: Value = None, length_out: Value = None) -> Value:
+def sequence(
+    start: Value, to: Value, by: float | None = None, length_out: float | None = None
+) -> Value:
     """R's `seq`."""
     if not (is_number(start) and is_number(to)):
         raise LinregError("a sequence runs between two numbers. For a product of columns, use *.")
@@ -119,9 +119,9 @@ def _has_times(*sides: Value) -> bool:
 
 def _comparable_numbers(left: Value, right: Value) -> list[Any]:
     a, b = aligned(left, right)
-    refuse_rounded_constant(left, right)
-    refuse_rounded_constant(right, left)
-    if (gap := exact_difference(left, right)) is not None:
+    _refuse_rounded_constant(left, right)
+    _refuse_rounded_constant(right, left)
+    if (gap := _exact_difference(left, right)) is not None:
         return [gap, 0.0]
     return [
         a if is_column(left) else as_stored(a, right),
@@ -171,8 +171,53 @@ def _is_in(left: Value, members: tuple[Any, ...]) -> Value:
         return logical(found)
     if has_long_integers(left):
         for member in members:
-            refuse_rounded_constant(left, member)
+            _refuse_rounded_constant(left, member)
     elif isinstance(left, np.ndarray) and all(map(is_number, members)):
         return logical(np.isin(left, as_stored(members, left)))
     column = coded(left)
     return logical(column.spread(positions_in(members, column.levels) >= 0, False))
+
+
+def as_stored(constant: Any, column: Value) -> Any:
+    """A decimal as a float32 column would hold it, so that a stored 0.3 is at most 0.3."""
+    if isinstance(column, np.ndarray) and column.dtype.char in "ef":
+        stored = np.asarray(constant, column.dtype)
+        return np.where(np.isfinite(stored), stored, constant).astype(float)[()]
+    return constant
+
+
+def has_long_integers(value: Value) -> bool:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.itemsize == 8:
+        return bool(len(value)) and max(int(value.max()), -int(value.min())) >= LONG
+    return isinstance(value, Coded) and value.kind == "integer"
+
+
+def _exact_difference(left: Value, right: Value) -> Any:
+    """Taken in Python's integers, and only then rounded. None if doubles do as well."""
+    sides = left, right
+    if not any(map(has_long_integers, sides)) or any(
+        np.ndim(numbers(s)) > is_column(s) for s in sides
+    ):
+        return None
+    return (_as_objects(left) - _as_objects(right)).astype(float)
+
+
+def _refuse_rounded_constant(column: Value, constant: Value) -> None:
+    """A formula's numbers are doubles, which above 2^53 stand for several integers each."""
+    is_rounded = isinstance(constant, float) and abs(constant) >= 2**53
+    if is_rounded and has_long_integers(column) and (numbers(column) == constant).any():
+        raise LinregError(
+            f"a number near {constant:.0f} has more digits than a double holds. Put it in quotes "
+            "to match it, or in a Python variable."
+        )
+
+
+def _as_objects(value: Value) -> Any:
+    if not is_column(value):
+        return _whole(value)
+    column = coded(value)
+    return column.spread(np.array(list(map(_whole, column.levels)), dtype=object), np.nan)
+
+
+def _whole(number: Any) -> Any:
+    return int(number) if float(number).is_integer() else number

@@ -1,8 +1,15 @@
-"""Call a function of the user's own from a formula. It gets pandas Series."""
+"""Call a function of the user's own from a formula. It gets pandas Series.
 
-from collections.abc import Callable, Iterator
+Such a function may look across rows, as a lag or a z-score does, and is then right only on the rows
+that it was fitted to. Its code cannot tell us, so it is called again on subsets of the rows, and on
+new rows beside training rows. If a row's value changes, it is refused on new rows and chunks.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,10 +17,12 @@ import pandas as pd
 
 from linreg.arrays import Integers, Mask
 from linreg.errors import LinregError
-from linreg.expressions.conform import on_levels
-from linreg.expressions.functions.exact import has_long_integers
-from linreg.expressions.times import TIME_SCALARS, in_step, moment
+from linreg.expressions.conform import conformed, on_levels
+from linreg.expressions.functions.operators import has_long_integers
+from linreg.expressions.learning import Learner
+from linreg.expressions.times import TIME_SCALARS, TimesSeen, in_step, moment
 from linreg.expressions.values import (
+    Function,
     Value,
     coded,
     constants,
@@ -24,15 +33,14 @@ from linreg.expressions.values import (
     positions_in,
     row_count,
 )
+from linreg.formula.syntax import Call
 from linreg.sources.columns import Coded, Matrix
 from linreg.sources.converting import as_pandas, from_vector
 from linreg.sources.times import Moment, Times
 
 FEW_PROBED = 7
-MOST_PROBED = 100_000
-MOST_SAMPLE_ROWS = 10_000
-
-Function = Callable[..., Any]
+MAX_PROBED = 100_000
+MAX_SAMPLE_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +68,19 @@ class Arguments:
 
     def given_to(self, function: Function) -> Value:
         given = self._with(list(map(_for_user, self.values)))
-        result = function(*given.positional, **given.named)
+        return self._as_value(function(*given.positional, **given.named))
+
+    def tried_on(self, function: Function) -> Value:
+        """None if it fails: a function need not accept rows that we picked or put together."""
+        given = self._with(list(map(_for_user, self.values)))
+        try:
+            result = function(*given.positional, **given.named)
+        except Exception:
+            return None
+        with suppress(LinregError):
+            return self._as_value(result)
+
+    def _as_value(self, result: Any) -> Value:
         if isinstance(result, TIME_SCALARS):
             return moment(result)
         if isinstance(result, Real | np.bool_):
@@ -80,20 +100,12 @@ class TrainingSample:
     arguments: Arguments
     row_wise: bool  # on the training rows
 
-    @classmethod
-    def of(cls, function: Function, arguments: Arguments, result: Value) -> "TrainingSample":
-        kept = arguments[_spread(arguments.n_rows, MOST_SAMPLE_ROWS)]
-        return cls(kept, works_row_by_row(function, arguments, result))
-
     def agree(self, function: Function, new: Arguments, result: Value) -> bool:
         """A function that fills gaps with the mean passes, as long as the new rows have none."""
         if not new.n_rows:
             return True
-        try:
-            both = (self.arguments + new).given_to(function)
-            before = None if self.row_wise else self.arguments.given_to(function)
-        except Exception:  # the user's function need not accept rows that we put together
-            return False
+        both = (self.arguments + new).tried_on(function)
+        before = None if self.row_wise else self.arguments.tried_on(function)
         if not (is_column(both) and is_column(result)):
             return False
         old, added = np.split(np.arange(len(both)), [self.arguments.n_rows])
@@ -102,26 +114,53 @@ class TrainingSample:
         return bool(same_values(both[added], result).all()) and not rescaled
 
 
-def works_row_by_row(function: Function, arguments: Arguments, result: Value) -> bool:
+def call_own(call: Call, function: Function, arguments: Arguments, learner: Learner) -> Value:
+    key = call.text, 0
+    known = learner.learned.get(key)
+    # A result that is no column is a statistic of the training rows, and is kept in a list.
+    result = known[0] if isinstance(known, list) else arguments.given_to(function)
+    if learner.whole and known is None:
+        learner.learned[key] = _training_record(function, arguments, result)
+    elif not (learner.whole or isinstance(known, list)):
+        agrees = known is None or known.agree(function, arguments, result)
+        if not (agrees and _works_row_by_row(function, arguments, result)):
+            raise LinregError(
+                f"{call.function}() gives a row a value that depends on the other rows, so it "
+                "cannot be applied to new data or chunks. Use scale(), mean() and the like, which "
+                "reuse their training values; or make it a column of the data, computed for new "
+                "rows with the statistics of the training rows."
+            )
+    if not isinstance(result, Times):
+        return result
+    learn = learner.for_call(call.text, first=-1)  # times count in one unit, whatever the rows
+    like = learn(lambda: TimesSeen(result[np.arange(0)]), attrgetter("like"))
+    return conformed(result, like, call.text)
+
+
+def _training_record(function: Function, arguments: Arguments, result: Value) -> Any:
+    if not is_column(result):
+        return [result]
+    kept = arguments[_spread(arguments.n_rows, MAX_SAMPLE_ROWS)]
+    return TrainingSample(kept, _works_row_by_row(function, arguments, result))
+
+
+def _works_row_by_row(function: Function, arguments: Arguments, result: Value) -> bool:
     """Does each row get the same value when the function sees it with fewer of the others?"""
     if not (n_rows := arguments.n_rows) or not is_column(result):
         return not n_rows
     probes = {rows.tobytes(): rows for rows in _probes(arguments) if 0 < len(rows) < n_rows}
     for rows in probes.values():
-        try:
-            some = arguments[rows].given_to(function)
-        except Exception:  # the user's function need not accept rows that we picked
-            if len(rows) <= FEW_PROBED:  # it may need a value that is not missing
-                continue
-            return False
+        some = arguments[rows].tried_on(function)
+        if some is None and len(rows) <= FEW_PROBED:  # it may need a value that is not missing
+            continue
         if not (is_column(some) and same_values(some, result[rows]).all()):
             return False
     return True
 
 
 def _probes(arguments: Arguments) -> Iterator[Integers]:
-    """A few rows; the odd ones alone, which a cap or a filling touches; then many, in two parts."""
-    few, many = (_spread(arguments.n_rows, most) for most in (FEW_PROBED, MOST_PROBED))
+    """A few rows; missing and extreme values, which imputing or capping moves; then many rows."""
+    few, many = (_spread(arguments.n_rows, most) for most in (FEW_PROBED, MAX_PROBED))
     yield from (few[:0:-1], few[:1])
     for column in filter(is_column, arguments.values):
         yield missing_in(column).nonzero()[0][:1]

@@ -4,9 +4,9 @@ The polynomials that are orthonormal over the training values obey a recurrence,
 
     scale[k] p[k+1] = (x - centre[k]) p[k] - scale[k-1] p[k-1],
 
-and its constants are all that has to be learned. They depend on the values only through their
-first moments. A Gauss quadrature with a few nodes has those same moments, so it can stand for a
-whole chunk.
+and its constants, found by the Stieltjes procedure (Gautschi 2004, section 2.2.3), are all that has
+to be learned. They depend on the values only through their first moments. A Gauss quadrature with a
+few nodes (Golub and Welsch 1969) has those same moments, so it can stand for a whole chunk.
 """
 
 from dataclasses import dataclass

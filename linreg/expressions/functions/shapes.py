@@ -84,7 +84,7 @@ def as_numeric(learn: Learn, x: Value, *, units: Value = None) -> Value:
 
 
 def unclass(learn: Learn, x: Value) -> Value:
-    """A factor's codes, or the counts behind times. Text and logicals have no class to lose."""
+    """A factor's codes, or the counts behind times. Text stays text."""
     if not is_categorical(x):
         return as_numeric(learn, x)
     return x if x.kind == "text" else level_positions(learn, x)

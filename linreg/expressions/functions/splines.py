@@ -1,4 +1,8 @@
-"""R's regression splines, `bs` and `ns`, and patsy's `cr` and `cc`."""
+"""R's regression splines, `bs` and `ns`, and patsy's `cr` and `cc`.
+
+The first two are B-splines (de Boor 1978). The others have their values at the knots for
+coefficients (Wood 2017, section 5.3).
+"""
 
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -9,7 +13,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.errors import LinregError, warn, whole_number
 from linreg.expressions.learning import Distribution, Learn, Moments
-from linreg.expressions.values import Value, constants, is_column, numbers, vector
+from linreg.expressions.values import Value, constants, numbers, vector
 from linreg.sources.columns import Matrix
 
 MAX_KNOTS = 1_000
@@ -45,8 +49,8 @@ def bs(
     intercept: bool = False,
     boundary_knots: Value = None,
     *,
-    lower_bound: Value = None,
-    upper_bound: Value = None,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
 ) -> Matrix:
     boundary_knots = _bounds(learn, x, lower_bound, upper_bound) or boundary_knots
     degree, x = whole_number("degree", degree, least=0), vector(x)
@@ -86,14 +90,14 @@ def cubic_spline(
     x: Value,
     df: Value = None,
     knots: Value = None,
-    lower_bound: Value = None,
-    upper_bound: Value = None,
-    constraints: Value = None,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+    constraints: str | None = None,
 ) -> Matrix:
     """patsy's `cr` and `cc`. The knots are learned here, and formulaic gives the basis."""
     if (df is None) == (knots is None):
         raise LinregError("give it either df or knots.")
-    if is_column(constraints) or constraints not in (None, "center"):
+    if constraints not in (None, "center"):
         raise LinregError("constraints can only be 'center'.")
     x, centred = vector(x), constraints is not None
     ends = _bounds(learn, x, lower_bound, upper_bound)

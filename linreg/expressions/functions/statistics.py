@@ -34,11 +34,11 @@ def aggregate(statistic: Callable[[Moments], Any], locates: bool = False) -> Fun
     return apply
 
 
-def numpy_variance(learn: Learn, x: Value, *, ddof: Value = 0) -> Value:
-    return learn(lambda: Moments.of(x), lambda moments: moments.variance(lost=ddof))
+def numpy_variance(learn: Learn, x: Value, *, ddof: float = 0) -> Value:
+    return learn(lambda: Moments.of(x), lambda moments: moments.variance(ddof=ddof))
 
 
-def numpy_deviation(learn: Learn, x: Value, *, ddof: Value = 0) -> Value:
+def numpy_deviation(learn: Learn, x: Value, *, ddof: float = 0) -> Value:
     return np.sqrt(numpy_variance(learn, x, ddof=ddof))
 
 
@@ -63,7 +63,7 @@ def median(learn: Learn, x: Value, *, na_rm: bool = True) -> Value:
 
 
 def scale(
-    learn: Learn, x: Value, center: Value = True, scale: Value = True, *, ddof: Value = 1
+    learn: Learn, x: Value, center: Value = True, scale: Value = True, *, ddof: float = 1
 ) -> Value:
     """As in R, the divisor is the root mean square about the centre, whatever that is."""
 
@@ -90,7 +90,7 @@ def center(learn: Learn, x: Value) -> Value:
 
 
 def standardize(
-    learn: Learn, x: Value, center: bool = True, rescale: bool = True, ddof: Value = 0
+    learn: Learn, x: Value, center: bool = True, rescale: bool = True, ddof: float = 0
 ) -> Value:
     """patsy's, which divides by the spread about the mean even when it does not centre."""
     shift = learn(lambda: Moments.of(x), lambda moments: moments.mean) if center else 0.0
