@@ -142,8 +142,11 @@ class ModelMatrix:
             result[part] = block
         return result
 
-    def there_and_back(self, right: Floats, function: Callable[[slice, Floats], Floats]) -> Floats:
-        """X' f(X @ right), with X written once. f gets a few rows at a time, and their place."""
+    def gradient_at(self, right: Floats, function: Callable[[slice, Floats], Floats]) -> Floats:
+        """X' f(X @ right): a sum's gradient, if f is each row's derivative in its predictor.
+
+        X is written once. f gets a few rows at a time, and their place.
+        """
         written, places, levels = self._split
         right = self._with_row_for_ones(right)
         by_level = np.asfortranarray(() if levels is None else levels.coding @ right)

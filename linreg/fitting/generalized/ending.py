@@ -13,7 +13,6 @@ from linreg.arrays import Floats, norms
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.guided import MOST_EXACT_ROWS
 from linreg.fitting.generalized.iterations import (
     STILL,
     Control,
@@ -24,6 +23,7 @@ from linreg.fitting.generalized.iterations import (
     restarted,
 )
 from linreg.fitting.generalized.separation import may_be_separated, separating_direction
+from linreg.fitting.sample import MAX_UNSAMPLED_ROWS
 
 LAG_KEPT = 0.01  # R's digits are kept unless a standard error is off by more than this share
 
@@ -38,7 +38,7 @@ def concluded(
         return result, direction
     if not result.converged:
         return restarted(data, family, control, result), None
-    is_large = data.tally.weighted > MOST_EXACT_ROWS
+    is_large = data.tally.weighted > MAX_UNSAMPLED_ROWS
     if is_large and not (is_moving or family.is_linear):
         is_moving = not moves_less_than(STILL, data, family, result)
     if is_moving and not result.halved:

@@ -19,7 +19,7 @@ from linreg.fitting.conventions import GLM
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
 from linreg.fitting.generalized.ending import concluded
 from linreg.fitting.generalized.families import Family, family_of
-from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided, rival_deviances
+from linreg.fitting.generalized.guided import guided, guided_deviances
 from linreg.fitting.generalized.iterations import (
     Control,
     Iterated,
@@ -27,13 +27,12 @@ from linreg.fitting.generalized.iterations import (
     iterate,
     step_at,
 )
-from linreg.fitting.generalized.profile import profile_bound
+from linreg.fitting.generalized.profile import Profiled, profile_bound
 from linreg.fitting.generalized.responses import (
     check_response,
     fractional_counts,
     require_positive_somewhere,
 )
-from linreg.fitting.generalized.sample import Sample, sample_of, wanted_rate
 from linreg.fitting.generalized.separation import (
     leading_terms,
     runs_into_bound,
@@ -48,11 +47,11 @@ from linreg.fitting.generalized.working import (
     mean_response,
 )
 from linreg.fitting.likelihood import Criterion
+from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, Sample, sample_of
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.progress import tracked
 from linreg.sources.memory import Memory
 
-ROWS_TO_GUIDE = 10  # for each column
 ROWS_PER_LEVEL = 2_000  # with fewer, a sample says little, and levels make R's steps cheap
 ROUGHLY = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
 
@@ -147,7 +146,12 @@ class GeneralizedFit(Fit):
     def profile(self) -> Callable[[int, int, float], float] | None:
         """With nothing but rounding in the residuals, the deviance has no scale to rise on."""
         has_scale = not self.estimates_dispersion or (self.df_residual > 0 and not self.is_perfect)
-        return partial(profile_bound, self) if has_scale and self.sandwich is None else None
+        if not has_scale or self.sandwich is not None:
+            return None
+        state = self.data, self.family, self.control, self.result
+        return partial(
+            profile_bound, Profiled(*state, self.scale, bool(self.separated), self.can_guide)
+        )
 
     @cached_property
     def aic_constant(self) -> float:
@@ -184,7 +188,7 @@ class GeneralizedFit(Fit):
         """As in R, an estimated theta is held."""
         found: list[tuple[float, int] | None] = [None] * len(designs)
         if self.can_guide:
-            found = rival_deviances(
+            found = guided_deviances(
                 self.data, self.family, self.control, self.result, designs, criterion
             )
         pairs = tracked(zip(found, designs, strict=True), "Terms", len(designs))
@@ -216,16 +220,16 @@ def fit_generalized(
     sampled_above = inf  # rows in a chunk
     if start is None and control.is_usual and family.has_one_minimum and not family.is_linear:
         source = (data if isinstance(data, Specification) else data.spec).source
-        sampled_above = MOST_EXACT_ROWS if isinstance(source, Memory) else 0
+        sampled_above = MAX_UNSAMPLED_ROWS if isinstance(source, Memory) else 0
     data, (first, sample, n_fractional) = read(data, partial(_first_pass, family, sampled_above))
     fit = None
-    if sample is not None and data.tally.weighted > MOST_EXACT_ROWS:
+    if sample is not None and data.tally.weighted > MAX_UNSAMPLED_ROWS:
         fit, first = _by_sample(data, family, control, sample), None
-    fit = fit or _by_rs_steps(data, family, control, start, first)
+    fit = fit or _by_irls(data, family, control, start, first)
     return replace(fit, notes=notes) if (notes := tuple(_notes(fit, n_fractional))) else fit
 
 
-def _by_rs_steps(
+def _by_irls(
     data: ModelData, family: Family, control: Control, start: Any, first: Step | None
 ) -> GeneralizedFit:
     first = first or data.reduce(partial(step_at, family, None))
@@ -273,16 +277,9 @@ def _by_sample(
     n_levels = sum(len(factor.levels) for factor in data.design.factors.values())
     if data.held is not None and data.tally.weighted < ROWS_PER_LEVEL * n_levels:
         return None
-    rate = min(sample.rate, wanted_rate(data.tally.weighted, data.design.width))
-    frame = sample.weighted(rate)
-    if not ROWS_TO_GUIDE * data.design.width < len(frame) < data.tally.weighted / 2:
+    if (sampled := sample.of(data)) is None:
         return None
-    total = len(frame) if frame.weights is None else float(frame.weights.sum())
-    tally = replace(data.tally, weighted=len(frame), total_weight=total)
-    some, rough = (
-        ModelData(data.spec, data.design, data.learned, tally, frame),
-        Control(control.tol, *ROUGHLY),
-    )
+    (some, rate), rough = sampled, Control(control.tol, *ROUGHLY)
     try:
         result = iterate(some, family, rough)
         if family.estimates_theta:
@@ -319,8 +316,11 @@ def _first_pass(
     """A chunk may be too small to tell which is needed: R's first step, or a sample."""
     matrix = matrix.counted()
     check_response(family, matrix)
-    sample = sample_of(family, matrix) if len(matrix.frame) > sampled_above else None
-    is_large = sample is not None and len(matrix.frame) > MOST_EXACT_ROWS
+    sample = None
+    if len(matrix.frame) > sampled_above:
+        is_positive = (matrix.frame.y > 0).view(np.uint8)
+        sample = sample_of(matrix, is_positive if family.reaches_bounds else None)
+    is_large = sample is not None and len(matrix.frame) > MAX_UNSAMPLED_ROWS
     first = None if is_large else step_at(family, None, matrix)
     return first, sample, fractional_counts(family, matrix.frame)
 

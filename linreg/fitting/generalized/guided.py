@@ -1,6 +1,6 @@
 """Fits that start from a nearby one: that of a sample, of other rows or of other terms.
 
-The nearby fit gives a start and a curvature, from which `descents` takes cheap steps. Each function
+The nearby fit gives a start and a guess at X'WX, from which BFGS takes cheap steps. Each function
 here gives None where that goes badly, and the fit is then made in R's way.
 """
 
@@ -17,12 +17,13 @@ from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
+from linreg.fitting.bfgs import ROUNDING, Descent, descend_together
 from linreg.fitting.fit import solved
-from linreg.fitting.generalized.descents import ROUNDING, Descent, descend_together
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.iterations import STILL, Control, Iterated, promised_fall
 from linreg.fitting.generalized.working import (
     deviance_at,
+    evaluator,
     largest_move,
     means_at,
     out_of_range,
@@ -32,14 +33,16 @@ from linreg.fitting.generalized.working import (
 from linreg.fitting.likelihood import Criterion
 from linreg.solve.triangle import Triangle
 
-MOST_EXACT_ROWS = 50_000  # up to here, a fit takes R's steps and gives R's digits
-MOST_STEPS = 8
-CLOSE = 1e-6  # of a row's deviance: the last step then moves nothing by a thousandth of its error
-NEAR = 2e-3  # is enough, if the step is exactly Newton's and no row moves by more than
-SLIGHT_MOVE = 2e-4  # in the predictor. A weight changes by that share at most, an error by half
-CAUTION = 100  # a rival is beaten if it would lose even with this many times its promised fall
+MAX_STEPS = 8
+# A step of IRLS is the last if it promises less than CLOSE times a row's mean deviance, and moves
+# no linear predictor by more than STILL. Under a canonical link it is Newton's, whose error is
+# about its square, so it may promise up to NEAR if no predictor moves by more than SLIGHT_MOVE.
+CLOSE = 1e-6
+NEAR = 2e-3
+SLIGHT_MOVE = 2e-4  # a weight changes by that share at most, and a standard error by half of it
+CAUTION = 100  # a model is beaten if it would lose even with this many times its promised fall
 QUICKLY = 0.05  # provided that this promise is at most such a share of the one before
-MOST_ROOT_VALUES = 2**24
+MAX_ROOT_VALUES = 2**24
 
 
 def guided(
@@ -52,8 +55,8 @@ def guided(
 ) -> Iterated | None:
     """The best fit, ending on a full step of IRLS. The `guide` had this `share` of the weight.
 
-    That step hardly moves any row, which also rules out separation. A `sample` of the rows only
-    hints at when to try it.
+    That step hardly moves any row, which also rules out separation. It is judged on all the rows;
+    the `sample` only suggests when to stop the cheap steps and try it.
     """
     descent = Descent(guide.coefficients, sqrt(share) * guide.solution.padded_inverse)
     guessed_deviance = abs(guide.deviance) / share
@@ -76,11 +79,14 @@ def guided(
 
     if data.held is not None:  # where the rows must be read again, no step is cheap
         descend_together(
-            data, family, [descent], has_arrived_or_strayed, most=MOST_STEPS, blind=True
+            evaluator(data, family, with_deviances=False),
+            [descent],
+            has_arrived_or_strayed,
+            max_passes=MAX_STEPS,
         )
     strayed = descent.shrinking == 1 and descent.promised > close
     previous, before = guide.coefficients if strayed else descent.coefficients, inf
-    for number in range(descent.passes + 1, descent.passes + 1 + MOST_STEPS):
+    for number in range(descent.passes + 1, descent.passes + 1 + MAX_STEPS):
         deviance, triangle, least_weights = data.reduce(partial(_full_step, family, previous))
         if triangle is None or not deviance <= before + ROUNDING * abs(before):
             break
@@ -129,7 +135,7 @@ def _full_step(
     return sum(deviances.values(), 0.0), triangle, [min(least_weights)]
 
 
-def rival_deviances(
+def guided_deviances(
     data: ModelData,
     family: Family,
     control: Control,
@@ -148,7 +154,7 @@ def rival_deviances(
         triangle = wider.factor
     found: list[tuple[float, int] | None] = []
     present = _first_step(data, triangle, control.tol, own).coefficients
-    at_once = max(MOST_ROOT_VALUES // (data.design.width * own.width), 1)
+    at_once = max(MAX_ROOT_VALUES // (data.design.width * own.width), 1)
     for first in range(0, len(designs), at_once):
         some = designs[first : first + at_once]
         descents = [_first_step(data, triangle, control.tol, design) for design in some]
@@ -157,7 +163,7 @@ def rival_deviances(
             descent.promised = float(move @ move)
         beaten = criterion and partial(_beaten, fit, descents, criterion)
         descend_together(
-            data, family, descents, lambda d: d.knows_change_from(fit.deviance), beaten
+            evaluator(data, family), descents, lambda d: d.knows_change_from(fit.deviance), beaten
         )
         found += [(d.estimate, _rank(d)) if d.finished else None for d in descents]
     return found

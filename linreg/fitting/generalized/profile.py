@@ -1,20 +1,21 @@
 """Profile likelihood: how the deviance rises as one coefficient is moved and the rest refitted.
 
 The height of the profile is the root of the rise in scaled deviance. It is nearly linear in the
-distance moved, so a secant search finds where it reaches the cutoff in two or three fits.
+distance moved, so a secant search finds where it reaches the cutoff in two or three fits
+(Venables and Ripley 2002, section 8.4, interpolate on a grid instead).
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, norms
+from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.generalized.descents import Descent, descend_together
-from linreg.fitting.generalized.iterations import Pinned, descend
-
-if TYPE_CHECKING:
-    from linreg.fitting.generalized.fit import GeneralizedFit
+from linreg.fitting.bfgs import Descent, descend_together
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.iterations import Control, Iterated, Pinned, descend
+from linreg.fitting.generalized.working import evaluator
 
 MAX_STEPS = 40
 CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows
@@ -28,12 +29,24 @@ class _Point(NamedTuple):
     coefficients: Floats
 
 
-def profile_bound(fit: "GeneralizedFit", j: int, side: int, cutoff: float) -> float:
+class Profiled(NamedTuple):
+    """What a profile needs of a fit."""
+
+    data: ModelData
+    family: Family
+    control: Control
+    result: Iterated
+    scale: float  # the root of the dispersion
+    separated: bool
+    can_guide: bool
+
+
+def profile_bound(fit: Profiled, j: int, side: int, cutoff: float) -> float:
     """Coefficient j's lower (`side` -1) or upper (1) bound.
 
     It is infinite if the profile stays flat, and NaN if the means leave their range before it.
     """
-    root, best = fit.estimates.root, fit.result.coefficients
+    root, best = fit.scale * fit.result.solution.padded_inverse, fit.result.coefficients
     error = float(norms(root[j], axis=0))
     if not error > 0:
         return best[j] if error == 0 else np.nan
@@ -77,19 +90,21 @@ def _next_distance(crossing: float, inner: float, outer: float) -> float:
     return crossing if inner < crossing < outer else (inner + outer) / 2
 
 
-def _point(fit: "GeneralizedFit", j: int, distance: float, guess: Floats) -> _Point | None:
+def _point(fit: Profiled, j: int, distance: float, guess: Floats) -> _Point | None:
     """The best fit with coefficient j as in `guess`; None if none is found."""
     if fit.can_guide:
-        root = fit.solution.padded_inverse
+        root = fit.result.solution.padded_inverse
         along = root[j] / norms(root[j], axis=0)
         descent = Descent(guess, root - np.outer(root @ along, along))
         descent.root[j] = 0.0
         descend_together(
-            fit.data, fit.family, [descent], lambda d: d.knows_change_from(fit.deviance)
+            evaluator(fit.data, fit.family),
+            [descent],
+            lambda d: d.knows_change_from(fit.result.deviance),
         )
         if descent.finished:
             return _Point(distance, _height(fit, descent.estimate), descent.coefficients)
-    kept = fit.solution.kept
+    kept = fit.result.solution.kept
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
     for start in _starts(fit, j, guess):
         try:
@@ -107,11 +122,11 @@ def _point(fit: "GeneralizedFit", j: int, distance: float, guess: Floats) -> _Po
     return _Point(distance, _height(fit, result.deviance), result.coefficients)
 
 
-def _height(fit: "GeneralizedFit", deviance: float) -> float:
-    return max(deviance - fit.deviance, 0) ** 0.5 / fit.scale
+def _height(fit: Profiled, deviance: float) -> float:
+    return max(deviance - fit.result.deviance, 0) ** 0.5 / fit.scale
 
 
-def _starts(fit: "GeneralizedFit", j: int, guess: Floats) -> list[Floats | None]:
+def _starts(fit: Profiled, j: int, guess: Floats) -> list[Floats | None]:
     """None stands for R's starting values."""
     best = fit.result.coefficients
     if fit.separated and guess[j] * best[j] > 0:  # a multiple of the estimates separates as they do

@@ -1,8 +1,8 @@
 """Estimate the negative binomial's theta, by which the variance is mu + mu^2 / theta.
 
 Theta and the coefficients are nearly independent. So each is fitted in turn with the other held,
-from the Poisson fit on, and a few rounds settle both. Counts that vary no more than Poisson counts
-have their best theta at infinity, which is the Poisson fit itself.
+from the Poisson fit on, and a few rounds settle both (Lawless 1987). Counts that vary no more than
+Poisson counts have their best theta at infinity, which is the Poisson fit itself.
 """
 
 from dataclasses import replace
@@ -17,11 +17,12 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.densities import by_count, log_of_ratio, prior_weights
 from linreg.fitting.generalized.families import Family, family_of
-from linreg.fitting.generalized.guided import MOST_EXACT_ROWS, guided
+from linreg.fitting.generalized.guided import guided
 from linreg.fitting.generalized.iterations import Control, Iterated, iterate
 from linreg.fitting.generalized.working import loglik_of, means_at
+from linreg.fitting.sample import MAX_UNSAMPLED_ROWS
 
-MOST_ROUNDS = 100
+MAX_ROUNDS = 100
 LONGEST_STEP = 2.0  # in log theta
 LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
 SETTLED = 1e-6  # a relative change in theta from one round to the next
@@ -40,7 +41,7 @@ def alternate(
 ) -> tuple[Family, Iterated]:
     """The best theta and coefficients, from the `result` under the family's present theta."""
     link, held = family.link.name, family.parameters["theta"]
-    opening, rounds = (family, result), control.maxit if control.cuts_short else MOST_ROUNDS
+    opening, rounds = (family, result), control.maxit if control.cuts_short else MAX_ROUNDS
     if not data.tally.total_response:  # counts that are all zero say nothing of theta
         return opening
     if not control.cuts_short:  # scoring closes in slowly under a link that is not canonical
@@ -52,7 +53,10 @@ def alternate(
         family = with_theta(link, theta, error)
         if theta == inf:
             return family, result if held == inf else iterate(data, family, control)
-        before, is_large = result, data.tally.weighted > MOST_EXACT_ROWS and family.has_one_minimum
+        before, is_large = (
+            result,
+            data.tally.weighted > MAX_UNSAMPLED_ROWS and family.has_one_minimum,
+        )
         quick = guided(data, family, control, before) if is_large else None
         result = quick or iterate(data, family, control, start=before.coefficients)
         if abs(theta / held - 1) < max(SETTLED, control.epsilon) and before.converged:
@@ -89,7 +93,7 @@ def _best_theta(
 ) -> tuple[float, float]:
     """Newton's method in log theta, kept inside a bracket; and the standard error."""
     low, high = 0.0, inf
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         score, information = data.reduce(partial(_derivatives, family, coefficients, theta))
         low, high = (theta, high) if score > 0 else (low, theta)
         if low >= ceiling:
@@ -116,9 +120,9 @@ def _derivatives(family: Family, coefficients: Floats, theta: float, matrix: Mod
         log_ratio[far] = np.log(theta + y[far]) - np.logaddexp(np.log(theta), eta[far])
         gap[far] = np.expm1(log_ratio[far])
     slope = by_count(lambda k: _rest(k + theta) - _rest(theta), y) + log_ratio - gap
-    bend = by_count(lambda k: _rest_slope(theta) - _rest_slope(k + theta), y)
-    bend -= gap * gap / (theta + y)
-    return np.array([(prior_weights(matrix.frame) * part).sum() for part in (slope, bend)])
+    curvature = by_count(lambda k: _rest_slope(theta) - _rest_slope(k + theta), y)
+    curvature -= gap * gap / (theta + y)
+    return np.array([(prior_weights(matrix.frame) * part).sum() for part in (slope, curvature)])
 
 
 def _rest(x: Floats | float) -> Floats:

@@ -1,6 +1,7 @@
 """A glm's values on the rows at given coefficients, and coefficients to start from."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
+from linreg.fitting.bfgs import Evaluate
 from linreg.fitting.estimates import linear_predictor
 from linreg.fitting.fit import RowValues, solved
 from linreg.fitting.generalized.families import Family, prior_weights
@@ -69,6 +71,38 @@ def working_triangle(
     if matrix.frame.offset is not None:
         response -= matrix.frame.offset
     return matrix.triangle(response, weights=working.weights)
+
+
+def evaluator(data: ModelData, family: Family, with_deviances: bool = True) -> Evaluate:
+    """For BFGS. The deviances cost a logarithm in each row; left out, they are all 0."""
+    return lambda points: data.reduce(
+        partial(_deviances_and_scores, family, points, with_deviances)
+    )
+
+
+@np.errstate(all="ignore")
+def _deviances_and_scores(
+    family: Family, points: Floats, with_deviances: bool, matrix: ModelMatrix
+) -> tuple[Floats, Floats]:
+    matrix = matrix.counted()
+    frame, deviances, (low, high) = matrix.frame, np.zeros(points.shape[1]), family.bounds
+
+    def scores(rows: slice, products: Floats) -> Floats:
+        eta, y = products.T, frame.y[rows]  # a row for each model
+        if frame.offset is not None:
+            eta += frame.offset[rows]
+        mu = family.link.inverse(eta)
+        found = family.scores(y, eta, mu)
+        if not family.allows_any_predictor:
+            deviances[~((mu.min(axis=1) > low) & (mu.max(axis=1) < high))] = np.inf
+        if frame.weights is not None:
+            found *= frame.weights[rows]
+        if with_deviances:
+            units = family.deviances(y, eta, mu)
+            deviances[:] += (units if frame.weights is None else units * frame.weights[rows]).sum(1)
+        return found.T
+
+    return deviances, matrix.gradient_at(points, scores)
 
 
 def final_values(

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from linreg import LinregWarning, glm, glm_nb
-from linreg.fitting.generalized.descents import Descent
+from linreg.fitting.bfgs import Descent
 from tests.sources.cases import Counted
 
 N = 60_000

@@ -3,7 +3,7 @@
 Each row draws a number between 0 and 1, and is kept if that is below the rate. So the order of the
 rows does not matter, and the samples of two chunks merge into one of bounded size. The rows of a
 rare outcome or a rare level have their chance boosted, so that the sample sees them, and their
-weights cut to match.
+weights cut to match (Horvitz and Thompson 1952).
 """
 
 from dataclasses import dataclass, replace
@@ -15,8 +15,10 @@ import pandas as pd
 from linreg.arrays import Array, Floats
 from linreg.design.frame import Frame, Rows
 from linreg.design.matrix import ModelMatrix
-from linreg.fitting.generalized.families import Family
+from linreg.design.model_data import ModelData
 
+MAX_UNSAMPLED_ROWS = 50_000  # up to here, a glm takes R's steps and gives R's digits
+ROWS_TO_GUIDE = 10  # that a sample needs for each column
 SHARE = 1 / 24
 LEAST_ROWS = 4_000
 ROWS_PER_COLUMN = 40
@@ -35,22 +37,33 @@ class Sample:
     parts: tuple[_Drawn, ...]
     rate: float
     size: int
-    room: int  # for rows; twice as many may be held between thinnings
+    capacity: int  # in rows; twice as many may be held between thinnings
 
     def __add__(self, other: "Sample") -> "Sample":
         rate, size = min(self.rate, other.rate), self.size + other.size
-        both = Sample(self.parts + other.parts, rate, size, self.room)
-        if size <= 2 * self.room:
+        both = Sample(self.parts + other.parts, rate, size, self.capacity)
+        if size <= 2 * self.capacity:
             return both
         keys = np.concatenate([part.draws / part.boosts for part in both.parts])
-        rate = min(rate, float(np.partition(keys, self.room)[self.room]))
+        rate = min(rate, float(np.partition(keys, self.capacity)[self.capacity]))
         kept = _kept(both._joined(), rate)
-        return Sample((kept,), rate, len(kept.frame), self.room)
+        return Sample((kept,), rate, len(kept.frame), self.capacity)
 
-    def weighted(self, rate: float) -> Frame:
-        """Its weighted sums estimate `rate` times those of all the rows. The rate may not rise."""
+    def of(self, data: ModelData) -> tuple[ModelData, float] | None:
+        """As data in memory, whose weighted sums estimate some share of those of all the rows.
+
+        It comes with that share. None if it is too small to be a guide, or too large to save time.
+        """
+        n_rows, width = data.tally.weighted, data.design.width
+        rate = min(self.rate, _wanted_rate(n_rows, width))
         frame, _, boosts = _kept(self._joined(), rate)
-        return frame if (boosts == 1).all() else frame.weighted(np.maximum(1 / boosts, rate))
+        if not ROWS_TO_GUIDE * width < len(frame) < n_rows / 2:
+            return None
+        if (boosts != 1).any():
+            frame = frame.weighted(np.maximum(1 / boosts, rate))
+        total = len(frame) if frame.weights is None else float(frame.weights.sum())
+        tally = replace(data.tally, weighted=len(frame), total_weight=total)
+        return ModelData(data.spec, data.design, data.learned, tally, frame), rate
 
     def _joined(self) -> _Drawn:
         if len(self.parts) == 1:
@@ -69,23 +82,23 @@ class Sample:
         return _Drawn(frame, np.concatenate(draws), np.concatenate(boosts))
 
 
-def wanted_rate(n_rows: int, width: int) -> float:
+def _wanted_rate(n_rows: int, width: int) -> float:
     return max(SHARE, max(ROWS_PER_COLUMN * width, LEAST_ROWS) / n_rows)
 
 
-def sample_of(family: Family, matrix: ModelMatrix) -> Sample | None:
+def sample_of(matrix: ModelMatrix, outcomes: Array | None = None) -> Sample | None:
+    """Of one chunk. `outcomes` are codes from 0, if the response has classes."""
     frame, design = matrix.frame, matrix.design
     if not (n_rows := len(frame)):
         return None
     groups = [frame.values[label] for label in design.factors if label in frame.values]
-    outcomes = frame.y > 0
-    if family.reaches_bounds and not RARE / 2 < np.count_nonzero(outcomes) / n_rows < 1 - RARE / 2:
-        groups.append(outcomes.view(np.uint8))
+    if outcomes is not None:
+        groups.append(outcomes)
     boosts: Floats = np.ones(1)
     for codes in groups:
         boosts = _boosted(boosts, codes)
     draws = np.random.default_rng(frame.rows.chunk_number).random(n_rows, np.float32)
-    rate = min(wanted_rate(n_rows, design.width), 1.0)
+    rate = min(_wanted_rate(n_rows, design.width), 1.0)
     unlabelled = replace(frame, rows=Rows(pd.RangeIndex(n_rows)))
     kept = _kept(_Drawn(unlabelled, draws, boosts), rate)
     stored = 3 + sum(values[:1].size for values in frame.values.values())

@@ -1,0 +1,162 @@
+"""Maximize a kind's own log-likelihood by Newton's method, in memory or in chunks.
+
+A kind supplies one function of the coefficients and a chunk. For logistic regression it would be:
+
+    def derivatives(b, with_information, matrix):
+        X, y, w = matrix.whole(), matrix.frame.y, prior_weights(matrix.frame)
+        eta = X @ b
+        p = expit(eta)
+        information = X.T * (w * p * (1 - p)) @ X if with_information else 0.0
+        return np.sum(w * (y * eta - np.logaddexp(0, eta))), X.T @ (w * (y - p)), information
+
+    found = maximize(data, derivatives, start=np.zeros(p), has_classes=True)
+
+It must apply the frame's weights, and give a log-likelihood of -inf where the coefficients are not
+allowed, as when thresholds are out of order. It may be sent to Dask's workers. For speed it can
+use `matrix.gradient_at` and `matrix.blocks`, which never write all of X. The information is
+inverted as it stands, so columns that are far from zero should be centred first.
+
+`maximize` treats a large fit as `glm` does: Newton's method on a sample of the rows, then BFGS on
+all of them, which needs only scores, and last an exact Newton step, whose information gives the
+covariance. `newton` is the plain loop with step-halving. It also serves a likelihood that is not a
+sum over rows, such as Cox's.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import EPSILON, Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.fitting.bfgs import Descent, descend_together
+from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, Sample, sample_of
+
+# The log-likelihood, the score and the information, which may be 0 if it was not asked for.
+Derivatives = tuple[float, Floats, Any]
+OfChunk = Callable[[Floats, bool, ModelMatrix], Derivatives]
+
+MAX_EVALUATIONS = 200
+# Each is a promised fall in the deviance, so its root is a distance in standard errors.
+TOLERANCE = 1e-12
+TOLERANCE_OF_LARGE = 1e-7
+TOLERANCE_OF_SAMPLE = 1e-4
+LINEAR = 0.1  # near a finite maximum, each promise is a far smaller share of the one before
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    coefficients: Floats
+    loglik: float
+    root: Floats  # of the inverse information, with rows of zeros for coefficients that are held
+    iterations: int
+    converged: bool
+    # The last step, if the likelihood was still creeping up along it, as under separation.
+    diverging: Floats | None
+    is_singular: bool  # the information is not positive definite, so `root` means nothing
+
+
+def maximize(
+    data: ModelData,
+    of_chunk: OfChunk,
+    start: Floats,
+    free: Integers | None = None,
+    has_classes: bool = False,
+) -> Maximum:
+    """Only the `free` coefficients move. With `has_classes`, the sample seeks out rare ones."""
+    unit = data.tally.total_weight / data.tally.weighted  # the deviance grows with the weights
+    if data.tally.weighted > MAX_UNSAMPLED_ROWS:
+        sampled = data.reduce(partial(_sample, has_classes)).of(data)
+        if sampled and (descent := _from_sample(data, of_chunk, start, free, *sampled)):
+            tolerance = TOLERANCE_OF_LARGE * unit
+            found = newton(partial(_summed, data, of_chunk), descent.coefficients, free, tolerance)
+            if found.converged and found.diverging is None:
+                return replace(found, iterations=descent.passes + found.iterations)
+    return newton(partial(_summed, data, of_chunk), start, free, TOLERANCE * unit)
+
+
+def newton(
+    derivatives: Callable[[Floats], Derivatives],
+    start: Floats,
+    free: Integers | None = None,
+    tolerance: float = TOLERANCE,
+) -> Maximum:
+    """A step is halved until the likelihood rises. That at the `start` must be finite."""
+    free = np.arange(len(start)) if free is None else free
+    descent, is_singular = Descent(start, np.zeros((len(start), len(free)))), True
+    while descent.passes < MAX_EVALUATIONS and not descent.promised <= tolerance:
+        with np.errstate(all="ignore"):
+            loglik, score, information = derivatives(descent.coefficients)
+        root, has_failed = descent.root, True
+        if is_finite := np.isfinite(loglik) and np.isfinite(information).all():
+            root, has_failed = _inverse_root(information, free)
+        elif not descent.passes:
+            raise ValueError("The log-likelihood or its information is not finite at the start.")
+        if descent.advance(-2 * loglik if is_finite else np.nan, score, root):
+            is_singular = has_failed
+    steps = descent.passes - descent.halvings
+    converged = descent.promised <= tolerance
+    is_creeping = steps > 1 and descent.shrinking > LINEAR
+    return Maximum(
+        coefficients=descent.coefficients,
+        loglik=-descent.estimate / 2,
+        root=descent.root,
+        iterations=steps,
+        converged=converged,
+        diverging=descent.step if converged and is_creeping else None,
+        is_singular=is_singular,
+    )
+
+
+def _inverse_root(information: Floats, free: Integers) -> tuple[Floats, bool]:
+    """Also whether an eigenvalue had to be made positive, so that the step leads uphill."""
+    own = information[np.ix_(free, free)]
+    scales = np.sqrt(np.abs(own.diagonal()))
+    scales[scales == 0] = 1.0
+    values, vectors = np.linalg.eigh(own / scales / scales[:, None])
+    least = len(free) * EPSILON * values.max(initial=1.0)
+    root = np.zeros((len(information), len(free)))
+    root[free] = vectors / scales[:, None] / np.sqrt(np.abs(values).clip(least))
+    return root, bool((values < least).any())
+
+
+def _from_sample(
+    data: ModelData,
+    of_chunk: OfChunk,
+    start: Floats,
+    free: Integers | None,
+    sample: ModelData,
+    share: float,
+) -> Descent | None:
+    """BFGS on all the rows, from the sample's maximum. None if the sample is no guide."""
+    unit = data.tally.total_weight / data.tally.weighted
+    guide = newton(partial(_summed, sample, of_chunk), start, free, TOLERANCE_OF_SAMPLE * unit)
+    if not guide.converged or guide.is_singular or guide.diverging is not None:
+        return None
+
+    def evaluate(points: Floats) -> tuple[Floats, Floats]:
+        loglik, score, _ = _summed(data, of_chunk, points[:, 0], with_information=False)
+        return np.array([-2 * loglik]), score[:, None]
+
+    def is_close(descent: Descent) -> bool:
+        """If the promises go on shrinking so, the exact step that follows will be the last."""
+        return descent.promised * descent.shrinking <= TOLERANCE_OF_LARGE * unit / 10
+
+    descent = Descent(guide.coefficients, sqrt(share) * guide.root)
+    descend_together(evaluate, [descent], is_close)
+    return descent if descent.finished else None
+
+
+def _summed(
+    data: ModelData, of_chunk: OfChunk, coefficients: Floats, with_information: bool = True
+) -> Derivatives:
+    return data.reduce(lambda matrix: of_chunk(coefficients, with_information, matrix.counted()))
+
+
+def _sample(has_classes: bool, matrix: ModelMatrix) -> Sample | Any:
+    matrix = matrix.counted()
+    return sample_of(matrix, matrix.frame.y.astype(np.intp) if has_classes else None)
