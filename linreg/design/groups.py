@@ -4,8 +4,9 @@ Unlike a factor it has no model columns, so it may be of any type and have any n
 Each chunk reports a `GroupingSeen`. These are added up, and the sum becomes `GroupingFactor`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from operator import add
 from typing import Any
 
@@ -15,18 +16,37 @@ from linreg.arrays import Integers, crossed
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, positions_in
 from linreg.formula.algebra import Term
-from linreg.sources.columns import Coded, Column
+from linreg.sources.columns import Column
 
 
 @dataclass(frozen=True, eq=False)
 class GroupingFactor:
+    """Its groups are ordered by their first variable, then by their second, and so on."""
+
     variables: Term
-    levels: tuple[Any, ...]  # in order. With several variables, each is a tuple of their values
+    margins: tuple[tuple[Any, ...], ...]  # the levels of each variable
+    cells: Integers  # a row for each variable, with each group's place among its levels
+
+    def __len__(self) -> int:
+        return self.cells.shape[1]
+
+    @cached_property
+    def levels(self) -> tuple[Any, ...]:
+        """With several variables, each is a tuple of their values."""
+        by_variable = zip(self.margins, self.cells.tolist(), strict=True)
+        values = [[levels[code] for code in codes] for levels, codes in by_variable]
+        return tuple(values[0] if len(values) == 1 else zip(*values, strict=True))
 
     def codes(self, columns: Mapping[str, Column]) -> Integers:
         """Each row's place among the levels, or -1 for a group that is not one of them."""
-        own = _cells([coded(columns[label]) for label in self.variables])
-        return positions_in(self.levels, own.levels)[own.codes]
+        by_variable = zip(self.margins, (coded(columns[k]) for k in self.variables), strict=True)
+        places = [positions_in(levels, own.levels)[own.codes] for levels, own in by_variable]
+        if len(places) == 1:
+            return places[0]
+        # Cells are numbered as they first occur, so the known ones go first and keep their places.
+        both = np.hstack([self.cells, places])
+        codes = crossed(both, both.shape[1])[0][len(self) :]
+        return np.where(codes < len(self), codes, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,34 +54,30 @@ class GroupingSeen:
     """A grouping as some of the rows show it."""
 
     variables: Term
-    margins: tuple[Levels, ...]  # of each variable
-    cells: frozenset[tuple[Any, ...]]  # the combinations that occur, if there are several variables
+    margins: tuple[Levels, ...]
+    cells: Integers  # as above, among the `known` levels and in no order
 
     @classmethod
     def of(cls, variables: Term, columns: Mapping[str, Column]) -> "GroupingSeen":
         factors = [coded(columns[label]) for label in variables]
-        cells = _cells(factors).levels if len(factors) > 1 else ()
-        return cls(variables, tuple(map(Levels.of, factors)), frozenset(cells))
+        cells = _distinct(np.array([factor.codes for factor in factors], np.intp))
+        return cls(variables, tuple(map(Levels.of, factors)), cells)
 
     def __add__(self, other: "GroupingSeen") -> "GroupingSeen":
         margins = tuple(map(add, self.margins, other.margins))
-        return GroupingSeen(self.variables, margins, self.cells | other.cells)
+        known = tuple(levels.known for levels in margins)
+        cells = np.hstack([self._cells_among(known), other._cells_among(known)])
+        return GroupingSeen(self.variables, margins, _distinct(cells))
 
     def groups(self) -> GroupingFactor:
-        """Combinations are ordered by their first variable, then by their second, and so on."""
-        if len(self.margins) == 1:
-            return GroupingFactor(self.variables, self.margins[0].in_use)
-        cells = list(self.cells)
-        by_variable = zip(self.margins, zip(*cells, strict=True), strict=True)
-        ranks = [positions_in(levels.in_use, values) for levels, values in by_variable]
-        return GroupingFactor(
-            self.variables, tuple(cells[i] for i in np.lexsort(ranks[::-1]).tolist())
-        )
+        in_use = tuple(levels.in_use for levels in self.margins)
+        cells = self._cells_among(in_use)
+        return GroupingFactor(self.variables, in_use, cells[:, np.lexsort(cells[::-1])])
+
+    def _cells_among(self, margins: tuple[tuple[Any, ...], ...]) -> Integers:
+        by_variable = zip(margins, self.margins, self.cells, strict=True)
+        return np.array([positions_in(new, old.known)[codes] for new, old, codes in by_variable])
 
 
-def _cells(factors: Sequence[Coded]) -> Coded:
-    if len(factors) == 1:
-        return factors[0]
-    codes, members = crossed((factor.codes for factor in factors), len(factors[0]))
-    values = ([f.levels[code] for code in f.codes[members].tolist()] for f in factors)
-    return Coded(codes, tuple(zip(*values, strict=True)), "factor")
+def _distinct(cells: Integers) -> Integers:
+    return cells[:, crossed(cells, cells.shape[1])[1]]

@@ -28,8 +28,8 @@ so a row that lacks a value for any of them is dropped from all. In the work on 
         for label in part.groupings:            # "a", "a:b"
             matrix.frame.codes(label)           # each row's place in design.groups[label].levels
 
-Any column can be a grouping, with any number of levels. Its levels are those of all the chunks, so
-a chunk, a fold or a resample may have no row of some. New rows need only the ordinary predictors,
+Any column can be a grouping, with any number of levels. Its levels are those of all the rows, so a
+chunk, a fold or a resample may have no row of some. New rows need only the ordinary predictors,
 unless the kind asks for `data.needing(parts).predicted(newdata, work)`. There, a group that the
 fitted rows did not have gets the code -1, and the kind decides what that means.
 

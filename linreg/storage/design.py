@@ -4,12 +4,14 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from linreg.design.derived import Recoding, product_of
 from linreg.design.design import MAX_COLUMNS, Design
 from linreg.design.groups import GroupingFactor
 from linreg.design.variables import Factor, Numeric, Variable
 from linreg.expressions.contrasts import Contrast
-from linreg.formula.algebra import RightSide
+from linreg.formula.algebra import RightSide, Term
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import NULL, Call, Node, names_in
@@ -30,7 +32,7 @@ from linreg.storage.values import (
 def write_design(design: Design) -> Document:
     own = {
         "parts": list(map(write_design, design.parts.values())),
-        "groups": [write_value(groups.levels) for groups in design.groups.values()],
+        "groups": list(map(_write_grouping, design.groups.values())),
     }
     return {name: entries for name, entries in own.items() if entries} | {
         "response": design.response and _write_variable(design.response),
@@ -46,10 +48,10 @@ def write_design(design: Design) -> Document:
 
 def read_design(fields: Document, formula: Formula) -> Design:
     parts = list(dict.fromkeys(part for part in formula.parts if part.columns != NULL))
-    columns, levels = records(fields.get("parts", [])), items(fields.get("groups", []))
+    columns, levels = records(fields.get("parts", [])), records(fields.get("groups", []))
     is_same = (len(columns), len(levels)) == (len(parts), len(formula.groupings))
     require(is_same, "its parts are not those of its formula")
-    groups = list(map(GroupingFactor, formula.groupings.values(), map(read_values, levels)))
+    groups = list(map(_read_grouping, formula.groupings.values(), levels))
     return replace(
         _read_columns(fields, formula, formula.response),
         parts={p: _read_columns(each, p.model) for p, each in zip(parts, columns, strict=True)},
@@ -77,6 +79,22 @@ def _read_columns(fields: Document, side: RightSide, left_side: Node | None = No
         left -= width
     require(not left, "its terms have fewer columns than it has names")
     return design
+
+
+def _write_grouping(grouping: GroupingFactor) -> Document:
+    cells = grouping.cells.astype(float) if len(grouping.variables) > 1 else None
+    return {"levels": write_value(grouping.margins), "cells": cells}
+
+
+def _read_grouping(variables: Term, fields: Document) -> GroupingFactor:
+    margins = tuple(map(read_values, items(fields["levels"])))
+    require(len(margins) == len(variables), "a grouping has other variables")
+    if len(variables) == 1:
+        return GroupingFactor(variables, margins, np.arange(len(margins[0]))[None])
+    cells = array(fields, "cells", len(variables), range(1, 2**31))
+    sizes = np.array([[len(levels)] for levels in margins])
+    require(((cells >= 0) & (cells < sizes)).all(), "a grouping has impossible groups")
+    return GroupingFactor(variables, margins, cells.astype(np.intp))
 
 
 def _write_variable(variable: Variable) -> Document:

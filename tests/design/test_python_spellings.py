@@ -46,3 +46,8 @@ def test_both_spellings_give_the_same_columns(frame, python, r):
 def test_diff_coding_gives_the_steps_between_level_means(frame):
     means = frame.groupby("k").y.mean()
     assert_allclose(lm("y ~ C(k, Diff)", frame).coef(), [means.mean(), *np.diff(means)])
+
+
+def test_the_label_of_in_keeps_its_right_side_whole(frame):
+    name = lm("y ~ I(k in c(4, 5) %% 3)", frame).coef().index[1]
+    assert name == "I(k %in% (c(4, 5)%%3))TRUE"

@@ -109,7 +109,7 @@ def fit_toy(data):
         for part in parts:
             own = matrix.part(part).whole() if part in matrix.design.parts else np.ones((1, 1))
             for label in part.groupings:
-                groups = range(len(matrix.design.groups[label].levels))
+                groups = range(len(matrix.design.groups[label]))
                 blocks += [own * (matrix.frame.codes(label) == j)[:, None] for j in groups]
         columns = np.column_stack([*blocks, matrix.frame.y])
         return columns.T @ columns
