@@ -1,6 +1,7 @@
 """Names for the kinds of NumPy array that pass between the layers, and a little arithmetic."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
+CACHED_ROWS = 2**16
 SMALLEST_SQUARE = 1e-250  # a sum of squares below this may have lost terms to underflow
 
 
@@ -42,6 +44,23 @@ def times(matrix: Floats, right: Floats) -> Floats:
 def power_of_two(size: Floats) -> Floats:
     """The next above `size`. Dividing by it rounds nothing."""
     return np.ldexp(1.0, np.frexp(size)[1])
+
+
+def last_digit(values: Array) -> float:
+    """The unit to which finite values were written, by decimals or by significant digits."""
+    some = values[:: len(values) // 50 + 1].tolist()
+    written = [Decimal(f"{value:.14g}").normalize() for value in some if value]
+    if not written:
+        return 1.0
+    digits = max(len(number.as_tuple().digits) for number in written)
+    return min(10.0 ** (max(number.adjusted() for number in written) + 1 - digits), 1.0)
+
+
+def range_of(column: Array) -> Array:
+    """The least and the greatest, in one pass over memory. NaN if any value is."""
+    blocks = (column[first : first + CACHED_ROWS] for first in range(0, len(column), CACHED_ROWS))
+    ends = np.array([(block.min(), block.max()) for block in blocks])
+    return np.array([ends.min(), ends.max()])
 
 
 def column_at(table: pd.DataFrame, place: int) -> Any:

@@ -4,13 +4,12 @@ A rounding is relative to the size of the values. Zero stands for that of any do
 """
 
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
-from linreg.arrays import Array
+from linreg.arrays import Array, last_digit
 from linreg.expressions.values import numbers
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
 from linreg.sources.columns import Coded, Column, Matrix
@@ -18,8 +17,7 @@ from linreg.sources.columns import Coded, Column, Matrix
 # Half precision has no digits to spare for a margin.
 NOISE_BY_TYPE = {"e": 2.0**-11, "f": 2.0**-22}
 SAMPLE_ROWS = 1000
-WRITTEN_ROWS = 50
-COARSEST_DECIMALS = 2e-6  # over a column's spread; R sees no dependency through coarser ones
+MAX_WRITTEN_ROUNDING = 2e-6  # over a column's spread; R sees no dependency through more
 
 
 def stored_rounding(column: Array) -> float:
@@ -38,23 +36,13 @@ def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:
     ratio = min(map(_rounding_over_spread, sources), default=0.0)
     if ratio <= ARITHMETIC_NOISE:
         return 0.0
-    return ratio * max(map(_relative_spread, np.atleast_2d(numbers(_sample(result)).T)))
+    return ratio * _greatest_relative_spread(result)
 
 
 def written_rounding(result: Array, sources: Iterable[Column]) -> float:
-    """The rounding that comes from the decimals to which a file had the `sources`."""
+    """The rounding that comes from the number of decimals with which `sources` were written."""
     ratio = min(map(_last_digit_over_spread, sources), default=0.0)
-    return ratio * max(map(_relative_spread, np.atleast_2d(numbers(_sample(result)).T)))
-
-
-def last_digit(values: Array) -> float:
-    """The unit to which finite values were written, by decimals or by significant digits."""
-    some = values[:: len(values) // WRITTEN_ROWS + 1].tolist()
-    written = [Decimal(f"{value:.14g}").normalize() for value in some if value]
-    if not written:
-        return 1.0
-    digits = max(len(number.as_tuple().digits) for number in written)
-    return min(10.0 ** (max(number.adjusted() for number in written) + 1 - digits), 1.0)
+    return ratio * _greatest_relative_spread(result)
 
 
 def _last_digit_over_spread(source: Column) -> float:
@@ -66,7 +54,7 @@ def _last_digit_over_spread(source: Column) -> float:
     if _is_exact(sample) or not (spread := _relative_spread(sample)):
         return 0.0
     ratio = last_digit(sample) / 2 / (spread * blas.dnrm2(sample) / len(sample) ** 0.5)
-    return ratio if ratio < COARSEST_DECIMALS else 0.0
+    return ratio if ratio < MAX_WRITTEN_ROUNDING else 0.0
 
 
 def _rounding_over_spread(source: Column) -> float:
@@ -77,6 +65,10 @@ def _rounding_over_spread(source: Column) -> float:
     if not stored and _is_exact(sample):
         return 0.0
     return (stored or STORAGE_NOISE) / (_relative_spread(sample) or 1.0)
+
+
+def _greatest_relative_spread(column: Column) -> float:
+    return max(map(_relative_spread, np.atleast_2d(numbers(_sample(column)).T)))
 
 
 def _sample(column: Any) -> Any:

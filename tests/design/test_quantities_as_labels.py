@@ -48,9 +48,11 @@ def test_a_value_label_among_the_numbers():
     assert_allclose(advised(caught[0].message, df).v, [np.nan, *AGES[1:]])
 
 
-@pytest.mark.parametrize("form", ["%Y-%m", "%m/%Y", "%YM%m", "%YQ%q", "%Y-Q%q", "Q%q %Y"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m", "%m/%Y", "%YM%m", "%YQ%q", "%Y-Q%q", "Q%q %Y", "%Y:%m", "%Y:0%q"]
+)
 def test_months_and_quarters(form):
-    periods = pd.period_range("2016-01", periods=20, freq="Q" if "Q" in form else "M").repeat(6)
+    periods = pd.period_range("2016-01", periods=20, freq="Q" if "%q" in form else "M").repeat(6)
     df = pd.DataFrame({"y": Y, "v": pd.Series(periods.strftime(form)).mask(Y > 2)})
     expected = lm("y ~ v", df.assign(v=pd.Series(periods).mask(Y > 2))).coef()
     with pytest.raises(LinregError) as refusal:

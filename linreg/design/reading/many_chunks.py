@@ -19,8 +19,8 @@ from linreg.design.frame import Tally
 from linreg.design.groups import GroupingSeen
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work
+from linreg.design.reading.misread import NumericSample
 from linreg.design.reading.one_chunk import EvaluatedChunk
-from linreg.design.reading.stray_numbers import NumericSample
 from linreg.design.specification import Specification
 from linreg.design.variables import FactorSeen, Numeric, Variable, VariablesSeen
 from linreg.errors import LinregError
@@ -40,7 +40,7 @@ from linreg.sources.passes import contents
 from linreg.sources.source import Chunk, merged
 from linreg.sources.times import Times
 
-MOST_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a pass
+MAX_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +113,7 @@ def _guess(
     except LinregError:  # such as a factor that has shown only one level so far
         return None
     unsure = [factor for label, factor in guess.factors.items() if label not in known]
-    return guess if all(len(factor.levels) <= MOST_GUESSED_LEVELS for factor in unsure) else None
+    return guess if all(len(factor.levels) <= MAX_GUESSED_LEVELS for factor in unsure) else None
 
 
 def _read_chunk(
@@ -136,7 +136,7 @@ def _read_chunk(
     found = PassResult(evaluator.unfinished, evaluated.tally, variables, _types_in(chunk, spec))
     found = replace(found, groups=evaluated.groups_seen)
     if work is not None and not found.unfinished and (sample := evaluated.sample):
-        found = replace(found, sample=sample.outlined())
+        found = replace(found, sample=sample.thinned())
     if guess is None or work is None or found.unfinished:
         return found
     try:

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from linreg.arrays import Array, Floats
+from linreg.arrays import Array, Floats, range_of
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally, groups_key
 from linreg.design.groups import GroupingSeen
-from linreg.design.reading.stray_numbers import MOST_ROWS, NumericSample, range_of
+from linreg.design.reading.misread import MAX_UNSAMPLED_ROWS, NumericSample
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
@@ -45,7 +45,7 @@ class EvaluatedChunk:
             label: range_of(column)
             for label, column in known.items()
             if isinstance(column, np.ndarray)
-            and len(column) > MOST_ROWS
+            and len(column) > MAX_UNSAMPLED_ROWS
             and column.dtype.kind == "f"
         }
         with one_thread(len(self.chunk.index)):
@@ -104,25 +104,23 @@ class EvaluatedChunk:
     @property
     def sample(self) -> NumericSample | None:
         """Of the data's own numeric columns, except those that only name groups."""
-        data, names, used = self.chunk.columns, [], {}
-        ranges = self.ranges if self.rows.are_all else {}
         groups = {*self.spec.formula.grouping_variables}.difference(self.spec.modelled)
+        names = []
         for label, column in self.columns.items():
-            if label in groups:
-                continue
-            if (name := self.stored.get(label)) is not None:
-                names.append(name)
-                used[name] = column, ranges.get(label)
-            elif not is_categorical(column) or label.startswith("cut("):
-                names += self.spec.scope.columns_of((self.spec.variables[label],))
+            if label not in groups and (not is_categorical(column) or label.startswith("cut(")):
+                names += self._names_read(label)
+        data, rows = self.chunk.columns, self.rows
         numeric = {name: c for name in names if isinstance(c := data[name], np.ndarray)}
         numeric.pop("(weights)", None)
-        rows = self.rows
-        return (
-            NumericSample.of(numeric, rows, used, self.whole)
-            if numeric and len(rows.index)
-            else None
-        )
+        if not (numeric and len(rows.index)):
+            return None
+        ranges = {self.stored[k]: ends for k, ends in self.ranges.items() if k in self.stored}
+        return NumericSample.of(numeric, rows, ranges if rows.are_all else {}, self.whole)
+
+    def _names_read(self, label: str) -> list[str]:
+        if label in self.stored:
+            return [self.stored[label]]
+        return self.spec.scope.columns_of((self.spec.variables[label],))
 
     def _observations(self, n_weighted: int) -> int:
         if (observed := self.spec.response_reader.observed(self.response)) is None:
@@ -134,7 +132,7 @@ class EvaluatedChunk:
         node, missing = self.spec.variables.get(label), self.rows.missing[label]
         if node is None or isinstance(node, Name):
             return 0
-        for column in self._inputs(node):
+        for column in self._inputs(label):
             missing = missing & ~self.rows.among_selected(missing_in(column))
         return int(missing.sum())
 
@@ -142,11 +140,10 @@ class EvaluatedChunk:
         column = self.columns[label]
         if label in self.stored:
             return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
-        inputs = self._inputs(self.spec.variables[label])
-        return inherited_rounding(column, map(self.rows.of, inputs))
+        return inherited_rounding(column, map(self.rows.of, self._inputs(label)))
 
-    def _inputs(self, node: Node) -> list[Column]:
-        return [self.chunk.columns[name] for name in self.spec.scope.columns_of((node,))]
+    def _inputs(self, label: str) -> list[Column]:
+        return [self.chunk.columns[name] for name in self._names_read(label)]
 
     def _total_response(self) -> float:
         response = self.response

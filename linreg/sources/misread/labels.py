@@ -26,8 +26,8 @@ from linreg.sources.misread.quantities import (
     units_problem,
 )
 
-MOST_LABELS = 12  # that look like quantities, such as 10 mg or 4+
-MOST_IN_SERIES = 30  # such as the days of a trial, the hours of a day or the chromosomes
+MAX_LABELS = 12  # that look like quantities, such as 10 mg or 4+
+MAX_IN_SERIES = 30  # such as the days of a trial, the hours of a day or the chromosomes
 _PRINTED_GAPS = {"nan", "NaN", "<NA>", "NaT"}  # what astype(str) makes of a missing value
 _GAP_AMONG_NUMBERS = (
     r"(?i)[\W_]*|#.*|n\W?[adr]\W?|dk|nan|nat|<na>|null|missing|unknown|not (available|applicable)"
@@ -58,7 +58,7 @@ def refuse_misread_text(
 
 def warn_of_misread_categories(name: str, levels: Sequence[Any], recurring: Set[Any]) -> None:
     """Categories are mostly meant, but read_spss and read_stata make them unasked."""
-    if len(levels) <= MOST_LABELS:
+    if len(levels) <= MAX_LABELS:
         return
     used, as_text = list(map(level_label, levels)), all(isinstance(v, str) for v in levels)
     if _are_identifiers(name, used, set(map(level_label, recurring)), as_text):
@@ -81,7 +81,7 @@ def _quantity_problem(
     name: str, levels: Sequence[str], used: Sequence[str], recurring: set[str]
 ) -> str:
     scattered = len(used) > max(2 * len(recurring), 3)
-    many, long = (scattered or len(used) > most for most in (MOST_LABELS, MOST_IN_SERIES))
+    many, long = (scattered or len(used) > most for most in (MAX_LABELS, MAX_IN_SERIES))
     if long and (problem := times_problem(used, name)):
         return problem
     if many and (problem := periods_problem(used, name) or units_problem(used, name)):
@@ -96,8 +96,8 @@ def _are_labels(name: str, levels: Sequence[str], used: Sequence[str], recurring
     recur = 2 * len(recurring) > len(used)
     if odd and (not recur or all(map(is_punctuated, odd))):
         return False
-    if len(levels) > MOST_LABELS:
-        return len(levels) <= MOST_IN_SERIES and _are_identifiers(name, levels, recurring, recur)
+    if len(levels) > MAX_LABELS:
+        return len(levels) <= MAX_IN_SERIES and _are_identifiers(name, levels, recurring, recur)
     if not odd:
         return True
     shapes = Counter(map(_shape, levels))
@@ -149,13 +149,13 @@ def _label_problem(name: str, levels: Sequence[str]) -> str:
         return ""
     seen: dict[str, str] = {}
     for level in levels:
-        if (twin := seen.setdefault(_tidied(level).removesuffix("."), level)) != level:
-            if twin.strip().endswith(".") != level.strip().endswith("."):
-                return f"and {twin!r} and {level!r} differ by a full stop; use .str.rstrip('.')"
-            if twin.strip().casefold() != level.strip().casefold():
-                return f"and {twin!a} and {level!a} are one word; use .str.normalize('NFKC')"
+        if (other := seen.setdefault(_tidied(level).removesuffix("."), level)) != level:
+            if other.strip().endswith(".") != level.strip().endswith("."):
+                return f"and {other!r} and {level!r} differ by a full stop; use .str.rstrip('.')"
+            if other.strip().casefold() != level.strip().casefold():
+                return f"and {other!a} and {level!a} are one word; use .str.normalize('NFKC')"
             return (
-                f"and {twin!r} and {level!r} differ only by spaces or letter case; "
+                f"and {other!r} and {level!r} differ only by spaces or letter case; "
                 "tidy them with .str.strip().str.lower()"
             )
     return ""

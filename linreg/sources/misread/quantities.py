@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from linreg.errors import listed
 
-MOST_UNITS = 4  # in one column; more are the words of labels
+MAX_UNITS = 4  # in one column; more are the words of labels
 MISSING_MARKS = {"?", ".", ""}
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -47,8 +47,8 @@ _NAMED_MONTH = (
 )
 _YEAR = r"(?:1[6-9]|20)\d\d"
 _PERIODS = {
-    "months": (rf"{_YEAR}(?:[-/]|-?[Mm])(?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}", "M"),
-    "quarters": (rf"{_YEAR}[-/: ]?[Qq][1-4]|[Qq][1-4][-/ ]?{_YEAR}", "Q"),
+    "quarters": (rf"{_YEAR}(?:[-/: ]?[Qq]|:0?)[1-4]|[Qq][1-4][-/ ]?{_YEAR}", "Q"),
+    "months": (rf"{_YEAR}(?:[-/:]|-?[Mm])(?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}", "M"),
 }
 _CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
 _DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|\d+ ?(h|hr) ?\d+ ?(m|min)( ?\d+ ?s)?"
@@ -120,7 +120,7 @@ def periods_problem(levels: Sequence[str], name: str) -> str:
             column = f"{column_called(name)}.astype('string')"
             if not re.fullmatch(rf"{_YEAR}(-\d\d|Q\d)", first):
                 spelled = f"{year}{'-' if unit == 'M' else 'Q'}{part}"
-                parts = r"(\d{4})\D*(\d+)" if year == r"\1" else r"\D*(\d+)\D*(\d{4})"
+                parts = r"(\d{4})\D*0?(\d+)" if year == r"\1" else r"\D*(\d+)\D*(\d{4})"
                 column += f".str.replace(r'{parts}', r'{spelled}', regex=True)"
             call = f"pd.PeriodIndex({column}.fillna('NaT'), freq={unit!r})"
             return f"but holds {what} such as {first!r}; convert it with {call}"
@@ -142,7 +142,7 @@ def units_problem(levels: Sequence[str], name: str) -> str:
     if (
         not _are_most(measures, sample)
         or not (2 * len(marked) > len(measures) or (marked and set(units) <= set(_MULTIPLES)))
-        or len(units) > MOST_UNITS
+        or len(units) > MAX_UNITS
         or len({found["number"] for found in measures}) < len(units)
         or (are_whole and any(re.fullmatch(_NOT_A_MEASURE, found.string) for found in marked))
         or any(re.fullmatch(MONTH, unit.lower()) for unit in units)

@@ -1,0 +1,117 @@
+"""Find rows that are the sum of other rows, whatever their labels.
+
+A total closes a group of rows, or heads it, which is the same read from the end. A grand total's
+group is the whole table. Each match gets a rough probability of being a coincidence, and these are
+multiplied over the groups and the columns.
+"""
+
+from math import prod, sqrt
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask, last_digit
+
+MAX_GAP = 0.01  # between a sum of rounded figures and their rounded total, as a share of it
+MAX_CHANCE = 1e-5  # that rows of data would match so well
+MAX_BETWEEN = 3  # rows between groups, such as totals of subtotals
+MIN_PARTS = 3  # of a grand total
+SINGLE_ROUNDING, DOUBLE_ROUNDING = 2.0**-20, 1e-12  # of a sum, by the precision of its floats
+
+
+def grand_total_in(
+    columns: dict[str, Floats], sums: list[float], n_rows: int, end: int
+) -> list[str]:
+    """The columns that show the first row (`end` 0) or the last (-1) to be the total.
+
+    `columns` may be a sample that keeps those two rows. The `sums` are over all the rows.
+    """
+    chances = {}
+    for (name, values), whole in zip(columns.items(), sums, strict=True):
+        total = float(values[end])
+        if (gap := abs(whole - 2 * total)) < MAX_GAP * abs(total):
+            chances[name] = len(columns) * _chance_of_total(values, end, gap, n_rows)
+    return _convincing(chances, MAX_CHANCE)
+
+
+@np.errstate(all="ignore")
+def subtotals_in(values: Floats, names: list[str], left_over: int) -> tuple[list[int], list[str]]:
+    """The positions of the subtotals, and the columns that show them.
+
+    `values` has a row for each name. Up to `left_over` rows of data may follow the last subtotal.
+    """
+    start = 2 * np.array_equal(values[:, :1], values[:, 1:2])  # a group of one row shows nothing
+    for column in values[_closes_group(values[:, start:]).any(axis=1)]:
+        if (groups := _groups(column)) and len(column) - groups[-1].stop <= left_over:
+            chances = {
+                name: _chance_of_groups(x, groups) for name, x in zip(names, values, strict=True)
+            }
+            if shown_by := _convincing(chances, MAX_CHANCE / 10):  # the groups were searched for
+                return [group.stop - 1 for group in groups], shown_by
+    return [], []
+
+
+def _convincing(chances: dict[str, float], limit: float) -> list[str]:
+    """A column that does not match counts for nothing: it may hold a mean, or a price."""
+    matches = {name: chance for name, chance in chances.items() if chance < 1}
+    return list(matches) if prod(matches.values()) < limit else []
+
+
+@np.errstate(all="ignore")
+def _chance_of_total(values: Floats, end: int, gap: float, n_rows: int) -> float:
+    """That a value of this column would come within `gap` of the sum of the others."""
+    values = values[np.isfinite(values)]
+    total, parts = abs(values[end]), np.delete(values, end)
+    if np.count_nonzero(parts) < MIN_PARTS or _doubles(values):
+        return 1.0
+    largest, unit = np.abs(parts).max(), max(last_digit(values), total * DOUBLE_ROUNDING)
+    is_single = (values.astype(np.float32) == values).all()
+    if gap > max(unit * sqrt(n_rows), total * SINGLE_ROUNDING * is_single):
+        return 1.0
+    nearness = max(gap, unit) / max(total, largest * sqrt(n_rows))
+    if total <= largest:
+        return 10 * nearness
+    if largest > 5 * np.median(np.abs(parts)):  # heavy tails: a list of cities may have a giant
+        return nearness * largest / total
+    return nearness * (largest / total) ** 4 / n_rows
+
+
+def _doubles(values: Floats) -> bool:
+    """In a series of doses such as 1, 2, 4, 8, each is about the sum of those before it."""
+    top = np.sort(np.abs(values))[-4:]
+    return bool(np.allclose(top[1:], 2 * top[:-1], rtol=MAX_GAP, atol=0))
+
+
+def _closes_group(values: Floats) -> Mask:
+    """Along the last axis: is a value the sum of all those before it, and well above each?"""
+    sizes = np.abs(values)
+    closes = np.abs(values.cumsum(axis=-1) - 2 * values) < MAX_GAP * sizes
+    if closes.any():
+        largest = np.maximum.accumulate(sizes, axis=-1)
+        closes[..., 1:] &= sizes[..., 1:] > (1 + 2 * MAX_GAP) * largest[..., :-1]
+    return closes
+
+
+def _groups(column: Floats) -> list[slice]:
+    """Runs of rows that end in their sum."""
+    groups: list[slice] = []
+    start = stop = 0
+    while start <= stop + MAX_BETWEEN:
+        if (closes := _closes_group(column[start:])).any():
+            groups.append(slice(start, stop := start + int(closes.argmax()) + 1))
+        start = max(stop, start + 1)
+    return groups
+
+
+def _chance_of_groups(column: Floats, groups: list[slice]) -> float:
+    """Most groups must match, and at least two. Multiples of 1, 2, 3, 6 count as one group."""
+    runs = [run for group in groups if (run := column[group])[-1] and np.count_nonzero(run) > 2]
+    distinct = {tuple((run / run[-1]).round(6)): run for run in runs}.values()
+    largest = np.abs(np.concatenate([column[group][:-1] for group in groups])).max()
+    unit, chances = last_digit(column), []
+    for run in distinct:
+        total, gap = abs(run[-1]), abs(run.sum() - 2 * run[-1])
+        if gap <= max(unit * sqrt(len(run)), total * SINGLE_ROUNDING):
+            nearness = 3 * max(gap, unit, total * DOUBLE_ROUNDING) / total
+            chances.append(nearness * min(1, largest / total) ** 4)
+    matches = [chance for chance in chances if chance < 1]
+    return prod(matches) if len(matches) > max(1, len(runs) / 2) else 1.0
