@@ -22,7 +22,7 @@ from linreg.threads import one_thread
 if TYPE_CHECKING:
     from linreg.design.grouping import Cells
     from linreg.solve.level_products import LevelProduct
-    from linreg.solve.levels import Grouping, Levels
+    from linreg.solve.levels import Grouping, SparseLevels
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
 UNEVEN_BLOCK_VALUES = 300_000  # columns a power of two apart compete for their place in it
@@ -37,7 +37,7 @@ class Split(NamedTuple):
 
     written: "ModelMatrix"
     places: Integers  # of the written columns
-    levels: "Levels | None"
+    levels: "SparseLevels | None"
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,10 +263,10 @@ class ModelMatrix:
         is_large = n_rows and (n_rows + design.width) * design.width**2 >= LEAST_GROUPED_WORK
         if is_large and design.factors:
             from linreg.design.grouping import grouped
-            from linreg.solve.levels import Levels
+            from linreg.solve.levels import SparseLevels
 
             if plan := grouped(design):
-                levels = Levels(tuple(map(self._grouping, plan.cells)), plan.coding)
+                levels = SparseLevels(tuple(map(self._grouping, plan.cells)), plan.coding)
                 return Split(ModelMatrix(plan.written, self.frame), plan.places, levels)
         return Split(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
 

@@ -37,7 +37,7 @@ def dispersion_test(fit: GeneralizedFit, alternative: str) -> HypothesisTest:
         r, variance = rows.pearson, weights * family.variance(mu)
         skewness = (1 - 2 * mu * family.is_binomial) / np.sqrt(variance)
         pairs = 1 - family.is_binomial / np.maximum(weights, 1)  # 1 - 1/m for m trials
-        a, df = np.minimum(variance / SMALL_VARIANCE, 1), pairs * rows.leverage.room
+        a, df = np.minimum(variance / SMALL_VARIANCE, 1), pairs * rows.leverage.one_minus_hat
         score = a * (r * (r - skewness) - 1 + pairs * rows.hatvalues)
         third = a**3 * df * (16 * pairs - 8 + 4 * skewness**2)
         return np.sum([score, 2 * a * a * df, third, y * (1 - y) != 0], axis=1)

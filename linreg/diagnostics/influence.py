@@ -71,7 +71,7 @@ class Influence:
     @cached_property
     def one_minus_h(self) -> Floats:
         """The share of an error's variance that its residual keeps."""
-        return np.where(self.leverage.room > 0, self.leverage.room, np.nan)
+        return np.where(self.leverage.one_minus_hat > 0, self.leverage.one_minus_hat, np.nan)
 
     @cached_property
     def sigma(self) -> Floats:

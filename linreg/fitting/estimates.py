@@ -27,7 +27,7 @@ from linreg.fitting.generalized.families import GAUSSIAN, Family
 Combinations = Floats | ModelMatrix
 
 MARGIN = 100  # by which a new row may break a relation more than the fitted rows do
-MOST_HIDDEN = 1e-6  # the share of an estimate's variance that a sandwich may fail to see
+MAX_UNIDENTIFIED = 1e-6  # the share of an estimate's variance that a sandwich may miss
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,8 @@ class NullSpace:
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
-    """Which combinations have a variance that a sandwich can see.
+class IdentifiedVariances:
+    """Which combinations have a variance that a sandwich can estimate.
 
     A sandwich learns the errors' variance from the residuals. If the model's columns can single
     out a row or part of one cluster, the residuals sum to zero there whatever the errors are. An
@@ -64,20 +64,22 @@ class Sight:
     directions: Floats  # among that root's columns, those that the residuals can show
     robust: Floats  # the sandwich's root, in units of the least error that is more than rounding
 
-    def sees(self, rows: Combinations | None) -> Mask:
-        return _in_sight(*(_lengths(rows, root) for root in (self.whole, self._seen, self.robust)))
+    def includes(self, rows: Combinations | None) -> Mask:
+        return _is_identified(
+            *(_lengths(rows, root) for root in (self.whole, self._seen, self.robust))
+        )
 
     @cached_property
     def _seen(self) -> Floats:
         return self.whole @ self.directions
 
-    def sees_jointly(self, rows: Floats) -> bool:
-        """Whether it sees every mixture of these rows, as a test of them all needs."""
+    def includes_jointly(self, rows: Floats) -> bool:
+        """Whether it includes every linear combination of these rows, as a joint test needs."""
         if not 0 < len(rows) <= self.directions.shape[1]:
             return not len(rows)
         basis, factor = qr((rows @ self.whole).T, mode="economic")
         whole, least_share = norms(factor, axis=0), svdvals(basis.T @ self.directions).min()
-        return bool(_in_sight(whole, least_share * whole, _lengths(rows, self.robust)).all())
+        return bool(_is_identified(whole, least_share * whole, _lengths(rows, self.robust)).all())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -137,7 +139,7 @@ class Estimates(PointEstimates):
     root: Floats  # the coefficients' covariance is root @ root.T
     df: float | DegreesOfFreedom  # of t and F tests; infinite for z and chi-squared tests
     scale: float = 1.0  # the root of the dispersion: sigma, for a linear model
-    sight: Sight | None = None  # None if every variance is seen
+    identified: IdentifiedVariances | None = None  # None if every variance is identified
 
     def df_of_each(self, rows: Combinations | None = None) -> float | Floats:
         """Of L b, or of each coefficient. It is one number if they are all alike."""
@@ -151,12 +153,16 @@ class Estimates(PointEstimates):
         """The denominator's of the F test of L b, and the factor for that F."""
         return (self.df, 1.0) if isinstance(self.df, int | float) else self.df.of_joint(rows)
 
-    def sees(self) -> Mask:
-        """For each coefficient, whether the covariance can see its variance."""
-        return np.ones(len(self.root), bool) if self.sight is None else self.sight.sees(None)
+    def has_variance(self) -> Mask:
+        """For each coefficient, whether its variance is identified."""
+        return (
+            np.ones(len(self.root), bool)
+            if self.identified is None
+            else self.identified.includes(None)
+        )
 
     def errors(self, rows: Combinations | None = None) -> Floats:
-        """Of L b, or of each coefficient. NaN where aliased, or where the variance is not seen."""
+        """Of L b, or of each coefficient. NaN if aliased, or if the variance is unidentified."""
         if rows is None:
             errors = norms(self.root, axis=1)
             if self.null_space is not None:
@@ -165,20 +171,27 @@ class Estimates(PointEstimates):
             unit = self.scale if self.scale > 0 else 1.0  # in which no square overflows or vanishes
             errors = _lengths(rows, self.root / unit)
             errors *= unit
-        if self.sight is not None:
-            errors[~self.sight.sees(rows)] = np.nan
+        if self.identified is not None:
+            errors[~self.identified.includes(rows)] = np.nan
         return errors
 
     def mapped(self, linear: Callable[[Floats], Floats]) -> "Estimates":
         """Of the coefficients `linear(b)`, in which an aliased one counts as zero."""
-        sight = self.sight and replace(
-            self.sight, whole=linear(self.sight.whole), robust=linear(self.sight.robust)
+        identified = self.identified and replace(
+            self.identified,
+            whole=linear(self.identified.whole),
+            robust=linear(self.identified.robust),
         )
         coefficients, root, df = linear(self.coefficients), linear(self.root), self.df
         if not isinstance(df, int | float):
             df = _MappedDf(df, linear(np.eye(len(self.coefficients))))
         return replace(
-            self, coefficients=coefficients, root=root, df=df, null_space=None, sight=sight
+            self,
+            coefficients=coefficients,
+            root=root,
+            df=df,
+            null_space=None,
+            identified=identified,
         )
 
     def covariance(self) -> Floats:
@@ -205,5 +218,5 @@ def _lengths(rows: Combinations | None, root: Floats) -> Floats:
     return norms(root if rows is None else rows @ root, axis=1)
 
 
-def _in_sight(whole: Floats, seen: Floats, robust: Floats) -> Mask:
-    return (seen >= np.sqrt(1 - MOST_HIDDEN) * whole) & (robust >= whole)
+def _is_identified(whole: Floats, seen: Floats, robust: Floats) -> Mask:
+    return (seen >= np.sqrt(1 - MAX_UNIDENTIFIED) * whole) & (robust >= whole)

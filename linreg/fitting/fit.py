@@ -163,7 +163,7 @@ class Fit(LikelihoodFit):
             root=solution.padded(scale * solution.inverse) if sandwich is None else sandwich.root,
             df=self.test_df,
             scale=scale,
-            sight=None if sandwich is None else sandwich.sight,
+            identified=None if sandwich is None else sandwich.identified,
         )
 
     @cached_property

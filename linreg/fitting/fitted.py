@@ -21,7 +21,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
-from linreg.fitting.estimates import Estimates, PointEstimates, Sight
+from linreg.fitting.estimates import Estimates, IdentifiedVariances, PointEstimates
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.predictive import Predictive, Predictor
 
@@ -47,7 +47,7 @@ class Sandwich:
     description: str
     recipe: Callable[[Any], "Sandwich"]  # the same kind of covariance for another fit
     caveat: str = ""  # printed after the description
-    sight: Sight | None = None  # None if it sees every variance
+    identified: IdentifiedVariances | None = None  # None if every variance is identified
 
 
 class ClassLink(Protocol):

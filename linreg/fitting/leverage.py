@@ -24,7 +24,7 @@ ROUNDING = 1000 * EPSILON  # of an entry of the hat matrix, if the columns are n
 
 class Leverage(NamedTuple):
     hat: Floats
-    room: Floats  # 1 - hat; exactly 0 in a row that alone decides a coefficient
+    one_minus_hat: Floats  # 1 - hat; exactly 0 in a row that alone decides a coefficient
 
 
 def leverage(
@@ -37,14 +37,16 @@ def leverage(
     hat = _hat(matrix, inverse, weights)
     if not (close := hat > NEARLY_ONE).any():
         return Leverage(hat, 1 - hat)
-    room, others = 1 - hat, others or _triangle_of(matrix, weights, ~close)
+    one_minus_hat, others = 1 - hat, others or _triangle_of(matrix, weights, ~close)
     own = ModelMatrix(matrix.design, matrix.frame[close]).times(inverse)
     columns = inverse.T[:0] if others is None else others.rows[:, matrix.design.first : -1]
     squares = np.square(columns @ (inverse @ own.T)).sum(axis=0)
     squares *= 1.0 if weights is None else weights[close]
-    room[close] = np.where(squares > (ROUNDING * _collinearity(inverse)) ** 2, squares, 0.0)
-    hat[close] = 1 - room[close]
-    return Leverage(hat, room)
+    one_minus_hat[close] = np.where(
+        squares > (ROUNDING * _collinearity(inverse)) ** 2, squares, 0.0
+    )
+    hat[close] = 1 - one_minus_hat[close]
+    return Leverage(hat, one_minus_hat)
 
 
 def other_rows(data: ModelData, inverse: Floats, weights: Weights) -> Triangle | None:

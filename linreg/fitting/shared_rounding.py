@@ -23,7 +23,7 @@ from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_square
 from linreg.sources.source import Chunk
 
 R_TOLERANCE = 1e-7
-MOST_SHARE = 0.25  # of what is new in a column, that its own family's rounding may account for
+MAX_SHARE = 0.25  # of what is new in a column, that its own family's rounding may account for
 
 
 def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
@@ -33,7 +33,7 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
     design = data.design
     lowered: dict[str, Numeric] = {}
     for family in _families(data):
-        if (excess := _share(design, set(family), triangle) / MOST_SHARE) > 1:
+        if (excess := _share(design, set(family), triangle) / MAX_SHARE) > 1:
             lowered |= {k: replace(v, rounding=v.rounding / excess) for k, v in family.items()}
     if not lowered:
         return data

@@ -100,7 +100,9 @@ class MeansWithErrors:
                 table[:, rows] = self._columns(eta[rows], errors[rows], margins)
         table[:, np.isnan(table[0])] = np.nan
         warn_if_not_estimable(estimates, eta)
-        if estimates.sight is not None and (unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()):
+        if estimates.identified is not None and (
+            unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()
+        ):
             warn(
                 f"The robust covariance cannot see the variance of {unseen:,} prediction(s), "
                 "so their errors and intervals are NaN. The fit's summary says why."

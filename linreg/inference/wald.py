@@ -19,7 +19,7 @@ from linreg.solve.triangle import triangular
 
 def wald(estimates: Estimates, rows: Floats, targets: Floats | float = 0.0) -> float:
     """For the hypothesis L b = targets. NaN if a sandwich cannot see the variance of L b."""
-    if estimates.sight is not None and not estimates.sight.sees_jointly(rows):
+    if estimates.identified is not None and not estimates.identified.includes_jointly(rows):
         return np.nan
     return _quadratic_form(rows @ estimates.root, rows @ estimates.coefficients - targets)
 
@@ -45,7 +45,7 @@ def wald_for_terms(
 ) -> tuple[float, int]:
     """For the hypothesis that these terms are not needed: the statistic, and its df."""
     estimates, (columns, mixtures) = estimates or fit.estimates, _restricted(fit, terms)
-    if mixtures is None and estimates.sight is None:  # the usual case needs no matrix L
+    if mixtures is None and estimates.identified is None:  # the usual case needs no matrix L
         statistic = _quadratic_form(estimates.root[columns], estimates.coefficients[columns])
         return statistic, len(columns)
     rows = term_rows(fit, terms)
@@ -92,7 +92,7 @@ def _beyond_stand_ins(null_space: NullSpace, dropped: Integers, staying: Mask) -
 
 def require_testable(statistic: float, fit: Fitted) -> float:
     """What a sandwich cannot see stays NaN, and the table's footer says why."""
-    if np.isnan(statistic) and fit.sandwich is not None and fit.estimates.sees().all():
+    if np.isnan(statistic) and fit.sandwich is not None and fit.estimates.has_variance().all():
         raise LinregError(
             f"The robust covariance ({fit.sandwich.description}) is singular for this hypothesis, "
             "as when there are more restrictions than clusters. Test fewer coefficients at once."

@@ -1,4 +1,4 @@
-"""The triangle of a matrix whose factors are held as `Levels`.
+"""The triangle of a matrix whose factors are held as `SparseLevels`.
 
 Each written column is its projection on Z plus a deviation, and the two are orthogonal. The
 deviations get a small triangle of their own. The projections, and the factors' columns, take one
@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.solve.levels import SUMMED_ROWS, Levels
+from linreg.solve.levels import SUMMED_ROWS, SparseLevels
 from linreg.solve.triangle import Blocks, Prepared, Triangle, triangle_of, triangular, unshifted
 
 # Cross-tabulations square a column's length, so they cannot measure a small remainder of it.
@@ -26,7 +26,7 @@ NOTHING_LEFT = 1e-9  # of a column of length 1, as measured on the rows
 
 @np.errstate(all="ignore")  # an overflow shows in the result
 def absorbed_triangle(
-    blocks: Blocks, places: Integers, weights: Floats | None, levels: Levels
+    blocks: Blocks, places: Integers, weights: Floats | None, levels: SparseLevels
 ) -> Triangle:
     """The columns of the blocks go to `places` in [1, X, y], and `levels` has all the others."""
     levels, squares = levels.orthogonal(weights)
@@ -72,7 +72,7 @@ def absorbed_triangle(
 class _Span:
     """With columns of length 1, Z has the factor [[I, shared], [0, root]]."""
 
-    levels: Levels
+    levels: SparseLevels
     weights: Floats | None
     scales: Floats  # which give the columns that length; 0 for an empty one
     shared: Floats
@@ -80,7 +80,7 @@ class _Span:
     kept: Integers  # the later columns on which `root` is a triangle
 
     @classmethod
-    def of(cls, levels: Levels, squares: Floats, weights: Floats | None) -> "_Span":
+    def of(cls, levels: SparseLevels, squares: Floats, weights: Floats | None) -> "_Span":
         scales = np.where(squares > 0, squares, np.inf) ** -0.5
         n_first = max(part.columns.stop for part in levels.parts if not part.grouping)
         cosines = np.zeros((levels.width, levels.width - n_first))

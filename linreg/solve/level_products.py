@@ -13,11 +13,11 @@ import scipy  # which loads scipy.sparse only when it is used
 from scipy.linalg import qr
 
 from linreg.arrays import Floats, Integers, norms, times
-from linreg.solve.levels import Levels, Part, product
+from linreg.solve.levels import Part, SparseLevels, product
 from linreg.solve.triangle import Blocks
 from linreg.threads import one_thread_on_square
 
-MOST_CANCELLATION = 1e4  # in a squared length
+MAX_CANCELLATION = 1e4  # in a squared length
 WRITTEN_ROWS = 512
 
 
@@ -26,14 +26,16 @@ class LevelProduct:
     """X @ right = coordinates @ basis.T + Z @ outside, and the two are at right angles."""
 
     blocks: Blocks  # of the written columns
-    levels: Levels
+    levels: SparseLevels
     basis: Floats
     by_column: Floats  # the coordinates of each written column
     by_level: Floats  # and of each column of Z
     outside: Floats
 
     @classmethod
-    def of(cls, blocks: Blocks, places: Integers, levels: Levels, right: Floats) -> "LevelProduct":
+    def of(
+        cls, blocks: Blocks, places: Integers, levels: SparseLevels, right: Floats
+    ) -> "LevelProduct":
         """`right` has a row for each column of [1, X], and the written ones stand at `places`."""
         written = right[places]
         levels, squares = levels.orthogonal(None)
@@ -68,7 +70,7 @@ class LevelProduct:
         mixed = inside.T @ inside @ self.basis.T + 2 * (sparse.T @ inside).T @ self.outside
         lopsided = self.basis @ mixed + self.outside.T @ (meetings @ self.outside)
         reach = meetings.diagonal() @ np.square(self._lengths)
-        return None if reach > MOST_CANCELLATION * lopsided.trace() else (lopsided + lopsided.T) / 2
+        return None if reach > MAX_CANCELLATION * lopsided.trace() else (lopsided + lopsided.T) / 2
 
     def _with_outside(self, rows: slice, inside: Floats) -> Floats:
         outside = np.zeros(len(inside))
@@ -80,7 +82,7 @@ class LevelProduct:
         if len(self.levels.parts) > 1:  # the parts may cancel, and then the row is written out
             some = self.levels.rows(rows)
             reach = np.square(abs(some) @ self._lengths)
-            doubtful = np.flatnonzero(reach > MOST_CANCELLATION * (inside + outside))
+            doubtful = np.flatnonzero(reach > MAX_CANCELLATION * (inside + outside))
             for start in range(0, len(doubtful), WRITTEN_ROWS):
                 few = doubtful[start : start + WRITTEN_ROWS]
                 outside[few] = np.square(some[few] @ self.outside).sum(axis=1)

@@ -57,7 +57,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class SparseLevels:
     groupings: tuple[Grouping, ...]  # the one with the most columns is first
     coding: scipy.sparse.csr_array  # a row for each column of Z, and a column for each of [1, X]
 
@@ -128,7 +128,7 @@ class Levels:
             total[a.columns, b.columns] = second.across(first.codes, a.n_levels, both, first.values)
         return total
 
-    def scaled(self) -> Levels:
+    def scaled(self) -> SparseLevels:
         """The same columns, from a Z that has no value above 1."""
         if len(self.parts) == len(self.groupings):
             return self
@@ -142,9 +142,9 @@ class Levels:
         )
         by_part = np.concatenate([[1.0, *own] for own in sizes])
         by_column = np.repeat(by_part, [part.n_levels for part in self.parts])
-        return Levels(groupings, (self.coding * by_column[:, None]).tocsr())
+        return SparseLevels(groupings, (self.coding * by_column[:, None]).tocsr())
 
-    def orthogonal(self, weights: Floats | None) -> tuple[Levels, Floats]:
+    def orthogonal(self, weights: Floats | None) -> tuple[SparseLevels, Floats]:
         """The same columns, from a Z whose parts are orthogonal within each level.
 
         Also the weighted sum of squares of each column of that Z. This is Gram and Schmidt's

@@ -19,7 +19,7 @@ from linreg.solve.least_squares import Solution
 from linreg.solve.triangle import MAX_INFLATION, Blocks
 
 if TYPE_CHECKING:
-    from linreg.solve.levels import Levels
+    from linreg.solve.levels import SparseLevels
 
 TOLERATED_ERROR = 2e-13
 MAX_STEPS = 3
@@ -86,7 +86,10 @@ def refined(solution: Solution, products: Callable[[Floats], tuple[ExactSum, flo
 
 
 def residual_products(
-    blocks: Blocks, weights: Floats | None, combination: Floats, levels: "Levels | None" = None
+    blocks: Blocks,
+    weights: Floats | None,
+    combination: Floats,
+    levels: "SparseLevels | None" = None,
 ) -> tuple[ExactSum, float]:
     """B'W r and r'W r for r = B @ combination, over the blocks B.
 

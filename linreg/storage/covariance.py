@@ -18,7 +18,7 @@ from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, New
 from linreg.sources.columns import Column
 from linreg.sources.source import readable
 from linreg.storage.container import Document, items, record, require
-from linreg.storage.estimates import read_df, read_sight, read_solution, write_sight
+from linreg.storage.estimates import read_df, read_identified, read_solution, write_identified
 from linreg.storage.rows import column_like, given_as_array, other_rows, unused_name
 from linreg.storage.values import ANY_SIZE, array, choice, count, text, texts
 
@@ -29,8 +29,12 @@ def write_sandwich(fit: Fitted) -> Document | None:
     if (sandwich := fit.sandwich) is None:
         return None
     seen = None
-    if (sight := sandwich.sight) is not None:  # lm and glm have the whole root as their `inverse`
-        seen = write_sight(sight) | ({} if isinstance(fit, Fit) else {"whole": sight.whole})
+    if (
+        identified := sandwich.identified
+    ) is not None:  # lm and glm have the whole root as their `inverse`
+        seen = write_identified(identified) | (
+            {} if isinstance(fit, Fit) else {"whole": identified.whole}
+        )
     return {
         **_write_recipe(sandwich.recipe, fit),
         "root": sandwich.root,
@@ -44,13 +48,15 @@ def write_sandwich(fit: Fitted) -> Document | None:
 def read_sandwich(document: Document, data: ModelData) -> Sandwich | None:
     if (fields := document["robust"]) is None:
         return None
-    root, sight = array(record(fields), "root", ANY_SIZE, ANY_SIZE), None
+    root, identified = array(record(fields), "root", ANY_SIZE, ANY_SIZE), None
     if (seen := fields["seen"]) is not None and "whole" in record(seen):
-        sight = read_sight(seen, array(seen, "whole", len(root), ANY_SIZE))
+        identified = read_identified(seen, array(seen, "whole", len(root), ANY_SIZE))
     elif seen is not None:
-        sight = read_sight(seen, read_solution(document, data).padded_inverse)
+        identified = read_identified(seen, read_solution(document, data).padded_inverse)
     description, caveat = text(fields["description"]), text(fields["caveat"])
-    return Sandwich(root, read_df(fields["df"]), description, _read_recipe(fields), caveat, sight)
+    return Sandwich(
+        root, read_df(fields["df"]), description, _read_recipe(fields), caveat, identified
+    )
 
 
 def with_clusters(fit: Fit, fields: Document) -> Fit:

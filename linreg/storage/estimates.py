@@ -7,7 +7,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.estimates import Estimates, NullSpace, Sight
+from linreg.fitting.estimates import Estimates, IdentifiedVariances, NullSpace
 from linreg.fitting.generalized.families import GAUSSIAN, Family, family_of
 from linreg.solve.least_squares import Solution
 from linreg.storage.container import Document, items, parsing, record, require
@@ -29,7 +29,7 @@ def read_family(fields: Document | None) -> Family:
 
 def write_estimates(estimates: Estimates) -> Document:
     """Degrees of freedom that are a rule come back as NaN, for the kind's `read` to replace."""
-    null_space, sight = estimates.null_space, estimates.sight
+    null_space, identified = estimates.null_space, estimates.identified
     return {
         "coefficients": estimates.coefficients,
         "root": estimates.root,
@@ -42,12 +42,12 @@ def write_estimates(estimates: Estimates) -> Document:
             "slack": null_space.slack,
             "inverse": null_space.inverse,
         },
-        "seen": sight and write_sight(sight) | {"whole": sight.whole},
+        "seen": identified and write_identified(identified) | {"whole": identified.whole},
     }
 
 
 def read_estimates(fields: Document, family: Family) -> Estimates:
-    coefficients, null_space, sight = array(fields, "coefficients", ANY_SIZE), None, None
+    coefficients, null_space, identified = array(fields, "coefficients", ANY_SIZE), None, None
     size = len(coefficients)
     if (null := fields["null_space"]) is not None:
         aliased = _positions(record(null)["aliased"], size)
@@ -58,7 +58,7 @@ def read_estimates(fields: Document, family: Family) -> Estimates:
             array(null, "inverse", size, ANY_SIZE),
         )
     if (seen := fields["seen"]) is not None:
-        sight = read_sight(seen, array(record(seen), "whole", size, ANY_SIZE))
+        identified = read_identified(seen, array(record(seen), "whole", size, ANY_SIZE))
     return Estimates(
         coefficients=coefficients,
         family=family,
@@ -66,7 +66,7 @@ def read_estimates(fields: Document, family: Family) -> Estimates:
         root=array(fields, "root", size, ANY_SIZE),
         df=read_df(fields["df"]),
         scale=number(fields["scale"]),
-        sight=sight,
+        identified=identified,
     )
 
 
@@ -75,14 +75,14 @@ def read_df(field: object) -> float:
     return field if type(field) is int else number(field)
 
 
-def write_sight(sight: Sight) -> Document:
-    return {"directions": sight.directions, "root": sight.robust}
+def write_identified(identified: IdentifiedVariances) -> Document:
+    return {"directions": identified.directions, "root": identified.robust}
 
 
-def read_sight(fields: Document, whole: Floats) -> Sight:
+def read_identified(fields: Document, whole: Floats) -> IdentifiedVariances:
     size, rank = whole.shape
     directions = array(fields, "directions", rank, range(rank + 1))
-    return Sight(whole, directions, array(fields, "root", size, rank))
+    return IdentifiedVariances(whole, directions, array(fields, "root", size, rank))
 
 
 def read_solution(fields: Document, data: ModelData) -> Solution:

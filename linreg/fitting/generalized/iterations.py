@@ -46,7 +46,7 @@ STALLED = 1e-4  # a last step that promised this share of the deviance did not e
 Step = tuple[float, Triangle | None]  # the deviance, and the triangle for the next solve
 MAX_ITERATIONS = 25  # R's
 MAX_DOWNHILL_ITERATIONS = 200
-MOST_STEPS_ON_LEVEL = 30
+MAX_STEPS_ON_LEVEL = 30
 STILL = 1e-3  # a move in the predictor that changes a standard error by about half this share
 WORTH_HAVING = 1e-6  # a fall of this share of the deviance
 
@@ -294,7 +294,7 @@ def _until_still(
     """
     step = result
     with suppress(LinregError):
-        for _ in range(MOST_STEPS_ON_LEVEL):
+        for _ in range(MAX_STEPS_ON_LEVEL):
             if step.converged and moves_less_than(STILL, data, family, step):
                 return step
             step = next(steps)

@@ -20,7 +20,7 @@ from linreg.fitting.generalized.working import evaluator
 MAX_STEPS = 40
 CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows
 GROWTH = 3  # of the distance in one step, at most
-FARTHEST = 100  # under separation, a profile that is still low this many strides out is flat
+MAX_STRIDES = 100  # under separation, a profile that is still low this many strides out is flat
 
 
 class _Point(NamedTuple):
@@ -54,7 +54,7 @@ def profile_bound(fit: Profiled, j: int, side: int, cutoff: float) -> float:
     distance, farthest = cutoff * error, np.inf
     if fit.separated:  # the standard error is no guide
         stride = max(abs(best[j]), 1e-3 * error)
-        distance, farthest = min(distance, stride / 2), FARTHEST * stride
+        distance, farthest = min(distance, stride / 2), MAX_STRIDES * stride
     inner = last = _Point(0.0, 0.0, best)
     outer = np.inf
     for _ in range(MAX_STEPS):

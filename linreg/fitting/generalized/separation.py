@@ -35,7 +35,7 @@ SMALL_UNDER_ANY_LINK = 0.01  # the least working residual at a bound is cloglog'
 SMALL_UNDER_CANONICAL_LINK = 0.5
 NEGLIGIBLE_HARM = 1e-9  # of the largest move
 SLIGHT_HARM = 1e-4  # is enough, if no step decides
-MOST_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
+MAX_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
 SHARE_TO_BE_NAMED = 0.2  # of the part that the leading term plays
 
 
@@ -87,7 +87,7 @@ def separating_direction(data: ModelData, family: Family, result: Iterated) -> F
     suspect = None
     run = iterations(data, canonical, Control(), start=start, downhill=True)
     with suppress(LinregError):  # steps that break down leave the evidence as it stands
-        for step in islice(run, max(MOST_STEPS - taken, 2)):
+        for step in islice(run, max(MAX_STEPS - taken, 2)):
             if step.previous is None:
                 continue
             direction = step.solution.coefficients - step.previous  # before any halving

@@ -23,7 +23,7 @@ from linreg.fitting.generalized.working import loglik_of, means_at
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS
 
 MAX_ROUNDS = 100
-LONGEST_STEP = 2.0  # in log theta
+MAX_STEP = 2.0  # in log theta
 LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
 SETTLED = 1e-6  # a relative change in theta from one round to the next
 TIGHT = 1e-12  # a relative change in the deviance
@@ -98,7 +98,7 @@ def _best_theta(
         low, high = (theta, high) if score > 0 else (low, theta)
         if low >= ceiling:
             break
-        curvature = max(theta * information - score, abs(score) / LONGEST_STEP)
+        curvature = max(theta * information - score, abs(score) / MAX_STEP)
         step = score / curvature if score else 0.0
         if abs(step) < LAST_STEP:
             return theta * exp(step), float(information**-0.5) if information > 0 else nan

@@ -16,7 +16,7 @@ from scipy.linalg import eigh, lapack, qr, solve_triangular
 from linreg.arrays import Floats, Mask
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
-from linreg.fitting.estimates import MOST_HIDDEN
+from linreg.fitting.estimates import MAX_UNIDENTIFIED
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Grouping, Groups, groupings_text, reduce_by
 from linreg.inference.covariance.scores import FAINT, Scores, exceeds
@@ -196,7 +196,7 @@ def _span(products: Floats) -> Floats:
 
 def _common_span(first: Floats, second: Floats) -> Floats:
     directions, cosines, _ = np.linalg.svd(first.T @ second, full_matrices=False)
-    return first @ directions[:, cosines**2 > 1 - MOST_HIDDEN]
+    return first @ directions[:, cosines**2 > 1 - MAX_UNIDENTIFIED]
 
 
 def _positive_part(fit: Fit, meat: Floats) -> Floats:

@@ -20,7 +20,7 @@ from scipy.linalg import blas, lapack, qr
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed, one_of, whole_number
-from linreg.fitting.estimates import Sight
+from linreg.fitting.estimates import IdentifiedVariances
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.inference.covariance.clusters import ClusterMeat, cluster_meat, seen_by_clusters
@@ -66,9 +66,11 @@ class Heteroscedastic:
             values = scores.row_values(matrix)
             squares = np.square(scores.multipliers(values))
             if leverage and power:
-                room = leverage(matrix, values.weights).room
-                room[room == 0] = np.inf  # such a row has no residual, and adds nothing
-                squares /= room**power
+                one_minus_hat = leverage(matrix, values.weights).one_minus_hat
+                one_minus_hat[one_minus_hat == 0] = (
+                    np.inf
+                )  # such a row has no residual, and adds nothing
+                squares /= one_minus_hat**power
             return matrix.triangle(values.residuals, weights=squares)
 
         half = _half(fit, fit.data.reduce(own_products))
@@ -185,8 +187,13 @@ def _sandwich(
     else:
         alone = _half(fit, _of_full_leverage(fit))
         seen, cause = _complement(alone), "a row of leverage 1"
-    sight = Sight(scores.inverse, seen, root / (least * scores.unit / np.sqrt(fit.nobs)))
-    sandwich, unseen = replace(sandwich, sight=sight), fit.design.names[~sight.sees(None)]
+    identified = IdentifiedVariances(
+        scores.inverse, seen, root / (least * scores.unit / np.sqrt(fit.nobs))
+    )
+    sandwich, unseen = (
+        replace(sandwich, identified=identified),
+        fit.design.names[~identified.includes(None)],
+    )
     if seen.shape[1] == fit.rank:
         if not len(unseen):
             return sandwich
@@ -207,7 +214,11 @@ def _may_be_blind(half: Floats, n_rows: int) -> bool:
 def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
     """Of those that have a standard error."""
     slopes = fit.solution.kept[int(fit.design.intercept) :]
-    return len(slopes) if sandwich.sight is None else int(sandwich.sight.sees(None)[slopes].sum())
+    return (
+        len(slopes)
+        if sandwich.identified is None
+        else int(sandwich.identified.includes(None)[slopes].sum())
+    )
 
 
 def _complement(half: Floats) -> Floats:
@@ -227,7 +238,7 @@ def _of_full_leverage(fit: Fit) -> Triangle | None:
 
     def of_chunk(matrix: ModelMatrix) -> Triangle | None:
         values = row_values(matrix)
-        alone = leverage(matrix, values.weights).room == 0
+        alone = leverage(matrix, values.weights).one_minus_hat == 0
         weights = alone * (1.0 if values.weights is None else values.weights)
         return matrix.triangle(values.residuals, weights=weights)
 

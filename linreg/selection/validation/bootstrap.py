@@ -56,7 +56,7 @@ def bootstrap(fit: Fitted, count: int, seed: Seed, level: float) -> Table:
     count, level = whole_number("R", count, least=2), fraction("level", level)
     title, resamples = resamples_of(fit, count, seed)
     # A coefficient that rests on one row or one cluster has no variance that resampling can show.
-    unseen = ~fit.estimates.sees()
+    unseen = ~fit.estimates.has_variance()
     wanted = ~np.isnan(fit.coefficients) & ~unseen
     replicates, separated = [], 0
     for refit in refits_on(resamples, fit, count):
