@@ -29,7 +29,7 @@ from linreg.formula.syntax import Name, names_in
 from linreg.models.generalized import fit_of, model_of
 from linreg.sources.converting import as_pandas, from_vector
 from linreg.sources.memory import Memory
-from linreg.storage.discretion import needed_learning
+from linreg.storage.disclosure import needed_learning
 from linreg.storage.files import without_rows
 
 

@@ -53,7 +53,7 @@ def _spare_categories(spec: Specification, learned: Learned) -> dict[str, set[An
         by_label = "subset" in spec.options and _BY_LABEL.issuperset(verbs)
         for name in call.children:
             if isinstance(name, Name) and isinstance(like := learned.get((name.text, 0)), Coded):
-                is_counted = not by_label and like.kind in ("factor", "ordered")
+                is_counted = like.kind == "ordered" or (like.kind == "factor" and not by_label)
                 spare[name.key].update(like.levels if is_counted else written)
     return spare
 
@@ -99,7 +99,7 @@ def _trimmed(spec: Specification, learned: Learned, spare: dict[str, set[Any]]) 
 
 
 def _used(learned: Learned, spec: Specification, spare: dict[str, set[Any]]) -> Learned:
-    """A column's type keeps all its levels or none, since new rows must fit an order's levels."""
+    """A column's type keeps its levels only if a call needs them all."""
     used = {node.text for root in spec.scope.expanded(spec.expressions) for node in walk(root)}
     by_text = {Name(key).text: categories for key, categories in spare.items()} | spare
 

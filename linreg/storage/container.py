@@ -38,7 +38,7 @@ Document = dict[str, Any]
 
 
 class Malformed(Exception):
-    """What a document says is impossible. `blaming` adds the name of its file."""
+    """What a document says is impossible. `reporting_damage` adds the name of its file."""
 
 
 class Fields(dict[str, Any]):
@@ -143,7 +143,7 @@ def parsing(*refusals: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def blaming(path: Any) -> Iterator[None]:
+def reporting_damage(path: Any) -> Iterator[None]:
     """Only a failed check is the file's fault. Any other error passes as it is."""
     try:
         yield

@@ -59,7 +59,7 @@ def read_sandwich(document: Document, data: ModelData) -> Sandwich | None:
     )
 
 
-def with_clusters(fit: Fit, fields: Document) -> Fit:
+def with_clusters(fit: Any, fields: Document) -> Any:
     """Check what the fingerprint does not cover: the clusters, and the order of rows in time."""
     sandwich, data = fit.sandwich, fit.data
     if sandwich is None or isinstance(recipe := sandwich.recipe, Heteroscedastic):
@@ -73,14 +73,22 @@ def with_clusters(fit: Fit, fields: Document) -> Fit:
         data = data.also_reading("cluster", variables, NOBODY)
         fit, difference = replace(fit, data=data), "they have other clusters"
     saved, found = (norms(each.root, axis=1) for each in (sandwich, recipe(fit)))
-    floor = SAME_ERRORS * fit.scale * norms(fit.solution.padded_inverse, axis=1)
-    same = partial(np.allclose, b=saved, rtol=SAME_ERRORS, atol=floor, equal_nan=True)
-    if not same(found) and not (isinstance(recipe, Clustered) and same(_as_in_0_2(fit, recipe))):
+    same = partial(np.allclose, b=saved, rtol=SAME_ERRORS, atol=_floor(fit), equal_nan=True)
+    may_be_old = isinstance(recipe, Clustered) and isinstance(fit, Fit)
+    if not (same(found) or (may_be_old and same(_as_in_0_2(fit, recipe)))):
         raise other_rows(difference, "The robust covariance depends on that: pass the same data.")
     return fit
 
 
-def _as_in_0_2(fit: Fit, recipe: Clustered) -> Floats:
+def _floor(fit: Any) -> Floats | float:
+    """An error that is far below the ordinary one is rounding, and need not come out the same."""
+    whole = fit.solution.padded_inverse if isinstance(fit, Fit) else None
+    if (sight := fit.estimates.sight) is not None:
+        whole = sight.whole
+    return 0.0 if whole is None else SAME_ERRORS * fit.estimates.scale * norms(whole, axis=1)
+
+
+def _as_in_0_2(fit: Fit, recipe: Any) -> Floats:
     """The standard errors that version 0.2.0 saved: it took fixed effects for ordinary columns."""
     half = cluster_meat(fit, recipe.groupings, absorb=False).triangle
     errors = fit.solution.residual_norm * norms(fit.solution.padded_inverse @ half.T, axis=1)

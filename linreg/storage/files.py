@@ -1,7 +1,7 @@
 """Save a fit of any kind, and load it.
 
-A fit is a dataclass. Those of its fields that any kind may have are written here: each `ModelData`,
-and `estimates`, `sandwich` and `notes`. The kind's `written` gives the rest. Its `read` gets that
+A fit is a dataclass. Those of its fields that any kind may have are written here: `data`,
+`estimates`, `sandwich` and `notes`. The kind's `written` gives the rest. Its `read` gets that
 back, with the common fields by name: first without the rows, and again if `load` is given them.
 """
 
@@ -11,8 +11,6 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
-from linreg.design.model_data import ModelData
-from linreg.design.remembered import Remembered
 from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
 from linreg.fitting.fitted import Fitted
@@ -20,14 +18,13 @@ from linreg.formula.dialect import PLAIN, Dialect
 from linreg.kind_table import DIALECTS, KINDS, record_class
 from linreg.sources.absent import PICKLED, Absent
 from linreg.storage import container
-from linreg.storage.container import Document, blaming, pairs, record
+from linreg.storage.container import Document, record, reporting_damage
 from linreg.storage.covariance import read_sandwich, with_clusters, write_sandwich
 from linreg.storage.estimates import read_estimates, read_family, write_estimates, write_family
 from linreg.storage.fingerprint import Fingerprint
-from linreg.storage.functions import require_functions, write_probe
-from linreg.storage.grid import read_grid, write_grid
 from linreg.storage.model import read_model, without_lists, write_model
 from linreg.storage.rows import vector_columns, with_rows
+from linreg.storage.typical import read_grid, require_functions, write_grid, write_probe
 from linreg.storage.values import text, texts
 
 
@@ -40,7 +37,7 @@ def load(path: Any, rows: Any, functions: Any) -> tuple[str, Any]:
     functions = {} if functions is None else functions
     if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
         raise LinregError("functions must be a dict from names to functions, such as {'f': f}.")
-    with blaming(path):
+    with reporting_damage(path):
         document = container.read(path)
         if (kind := text(document["kind"])) not in KINDS:
             raise LinregError(
@@ -50,13 +47,11 @@ def load(path: Any, rows: Any, functions: Any) -> tuple[str, Any]:
         reader = record_class(kind)
         dialect = resolve_name(DIALECTS[kind]) if kind in DIALECTS else PLAIN
         common = _common(document, {name: snapshot(f) for name, f in functions.items()}, dialect)
-        fit, designs = reader.read(document, **common), _designs(document)
-        for name, fields in designs.items():
-            require_functions(common[name], fields["probe"], functions, rows is not None)
+        fit = reader.read(document, **common)
+        require_functions(fit.data, document["probe"], functions, rows is not None)
         if rows is None:
             return kind, fit
-        for name, fields in designs.items():  # as `read` left them: it may set a response's reader
-            common[name] = with_rows(getattr(fit, name), fields, rows)
+        common["data"] = with_rows(fit.data, document, rows)  # `read` may set the response's reader
         fit = reader.read(document, **common)
         return kind, with_clusters(fit, document["robust"]) if document.get("robust") else fit
 
@@ -64,14 +59,10 @@ def load(path: Any, rows: Any, functions: Any) -> tuple[str, Any]:
 def without_rows(fit: Fitted) -> Any:
     """The fit as a file would give it back, for a result that is pickled."""
     document = container.as_read(_document(fit.function, fit))
-    functions = {
-        k: f for data in _data_of(fit).values() for k, f in data.spec.scope.functions.items()
-    }
-    common = _common(document, functions, fit.spec.formula.dialect)
-    for name in _designs(document):
-        spec = common[name].spec
-        source = Absent(spec.source.names, way_out=PICKLED)
-        common[name] = replace(common[name], spec=replace(spec, source=source))
+    common = _common(document, fit.spec.scope.functions, fit.spec.formula.dialect)
+    spec = common["data"].spec
+    spec = replace(spec, source=Absent(spec.source.names, way_out=PICKLED))
+    common["data"] = replace(common["data"], spec=spec)
     return record_class(fit.function).read(document, **common)
 
 
@@ -94,10 +85,12 @@ def _document(kind: str, fit: Any) -> Document:
 
 def _from_rows(fit: Any, own: set[str]) -> Document:
     """The parts that take the rows, which a fit with none passes on as they were."""
-    designs = {name: _write_data(data) for name, data in _data_of(fit).items()}
-    document = designs.pop("data")
-    if designs:
-        document["designs"] = list(designs.items())
+    document = {
+        "model": write_model(fit.data),
+        "probe": write_probe(fit.data),
+        "vectors": list(vector_columns(fit.data.spec).items()),
+        "fingerprint": Fingerprint.of(fit.data).written(),
+    }
     if "sandwich" in own:
         document["robust"] = write_sandwich(fit)
     if isinstance(fit, Fitted):
@@ -105,37 +98,13 @@ def _from_rows(fit: Any, own: set[str]) -> Document:
     return document
 
 
-def _data_of(fit: Any) -> dict[str, ModelData]:
-    values = {field.name: getattr(fit, field.name) for field in dataclasses.fields(fit)}
-    return {"data": fit.data} | {k: v for k, v in values.items() if isinstance(v, ModelData)}
-
-
-def _write_data(data: ModelData) -> Document:
-    return {
-        "model": write_model(data),
-        "probe": write_probe(data),
-        "vectors": list(vector_columns(data.spec).items()),
-        "fingerprint": Fingerprint.of(data).written(),
-    }
-
-
-def _designs(document: Document) -> dict[str, Document]:
-    """What `_write_data` wrote, by the name of the fit's field."""
-    others = pairs(document.get("designs", []))
-    return {"data": document} | {text(name): record(fields) for name, fields in others}
-
-
 def _common(document: Document, functions: Mapping[str, Any], dialect: Dialect) -> dict[str, Any]:
     """The fields that the fit had, of those that any kind may have. They hold no rows."""
-    common: dict[str, Any] = {
-        name: replace(
-            read_model(record(fields["model"]), functions, dialect), remembered=Remembered(fields)
-        )
-        for name, fields in _designs(document).items()
-    }
-    data, family = common["data"], read_family(document.get("family"))
+    data = read_model(record(document["model"]), functions, dialect)
+    family = read_family(document.get("family"))
     spec = replace(data.spec, response_reader=family.response_reader)
-    common["data"] = replace(data, spec=spec, remembered=read_grid(document, data.design))
+    data = replace(data, spec=spec, remembered=read_grid(document, data.design))
+    common: dict[str, Any] = {"data": data}
     if "estimates" in document:
         common["estimates"] = read_estimates(record(document["estimates"]), family)
     if "robust" in document:

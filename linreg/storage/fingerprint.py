@@ -68,9 +68,9 @@ class Fingerprint:
 
 def _columns(matrix: ModelMatrix) -> Iterator[tuple[str, Floats]]:
     frame, response = matrix.frame, matrix.design.response
-    first = [] if response is None else [(response.label, frame.y)]
+    assert response is not None
     others = {"weights": frame.weights, "offset": frame.offset}
-    for label, values in [*first, *others.items(), *frame.values.items()]:
+    for label, values in [(response.label, frame.y), *others.items(), *frame.values.items()]:
         if values is not None:
             for column in np.atleast_2d(values.T):
                 yield label, np.asarray(column, float)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData
@@ -18,7 +19,7 @@ from linreg.formula.syntax import Call, Node, walk
 from linreg.sources.absent import Absent
 from linreg.storage.container import Document, pairs, parsing, record, records, require
 from linreg.storage.design import read_derived, read_design, write_derived, write_design
-from linreg.storage.discretion import needed_learning, withheld_lists
+from linreg.storage.disclosure import needed_learning, withheld_lists
 from linreg.storage.learned import read_learned, write_learned
 from linreg.storage.values import choice, count, number, read_value, text, texts, write_value
 
@@ -72,7 +73,8 @@ def without_lists(fields: Document, data: ModelData) -> Document:
     """Version 0.2.0 wrote lists that may identify rows, which are not written again."""
     lists = withheld_lists(data)
     constants = [pair for pair in fields["constants"] if pair[0] not in lists]
-    return fields | {"constants": constants, "withheld": [*fields.get("withheld", ()), *lists]}
+    needed = [name for name in lists if name in _fitted_names(data.spec)]
+    return fields | {"constants": constants, "withheld": [*fields.get("withheld", ()), *needed]}
 
 
 @parsing(LinregError)  # a formula or a contrast that is refused
@@ -83,7 +85,7 @@ def read_model(fields: Document, functions: Mapping[str, Any], dialect: Dialect)
     design, own = read_design(record(fields["columns"]), formula), texts(fields["functions"])
     scope = Scope(
         {text(name): read_value(value) for name, value in pairs(fields["constants"])},
-        {name: functions.get(name) or NotGiven(name) for name in own},
+        {name: functions.get(name) or partial(_not_given, name) for name in own},
         read_derived(records(fields["derived"])),
         dialect,
     )
@@ -119,14 +121,9 @@ def _gives_coding_an_argument(variable: Node) -> bool:
     return any(_CODING.fullmatch(call.function) for call in calls)
 
 
-class NotGiven:
+def _not_given(name: str, /, *arguments: Any, **named: Any) -> NoReturn:
     """Stands for a user's function that `load` was not given, in case it is called after all."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        raise LinregError(f"Pass load(path, functions={{{self.name!r}: {self.name}}}).")
+    raise LinregError(f"Pass load(path, functions={{{name!r}: {name}}}).")
 
 
 def _tally(fields: Document) -> Tally:

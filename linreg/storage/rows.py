@@ -54,7 +54,6 @@ def unused_name(name: str, source: Source) -> str:
 
 
 def with_rows(data: ModelData, fields: Document, given: Any) -> ModelData:
-    """`fields` are those of the file that describe `data`."""
     vectors = {text(key): text(column) for key, column in pairs(fields["vectors"])}
     fingerprint = Fingerprint.read(record(fields["fingerprint"]))
     spec = _with_lists(data.spec, texts(fields["model"].get("withheld", [])))

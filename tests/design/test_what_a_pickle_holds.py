@@ -263,6 +263,7 @@ def test_a_call_keeps_no_category_that_the_subset_left_out(term, chunks):
 @pytest.mark.parametrize(
     "term",
     [
+        "h",
         "as.numeric(h)",
         "I(h > 'mid')",
         "I(h > 'lo'):x",

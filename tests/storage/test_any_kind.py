@@ -14,12 +14,15 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fitted import Fitted, Sandwich
+from linreg.fitting.linear import fit_linear
 from linreg.fitting.predictive import Predictive
-from linreg.kind_table import KINDS
+from linreg.inference.covariance.sandwich import Clustered
+from linreg.kind_table import DIALECTS, KINDS
 from linreg.models.base import Model
 from linreg.models.estimated import EstimatedModel
 from linreg.storage.values import array, number, read_values, write_value
 from tests.new_kind.lad import lad
+from tests.new_kind.test_dialects import toy
 from tests.storage import saved
 from tests.storage.frozen import assert_file_opens
 from tests.storage.test_damaged_files import parts, rewrite
@@ -67,13 +70,12 @@ class Constant:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WideFit(Fitted):
-    """It may have a second design, a rule for its df, a sandwich and one more coefficient."""
+    """It may have a rule for its df, a sandwich and one more coefficient."""
 
     function = "wide"
 
     data: ModelData
     estimates: Estimates
-    instruments: ModelData | None = None
     sandwich: Sandwich | None = None
     notes: tuple[str, ...] = ()
 
@@ -121,10 +123,6 @@ def registered(monkeypatch):
     monkeypatch.setitem(KINDS, "wide", f"{__name__}:WideModel")
 
 
-def data_of(formula):
-    return read(specify(formula, DATA, response=False), lambda matrix: None)[0]
-
-
 def like(model, **changes):
     fit = model._fit
     same = {"data": fit.data, "estimates": fit.estimates, "sandwich": fit.sandwich}
@@ -141,7 +139,7 @@ def copies(model, path):
 
 
 def test_no_estimates(tmp_path):
-    data = data_of("factor(wave) ~ x")
+    data = read(specify("factor(wave) ~ x", DATA), lambda matrix: None)[0]
     fit = CentroidFit(data, data.design.response.levels, np.arange(12.0).reshape(2, 2, 3).T)
     for copy in copies(CentroidModel(fit), tmp_path / "fit"):
         assert copy._fit.classes == fit.classes
@@ -179,16 +177,31 @@ def test_marginal_means_keep_the_rule_for_their_df(tmp_path):
     assert_allclose(pickle.loads(pickle.dumps(means)).pairs()["df"], 7.5)
 
 
-@pytest.mark.parametrize("formula", ["~ poly(z, 2) + h", "x ~ poly(z, 2) + h"])
-def test_a_second_design(tmp_path, formula):
-    model = like(lm("y ~ x", DATA), instruments=(instruments := data_of(formula)))
-    bare, whole, _ = copies(model, path := tmp_path / "fit")
-    expected = instruments.in_memory("test").whole()
-    assert_allclose(whole._fit.instruments.in_memory("test").whole(), expected)
-    found = bare._fit.instruments.predicted(DATA, lambda matrix: matrix.whole()[:, 1])
-    assert_allclose(found, expected[:, 1])
-    with pytest.raises(LinregError, match="other values of poly"):
-        load(path, data=DATA.assign(z=DATA["z"] + 1))
+def test_a_second_design_is_a_part_of_the_formula(tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "toy", "tests.new_kind.test_dialects:ToyModel")
+    monkeypatch.setitem(DIALECTS, "toy", "tests.new_kind.test_dialects:TOY")
+    model = toy("y ~ w | site | x ~ poly(z, 2) + h", DATA)
+    instruments = model._fit.spec.formula.parts[-1]
+    whole = copies(model, path := tmp_path / "fit")[1]
+    found, expected = (each._fit.data.in_memory("test") for each in (whole, model))
+    assert_allclose(found.part(instruments).whole(), expected.part(instruments).whole())
+    for change in ({"z": DATA["z"] + 1}, {"site": DATA["site"].to_numpy()[::-1]}):
+        with pytest.raises(LinregError, match="not the same rows"):
+            load(path, data=DATA.assign(**change))
+
+
+def test_clusters_are_checked(tmp_path, monkeypatch):
+    linear = lm("y ~ x", DATA).robust(cluster="site")
+    # The kind's own recipe, which here asks lm for its answer.
+    monkeypatch.setattr(
+        Clustered,
+        "__call__",
+        lambda recipe, fit, call=Clustered.__call__: call(recipe, fit_linear(fit.data, 0)),
+    )
+    whole = copies(like(linear), path := tmp_path / "fit")[1]
+    assert whole.vcov().equals(linear.vcov())
+    with pytest.raises(LinregError, match="other clusters"):
+        load(path, data=DATA.assign(site=DATA["g"]))
 
 
 def test_a_kind_from_a_later_release_is_not_called_damaged(tmp_path):

@@ -1,4 +1,4 @@
-"""Keep out of a file the values of a column that may identify rows.
+"""Disclosure control: keep out of a file the values of a column that may identify rows.
 
 In `y ~ I(patient == "p17")` the fit knows every patient, though its model has only two levels.
 """
@@ -19,8 +19,8 @@ from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded
 from linreg.sources.source import Chunk
 
-MOST_VALUES = 12  # of a column, beyond those that are levels of the model
-MOST_NUMBERS = 100  # a longer list that was learned is one of levels, and not of quantiles
+MAX_VALUES = 12  # of a column, beyond those that are levels of the model
+MAX_QUANTILES = 100  # a longer list that was learned is one of levels, and not of quantiles
 
 
 def withheld_lists(data: ModelData) -> list[str]:
@@ -53,12 +53,12 @@ def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
             data, name.key, len(like.levels)
         ):
             bare = replace(like, levels=(), kind="factor")
-            if _serves(data, variables, name, bare):
+            if _is_same_without_levels(data, variables, name, bare):
                 learned[name.text, 0] = bare
     return learned
 
 
-def discreet_typical(data: ModelData) -> dict[str, Typical] | None:
+def disclosed_typical(data: ModelData) -> dict[str, Typical] | None:
     """None if a reference grid would need all the values of such a column.
 
     The ends of a range are the values of two rows, so they are rounded.
@@ -84,12 +84,12 @@ def _has_levels(item: Any) -> bool:
     if isinstance(item, Coded):
         return item.kind in ("factor", "ordered")
     if isinstance(item, tuple | list):
-        return len(item) > MOST_NUMBERS or any(isinstance(part, str | tuple) for part in item)
+        return len(item) > MAX_QUANTILES or any(isinstance(part, str | tuple) for part in item)
     return False
 
 
 def _identifies(data: ModelData, column: str, n_values: int) -> bool:
-    if n_values <= max(2, min(MOST_VALUES, data.tally.complete // 2)):
+    if n_values <= max(2, min(MAX_VALUES, data.tally.complete // 2)):
         return False
     spec = data.spec
     return n_values > prod(
@@ -99,7 +99,9 @@ def _identifies(data: ModelData, column: str, n_values: int) -> bool:
     )
 
 
-def _serves(data: ModelData, variables: tuple[Node, ...], name: Name, bare: Coded) -> bool:
+def _is_same_without_levels(
+    data: ModelData, variables: tuple[Node, ...], name: Name, bare: Coded
+) -> bool:
     """Do the variables come out the same without the levels, which as.numeric(g) would not?"""
     spec = data.spec
     variables = tuple(node for node in variables if name.key in spec.scope.columns_of((node,)))
