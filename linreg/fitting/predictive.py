@@ -110,6 +110,23 @@ class Predictive(ABC):
         """An lm is, and so is a plain gaussian glm. A gaussian family alone does not make it so."""
         return False
 
+    # What a file holds besides the fields that `storage/files.py` writes for any kind.
+
+    def written(self) -> dict[str, Any]:
+        """Numbers, text, arrays of doubles, and lists and dicts of those. Nothing of any one row.
+
+        Labels go through `storage.values.write_value`, and are never the keys of a dict.
+        """
+        return {}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        """The inverse of `written`.
+
+        `common` has whichever of `data`, `estimates`, `sandwich` and `notes` are its fields.
+        """
+        return cls(**common)
+
 
 def linear_means(coefficients: Floats, matrix: ModelMatrix) -> Floats:
     """From the coefficients of [1, X], which have an intercept even if the formula has none."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.models.base import Model
+from linreg.models.base import Model, Undefined
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Part
 from linreg.report.table import Table
@@ -27,6 +27,7 @@ class StratifiedModel(Model):
     __slots__ = ()
     _fit: "StratifiedFit"
     _RECORD = "linreg.kinds.experiments.strata_file"
+    cv: Any = Undefined("cv is for one regression, and Error() makes one in each stratum.")
 
     def _why_not(self, verb: str) -> str:
         if verb == "levene_test":
