@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Integers, crossed
+from linreg.errors import LinregError
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, positions_in
 from linreg.formula.algebra import Term
@@ -64,6 +65,12 @@ class GroupingSeen:
         return cls(variables, tuple(map(Levels.of, factors)), cells)
 
     def __add__(self, other: "GroupingSeen") -> "GroupingSeen":
+        for label, mine, theirs in zip(self.variables, self.margins, other.margins, strict=True):
+            if isinstance(mine.known[0], str) != isinstance(theirs.known[0], str):
+                raise LinregError(
+                    f"{label} is text in only some chunks, which would split its groups. "
+                    "Read it with one dtype=."
+                )
         margins = tuple(map(add, self.margins, other.margins))
         known = tuple(levels.known for levels in margins)
         cells = np.hstack([self._cells_among(known), other._cells_among(known)])

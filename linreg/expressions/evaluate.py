@@ -1,14 +1,14 @@
 """Compute an expression on a chunk of rows. No text ever goes to `eval`.
 
 In `I(x - mean(x))`, the walk looks up `x`, calls `mean`, and subtracts. What `mean` needs from all
-the training rows comes from the `Learner`, which the evaluator is.
+the training rows is learned once; see `learning.py`.
 """
 
 import numpy as np
 
 from linreg.errors import LinregError
 from linreg.expressions.conform import conformed
-from linreg.expressions.learning import Learned, Learner, Unlearned
+from linreg.expressions.learning import Learned, TransformState, Unlearned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import Value, is_categorical, is_column
 from linreg.formula.syntax import Call, Constant, Name, Node, fold
@@ -17,7 +17,7 @@ from linreg.sources.source import Chunk
 from linreg.sources.times import Times
 
 
-class Evaluator(Learner):
+class Evaluator(TransformState):
     def __init__(self, chunk: Chunk, scope: Scope, learned: Learned, whole: bool = False) -> None:
         super().__init__(learned, whole)
         self.chunk, self.scope = chunk, scope

@@ -64,7 +64,7 @@ class Unlearned(Exception):
     """A value that must wait for a pass over all the chunks."""
 
 
-class Learner:
+class TransformState:
     """With the `whole` training data at hand, it adds to `learned`; otherwise to `unfinished`."""
 
     def __init__(self, learned: Learned, whole: bool) -> None:

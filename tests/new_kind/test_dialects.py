@@ -173,6 +173,11 @@ def test_a_grouping_may_be_many_numbers_in_text():
         assert len(data_of("y ~ (1 | id)", source).design.groups["id"].levels) == 12_000
 
 
+def test_a_grouping_that_is_text_in_only_some_chunks_is_refused():
+    with pytest.raises(LinregError, match="one dtype="):
+        data_of("y ~ (1 | a)", lambda: iter([ROWS, ROWS.astype({"a": str})]))
+
+
 def test_new_rows_need_a_part_only_if_the_kind_asks(tmp_path):
     fit = toy("y ~ s(x) + (scale(w) | a:b)", ROWS)
     fit.save(tmp_path / "toy.linreg")

@@ -16,7 +16,7 @@ from linreg.expressions.functions.catalogue import built_in
 from linreg.expressions.functions.operators import binary, unary
 from linreg.expressions.functions.own import Arguments, call_own
 from linreg.expressions.functions.shapes import cbind
-from linreg.expressions.learning import Learn, Learner
+from linreg.expressions.learning import Learn, TransformState
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import Function, Value, counted_like, is_column
 from linreg.formula.syntax import Call, Chain, Name, Node, Unary
@@ -38,10 +38,10 @@ _CONSTANTS: dict[type, tuple[str, Callable[[Value], bool]]] = {
 _signature = lru_cache(maxsize=256)(inspect.signature)
 
 
-def applied(node: Node, values: list[Value], scope: Scope, learner: Learner) -> Value:
+def applied(node: Node, values: list[Value], scope: Scope, state: TransformState) -> Value:
     """The value of a node, given those of its children."""
     if isinstance(node, Call):
-        return _call(node, values, scope, learner)
+        return _call(node, values, scope, state)
     result, *others = values
     if isinstance(node, Unary):
         return unary(node.operator, result)
@@ -52,20 +52,20 @@ def applied(node: Node, values: list[Value], scope: Scope, learner: Learner) -> 
     return result
 
 
-def _call(node: Call, values: list[Value], scope: Scope, learner: Learner) -> Value:
+def _call(node: Call, values: list[Value], scope: Scope, state: TransformState) -> Value:
     pairs = list(zip(node.keywords, values, strict=True))
     positional = [value for keyword, value in pairs if keyword is None]
     named = {keyword: value for keyword, value in pairs if keyword is not None}
     if len(positional) + len(named) < len(values):
         raise LinregError("an argument is given twice.")
     if node.function in scope.functions:
-        return call_own(node, scope.functions[node.function], Arguments(positional, named), learner)
+        return call_own(node, scope.functions[node.function], Arguments(positional, named), state)
     function = scope.dialect.function(node.function) or built_in(node.function)
     assert function is not None  # any other name was refused when the scope was made
     if function is cbind:  # which names its columns after its arguments
         bare = (child.name if isinstance(child, Name) else "" for child in node.children)
         return cbind([k or name for k, name in zip(node.keywords, bare, strict=True)], *values)
-    return _call_built_in(function, learner.for_call(node.text), positional, named)
+    return _call_built_in(function, state.for_call(node.text), positional, named)
 
 
 def _call_built_in(

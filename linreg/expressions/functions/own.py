@@ -19,7 +19,7 @@ from linreg.arrays import Integers, Mask
 from linreg.errors import LinregError
 from linreg.expressions.conform import conformed, on_levels
 from linreg.expressions.functions.operators import has_long_integers
-from linreg.expressions.learning import Learner
+from linreg.expressions.learning import TransformState
 from linreg.expressions.times import TIME_SCALARS, TimesSeen, in_step, moment
 from linreg.expressions.values import (
     Function,
@@ -114,14 +114,14 @@ class TrainingSample:
         return bool(same_values(both[added], result).all()) and not rescaled
 
 
-def call_own(call: Call, function: Function, arguments: Arguments, learner: Learner) -> Value:
+def call_own(call: Call, function: Function, arguments: Arguments, state: TransformState) -> Value:
     key = call.text, 0
-    known = learner.learned.get(key)
+    known = state.learned.get(key)
     # A result that is no column is a statistic of the training rows, and is kept in a list.
     result = known[0] if isinstance(known, list) else arguments.given_to(function)
-    if learner.whole and known is None:
-        learner.learned[key] = _training_record(function, arguments, result)
-    elif not (learner.whole or isinstance(known, list)):
+    if state.whole and known is None:
+        state.learned[key] = _training_record(function, arguments, result)
+    elif not (state.whole or isinstance(known, list)):
         agrees = known is None or known.agree(function, arguments, result)
         if not (agrees and _works_row_by_row(function, arguments, result)):
             raise LinregError(
@@ -132,7 +132,7 @@ def call_own(call: Call, function: Function, arguments: Arguments, learner: Lear
             )
     if not isinstance(result, Times):
         return result
-    learn = learner.for_call(call.text, first=-1)  # times count in one unit, whatever the rows
+    learn = state.for_call(call.text, first=-1)  # times count in one unit, whatever the rows
     like = learn(lambda: TimesSeen(result[np.arange(0)]), attrgetter("like"))
     return conformed(result, like, call.text)
 
