@@ -20,19 +20,19 @@ from linreg.solve.triangle import Triangle, triangle_of
 from linreg.threads import one_thread
 
 if TYPE_CHECKING:
-    from linreg.design.grouping import Cells
+    from linreg.design.sparse_terms import CellTerms
     from linreg.solve.level_products import LevelProduct
     from linreg.solve.levels import Grouping, SparseLevels
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
 UNEVEN_BLOCK_VALUES = 300_000  # columns a power of two apart compete for their place in it
-LEAST_BLOCK_ROWS = 2048
-LEAST_GROUPED_WORK = 6e6  # products to sum; a smaller matrix is quicker to write out
+MIN_BLOCK_ROWS = 2048
+MIN_SPARSE_WORK = 6e6  # products to sum; a smaller matrix is quicker to write out
 PIECE_ROWS = 2**16
 PIECE_VALUES = 2**23  # with many levels, each piece costs a large triangle, so they are longer
 
 
-class Split(NamedTuple):
+class SplitColumns(NamedTuple):
     """[1, X] as the columns that are written, and those that are held by level."""
 
     written: "ModelMatrix"
@@ -69,7 +69,7 @@ class ModelMatrix:
         """[1, X, responses] in Fortran order. Each block is written over the one before."""
         n_rows, start = len(self.frame.y), self.design.width - 1
         width = start + len(responses)
-        step = max(size // width, LEAST_BLOCK_ROWS)
+        step = max(size // width, MIN_BLOCK_ROWS)
         buffer = np.empty(min(step, n_rows) * width)
         with one_thread(n_rows, width):  # also while the caller works on a block
             for first in range(0, n_rows, step):
@@ -227,8 +227,8 @@ class ModelMatrix:
 
     def whole(self) -> Floats:
         columns = np.empty((self.design.width - 1, len(self.frame)))
-        for first in range(0, len(self.frame), LEAST_BLOCK_ROWS * 4):  # no temporary is then large
-            part = slice(first, first + LEAST_BLOCK_ROWS * 4)
+        for first in range(0, len(self.frame), MIN_BLOCK_ROWS * 4):  # no temporary is then large
+            part = slice(first, first + MIN_BLOCK_ROWS * 4)
             self._write(part, columns[:, part])
         return columns[self.design.first :].T
 
@@ -258,20 +258,20 @@ class ModelMatrix:
         return variable.coding(full).T.take(values, axis=1)
 
     @cached_property
-    def _split(self) -> Split:
+    def _split(self) -> SplitColumns:
         design, n_rows = self.design, len(self.frame.y)
-        is_large = n_rows and (n_rows + design.width) * design.width**2 >= LEAST_GROUPED_WORK
+        is_large = n_rows and (n_rows + design.width) * design.width**2 >= MIN_SPARSE_WORK
         if is_large and design.factors:
-            from linreg.design.grouping import grouped
+            from linreg.design.sparse_terms import sparse_layout
             from linreg.solve.levels import SparseLevels
 
-            if plan := grouped(design):
+            if plan := sparse_layout(design):
                 levels = SparseLevels(tuple(map(self._grouping, plan.cells)), plan.coding)
-                return Split(ModelMatrix(plan.written, self.frame), plan.places, levels)
-        return Split(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
+                return SplitColumns(ModelMatrix(plan.written, self.frame), plan.places, levels)
+        return SplitColumns(ModelMatrix(design, self.frame), np.arange(design.width - 1), None)
 
     @np.errstate(all="ignore")  # an overflow shows in the triangle
-    def _grouping(self, cells: "Cells") -> "Grouping":
+    def _grouping(self, cells: "CellTerms") -> "Grouping":
         from linreg.solve.levels import Grouping
 
         codes, *others = (self.frame.values[label] for label in cells.factors)

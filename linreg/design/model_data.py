@@ -18,7 +18,6 @@ from linreg.design.design import Design
 from linreg.design.frame import Frame, Layout, Tally, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk
-from linreg.design.remembered import Remembered
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
@@ -35,8 +34,24 @@ from linreg.sources.source import Chunk, Result, Source, readable
 
 if TYPE_CHECKING:
     from linreg.design.schema import OwnFunctions, Schema
+    from linreg.design.typical import Typical
 
 Work = Callable[[ModelMatrix], Result]
+
+
+@dataclass(frozen=True, eq=False)
+class Remembered:
+    """What a fit that was loaded without its rows knows of them. None is what the file lacks."""
+
+    document: dict[str, Any]  # all that the file said, to be saved again as it is
+    typical: "dict[str, Typical] | None" = None
+    mean_offset: float | None = None
+    column_means: Floats | None = None
+    residuals: pd.Series | None = None  # as many as a summary shows
+    weights_vary: bool = False
+    type_3: Floats | None = None  # a row of the terms' statistics, and one of their df
+    nests: dict[str, list[str]] | None = None  # the factors that each is nested in
+    nested_levels: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # that occur together
 
 
 @dataclass(frozen=True, eq=False)

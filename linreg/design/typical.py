@@ -43,7 +43,7 @@ class Typical:
     values: tuple[Any, ...] = ()  # a factor's levels in the model's order, or a number's only two
     counts: tuple[int, ...] = ()  # the rows that have each of the values
     is_factor: bool = False  # the model sees it only as levels
-    rough_range: tuple[Any, Any] = (None, None)  # which gives no row's value away
+    rough_range: tuple[Any, Any] = (None, None)  # for a saved file: no row's own value
 
     @property
     def value(self) -> Any:
@@ -65,26 +65,26 @@ class ColumnSummary:
 
     like: Column  # with no rows
     moments: tuple[Moments, ...]  # of each column of numbers in it
-    levels: Levels | None  # None once there are more than `most_values`
+    levels: Levels | None  # None once there are more than `max_values`
     counts: dict[Any, int]
-    most_values: float
+    max_values: float
 
     @classmethod
-    def of(cls, column: Column, most_values: float) -> "ColumnSummary":
+    def of(cls, column: Column, max_values: float) -> "ColumnSummary":
         like = column[np.arange(0)]
         moments: tuple[Moments, ...] = ()
         if isinstance(column, Coded) and column.kind != "integer":
-            most_values = np.inf
+            max_values = np.inf
         else:
             moments = tuple(Moments.of(x[np.isfinite(x)]) for x in np.atleast_2d(numbers(column).T))
-        summary = cls(like, moments, None, {}, most_values)
+        summary = cls(like, moments, None, {}, max_values)
         if isinstance(column, Matrix):
             return summary
         # The first few rows often show too many values already, which spares counting the rest.
         for rows in (column[:20], column[:FIRST_ROWS], column):
             distinct = coded(rows)
             counts = np.bincount(distinct.codes[distinct.codes >= 0]).tolist()
-            if np.count_nonzero(counts) > most_values:
+            if np.count_nonzero(counts) > max_values:
                 return summary
         by_value = dict(zip(distinct.levels, counts, strict=False))
         return replace(summary, levels=Levels.of(distinct), counts=by_value)
@@ -93,7 +93,7 @@ class ColumnSummary:
         both = replace(self, moments=merged(self.moments, other.moments), levels=None, counts={})
         if self.levels is None or other.levels is None:
             return both
-        if len((levels := self.levels + other.levels).occurring) > self.most_values:
+        if len((levels := self.levels + other.levels).occurring) > self.max_values:
             return both
         return replace(both, levels=levels, counts=merged(self.counts, other.counts))
 
@@ -119,7 +119,7 @@ class Describer:
         evaluator = Evaluator(chunk, self.spec.scope, self.learned)
         names = self.spec.scope.looked_up_in(self.spec.expressions)
         found = {
-            name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._most_values(name))
+            name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._max_values(name))
             for name in self.spec.columns
         }
         if (offset := self.spec.options.get("offset")) is not None:
@@ -156,7 +156,7 @@ class Describer:
         arguments = (call.children[0] for call in calls if call.function in _FACTOR_MAKERS)
         return {argument.key for argument in arguments if isinstance(argument, Name)}
 
-    def _most_values(self, name: str) -> float:
+    def _max_values(self, name: str) -> float:
         """A number keeps its values if the model may have a level for each of them."""
         sizes = [len(factor.levels) for factor in self._factors_of(name)]
         return np.inf if name in self._inside_factor else max([2, *sizes])

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from linreg.design.design import Design
-from linreg.design.model_data import ModelData
-from linreg.design.remembered import Remembered
+from linreg.design.model_data import ModelData, Remembered
 from linreg.design.schema import OwnFunctions
 from linreg.design.specification import Specification
 from linreg.design.typical import Typical

@@ -5,11 +5,8 @@ on every row. The rows that fail the condition or lack a value are dropped. What
 levels `g` has here, and `frame(design)` codes it by the levels of all the chunks.
 """
 
-from math import inf
-
 import numpy as np
 import pandas as pd
-from scipy.linalg import blas
 
 from linreg.arrays import Array, Floats, range_of
 from linreg.design.design import Design
@@ -25,7 +22,6 @@ from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_categorical, missing_in, numbers
 from linreg.formula.syntax import Name, Node
 from linreg.sources.columns import Coded, Column
-from linreg.threads import one_thread
 
 
 class EvaluatedChunk:
@@ -40,7 +36,7 @@ class EvaluatedChunk:
                 known[label] = column
                 if isinstance(node, Name) and node.key in self.chunk.columns:
                     self.stored[label] = node.key
-        # The range of a long column shows both its gaps and the codes that a sample would miss.
+        # One pass over a long column shows both whether it has gaps, and codes such as -999.
         self.ranges = {
             label: range_of(column)
             for label, column in known.items()
@@ -48,13 +44,7 @@ class EvaluatedChunk:
             and len(column) > MAX_UNSAMPLED_ROWS
             and column.dtype.kind == "f"
         }
-        with one_thread(len(self.chunk.index)):
-            # Only a column whose mean square is not finite can hold a missing or infinite value.
-            suspect = {
-                label: column
-                for label, column in known.items()
-                if not _mean_square(self.ranges.get(label, column)) < inf
-            }
+        suspect = {k: v for k, v in known.items() if not _is_finite(self.ranges.get(k, v))}
         self.rows = _rows_used(evaluator, spec.options.get("subset"), suspect)
 
         offsets = [node.text for node in spec.formula.offsets] + ["(offset)"]
@@ -201,16 +191,12 @@ def _no_rows(variable: Variable) -> Array:
     return np.empty((0, width) if width > 1 else 0, dtype=int)
 
 
-def _mean_square(column: Column) -> float:
-    """Not finite if a value is not; zero where the type settles that. It allocates nothing."""
-    if not (n_rows := len(column)):
-        return 0.0
+def _is_finite(column: Column) -> bool:
+    """No value is missing or infinite."""
     if isinstance(column, Coded):
-        return 0.0 if column.codes.min() >= 0 else np.nan
-    values = column if isinstance(column, np.ndarray) else numbers(column).ravel("K")
-    if values.dtype.char == "d":
-        return blas.ddot(values, values) / n_rows
-    return 0.0 if values.dtype.kind in "iu" else blas.sdot(values, values) / n_rows
+        return column.codes.min(initial=0) >= 0
+    values = column if isinstance(column, np.ndarray) else numbers(column)
+    return values.dtype.kind in "iu" or bool(np.isfinite(values).all())
 
 
 def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:

@@ -13,7 +13,6 @@ from linreg.sources.memory import Memory
 from linreg.sources.misread.quantities import is_number
 from linreg.sources.source import Source
 
-_SEPARATORS = (";", "\t", "|", ",")
 _PADDING = " \t\xa0\ufeff\"'#"
 
 
@@ -66,14 +65,10 @@ def _header_problem(name: str, source: Source) -> str:
         if column.removeprefix("ï»¿").strip(_PADDING) == name:
             return f" The header has {column!r}: {_tidying(column, name)}."
     for column in source.names:
-        for separator in _SEPARATORS if len(source.names) <= 2 else _SEPARATORS[:3]:
+        for separator in _likely_separators(column, len(source.names)):
             if name in (part.strip(" \"'") for part in column.split(separator)):
-                return (
-                    f" The header was read as one name, {column!r}: read it with sep={separator!r}."
-                )
-    for column in source.names:
-        if _is_one_line_of_names(column, source) and name in column.replace('"', " ").split():
-            return rf" The header was read as one name, {column!r}: read it with sep=r'\s+'."
+                option = repr(separator) if separator else r"r'\s+'"
+                return f" The header was read as one name, {column!r}: read it with sep={option}."
     if quoted := needing_backticks(name, source):
         return quoted
     if isinstance(source, Memory) and isinstance(source.table, pd.DataFrame):
@@ -100,13 +95,14 @@ def _tidying(column: str, name: str) -> str:
     return f"rename it with df.rename(columns={{{column!r}: {name!r}}})"
 
 
-def _is_one_line_of_names(column: str, source: Source) -> bool:
-    """Two columns are more often two names, one of them of several words."""
-    return len(source.names) == 1 or (len(source.names) == 2 and len(column.split()) > 3)
+def _likely_separators(column: str, n_columns: int) -> list[str | None]:
+    """None is any space. Among several columns, a comma or a space is just part of a name."""
+    by_spaces = n_columns == 1 or (n_columns == 2 and len(column.split()) > 3)
+    return [";", "\t", "|", *[","] * (n_columns <= 2), *[None] * by_spaces]
 
 
 def needing_backticks(name: str, source: Source) -> str:
-    """A formula takes CO(GT) for a call and J-D for a difference, and then misses a part."""
+    """A formula reads CO(GT) as a call and J-D as a difference, and then seeks `name` in vain."""
     part = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
     whole = [f"`{column}`" for column in source.names if column != name and part.search(column)]
     return f" To name a column, put backticks round it: {listed(whole, 4)}." if whole else ""

@@ -91,7 +91,10 @@ def _quantity_problem(
 
 
 def _are_labels(name: str, levels: Sequence[str], used: Sequence[str], recurring: set[str]) -> bool:
-    """For text that is mostly numbers. A rare level must look like the others."""
+    """Is text that is mostly numbers a set of labels, such as 1, 2, 3, 4+?
+
+    Labels must recur, and a rare one must have the form of another, so that it is no stray note.
+    """
     odd = [level.strip() for level in levels if not is_number(level)]
     recur = 2 * len(recurring) > len(used)
     if odd and (not recur or all(map(is_punctuated, odd))):
@@ -109,9 +112,11 @@ def _are_labels(name: str, levels: Sequence[str], used: Sequence[str], recurring
 def _are_identifiers(
     name: str, levels: Sequence[str], recurring: Collection[str], likely: bool
 ) -> bool:
-    """They are named so, padded as 007 is, counted off, or long and not spread as a measure is.
+    """Do these numbers name units, such as subjects, rather than measure them?
 
-    Where other signs make identifiers `likely`, long ones that lie far apart need not recur.
+    They do if the column's name says so, if they are padded like 007, if they count off from 0 or
+    1, or if they are long and all recur. Where other signs make identifiers `likely`, long ones
+    that lie far apart need not recur.
     """
     if re.search(_NAME_OF_UNITS, name) or any(re.match(r"0\d", level) for level in levels):
         return all(is_number(level) or _is_code(level) for level in levels)

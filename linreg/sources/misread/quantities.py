@@ -1,4 +1,8 @@
-"""Text that stands for numbers, dates or durations, and the call that converts it."""
+"""Text that stands for numbers, dates or durations, and the call that converts it.
+
+Each `*_problem` looks at the distinct values of a column. It gives the end of a sentence that
+begins "x is text, ", or "" if its rule does not apply.
+"""
 
 import re
 from collections.abc import Sequence
@@ -76,7 +80,7 @@ def column_called(name: str) -> str:
 
 
 def are_numbers(levels: Sequence[str]) -> bool:
-    """Most of them are."""
+    """Are most of the levels plain numbers?"""
     sample = _sample(levels)
     return _are_most([text for text in sample if is_number(text)], sample)
 
@@ -88,6 +92,7 @@ def as_numbers_problem(levels: Sequence[str], name: str = "") -> str:
 
 
 def bare_numbers_problem(levels: Sequence[str], name: str = "") -> str:
+    """Numbers with no unit, which a stray mark or their punctuation has made into text."""
     sample = _sample(levels)
     if not _are_most([text for text in sample if is_number(text) or _decoration(text)], sample):
         return ""

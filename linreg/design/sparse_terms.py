@@ -1,28 +1,29 @@
-"""Which terms are held by level and never written out, and how their columns are coded.
+"""Which terms of a model matrix are held in sparse form, by level, and how they are coded.
 
-A term is a cell of its factors, times a part made of its numeric variables, times a coding.
-Terms of the same factors share a grouping. A grouping also takes the terms that it spans anyway,
-as the cells of `a:b` span `a`, and the slopes of `g:x` span `x`.
+With many levels, the columns of `g`, `g:x` or `a:b` are nearly all zeros. Such a term is the
+indicators of its factors' cells, times its numeric part (none, or `x`), times its contrasts; see
+`solve/levels.py`. Terms of the same factors share their cells. So do the terms that those cells
+span anyway, as the cells of `a:b` span `a`, and the slopes of `g:x` span `x`.
 """
-
-from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from math import prod
 
 import numpy as np
-import scipy  # which loads scipy.sparse only when it is used
+import scipy.sparse
 
 from linreg.arrays import Integers
 from linreg.design.design import Design
 from linreg.formula.formula import Term
 
-LEAST_COLUMNS = 23  # from a term's factors; fewer are quicker to write
+MIN_COLUMNS = 23  # from a term's factors; fewer are quicker to write
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class CellTerms:
+    """The terms that share the cells of some factors."""
+
     factors: Term
     shape: tuple[int, ...]  # the number of levels of each
     parts: dict[Term, int] = field(default_factory=lambda: {(): 1})  # with their numbers of columns
@@ -34,15 +35,15 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Grouped:
-    cells: list[Cells]
-    coding: scipy.sparse.csr_array  # as in `Levels`
+class SparseLayout:
+    cells: list[CellTerms]
+    coding: scipy.sparse.csr_array  # from the columns by level to those of the model matrix
     written: Design  # the other terms
     places: Integers  # of the written columns in [1, X]
 
 
 @lru_cache(maxsize=8)
-def grouped(design: Design) -> Grouped | None:
+def sparse_layout(design: Design) -> SparseLayout | None:
     """None if every term is best written out."""
     if not (found := _cells_of(design)):
         return None
@@ -52,13 +53,13 @@ def grouped(design: Design) -> Grouped | None:
         scipy.sparse.vstack([_coding(design, cells) for cells in found])
     )
     places = np.r_[(0, *(design.places[i] for i in others))]
-    return Grouped(found, coding, design.only([-1, *others]), places)
+    return SparseLayout(found, coding, design.only([-1, *others]), places)
 
 
-def _cells_of(design: Design) -> list[Cells]:
+def _cells_of(design: Design) -> list[CellTerms]:
     factors = [tuple(filter(design.factors.__contains__, term)) for term in design.plain_terms]
     shapes = [tuple(len(design.factors[label].levels) for label in own) for own in factors]
-    found: list[Cells] = []
+    found: list[CellTerms] = []
     for i in sorted(range(len(factors)), key=lambda i: -prod(shapes[i])):
         own, part, place = set(factors[i]), _part(design, i), design.places[i]
         n_parts = prod(len(design.suffixes(label, False)) for label in part)
@@ -67,10 +68,10 @@ def _cells_of(design: Design) -> list[Cells]:
             for cells in found
             if own == set(cells.factors) or (own < set(cells.factors) and part in cells.parts)
         ]
-        is_wide = place.stop - place.start >= LEAST_COLUMNS * n_parts
+        is_wide = place.stop - place.start >= MIN_COLUMNS * n_parts
         # The user's own contrasts may have far fewer columns than there are cells.
         if not homes and is_wide and prod(shapes[i]) <= 4 * design.width:
-            found += (homes := [Cells(factors[i], shapes[i])])
+            found += (homes := [CellTerms(factors[i], shapes[i])])
         if homes:
             homes[0].parts[part] = n_parts
             homes[0].terms.append(i)
@@ -81,7 +82,7 @@ def _part(design: Design, term: int) -> Term:
     return tuple(label for label in design.plain_terms[term] if label not in design.factors)
 
 
-def _coding(design: Design, cells: Cells) -> scipy.sparse.coo_array:
+def _coding(design: Design, cells: CellTerms) -> scipy.sparse.coo_array:
     """A row for each part's column in each cell. In a term, the first variable varies fastest."""
     count, entries = prod(cells.shape), []
     starts = dict(zip(cells.parts, count * np.cumsum([0, *cells.parts.values()]), strict=False))
