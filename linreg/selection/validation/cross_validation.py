@@ -27,7 +27,7 @@ from linreg.selection.validation.folds import (
     is_leave_one_out,
 )
 from linreg.selection.validation.held_out import Partition, must_relearn
-from linreg.selection.validation.learners import Learner, Trained, learner_of
+from linreg.selection.validation.learners import Learner, learner_of
 from linreg.selection.validation.result import CrossValidation, Skipped
 from linreg.selection.validation.scoring import NO_ROWS, Scored, chosen_loss, has_prediction, score
 
@@ -75,7 +75,7 @@ def on_common_rows(
 def validate(
     learner: Learner, folds: Any, seed: Seed, loss: Loss, skip: Skipped | None = None
 ) -> CrossValidation:
-    """The rows in `skip` are trained on, but not scored."""
+    """The rows in `skip` are trained on, but do not count in `error` and `se`."""
     data, skip = learner.data, skip or {}
     relearns = must_relearn(data, learner.depends_on_scale)
     if is_leave_one_out(folds):
@@ -121,13 +121,14 @@ def _fold_by_fold(
         n_scored = n_rows - _count(skipped) if is_small else len(folds.rows(0, held_out=True))
         se = _se_by_row(sum(scores, Scored()), n_scored, otherwise=se)
     result = _labelled(error, se, means, folds.index[used], learner.candidates)
-    result = replace(result, unscored=_distinct(folds, skipped), _skipped=skipped)
-    if folds.pairs is not None:
-        return result
+    result = replace(result, unscored=_count(skipped), _skipped=skipped)
+    if folds.pairs is not None:  # a row that several splits cannot predict counts once
+        rows = {row for fold, at in skipped.items() for row in folds.pairs[fold][1][at].tolist()}
+        return replace(result, unscored=len(rows))
     # The triangles are not kept for as long as the result is.
-    bias = partial(_bias, learner, replace(partition), loss, used, weights, skipped)
-    refits = len(known_totals) < len(used)
-    return replace(result, _bias=partial(bias, known_totals), _refits=refits)
+    by_fold = dict(zip(used, weights, strict=True))
+    bias = partial(_bias, learner, replace(partition), loss, by_fold, known_totals)
+    return replace(result, _bias=bias, _refits=len(known_totals) < len(used))
 
 
 def _leave_one_out(
@@ -146,11 +147,10 @@ def _leave_one_out(
     error, se = _pooled(costs, np.ones(len(costs)), len(costs))
 
     def by_refitting() -> Any:
-        partition = Partition(learner.data, folds_of(learner.data, "loo", 0), relearns=False)
-        refitted = _fold_by_fold(learner, partition, loss, skip)
+        refitted = validate(replace(learner, left_out_predictor=lambda: None), "loo", 0, loss)
         return refitted.error - refitted.adjusted
 
-    bias = learner.left_out_bias if loss is SQUARED_ERROR and not skip else None
+    bias = learner.left_out_bias if loss is SQUARED_ERROR else None
     return replace(
         _labelled(error, se, costs, frame.rows.index[scored], None),
         unscored=len(skipped),
@@ -212,41 +212,31 @@ def _bias(
     learner: Learner,
     partition: Partition,
     loss: Loss,
-    used: list[int],
-    weights: Floats,
-    skipped: Skipped,
+    weights: dict[int, float],
     known_totals: dict[int, Any],
 ) -> Any:
     """By how much the folds' fits cost more than the full fit, in all the rows they can predict.
 
     This is the correction of Burman (1989), as in Davison and Hinkley (1997, section 6.4).
     """
-    full = Trained(learner.data, learner.predictor())
-    full_total = score(full.predict, full.data, loss)[0].total
-
-    def total(trained: Trained, fold: int) -> Any:
-        inside, outside = (partition.seen_by(trained.data, fold, each) for each in (True, False))
-        held_out, _ = score(trained.predict, inside, loss, skipped.get(fold, NO_ROWS))
-        return (held_out + score(trained.predict, outside, loss)[0]).total
+    predict = learner.predictor()
+    full = score(predict, learner.data, loss)[0]
 
     def rise(fold: int) -> Any:
         if fold in known_totals:
-            return known_totals[fold] - full_total
-        own = total(learner.train(partition, fold), fold)
-        return own - (total(full, fold) if fold in skipped else full_total)
+            return known_totals[fold] - full.total
+        trained = learner.train(partition, fold)
+        own, unscored = score(trained.predict, partition.all_seen_by(trained.data), loss)
+        if not len(unscored):
+            return own.total - full.total
+        alike = score(predict, partition.all_seen_by(learner.data), loss, unscored)[0]
+        return own.total - alike.total
 
     with np.errstate(all="ignore"):  # a cost may be infinite
-        rises = list(map(rise, tracked(used, "Folds", len(used))))
-        found = np.average(rises, axis=0, weights=weights) / weights.sum()
+        rises = list(map(rise, tracked(weights, "Folds", len(weights))))
+        found = np.average(rises, axis=0, weights=[*weights.values()]) / sum(weights.values())
     return found if np.ndim(found) else float(found)
 
 
 def _count(skipped: Skipped) -> int:
     return sum(map(len, skipped.values()))
-
-
-def _distinct(folds: Folds, skipped: Skipped) -> int:
-    """A row that several splits cannot predict counts once."""
-    if folds.pairs is None:
-        return _count(skipped)
-    return len({row for fold, at in skipped.items() for row in folds.pairs[fold][1][at].tolist()})

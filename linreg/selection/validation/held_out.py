@@ -107,6 +107,9 @@ class Partition:
             return replace(found, held=rows.frame(design))
         return found
 
+    def all_seen_by(self, trained: ModelData) -> ModelData:
+        return self.seen_by(trained, fold=-1, held_out=False)  # no row is in that fold
+
     def triangles(self, fold: int) -> FoldTriangles:
         data = self.data
         if self.relearns:

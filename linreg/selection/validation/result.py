@@ -1,6 +1,7 @@
 """The result of cross-validation."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -57,6 +58,12 @@ class CrossValidation(Exportable):
         if self._bias is not None and not self._refits:
             _ = self.adjusted
         return vars(self) | {"_bias": None, "_skipped": {}}
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """A copy stays in the process, so it can still work out `adjusted`."""
+        twin = object.__new__(type(self))
+        vars(twin).update(deepcopy(vars(self) | {"_bias": None}, memo), _bias=self._bias)
+        return twin
 
     def _announced(self) -> Self:
         for note in self._notes():
