@@ -22,15 +22,21 @@ if TYPE_CHECKING:
 
 
 class Undefined:
-    """Takes away an inherited verb that a kind cannot do: `aic = Undefined("The reason.")`."""
+    """Takes away an inherited verb that a kind cannot do: `aic = Undefined("The reason.")`.
 
-    def __init__(self, reason: str) -> None:
+    With no reason, it is answered as a verb of other kinds is.
+    """
+
+    def __init__(self, reason: str = "") -> None:
         self.reason = reason
+
+    def __set_name__(self, kind: type, name: str) -> None:
+        self.name = name
 
     def __get__(self, model: Any, kind: type) -> Any:
         if model is None:
             return self
-        raise UnavailableError(self.reason)
+        raise UnavailableError(self.reason or model._why_not(self.name))
 
 
 class Model(Printout, Hinting):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError
-from linreg.models.estimated import EstimatedModel
+from linreg.models.base import Model
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
@@ -35,16 +35,17 @@ def boot(
     from linreg.selection.validation.bootstrap import bootstrap_statistic
     from linreg.selection.validation.scoring import takes_two
 
-    if isinstance(data, EstimatedModel):
+    if isinstance(data, Model):
         if callable(statistic):
             raise LinregError("boot(fit) is for its coefficients. For a statistic, pass the data.")
-        return data.boot(R if statistic is None else statistic, seed=seed, level=level)
+        model: Any = data  # one with no standard errors says that it has no boot
+        return model.boot(R if statistic is None else statistic, seed=seed, level=level)
     shape: Any = getattr(data, "shape", ())  # a lazy table does not know its own
     is_held = bool(shape) and isinstance(shape[0], int)
     if not (is_held or isinstance(data, list | tuple | range)):
         raise LinregError(
             f"boot takes a table in memory, an array or a list, not a {type(data).__name__}. "
-            "For a fit's coefficients, pass a fit that has standard errors, as lm()'s has."
+            "For a fit's coefficients, pass the fit."
         )
     if len(data) < 2:
         raise LinregError("The bootstrap needs at least two rows.")

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linreg import LinregError, bestglm, compare, glm, knnreg, lm, regsubsets
+from linreg import LinregError, aov, bestglm, compare, glm, knnreg, lm, regsubsets
 
 MANY = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 81))).add_prefix("x")
 COUNTS = MANY.iloc[:, :40].assign(x0=np.arange(300) % 3)
@@ -14,6 +14,8 @@ REFUSALS = {
     "'lower' and 'upper'; got top": lambda d: lm("y ~ a", d).step({"top": "~ b"}),
     "lower scope has b": lambda d: lm("y ~ a", d).step({"lower": "~ b"}),
     "quasi family": lambda d: glm("count ~ a", d, family="quasipoisson").step(),
+    "cv is for one response": lambda d: lm("cbind(y, a) ~ b", d).cv(),
+    "cv is for one regression": lambda d: aov("y ~ a + Error(f)", d).cv(),
     "at least 2; got 1": lambda d: lm("y ~ a", d).cv(1),
     "at most the number of rows, 60": lambda d: lm("y ~ a", d).cv(61),
     "a count, 'loo'": lambda d: lm("y ~ a", d).cv(None),

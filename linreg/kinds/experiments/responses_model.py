@@ -12,7 +12,7 @@ from linreg.habits import OF_LM
 from linreg.inference.distributions import ratio
 from linreg.inference.summary import LinearSummary
 from linreg.kind_table import model_class
-from linreg.models.base import Model
+from linreg.models.base import Model, Undefined
 from linreg.models.linear import LinearModel
 from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import label
@@ -72,6 +72,7 @@ class MultivariateModel(Model):
     __iter__ = None  # or Python would try fit[0], fit[1] and so on
     _HINTS = OF_LM
     _fit: "MultivariateFit"
+    cv: Any = Undefined()
 
     def __getitem__(self, name: str) -> Any:
         fit = self._fit.only(str(name))
