@@ -13,7 +13,7 @@ from linreg.errors import LinregError, LinregWarning
 from linreg.habits import make_errors_brief
 from linreg.inference.adjustment import p_adjust
 from linreg.kinds.components.model import pcr, plsr
-from linreg.kinds.experiments.model import aov, manova, summary_aov, summary_lm
+from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.neighbours.model import knnreg
@@ -174,6 +174,7 @@ __all__ = [
     "save",
     "set_seed",
     "shapiro_test",
+    "sphericity",
     "step",
     "summarize",
     "summary",

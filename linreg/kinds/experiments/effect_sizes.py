@@ -10,7 +10,9 @@ import pandas as pd
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.design.design import Design
 from linreg.errors import LinregError, fraction, one_of
+from linreg.expressions.caller import NOBODY
 from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.sequential import variance_table
 from linreg.inference.anova.types_2_and_3 import marginal_table
@@ -22,11 +24,14 @@ from linreg.report.table import Table
 
 NUMERALS = {"1": "I", "2": "II", "3": "III"}
 COLUMNS = ["eta2", "eta2_partial", "omega2_partial", "cohens_f", "lower", "upper"]
+ABOUT_ZERO = "With no intercept, these are shares of the variation about zero, not about the mean."
 # Past this the series is slow, and the approximation is good to eight digits.
 MAX_EXACT_NONCENTRALITY = 1e6
 
 
 def effect_sizes(fit: LinearFit, kind: int | str, level: float, alternative: str) -> Table:
+    if is_in_cell_means(fit.design):
+        fit = replace(fit.refit(fit.spec.updated("~ . + 1", {}, NOBODY)), sandwich=fit.sandwich)
     numeral, plain = _numeral(kind), replace(fit, sandwich=None)
     fit.require_residual_df("effect_sizes")
     table = variance_table(plain) if numeral == "I" else marginal_table(plain, numeral)
@@ -36,6 +41,7 @@ def effect_sizes(fit: LinearFit, kind: int | str, level: float, alternative: str
     total, others = squares.sum() + fit.deviance, (fit.nobs - df) * fit.dispersion
     values = _sizes(squares, df, *error, total, others, level, alternative)
     notes = [*fit.notes, "The limits assume errors of one variance." * (fit.sandwich is not None)]
+    notes.append(ABOUT_ZERO * (not fit.design.intercept))
     return _table(values, rows.index, numeral, level, alternative, notes)
 
 
@@ -65,8 +71,18 @@ def strata_effect_sizes(
                 rows.append((squares, len(effects), rss, df, rest))
     squares_of, df_of, rss_of, df_residual, rest_of = np.reshape(rows, (-1, 5)).T
     values = _sizes(squares_of, df_of, rss_of, df_residual, total, rest_of, level, alternative)
+    notes = [*fit.notes, ABOUT_ZERO * (not design.intercept)]
     index = index_of(keys, ["stratum", "term"])
-    return _table(values, index, numeral, level, alternative, list(fit.notes))
+    return _table(values, index, numeral, level, alternative, notes)
+
+
+def is_in_cell_means(design: Design) -> bool:
+    """Whether, as in `y ~ 0 + g`, a factor stands in for the intercept.
+
+    Its sum of squares would then include the grand mean, and depend on where the scale's zero is.
+    """
+    has_factor = any(design.factors.keys() >= set(term) for term in design.plain_terms)
+    return has_factor and not design.intercept
 
 
 def _numeral(kind: int | str) -> str:

@@ -55,6 +55,7 @@ _OF_SEVERAL: dict[str, type[Model]] = {
     "manova": Manova,
 }
 
+sphericity = as_function("sphericity", StratifiedModel)
 summary_lm = as_function("summary_lm", AovModel)
 summary_aov = as_function("summary_aov", MultivariateModel)
 

@@ -53,6 +53,7 @@ def strata_lines(fit: StratifiedFit) -> Iterator[str]:
         yield from ["", f"Stratum {number}: {label(name)}", ""]
         yield from _terms(stratum.sequential, fit.first.design, responses, n_columns)
     yield from filter(None, [missing_note(fit.first.data.tally.n_missing), *fit.notes])
+    yield from fit.layout
 
 
 def _terms(

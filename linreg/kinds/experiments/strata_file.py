@@ -13,6 +13,7 @@ from linreg.storage.container import Document, records
 from linreg.storage.estimates import write_family
 from linreg.storage.regressions import LinearFile, write_regression
 from linreg.storage.rows import other_rows
+from linreg.storage.typical import write_grid
 from linreg.storage.values import array, count, text, texts
 
 
@@ -27,7 +28,15 @@ def written(fit: StratifiedFit) -> Document:
         for name, each in fit.strata.items()
     ]
     pooled = write_regression(fit.first) | {"family": write_family(fit.first.family)}
-    return pooled | {"robust": None, "grid": None, "strata": strata, "numbered": fit.numbered}
+    sphericity = [{"term": term, "tests": tests} for term, tests in fit.sphericity.items()]
+    return pooled | {
+        "robust": None,
+        "grid": write_grid(fit.first),
+        "strata": strata,
+        "numbered": fit.numbered,
+        "layout": fit.layout,
+        "sphericity": sphericity,
+    }
 
 
 def read(fields: Document, data: ModelData, **common: Any) -> StratifiedFit:
@@ -40,7 +49,12 @@ def read(fields: Document, data: ModelData, **common: Any) -> StratifiedFit:
         )
         noise = array(each, "noise", width)
         strata[text(each["name"])] = Stratum(triangle, df, terms, noise, first.tol)
-    fit = StratifiedFit(first, strata, texts(fields["numbered"]), first.notes)
+    sphericity = {
+        text(each["term"]): array(each, "tests", 6)
+        for each in records(fields.get("sphericity", []))
+    }
+    numbered, layout = texts(fields["numbered"]), texts(fields.get("layout", []))
+    fit = StratifiedFit(first, strata, numbered, first.notes, layout, sphericity)
     if data.remembered is None:
         _require_same_groups(fit)
     return fit

@@ -4,7 +4,7 @@
 adds to those before it, and "Within" is what is left.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -16,9 +16,10 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, warn
 from linreg.expressions.values import coded, numbers
 from linreg.fitting.linear import LinearFit
-from linreg.formula.algebra import RightSide
+from linreg.formula.algebra import RightSide, Term
 from linreg.formula.syntax import Name
 from linreg.kinds.experiments.error_term import error_terms
+from linreg.kinds.experiments.projections import ErrorTerm, stratum_triangles
 from linreg.kinds.experiments.responses_fit import (
     MultivariateFit,
     fit_least_squares,
@@ -26,7 +27,9 @@ from linreg.kinds.experiments.responses_fit import (
     single_stratum,
     targets,
 )
+from linreg.kinds.experiments.sphericity import sphericity_of
 from linreg.kinds.experiments.stratum import Stratum
+from linreg.kinds.experiments.subjects import pseudoreplication, subjects_of
 from linreg.sources.columns import Coded
 from linreg.threads import one_thread
 
@@ -40,6 +43,8 @@ class StratifiedFit:
     strata: dict[str, Stratum]  # those that have degrees of freedom, in order
     numbered: tuple[str, ...]  # the columns of whole numbers that were taken for labels
     notes: tuple[str, ...] = ()
+    layout: tuple[str, ...] = ()  # what varies between and within the subjects, in words
+    sphericity: dict[str, Floats] = field(default_factory=dict)  # by term; see `sphericity_of`
 
     @property
     def data(self) -> ModelData:
@@ -51,11 +56,6 @@ class StratifiedFit:
 
 
 def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
-    from linreg.kinds.experiments.projections import (  # imports scipy.sparse
-        ErrorTerm,
-        stratum_triangles,
-    )
-
     error = error_terms(spec.formula)
     if "weights" in spec.options:
         raise LinregError("Error() takes no weights, as the strata assume one variance in each.")
@@ -74,21 +74,36 @@ def fit_strata(spec: Specification, tol: float) -> StratifiedFit:
         else single_stratum(first, first.triangle)
     )
     groups, slopes, numbered = _error_variables(data, error)
-    groupings = {GRAND_MEAN: ErrorTerm(np.zeros(n_rows, np.intp))} if first.design.intercept else {}
-    for term in error.terms:
-        codes, _ = crossed([groups[label] for label in term if label in groups], n_rows)
-        products = _products([slopes[label] for label in term if label in slopes])
-        groupings[":".join(term)] = ErrorTerm(codes, products)
-    with one_thread(n_rows, len(whole.noise)):
-        parts = stratum_triangles(
-            np.vstack([matrix.whole().T, responses.T]).T, list(groupings.values())
+    errors = {
+        term: ErrorTerm(
+            crossed([groups[label] for label in term if label in groups], n_rows)[0],
+            _products([slopes[label] for label in term if label in slopes]),
         )
-        strata = {
+        for term in error.terms
+    }
+    values = np.vstack([matrix.whole().T, responses.T]).T
+    strata = _strata(values, whole, errors, first.design.intercept)
+    units = subjects_of(matrix, errors)
+    notes = (*pooled.notes, *pseudoreplication(units, first.design.plain_terms, errors))
+    layout, sphericity = tuple(unit.layout for unit in units), {}
+    if len(units) == 1 and responses.shape[1] == 1:
+        sphericity = sphericity_of(values, first.design, units[0], strata)
+    return StratifiedFit(first, strata, numbered, notes, layout, sphericity)
+
+
+def _strata(
+    values: Floats, whole: Stratum, errors: dict[Term, ErrorTerm], has_intercept: bool
+) -> dict[str, Stratum]:
+    """Those that have degrees of freedom. `values` is [X, Y]."""
+    named = {GRAND_MEAN: ErrorTerm(np.zeros(len(values), np.intp))} if has_intercept else {}
+    named |= {":".join(term): error for term, error in errors.items()}
+    with one_thread(*values.shape):
+        parts = stratum_triangles(values, list(named.values()))
+        return {
             name: replace(whole, df=df, triangle=triangle * (norms(triangle, 0) > whole.noise))
-            for name, (df, triangle) in zip([*groupings, "Within"], parts, strict=True)
+            for name, (df, triangle) in zip([*named, "Within"], parts, strict=True)
             if df
         }
-    return StratifiedFit(first, strata, numbered, pooled.notes)
 
 
 def _error_variables(

@@ -1,17 +1,20 @@
 """The model that `aov` and `manova` give for a formula with `Error()`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from linreg.errors import LinregError
+from linreg.errors import LinregError, held_warnings
 from linreg.models.base import Model, Undefined
+from linreg.models.estimated import EstimatedModel
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Part
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
     from linreg.kinds.experiments.strata_fit import StratifiedFit
+    from linreg.models.estimate_tables import Means
 
 BROOMS_NAMES = ["df", "sumsq", "meansq", "statistic", "p.value"]
 
@@ -19,7 +22,7 @@ BROOMS_NAMES = ["df", "sumsq", "meansq", "statistic", "p.value"]
 class StratifiedModel(Model):
     """A split plot or repeated measures: one regression in each stratum of `Error()`.
 
-    >>> fit = aov("bikers ~ workingday + hr + Error(day)", load_data("Bikeshare"))
+    >>> fit = aov("bikers ~ hr + Error(day)", load_data("Bikeshare"))
     >>> fit.anova().index.unique("stratum").tolist()
     ['day', 'Within']
     """
@@ -55,7 +58,7 @@ class StratifiedModel(Model):
 
         From `manova`, or with a `test` such as "Wilks", the tests are multivariate.
 
-        >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).anova().loc["Within", "Df"].tolist()
+        >>> aov("Sales ~ Price + Error(ShelveLoc)", Carseats).anova().loc["Within", "Df"].tolist()
         [1.0, 396.0]
         """
         if others:
@@ -71,7 +74,7 @@ class StratifiedModel(Model):
     def summary(self, test: str | None = None) -> Any:
         """The same table as `anova()`. It prints as R's table for each stratum.
 
-        >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).summary()
+        >>> aov("Sales ~ Price + Error(ShelveLoc)", Carseats).summary()
         Error: ShelveLoc
         ...
         Error: Within
@@ -82,8 +85,8 @@ class StratifiedModel(Model):
     def coef(self) -> Any:
         """The coefficients that each stratum can estimate, indexed by stratum and name.
 
-        >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).coef()["Within"].round(3).to_dict()
-        {'UrbanYes': 0.143}
+        >>> aov("Sales ~ Price + Error(ShelveLoc)", Carseats).coef()["Within"].round(3).to_dict()
+        {'Price': -0.057}
         """
         names, responses = self._fit.first.design.names, self._fit.responses
         decompositions = {name: stratum.sequential for name, stratum in self._fit.strata.items()}
@@ -97,7 +100,7 @@ class StratifiedModel(Model):
     def tidy(self) -> Table:
         """The table of variance, with broom's names.
 
-        >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).tidy().columns.tolist()
+        >>> aov("Sales ~ Price + Error(ShelveLoc)", Carseats).tidy().columns.tolist()
         ['stratum', 'term', 'df', 'sumsq', 'meansq', 'statistic', 'p.value']
         """
         from linreg.kinds.experiments.variance_tables import strata_tables
@@ -110,13 +113,44 @@ class StratifiedModel(Model):
     ) -> Table:
         """As for any linear model, but each term is set against the residuals of its stratum.
 
-        >>> aov("Sales ~ Urban + Error(ShelveLoc)", Carseats).effect_sizes().index.tolist()
-        [('ShelveLoc', 'Urban'), ('Within', 'Urban')]
+        >>> aov("Sales ~ Price + Error(ShelveLoc)", Carseats).effect_sizes().index.tolist()
+        [('ShelveLoc', 'Price'), ('Within', 'Price')]
         """
-        from linreg.kinds.experiments.effect_sizes import strata_effect_sizes
+        from linreg.kinds.experiments.effect_sizes import is_in_cell_means, strata_effect_sizes
 
         self._require_one_response("effect_sizes")
-        return strata_effect_sizes(self._fit, type, level, alternative)
+        with held_warnings():  # the fit has given its own
+            model = self.update("~ . + 1") if is_in_cell_means(self._data.design) else self
+        return strata_effect_sizes(model._fit, type, level, alternative)
+
+    def sphericity(self) -> Table:
+        """Mauchly's test, and the Greenhouse-Geisser and Huynh-Feldt corrections of each F test.
+
+        It has a row for each term within subjects that has two or more contrasts.
+
+        >>> d = {"id": [*"aaabbbccc"], "t": [*"xyz"] * 3, "y": [1, 3, 4, 2, 5, 9, 0, 1, 5]}
+        >>> aov("y ~ t + Error(id / t)", d).sphericity().columns.tolist()
+        ['W', 'p_value', 'GG', 'p_GG', 'HF', 'p_HF']
+        """
+        from linreg.kinds.experiments.variance_tables import sphericity_table
+
+        self._require_one_response("sphericity")
+        return sphericity_table(self._fit)
+
+    def emmeans(self, specs: str | Sequence[str], **options: Any) -> "Means":
+        """As for any linear model, but each mean and contrast has the error of its own strata.
+
+        >>> d = {"id": [*"aabbcc"], "time": ["early", "late"] * 3, "y": [1, 3, 2, 5, 7, 8]}
+        >>> aov("y ~ time + Error(id / time)", d).emmeans("time").pairs()["df"].tolist()
+        [2.0]
+        """
+        return self._estimated("emmeans").emmeans(specs, **options)
+
+    def _estimated(self, verb: str) -> EstimatedModel[Any]:
+        from linreg.kinds.experiments.strata_estimates import combined_strata
+
+        self._require_one_response(verb)
+        return EstimatedModel(combined_strata(self._fit))
 
     def update(self, formula: str | None = None, **changes: Any) -> Any:
         """Refit with a changed formula, where a dot is what was there, or with other arguments.

@@ -11,6 +11,7 @@ from linreg.errors import LinregError, nearest_or_all
 from linreg.fitting.fitted import Fitted
 from linreg.habits import hinting
 from linreg.inference.summary import call_text
+from linreg.kinds.experiments.strata_model import StratifiedModel
 from linreg.labels import level_label
 from linreg.models.estimated import fits_of
 from linreg.report.numbers import zap_small
@@ -83,12 +84,13 @@ def TukeyHSD(
     """Every pair of levels of each term that is made of factors, or of the terms in `which`.
 
     It compares marginal means, so unequal cells and covariates are allowed for.
+    After `Error()`, each difference has the error of its own strata.
     `ordered=True` sorts the levels by their means, so that no difference is negative.
 
     >>> TukeyHSD(lm("Sales ~ ShelveLoc + Price", Carseats)).index.tolist()
     [('ShelveLoc', 'Good-Bad'), ('ShelveLoc', 'Medium-Bad'), ('ShelveLoc', 'Medium-Good')]
     """
-    (fit,) = fits_of([fit])
+    (fit,) = fits_of([fit._estimated("TukeyHSD") if isinstance(fit, StratifiedModel) else fit])
     return HonestDifferences.showing(
         _honest_differences(fit, which, level, ordered), call_text(fit), bool(ordered)
     )

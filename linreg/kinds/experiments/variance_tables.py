@@ -9,7 +9,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.design.design import Design
-from linreg.errors import listed
+from linreg.errors import LinregError, listed
 from linreg.fitting.linear import LinearFit
 from linreg.inference.distributions import f_tail, ratio
 from linreg.kinds.experiments.responses_fit import MultivariateFit, response_names
@@ -21,6 +21,7 @@ from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table, axis
 
 COLUMNS = ["Df", "Sum Sq", "Mean Sq", "F value", "Pr(>F)"]
+SPHERICITY = ["W", "p_value", "GG", "p_GG", "HF", "p_HF"]
 TITLES = {"stratum": "Error: {}", "response": " Response {} :"}
 MAX_TABLES = 20
 OVERLAP = 1e-7  # less than this is rounding
@@ -114,8 +115,33 @@ def strata_tables(fit: StratifiedFit) -> Table:
         keys += product([name], *by_response, terms)
         parts.append(values)
     index = index_of(keys, ["stratum", *["response"] * len(by_response), "term"])
-    digits = 5 if by_response else 4
-    return VarianceTables.showing(np.vstack(parts), index, COLUMNS, strata_notes(fit), digits)
+    digits, notes = 5 if by_response else 4, [*_corrected_tests(fit), *strata_notes(fit)]
+    return VarianceTables.showing(np.vstack(parts), index, COLUMNS, notes, digits)
+
+
+def sphericity_table(fit: StratifiedFit) -> Table:
+    if not fit.sphericity:
+        raise LinregError(
+            "sphericity is for a factor of three or more levels within subjects, with a stratum of "
+            "its own, as in Error(subject / (a * b)). Each subject needs each cell equally often. "
+            "With two levels, sphericity always holds."
+        )
+    return Table.of(
+        np.array([*fit.sphericity.values()]),
+        list(fit.sphericity),
+        SPHERICITY,
+        heading="Mauchly's test of sphericity, and corrected F tests\n",
+        footer="GG and HF are the epsilons of Greenhouse-Geisser and Huynh-Feldt.",
+        digits=4,
+    )
+
+
+def _corrected_tests(fit: StratifiedFit) -> list[str]:
+    lines = [
+        f"  {label(term)}: p = {p_gg:.3g} (epsilon = {gg:.3f})"
+        for term, (_, _, gg, p_gg, _, _) in fit.sphericity.items()
+    ]
+    return ["Greenhouse-Geisser tests, which do not assume sphericity:", *lines] if lines else []
 
 
 def _label_width(design: Design) -> int:
@@ -177,7 +203,7 @@ def depends_on_order(decomposition: Decomposition, design: Design) -> bool:
 
 def strata_notes(fit: StratifiedFit) -> list[str]:
     design, strata = fit.first.design, tested_strata(fit).values()
-    notes = [missing_note(fit.first.data.tally.n_missing), *fit.notes]
+    notes = [missing_note(fit.first.data.tally.n_missing), *fit.notes, *fit.layout]
     if fit.numbered:
         notes.append(f"In Error(), the numbers in {listed(fit.numbered)} are taken as labels.")
     if any(depends_on_order(stratum.sequential, design) for stratum in strata):

@@ -101,7 +101,30 @@ levene <- each(list("y ~ group", "gappy ~ group * a", "v ~ a * b"), function(cas
        mean = unlist(leveneTest(formula, d, center = mean)[1, ]))
 })
 
-json <- toJSON(mget(c("d", "plain", "strata", "several", "several_in_strata", "levene")),
+# Means on the errors of their strata. The last design has groups of unequal size.
+means <- each(list(
+  "y ~ group * a * b + Error(subject / (a * b))", "y ~ group * a * b + Error(block / group / (a * b))",
+  c("y ~ group * a + Error(subject / a)", subset = "number > 2")
+), function(case) {
+  old <- options(contrasts = c("contr.sum", "contr.poly"))
+  on.exit(options(old))
+  m <- fitted_by("aov", case)
+  table <- function(grid) with(summary(grid), numbers(cbind(predict(grid), SE, df)))
+  cells <- suppressMessages(emmeans::emmeans(m, ~ group * a))
+  c(list(pairs = table(pairs(suppressMessages(emmeans::emmeans(m, ~ a | group))))),
+    if (is.null(case$subset)) list(cells = table(cells), all_pairs = table(pairs(cells))))
+})
+
+sphericity <- each(list(
+  "y ~ group * a * b + Error(subject / (a * b))", "y ~ a + Error(subject / a)", "y ~ a * b + Error(subject / (a * b))"
+), function(case) {
+  formula <- as.formula(if (grepl("group", case$formula)) "y ~ group + Error(subject / (a * b))"
+                        else sub("~.*Error", "~ Error", case$formula))
+  s <- summary(suppressMessages(afex::aov_car(formula, d, fun_aggregate = mean))$Anova, multivariate = FALSE)
+  list(table = numbers(cbind(unclass(s$sphericity.tests), s$pval.adjustments)))
+})
+
+json <- toJSON(mget(c("d", "means", "sphericity", "plain", "strata", "several", "several_in_strata", "levene")),
                dataframe = "columns", auto_unbox = TRUE, digits = NA, na = "null")
 source("tests/readable_json.R")
 write_readable(json, "tests/kinds/experiments/recorded.json")

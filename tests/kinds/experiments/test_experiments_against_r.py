@@ -6,6 +6,8 @@ import pytest
 from linreg import Anova, anova, aov, lm, manova
 
 SIZES = ["eta2", "eta2_partial", "omega2_partial", "cohens_f"]
+# Many of these designs leave b out, and so have two rows in a cell.
+pytestmark = pytest.mark.filterwarnings("ignore:.*several rows in one cell")
 
 
 def test_aov_prints_as_r_does(plain_case, d, prints_as):

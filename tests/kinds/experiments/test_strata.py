@@ -13,6 +13,8 @@ from linreg import LinregError, LinregWarning, TukeyHSD, aov, glm, lm, model_mat
 
 MIXED = "y ~ group * a + Error(subject / a)"
 ORDER = "depend on the order"
+# Many of these designs leave b out, and so have two rows in a cell.
+pytestmark = pytest.mark.filterwarnings("ignore:.*several rows in one cell")
 
 
 def by_dense_projection(data, fixed, error):
@@ -166,7 +168,6 @@ def test_the_limits_of_a_huge_effect_enclose_it(d):
         (lambda d: lm(MIXED, d), r"belongs in aov\(\)"),
         (lambda d: glm(MIXED, d), r"belongs in aov\(\)"),
         (lambda d: aov(MIXED, d).residuals(), "one in each stratum"),
-        (lambda d: TukeyHSD(aov(MIXED, d)), "one in each stratum"),
         (lambda d: aov(MIXED, d).levene_test(), "independent rows"),
         (lambda d: aov(MIXED, d).effect_sizes(3), "type is 1 or 2"),
         (lambda d: lm("y ~ a", d).effect_sizes(4), "1, 2 or 3"),
