@@ -53,7 +53,7 @@ def examples():
     fit = lm("Sales ~ Price + ShelveLoc", Carseats)
     logistic = glm("US ~ Advertising", Carseats, family="binomial")
     one_way = aov("Sales ~ ShelveLoc", Carseats)
-    strata = aov("Sales ~ US + Error(store)", Carseats)
+    strata = aov("Sales ~ US + Error(store / US)", Carseats)
     several = [fitter("cbind(Sales, Age) ~ US", Carseats) for fitter in (lm, aov, linreg.manova)]
     path, components = linreg.lasso(formula, Carseats), linreg.pcr(formula, Carseats)
     search, means = linreg.regsubsets(formula, Carseats), fit.emmeans("ShelveLoc")

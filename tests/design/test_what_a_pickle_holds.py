@@ -151,7 +151,7 @@ RESULTS = {
     "summaries": lambda d: lm("cbind(y, z) ~ x", d).summary(),
     "subsets": lambda d: regsubsets("y ~ x + z + g", d).summary(),
     "components": lambda d: pcr("y ~ x + z", d).summary(),
-    "strata": lambda d: aov("y ~ flag + Error(site)", d).summary(),
+    "strata": lambda d: aov("y ~ flag + Error(site / flag)", d).summary(),
     "means": lambda d: lm("y ~ x + g", d).emmeans("g"),
     "pairwise": lambda d: glm("y ~ x + g", d, "Gamma").emmeans("pairwise ~ g"),
     "trends": lambda d: lm("y ~ x * g", d).emtrends("g", var="x"),

@@ -17,7 +17,7 @@ RESULTS = {
     "lm": lambda: LINE,
     "glm": lambda: LOGIT,
     "responses": lambda: SEVERAL,
-    "strata": lambda: aov("Sales ~ US + Error(block)", DATA),
+    "strata": lambda: aov("Sales ~ US + Error(block / US)", DATA),
     "path": lambda: lasso(WIDE, DATA),
     "path cv": lambda: lasso(WIDE, DATA).cv(),
     "subsets": lambda: regsubsets(WIDE, DATA),

@@ -53,7 +53,7 @@ def test_order_and_groups_count_where_the_fit_depends_on_them(reloaded):
     with pytest.raises(LinregError, match="another order"):
         reloaded(lm("y ~ x", DATA).robust(lag=3), data=DATA.sort_values("z"))
     with pytest.raises(LinregError, match="groups of Error"):
-        reloaded(aov("y ~ g + Error(site)", DATA), data=DATA.assign(site=DATA["h"]))
+        reloaded(aov("y ~ g + Error(site / g)", DATA), data=DATA.assign(site=DATA["h"]))
 
 
 def test_arrays_are_asked_for_by_name(reloaded):
