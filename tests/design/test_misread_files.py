@@ -58,6 +58,7 @@ def test_a_row_of_units_is_found_though_it_is_dropped():
         ("café ", "strip"),
         ("Café", "letter case"),
         ("café.", "full stop"),
+        ("café\u200b", "look alike"),
         ("cafe\N{COMBINING ACUTE ACCENT}", "NFKC"),
     ],
 )

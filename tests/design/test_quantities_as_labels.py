@@ -49,7 +49,20 @@ def test_a_value_label_among_the_numbers():
 
 
 @pytest.mark.parametrize(
-    "form", ["%Y-%m", "%m/%Y", "%YM%m", "%YQ%q", "%Y-Q%q", "Q%q %Y", "%Y:%m", "%Y:0%q"]
+    "form",
+    [
+        "%Y-%m",
+        "%m/%Y",
+        "%YM%m",
+        "%YQ%q",
+        "%Y-Q%q",
+        "Q%q %Y",
+        "%Y:%m",
+        "%b %Y",
+        "%B-%Y",
+        "%Y %b",
+        "%Y:0%q",
+    ],
 )
 def test_months_and_quarters(form):
     periods = pd.period_range("2016-01", periods=20, freq="Q" if "%q" in form else "M").repeat(6)

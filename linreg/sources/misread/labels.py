@@ -28,6 +28,7 @@ from linreg.sources.misread.quantities import (
 
 MAX_LABELS = 12  # that look like quantities, such as 10 mg or 4+
 MAX_IN_SERIES = 30  # such as the days of a trial, the hours of a day or the chromosomes
+_INVISIBLE = "\0\u200b\ufeff"  # a null, a space of no width, a byte-order mark
 _PRINTED_GAPS = {"nan", "NaN", "<NA>", "NaT"}  # what astype(str) makes of a missing value
 _GAP_AMONG_NUMBERS = (
     r"(?i)[\W_]*|#.*|n\W?[adr]\W?|dk|nan|nat|<na>|null|missing|unknown|not (available|applicable)"
@@ -155,6 +156,8 @@ def _label_problem(name: str, levels: Sequence[str]) -> str:
     seen: dict[str, str] = {}
     for level in levels:
         if (other := seen.setdefault(_tidied(level).removesuffix("."), level)) != level:
+            if other.strip(_INVISIBLE) == level.strip(_INVISIBLE):
+                return f"and {other!r} and {level!r} look alike; use .str.strip({_INVISIBLE!r})"
             if other.strip().endswith(".") != level.strip().endswith("."):
                 return f"and {other!r} and {level!r} differ by a full stop; use .str.rstrip('.')"
             if other.strip().casefold() != level.strip().casefold():
@@ -167,4 +170,4 @@ def _label_problem(name: str, levels: Sequence[str]) -> str:
 
 
 def _tidied(level: str) -> str:
-    return unicodedata.normalize("NFKC", level).strip().casefold()
+    return unicodedata.normalize("NFKC", level).strip(_INVISIBLE).strip().casefold()

@@ -50,9 +50,11 @@ _NAMED_MONTH = (
     rf"|\d{{4}}{_GAP}{MONTH}(?:{_GAP}{_DAY})?){_TIME}"
 )
 _YEAR = r"(?:1[6-9]|20)\d\d"
+_MONTH_NUMBER = r"(?:0?[1-9]|1[0-2])"
+_IN_WORDS = rf"{MONTH}[- ]{_YEAR}|{_YEAR}[- ]{MONTH}"
 _PERIODS = {
-    "quarters": (rf"{_YEAR}(?:[-/: ]?[Qq]|:0?)[1-4]|[Qq][1-4][-/ ]?{_YEAR}", "Q"),
-    "months": (rf"{_YEAR}(?:[-/:]|-?[Mm])(?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}", "M"),
+    "quarters": (rf"{_YEAR}(?:[-/: ]?Q|:0?)[1-4]|Q[1-4][-/ ]?{_YEAR}", "Q"),
+    "months": (rf"{_YEAR}(?:[-/:]|-?M){_MONTH_NUMBER}|{_MONTH_NUMBER}[-/]{_YEAR}|{_IN_WORDS}", "M"),
 }
 _CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
 _DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?|\d+ ?(h|hr) ?\d+ ?(m|min)( ?\d+ ?s)?"
@@ -114,16 +116,16 @@ def bare_numbers_problem(levels: Sequence[str], name: str = "") -> str:
 
 
 def periods_problem(levels: Sequence[str], name: str) -> str:
-    """Months or quarters with their year, such as 2020-01 or Q1 2020."""
+    """Months or quarters with their year, such as 2020-01, Jan 2020 or Q1 2020."""
     sample = _sample(levels)
     for what, (form, unit) in _PERIODS.items():
         # Seasons such as 2010-11, 2011-12 and 2012-13 are not all months.
-        found = [text for text in sample if re.fullmatch(form, text)]
+        found = [text for text in sample if re.fullmatch(form, text, re.IGNORECASE)]
         if found and MISSING_MARKS.union(found).issuperset(sample):
             first = found[0]
             year, part = (r"\1", r"\2") if re.match(_YEAR, first) else (r"\2", r"\1")
             column = f"{column_called(name)}.astype('string')"
-            if not re.fullmatch(rf"{_YEAR}(-\d\d|Q\d)", first):
+            if not re.fullmatch(rf"{_YEAR}(-\d\d|Q\d)|(?i:{_IN_WORDS})", first):
                 spelled = f"{year}{'-' if unit == 'M' else 'Q'}{part}"
                 parts = r"(\d{4})\D*0?(\d+)" if year == r"\1" else r"\D*(\d+)\D*(\d{4})"
                 column += f".str.replace(r'{parts}', r'{spelled}', regex=True)"
