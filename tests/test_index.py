@@ -68,7 +68,7 @@ def examples():
         "Several responses": ([], *several),
         "glmnet, ridge and lasso": (["Every fit"], path),
         "pcr and plsr": (["Every fit"], components),
-        "knnreg": (["Every fit"], linreg.knnreg(formula, Carseats)),
+        "knnreg": ([], linreg.knnreg(formula, Carseats)),
         "Tables": ([], fit.anova(), fit.influence_measures(), fit.outlier_test(), strata.summary()),
         "lm's summary": ([], fit.summary()),
         "glm's summary": ([], logistic.summary()),
