@@ -22,7 +22,7 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
-from linreg.fitting.generalized.typed import family_as_typed
+from linreg.fitting.generalized.arguments import family_as_typed
 from linreg.formula.formula import formula_text
 from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Name, names_in

@@ -74,4 +74,4 @@ GLM = Conventions(
         robust=False,
     ),
 )
-LIKELIHOOD = replace(GLM, tests=("Chisq",))  # for any other fit by maximum likelihood
+LIKELIHOOD = replace(GLM, tests=("Chisq",), tests_of_intercept=())  # for any other kind

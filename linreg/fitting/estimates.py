@@ -26,6 +26,7 @@ from linreg.fitting.generalized.families import GAUSSIAN, Family
 # An array, or a model matrix, which is multiplied in blocks and never held whole.
 Combinations = Floats | ModelMatrix
 
+NUMBER = int, float, np.number
 MARGIN = 100  # by which a new row may break a relation more than the fitted rows do
 MAX_UNIDENTIFIED = 1e-6  # the share of an estimate's variance that a sandwich may miss
 
@@ -143,7 +144,7 @@ class Estimates(PointEstimates):
 
     def df_of_each(self, rows: Combinations | None = None) -> float | Floats:
         """Of L b, or of each coefficient. It is one number if they are all alike."""
-        if isinstance(self.df, int | float):
+        if isinstance(self.df, NUMBER):
             return self.df
         if rows is None:
             rows = np.eye(len(self.coefficients))
@@ -151,7 +152,7 @@ class Estimates(PointEstimates):
 
     def df_of_joint(self, rows: Floats) -> tuple[float, float]:
         """The denominator's of the F test of L b, and the factor for that F."""
-        return (self.df, 1.0) if isinstance(self.df, int | float) else self.df.of_joint(rows)
+        return (self.df, 1.0) if isinstance(self.df, NUMBER) else self.df.of_joint(rows)
 
     def has_variance(self) -> Mask:
         """For each coefficient, whether its variance is identified."""
@@ -183,7 +184,7 @@ class Estimates(PointEstimates):
             robust=linear(self.identified.robust),
         )
         coefficients, root, df = linear(self.coefficients), linear(self.root), self.df
-        if not isinstance(df, int | float):
+        if not isinstance(df, NUMBER):
             df = _MappedDf(df, linear(np.eye(len(self.coefficients))))
         return replace(
             self,

@@ -4,8 +4,8 @@ For y ~ x, the triangle is the 3 x 3 factor R of [1, x, y] = QR. Its last column
 of the others explains of y, and at the bottom the length of the residuals. So the coefficients,
 every sum of squares and every smaller model come from it, with no pass over the rows.
 
-Code above this package never asks for a fit's class. What differs between models is a field of
-the family or of the `conventions`, or a method that `LinearFit` and `GeneralizedFit` each answer.
+What differs between lm and glm is a field of the family or of the `conventions`, or a method that
+`LinearFit` and `GeneralizedFit` each answer.
 """
 
 from abc import abstractmethod
@@ -232,7 +232,7 @@ def solved(
     matrix = triangle[:, design.first :]
     if columns is not None:
         matrix, noise = matrix[:, [*columns, -1]], noise[columns]
-    return least_squares(matrix, noise, tol, most=data.tally.weighted)
+    return least_squares(matrix, noise, tol, max_rank=data.tally.weighted)
 
 
 def null_space_of(design: Design, triangle: Floats, solution: Solution) -> NullSpace | None:

@@ -4,6 +4,9 @@ A kind gives its `loglik` and a `refit`. With `models.likelihood.LikelihoodModel
 then has `anova` of one fit or of nested ones, `Anova`, `drop1`, `add1` and `step`, all by the
 likelihood ratio (Wilks 1938). It overrides `deviances` if it can fit many models faster than one
 by one, and `may_contain` if some of its model lies outside the model matrix.
+
+The likelihoods of different columns must compare. Restricted (REML) ones do not, so such a fit has
+to be made again by maximum likelihood before it is tested.
 """
 
 from abc import abstractmethod

@@ -2,8 +2,8 @@
 
 The rank rule adds up the columns' roundings as if each had its own. But `x`, `I(x^2)` and `x:z`
 share that of `x`, and it cancels along with them: a cubic in a stored value is exact, however the
-value was rounded. So the rounding of `x` is scaled down until it leaves that family alone. What
-remains still shows a relation to other stored columns.
+value was rounded. So the rounding of `x` is scaled down until it aliases nothing among the
+variables made from it. What remains still shows a relation to other stored columns.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_square
 from linreg.sources.source import Chunk
 
 R_TOLERANCE = 1e-7
-MAX_SHARE = 0.25  # of what is new in a column, that its own family's rounding may account for
+MAX_SHARE = 0.25  # of what is new in a column, that its own column's rounding may account for
 
 
 def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
@@ -32,9 +32,9 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
         data = _with_written_rounding(data)
     design = data.design
     lowered: dict[str, Numeric] = {}
-    for family in _families(data):
-        if (excess := _share(design, set(family), triangle) / MAX_SHARE) > 1:
-            lowered |= {k: replace(v, rounding=v.rounding / excess) for k, v in family.items()}
+    for related in _by_stored_column(data):
+        if (excess := _share(design, set(related), triangle) / MAX_SHARE) > 1:
+            lowered |= {k: replace(v, rounding=v.rounding / excess) for k, v in related.items()}
     if not lowered:
         return data
     return data.with_design(replace(design, variables=design.variables | lowered))
@@ -77,22 +77,22 @@ def _written_roundings(
     }
 
 
-def _families(data: ModelData) -> list[dict[str, Numeric]]:
+def _by_stored_column(data: ModelData) -> list[dict[str, Numeric]]:
     """For each coarse column of the data, the variables that are made from it."""
-    families: dict[str, dict[str, Numeric]] = {}
+    derived: dict[str, dict[str, Numeric]] = {}
     for label, variable in data.design.variables.items():
         if isinstance(variable, Numeric) and variable.rounding:
             for name in data.spec.scope.columns_of((data.spec.variables[label],)):
-                families.setdefault(name, {})[label] = variable
-    return list(families.values())
+                derived.setdefault(name, {})[label] = variable
+    return list(derived.values())
 
 
-def _share(design: Design, family: set[str], triangle: Floats) -> float:
-    """The most that rounding accounts for, among the family's terms and their margins."""
-    own = [i for i, term in enumerate(design.plain_terms) if not family.isdisjoint(term)]
+def _share(design: Design, related: set[str], triangle: Floats) -> float:
+    """The most that rounding accounts for, among the variables' terms and their margins."""
+    own = [i for i, term in enumerate(design.plain_terms) if not related.isdisjoint(term)]
     if len(design.columns_of(own)) < 2:
         return 0.0
-    margins = {frozenset(design.plain_terms[i]) - family for i in own}
+    margins = {frozenset(design.plain_terms[i]) - related for i in own}
     others = [i for i, term in enumerate(design.plain_terms) if frozenset(term) in margins]
     places = design.first + design.columns_of([-1, *own, *others])
     columns = triangle[:, places]

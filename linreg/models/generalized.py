@@ -118,7 +118,7 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
     def _changed(self, changes: dict[str, Any]) -> Fit:
         fit, link = self._fit, changes.pop("link", None)
         if "family" in changes:
-            from linreg.fitting.generalized.typed import family_as_typed
+            from linreg.fitting.generalized.arguments import family_as_typed
 
             family = family_as_typed(changes.pop("family"), link)
         else:
@@ -164,8 +164,8 @@ def glm(
     >>> fit.predict({"balance": [1000, 2000]}, type="response").round(3).tolist()
     [0.006, 0.586]
     """
+    from linreg.fitting.generalized.arguments import family_as_typed
     from linreg.fitting.generalized.fit import fit_generalized
-    from linreg.fitting.generalized.typed import family_as_typed
 
     data, typed = _data_and_family(data_and_family, data, family)
     chosen, control = family_as_typed(typed, link), _control(tol, epsilon, maxit)

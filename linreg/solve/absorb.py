@@ -5,7 +5,8 @@ deviations get a small triangle of their own. The projections, and the factors' 
 row for each direction that Z spans, and Householder's method turns those into the triangle.
 
 The columns of the first grouping are orthogonal, so they are their own directions. What they
-leave of the other groupings is known from cross-tabulations: it is the Schur complement.
+leave of the other groupings is known from cross-tabulations: it is the Schur complement. Taking
+the deviations first is the theorem of Frisch and Waugh (1933) and Lovell (1963).
 """
 
 from collections.abc import Iterator
@@ -121,19 +122,20 @@ class _Span:
         """The later columns that must be written, and the combinations that are left of them.
 
         Nothing is usually left of a column that was not kept: two factors share the constant,
-        or one is nested in the other. One blend of all such columns shows whether that is so.
+        or one is nested in the other. If nothing is left of one linear combination of them
+        all, with irrational weights, then nothing is left of any.
         """
         unspanned = self.scales[self.n_first :] > 0
         unspanned[self.kept] = False
         faint = np.flatnonzero(unspanned)
-        blend = np.sqrt(np.linspace(1, 2, len(faint)))[:, None]
-        if not (len(faint) and self._is_something(self._remainders(faint, blend))[0]):
+        combination = np.sqrt(np.linspace(1, 2, len(faint)))[:, None]
+        if not (len(faint) and self._is_nonzero(self._remainders(faint, combination))[0]):
             return faint[:0], np.empty((self.levels.width, 0))
         remainders = self._remainders(faint, np.identity(len(faint)))
-        real = self._is_something(remainders)
+        real = self._is_nonzero(remainders)
         return faint[real], remainders[:, real]
 
-    def _is_something(self, combinations: Floats) -> Mask:
+    def _is_nonzero(self, combinations: Floats) -> Mask:
         total, step = np.zeros(combinations.shape[1]), SUMMED_ROWS // combinations.shape[1] + 1000
         for start in range(0, self.levels.n_rows, step):
             part = slice(start, start + step)

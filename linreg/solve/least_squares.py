@@ -69,12 +69,12 @@ def column_noise(factor: Floats, precision: Floats | float = STORAGE_NOISE) -> F
 
 
 def least_squares(
-    matrix: Floats, noise: Floats, tol: float = 0.0, most: int | None = None
+    matrix: Floats, noise: Floats, tol: float = 0.0, max_rank: int | None = None
 ) -> Solution:
     """Regress the last column on the others. `noise` has one entry for each of those.
 
     With `tol`, a column is also aliased if less than that share of its length is unexplained.
-    The rank is at `most` the number of rows that the matrix stands for.
+    `max_rank` is the number of rows that the matrix stands for.
     """
     width = matrix.shape[1] - 1
     if 0 < len(matrix) < width:  # a square factor would be mostly zeros
@@ -82,13 +82,13 @@ def least_squares(
     else:
         factor = matrix if _is_triangle(matrix) else triangular(matrix)
     least = np.maximum(tol * norms(factor[:, :-1], axis=0), noise) if tol else noise
-    most = min(width, len(matrix), width if most is None else most)
+    max_rank = min(width, len(matrix), width if max_rank is None else max_rank)
     with one_thread_on_square(len(factor)):
-        if most == width and (inverse := _sound_inverse(factor, noise, least)) is not None:
+        if max_rank == width and (inverse := _sound_inverse(factor, noise, least)) is not None:
             coefficients = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1]) if width else np.zeros(0)
             kept = np.arange(width)
         else:
-            kept = _independent(factor[: len(matrix), :-1], noise, least, most)
+            kept = _independent(factor[: len(matrix), :-1], noise, least, max_rank)
             factor, coefficients = triangular(factor[:, [*kept, -1]]), np.zeros(width)
             inverse = _inverse(factor[:-1, :-1])
             if len(kept):
@@ -134,16 +134,16 @@ def _inverse(factor: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _independent(factor: Floats, noise: Floats, least: Floats, most: int) -> Integers:
+def _independent(factor: Floats, noise: Floats, least: Floats, max_rank: int) -> Integers:
     """Householder's method from left to right, passing over each aliased column."""
-    if not most:
+    if not max_rank:
         return np.arange(0)
-    work, inverse = np.array(factor, order="F"), np.zeros((most, most), order="F")
-    kept, k = np.zeros(most, int), 0
+    work, inverse = np.array(factor, order="F"), np.zeros((max_rank, max_rank), order="F")
+    kept, k = np.zeros(max_rank, int), 0
     for start in range(0, work.shape[1], PANEL):
         stop, first = start + PANEL, k
         panel, later = work[:stop, start:stop], work[first:stop, stop:]
-        mirrors, scales = np.eye(len(later), PANEL, order="F"), np.zeros(PANEL)
+        reflectors, scales = np.eye(len(later), PANEL, order="F"), np.zeros(PANEL)
         known = times(inverse[:, :first], panel[:first])
         for j in np.flatnonzero(panel.any(axis=0)).tolist():
             unexplained, column = panel[k : start + j + 1, j], start + j
@@ -155,14 +155,19 @@ def _independent(factor: Floats, noise: Floats, least: Floats, most: int) -> Int
                 continue
             pivot, i = unexplained[0], k - first
             if len(unexplained) > 1:  # until a column is passed over, the rest is a triangle
-                mirror, rest = mirrors[i : i + len(unexplained), i], panel[k : column + 1, j + 1 :]
-                pivot, mirror[1:], scales[i] = lapack.dlarfg(len(mirror), pivot, unexplained[1:])
-                rest -= np.outer(scales[i] * mirror, mirror @ rest)
+                reflector, rest = (
+                    reflectors[i : i + len(unexplained), i],
+                    panel[k : column + 1, j + 1 :],
+                )
+                pivot, reflector[1:], scales[i] = lapack.dlarfg(
+                    len(reflector), pivot, unexplained[1:]
+                )
+                rest -= np.outer(scales[i] * reflector, reflector @ rest)
             inverse[:k, k], inverse[k, k] = -combination / pivot, 1 / pivot
             kept[k], k = column, k + 1
-            if k == most:
+            if k == max_rank:
                 return kept
         if scales.any() and later.size:  # the same reflections, all at once
-            reflections = mirrors[:, : k - first], scales[: k - first]
+            reflections = reflectors[:, : k - first], scales[: k - first]
             later[:] = lapack.dormqr("L", "T", *reflections, later, PANEL * later.shape[1])[0]
     return kept[:k]

@@ -4,6 +4,8 @@ The correction to b is (X'WX)^-1 X'W(y - Xb), and both products cancel almost co
 they need more than double precision. Each factor is split into a short high part and the rest.
 The high parts are short enough for their products to sum with no rounding at all, and the rest
 is so small that its rounding does not matter. All of it runs in BLAS, on every platform.
+
+The refinement is that of Björck (1987), and the splitting that of Ozaki and others (2012).
 """
 
 from collections.abc import Callable

@@ -55,11 +55,11 @@ def by_stairs(matrix: Floats, full: Mask | None) -> Floats | None:
         left, rows = rows[:, before], rows[:, start:]
         if left.size:
             corner = np.ix_(before, before)
-            factor[corner], mirrors, turns, _ = lapack.dtpqrt(
+            factor[corner], reflectors, scales, _ = lapack.dtpqrt(
                 0, _panel(len(before)), factor[corner], left
             )
             factor[before, start:], rows, _ = lapack.dtpmqrt(
-                0, mirrors, turns, factor[before, start:], rows, trans="T"
+                0, reflectors, scales, factor[before, start:], rows, trans="T"
             )
         if len(rows):
             own = factor[start : start + STAIRS, start:]

@@ -9,7 +9,8 @@ Rows arrive in blocks and are shifted near their means, so that a large mean cos
 The fast way to R is the Cholesky factor of the summed cross-products. It loses digits in
 proportion to the variance inflation. If the first blocks show that to be high, every block is
 divided by their factor, which leaves columns that are nearly uncorrelated. If the
-inflation is still past a limit, the rows go through Householder instead.
+inflation is still past a limit, the rows go through Householder instead. Stacking triangles is
+the tall-and-skinny QR of Demmel and others (2012).
 """
 
 from collections.abc import Callable, Iterator
@@ -25,7 +26,7 @@ from linreg.threads import MAX_BLOCK_COLUMNS, one_thread_on_square, side_by_side
 
 MAX_INFLATION = 1e3  # of a predictor, for cross-products to keep 13 digits
 MAX_RESPONSE_INFLATION = 1e3  # 1 / (1 - R^2); past it, the residuals are summed directly
-MAX_GUIDED_INFLATION = 1e11  # past it, the first blocks' factor is mostly rounding
+MAX_PRECONDITIONED_INFLATION = 1e11  # past it, the first blocks' factor is mostly rounding
 MANY_ROWS = 20_000
 LEAST_SHARED_COLUMNS = 64  # narrower blocks take as long to write as to multiply
 
@@ -71,11 +72,11 @@ def triangle_of(
         return unshifted(trapezoid(np.vstack(list(rows.scaled(fresh=True)))), rows.shift)
     factor = _by_cross_products(rows, n_rows)
     if factor is None:
-        factor, rows.guide = np.zeros((width, width), order="F"), None
+        factor, rows.preconditioner = np.zeros((width, width), order="F"), None
         for block in rows.scaled():
             factor = stacked(factor, block)
-    elif rows.guide is not None:
-        factor = blas.dtrmm(1.0, rows.guide, factor, side=1)
+    elif rows.preconditioner is not None:
+        factor = blas.dtrmm(1.0, rows.preconditioner, factor, side=1)
     return unshifted(factor, rows.shift)
 
 
@@ -97,7 +98,7 @@ class Prepared:
         self.blocks, self.weights, self.width = blocks, weights, width
         self.shift: Floats = np.zeros(width)
         self.settled = False
-        self.guide: Floats | None = None  # a triangle by which they are also divided
+        self.preconditioner: Floats | None = None  # a triangle by which they are also divided
 
     def shifted(self, fresh: bool = False) -> Iterator[tuple[slice, Floats]]:
         for part, block in self.blocks():
@@ -110,8 +111,8 @@ class Prepared:
         for part, block in self.shifted(fresh):
             if self.weights is not None:
                 block *= np.sqrt(self.weights[part])[:, None]
-            if self.guide is not None:
-                block = blas.dtrsm(1.0, self.guide, block, side=1, overwrite_b=True)
+            if self.preconditioner is not None:
+                block = blas.dtrsm(1.0, self.preconditioner, block, side=1, overwrite_b=True)
             yield block
 
     def _settle(self, block: Floats, weights: Floats | None) -> None:
@@ -128,11 +129,11 @@ def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     blocks = rows.scaled(fresh=is_heavy)
     each = side_by_side(_products_in_thread, blocks) if is_heavy else map(_products, blocks)
     products = next(each)
-    if rows.guide is None and n_rows >= MANY_ROWS:
+    if rows.preconditioner is None and n_rows >= MANY_ROWS:
         first, products = products, products + next(each, 0.0)
-        if (guide := _guide(first, products)) is not None:
+        if (preconditioner := _preconditioner(first, products)) is not None:
             del each, blocks  # and with them the pass that was begun
-            rows.guide = guide
+            rows.preconditioner = preconditioner
             return _by_cross_products(rows, n_rows)
     for later in each:
         products += later
@@ -155,10 +156,10 @@ def _products(block: Floats) -> Floats:
 _products_in_thread = np.errstate(all="ignore")(_products)  # each thread has its own error state
 
 
-def _guide(first: Floats, both: Floats) -> Floats | None:
+def _preconditioner(first: Floats, both: Floats) -> Floats | None:
     """The factor of two blocks, if it is collinear and later blocks are likely to be the same."""
     factor, _, inflation = _cholesky(both)
-    if not MAX_INFLATION < inflation < MAX_GUIDED_INFLATION:
+    if not MAX_INFLATION < inflation < MAX_PRECONDITIONED_INFLATION:
         return None
     # In sorted rows, such as those of a trend, the second block adds far more than the first.
     if not (factor.diagonal() < 2 * _cholesky(first)[0].diagonal())[:-1].all():

@@ -26,7 +26,7 @@ def _log_ratio(y: Floats, mu: Floats, excess: Floats) -> Floats:
     return y * np.log1p(np.maximum(excess / mu, EPSILON - 1))
 
 
-def _stirling_rest(k: Floats) -> Floats:
+def _stirling_remainder(k: Floats) -> Floats:
     """log(k!) - k log(k) + k, whose terms cancel when k is large."""
     rest = scipy.special.gammaln(k + 1) - scipy.special.xlogy(k, k) + k
     if (large := k > 1e4).any():
@@ -73,19 +73,27 @@ def binomial_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
     weights = prior_weights(frame)
     trials = weights if frame.trials is None else frame.trials
     n, k = np.round(trials), np.round(trials * frame.y)
-    ways = _stirling_rest(n) - _stirling_rest(k) - _stirling_rest(n - k) if np.any(n > 1) else 0.0
+    ways = (
+        _stirling_remainder(n) - _stirling_remainder(k) - _stirling_remainder(n - k)
+        if np.any(n > 1)
+        else 0.0
+    )
     return weights / trials * (ways - n * binomial_deviance(k / np.maximum(n, 1), mu) / 2)
 
 
 def poisson_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
     y = frame.y
-    density = -by_count(_stirling_rest, y) - poisson_deviance(y, mu) / 2
+    density = -by_count(_stirling_remainder, y) - poisson_deviance(y, mu) / 2
     return prior_weights(frame) * np.where(np.abs(y - y.round()) > 1e-7, -np.inf, density)
 
 
 def negative_binomial_loglik(theta: float, frame: Frame, mu: Floats, dispersion: float) -> Floats:
     def at_best_mean(y: Floats) -> Floats:
-        ways = _stirling_rest(y + theta) - _stirling_rest(np.array([theta])) - _stirling_rest(y)
+        ways = (
+            _stirling_remainder(y + theta)
+            - _stirling_remainder(np.array([theta]))
+            - _stirling_remainder(y)
+        )
         return ways - np.log1p(y / theta)
 
     shortfall = negative_binomial_deviance(theta, frame.y, mu) / 2
@@ -105,5 +113,5 @@ def gamma_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
 
 
 def inverse_gaussian_loglik(frame: Frame, mu: Floats, dispersion: float) -> Floats:
-    misfit = (frame.y / mu - 1) ** 2 / (frame.y * dispersion) if dispersion else 1.0
-    return -prior_weights(frame) * (np.log(2 * np.pi * dispersion * frame.y**3) + misfit) / 2
+    unit = (frame.y / mu - 1) ** 2 / (frame.y * dispersion) if dispersion else 1.0
+    return -prior_weights(frame) * (np.log(2 * np.pi * dispersion * frame.y**3) + unit) / 2

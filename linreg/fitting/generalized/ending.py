@@ -25,7 +25,9 @@ from linreg.fitting.generalized.iterations import (
 from linreg.fitting.generalized.separation import may_be_separated, separating_direction
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS
 
-LAG_KEPT = 0.01  # R's digits are kept unless a standard error is off by more than this share
+# R's standard errors come from the weights of the step before the last. They are kept unless that
+# puts one off by more than this share.
+MAX_LAG = 0.01
 
 
 def concluded(
@@ -51,5 +53,5 @@ def concluded(
 
 def _differ(result: Iterated, further: Iterated) -> bool:
     errors, better = (norms(each.solution.padded_inverse, axis=1) for each in (result, further))
-    lags = not np.allclose(errors, better, rtol=LAG_KEPT, atol=0)
+    lags = not np.allclose(errors, better, rtol=MAX_LAG, atol=0)
     return lags or is_clearly_lower(further.deviance, result.deviance)

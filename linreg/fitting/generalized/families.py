@@ -20,7 +20,7 @@ from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link, po
 from linreg.sources.columns import Column, Matrix
 
 LEAST_WEIGHT = 1e-100  # so that no row drops out of a solve
-HOPELESS = 1e100  # a far row's deviance, past which the sums of squares could overflow
+MAX_UNIT_DEVIANCE = 1e100  # past it, the sums of squares could overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,7 @@ class Family:
 
     @property
     def has_one_minimum(self) -> bool:
+        """The deviance is convex in the coefficients."""
         return self.link.name in self.convex_links
 
     @property
@@ -100,7 +101,7 @@ class Family:
         units = self.unit_deviance(y, mu)
         if found := self.far_rows(y, eta):
             far, terms = found
-            units[far] = np.where(terms.deviance < HOPELESS, terms.deviance, np.inf)
+            units[far] = np.where(terms.deviance < MAX_UNIT_DEVIANCE, terms.deviance, np.inf)
         return units
 
     def scores(self, y: Floats, eta: Floats, mu: Floats) -> Floats:

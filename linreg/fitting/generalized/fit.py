@@ -1,4 +1,8 @@
-"""Fit a generalized linear model."""
+"""Fit a generalized linear model.
+
+A small fit takes R's steps (`iterations`), and `ending` then checks where they stopped. A large one
+starts from the fit of a sample (`guided`), and goes back to R's steps if that goes badly.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +21,12 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.fitting.conventions import GLM
 from linreg.fitting.fit import NO_RESIDUAL_DF, PERFECT_FIT, Fit, RowValues, solved
+from linreg.fitting.generalized.arguments import (
+    check_response,
+    checked_start,
+    fractional_counts,
+    require_positive_somewhere,
+)
 from linreg.fitting.generalized.ending import concluded
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.guided import guided, guided_deviances
@@ -28,16 +38,10 @@ from linreg.fitting.generalized.iterations import (
     step_at,
 )
 from linreg.fitting.generalized.profile import Profiled, profile_bound
-from linreg.fitting.generalized.responses import (
-    check_response,
-    fractional_counts,
-    require_positive_somewhere,
-)
 from linreg.fitting.generalized.separation import (
     leading_terms,
     runs_into_bound,
 )
-from linreg.fitting.generalized.starts import checked_start
 from linreg.fitting.generalized.theta import alternate, with_theta
 from linreg.fitting.generalized.working import (
     deviance_at,
@@ -53,7 +57,7 @@ from linreg.progress import tracked
 from linreg.sources.memory import Memory
 
 ROWS_PER_LEVEL = 2_000  # with fewer, a sample says little, and levels make R's steps cheap
-ROUGHLY = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
+FOR_SAMPLE = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -279,7 +283,7 @@ def _by_sample(
         return None
     if (sampled := sample.of(data)) is None:
         return None
-    (some, rate), rough = sampled, Control(control.tol, *ROUGHLY)
+    (some, rate), rough = sampled, Control(control.tol, *FOR_SAMPLE)
     try:
         result = iterate(some, family, rough)
         if family.estimates_theta:
@@ -325,7 +329,7 @@ def _first_pass(
     return first, sample, fractional_counts(family, matrix.frame)
 
 
-def _given_up(fit: GeneralizedFit) -> int:
+def _n_abandoned_rows(fit: GeneralizedFit) -> int:
     """An inverse gaussian row's deviance levels off as its mean grows."""
     if (fit.family.name, fit.family.link.name) != ("inverse.gaussian", "log"):
         return 0
@@ -370,7 +374,7 @@ def _notes(fit: GeneralizedFit, n_fractional: int) -> Iterable[str]:
         )
     if fit.estimates_dispersion and not fit.df_residual:
         yield NO_RESIDUAL_DF.format(fit=fit)
-    elif n_lost := _given_up(fit):
+    elif n_lost := _n_abandoned_rows(fit):
         yield (
             f"The best fit gives up on {n_lost:,} row(s), whose means are over a million times "
             f"their responses: this family charges little for that. Try {_advised('Gamma', fit)}."

@@ -1,11 +1,13 @@
-"""Iteratively reweighted least squares, with R's starting values, stopping rule and step-halving.
+"""Iteratively reweighted least squares (Nelder and Wedderburn 1972), or Fisher scoring.
 
 One pass over the rows gives the deviance at the present coefficients, and the triangle from which
-the next ones are solved. `iterations` yields these steps, and `iterate` sees them through.
+the next ones are solved. A step's `promised` fall is the squared Newton decrement: the fall in
+deviance that it would give if the deviance were quadratic.
 
-R's plain steps are kept wherever they reach the best fit. They can also swing for ever, or come to
-rest where the deviance is flat but not least. The fit is then made again, going only downhill,
-and by Newton's method where the expected information can be far from the observed.
+`iterate` first takes R's steps, with R's starting values and stopping rule, and keeps them wherever
+they reach the best fit. But they can oscillate, or stop where the deviance is flat but not least.
+`restarted` then fits again by `descend`, which halves each step until the deviance falls (Marschner
+2011), and takes Newton's steps where the expected information can be far from the observed.
 """
 
 from collections.abc import Iterator
@@ -25,10 +27,10 @@ from linreg.errors import LinregError
 from linreg.fitting.fit import solved
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.working import (
+    constant_start,
     deviance_at,
     deviance_of,
     largest_move,
-    level_start,
     means_at,
     out_of_range,
     working_triangle,
@@ -38,17 +40,17 @@ from linreg.solve.least_squares import Solution
 from linreg.solve.triangle import Triangle
 
 MAX_HALVINGS = 60
-TOLERANCE = 1e-8
-TOLERANCE_IN_SMALL_UNITS = 1e-6
-LEAST_FALL = 0.5  # of what a step promises. Steps that give less swing from side to side
-STALLED = 1e-4  # a last step that promised this share of the deviance did not end at a minimum
-
-Step = tuple[float, Triangle | None]  # the deviance, and the triangle for the next solve
 MAX_ITERATIONS = 25  # R's
 MAX_DOWNHILL_ITERATIONS = 200
-MAX_STEPS_ON_LEVEL = 30
+MAX_STEPS_ON_PLATEAU = 30
+TOLERANCE = 1e-8  # R's epsilon
+TOLERANCE_IN_SMALL_UNITS = 1e-6
+SUFFICIENT_FALL = 0.5  # Armijo's condition, as a share of the promised fall
+STALLED = 1e-4  # a last step that promised this share of the deviance did not end at a minimum
+MATERIAL_FALL = 1e-6  # as a share of the deviance
 STILL = 1e-3  # a move in the predictor that changes a standard error by about half this share
-WORTH_HAVING = 1e-6  # a fall of this share of the deviance
+
+Step = tuple[float, Triangle | None]  # the deviance, and the triangle for the next solve
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,13 @@ class Control:
 
     @property
     def is_usual(self) -> bool:
-        """Otherwise the user is counting on R's steps, so no short cut is taken."""
+        """With another `epsilon` or a lower `maxit`, a fit takes R's steps at any size."""
         return self.maxit >= MAX_ITERATIONS and self.epsilon == TOLERANCE
 
     @property
     def cuts_short(self) -> bool:
-        """Who asks for few steps or a loose rule wants what those reach, so none are added."""
-        return self.maxit < MAX_ITERATIONS or self.epsilon > WORTH_HAVING
+        """With a low `maxit` or a loose `epsilon`, the fit ends where R's steps do, unrepaired."""
+        return self.maxit < MAX_ITERATIONS or self.epsilon > MATERIAL_FALL
 
 
 class Pinned(NamedTuple):
@@ -80,6 +82,8 @@ class Pinned(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Iterated:
+    """The state after one step."""
+
     coefficients: Floats
     previous: Floats | None  # where the last solve took its weights; None for the starting values
     triangle: Floats
@@ -131,7 +135,7 @@ def iterations(
         for halvings in range(MAX_HALVINGS):
             step = partial(step_to, coefficients, before=whole_before, epsilon=epsilon)
             deviance, triangle = data.reduce(step)
-            enough = before - deviance >= LEAST_FALL * promised / 2**halvings
+            enough = before - deviance >= SUFFICIENT_FALL * promised / 2**halvings
             if not deviance < np.inf:
                 halved = True
             elif not must_fall or enough or _settled(before, deviance, epsilon / 100):
@@ -190,7 +194,7 @@ def _settled(before: float, deviance: float, tolerance: float) -> bool:
 
 
 def _still_moving(family: Family, before: float, deviance: float, number: int) -> bool:
-    """In small units, R's 0.1 hides a change in the deviance."""
+    """R's rule adds 0.1 to the deviance, which hides its changes if the units are small."""
     if family.reaches_bounds or family.is_linear:
         return False
     fall = abs(before - deviance) if number == 1 else before - deviance
@@ -213,7 +217,8 @@ def _solve(
 
 
 def _fallback(data: ModelData, family: Family, pinned: Pinned | None) -> Floats:
-    if pinned is not None or (start := level_start(data, family)) is None:
+    """Coefficients whose means are in range, towards which a first step can be halved."""
+    if pinned is not None or (start := constant_start(data, family)) is None:
         raise out_of_range(family)
     return start
 
@@ -227,7 +232,7 @@ def iterate(
     first: Step | None = None,
     patient: bool = True,
 ) -> Iterated:
-    """Unless `patient`, steps that are still on their way down are cut off where R's are."""
+    """R's steps, and a restart if they fail. Unless `patient`, reaching `maxit` is no failure."""
     steps = iterations(data, family, control, start=start, first=first)
     try:
         result, least = _follow(steps, control.maxit)
@@ -237,9 +242,9 @@ def iterate(
         return result
     if not family.has_one_minimum and (null := _null_start(data, family, control)) is not None:
         least = min(least, deviance_of(data, family, null))
-    # Steps that swing can meet R's rule by chance, at two points of the same height.
-    swings = result.promised > WORTH_HAVING * (abs(result.deviance) + 0.1)
-    unfinished = (result.stalled or swings) if result.converged else patient
+    # Steps that oscillate can meet R's rule by chance, at two points of the same height.
+    oscillates = result.promised > MATERIAL_FALL * (abs(result.deviance) + 0.1)
+    unfinished = (result.stalled or oscillates) if result.converged else patient
     if unfinished or _is_lower(least, result.deviance):
         return restarted(data, family, control, result)
     return result
@@ -288,13 +293,13 @@ def descend(
 def _until_still(
     data: ModelData, family: Family, steps: Iterator[Iterated], result: Iterated
 ) -> Iterated:
-    """A row with an extreme predictor can hold the deviance level for many steps, as it moves out.
+    """A row with an extreme predictor can hold the deviance on a plateau for many steps.
 
     Under separation the rows never stop, and the `result` stands.
     """
     step = result
     with suppress(LinregError):
-        for _ in range(MAX_STEPS_ON_LEVEL):
+        for _ in range(MAX_STEPS_ON_PLATEAU):
             if step.converged and moves_less_than(STILL, data, family, step):
                 return step
             step = next(steps)
@@ -310,13 +315,13 @@ def moves_less_than(limit: float, data: ModelData, family: Family, step: Iterate
 
 def is_clearly_lower(deviance: float, other: float) -> bool:
     """By more than the last steps towards an infinite estimate can gain."""
-    return other - deviance > WORTH_HAVING * (abs(deviance) + 1)
+    return other - deviance > MATERIAL_FALL * (abs(deviance) + 1)
 
 
-def _follow(steps: Iterator[Iterated], most: int) -> tuple[Iterated, float]:
+def _follow(steps: Iterator[Iterated], maxit: int) -> tuple[Iterated, float]:
     """The first step that converged, or else the last; and the least deviance on the way."""
     least = np.inf
-    for result in tracked(islice(steps, most), "Iterations"):
+    for result in tracked(islice(steps, maxit), "Iterations"):
         least = min(least, result.deviance)
         if result.converged:
             break
@@ -324,7 +329,8 @@ def _follow(steps: Iterator[Iterated], most: int) -> tuple[Iterated, float]:
 
 
 def _is_lower(deviance: float, other: float) -> bool:
-    return other - deviance > WORTH_HAVING * abs(deviance) + 1e-9 * min(abs(other), 1.0)
+    """By a material share, also where the response is in units that make the deviance tiny."""
+    return other - deviance > MATERIAL_FALL * abs(deviance) + 1e-9 * min(abs(other), 1.0)
 
 
 def _null_start(data: ModelData, family: Family, control: Control) -> Floats | None:
@@ -335,4 +341,4 @@ def _null_start(data: ModelData, family: Family, control: Control) -> Floats | N
         with suppress(LinregError):
             null = iterate(data.with_design(design.only([-1])), family, control)
             return np.where(design.assign < 0, null.coefficients[0], 0.0)
-    return level_start(data, family)
+    return constant_start(data, family)

@@ -1,8 +1,8 @@
 """Profile likelihood: how the deviance rises as one coefficient is moved and the rest refitted.
 
-The height of the profile is the root of the rise in scaled deviance. It is nearly linear in the
-distance moved, so a secant search finds where it reaches the cutoff in two or three fits
-(Venables and Ripley 2002, section 8.4, interpolate on a grid instead).
+The profile's `height` is the likelihood root: the root of the rise in scaled deviance (Venables and
+Ripley 2002, section 8.4). It is nearly linear in the distance moved, so a secant search finds where
+it reaches the cutoff in two or three fits.
 """
 
 from typing import NamedTuple

@@ -1,7 +1,8 @@
-"""Detect separation: a direction in which the likelihood rises for ever.
+"""Detect separation: a direction along which the likelihood rises for ever.
 
-Along it, the predictor goes up only in rows whose response is at its upper bound, and down only
-in rows at the lower bound. Every step of the iterations is evidence, one way or the other:
+Albert and Anderson (1984) define it. Along it, the predictor goes up only in rows whose response is
+at its upper bound, and down only in rows at the lower bound. Any other move "harms" its row: it
+lowers that row's likelihood in the end. Every step of the iterations is evidence:
 
 - A step that has this form is such a direction.
 - A step that moves no row by as much as its working residual shows that there is none. The
@@ -72,8 +73,8 @@ def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
 
     def count(matrix: ModelMatrix) -> int:
         before, now = (means_at(family, b, matrix.counted())[1] for b in (previous, coefficients))
-        room = np.minimum(now - family.least_mean, family.bounds[1] - now)
-        return int((room <= np.abs(now - before)).sum())
+        gap = np.minimum(now - family.least_mean, family.bounds[1] - now)
+        return int((gap <= np.abs(now - before)).sum())
 
     return previous is not None and data.reduce(count) > 0
 
@@ -127,6 +128,7 @@ def _is_exact(data: ModelData, family: Family, direction: Floats) -> bool:
 
 
 def leading_terms(design: Design, direction: Floats, opening: Floats) -> list[str]:
+    """Those that move the rows most. The triangle `opening` gives the columns' spreads."""
     spreads = norms(opening[int(design.intercept) :, design.first : -1], axis=0)
     parts = np.bincount(design.assign + 1, np.abs(direction) * spreads, len(design.terms) + 1)[1:]
     largest = parts.max(initial=0)

@@ -119,16 +119,21 @@ def _derivatives(family: Family, coefficients: Floats, theta: float, matrix: Mod
         far = found[0]
         log_ratio[far] = np.log(theta + y[far]) - np.logaddexp(np.log(theta), eta[far])
         gap[far] = np.expm1(log_ratio[far])
-    slope = by_count(lambda k: _rest(k + theta) - _rest(theta), y) + log_ratio - gap
-    curvature = by_count(lambda k: _rest_slope(theta) - _rest_slope(k + theta), y)
+    slope = (
+        by_count(lambda k: _digamma_remainder(k + theta) - _digamma_remainder(theta), y)
+        + log_ratio
+        - gap
+    )
+    curvature = by_count(lambda k: _trigamma_remainder(theta) - _trigamma_remainder(k + theta), y)
     curvature -= gap * gap / (theta + y)
     return np.array([(prior_weights(matrix.frame) * part).sum() for part in (slope, curvature)])
 
 
-def _rest(x: Floats | float) -> Floats:
+def _digamma_remainder(x: Floats | float) -> Floats:
     """digamma(x) - log(x), whose terms cancel when x is large."""
     return np.where(x < SERIES_FROM, digamma(x) - np.log(x), -(1 + 1 / (6 * x)) / (2 * x))
 
 
-def _rest_slope(x: Floats | float) -> Floats:
+def _trigamma_remainder(x: Floats | float) -> Floats:
+    """The derivative of the same."""
     return np.where(x < SERIES_FROM, zeta(2, x) - 1 / x, (1 + 1 / (3 * x)) / (2 * x * x))

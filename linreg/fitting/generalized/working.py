@@ -15,7 +15,7 @@ from linreg.fitting.fit import RowValues, solved
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.solve.triangle import Triangle
 
-NUDGE = 1e-4  # in the predictor
+DIFFERENCE_STEP = 1e-4  # in the predictor
 LEAST_CURVATURE = 1e-10  # as a share of the expected information
 
 
@@ -58,8 +58,11 @@ def working_values(
 
 def _curvature(family: Family, y: Floats, eta: Floats) -> Floats:
     """By a central difference of the scores. It only steers, so a few digits are enough."""
-    below, above = (family.scores(y, e, family.link.inverse(e)) for e in (eta - NUDGE, eta + NUDGE))
-    return (below - above) / (2 * NUDGE)
+    below, above = (
+        family.scores(y, e, family.link.inverse(e))
+        for e in (eta - DIFFERENCE_STEP, eta + DIFFERENCE_STEP)
+    )
+    return (below - above) / (2 * DIFFERENCE_STEP)
 
 
 def working_triangle(
@@ -118,8 +121,8 @@ def final_values(
     return replace(now, weights=weights)
 
 
-def level_start(data: ModelData, family: Family) -> Floats | None:
-    """The best of a few that give all rows one predictor, but for the offset. None if none do."""
+def constant_start(data: ModelData, family: Family) -> Floats | None:
+    """Coefficients that give all rows one predictor, plus the offset. None if out of range."""
     mean, size = mean_response(data)
     with np.errstate(all="ignore"):
         level = family.link.of_mean(np.float64(mean))

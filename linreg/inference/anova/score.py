@@ -1,4 +1,7 @@
-"""Rao's score test, which asks how steeply the likelihood rises as terms are added to a fit."""
+"""Rao's score test, which asks how steeply the likelihood rises as terms are added to a fit.
+
+It is the explained sum of squares of one more step of IRLS (Pregibon 1982).
+"""
 
 from dataclasses import replace
 

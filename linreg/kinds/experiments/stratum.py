@@ -53,7 +53,7 @@ class Stratum:
         """Among the terms in `order`."""
         columns = np.nonzero(np.array(order)[:, None] == self.terms)[1]
         regression = self.triangle[:, [*columns, -1]]
-        solution = least_squares(regression, self.noise[columns], self.tol, most=self.df)
+        solution = least_squares(regression, self.noise[columns], self.tol, max_rank=self.df)
         kept, responses = columns[solution.kept], range(len(self.terms), len(self.noise))
         triangle, rank = solution.factor, len(kept)
         if len(responses) > 1:

@@ -15,8 +15,8 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
+from linreg.fitting.generalized.arguments import check_response
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.responses import check_response
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.generalized import Generalized
 from linreg.kinds.penalized.solve.path import Path, path_of, solved_at

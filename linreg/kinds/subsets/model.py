@@ -229,7 +229,7 @@ def bestglm(
     >>> bestglm("default ~ .", Default, family="binomial").best_model.formula
     'default ~ student + balance'
     """
-    from linreg.fitting.generalized.typed import family_as_typed
+    from linreg.fitting.generalized.arguments import family_as_typed
     from linreg.kinds.subsets.best_terms import choose_terms
 
     ic, chosen = one_of("ic", ic, ("AIC", "BIC", "CV", "LOOCV")), family_as_typed(family, link)
