@@ -83,8 +83,8 @@ def with_clusters(fit: Any, fields: Document) -> Any:
 def _floor(fit: Any) -> Floats | float:
     """An error that is far below the ordinary one is rounding, and need not come out the same."""
     whole = fit.solution.padded_inverse if isinstance(fit, Fit) else None
-    if (sight := fit.estimates.sight) is not None:
-        whole = sight.whole
+    if (identified := fit.estimates.identified) is not None:
+        whole = identified.whole
     return 0.0 if whole is None else SAME_ERRORS * fit.estimates.scale * norms(whole, axis=1)
 
 
