@@ -47,7 +47,9 @@ def sphericity_of(
             scores = by_cell @ _contrasts(sizes, involved).T / fit.residual[0, 0]
             if np.isclose(np.square(scores).sum(), 1):  # they make up the stratum's residuals
                 f = np.square(effects / fit.residual[0, 0]).mean() * fit.df_residual
-                tests[design.labels[term]] = _tests(scores, f, len(effects), fit.df_residual)
+                tests[design.labels[term]] = _tests(
+                    scores, prod(sizes), f, len(effects), fit.df_residual
+                )
     return tests
 
 
@@ -60,7 +62,7 @@ def _contrasts(sizes: list[int], involved: list[bool]) -> Floats:
     return reduce(np.kron, parts)
 
 
-def _tests(scores: Floats, f: float, numdf: int, dendf: int) -> Floats:
+def _tests(scores: Floats, n_cells: int, f: float, numdf: int, dendf: int) -> Floats:
     p, eigenvalues = scores.shape[1], svdvals(scores) ** 2
     df = dendf / p  # of S
     gg = eigenvalues.sum() ** 2 / (p * np.square(eigenvalues).sum())
@@ -68,16 +70,17 @@ def _tests(scores: Floats, f: float, numdf: int, dendf: int) -> Floats:
     p_gg, p_hf = (
         f_tail(f, epsilon * numdf, epsilon * dendf) for epsilon in np.minimum([gg, hf], 1)
     )
-    return np.array([*_mauchly(eigenvalues, p, df), gg, p_gg, hf, p_hf])
+    return np.array([*_mauchly(eigenvalues, p, n_cells, df), gg, p_gg, hf, p_hf])
 
 
 @np.errstate(divide="ignore")
-def _mauchly(eigenvalues: Floats, p: int, df: float) -> tuple[float, float]:
+def _mauchly(eigenvalues: Floats, p: int, n_cells: int, df: float) -> tuple[float, float]:
     """W, and its p-value by Box's (1949) expansion. With too few subjects, S is singular."""
     if df < p:
         return np.nan, np.nan
     log_w = np.log(eigenvalues / eigenvalues.mean()).sum()
     rho = 1 - (2 * p**2 + p + 2) / (6 * p * df)
-    omega = (p + 2) * (p - 1) * (p - 2) * (2 * p**3 + 6 * p**2 + 3 * p + 2) / 288
+    # R's p-values have the count of cells in the linear term, where Box has p.
+    omega = (p + 2) * (p - 1) * (p - 2) * (2 * p**3 + 6 * p**2 + 3 * n_cells + 2) / 288
     first, second = chdtrc(p * (p + 1) / 2 + np.array([-1, 3]), max(-df * rho * log_w, 0))
     return np.exp(log_w), min(first + omega / (df * p * rho) ** 2 * (second - first), 1)

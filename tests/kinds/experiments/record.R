@@ -124,7 +124,11 @@ sphericity <- each(list(
   list(table = numbers(cbind(unclass(s$sphericity.tests), s$pval.adjustments)))
 })
 
-json <- toJSON(mget(c("d", "means", "sphericity", "plain", "strata", "several", "several_in_strata", "levene")),
+# With three or more contrasts, Mauchly's p-value has a term of second order.
+six_cells <- each(list("y ~ cell + Error(subject / cell)"), function(case) with(summary(afex::aov_car(y ~ Error(subject / cell), transform(d, cell = paste0(a, b)))$Anova, multivariate = FALSE),
+                  numbers(cbind(unclass(sphericity.tests), pval.adjustments))))
+
+json <- toJSON(mget(c("d", "means", "sphericity", "six_cells", "plain", "strata", "several", "several_in_strata", "levene")),
                dataframe = "columns", auto_unbox = TRUE, digits = NA, na = "null")
 source("tests/readable_json.R")
 write_readable(json, "tests/kinds/experiments/recorded.json")

@@ -88,6 +88,11 @@ def test_sphericity_agrees_with_afex(sphericity_case, d, agrees):
     assert f"  a: p = {table.loc['a', 'p_GG']:.3g}" in repr(fit.summary())
 
 
+def test_sphericity_of_five_contrasts(six_cells_case, d, agrees):
+    fit = aov(data=d.assign(cell=d["a"] + d["b"]), **six_cells_case["arguments"])
+    agrees(fit.sphericity(), six_cells_case, rtol=1e-7)
+
+
 def test_sphericity_does_not_depend_on_the_order_of_rows_or_the_units(d):
     other = d.sample(frac=1, random_state=0).assign(y=lambda d: 1e-9 * d["y"] + 1e-3)
     assert_allclose(aov(FULL, other).sphericity(), aov(FULL, d).sphericity(), 1e-5)
