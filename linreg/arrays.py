@@ -84,9 +84,15 @@ def crossed(codes: Iterable[Integers], n_rows: int) -> tuple[Integers, Integers]
     >>> crossed([np.array([0, 0, 1, 0]), np.array([5, 7, 5, 5])], 4)
     (array([0, 1, 2, 0]), array([3, 1, 2]))
     """
-    cells = np.zeros(n_rows, np.intp)
-    for factor in codes:  # numbering afresh at each step keeps the product from overflowing
-        cells = pd.factorize(cells * (int(factor.max(initial=0)) + 2) + factor)[0]
-    members = np.empty(cells.max(initial=-1) + 1, np.intp)
+    cells, count = np.zeros(n_rows, np.int64), 1
+    for factor in codes:
+        width = int(factor.max(initial=0)) + 2
+        if count * width >= 2**63:  # numbering the cells afresh keeps them from overflowing
+            cells, count = pd.factorize(cells)[0], n_rows
+        cells *= width
+        cells += factor
+        count *= width
+    cells, distinct = pd.factorize(cells)
+    members = np.empty(len(distinct), np.intp)
     members[cells] = np.arange(n_rows)
     return cells, members

@@ -39,9 +39,9 @@ class NumericSample:
 
     @classmethod
     def of(
-        cls, columns: dict[str, Array], rows: Rows, ranges: dict[str, Array], whole: bool
+        cls, columns: dict[str, Array], rows: Rows, known: dict[str, Any], whole: bool
     ) -> "NumericSample":
-        """`ranges` has the least and greatest of the rows used, where they are already known."""
+        """`known` spares work: for some columns, their values in the rows used and their range."""
         n_rows, index, sums = len(next(iter(columns.values()))), rows.index, None
         if n_rows <= MAX_UNSAMPLED_ROWS:
             values = np.array(list(columns.values()), dtype=float)
@@ -49,11 +49,11 @@ class NumericSample:
                 sums = values.sum(axis=1) if rows.are_all else np.nansum(values, axis=1)
             values = values if rows.are_all else values[:, rows.positions(n_rows)]
         else:
-            used = {name: rows.of(column) for name, column in columns.items()}
+            used = [known.get(name) or (rows.of(column), None) for name, column in columns.items()]
             picks = missing_codes.telling_rows(
-                [(x, ranges[name] if name in ranges else range_of(x)) for name, x in used.items()]
+                [(x, range_of(x) if ends is None else ends) for x, ends in used]
             )
-            values = np.array([column[picks] for column in used.values()], dtype=float)
+            values = np.array([x[picks] for x, _ in used], dtype=float)
         subtotals = tuple(_subtotals_problem(columns, rows, end, whole) for end in _FROM_ENDS)
         return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums, subtotals)
 

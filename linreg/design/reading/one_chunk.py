@@ -104,8 +104,9 @@ class EvaluatedChunk:
         numeric.pop("(weights)", None)
         if not (numeric and len(rows.index)):
             return None
-        ranges = {self.stored[k]: ends for k, ends in self.ranges.items() if k in self.stored}
-        return NumericSample.of(numeric, rows, ranges if rows.are_all else {}, self.whole)
+        ranges, stored = self.ranges if rows.are_all else {}, self.stored
+        known = {stored[k]: (x, ranges.get(k)) for k, x in self.columns.items() if k in stored}
+        return NumericSample.of(numeric, rows, known, self.whole)
 
     def _names_read(self, label: str) -> list[str]:
         if label in self.stored:

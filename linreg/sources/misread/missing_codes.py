@@ -47,7 +47,8 @@ def codes_found(names: Sequence[str], values: Floats) -> Iterator[tuple[str, flo
 def telling_rows(columns: list[tuple[Array, Array]]) -> Integers:
     """An even sample of long columns, each given with its range, and rows with codes it misses."""
     n_rows = len(columns[0][0])
-    picks = [evenly := np.linspace(0, n_rows - 1, min(n_rows, SAMPLE_ROWS)).astype(np.intp)]
+    evenly = np.linspace(0, n_rows - 1, min(n_rows, SAMPLE_ROWS)).astype(np.intp)
+    picks: list[Integers] = [evenly]
     for column, (least, greatest) in columns if n_rows > SAMPLE_ROWS else ():
         low, high = np.sort(column[evenly])[[1, -2]]
         if least < low and _may_be_low_code(float(least)):
