@@ -90,7 +90,7 @@ def examples():
         "compare, regtable": ([], linreg.compare(fit, one_way), linreg.regtable(fit)),
         "boot": ([], fit.boot(20)),
         "cv": ([], fit.cv(3), search.cv(3)),
-        "cv of a path, also": (["cv"], path.cv(3)),
+        "cv of a path": ([], path.cv(3)),
         "cv of components, also": (["cv"], components.cv(3)),
         "components' summary": ([], components.summary()),
         "regsubsets": ([], search),

@@ -39,7 +39,17 @@ class Undefined:
         raise UnavailableError(self.reason or model._why_not(self.name))
 
 
-class Model(Printout, Hinting):
+class HidingUndefined:
+    """A mixin that keeps what is `Undefined` out of `dir`, and so out of completions."""
+
+    __slots__ = ()
+
+    def __dir__(self) -> list[str]:
+        kind = type(self)
+        return [n for n in super().__dir__() if not isinstance(getattr(kind, n, None), Undefined)]
+
+
+class Model(HidingUndefined, Printout, Hinting):
     __slots__ = ("_fit",)
     _fit: Any  # `Predictive`, unless it is several regressions, as with several responses
     _RECORD: ClassVar[Any]  # which has `written` and `read` for a file; see `kind_table`
@@ -58,10 +68,6 @@ class Model(Printout, Hinting):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls._VERBS.update(name for name in vars(cls) if not name.startswith("_"))
-
-    def __dir__(self) -> list[str]:
-        kind = type(self)
-        return [n for n in super().__dir__() if not isinstance(getattr(kind, n, None), Undefined)]
 
     if not TYPE_CHECKING:  # or a type checker would pass every misspelt attribute
 

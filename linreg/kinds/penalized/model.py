@@ -16,7 +16,7 @@ from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
-from linreg.models.base import Model, Undefined
+from linreg.models.base import HidingUndefined, Model, Undefined
 from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
@@ -210,7 +210,7 @@ class PenalizedModel(Model):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PathValidation(CrossValidation):
+class PathValidation(HidingUndefined, CrossValidation):
     """`error` and `se` by lambda, and the path itself as `fit`.
 
     >>> lasso("Salary ~ .", Hitters).cv(10, seed=set_seed(1))

@@ -9,7 +9,7 @@ import pandas as pd
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.linear import fit_linear
-from linreg.models.base import Undefined
+from linreg.models.base import HidingUndefined, Undefined
 from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
 from linreg.report.printout import Exportable, Part, Printout
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from linreg.selection.validation.result import CrossValidation
 
 
-class SubsetSearch(Printout):
+class SubsetSearch(HidingUndefined, Printout):
     """The best subsets of each size, from `regsubsets`.
 
     >>> search = regsubsets("Salary ~ .", Hitters)
@@ -191,7 +191,7 @@ def _names(given: Any) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BestModel(Exportable):
+class BestModel(HidingUndefined, Exportable):
     """`best_model` is an ordinary fit. `subsets` has the best of each size, with its criterion.
 
     >>> bestglm("medv ~ lstat + indus + rm", Boston).subsets["BIC"].round().tolist()
