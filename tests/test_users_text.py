@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from wcwidth import wcswidth
 
 from linreg import anova, bestglm, compare, glm, lm, regsubsets
-from linreg.plots.pictures import KINDS
+from linreg.plots.pictures import OF_REGRESSIONS
 from tests.html_page import Page
 
 # Drawn as mathtext, "$_$" would be an error; taken as HTML, <q> would be a tag.
@@ -108,7 +108,7 @@ OPTIONS = {
     "added-variable": {"terms": COEFFICIENTS[0]},
     "ellipse": {"terms": COEFFICIENTS},
 }
-PLOTS = {kind: lambda kind=kind: FIT.plot(kind, **OPTIONS.get(kind, {})) for kind in KINDS}
+PLOTS = {kind: lambda kind=kind: FIT.plot(kind, **OPTIONS.get(kind, {})) for kind in OF_REGRESSIONS}
 PLOTS["variables"] = lambda: SEARCH.plot("variables")
 del PLOTS["acf"]  # which shows no name
 

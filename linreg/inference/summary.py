@@ -191,7 +191,7 @@ def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
 def disclosed_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
     """The same for a file or a pickle: the quartiles as printed, and no list of residuals."""
     residuals, weighted = shown_residuals(fit)
-    if residuals is None or 0 < fit.df_residual <= summaries.MOST_DF_TO_LIST_RESIDUALS:
+    if residuals is None or 0 < fit.df_residual <= summaries.MAX_DF_TO_LIST_RESIDUALS:
         return None, False
     if not fit.df_residual:
         return pd.Series(np.zeros(len(residuals))), weighted

@@ -11,7 +11,7 @@ from linreg.habits import BriefErrors
 from linreg.report.estimates import estimates_grid
 from linreg.report.grid import Grid
 from linreg.report.printout import Part, TableInParts
-from linreg.report.table import HEAD_AND_TAIL, MOST_ROWS, Table
+from linreg.report.table import HEAD_AND_TAIL, MAX_ROWS, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ class EstimateTable(BriefErrors, Table):
     def _grid(self, cut: bool = False) -> Grid:
         hidden = ["statistic", "p_value"] if self._estimated.null is None else []
         shown = self.drop(columns=hidden, errors="ignore")
-        cut = cut and len(self) > MOST_ROWS
+        cut = cut and len(self) > MAX_ROWS
         if cut:
             shown = shown.iloc[HEAD_AND_TAIL]
         grid = replace(estimates_grid(shown), heading=self.heading, footer=self.footer)

@@ -18,7 +18,7 @@ from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 
 DIGITS = 4
-MOST_DF_TO_LIST_RESIDUALS = 5
+MAX_DF_TO_LIST_RESIDUALS = 5
 
 
 def lm_parts(*, call: str, coefficients: pd.Series) -> list[Part]:
@@ -205,7 +205,7 @@ def _residuals(residuals: pd.Series | None, df_residual: int) -> Part:
     if df_residual == 0:
         return f"ALL {len(residuals)} residuals are 0: no residual degrees of freedom!"
     values = residuals.to_numpy(float)
-    if df_residual <= MOST_DF_TO_LIST_RESIDUALS:
+    if df_residual <= MAX_DF_TO_LIST_RESIDUALS:
         return Vector.of(values, residuals.index, digits=DIGITS, whole=True)
     places = [(len(values) - 1) * k / 4 for k in range(5)]  # np.quantile takes five times as long
     between = np.interp(places, np.arange(len(values), dtype=float), np.sort(values))

@@ -19,7 +19,7 @@ from linreg.report.latex import latex_authored, latex_escaped
 from linreg.report.markup import MARKDOWN, NO_MATH, Authored, html_escaped, markdown_escaped
 
 SMALLEST_FIXED, LARGEST_FIXED = 1e-4, 1e9
-MOST_FIGURES = 7  # a large number gives up its decimals for them
+MAX_FIGURES = 7  # a large number gives up its decimals for them
 NOTES_WIDTH = 72  # in a terminal, unless the table is wider
 
 _FONT = "font-family: 'Times New Roman', 'Liberation Serif', serif; font-size: 11pt"
@@ -125,7 +125,7 @@ def number_text(x: float, digits: int) -> str:
         return f"{x:.{figures - 1}e}"
     if digits + power + 1 < 2:
         return f"{x:.{figures - 1 - power}f}"
-    return f"{x:.{min(digits, max(max(MOST_FIGURES, figures + 1) - power - 1, 0))}f}"
+    return f"{x:.{min(digits, max(max(MAX_FIGURES, figures + 1) - power - 1, 0))}f}"
 
 
 def _padded_column(cells: Sequence[str]) -> list[Padded]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,9 @@ from linreg.report.grid import Grid, label, labels_of, table_text, vector_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup
 from linreg.report.styles import STYLES, column_cells
 
-MOST_ROWS = 100
+MAX_ROWS = 100
 HEAD_AND_TAIL = np.r_[:10, -10:0]  # the rows that are shown of more
-MOST_SIDE_BY_SIDE = 6
-MOST_LABELS_CACHED = 100
+MAX_SIDE_BY_SIDE = 6
 
 
 class GridExports:
@@ -118,7 +116,7 @@ class Table(GridExports, EscapingFrame):
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients";
         or "sparse", a matrix with blanks.
         """
-        table = cls(data, axis(index), axis(columns), copy=False)
+        table = cls(data, _own(index), _own(columns), copy=False)
         table.__dict__.update(heading=heading, footer=footer, _style=style, _digits=digits)
         return table
 
@@ -126,7 +124,7 @@ class Table(GridExports, EscapingFrame):
         return table_text(self._grid(cut=True))
 
     def _grid(self, cut: bool = False) -> Grid:
-        cut = cut and len(self) > MOST_ROWS and self._style in ("matrix", "frame")
+        cut = cut and len(self) > MAX_ROWS and self._style in ("matrix", "frame")
         shown = self.iloc[HEAD_AND_TAIL] if cut else self
         style = STYLES[self._style]
         grid = style(shown) if self._digits is None else style(shown, self._digits)
@@ -163,7 +161,7 @@ class Vector(GridExports, EscapingSeries):
         footer: str = "",
     ) -> "Vector":
         """Named values, printed `gap` spaces apart. Many print as head and tail, unless `whole`."""
-        vector = cls(values, axis(index), copy=False)
+        vector = cls(values, _own(index), copy=False)
         vector.__dict__.update(_digits=digits, _gap=gap, _whole=whole, _footer=footer)
         return vector
 
@@ -178,7 +176,7 @@ class Vector(GridExports, EscapingSeries):
     def _grid(self, cut: bool = False) -> Grid:
         """A few values go side by side, as R has them; more would run off a page."""
         column = self._as_column(cut)
-        if not 0 < len(self) <= MOST_SIDE_BY_SIDE:
+        if not 0 < len(self) <= MAX_SIDE_BY_SIDE:
             return column
         cells = [[cell] for cell in column.columns[0]]
         return Grid(None, column.labels or [], cells, footer=self._footer)
@@ -193,7 +191,7 @@ class Vector(GridExports, EscapingSeries):
         return self._as_column(cut), self.to_frame()
 
     def _as_column(self, cut: bool) -> Grid:
-        cut = cut and len(self) > MOST_ROWS and not self._whole
+        cut = cut and len(self) > MAX_ROWS and not self._whole
         shown = self.iloc[HEAD_AND_TAIL] if cut else self
         name = "" if self.name is None else label(self.name)
         labels, cells = labels_of(shown.index), column_cells(shown, self._digits)
@@ -201,20 +199,6 @@ class Vector(GridExports, EscapingSeries):
         return grid.with_gap(len(self) - len(shown)) if cut else grid
 
 
-def axis(labels: Any) -> Any:
-    """Labels for a new table or vector. Naming its axis later renames no other.
-
-    An Index of a few names costs several times the table around it, and the same names come
-    back fit after fit, so they are kept. Only text is: as keys, 1, 1.0 and True are one.
-    """
-    if isinstance(labels, pd.Index):
-        return labels.view()
-    is_short = isinstance(labels, list | tuple) and len(labels) <= MOST_LABELS_CACHED
-    if is_short and set(map(type, labels)) == {str}:
-        return _index(tuple(labels)).view()
-    return pd.RangeIndex.from_range(labels) if isinstance(labels, range) else labels
-
-
-@lru_cache(maxsize=256)
-def _index(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names)
+def _own(labels: Any) -> Any:
+    """A view of an Index, so that naming one table's axis renames no other."""
+    return labels.view() if isinstance(labels, pd.Index) else labels

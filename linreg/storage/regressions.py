@@ -15,7 +15,7 @@ from linreg.fitting.generalized.iterations import Control, Iterated
 from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.types_2_and_3 import type_3_rises
 from linreg.inference.summary import disclosed_residuals
-from linreg.report.layouts import MOST_DF_TO_LIST_RESIDUALS
+from linreg.report.layouts import MAX_DF_TO_LIST_RESIDUALS
 from linreg.storage.container import Document, record, require
 from linreg.storage.estimates import read_family, read_solution
 from linreg.storage.values import array, count, flag, number, texts
@@ -133,7 +133,7 @@ def _write_residuals(fit: Fit) -> Document | None:
 
 def _read_residuals(fields: Document, fit: Fit) -> pd.Series:
     n_rows = fit.data.tally.complete
-    if fit.df_residual > MOST_DF_TO_LIST_RESIDUALS:
+    if fit.df_residual > MAX_DF_TO_LIST_RESIDUALS:
         return pd.Series(array(fields, "quartiles", 5))  # whose quartiles are themselves
     if not fit.df_residual:
         zeros: Floats = np.broadcast_to(0.0, n_rows)

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
 from linreg import LinregError, glm, lm
-from linreg.plots.pictures import KINDS, OF_TERMS
+from linreg.plots.pictures import OF_REGRESSIONS, OF_TERMS
 
 
 def points(figure):
@@ -20,8 +20,8 @@ def points(figure):
 
 @pytest.mark.parametrize("name", ["zero_weights", "excluded", "full_leverage", "trials"])
 def test_every_kind_draws(name, fit_of):
-    figure = fit_of(name).plot(list(KINDS))
-    assert len({ax.get_title() for ax in figure.axes} - {""}) == len(KINDS)
+    figure = fit_of(name).plot(list(OF_REGRESSIONS))
+    assert len({ax.get_title() for ax in figure.axes} - {""}) == len(OF_REGRESSIONS)
 
 
 def test_an_intercept_has_no_terms_to_plot(fit_of):

@@ -90,3 +90,13 @@ def test_the_effect_plot_has_a_line_for_each_class(fit):
     panels = fit.plot("effects", "x", by="g").axes
     assert [len(panel.lines) for panel in panels] == [3, 3]
     assert_allclose(sum(line.get_ydata() for line in panels[0].lines), 1)
+
+
+def test_predictions_are_probabilities(fit):
+    table = fit.predict(ROWS)
+    assert list(table) == ["low", "mid", "high"]
+    assert_allclose(table.iloc[3], mean_probabilities(B, ROWS.iloc[[3]]))
+    with pytest.raises(LinregError, match="emmeans"):
+        fit.predict(ROWS, interval="confidence")
+    with pytest.raises(LinregError, match="effects"):
+        fit.plot("terms")

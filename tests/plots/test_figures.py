@@ -2,15 +2,15 @@ import io
 import pickle
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.text import Text
 
-from linreg import LinregError
+from linreg import LinregError, lm
 from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
-from linreg.plots.drawing import estimates as estimate_panels
 from linreg.plots.drawing import figures
 from linreg.plots.drawing import residuals as residual_panels
 from linreg.plots.drawing.style import literal, shortened
@@ -31,8 +31,8 @@ def test_grid(count, shape):
 def test_users_figure_is_returned_at_its_own_size():
     own = pyplot.figure(figsize=(4, 3))
     ax = own.subfigures(1, 2)[0].subplots()
-    wide = pd.DataFrame(0.0, index=range(40), columns=range(40))
-    assert figures.figure([lambda ax: estimate_panels.correlation_matrix(ax, wide)], ax) is own
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 41))).add_prefix("x")
+    assert lm("x0 ~ .", wide).plot("correlation", ax=ax) is own
     assert list(own.get_size_inches()) == [4, 3]
     assert len(pyplot.get_fignums()) == 1
 
@@ -45,8 +45,8 @@ def test_refusals():
         figures.figure([panel], axes)
     with pytest.raises(LinregError, match="would have 0"):
         figures.figure([])
-    with pytest.raises(LinregError, match="no predictors"):
-        figures.figure([lambda ax: estimate_panels.correlation_matrix(ax, pd.DataFrame())])
+    with pytest.raises(LinregError, match="the model has none"):
+        lm("y ~ 1", pd.DataFrame({"y": [1.0, 2]})).plot("correlation")
     assert len(pyplot.get_fignums()) == 1
 
 
@@ -66,12 +66,12 @@ def test_users_text_is_literal():
                 ax, levels, y, [curve_panels.Curve([odd], [1], group=odd)], levels
             ),
             lambda ax: residual_panels.residuals_against_predictor(ax, y, y),
-            lambda ax: estimate_panels.coefficient_intervals(ax, y, [[0, 2], [1, 3]]),
-            lambda ax: estimate_panels.correlation_matrix(ax, y.to_frame().corr()),
             lambda ax: subset_panels.chosen_variables(ax, y.to_frame() > 1, y, odd),
         ]
     )
     figure.savefig(io.BytesIO())
+    rows = pd.DataFrame({"y": [1.0, 2, 4, 3], odd: [1.0, 3, 2, 5]})
+    lm("y ~ .", rows).plot(["coefficients", "correlation", "ellipse"]).savefig(io.BytesIO())
     assert figure.axes[0].get_legend().get_texts()[0].get_text() == odd
     assert not any(text.get_parse_math() for text in figure.findobj(Text) if odd in text.get_text())
 

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
+from scipy import stats
 
-from linreg import LinregError
+from linreg import LinregError, lm
 from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
-from linreg.plots.drawing import estimates as estimate_panels
 
 
 def words(texts):
@@ -38,35 +38,37 @@ def test_means_stand_at_their_levels(draw):
     assert_allclose(ax.collections[1].get_segments()[0], [[1, 4], [1, 6]])
 
 
-def test_coefficients_read_from_the_top(draw):
-    estimates = pd.Series({"a": 1, "b": np.nan})
-    ax = draw(estimate_panels.coefficient_intervals, estimates, [[0.5, 2], [np.nan, np.nan]])
-    assert words(ax.get_yticklabels()) == ["a", "b"]
+def test_coefficients_read_from_the_top(auto):
+    fit = lm("mpg ~ weight + I(2 * weight)", auto.data)
+    (ax,) = fit.plot("coefficients").axes
+    assert words(ax.get_yticklabels()) == ["weight", "I(2 * weight)"]
     assert ax.yaxis_inverted()
-    assert_allclose(ax.collections[0].get_segments()[0], [[0.5, 0], [2, 0]])
+    assert_allclose(ax.collections[0].get_segments()[0][:, 0], fit.confint().loc["weight"])
     assert words(ax.texts) == ["not estimable"]
+    with pytest.raises(LinregError, match="needs finite estimates"):
+        fit.plot("ellipse")
 
 
-def test_ellipse_lies_at_the_radius(draw):
-    centre, covariance = pd.Series({"a": 1, "b": -2}), np.array([[4e6, -1.5], [-1.5, 1e-6]])
-    ax = draw(estimate_panels.confidence_ellipse, centre, covariance, 2.5, [[0, 2], [-3, -1]])
-    away = ax.patches[0].get_xy() - centre.to_numpy()
-    assert_allclose((away @ np.linalg.inv(covariance) * away).sum(axis=1), 2.5**2)
-    with pytest.raises(LinregError, match="a, b"):
-        draw(
-            estimate_panels.confidence_ellipse, centre, covariance * np.nan, 2.5, [[0, 2], [-3, -1]]
-        )
+def test_ellipse_lies_at_the_radius(auto):
+    fit = lm("mpg ~ I(1e3 * weight) + I(horsepower / 1e3)", auto.data)
+    away = fit.plot("ellipse").axes[0].patches[0].get_xy() - fit.coef().to_numpy()[1:]
+    precision = np.linalg.inv(fit.vcov().to_numpy()[1:, 1:])
+    square = 2 * stats.f.ppf(0.95, 2, len(auto.data) - 3)
+    assert_allclose((away @ precision * away).sum(axis=1), square)
 
 
-def test_boxcox_states_its_interval(draw):
-    ax = draw(estimate_panels.boxcox_profile, [-1, 0, 1], [-3, 0, -2], 0.1, (-0.25, 0.5))
-    assert words(ax.texts) == ["λ = 0.1, 95% interval -0.25 to 0.5"]
+def test_boxcox_states_its_interval(auto):
+    fit = lm("mpg ~ weight", auto.data)
+    profile = fit.boxcox()
+    lower, upper = profile.interval
+    expected = f"λ = {profile.best:.3g}, 95% interval {lower:.3g} to {upper:.3g}"
+    assert words(profile.plot().axes[0].texts) == [expected]
 
 
 @pytest.mark.parametrize(("count", "numbers"), [(2, 4), (13, 169), (100, 0)])
-def test_correlations_name_every_column(draw, count, numbers):
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(9, count))).add_prefix("column ")
-    ax = draw(estimate_panels.correlation_matrix, table.corr())
+def test_correlations_name_every_column(count, numbers):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, count))).add_prefix("column")
+    ax = lm("y ~ .", table.assign(y=np.arange(120.0))).plot("correlation").axes[0]
     assert words(ax.get_xticklabels()) == words(ax.get_yticklabels()) == list(table)
     assert len(ax.texts) == numbers
 

@@ -16,6 +16,11 @@ from linreg.inference.combinations import combine
 
 def centred(fit: Fitted, term: int) -> Estimates:
     """One term as a model of its own, whose intercept makes its mean on the fitted rows zero."""
+    if fit.class_link is not None:
+        raise LinregError(
+            "A model of classes has no single linear predictor to split into terms. "
+            "For what each term does to the probabilities, use plot('effects') or emmeans()."
+        )
     columns = fit.design.columns_of([term])
     centre = _centre(fit)[columns]
     return fit.column_estimates.mapped(

@@ -159,7 +159,7 @@ def _stacked(label: str, descriptions: list[str]) -> list[Row]:
 def _response(fit: Fitted, labels: Labels) -> str:
     """The signs mean nothing unless the reader knows which level is the event."""
     name, response = str(fit.spec.formula.response), fit.design.response
-    if isinstance(response, Factor) and response.levels != (False, True):
+    if fit.class_link is None and isinstance(response, Factor) and response.levels != (False, True):
         return f"{labels.of(name)} = {level_label(response.levels[-1])}"
     return labels.of(name)
 

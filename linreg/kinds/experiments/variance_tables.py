@@ -18,7 +18,7 @@ from linreg.kinds.experiments.stratum import Decomposition, Stratum
 from linreg.report.grid import aligned, label
 from linreg.report.layouts import missing_note
 from linreg.report.printout import Part, TableInParts
-from linreg.report.table import Table, axis
+from linreg.report.table import Table
 
 COLUMNS = ["Df", "Sum Sq", "Mean Sq", "F value", "Pr(>F)"]
 SPHERICITY = ["W", "p_value", "GG", "p_GG", "HF", "p_HF"]
@@ -189,7 +189,7 @@ def index_of(keys: Iterable[tuple[str, ...]], names: list[str]) -> pd.MultiIndex
     levels: list[dict[str, int]] = [{} for _ in names]
     columns = zip(levels, zip(*keys, strict=True), strict=False)
     codes = [[level.setdefault(key, len(level)) for key in column] for level, column in columns]
-    labels = [axis(list(level)) for level in levels]
+    labels = list(map(list, levels))
     return pd.MultiIndex(labels, codes or [[]] * len(names), names=names, verify_integrity=False)
 
 

@@ -4,6 +4,5 @@ A panel is a function of an Axes and its data. `figure` lays out panels whose da
 
     figure([lambda ax: normal_qq(ax, standardized), lambda ax: cooks_distance(ax, distances)])
 
-`curves`, `estimates`, `residuals` and `subsets` hold the panels, each for its namesake in
-`pictures`. They import matplotlib, so the layers above import them only when they plot.
+These modules import matplotlib, so the layers above import them only when they plot.
 """

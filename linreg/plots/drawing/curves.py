@@ -27,7 +27,7 @@ from linreg.plots.drawing.style import (
     set_titles,
 )
 
-_MOST_LEGEND_LEVELS = 14
+_MAX_LEGEND_LEVELS = 14
 _CONFIDENCE_ALPHA, _PREDICTION_ALPHA = 0.3, 0.1
 
 
@@ -140,7 +140,7 @@ def _explain(
         for handle, curve in zip(handles, curves, strict=True)
     ]
     title = None if groups is None else groups.name
-    if len(entries) > _MOST_LEGEND_LEVELS:
+    if len(entries) > _MAX_LEGEND_LEVELS:
         note(ax, f"{len(entries):,} levels")
         entries, title = [], None
     for key, kind in zip(interval_keys, ("confidence", "prediction"), strict=True):

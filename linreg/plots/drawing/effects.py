@@ -24,10 +24,10 @@ from linreg.plots.drawing.style import (
     shortened,
 )
 
-MOST_BANDS = 7  # more would hide the lines
-MOST_LEGEND_LEVELS = 28  # as many as there are colours and dashes
-MOST_JOINED = 8  # lines between more levels would hide the points
-MOST_LETTERS_ACROSS, LONGEST_NAME = 44, 48
+MAX_BANDS = 7  # more would hide the lines
+MAX_LEGEND_LEVELS = 28  # as many as there are colours and dashes
+MAX_JOINED = 8  # lines between more levels would hide the points
+MAX_LETTERS_ACROSS, LONGEST_NAME = 44, 48
 MARKERS = "os^Dv<>"
 
 
@@ -68,7 +68,7 @@ def _labels(values: pd.Series) -> np.ndarray:
 def _is_sideways(effect: Effect) -> bool:
     """Levels whose names would not fit side by side go down the page."""
     levels = pd.unique(_labels(effect.keys.iloc[:, 0]))
-    return not effect.is_curve and len(levels) * (1 + _longest(levels)) > MOST_LETTERS_ACROSS
+    return not effect.is_curve and len(levels) * (1 + _longest(levels)) > MAX_LETTERS_ACROSS
 
 
 def _longest(names: Any) -> int:
@@ -85,12 +85,12 @@ def _panel(ax: Axes, effect: Effect, title: str) -> None:
     lines, names = pd.factorize(_labels(keys.iloc[:, 1]) if has_lines else np.full(len(keys), ""))
     styles = [{"color": level_color(i), "linestyle": level_dashes(i)} for i in range(len(names))]
     styles = styles if has_lines else [{"color": DARK}]
-    has_legend = has_lines and len(names) <= MOST_LEGEND_LEVELS
+    has_legend = has_lines and len(names) <= MAX_LEGEND_LEVELS
     beside = 0.9 + 0.06 * _longest([*names, keys.columns[1]]) if has_legend else 0
     make_room(ax, 4.2 + beside, 0.9 + 0.18 * len(names) * has_legend)
     if effect.is_curve:
         handles = _curves(ax, effect, lines, styles)
-        remarks = remarks if len(names) <= MOST_BANDS else remarks[1:]
+        remarks = remarks if len(names) <= MAX_BANDS else remarks[1:]
     else:
         handles = _points(ax, effect, lines, styles, beside)
     if has_legend:
@@ -107,7 +107,7 @@ def _curves(ax: Axes, effect: Effect, lines: Integers, styles: list[Any]) -> lis
     x, handles = horizontal(ax, effect.keys.iloc[:, 0]), []
     for line, style in enumerate(styles):
         at, (fit, lower, upper) = x[lines == line], map(numbers, effect.values[:, lines == line])
-        if len(styles) <= MOST_BANDS:
+        if len(styles) <= MAX_BANDS:
             ax.fill_between(at, lower, upper, color=style["color"], alpha=0.18, linewidth=0)
         handles += ax.plot(at, fit, zorder=3, **style)
     return handles
@@ -118,7 +118,7 @@ def _points(
 ) -> list[Any]:
     """`beside` is the width of the legend, in inches."""
     places, levels = pd.factorize(_labels(effect.keys.iloc[:, 0]))
-    sideways, is_joined = _is_sideways(effect), len(styles) > 1 and len(levels) <= MOST_JOINED
+    sideways, is_joined = _is_sideways(effect), len(styles) > 1 and len(levels) <= MAX_JOINED
     gap = min(0.1 if is_joined else 0.25, 0.7 / len(styles))
     x, handles = places + (lines - (len(styles) - 1) / 2) * gap, []
     for line, style in enumerate(styles):

@@ -14,15 +14,15 @@ from linreg.errors import LinregError
 
 Panel = Callable[[Axes], None]
 
-MOST_PANELS = 64
+MAX_PANELS = 64
 _OWN_AXES = "linreg panel"
 
 
 def figure(panels: Sequence[Panel], ax: Axes | None = None) -> Figure:
     """A grid of the panels, or the Figure of `ax` with the single panel drawn there."""
-    if not 1 <= len(panels) <= MOST_PANELS:
+    if not 1 <= len(panels) <= MAX_PANELS:
         raise LinregError(
-            f"A figure holds 1 to {MOST_PANELS} panels; this one would have {len(panels)}. "
+            f"A figure holds 1 to {MAX_PANELS} panels; this one would have {len(panels)}. "
             "Name the plots or terms to draw."
         )
     result = _grid(panels) if ax is None else _on_axes(panels, ax)

@@ -26,8 +26,8 @@ from linreg.plots.drawing.style import (
     varied,
 )
 
-MOST_COLORS = 4  # more groups than this get a panel each
-MOST_POINTS = 8  # more values of a number than this make a curve
+MAX_COLORS = 4  # more groups than this get a panel each
+MAX_POINTS = 8  # more values of a number than this make a curve
 LONGEST_NAME = 60  # a contrast names two levels
 MARKERS = "os^D"
 
@@ -50,7 +50,7 @@ def interval_panels(shown: Intervals) -> list[Panel]:
     if shown.by and len(names) == 1:  # one estimate in each group, so the groups make the rows
         shown = replace(shown, keys=shown.by, by=(), title=shortened(names[0], 44))
     groups = _groups(shown)
-    if len(groups) <= (1 if shown.letters else MOST_COLORS):  # letters hold within a group
+    if len(groups) <= (1 if shown.letters else MAX_COLORS):  # letters hold within a group
         return [partial(_panel, shown=shown)]
     axes: list[Axes] = []
 
@@ -78,7 +78,7 @@ def _labels(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
 
 def _is_curve(shown: Intervals) -> bool:
     keys = [shown.table[key] for key in shown.keys]
-    return len(keys) == 1 and not is_factor(keys[0]) and keys[0].nunique() > MOST_POINTS
+    return len(keys) == 1 and not is_factor(keys[0]) and keys[0].nunique() > MAX_POINTS
 
 
 def _panel(ax: Axes, shown: Intervals) -> None:

@@ -26,7 +26,7 @@ from linreg.plots.drawing.style import (
     shortened,
 )
 
-MOST_POINTS = 5_000
+MAX_POINTS = 5_000
 _CELLS = 160
 _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _GAPS = (3, 12, 22, 34)  # in points
@@ -36,7 +36,7 @@ def scatter(ax: Axes, x: Floats, y: Floats, groups: Floats | None = None) -> Non
     """Draw the rows that have no NaN. `groups` holds the position of each row's level."""
     rows = complete(x, y) if groups is None else complete(x, y, groups)
     total = len(rows)
-    many = total > MOST_POINTS
+    many = total > MAX_POINTS
     if many:
         kept, counts = _thin(x[rows], y[rows])
         rows = rows[kept]
@@ -50,13 +50,13 @@ def scatter(ax: Axes, x: Floats, y: Floats, groups: Floats | None = None) -> Non
         # All are paler than the lines of the same colours that go over them.
         pale, usual, dark = (1 - strength * (1 - full) for strength in (0.3, 0.7, 0.65))
 
-    size = float(np.interp(total, [50, 500, MOST_POINTS], [24, 14, 9]))
+    size = float(np.interp(total, [50, 500, MAX_POINTS], [24, 14, 9]))
     if many:
         depth = np.log(counts)[:, None] / np.log(max(counts.max(), 20))
         colors = pale + depth * (dark - pale)
         ax.scatter(x[rows], y[rows], s=size, c=colors, linewidths=0, rasterized=True)
     else:
-        alpha = float(np.interp(total, [50, 500, MOST_POINTS], [0.85, 0.6, 0.35]))
+        alpha = float(np.interp(total, [50, 500, MAX_POINTS], [0.85, 0.6, 0.35]))
         ax.scatter(x[rows], y[rows], s=size, c=usual, alpha=alpha, linewidths=0)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from linreg.labels import ResidualStyle
-from linreg.plots.drawing.points import MOST_POINTS, complete, label_extremes, largest, scatter
+from linreg.plots.drawing.points import MAX_POINTS, complete, label_extremes, largest, scatter
 from linreg.plots.drawing.scales import count_ticks, is_factor, numbers
 from linreg.plots.drawing.style import (
     ACCENT,
@@ -31,7 +31,7 @@ from linreg.plots.drawing.trends import scatter_with_trend
 
 _LM = ResidualStyle()
 _LINE_POINTS = 400
-_MOST_STEMS = 1_000
+_MAX_STEMS = 1_000
 _BUBBLES_OVER_SHADING = 30
 
 
@@ -202,7 +202,7 @@ def cooks_distance(ax: Axes, distances: pd.Series) -> None:
     y = numbers(distances)
     x = np.arange(1.0, len(y) + 1)
     # Stems closer than a pixel hide behind the tallest of them.
-    runs = np.array_split(np.arange(len(y)), max(min(len(y), _MOST_STEMS), 1))
+    runs = np.array_split(np.arange(len(y)), max(min(len(y), _MAX_STEMS), 1))
     rows = np.concatenate([run[largest(y[run], 1)] for run in runs])
     ax.vlines(x[rows], 0, y[rows], color=POINT, linewidth=0.9)
     label_extremes(ax, x, y, distances.index, y)
@@ -223,7 +223,7 @@ def influence_bubbles(
     rows = complete(x, y, cook)
     if not len(rows):
         return
-    if len(rows) > MOST_POINTS:
+    if len(rows) > MAX_POINTS:
         scatter(ax, x, y)
         rows = rows[largest(cook[rows], _BUBBLES_OVER_SHADING)]
     areas = np.maximum(400 * cook[rows] / (cook[rows].max() or 1), 2)

@@ -1,8 +1,6 @@
-"""Work out what each kind of plot shows of a fit, and hand that to the panels in `drawing`.
+"""The named plots of a fit. Each is a function from a `PlotRequest` to a list of panels.
 
-A kind of plot is a function from a `PlotRequest` to a list of panels, with an entry below.
-`plot("qq")` calls `residuals.normal_qq`, which binds the standardized residuals to
-the panel of that name in `drawing/residuals.py`. `figure` then gives each panel its axes.
+A kind of model passes `picture` a table of its own, such as OF_ESTIMATES | {"ranef": caterpillar}.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,9 +15,9 @@ from linreg.plots.drawing.figures import Panel, figure
 from linreg.plots.pictures import curves, effects, estimates, residuals
 from linreg.plots.pictures.request import PlotRequest
 
-Kind = Callable[[PlotRequest], list[Panel]]
+Plot = Callable[[PlotRequest], list[Panel]]
 
-OF_ROWS: dict[str, Kind] = {
+OF_ROWS: dict[str, Plot] = {
     "residuals": residuals.against_fitted,  # the first five are in the order of R's numbers
     "qq": residuals.normal_qq,
     "scale-location": residuals.scale_location,
@@ -30,7 +28,7 @@ OF_ROWS: dict[str, Kind] = {
     "studentized": residuals.studentized,
     "influence": residuals.influence,
 }
-OF_TERMS: dict[str, Kind] = {
+OF_TERMS: dict[str, Plot] = {
     "predictor": residuals.against_predictors,
     "added-variable": residuals.added_variables,
     "component": residuals.components,
@@ -42,30 +40,35 @@ OF_TERMS: dict[str, Kind] = {
     "correlation": estimates.correlations,
 }
 OF_REGRESSIONS = OF_ROWS | OF_TERMS
+# These ask nothing of a fit but its estimates, and these nothing but its fitted values.
 OF_ESTIMATES = {name: OF_TERMS[name] for name in ("effects", "terms", "coefficients", "ellipse")}
+OF_RESIDUALS = {
+    name: OF_REGRESSIONS[name]
+    for name in ("residuals", "qq", "scale-location", "order", "acf", "predictor")
+}
 
 
 def picture(
-    known: dict[str, Kind], fit: Any, which: Any, terms: Any, by: Any, level: float, ax: Axes | None
+    known: dict[str, Plot], fit: Any, which: Any, terms: Any, by: Any, level: float, ax: Axes | None
 ) -> Figure:
     """`known` has the plots that this kind of model has."""
-    kinds = [_kind(name, known) for name in _several(which)]
-    if terms is not None and OF_TERMS.keys().isdisjoint(kinds):
+    chosen = [_plot_name(name, known) for name in _several(which)]
+    if terms is not None and {*chosen} <= OF_ROWS.keys():
         raise LinregError(f"terms goes with these plots: {listed(map(repr, OF_TERMS))}.")
-    if by is not None and {"fit", "effects"}.isdisjoint(kinds):
+    if by is not None and {*chosen} <= OF_REGRESSIONS.keys() - {"fit", "effects"}:
         raise LinregError(
             "by goes with the plot of the fit or of effects, as in plot('fit', 'x', by='g')."
         )
     named = [] if terms is None else list(map(str, _several(terms)))
     request = PlotRequest(fit, named, by, fraction("level", level))
-    return figure([panel for kind in kinds for panel in known[kind](request)], ax)
+    return figure([panel for name in chosen for panel in known[name](request)], ax)
 
 
 def _several(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _kind(name: Any, known: dict[str, Kind]) -> str:
+def _plot_name(name: Any, known: dict[str, Plot]) -> str:
     if isinstance(name, Integral) and 1 <= int(name) <= 5:
         name = list(OF_ROWS)[int(name) - 1]
     return one_of("which", name.replace("_", "-") if isinstance(name, str) else name, known)

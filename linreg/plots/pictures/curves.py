@@ -16,8 +16,8 @@ from linreg.plots.drawing.style import note
 from linreg.plots.pictures.request import PlotRequest, named
 
 GRID_POINTS = 200
-MOST_LINES_UNASKED, MOST_LINES = 10, 100
-MOST_NUMBERS, QUANTILES = 5, (0.1, 0.5, 0.9)  # a by of more values is shown at these
+MAX_LINES_UNASKED, MAX_LINES = 10, 100
+MAX_NUMBERS, QUANTILES = 5, (0.1, 0.5, 0.9)  # a by of more values is shown at these
 
 
 def fitted_curves(request: PlotRequest) -> list[Panel]:
@@ -26,7 +26,7 @@ def fitted_curves(request: PlotRequest) -> list[Panel]:
     by = None if request.by is None else named(request.by, "predictor", names)
     numbers_first = sorted(names, key=lambda name: (name == by, typical[name].is_factor))
     factors = [name for name in names if typical[name].is_factor]
-    few_levels = [name for name in factors if len(typical[name].values) <= MOST_LINES_UNASKED]
+    few_levels = [name for name in factors if len(typical[name].values) <= MAX_LINES_UNASKED]
     panels = []
     with held_warnings() as messages:
         for name in request.chosen("predictor", names, numbers_first[:1]):
@@ -46,12 +46,12 @@ def _warn_once_of_each(messages: list[str]) -> None:
 
 
 def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Panel:
-    at_quantiles = groups is not None and not is_factor(groups) and groups.nunique() > MOST_NUMBERS
+    at_quantiles = groups is not None and not is_factor(groups) and groups.nunique() > MAX_NUMBERS
     if groups is not None and at_quantiles:
         groups = _nearest_quantile(groups)
-    if groups is not None and (count := groups.nunique()) > MOST_LINES:
+    if groups is not None and (count := groups.nunique()) > MAX_LINES:
         raise LinregError(
-            f"by={groups.name!r} has {count:,} values, and a plot holds at most {MOST_LINES} "
+            f"by={groups.name!r} has {count:,} values, and a plot holds at most {MAX_LINES} "
             "lines. Name a factor."
         )
     moving = {x.name, None if groups is None else groups.name}
@@ -64,7 +64,7 @@ def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Pane
             _curve(request, x if at_quantiles else own, at | {str(groups.name): level}, level)
             for level, own in x.groupby(groups, observed=True)
         ]
-    y = pd.Series(request.rows.matrix.frame.y, name=str(request.fit.spec.formula.response))
+    y = pd.Series(request.matrix.frame.y, name=str(request.fit.spec.formula.response))
     draw = drawing.fitted_means if is_factor(x) else drawing.fitted_curves
 
     def panel(ax: Axes) -> None:

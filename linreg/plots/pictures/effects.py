@@ -19,12 +19,12 @@ from linreg.inference.effects.terms import centred
 from linreg.inference.means.grid import ReferenceGrid
 from linreg.inference.means.marginal_means import Request, marginal_means
 from linreg.plots.drawing.effects import Effect, effect_panels
-from linreg.plots.drawing.figures import MOST_PANELS, Panel
+from linreg.plots.drawing.figures import MAX_PANELS, Panel
 from linreg.plots.drawing.style import percent
-from linreg.plots.pictures.curves import MOST_LINES, points_along, short
+from linreg.plots.pictures.curves import MAX_LINES, points_along, short
 from linreg.plots.pictures.request import PlotRequest
 
-MOST_LINES_TOGETHER = 7  # as many as there are colours
+MAX_LINES_TOGETHER = 7  # as many as there are colours
 
 
 def effects(request: PlotRequest) -> list[Panel]:
@@ -125,12 +125,12 @@ def _in_roles(grid: ReferenceGrid, keys: list[str], by: list[str], keep_order: b
     axis, *others = [key for key in keys if key not in by] or keys
     others = [key for key in by + others if key != axis]
     if not (by or keep_order):
-        others.sort(key=lambda key: sizes[key] > MOST_LINES_TOGETHER)
+        others.sort(key=lambda key: sizes[key] > MAX_LINES_TOGETHER)
     lines, *panels = [sizes[key] or 3 for key in others] or [1]
-    if lines > MOST_LINES or prod(panels) > MOST_PANELS:
+    if lines > MAX_LINES or prod(panels) > MAX_PANELS:
         raise LinregError(
             f"A plot of {listed([axis, *others])} would have {lines:,} lines in {prod(panels):,} "
-            f"panel(s), and the limits are {MOST_LINES} and {MOST_PANELS}. Name fewer with terms=."
+            f"panel(s), and the limits are {MAX_LINES} and {MAX_PANELS}. Name fewer with terms=."
         )
     return [axis, *others]
 

@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
 from linreg.design.typical import Typical
 from linreg.diagnostics.influence import Influence, influence_of
 from linreg.errors import LinregError, listed, suggestion
-from linreg.fitting.fit import Fit
 from linreg.sources.columns import Coded, Matrix
 from linreg.sources.converting import as_pandas
 from linreg.sources.times import Times
@@ -20,18 +21,23 @@ from linreg.sources.times import Times
 class PlotRequest:
     """The arguments of one call of `plot`."""
 
-    fit: Fit
+    fit: Any  # the record of any kind of model
     terms: list[str]  # those that the user named
     by: str | None
     level: float
 
     @cached_property
+    def matrix(self) -> ModelMatrix:
+        """Of the rows that have weight."""
+        return self.fit.data.in_memory("This plot").counted()
+
+    @cached_property
     def rows(self) -> Influence:
-        """The residuals and influence of the rows that have weight."""
-        return influence_of(self.fit)(self.fit.data.in_memory("This plot").counted())
+        """Their residuals and influence, in an lm or a glm."""
+        return influence_of(self.fit)(self.matrix)
 
     def labelled(self, values: Floats, name: str | None = None) -> pd.Series:
-        return pd.Series(values, self.rows.matrix.frame.rows.index, name=name, copy=False)
+        return pd.Series(values, self.matrix.frame.rows.index, name=name, copy=False)
 
     @cached_property
     def columns_in(self) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """The plots of residuals and influence, for the whole fit and for each predictor.
 
-As in R, a glm shows its Pearson residuals, except in the Q-Q plot.
+As in R, a glm shows its Pearson residuals, except in the Q-Q plot. A model that has no
+leverages shows Pearson residuals throughout, standardized by their root mean square.
 """
 
 from collections.abc import Callable
@@ -10,15 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import norms
+from linreg.arrays import Floats, norms
+from linreg.fitting.fit import Fit
+from linreg.fitting.generalized.families import prior_weights
+from linreg.labels import ResidualStyle
 from linreg.plots.drawing import residuals as drawing
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.pictures.request import PlotRequest
 
 
 def against_fitted(request: PlotRequest) -> list[Panel]:
-    residuals, fitted = _raw(request), request.rows.values.predictor
-    return [_panel(request, drawing.residuals_against_fitted, fitted, residuals)]
+    return [_panel(request, drawing.residuals_against_fitted, _fitted(request), _raw(request))]
 
 
 def against_order(request: PlotRequest) -> list[Panel]:
@@ -30,13 +33,14 @@ def autocorrelation(request: PlotRequest) -> list[Panel]:
 
 
 def normal_qq(request: PlotRequest) -> list[Panel]:
+    if not isinstance(request.fit, Fit):
+        return [_panel(request, drawing.normal_qq, _standardized(request))]
     request.fit.require_residual_df("A Q-Q plot")
     return [_panel(request, drawing.normal_qq, request.labelled(request.rows.rstandard))]
 
 
 def scale_location(request: PlotRequest) -> list[Panel]:
-    standardized, fitted = _standardized(request), request.rows.values.predictor
-    return [_panel(request, drawing.scale_location, fitted, standardized)]
+    return [_panel(request, drawing.scale_location, _fitted(request), _standardized(request))]
 
 
 def against_leverage(request: PlotRequest) -> list[Panel]:
@@ -63,20 +67,35 @@ def influence(request: PlotRequest) -> list[Panel]:
 
 def _panel(request: PlotRequest, draw: Callable[..., None], *values: Any) -> Panel:
     """In the style of this kind of fit."""
-    style = request.fit.conventions.plots
-    if request.rows.values.weights is not None:
+    fit = request.fit
+    usual = ResidualStyle(robust=fit.family.name == "gaussian")
+    style = fit.conventions.plots if isinstance(fit, Fit) else usual
+    if request.matrix.frame.weights is not None:
         style = style._replace(residuals=style.weighted_residuals)
     return lambda ax: draw(ax, *values, style=style)
 
 
+def _fitted(request: PlotRequest) -> Floats:
+    if isinstance(request.fit, Fit):
+        return request.rows.values.predictor
+    return request.fit.fitted_values()(request.matrix)
+
+
 def _raw(request: PlotRequest) -> pd.Series:
-    request.fit.require_residual_df("A plot of residuals")
-    return request.labelled(request.rows.pearson)
+    if isinstance(request.fit, Fit):
+        request.fit.require_residual_df("A plot of residuals")
+        return request.labelled(request.rows.pearson)
+    frame, means = request.matrix.frame, _fitted(request)
+    variances = request.fit.family.variance(means) / prior_weights(frame)
+    return request.labelled((frame.y - means) / np.sqrt(variances))
 
 
 def _standardized(request: PlotRequest) -> pd.Series:
-    request.fit.require_residual_df("A plot of standardized residuals")
-    return request.labelled(request.rows.standardized(request.rows.pearson))
+    if isinstance(request.fit, Fit):
+        request.fit.require_residual_df("A plot of standardized residuals")
+        return request.labelled(request.rows.standardized(request.rows.pearson))
+    residuals = _raw(request)
+    return residuals / np.sqrt(np.mean(residuals**2))
 
 
 def _studentized(request: PlotRequest) -> pd.Series:
