@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 from numbers import Real
+from types import UnionType
 from typing import get_args
 
 from linreg.errors import LinregError, listed
@@ -92,7 +93,8 @@ def _call_built_in(
 
 
 def _check(parameter: inspect.Parameter, value: Value) -> None:
-    declared, *or_none = get_args(parameter.annotation) or [parameter.annotation]
+    annotation = parameter.annotation
+    declared, *or_none = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
     if declared in _CONSTANTS and not (or_none and value is None):
         wanted, accepts = _CONSTANTS[declared]
         if not accepts(value):
