@@ -69,7 +69,7 @@ class ModelData:
         """A pickle holds only what the model uses."""
         from linreg.design.pickling import for_pickle
 
-        return vars(for_pickle(self))
+        return vars(replace(self, **for_pickle(self.spec, self.learned, self.held)))
 
     def __deepcopy__(self, memo: Any) -> "ModelData":
         return self  # it never changes, and a copy must keep the columns that a pickle drops

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Mask
+from linreg.design.frame import Frame
 from linreg.design.reading.subset import selection
 from linreg.design.specification import SELECTED, LeftOut, Specification
 from linreg.expressions.evaluate import Evaluator, Learned
@@ -19,25 +20,23 @@ from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk
 
-if TYPE_CHECKING:
-    from linreg.design.model_data import ModelData
-
 # These read a category by its label alone. Any other call may count its position, as < does.
 _BY_LABEL = {"==", "!=", "%in%", "factor", "as.factor", "as.character", "is.na"}
 
 
-def for_pickle(data: "ModelData") -> "ModelData":
-    spare = _spare_categories(data.spec, data.learned)
-    spec = _trimmed(data.spec, data.learned, spare)
-    learned, held = _used(data.learned, spec, spare), data.held
+def for_pickle(spec: Specification, learned: Learned, held: Frame | None) -> dict[str, Any]:
+    """These three fields of a `ModelData`, with only what a pickle may hold."""
+    spare = _spare_categories(spec, learned)
+    spec = _trimmed(spec, learned, spare)
+    learned = _used(learned, spec, spare)
     if spec.left_out is None:
-        return replace(data, spec=spec, learned=learned)
+        return {"spec": spec, "learned": learned, "held": held}
     if held is not None:
         labels = _compact_labels(held.rows.labels, held.rows.missing.get("(subset)"))
         rows = replace(held.rows, labels=labels, selected=None)
         held, learned = replace(held, rows=rows), _with_samples_of(spec, learned)
     spec = replace(spec, left_out=replace(spec.left_out, learned=learned))
-    return replace(data, spec=spec, learned=learned, held=held)
+    return {"spec": spec, "learned": learned, "held": held}
 
 
 def _spare_categories(spec: Specification, learned: Learned) -> dict[str, set[Any]]:
