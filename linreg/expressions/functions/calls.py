@@ -95,7 +95,7 @@ def _call_built_in(
 def _check(parameter: inspect.Parameter, value: Value) -> None:
     annotation = parameter.annotation
     declared, *or_none = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
-    if declared in _CONSTANTS and not (or_none and value is None):
+    if isinstance(declared, type) and declared in _CONSTANTS and not (or_none and value is None):
         wanted, accepts = _CONSTANTS[declared]
         if not accepts(value):
             raise LinregError(f"{parameter.name} must be {wanted}.")
