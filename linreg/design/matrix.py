@@ -1,4 +1,8 @@
-"""The model matrix of a frame, written one block of rows at a time and never held whole."""
+"""The model matrix of a frame, written one block of rows at a time and never held whole.
+
+Every method works on [1, X], whose column of ones is there even with no intercept. Terms with many
+levels are not written at all, but held by level in sparse form: see `sparse_terms.py`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,9 +29,9 @@ if TYPE_CHECKING:
     from linreg.solve.levels import Grouping, SparseLevels
 
 BLOCK_VALUES = 2**17  # a block stays in the cache
-UNEVEN_BLOCK_VALUES = 300_000  # columns a power of two apart compete for their place in it
+UNEVEN_BLOCK_VALUES = 300_000  # no power of two, at which columns would share cache sets
 MIN_BLOCK_ROWS = 2048
-MIN_SPARSE_WORK = 6e6  # products to sum; a smaller matrix is quicker to write out
+MIN_SPARSE_WORK = 6e6  # multiplications in X'X; a smaller matrix is quicker to write out
 PIECE_ROWS = 2**16
 PIECE_VALUES = 2**23  # with many levels, each piece costs a large triangle, so they are longer
 
@@ -81,7 +85,7 @@ class ModelMatrix:
                 yield part, columns.T
 
     def triangle(self, *responses: Floats, weights: Floats | None) -> Triangle | None:
-        """Of [1, X, responses]; None if no row has any weight."""
+        """R of the weighted QR of [1, X, responses]; None if no row has any weight."""
         n_rows = len(self.frame.y)
         if not n_rows or (weights is not None and not (weights[0] or weights.any())):
             return None
@@ -100,9 +104,10 @@ class ModelMatrix:
     def triangle_at(
         self, right: Floats, function: Callable[[slice, Floats], tuple[Floats, Floats]]
     ) -> Triangle | None:
-        """With the response and the positive weights that a function of X @ right gives.
+        """The triangle of an IRLS step: `function` turns X @ right into responses and weights.
 
-        It gets a few rows at a time, and their place. It may get the same rows again.
+        The weights must be positive. It gets a few rows at a time with their place, and may get
+        the same rows again.
         """
         n_rows, width = len(self.frame), self.design.width
         weights = np.empty(n_rows)
@@ -153,7 +158,7 @@ class ModelMatrix:
         total, level_sums = np.zeros(right.shape), np.zeros(by_level.shape)
         right = np.asfortranarray(right[places])
         step = max(BLOCK_VALUES // 2 // right.shape[1], 256, len(by_level))
-        for part, block in written.blocks(size=4 * BLOCK_VALUES):  # light work, so calls count
+        for part, block in written.blocks(size=4 * BLOCK_VALUES):  # few blocks, for light work
             for first in range(0, len(block), step):
                 some = np.asfortranarray(block[first : first + step])
                 rows = slice(part.start + first, part.start + first + len(some))
@@ -177,7 +182,7 @@ class ModelMatrix:
         return result
 
     def by_level(self, right: Floats) -> "LevelProduct | None":
-        """X @ right in short form; None if its rows are as quick to write out."""
+        """X @ right, held by level; None if its rows are as quick to write out."""
         written, places, levels = self._split
         if levels is None or right.shape[1] <= written.design.width + len(levels.parts):
             return None

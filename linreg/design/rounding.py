@@ -1,6 +1,7 @@
 """How coarsely a variable was stored. In float32, `total = a + b` holds to only seven digits.
 
-A rounding is relative to the size of the values. Zero stands for that of any double.
+The rank rule needs this to tell an exact dependency among columns from a real, small difference.
+A rounding is a relative error, and zero stands for that of any double.
 """
 
 from collections.abc import Iterable
@@ -76,7 +77,7 @@ def _sample(column: Any) -> Any:
 
 
 def _is_exact(values: Array) -> bool:
-    """Whole numbers are, as far as the type can count."""
+    """Whole numbers are stored exactly, as far as the type can count."""
     too_large = np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
     return not (too_large | (np.floor(values) < values)).any()
 

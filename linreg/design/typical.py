@@ -61,7 +61,7 @@ def rounded_inward(least: Any, most: Any) -> tuple[Any, Any]:
 
 @dataclass(frozen=True, eq=False)
 class ColumnSummary:
-    """Of the chunks so far."""
+    """The moments and distinct values of one column, over the chunks so far."""
 
     like: Column  # with no rows
     moments: tuple[Moments, ...]  # of each column of numbers in it
@@ -107,7 +107,7 @@ class ColumnSummary:
 
 @dataclass(frozen=True, eq=False)
 class Describer:
-    """Summarises each chunk, and then concludes. It is small enough to send to a worker."""
+    """Makes each chunk's summaries, and a `Typical` of their sum. It can be sent to a worker."""
 
     spec: Specification  # of the predictors and offsets alone
     design: Design

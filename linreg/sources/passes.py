@@ -152,5 +152,5 @@ def _sort(value: Any) -> str:
 
 
 def audit(chunk: Chunk) -> tuple[Checksums, dict[str, Contents]]:
-    """To be merged over a pass. The merging itself refuses contents that disagree."""
+    """What a pass checks of each chunk. Merging these refuses a column whose type changes."""
     return checksums(chunk), contents(chunk)

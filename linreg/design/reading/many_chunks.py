@@ -98,7 +98,7 @@ def learn_from_chunks(
 def _guess(
     spec: Specification, learned: Learned, known: VariablesSeen, chunk: Chunk
 ) -> Design | None:
-    """From one chunk, and from what is `known` of them all."""
+    """The design that one chunk suggests, given the variables `known` from a whole pass."""
     if spec.formula.parts:  # a grouping's levels are seldom all in one chunk
         return None
     found = _read_chunk(spec, learned, None, None, chunk)
@@ -153,7 +153,7 @@ def _types_in(chunk: Chunk, spec: Specification) -> RunningSummaries:
 
 
 def _learned_types(types: RunningSummaries) -> Learned:
-    """Each column with none of its rows."""
+    """The type of each column, as a column with no rows."""
     learned: Learned = {}
     for key, running in types.items():
         with suppress(LinregError):  # if the model needs an order that is in doubt, it will say so
@@ -199,7 +199,7 @@ def _with_declared_levels(seen: Numeric | FactorSeen) -> Numeric | FactorSeen:
 
 
 def _coding(design: Design) -> list[Variable | None]:
-    """The storage type bears on the rank, but not on the columns."""
+    """What decides the columns. A variable's rounding bears only on their rank."""
     variables = [design.response, *design.variables.values()]
     return [replace(v, rounding=0.0) if isinstance(v, Numeric) else v for v in variables]
 

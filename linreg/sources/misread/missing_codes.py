@@ -18,7 +18,7 @@ _REPEATS = [int(digit * n) for digit in "78" for n in range(2, 9)]
 _DECIMALS = [float(f"{'9' * n}.{'9' * m}") for n in range(1, 7) for m in range(1, 5)]
 _ROUND = [digit * 10**n for digit in range(1, 10) for n in range(7) if (digit, n) != (9, 0)]
 _STORED = [float(np.float32(code)) for code in _DECIMALS]
-# A positive round number is more often a dose or a cap.
+# A round number is a code only if it is negative. A positive one is more often a dose or a cap.
 HIGH_CODES = frozenset([*_NINES, *_REPEATS, *_DECIMALS, *_STORED, 32767, 65535, 2**31 - 1])
 LOW_CODES = frozenset(-code for code in [*HIGH_CODES, *_ROUND, 9, 666, 6999, 32768, 2**31])
 MAX_CODES = 5  # at one end of a column
