@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from linreg.diagnostics.classification import confusion_counts, roc_curve
-from linreg.fitting.fit import Fit
+from linreg.errors import UnavailableError
+from linreg.fitting.predictive import Predictive
 from linreg.report.grid import Grid, label
 from linreg.report.table import Table
 
@@ -19,20 +20,20 @@ class Confusion(Table):
     """Counts, with a row for each predicted class and a column for each true class."""
 
     @classmethod
-    def of_fit(cls, fit: Fit, newdata: Any, threshold: float) -> Self:
+    def of_fit(cls, fit: Predictive, newdata: Any, threshold: float | None = None) -> Self:
         counts, notes = confusion_counts(fit, newdata, threshold)
         table = cls(counts)
-        rates = (
-            f"Threshold {threshold:g}: accuracy {table.accuracy:.4f}, "
-            f"sensitivity {table.sensitivity:.4f}, specificity {table.specificity:.4f}"
-        )
+        rates = "Accuracy" if threshold is None else f"Threshold {threshold:g}: accuracy"
+        rates += f" {table.accuracy:.4f}"
+        if len(table) == 2:
+            rates += f", sensitivity {table.sensitivity:.4f}, specificity {table.specificity:.4f}"
         table.__dict__.update(footer="\n".join([rates, *notes]))
         return table
 
     @property
     def accuracy(self) -> float:
         """The share of all rows that are classified correctly."""
-        return self._correct([0, 1])
+        return self._correct(list(range(len(self))))
 
     @property
     def sensitivity(self) -> float:
@@ -45,6 +46,8 @@ class Confusion(Table):
         return self._correct([0])
 
     def _correct(self, classes: list[int]) -> float:
+        if len(classes) == 1 and len(self) > 2:
+            raise UnavailableError("Sensitivity and specificity need two classes. Use accuracy.")
         counts = self.to_numpy(float)
         total = counts[:, classes].sum()
         return float(counts[classes, classes].sum() / total) if total else np.nan
@@ -62,7 +65,7 @@ class Roc(Table):
     auc: float
 
     @classmethod
-    def of_fit(cls, fit: Fit, newdata: Any) -> Self:
+    def of_fit(cls, fit: Predictive, newdata: Any) -> Self:
         curve, auc, notes = roc_curve(fit, newdata)
         table, footer = cls(curve), "\n".join([f"Area under the curve: {auc:.4f}", *notes])
         table.__dict__.update(auc=auc, footer=footer, _style="frame", _digits=4)

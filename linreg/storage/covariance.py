@@ -15,6 +15,7 @@ from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.inference.covariance.clusters import cluster_meat
 from linreg.inference.covariance.groupings import MAX_WAYS
 from linreg.inference.covariance.sandwich import Clustered, Heteroscedastic, NeweyWest, Recipe
+from linreg.inference.covariance.scores import scores_of
 from linreg.sources.columns import Column
 from linreg.sources.source import readable
 from linreg.storage.container import Document, items, record, require
@@ -90,7 +91,7 @@ def _floor(fit: Any) -> Floats | float:
 
 def _as_in_0_2(fit: Fit, recipe: Any) -> Floats:
     """The standard errors that version 0.2.0 saved: it took fixed effects for ordinary columns."""
-    half = cluster_meat(fit, recipe.groupings, absorb=False).triangle
+    half = cluster_meat(fit, scores_of(fit), recipe.groupings, absorb=False).triangle
     errors = fit.solution.residual_norm * norms(fit.solution.padded_inverse @ half.T, axis=1)
     return errors * np.sqrt((fit.nobs - 1) / fit.df_residual if recipe.kind == "HC1" else 1)
 

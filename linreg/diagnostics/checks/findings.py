@@ -1,11 +1,15 @@
-"""The report that `diagnose` gives, and each finding in it."""
+"""The report that `diagnose` gives, and each finding in it.
+
+A kind's own `diagnose` is `Diagnosis(fit.description, findings)`. `judged` makes a finding from
+a test, by the rule that all checks share: an alarm needs a small p-value and a large effect.
+"""
 
 import json
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from math import nan
-from typing import Literal
+from math import isnan, nan
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -86,6 +90,20 @@ class Diagnosis(Exportable):
         for finding in self:
             yield ""
             yield from finding._parts()
+
+
+def judged(
+    check: str, statistic: float, p: float, evidence: str, *, lacks: str = "", **if_problem: Any
+) -> Finding:
+    """`lacks` is the size that an effect would need to matter, if this one falls short of it.
+
+    A problem also gets the `rows`, `terms` and `next_step`.
+    """
+    if isnan(p):
+        return Finding(check, "not checked", evidence)
+    if p >= ALPHA or lacks:
+        return Finding(check, "ok", evidence + why_ok(p, lacks), statistic, p)
+    return Finding(check, "problem", evidence, statistic, p, **if_problem)
 
 
 def p_text(p: float) -> str:

@@ -1,10 +1,11 @@
 """The meat of a covariance that is clustered one way or several.
 
 One way, it is the cross-product of the clusters' summed scores. By firm and year, it is
-meat(firm) + meat(year) - meat(firm:year), which can have negative eigenvalues.
+meat(firm) + meat(year) - meat(firm:year), which can have negative eigenvalues
+(Cameron, Gelbach and Miller 2011, "Robust inference with multiway clustering").
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from itertools import combinations
@@ -19,14 +20,21 @@ from linreg.errors import LinregError
 from linreg.fitting.estimates import MAX_UNIDENTIFIED
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Grouping, Groups, groupings_text, reduce_by
-from linreg.inference.covariance.scores import FAINT, Scores, exceeds
+from linreg.inference.covariance.scores import (
+    NEARLY_SINGULAR,
+    RegressionScores,
+    SandwichFit,
+    Scores,
+    exceeds,
+    root_of,
+)
 from linreg.solve.triangle import triangular
 from linreg.threads import one_thread_on_square
 
 ROUNDING = 1e-10  # a negative eigenvalue this small, beside the meats that were added, is zero
-LEAST_SQUARE = 1e-10  # of a direction that counts, where the largest are near 1
-MOST_SPREAD = 1e7  # of variances, for the quicker method of eigenvalues to keep nine digits
-LEAST_SPARSE_RANK = 40
+RANK_TOLERANCE = 1e-10  # the least squared length of a direction, where the largest are near 1
+MAX_SPREAD = 1e7  # of variances, for the quicker method of eigenvalues to keep nine digits
+MIN_SPARSE_RANK = 40
 SPARSE_COST = 10  # a cluster's sum is sparse if it has this many columns for each of its rows
 
 
@@ -36,45 +44,55 @@ class ClusterMeat:
     counts: list[int]  # of the clusters in each grouping
     singular: list[Grouping]  # those whose own meat all but vanishes in some direction
     was_indefinite: bool = False
-    seen: Floats | None = None  # `seen_by_clusters`, if that was needed
+    identified: Floats | None = None  # `identified_directions`, if those were needed
 
 
-def cluster_meat(fit: Fit, groupings: Sequence[Grouping], absorb: bool = True) -> ClusterMeat:
-    """Cameron, Gelbach and Miller: add each grouping's meat, take away each pair's, and so on.
+def cluster_meat(
+    fit: SandwichFit, scores: Scores, groupings: Sequence[Grouping], absorb: bool = True
+) -> ClusterMeat:
+    """Add each grouping's meat, take away each pair's, and so on.
 
     With `absorb`, the clusters' own effects are projected out before the eigenvalues are judged.
     Their variances mean nothing, and raising them to zero would inflate those of the slopes.
     """
-    ways = [_OneWay(fit, grouping) for grouping in groupings]
+    ways = [_OneWay(fit, scores, grouping) for grouping in groupings]
     counts = [way.count for way in ways]
     singular = [way.grouping for way in ways if way.is_singular]
+    rule = "each" if isinstance(fit, Fit) else fit.cluster_correction
+
+    def correction(way: _OneWay) -> float:
+        count = way.count if rule == "each" else min(counts)
+        return 1.0 if rule == "none" else count / (count - 1)
+
     if len(ways) == 1:
-        return ClusterMeat(ways[0].triangle, counts, singular)
-    meat = np.sum([way.meat for way in ways], axis=0)
+        return ClusterMeat(ways[0].triangle * np.sqrt(correction(ways[0])), counts, singular)
+    meat = np.sum([correction(way) * way.meat for way in ways], axis=0)
     rounding = ROUNDING * np.trace(meat)
     for size in range(2, len(groupings) + 1):
         for some in combinations(groupings, size):
-            meat -= (-1) ** size * _OneWay(fit, sum(some, ())).meat
+            cells = _OneWay(fit, scores, sum(some, ()))
+            meat -= (-1) ** size * correction(cells) * cells.meat
     if meat.size and exceeds(meat, rounding):
         return ClusterMeat(lapack.dpotrf(meat)[0], counts, singular)
-    seen = seen_by_clusters(fit, singular)
-    if absorb and seen.shape[1] < fit.rank:
-        meat = seen @ (seen.T @ meat @ seen) @ seen.T
+    basis = identified_directions(fit, scores, singular)
+    if absorb and basis.shape[1] < fit.rank:
+        meat = basis @ (basis.T @ meat @ basis) @ basis.T
     if rounding and not exceeds(meat, -rounding):
-        return ClusterMeat(triangular(_positive_part(fit, meat)), counts, singular, True, seen)
-    values, vectors = np.linalg.eigh(meat)
-    half = (vectors * np.sqrt(values * (values > rounding))).T
-    return ClusterMeat(triangular(half), counts, singular, False, seen)
+        return ClusterMeat(triangular(_positive_part(scores, meat)), counts, singular, True, basis)
+    return ClusterMeat(root_of(meat, rounding), counts, singular, False, basis)
 
 
 @dataclass(frozen=True, eq=False)
 class _OneWay:
-    fit: Fit
+    """One grouping's meat, with no small-sample correction."""
+
+    fit: SandwichFit
+    scores: Scores
     grouping: Grouping
 
     @cached_property
     def count(self) -> int:
-        if (count := self._by_level[0] if self._by_level else len(self._sums)) < 2:
+        if (count := self._sparse[0] if self._sparse else len(self._sums)) < 2:
             by = f" of {text}" if (text := groupings_text([self.grouping])) else ""
             raise LinregError(
                 f"All rows are in one cluster{by}. A clustered covariance needs two or more."
@@ -83,44 +101,43 @@ class _OneWay:
 
     @cached_property
     def meat(self) -> Floats:
-        products = self._by_level[1] if self._by_level else self._sums.T @ self._sums
-        return products * (self.count / (self.count - 1))
+        return self._sparse[1] if self._sparse else self._sums.T @ self._sums
 
     @cached_property
     def is_singular(self) -> bool:
         if not 0 < self.fit.rank < self.count:
             return True
-        return not exceeds(self.meat, FAINT * max(self.meat.diagonal().max(), 1 / self.fit.nobs))
+        usual = max(self.meat.diagonal().max(), 1 / self.fit.nobs)
+        return not exceeds(self.meat, NEARLY_SINGULAR * usual)
 
     @property
     def triangle(self) -> Floats:
         """Cholesky's method is the quicker, but would leave rounding where the meat vanishes."""
-        if self.is_singular:
-            return triangular(self._sums) * np.sqrt(self.count / (self.count - 1))
-        return lapack.dpotrf(self.meat)[0]
+        return triangular(self._sums) if self.is_singular else lapack.dpotrf(self.meat)[0]
 
     @cached_property
     def _sums(self) -> Floats:
-        scores = Scores.of(self.fit)
-        work = partial(_Sums.of, scores.of_errors, scores)
-        return reduce_by(self.fit.data, self.grouping, work).table.to_numpy()
+        return _by_cluster(self.fit, self.grouping, self.scores.sums).to_numpy()
 
     @cached_property
-    def _by_level(self) -> tuple[int, Floats] | None:
-        """The count, and the sums' cross-product. Only in memory is each cluster seen whole."""
-        if self.fit.data.held is None or self.fit.rank < LEAST_SPARSE_RANK:
+    def _sparse(self) -> tuple[int, Floats] | None:
+        """The count and the meat, from sparse sums. Only in memory is each cluster seen whole."""
+        data, scores, is_wide = self.fit.data, self.scores, self.fit.rank >= MIN_SPARSE_RANK
+        if data.held is None or not (is_wide and isinstance(scores, RegressionScores)):
             return None
-        return reduce_by(self.fit.data, self.grouping, partial(_if_sparse, Scores.of(self.fit)))
+        return reduce_by(data, self.grouping, partial(_if_sparse, scores))
 
 
-def _if_sparse(scores: Scores, matrix: ModelMatrix, groups: Groups) -> tuple[int, Floats] | None:
+def _if_sparse(
+    scores: RegressionScores, matrix: ModelMatrix, groups: Groups
+) -> tuple[int, Floats] | None:
     """Small clusters meet few of a factor's levels, so their sums need not be written out."""
     count, rank = int(_have_weight(matrix, groups).sum()), len(scores.kept)
     if count < rank or SPARSE_COST * len(matrix.frame) > count * rank:
         return None
-    if (product := matrix.by_level(scores.inverse)) is None:
+    if (product := matrix.by_level(scores.bread_root)) is None:
         return None
-    products = product.products_of_sums(groups.codes, *scores.of_errors(matrix))
+    products = product.products_of_sums(groups.codes, scores.multipliers(scores.row_values(matrix)))
     return None if products is None else (count, products)
 
 
@@ -131,66 +148,74 @@ def _have_weight(matrix: ModelMatrix, groups: Groups) -> Mask:
 def cluster_totals(fit: Fit, by: Grouping, values: Callable[[ModelMatrix], Floats]) -> Floats:
     """The sizes of the clusters, and their sums of a value for each row."""
 
-    def sums(matrix: ModelMatrix, groups: Groups) -> _Sums:
-        used = None if matrix.frame.weights is None else matrix.frame.weights > 0
-        totals = [np.bincount(groups.codes, v, len(groups.labels)) for v in (used, values(matrix))]
-        return _Sums(pd.DataFrame(np.transpose(totals), groups.labels))
+    def sums(matrix: ModelMatrix, groups: Groups) -> Floats:
+        weights = matrix.frame.weights
+        used = np.ones(len(groups.codes)) if weights is None else weights > 0
+        return groups.sums(np.transpose([used, values(matrix)]))
 
-    return reduce_by(fit.data, by, sums).table.to_numpy().T
+    return _by_cluster(fit, by, sums).to_numpy().T
 
 
 def satterthwaite(fit: Fit, grouping: Grouping, count: int) -> tuple[float, float]:
     """For the last `count` columns: the share of their variance that the meat keeps, and its df.
 
-    Both are for independent errors, as in Bell and McCaffrey's correction, and for the combination
+    Both are for independent errors, as in Bell and McCaffrey (2002), and for the combination
     that keeps the least. They are small where a few clusters have most of the leverage.
     """
-    sums = _sums_along(fit, grouping, Scores.of(fit), np.eye(count, fit.rank, fit.rank - count))
+    directions = np.eye(count, fit.rank, fit.rank - count)
+    sums = _by_cluster(fit, grouping, partial(RegressionScores.of(fit).information, directions))
     blocks = sums.to_numpy().reshape(len(sums), count, -1)
     shares, vectors = np.linalg.eigh(np.identity(count) - np.einsum("gak,gbk->ab", blocks, blocks))
     fitted = vectors[:, 0] @ blocks
     own = fitted[:, -count:] @ vectors[:, 0]
     spread = own @ (own - 2 * np.square(fitted).sum(axis=1)) + np.square(fitted.T @ fitted).sum()
-    return float(shares[0]), float(shares[0] ** 2 / spread) if shares[0] > FAINT else np.nan
+    return float(shares[0]), float(shares[0] ** 2 / spread) if shares[
+        0
+    ] > NEARLY_SINGULAR else np.nan
 
 
-def seen_by_clusters(fit: Fit, groupings: Sequence[Grouping]) -> Floats:
-    """An orthonormal basis for the directions whose variance each of these groupings can see."""
+def identified_directions(
+    fit: SandwichFit, scores: Scores, groupings: Sequence[Grouping]
+) -> Floats:
+    """An orthonormal basis for the directions whose variance each of these groupings identifies."""
     if not groupings:
         return np.identity(fit.rank)
     with one_thread_on_square(fit.rank):
-        return reduce(_common_span, (_seen_one_way(fit, grouping) for grouping in groupings))
+        return reduce(_common_span, (_identified_by(fit, scores, way) for way in groupings))
 
 
-def _seen_one_way(fit: Fit, grouping: Grouping) -> Floats:
-    """The directions in which some errors would give the clusters a score.
+def _identified_by(fit: SandwichFit, scores: Scores, grouping: Grouping) -> Floats:
+    """The span of the clusters' summed scores, over all the errors that there could have been.
 
-    The real scores cannot tell, since few clusters span few directions. So errors are made up: a
-    random combination of the columns, times a random number for each cluster. More are drawn
-    until one adds no direction.
+    The real scores do not show it, since G clusters span at most G - 1 directions. So errors are
+    simulated: a random combination of the columns, times a random number for each cluster. The
+    model is fitted to them, and its residuals give scores. More are drawn until one adds nothing.
     """
-    scores, random = Scores.of(fit), np.random.default_rng(0)
-    products, draws = np.zeros((fit.rank, fit.rank)), 2
+
+    def along(directions: Floats) -> pd.DataFrame:
+        return _by_cluster(fit, grouping, partial(scores.information, directions))
+
+    random, products, draws = np.random.default_rng(0), np.zeros((fit.rank, fit.rank)), 2
     while True:
-        raw = _sums_along(fit, grouping, scores, random.normal(size=(draws, fit.rank)))
+        raw = along(random.normal(size=(draws, fit.rank)))
         by_draw = raw.to_numpy().reshape(len(raw), draws, -1)
         errors = random.normal(size=(len(raw), draws, 1)) * by_draw
-        fitted = _sums_along(fit, grouping, scores, errors.sum(axis=0)).reindex(raw.index)
+        fitted = along(scores.step(errors.sum(axis=0))).reindex(raw.index)
         residuals = errors - fitted.to_numpy().reshape(errors.shape)
         earlier, last = residuals[:, :-1].reshape(-1, fit.rank), residuals[:, -1]
         products += earlier.T @ earlier
         before = _span(products).shape[1]
         products += last.T @ last
-        if (seen := _span(products)).shape[1] <= before or seen.shape[1] == fit.rank:
-            return seen
+        if (basis := _span(products)).shape[1] <= before or basis.shape[1] == fit.rank:
+            return basis
         draws *= 2
 
 
 def _span(products: Floats) -> Floats:
     """An orthonormal basis for the vectors whose summed outer products these are."""
-    if not products.diagonal().max() > LEAST_SQUARE:
+    if not products.diagonal().max() > RANK_TOLERANCE:
         return products[:, :0]
-    factor, order, rank, _ = lapack.dpstrf(products, tol=LEAST_SQUARE, lower=True)
+    factor, order, rank, _ = lapack.dpstrf(products, tol=RANK_TOLERANCE, lower=True)
     return qr(np.tril(factor[:, :rank])[np.argsort(order)], mode="economic")[0]
 
 
@@ -199,48 +224,34 @@ def _common_span(first: Floats, second: Floats) -> Floats:
     return first @ directions[:, cosines**2 > 1 - MAX_UNIDENTIFIED]
 
 
-def _positive_part(fit: Fit, meat: Floats) -> Floats:
+def _positive_part(scores: Scores, meat: Floats) -> Floats:
     """As in `vcovCL(fix = TRUE)`, it is the covariance's eigenvalues that are raised to zero."""
-    inverse = fit.solution.inverse / np.abs(fit.solution.inverse).max()
+    inverse = scores.bread_root[scores.kept] / np.abs(scores.bread_root).max()
     covariance = inverse @ meat @ inverse.T
     # With the largest variances first, the QR algorithm keeps the digits of the smallest.
     sizes = np.abs(covariance.diagonal())
-    order, driver = np.argsort(-sizes), "evd" if sizes.sum() < MOST_SPREAD * sizes.min() else "ev"
+    order, driver = np.argsort(-sizes), "evd" if sizes.sum() < MAX_SPREAD * sizes.min() else "ev"
     with one_thread_on_square(len(meat)):
         values, vectors = eigh(covariance[np.ix_(order, order)], driver=driver)
         root = (vectors * np.sqrt(values.clip(0)))[np.argsort(order)][:, values > 0]
         return solve_triangular(inverse, root).T
 
 
-def _sums_along(fit: Fit, grouping: Grouping, scores: Scores, directions: Floats) -> pd.DataFrame:
-    """The clusters' scores, side by side, if the errors lay along each of these directions."""
+def _by_cluster(
+    fit: SandwichFit, grouping: Grouping, sums: Callable[[ModelMatrix, Groups], Floats]
+) -> pd.DataFrame:
+    """Each chunk's sums, added up by label. There is a row for each cluster that has any weight."""
 
-    def multipliers(matrix: ModelMatrix) -> Floats:
-        errors = matrix.times(scores.inverse @ directions.T)
-        weights = scores.row_values(matrix).weights
-        return errors.T if weights is None else errors.T * weights
+    def of_chunk(matrix: ModelMatrix, groups: Groups) -> _Sums:
+        table = pd.DataFrame(sums(matrix, groups), groups.labels, copy=False)
+        return _Sums(table if (used := _have_weight(matrix, groups)).all() else table[used])
 
-    return reduce_by(fit.data, grouping, partial(_Sums.of, multipliers, scores)).table
+    return reduce_by(fit.data, grouping, of_chunk).table
 
 
 @dataclass(frozen=True, eq=False)
 class _Sums:
-    table: pd.DataFrame  # a row for each cluster that has any weight
-
-    @classmethod
-    def of(
-        cls,
-        multipliers: Callable[[ModelMatrix], Iterable[Floats]],
-        scores: Scores,
-        matrix: ModelMatrix,
-        groups: Groups,
-    ) -> "_Sums":
-        count, used = len(groups.labels), _have_weight(matrix, groups)
-        sums = [
-            scores.whitened(matrix.sums_by(groups.codes, count, m)) for m in multipliers(matrix)
-        ]
-        table = pd.DataFrame(np.hstack(sums) if sums[1:] else sums[0], groups.labels, copy=False)
-        return cls(table if used.all() else table[used])
+    table: pd.DataFrame
 
     def __add__(self, other: "_Sums") -> "_Sums":
         if not len(self.table) or not len(other.table):  # an empty index may be of another type

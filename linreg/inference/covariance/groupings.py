@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers, crossed
+from linreg.arrays import Floats, Integers, crossed
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -31,6 +31,9 @@ class Groups:
 
     codes: Integers
     labels: pd.Index
+
+    def sums(self, rows: Floats) -> Floats:
+        return np.transpose([np.bincount(self.codes, each, len(self.labels)) for each in rows.T])
 
 
 def groupings_of(cluster: Any, data: ModelData) -> tuple[Grouping, ...]:

@@ -1,10 +1,12 @@
 """Sandwich covariances, by the definitions of R's sandwich package.
 
-Each is bread @ meat @ bread. The bread is (X'WX)^-1, and the meat sums products of the rows'
-scores w e x: each with itself (HC), within clusters, or with its neighbours in time (HAC).
+Each is bread @ meat @ bread. For lm and glm the bread is (X'WX)^-1 and a row's score is w e x;
+a `ScoredFit` gives its own. The meat sums products of the scores: each with itself (White 1980;
+MacKinnon and White 1985), within clusters (Liang and Zeger 1986), or with its neighbours in time
+(Newey and West 1987).
 
-The meat is built in the coordinates in which the bread is the identity, and is kept as a `half`
-whose cross-product it is, so that ill-conditioned columns cost no more digits than in the fit.
+The meat is built from whitened scores, and is kept as a triangular `half` whose cross-product it
+is, so that ill-conditioned columns cost no more digits than in the fit.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import blas, lapack, qr
+from scipy.linalg import blas, lapack, orth, qr
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
@@ -23,18 +25,28 @@ from linreg.errors import LinregError, listed, one_of, whole_number
 from linreg.fitting.estimates import IdentifiedVariances
 from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted, Sandwich
-from linreg.inference.covariance.clusters import ClusterMeat, cluster_meat, seen_by_clusters
+from linreg.inference.covariance.clusters import ClusterMeat, cluster_meat, identified_directions
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text, reduce_by
 from linreg.inference.covariance.nesting import nested_df
-from linreg.inference.covariance.scores import FAINT, Scores, Stretch, exceeds
-from linreg.inference.covariance.times import in_time_order, require_order, time_marks
+from linreg.inference.covariance.scores import (
+    NEARLY_SINGULAR,
+    GivenScores,
+    RegressionScores,
+    SandwichFit,
+    Scores,
+    exceeds,
+    root_of,
+    scores_of,
+)
+from linreg.inference.covariance.times import Stretch, in_time_order, require_order, time_marks
 from linreg.solve.triangle import Triangle, triangular
 
-SomeFit = TypeVar("SomeFit", bound=Fit)
-Recipe = Callable[[Fit], Sandwich]
+SomeFit = TypeVar("SomeFit", bound=SandwichFit)
+Recipe = Callable[[Any], Sandwich]
 
 KINDS = ("HC0", "HC1", "HC2", "HC3", "HAC")
 MAX_LAG = 2_000
+ROUNDING = 1e-13  # an eigenvalue of a meat, as a share of their sum
 # Relative to the ordinary standard error, a smaller one is what is left by rounding, or by setting
 # a negative variance to zero.
 LEFT_BY_ROUNDING, LEFT_BY_CLIPPING = 1e-10, 1e-3
@@ -58,25 +70,33 @@ def clusterings(fit: Fitted) -> tuple[Grouping, ...]:
 class Heteroscedastic:
     kind: str
 
-    def __call__(self, fit: Fit) -> Sandwich:
-        scores, power = Scores.of(fit), {"HC2": 1, "HC3": 2}.get(self.kind)
+    def __call__(self, fit: SandwichFit) -> Sandwich:
+        scores: Scores
+        if isinstance(fit, Fit):
+            scores, df = RegressionScores.of(fit), fit.df_residual
+            half = triangular(_whitened(fit, self._own_products(fit, scores)))
+        else:
+            scores, df = GivenScores.of(fit), fit.nobs - fit.counted_parameters(())
+            half = root_of(scores.meat, ROUNDING * scores.meat.trace())
+        if self.kind == "HC1":
+            half *= np.sqrt(fit.nobs / df)
+        return _sandwich(fit, scores, half, df, self.kind, self)
+
+    def _own_products(self, fit: Fit, scores: RegressionScores) -> Triangle | None:
+        power = {"HC2": 1, "HC3": 2}.get(self.kind)
         leverage = fit.leverage if power else None
 
-        def own_products(matrix: ModelMatrix) -> Triangle | None:
+        def of_chunk(matrix: ModelMatrix) -> Triangle | None:
             values = scores.row_values(matrix)
             squares = np.square(scores.multipliers(values))
             if leverage and power:
                 one_minus_hat = leverage(matrix, values.weights).one_minus_hat
-                one_minus_hat[one_minus_hat == 0] = (
-                    np.inf
-                )  # such a row has no residual, and adds nothing
+                # A row of leverage 1 has no residual, and adds nothing.
+                one_minus_hat[one_minus_hat == 0] = np.inf
                 squares /= one_minus_hat**power
             return matrix.triangle(values.residuals, weights=squares)
 
-        half = _half(fit, fit.data.reduce(own_products))
-        if self.kind == "HC1":
-            half *= np.sqrt(fit.nobs / fit.df_residual)
-        return _sandwich(fit, triangular(half), fit.df_residual, self.kind, self)
+        return fit.data.reduce(of_chunk)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +111,7 @@ class Clustered:
     def __deepcopy__(self, memo: Any) -> "Clustered":
         return self
 
-    def _on_subset(self, fit: Fit) -> "Clustered":
+    def _on_subset(self, fit: SandwichFit) -> "Clustered":
         """A pickle holds no row that the subset left out."""
 
         def cut(variable: Any) -> Any:
@@ -102,18 +122,21 @@ class Clustered:
         ways = self.groupings if "subset" in fit.spec.options else ()
         return replace(self, selected=tuple(tuple(map(cut, way)) for way in ways))
 
-    def __call__(self, fit: Fit) -> Sandwich:
-        meat = cluster_meat(fit, self.groupings)
+    def __call__(self, fit: SandwichFit) -> Sandwich:
+        scores = scores_of(fit)
+        meat = cluster_meat(fit, scores, self.groupings)
         half, df = meat.triangle, min(meat.counts) - 1
         if self.kind == "HC1":
-            # Nested effects make the meat singular, so the other groupings need no look.
-            half = half * np.sqrt(
-                (fit.nobs - 1) / (fit.df_residual + nested_df(fit, meat.singular))
-            )
+            if isinstance(fit, Fit):
+                # Nested effects make the meat singular, so the other groupings need no look.
+                k = fit.rank - nested_df(fit, meat.singular)
+            else:
+                k = fit.counted_parameters(self.groupings)
+            half = half * np.sqrt((fit.nobs - 1) / (fit.nobs - k))
         by = f" by {text}" if (text := groupings_text(self.groupings)) else ""
         counts = " and ".join(f"{count:,}" for count in meat.counts)
         description = f"clustered{by}, {counts} clusters, {self.kind}"
-        sandwich = _sandwich(fit, half, df, description, self._on_subset(fit), meat)
+        sandwich = _sandwich(fit, scores, half, df, description, self._on_subset(fit), meat)
         caveat = ""
         if df < _n_slopes(fit, sandwich):
             caveat = f". That is too few to test more than {df} coefficient(s) at once."
@@ -134,7 +157,7 @@ class NeweyWest:
         return lag
 
     def __call__(self, fit: Fit) -> Sandwich:
-        lag, scores = self.lag(fit), Scores.of(fit)
+        lag, scores = self.lag(fit), RegressionScores.of(fit)
 
         def of_chunk(matrix: ModelMatrix) -> tuple[Stretch, list[pd.Index]]:
             return reduce(add, _stretches(scores, lag, matrix)), time_marks(matrix)
@@ -142,21 +165,33 @@ class NeweyWest:
         stretch, marks = in_time_order(fit.data).reduce(of_chunk)
         fit.data.require_one_order("A Newey-West covariance")
         require_order(marks)
-        values, vectors = np.linalg.eigh(stretch.meat)
-        half = triangular((vectors * np.sqrt(values * (values > 1e-13 * values.sum()))).T)
-        return _sandwich(fit, half, fit.df_residual, f"Newey-West, lag {lag}", self)
+        half = root_of(stretch.meat, ROUNDING * stretch.meat.trace())
+        return _sandwich(fit, scores, half, fit.df_residual, f"Newey-West, lag {lag}", self)
 
 
-def _with_sandwich(fit: SomeFit, recipe: Recipe) -> SomeFit:
-    fit.require_residual_df("A robust covariance")
+def _with_sandwich(fit: Any, recipe: Recipe) -> Any:
+    if isinstance(fit, Fit):
+        fit.require_residual_df("A robust covariance")
+    elif not fit.rank or fit.counted_parameters(()) >= fit.nobs:
+        raise LinregError("A robust covariance needs some coefficients, and more rows than those.")
     groupings = recipe.groupings if isinstance(recipe, Clustered) else ()
     texts = [variable for way in groupings for variable in way if isinstance(variable, str)]
-    return replace(fit, sandwich=recipe(fit), data=fit.data.also_reading("cluster", texts))
+    sandwich = recipe(fit)
+    fit = replace(fit, sandwich=sandwich, data=fit.data.also_reading("cluster", texts))
+    if isinstance(fit, Fit):  # its estimates follow from its sandwich
+        return fit
+    estimates = replace(
+        fit.estimates, root=sandwich.root, df=sandwich.df, identified=sandwich.identified
+    )
+    return replace(fit, estimates=estimates)
 
 
-def _recipe(fit: Fit, kind: str | None, cluster: Any, lag: int | None) -> Recipe:
-    usual = "HC3" if lag is None else "HAC"
-    kind = one_of("type", kind or (usual if cluster is None else "HC1"), KINDS)
+def _recipe(fit: SandwichFit, kind: str | None, cluster: Any, lag: int | None) -> Recipe:
+    if isinstance(fit, Fit):
+        usual = "HC3" if lag is None else "HAC"
+        kind = one_of("type", kind or (usual if cluster is None else "HC1"), KINDS)
+    else:
+        kind = one_of("type", kind or fit.robust_types[0], fit.robust_types)
     if lag is not None and kind != "HAC":
         raise LinregError("lag goes with the Newey-West covariance, as in robust('HAC', lag=4).")
     if cluster is None:
@@ -167,58 +202,57 @@ def _recipe(fit: Fit, kind: str | None, cluster: Any, lag: int | None) -> Recipe
 
 
 def _sandwich(
-    fit: Fit,
+    fit: SandwichFit,
+    scores: Scores,
     half: Floats,
-    df: int,
+    df: float,
     description: str,
     recipe: Recipe,
     meat: ClusterMeat | None = None,
 ) -> Sandwich:
-    """From a triangular `half`. As in lmtest, a glm's robust tests are z and chi-squared tests."""
-    scores = Scores.of(fit)
-    root = blas.dtrmm(scores.unit, half, scores.inverse.T).T if half.size else scores.inverse
-    sandwich = Sandwich(root, fit.conventions.reference_df(df), description, recipe)
-    if not _may_be_blind(half, fit.nobs):
+    """As in lmtest, the robust tests of a glm or other likelihood are z and chi-squared tests."""
+    bread = scores.bread_root
+    root = blas.dtrmm(scores.unit, half, bread.T).T if half.size else bread
+    if isinstance(fit, Fit):
+        df = fit.conventions.reference_df(df)
+    elif fit.estimates.df == np.inf:
+        df = np.inf
+    sandwich = Sandwich(root, df, description, recipe)
+    # For a triangle, half @ half.T is the quicker product, and has the meat's eigenvalues.
+    if not half.size or exceeds(lapack.dlauum(half)[0], NEARLY_SINGULAR / fit.nobs):
         return sandwich
+    basis, cause = _identified(fit, scores, half, meat)
     least = LEFT_BY_CLIPPING if meat and meat.was_indefinite else LEFT_BY_ROUNDING
+    identified = IdentifiedVariances(bread, basis, root / (least * scores.unit / np.sqrt(fit.nobs)))
+    lost, caveat = fit.names[~identified.includes(None)], ""
+    if len(lost) or basis.shape[1] < fit.rank:
+        cause = cause if basis.shape[1] < fit.rank else "rows whose residuals vanish or cancel"
+        caveat = (
+            f"\nIt cannot see the variance of what rests on {cause},\n"
+            f"so there is no standard error or test for {listed(lost, 4)}."
+        )
+    return replace(sandwich, identified=identified, caveat=caveat)
+
+
+def _identified(
+    fit: SandwichFit, scores: Scores, half: Floats, meat: ClusterMeat | None
+) -> tuple[Floats, str]:
+    """A basis for the directions in which a singular meat is an estimate, and why no others."""
     if meat is not None:
-        seen = seen_by_clusters(fit, meat.singular) if meat.seen is None else meat.seen
-        cause = "clusters that the model absorbs"
-    else:
-        alone = _half(fit, _of_full_leverage(fit))
-        seen, cause = _complement(alone), "a row of leverage 1"
-    identified = IdentifiedVariances(
-        scores.inverse, seen, root / (least * scores.unit / np.sqrt(fit.nobs))
-    )
-    sandwich, unseen = (
-        replace(sandwich, identified=identified),
-        fit.design.names[~identified.includes(None)],
-    )
-    if seen.shape[1] == fit.rank:
-        if not len(unseen):
-            return sandwich
-        cause = "rows whose residuals vanish or cancel"
-    caveat = (
-        f"\nIt cannot see the variance of what rests on {cause},\n"
-        f"so there is no standard error or test for {listed(unseen, 4)}."
-    )
-    return replace(sandwich, caveat=caveat)
+        basis = meat.identified
+        if basis is None:
+            basis = identified_directions(fit, scores, meat.singular)
+        return basis, "clusters that the model absorbs"
+    if isinstance(fit, Fit):
+        return _complement(_whitened(fit, _of_full_leverage(fit))), "a row of leverage 1"
+    return orth(half.T, rcond=LEFT_BY_ROUNDING), "a row of leverage 1"
 
 
-def _may_be_blind(half: Floats, n_rows: int) -> bool:
-    """Whether the meat all but vanishes in some direction. Its eigenvalues are near 1 / n_rows."""
-    # For a triangle, half @ half.T is the quicker product, and has the same eigenvalues.
-    return bool(half.size) and not exceeds(lapack.dlauum(half)[0], FAINT / n_rows)
-
-
-def _n_slopes(fit: Fit, sandwich: Sandwich) -> int:
+def _n_slopes(fit: SandwichFit, sandwich: Sandwich) -> int:
     """Of those that have a standard error."""
-    slopes = fit.solution.kept[int(fit.design.intercept) :]
-    return (
-        len(slopes)
-        if sandwich.identified is None
-        else int(sandwich.identified.includes(None)[slopes].sum())
-    )
+    slopes = np.setdiff1d(np.flatnonzero(fit.assign >= 0), fit.aliased)
+    identified = sandwich.identified
+    return len(slopes) if identified is None else int(identified.includes(None)[slopes].sum())
 
 
 def _complement(half: Floats) -> Floats:
@@ -228,9 +262,9 @@ def _complement(half: Floats) -> Floats:
     return qr(mixtures)[0][:, count:]
 
 
-def _half(fit: Fit, triangle: Triangle | None) -> Floats:
+def _whitened(fit: Fit, triangle: Triangle | None) -> Floats:
     factor = np.zeros_like(fit.triangle) if triangle is None else triangle.factor
-    return Scores.of(fit).whitened(factor[:, fit.design.first : -1])
+    return RegressionScores.of(fit).whitened(factor[:, fit.design.first : -1])
 
 
 def _of_full_leverage(fit: Fit) -> Triangle | None:
@@ -245,8 +279,8 @@ def _of_full_leverage(fit: Fit) -> Triangle | None:
     return fit.data.reduce(of_chunk)
 
 
-def _stretches(scores: Scores, lag: int, matrix: ModelMatrix) -> Iterator[Stretch]:
+def _stretches(scores: RegressionScores, lag: int, matrix: ModelMatrix) -> Iterator[Stretch]:
     multipliers = scores.multipliers(scores.row_values(matrix))
-    yield Stretch.of(np.empty((0, scores.inverse.shape[1])), lag)  # a chunk may have no rows
-    for part, block in matrix.products(scores.inverse):
+    yield Stretch.of(np.empty((0, scores.bread_root.shape[1])), lag)  # a chunk may have no rows
+    for part, block in matrix.products(scores.bread_root):
         yield Stretch.of(block * multipliers[part, None], lag)

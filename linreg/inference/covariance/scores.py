@@ -1,71 +1,127 @@
-"""The rows' scores w e x, in coordinates in which (X'WX)^-1 is the identity, and their sums."""
+"""The rows' scores, whitened: in coordinates in which the bread is the identity.
 
+They are also divided by a `unit`, so that no square overflows and a meat's eigenvalues are near
+1 / n. The covariance is then unit^2 * bread_root @ meat @ bread_root.T.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, rq
 
 from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit, RowValues
+from linreg.fitting.scored import ScoredFit
+from linreg.inference.covariance.groupings import Groups
+from linreg.solve.triangle import triangular
 
-FAINT = 1e-4  # of the usual eigenvalue of a meat, which is 1 / n_rows
+NEARLY_SINGULAR = 1e-4  # an eigenvalue of a meat, as a share of the usual 1 / n
+
+SandwichFit = Fit | ScoredFit
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
-    """What a worker needs of a fit. Scores are in a `unit` in which their squares are safe."""
+class Scores(ABC):
+    """What a worker needs of a fit."""
 
-    row_values: Callable[[ModelMatrix], RowValues]
-    inverse: Floats
-    kept: Integers  # its rows that are not zero, which form a triangle
+    bread_root: Floats
+    kept: Integers  # its rows that are not zero, which form an upper triangle
     unit: float
 
-    @classmethod
-    def of(cls, fit: Fit) -> "Scores":
-        solution, unit = fit.solution, fit.solution.residual_norm or 1
-        return cls(fit.row_values(), solution.padded_inverse, solution.kept, unit)
+    @abstractmethod
+    def sums(self, matrix: ModelMatrix, groups: Groups) -> Floats:
+        """A row for each cluster."""
+
+    @abstractmethod
+    def information(self, directions: Floats, matrix: ModelMatrix, groups: Groups) -> Floats:
+        """Each cluster's share of the information, times each direction, side by side.
+
+        These are the sums that it would have if the errors lay along that direction.
+        """
+
+    def step(self, totals: Floats) -> Floats:
+        """The directions by which the estimates would move, to bring such totals to zero."""
+        return totals
 
     def whitened(self, rows: Floats) -> Floats:
-        """`rows @ inverse`, in half the time."""
-        triangle = self.inverse
+        """`rows @ bread_root`, in half the time."""
+        triangle = self.bread_root
         if len(self.kept) < len(triangle):
             rows, triangle = rows[:, self.kept], triangle[self.kept]
         return blas.dtrmm(1.0, triangle.T, rows.T, lower=True).T if rows.size else rows
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionScores(Scores):
+    """Those of lm and glm are w e x, so the model matrix sums them without writing them out."""
+
+    row_values: Callable[[ModelMatrix], RowValues]
+
+    @classmethod
+    def of(cls, fit: Fit) -> "RegressionScores":
+        solution, unit = fit.solution, fit.solution.residual_norm or 1
+        return cls(solution.padded_inverse, solution.kept, unit, fit.row_values())
 
     def multipliers(self, values: RowValues) -> Floats:
         """The w e by which each row of X is multiplied."""
         residuals = values.residuals / self.unit
         return residuals if values.weights is None else values.weights * residuals
 
-    def of_errors(self, matrix: ModelMatrix) -> list[Floats]:
-        return [self.multipliers(self.row_values(matrix))]
+    def sums(self, matrix: ModelMatrix, groups: Groups) -> Floats:
+        return self._sums(self.multipliers(self.row_values(matrix)), matrix, groups)
+
+    def information(self, directions: Floats, matrix: ModelMatrix, groups: Groups) -> Floats:
+        errors = matrix.times(self.bread_root @ directions.T).T
+        if (weights := self.row_values(matrix).weights) is not None:
+            errors = errors * weights
+        return np.hstack([self._sums(each, matrix, groups) for each in errors])
+
+    def _sums(self, multipliers: Floats, matrix: ModelMatrix, groups: Groups) -> Floats:
+        return self.whitened(matrix.sums_by(groups.codes, len(groups.labels), multipliers))
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
-    """Consecutive rows: their Newey-West meat, and the scores at each end that neighbours reach."""
+class GivenScores(Scores):
+    """Those of another kind. Their outer products stand in for each row's information."""
 
-    meat: Floats
-    head: Floats
-    tail: Floats
-    lag: int
+    of_rows: Callable[[ModelMatrix], Floats]
+    meat: Floats  # the sum of those products, which is HC0's
 
     @classmethod
-    def of(cls, scores: Floats, lag: int) -> "Stretch":
-        """Rows k apart share lag + 1 - k windows of lag + 1 rows, which gives Bartlett's weight."""
-        running = np.pad(scores, ((lag + 1, lag), (0, 0))).cumsum(axis=0)
-        windows = running[lag + 1 :] - running[: -lag - 1]
-        return cls(windows.T @ windows / (lag + 1), scores[:lag], _last(scores, lag), lag)
+    def of(cls, fit: ScoredFit) -> "GivenScores":
+        root, kept = fit.bread_root.copy(), np.flatnonzero(fit.bread_root.any(axis=1))
+        root[kept] = rq(root[kept], mode="r")
+        scores = cls(root, kept, 1.0, fit.scores(), np.empty(0))
+        meat = fit.data.reduce(scores._products)
+        unit = float(np.sqrt(fit.nobs * meat.trace() / len(kept))) or 1.0
+        return replace(scores, unit=unit, meat=meat / unit**2)
 
-    def __add__(self, later: "Stretch") -> "Stretch":
-        gaps = np.arange(len(self.tail), 0, -1)[:, None] + np.arange(len(later.head))
-        bartlett = (1 - gaps / (self.lag + 1)).clip(0)
-        across = self.tail.T @ bartlett @ later.head
-        head = np.vstack([self.head, later.head])[: self.lag]
-        tail = _last(np.vstack([self.tail, later.tail]), self.lag)
-        return Stretch(self.meat + later.meat + across + across.T, head, tail, self.lag)
+    def sums(self, matrix: ModelMatrix, groups: Groups) -> Floats:
+        return self.whitened(groups.sums(self.of_rows(matrix))) / self.unit
+
+    def information(self, directions: Floats, matrix: ModelMatrix, groups: Groups) -> Floats:
+        rows = self.whitened(self.of_rows(matrix)) / self._typical
+        return np.hstack([groups.sums(rows * each[:, None]) for each in directions @ rows.T])
+
+    def step(self, totals: Floats) -> Floats:
+        information = self.meat * (self.unit / self._typical) ** 2
+        return totals @ np.linalg.pinv(information, rcond=1e-13, hermitian=True)
+
+    @property
+    def _typical(self) -> float:
+        """The unit in which the information's eigenvalues are near 1, as a regression's are."""
+        return self.unit * float(np.sqrt(self.meat.trace() / len(self.meat))) or 1.0
+
+    def _products(self, matrix: ModelMatrix) -> Floats:
+        rows = self.whitened(self.of_rows(matrix))
+        return rows.T @ rows
+
+
+def scores_of(fit: SandwichFit) -> Scores:
+    return RegressionScores.of(fit) if isinstance(fit, Fit) else GivenScores.of(fit)
 
 
 def exceeds(meat: Floats, least: float) -> bool:
@@ -75,5 +131,7 @@ def exceeds(meat: Floats, least: float) -> bool:
     return not lapack.dpotrf(shifted, overwrite_a=True, clean=False)[1]
 
 
-def _last(rows: Floats, count: int) -> Floats:
-    return rows[max(len(rows) - count, 0) :]
+def root_of(meat: Floats, rounding: float) -> Floats:
+    """The triangle whose cross-product is the meat, less any eigenvalues up to `rounding`."""
+    values, vectors = np.linalg.eigh(meat)
+    return triangular((vectors * np.sqrt(values * (values > rounding))).T)

@@ -1,12 +1,13 @@
 """The order in time of a fit's rows: that of the index if it holds times, else that of the rows."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -17,6 +18,35 @@ TIME_NAME = re.compile("year|date|time|period|t", re.IGNORECASE)  # of an index 
 ISO_DATE = re.compile(
     r"[12]\d{3}(?:-[01]\d(?:-[0-3]\d(?:[ T]\d\d:[\d:.]+Z?)?)?|[- ]?(?:[Qq][1-4]|[MW]\d\d))"
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Consecutive rows: their Newey-West meat, and the scores at each end that neighbours reach."""
+
+    meat: Floats
+    head: Floats
+    tail: Floats
+    lag: int
+
+    @classmethod
+    def of(cls, scores: Floats, lag: int) -> "Stretch":
+        """Rows k apart share lag + 1 - k windows of lag + 1 rows, which gives Bartlett's weight."""
+        running = np.pad(scores, ((lag + 1, lag), (0, 0))).cumsum(axis=0)
+        windows = running[lag + 1 :] - running[: -lag - 1]
+        return cls(windows.T @ windows / (lag + 1), scores[:lag], _last(scores, lag), lag)
+
+    def __add__(self, later: "Stretch") -> "Stretch":
+        gaps = np.arange(len(self.tail), 0, -1)[:, None] + np.arange(len(later.head))
+        bartlett = (1 - gaps / (self.lag + 1)).clip(0)
+        across = self.tail.T @ bartlett @ later.head
+        head = np.vstack([self.head, later.head])[: self.lag]
+        tail = _last(np.vstack([self.tail, later.tail]), self.lag)
+        return Stretch(self.meat + later.meat + across + across.T, head, tail, self.lag)
+
+
+def _last(rows: Floats, count: int) -> Floats:
+    return rows[max(len(rows) - count, 0) :]
 
 
 def in_time_order(data: ModelData) -> ModelData:
