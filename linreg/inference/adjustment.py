@@ -1,4 +1,8 @@
-"""Adjust p-values for the number of tests, by the methods of R's `p.adjust`."""
+"""Adjust p-values for the number of tests, by the methods of R's `p.adjust`.
+
+The familywise error rate is held by Holm (1979), Hochberg (1988) and Hommel (1988), and the false
+discovery rate by Benjamini and Hochberg (1995) and Benjamini and Yekutieli (2001).
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -58,7 +62,7 @@ def _benjamini_hochberg(p: Floats) -> Floats:
 def _hommel(p: Floats) -> Floats:
     """The largest Simes p-value among the sets of hypotheses that include each one.
 
-    Of the sets of one size, the worst joins it to the others with the largest p-values.
+    Among the sets of one size, that is the one whose other members have the largest p-values.
     """
     adjusted = p.copy()
     for size in range(2, len(p) + 1):

@@ -12,7 +12,7 @@ from linreg.fitting.fitted import Fitted
 from linreg.report.table import Table
 
 Parts = tuple[tuple[str, str], ...]  # each variable's label, and the suffix of one of its columns
-Coding = tuple[str, Hashable]  # of a factor: its name in a table, and what else tells it apart
+Coding = tuple[str, Hashable]  # a factor's contrasts: as a table names them, and a key to compare
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +70,7 @@ def _lines(fit: Fitted) -> Iterator[tuple[Line, frozenset[Coding]]]:
 
 
 def _told_apart(namesakes: list[Line]) -> Iterator[Line]:
+    """Coefficients of one name under different contrasts are labelled with those."""
     seen = Counter[str]()
     for line in namesakes:
         seen[line.coding] += 1
@@ -82,7 +83,7 @@ def _ranks(values: Iterable[Hashable]) -> dict[Hashable, int]:
 
 
 def _columns(design: Design) -> Iterator[tuple[Parts, tuple[Coding, ...]]]:
-    """What each is made of. Within a term, the first variable varies fastest."""
+    """The parts and codings of each column. Within a term, the first variable varies fastest."""
     yield from [((), ())] * design.intercept
     for term in design.terms:
         codings = tuple(coding(design, *part) for part in term if part[0] in design.factors)

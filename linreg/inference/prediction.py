@@ -17,7 +17,7 @@ from linreg.fitting.generalized.links import LINKS
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value
 
-CACHED_ROWS = 2**14  # longer temporaries would each be fresh memory, which is slow to touch
+BLOCK_ROWS = 2**14  # longer temporaries would each be fresh memory, which is slow to touch
 
 
 def predictions(
@@ -103,17 +103,15 @@ class MeansWithErrors:
         with np.errstate(all="ignore"):
             eta, errors, df = combine(estimates, matrix)
             multipliers = np.broadcast_to(critical_value(self.level, df), len(eta))
-            for start in range(0, len(eta), CACHED_ROWS):
-                rows = slice(start, start + CACHED_ROWS)
-                margins = multipliers[rows] * self._spreads(errors[rows], weights[rows])
+            for start in range(0, len(eta), BLOCK_ROWS):
+                rows = slice(start, start + BLOCK_ROWS)
+                margins = multipliers[rows] * self._interval_errors(errors[rows], weights[rows])
                 table[:, rows] = self._columns(eta[rows], errors[rows], margins)
         table[:, np.isnan(table[0])] = np.nan
         warn_if_not_estimable(estimates, eta)
-        if estimates.identified is not None and (
-            unseen := (np.isnan(errors) & ~np.isnan(eta)).sum()
-        ):
+        if estimates.identified is not None and (lost := (np.isnan(errors) & ~np.isnan(eta)).sum()):
             warn(
-                f"The robust covariance cannot see the variance of {unseen:,} prediction(s), "
+                f"The robust covariance cannot see the variance of {lost:,} prediction(s), "
                 "so their errors and intervals are NaN. The fit's summary says why."
             )
         return table.T
@@ -128,7 +126,7 @@ class MeansWithErrors:
             columns.append(errors * np.abs(link.slope(eta, mean)))
         return columns
 
-    def _spreads(self, errors: Floats, weights: Floats) -> Floats:
+    def _interval_errors(self, errors: Floats, weights: Floats) -> Floats:
         """A new response varies about its mean too, with the variance sigma^2 / weight."""
         sigma = self.estimates.scale
         if self.interval != "prediction" or not sigma:

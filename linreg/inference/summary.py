@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from math import floor, log10
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,10 @@ from linreg.habits import Hinting
 from linreg.inference.coefficients import coefficient_table, covariance_note
 from linreg.inference.distributions import f_tail, ratio
 from linreg.labels import level_label
-from linreg.report import layouts as summaries
-from linreg.report.detached import Detached
-from linreg.report.numbers import format_column, zap_small
-from linreg.report.printout import Part
+from linreg.report import layouts
+from linreg.report.layouts import DIGITS, brief, general, missingness
+from linreg.report.numbers import format_column, format_number, format_p_value
+from linreg.report.printout import Detached, Part
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
@@ -53,13 +54,13 @@ class Summary(Detached, Hinting, Generic[SomeFit]):
 
     def _layout(self, detached: bool) -> Iterable[Part]:
         fit = self._fit
-        yield from summaries.summary_parts(
-            call=call_text(fit),
-            coefficients=coefficient_table(fit, with_aliased=True),
-            figures=fit.statistics,
-            n_missing=fit.data.tally.n_missing,
-        )
+        yield from ["Call:", call_text(fit), "", *self._coefficient_parts(), ""]
+        yield ",  ".join(f"{name}: {format_number(x, 6)}" for name, x in fit.statistics.items())
+        yield from missingness(fit.data.tally.n_missing)
         yield from remarks(fit)
+
+    def _coefficient_parts(self) -> list[Part]:
+        return layouts.coefficient_parts(coefficient_table(self._fit, with_aliased=True))
 
 
 class LinearSummary(Summary[LinearFit]):
@@ -109,22 +110,24 @@ class LinearSummary(Summary[LinearFit]):
         return float(f_tail(*self.fstatistic))
 
     def _layout(self, detached: bool) -> Iterable[Part]:
-        fit, fstatistic = self._fit, self.fstatistic
+        fit, df, (f, numdf, dendf) = self._fit, self._fit.df_residual, self.fstatistic
         residuals, weighted = disclosed_residuals(fit) if detached else shown_residuals(fit)
-        yield from summaries.lm_summary_parts(
-            call=call_text(fit),
-            residuals=residuals,
-            weighted=weighted,
-            coefficients=coefficient_table(fit, with_aliased=True),
-            sigma=self.sigma,
-            df_residual=fit.df_residual,
-            n_missing=fit.data.tally.n_missing,
-            r_squared=self.r_squared,
-            adj_r_squared=self.adj_r_squared,
-            fstatistic=fstatistic if fstatistic.numdf else None,
-            p_value=float(f_tail(*fstatistic)),
-            centred=fit.design.intercept,
-        )
+        yield from ["Call:", call_text(fit), ""]
+        yield "Weighted Residuals:" if weighted else "Residuals:"
+        yield from [layouts.residual_part(residuals, df), "", *self._coefficient_parts(), ""]
+        yield f"Residual standard error: {brief(self.sigma)} on {df:.0f} degrees of freedom"
+        yield from missingness(fit.data.tally.n_missing if fit.rank else 0)
+        if numdf:
+            yield (
+                f"Multiple R-squared:  {general(self.r_squared)},"
+                f"\tAdjusted R-squared:  {general(self.adj_r_squared)} "
+            )
+            yield (
+                f"F-statistic: {general(f)} on {format_number(numdf)} and "
+                f"{format_number(dendf)} DF,  p-value: {format_p_value(self.p_value, DIGITS)}"
+            )
+            if not fit.design.intercept:
+                yield "R-squared is uncentred because the model has no intercept."
         yield from remarks(fit)
 
 
@@ -163,17 +166,35 @@ class GeneralizedSummary(Summary["GeneralizedFit"]):
         return self._fit.result.iterations
 
     def _layout(self, detached: bool) -> Iterable[Part]:
-        fit = self._fit
-        yield from summaries.glm_summary_parts(
-            coefficients=coefficient_table(fit, with_aliased=True),
-            family=fit.family.title,
-            dispersion=self.dispersion,
-            iterations=self.iterations,
-            **_glm_facts(fit),
-        )
+        fit, df_null, df = self._fit, _df_null(self._fit), self._fit.df_residual
+        null, residual = format_column([self.null_deviance, self.deviance], DIGITS + 1, nan="NaN")
+        width = len(f"{max(df_null, df):.0f}")
+        dispersion = format_number(self.dispersion, nan="NaN")
+        yield from ["Call:", _glm_call(fit), "", *self._coefficient_parts(), ""]
+        yield f"(Dispersion parameter for {fit.family.title} family taken to be {dispersion})"
+        yield ""
+        yield f"    Null deviance: {null}  on {df_null:{width}.0f}  degrees of freedom"
+        yield f"Residual deviance: {residual}  on {df:{width}.0f}  degrees of freedom"
+        yield from missingness(fit.data.tally.n_missing)
+        yield from [f"AIC: {format_number(self.aic, DIGITS + 1)}", ""]
+        yield f"Number of Fisher Scoring iterations: {self.iterations}"
         if fit.family.estimates_theta:
-            yield from summaries.theta_parts(**fit.family.parameters, loglik=fit.loglik)
+            yield from _theta_parts(**fit.family.parameters, loglik=fit.loglik)
         yield from remarks(fit)
+
+
+def _theta_parts(*, theta: float, theta_se: float, loglik: float) -> list[Part]:
+    """What MASS adds to the summary of a negative binomial fit."""
+    decimals = max(2 - floor(log10(theta_se)), 0) if theta_se > 0 else 0
+    shown = f"{theta:.{decimals}f}".replace("inf", "Inf")
+    return [
+        "",
+        "",
+        f"              Theta:  {shown}",
+        f"          Std. Err.:  {theta_se:.{decimals}f}".replace("nan", "NaN"),
+        "",
+        f" 2 x log-likelihood:  {2 * loglik:.3f}",
+    ]
 
 
 def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
@@ -191,22 +212,33 @@ def shown_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
 def disclosed_residuals(fit: Fit) -> tuple[pd.Series | None, bool]:
     """The same for a file or a pickle: the quartiles as printed, and no list of residuals."""
     residuals, weighted = shown_residuals(fit)
-    if residuals is None or 0 < fit.df_residual <= summaries.MAX_DF_TO_LIST_RESIDUALS:
+    if residuals is None or 0 < fit.df_residual <= layouts.MAX_DF_TO_LIST_RESIDUALS:
         return None, False
     if not fit.df_residual:
         return pd.Series(np.zeros(len(residuals))), weighted
-    quartiles = zap_small(np.quantile(residuals, [0, 0.25, 0.5, 0.75, 1]), summaries.DIGITS + 1)
-    return pd.Series(list(map(float, format_column(quartiles, summaries.DIGITS)))), weighted
+    printed = format_column(layouts.quartiles(residuals), DIGITS)
+    return pd.Series(list(map(float, printed))), weighted
 
 
 def printout(fit: Fitted) -> list[Part]:
-    coefficients = pd.Series(fit.coefficients, fit.names, copy=False)
-    return [*summaries.lm_parts(call=call_text(fit), coefficients=coefficients), *remarks(fit)]
+    """R's `print` of an lm."""
+    estimates = layouts.estimate_parts(fit.coefficients, fit.names)
+    return ["Call:", call_text(fit), "", *estimates, *remarks(fit)]
 
 
 def glm_printout(fit: Fit) -> list[Part]:
-    coefficients = pd.Series(fit.coefficients, fit.names, copy=False)
-    return [*summaries.glm_parts(coefficients=coefficients, **_glm_facts(fit)), *remarks(fit)]
+    return [
+        f"Call:  {_glm_call(fit)}",
+        "",
+        *layouts.estimate_parts(fit.coefficients, fit.names),
+        *[""] * (1 if len(fit.names) else 2),
+        f"Degrees of Freedom: {_df_null(fit):.0f} Total (i.e. Null);  "
+        f"{fit.df_residual:.0f} Residual",
+        *missingness(fit.data.tally.n_missing),
+        f"Null Deviance:\t    {brief(fit.null_deviance)} ",
+        f"Residual Deviance: {brief(fit.deviance)} \tAIC: {brief(fit.aic, nan='NA')}",
+        *remarks(fit),
+    ]
 
 
 def call_text(fit: Fitted, **own_arguments: str) -> str:
@@ -242,17 +274,13 @@ def _trend_notes(design: Design) -> list[str]:
     ]
 
 
-def _glm_facts(fit: Fit) -> dict[str, Any]:
+def _glm_call(fit: Fit) -> str:
     family = fit.family
     link = {} if family.link.name == family.links[0] else {"link": f'"{family.link.name}"'}
     given = ", ".join([*family.arguments, *(f"link = {name}" for name in link.values())])
     own = {"family": f"{family.name}({given})" if given else family.name}
-    return {
-        "call": call_text(fit, **link if family.estimates_theta else own),
-        "df_null": fit.nobs - fit.design.intercept,
-        "df_residual": fit.df_residual,
-        "n_missing": fit.data.tally.n_missing,
-        "null_deviance": fit.null_deviance,
-        "deviance": fit.deviance,
-        "aic": fit.aic,
-    }
+    return call_text(fit, **link if family.estimates_theta else own)
+
+
+def _df_null(fit: Fit) -> int:
+    return fit.nobs - fit.design.intercept

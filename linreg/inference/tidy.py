@@ -28,14 +28,18 @@ def tidy(
 
 def ratio_rate(fit: Fitted) -> float | None:
     """The r for which exp(r b) is a ratio: 1 for a logit or log(y), and log 10 for log10(y)."""
-    if fit.family.link.name in ("logit", "cloglog"):
+    if (link := fit.family.link.name) in ("logit", "cloglog"):
         return 1.0
-    from linreg.inference.means.scales import growth_rate, response_scale
+    from linreg.inference.means.scales import growth_rate, logarithm_rate, response_scale
 
     scale = response_scale(fit)
-    if scale is None or scale.ratios is None:
-        return 1.0 if fit.family.link.name == "log" else None
-    return round(growth_rate(scale.ratios.inverse) or 1.0, 14)
+    if scale is not None and scale.ratios is not None:
+        rate = growth_rate(scale.ratios.inverse)
+    elif link == "identity":
+        rate = logarithm_rate(fit)
+    else:
+        rate = 1.0 if link == "log" else None
+    return rate and round(rate, 14)
 
 
 def tidied(

@@ -41,7 +41,7 @@ def estimates_grid(table: pd.DataFrame) -> Grid:
 
 
 def _to_common_decimals(numbers: dict[str, Floats]) -> dict[str, list[str]]:
-    """Three digits of the smallest standard error that the others do not dwarf."""
+    """Enough for three digits of the smallest standard error, or of a hundredth of the largest."""
     errors = numbers.get("SE", np.empty(0))
     errors = errors[np.isfinite(errors) & (errors > 0)]
     if len(errors):

@@ -80,9 +80,9 @@ def width(text: str) -> int:
 def aligned(cells: Sequence[str], side: str, least: int = 0) -> list[str]:
     """The cells at one width, of at least `least`. `side` is "left", "right" or "center"."""
     widths = list(map(width, cells))
-    room, share = max([least, *widths]), _PADDING_BEFORE[side]
+    common, share = max([least, *widths]), _PADDING_BEFORE[side]
     return [
-        (" " * int(share * (room - filled)) + cell).ljust(len(cell) + room - filled)
+        (" " * int(share * (common - filled)) + cell).ljust(len(cell) + common - filled)
         for cell, filled in zip(cells, widths, strict=True)
     ]
 

@@ -34,13 +34,13 @@ def format_column(values: Iterable[float], digits: int = 7, *, nan: str = "NA") 
     listed = values.tolist() if isinstance(values, np.ndarray) else values
     numbers = [float(x) + 0.0 for x in listed]  # adding zero turns -0.0 into 0.0
     finite = list(filter(math.isfinite, numbers))
-    notation, room = _notation(finite, digits)
+    notation, width = _notation(finite, digits)
     cells = [notation % x for x in numbers]
     if len(finite) < len(numbers):
         words = {"nan": nan, "inf": "Inf", "-inf": "-Inf"}
         cells = [words.get(cell, cell) for cell in cells]
-    room = max([room, *map(len, cells)])
-    return [cell.rjust(room) for cell in cells]
+    width = max([width, *map(len, cells)])
+    return [cell.rjust(width) for cell in cells]
 
 
 def _notation(numbers: list[float], digits: int) -> tuple[str, int]:
@@ -94,12 +94,12 @@ def format_p_values(values: Iterable[float], digits: int = 4, *, nan: str = "NA"
     return [bound if p < EPSILON else written.get(p, nan) for p in p_values]
 
 
-def _below_epsilon(digits: int, room: int) -> str:
-    """'< 2.2e-16', shortened where the other p-values, if any, are only `room` wide."""
+def _below_epsilon(digits: int, width: int) -> str:
+    """'< 2.2e-16', shortened where the other p-values, if any, fill only `width`."""
     figures = max(1, digits - 2)
-    if 0 < room < figures + 6:
-        figures = max(1, room - 7)
-    space = "" if figures == 1 and room <= 6 else " "
+    if 0 < width < figures + 6:
+        figures = max(1, width - 7)
+    space = "" if figures == 1 and width <= 6 else " "
     return f"<{space}{format_number(EPSILON, figures)}"
 
 

@@ -18,7 +18,7 @@ from linreg.report.grid import aligned, label, width
 from linreg.report.latex import latex_authored, latex_escaped
 from linreg.report.markup import MARKDOWN, NO_MATH, Authored, html_escaped, markdown_escaped
 
-SMALLEST_FIXED, LARGEST_FIXED = 1e-4, 1e9
+MIN_FIXED, MAX_FIXED = 1e-4, 1e9
 MAX_FIGURES = 7  # a large number gives up its decimals for them
 NOTES_WIDTH = 72  # in a terminal, unless the table is wider
 
@@ -50,10 +50,12 @@ class PaperTable:
     def text(self) -> str:
         sections = self._laid_out(_spaced, str)
         lines = [["  ".join(row).rstrip() for row in rows] for rows in sections]
-        room = sum(map(width, sections[0][0])) + 2 * (len(sections[0][0]) - 1)
-        body = f"\n{'-' * room}\n".join(map("\n".join, lines))
-        notes = (line for note in self.notes for line in wrap(label(note), max(room, NOTES_WIDTH)))
-        return "\n".join([*filter(None, [label(self.title)]), "=" * room, body, "=" * room, *notes])
+        total = sum(map(width, sections[0][0])) + 2 * (len(sections[0][0]) - 1)
+        body = f"\n{'-' * total}\n".join(map("\n".join, lines))
+        notes = (line for note in self.notes for line in wrap(label(note), max(total, NOTES_WIDTH)))
+        return "\n".join(
+            [*filter(None, [label(self.title)]), "=" * total, body, "=" * total, *notes]
+        )
 
     def markdown(self) -> str:
         """Markdown has one line of header and no rules, so the other sections run on."""
@@ -121,7 +123,7 @@ def number_text(x: float, digits: int) -> str:
     if not isfinite(x) or x == 0:
         return f"{x + 0.0:.{digits}f}".replace("nan", "NA").replace("inf", "Inf")
     figures, power = max(digits, 2), floor(log10(abs(x)))
-    if not SMALLEST_FIXED <= abs(x) < LARGEST_FIXED:
+    if not MIN_FIXED <= abs(x) < MAX_FIXED:
         return f"{x:.{figures - 1}e}"
     if digits + power + 1 < 2:
         return f"{x:.{figures - 1 - power}f}"
@@ -179,12 +181,12 @@ def _html_rows(
         borders = "".join(f"border-{side}: {w}pt solid; " for side, w in rules.items() if w)
         cells: list[str] = []
         for before, cell, after in row:
-            padding = f"1pt {_room(after):g}pt 1pt {_room(before):g}pt"
+            padding = f"1pt {_padding_points(after):g}pt 1pt {_padding_points(before):g}pt"
             side = "center" if cells else "left"
             style = f"border: none; {borders}padding: {padding}; text-align: {side}; {_CELL}"
             cells.append(f'<{tag} style="{style}">{html_escaped(cell)}</{tag}>')
         yield f'<tr style="background: none">{"".join(cells)}</tr>'
 
 
-def _room(lacking: str) -> float:
+def _padding_points(lacking: str) -> float:
     return round(_MARGIN + sum(_POINTS.get(character, _NARROW) for character in lacking), 1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask, column_at
-from linreg.report.grid import Grid, aligned, label, labels_of
+from linreg.report.grid import Grid, label, labels_of
 from linreg.report.numbers import format_column, format_p_values, rounded, stars, zap_small
 
 Numbers = dict[int, Floats]  # the numeric columns, by position
@@ -20,23 +20,6 @@ STATISTICS = ("F", "Cp", "Chisq")  # and any that is named as "F value" is
 def plain(table: pd.DataFrame, digits: int = 7) -> Grid:
     """A matrix or a data frame: each column is formatted by itself."""
     return _grid(table, {}, digits)
-
-
-def spaced(table: pd.DataFrame, digits: int = 7) -> Grid:
-    """A matrix with two spaces between its columns, as the package pls prints them."""
-    grid = plain(table, digits)
-    columns = [[f" {cell}" for cell in cells] for cells in grid.columns]
-    return Grid(grid.labels, [f" {name}" for name in grid.names], columns)
-
-
-def text(table: pd.DataFrame) -> Grid:
-    """A matrix of quoted text, which R sets flush left under its headers."""
-    names, columns = [], []
-    for name, column in table.items():
-        header, *body = aligned([label(name), *column], "left")
-        names.append(header)
-        columns.append(body)
-    return Grid(list(map(label, table.index)), names, columns)
 
 
 def sparse(table: pd.DataFrame, digits: int = 7) -> Grid:
@@ -93,8 +76,6 @@ STYLES: dict[str, Callable[..., Grid]] = {
     "matrix": plain,
     "frame": plain,
     "sparse": sparse,
-    "spaced": spaced,
-    "text": text,
     "anova": anova,
     "coefficients": coefficients,
 }
@@ -168,7 +149,7 @@ def _is_statistic(name: str) -> bool:
 
 
 def _anova_values(name: str, values: Floats, digits: int) -> Iterable[float]:
-    """Statistics are rounded and counts left alone; the rest lose what their largest dwarfs."""
+    """Statistics are rounded and counts left alone; the rest go through R's `zapsmall`."""
     if _is_statistic(name):
         return _rounded(values, _test_digits(digits))
     return values if name.endswith("Df") else zap_small(values, digits)

@@ -1,6 +1,6 @@
 """A DataFrame and a Series that print as R prints a table and a named vector."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -95,7 +95,7 @@ class Table(GridExports, EscapingFrame):
     _metadata = ["heading", "footer", "_style", "_digits"]  # noqa: RUF012 (what pandas pickles)
     heading = ""
     footer = ""
-    _style = "matrix"
+    _style: str | Callable[..., Grid] = "matrix"
     _digits: int | None = None
 
     @classmethod
@@ -107,14 +107,14 @@ class Table(GridExports, EscapingFrame):
         *,
         heading: str = "",
         footer: str = "",
-        style: str = "matrix",
+        style: str | Callable[..., Grid] = "matrix",
         digits: int | None = None,
     ) -> "Table":
         """A table of a 2-D array, a dict of columns or a DataFrame.
 
-        Nothing is copied, so the table shares its values with the caller. An array is cheapest.
+        Nothing is copied, so the table shares its values with the caller.
         `style` is the R object to print like: "matrix", "frame", "anova" or "coefficients";
-        or "sparse", a matrix with blanks.
+        or "sparse", a matrix with blanks; or a function from the table to its cells.
         """
         table = cls(data, _own(index), _own(columns), copy=False)
         table.__dict__.update(heading=heading, footer=footer, _style=style, _digits=digits)
@@ -126,7 +126,7 @@ class Table(GridExports, EscapingFrame):
     def _grid(self, cut: bool = False) -> Grid:
         cut = cut and len(self) > MAX_ROWS and self._style in ("matrix", "frame")
         shown = self.iloc[HEAD_AND_TAIL] if cut else self
-        style = STYLES[self._style]
+        style = STYLES[self._style] if isinstance(self._style, str) else self._style
         grid = style(shown) if self._digits is None else style(shown, self._digits)
         grid = replace(grid, heading=self.heading, footer=self.footer)
         return grid.with_gap(len(self) - len(shown)) if cut else grid

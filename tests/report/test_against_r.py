@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from linreg.report import layouts as summaries
+from linreg.inference import summary
+from linreg.report.layouts import htest_parts
 from linreg.report.numbers import format_column, format_p_values
 from linreg.report.table import Table, Vector
 
@@ -27,7 +29,36 @@ def decoded(record):
     return record
 
 
-def ours(kind, arguments):
+def printout(kind, given, monkeypatch):
+    """Of a stand-in for a fit, which has R's own numbers."""
+    table, fstatistic = given["coefficients"], given.get("fstatistic")
+    for name, result in {
+        "call_text": given["call"],
+        "_glm_call": given["call"],
+        "_df_null": given.get("df_null"),
+        "coefficient_table": table,
+        "shown_residuals": (given.get("residuals"), given.get("weighted")),
+        "remarks": [],
+    }.items():
+        monkeypatch.setattr(summary, name, lambda *_, result=result, **__: result)
+    own = {
+        "names": table.index,
+        "coefficients": table.to_numpy(float),
+        "rank": len(table.dropna(how="all")),
+        "design": SimpleNamespace(intercept=True),
+        "family": SimpleNamespace(title=given.get("family"), estimates_theta=False),
+        "data": SimpleNamespace(tally=SimpleNamespace(n_missing=given.get("n_missing"))),
+    }
+    fit = SimpleNamespace(**given | own)
+    if "summary" not in kind:
+        return (summary.printout if kind == "lm_parts" else summary.glm_printout)(fit)
+    is_linear = kind == "lm_summary_parts"
+    shown = (summary.LinearSummary if is_linear else summary.GeneralizedSummary)(fit)
+    vars(shown).update(given, fstatistic=(0, 0, 0) if fstatistic is None else fstatistic)
+    return shown._parts()
+
+
+def ours(kind, arguments, monkeypatch):
     match kind:
         case "column":
             return format_column(**arguments)
@@ -37,12 +68,14 @@ def ours(kind, arguments):
             return repr(Vector.of(arguments["values"], arguments["values"].index))
         case "table":
             return repr(Table.of(**arguments))
-    return "\n".join(map(str, getattr(summaries, kind)(**arguments)))
+        case "htest_parts":
+            return "\n".join(htest_parts(**arguments))
+    return "\n".join(map(str, printout(kind, arguments, monkeypatch)))
 
 
 CASES = json.loads(RECORDED.read_text("utf-8"), object_hook=decoded)
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["kind"] for case in CASES])
-def test_text_is_rs(case):
-    assert ours(case["kind"], case["arguments"]) == case["text"]
+def test_text_is_rs(case, monkeypatch):
+    assert ours(case["kind"], case["arguments"], monkeypatch) == case["text"]

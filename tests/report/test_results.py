@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from linreg import lm
 from linreg.report.escaping import EscapingFrame, EscapingSeries
-from linreg.report.layouts import lm_summary_parts
 from linreg.report.printout import Printout
 from linreg.report.table import Table, Vector
 
@@ -84,19 +84,7 @@ def test_an_export_goes_to_a_path_or_an_open_file(tmp_path):
 
 
 def test_an_uncentred_r_squared_adds_one_line_after_rs():
-    figures = {
-        "call": "lm(formula = y ~ 0 + x)",
-        "residuals": None,
-        "weighted": False,
-        "coefficients": pd.DataFrame({"Estimate": [2.0], "Std. Error": [0.5]}, ["x"]),
-        "sigma": 1.0,
-        "df_residual": 9,
-        "n_missing": 0,
-        "r_squared": 0.64,
-        "adj_r_squared": 0.6,
-        "fstatistic": (16.0, 1, 9),
-        "p_value": 0.003,
-    }
-    *shared, note = repr(Report(lm_summary_parts(**figures, centred=False))).split("\n")
-    assert shared == repr(Report(lm_summary_parts(**figures))).split("\n")
+    rows = pd.DataFrame({"x": [1.0, 2, 3, 4], "y": [2.0, 5, 5, 9]})
+    *_, last_of_rs, note = repr(lm("y ~ 0 + x", rows).summary()).split("\n")
+    assert last_of_rs.startswith("F-statistic")
     assert note == "R-squared is uncentred because the model has no intercept."

@@ -82,9 +82,8 @@ class Counterfactuals:
         for columns, moved in terms:
             eta_slope += moved.times(coefficients[columns])
             gradient[:, columns] += self._sums(moved, mean_slope)
-        if (
-            curvature.any() and (eta_slope == eta_slope[0]).all()
-        ):  # all straight lines share one pass
+        # Predictors that enter linearly share one pass over the rows.
+        if curvature.any() and (eta_slope == eta_slope[0]).all():
             gradient += eta_slope[0] * self._curvature_sums
         elif curvature.any():
             gradient += self._sums(self.matrix, curvature * eta_slope)

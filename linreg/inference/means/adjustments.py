@@ -17,7 +17,7 @@ MAX_CORRELATED = 2_000
 
 
 class FamilyOfTests(NamedTuple):
-    """A family. Only what the fit can determine belongs to it."""
+    """Only estimable contrasts belong to a family."""
 
     statistics: Floats
     df: Floats  # of each test

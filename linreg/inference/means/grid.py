@@ -275,9 +275,8 @@ class AveragedRows:
 def array_and_unseen(variable: Variable, column: Any) -> tuple[Array, Mask]:
     """A variable's values, and the cells in which it has a level that the fit never saw."""
     if not isinstance(variable, Factor):
-        return column if isinstance(column, np.ndarray) else variable.array(column), np.zeros(
-            len(column), dtype=bool
-        )
+        values = column if isinstance(column, np.ndarray) else variable.array(column)
+        return values, np.zeros(len(column), dtype=bool)
     column = coded(column)
     codes = column.spread(positions_in(variable.levels, column.levels), -1)
     return np.maximum(codes, 0), codes < 0

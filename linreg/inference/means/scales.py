@@ -78,8 +78,7 @@ def transform_scale(fit: Fitted) -> Scale | None:
     is_single = len(names) == 1
     if is_single and not isinstance(learned.get((quoted(names[0]), 0), np.empty(0)), np.ndarray):
         return None  # a function of text or of times
-    probe = Chunk({name: np.ones(1) for name in names}, pd.RangeIndex(1))
-    steps, inner = _undoing(response, Evaluator(probe, scope, learned))
+    steps, inner = _undoing(response, fit)
     scale = Scale(response.text, tuple(steps))
     if not steps or (is_single and not isinstance(inner, Name)):
         return None
@@ -87,6 +86,15 @@ def transform_scale(fit: Fitted) -> Scale | None:
         return None  # (a + b) / 2 is a quantity of its own, and no transform of a + b
     ratios = _ratios(scale) if _EXPONENTIAL in steps else None
     return replace(scale, ratios=ratios, response=names[0] if is_single else inner.text)
+
+
+def logarithm_rate(fit: Fitted) -> float | None:
+    """The log of the base, for a response that is a logarithm of anything, as log10(y + 1) is."""
+    response = fit.spec.formula.response
+    if response is None or not isinstance(fit.design.response, Numeric):
+        return None
+    steps, _ = _undoing(response, fit, to_logarithm=True)
+    return growth_rate(Scale("", tuple(steps)).slope) or None
 
 
 def _ratios(scale: Scale) -> Scale | None:
@@ -102,16 +110,17 @@ def growth_rate(function: Function) -> float | None:
     return float(first) if is_steady else None
 
 
-def _undoing(node: Node, evaluator: Evaluator) -> tuple[list[Step], Node]:
+def _undoing(node: Node, fit: Fitted, to_logarithm: bool = False) -> tuple[list[Step], Node]:
     """The steps that peel the expression as far as they can, outermost first, and what is left."""
+    scope = fit.spec.scope
+    probe = Chunk({name: np.ones(1) for name in scope.columns_of((node,))}, pd.RangeIndex(1))
+    evaluator = Evaluator(probe, scope, fit.data.learned)
     steps: list[Step] = []
-    while not isinstance(node, Name):
-        # Columns that meet may be times or text, for which the probe's numbers cannot stand.
-        meeting = len(evaluator.scope.columns_of((node,))) > 1
+    while not isinstance(node, Name) and not (to_logarithm and _EXPONENTIAL in steps):
+        # Here the columns may be times or text, for which the probe's numbers cannot stand.
+        opaque = to_logarithm or len(scope.columns_of((node,))) > 1
         values = [
-            np.ones(1)
-            if meeting and evaluator.scope.columns_of((child,))
-            else evaluator.value(child)
+            np.ones(1) if opaque and scope.columns_of((child,)) else evaluator.value(child)
             for child in node.children
         ]
         varying = [i for i, value in enumerate(values) if is_column(value)]

@@ -99,7 +99,7 @@ def left_out(
 
 
 def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:
-    """Such a factor has rows apart, but the intercept and what it interacts with change too."""
+    """A factor with two codings gets separate rows, but also shifts the rows that stay shared."""
     for label in dict.fromkeys(label for line in shown for label, _ in line.parts):
         codings = dict.fromkeys(
             coding(fit.design, label, full)[0]

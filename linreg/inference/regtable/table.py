@@ -123,7 +123,7 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
     if gof is None or gof is True:
         wanted = ["n", "r2", "deviance", "aic", "covariance"]
         for fit, own in zip(fits, figures, strict=True):
-            if "r.squared" in fit.figures:  # R-squared tells the same
+            if "r.squared" in fit.figures:  # R-squared makes the deviance redundant
                 own.pop("deviance", None)
     else:
         spelt = (name.lower().replace(".", "_") for name in texts(gof))

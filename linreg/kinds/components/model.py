@@ -16,8 +16,10 @@ from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
 from linreg.random_stream import Seed
+from linreg.report.grid import Grid
 from linreg.report.layouts import missingness
 from linreg.report.printout import Exportable, Part
+from linreg.report.styles import plain
 from linreg.report.table import Table, Vector
 from linreg.selection.validation.result import CrossValidation
 
@@ -53,7 +55,7 @@ class ComponentValidation(CrossValidation):
         names = ["(Intercept)", *_counted(len(self.error) - 1)]
         yield "VALIDATION: RMSEP"
         yield f"Cross-validated using {len(self.by_fold)} {self._segments}."
-        yield Table.of(np.sqrt(list(rows.values())), list(rows), names, style="spaced", digits=4)
+        yield Table.of(np.sqrt(list(rows.values())), list(rows), names, style=_spaced, digits=4)
         yield from self._notes()
 
     def plot(self, *, ax: Any = None) -> Any:
@@ -162,7 +164,7 @@ class ComponentModel(Model):
         """
         solution, rows = self._fit.solution, ["X", str(self._data.spec.formula.response)]
         percents = 100 * np.array([solution.x_explained, solution.y_explained])
-        return Table.of(percents, rows, _counted(self.ncomp), style="spaced", digits=4)
+        return Table.of(percents, rows, _counted(self.ncomp), style=_spaced, digits=4)
 
     def cv(
         self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
@@ -295,3 +297,10 @@ def _model(function: str, spec: Specification, scale: Any, ncomp: Any) -> Compon
             "only that many components. Lower ncomp, or leave it out."
         )
     return ComponentModel(fit)
+
+
+def _spaced(table: pd.DataFrame, digits: int) -> Grid:
+    """A matrix with two spaces between its columns, as the package pls prints them."""
+    grid = plain(table, digits)
+    columns = [[f" {cell}" for cell in cells] for cells in grid.columns]
+    return Grid(grid.labels, [f" {name}" for name in grid.names], columns)

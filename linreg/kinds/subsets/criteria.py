@@ -18,9 +18,9 @@ from linreg.fitting.linear import rounding_rss
 from linreg.formula.syntax import wrapped
 from linreg.inference.distributions import ratio
 from linreg.kinds.subsets.search import Search
-from linreg.report.detached import Detached
 from linreg.report.escaping import EscapingSeries
-from linreg.report.printout import Part
+from linreg.report.grid import Grid, aligned, label, labels_of
+from linreg.report.printout import Detached, Part
 from linreg.report.table import Table
 
 TITLES = {"rss": "RSS", "rsq": "R²", "adjr2": "Adjusted R²", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
@@ -193,7 +193,7 @@ class SubsetsSummary(Detached):
         rows = [f"{size}  ( {place} )" for size, place in zip(search.size, places, strict=True)]
         yield from search_parts(search, order)
         stars = np.where(search.which[:, order], '"*"', '" "')
-        yield Table.of(stars, rows, [search.candidates.names[j] for j in order], style="text")
+        yield Table.of(stars, rows, [search.candidates.names[j] for j in order], style=_flush_left)
         yield from filter(None, [self._criteria.caveat])
 
 
@@ -211,3 +211,9 @@ def search_parts(search: Search, order: Integers | slice = slice(None)) -> list[
         f"{rules.nbest} subsets of each size up to {search.size[-1]}",
         f"Selection Algorithm: {rules.method}",
     ]
+
+
+def _flush_left(table: pd.DataFrame) -> Grid:
+    """A matrix of quoted text, which R sets flush left under its headers."""
+    columns = [aligned([label(name), *column], "left") for name, column in table.items()]
+    return Grid(labels_of(table.index), [c[0] for c in columns], [c[1:] for c in columns])

@@ -27,7 +27,7 @@ from linreg.plots.drawing.style import (
 MAX_BANDS = 7  # more would hide the lines
 MAX_LEGEND_LEVELS = 28  # as many as there are colours and dashes
 MAX_JOINED = 8  # lines between more levels would hide the points
-MAX_LETTERS_ACROSS, LONGEST_NAME = 44, 48
+MAX_LETTERS_ACROSS, MAX_NAME_LENGTH = 44, 48
 MARKERS = "os^Dv<>"
 
 
@@ -72,7 +72,7 @@ def _is_sideways(effect: Effect) -> bool:
 
 
 def _longest(names: Any) -> int:
-    return min(max(map(len, names)), LONGEST_NAME)
+    return min(max(map(len, names)), MAX_NAME_LENGTH)
 
 
 def _panel(ax: Axes, effect: Effect, title: str) -> None:
@@ -94,7 +94,7 @@ def _panel(ax: Axes, effect: Effect, title: str) -> None:
     else:
         handles = _points(ax, effect, lines, styles, beside)
     if has_legend:
-        legend(ax, list(zip(handles, names, strict=True)), keys.columns[1], LONGEST_NAME)
+        legend(ax, list(zip(handles, names, strict=True)), keys.columns[1], MAX_NAME_LENGTH)
     elif has_lines:
         remarks = [f"{len(names)} levels of {keys.columns[1]}", *remarks]
     if np.isnan(effect.values[0]).any():
@@ -130,5 +130,5 @@ def _points(
     if sideways:
         height = 1.2 + (0.1 + 0.07 * len(styles)) * len(levels)
         make_room(ax, 3.4 + 0.07 * _longest(levels) + beside, min(height, 14))
-    name_ticks(ax.yaxis if sideways else ax.xaxis, levels, LONGEST_NAME)
+    name_ticks(ax.yaxis if sideways else ax.xaxis, levels, MAX_NAME_LENGTH)
     return handles

@@ -28,7 +28,7 @@ from linreg.plots.drawing.style import (
 
 MAX_COLORS = 4  # more groups than this get a panel each
 MAX_POINTS = 8  # more values of a number than this make a curve
-LONGEST_NAME = 60  # a contrast names two levels
+MAX_NAME_LENGTH = 60  # a contrast names two levels
 MARKERS = "os^D"
 
 
@@ -132,8 +132,8 @@ def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[s
                 spot = (np.fmin(end, edges[1]), place)
                 ax.annotate(letters, spot, (4, 0), textcoords="offset points", va="center", size=9)
     ax.margins(x=0.1 if shown.letters else 0.05)
-    make_room(ax, width=3.2 + 0.07 * min(max(map(len, names)), LONGEST_NAME))
-    name_ticks(ax.yaxis, names, LONGEST_NAME)
+    make_room(ax, width=3.2 + 0.07 * min(max(map(len, names)), MAX_NAME_LENGTH))
+    name_ticks(ax.yaxis, names, MAX_NAME_LENGTH)
     return handles
 
 

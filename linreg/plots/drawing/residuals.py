@@ -94,7 +94,7 @@ def normal_qq(ax: Axes, standardized: pd.Series, style: ResidualStyle = _LM) -> 
     y = numbers(standardized)
     rows = complete(y)
     count = len(rows)
-    shift = 3 / 8 if count <= 10 else 1 / 2
+    shift = 3 / 8 if count <= 10 else 1 / 2  # the plotting positions of R's ppoints
     x = np.full(len(y), np.nan)
     x[rows[np.argsort(y[rows])]] = ndtri((np.arange(count) + 1 - shift) / (count + 1 - 2 * shift))
     scatter(ax, x, y)
@@ -165,7 +165,7 @@ def residuals_against_leverage(
     """R's fourth panel, with the contours where Cook's distance is 0.5 and 1."""
     set_titles(ax, "Residuals vs leverage", "Leverage", style.standardized)
     x, y = numbers(leverage), numbers(standardized)
-    # A row that is fitted exactly has no residual. A wild one has, though its leverage rounds to 1.
+    # A row that is fitted exactly has no residual. An outlier has, though its leverage rounds to 1.
     x = np.where(np.isnan(y), np.nan, np.minimum(x, np.nextafter(1, 0)))
     scatter_with_trend(ax, pd.Series(x), y, style.robust)
     ax.axhline(0, **GUIDE)

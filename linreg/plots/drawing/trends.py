@@ -1,6 +1,6 @@
 """Show how values move with x: boxes across a factor's levels, and a smoother along numbers.
 
-The smoother is Cleveland's lowess, made fast enough for millions of rows. The rows are sorted and
+The smoother is lowess (Cleveland 1979), made fast for millions of rows. The rows are sorted and
 cut into narrow bins, and each local line is fitted from the bins' sums. The only approximation is
 that the rows of a bin share one distance weight; small data has a bin for each value of x.
 """
@@ -57,16 +57,16 @@ def lowess(x: Floats, y: Floats, robust: bool = True) -> tuple[Floats, Floats]:
     unit = (x - x[len(x) // 2]) / (x[-1] - x[0])  # centred, so that sums of squares keep digits
     starts, knots = _cuts(unit, _BINS), _cuts(unit, _KNOTS)
     middles = (starts + np.append(starts[1:], len(x))) // 2
-    nearness = _tricube(unit[middles], unit[knots], _radii(unit, unit[knots]))
+    kernel = _tricube(unit[middles], unit[knots], _radii(unit, unit[knots]))
 
-    smooth = _local_lines(unit, y, np.ones(len(x)), starts, nearness, unit[knots])
+    smooth = _local_lines(unit, y, np.ones(len(x)), starts, kernel, unit[knots])
     for _ in range(_ROBUST_PASSES if robust else 0):
-        misses = np.abs(y - np.interp(unit, unit[knots], smooth))
-        limit = 6 * np.median(misses)
-        if limit <= _ROUNDING * misses.max():
+        deviations = np.abs(y - np.interp(unit, unit[knots], smooth))
+        limit = 6 * np.median(deviations)
+        if limit <= _ROUNDING * deviations.max():
             break
-        weights = (1 - np.minimum(misses / limit, 1) ** 2) ** 2
-        refitted = _local_lines(unit, y, weights, starts, nearness, unit[knots])
+        weights = (1 - np.minimum(deviations / limit, 1) ** 2) ** 2
+        refitted = _local_lines(unit, y, weights, starts, kernel, unit[knots])
         smooth = np.where(np.isnan(refitted), smooth, refitted)
     return x[knots], smooth
 
@@ -95,12 +95,12 @@ def _tricube(x: Floats, centres: Floats, radii: Floats) -> Floats:
 
 
 def _local_lines(
-    x: Floats, y: Floats, weights: Floats, starts: Integers, nearness: Floats, centres: Floats
+    x: Floats, y: Floats, weights: Floats, starts: Integers, kernel: Floats, centres: Floats
 ) -> Floats:
     """The height of each centre's weighted line; NaN where nothing near has any weight."""
     weighted_x = weights * x
     terms = (weights, weighted_x, weights * y, weighted_x * x, weighted_x * y)
-    total, *sums = (nearness @ np.add.reduceat(term, starts) for term in terms)
+    total, *sums = (kernel @ np.add.reduceat(term, starts) for term in terms)
     mean_x, mean_y, mean_xx, mean_xy = np.array(sums) / np.where(total > 0, total, np.nan)
     variance = mean_xx - mean_x**2
     tied = variance <= _ROUNDING * (mean_xx + _ROUNDING)

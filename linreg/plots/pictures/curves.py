@@ -16,8 +16,9 @@ from linreg.plots.drawing.style import note
 from linreg.plots.pictures.request import PlotRequest, named
 
 GRID_POINTS = 200
-MAX_LINES_UNASKED, MAX_LINES = 10, 100
-MAX_NUMBERS, QUANTILES = 5, (0.1, 0.5, 0.9)  # a by of more values is shown at these
+MAX_DEFAULT_LINES, MAX_LINES = 10, 100
+MAX_NUMBERS = 5  # a numeric by= with more values than this is drawn at its QUANTILES
+QUANTILES = (0.1, 0.5, 0.9)
 
 
 def fitted_curves(request: PlotRequest) -> list[Panel]:
@@ -26,7 +27,7 @@ def fitted_curves(request: PlotRequest) -> list[Panel]:
     by = None if request.by is None else named(request.by, "predictor", names)
     numbers_first = sorted(names, key=lambda name: (name == by, typical[name].is_factor))
     factors = [name for name in names if typical[name].is_factor]
-    few_levels = [name for name in factors if len(typical[name].values) <= MAX_LINES_UNASKED]
+    few_levels = [name for name in factors if len(typical[name].values) <= MAX_DEFAULT_LINES]
     panels = []
     with held_warnings() as messages:
         for name in request.chosen("predictor", names, numbers_first[:1]):
@@ -81,12 +82,12 @@ def _nearest_quantile(column: pd.Series) -> pd.Series:
     if len(marks) == 1:  # nearly all rows have one value
         marks = column.quantile([0, 0.5, 1], interpolation="nearest").drop_duplicates()
     if marks.dtype.kind == "f":
-        marks = short(marks)
+        marks = rounded_for_legend(marks)
     nearest = np.abs(numbers(column)[:, None] - numbers(marks)).argmin(axis=1)
     return pd.Series(marks.array[nearest], name=column.name)
 
 
-def short(marks: pd.Series) -> pd.Series:
+def rounded_for_legend(marks: pd.Series) -> pd.Series:
     """With no more digits than a legend needs to tell them apart."""
     digits = 3 + int(np.log10(marks.abs().max() / marks.diff().min()).clip(0))
     return marks.map(lambda mark: float(f"{mark:.{digits}g}"))

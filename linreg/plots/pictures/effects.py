@@ -1,7 +1,7 @@
 """What the model says that each term does. These plots show no rows, and need only the estimates.
 
-A term's first number runs along the axis, its next predictor gets a line for each value, and any
-others get a panel for each of theirs.
+As in the effect displays of Fox (2003), a term's first numeric predictor runs along the axis, the
+next gets a line for each of its values, and any others get a panel for each of theirs.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from linreg.inference.means.marginal_means import Request, marginal_means
 from linreg.plots.drawing.effects import Effect, effect_panels
 from linreg.plots.drawing.figures import MAX_PANELS, Panel
 from linreg.plots.drawing.style import percent
-from linreg.plots.pictures.curves import MAX_LINES, points_along, short
+from linreg.plots.pictures.curves import MAX_LINES, points_along, rounded_for_legend
 from linreg.plots.pictures.request import PlotRequest
 
 MAX_LINES_TOGETHER = 7  # as many as there are colours
@@ -38,7 +38,7 @@ def effects(request: PlotRequest) -> list[Panel]:
     by = [] if request.by is None else [grid.key(request.by)]
     panels = []
     for keys in chosen:
-        keys = _in_roles(grid, keys, by, keep_order=bool(request.terms))
+        keys = _axis_lines_panels(grid, keys, by, keep_order=bool(request.terms))
         at, names = _values(grid, keys), [grid.predictors[key].name for key in keys]
         means = marginal_means(fit, Request(names, []), at=at, type="response", level=request.level)
         found = means.as_asked(means.linear())
@@ -63,7 +63,9 @@ def terms(request: PlotRequest) -> list[Panel]:
     fit, design, grid = request.fit, request.fit.design, ReferenceGrid.of(request.fit)
     panels = []
     for term in _terms_named(request, grid):
-        keys = _in_roles(grid, grid.keys_of(design.plain_terms[term]), [], keep_order=False)
+        keys = _axis_lines_panels(
+            grid, grid.keys_of(design.plain_terms[term]), [], keep_order=False
+        )
         moved = ReferenceGrid.of(fit, at := _values(grid, keys))
         cells, columns = moved.crossed([moved.even(key) for key in keys]), design.columns_of([term])
         rows = moved.averaged(keys, [moved.even(key) for key in moved.used]).rows(cells)
@@ -115,8 +117,10 @@ def _is_matrix(grid: ReferenceGrid, key: str) -> bool:
     return isinstance(grid.predictors[key].typical.mean, tuple)
 
 
-def _in_roles(grid: ReferenceGrid, keys: list[str], by: list[str], keep_order: bool) -> list[str]:
-    """The axis, the lines, and then the panels."""
+def _axis_lines_panels(
+    grid: ReferenceGrid, keys: list[str], by: list[str], keep_order: bool
+) -> list[str]:
+    """The predictors in order: one for the axis, one for the lines, and the rest for panels."""
     if matrices := [key for key in keys + by if _is_matrix(grid, key)]:
         raise LinregError(f"{matrices[0]} has several columns. Use plot('added-variable').")
     sizes = {key: len(grid.predictors[key].typical.values) for key in keys + by}
@@ -136,7 +140,7 @@ def _in_roles(grid: ReferenceGrid, keys: list[str], by: list[str], keep_order: b
 
 
 def _values(grid: ReferenceGrid, keys: list[str]) -> dict[str, Any]:
-    """A number covers its range along the axis. Elsewhere it has its mean, and one on each side."""
+    """A numeric predictor covers its range on the axis, and elsewhere takes three values."""
     at = {}
     for key in keys:
         if not (typical := grid.predictors[key].typical).values:
@@ -150,5 +154,5 @@ def _values(grid: ReferenceGrid, keys: list[str]) -> dict[str, Any]:
             else:
                 step = min(typical.mean - typical.least, typical.most - typical.mean) * 2 / 3
                 marks = pd.Series(typical.mean + step * np.arange(-1, 2))
-                at[key] = list(short(marks) if step else marks)
+                at[key] = list(rounded_for_legend(marks) if step else marks)
     return at

@@ -112,9 +112,10 @@ def against_predictors(request: PlotRequest) -> list[Panel]:
 
 
 def added_variables(request: PlotRequest) -> list[Panel]:
-    """With V = (X'WX)^-1, the other columns leave X V[:, j] / V[j, j] of column j.
+    """Partial regression plots, with no refit (Velleman and Welsch 1981).
 
-    Of the response they leave that times its coefficient, and the residuals.
+    With V = (X'WX)^-1, the residual of column j on the others is X V[:, j] / V[j, j]. That of the
+    response is this times the coefficient, plus the fit's own residuals.
     """
     fit, rows = request.fit, request.rows
     names, inverse = fit.design.names.tolist(), rows.inverse
@@ -126,16 +127,16 @@ def added_variables(request: PlotRequest) -> list[Panel]:
     def panel(name: str) -> Panel:
         j = names.index(name)
         length, slope = norms(inverse[j], axis=0), float(fit.coefficients[j])
-        left = root_weights * rows.matrix.times(inverse @ (inverse[j] / length) / length)
-        response = slope * left + rows.values.weighted_residuals
-        series = request.labelled(left, name), request.labelled(response, ylabel)
+        column = root_weights * rows.matrix.times(inverse @ (inverse[j] / length) / length)
+        response = slope * column + rows.values.weighted_residuals
+        series = request.labelled(column, name), request.labelled(response, ylabel)
         return lambda ax: drawing.added_variable(ax, *series, slope)
 
     return list(map(panel, request.chosen("coefficient that is estimated", estimated, slopes)))
 
 
 def components(request: PlotRequest) -> list[Panel]:
-    """A column's component sums all its terms, such as x and I(x^2), so it has one panel."""
+    """Partial residuals (Larsen and McCleary 1972). A column's terms, as x and I(x^2), add up."""
     fit, rows = request.fit, request.rows
     uses = [
         {n for label in term for n in request.columns_in[label]} for term in fit.design.plain_terms
