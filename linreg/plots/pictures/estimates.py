@@ -45,7 +45,7 @@ def intervals(request: PlotRequest) -> list[Panel]:
         set_titles(ax, "Coefficients", f"Estimate and {percent(level)} interval")
         make_room(ax, height=min(1 + 0.17 * len(names), 20))
         ax.axvline(0, **LIMIT)
-        ax.hlines(rows, *map(numbers, ends.T), color=POINT, linewidth=2)
+        ax.hlines(rows, numbers(ends[:, 0]), numbers(ends[:, 1]), color=POINT, linewidth=2)
         ax.plot(values, rows, "o", color=DARK, markersize=4.5)
         for row in rows[np.isnan(values)]:
             ax.text(
