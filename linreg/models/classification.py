@@ -77,6 +77,6 @@ class Roc(Table):
         >>> glm("default ~ balance", Default, family="binomial").roc().plot()
         <Figure ...>
         """
-        from linreg.plots.drawing.classification import roc_figure
+        from linreg.plots.drawing.curves import roc_figure
 
         return roc_figure(self["specificity"], self["sensitivity"], self.auc, label, ax)

@@ -1,4 +1,4 @@
-"""Panels that lay a fit over its data."""
+"""Panels that lay a fit over its data, and the ROC curve."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from linreg.arrays import Floats
 from linreg.labels import level_label
+from linreg.plots.drawing.figures import figure
 from linreg.plots.drawing.points import jitter, scatter
 from linreg.plots.drawing.scales import factor, horizontal, name_ticks, numbers
 from linreg.plots.drawing.style import (
     ACCENT,
     GREY,
+    LIMIT,
     halo,
     legend,
     level_color,
@@ -25,8 +28,10 @@ from linreg.plots.drawing.style import (
     note,
     percent,
     set_titles,
+    shortened,
 )
 
+_CURVE = "linreg ROC"
 _MAX_LEGEND_LEVELS = 14
 _CONFIDENCE_ALPHA, _PREDICTION_ALPHA = 0.3, 0.1
 
@@ -148,3 +153,20 @@ def _explain(
             entries.append((key, f"{percent(level)} {kind}"))
     if entries:
         legend(ax, entries, title)
+
+
+def roc_figure(
+    specificity: ArrayLike, sensitivity: ArrayLike, auc: float, label: str | None, ax: Axes | None
+) -> Figure:
+    def panel(ax: Axes) -> None:
+        curves = [line for line in ax.lines if line.get_gid() == _CURVE]
+        if not curves:
+            ax.plot([0, 1], [0, 1], **LIMIT)
+        name = f"AUC {auc:.3f}" if label is None else f"{shortened(label, 16)}, AUC {auc:.3f}"
+        x, y = 1 - numbers(specificity), numbers(sensitivity)
+        curves += ax.plot(x, y, color=level_color(len(curves)), gid=_CURVE, label=name)
+        set_titles(ax, "ROC curve", "False positive rate (1 - specificity)", "Sensitivity")
+        ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
+        legend(ax, [(curve, curve.get_label()) for curve in curves])
+
+    return figure([panel], ax)
