@@ -1,68 +1,116 @@
-"""The Durbin-Watson test for errors that are correlated along the rows.
+"""Test for errors that are correlated along the rows.
 
-With D the matrix that takes first differences, the statistic is |De|² / |e|². Under independent
-normal errors it is sum(v z²) / sum(z²), for standard normal z and the eigenvalues v of A = D'D
-within the space of the residuals. Few rows get that distribution exactly. More get the normal
-one with its mean and variance, which need only the products of neighbouring rows of U, an
-orthonormal basis of X.
+Both tests read the weighted rows of [U, e] in order of time, where U is an orthonormal basis of X
+and e is the residuals at unit length.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from math import pi, sqrt
-from operator import add
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
-from scipy.linalg import qr, svdvals
+from scipy.linalg import pinvh, qr, svdvals, toeplitz
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.results import HypothesisTest, directed, require_linear
+from linreg.errors import LinregError, one_of, whole_number
 from linreg.fitting.fit import Fit
-from linreg.inference.covariance.times import in_time_order
+from linreg.inference.covariance.scores import RegressionScores
+from linreg.inference.covariance.times import LaggedSum, in_time_order
+from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
 from linreg.solve.level_products import LevelProduct
+from linreg.sources.source import merged
 from linreg.threads import one_thread_on_square
 
-LEAST_ROWS_FOR_NORMAL = 100  # as in lmtest
+MIN_ROWS_FOR_NORMAL = 100  # as in lmtest
+MAX_ORDER = 1_000
+
+
+def breusch_godfrey(fit: Fit, order: int, type: str) -> HypothesisTest:
+    """Breusch (1978) and Godfrey (1978): do earlier residuals explain a residual, beyond X?
+
+    With Z the lags of e, zero before the first row, they explain e'Z (Z'Z - Z'U U'Z)^-1 Z'e of it.
+    One pass gives [U, e]'Z, and Z'Z follows from e'Z and the last few residuals.
+    """
+    order, type = whole_number("order", order), one_of("type", type, ("Chisq", "F"))
+    if order > MAX_ORDER:
+        raise LinregError(f"order can be at most {MAX_ORDER:,}; got {order:,}.")
+    require_linear(fit, f"The Breusch-Godfrey test of order {order}", least_df=order + 1)
+    scores = RegressionScores.of(fit)
+    summed = partial(LaggedSum.of, partial(_products_with_lags, order), order)
+    sums = in_time_order(fit.data).reduce(
+        lambda matrix: reduce(merged, map(summed, _blocks(scores, matrix.counted())), None)
+    )
+    fit.data.require_one_order("A test of autocorrelation")
+    assert sums is not None  # some row has weight
+    on_basis, on_errors = sums.total[:-1], sums.total[-1]
+    past_the_end = _lags(np.pad(sums.tail[:, -1], (0, order)), order)[order:]
+    gram = toeplitz(np.r_[1, on_errors[:-1]]) - past_the_end.T @ past_the_end
+    share = min(on_errors @ pinvh(gram - on_basis.T @ on_basis, atol=1e-12) @ on_errors, 1.0)
+    title = f"Breusch-Godfrey test for serial correlation of order up to {order}"
+    if type == "F":
+        df = order, fit.df_residual - order
+        f = ratio(share / df[0], (1 - share) / df[1])
+        return HypothesisTest(fit, title, "LM test", f, f_tail(f, *df), df)
+    score = fit.nobs * share
+    return HypothesisTest(fit, title, "LM test", score, chi_squared_tail(score, order), (order,))
 
 
 def durbin_watson(fit: Fit, alternative: str) -> HypothesisTest:
+    """Durbin and Watson (1950, 1971). With D taking first differences, the statistic is |De|².
+
+    Under independent normal errors it is sum(v z²) / sum(z²), for standard normal z and the
+    eigenvalues v of A = D'D within the space of the residuals. Few rows get that distribution
+    exactly. More get the normal one with its mean and variance.
+    """
     require_linear(fit, "The Durbin-Watson test", least_df=2)
-    row_values, inverse = fit.row_values(), fit.solution.padded_inverse
-    data, length = in_time_order(fit.data), fit.solution.residual_norm
+    scores, data = RegressionScores.of(fit), in_time_order(fit.data)
 
-    def scales_and_errors(matrix: ModelMatrix) -> tuple[Floats, Floats]:
-        """The roots of the weights, and e / |e|."""
-        values = row_values(matrix)
-        weights = np.ones(len(matrix.frame)) if values.weights is None else values.weights
-        return np.sqrt(weights), values.residuals / length
-
-    def blocks(matrix: ModelMatrix) -> Iterator[Floats]:
-        """Of [U, e / |e|], weighted."""
-        scales, errors = scales_and_errors(matrix)
-        for part, basis in matrix.products(inverse):
-            yield np.vstack([basis.T, errors[part]]).T * scales[part, None]
-
-    def runs(matrix: ModelMatrix) -> Iterator[_Run]:
-        yield _Run.of(np.empty((0, inverse.shape[1] + 1)))  # a chunk may have no rows
+    def sums(matrix: ModelMatrix) -> Iterator[LaggedSum]:
         for piece in matrix.counted().pieces():
-            if (product := piece.by_level(inverse)) is None:
-                yield from map(_Run.of, blocks(piece))
+            if (product := piece.by_level(scores.bread_root)) is None:
+                yield from (LaggedSum.of(_neighbours, 2, rows) for rows in _blocks(scores, piece))
             else:
-                yield _Run.by_level(product, *scales_and_errors(piece))
+                yield _neighbours_by_level(product, *_scales_and_errors(scores, piece))
 
-    if fit.nobs < LEAST_ROWS_FOR_NORMAL:
-        statistic, below, above = _exact(np.vstack(data.reduce(lambda m: [*blocks(m.counted())])))
+    if fit.nobs < MIN_ROWS_FOR_NORMAL:
+        rows = np.vstack(data.reduce(lambda matrix: [*_blocks(scores, matrix.counted())]))
+        statistic, below, above = _exact(rows)
     else:
         with one_thread_on_square(fit.rank):
-            run = data.reduce(lambda m: reduce(add, runs(m)))
-        statistic, below, above = _approximate(run, fit.nobs)
+            total = data.reduce(lambda matrix: reduce(merged, sums(matrix), None))
+        assert total is not None  # some row has weight
+        statistic, below, above = _approximate(total, fit.nobs, fit.rank)
     data.require_one_order("A test of autocorrelation")
     p_value, relation = directed(alternative, greater=below, less=above)
     claim = f"true autocorrelation is {relation} 0"
     return HypothesisTest(fit, "Durbin-Watson test", "DW", statistic, p_value, alternative=claim)
+
+
+def _scales_and_errors(scores: RegressionScores, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+    """The roots of the weights, and e before it is weighted."""
+    values = scores.row_values(matrix)
+    weights = np.ones(len(matrix.frame)) if values.weights is None else values.weights
+    return np.sqrt(weights), values.residuals / scores.unit
+
+
+def _blocks(scores: RegressionScores, matrix: ModelMatrix) -> Iterator[Floats]:
+    scales, errors = _scales_and_errors(scores, matrix)
+    for part, basis in matrix.products(scores.bread_root):
+        yield np.vstack([basis.T, errors[part]]).T * scales[part, None]
+
+
+def _products_with_lags(order: int, rows: Floats) -> Floats:
+    return rows.T @ _lags(rows[:, -1], order)
+
+
+def _lags(values: Floats, order: int) -> Floats:
+    """For each value, those 1 to `order` places earlier, or zeros."""
+    windows = sliding_window_view(np.r_[np.zeros(order), values], order)
+    return np.ascontiguousarray(windows[:-1, ::-1])
 
 
 def _exact(rows: Floats) -> tuple[float, float, float]:
@@ -77,7 +125,7 @@ def _exact(rows: Floats) -> tuple[float, float, float]:
 def _chance_negative(weights: Floats) -> float:
     """That sum(weights z²) < 0, by inverting its moment generating function M.
 
-    The chance is the integral of M(-s) / s along any upright line in the strip where M exists.
+    The chance is the integral of M(-s) / s along any vertical line in the strip where M exists.
     On the line through the saddle point nothing cancels, so a tiny chance keeps its digits.
     """
     from scipy.integrate import quad
@@ -100,71 +148,48 @@ def _chance_negative(weights: Floats) -> float:
     return min(float(np.exp(peak)) * quad(height, -40, 60, points=(-5, 0, 5), limit=200)[0] / pi, 1)
 
 
-def _approximate(run: "_Run", n_rows: int) -> tuple[float, float, float]:
+def _approximate(sums: LaggedSum, n_rows: int, rank: int) -> tuple[float, float, float]:
     """A has 2 on its diagonal and -1 beside it, but 1 in its two corners."""
-    rank = len(run.next_products)
-    ends = np.vstack([run.head[0], run.tail[-1]])[:, :-1]
-    beside = np.vstack([run.head[1], run.tail[-2]])[:, :-1]
-    within = 2 * np.eye(rank) - run.next_products - run.next_products.T - ends.T @ ends  # U'AU
-    bends = 6 * rank - 8 * run.next_products.trace() + 2 * run.next_but_one  # |AU|²
-    bends += np.vdot(ends, 2 * beside - 4 * ends)
+    (statistic, lag_2), lag_1 = sums.total[:2], sums.total[2:].reshape(rank, rank)
+    ends = np.vstack([sums.head[0], sums.tail[-1]])[:, :-1]
+    beside = np.vstack([sums.head[1], sums.tail[-2]])[:, :-1]
+    within = 2 * np.eye(rank) - lag_1 - lag_1.T - ends.T @ ends  # U'AU
+    length = 6 * rank - 8 * lag_1.trace() + 2 * lag_2  # |AU|²
+    length += np.vdot(ends, 2 * beside - 4 * ends)
     # The sums of the eigenvalues and of their squares: those of A, less what X takes.
     df, total = n_rows - rank, 2 * (n_rows - 1) - within.trace()
-    squares = 6 * n_rows - 8 - 2 * bends + np.square(within).sum()
-    z = (run.statistic - total / df) / sqrt(2 * (squares - total * total / df) / (df * (df + 2)))
-    return run.statistic, special.ndtr(z), special.ndtr(-z)
+    squares = 6 * n_rows - 8 - 2 * length + np.square(within).sum()
+    z = (statistic - total / df) / sqrt(2 * (squares - total * total / df) / (df * (df + 2)))
+    return statistic, special.ndtr(z), special.ndtr(-z)
 
 
-@dataclass(frozen=True, eq=False)
-class _Run:
-    """Consecutive rows of [U, e], with the two at each end that the neighbours reach."""
+def _neighbours(rows: Floats) -> Floats:
+    """|De|², the sum of the inner products of U's rows at lag 2, and of the outer ones at lag 1.
 
-    statistic: float  # the sum of the squared differences of e
-    next_products: Floats  # of each row of U with the next. Only the symmetric part matters
-    next_but_one: float  # the inner products of each row of U with the next but one
-    head: Floats
-    tail: Floats
+    They are laid end to end. Only the symmetric part of the last matters.
+    """
+    basis, statistic = rows[:, :-1], np.square(np.diff(rows[:, -1])).sum()
+    lag_2 = np.einsum("ij,ij", basis[:-2], basis[2:])
+    return np.append([statistic, lag_2], basis[:-1].T @ basis[1:])
 
-    @classmethod
-    def of(cls, rows: Floats) -> "_Run":
-        basis = rows[:, :-1]
-        return cls(
-            np.square(np.diff(rows[:, -1])).sum(),
-            basis[:-1].T @ basis[1:],
-            np.einsum("ij,ij", basis[:-2], basis[2:]),
-            rows[:2].copy(),
-            rows[-2:].copy(),
-        )
 
-    @classmethod
-    def by_level(cls, product: LevelProduct, scales: Floats, errors: Floats) -> "_Run":
-        """The same, where U = coordinates @ basis.T + Z @ outside is never written."""
-        levels, basis, outside = product.levels, product.basis, product.outside
-        rows = np.empty((len(errors), basis.shape[1] + 1), order="F")
-        for part, block in product.coordinates():
-            rows[part, :-1] = block
-        rows[:, -1] = errors
-        rows *= scales[:, None]
-        inner, sparse = cls.of(rows), levels.rows(slice(None))
-        sparse.data *= scales.repeat(len(levels.parts))
-        mixed = np.array([sparse.T @ np.convolve(own, [1, 0, 1])[1:-1] for own in rows.T[:-1]])
-        next_products = basis @ (inner.next_products @ basis.T + mixed @ outside)
-        next_products += outside.T @ (levels.lagged(1, scales) @ outside)
-        next_but_one = inner.next_but_one + np.vdot(levels.lagged(2, scales), outside @ outside.T)
-        head, tail = (
-            np.column_stack([rows[end, :-1] @ basis.T + sparse[end] @ outside, rows[end, -1]])
-            for end in (slice(2), slice(-2, None))
-        )
-        return cls(inner.statistic, next_products, next_but_one, head, tail)
-
-    def __add__(self, later: "_Run") -> "_Run":
-        # One pair of neighbours crosses the joint, and so does every wider pair of these rows.
-        near = _Run.of(np.vstack([self.tail[-1:], later.head[:1]]))
-        far = _Run.of(np.vstack([self.tail, later.head]))
-        return _Run(
-            self.statistic + near.statistic + later.statistic,
-            self.next_products + near.next_products + later.next_products,
-            self.next_but_one + far.next_but_one + later.next_but_one,
-            np.vstack([self.head, later.head])[:2],
-            np.vstack([self.tail, later.tail])[-2:],
-        )
+def _neighbours_by_level(product: LevelProduct, scales: Floats, errors: Floats) -> LaggedSum:
+    """The same for many levels, where U = coordinates @ basis.T + Z @ outside is never written."""
+    levels, basis, outside = product.levels, product.basis, product.outside
+    width = basis.shape[1]
+    rows = np.empty((len(errors), width + 1), order="F")
+    for part, block in product.coordinates():
+        rows[part, :-1] = block
+    rows[:, -1] = errors
+    rows *= scales[:, None]
+    dense, sparse = _neighbours(rows), levels.rows(slice(None))
+    sparse.data *= scales.repeat(len(levels.parts))
+    mixed = np.array([sparse.T @ np.convolve(own, [1, 0, 1])[1:-1] for own in rows.T[:-1]])
+    lag_1 = basis @ (dense[2:].reshape(width, width) @ basis.T + mixed @ outside)
+    lag_1 += outside.T @ (levels.lagged(1, scales) @ outside)
+    lag_2 = dense[1] + np.vdot(levels.lagged(2, scales), outside @ outside.T)
+    head, tail = (
+        np.column_stack([rows[end, :-1] @ basis.T + sparse[end] @ outside, rows[end, -1]])
+        for end in (slice(2), slice(-2, None))
+    )
+    return LaggedSum(_neighbours, 2, np.append([dense[0], lag_2], lag_1), head, tail)

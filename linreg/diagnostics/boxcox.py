@@ -1,4 +1,4 @@
-"""The Box-Cox profile: how well each power of the response suits a linear model.
+"""Box and Cox's (1964) profile: how well each power of the response suits a linear model.
 
 With y scaled to a geometric mean of 1, the log-likelihood of (y^lambda - 1) / lambda is
 -n/2 log(RSS) and a constant. One pass over the rows gives the RSS of every power in a grid.
@@ -20,9 +20,9 @@ from linreg.inference.anova.tables import formula_text
 from linreg.inference.distributions import critical_value
 from linreg.report.escaping import EscapingSeries
 
-MOST_LAMBDAS = 1_000
-CLOSE_UP_POINTS = 17
-LARGEST_EXPONENT = 300  # of e, so that the square of a power is still a number
+MAX_LAMBDAS = 1_000
+FINE_POINTS = 17
+MAX_EXPONENT = 300  # of e, so that the square of a power is still a number
 
 
 class Profile(NamedTuple):
@@ -46,9 +46,9 @@ def boxcox(fit: Fit, lambdas: Any, level: float) -> Profile:
     # A second, finer grid spans the interval, and a spline through it finds the points sought.
     inside = np.flatnonzero(rss <= allowance * rss.min())
     ends = grid[np.clip([inside[0] - 1, inside[-1] + 1], 0, len(grid) - 1)]
-    close_up = np.linspace(ends[0], ends[1], CLOSE_UP_POINTS)
-    spline = CubicSpline(close_up, _rss(fit, close_up, centre), extrapolate=False)
-    candidates = np.append(spline.derivative().roots(), close_up)
+    fine_grid = np.linspace(ends[0], ends[1], FINE_POINTS)
+    spline = CubicSpline(fine_grid, _rss(fit, fine_grid, centre), extrapolate=False)
+    candidates = np.append(spline.derivative().roots(), fine_grid)
     best = float(candidates[np.nanargmin(spline(candidates))])
     crossings = spline.solve(allowance * spline(best))
     sides = crossings[crossings < best][:1], crossings[crossings > best][-1:]
@@ -63,10 +63,10 @@ def _checked(lambdas: Any) -> Floats:
     grid = np.ravel(list(lambdas) if isinstance(lambdas, range) else lambdas)
     if grid.dtype.kind in "fiu" and np.isfinite(grid).all():
         grid = np.unique(grid).astype(float)
-        if 2 <= len(grid) <= MOST_LAMBDAS:
+        if 2 <= len(grid) <= MAX_LAMBDAS:
             return grid
     raise LinregError(
-        f"lambdas must be 2 to {MOST_LAMBDAS:,} different numbers, such as np.linspace(-1, 1, 21)."
+        f"lambdas must be 2 to {MAX_LAMBDAS:,} different numbers, such as np.linspace(-1, 1, 21)."
     )
 
 
@@ -89,7 +89,7 @@ def _sum_of_logs(matrix: ModelMatrix) -> float:
 def _rss(fit: Fit, lambdas: Floats, centre: float) -> Floats:
     def powers(matrix: ModelMatrix) -> list[Floats]:
         logs = np.log(matrix.frame.y) - centre
-        if np.abs(logs).max() * np.abs(lambdas).max() > LARGEST_EXPONENT:
+        if np.abs(logs).max() * np.abs(lambdas).max() > MAX_EXPONENT:
             raise LinregError("Some powers of the response overflow. Pass lambdas= nearer to 0.")
         return [np.expm1(power * logs) / power if power else logs for power in lambdas]
 

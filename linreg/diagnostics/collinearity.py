@@ -1,4 +1,4 @@
-"""Variance inflation factors, as car defines them, and the relations behind aliased columns."""
+"""Variance inflation factors (Fox and Monette 1992), and the relations of aliased columns."""
 
 from collections.abc import Sequence
 

@@ -1,7 +1,7 @@
 """Test for non-linearity: would powers of the fitted values, or of a predictor, help the fit?
 
-For y ~ x + z, RESET is the F test of y ~ x + z + fitted² + fitted³ against it. `diagnose` also
-tries x² and z², one at a time. All the tests come from one pass over the rows.
+For y ~ x + z, Ramsey's (1969) RESET is the F test of y ~ x + z + fitted² + fitted³ against it.
+`diagnose` also tries x² and z², one at a time. All the tests come from one pass over the rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,8 +16,9 @@ from linreg.design.variables import Numeric
 from linreg.diagnostics.auxiliary import AuxiliaryRegression, WidenedData
 from linreg.diagnostics.results import HypothesisTest, require_linear
 from linreg.fitting.fit import Fit
-from linreg.inference.covariance.sandwich import as_robust_as
-from linreg.inference.distributions import f_tail, ratio
+from linreg.inference.covariance.clusters import satterthwaite
+from linreg.inference.covariance.sandwich import as_robust_as, clusterings
+from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
 from linreg.inference.wald import require_testable, wald_for_terms
 
 
@@ -38,6 +39,20 @@ class AddedColumnsTest:
         return float(f_tail(self.statistic, *self.df)) if self.share else 1.0
 
 
+@dataclass(frozen=True)
+class RobustTest:
+    """The Wald test of the same columns, by the fit's sandwich."""
+
+    statistic: float  # F
+    df: tuple[int, float]
+    correction: float = 1.0  # the factor for F that undoes a clustered sandwich's bias
+
+    @property
+    def p_value(self) -> float:
+        f, (df, test_df) = self.correction * self.statistic, self.df
+        return float(chi_squared_tail(f * df, df) if test_df == np.inf else f_tail(f, df, test_df))
+
+
 def reset_test(fit: Fit) -> HypothesisTest:
     require_linear(fit, "The RESET test", least_df=3)
     # A model of cell means already holds every function of its fitted values.
@@ -47,16 +62,22 @@ def reset_test(fit: Fit) -> HypothesisTest:
     title = f"RESET test (robust covariance: {fit.sandwich.description})"
     if not added.columns:
         return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
-    f, df, wider = robust_f(fit, None, added)
-    test_df = wider.test_df
-    return HypothesisTest(fit, title, "RESET", f, f_tail(f, df, test_df), (df, int(test_df)))
+    test = robust_test(fit, None, added)
+    if clusterings(fit) and not np.isnan(test.p_value):
+        title += f", with the p-value of {test.correction:.3g} * RESET to correct its bias"
+    return HypothesisTest(fit, title, "RESET", test.statistic, test.p_value, test.df)
 
 
-def robust_f(fit: Fit, label: str | None, added: AddedColumnsTest) -> tuple[float, int, Fit]:
-    """One of `tests_of_powers` again, by the fit's sandwich: F, its df, and the wider fit."""
+def robust_test(fit: Fit, label: str | None, added: AddedColumnsTest) -> RobustTest:
+    """One of `tests_of_powers` again, by the fit's sandwich."""
     wider = as_robust_as(_with_powers(fit, label, [2 + j for j in added.columns]), fit)
     statistic, df = wald_for_terms(wider, [len(fit.design.terms)])
-    return float(ratio(require_testable(statistic, wider), df)), df, wider
+    f = float(ratio(require_testable(statistic, wider), df))
+    # A power gives a few clusters most of the leverage, and the sandwich is then far too small.
+    if ways := [satterthwaite(wider, grouping, df) for grouping in clusterings(wider)]:
+        correction, test_df = np.min(ways, axis=0).tolist()
+        return RobustTest(f, (df, test_df), correction)
+    return RobustTest(f, (df, wider.test_df))
 
 
 def plain_predictors(fit: Fit) -> list[str]:

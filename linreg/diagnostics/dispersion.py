@@ -1,7 +1,7 @@
 """Test whether counts vary as much as a Poisson or binomial fit assumes.
 
 With small counts Pearson's statistic moves with the estimates, and its chi-squared test is wrong.
-Farrington's form takes from each squared Pearson residual r² its regression on r, and so does not.
+Farrington (1996) takes from each squared Pearson residual r² its regression on r, which mends that.
 For a Poisson fit that leaves ((y - mu)² - y) / mu, the score for a variance of phi * mu.
 """
 
@@ -17,7 +17,7 @@ from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.fit import GeneralizedFit
 
 SMALL_VARIANCE = 0.3  # of a count; such rows are weighted down, or one stray event would decide
-LEAST_DF = 0.9  # below it the statistic is too discrete for a chi-squared
+MIN_DF = 0.9  # below it the statistic is too discrete for a chi-squared
 
 
 def dispersion_test(fit: GeneralizedFit, alternative: str) -> HypothesisTest:
@@ -37,7 +37,8 @@ def dispersion_test(fit: GeneralizedFit, alternative: str) -> HypothesisTest:
         r, variance = rows.pearson, weights * family.variance(mu)
         skewness = (1 - 2 * mu * family.is_binomial) / np.sqrt(variance)
         pairs = 1 - family.is_binomial / np.maximum(weights, 1)  # 1 - 1/m for m trials
-        a, df = np.minimum(variance / SMALL_VARIANCE, 1), pairs * rows.leverage.one_minus_hat
+        a = np.minimum(variance / SMALL_VARIANCE, 1)  # the row's weight in the score
+        df = pairs * rows.leverage.one_minus_hat
         score = a * (r * (r - skewness) - 1 + pairs * rows.hatvalues)
         third = a**3 * df * (16 * pairs - 8 + 4 * skewness**2)
         return np.sum([score, 2 * a * a * df, third, y * (1 - y) != 0], axis=1)
@@ -47,7 +48,7 @@ def dispersion_test(fit: GeneralizedFit, alternative: str) -> HypothesisTest:
         raise LinregError("A response of two values cannot show over- or underdispersion.")
     # The reference is the chi-squared with the same skewness, which for large counts is Pearson's.
     df = 8 * second**3 / max(third, second) ** 2 if second > 0 else 0.0
-    if df < LEAST_DF:
+    if df < MIN_DF:
         raise LinregError("The expected counts are too small to show over- or underdispersion.")
     scaled = max(df + score * np.sqrt(2 * df / second), 0)
     p_value, relation = directed(alternative, special.chdtrc(df, scaled), special.chdtr(df, scaled))

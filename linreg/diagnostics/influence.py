@@ -2,6 +2,7 @@
 
 Had the row been left out, its residual would have been e / (1 - h), so nothing is refitted.
 For a glm the same algebra gives one step of the refit, which is what R reports.
+The measures are those of Belsley, Kuh and Welsch (1980), Cook (1977) and Pregibon (1981).
 
 A row with e = 2 and h = 0.2 would have missed by 2.5. If sigma is 1, its `rstandard` is
 2 / sqrt(0.8) = 2.24, and with two coefficients its Cook's distance is 2.5² * 0.2 / 2 = 0.625.
@@ -95,7 +96,7 @@ class Influence:
     def rstudent(self) -> Floats:
         if self.is_exact:
             return ratio(self.residuals, self.sigma * np.sqrt(self.one_minus_h))
-        # Williams's approximation to the fall in deviance when the row is left out.
+        # Williams's (1987) approximation to the fall in deviance when the row is left out.
         odds = self.hatvalues / self.one_minus_h
         fall = np.square(self.residuals) + np.square(self.pearson) * odds
         signed = np.sign(self.residuals) * np.sqrt(fall)

@@ -26,7 +26,7 @@ class HypothesisTest(Exportable):
         name: str,
         statistic: float,
         p_value: float,
-        df: tuple[int, ...] = (),
+        df: tuple[float, ...] = (),
         alternative: str = "",
     ) -> None:
         self._title, self._formula, self._name = title, formula_text(fit), name
@@ -39,7 +39,7 @@ class HypothesisTest(Exportable):
         return self._statistic
 
     @property
-    def df(self) -> int | tuple[int, ...] | None:
+    def df(self) -> float | tuple[float, ...] | None:
         """The degrees of freedom: a pair for an F test, and None if the test has none."""
         return self._df[0] if len(self._df) == 1 else self._df or None
 

@@ -18,7 +18,7 @@ from linreg.solve.triangle import triangular
 
 
 def wald(estimates: Estimates, rows: Floats, targets: Floats | float = 0.0) -> float:
-    """For the hypothesis L b = targets. NaN if a sandwich cannot see the variance of L b."""
+    """For the hypothesis L b = targets. NaN if the variance of L b is not identified."""
     if estimates.identified is not None and not estimates.identified.includes_jointly(rows):
         return np.nan
     return _quadratic_form(rows @ estimates.root, rows @ estimates.coefficients - targets)
@@ -67,14 +67,14 @@ def _restricted(fit: Fitted, terms: Collection[int]) -> tuple[Integers, Floats |
     null_space = fit.estimates.null_space
     assert null_space is not None
     kept, staying = np.setdiff1d(columns, fit.aliased), ~np.isin(fit.aliased, columns)
-    return kept, _beyond_stand_ins(null_space, kept, staying)
+    return kept, _still_restricted(null_space, kept, staying)
 
 
-def _beyond_stand_ins(null_space: NullSpace, dropped: Integers, staying: Mask) -> Floats | None:
-    """Aliased columns that stay may stand in for some kept columns that are dropped.
+def _still_restricted(null_space: NullSpace, dropped: Integers, staying: Mask) -> Floats | None:
+    """The combinations of the dropped coefficients that leaving their terms out sets to zero.
 
-    These are the combinations of the dropped coefficients that must be zero all the same; None if
-    nothing stands in. It takes no refit, so a table of all the terms costs little more for it.
+    If x3 = x1 + x2 is aliased, dropping x1 restricts nothing, since x3 then takes its place. This
+    is None if no aliased column takes the place of any. It needs no refit.
     """
     parts, noise = null_space.relations[dropped][:, staying], null_space.slack[staying]
     inverse = null_space.inverse[dropped]
@@ -85,13 +85,13 @@ def _beyond_stand_ins(null_space: NullSpace, dropped: Integers, staying: Mask) -
     # In these coordinates, a length is what the other kept columns leave unexplained.
     factor = triangular(inverse.T)
     left = solve_triangular(factor, parts, trans="T")
-    standing_in = least_squares(np.pad(left, ((0, 0), (0, 1))), noise).kept
-    free = np.linalg.qr(left[:, standing_in], mode="complete").Q[:, len(standing_in) :]
+    replacing = least_squares(np.pad(left, ((0, 0), (0, 1))), noise).kept
+    free = np.linalg.qr(left[:, replacing], mode="complete").Q[:, len(replacing) :]
     return solve_triangular(factor, free).T
 
 
 def require_testable(statistic: float, fit: Fitted) -> float:
-    """What a sandwich cannot see stays NaN, and the table's footer says why."""
+    """One whose variance is unidentified stays NaN, and the table's footer says why."""
     if np.isnan(statistic) and fit.sandwich is not None and fit.estimates.has_variance().all():
         raise LinregError(
             f"The robust covariance ({fit.sandwich.description}) is singular for this hypothesis, "

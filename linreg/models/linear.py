@@ -79,7 +79,7 @@ class LinearModel(Regression[LinearFit]):
         >>> lm("Sales ~ ShelveLoc", Carseats).levene_test().df
         (2, 397)
         """
-        from linreg.diagnostics.levene import levene_test
+        from linreg.diagnostics.spread_and_shape import levene_test
 
         return levene_test(self._fit, by, center)
 

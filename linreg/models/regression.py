@@ -216,7 +216,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> round(lm("Sales ~ Price", Carseats).bgtest(order=2).p_value, 3)
         0.584
         """
-        from linreg.diagnostics.lagged_errors import breusch_godfrey
+        from linreg.diagnostics.autocorrelation import breusch_godfrey
 
         return breusch_godfrey(self._fit, order, type)
 

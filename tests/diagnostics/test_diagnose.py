@@ -126,3 +126,15 @@ def test_separation():
     finding = fit.diagnose()["separation"]
     assert finding.terms == ("z",)
     assert pasted(finding, fit).loc["z", "Pr(>Chi)"] < 1e-6
+
+
+@pytest.mark.parametrize(("family", "check"), [(None, "outliers"), ("poisson", "influence")])
+def test_no_row_is_named_if_the_rows_come_in_another_order_each_time(family, check):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=200), "y": np.r_[90, rng.poisson(3, 199)]})
+
+    def shuffled():
+        yield rows.sample(frac=1, random_state=rng).reset_index(drop=True)
+
+    fit = glm("y ~ x", shuffled, family=family) if family else lm("y ~ x", shuffled)
+    assert fit.diagnose()[check].verdict == "not checked"

@@ -40,6 +40,18 @@ def test_diagnose_holds_its_level_with_few_clusters(n_clusters):
     assert sum(bool(fit.diagnose().problems) for fit in fits) <= 2
 
 
+@pytest.mark.parametrize("n_clusters", [8, 20])
+def test_reset_holds_its_level_with_few_clusters(n_clusters):
+    rng = np.random.default_rng(0)
+    fits = (lm("y ~ x", clustered(rng, n_clusters)).robust(cluster="id") for _ in range(60))
+    assert sum(fit.reset_test().p_value < 0.05 for fit in fits) <= 6
+
+
+def test_reset_finds_a_real_curve_in_clusters():
+    rows = clustered(np.random.default_rng(0), 60, curve=1)
+    assert lm("y ~ x", rows).robust(cluster="id").reset_test().p_value < 0.05
+
+
 @pytest.mark.parametrize(
     ("fault", "check"),
     [({"curve": 1}, "non-linearity"), ({"errors": "exponential"}, "non-normality")],

@@ -8,10 +8,18 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.autocorrelation import durbin_watson
-from linreg.diagnostics.checks.findings import ALPHA, Finding, call, p_text, why_ok
+from linreg.diagnostics.checks.findings import (
+    ALPHA,
+    Finding,
+    advising,
+    call,
+    handled,
+    judged,
+    p_text,
+)
 from linreg.diagnostics.dispersion import dispersion_test
 from linreg.diagnostics.spread_and_shape import (
-    MOST_SHAPIRO_ROWS,
+    MAX_SHAPIRO_ROWS,
     breusch_pagan,
     shapiro_test,
     variance_trend,
@@ -20,15 +28,15 @@ from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.fit import GeneralizedFit
 from linreg.inference.covariance.clusters import cluster_totals
-from linreg.inference.covariance.sandwich import clusterings
+from linreg.inference.covariance.sandwich import Heteroscedastic, clusterings
 from linreg.inference.distributions import chi_squared_tail, f_tail
 from linreg.solve.least_squares import column_noise
 
-LEAST_CORRELATION = 0.1
-LEAST_VARIATION = 0.2
+MIN_CORRELATION = 0.1
+MIN_VARIATION = 0.2
 TAILS_ALPHA = 0.05  # long tails alone set off the score test, but not its studentized form
-LEAST_SKEWNESS, LEAST_KURTOSIS = 0.5, 1.0
-LEAST_DISPERSION = 1.2  # standard errors are then a tenth too small
+MIN_SKEWNESS, MIN_KURTOSIS = 0.5, 1.0
+MIN_DISPERSION = 1.2  # standard errors are then a tenth too small
 
 
 def correlation(fit: Fit, name: str) -> Finding:
@@ -36,18 +44,17 @@ def correlation(fit: Fit, name: str) -> Finding:
         test = durbin_watson(fit, "two.sided")
     except LinregError as refusal:
         return Finding("correlated errors", "not checked", str(refusal))
-    found = partial(Finding, "correlated errors", statistic=test.statistic, p_value=test.p_value)
     size = 1 - test.statistic / 2
     evidence = (
         f"Durbin-Watson = {test.statistic:.3g}, {p_text(test.p_value)}. "
         f"Neighbouring residuals have a correlation of about {size:z.2f}."
     )
-    if test.p_value >= ALPHA or abs(size) < LEAST_CORRELATION:
-        return found("ok", evidence + why_ok(test.p_value, f"a correlation of {LEAST_CORRELATION}"))
-    if fit.sandwich is not None and not fit.sandwich.description.startswith("HC"):
-        return found("handled", f"{evidence} The covariance is {fit.sandwich.description}.")
-    evidence += " If the rows are in order of time or place, the standard errors are wrong."
-    return found("problem", evidence, next_step=call(name, "robust", "HAC"))
+    lacks = f"a correlation of {MIN_CORRELATION}" if abs(size) < MIN_CORRELATION else ""
+    found = judged("correlated errors", test.statistic, test.p_value, evidence, lacks=lacks)
+    if fit.sandwich is not None and not isinstance(fit.sandwich.recipe, Heteroscedastic):
+        return handled(found, f"The covariance is {fit.sandwich.description}.")
+    harm = "If the rows are in order of time or place, the standard errors are wrong."
+    return advising(found, harm, call(name, "robust", "HAC"))
 
 
 def variance(fit: Fit, name: str) -> Finding:
@@ -58,32 +65,29 @@ def variance(fit: Fit, name: str) -> Finding:
     found = _variance_by_terms(fit, check)
     if found.verdict == "ok":
         found = _variance_by_mean(fit, check) or found
-    if found.verdict == "ok":
+    if found.verdict != "problem":
         return found
     if fit.sandwich is not None:
         allowed = "The robust covariance allows for that, though prediction intervals do not."
         if clusterings(fit):
             allowed += " The p-value takes the rows as independent, so it may be too small."
-        return replace(found, verdict="handled", evidence=f"{found.evidence} {allowed}")
+        return handled(found, allowed)
     return replace(found, next_step=call(name, "robust", "HC3"))
 
 
 def _variance_by_terms(fit: Fit, check: str) -> Finding:
     test, variation, term = breusch_pagan(fit)
-    found = partial(Finding, check, statistic=test.statistic, p_value=test.p_value)
     evidence = f"Breusch-Pagan = {test.statistic:.4g} on {test.df} df, {p_text(test.p_value)}."
-    if test.p_value >= ALPHA:
-        return found("ok", evidence + why_ok(test.p_value))
-    evidence += f" The variance moves by about {variation:.0%}, most of all with {term}."
-    if variation < LEAST_VARIATION:
-        return found("ok", evidence + why_ok(test.p_value, f"{LEAST_VARIATION:.0%}"))
-    return found("problem", evidence, terms=(term,))
+    if test.p_value < ALPHA:
+        evidence += f" The variance moves by about {variation:.0%}, most of all with {term}."
+    lacks = f"{MIN_VARIATION:.0%}" if variation < MIN_VARIATION else ""
+    return judged(check, test.statistic, test.p_value, evidence, lacks=lacks, terms=(term,))
 
 
 def _variance_by_mean(fit: Fit, check: str) -> Finding | None:
     """With one degree of freedom, this sees what Breusch-Pagan spreads over all the terms."""
     test, slope, studentized = variance_trend(fit)
-    if test.p_value >= ALPHA or studentized >= TAILS_ALPHA or abs(slope) < LEAST_VARIATION:
+    if test.p_value >= ALPHA or studentized >= TAILS_ALPHA or abs(slope) < MIN_VARIATION:
         return None
     evidence = (
         f"Score test = {test.statistic:.4g} on 1 df, {p_text(test.p_value)}. "
@@ -102,10 +106,8 @@ def normality(fit: Fit, name: str) -> Finding:
         matrix = matrix.counted()
         z, frame = row_values(matrix).weighted_residuals / scale, matrix.frame
         squares = z * z
-        bars_boxcox = int((frame.y <= 0).sum()) + (frame.offset is not None)
-        return np.array(
-            [power.sum() for power in (z, squares, squares * z, squares**2)]
-        ), bars_boxcox
+        powers = np.array([power.sum() for power in (z, squares, squares * z, squares**2)])
+        return powers, int((frame.y <= 0).sum()) + (frame.offset is not None)
 
     totals, bars_boxcox = fit.data.reduce(sums)
     mean, second, third, fourth = totals / fit.nobs  # with no intercept, the mean is not zero
@@ -117,34 +119,33 @@ def normality(fit: Fit, name: str) -> Finding:
         title, (effects, df) = "Cluster-adjusted Jarque-Bera", _design_effects(fit)
         statistic = float(fit.nobs * np.sum([skewness**2 / 6, kurtosis**2 / 24] / effects))
         p = float(f_tail(statistic / 2, 2, df))
-    elif fit.nobs <= MOST_SHAPIRO_ROWS:
+    elif fit.nobs <= MAX_SHAPIRO_ROWS:
         test = shapiro_test(fit)
         title, statistic, p = "Shapiro-Wilk", test.statistic, test.p_value
     else:
         title, statistic = "Jarque-Bera", float(fit.nobs * (skewness**2 / 6 + kurtosis**2 / 24))
         p = float(chi_squared_tail(statistic, 2))
-    found = partial(Finding, "non-normality", statistic=statistic, p_value=p)
     evidence = (
         f"{title} = {statistic:.4g}, {p_text(p)}. "
         f"The skewness is {skewness:z.2f} and the excess kurtosis {kurtosis:z.2f}."
     )
-    skewed = abs(skewness) >= LEAST_SKEWNESS
-    if p >= ALPHA or not (skewed or abs(kurtosis) >= LEAST_KURTOSIS):
-        needed = f"a skewness of {LEAST_SKEWNESS} or an excess kurtosis of {LEAST_KURTOSIS:g}"
-        return found("ok", evidence + why_ok(p, needed))
+    skewed = abs(skewness) >= MIN_SKEWNESS
+    needed = f"a skewness of {MIN_SKEWNESS} or an excess kurtosis of {MIN_KURTOSIS:g}"
+    lacks = "" if skewed or abs(kurtosis) >= MIN_KURTOSIS else needed
     if skewed and not bars_boxcox:
         step = call(name, "boxcox")
     elif fit.data.held is None:
         step = call(name, "rstandard") + ".quantile([0.001, 0.025, 0.5, 0.975, 0.999])"
     else:
         step = call(name, "plot", "qq")
-    return found("problem", f"{evidence} Prediction intervals suffer most.", next_step=step)
+    found = judged("non-normality", statistic, p, evidence, lacks=lacks)
+    return advising(found, "Prediction intervals suffer most.", step)
 
 
 def _design_effects(fit: Fit) -> tuple[Floats, int]:
     """How much the clusters inflate the variances of the skewness and of the kurtosis; and df.
 
-    As in Lomnicki's test, each pair of rows adds the cube, or fourth power, of their correlation.
+    As in Lomnicki (1961), each pair of rows adds the cube, or fourth power, of their correlation.
     """
     row_values, scale, effects, df = fit.row_values(), fit.scale, np.ones(2), fit.nobs
 
@@ -172,17 +173,15 @@ def dispersion(fit: GeneralizedFit, name: str) -> Finding:
         p = dispersion_test(fit, "greater").p_value
     except LinregError as refusal:
         return found("not checked", str(refusal))
-    found = partial(found, statistic=estimate, p_value=p)
     evidence = (
         f"Pearson's estimate is {estimate:.3g} where the family assumes 1; one-sided {p_text(p)}."
     )
-    if p >= ALPHA or estimate < LEAST_DISPERSION:
-        return found("ok", evidence + why_ok(p, f"a dispersion of {LEAST_DISPERSION}"))
+    lacks = f"a dispersion of {MIN_DISPERSION}" if estimate < MIN_DISPERSION else ""
+    finding = judged("dispersion", estimate, p, evidence, lacks=lacks)
     if fit.sandwich is not None:
-        return found("handled", f"{evidence} The robust covariance allows for that.")
+        return handled(finding, "The robust covariance allows for that.")
     link = {} if family.link.name == family.links[0] else {"link": family.link.name}
-    step = call(name, "update", family=f"quasi{family.name}", **link)
-    evidence += f" The standard errors should be about {estimate**0.5:.2f} times as large."
+    advice = f"The standard errors should be about {estimate**0.5:.2f} times as large."
     if not family.is_binomial:
-        evidence += " For a likelihood and AIC as well, fit the same formula by glm_nb()."
-    return found("problem", evidence, next_step=step)
+        advice += " For a likelihood and AIC as well, fit the same formula by glm_nb()."
+    return advising(finding, advice, call(name, "update", family=f"quasi{family.name}", **link))

@@ -7,7 +7,7 @@ a test, by the rule that all checks share: an alarm needs a small p-value and a 
 import json
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from math import isnan, nan
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ from linreg.report.printout import Exportable, Part, Printout
 # An alarm needs a p-value below this, so that a sound model seldom sets off any of the checks.
 ALPHA = 0.005
 NOTABLE = 0.05  # a reader takes a smaller p-value for an alarm
-MOST_ROWS = 10
+MAX_ROWS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +35,8 @@ class Finding(Printout):
     check: str
     verdict: Literal["ok", "problem", "handled", "not checked"]
     evidence: str
-    statistic: float = field(default=nan)
-    p_value: float = field(default=nan)
+    statistic: float = nan
+    p_value: float = nan
     rows: tuple[object, ...] = ()
     terms: tuple[str, ...] = ()
     next_step: str = ""
@@ -48,7 +48,7 @@ class Finding(Printout):
             self.evidence, 92, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
         )
         if self.rows:
-            yield f"  Rows: {listed(self.rows, MOST_ROWS)}"
+            yield f"  Rows: {listed(self.rows, MAX_ROWS)}"
         if self.next_step:
             yield f"  Next: {self.next_step}"
 
@@ -104,6 +104,20 @@ def judged(
     if p >= ALPHA or lacks:
         return Finding(check, "ok", evidence + why_ok(p, lacks), statistic, p)
     return Finding(check, "problem", evidence, statistic, p, **if_problem)
+
+
+def advising(finding: Finding, advice: str, next_step: str) -> Finding:
+    """If it is a problem, with what harm it does and what to do."""
+    if finding.verdict != "problem":
+        return finding
+    return replace(finding, evidence=f"{finding.evidence} {advice}", next_step=next_step)
+
+
+def handled(finding: Finding, how: str) -> Finding:
+    """If it is a problem, with how the fit already allows for it."""
+    if finding.verdict != "problem":
+        return finding
+    return replace(finding, verdict="handled", evidence=f"{finding.evidence} {how}")
 
 
 def p_text(p: float) -> str:

@@ -6,8 +6,17 @@ from scipy import special
 
 from linreg.arrays import Floats, Mask
 from linreg.design.matrix import ModelMatrix
-from linreg.diagnostics.checks.findings import ALPHA, MOST_ROWS, Finding, call, p_text, why_ok
+from linreg.diagnostics.checks.findings import (
+    ALPHA,
+    MAX_ROWS,
+    Finding,
+    advising,
+    call,
+    judged,
+    p_text,
+)
 from linreg.diagnostics.influence import Influence, Largest, bonferroni_table, influence_of
+from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 
 RISKY_LEVERAGE = 0.2  # a row then decides a fifth of its own fitted value
@@ -25,10 +34,24 @@ def outliers_and_leverage(fit: Fit, name: str) -> tuple[Finding, Finding]:
         return _largest(rows, rows.rstudent), _largest(rows, hat), _largest(rows, hat, risky)
 
     studentized, hats, risky = fit.data.reduce(largest_in)
-    return _outliers(fit, name, studentized), _leverage(fit, name, hats, risky)
+    found = _outliers(fit, name, studentized), _leverage(fit, name, hats, risky)
+    return _if_in_one_order(fit, found[0]), _if_in_one_order(fit, found[1])
 
 
 def cooks_distances(fit: Fit, name: str) -> Finding:
+    return _if_in_one_order(fit, _influence(fit, name))
+
+
+def _if_in_one_order(fit: Fit, finding: Finding) -> Finding:
+    """A row's number means nothing if the chunks come in another order each time."""
+    try:
+        fit.data.require_one_order("Naming the rows")
+    except LinregError as refusal:
+        return Finding(finding.check, "not checked", str(refusal))
+    return finding
+
+
+def _influence(fit: Fit, name: str) -> Finding:
     found, influence = partial(Finding, "influence"), influence_of(fit)
 
     def largest_in(matrix: ModelMatrix) -> tuple[Largest, Largest]:
@@ -51,16 +74,14 @@ def cooks_distances(fit: Fit, name: str) -> Finding:
 def _outliers(fit: Fit, name: str, studentized: Largest) -> Finding:
     table = bonferroni_table(fit, studentized)
     largest, _, p = table.iloc[0].tolist()
-    found = partial(Finding, "outliers", statistic=largest, p_value=p)
     evidence = (
         f"The largest studentized residual is {largest:.3g}, in row {table.index[0]}, "
         f"with Bonferroni {p_text(p)}."
     )
-    if p >= ALPHA:
-        return found("ok", evidence + why_ok(p))
     rows = tuple(table.index[table["Bonferroni p"].to_numpy() < ALPHA])
-    evidence += " Look for mistakes in the data, or for a missing predictor."
-    return found("problem", evidence, rows=rows, next_step=call(name, "outlier_test"))
+    found = judged("outliers", largest, p, evidence, rows=rows)
+    advice = "Look for mistakes in the data, or for a missing predictor."
+    return advising(found, advice, call(name, "outlier_test"))
 
 
 def _leverage(fit: Fit, name: str, hats: Largest, risky: Largest) -> Finding:
@@ -90,7 +111,7 @@ def _unusual_leverage(fit: Fit) -> float:
 
 
 def _largest(rows: Influence, values: Floats, among: Mask | slice = slice(None)) -> Largest:
-    return Largest.of(values[among], rows.matrix.frame.rows.index[among], MOST_ROWS)
+    return Largest.of(values[among], rows.matrix.frame.rows.index[among], MAX_ROWS)
 
 
 def _listing(name: str, rows: Largest, column: str) -> str:

@@ -10,19 +10,16 @@ from linreg.diagnostics.collinearity import generalized_inflation
 from linreg.diagnostics.curvature import (
     AddedColumnsTest,
     plain_predictors,
-    robust_f,
+    robust_test,
     tests_of_powers,
 )
 from linreg.errors import LinregError, listed
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fit import Fit, solved
 from linreg.fitting.generalized.fit import GeneralizedFit
-from linreg.inference.covariance.clusters import satterthwaite
-from linreg.inference.covariance.sandwich import clusterings
-from linreg.inference.distributions import chi_squared_tail, f_tail
 
-LEAST_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
-MOST_INFLATION = 10
+MIN_SHARE = 0.01  # of the residual sum of squares, for a curve to matter
+MAX_INFLATION = 10
 
 
 def non_linearity(fit: Fit, name: str) -> Finding:
@@ -36,13 +33,13 @@ def non_linearity(fit: Fit, name: str) -> Finding:
     # Unequal or dependent errors can pass for a curve, so a sandwich must bear out a small p-value.
     small = [k for k in tried if tried[k].p_value * len(tried) < NOTABLE]
     robust = {k: _by_sandwich(fit, k, tried[k]) for k in small if fit.sandwich is not None}
-    # It cannot raise an alarm alone, since it rejects too often in small samples.
-    doubtful = [k for k in robust if tried[k].p_value * len(tried) >= ALPHA]
-    for label in (k for k in doubtful if robust[k][1] < tried[k].p_value):
-        del robust[label]
+    # A sandwich rejects too often in small samples, so it may not raise an alarm on its own.
+    for label, (_, p) in list(robust.items()):
+        if tried[label].p_value * len(tried) >= ALPHA and p < tried[label].p_value:
+            del robust[label]
     results |= robust
     p_values = {k: min(p * len(tried), 1.0) for k, (_, p) in results.items() if not np.isnan(p)}
-    alarms = [k for k, p in p_values.items() if p < ALPHA and tried[k].share >= LEAST_SHARE]
+    alarms = [k for k, p in p_values.items() if p < ALPHA and tried[k].share >= MIN_SHARE]
     # A predictor says where the curve is. The fitted values only say that there is one.
     named = sorted(filter(None, alarms), key=lambda label: -tried[label].share)
     worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
@@ -56,7 +53,7 @@ def non_linearity(fit: Fit, name: str) -> Finding:
         f"It would cut {fit.conventions.pearson_name} by {tried[worst].share:.1%}."
     )
     if not alarms:
-        return found("ok", evidence + why_ok(p, f"a cut of {LEAST_SHARE:.0%}"), f, p)
+        return found("ok", evidence + why_ok(p, f"a cut of {MIN_SHARE:.0%}"), f, p)
     if worst:
         step = call(name, "update", f"~ . + I({worst}^2)")
     else:
@@ -69,16 +66,10 @@ def non_linearity(fit: Fit, name: str) -> Finding:
 def _by_sandwich(fit: Fit, label: str | None, test: AddedColumnsTest) -> tuple[float, float]:
     """F and its p-value; NaN if there can be no test."""
     try:
-        f, df, wider = robust_f(fit, label, test)
+        robust = robust_test(fit, label, test)
     except LinregError:
         return np.nan, np.nan
-    test_df = wider.test_df
-    # A power gives a few clusters most of the leverage, and the sandwich is then far too small.
-    if ways := [satterthwaite(wider, grouping, df) for grouping in clusterings(wider)]:
-        share, test_df = np.min(ways, axis=0)
-        f *= share
-    p = f_tail(f, df, test_df) if test_df < np.inf else chi_squared_tail(f * df, df)
-    return f, float(p)
+    return robust.correction * robust.statistic, robust.p_value
 
 
 def separation(fit: GeneralizedFit, name: str) -> Finding:
@@ -107,7 +98,7 @@ def collinearity(fit: Fit, name: str) -> Finding:
     inflation **= 1 / np.maximum(df, 1)  # for each column, so that all terms share one scale
     order = np.lexsort((-np.arange(len(labels)), -inflation.round(6)))  # the later of two equals
     worst, largest = labels[order[0]], float(inflation.max())
-    terms = tuple(labels[i] for i in order if inflation[i] > MOST_INFLATION)
+    terms = tuple(labels[i] for i in order if inflation[i] > MAX_INFLATION)
     aside = " Terms made of the same variable are not set against each other." * any(relatives)
     if not terms:
         return found("ok", f"The largest VIF is {largest:.3g}, for {worst}.{aside}", largest)

@@ -1,1 +1,1 @@
-"""The parts of a sandwich covariance: scores, clusters, time order, and what it cannot see."""
+"""The parts of a sandwich covariance: scores, clusters, time order, and what it identifies."""

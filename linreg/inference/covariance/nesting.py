@@ -33,7 +33,7 @@ def nested_df(fit: Fit, groupings: Sequence[Grouping]) -> int:
             fit.data, grouping, lambda *chunk: {t: _pairs(t, *chunk) for t in effects}
         )
         for term, (n_crossed, pairs) in found.items():
-            if not n_crossed and len(dict(pairs.keys())) == len(pairs):
+            if not n_crossed and len({cell for cell, _ in pairs}) == len(pairs):
                 nested.append(set(term))
     # The cells of a:b also span a and b.
     places = design.places_of(t for t in design.terms if any(n >= dict(t).keys() for n in nested))
@@ -44,7 +44,10 @@ def nested_df(fit: Fit, groupings: Sequence[Grouping]) -> int:
 
 
 def _pairs(term: Term, matrix: ModelMatrix, groups: Groups) -> tuple[int, dict[Any, int]]:
-    """1 if a cell of the term crosses this chunk's clusters; else 0 and each (cell, cluster)."""
+    """Whether a cell of the term lies in two of this chunk's clusters, and if not, which in which.
+
+    Chunks add up: to a count of those where one does, and to the union of the (cell, cluster) keys.
+    """
     frame, sizes = matrix.frame, [len(matrix.design.factors[label].levels) for label in term]
     used = slice(None) if frame.weights is None else frame.weights > 0
     cells = np.ravel_multi_index([frame.values[label][used] for label in term], sizes)

@@ -9,10 +9,9 @@ The meat is built from whitened scores, and is kept as a triangular `half` whose
 is, so that ill-conditioned columns cost no more digits than in the fit.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,8 +37,9 @@ from linreg.inference.covariance.scores import (
     root_of,
     scores_of,
 )
-from linreg.inference.covariance.times import Stretch, in_time_order, require_order, time_marks
+from linreg.inference.covariance.times import LaggedSum, in_time_order, require_order, time_marks
 from linreg.solve.triangle import Triangle, triangular
+from linreg.sources.source import merged
 
 SomeFit = TypeVar("SomeFit", bound=SandwichFit)
 Recipe = Callable[[Any], Sandwich]
@@ -47,8 +47,8 @@ Recipe = Callable[[Any], Sandwich]
 KINDS = ("HC0", "HC1", "HC2", "HC3", "HAC")
 MAX_LAG = 2_000
 ROUNDING = 1e-13  # an eigenvalue of a meat, as a share of their sum
-# Relative to the ordinary standard error, a smaller one is what is left by rounding, or by setting
-# a negative variance to zero.
+# A robust error below this share of the ordinary one is no estimate. It is what rounding left, or
+# what was left when a negative eigenvalue was set to zero.
 LEFT_BY_ROUNDING, LEFT_BY_CLIPPING = 1e-10, 1e-3
 
 
@@ -158,14 +158,18 @@ class NeweyWest:
 
     def __call__(self, fit: Fit) -> Sandwich:
         lag, scores = self.lag(fit), RegressionScores.of(fit)
+        summed = partial(LaggedSum.of, partial(_bartlett_products, lag), lag)
 
-        def of_chunk(matrix: ModelMatrix) -> tuple[Stretch, list[pd.Index]]:
-            return reduce(add, _stretches(scores, lag, matrix)), time_marks(matrix)
+        def of_chunk(matrix: ModelMatrix) -> tuple[LaggedSum | None, list[pd.Index]]:
+            multipliers = scores.multipliers(scores.row_values(matrix))[:, None]
+            blocks = (x * multipliers[part] for part, x in matrix.products(scores.bread_root))
+            return reduce(merged, map(summed, blocks), None), time_marks(matrix)
 
-        stretch, marks = in_time_order(fit.data).reduce(of_chunk)
+        meat, marks = in_time_order(fit.data).reduce(of_chunk)
+        assert meat is not None  # a fit has rows
         fit.data.require_one_order("A Newey-West covariance")
         require_order(marks)
-        half = root_of(stretch.meat, ROUNDING * stretch.meat.trace())
+        half = root_of(meat.total, ROUNDING * meat.total.trace())
         return _sandwich(fit, scores, half, fit.df_residual, f"Newey-West, lag {lag}", self)
 
 
@@ -256,7 +260,10 @@ def _n_slopes(fit: SandwichFit, sandwich: Sandwich) -> int:
 
 
 def _complement(half: Floats) -> Floats:
-    """The directions at right angles to some rows of leverage 1, which are orthonormal."""
+    """The directions at right angles to the rows of leverage 1.
+
+    Whitened, those rows are orthonormal, so their number is the sum of the squares of `half`.
+    """
     count = round(np.square(half).sum())
     mixtures = half.T @ np.random.default_rng(0).normal(size=(len(half), count + 1))
     return qr(mixtures)[0][:, count:]
@@ -279,8 +286,8 @@ def _of_full_leverage(fit: Fit) -> Triangle | None:
     return fit.data.reduce(of_chunk)
 
 
-def _stretches(scores: RegressionScores, lag: int, matrix: ModelMatrix) -> Iterator[Stretch]:
-    multipliers = scores.multipliers(scores.row_values(matrix))
-    yield Stretch.of(np.empty((0, scores.bread_root.shape[1])), lag)  # a chunk may have no rows
-    for part, block in matrix.products(scores.bread_root):
-        yield Stretch.of(block * multipliers[part, None], lag)
+def _bartlett_products(lag: int, scores: Floats) -> Floats:
+    """Rows k apart share lag + 1 - k windows of lag + 1 rows, which gives Bartlett's weight."""
+    running = np.pad(scores, ((lag + 1, lag), (0, 0))).cumsum(axis=0)
+    windows = running[lag + 1 :] - running[: -lag - 1]
+    return windows.T @ windows / (lag + 1)

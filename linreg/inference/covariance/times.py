@@ -1,6 +1,10 @@
-"""The order in time of a fit's rows: that of the index if it holds times, else that of the rows."""
+"""The rows' order in time, and sums over rows that are neighbours in it.
+
+The order is that of the index if it holds times, and otherwise that in which the rows stand.
+"""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,28 +25,28 @@ ISO_DATE = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
-    """Consecutive rows: their Newey-West meat, and the scores at each end that neighbours reach."""
+class LaggedSum:
+    """A sum over the pairs of rows that are at most `lag` apart, for some consecutive rows.
 
-    meat: Floats
-    head: Floats
-    tail: Floats
+    Two of them add up to that of all their rows, since each keeps the rows at its ends.
+    """
+
+    of_pairs: Callable[[Floats], Floats]  # the sum, from an array of consecutive rows
     lag: int
+    total: Floats
+    head: Floats  # the first `lag` rows
+    tail: Floats  # the last
 
     @classmethod
-    def of(cls, scores: Floats, lag: int) -> "Stretch":
-        """Rows k apart share lag + 1 - k windows of lag + 1 rows, which gives Bartlett's weight."""
-        running = np.pad(scores, ((lag + 1, lag), (0, 0))).cumsum(axis=0)
-        windows = running[lag + 1 :] - running[: -lag - 1]
-        return cls(windows.T @ windows / (lag + 1), scores[:lag], _last(scores, lag), lag)
+    def of(cls, of_pairs: Callable[[Floats], Floats], lag: int, rows: Floats) -> "LaggedSum":
+        return cls(of_pairs, lag, of_pairs(rows), rows[:lag].copy(), _last(rows, lag).copy())
 
-    def __add__(self, later: "Stretch") -> "Stretch":
-        gaps = np.arange(len(self.tail), 0, -1)[:, None] + np.arange(len(later.head))
-        bartlett = (1 - gaps / (self.lag + 1)).clip(0)
-        across = self.tail.T @ bartlett @ later.head
+    def __add__(self, later: "LaggedSum") -> "LaggedSum":
+        joint = np.vstack([self.tail, later.head])
+        across = self.of_pairs(joint) - self.of_pairs(self.tail) - self.of_pairs(later.head)
         head = np.vstack([self.head, later.head])[: self.lag]
         tail = _last(np.vstack([self.tail, later.tail]), self.lag)
-        return Stretch(self.meat + later.meat + across + across.T, head, tail, self.lag)
+        return replace(self, total=self.total + later.total + across, head=head, tail=tail)
 
 
 def _last(rows: Floats, count: int) -> Floats:

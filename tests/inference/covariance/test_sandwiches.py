@@ -248,7 +248,9 @@ def test_reset_uses_the_sandwich(data):
     fit = lm("y ~ x + z", data, weights="w")
     for name, options in {"HC3": {}, "cluster": {"cluster": "firm"}, "HAC": {"lag": 3}}.items():
         assert fit.robust(**options).reset_test().statistic == pytest.approx(R["reset"][name])
-    assert fit.robust(cluster="firm").reset_test().df == (2, 11)
+    df, test_df = fit.robust(cluster="firm").reset_test().df
+    assert df == 2
+    assert 1 < test_df < 11  # Satterthwaite's, from 12 clusters
     assert lm("y ~ shop", data).robust().reset_test().p_value == 1
 
 
