@@ -70,14 +70,14 @@ class Influence:
         return self.leverage.hat
 
     @cached_property
-    def one_minus_h(self) -> Floats:
+    def one_minus_hat(self) -> Floats:
         """The share of an error's variance that its residual keeps."""
         return np.where(self.leverage.one_minus_hat > 0, self.leverage.one_minus_hat, np.nan)
 
     @cached_property
     def sigma(self) -> Floats:
         """The residual standard error without the row."""
-        own_share = np.square(ratio(self.residuals, self.residual_norm)) / self.one_minus_h
+        own_share = np.square(ratio(self.residuals, self.residual_norm)) / self.one_minus_hat
         left = 1 - np.fmax(own_share, 0)  # a row of leverage 1 takes nothing with it
         if self.is_exact:  # the other rows may fit exactly
             left = np.maximum(left, EPSILON)
@@ -86,7 +86,7 @@ class Influence:
             return self.residual_norm * np.sqrt(left / df)
 
     def standardized(self, residuals: Floats) -> Floats:
-        return ratio(residuals, self.scale * np.sqrt(self.one_minus_h))
+        return ratio(residuals, self.scale * np.sqrt(self.one_minus_hat))
 
     @cached_property
     def rstandard(self) -> Floats:
@@ -95,41 +95,41 @@ class Influence:
     @cached_property
     def rstudent(self) -> Floats:
         if self.is_exact:
-            return ratio(self.residuals, self.sigma * np.sqrt(self.one_minus_h))
+            return ratio(self.residuals, self.sigma * np.sqrt(self.one_minus_hat))
         # Williams's (1987) approximation to the fall in deviance when the row is left out.
-        odds = self.hatvalues / self.one_minus_h
+        odds = self.hatvalues / self.one_minus_hat
         fall = np.square(self.residuals) + np.square(self.pearson) * odds
         signed = np.sign(self.residuals) * np.sqrt(fall)
         return ratio(signed, self.sigma) if self.estimates_dispersion else signed
 
     @cached_property
     def cooks_distance(self) -> Floats:
-        squares = np.square(ratio(self.pearson, self.scale * self.one_minus_h))
+        squares = np.square(ratio(self.pearson, self.scale * self.one_minus_hat))
         return ratio(squares * self.hatvalues, len(self.kept))
 
     @property
     def dffits(self) -> Floats:
-        return ratio(self.residuals * np.sqrt(self.hatvalues), self.sigma * self.one_minus_h)
+        return ratio(self.residuals * np.sqrt(self.hatvalues), self.sigma * self.one_minus_hat)
 
     @property
     def covratio(self) -> Floats:
         """The determinant of the covariance without the row, over that with it."""
         variances = np.square(ratio(self.sigma, self.residual_norm)) * self.df_residual
-        return variances ** len(self.kept) / self.one_minus_h
+        return variances ** len(self.kept) / self.one_minus_hat
 
     @property
     def dfbeta(self) -> Floats:
-        return self._moves(self.inverse[self.kept].T, self.one_minus_h)
+        return self._moves(self.inverse[self.kept].T, self.one_minus_hat)
 
     @property
     def dfbetas(self) -> Floats:
         own = self.inverse[self.kept]
-        return self._moves(own.T / norms(own, axis=1), self.sigma * self.one_minus_h)
+        return self._moves(own.T / norms(own, axis=1), self.sigma * self.one_minus_hat)
 
     def _moves(self, directions: Floats, divisor: Floats) -> Floats:
         """Leaving a row out moves the estimates by (X'WX)^-1 x sqrt(w) e / (1 - h)."""
         weights = self.values.weights
-        pull = np.where(self.one_minus_h > 0, ratio(self.residuals, divisor), 0.0)
+        pull = np.where(self.one_minus_hat > 0, ratio(self.residuals, divisor), 0.0)
         moves = self.matrix.times(self.inverse @ directions)
         moves *= (pull if weights is None else pull * np.sqrt(weights))[:, None]
         return moves

@@ -42,7 +42,7 @@ def non_linearity(fit: Fit, name: str) -> Finding:
     alarms = [k for k, p in p_values.items() if p < ALPHA and tried[k].share >= MIN_SHARE]
     # A predictor says where the curve is. The fitted values only say that there is one.
     named = sorted(filter(None, alarms), key=lambda label: -tried[label].share)
-    worst = named[0] if named else None if alarms else max(tried, key=lambda k: tried[k].statistic)
+    worst = (named or alarms or [max(tried, key=lambda k: tried[k].statistic)])[0]
     if worst not in p_values:
         return found("not checked", "The robust covariance rests on too little to test a curve.")
     f, p = results[worst][0], p_values[worst]
