@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, lm, load
+from linreg import LinregError, glm, lm, load
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
@@ -123,3 +123,22 @@ def test_a_kind_has_its_own_diagnosis():
     assert report.problems == ["weak instruments"]
     assert "needs a drift of 10%" in report["drift"].evidence
     assert "fit.plot()" not in str(report)
+
+
+@pytest.mark.parametrize("cluster", [None, "firm + year"])
+def test_a_weighted_likelihood_with_an_aliased_column(cluster):
+    rows = ROWS.assign(count=(ROWS.y**2).round(), w=ROWS.year / 2)
+    model = glm("count ~ x + I(2 * x) + z", rows, family="poisson", weights="w")
+    fit = model._fit
+
+    def poisson_scores(matrix):
+        values = fit.row_values()(matrix)
+        return matrix.whole() * (values.weights * values.residuals)[:, None]
+
+    class PoissonFit(MomentsFit):
+        def scores(self):
+            return poisson_scores
+
+    kind = PoissonFit(data=fit.data, estimates=fit.estimates, bread_root=fit.estimates.root)
+    ours, theirs = (m.robust("HC1", cluster=cluster) for m in (MomentsModel(kind), model))
+    assert_allclose(ours.confint(), theirs.confint(), rtol=1e-6)
