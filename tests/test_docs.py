@@ -60,3 +60,9 @@ def test_every_public_function_and_method_has_an_example():
             member = getattr(owner, name)
             assert member.__doc__, name
             assert ">>>" in member.__doc__ or not callable(member), name
+
+
+def test_the_worked_example_is_the_kind_that_is_tested():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    (example,) = re.findall(r"^```py\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert example in (ROOT / "tests" / "new_kind" / "lad.py").read_text("utf-8")

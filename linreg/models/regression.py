@@ -154,7 +154,8 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> fit = lm("mpg ~ horsepower", Auto)
         >>> fit.diagnose()["non-linearity"]
         Non-linearity: PROBLEM
-          F = 101.6 for the square of horsepower, p < 2.2e-16. It would cut the RSS by 20.7%.
+          F = 101.6 for the square of horsepower, p < 2.2e-16 (Bonferroni, for 2 tests). It would
+          cut the RSS by 20.7%.
           Next: fit.update("~ . + I(horsepower^2)")
         """
         return self._diagnosis(Caller().name_of(self, "fit"))

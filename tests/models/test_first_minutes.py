@@ -54,12 +54,11 @@ def test_public_functions_can_be_sent_to_another_process():
 
 
 @pytest.mark.parametrize("name", ["aic", "bic", "loglik", "nobs", "deviance", "r_squared", "sigma"])
-def test_calling_a_number_says_that_it_is_an_attribute(name):
-    with pytest.raises(LinregError, match=f"{name} is an attribute"):
-        getattr(FIT, name)()
+def test_a_fits_numbers_are_of_pythons_own_types(name):
+    assert type(getattr(FIT, name)) is (int if name == "nobs" else float)
 
 
-def test_those_numbers_are_otherwise_plain():
+def test_those_numbers_go_into_json_pickles_and_frames():
     aic, n = FIT.aic, FIT.nobs
     assert repr([aic, n]) == json.dumps([aic, n]) == f"[{float(aic)!r}, 400]"
     assert [type(x) for x in (pickle.loads(pickle.dumps(aic)), copy.copy(n))] == [float, int]
