@@ -1,6 +1,7 @@
 """The kinds of residual."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -8,13 +9,20 @@ from linreg.arrays import Floats
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import one_of
-from linreg.fitting.fit import Fit
+from linreg.fitting.fit import RowValues
 from linreg.fitting.generalized.families import Family, prior_weights
 
 KINDS = ("deviance", "pearson", "working", "response")
 
 
-def residuals_of(fit: Fit, kind: str) -> Callable[[ModelMatrix], Floats]:
+class WithRowValues(Protocol):
+    @property
+    def family(self) -> Family: ...
+
+    def row_values(self) -> Callable[[ModelMatrix], RowValues]: ...
+
+
+def residuals_of(fit: WithRowValues, kind: str) -> Callable[[ModelMatrix], Floats]:
     """A function that gives a chunk's residuals."""
     kind, row_values = one_of("type", kind, KINDS), fit.row_values()
     family = fit.family

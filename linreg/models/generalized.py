@@ -167,7 +167,7 @@ def glm(
     from linreg.fitting.generalized.arguments import family_as_typed
     from linreg.fitting.generalized.fit import fit_generalized
 
-    data, typed = _data_and_family(data_and_family, data, family)
+    data, typed = data_and_family_in("glm", data_and_family, data, family)
     chosen, control = family_as_typed(typed, link), _control(tol, epsilon, maxit)
     spec = specify(
         formula,
@@ -246,16 +246,18 @@ def _control(tol: float | None, epsilon: float | None, maxit: int | None) -> Con
     )
 
 
-def _data_and_family(in_order: tuple[Any, ...], data: Any, family: Any) -> tuple[Any, Any]:
-    """R's order is the family and then the data, and `lm`'s has the data first. Text tells."""
+def data_and_family_in(
+    function: str, in_order: tuple[Any, ...], data: Any, family: Any
+) -> tuple[Any, Any]:
+    """R's order is the family and then the data, and `lm`'s has the data first."""
     named = {"data": data, "family": family}
     for value in in_order:
         is_text = isinstance(value, str) and not _FILE_NAME.search(value)
         name = "family" if is_text and named["family"] is None else "data"
         if named[name] is not None:
             raise LinregError(
-                "glm() takes a formula, the data and a family, which is text such as 'binomial'. "
-                "Give each once, and name any other argument, as in weights=."
+                f"{function}() takes a formula, the data and a family, which is text such as "
+                "'binomial'. Give each once, and name any other argument, as in weights=."
             )
         named[name] = value
     return named["data"], "gaussian" if named["family"] is None else named["family"]
