@@ -49,7 +49,7 @@ def predictions(
         return fit.data.predicted(newdata, probabilities, list(fit.class_link.classes))
     on_response = scale == "response" or bool(back_transform)
     if interval == "prediction":
-        _check_prediction_interval(fit, newdata, weights)
+        check_prediction_interval(fit, newdata, weights)
     common_weight = None
     if isinstance(weights, Real):
         common_weight, weights = float(weights), None
@@ -147,7 +147,7 @@ def warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:
         warn(f"{lost:,} prediction(s) are not estimable from this rank-deficient fit, and are NaN.")
 
 
-def _check_prediction_interval(fit: Fitted, newdata: Any, weights: Any) -> None:
+def check_prediction_interval(fit: Fitted, newdata: Any, weights: Any) -> None:
     if not fit.has_prediction_intervals:
         raise LinregError(
             f"A fit from {fit.function}() has no prediction interval, because a new response is "

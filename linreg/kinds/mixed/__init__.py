@@ -1,0 +1,1 @@
+"""Mixed models: `lmer` in linear/, `glmer` in generalized/, and here what they share."""

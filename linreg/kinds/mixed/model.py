@@ -1,0 +1,155 @@
+"""What the models from `lmer` and `glmer` share, and their verbs as functions."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from linreg.errors import one_of, true_or_false
+from linreg.habits import hinting
+from linreg.models.estimated import EstimatedModel
+from linreg.models.functions import as_function
+from linreg.models.likelihood import LikelihoodModel
+from linreg.report.printout import Part
+from linreg.report.table import Table, Vector
+
+if TYPE_CHECKING:
+    from linreg.kinds.mixed.fit import MixedFit
+
+SomeFit = TypeVar("SomeFit", bound="MixedFit", covariant=True)
+
+
+class MixedModel(LikelihoodModel[SomeFit]):
+    """A verb that does not name the random effects is about the fixed ones."""
+
+    __slots__ = ()
+
+    def _parts(self) -> list[Part]:
+        from linreg.kinds.mixed.printouts import printout
+
+        return list(printout(self._fit))
+
+    def _own_figures(self) -> dict[str, float]:
+        return {
+            "icc": self.icc,
+            "r.squared.marginal": self.r_squared_marginal,
+            "r.squared.conditional": self.r_squared_conditional,
+        }
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard deviation. As in R, it is 1 in a family that has none."""
+        return float(self._fit.estimates.scale)
+
+    @property
+    def is_singular(self) -> bool:
+        """Whether a variance is 0, or a covariance matrix is otherwise not of full rank."""
+        return self._fit.is_singular
+
+    @property
+    def icc(self) -> float:
+        """The groups' share of the variance that the fixed effects leave."""
+        _, random, residual = self._fit.variances
+        return float(random / (random + residual))
+
+    @property
+    def r_squared_marginal(self) -> float:
+        """The share of variance that the fixed effects explain (Nakagawa and Schielzeth 2013)."""
+        return float(self._fit.variances[0] / self._fit.variances.sum())
+
+    @property
+    def r_squared_conditional(self) -> float:
+        """The share that the fixed and the random effects explain together."""
+        return float(self._fit.variances[:2].sum() / self._fit.variances.sum())
+
+    def summary(self) -> Any:
+        """The criterion, the variances and the table of fixed effects. It has `coefficients`."""
+        from linreg.kinds.mixed.printouts import MixedSummary
+
+        return MixedSummary(self._fit)
+
+    def fixef(self) -> Vector:
+        """The fixed effects; NaN where aliased.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).fixef().round(3).tolist()
+        [43.506, -0.007]
+        """
+        return super().coef()
+
+    def ranef(self) -> Mapping[str, Table]:
+        """For each grouping, a table of its groups' effects: their conditional modes.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).ranef()["year"].shape
+        (13, 1)
+        """
+        from linreg.kinds.mixed.printouts import effect_tables
+
+        return effect_tables(self._fit)
+
+    def coef(self) -> Mapping[str, Table]:  # type: ignore[override]
+        """For each grouping, each group's own coefficients: the fixed effects plus its `ranef`.
+
+        >>> list(lmer("mpg ~ weight + (1 | year)", Auto).coef()["year"])
+        ['(Intercept)', 'weight']
+        """
+        from linreg.kinds.mixed.printouts import coefficient_tables
+
+        return coefficient_tables(self._fit)
+
+    def var_corr(self) -> Table:
+        """R's `VarCorr`, with the columns `grp`, `var1`, `var2`, `vcov` and `sdcor`.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).var_corr()["grp"].tolist()
+        ['year', 'Residual']
+        """
+        from linreg.kinds.mixed.printouts import variance_table
+
+        return variance_table(self._fit)
+
+    @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
+    def predict(  # type: ignore[override]
+        self,
+        newdata: Any = None,
+        *,
+        re_form: str | None = None,
+        allow_new_levels: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: Any = None,
+        type: str = "link",
+    ) -> Any:
+        """One prediction for each row of `newdata`, or each fitted row, with its groups' effects.
+
+        re_form: "~0" leaves those out, and "~ (1 | g)" keeps only the terms that it names.
+        allow_new_levels: give a group that the fit did not see an effect of 0.
+        interval: "confidence" for the mean, or "prediction" for a new response with the given
+            `weights`, which varies with the effects that are left out too.
+        type: "response" gives means, such as probabilities, in place of the linear predictor.
+
+        >>> fit = lmer("mpg ~ weight + (1 | year)", Auto)
+        >>> fit.predict({"weight": [3000]}, re_form="~0").round(1).tolist()
+        [23.4]
+        """
+        from linreg.kinds.mixed.prediction import mixed_predictions
+
+        allow_new = true_or_false("allow_new_levels", allow_new_levels)
+        options = interval, level, se_fit, weights, type
+        return mixed_predictions(self._fit, newdata, re_form, allow_new, *options)
+
+    @hinting(typ="type=", test_statistic="test=")
+    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+        """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
+
+        Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
+        `test` is Wald's "Chisq", the default, or "LR", which refits by maximum likelihood.
+
+        >>> list(lmer("mpg ~ weight + (1 | year)", Auto).Anova())
+        ['Chisq', 'Df', 'Pr(>Chisq)']
+        """
+        if test and one_of("test", test, ("LR", "Wald", "Chisq", "F")) == "LR":
+            return LikelihoodModel(self._fit.by_maximum_likelihood()).Anova(type, test=test)
+        return EstimatedModel.Anova(self, type, test="F" if test in ("F", "f") else "Chisq")
+
+
+fixef = as_function("fixef", MixedModel)
+ranef = as_function("ranef", MixedModel)
+var_corr = as_function("var_corr", MixedModel)
