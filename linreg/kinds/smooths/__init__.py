@@ -1,0 +1,1 @@
+"""Smooths: additive models, smoothing splines and local regression."""

@@ -1,0 +1,289 @@
+"""The fit of an additive model: its bases, its smoothness, its covariance and its tests."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf, nan
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import EPSILON, Floats
+from linreg.design.frame import Frame
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, listed
+from linreg.fitting.estimates import Estimates, NullSpace
+from linreg.fitting.fit import PERFECT_FIT, null_space_of, solved
+from linreg.fitting.fitted import Fitted
+from linreg.fitting.generalized.arguments import check_response, require_positive_somewhere
+from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.kinds.smooths.automatic.criteria import (
+    PredictionError,
+    RestrictedLikelihood,
+    estimates_scale,
+)
+from linreg.kinds.smooths.automatic.freedom import SmoothedFit
+from linreg.kinds.smooths.automatic.problem import (
+    Coordinates,
+    GeneralizedProblem,
+    LinearProblem,
+    SmoothingProblem,
+)
+from linreg.kinds.smooths.automatic.search import SmoothnessSearch
+from linreg.kinds.smooths.automatic.smooths import Smooth, smooths_of, with_bases
+from linreg.labels import told_apart
+from linreg.storage.values import array, choice, number
+from linreg.threads import one_thread
+
+MEASURES = ("criterion", "deviance", "null_deviance", "adj_r_squared", "likelihood")
+FREEDOMS = ("edf", "reference_df", "selection_df")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GamFit(Fitted):
+    function = "gam"
+
+    data: ModelData
+    estimates: Estimates  # with the Bayesian covariance, (X'WX + S)^-1 times the dispersion
+    method: str
+    knots: Mapping[str, Floats]
+    tests: Floats  # for each smooth: the edf, the reference df, chi-squared and p
+    edf: float
+    reference_df: float
+    selection_df: float  # what not knowing the smoothing parameters adds to the edf, under REML
+    criterion: float
+    deviance: float
+    null_deviance: float
+    adj_r_squared: float
+    likelihood: float
+    notes: tuple[str, ...] = ()
+
+    def refit(self, data: Specification | ModelData) -> Self:
+        return type(self)(**vars(fit_gam(data, self.family, self.method, self.knots)))
+
+    @cached_property
+    def smooths(self) -> list[Smooth]:
+        return smooths_of(self.data)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Of the smooths."""
+        return told_apart([smooth.label for smooth in self.smooths])
+
+    @property
+    def n_parametric(self) -> int:
+        return self.smooths[0].columns.start if self.smooths else len(self.assign)
+
+    @property
+    def n_parametric_terms(self) -> int:
+        return len(self.design.terms) - len({smooth.call for smooth in self.smooths})
+
+    @property
+    def names(self) -> pd.Index:
+        widths = (smooth.basis.width for smooth in self.smooths)
+        own = [f"{k}.{j + 1}" for k, n in zip(self.labels, widths, strict=True) for j in range(n)]
+        return pd.Index([*self.design.names[: self.n_parametric], *own], dtype=str)
+
+    @property
+    def has_prediction_intervals(self) -> bool:  # type: ignore[override]
+        return self.family.is_linear
+
+    @property
+    def criterion_name(self) -> str:
+        return "UBRE" if self.method == "GCV" and not estimates_scale(self.family) else self.method
+
+    @property
+    def dispersion(self) -> float:
+        return self.estimates.scale**2
+
+    @property
+    def df_residual(self) -> float:
+        return self.nobs - self.edf
+
+    @property
+    def loglik(self) -> float:
+        return self.likelihood
+
+    @property
+    def n_parameters(self) -> float:
+        return self.edf + self.selection_df + self.family.n_parameters
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {
+            "edf": self.edf,
+            "adj.r.squared": self.adj_r_squared,
+            "deviance": self.deviance,
+            "df.residual": self.df_residual,
+        }
+
+    @property
+    def foot(self) -> dict[str, float | bool | str]:
+        return {f"edf of {k}": edf for k, edf in zip(self.labels, self.tests[:, 0], strict=True)}
+
+    def written(self) -> dict[str, Any]:
+        figures = {name: float(getattr(self, name)) for name in (*FREEDOMS, *MEASURES)}
+        knots = [{"variable": name, "knots": values} for name, values in self.knots.items()]
+        return figures | {"method": self.method, "tests": self.tests, "given_knots": knots}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        knots = {each["variable"]: array(each, "knots", range(2**31)) for each in fields["given_knots"]}
+        return cls(
+            method=choice(fields["method"], ("GCV", "REML")),
+            knots=knots,
+            tests=array(fields, "tests", len(smooths_of(common["data"])), 4),
+            **{name: number(fields[name]) for name in (*FREEDOMS, *MEASURES)},
+            **common,
+        )
+
+
+@np.errstate(all="ignore")  # the search steps back from whatever is not finite
+def fit_gam(
+    spec: Specification | ModelData, family: Family, method: str, knots: Mapping[str, Floats]
+) -> GamFit:
+    if isinstance(spec, Specification):
+        spec = replace(spec, response_reader=family.response_reader)
+    data, _ = read(spec, lambda matrix: check_response(family, matrix))
+    require_positive_somewhere(family, data)
+    with one_thread(data.tally.complete, 100):
+        data = with_bases(data, knots)
+    matrix, smooths = data.in_memory("gam").counted(), smooths_of(data)
+    with one_thread(len(matrix.frame), data.design.width):
+        frame, first = matrix.frame, data.design.first
+        triangle = data.triangle(lambda m: m.triangle(m.frame.target, weights=m.frame.weights))
+        coordinates = Coordinates.of(data.design, triangle, smooths)
+        _require_enough_rows(len(frame), coordinates, method == "GCV" and estimates_scale(family))
+        problem = _problem(matrix, triangle, coordinates, family)
+        kind = RestrictedLikelihood if method == "REML" else PredictionError
+        criterion = kind(coordinates, frame, family)
+        if (best := SmoothnessSearch.of(problem, criterion).best()) is None:
+            raise LinregError(
+                f"No fit keeps the means inside the range of the {family.name} family with the "
+                f"{family.link.name} link. Try another link."
+            )
+        at, edf = best.solution, float(best.solution.edf.sum())
+        coefficients = coordinates.to_model @ at.coefficients
+        estimates = Estimates(coefficients=coefficients, family=family, root=at.expected.root, df=inf)
+        eta = estimates.linear_predictor(matrix)
+        mu, scale, weighted = estimates.means(eta), 1.0, triangle
+        if estimates_scale(family):
+            scale = np.sqrt(_fletcher_dispersion(family, frame, mu, edf))
+            estimates = replace(estimates, df=len(frame) - edf)
+        if isinstance(problem, GeneralizedProblem):
+            weighted = matrix.triangle(frame.y, weights=problem.fisher_weights(eta)).factor  # type: ignore[union-attr]
+        smoothed = SmoothedFit(smooths, coordinates, at, weighted[:, first:-1], scale)
+        root = scale * coordinates.to_model @ at.expected.root
+        null_space = _parametric_null_space(data, triangle, smooths, coordinates, root / scale)
+        null_deviance = _null_deviance(data, frame, family)
+        notes = list(_notes(smoothed, best.converged, null_deviance, family))
+        is_reml = isinstance(criterion, RestrictedLikelihood)
+        return GamFit(
+            data=data,
+            estimates=replace(estimates, root=root, scale=scale, null_space=null_space),
+            method=method,
+            knots=knots,
+            tests=smoothed.tests(len(frame) - edf if estimates_scale(family) else inf),
+            edf=edf,
+            reference_df=float(at.reference_df.sum()),
+            selection_df=smoothed.selection_df(criterion.derivatives(problem, at)[1]) if is_reml else 0.0,
+            criterion=float(criterion.reported(best.value)),
+            deviance=float(at.deviance),
+            null_deviance=null_deviance,
+            adj_r_squared=_adj_r_squared(frame, mu, edf),
+            likelihood=_loglik(family, frame, mu, at.deviance),
+            notes=tuple(notes),
+        )
+
+
+def _problem(
+    matrix: ModelMatrix, triangle: Floats, coordinates: Coordinates, family: Family
+) -> SmoothingProblem:
+    if not family.is_linear:
+        return GeneralizedProblem(matrix.times(coordinates.to_model), matrix.frame, family)
+    X, y = triangle[:, matrix.design.first : -1] @ coordinates.to_model, triangle[:, -1]
+    return LinearProblem(X, y, rest=EPSILON**2 * (y @ y) + 1e-300)  # a perfect fit has a logarithm
+
+
+def _require_enough_rows(n_rows: int, coordinates: Coordinates, is_gcv: bool) -> None:
+    width = len(coordinates.owners)
+    if not width:
+        raise LinregError("The model has no coefficients. Add an intercept or a term.")
+    if n_rows <= (width if is_gcv else coordinates.n_free):
+        other = ", or use method='REML'" if n_rows > coordinates.n_free else ""
+        raise LinregError(
+            f"The model has {width:,} coefficients and only {n_rows:,} rows. "
+            f"Lower k, as in s(x, k = 4), or drop some terms{other}."
+        )
+
+
+def _fletcher_dispersion(family: Family, frame: Frame, mu: Floats, edf: float) -> float:
+    """Pearson's estimate, with Fletcher's (2012) correction for skewness."""
+    residuals, variance = frame.y - mu, family.variance(mu)
+    pearson = np.sum(prior_weights(frame) / variance * residuals**2) / (len(frame) - edf)
+    if np.ndim(variance) == 0:
+        return float(pearson)
+    slope = family.variance(mu + 1e-30j * mu).imag / (1e-30 * mu)  # type: ignore[arg-type]
+    return float(pearson / (1 + max(np.mean(slope * residuals / variance), -0.9)))
+
+
+def _null_deviance(data: ModelData, frame: Frame, family: Family) -> float:
+    if frame.offset is not None or not data.design.intercept:
+        from linreg.fitting.generalized.fit import fit_generalized
+
+        return float(fit_generalized(data.only([-1]), family).deviance)
+    mean = np.array([np.average(frame.y, weights=frame.weights)])
+    return float(np.sum(prior_weights(frame) * family.unit_deviance(frame.y, mean)))
+
+
+def _adj_r_squared(frame: Frame, mu: Floats, edf: float) -> float:
+    roots, mean = np.sqrt(prior_weights(frame)), np.average(frame.y, weights=frame.weights)
+    share = np.var(roots * (frame.y - mu)) / np.var(roots * (frame.y - mean))
+    return float(1 - share * (len(frame) - 1) / (len(frame) - edf))
+
+
+def _loglik(family: Family, frame: Frame, mu: Floats, deviance: float) -> float:
+    if family.loglik is None:
+        return nan
+    is_by_row = frame.weights is None or family.name == "gaussian"
+    size = len(frame) if is_by_row else np.sum(prior_weights(frame))
+    return float(family.loglik(frame, mu, deviance / size).sum())
+
+
+def _parametric_null_space(
+    data: ModelData, triangle: Floats, smooths: list[Smooth], coordinates: Coordinates, root: Floats
+) -> NullSpace | None:
+    n_parametric = smooths[0].columns.start if smooths else len(root)
+    if np.count_nonzero(coordinates.owners < 0) == n_parametric:
+        return None
+    from linreg.solve.triangle import triangular
+
+    own = data.only(set(data.design.assign[:n_parametric].tolist()))
+    factor = triangular(triangle[:, [*range(own.design.width - 1), -1]])
+    found = null_space_of(own.design, factor, solved(own, factor, 0.0))
+    padding = (0, len(root) - n_parametric), (0, 0)
+    return found and replace(
+        found, relations=np.pad(found.relations, padding), inverse=np.pad(found.inverse, padding)
+    )
+
+
+def _notes(fit: SmoothedFit, converged: bool, null_deviance: float, family: Family) -> Iterator[str]:
+    if family.is_linear and fit.at.deviance <= 1e-20 * null_deviance + 0.0:
+        yield PERFECT_FIT
+    elif fit.at.edf[: fit.coordinates.n_free].min(initial=1.0) < 0.999:
+        yield (
+            "There is separation: some fitted means are at the edge of their range, so some "
+            "estimates are infinite in truth, and their tests mean nothing. Merge or drop the "
+            "levels or terms whose standard errors are huge."
+        )
+    elif not converged:
+        yield "The search for the smoothness did not converge. Try the other method, or a lower k."
+    if repeated := fit.overlapping():
+        yield (
+            f"The straight part of {listed(repeated)} repeats earlier terms, and was left to them. "
+            "The fitted values are not affected."
+        )

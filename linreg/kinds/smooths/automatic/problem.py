@@ -1,0 +1,254 @@
+"""The penalized fit at given smoothing parameters, in coordinates where the penalty is diagonal.
+
+The first columns have no penalty, and are orthonormal. The others are orthogonal to those, and a
+smooth's penalty is its lambda times the sum of squares of its own coefficients.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag, lapack
+
+from linreg.arrays import EPSILON, Floats, Integers
+from linreg.design.design import Design
+from linreg.design.frame import Frame
+from linreg.errors import LinregError
+from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.newton import TOLERANCE, Derivatives, newton
+from linreg.kinds.smooths.automatic.smooths import Smooth
+from linreg.solve.least_squares import column_noise, least_squares
+from linreg.solve.triangle import triangular
+
+SMOOTH_NOISE = 1e-8  # a smooth's straight line is known to no more digits than this
+SEPARATION_RIDGE = 1e-9  # keeps finite the coefficients that separation would send to infinity
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    to_model: Floats  # the model's coefficients are this times those here
+    owners: Integers  # the smooth of each column here; -1 for a parametric one
+    n_free: int
+    log_volume: float  # what the log determinant of X'WX + S has lost by the change
+
+    @cached_property
+    def penalized(self) -> Integers:
+        """The smooths that have a smoothing parameter."""
+        return np.unique(self.owners[self.n_free :])
+
+    @cached_property
+    def membership(self) -> Floats:
+        """A row for each coefficient, with a 1 for the smoothing parameter that penalizes it."""
+        members = (self.owners[:, None] == self.penalized).astype(float)
+        members[: self.n_free] = 0.0
+        return members
+
+    @classmethod
+    def of(cls, design: Design, triangle: Floats, smooths: Sequence[Smooth]) -> "Coordinates":
+        """Of unpenalized columns that repeat earlier ones, as in x + s(x), the later go."""
+        n_parametric = smooths[0].columns.start if smooths else len(design.assign)
+        natural = block_diag(np.eye(n_parametric), *(smooth.natural for smooth in smooths))
+        owners, is_free = np.full(len(natural), -1), np.ones(len(natural), bool)
+        for j, smooth in enumerate(smooths):
+            owners[smooth.columns] = j
+            is_free[smooth.columns][smooth.basis.n_free :] = False
+        columns = triangle[:, design.first : -1] @ natural
+        noise = column_noise(triangle, design.precision)[design.first : -1]
+        noise[n_parametric:] = SMOOTH_NOISE * np.linalg.norm(columns[:, n_parametric:], axis=0)
+        found = least_squares(np.c_[columns[:, is_free], triangle[:, -1]], noise[is_free])
+        kept = np.flatnonzero(is_free)[found.kept]
+        free = natural[:, kept] @ found.inverse
+        overlap = (columns[:, kept] @ found.inverse).T @ columns[:, ~is_free]
+        return cls(
+            np.hstack([free, natural[:, ~is_free] - free @ overlap]),
+            np.r_[owners[kept], owners[~is_free]],
+            len(kept),
+            2 * float(np.log(np.abs(found.factor.diagonal()[:-1])).sum()),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Inverted:
+    """X'WX + S."""
+
+    root: Floats  # the inverse is root @ root.T
+    inverse: Floats
+    log_determinant: float
+
+    @classmethod
+    def of(cls, information: Floats, lambdas: Floats) -> "Inverted":
+        factor, has_failed = lapack.dpotrf(information + np.diag(lambdas))
+        if has_failed or not np.isfinite(log_determinant := 2 * np.log(factor.diagonal()).sum()):
+            raise np.linalg.LinAlgError
+        root = lapack.dtrtri(factor)[0]
+        return cls(root, root @ root.T, log_determinant)
+
+
+@dataclass(frozen=True, eq=False)
+class PenalizedSolution:
+    lambdas: Floats  # for each coefficient
+    coefficients: Floats
+    deviance: float
+    information: Floats  # X'WX, with Fisher's weights
+    expected: Inverted  # with those
+    observed: Inverted  # with Newton's, which are the same under a canonical link
+
+    @cached_property
+    def edf(self) -> Floats:
+        """Of each coefficient: the diagonal of F = (X'WX + S)^-1 X'WX."""
+        return 1 - self.lambdas * self.expected.inverse.diagonal()
+
+    @property
+    def reference_df(self) -> Floats:
+        """The diagonal of 2F - FF, which allows for the bias of smoothing."""
+        return 1 - self.lambdas * (self.expected.inverse**2 @ self.lambdas)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearProblem:
+    """The deviance is |y - X b|^2 + rest. A triangle can stand for the rows."""
+
+    X: Floats
+    y: Floats
+    rest: float
+
+    @cached_property
+    def information(self) -> Floats:
+        return self.X.T @ self.X
+
+    def solve(self, lambdas: Floats, start: Floats | None = None) -> PenalizedSolution:
+        inverted = Inverted.of(self.information, lambdas)
+        coefficients = inverted.inverse @ (self.y @ self.X)
+        residuals = self.y - self.X @ coefficients
+        deviance = residuals @ residuals + self.rest
+        return PenalizedSolution(
+            lambdas, coefficients, deviance, self.information, inverted, inverted
+        )
+
+    def drift(self, at: PenalizedSolution, form: Floats, is_observed: bool) -> Floats:
+        return np.zeros(len(form))
+
+    def linearized(self, at: PenalizedSolution) -> "LinearProblem":
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class GeneralizedProblem:
+    X: Floats
+    frame: Frame
+    family: Family
+
+    @cached_property
+    def information(self) -> Floats:
+        """At the start."""
+        return self._products(self.fisher_weights(self.predictor(self._start)))
+
+    def solve(self, lambdas: Floats, start: Floats | None = None) -> PenalizedSolution:
+        lambdas = np.maximum(lambdas, self.ridge * (lambdas == 0))
+
+        def derivatives(b: Floats) -> Derivatives:
+            eta = self.predictor(b)
+            if not np.isfinite(deviance := self._deviance(eta)):
+                return -np.inf, b, 0.0
+            information = self._products(self._newton_weights(eta)) + np.diag(lambdas)
+            score = self._scores(eta) @ self.X - lambdas * b
+            return -(deviance + lambdas @ b**2) / 2, score, information
+
+        if start is None or not np.isfinite(self._deviance(self.predictor(start))):
+            start = self._start
+        found = newton(derivatives, start, tolerance=TOLERANCE * self._unit)
+        eta = self.predictor(found.coefficients)
+        if not (found.converged and np.isfinite(deviance := self._deviance(eta))):
+            raise np.linalg.LinAlgError
+        information = self._products(self.fisher_weights(eta))
+        observed = expected = Inverted.of(information, lambdas)
+        if not self.family.is_canonical:
+            observed = Inverted.of(self._products(self._newton_weights(eta)), lambdas)
+        return PenalizedSolution(
+            lambdas, found.coefficients, deviance, information, expected, observed
+        )
+
+    def drift(self, at: PenalizedSolution, form: Floats, is_observed: bool) -> Floats:
+        """The gradient of trace(form X'WX) in the coefficients, on which the weights depend."""
+        weights = self._newton_weights if is_observed else self.fisher_weights
+        slopes = self._slope(weights, self.predictor(at.coefficients))
+        return (slopes * np.einsum("ij,ij->i", self.X @ form, self.X)) @ self.X
+
+    def linearized(self, at: PenalizedSolution) -> LinearProblem:
+        """The working model of IRLS, which has the same solution and deviance there."""
+        eta = self.predictor(at.coefficients)
+        residuals, weights = self._working(eta)
+        rows = np.c_[self.X, self.X @ at.coefficients + residuals] * np.sqrt(weights)[:, None]
+        factor = triangular(rows)
+        return LinearProblem(factor[:, :-1], factor[:, -1], at.deviance - weights @ residuals**2)
+
+    def predictor(self, coefficients: Floats) -> Floats:
+        return self.X @ coefficients + self._offset
+
+    def fisher_weights(self, eta: Floats) -> Floats:
+        return self._working(eta)[1]
+
+    @cached_property
+    def ridge(self) -> float:
+        """For the unpenalized coefficients, whose information is the identity at unit weights."""
+        least = min(self.information.diagonal()[0], 1.0)
+        return SEPARATION_RIDGE * least * self.family.reaches_bounds
+
+    @cached_property
+    def _start(self) -> Floats:
+        """A constant mean, as nearly as the columns can give it beside the offset."""
+        weights = np.broadcast_to(prior_weights(self.frame), len(self.X))
+        mean = np.average(self.family.start(self.frame.y, weights), weights=weights)
+        level = self.family.link.of_mean(mean)
+        for target in (level - self._offset, level - np.min(self._offset)):
+            start = np.linalg.lstsq(self._products(weights), weights * target @ self.X)[0]
+            if np.isfinite(self._deviance(self.predictor(start))):
+                return start
+        raise LinregError(
+            f"No start was found that keeps the means in the range of the {self.family.name} "
+            f"family with the {self.family.link.name} link. Add an intercept, or change the link."
+        )
+
+    @cached_property
+    def _unit(self) -> float:
+        """The size of the deviance, to which its rounding is proportional."""
+        return max(self._deviance(self.predictor(self._start)), EPSILON**2)
+
+    @property
+    def _offset(self) -> Floats | float:
+        return 0.0 if self.frame.offset is None else self.frame.offset
+
+    def _deviance(self, eta: Floats) -> float:
+        family, mu = self.family, self.family.link.inverse(eta)
+        if not (family.allows_any_predictor or family.bounds[0] < mu.min() <= mu.max() < family.bounds[1]):
+            return np.inf
+        return float(np.sum(prior_weights(self.frame) * family.deviances(self.frame.y, eta, mu)))
+
+    def _working(self, eta: Floats) -> tuple[Floats, Floats]:
+        residuals, weights = self.family.linearized(self.frame.y, eta, self.family.link.inverse(eta))
+        return residuals, weights * prior_weights(self.frame)
+
+    def _scores(self, eta: Floats) -> Floats:
+        scores = self.family.scores(self.frame.y, eta, self.family.link.inverse(eta))
+        return scores * prior_weights(self.frame)
+
+    def _newton_weights(self, eta: Floats) -> Floats:
+        if self.family.is_canonical:
+            return self.fisher_weights(eta)
+        return -self._slope(self._scores, eta)
+
+    def _slope(self, function: Callable[[Floats], Floats], eta: Floats) -> Floats:
+        """By a central difference, whose step keeps the mean inside its range."""
+        family, step = self.family, np.full(len(eta), 1e-4)
+        if family.link.logs is None:
+            step *= np.abs(eta)
+        if family.is_binomial and not family.allows_any_predictor:
+            step = np.minimum(step, 1e-4 * np.abs(eta - family.link.of_mean(1.0)))
+        return (function(eta + step) - function(eta - step)) / (2 * step)
+
+    def _products(self, weights: Floats) -> Floats:
+        return self.X.T * weights @ self.X
+
+
+SmoothingProblem = LinearProblem | GeneralizedProblem

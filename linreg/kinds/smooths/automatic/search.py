@@ -1,0 +1,142 @@
+"""Find the smoothing parameters, by Newton's method on their logarithms (Wood 2011).
+
+GCV has several minima in about one small fit in six. So the search starts again from rough and
+from smooth fits, and then looks along the whole range of each parameter for a lower point.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.kinds.smooths.automatic.criteria import SmoothnessCriterion, movements
+from linreg.kinds.smooths.automatic.problem import PenalizedSolution, SmoothingProblem
+
+MAX_STEPS, MAX_HALVINGS, MAX_RESTARTS = 200, 12, 10
+MAX_STEP = 5.0
+MAX_DISTANCE = 30.0  # from the first start, in the logarithm
+OTHER_STARTS = (-4.0, 4.0)
+SCAN = np.arange(-14.0, 16.0, 0.5)
+TOLERANCE = 1e-6  # of the gradient, which is on the scale of a deviance
+ROUGH_TOLERANCE = 1e-2
+LEAST_GAIN = 1e-4  # for which another minimum is taken
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    rho: Floats
+    value: float
+    solution: PenalizedSolution
+    converged: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothnessSearch:
+    problem: SmoothingProblem
+    criterion: SmoothnessCriterion
+    middle: Floats  # where each smooth has about half of its degrees of freedom
+
+    @classmethod
+    def of(cls, problem: SmoothingProblem, criterion: SmoothnessCriterion) -> "SmoothnessSearch":
+        members, sizes = criterion.coordinates.membership, problem.information.diagonal()
+        # A column that the parametric ones span has no size, and says nothing of lambda.
+        sizes = sizes.clip(1e-12 * (sizes @ members / members.sum(axis=0)) @ members.T + 1e-200)
+        return cls(problem, criterion, np.log(sizes) @ members / members.sum(axis=0))
+
+    def best(self) -> Trial | None:
+        if (best := self.trial(self.middle)) is None or not len(self.middle):
+            return best and replace(best, converged=True)
+        best = self.descend(best, TOLERANCE)
+        starts = OTHER_STARTS if self.criterion.name != "REML" else ()
+        for _ in range(MAX_RESTARTS):
+            working = replace(self, problem=self.problem.linearized(best.solution))
+            found = working.rival(best.rho, starts)
+            rival = found and self.trial(found.rho, best)
+            if not rival or (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN:
+                break
+            best, starts = rival, ()
+        return best
+
+    def trial(self, rho: Floats, near: Trial | None = None) -> Trial | None:
+        """None where there is no fit."""
+        start, coordinates = None, self.criterion.coordinates
+        if near is not None:
+            start = near.solution.coefficients
+            if np.abs(rho - near.rho).max() < 1:
+                start = start + movements(near.solution, coordinates)[1] @ (rho - near.rho)
+        try:
+            at = self.problem.solve(coordinates.membership @ np.exp(rho), start)
+        except np.linalg.LinAlgError:
+            return None
+        penalty, log_det = at.lambdas @ at.coefficients**2, at.observed.log_determinant
+        value = self.criterion.value(rho, at.deviance, at.edf.sum(), penalty, log_det)
+        return Trial(rho, value, at) if np.isfinite(value) else None
+
+    def descend(self, at: Trial, tolerance: float) -> Trial:
+        low, high = self._bounds
+        for _ in range(MAX_STEPS):
+            gradient, hessian = self.criterion.derivatives(self.problem, at.solution)
+            is_held = np.where(gradient > 0, at.rho <= low, at.rho >= high)
+            moving = (np.abs(gradient) > tolerance / 10) & ~is_held
+            if np.abs(gradient[moving]).max(initial=0) < tolerance:
+                return replace(at, converged=True)
+            step = np.zeros(len(gradient))
+            step[moving] = _newton_step(gradient[moving], hessian[moving][:, moving])
+            # Towards a straight line the criterion levels off, and each step would be 1.
+            curved = at.solution.edf @ self.criterion.coordinates.membership
+            step[(curved < 0.1) & (step > 0.9)] = MAX_STEP
+            for _ in range(MAX_HALVINGS):
+                trial = self.trial((at.rho + step).clip(low, high), at)
+                if trial and trial.value < at.value:
+                    break
+                step /= 2
+            else:  # rounding hides whatever is left to gain
+                return replace(at, converged=np.abs(gradient[moving]).max() < ROUGH_TOLERANCE)
+            at = trial
+        return at
+
+    def rival(self, rho: Floats, starts: tuple[float, ...]) -> Trial | None:
+        """The lowest point that is found elsewhere in a linear problem, if it is lower."""
+        if (here := self.trial(rho)) is None:
+            return None
+        others = filter(None, (self.trial(self.middle + start) for start in starts))
+        found = [self.descend(other, ROUGH_TOLERANCE) for other in others]
+        value, rho = min((self._scanned(here, j) for j in range(len(rho))), key=lambda s: s[0])
+        if value < here.value - LEAST_GAIN:
+            found += filter(None, [self.trial(rho)])
+        best = min([here, *found], key=lambda trial: trial.value)
+        return best if best.value < here.value - LEAST_GAIN else None
+
+    def _scanned(self, at: Trial, j: int) -> tuple[float, Floats]:
+        """The lowest point along one parameter. By Woodbury's identity, it takes no more solves."""
+        solution, own = at.solution, self.criterion.coordinates.membership[:, j] > 0
+        inverse, b = solution.expected.inverse, solution.coefficients
+        variances, axes = np.linalg.eigh(inverse[own][:, own])
+        reach, along = inverse[:, own] @ axes, b[own] @ axes
+        rho = np.tile(at.rho, (len(SCAN), 1))
+        rho[:, j] = self.middle[j] + SCAN
+        change = (np.exp(rho[:, j]) - np.exp(at.rho[j]))[:, None]
+        growth = 1 + change * variances
+        moves, overlap = change / growth * along, reach.T @ solution.information @ reach
+        rise = 2 * moves @ (solution.lambdas * b @ reach) + (moves @ overlap * moves).sum(axis=1)
+        values = self.criterion.value(
+            rho,
+            solution.deviance + rise,
+            solution.edf.sum() - change / growth @ overlap.diagonal(),
+            solution.lambdas @ b**2 + moves @ along - rise,
+            solution.expected.log_determinant + np.log(growth).sum(axis=1),
+        )
+        values[~np.isfinite(values) | (growth.min(axis=1) < 1e-12)] = np.inf  # lost to rounding
+        return values.min(), rho[values.argmin()]
+
+    @cached_property
+    def _bounds(self) -> tuple[Floats, Floats]:
+        return self.middle - MAX_DISTANCE, self.middle + MAX_DISTANCE
+
+
+def _newton_step(gradient: Floats, hessian: Floats) -> Floats:
+    """It leads downhill even where the criterion is concave."""
+    curvatures, axes = np.linalg.eigh(hessian)
+    step = -axes @ (gradient @ axes / np.abs(curvatures).clip(1e-12))
+    return step * min(1.0, MAX_STEP / np.abs(step).max())

@@ -1,0 +1,259 @@
+"""A formula's `s` terms, as columns of the model matrix.
+
+A basis is placed on the fitted rows, which are known only when all the variables have been read.
+So the first reading of `s(x)` just leaves its `SmoothArguments` in `learned`. `with_bases` puts a
+`SmoothBasis` in their place, through which every later row is read.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import EPSILON, Floats
+from linreg.design.model_data import ModelData
+from linreg.design.variables import Factor, Numeric
+from linreg.errors import LinregError, warn
+from linreg.expressions.contrasts import Contrast
+from linreg.expressions.learning import Levels
+from linreg.expressions.values import Value, coded, missing_in, positions_in, vector
+from linreg.formula.syntax import Call
+from linreg.kinds.smooths.automatic import splines
+from linreg.kinds.smooths.automatic.splines import Splines
+from linreg.labels import level_label
+from linreg.sources.columns import Coded, Matrix
+
+BLOCK_ROWS = 8192  # whose temporaries stay in the cache
+MAX_COEFFICIENTS = 5000
+MAX_VALUES = 2**30  # in the columns of one term
+LEAST_K = {"tp": 3, "cr": 3, "cc": 4}
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothArguments:
+    x: Value
+    by: Value
+    k: int
+    bs: str
+    fx: bool
+
+    def placeholder(self) -> Floats:
+        """It is missing where an argument is."""
+        if self.by is None and isinstance(self.x, np.ndarray):
+            return self.x
+        x, by = (
+            np.where(missing_in(column), np.nan, 0.0) if isinstance(column, Coded) else vector(column)
+            for column in (self.x, self.x if self.by is None else self.by)
+        )
+        return x + by
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothBasis:
+    """The columns of one `s` term. With a factor as `by`, they are repeated for its levels."""
+
+    splines: Splines | None  # None for the indicators of `levels`
+    # In the coefficients natural^-1 b, the first `n_free` have no penalty, and the penalty on the
+    # others is their sum of squares. For indicators it is the identity, and is left empty.
+    natural: Floats
+    n_free: int
+    levels: tuple[Any, ...] = ()
+    by_levels: tuple[Any, ...] = ()
+    has_baseline: bool = False  # the first level of an ordered `by` has no smooth
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) or len(self.natural)
+
+    @property
+    def smoothed_levels(self) -> tuple[Any, ...]:
+        return self.by_levels[self.has_baseline :] or (None,)
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        levels = ("" if level is None else f":{level_label(level)}" for level in self.smoothed_levels)
+        return tuple(f"{level}.{j + 1}" for level in levels for j in range(self.width))
+
+    def columns(self, x: Value, by: Value) -> Matrix:
+        if self.splines is None:
+            values = self._indicators(coded(x))
+        else:
+            x, values = vector(x), np.empty((len(x), self.width), order="F")
+            for rows in _blocks(len(x)):
+                values[rows] = self.splines(x[rows])
+        if self.by_levels:
+            codes = Factor("by", self.by_levels, Contrast("treatment")).array(by)
+            values[codes < 0] = np.nan
+            places = range(self.has_baseline, len(self.by_levels))
+            values = np.hstack([values * (codes == place)[:, None] for place in places])
+        elif by is not None:
+            values *= vector(by)[:, None]
+        return Matrix(values, self.suffixes)
+
+    def _indicators(self, groups: Coded) -> Floats:
+        """A group that the fit never saw has the effect that is expected of it, which is zero."""
+        places = groups.spread(positions_in(self.levels, groups.levels), -1)
+        values = (np.arange(self.width)[:, None] == places).T.astype(float)
+        values[groups.codes < 0] = np.nan
+        return values
+
+    def learned(self) -> tuple[dict[str, Floats], tuple[Any, ...]]:
+        """In the forms that a file can hold."""
+        arrays, curves = {"natural": self.natural}, self.splines
+        arrays |= {} if curves is None else {"knots": curves.knots, "table": curves.table}
+        is_cyclic = curves is not None and curves.is_cyclic
+        return arrays, (is_cyclic, self.n_free, self.levels, self.by_levels, self.has_baseline)
+
+    @classmethod
+    def of(cls, arrays: dict[str, Floats], facts: tuple[Any, ...]) -> "SmoothBasis":
+        is_cyclic, n_free, *levels = facts
+        curves = Splines(arrays["knots"], arrays["table"], is_cyclic) if "knots" in arrays else None
+        return cls(curves, arrays["natural"], int(n_free), *levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """What has one smoothing parameter: an `s` term, or one level of its `by`."""
+
+    call: Call
+    basis: SmoothBasis
+    level: Any
+    columns: slice  # among the coefficients
+
+    @property
+    def x(self) -> str:
+        keywords = self.call.keywords
+        return self.call.children[keywords.index("x" if "x" in keywords else None)].text
+
+    @property
+    def by(self) -> str:
+        named = dict(zip(self.call.keywords, self.call.children, strict=True))
+        return named["by"].text if "by" in named and named["by"].text != "NULL" else ""
+
+    @property
+    def label(self) -> str:
+        """mgcv's."""
+        level = "" if self.level is None else level_label(self.level)
+        return f"s({self.x}):{self.by}{level}" if self.by else f"s({self.x})"
+
+    @property
+    def natural(self) -> Floats:
+        return self.basis.natural if self.basis.splines else np.eye(self.basis.width)
+
+    @property
+    def n_penalized(self) -> int:
+        return self.basis.width - self.basis.n_free
+
+
+def smooths_of(data: ModelData) -> list[Smooth]:
+    found, design, nodes = [], data.design, data.spec.formula.predictors
+    for label, place in zip(design.labels, design.places, strict=True):
+        if isinstance(call := nodes.get(label), Call) and is_smooth(call):
+            basis = SmoothBasis.of(data.learned[label, 0], data.learned[label, 1])
+            for i, level in enumerate(basis.smoothed_levels):
+                start = place.start - design.first + i * basis.width
+                found.append(Smooth(call, basis, level, slice(start, start + basis.width)))
+    return found
+
+
+def is_smooth(node: Any) -> bool:
+    return isinstance(node, Call) and node.function.rpartition("::")[2] == "s"
+
+
+def with_bases(data: ModelData, knots: Mapping[str, Floats]) -> ModelData:
+    """With the smooths' columns, which stand after the others as they do in mgcv."""
+    design, frame, learned = data.design, data.in_memory("gam").frame, dict(data.learned)
+    variables, values = dict(design.variables), dict(frame.values)
+    calls = {k: node for k, node in data.spec.formula.predictors.items() if is_smooth(node)}
+    for label, call in calls.items():
+        if not isinstance(given := learned[label, 0], SmoothArguments):
+            continue
+        x, by = frame.rows.of(given.x), None if given.by is None else frame.rows.of(given.by)
+        try:
+            basis = _basis(replace(given, x=x, by=by), knots.get(call.children[0].text))
+        except LinregError as error:
+            raise LinregError(f"In {label}: {error}") from None
+        learned[label, 0], learned[label, 1] = basis.learned()
+        columns = basis.columns(x, by).values
+        variables[label] = Numeric(label, basis.suffixes)
+        values[label] = columns[:, 0] if columns.shape[1] == 1 else columns
+    terms = tuple(sorted(design.terms, key=lambda term: term[0][0] in calls))
+    design = replace(design, variables=variables, terms=terms)
+    return replace(data, design=design, learned=learned, held=replace(frame, values=values))
+
+
+def _basis(given: SmoothArguments, knots: Floats | None) -> SmoothBasis:
+    by = given.by
+    by_levels = Levels.of(by).in_use if isinstance(by, Coded) and by.kind != "integer" else ()
+    levels = Levels.of(coded(given.x)).in_use if given.bs == "re" else ()
+    _require_room(len(given.x), (len(levels) or given.k) * max(len(by_levels), 1))
+    if levels:
+        basis = SmoothBasis(None, np.empty(0), len(levels) * given.fx, levels)
+    else:
+        # A smooth that is multiplied by a number has a level of its own, apart from the intercept.
+        is_centred = by is None or bool(by_levels) or not np.ptp(vector(by))
+        basis = _spline_basis(vector(given.x), given, knots, is_centred)
+    is_ordered = len(by_levels) > 1 and by.kind == "ordered"
+    return replace(basis, by_levels=by_levels, has_baseline=is_ordered)
+
+
+def _require_room(n_rows: int, width: int) -> None:
+    if width > MAX_COEFFICIENTS or n_rows * width > MAX_VALUES:
+        raise LinregError(
+            f"it would have {width:,} columns of {n_rows:,} rows, and the limits are "
+            f"{MAX_COEFFICIENTS:,} columns and {MAX_VALUES:,} values. Lower k, or use fewer "
+            "levels. For a random effect with many groups, use lmer() or glmer()."
+        )
+
+
+def _spline_basis(
+    x: Floats, given: SmoothArguments, knots: Floats | None, is_centred: bool
+) -> SmoothBasis:
+    distinct, k = np.unique(x), given.k
+    if len(distinct) < k:
+        enough = len(distinct) >= LEAST_K[given.bs]
+        way_out = f"Write k = {len(distinct)} or less." if enough else "Enter it with no s()."
+        raise LinregError(
+            f"k is {k}, but the variable has only {len(distinct)} distinct value(s). {way_out}"
+        )
+    if given.bs == "tp":
+        knots = splines.thin_plate_knots(distinct) if knots is None else knots
+        if len(knots) < k:
+            raise LinregError(f"k is {k}, but it has only {len(knots):,} knots. Lower k.")
+        curves, penalty = splines.thin_plate_splines(knots, x.mean(), k)
+    else:
+        knots = _cubic_knots(distinct, k, knots, is_cyclic=given.bs == "cc")
+        curves, penalty = splines.cubic_splines(knots, is_cyclic=given.bs == "cc")
+    blocks = (curves(x[rows]) for rows in _blocks(len(x)))
+    sums, squares = sum(np.array([np.ones(len(b)) @ b, np.einsum("ij,ij->j", b, b)]) for b in blocks)
+    change = np.diag(np.sqrt(len(x) / squares)) if given.bs == "tp" else np.eye(len(sums))
+    if is_centred:
+        change = change @ np.linalg.qr((sums @ change)[:, None], mode="complete").Q[:, 1:]
+    n_free = 2 - curves.is_cyclic - is_centred  # a line, or a constant, has no curvature
+    strengths, natural = np.linalg.eigh(change.T @ penalty @ change)
+    if strengths[n_free] < 100 * EPSILON * strengths[-1]:
+        warn(
+            "A smooth's variable is so unevenly spread that rounding spoils its basis. "
+            "Smooth a transform of it, as in s(log(x))."
+        )
+    natural[:, n_free:] /= np.sqrt(strengths[n_free:].clip(EPSILON * strengths[-1]))
+    return SmoothBasis(curves.combined(change), natural, len(natural) if given.fx else n_free)
+
+
+def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool) -> Floats:
+    """Evenly spread among the distinct values. Two that are given are the ends of a cycle."""
+    if given is not None and len(given) == k:
+        return given
+    if given is not None:
+        if not (is_cyclic and len(given) == 2):
+            ends = ", or the two ends of the cycle" if is_cyclic else ""
+            raise LinregError(f"it needs k = {k} distinct knots{ends}; got {len(given)}.")
+        if distinct[0] < given[0] or distinct[-1] > given[1]:
+            raise LinregError("some values lie outside the cycle that knots gives. Widen it.")
+        distinct = np.union1d(distinct, given)
+    return np.interp(np.linspace(0, len(distinct) - 1, k), np.arange(len(distinct)), distinct)
+
+
+def _blocks(n_rows: int) -> Iterator[slice]:
+    return (slice(first, first + BLOCK_ROWS) for first in range(0, n_rows, BLOCK_ROWS))

@@ -1,0 +1,73 @@
+"""The terms of `gam`'s formulas. `s(x)` chooses its smoothness, and `s(x, 4)` is given it."""
+
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, one_of, whole_number
+from linreg.expressions.learning import Learn
+from linreg.expressions.values import Value, is_categorical, is_column, vector
+from linreg.formula.dialect import Dialect
+from linreg.formula.syntax import Call, walk
+from linreg.kinds.smooths.automatic.smooths import LEAST_K, SmoothArguments, SmoothBasis
+
+SMOOTHERS = ("s", "lo")
+
+
+def s(
+    learn: Learn,
+    x: Value,
+    df: Value = None,
+    *,
+    k: float = -1,
+    bs: str = "tp",
+    by: Value = None,
+    fx: bool = False,
+) -> Value:
+    if is_column(df):
+        raise LinregError(
+            "linreg has no smooth of two variables. Write s(x) + s(z), or s(x, by = z). "
+            "A random slope is s(g, by = x, bs = 're')."
+        )
+    if df is not None:
+        return vector(x)  # the straight part of a term of fixed smoothness
+    known = learn(lambda: _checked(x, by, k, bs, fx), lambda arguments: arguments)
+    if isinstance(known, SmoothArguments):
+        return known.placeholder()
+    return SmoothBasis.of(known, learn(tuple, tuple)).columns(x, by)
+
+
+def _checked(x: Value, by: Value, k: float, bs: str, fx: bool) -> SmoothArguments:
+    bs = one_of("bs", bs, [*LEAST_K, "re"])
+    if not is_column(x) or not (by is None or is_column(by)):
+        raise LinregError("its variable, and by, must be columns of the data.")
+    if bs != "re" and is_categorical(x):
+        raise LinregError(
+            "a factor cannot be smoothed, and its argument is one. Enter it with no s(), or with "
+            "bs = 're' as a random effect. For a curve in each level, write g + s(x, by = g)."
+        )
+    size = 10 if k == -1 else whole_number("k", k, least=LEAST_K.get(bs, 1))
+    return SmoothArguments(x, by, size, bs, bool(fx))
+
+
+GAM = Dialect(functions={"s": s})
+
+
+def smoother_calls(spec: Specification) -> list[Call]:
+    """Each must be a term by itself."""
+    formula, found = spec.formula, []
+    for label, root in formula.all_variables.items():
+        for node in walk(root):
+            if isinstance(node, Call) and node.function.rpartition("::")[2] in SMOOTHERS:
+                terms = [term for term in formula.terms if label in term]
+                if node is not root or root == formula.response or any(t[1:] for t in terms):
+                    raise LinregError(
+                        f"{node} must be a term by itself. For a curve in each level of a "
+                        "factor, write g + s(x, by = g)."
+                    )
+                found += [node] if terms else []
+    return found
+
+
+def has_fixed_smoothness(call: Call, spec: Specification) -> bool:
+    """As `lo(x)`, `s(x, 4)` and `s(x, df = 4)` have, but not `s(x, z)`."""
+    pairs = list(zip(call.keywords, call.children, strict=True))
+    df = tuple(node for keyword, node in pairs[1:] if keyword in (None, "df"))
+    return call.function.endswith("lo") or (bool(df) and not spec.scope.columns_of(df))
