@@ -18,6 +18,7 @@ from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.neighbours.model import knnreg
 from linreg.kinds.penalized.model import glmnet, lasso, ridge
+from linreg.kinds.smooths.model import gam
 from linreg.kinds.subsets.model import bestglm, regsubsets
 from linreg.models.comparing import AIC, BIC, compare, regtable
 from linreg.models.functions import (
@@ -135,6 +136,7 @@ __all__ = [
     "emmeans",
     "emtrends",
     "fitted",
+    "gam",
     "glance",
     "glm",
     "glm_nb",

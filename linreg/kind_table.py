@@ -14,6 +14,7 @@ KINDS = {
     "aov": "linreg.kinds.experiments.model:AovModel",
     "aov_strata": "linreg.kinds.experiments.strata_model:StratifiedModel",
     "glmnet": "linreg.kinds.penalized.model:PenalizedModel",
+    "gam": "linreg.kinds.smooths.model:GamModel",
     "pcr": "linreg.kinds.components.model:ComponentModel",
     "plsr": "linreg.kinds.components.model:ComponentModel",
 }
@@ -26,6 +27,7 @@ FUNCTIONS = {
 DIALECTS = {
     "aov": "linreg.kinds.experiments.error_term:AOV",
     "aov_strata": "linreg.kinds.experiments.error_term:AOV",
+    "gam": "linreg.kinds.smooths.dialect:GAM",
 }
 # What other models say of such terms: what each is for, and the functions that take it, if any.
 # No column that a user could compute stands in for one, so nothing else is suggested.
@@ -35,7 +37,7 @@ SYNTAX = {
     "|": ("absorbed effects or instruments", ""),
     "Surv": ("models of censored times", ""),
     "strata": ("stratified or conditional likelihoods", ""),
-    **dict.fromkeys(("s", "lo"), ("penalized or local smooths", "")),
+    **dict.fromkeys(("s", "lo"), ("penalized or local smooths", "gam()")),
     **dict.fromkeys(("te", "ti", "t2", "pspline"), ("tensor products or P-splines", "")),
     **dict.fromkeys(("Surv2", "Hist", "tt"), ("multi-state or time-varying hazards", "")),
     **dict.fromkeys(("re", "random", "frailty"), ("random effects in another notation", "")),

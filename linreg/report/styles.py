@@ -117,7 +117,7 @@ def _split(table: pd.DataFrame) -> tuple[Numbers, Numbers]:
     p_values: Numbers = {}
     for j, name in enumerate(labels_of(table.columns)):
         if (column := column_at(table, j)).dtype.kind in "fiu":
-            kind = p_values if name.startswith(("Pr(", "P(")) else numbers
+            kind = p_values if name.startswith(("Pr(", "P(", "p-value")) else numbers
             kind[j] = _doubles(column)
     return numbers, p_values
 

@@ -1,20 +1,14 @@
 """`gam` and the model that it returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from linreg.arrays import Floats
 from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError, nearest_or_all, one_of
+from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.families import Family
 from linreg.habits import hinting
 from linreg.models.estimated import EstimatedModel
-from linreg.models.generalized import _data_and_family
-from linreg.report.printout import Part
-from linreg.sources.memory import Memory
+from linreg.models.generalized import data_and_family_in
 
 if TYPE_CHECKING:
     from linreg.kinds.smooths.automatic.fit import GamFit  # noqa: F401 (in a base class)
@@ -84,7 +78,7 @@ def gam(
     from linreg.fitting.generalized.arguments import family_as_typed
     from linreg.kinds.smooths.dialect import GAM
 
-    data, typed = _data_and_family(data_and_family, data, family)
+    data, typed = data_and_family_in("gam", data_and_family, data, family)
     spec = specify(
         formula,
         data,

@@ -55,8 +55,10 @@ class PredictionError:
         mean = value / len(self.frame)
         return mean - 1 if self.name == "UBRE" else np.exp(mean)
 
-    def derivatives(self, problem: SmoothingProblem, at: PenalizedSolution) -> tuple[Floats, Floats]:
-        pulls, moves = movements(at, self.coordinates)
+    def derivatives(
+        self, problem: SmoothingProblem, at: PenalizedSolution
+    ) -> tuple[Floats, Floats]:
+        _, moves = movements(at, self.coordinates)
         own, inverse = self.coordinates.membership * at.lambdas[:, None], at.expected.inverse
         pull = at.lambdas * at.coefficients
         d_deviance = -2 * pull @ moves
@@ -93,7 +95,9 @@ class RestrictedLikelihood:
     def reported(self, value: float) -> float:
         return value / 2
 
-    def derivatives(self, problem: SmoothingProblem, at: PenalizedSolution) -> tuple[Floats, Floats]:
+    def derivatives(
+        self, problem: SmoothingProblem, at: PenalizedSolution
+    ) -> tuple[Floats, Floats]:
         pulls, moves = movements(at, self.coordinates)
         own, inverse = self.coordinates.membership * at.lambdas[:, None], at.observed.inverse
         total = at.deviance + at.lambdas @ at.coefficients**2

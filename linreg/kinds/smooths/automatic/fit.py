@@ -132,7 +132,9 @@ class GamFit(Fitted):
 
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
-        knots = {each["variable"]: array(each, "knots", range(2**31)) for each in fields["given_knots"]}
+        knots = {
+            each["variable"]: array(each, "knots", range(2**31)) for each in fields["given_knots"]
+        }
         return cls(
             method=choice(fields["method"], ("GCV", "REML")),
             knots=knots,
@@ -168,7 +170,9 @@ def fit_gam(
             )
         at, edf = best.solution, float(best.solution.edf.sum())
         coefficients = coordinates.to_model @ at.coefficients
-        estimates = Estimates(coefficients=coefficients, family=family, root=at.expected.root, df=inf)
+        estimates = Estimates(
+            coefficients=coefficients, family=family, root=at.expected.root, df=inf
+        )
         eta = estimates.linear_predictor(matrix)
         mu, scale, weighted = estimates.means(eta), 1.0, triangle
         if estimates_scale(family):
@@ -190,7 +194,9 @@ def fit_gam(
             tests=smoothed.tests(len(frame) - edf if estimates_scale(family) else inf),
             edf=edf,
             reference_df=float(at.reference_df.sum()),
-            selection_df=smoothed.selection_df(criterion.derivatives(problem, at)[1]) if is_reml else 0.0,
+            selection_df=smoothed.selection_df(criterion.derivatives(problem, at)[1])
+            if is_reml
+            else 0.0,
             criterion=float(criterion.reported(best.value)),
             deviance=float(at.deviance),
             null_deviance=null_deviance,
@@ -271,7 +277,9 @@ def _parametric_null_space(
     )
 
 
-def _notes(fit: SmoothedFit, converged: bool, null_deviance: float, family: Family) -> Iterator[str]:
+def _notes(
+    fit: SmoothedFit, converged: bool, null_deviance: float, family: Family
+) -> Iterator[str]:
     if family.is_linear and fit.at.deviance <= 1e-20 * null_deviance + 0.0:
         yield PERFECT_FIT
     elif fit.at.edf[: fit.coordinates.n_free].min(initial=1.0) < 0.999:

@@ -1,15 +1,13 @@
 """The degrees of freedom and the tests of a fit whose smoothness has been chosen."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from linreg.arrays import Floats
 from linreg.kinds.smooths.automatic.criteria import movements
-from linreg.kinds.smooths.automatic.problem import Coordinates, Inverted, PenalizedSolution
-from linreg.kinds.smooths.automatic.significance import SmoothTest, test_of_curve, test_of_variance
+from linreg.kinds.smooths.automatic.problem import Coordinates, PenalizedSolution
+from linreg.kinds.smooths.automatic.significance import SmoothTest, curve_test, variance_test
 from linreg.kinds.smooths.automatic.smooths import Smooth
 
 
@@ -30,13 +28,13 @@ class SmoothedFit:
             own, place = self.coordinates.owners == j, smooth.columns
             if smooth.basis.n_free:
                 columns, rank = self.columns[:, place], ranks[own].sum()
-                test = test_of_curve(columns, coefficients[place], root[place], rank, df)
+                test = curve_test(columns, coefficients[place], root[place], rank, df)
             else:
-                test = self._test_of_variance(j, df)
+                test = self._variance_test(j, df)
             rows.append([at.edf[own].sum(), *test])
         return np.reshape(rows, (-1, 4))
 
-    def _test_of_variance(self, j: int, df: float) -> SmoothTest:
+    def _variance_test(self, j: int, df: float) -> SmoothTest:
         """Other random effects count as part of the errors, and other curves as fixed."""
         at, owners = self.at, self.coordinates.owners
         effects = [i for i, smooth in enumerate(self.smooths) if smooth.basis.levels and i != j]
@@ -47,7 +45,7 @@ class SmoothedFit:
         through = smoother[:, is_random] / np.sqrt(at.lambdas[is_random])
         covariance = smoother @ inverse.T + through @ through.T
         precision = np.linalg.inv(inverse[:, own])
-        return test_of_variance(precision, at.coefficients[own] / self.scale, covariance, df)
+        return variance_test(precision, at.coefficients[own] / self.scale, covariance, df)
 
     def selection_df(self, hessian: Floats) -> float:
         """What the uncertainty of REML's rho adds to the edf (Wood, Pya and Säfken 2016)."""

@@ -221,12 +221,17 @@ class GeneralizedProblem:
 
     def _deviance(self, eta: Floats) -> float:
         family, mu = self.family, self.family.link.inverse(eta)
-        if not (family.allows_any_predictor or family.bounds[0] < mu.min() <= mu.max() < family.bounds[1]):
+        if not (
+            family.allows_any_predictor
+            or family.bounds[0] < mu.min() <= mu.max() < family.bounds[1]
+        ):
             return np.inf
         return float(np.sum(prior_weights(self.frame) * family.deviances(self.frame.y, eta, mu)))
 
     def _working(self, eta: Floats) -> tuple[Floats, Floats]:
-        residuals, weights = self.family.linearized(self.frame.y, eta, self.family.link.inverse(eta))
+        residuals, weights = self.family.linearized(
+            self.frame.y, eta, self.family.link.inverse(eta)
+        )
         return residuals, weights * prior_weights(self.frame)
 
     def _scores(self, eta: Floats) -> Floats:

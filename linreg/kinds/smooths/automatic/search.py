@@ -53,7 +53,10 @@ class SmoothnessSearch:
             working = replace(self, problem=self.problem.linearized(best.solution))
             found = working.rival(best.rho, starts)
             rival = found and self.trial(found.rho, best)
-            if not rival or (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN:
+            if (
+                not rival
+                or (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN
+            ):
                 break
             best, starts = rival, ()
         return best

@@ -16,7 +16,7 @@ class SmoothTest(NamedTuple):
     p_value: float
 
 
-def test_of_curve(
+def curve_test(
     columns: Floats, coefficients: Floats, root: Floats, rank: float, df: float
 ) -> SmoothTest:
     """A Wald test of the fitted values, on a pseudo-inverse of fractional rank (Wood 2013a).
@@ -34,7 +34,7 @@ def test_of_curve(
     z = (factor @ coefficients @ axes / spreads)[: whole + (part > 0)]
     if not part:
         return SmoothTest(rank, z @ z, mixture_tail(z @ z, np.ones(whole), df))
-    # The sign of an eigenvector is arbitrary, so there are two statistics. Their tails are averaged.
+    # The sign of an eigenvector is arbitrary, so there are two statistics, and a mean tail.
     crossed = np.sqrt(2 * part * (1 - part)) * z[-2] * z[-1]
     statistics = z[:-1] @ z[:-1] + part * z[-1] ** 2 + np.array([crossed, -crossed])
     larger = (1 + part + np.sqrt(1 - part**2)) / 2
@@ -43,7 +43,7 @@ def test_of_curve(
     return SmoothTest(rank, statistics[0], p_value)
 
 
-def test_of_variance(
+def variance_test(
     precision: Floats, coefficients: Floats, covariance: Floats, df: float
 ) -> SmoothTest:
     """Of a term that its penalty can shrink to nothing, such as a random effect (Wood 2013b).

@@ -43,7 +43,9 @@ class SmoothArguments:
         if self.by is None and isinstance(self.x, np.ndarray):
             return self.x
         x, by = (
-            np.where(missing_in(column), np.nan, 0.0) if isinstance(column, Coded) else vector(column)
+            np.where(missing_in(column), np.nan, 0.0)
+            if isinstance(column, Coded)
+            else vector(column)
             for column in (self.x, self.x if self.by is None else self.by)
         )
         return x + by
@@ -72,7 +74,9 @@ class SmoothBasis:
 
     @property
     def suffixes(self) -> tuple[str, ...]:
-        levels = ("" if level is None else f":{level_label(level)}" for level in self.smoothed_levels)
+        levels = (
+            "" if level is None else f":{level_label(level)}" for level in self.smoothed_levels
+        )
         return tuple(f"{level}.{j + 1}" for level in levels for j in range(self.width))
 
     def columns(self, x: Value, by: Value) -> Matrix:
@@ -226,7 +230,9 @@ def _spline_basis(
         knots = _cubic_knots(distinct, k, knots, is_cyclic=given.bs == "cc")
         curves, penalty = splines.cubic_splines(knots, is_cyclic=given.bs == "cc")
     blocks = (curves(x[rows]) for rows in _blocks(len(x)))
-    sums, squares = sum(np.array([np.ones(len(b)) @ b, np.einsum("ij,ij->j", b, b)]) for b in blocks)
+    sums, squares = sum(
+        np.array([np.ones(len(b)) @ b, np.einsum("ij,ij->j", b, b)]) for b in blocks
+    )
     change = np.diag(np.sqrt(len(x) / squares)) if given.bs == "tp" else np.eye(len(sums))
     if is_centred:
         change = change @ np.linalg.qr((sums @ change)[:, None], mode="complete").Q[:, 1:]

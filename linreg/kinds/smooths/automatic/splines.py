@@ -67,7 +67,9 @@ def cubic_splines(knots: Floats, is_cyclic: bool) -> tuple[Splines, Floats]:
     # The second derivatives are those that make the slope continuous at each knot.
     bends = values if is_cyclic else values[:, 1:-1]
     before, after = bends[:-1], bends[1:]
-    overlap = (before.T @ (gaps * (2 * before + after)) + after.T @ (gaps * (before + 2 * after))) / 6
+    overlap = (
+        before.T @ (gaps * (2 * before + after)) + after.T @ (gaps * (before + 2 * after))
+    ) / 6
     kinks = (before - after).T @ chords
     second = np.linalg.solve(overlap, kinks)
     slopes = chords - gaps * ((2 * before + after) @ second) / 6
