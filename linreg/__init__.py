@@ -19,6 +19,7 @@ from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.neighbours.model import knnreg
 from linreg.kinds.penalized.model import glmnet, lasso, ridge
 from linreg.kinds.smooths.model import gam
+from linreg.kinds.smooths.scatter.model import loess, smooth_spline
 from linreg.kinds.subsets.model import bestglm, regsubsets
 from linreg.models.comparing import AIC, BIC, compare, regtable
 from linreg.models.functions import (
@@ -151,6 +152,7 @@ __all__ = [
     "lm",
     "load",
     "load_data",
+    "loess",
     "logLik",
     "manova",
     "model_matrix",
@@ -176,6 +178,7 @@ __all__ = [
     "save",
     "set_seed",
     "shapiro_test",
+    "smooth_spline",
     "sphericity",
     "step",
     "summarize",

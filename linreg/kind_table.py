@@ -17,6 +17,7 @@ KINDS = {
     "gam": "linreg.kinds.smooths.model:GamModel",
     "pcr": "linreg.kinds.components.model:ComponentModel",
     "plsr": "linreg.kinds.components.model:ComponentModel",
+    "smooth_spline": "linreg.kinds.smooths.scatter.model:SplineModel",
 }
 # What `lm` and its model take from a kind. Only the data can tell if there are several responses.
 FUNCTIONS = {

@@ -1,0 +1,325 @@
+"""Local scoring (Hastie and Tibshirani 1990, chapter 6): IRLS in which each step is a backfit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, listed
+from linreg.fitting.estimates import Estimates, NullSpace
+from linreg.fitting.fit import PERFECT_FIT
+from linreg.fitting.fitted import Fitted
+from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
+from linreg.fitting.generalized.working import deviance_at, loglik_of, means_at
+from linreg.fitting.residuals import deviance_residuals
+from linreg.kinds.smooths.fixed.backfitting import FixedSmooth, backfit, partial_sums, smooth_of
+from linreg.kinds.smooths.fixed.terms import Known, columns_at, n_linear
+from linreg.report.layouts import quartiles
+from linreg.solve.least_squares import least_squares
+from linreg.storage.container import record
+from linreg.storage.estimates import read_estimates, read_family, write_estimates
+from linreg.storage.values import array, number
+from linreg.threads import one_thread
+
+TOLERANCE = 1e-9  # of the relative change in deviance
+MAX_ITERATIONS = 50
+MAX_HALVINGS = 30
+_NUMBERS = ("deviance", "null_deviance", "pearson", "likelihood", "iterations")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BackfittedFit(Fitted):
+    """Its coefficients are those of the linear columns. `terms.py` tells of the others."""
+
+    function = "gam"
+    saved_as = "gam_fixed"
+
+    data: ModelData
+    all_estimates: Estimates
+    nonlinear: Floats  # for each term: the df beyond its linear part, and the score statistic
+    sequential: Floats  # for each term: the df and the sum of squares of its linear part
+    residual_quartiles: Floats
+    deviance: float
+    null_deviance: float
+    pearson: float
+    likelihood: float
+    iterations: float
+    notes: tuple[str, ...] = ()
+
+    def refit(self, data: Specification | ModelData) -> "BackfittedFit":
+        return fit_backfitted(data, self.family)
+
+    @cached_property
+    def linear(self) -> Integers:
+        return _linear_columns(self.data)
+
+    @cached_property
+    def estimates(self) -> Estimates:  # type: ignore[override]
+        whole, linear = self.all_estimates, self.linear
+        null_space = whole.null_space and replace(
+            whole.null_space,
+            aliased=linear.searchsorted(whole.null_space.aliased),
+            relations=whole.null_space.relations[linear],
+            inverse=whole.null_space.inverse[linear],
+        )
+        return replace(whole.mapped(lambda b: b[linear]), null_space=null_space)
+
+    @property
+    def column_estimates(self) -> Estimates:
+        return self.all_estimates
+
+    @property
+    def names(self) -> pd.Index:
+        return self.design.names[self.linear]
+
+    @property
+    def assign(self) -> Integers:
+        return self.design.assign[self.linear]
+
+    @property
+    def has_prediction_intervals(self) -> bool:  # type: ignore[override]
+        return self.family.is_linear
+
+    @property
+    def edf(self) -> float:
+        return float(self.rank + self.nonlinear[:, 0].sum())
+
+    @property
+    def df_residual(self) -> float:
+        return self.nobs - self.edf
+
+    @property
+    def dispersion(self) -> float:
+        return self.all_estimates.scale**2
+
+    @property
+    def loglik(self) -> float:
+        return self.likelihood
+
+    @property
+    def n_parameters(self) -> float:
+        return self.edf + self.family.n_parameters
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"edf": self.edf, "deviance": self.deviance, "df.residual": self.df_residual}
+
+    def written(self) -> dict[str, Any]:
+        arrays = ("nonlinear", "sequential", "residual_quartiles")
+        own = {name: getattr(self, name) for name in (*arrays, *_NUMBERS)}
+        return own | {"all_estimates": write_estimates(self.all_estimates)}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        n_terms, family = len(common["data"].design.terms), read_family(fields["family"])
+        return cls(
+            all_estimates=read_estimates(record(fields["all_estimates"]), family),
+            nonlinear=array(fields, "nonlinear", n_terms, 2),
+            sequential=array(fields, "sequential", n_terms, 2),
+            residual_quartiles=array(fields, "residual_quartiles", 5),
+            **{name: number(fields[name]) for name in _NUMBERS},
+            **common,
+        )
+
+
+class Scoring(NamedTuple):
+    """The last step of local scoring."""
+
+    weights: Floats
+    basis: Floats  # of the linear columns, orthonormal under the weights
+    curves: list[Floats]
+    residuals: Floats
+    eta: Floats
+    deviance: float
+    iterations: int
+    converged: bool
+
+
+def smooths_in(data: ModelData) -> dict[str, Known]:
+    """What each term of fixed smoothness has learned, by its label."""
+    learned = ((label, data.learned.get((label, 0))) for label in data.design.labels)
+    return {label: known for label, known in learned if isinstance(known, dict)}
+
+
+@np.errstate(all="ignore")  # a step is halved if its deviance is not finite
+def fit_backfitted(source: Specification | ModelData, family: Family) -> BackfittedFit:
+    if isinstance(source, Specification):
+        source = replace(source, response_reader=family.response_reader)
+    data, _ = read(source, lambda matrix: None)
+    values = data.in_memory("gam").frame.values
+    given = {k: _arguments(known) for k, known in smooths_in(data).items()}
+    x = {k: values[k].reshape(len(values[k]), -1)[:, : int(given[k]["width"][0])] for k in given}
+    straight = fit_generalized(_having_learned(data, given, x), family)
+    rows = straight.data.in_memory("gam").counted()
+    with one_thread(len(rows.frame), 100):
+        counted = rows.frame.values
+        smooths = {
+            k: smooth_of(k, known, counted[k].reshape(len(rows.frame), -1)[:, : x[k].shape[1]])
+            for k, known in given.items()
+        }
+        last = _local_scoring(list(smooths.values()), straight, rows)
+        learned, shrinkages = {}, []
+        for (label, smooth), curve in zip(smooths.items(), last.curves, strict=True):
+            sums = partial_sums(smooth, curve, last.weights * last.residuals)
+            learned[label], shrinkage = smooth.learned(sums)
+            shrinkages.append(shrinkage)
+        data = _having_learned(data, learned, x)
+        return _concluded(data, straight, smooths, shrinkages, last)
+
+
+def _arguments(known: Known) -> Known:
+    return {name: known[name] for name in ("df", "span", "degree", "width") if name in known}
+
+
+def _having_learned(data: ModelData, learned: dict[str, Known], x: dict[str, Floats]) -> ModelData:
+    """With the columns that these give. The linear ones are named as in R."""
+    frame, variables, columns = data.in_memory("gam").frame, dict(data.design.variables), {}
+    for label, known in learned.items():
+        columns[label] = np.asfortranarray(columns_at(known, x[label]))
+        count, call = n_linear(known), data.spec.variables[label]
+        names = [str(node) for node, key in zip(call.children, call.keywords) if not key]  # type: ignore[attr-defined]  # noqa: B905
+        linear = names if count == len(names) == x[label].shape[1] else range(1, count + 1)
+        suffixes = [""] if count == 1 else list(map(str, linear))
+        suffixes += [f".{j}" for j in range(columns[label].shape[1] - count)]
+        variables[label] = replace(variables[label], suffixes=tuple(suffixes))  # type: ignore[call-arg]
+    return replace(
+        data,
+        design=replace(data.design, variables=variables),
+        learned=data.learned | {(label, 0): known for label, known in learned.items()},
+        held=replace(frame, values=frame.values | columns),
+    )
+
+
+def _linear_columns(data: ModelData) -> Integers:
+    design, is_linear = data.design, np.ones(len(data.design.assign), bool)
+    for label, known in smooths_in(data).items():
+        is_linear[design.columns_of([design.labels.index(label)])[n_linear(known) :]] = False
+    return np.flatnonzero(is_linear)
+
+
+def _local_scoring(
+    smooths: list[FixedSmooth], straight: GeneralizedFit, rows: ModelMatrix
+) -> Scoring:
+    """It sets out from the glm of the linear columns."""
+    family, frame, deviance = straight.family, rows.frame, straight.deviance
+    columns = rows.times(straight.solution.padded_inverse)
+    eta, mu = means_at(family, straight.solution.coefficients, rows)
+    for iteration in range(1, MAX_ITERATIONS + 1):
+        working, weights = family.linearized(frame.y, eta, mu)
+        weights = np.broadcast_to(weights * prior_weights(frame), len(eta))
+        factor = np.linalg.qr(columns * np.sqrt(weights)[:, None], mode="r")
+        basis = columns @ np.linalg.inv(factor)
+        z = eta + working - (0.0 if frame.offset is None else frame.offset)
+        curves, residuals, settled = backfit(smooths, basis, z, weights)
+        before = deviance
+        for halvings in range(MAX_HALVINGS):
+            moved = eta + (working - residuals) / 2**halvings
+            mu = family.link.inverse(moved)
+            if (deviance := deviance_at(family, moved, mu, rows)) < 10 * straight.deviance + 1:
+                break
+        eta, is_still = moved, abs(deviance - before) <= TOLERANCE * deviance
+        is_over = family.is_linear or is_still or deviance <= TOLERANCE * straight.null_deviance
+        if not halvings and (is_over or iteration == MAX_ITERATIONS):
+            converged = settled and is_over
+            return Scoring(weights, basis, curves, residuals, eta, deviance, iteration, converged)
+    raise LinregError(
+        f"No fit keeps the means inside the range of the {family.name} family with the "
+        f"{family.link.name} link. Try another link, or smoother terms."
+    )
+
+
+def _concluded(
+    data: ModelData,
+    straight: GeneralizedFit,
+    smooths: dict[str, FixedSmooth],
+    shrinkages: list[Floats],
+    last: Scoring,
+) -> BackfittedFit:
+    """The covariance is the posterior one of all terms together, so it allows for concurvity."""
+    family, design, rows = straight.family, data.design, data.in_memory("gam").counted()
+    frame, linear = rows.frame, _linear_columns(data)
+    kept, coefficients = linear[straight.solution.kept], np.zeros(len(design.assign))
+    nonlinear, sequential = np.zeros((2, len(design.terms), 2))
+    bends = [np.arange(0)]
+    for (label, smooth), curve in zip(smooths.items(), last.curves, strict=True):
+        term = design.labels.index(label)
+        own = np.setdiff1d(design.columns_of([term]), linear)
+        coefficients[own[0]] = 1.0
+        bends.append(own[1:])
+        # The rise in the sum of squares if this curve is dropped, and the linear parts refitted.
+        by_row = curve[smooth.place]
+        alone = by_row - last.basis @ ((last.weights * by_row) @ last.basis)
+        nonlinear[term] = smooth.df, last.weights @ (alone * (alone + 2 * last.residuals))
+    if (df := len(frame) - len(kept) - nonlinear[:, 0].sum()) <= 0:
+        raise LinregError(
+            f"The model has {len(frame) - df:.4g} degrees of freedom and only {len(frame):,} rows. "
+            "Give the terms fewer, or a wider span."
+        )
+    rest = last.eta - Estimates(coefficients=coefficients, root=kept, df=df).linear_predictor(rows)
+    triangle = rows.triangle(rest, weights=last.weights).factor[:, design.first :]  # type: ignore[union-attr]
+    solution = least_squares(triangle[:, [*kept, -1]], np.zeros(len(kept)))
+    coefficients[kept], owners = solution.coefficients, design.assign[kept] + 1
+    for j, each in enumerate((None, solution.effects**2)):
+        sequential[:, j] = np.bincount(owners, each, len(design.terms) + 1)[1:]
+    pearson = float(last.weights @ last.residuals**2)
+    scale = np.sqrt(pearson / df) if family.estimates_dispersion else 1.0
+    free = np.r_[kept, *bends]
+    prior = np.diag(np.sqrt(np.concatenate([np.zeros(len(kept)), *(1 - s for s in shrinkages)])))
+    root = np.zeros((len(coefficients), len(free)))
+    root[free] = np.linalg.inv(np.linalg.qr(np.r_[triangle[:, free], prior], mode="r"))
+    count = len(frame) if family.name == "gaussian" else data.tally.total_weight
+    return BackfittedFit(
+        data=data,
+        all_estimates=Estimates(
+            coefficients=coefficients,
+            family=family,
+            null_space=_widened(straight.null_space, linear, len(root)),
+            root=scale * root,
+            df=float(df) if family.estimates_dispersion else inf,
+            scale=float(scale),
+        ),
+        nonlinear=nonlinear,
+        sequential=sequential,
+        residual_quartiles=np.array(quartiles(deviance_residuals(family, frame, last.eta))),
+        deviance=last.deviance,
+        null_deviance=float(straight.null_deviance),
+        pearson=pearson,
+        likelihood=loglik_of(data, family, coefficients, last.deviance / count),
+        iterations=float(last.iterations),
+        notes=tuple(_notes(straight, last)),
+    )
+
+
+def _widened(found: NullSpace | None, linear: Integers, width: int) -> NullSpace | None:
+    """From the linear columns to all."""
+    if found is None:
+        return None
+    placing = np.eye(width)[:, linear]
+    relations, inverse = placing @ found.relations, placing @ found.inverse
+    return NullSpace(linear[found.aliased], relations, found.slack, inverse)
+
+
+def _notes(straight: GeneralizedFit, last: Scoring) -> Iterator[str]:
+    family = straight.family
+    if straight.separated:
+        yield (
+            f"There is separation by {listed(straight.separated)}: some rows are predicted "
+            "exactly, so the best estimates are infinite and their standard errors mean nothing. "
+            "Merge those levels with others, or leave out their rows."
+        )
+    elif family.estimates_dispersion and last.deviance <= 1e-20 * straight.null_deviance:
+        yield PERFECT_FIT
+    elif not last.converged or last.deviance <= TOLERANCE * straight.null_deviance:
+        yield "The fit did not converge. Give the terms fewer degrees of freedom, or a wider span."
+    else:
+        yield from straight.notes

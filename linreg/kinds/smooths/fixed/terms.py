@@ -1,0 +1,79 @@
+"""The book's terms, `s(x, 4)` and `lo(x)`, as columns of a model matrix.
+
+Before the fit, a term has only its linear columns. The fit adds to what the term has learned, and
+from then on it has these, so that every verb that works on a model matrix works on it too:
+
+    the linear columns   the fitted curve, less that line   some more curves
+    R's coefficients     a coefficient of 1                 coefficients of 0, which have a variance
+
+What is learned is a dict of arrays. The first keys are the term's arguments.
+"""
+
+from numbers import Real
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError
+from linreg.expressions.learning import Learn
+from linreg.expressions.values import Value, is_categorical, vector
+from linreg.kinds.smooths.local import Neighbourhoods, monomials, smoother_at
+from linreg.kinds.smooths.spline import curve_at
+from linreg.sources.columns import Matrix
+
+Known = dict[str, Floats]
+
+
+def fixed_spline(learn: Learn, x: Value, df: Value) -> Matrix:
+    if not (isinstance(df, Real) and 1 <= float(df) < np.inf):
+        raise LinregError("df must be one number of at least 1, which is a straight line.")
+    return _term(learn, [x], df=float(df), degree=1)
+
+
+def lo(learn: Learn, x: Value, *others: Value, span: float = 0.5, degree: float = 1) -> Matrix:
+    if any(isinstance(other, Real) for other in others):
+        raise LinregError("the span must be named, as in lo(x, span = 0.5).")
+    if len(others) > 1 or not span > 0 or degree not in (1, 2):
+        raise LinregError("it takes one or two variables, a span above 0 and a degree of 1 or 2.")
+    return _term(learn, [x, *others], span=span, degree=degree)
+
+
+def _term(learn: Learn, variables: list[Value], **arguments: float) -> Matrix:
+    if any(map(is_categorical, variables)):
+        raise LinregError("a factor cannot be smoothed. Enter it as a term by itself.")
+    given = {k: np.array([float(v)]) for k, v in (arguments | {"width": len(variables)}).items()}
+    known = learn(lambda: given, lambda same: same)
+    return Matrix.numbered(columns_at(known, np.column_stack(list(map(vector, variables)))))
+
+
+def n_linear(known: Known) -> int:
+    return len(monomials(np.zeros((1, int(known["width"][0]))), int(known["degree"][0]))) - 1
+
+
+def columns_at(known: Known, x: Floats) -> Floats:
+    degree = int(known["degree"][0])
+    linear = monomials(x, degree)[1:].T
+    if "mixing" not in known:
+        return linear
+    is_finite = np.isfinite(x).all(axis=1, keepdims=True)
+    x = np.where(is_finite, x, known["centre"])  # the linear columns show what is missing
+    if "df" in known:
+        smooth = curve_at(known["knots0"], known["pieces"], x[:, 0])
+    else:
+        near = Neighbourhoods(known["points"], known["counts"].astype(int), *known["span"], degree)
+        smoother, place = smoother_at(near, known["weights"], x)
+        smooth = smoother.fits(known["sums"])[place]
+    return np.c_[linear, np.c_[lines_at(known, x), smooth, trials_at(known, x)] @ known["mixing"]]
+
+
+def lines_at(known: Known, x: Floats) -> Floats:
+    """What the linear columns span with an intercept, well scaled."""
+    return monomials((x - known["centre"]) / known["range"], int(known["degree"][0])).T
+
+
+def trials_at(known: Known, x: Floats) -> Floats:
+    """The smoothest splines of each variable; of two, their products."""
+    first, *second = (
+        curve_at(known[f"knots{j}"], known[f"basis{j}"], column) for j, column in enumerate(x.T)
+    )
+    return (first[:, :, None] * second[0][:, None]).reshape(len(x), -1) if second else first
