@@ -15,6 +15,7 @@ KINDS = {
     "aov_strata": "linreg.kinds.experiments.strata_model:StratifiedModel",
     "glmnet": "linreg.kinds.penalized.model:PenalizedModel",
     "gam": "linreg.kinds.smooths.model:GamModel",
+    "gam_fixed": "linreg.kinds.smooths.fixed.model:BackfittedModel",
     "pcr": "linreg.kinds.components.model:ComponentModel",
     "plsr": "linreg.kinds.components.model:ComponentModel",
     "smooth_spline": "linreg.kinds.smooths.scatter.model:SplineModel",
@@ -29,6 +30,7 @@ DIALECTS = {
     "aov": "linreg.kinds.experiments.error_term:AOV",
     "aov_strata": "linreg.kinds.experiments.error_term:AOV",
     "gam": "linreg.kinds.smooths.dialect:GAM",
+    "gam_fixed": "linreg.kinds.smooths.dialect:GAM",
 }
 # What other models say of such terms: what each is for, and the functions that take it, if any.
 # No column that a user could compute stands in for one, so nothing else is suggested.

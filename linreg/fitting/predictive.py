@@ -112,6 +112,11 @@ class Predictive(ABC):
 
     # What a file holds besides the fields that `storage/files.py` writes for any kind.
 
+    @property
+    def saved_as(self) -> str:
+        """Its row of `kind_table.KINDS`, which differs if one function has two kinds of fit."""
+        return self.function
+
     def written(self) -> dict[str, Any]:
         """Numbers, text, arrays of doubles, and lists and dicts of those. Nothing of any one row.
 

@@ -166,11 +166,11 @@ class GeneralizedSummary(Summary["GeneralizedFit"]):
         return self._fit.result.iterations
 
     def _layout(self, detached: bool) -> Iterable[Part]:
-        fit, df_null, df = self._fit, _df_null(self._fit), self._fit.df_residual
+        fit, df_null, df = self._fit, df_null_of(self._fit), self._fit.df_residual
         null, residual = format_column([self.null_deviance, self.deviance], DIGITS + 1, nan="NaN")
         width = len(f"{max(df_null, df):.0f}")
         dispersion = format_number(self.dispersion, nan="NaN")
-        yield from ["Call:", _glm_call(fit), "", *self._coefficient_parts(), ""]
+        yield from ["Call:", glm_call(fit), "", *self._coefficient_parts(), ""]
         yield f"(Dispersion parameter for {fit.family.title} family taken to be {dispersion})"
         yield ""
         yield f"    Null deviance: {null}  on {df_null:{width}.0f}  degrees of freedom"
@@ -228,11 +228,11 @@ def printout(fit: Fitted) -> list[Part]:
 
 def glm_printout(fit: Fit) -> list[Part]:
     return [
-        f"Call:  {_glm_call(fit)}",
+        f"Call:  {glm_call(fit)}",
         "",
         *layouts.estimate_parts(fit.coefficients, fit.names),
         *[""] * (1 if len(fit.names) else 2),
-        f"Degrees of Freedom: {_df_null(fit):.0f} Total (i.e. Null);  "
+        f"Degrees of Freedom: {df_null_of(fit):.0f} Total (i.e. Null);  "
         f"{fit.df_residual:.0f} Residual",
         *missingness(fit.data.tally.n_missing),
         f"Null Deviance:\t    {brief(fit.null_deviance)} ",
@@ -274,7 +274,7 @@ def _trend_notes(design: Design) -> list[str]:
     ]
 
 
-def _glm_call(fit: Fit) -> str:
+def glm_call(fit: Fitted) -> str:
     family = fit.family
     link = {} if family.link.name == family.links[0] else {"link": f'"{family.link.name}"'}
     given = ", ".join([*family.arguments, *(f"link = {name}" for name in link.values())])
@@ -282,5 +282,5 @@ def _glm_call(fit: Fit) -> str:
     return call_text(fit, **link if family.estimates_theta else own)
 
 
-def _df_null(fit: Fit) -> int:
+def df_null_of(fit: Fitted) -> int:
     return fit.nobs - fit.design.intercept

@@ -58,12 +58,12 @@ def load(path: Any, rows: Any, functions: Any) -> tuple[str, Any]:
 
 def without_rows(fit: Fitted) -> Any:
     """The fit as a file would give it back, for a result that is pickled."""
-    document = container.as_read(_document(fit.function, fit))
+    document = container.as_read(_document(fit.saved_as, fit))
     common = _common(document, fit.spec.scope.functions, fit.spec.formula.dialect)
     spec = common["data"].spec
     spec = replace(spec, source=Absent(spec.source.names, way_out=PICKLED))
     common["data"] = replace(common["data"], spec=spec)
-    return record_class(fit.function).read(document, **common)
+    return record_class(fit.saved_as).read(document, **common)
 
 
 def _document(kind: str, fit: Any) -> Document:

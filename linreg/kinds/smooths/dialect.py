@@ -3,10 +3,11 @@
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, one_of, whole_number
 from linreg.expressions.learning import Learn
-from linreg.expressions.values import Value, is_categorical, is_column, vector
+from linreg.expressions.values import Value, is_categorical, is_column
 from linreg.formula.dialect import Dialect
 from linreg.formula.syntax import Call, walk
 from linreg.kinds.smooths.automatic.smooths import LEAST_K, SmoothArguments, SmoothBasis
+from linreg.kinds.smooths.fixed.terms import fixed_spline, lo
 
 SMOOTHERS = ("s", "lo")
 
@@ -27,7 +28,9 @@ def s(
             "A random slope is s(g, by = x, bs = 're')."
         )
     if df is not None:
-        return vector(x)  # the straight part of a term of fixed smoothness
+        if (k, bs, fx) != (-1, "tp", False) or by is not None:
+            raise LinregError("a term that is given its df takes nothing else. Leave out the df.")
+        return fixed_spline(learn, x, df)
     known = learn(lambda: _checked(x, by, k, bs, fx), lambda arguments: arguments)
     if isinstance(known, SmoothArguments):
         return known.placeholder()
@@ -47,7 +50,7 @@ def _checked(x: Value, by: Value, k: float, bs: str, fx: bool) -> SmoothArgument
     return SmoothArguments(x, by, size, bs, bool(fx))
 
 
-GAM = Dialect(functions={"s": s})
+GAM = Dialect(functions={"s": s, "lo": lo})
 
 
 def smoother_calls(spec: Specification) -> list[Call]:

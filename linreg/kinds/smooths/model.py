@@ -99,6 +99,16 @@ def fitted_gam(spec: Specification, family: Family, method: str = "GCV", knots: 
 
     method = one_of("method", "GCV" if method == "GCV.Cp" else method, ("GCV", "REML"))
     calls = smoother_calls(spec)
-    if any(has_fixed_smoothness(call, spec) for call in calls):
-        raise LinregError("Terms of fixed smoothness, such as s(x, 4), are not here. Write s(x).")
+    if fixed := [call for call in calls if has_fixed_smoothness(call, spec)]:
+        if chosen := [call for call in calls if call not in fixed]:
+            raise LinregError(
+                f"{fixed[0]} is given its smoothness and {chosen[0]} chooses its own, and a model "
+                "has terms of one sort. Give every s() a df, as in s(x, 4), or use only s(x)."
+            )
+        if method != "GCV" or knots:
+            raise LinregError(f"{fixed[0]} is given its smoothness. Leave out method= and knots=.")
+        from linreg.kinds.smooths.fixed.fit import fit_backfitted
+        from linreg.kinds.smooths.fixed.model import BackfittedModel
+
+        return BackfittedModel._announced(fit_backfitted(spec, family))
     return GamModel._announced(fit_gam(spec, family, method, knots or {}))

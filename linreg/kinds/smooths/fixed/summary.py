@@ -7,7 +7,7 @@ import numpy as np
 
 from linreg.inference.anova.tables import f_test
 from linreg.inference.distributions import chi_squared_tail, ratio
-from linreg.inference.summary import Summary, call_text, remarks
+from linreg.inference.summary import Summary, call_text, df_null_of, glm_call, remarks
 from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
 from linreg.report.layouts import DIGITS, missingness
 from linreg.report.numbers import format_number
@@ -52,7 +52,7 @@ class BackfittedSummary(Summary[BackfittedFit]):
         yield from [f"Call: {_call(fit)}", "Deviance Residuals:"]
         yield from [Vector.of(fit.residual_quartiles, names, digits=DIGITS + 1), ""]
         yield f"(Dispersion Parameter for {fit.family.title} family taken to be {dispersion})"
-        yield from ["", f"    Null Deviance: {null} on {_df_null(fit)} degrees of freedom"]
+        yield from ["", f"    Null Deviance: {null} on {df_null_of(fit)} degrees of freedom"]
         yield from [f"Residual Deviance: {residual} on {df} degrees of freedom", f"AIC: {aic}"]
         yield from [*missingness(fit.data.tally.n_missing), ""]
         yield from [f"Number of Local Scoring Iterations: {fit.iterations:.0f}", ""]
@@ -62,7 +62,7 @@ class BackfittedSummary(Summary[BackfittedFit]):
 def nonparametric_anova(fit: BackfittedFit) -> Table:
     """Approximate score tests (Chambers and Hastie 1992, section 7.4.5)."""
     rows = ["(Intercept)"] * fit.design.intercept + fit.design.labels
-    df, statistics = np.pad(fit.nonlinear, ((fit.design.first ^ 1, 0), (0, 0))).T
+    df, statistics = np.pad(fit.nonlinear, ((int(fit.design.intercept), 0), (0, 0))).T
     df = np.where(np.isin(rows, list(smooths_in(fit.data))), df, np.nan)
     statistics = np.where(df > 0, statistics, np.nan)
     tests = {"Npar Chisq": statistics, "P(Chi)": chi_squared_tail(statistics, df)}
@@ -77,7 +77,7 @@ def printout(fit: BackfittedFit) -> list[Part]:
     df, deviance = format_number(fit.df_residual), format_number(fit.deviance)
     return [
         *("Call:", _call(fit), ""),
-        f"Degrees of Freedom: {_df_null(fit)} total; {df} Residual",
+        f"Degrees of Freedom: {df_null_of(fit)} total; {df} Residual",
         *missingness(fit.data.tally.n_missing),
         f"Residual Deviance: {deviance}",
         *remarks(fit),
@@ -86,7 +86,3 @@ def printout(fit: BackfittedFit) -> list[Part]:
 
 def _call(fit: BackfittedFit) -> str:
     return call_text(fit) if fit.family.is_linear else glm_call(fit)
-
-
-def _df_null(fit: BackfittedFit) -> int:
-    return fit.nobs - fit.design.intercept

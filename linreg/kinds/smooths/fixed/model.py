@@ -1,0 +1,49 @@
+"""What `gam` returns if its terms are given their smoothness."""
+
+from os import PathLike
+
+from linreg.errors import LinregError
+from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
+from linreg.kinds.smooths.fixed.summary import BackfittedSummary, printout
+from linreg.kinds.smooths.scatter.model import KEEPS_ROWS
+from linreg.models.estimated import EstimatedModel
+from linreg.report.printout import Part
+
+
+class BackfittedModel(EstimatedModel[BackfittedFit]):
+    """An additive model with the book's terms. `coef` has the linear part of each.
+
+    >>> gam("wage ~ s(year, 4) + s(age, 5) + education", Wage)
+    Call:
+    gam(formula = wage ~ s(year, 4) + s(age, 5) + education, data = Wage)
+    <BLANKLINE>
+    Degrees of Freedom: 2999 total; 2986 Residual
+    Residual Deviance: 3689770
+    """
+
+    __slots__ = ()
+    _RECORD = BackfittedFit
+
+    def _parts(self) -> list[Part]:
+        return printout(self._fit)
+
+    def summary(self) -> BackfittedSummary:
+        """That of R's package gam. It has `parametric_anova`, `anova` and `coefficients`.
+
+        >>> gam("wage ~ s(age, 5)", Wage).summary().anova["Npar F"].round(1).tolist()
+        [nan, 40.2]
+        """
+        return BackfittedSummary(self._fit)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it to a file with no rows and no code. A model with `lo` needs its rows.
+
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     gam("wage ~ s(age, 5)", Wage).save(f"{folder}/fit.linreg")
+        ...     load(f"{folder}/fit.linreg").df_residual
+        2994.0
+        """
+        if any("span" in known for known in smooths_in(self._data).values()):
+            raise LinregError(KEEPS_ROWS)
+        super().save(path)
