@@ -1,0 +1,129 @@
+"""A model's rows as the solver needs them, and the way from its parameters to the user's units.
+
+The fixed columns, and each random term's, are made orthonormal. So neither the steps nor the
+optimum depend on the units or the centring of a predictor.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import gammaln, xlogy
+
+from linreg.arrays import Floats
+from linreg.design.frame import Frame
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.errors import LinregError
+from linreg.fitting.fit import null_space_of, solved
+from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.newton import Derivatives, newton
+from linreg.kinds.mixed.effects import RandomEffects
+from linreg.kinds.mixed.generalized.laplace import Integrand, Laplace, RandomLayout
+from linreg.kinds.mixed.generalized.optimum import minimized
+from linreg.kinds.mixed.generalized.quadrature import Quadrature
+from linreg.kinds.mixed.generalized.responses import Responses
+from linreg.kinds.mixed.terms import RandomTerm
+
+START = 0.6  # the standard deviation of each whitened effect
+
+
+class GeneralizedProblem:
+    def __init__(
+        self, data: ModelData, terms: Sequence[RandomTerm], family: Family, n_nodes: int
+    ) -> None:
+        matrix = data.in_memory("glmer").counted()
+        frame, self.terms, self.n_nodes = matrix.frame, terms, n_nodes
+        triangle = matrix.triangle(frame.y, weights=None).factor
+        solution = solved(data, triangle, 0.0)
+        self.null_space = null_space_of(data.design, triangle, solution)
+        self.basis = np.sqrt(len(frame)) * solution.padded_inverse  # coefficients = basis @ beta
+        self.spreads, columns = zip(*(_whitened(term, matrix) for term in terms), strict=True)
+        layout = RandomLayout([(t.codes(matrix), Z) for t, Z in zip(terms, columns, strict=True)])
+        X = matrix.times(self.basis).T.take(layout.order, axis=1)
+        y, weights, offset = (
+            None if values is None else values[layout.order]
+            for values in (frame.y, frame.weights, frame.offset)
+        )
+        responses = Responses(family, y, weights)
+        self.integrand = Integrand(layout, X, 0.0 if offset is None else offset, responses)
+        self.constant = 0.0 if responses.is_binary else _log_constant(family, frame)
+
+    def at(self, parameters: Floats) -> Laplace | Quadrature:
+        centre = Laplace(self.integrand, parameters)
+        return centre if self.n_nodes == 1 else Quadrature(centre, self.n_nodes)
+
+    def deviance(self, point: Laplace | Quadrature) -> float:
+        """-2 log L, with all its constants."""
+        return 2 * (point.value - self.constant)
+
+    def parameters(self, predictor: Floats, roots: Sequence[Floats]) -> Floats:
+        """Nearest to a fixed predictor on the counted rows, and to roots of the covariances."""
+        layout = self.integrand.layout
+        root = np.zeros((len(layout.Z), len(layout.Z)))
+        for span, spread, own in zip(layout.spans, self.spreads, roots, strict=True):
+            root[span, span] = np.linalg.qr((spread @ own).T, mode="r").T
+        beta = self.integrand.X @ predictor[layout.order] / len(predictor)
+        return np.append(beta, root[layout.theta_rows, layout.theta_columns])
+
+    def effects(self, point: Laplace) -> Iterator[RandomEffects]:
+        layout = point.layout
+        for term, span, codes, spread in zip(
+            self.terms, layout.spans, layout.codes, self.spreads, strict=True
+        ):
+            root = solve_triangular(spread, point.root[span, span])
+            modes = np.zeros((term.n_groups, term.width))
+            modes[codes] = (root @ point.modes[span]).T
+            yield RandomEffects(term, root, modes, spread)
+
+    def optimum(self, start: Floats | None = None) -> tuple[Laplace | Quadrature, bool]:
+        """Also whether it converged."""
+        search = partial(minimized, rounding=self.integrand.rounding)
+        point = None if start is None else self.at(start)
+        if point is None or point.value == np.inf:
+            point, converged = search(self._first_point(START).scored())
+            if self.n_nodes == 1:
+                return point, converged
+            point = Quadrature(point, self.n_nodes)
+        return search(point)
+
+    def _first_point(self, deviation: float) -> Laplace:
+        """Near the fit with no random terms. A bounded link may need small variances."""
+        integrand, layout = self.integrand, self.integrand.layout
+        X, offset, responses = integrand.X, integrand.offset, integrand.responses
+
+        def derivatives(beta: Floats) -> Derivatives:
+            rows = responses.at(np.dot(beta, X) + offset)
+            return -rows.loss.sum(), X @ rows.score, (X * rows.expected) @ X.T
+
+        level = responses.family.link.of_mean(np.average(responses.y, weights=responses.weights))
+        beta = X.mean(axis=1) * (level - np.mean(offset))
+        if np.isfinite(derivatives(beta)[0]):
+            beta = newton(derivatives, beta, tolerance=len(responses.y) / 100).coefficients
+            for size in deviation / 4.0 ** np.arange(8):
+                theta = size * (layout.theta_rows == layout.theta_columns)
+                if (point := Laplace(integrand, np.append(beta, theta))).value < np.inf:
+                    return point
+        family = responses.family
+        raise LinregError(
+            f"With the {family.link.name} link, some means fall outside the {family.name} "
+            f"family's range. Use link={family.canonical_link!r}, or check the offset."
+        )
+
+
+def _whitened(term: RandomTerm, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+    """A triangle R with R'R = Z'Z / n, and the columns that it makes orthonormal."""
+    Z = term.columns(matrix)
+    spread = np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1])
+    return spread, np.dot(np.linalg.inv(spread).T, Z)
+
+
+def _log_constant(family: Family, frame: Frame) -> float:
+    """The log-likelihood plus the loss of `Responses`. It holds for counts that are not whole."""
+    y, weights = frame.y, prior_weights(frame)
+    if not family.is_binomial:
+        return float(np.sum(weights * (xlogy(y, y) - y - gammaln(y + 1))))
+    n = weights if frame.trials is None else frame.trials
+    ways = gammaln(n + 1) - gammaln(n * y + 1) - gammaln(n - n * y + 1)
+    return float(np.sum(weights / n * ways))
