@@ -12,7 +12,6 @@ from scipy.special import logsumexp, roots_hermitenorm
 from linreg.arrays import Floats
 from linreg.kinds.mixed.generalized.laplace import Laplace
 
-MAX_NODES = 100
 DIFFERENCE = 1e-4  # a step in the parameters, for the Hessian
 
 

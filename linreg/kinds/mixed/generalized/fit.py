@@ -1,0 +1,178 @@
+"""Fit a generalized linear mixed model, and the record of such a fit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import exp, log1p, nan, pi
+from typing import Any, Self
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.fitting.estimates import Estimates
+from linreg.fitting.generalized.arguments import check_response, fractional_counts
+from linreg.fitting.generalized.families import Family
+from linreg.fitting.likelihood import LikelihoodFit
+from linreg.kinds.mixed.effects import singular_notes
+from linreg.kinds.mixed.fit import Loadings, MixedFit
+from linreg.kinds.mixed.generalized import refusals
+from linreg.kinds.mixed.generalized.laplace import Laplace
+from linreg.kinds.mixed.generalized.problem import GeneralizedProblem
+from linreg.kinds.mixed.terms import checked_terms, require_random_terms
+from linreg.storage.values import number
+from linreg.threads import one_thread
+
+LEAST_INFORMATION = 1e-4  # about a whitened coefficient; with less, separation is looked for
+FLAT = 1e-10  # of the largest curvature in the variances' roots
+# Of the latent error that the link implies (Nakagawa, Johnson and Schielzeth 2017).
+LINK_VARIANCES = {"logit": pi**2 / 3, "probit": 1.0, "cloglog": pi**2 / 6, "sqrt": 0.25}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GeneralizedMixedFit(MixedFit):
+    function = "glmer"
+    has_residual_variance = False
+
+    nAGQ: int
+    converged: bool = True
+
+    def refit(
+        self, data: Specification | ModelData, start: Self | None = None
+    ) -> "GeneralizedMixedFit":
+        return fit_glmer(data, self.family, self.nAGQ, start)
+
+    def problem(self) -> tuple[GeneralizedProblem, Floats]:
+        """The criterion of these rows, and the parameters at its optimum."""
+        problem = GeneralizedProblem(self.data, self.terms, self.family, self.nAGQ)
+        return problem, _parameters_near(self, self.data, problem, widening=0.0)
+
+    def title(self, ddf: str | None = None) -> list[str]:
+        laplace, quadrature = "Laplace\n  Approximation", "Adaptive\n  Gauss-Hermite Quadrature"
+        method = laplace if self.nAGQ == 1 else f"{quadrature}, nAGQ = {self.nAGQ}"
+        return [
+            f"Generalized linear mixed model fit by maximum likelihood ({method}) [glmerMod]",
+            f" Family: {self.family.name}  ( {self.family.link.name} )",
+        ]
+
+    @property
+    def kind(self) -> str:
+        family = self.family
+        return f"glmer with the {family.name} family, {family.link.name} link and nAGQ={self.nAGQ}"
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return () if self.converged else self.notes
+
+    @cached_property
+    def variances(self) -> Floats:
+        """As in performance, an effect for each row is overdispersion, and so is residual."""
+        if self.saved_variances is not None:
+            return self.saved_variances
+        by_row = self._mean_variance([term.n_groups == self.nobs for term in self.terms])
+        return super().variances + by_row * np.array([0, -1, 1])
+
+    @property
+    def residual_variance(self) -> float:
+        """That of performance. It is NaN for a link that implies none."""
+        family, frame = self.family, self.data.in_memory("The ICC").counted().frame
+        if family.is_binomial or family.link.name != "log":
+            trials = 1.0 if frame.trials is None else float(frame.trials.mean())
+            return LINK_VARIANCES.get(family.link.name, nan) / trials
+        if not self.design.intercept:
+            return log1p(1 / frame.y.mean())
+        null = self.refit(self.data.only([-1]))
+        between = null._mean_variance([term.n_groups < self.nobs for term in self.terms])
+        return log1p(exp(-null.coefficients[0] - between / 2))
+
+    def _mean_variance(self, chosen: Sequence[bool]) -> float:
+        """Of some random terms, over the rows."""
+        pairs = zip(self.effects, chosen, strict=True)
+        return sum(float(np.square(own.spread @ own.root).sum()) for own, take in pairs if take)
+
+    def loadings(self, with_fixed: bool) -> Iterator[Loadings]:
+        raise NotImplementedError
+
+    def written(self) -> dict[str, Any]:
+        return super().written() | {"nAGQ": self.nAGQ, "converged": self.converged}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        own = {"nAGQ": int(number(fields["nAGQ"])), "converged": bool(fields["converged"])}
+        return cls(**common, **own, **cls.shared_fields(fields, common["data"]))
+
+
+def fit_glmer(
+    data: Specification | ModelData,
+    family: Family,
+    n_nodes: int,
+    start: GeneralizedMixedFit | None = None,
+) -> GeneralizedMixedFit:
+    """`start` is a fit with the same random terms, to other responses, rows or fixed terms."""
+    if isinstance(data, Specification):
+        require_random_terms(data, "glmer")
+        data = replace(data, response_reader=family.response_reader)
+    data, n_fractional = read(data, partial(_checked_responses, family))
+    terms = checked_terms(data, has_residual_variance=False)
+    refusals.require_one_effect(terms, n_nodes)
+    refusals.require_varied_responses(data.in_memory("glmer").counted(), terms, family)
+    with np.errstate(all="ignore"), one_thread(data.tally.weighted, 10):
+        problem = GeneralizedProblem(data, terms, family, n_nodes)
+        point, converged = problem.optimum(start and _parameters_near(start, data, problem))
+        rank = problem.basis.shape[1]
+        values, vectors = np.linalg.eigh(_information(point.hessian, rank))
+    if not (converged and values.min(initial=np.inf) > LEAST_INFORMATION):
+        refusals.require_no_separation(data, family)
+    estimates = Estimates(
+        coefficients=problem.basis @ point.parameters[:rank],
+        root=problem.basis @ (vectors / np.sqrt(np.where(values > 0, values, np.nan))),
+        df=np.inf,
+        family=family,
+        null_space=problem.null_space,
+    )
+    effects = tuple(problem.effects(point if isinstance(point, Laplace) else point.centre))
+    return GeneralizedMixedFit(
+        data=data,
+        estimates=estimates,
+        effects=effects,
+        criterion=problem.deviance(point),
+        notes=(*_notes(family, converged, n_fractional), *singular_notes(effects, 1.0)),
+        nAGQ=n_nodes,
+        converged=converged,
+    )
+
+
+def _checked_responses(family: Family, matrix: ModelMatrix) -> int:
+    check_response(family, matrix := matrix.counted())
+    return fractional_counts(family, matrix.frame)
+
+
+def _parameters_near(
+    fit: GeneralizedMixedFit, data: ModelData, problem: GeneralizedProblem, widening: float = 0.1
+) -> Floats:
+    """A variance of zero is a stationary point, so a start is moved off it."""
+    predictor = data.with_design(fit.design).in_memory("glmer").counted()
+    roots = [np.hstack([own.root, widening * np.linalg.inv(own.spread)]) for own in fit.effects]
+    return problem.parameters(predictor.times(fit.estimates.coefficients), roots)
+
+
+def _information(hessian: Floats, rank: int) -> Floats:
+    """About the coefficients, when the variances are estimated too."""
+    hessian = np.nan_to_num(hessian, posinf=0, neginf=0)
+    of_roots = np.linalg.pinv(hessian[rank:, rank:], FLAT, hermitian=True)
+    return hessian[:rank, :rank] - hessian[:rank, rank:] @ of_roots @ hessian[rank:, :rank]
+
+
+def _notes(family: Family, converged: bool, n_fractional: int) -> Iterator[str]:
+    if not converged:
+        remedy = "fewer random terms" if family.is_canonical else f"link={family.canonical_link!r}"
+        yield f"The fit did not converge, so its estimates are unsure. Try {remedy}."
+    if n_fractional:
+        by_trials = " For proportions, give the numbers of trials as weights=." * family.is_binomial
+        yield (
+            f"In {n_fractional:,} row(s) the count is not a whole number, so likelihood and AIC "
+            f"do not apply.{by_trials}"
+        )

@@ -1,0 +1,125 @@
+"""`glmer`, and the model that it returns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.errors import LinregError, one_of
+from linreg.habits import hinting
+from linreg.kinds.mixed.model import MixedModel
+from linreg.models.generalized import data_and_family_in
+
+if TYPE_CHECKING:
+    from linreg.fitting.generalized.families import Family
+    from linreg.kinds.mixed.generalized.fit import GeneralizedMixedFit
+
+
+class GeneralizedMixedModel(MixedModel["GeneralizedMixedFit"]):
+    """A fitted generalized linear mixed model, from `glmer`.
+
+    >>> fit = glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial")
+    >>> fit.family, fit.link, fit.converged
+    ('binomial', 'logit', True)
+    """
+
+    __slots__ = ()
+    _RECORD = "linreg.kinds.mixed.generalized.fit:GeneralizedMixedFit"
+    _ARGUMENTS = ("family", "link", "nAGQ")
+
+    @property
+    def family(self) -> str:
+        """The family's name."""
+        return self._fit.family.name
+
+    @property
+    def link(self) -> str:
+        """The link's name."""
+        return self._fit.family.link.name
+
+    @property
+    def converged(self) -> bool:
+        """Whether the search ended at an optimum."""
+        return self._fit.converged
+
+    @property
+    def deviance(self) -> float:
+        """As in R, the sum of the squared deviance residuals, which is not -2 * `loglik`."""
+        return float(np.square(self.residuals()).sum())
+
+    def residuals(self, type: str | None = None) -> pd.Series:
+        """Given the groups' effects: "deviance" (the default), "pearson", "working" or "response".
+
+        >>> fit = glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial")
+        >>> len(fit.residuals("pearson"))
+        392
+        """
+        from linreg.fitting.residuals import KINDS
+
+        kind = one_of("type", type or "deviance", KINDS)
+        return self._data.per_row(lambda matrix: self._fit.residuals(kind, matrix))
+
+    def _changed(self, changes: dict[str, Any]) -> "GeneralizedMixedFit":
+        from linreg.kinds.mixed.generalized.refusals import checked_nodes
+
+        link = changes.pop("link", None if "family" in changes else self.link)
+        estimates = replace(self._fit.estimates, family=_family(changes.pop("family", self.family), link))
+        n_nodes = checked_nodes(changes.pop("nAGQ", self._fit.nAGQ))
+        return replace(self._fit, estimates=estimates, nAGQ=n_nodes)
+
+
+@hinting(
+    control="it without: the search needs no tuning",
+    start="it without: the search needs no start",
+    REML="it without: the fit is by maximum likelihood",
+)
+def glmer(
+    formula: str,
+    *data_and_family: Any,
+    data: Any = None,
+    family: str | None = None,
+    link: str | None = None,
+    nAGQ: int = 1,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    na_action: str = "omit",
+) -> GeneralizedMixedModel:
+    """Fit a binomial or Poisson model with random effects, as lme4's `glmer` does.
+
+    The random terms are those of `lmer`. The family, the link, the response and the other
+    arguments are those of `glm`.
+
+    nAGQ: 1 for Laplace's approximation. More, up to 100, are the nodes of adaptive quadrature,
+        which takes one random effect, and is better for small groups of binary responses.
+
+    >>> fit = glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial", nAGQ=9)
+    >>> fit.fixef().round(3).tolist()
+    [0]
+    """
+    from linreg.kinds.mixed.generalized.fit import fit_glmer
+    from linreg.kinds.mixed.generalized.refusals import checked_nodes
+    from linreg.kinds.mixed.terms import specify_mixed
+
+    data, typed = data_and_family_in(data_and_family, data, family, "glmer")
+    chosen, n_nodes = _family(typed, link), checked_nodes(nAGQ)
+    spec = specify_mixed(
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        contrasts=contrasts,
+        na_action=na_action,
+    )
+    return GeneralizedMixedModel._announced(fit_glmer(spec, chosen, n_nodes))
+
+
+def _family(typed: str, link: str | None) -> "Family":
+    from linreg.fitting.generalized.arguments import family_as_typed
+    from linreg.kinds.mixed.generalized.refusals import checked_family
+
+    return checked_family(family_as_typed(typed, link))
