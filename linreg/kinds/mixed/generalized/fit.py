@@ -1,6 +1,6 @@
 """Fit a generalized linear mixed model, and the record of such a fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import exp, log1p, nan, pi
@@ -16,9 +16,10 @@ from linreg.design.specification import Specification
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.generalized.arguments import check_response, fractional_counts
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.likelihood import LikelihoodFit
+from linreg.fitting.generalized.working import working_values
+from linreg.fitting.fit import RowValues
 from linreg.kinds.mixed.effects import singular_notes
-from linreg.kinds.mixed.fit import Loadings, MixedFit
+from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_predictor
 from linreg.kinds.mixed.generalized import refusals
 from linreg.kinds.mixed.generalized.laplace import Laplace
 from linreg.kinds.mixed.generalized.problem import GeneralizedProblem
@@ -49,6 +50,13 @@ class GeneralizedMixedFit(MixedFit):
         """The criterion of these rows, and the parameters at its optimum."""
         problem = GeneralizedProblem(self.data, self.terms, self.family, self.nAGQ)
         return problem, _parameters_near(self, self.data, problem, widening=0.0)
+
+    def row_values(self) -> Callable[[ModelMatrix], RowValues]:
+        def values(matrix: ModelMatrix) -> RowValues:
+            eta = conditional_predictor(self.estimates, self.effects, matrix)
+            return working_values(self.family, eta, self.estimates.means(eta), matrix)
+
+        return values
 
     def title(self, ddf: str | None = None) -> list[str]:
         laplace, quadrature = "Laplace\n  Approximation", "Adaptive\n  Gauss-Hermite Quadrature"

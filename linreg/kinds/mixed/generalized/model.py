@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from linreg.errors import LinregError, one_of
 from linreg.habits import hinting
 from linreg.kinds.mixed.model import MixedModel
 from linreg.models.generalized import data_and_family_in
@@ -56,17 +55,17 @@ class GeneralizedMixedModel(MixedModel["GeneralizedMixedFit"]):
         >>> len(fit.residuals("pearson"))
         392
         """
-        from linreg.fitting.residuals import KINDS
+        from linreg.fitting.residuals import residuals_of
 
-        kind = one_of("type", type or "deviance", KINDS)
-        return self._data.per_row(lambda matrix: self._fit.residuals(kind, matrix))
+        return self._data.per_row(residuals_of(self._fit, type or "deviance"))
 
     def _changed(self, changes: dict[str, Any]) -> "GeneralizedMixedFit":
         from linreg.kinds.mixed.generalized.refusals import checked_nodes
 
         link = changes.pop("link", None if "family" in changes else self.link)
-        estimates = replace(self._fit.estimates, family=_family(changes.pop("family", self.family), link))
+        family = _family(changes.pop("family", self.family), link)
         n_nodes = checked_nodes(changes.pop("nAGQ", self._fit.nAGQ))
+        estimates = replace(self._fit.estimates, family=family)
         return replace(self._fit, estimates=estimates, nAGQ=n_nodes)
 
 
@@ -104,7 +103,7 @@ def glmer(
     from linreg.kinds.mixed.generalized.refusals import checked_nodes
     from linreg.kinds.mixed.terms import specify_mixed
 
-    data, typed = data_and_family_in(data_and_family, data, family, "glmer")
+    data, typed = data_and_family_in("glmer", data_and_family, data, family)
     chosen, n_nodes = _family(typed, link), checked_nodes(nAGQ)
     spec = specify_mixed(
         formula,
