@@ -1,6 +1,6 @@
 """Fit a generalized linear mixed model, and the record of such a fit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import exp, log1p, nan, pi
@@ -13,12 +13,13 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
+from linreg.errors import listed
 from linreg.fitting.estimates import Estimates
+from linreg.fitting.fit import RowValues
 from linreg.fitting.generalized.arguments import check_response, fractional_counts
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.working import working_values
-from linreg.fitting.fit import RowValues
-from linreg.kinds.mixed.effects import singular_notes
+from linreg.kinds.mixed.effects import RandomEffects, singular_notes
 from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_predictor
 from linreg.kinds.mixed.generalized import refusals
 from linreg.kinds.mixed.generalized.laplace import Laplace
@@ -31,6 +32,7 @@ LEAST_INFORMATION = 1e-4  # about a whitened coefficient; with less, separation 
 FLAT = 1e-10  # of the largest curvature in the variances' roots
 # Of the latent error that the link implies (Nakagawa, Johnson and Schielzeth 2017).
 LINK_VARIANCES = {"logit": pi**2 / 3, "probit": 1.0, "cloglog": pi**2 / 6, "sqrt": 0.25}
+MAX_VARIANCE_RATIO = 9  # of a term's variance to that, past which the fit has a note
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,7 +82,7 @@ class GeneralizedMixedFit(MixedFit):
         """As in performance, an effect for each row is overdispersion, and so is residual."""
         if self.saved_variances is not None:
             return self.saved_variances
-        by_row = self._mean_variance([term.n_groups == self.nobs for term in self.terms])
+        by_row = _mean_variance(own for own in self.effects if own.term.n_groups == self.nobs)
         return super().variances + by_row * np.array([0, -1, 1])
 
     @property
@@ -93,13 +95,8 @@ class GeneralizedMixedFit(MixedFit):
         if not self.design.intercept:
             return log1p(1 / frame.y.mean())
         null = self.refit(self.data.only([-1]))
-        between = null._mean_variance([term.n_groups < self.nobs for term in self.terms])
+        between = _mean_variance(own for own in null.effects if own.term.n_groups < self.nobs)
         return log1p(exp(-null.coefficients[0] - between / 2))
-
-    def _mean_variance(self, chosen: Sequence[bool]) -> float:
-        """Of some random terms, over the rows."""
-        pairs = zip(self.effects, chosen, strict=True)
-        return sum(float(np.square(own.spread @ own.root).sum()) for own, take in pairs if take)
 
     def loadings(self, with_fixed: bool) -> Iterator[Loadings]:
         raise NotImplementedError
@@ -119,7 +116,7 @@ def fit_glmer(
     n_nodes: int,
     start: GeneralizedMixedFit | None = None,
 ) -> GeneralizedMixedFit:
-    """`start` is a fit with the same random terms, to other responses, rows or fixed terms."""
+    """`start` is a fit to other responses or rows. One with other terms is not used."""
     if isinstance(data, Specification):
         require_random_terms(data, "glmer")
         data = replace(data, response_reader=family.response_reader)
@@ -127,6 +124,8 @@ def fit_glmer(
     terms = checked_terms(data, has_residual_variance=False)
     refusals.require_one_effect(terms, n_nodes)
     refusals.require_varied_responses(data.in_memory("glmer").counted(), terms, family)
+    if start and not (start.names.equals(data.design.names) and start.terms == terms):
+        start = None
     with np.errstate(all="ignore"), one_thread(data.tally.weighted, 10):
         problem = GeneralizedProblem(data, terms, family, n_nodes)
         point, converged = problem.optimum(start and _parameters_near(start, data, problem))
@@ -142,15 +141,20 @@ def fit_glmer(
         null_space=problem.null_space,
     )
     effects = tuple(problem.effects(point if isinstance(point, Laplace) else point.centre))
-    return GeneralizedMixedFit(
+    fit = GeneralizedMixedFit(
         data=data,
         estimates=estimates,
         effects=effects,
         criterion=problem.deviance(point),
-        notes=(*_notes(family, converged, n_fractional), *singular_notes(effects, 1.0)),
         nAGQ=n_nodes,
         converged=converged,
     )
+    return replace(fit, notes=(*_notes(fit, n_fractional), *singular_notes(effects, 1.0)))
+
+
+def _mean_variance(effects: Iterable[RandomEffects]) -> float:
+    """Of their part of the predictor, over the rows."""
+    return sum(float(np.square(own.spread @ own.root).sum()) for own in effects)
 
 
 def _checked_responses(family: Family, matrix: ModelMatrix) -> int:
@@ -162,9 +166,9 @@ def _parameters_near(
     fit: GeneralizedMixedFit, data: ModelData, problem: GeneralizedProblem, widening: float = 0.1
 ) -> Floats:
     """A variance of zero is a stationary point, so a start is moved off it."""
-    predictor = data.with_design(fit.design).in_memory("glmer").counted()
+    predictor = data.in_memory("glmer").counted().times(fit.estimates.coefficients)
     roots = [np.hstack([own.root, widening * np.linalg.inv(own.spread)]) for own in fit.effects]
-    return problem.parameters(predictor.times(fit.estimates.coefficients), roots)
+    return problem.parameters(predictor, roots)
 
 
 def _information(hessian: Floats, rank: int) -> Floats:
@@ -174,8 +178,18 @@ def _information(hessian: Floats, rank: int) -> Floats:
     return hessian[:rank, :rank] - hessian[:rank, rank:] @ of_roots @ hessian[rank:, :rank]
 
 
-def _notes(family: Family, converged: bool, n_fractional: int) -> Iterator[str]:
-    if not converged:
+def _notes(fit: GeneralizedMixedFit, n_fractional: int) -> Iterator[str]:
+    family = fit.family
+    if family.is_binomial and fit.nAGQ == 1:
+        limit = MAX_VARIANCE_RATIO * LINK_VARIANCES.get(family.link.name, np.inf)
+        if large := [own.term.text for own in fit.effects if _mean_variance([own]) > limit]:
+            is_scalar = fit.n_parameters == fit.rank + 1
+            yield (
+                f"The effects of {listed(large)} are so large that they nearly separate the "
+                "outcomes, and Laplace's approximation is then poor. "
+                f"Try {'nAGQ=25' if is_scalar else 'a single random intercept, with nAGQ=25'}."
+            )
+    if not fit.converged:
         remedy = "fewer random terms" if family.is_canonical else f"link={family.canonical_link!r}"
         yield f"The fit did not converge, so its estimates are unsure. Try {remedy}."
     if n_fractional:

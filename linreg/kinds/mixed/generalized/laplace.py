@@ -23,6 +23,7 @@ from linreg.kinds.mixed.generalized.responses import Responses, RowTerms
 
 MAX_MODE_STEPS = 100
 MODE_TOLERANCE = 1e-5  # of a step in the predictor; the criterion is right to its square
+SAFE_MOVE = 0.3  # under a canonical link, a Newton step this short always goes downhill
 RATIOS = 0.04, 25.0  # the most that a scoring step does to a variance
 
 
@@ -122,42 +123,38 @@ class Laplace:
     def modes(self) -> Floats:
         return self.u + self._step
 
-    def _at(self, u: Floats) -> tuple[Floats, RowTerms, float]:
-        eta = self.fixed + self.layout.spread(self.A, u)
-        rows = self.integrand.responses.at(eta)
-        return eta, rows, rows.loss.sum() + np.vdot(self.layout.shares * u, u) / 2
+    def _at(self, u: Floats) -> RowTerms:
+        return self.integrand.responses.at(self.fixed + self.layout.spread(self.A, u))
+
+    def _penalized(self, u: Floats, rows: RowTerms) -> float:
+        return float(rows.loss().sum() + np.vdot(self.layout.shares * u, u) / 2)
 
     def _find_modes(self, u: Floats) -> bool:
         """By Newton's method, with halving. The last step is too small to take."""
-        layout, total = self.layout, self.layout.cells.total
-        eta, rows, penalized = self._at(u)
+        layout, total, rows = self.layout, self.layout.cells.total, self._at(u)
+        reach = 1 + np.abs(self.A).max(axis=1, keepdims=True)  # of an effect on the predictor
+        safe_move = SAFE_MOVE * self.integrand.responses.family.is_canonical
         for _ in range(MAX_MODE_STEPS):
-            if not np.isfinite(penalized):
-                return False
             factor = layout.stage.factor(total(self._outer * rows.observed))
             if np.isnan(factor.log_det):  # the cauchit link's loss is not convex
                 factor = layout.stage.factor(total(self._outer * rows.expected))
             pull = total(self.A * rows.score) - layout.shares * u
             step = factor.solve(pull)
-            move = np.abs(self._reach * step).max()
-            if move < MODE_TOLERANCE:
-                self.u, self.eta, self.rows, self.curvature = u, eta, rows, factor
-                self._step, self._penalized = step, penalized - np.vdot(pull, step) / 2
-                return True
-            ceiling = penalized + self.integrand.rounding
-            eta, rows, penalized = self._at(u + step)
-            while MODE_TOLERANCE < move < np.inf and not penalized <= ceiling:
-                step, move = step / 2, move / 2
-                eta, rows, penalized = self._at(u + step)
-            u = u + step
-            if not move >= MODE_TOLERANCE:  # the mode is at the edge of the link's range
+            if not (move := np.abs(reach * step).max()) < np.inf:
                 return False
+            if move < MODE_TOLERANCE:
+                self.u, self.rows, self.curvature, self._step = u, rows, factor, step
+                self._at_mode = self._penalized(u, rows) - np.vdot(pull, step) / 2
+                return True
+            before, rows = rows, self._at(u + step)
+            if move > safe_move:
+                ceiling = self._penalized(u, before) + self.integrand.rounding
+                while not self._penalized(u + step, rows) <= ceiling:
+                    if (move := move / 2) < MODE_TOLERANCE:  # at the edge of the link's range
+                        return False
+                    rows = self._at(u + (step := step / 2))
+            u = u + step
         return False
-
-    @cached_property
-    def _reach(self) -> Floats:
-        """Bounds what a step does to the predictor, but never ignores an effect."""
-        return 1 + np.abs(self.A).max(axis=1, keepdims=True)
 
     def _evaluate(self) -> None:
         """The criterion, corrected for the step to the mode that was not taken."""
@@ -170,7 +167,7 @@ class Laplace:
         self._leverage = np.einsum("kn,kn->n", self._solved, self.A) / 2
         self._of_log_det = self._slopes[1] * self._leverage  # its slope in each predictor
         self._pull = cells.total(self.A * self._of_log_det)
-        value = self._penalized + self.factor.log_det / 2 + np.vdot(self._pull, self._step)
+        value = self._at_mode + self.factor.log_det / 2 + np.vdot(self._pull, self._step)
         self.value = float(value) if np.isfinite(value) else np.inf
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import gammaln, xlogy
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
@@ -27,6 +27,10 @@ from linreg.kinds.mixed.generalized.responses import Responses
 from linreg.kinds.mixed.terms import RandomTerm
 
 START = 0.6  # the standard deviation of each whitened effect
+# With few rows there may be several optima, so the search is made from lme4's start too.
+SECOND_START = 1.0
+MAX_RESTARTED_ROWS = 1000
+ALIASED = 1e-12  # of a random column's length
 
 
 class GeneralizedProblem:
@@ -82,7 +86,10 @@ class GeneralizedProblem:
         search = partial(minimized, rounding=self.integrand.rounding)
         point = None if start is None else self.at(start)
         if point is None or point.value == np.inf:
-            point, converged = search(self._first_point(START).scored())
+            starts = [self._first_point(START).scored()]
+            if len(self.integrand.layout.order) <= MAX_RESTARTED_ROWS:
+                starts.append(self._first_point(SECOND_START))
+            point, converged = min(map(search, starts), key=lambda found: round(found[0].value, 7))
             if self.n_nodes == 1:
                 return point, converged
             point = Quadrature(point, self.n_nodes)
@@ -95,7 +102,7 @@ class GeneralizedProblem:
 
         def derivatives(beta: Floats) -> Derivatives:
             rows = responses.at(np.dot(beta, X) + offset)
-            return -rows.loss.sum(), X @ rows.score, (X * rows.expected) @ X.T
+            return -rows.loss().sum(), X @ rows.score, (X * rows.expected) @ X.T
 
         level = responses.family.link.of_mean(np.average(responses.y, weights=responses.weights))
         beta = X.mean(axis=1) * (level - np.mean(offset))
@@ -116,6 +123,11 @@ def _whitened(term: RandomTerm, matrix: ModelMatrix) -> tuple[Floats, Floats]:
     """A triangle R with R'R = Z'Z / n, and the columns that it makes orthonormal."""
     Z = term.columns(matrix)
     spread = np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1])
+    if (is_aliased := np.abs(spread.diagonal()) <= ALIASED * norms(spread, axis=0)).any():
+        raise LinregError(
+            f"In {term.text}, {term.names[is_aliased.argmax()]} is constant or a combination of "
+            "the columns before it, so it has no variance of its own. Drop it from that term."
+        )
     return spread, np.dot(np.linalg.inv(spread).T, Z)
 
 

@@ -39,7 +39,7 @@ class Quadrature:
         scores = np.empty((self.n_nodes, len(z)))
         for i, at_node in enumerate(u):
             terms = responses.at(centre.fixed + a * each(at_node))
-            logs[i] -= total(terms.loss)
+            logs[i] -= total(terms.loss())
             scores[i] = np.nan_to_num(terms.score, posinf=0, neginf=0)
         logs[np.isnan(logs)] = -np.inf  # a mean that is out of range has no likelihood
         integrals = logsumexp(logs, axis=0)

@@ -8,7 +8,7 @@ import numpy as np
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed, whole_number
-from linreg.fitting.generalized.families import Family
+from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.generalized.fit import fit_generalized
 from linreg.kinds.mixed.terms import RandomTerm
 
@@ -51,10 +51,13 @@ def require_varied_responses(
     y, name = matrix.frame.y, matrix.design.response.label
     if y.min() == y.max() and y[0] in family.bounds:
         raise LinregError(f"{name} is at the same bound in every row, so there is nothing to fit.")
+    n_trials = len(y) * np.mean(prior_weights(matrix.frame))
     for term in terms if family.is_binomial else ():
         codes = term.codes(matrix)
-        successes = np.bincount(codes, y)
-        if term.part.model.intercept and not (successes * (np.bincount(codes) - successes)).any():
+        successes, counts = np.bincount(codes, y), np.bincount(codes)
+        is_repeated = n_trials >= 2 * term.n_groups
+        is_pure = not (successes * (counts - successes)).any()
+        if is_pure and is_repeated and term.part.model.intercept:
             raise LinregError(
                 f"There is separation by {term.grouping}: no group has both outcomes of {name}, so "
                 f"their variance has no finite estimate. Keep one row of each group, and drop "

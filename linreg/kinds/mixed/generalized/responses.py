@@ -24,9 +24,9 @@ _BENDS: dict[str, Callable[[Floats], tuple[Any, Any]]] = {
 
 
 class RowTerms(NamedTuple):
-    """Under the canonical link, `observed` and `expected` are one array."""
+    """Under the canonical link, `observed` and `expected` are one array. The rest is on demand."""
 
-    loss: Floats  # minus the log-likelihood, up to a constant
+    loss: Callable[[], Floats]  # minus the log-likelihood, up to a constant
     score: Floats
     observed: Floats  # information
     expected: Floats
@@ -49,7 +49,7 @@ class Responses:
     @cached_property
     def saturated_loss(self) -> float:
         """Where each mean is its response. Twice the excess over it is the deviance."""
-        if not self.family.is_binomial or self.weights is None and self.is_binary:
+        if not self.family.is_binomial or (self.weights is None and self.is_binary):
             return 0.0
         return -float(self._weighted(xlogy(self.y, self.y) + xlogy(1 - self.y, 1 - self.y)).sum())
 
@@ -70,8 +70,8 @@ class Responses:
 
     def _logistic(self, eta: Floats) -> RowTerms:
         odds_against = np.exp(-eta)
-        mu = np.reciprocal(odds_against + 1)
-        complement = odds_against * mu  # 1 - mu would lose the digits of a small one
+        mu = 1 / (odds_against + 1)
+        complement = np.multiply(odds_against, mu, out=odds_against)  # 1 - mu would lose digits
         variance = mu * complement
         weight = self._weighted(variance)
 
@@ -79,13 +79,18 @@ class Responses:
             first = weight * (complement - mu)
             return first, first, weight * (1 - 6 * variance)
 
-        loss = self._weighted(self._failures * eta - np.log(mu))
+        def loss() -> Floats:
+            return self._weighted(self._failures * eta - np.log(mu))
+
         return RowTerms(loss, self._weighted(self.y - mu), weight, weight, slopes)
 
     def _log_linear(self, eta: Floats) -> RowTerms:
         mu = np.exp(eta)
         score, weight = self._weighted(self.y - mu), self._weighted(mu)
-        loss = self._weighted(self.y * (self._log_y - eta)) - score
+
+        def loss() -> Floats:
+            return self._weighted(self.y * (self._log_y - eta)) - score
+
         return RowTerms(loss, score, weight, weight, lambda: (weight, weight, weight))
 
     def _under_any_link(self, eta: Floats) -> RowTerms:
@@ -116,6 +121,6 @@ class Responses:
                 self._weighted(up_2 * down + 2 * up_1 * down_1 + up * down_2),
             )
 
-        terms = loss, y * up - rest * down, rest * down_1 - y * up_1, up * down
-        loss, score, observed, expected = map(self._weighted, terms)
-        return RowTerms(loss, score, observed, expected, slopes)
+        terms = y * up - rest * down, rest * down_1 - y * up_1, up * down
+        score, observed, expected = map(self._weighted, terms)
+        return RowTerms(lambda: self._weighted(loss), score, observed, expected, slopes)
