@@ -16,6 +16,7 @@ from linreg.kinds.components.model import pcr, plsr
 from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.kinds.experiments.tukey import TukeyHSD
+from linreg.kinds.mixed.generalized.model import glmer
 from linreg.kinds.neighbours.model import knnreg
 from linreg.kinds.penalized.model import glmnet, lasso, ridge
 from linreg.kinds.smooths.model import gam
@@ -141,6 +142,7 @@ __all__ = [
     "glance",
     "glm",
     "glm_nb",
+    "glmer",
     "glmnet",
     "hatvalues",
     "influence_measures",

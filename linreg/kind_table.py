@@ -13,6 +13,7 @@ KINDS = {
     "glm_nb": "linreg.models.generalized:GeneralizedModel",
     "aov": "linreg.kinds.experiments.model:AovModel",
     "aov_strata": "linreg.kinds.experiments.strata_model:StratifiedModel",
+    "glmer": "linreg.kinds.mixed.generalized.model:GeneralizedMixedModel",
     "glmnet": "linreg.kinds.penalized.model:PenalizedModel",
     "gam": "linreg.kinds.smooths.model:GamModel",
     "gam_fixed": "linreg.kinds.smooths.fixed.model:BackfittedModel",
@@ -29,6 +30,7 @@ FUNCTIONS = {
 DIALECTS = {
     "aov": "linreg.kinds.experiments.error_term:AOV",
     "aov_strata": "linreg.kinds.experiments.error_term:AOV",
+    "glmer": "linreg.kinds.mixed.terms:MIXED",
     "gam": "linreg.kinds.smooths.dialect:GAM",
     "gam_fixed": "linreg.kinds.smooths.dialect:GAM",
 }

@@ -98,7 +98,9 @@ class Integrand:
 class Laplace:
     """The approximation at one value of the parameters. `value` is infinite if there is none."""
 
-    def __init__(self, integrand: Integrand, parameters: Floats, modes: Floats | None = None):
+    def __init__(
+        self, integrand: Integrand, parameters: Floats, modes: Floats | None = None
+    ) -> None:
         self.integrand, self.parameters, self.layout = integrand, parameters, integrand.layout
         p = len(integrand.X)
         self.root = self.layout.root(parameters[p:])

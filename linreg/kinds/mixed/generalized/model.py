@@ -97,7 +97,7 @@ def glmer(
 
     >>> fit = glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial", nAGQ=9)
     >>> fit.fixef().round(3).tolist()
-    [0]
+    [14.695, -0.006]
     """
     from linreg.kinds.mixed.generalized.fit import fit_glmer
     from linreg.kinds.mixed.generalized.refusals import checked_nodes

@@ -151,7 +151,9 @@ class NestedFactor:
 class Crossing:
     """Where each cell's values lie in B and E. B is held as the entries that can be nonzero."""
 
-    def __init__(self, levels: Membership, codes: Sequence[Integers], widths: Sequence[int]):
+    def __init__(
+        self, levels: Membership, codes: Sequence[Integers], widths: Sequence[int]
+    ) -> None:
         places, self.size = [], 0
         for each, width in zip(codes, widths, strict=True):
             places += [self.size + each * width + i for i in range(width)]
