@@ -23,7 +23,7 @@ from linreg.kinds.mixed.effects import RandomEffects, singular_notes
 from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_predictor
 from linreg.kinds.mixed.generalized import refusals
 from linreg.kinds.mixed.generalized.laplace import Laplace
-from linreg.kinds.mixed.generalized.problem import GeneralizedProblem
+from linreg.kinds.mixed.generalized.problem import IntegratedLikelihood
 from linreg.kinds.mixed.terms import checked_terms, require_random_terms
 from linreg.storage.values import number
 from linreg.threads import one_thread
@@ -48,9 +48,9 @@ class GeneralizedMixedFit(MixedFit):
     ) -> "GeneralizedMixedFit":
         return fit_glmer(data, self.family, self.nAGQ, start)
 
-    def problem(self) -> tuple[GeneralizedProblem, Floats]:
+    def problem(self) -> tuple[IntegratedLikelihood, Floats]:
         """The criterion of these rows, and the parameters at its optimum."""
-        problem = GeneralizedProblem(self.data, self.terms, self.family, self.nAGQ)
+        problem = IntegratedLikelihood(self.data, self.terms, self.family, self.nAGQ)
         return problem, _parameters_near(self, self.data, problem, widening=0.0)
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
@@ -127,7 +127,7 @@ def fit_glmer(
     if start and not (start.names.equals(data.design.names) and start.terms == terms):
         start = None
     with np.errstate(all="ignore"), one_thread(data.tally.weighted, 10):
-        problem = GeneralizedProblem(data, terms, family, n_nodes)
+        problem = IntegratedLikelihood(data, terms, family, n_nodes)
         point, converged = problem.optimum(start and _parameters_near(start, data, problem))
         rank = problem.basis.shape[1]
         values, vectors = np.linalg.eigh(_information(point.hessian, rank))
@@ -163,7 +163,7 @@ def _checked_responses(family: Family, matrix: ModelMatrix) -> int:
 
 
 def _parameters_near(
-    fit: GeneralizedMixedFit, data: ModelData, problem: GeneralizedProblem, widening: float = 0.1
+    fit: GeneralizedMixedFit, data: ModelData, problem: IntegratedLikelihood, widening: float = 0.1
 ) -> Floats:
     """A variance of zero is a stationary point, so a start is moved off it."""
     predictor = data.in_memory("glmer").counted().times(fit.estimates.coefficients)

@@ -99,7 +99,11 @@ class Laplace:
     """The approximation at one value of the parameters. `value` is infinite if there is none."""
 
     def __init__(
-        self, integrand: Integrand, parameters: Floats, modes: Floats | None = None
+        self,
+        integrand: Integrand,
+        parameters: Floats,
+        modes: Floats | None = None,
+        tolerance: float = MODE_TOLERANCE,
     ) -> None:
         self.integrand, self.parameters, self.layout = integrand, parameters, integrand.layout
         p = len(integrand.X)
@@ -109,7 +113,9 @@ class Laplace:
         self._outer = self.A[:, None] * self.A
         self._tangents: Floats | None = None
         self.value = np.inf
-        if self._find_modes(np.zeros_like(self.layout.shares) if modes is None else modes):
+        if self._find_modes(
+            np.zeros_like(self.layout.shares) if modes is None else modes, tolerance
+        ):
             self._evaluate()
 
     def moved(self, parameters: Floats) -> "Laplace":
@@ -131,7 +137,7 @@ class Laplace:
     def _penalized(self, u: Floats, rows: RowTerms) -> float:
         return float(rows.loss().sum() + np.vdot(self.layout.shares * u, u) / 2)
 
-    def _find_modes(self, u: Floats) -> bool:
+    def _find_modes(self, u: Floats, tolerance: float) -> bool:
         """By Newton's method, with halving. The last step is too small to take."""
         layout, total, rows = self.layout, self.layout.cells.total, self._at(u)
         reach = 1 + np.abs(self.A).max(axis=1, keepdims=True)  # of an effect on the predictor
@@ -144,7 +150,7 @@ class Laplace:
             step = factor.solve(pull)
             if not (move := np.abs(reach * step).max()) < np.inf:
                 return False
-            if move < MODE_TOLERANCE:
+            if move < tolerance:
                 self.u, self.rows, self.curvature, self._step = u, rows, factor, step
                 self._at_mode = self._penalized(u, rows) - np.vdot(pull, step) / 2
                 return True
@@ -209,7 +215,7 @@ class Laplace:
         beta = self.parameters[: len(self.integrand.X)]
         parameters = np.append(beta, root[layout.theta_rows, layout.theta_columns])
         point = Laplace(self.integrand, parameters, np.linalg.solve(root, self.root) @ self.modes)
-        return point if point.value < self.value else self
+        return point if point.value < self.value else self.moved(self.parameters)
 
     @cached_property
     def hessian(self) -> Floats:

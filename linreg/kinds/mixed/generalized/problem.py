@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import gammaln, xlogy
 
 from linreg.arrays import Floats, norms
@@ -20,20 +19,23 @@ from linreg.fitting.fit import null_space_of, solved
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.newton import Derivatives, newton
 from linreg.kinds.mixed.effects import RandomEffects
-from linreg.kinds.mixed.generalized.laplace import Integrand, Laplace, RandomLayout
+from linreg.kinds.mixed.generalized.laplace import MODE_TOLERANCE, Integrand, Laplace, RandomLayout
 from linreg.kinds.mixed.generalized.optimum import minimized
-from linreg.kinds.mixed.generalized.quadrature import Quadrature
+from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
 from linreg.kinds.mixed.generalized.responses import Responses
 from linreg.kinds.mixed.terms import RandomTerm
+
+Point = Laplace | AdaptiveQuadrature
 
 START = 0.6  # the standard deviation of each whitened effect
 # With few rows there may be several optima, so the search is made from lme4's start too.
 SECOND_START = 1.0
 MAX_RESTARTED_ROWS = 1000
+ROUGH = 0.2  # a tolerance for the modes that a scoring step starts from
 ALIASED = 1e-12  # of a random column's length
 
 
-class GeneralizedProblem:
+class IntegratedLikelihood:
     def __init__(
         self, data: ModelData, terms: Sequence[RandomTerm], family: Family, n_nodes: int
     ) -> None:
@@ -54,9 +56,9 @@ class GeneralizedProblem:
         self.integrand = Integrand(layout, X, 0.0 if offset is None else offset, responses)
         self.constant = 0.0 if responses.is_binary else _log_constant(family, frame)
 
-    def at(self, parameters: Floats) -> Laplace | Quadrature:
+    def at(self, parameters: Floats) -> Point:
         centre = Laplace(self.integrand, parameters)
-        return centre if self.n_nodes == 1 else Quadrature(centre, self.n_nodes)
+        return centre if self.n_nodes == 1 else AdaptiveQuadrature(centre, self.n_nodes)
 
     def deviance(self, point: Laplace | Quadrature) -> float:
         """-2 log L, with all its constants."""
@@ -76,26 +78,26 @@ class GeneralizedProblem:
         for term, span, codes, spread in zip(
             self.terms, layout.spans, layout.codes, self.spreads, strict=True
         ):
-            root = solve_triangular(spread, point.root[span, span])
+            root = np.linalg.solve(spread, point.root[span, span])
             modes = np.zeros((term.n_groups, term.width))
             modes[codes] = (root @ point.modes[span]).T
             yield RandomEffects(term, root, modes, spread)
 
-    def optimum(self, start: Floats | None = None) -> tuple[Laplace | Quadrature, bool]:
+    def optimum(self, start: Floats | None = None) -> tuple[Point, bool]:
         """Also whether it converged."""
         search = partial(minimized, rounding=self.integrand.rounding)
         point = None if start is None else self.at(start)
         if point is None or point.value == np.inf:
-            starts = [self._first_point(START).scored()]
+            starts = [self._first_point(START, ROUGH).scored()]
             if len(self.integrand.layout.order) <= MAX_RESTARTED_ROWS:
-                starts.append(self._first_point(SECOND_START))
+                starts.append(self._first_point(SECOND_START, MODE_TOLERANCE))
             point, converged = min(map(search, starts), key=lambda found: round(found[0].value, 7))
             if self.n_nodes == 1:
                 return point, converged
-            point = Quadrature(point, self.n_nodes)
+            point = AdaptiveQuadrature(point, self.n_nodes)
         return search(point)
 
-    def _first_point(self, deviation: float) -> Laplace:
+    def _first_point(self, deviation: float, tolerance: float) -> Laplace:
         """Near the fit with no random terms. A bounded link may need small variances."""
         integrand, layout = self.integrand, self.integrand.layout
         X, offset, responses = integrand.X, integrand.offset, integrand.responses
@@ -110,7 +112,8 @@ class GeneralizedProblem:
             beta = newton(derivatives, beta, tolerance=len(responses.y) / 100).coefficients
             for size in deviation / 4.0 ** np.arange(8):
                 theta = size * (layout.theta_rows == layout.theta_columns)
-                if (point := Laplace(integrand, np.append(beta, theta))).value < np.inf:
+                point = Laplace(integrand, np.append(beta, theta), None, tolerance)
+                if point.value < np.inf:
                     return point
         family = responses.family
         raise LinregError(

@@ -15,15 +15,15 @@ from linreg.kinds.mixed.generalized.laplace import Laplace
 DIFFERENCE = 1e-4  # a step in the parameters, for the Hessian
 
 
-class Quadrature:
+class AdaptiveQuadrature:
     """It has the `value`, `gradient`, `hessian` and `moved` of a `Laplace`."""
 
     def __init__(self, centre: Laplace, n_nodes: int) -> None:
         self.centre, self.n_nodes, self.parameters = centre, n_nodes, centre.parameters
         self.value = self._integrated() if centre.value < np.inf else np.inf
 
-    def moved(self, parameters: Floats) -> "Quadrature":
-        return Quadrature(self.centre.moved(parameters), self.n_nodes)
+    def moved(self, parameters: Floats) -> "AdaptiveQuadrature":
+        return AdaptiveQuadrature(self.centre.moved(parameters), self.n_nodes)
 
     def _integrated(self) -> float:
         """Also sets the gradient."""
