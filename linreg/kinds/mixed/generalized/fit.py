@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from math import exp, log1p, nan, pi
 from typing import Any, Self
 
@@ -22,7 +23,6 @@ from linreg.fitting.generalized.working import working_values
 from linreg.kinds.mixed.effects import RandomEffects, singular_notes
 from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_predictor
 from linreg.kinds.mixed.generalized import refusals
-from linreg.kinds.mixed.generalized.laplace import Laplace
 from linreg.kinds.mixed.generalized.problem import IntegratedLikelihood
 from linreg.kinds.mixed.terms import checked_terms, require_random_terms
 from linreg.storage.values import number
@@ -99,7 +99,17 @@ class GeneralizedMixedFit(MixedFit):
         return log1p(exp(-null.coefficients[0] - between / 2))
 
     def loadings(self, with_fixed: bool) -> Iterator[Loadings]:
-        raise NotImplementedError
+        problem, parameters = self.problem()
+        with np.errstate(all="ignore"):
+            centre = problem.at(parameters).centre
+        pairs: Iterator[tuple[Floats, Floats]]
+        pairs = ((np.zeros(len(self.names)), u) for u in centre.factor.loadings())
+        if with_fixed:
+            root = self.estimates.root
+            shifts = self.data.in_memory("").counted().times(root)[centre.layout.order]
+            pairs = chain(pairs, zip(root.T, map(centre.displaced, shifts.T), strict=True))
+        for fixed, u in pairs:
+            yield fixed[None], [own[None] for own in problem.by_group(centre, u)]
 
     def written(self) -> dict[str, Any]:
         return super().written() | {"nAGQ": self.nAGQ, "converged": self.converged}
@@ -140,7 +150,7 @@ def fit_glmer(
         family=family,
         null_space=problem.null_space,
     )
-    effects = tuple(problem.effects(point if isinstance(point, Laplace) else point.centre))
+    effects = problem.effects(point.centre)
     fit = GeneralizedMixedFit(
         data=data,
         estimates=estimates,

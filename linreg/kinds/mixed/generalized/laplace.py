@@ -128,6 +128,15 @@ class Laplace:
         return point
 
     @property
+    def centre(self) -> "Laplace":
+        """Itself, as the centre of a quadrature of one node."""
+        return self
+
+    def displaced(self, shift: Floats) -> Floats:
+        """What a small shift of each row's predictor does to the modes, on average."""
+        return self.factor.solve(self.layout.cells.total(self.A * (-self.rows.expected * shift)))
+
+    @property
     def modes(self) -> Floats:
         return self.u + self._step
 

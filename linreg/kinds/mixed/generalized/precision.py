@@ -10,7 +10,7 @@ cells of the rest. When none is, the largest is eliminated and the others are on
 With H = [[D, B], [B', E]] and U = D^-1 B, the rest is the Schur complement S = E - B'U.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -121,11 +121,21 @@ class NestedFactor:
 
     def solve(self, right: Floats) -> Floats:
         k, sums = self.k, self.levels.total(right)
-        solution = applied(self.own, sums[:k])
-        if self.rest is not None:
-            outer = self.rest.solve(sums[k:] - applied(turned(self.U), sums[:k]))
-            solution = np.concatenate([solution - applied(self.U, outer), outer])
-        return self.levels.each(solution)
+        own = applied(self.own, sums[:k])
+        if self.rest is None:
+            return self.levels.each(own)
+        return self._back(own, self.rest.solve(sums[k:] - applied(turned(self.U), sums[:k])))
+
+    def _back(self, own: Floats | float, outer: Floats) -> Floats:
+        return self.levels.each(np.concatenate([own - applied(self.U, outer), outer]))
+
+    def loadings(self) -> Iterator[Floats]:
+        """The columns of a root of H^-1. Those of different levels never meet, so they are one."""
+        if self.rest is None:
+            yield from map(self.levels.each, _roots(self.own))
+            return
+        yield from (self._back(own, 0 * self.U[0]) for own in _roots(self.own))
+        yield from (self._back(0.0, outer) for outer in self.rest.loadings())
 
     @cached_property
     def inverse(self) -> Floats:
@@ -215,9 +225,15 @@ class CrossedFactor:
         crossing, own = self.crossing, self.levels.total(right[: self.k])
         outer = np.bincount(crossing.places.ravel(), right[self.k :].ravel())
         outer -= np.bincount(crossing.columns, (self.U * crossing.owners.each(own)).sum(axis=0))
-        outer = lapack.dpotrs(self.root, outer, lower=True)[0]
-        own = applied(self.own, own) - crossing.owners.total(self.U * outer[crossing.columns])
-        return np.concatenate([self.levels.each(own), outer[crossing.places]])
+        return self._back(applied(self.own, own), lapack.dpotrs(self.root, outer, lower=True)[0])
+
+    def _back(self, own: Floats | float, outer: Floats) -> Floats:
+        own = own - self.crossing.owners.total(self.U * outer[self.crossing.columns])
+        return np.concatenate([self.levels.each(own), outer[self.crossing.places]])
+
+    def loadings(self) -> Iterator[Floats]:
+        yield from (self._back(own, np.zeros(len(self.root))) for own in _roots(self.own))
+        yield from (self._back(0.0, outer) for outer in lapack.dtrtri(self.root, lower=True)[0])
 
     @cached_property
     def _rest_inverse(self) -> Floats:
@@ -240,6 +256,11 @@ class CrossedFactor:
         own, outer = product(self.own, D), self._rest_inverse @ (E - lost - lost.T)
         between = self._times(self.own, N), 2 * crossing.sampled(N, self._rest_inverse)
         return [(own, turned(own)), between, (outer, outer.T)]
+
+
+def _roots(blocks: Floats) -> Floats:
+    """The columns of each block's Cholesky factor."""
+    return np.linalg.cholesky(blocks.T).T
 
 
 def _joined(own: Floats, between: Floats, outer: Floats) -> Floats:

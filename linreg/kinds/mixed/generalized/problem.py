@@ -60,7 +60,7 @@ class IntegratedLikelihood:
         centre = Laplace(self.integrand, parameters)
         return centre if self.n_nodes == 1 else AdaptiveQuadrature(centre, self.n_nodes)
 
-    def deviance(self, point: Laplace | Quadrature) -> float:
+    def deviance(self, point: Point) -> float:
         """-2 log L, with all its constants."""
         return 2 * (point.value - self.constant)
 
@@ -73,15 +73,23 @@ class IntegratedLikelihood:
         beta = self.integrand.X @ predictor[layout.order] / len(predictor)
         return np.append(beta, root[layout.theta_rows, layout.theta_columns])
 
-    def effects(self, point: Laplace) -> Iterator[RandomEffects]:
-        layout = point.layout
-        for term, span, codes, spread in zip(
-            self.terms, layout.spans, layout.codes, self.spreads, strict=True
+    def effects(self, centre: Laplace) -> tuple[RandomEffects, ...]:
+        modes = (own.T for own in self.by_group(centre, centre.modes))
+        return tuple(map(RandomEffects, self.terms, self._roots(centre), modes, self.spreads))
+
+    def _roots(self, centre: Laplace) -> list[Floats]:
+        pairs = zip(self.spreads, centre.layout.spans, strict=True)
+        return [np.linalg.solve(spread, centre.root[span, span]) for spread, span in pairs]
+
+    def by_group(self, centre: Laplace, u: Floats) -> Iterator[Floats]:
+        """Each term's effects, by column and group, from the standard ones of each cell."""
+        layout, roots = centre.layout, self._roots(centre)
+        for term, root, span, codes in zip(
+            self.terms, roots, layout.spans, layout.codes, strict=True
         ):
-            root = np.linalg.solve(spread, point.root[span, span])
-            modes = np.zeros((term.n_groups, term.width))
-            modes[codes] = (root @ point.modes[span]).T
-            yield RandomEffects(term, root, modes, spread)
+            effects = np.zeros((term.width, term.n_groups))
+            effects[:, codes] = root @ u[span]
+            yield effects
 
     def optimum(self, start: Floats | None = None) -> tuple[Point, bool]:
         """Also whether it converged."""
