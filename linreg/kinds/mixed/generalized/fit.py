@@ -74,6 +74,11 @@ class GeneralizedMixedFit(MixedFit):
         return f"glmer with the {family.name} family, {family.link.name} link and nAGQ={self.nAGQ}"
 
     @property
+    def description(self) -> str:
+        family, nodes = self.family, f", nAGQ = {self.nAGQ}" * (self.nAGQ > 1)
+        return f"{self.spec.formula.text} (glmer, {family.name}, {family.link.name}{nodes})"
+
+    @property
     def doubts(self) -> tuple[str, ...]:
         return () if self.converged else self.notes
 
@@ -110,6 +115,12 @@ class GeneralizedMixedFit(MixedFit):
             pairs = chain(pairs, zip(root.T, map(centre.displaced, shifts.T), strict=True))
         for fixed, u in pairs:
             yield fixed[None], [own[None] for own in problem.by_group(centre, u)]
+        for own, codes in zip(self.effects, centre.layout.codes, strict=True):
+            if (has_no_rows := np.bincount(codes, minlength=own.term.n_groups) == 0).any():
+                k = own.term.width
+                by_term = [np.zeros((k, term.width, term.n_groups)) for term in self.terms]
+                by_term[self.effects.index(own)] = own.root.T[..., None] * has_no_rows
+                yield np.zeros((k, len(self.names))), by_term
 
     def written(self) -> dict[str, Any]:
         return super().written() | {"nAGQ": self.nAGQ, "converged": self.converged}

@@ -9,7 +9,7 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats
 
 MAX_STEPS = 200
 MAX_HALVINGS = 30
@@ -36,16 +36,16 @@ Point = TypeVar("Point", bound=Approximation)
 
 
 def minimized(
-    point: Point, free: Integers | None = None, rounding: float = 0.0
+    point: Point, free: Floats | None = None, rounding: float = 0.0
 ) -> tuple[Point, bool]:
-    """Also whether it converged. Only the `free` parameters move."""
-    free = np.arange(len(point.parameters)) if free is None else free
+    """Also whether it converged. The parameters move along the orthonormal columns of `free`."""
+    free = np.eye(len(point.parameters)) if free is None else free
     updated, promised = None, np.inf
     for _ in range(MAX_STEPS):
-        gradient = point.gradient[free]
+        gradient = point.gradient @ free
         hessian = updated
         if hessian is None or not TOLERANCE < _promise(hessian, gradient) < QUICK * promised:
-            hessian = point.hessian[np.ix_(free, free)]
+            hessian = free.T @ point.hessian @ free
         if not np.isfinite(hessian).all():
             break
         values, vectors = np.linalg.eigh(hessian)
@@ -53,19 +53,20 @@ def minimized(
         step = -vectors @ (gradient @ vectors / sizes)
         promised = -gradient @ step
         if promised > TOLERANCE:
-            further = _downhill(point, free, step, 1e-4 * promised, rounding)
+            further = _downhill(point, free @ step, 1e-4 * promised, rounding)
         elif values.min(initial=0) >= -LEAST_FALL:
             return point, True
         else:
-            way = vectors[:, 0] * np.copysign(0.5, -gradient @ vectors[:, 0])
-            if (further := _downhill(point, free, way, 0.0, -LEAST_FALL - rounding, 10)) is None:
+            way = free @ vectors[:, 0] * np.copysign(0.5, -gradient @ vectors[:, 0])
+            if (further := _downhill(point, way, 0.0, -LEAST_FALL - rounding, 10)) is None:
                 return point, True
         if further is None and hessian is not updated:
             return point, bool(promised < 1e-6 + rounding)
         updated = None
         if further is not None:
-            moved = (further.parameters - point.parameters)[free]
-            updated = _bfgs(vectors * sizes @ vectors.T, moved, further.gradient[free] - gradient)
+            moved = (further.parameters - point.parameters) @ free
+            change = further.gradient @ free - gradient
+            updated = _bfgs(vectors * sizes @ vectors.T, moved, change)
             point = further
     return point, False
 
@@ -83,14 +84,13 @@ def _bfgs(hessian: Floats, step: Floats, change: Floats) -> Floats | None:
 
 
 def _downhill(
-    point: Point, free: Integers, step: Floats, fall: float, slack: float, tries: int = MAX_HALVINGS
+    point: Point, step: Floats, fall: float, slack: float, tries: int = MAX_HALVINGS
 ) -> Point | None:
     """The step is halved until the criterion falls enough (Armijo's rule)."""
     share = min(1.0, max(1.0, np.abs(point.parameters).max() / 2) / np.abs(step).max())
     for _ in range(tries):
-        parameters = point.parameters.copy()
-        parameters[free] += share * step
-        if (further := point.moved(parameters)).value <= point.value - share * fall + slack:
+        further = point.moved(point.parameters + share * step)
+        if further.value <= point.value - share * fall + slack:
             return further
         share /= 2
     return None

@@ -18,7 +18,7 @@ from linreg.errors import LinregError
 from linreg.fitting.fit import null_space_of, solved
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.newton import Derivatives, newton
-from linreg.kinds.mixed.effects import RandomEffects
+from linreg.kinds.mixed.effects import SINGULAR, RandomEffects
 from linreg.kinds.mixed.generalized.laplace import MODE_TOLERANCE, Integrand, Laplace, RandomLayout
 from linreg.kinds.mixed.generalized.optimum import minimized
 from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
@@ -100,10 +100,19 @@ class IntegratedLikelihood:
             if len(self.integrand.layout.order) <= MAX_RESTARTED_ROWS:
                 starts.append(self._first_point(SECOND_START, MODE_TOLERANCE))
             point, converged = min(map(search, starts), key=lambda found: round(found[0].value, 7))
-            if self.n_nodes == 1:
-                return point, converged
-            point = AdaptiveQuadrature(point, self.n_nodes)
-        return search(point)
+            if self.n_nodes > 1:
+                point, converged = search(AdaptiveQuadrature(point, self.n_nodes))
+        else:
+            point, converged = search(point)
+        return self._on_boundary(point), converged
+
+    def _on_boundary(self, point: Point) -> Point:
+        """With exact zeros for the variances that have all but reached them."""
+        layout, root = point.centre.layout, point.centre.root
+        rows, columns = (norms(root, axis) < SINGULAR for axis in (1, 0))
+        vanishes = rows[layout.theta_rows] | columns[layout.theta_columns]
+        kept = np.append(np.ones(len(self.integrand.X)), ~vanishes)
+        return point.moved(point.parameters * kept) if vanishes.any() else point
 
     def _first_point(self, deviation: float, tolerance: float) -> Laplace:
         """Near the fit with no random terms. A bounded link may need small variances."""

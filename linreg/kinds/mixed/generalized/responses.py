@@ -12,6 +12,8 @@ from linreg.arrays import Floats
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.tails import Logs
 
+# Past these the arithmetic overflows, and the mean has long since reached its bound.
+LEAST_LOGIT, MAX_LOG_HAZARD = -700.0, 30.0
 # The first two derivatives of the logarithm of the mean's slope in the predictor.
 _BENDS: dict[str, Callable[[Floats], tuple[Any, Any]]] = {
     "probit": lambda eta: (-eta, -1.0),
@@ -69,6 +71,7 @@ class Responses:
         return values if self.weights is None else values * self.weights
 
     def _logistic(self, eta: Floats) -> RowTerms:
+        eta = np.maximum(eta, LEAST_LOGIT)
         odds_against = np.exp(-eta)
         mu = 1 / (odds_against + 1)
         complement = np.multiply(odds_against, mu, out=odds_against)  # 1 - mu would lose digits
@@ -96,6 +99,8 @@ class Responses:
     def _under_any_link(self, eta: Floats) -> RowTerms:
         """The score is y * up - rest * down, and the expected information is up * down."""
         y, link, is_binomial = self.y, self.family.link, self.family.is_binomial
+        if link.name == "cloglog":
+            eta = np.minimum(eta, MAX_LOG_HAZARD)
         if link.logs is None:
             mu = link.inverse(eta)
             logs = Logs(np.log(mu), np.log1p(-mu), np.log(link.slope(eta, mu)))
