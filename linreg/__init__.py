@@ -17,6 +17,8 @@ from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov,
 from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.mixed.generalized.model import glmer
+from linreg.kinds.mixed.linear.model import lmer
+from linreg.kinds.mixed.model import fixef, ranef, var_corr
 from linreg.kinds.neighbours.model import knnreg
 from linreg.kinds.penalized.model import glmnet, lasso, ridge
 from linreg.kinds.smooths.model import gam
@@ -138,6 +140,7 @@ __all__ = [
     "emmeans",
     "emtrends",
     "fitted",
+    "fixef",
     "gam",
     "glance",
     "glm",
@@ -152,6 +155,7 @@ __all__ = [
     "levene_test",
     "linear_hypothesis",
     "lm",
+    "lmer",
     "load",
     "load_data",
     "loess",
@@ -167,6 +171,7 @@ __all__ = [
     "plot",
     "plsr",
     "predict",
+    "ranef",
     "regsubsets",
     "regtable",
     "reset_test",
@@ -189,6 +194,7 @@ __all__ = [
     "summary_lm",
     "tidy",
     "update",
+    "var_corr",
     "vcov",
     "vif",
 ]

@@ -14,6 +14,7 @@ KINDS = {
     "aov": "linreg.kinds.experiments.model:AovModel",
     "aov_strata": "linreg.kinds.experiments.strata_model:StratifiedModel",
     "glmer": "linreg.kinds.mixed.generalized.model:GeneralizedMixedModel",
+    "lmer": "linreg.kinds.mixed.linear.model:LinearMixedModel",
     "glmnet": "linreg.kinds.penalized.model:PenalizedModel",
     "gam": "linreg.kinds.smooths.model:GamModel",
     "gam_fixed": "linreg.kinds.smooths.fixed.model:BackfittedModel",
@@ -28,6 +29,7 @@ FUNCTIONS = {
 }
 # For each kind whose formulas have terms of their own, the `Dialect` that reads them from a file.
 DIALECTS = {
+    "lmer": "linreg.kinds.mixed.terms:MIXED",
     "aov": "linreg.kinds.experiments.error_term:AOV",
     "aov_strata": "linreg.kinds.experiments.error_term:AOV",
     "glmer": "linreg.kinds.mixed.terms:MIXED",
@@ -38,7 +40,7 @@ DIALECTS = {
 # No column that a user could compute stands in for one, so nothing else is suggested.
 SYNTAX = {
     "Error": ("strata of errors", "aov() and manova()"),
-    "(|)": ("random effects", ""),
+    "(|)": ("random effects", "lmer() and glmer()"),
     "|": ("absorbed effects or instruments", ""),
     "Surv": ("models of censored times", ""),
     "strata": ("stratified or conditional likelihoods", ""),

@@ -14,12 +14,18 @@ from linreg.sources.memory import Memory
 from linreg.sources.source import Result
 
 
-def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData, Result]:
-    """The work is given here so that, on chunks, it can share a pass with the reading."""
+def read(
+    spec: Specification | ModelData, work: Work[Result], by_own_groups: bool = False
+) -> tuple[ModelData, Result]:
+    """The work is given here so that, on chunks, it can share a pass with the reading.
+
+    With groupings, it can only if it goes `by_own_groups`: each chunk's design then has just that
+    chunk's groups, and the results must be merged by their labels.
+    """
     if isinstance(spec, ModelData):
         return spec, spec.reduce(work)
     if not isinstance(spec.source, Memory):
-        return _read_chunks(spec, work)
+        return _read_chunks(spec, work, by_own_groups)
     left_out = spec.left_out if "subset" in spec.options else None
     learned: Learned = {} if left_out is None else dict(left_out.learned)
     chunk = spec.source.chunk(spec.columns)
@@ -34,10 +40,12 @@ def read(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData
     return data, data.reduce(work)
 
 
-def _read_chunks(spec: Specification, work: Work[Result]) -> tuple[ModelData, Result]:
+def _read_chunks(
+    spec: Specification, work: Work[Result], by_own_groups: bool
+) -> tuple[ModelData, Result]:
     from linreg.design.reading.many_chunks import learn_from_chunks
 
-    learned, found = learn_from_chunks(spec, work)
+    learned, found = learn_from_chunks(spec, work, by_own_groups=by_own_groups)
     if spec.left_out is not None and "subset" in spec.options:
         LeftOut(spec.left_out.subset).require_known(learned)  # chunks learn everything afresh
     assert found.tally is not None  # it is lacking only while a transform is still learning

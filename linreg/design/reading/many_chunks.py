@@ -78,14 +78,16 @@ class PassResult:
 
 
 def learn_from_chunks(
-    spec: Specification, work: Work[Any], known: Learned | None = None
+    spec: Specification, work: Work[Any], known: Learned | None = None, by_own_groups: bool = False
 ) -> tuple[Learned, PassResult]:
     """Pass over the chunks until the transforms have nothing to learn beyond what is `known`."""
     bare, source = spec.without_source(), spec.source
     learned: Learned = known or {}
     variables: VariablesSeen = {}
     while True:
-        guess = source.first(spec.columns, partial(_guess, bare, learned, variables))
+        guess = None
+        if by_own_groups or not spec.formula.parts:  # a chunk seldom has all of the groups
+            guess = source.first(spec.columns, partial(_guess, bare, learned, variables))
         found = source.reduce(spec.columns, partial(_read_chunk, bare, learned, guess, work))
         if units := _disputed_units(found.types, learned):
             learned = learned | units
@@ -99,8 +101,6 @@ def _guess(
     spec: Specification, learned: Learned, known: VariablesSeen, chunk: Chunk
 ) -> Design | None:
     """The design that one chunk suggests, given the variables `known` from a whole pass."""
-    if spec.formula.parts:  # a grouping's levels are seldom all in one chunk
-        return None
     found = _read_chunk(spec, learned, None, None, chunk)
     if found.unfinished:
         return None
@@ -139,8 +139,12 @@ def _read_chunk(
         found = replace(found, sample=sample.thinned())
     if guess is None or work is None or found.unfinished:
         return found
+    if spec.formula.groupings and not found.groups:  # it has no complete rows
+        return replace(found, guess=guess)
+    groups = {label: seen.groups() for label, seen in found.groups.items()}
+    own = replace(guess, groups=groups) if groups else guess
     try:
-        return replace(found, guess=guess, result=work(ModelMatrix(guess, evaluated.frame(guess))))
+        return replace(found, guess=guess, result=work(ModelMatrix(own, evaluated.frame(own))))
     except LinregError:  # if the guess is not to blame, the error will come again
         return found
 
@@ -200,7 +204,8 @@ def _with_declared_levels(seen: Numeric | FactorSeen) -> Numeric | FactorSeen:
 
 def _coding(design: Design) -> list[Variable | None]:
     """What decides the columns. A variable's rounding bears only on their rank."""
-    variables = [design.response, *design.variables.values()]
+    sides = (design, *design.parts.values())
+    variables = [design.response, *(v for side in sides for v in side.variables.values())]
     return [replace(v, rounding=0.0) if isinstance(v, Numeric) else v for v in variables]
 
 

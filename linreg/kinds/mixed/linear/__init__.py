@@ -1,0 +1,1 @@
+"""`lmer`: rows.py reduces the data, problem.py arranges them, and solution.py solves."""

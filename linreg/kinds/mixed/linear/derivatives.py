@@ -1,0 +1,221 @@
+"""The criterion's derivatives in the entries of Psi, with no n by n matrix.
+
+V is linear in them, with the derivatives V_i = Z E_i Z'. Let P be V^-1, less the part along X
+under REML, and let e = P y / sqrt(y'P y). Then (Harville 1977)
+
+    gradient_i = tr(P V_i) - df e'V_i e
+    hessian_ij = 2 df e'V_i P V_j e - tr(P V_i P V_j) - df (e'V_i e) (e'V_j e)
+
+A step P = P_before - U U' lowers tr(P V_i) by tr(U'V_i U), and tr(P V_i P V_j) by
+tr(U'V_i (P_before + P) V_j U). So all of these are forms in a few vectors, given by their scores.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas
+
+from linreg.arrays import Floats
+from linreg.kinds.mixed.linear.blocks import times
+from linreg.kinds.mixed.linear.problem import WhitenedTerm
+from linreg.kinds.mixed.linear.solution import Solution
+
+# Arrays of (parameter, vector, ...) whose products, summed over the other axes and over the pairs,
+# are w'V_i P V_j w for the vectors w. They hold that for i >= j, and for the first few parameters.
+Pairs = list[tuple[Floats, Floats]]
+
+
+class Derivatives:
+    """With `exact`, the traces come with the expected information. Otherwise that can wait."""
+
+    def __init__(self, solution: Solution, exact: bool) -> None:
+        self.solution, self.exact = solution, exact
+        self.size = solution.problem.places[-1].stop
+        self.n_nested = sum(len(own.tier.basis) for own in solution.tiers)
+        self.traces = np.zeros(self.size)  # tr(P V_i)
+        self.information = np.zeros((self.size, self.size))  # tr(P V_i P V_j)
+        self._add_tiers()
+        self._add_dense_step()
+        self._add_crossed_terms()
+        self.information = _symmetric(self.information)
+        forms, pairs = self.forms(solution.directions[:, -1:])
+        self.shares = forms[:, 0, 0]  # e'V_i e
+        # The mean of the observed and the expected (Gilmour, Thompson and Cullis 1995).
+        self.average_information = solution.df * _symmetric(self._traced(pairs))
+
+    @cached_property
+    def gradient(self) -> Floats:
+        return self.traces - self.solution.df * self.shares
+
+    @cached_property
+    def hessian(self) -> Floats:
+        average = self.average_information
+        curvature = 2 * average - self.information if self.exact else average
+        return curvature - self.solution.df * np.outer(self.shares, self.shares)
+
+    def forms(self, dense: Floats, with_pairs: bool = True) -> tuple[Floats, Pairs]:
+        """w'V_i w and w'V_i P V_j w, with REML's P, for the vectors w from these `directions`."""
+        solution, count = self.solution, dense.shape[1]
+        scores = solution.scores(len(solution.tiers), None, dense)
+        along = dense.T @ solution.products
+        crossed = solution.problem.crossed
+        stacks = [along[:, own.place].reshape(count, own.width, -1) for own in crossed]
+        bases = [*(own.tier.basis for own in solution.tiers), *(own.basis for own in crossed)]
+        forms = np.concatenate(list(map(_forms, bases, [*scores, *stacks])))
+        if not with_pairs:
+            return forms, []
+        pairs, _, along = self._swept(scores, with_dense=True)
+        if crossed:
+            effects = np.zeros((self.size, *along.shape[1:]))
+            places = solution.problem.places[-len(crossed) :]
+            for own, place, stack in zip(crossed, places, stacks, strict=True):
+                flat = (own.basis[:, None] @ stack).reshape(len(own.basis), count, -1)
+                effects[place, :, own.place] = flat
+            along = np.concatenate([along, _times(effects[self.n_nested :], solution.products)])
+            pairs.append((effects, along))
+        explained = _times(along, solution.directions[:, :-1])
+        return forms, [*pairs, (-explained, explained)]
+
+    def _swept(self, scores: list[Floats], with_dense: bool) -> tuple[Pairs, Floats, Floats]:
+        """Take each V_i w up through the tiers that have scores.
+
+        This gives the pairs under the P of those tiers, and the products of P V_i w with the last
+        tier's columns and with A.
+        """
+        pairs: Pairs = []
+        shared = along = np.empty(0)
+        for own, stack in zip(self.solution.tiers, scores, strict=False):
+            effects = own.tier.basis[:, None] @ stack
+            if pairs:
+                below = own.tier.runs.sums(own.tier.runs.sorted(shared))
+                effects = np.concatenate([-own.psi @ below, effects])
+            coordinates = times(own.shared.swapaxes(0, 1), effects)
+            shared = times(own.shared, coordinates)
+            if with_dense:
+                flat = coordinates.reshape(-1, own.dense.shape[1]) @ own.dense.T
+                before, along = along, flat.reshape(*effects.shape[:2], -1)
+            if pairs:
+                shared[: len(below)] += below
+                if with_dense:
+                    along[: len(before)] += before
+            pairs.append((effects, shared))
+        return pairs, shared, along
+
+    def _traced(self, pairs: Pairs) -> Floats:
+        total = np.zeros((self.size, self.size))
+        for left, right in pairs:
+            count = len(left)
+            total[:count, :count] += left.reshape(count, -1) @ right.reshape(count, -1).T
+        return total
+
+    def _tier_traces(self, scores: list[Floats]) -> Floats:
+        by_tier = zip(self.solution.tiers, scores, strict=False)
+        return np.concatenate([_paired(own.tier.basis, _moments(z)) for own, z in by_tier])
+
+    def _add_tiers(self) -> None:
+        solution, first = self.solution, 0
+        for t, own in enumerate(solution.tiers):
+            basis, k = own.tier.basis, len(own.precision)
+            place = slice(first, first + len(basis))
+            self.traces[place] = _paired(basis, own.precision.sum(axis=2))
+            self.information[place, place] = _between(basis, own.precision, basis)
+            if t:
+                steps = own.root @ own.uncertainty
+                scores = solution.scores_below(t, steps)
+                self.traces[:first] -= self._tier_traces(scores)
+            if t and self.exact:
+                pairs, shared, _ = self._swept(scores, with_dense=False)
+                explained = times(steps, own.tier.runs.sums(own.tier.runs.sorted(shared)))
+                self.information -= 2 * self._traced(pairs) - self._traced([(explained,) * 2])
+                columns = np.eye(k)[:, :, None] - own.psi @ own.precision
+                self.information[place, :first] = self._with_tiers(
+                    basis, solution.scores_below(t, columns)
+                )
+            first = place.stop
+
+    def _with_tiers(self, basis: Floats, scores: Iterable[Floats]) -> Floats:
+        """The information between a term and the tiers, given the scores of its columns of P Z."""
+        k, by_tier = basis.shape[1], zip(self.solution.tiers, scores, strict=False)
+        stacks = ((own.tier.basis, z.reshape(k, -1, *z.shape[1:])) for own, z in by_tier)
+        return np.hstack([_between(basis, z.swapaxes(1, 2), theirs) for theirs, z in stacks])
+
+    def _add_dense_step(self) -> None:
+        solution = self.solution
+        steps = solution.directions[:, : solution.n_integrated]
+        for some in solution.batches(solution.n_integrated):
+            scores = solution.scores(len(solution.tiers), None, steps[:, some])
+            self.traces[: self.n_nested] -= self._tier_traces(scores)
+            if self.exact:
+                pairs, _, along = self._swept(scores, with_dense=True)
+                explained = _times(along, steps)
+                self.information -= 2 * self._traced(pairs) - self._traced([(explained,) * 2])
+
+    def _add_crossed_terms(self) -> None:
+        solution, problem = self.solution, self.solution.problem
+        if not (n_crossed := problem.n_crossed):
+            return
+        inverse, products = solution.inverse_factor, solution.products[:n_crossed, :n_crossed]
+        explained = blas.dtrmm(1.0, inverse, solution.scaled_products[:, :n_crossed], lower=True)
+        explained[solution.n_integrated :] = 0.0
+        places = dict(zip(problem.terms, problem.places, strict=True))
+        for own in problem.crossed:
+            whole = np.einsum("agbg->ab", _blocks(products, own, own))
+            stack = explained.T[own.place].reshape(own.width, -1)
+            self.traces[places[own]] = _paired(own.basis, whole - stack @ stack.T)
+        if not self.exact:
+            return
+        precision = products - explained.T @ explained
+        columns = -solution.by_roots(blas.dtrmm(1.0, inverse, explained, lower=True, trans_a=True))
+        columns[range(n_crossed), range(n_crossed)] += 1.0
+        for i, own in enumerate(problem.crossed):
+            for other in problem.crossed[: i + 1]:
+                blocks = _blocks(precision, own, other).swapaxes(1, 2)
+                found = _between(own.basis, blocks, other.basis)
+                self.information[places[own], places[other]] = found
+            by_group = columns[:, own.place].reshape(len(columns), own.width, -1)
+            for some in solution.batches(own.term.n_groups, own.width):
+                dense = by_group[:, :, some].reshape(len(columns), -1)
+                scores = solution.scores(len(solution.tiers), None, dense)
+                self.information[places[own], : self.n_nested] += self._with_tiers(
+                    own.basis, scores
+                )
+
+
+def _moments(stack: Floats) -> Floats:
+    """The sum of z z' over the vectors and the groups."""
+    return np.einsum("rag,rbg->ab", stack, stack)
+
+
+def _times(stack: Floats, matrix: Floats) -> Floats:
+    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:2], matrix.shape[1])
+
+
+def _blocks(matrix: Floats, rows: WhitenedTerm, columns: WhitenedTerm) -> Floats:
+    return matrix[rows.place, columns.place].reshape(
+        rows.width, rows.term.n_groups, columns.width, -1
+    )
+
+
+def _paired(basis: Floats, matrix: Floats) -> Floats:
+    """tr(E_i M) for each E_i."""
+    return basis.reshape(len(basis), -1) @ matrix.ravel()
+
+
+def _forms(basis: Floats, stack: Floats) -> Floats:
+    """z'E_i z between all the vectors, summed over the groups."""
+    count, k, n_groups = stack.shape
+    flat = stack.reshape(count * k, n_groups)
+    return np.einsum("iab,rasb->irs", basis, (flat @ flat.T).reshape(count, k, count, k))
+
+
+def _between(left: Floats, blocks: Floats, right: Floats) -> Floats:
+    """tr(E_i M F_j M') for two bases, summed over the blocks M, which are the first two axes."""
+    k, j = blocks.shape[:2]
+    flat = blocks.reshape(k * j, -1)
+    moments = (flat @ flat.T).reshape(k, j, k, j).swapaxes(1, 2).reshape(k * k, j * j)
+    return left.reshape(len(left), -1) @ moments @ right.reshape(len(right), -1).T
+
+
+def _symmetric(lower: Floats) -> Floats:
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)

@@ -1,0 +1,249 @@
+"""Fit a linear mixed model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from linreg.arrays import EPSILON, Floats, norms
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.reading.fitted_rows import read
+from linreg.design.specification import Specification
+from linreg.errors import LinregError, one_of
+from linreg.fitting.estimates import Estimates
+from linreg.fitting.fit import null_space_of, solved
+from linreg.fitting.linear import require_numeric
+from linreg.fitting.shared_rounding import with_shared_rounding
+from linreg.kinds.mixed.effects import RandomEffects, singular_notes
+from linreg.kinds.mixed.fit import Loadings, MixedFit
+from linreg.kinds.mixed.linear.degrees import (
+    KenwardRoger,
+    Satterthwaite,
+    kenward_roger,
+    satterthwaite,
+)
+from linreg.kinds.mixed.linear.problem import Problem, problem_of
+from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows
+from linreg.kinds.mixed.linear.search import FLAT, Point, optimum, scaled_eigen
+from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.terms import checked_terms, require_random_terms
+from linreg.solve.triangle import Triangle
+from linreg.sources.memory import Memory
+from linreg.storage.values import array, flag
+from linreg.threads import one_thread
+
+DDF = ("Satterthwaite", "Kenward-Roger")
+NOT_CONVERGED = (
+    "The search for the variances did not converge, so the estimates may be off. The residual "
+    "variance may be 0: try fewer random terms."
+)
+UNIDENTIFIED = (
+    "The data cannot tell some of the variances apart, so they are one of many equally good "
+    "answers. A grouping may also be a fixed effect, or two terms may overlap: drop one."
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearMixedFit(MixedFit):
+    function = "lmer"
+    kind = "linear model"
+    has_residual_variance = True
+    has_prediction_intervals = True
+
+    REML: bool
+    triangle: Floats  # of the weighted [1, X, y], as for lm
+    found: Point | None = field(default=None, repr=False)  # a file does not hold it
+    saved_adjustment: tuple[KenwardRoger, Floats] | None = field(default=None, repr=False)
+
+    def refit(self, data: Specification | ModelData, start: Self | None = None) -> "LinearMixedFit":
+        return fit_lmer(data, self.REML, start)
+
+    def refit_to(self, y: Floats) -> "LinearMixedFit":
+        """To other responses in the fitted rows, from these estimates."""
+        frame = self.data.in_memory("A refit to another response").frame
+        return self.refit(replace(self.data, held=replace(frame, y=y)), start=self)
+
+    @cached_property
+    def point(self) -> Point:
+        """The optimum. A loaded fit needs its rows for it."""
+        if self.found is not None:
+            return self.found
+        problem = _read_problem(self.data)[2]
+        return Point(Solution(problem, self._relative_roots(problem), self.REML))
+
+    def solution_at(self, relative: Sequence[Floats], restricted: bool = False) -> Solution:
+        """At other variances: for each of `terms`, a root of its covariance over sigma^2."""
+        problem, given = self.point.solution.problem, dict(zip(self.terms, relative, strict=True))
+        roots = [_square(own.spread[: own.width] @ given[own.term]) for own in problem.terms]
+        return Solution(problem, roots, restricted)
+
+    def _relative_roots(self, problem: Problem) -> list[Floats]:
+        roots = {own.term.part: own.root / self.estimates.scale for own in self.effects}
+        return [_square(own.spread[: own.width] @ roots[own.term.part]) for own in problem.terms]
+
+    @property
+    def is_restricted(self) -> bool:
+        return self.REML
+
+    def by_maximum_likelihood(self) -> "LinearMixedFit":
+        return self._by_other_criterion if self.REML else self
+
+    @cached_property
+    def _by_other_criterion(self) -> "LinearMixedFit":
+        problem = self.point.solution.problem
+        return _fit_on(self.data, self.triangle, problem, not self.REML, self)
+
+    @cached_property
+    def adjustment(self) -> tuple[KenwardRoger, Floats]:
+        """Kenward and Roger's rule and root. They are REML's, whatever the fit's criterion is."""
+        if self.saved_adjustment is not None:
+            return self.saved_adjustment
+        fit = self if self.REML else self._by_other_criterion
+        return kenward_roger(fit.point, fit.estimates.root)
+
+    def with_ddf(self, ddf: str) -> "LinearMixedFit":
+        """The fit, with its tests and intervals by that method."""
+        if one_of("ddf", ddf, DDF) == "Satterthwaite":
+            return self
+        rule, root = self.adjustment
+        return replace(self, estimates=replace(self.estimates, root=root, df=rule))
+
+    def title(self, ddf: str | None = None) -> list[str]:
+        criterion = "REML" if self.REML else "maximum likelihood"
+        return [
+            f"Linear mixed model fit by {criterion}" + f". t-tests use {ddf}'s method" * bool(ddf)
+        ]
+
+    @property
+    def description(self) -> str:
+        return f"{self.spec.formula.text} (lmer, {'REML' if self.REML else 'ML'})"
+
+    @property
+    def residual_variance(self) -> float:
+        return self.estimates.scale**2
+
+    def loadings(self, with_fixed: bool) -> Iterator[Loadings]:
+        solution = self.point.solution
+        order = [own.term for own in solution.problem.terms]
+        kept = np.delete(np.eye(len(self.names)), self.aliased, axis=0)
+        for fixed, by_term in solution.loadings(with_fixed):
+            yield fixed @ kept, [by_term[order.index(term)] for term in self.terms]
+
+    def written(self) -> dict[str, Any]:
+        rule, root = self.adjustment
+        assert isinstance(self.estimates.df, Satterthwaite)
+        return super().written() | {
+            "REML": self.REML,
+            "triangle": self.triangle,
+            "satterthwaite": self.estimates.df.written(),
+            "kenward_roger": rule.written() | {"adjusted_root": root},
+        }
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        estimates, data = common.pop("estimates"), common["data"]
+        shape, width, adjusted = estimates.root.shape, data.design.width, fields["kenward_roger"]
+        rule = KenwardRoger.read(adjusted, *shape)
+        return cls(
+            estimates=replace(estimates, df=Satterthwaite.read(fields["satterthwaite"], *shape)),
+            REML=flag(fields["REML"]),
+            triangle=array(fields, "triangle", width, width),
+            saved_adjustment=(rule, array(adjusted, "adjusted_root", *shape)),
+            **cls.shared_fields(fields, data),
+            **common,
+        )
+
+
+def fit_lmer(
+    data: Specification | ModelData, REML: bool, start: LinearMixedFit | None = None
+) -> LinearMixedFit:
+    return _fit_on(*_read_problem(data), REML, start)
+
+
+def _read_problem(given: Specification | ModelData) -> tuple[ModelData, Floats, Problem]:
+    spec = given if isinstance(given, Specification) else given.spec
+    require_random_terms(spec, "lmer")
+    is_held = isinstance(spec.source, Memory) if given is spec else given.held is not None
+    work = _triangle_and_rows if is_held else _triangle_and_cells
+    data, (found, rows) = read(given, work, by_own_groups=True)
+    terms = checked_terms(data, has_residual_variance=True)
+    data, triangle = with_shared_rounding(data, found.rows), found.factor
+    ordinary, tally = solved(data, triangle, 0.0), data.tally
+    if ordinary.residual_norm <= 16 * EPSILON * norms(triangle, axis=0)[-1]:
+        raise LinregError(
+            f"The fixed effects fit {spec.formula.response} exactly, so there is no variance to "
+            "divide among the groups. Check whether it is constant, or is among the predictors."
+        )
+    rows = rows if is_held else rows.grouped(data.design)
+    with one_thread(*rows.columns.shape[::-1]):
+        problem = problem_of(rows, terms, ordinary.kept, tally.weighted, tally.log_weights)
+    return data, triangle, problem
+
+
+def _triangle(matrix: ModelMatrix) -> Triangle | None:
+    require_numeric(matrix.design.response, "For two classes, use glmer(family='binomial').")
+    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)
+
+
+def _triangle_and_rows(matrix: ModelMatrix) -> Any:
+    return _triangle(matrix), GroupedRows.of(matrix)
+
+
+def _triangle_and_cells(matrix: ModelMatrix) -> Any:
+    return _triangle(matrix), CellRows.of(matrix)
+
+
+def _fit_on(
+    data: ModelData, triangle: Floats, problem: Problem, REML: bool, start: LinearMixedFit | None
+) -> LinearMixedFit:
+    ordinary, terms = solved(data, triangle, 0.0), checked_terms(data, has_residual_variance=True)
+    roots = None
+    if start is not None and [(t.part, t.names) for t in start.terms] == [
+        (t.part, t.names) for t in terms
+    ]:
+        roots = start._relative_roots(problem)
+    with one_thread(problem.dense.shape[1] * len(problem.within)):
+        point, converged = optimum(problem, REML, roots)
+        solution, sigma = point.solution, point.solution.sigma
+        root = ordinary.padded(sigma * solution.inverse)
+        rule, modes = satterthwaite(point, root), solution.modes()
+    effects = {}
+    for own, relative, own_modes in zip(problem.terms, solution.roots, modes, strict=True):
+        square = sigma * own.inverse @ relative @ np.eye(own.width, own.term.width)
+        effects[own.term] = RandomEffects(own.term, square, own_modes, own.spread)
+    estimates = Estimates(
+        coefficients=ordinary.padded(solution.coefficients),
+        null_space=null_space_of(data.design, triangle, ordinary),
+        root=root,
+        df=rule,
+        scale=sigma,
+    )
+    in_order = tuple(effects[term] for term in terms)
+    notes = [NOT_CONVERGED] * (not converged) + [UNIDENTIFIED] * _is_unidentified(point)
+    return LinearMixedFit(
+        data=data,
+        estimates=estimates,
+        effects=in_order,
+        criterion=solution.criterion,
+        notes=(*notes, *singular_notes(in_order, sigma)),
+        REML=REML,
+        triangle=triangle,
+        found=point,
+    )
+
+
+def _is_unidentified(point: Point) -> bool:
+    """The expected information is singular, or REML has removed all that a term could explain."""
+    slopes, solution = point.slopes, point.solution
+    information = slopes.information - np.outer(slopes.traces, slopes.traces) / solution.df
+    largest = max(sizes[0] for _, sizes in point.axes)
+    is_absorbed = information.diagonal().min() * (1 + largest**4) < FLAT
+    return bool(is_absorbed or scaled_eigen(information)[0][0] < FLAT)
+
+
+def _square(root: Floats) -> Floats:
+    """A root of the same covariance, with no more columns than rows."""
+    return root if root.shape[0] == root.shape[1] else np.linalg.qr(root.T, mode="r").T

@@ -1,0 +1,244 @@
+"""The rows of a linear mixed model, reduced to what its likelihood needs at any variances.
+
+    y = X b + Z u + e,    Var(u) = sigma^2 Psi,    Var(y) = sigma^2 V,    V = I + Z Psi Z'
+
+The grouping with the most effects, and those that it is nested in, are the `tiers`. Each is
+eliminated in turn, in small blocks. They share one set of k columns, of which each term uses some.
+All the other columns are dense: A = [crossed effects, X, y].
+
+In each of the first tier's groups, the rows are rotated so that only k of them involve its effects.
+The others add a constant, `within`, to A'V^-1 A. Nothing is then subtracted from it, so no digits
+are lost when the groups differ a million times as much as their rows do. Every set of columns is
+whitened, so neither their units nor their centring has any bearing on the search.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
+from scipy.linalg import lapack
+
+from linreg.arrays import EPSILON, Floats, Integers, norms
+from linreg.errors import LinregError, listed
+from linreg.kinds.mixed.linear.blocks import Runs
+from linreg.kinds.mixed.linear.rows import GroupedRows, upper_triangle
+from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
+
+ALIASED = 1e-11  # a singular value of a term's columns, when each has length 1
+MAX_DENSE_VALUES = 2 * 10**7  # in A's coordinates in the first tier, if others are to follow it
+SPARSE_SHARE = 0.1  # with fewer of those nonzero, a large matrix of them is kept sparse
+MIN_SPARSE_VALUES = 10**5
+
+
+@cache
+def symmetric_basis(k: int) -> tuple[Integers, Integers, Floats]:
+    """The rows and columns of a lower triangle, and for each entry the matrix with 1s there."""
+    rows, columns = np.tril_indices(k)
+    basis, each = np.zeros((len(rows), k, k)), np.arange(len(rows))
+    basis[each, rows, columns] = basis[each, columns, rows] = 1.0
+    return rows, columns, basis
+
+
+@dataclass(frozen=True, eq=False)
+class WhitenedTerm:
+    """Its parameters are the lower triangle of Psi for the whitened columns, Z @ `inverse`."""
+
+    term: RandomTerm
+    spread: Floats  # R with R'R = Z'Z / n
+    inverse: Floats  # with fewer columns than Z, if some of those are aliased
+    place: Any  # in a tier, its columns as combinations of the shared ones; else a slice of A
+
+    @property
+    def width(self) -> int:
+        return self.inverse.shape[1]
+
+    @property
+    def basis(self) -> Floats:
+        return symmetric_basis(self.width)[2]
+
+
+@dataclass(frozen=True, eq=False)
+class Tier:
+    terms: tuple[WhitenedTerm, ...]
+    runs: Runs  # of the previous tier's groups, by this one's
+
+    @cached_property
+    def basis(self) -> Floats:
+        """The derivative of its Psi, on the shared columns, in each of its parameters."""
+        return np.concatenate([own.place @ own.basis @ own.place.T for own in self.terms])
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    tiers: tuple[Tier, ...]
+    crossed: tuple[WhitenedTerm, ...]
+    shared: Floats  # the stack of the shared columns' coordinates, in the first tier
+    dense: Any  # the same for A, with each column laid flat as a row; it may be sparse
+    within: Floats
+    fixed: Floats  # the inverse of the triangle that whitened [X, y]
+    n_rows: int
+    log_weights: float
+    start: float  # a rough standard deviation, relative to sigma
+
+    @cached_property
+    def terms(self) -> tuple[WhitenedTerm, ...]:
+        """In the order of the parameters."""
+        return (*(own for tier in self.tiers for own in tier.terms), *self.crossed)
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """Of each term's parameters."""
+        ends = list(accumulate((len(own.basis) for own in self.terms), initial=0))
+        return list(map(slice, ends, ends[1:]))
+
+    @property
+    def n_crossed(self) -> int:
+        return len(self.within) - len(self.fixed)
+
+
+def problem_of(
+    rows: GroupedRows, terms: Sequence[RandomTerm], kept: Integers, n_rows: int, log_weights: float
+) -> Problem:
+    """`kept` are the columns of X that are not aliased."""
+    runs = _tier_runs(rows.codes, terms)
+    first = next(iter(runs.values()))
+    nested = [term for term in terms if term.grouping in runs]
+    names = list(dict.fromkeys(name for term in nested for name in term.names))
+    chosen = [*map(rows.names.index, names), *(len(rows.names) + kept), len(rows.columns) - 1]
+    k, columns = len(names), first.sorted(rows.columns[chosen])
+    coordinates = first.orthogonalize(columns[:, None], k).reshape(len(columns), -1)
+
+    within = upper_triangle(columns[k:])
+    if len(rows.ungrouped):
+        within = upper_triangle(np.vstack([within, rows.ungrouped[:, [*kept, -1]]]).T)
+    fixed, ratio = _whitened_fixed(within, coordinates, n_rows, nested[0])
+    dense, within = fixed.T @ coordinates[k:], (within @ fixed).T @ (within @ fixed)
+
+    spread, inverse = _whitened(coordinates[:k], n_rows, nested[0])
+    shared = (inverse.T @ coordinates[:k]).reshape(-1, k, len(first.counts))
+    in_shared = dict(zip(names, spread[: len(shared)].T, strict=True))
+    tiers = tuple(
+        Tier(tuple(_in_tier(t, in_shared) for t in nested if t.grouping == grouping), own)
+        for grouping, own in runs.items()
+    )
+    crossed: tuple[WhitenedTerm, ...] = ()
+    if others := [term for term in terms if term.grouping not in runs]:
+        crossed, effects = _crossed_columns(rows, others, first, n_rows)
+        residuals = fixed.T @ columns[k:]
+        dense, within = _with_crossed(effects, first, columns[:k], residuals, dense, within)
+        size = np.prod(dense.shape)
+        if len(tiers) > 1 or size < MIN_SPARSE_VALUES or dense.nnz > SPARSE_SHARE * size:
+            dense = dense.toarray(order="C")
+    start = np.sqrt(max((ratio - 1) * len(first.counts) / n_rows / len(terms), 0.1))
+    return Problem(tiers, crossed, shared, dense, within, fixed, n_rows, log_weights, start)
+
+
+def _tier_runs(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[str, Runs]:
+    """Nesting is found from the data, since it is also written (1 | a) + (1 | b)."""
+    counts = {term.grouping: term.n_groups for term in terms}
+    sizes = {g: n * sum(t.width for t in terms if t.grouping == g) for g, n in counts.items()}
+    first = last = max(sizes, key=sizes.__getitem__)
+    finer = (
+        g for g in counts if counts[g] > counts[last] and _parents(codes, counts, g, last).size
+    )
+    first = last = next(finer, first)
+    runs = {first: Runs.of(codes[first], counts[first])}
+    for grouping in counts:
+        if grouping not in runs and (parents := _parents(codes, counts, last, grouping)).size:
+            runs[grouping], last = Runs.of(parents, counts[grouping]), grouping
+    if sum(sizes[g] for g in counts if g not in runs) * sizes[first] > MAX_DENSE_VALUES:
+        runs = {first: runs[first]}
+    crossed = [grouping for grouping in counts if grouping not in runs]
+    require_few_crossed(sum(map(sizes.__getitem__, crossed)), listed(crossed))
+    return runs
+
+
+def _parents(
+    codes: dict[str, Integers], counts: dict[str, int], inner: str, outer: str
+) -> Integers:
+    """The outer group of each inner one. It is empty if they are not nested."""
+    parents = np.zeros(counts[inner], np.intp)
+    parents[codes[inner]] = codes[outer]
+    return parents if np.array_equal(parents[codes[inner]], codes[outer]) else parents[:0]
+
+
+def _whitened(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, Floats]:
+    """`spread` and `inverse`, given the columns as rows."""
+    triangle = upper_triangle(columns) / np.sqrt(n_rows)
+    lengths = norms(triangle, axis=0)
+    if not lengths.any():
+        raise LinregError(f"The columns of {term.text} are 0 in every row. Drop that term.")
+    lengths[lengths == 0] = 1.0
+    _, sizes, axes = np.linalg.svd(triangle / lengths)
+    kept = sizes > ALIASED
+    return sizes[:, None] * axes * lengths, (axes[kept] / sizes[kept, None] / lengths).T
+
+
+def _in_tier(term: RandomTerm, in_shared: dict[str, Floats]) -> WhitenedTerm:
+    columns = np.array([in_shared[name] for name in term.names])
+    spread, inverse = _whitened(columns, 1, term)
+    return WhitenedTerm(term, spread, inverse, columns.T @ inverse)
+
+
+def _whitened_fixed(
+    within: Floats, coordinates: Floats, n_rows: int, term: RandomTerm
+) -> tuple[Floats, float]:
+    """Under a rough V, from the ratio of y's mean squares between and within groups. And that."""
+    k = len(coordinates) - len(within)
+    between, n_between = upper_triangle(coordinates[k:]), np.count_nonzero(coordinates[:k].any(0))
+    whole = upper_triangle(np.vstack([within, between]).T)
+    ratio, left = 1.0, abs(within[-1, -1])
+    if n_rows - n_between >= len(within):
+        if left <= 16 * EPSILON * norms(whole, axis=0)[-1]:
+            raise LinregError(
+                f"The model fits the response exactly within the groups of {term.grouping}, so "
+                "there is no residual variance. Use lm() on one row for each group."
+            )
+        ratio = max(((whole[-1, -1] / left) ** 2 - 1) * (n_rows - n_between) / n_between, 1.0)
+    triangle = upper_triangle(np.vstack([within, between / np.sqrt(ratio)]).T)
+    return lapack.dtrtri(triangle * np.sign(triangle.diagonal())[:, None])[0], ratio
+
+
+def _crossed_columns(
+    rows: GroupedRows, terms: Sequence[RandomTerm], first: Runs, n_rows: int
+) -> tuple[tuple[WhitenedTerm, ...], Any]:
+    """The terms, and their sparse Z, whose rows are sorted by the first tier."""
+    whitened, values, places, end = [], [], [], 0
+    for term in terms:
+        columns = rows.columns[list(map(rows.names.index, term.names))]
+        spread, inverse = _whitened(columns, n_rows, term)
+        start, end = end, end + inverse.shape[1] * term.n_groups
+        whitened.append(WhitenedTerm(term, spread, inverse, slice(start, end)))
+        values.append(inverse.T @ columns)
+        places.append(np.arange(start, end, term.n_groups)[:, None] + rows.codes[term.grouping])
+    return tuple(whitened), _sparse(*(first.sorted(np.vstack(a)) for a in (values, places)), end)
+
+
+def _sparse(values: Floats, places: Integers, width: int) -> Any:
+    """The matrix whose row i has values[:, i] in the columns places[:, i]."""
+    starts = np.arange(0, values.size + 1, len(values), dtype=np.int32)
+    entries = values.T.ravel(), places.T.astype(np.int32).ravel(), starts
+    return scipy.sparse.csr_array(entries, (values.shape[1], width))
+
+
+def _with_crossed(
+    effects: Any, first: Runs, basis: Floats, residuals: Floats, dense: Floats, within: Floats
+) -> tuple[Any, Floats]:
+    """`dense` and `within` for all of A, given those for [X, y] and its residuals."""
+    n_groups, width = len(first.counts), dense.shape[1]
+    places = np.arange(0, width, n_groups)[:, None] + first.sorted(first.codes)
+    coordinates = effects.T @ _sparse(basis, places, width)
+    is_sparse = coordinates.nnz < SPARSE_SHARE * np.prod(coordinates.shape)
+    between = gram(coordinates if is_sparse else coordinates.toarray())
+    mixed = effects.T @ residuals.T
+    within = np.block([[gram(effects.T) - between, mixed], [mixed.T, within]])
+    return scipy.sparse.vstack([coordinates, scipy.sparse.csc_array(dense)], format="csc"), within
+
+
+def gram(rows: Any) -> Floats:
+    products = rows @ rows.T
+    return products if isinstance(products, np.ndarray) else products.toarray()

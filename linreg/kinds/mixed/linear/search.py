@@ -1,0 +1,193 @@
+"""Find the variances at which the criterion is least.
+
+Far from the optimum, the steps are Fisher's scoring in the variances, which is exact for balanced
+data. Near it they are Newton's, in a root of each Psi, so that a variance of 0 or a correlation of
+1 is an ordinary point and not a bound. The root is taken along the eigenvectors of Psi, from the
+largest down, which keeps it well conditioned where Psi is singular.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.kinds.mixed.linear.derivatives import Derivatives
+from linreg.kinds.mixed.linear.problem import Problem, symmetric_basis
+from linreg.kinds.mixed.linear.solution import Solution
+
+TOLERANCE = 1e-11  # of Newton's decrement, which is twice the fall that is left
+NEAR = 0.05  # the decrement below which scoring gives way to Newton's method
+MAX_STEPS = 200
+MAX_HALVINGS = 30
+MAX_EXACT_EFFECTS = 300  # with more crossed effects, the first steps use the average information
+MAX_AVERAGE_STEPS = 12
+AVERAGE_TOLERANCE = 1e-7
+FLAT = 1e-10  # an eigenvalue of the Hessian, when its diagonal is 1
+NEGLIGIBLE = 1e-6  # a relative standard deviation that is taken to be 0
+WELL_DETERMINED = 2.0  # standard errors between each variance and 0
+MAX_GROUPS_TO_RESTART = 30
+
+
+class Point:
+    """A solution, with the criterion's gradient and Hessian in the entries of its roots."""
+
+    def __init__(self, solution: Solution, exact: bool = True) -> None:
+        self.solution, self.slopes = solution, Derivatives(solution, exact)
+        self.axes = [np.linalg.svd(root)[:2] for root in solution.roots]
+        size, gradient = self.slopes.size, self.slopes.gradient
+        self.jacobian, bend = np.zeros((size, size)), np.zeros((size, size))
+        for (axes, sizes), place in zip(self.axes, solution.problem.places, strict=True):
+            rows, columns, basis = symmetric_basis(len(sizes))
+            left, right = axes[:, rows], axes[:, columns] * sizes[columns]
+            self.jacobian[place, place] = left[rows] * right[columns] + left[columns] * right[rows]
+            doubled = axes.T @ (basis.T @ (gradient[place] * (1 + (rows == columns)))) @ axes
+            bend[place, place] = doubled[rows][:, rows] * (columns[:, None] == columns)
+        self.gradient = self.jacobian.T @ gradient
+        self.hessian = self.jacobian.T @ self.slopes.hessian @ self.jacobian + bend
+
+    @cached_property
+    def curvatures(self) -> tuple[Floats, Floats]:
+        return scaled_eigen(self.hessian)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the estimates of Psi's entries. As in lmerTest, a flat direction has none."""
+        values, vectors = self.curvatures
+        root = self.jacobian @ vectors[:, values > FLAT] / np.sqrt(values[values > FLAT])
+        return 2 * root @ root.T
+
+    def newton_step(self) -> Floats:
+        values, vectors = self.curvatures
+        return -vectors @ (vectors.T @ self.gradient / np.maximum(np.abs(values), FLAT))
+
+    def at(self, roots: Sequence[Floats]) -> Solution:
+        return Solution(self.solution.problem, roots, self.solution.restricted)
+
+    def moved(self, step: Floats) -> Solution:
+        roots = []
+        for (axes, sizes), place in zip(self.axes, self.solution.problem.places, strict=True):
+            lower = np.diag(sizes)
+            lower[symmetric_basis(len(sizes))[:2]] += step[place]
+            roots.append(axes @ lower)
+        return self.at(roots)
+
+    def scored(self) -> Solution | None:
+        """After a scoring step in sigma^2 and sigma^2 Psi. A variance falls at most 100-fold."""
+        slopes, df = self.slopes, self.solution.df
+        information = slopes.information if slopes.exact else slopes.average_information
+        with_sigma = slopes.traces if slopes.exact else df * slopes.shares
+        step = -generalized_inverse(information - np.outer(with_sigma, with_sigma) / df)
+        step = step @ slopes.gradient
+        if (growth := 1 - with_sigma @ step / df) <= 0:  # of sigma^2
+            return None
+        roots = []
+        for root, place in zip(self.solution.roots, self.solution.problem.places, strict=True):
+            change = symmetric_basis(len(root))[2].T @ step[place] / growth
+            values, vectors = np.linalg.eigh(root @ root.T + change)
+            shrunk = np.square(root.T @ vectors).sum(axis=0) / 100
+            roots.append(vectors * np.sqrt(np.where(values > 0, values, shrunk)))
+        return self.at(roots)
+
+    def is_doubtful(self) -> bool:
+        """Whether a variance among few groups is near 0, where there may be other minima."""
+        problem = self.solution.problem
+        for own, (axes, sizes), place in zip(problem.terms, self.axes, problem.places, strict=True):
+            least = own.basis @ axes[:, -1] @ axes[:, -1]
+            error = np.sqrt(least @ self.covariance[place, place] @ least)
+            is_near = sizes[-1] ** 2 <= WELL_DETERMINED * error + NEGLIGIBLE
+            if is_near and own.term.n_groups <= MAX_GROUPS_TO_RESTART:
+                return True
+        return False
+
+
+def scaled_eigen(matrix: Floats) -> tuple[Floats, Floats]:
+    """Of a symmetric matrix scaled to a unit diagonal; the vectors are scaled back."""
+    scales = np.sqrt(np.abs(matrix.diagonal()))
+    scales[scales == 0] = 1.0
+    values, vectors = np.linalg.eigh(matrix / scales / scales[:, None])
+    return values, vectors / scales[:, None]
+
+
+def generalized_inverse(information: Floats) -> Floats:
+    values, vectors = scaled_eigen(information)
+    kept = vectors[:, values > FLAT]
+    return kept / values[values > FLAT] @ kept.T
+
+
+def optimum(
+    problem: Problem, restricted: bool, start: Sequence[Floats] | None = None
+) -> tuple[Point, bool]:
+    """The best point, and whether the search converged."""
+    start = start or [problem.start * np.eye(own.width) for own in problem.terms]
+    best, converged = _descend(Solution(problem, start, restricted), scoring=True)
+    if problem.n_crossed <= MAX_EXACT_EFFECTS and best.is_doubtful():
+        for roots in _other_starts(best):
+            point, reached = _descend(best.at(roots), scoring=False, known=best)
+            if point.solution.criterion < best.solution.criterion - 1e-8:
+                best, converged = point, reached
+    if any(0 < size < NEGLIGIBLE for _, sizes in best.axes for size in sizes):
+        roots = [axes * np.where(sizes < NEGLIGIBLE, 0.0, sizes) for axes, sizes in best.axes]
+        best = Point(best.at(roots))
+    return best, converged
+
+
+def _other_starts(found: Point) -> Iterator[list[Floats]]:
+    """Small and large variances, and then nearly singular ones in other directions."""
+    problem = found.solution.problem
+    for size in (0.05, 3 * problem.start + 3):
+        yield [size * np.eye(own.width) for own in problem.terms]
+    for t, (axes, sizes) in enumerate(found.axes):
+        k, size = len(sizes), max(sizes[0], problem.start)
+        if k > 1:
+            first, last = axes[:, 0], axes[:, -1]
+            for direction in (last, first + last, first - last):
+                roots = list(found.solution.roots)
+                roots[t] = size * (np.outer(direction, direction) + 0.01 * np.eye(k))
+                yield roots
+
+
+def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> tuple[Point, bool]:
+    """To a local minimum. It stops early if it is heading for the one that is `known`."""
+    exact = solution.problem.n_crossed <= MAX_EXACT_EFFECTS
+    for count in range(MAX_STEPS):
+        point, level = Point(solution, exact or count >= MAX_AVERAGE_STEPS), solution.criterion
+        step = point.newton_step()
+        decrement = -point.gradient @ step
+        if not point.slopes.exact and decrement < AVERAGE_TOLERANCE:
+            point = Point(solution)
+            step, decrement = point.newton_step(), 0.0
+        values, vectors = point.curvatures
+        is_convex = values[0] > -1e-6
+        is_close = known is not None and is_convex and decrement < 1e-3
+        if is_close and abs(level - decrement / 2 - known.solution.criterion) < decrement / 10:
+            return known, True
+        if decrement < TOLERANCE:
+            if is_convex:
+                return point, True
+            step = vectors[:, 0]  # out of a saddle, since a root of 0 is always stationary
+        if scoring and (decrement > NEAR or not point.slopes.exact):
+            trial = point.scored()
+            if scoring := trial is not None and trial.criterion < level - min(decrement, 1) / 10:
+                solution = trial
+                continue
+        if (trial := _line_search(point, step)) is None:
+            return point if point.slopes.exact else Point(solution), decrement < 1e-4
+        solution = trial
+    return Point(solution), False
+
+
+def _line_search(point: Point, step: Floats) -> Solution | None:
+    """By halving, until the fall is sufficient (Armijo 1966) or is lost in rounding."""
+    level = point.solution.criterion
+    reach = max(1.0, *(sizes[0] for _, sizes in point.axes))
+    step = step * min(1.0, reach / np.abs(step).max())
+    rounding = 1e-15 * (abs(level) + point.solution.df)
+    for _ in range(MAX_HALVINGS):
+        trial, slope = point.moved(step), point.gradient @ step
+        if trial.criterion <= level + slope / 1e4 + rounding:
+            return trial
+        if -TOLERANCE < slope < -rounding:
+            break
+        step = step / 2
+    return None
