@@ -1,6 +1,8 @@
-"""The regression parts of the R edition's lab on non-linear models (7.8)."""
+"""The R edition's lab on non-linear models (7.8)."""
 
-from linreg import anova, glm, lm, load_data
+import pandas as pd
+
+from linreg import anova, gam, glm, lm, load_data, loess, smooth_spline
 
 Wage = load_data("Wage")
 
@@ -27,11 +29,41 @@ lm("wage ~ bs(age, knots = c(25, 40, 60))", Wage).plot("fit").savefig("cubic_spl
 print(lm("wage ~ bs(age, df = 6)", Wage).knots())
 lm("wage ~ ns(age, df = 4)", Wage).plot("fit").savefig("natural_spline.png")
 
+# Smoothing splines, with 16 degrees of freedom and with those that cross-validation chooses.
+smooth_spline("wage ~ age", Wage, df=16).plot().savefig("smoothing_spline.png")
+print(smooth_spline("wage ~ age", Wage, cv=True))
+
+# Local regression, in which each neighbourhood has a fifth of the rows, or half.
+for span in (0.2, 0.5):
+    local = loess("wage ~ age", Wage, span=span)
+    print(local.predict({"age": [20, 42, 75]}, se_fit=True))
+local.plot().savefig("local_regression.png")
+
 # 7.8.3 An additive model of natural splines is still least squares.
-additive = lm("wage ~ ns(year, 4) + ns(age, 5) + education", Wage)
-print(
-    anova(
-        additive.update("~ . - ns(year, 4)"), additive.update("~ . - ns(year, 4) + year"), additive
-    )
+natural = lm("wage ~ ns(year, 4) + ns(age, 5) + education", Wage)
+natural.plot("terms").savefig("additive.png")
+
+# One of smoothing splines is backfitted. Should year be left out, be a line, or be a curve?
+smooth = gam("wage ~ s(year, 4) + s(age, 5) + education", Wage)
+smooth.plot("terms", residuals=False).savefig("smooth_terms.png")
+without = gam("wage ~ s(age, 5) + education", Wage)
+linear = gam("wage ~ year + s(age, 5) + education", Wage)
+print(anova(without, linear, smooth, test="F"))
+print(smooth.summary())
+print(linear.predict(Wage).head())
+
+# Local regression as a term, in one variable and in two.
+local = gam("wage ~ s(year, df = 4) + lo(age, span = 0.7) + education", Wage)
+local.plot("terms", residuals=False).savefig("local_terms.png")
+surface = gam("wage ~ lo(year, age, span = 0.5) + education", Wage)
+surface.plot("terms").savefig("local_surface.png")
+
+# No one who did not finish high school is a high earner, so that level has no finite estimate.
+print(pd.crosstab(Wage["education"], Wage["wage"] > 250))
+high = gam(
+    "I(wage > 250) ~ year + s(age, df = 5) + education",
+    Wage,
+    family="binomial",
+    subset="education != '1. < HS Grad'",
 )
-additive.plot("terms").savefig("additive.png")
+high.plot("terms").savefig("high_earner_terms.png")
