@@ -10,8 +10,9 @@ conditioned is solved by itself, by a singular value decomposition.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import product
 from math import comb
+from operator import add
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -20,7 +21,7 @@ from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
 
 BLOCK_VALUES = 2**15  # pairs of a target and a point, which stay in the cache
-LEAST_EIGENVALUE = 1e-6  # as a share of the block's weight; ten digits are then left
+LEAST_PIVOT = 1e-6  # as a share of the block's weight; ten digits are then left
 MAX_POINTS = 30_000  # with two predictors, the time grows as the square of the distinct points
 
 
@@ -31,10 +32,21 @@ def distinct_points(x: Floats) -> tuple[Floats, Integers]:
     return points.view(float).reshape(len(points), x.shape[1]), place
 
 
+def exponents(n_predictors: int, degree: int) -> list[tuple[int, ...]]:
+    """Of the monomials, from the lowest degree up."""
+    each = product(range(degree, -1, -1), repeat=n_predictors)
+    return sorted((powers for powers in each if sum(powers) <= degree), key=sum)
+
+
 def monomials(z: Floats, degree: int) -> Floats:
-    """A row for each, from the lowest degree up."""
-    factors = combinations_with_replacement([np.ones(len(z)), *z.T], degree)
-    return np.array([np.prod([np.ones(len(z)), *each], axis=0) for each in factors])
+    """A row for each."""
+    powers = np.empty((degree + 1, *z.T.shape))
+    powers[0] = 1
+    for k in range(degree):
+        np.multiply(powers[k], z.T, out=powers[k + 1])
+    if z.shape[1] == 1:
+        return powers[:, 0]
+    return np.array([powers[i, 0] * powers[j, 1] for i, j in exponents(2, degree)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,31 +137,42 @@ class TargetBlock:
         rest = np.subtract(1, cubes, out=cubes).clip(0, out=cubes)
         return rest * rest * rest
 
-    def sums(self, values: Floats, power: int = 1) -> Floats:
-        """For each target, of each row of `values` times a power of the tricube weights."""
+    def moments(self, values: Floats, degree: int, power: int = 1) -> Floats:
+        """Sums of a monomial, a row of `values` and a power of the tricube; targets come last."""
         n_targets, (n_points, n_predictors) = len(self.targets), self.points.shape
-        if n_predictors == 1 and min(n_targets, n_points) > 16 * len(values):
-            return self._running_sums(values, power)
-        parts = _runs(n_targets, n_points)
-        return np.vstack([self.kernel(part) ** power @ values.T for part in parts])
+        if n_predictors == 1 and n_targets > 8 * len(values) and n_targets * n_points > BLOCK_VALUES:
+            return np.stack([self._running_sums(row, degree, power) for row in values], axis=1)
+        products = (monomials(self.points, degree)[:, None] * values).reshape(-1, n_points)
+        sums = [products @ (self.kernel(part) ** power).T for part in _runs(n_targets, n_points)]
+        return np.hstack(sums).reshape(-1, len(values), n_targets)
 
-    def _running_sums(self, values: Floats, power: int) -> Floats:
-        z, at, radii = self.points[:, 0], self.targets[:, 0], self.radii
-        ends = z.searchsorted([at - radii, at, at + radii])
-        # The coefficients of z^j in (1 + u^3)^k on the left, and in (1 - u^3)^k on the right.
-        sides = np.zeros((9 * power + 1, 2, len(at)))
-        for k in range(3 * power + 1):
-            size = comb(3 * power, k) * np.array([[1], [(-1) ** k]]) / radii ** (3 * k)
-            for j in range(3 * k, -1, -1):
-                sides[j] += comb(3 * k, j) * size
-                size *= -at
-        total, running = np.zeros((len(values), len(at))), np.zeros((len(values), len(z) + 1))
-        for left, right in sides:
-            values.cumsum(axis=1, out=running[:, 1:])
-            first, middle, last = (running.take(end, axis=1) for end in ends)
-            total += left * (middle - first) + right * (last - middle)
-            values = values * z
-        return total.T
+    @cached_property
+    def _cuts(self) -> tuple[Integers, Integers]:
+        """Where each run of points starts, and how many precede a window, its middle and end."""
+        z, at = self.points[:, 0], self.targets[:, 0]
+        ends = z.searchsorted([at - self.radii, at, at + self.radii])
+        is_cut = np.zeros(len(z) + 1, bool)
+        is_cut[ends] = is_cut[0] = is_cut[-1] = True
+        return np.flatnonzero(is_cut[:-1]), is_cut.cumsum()[ends] - 1
+
+    def _running_sums(self, values: Floats, degree: int, power: int) -> Floats:
+        """The tricube of u = (z - target) / radius is (1 - u^3)^3, or (1 + u^3)^3 on the left."""
+        (starts, ends), z, top = self._cuts, self.points[:, 0], 9 * power
+        sides = np.empty((2, top + degree + 1, len(self.targets)))  # left + right, left - right
+        running, values = np.zeros(len(starts) + 1), values.copy()
+        for j in range(top + degree + 1):
+            np.add.reduceat(values, starts).cumsum(out=running[1:])
+            first, middle, last = running.take(ends)
+            sides[0, j], sides[1, j] = last - first, 2 * middle - first - last
+            values *= z
+        total, shift = sides[0, : degree + 1].copy(), -self.targets[:, 0]
+        for k in range(1, 3 * power + 1):
+            moments = sides[k % 2, : degree + 1].copy()
+            for j in range(1, 3 * k + 1):  # Horner's rule for (z - target)^3k
+                moments *= shift
+                moments += comb(3 * k, j) * sides[k % 2, j : j + degree + 1]
+            total += moments * (comb(3 * power, k) * self.radii ** (-3 * k))
+        return total
 
 
 class LocalSmoother:
@@ -160,25 +183,20 @@ class LocalSmoother:
         self.n_targets = sum(len(block.members) for block in blocks)
 
     @cached_property
-    def _solved(self) -> list[tuple[TargetBlock, Floats, Floats, Integers]]:
-        """A target's fit is its multipliers times the sums of monomials times the response."""
+    def _solved(self) -> list[tuple[TargetBlock, Floats, Integers]]:
+        """A target's fit is its multipliers times the moments of the response."""
         solved = []
         for block in self.blocks:
-            terms = monomials(block.points, self.degree)
-            grams, total = self._grams(block, terms, 1), self.weights[block.window].sum()
-            is_sound = np.linalg.eigvalsh(grams)[:, 0] > LEAST_EIGENVALUE * total
-            own = monomials(block.targets, self.degree).T
-            multipliers = np.zeros(own.shape)
-            multipliers[is_sound] = np.linalg.solve(grams[is_sound], own[is_sound, :, None])[..., 0]
-            solved.append((block, terms, multipliers, np.flatnonzero(~is_sound)))
+            own = monomials(block.targets, self.degree)
+            multipliers, pivots = _solve_each(self._grams(block, 1), own)
+            is_sound = (pivots > LEAST_PIVOT * self.weights[block.window].sum()).all(axis=0)
+            solved.append((block, np.where(is_sound, multipliers, 0), np.flatnonzero(~is_sound)))
         return solved
 
-    def _grams(self, block: TargetBlock, terms: Floats, power: int) -> Floats:
-        i, j = np.triu_indices(len(terms))
-        grams = np.empty((len(block.members), len(terms), len(terms)))
-        products = terms[i] * terms[j] * self.weights[block.window]
-        grams[:, i, j] = grams[:, j, i] = block.sums(products, power)
-        return grams
+    def _grams(self, block: TargetBlock, power: int) -> Floats:
+        terms, doubled = (exponents(block.points.shape[1], k * self.degree) for k in (1, 2))
+        places = [[doubled.index(tuple(map(add, a, b))) for a in terms] for b in terms]
+        return block.moments(self.weights[None, block.window], 2 * self.degree, power)[places, 0]
 
     def _alone(self, block: TargetBlock, target: int) -> Floats:
         """What multiplies each point's weighted sum. The degree falls if it has to."""
@@ -200,11 +218,10 @@ class LocalSmoother:
         """From each point's weighted sum of a response, or a column for each of several."""
         columns = sums.reshape(len(sums), -1)
         fits = np.empty((self.n_targets, columns.shape[1]))
-        for block, terms, multipliers, unsound in self._solved:
+        for block, multipliers, unsound in self._solved:
             near = columns[block.window]
-            found = block.sums((terms[:, None] * near.T).reshape(-1, len(near)))
-            found = found.reshape(*multipliers.shape, -1)
-            fits[block.members] = np.einsum("ij,ijk->ik", multipliers, found)
+            moments = block.moments(near.T, self.degree)
+            fits[block.members] = np.einsum("it,ict->tc", multipliers, moments)
             for target in unsound:
                 fits[block.members[target]] = self._alone(block, target) @ near
         return fits.reshape(self.n_targets, *sums.shape[1:])
@@ -212,10 +229,8 @@ class LocalSmoother:
     def variances(self) -> Floats:
         """Of the fits, if a response's variance is 1 over its weight."""
         variances = np.empty(self.n_targets)
-        for block, terms, multipliers, unsound in self._solved:
-            found = np.einsum(
-                "ij,ijk,ik->i", multipliers, self._grams(block, terms, 2), multipliers
-            )
+        for block, multipliers, unsound in self._solved:
+            found = np.einsum("it,ijt,jt->t", multipliers, self._grams(block, 2), multipliers)
             for target in unsound:
                 found[target] = self._alone(block, target) ** 2 @ self.weights[block.window]
             variances[block.members] = found
@@ -224,8 +239,8 @@ class LocalSmoother:
     def trace(self) -> float:
         """If the targets are the points themselves."""
         trace = 0.0
-        for block, _, multipliers, unsound in self._solved:
-            own = (multipliers * monomials(block.targets, self.degree).T).sum(axis=1)
+        for block, multipliers, unsound in self._solved:
+            own = (multipliers * monomials(block.targets, self.degree)).sum(axis=0)
             for target in unsound:
                 own[target] = self._alone(block, target)[block.members[target] - block.window.start]
             trace += own @ self.weights[block.members]
@@ -236,6 +251,18 @@ def smoother_at(near: Neighbourhoods, weights: Floats, x: Floats) -> tuple[Local
     """For the distinct rows of x, and each row's place among those."""
     targets, place = distinct_points(x)
     return LocalSmoother(near.blocks(targets), weights, near.degree), place
+
+
+@np.errstate(all="ignore")  # a pivot that is not positive tells the caller
+def _solve_each(grams: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Many small systems, along the last axis, by Gauss-Jordan elimination; and their pivots."""
+    rows, pivots = np.concatenate([grams, right[:, None]], axis=1), np.empty(right.shape)
+    for j, row in enumerate(rows):
+        pivots[j] = row[j]
+        unit = row / pivots[j]
+        rows -= rows[:, j, None] * unit
+        rows[j] = unit
+    return rows[:, -1], pivots
 
 
 def _runs(n_targets: int, n_points: int) -> Iterator[slice]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
@@ -143,6 +143,7 @@ class LoessFit(Predictive):
     weights: Floats  # the total at each point
     sums: Floats  # of the weighted responses there, less `level`
     level: float
+    place: Integers  # of each row that has weight, among the points
 
     @property
     def description(self) -> str:
@@ -156,7 +157,12 @@ class LoessFit(Predictive):
         return fit_loess(data, self.near.span, self.near.degree)
 
     def predictor(self) -> Predictor:
-        return lambda matrix: self.predictions(matrix, with_errors=False)[:, 0]
+        def means(matrix: ModelMatrix) -> Floats:
+            if matrix.frame is self.data.held and len(matrix.frame) == len(self.place):
+                return self._fitted.copy()
+            return self.predictions(matrix, with_errors=False)[:, 0]
+
+        return means
 
     def predictions(self, matrix: ModelMatrix, with_errors: bool) -> Floats:
         smoother, place = smoother_at(self.near, self.weights, _predictors(matrix) / self.units)
@@ -166,6 +172,10 @@ class LoessFit(Predictive):
     @cached_property
     def _own(self) -> LocalSmoother:
         return smoother_at(self.near, self.weights, self.near.points)[0]
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        return self.level + self._own.fits(self.sums)[self.place]
 
     @cached_property
     def trace(self) -> float:
@@ -184,8 +194,7 @@ class LoessFit(Predictive):
     @cached_property
     def sigma(self) -> float:
         rows = self.data.in_memory("loess").counted()
-        place = distinct_points(_predictors(rows) / self.units)[1]
-        residuals = rows.frame.y - self.level - self._own.fits(self.sums)[place]
+        residuals = rows.frame.y - self._fitted
         return float(np.sqrt((prior_weights(rows.frame) * residuals**2).sum() / self.one_delta))
 
     @cached_property
@@ -210,7 +219,7 @@ def fit_loess(source: Specification | ModelData, span: float, degree: int) -> Lo
     near.require_enough("loess", "rows")
     weights, level = np.broadcast_to(prior_weights(rows.frame), len(y)), float(y.mean())
     totals, sums = np.bincount(place, weights), np.bincount(place, weights * (y - level))
-    return LoessFit(data, near, units, totals, sums, level)
+    return LoessFit(data, near, units, totals, sums, level, place)
 
 
 def _trimmed_spreads(x: Floats) -> Floats:
