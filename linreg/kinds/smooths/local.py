@@ -140,7 +140,11 @@ class TargetBlock:
     def moments(self, values: Floats, degree: int, power: int = 1) -> Floats:
         """Sums of a monomial, a row of `values` and a power of the tricube; targets come last."""
         n_targets, (n_points, n_predictors) = len(self.targets), self.points.shape
-        if n_predictors == 1 and n_targets > 8 * len(values) and n_targets * n_points > BLOCK_VALUES:
+        if (
+            n_predictors == 1
+            and n_targets > 8 * len(values)
+            and n_targets * n_points > BLOCK_VALUES
+        ):
             return np.stack([self._running_sums(row, degree, power) for row in values], axis=1)
         products = (monomials(self.points, degree)[:, None] * values).reshape(-1, n_points)
         sums = [products @ (self.kernel(part) ** power).T for part in _runs(n_targets, n_points)]
