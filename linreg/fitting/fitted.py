@@ -100,6 +100,11 @@ class Fitted(Predictive):
         return self.design.assign
 
     @property
+    def n_tabulated(self) -> int:
+        """Tables of several fits, and plots, leave out the rest, such as a penalized basis."""
+        return len(self.assign)
+
+    @property
     def column_estimates(self) -> Estimates:
         """The estimates as coefficients of the model matrix's columns, by which it predicts."""
         return self.estimates

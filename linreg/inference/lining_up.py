@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def lined_up(fits: Iterable[Fitted]) -> list[Line]:
     """In order of appearance, with a term's lines together. `a:b` and `b:a` are one line."""
     by_spelling: dict[Hashable, dict[Hashable, Line]] = {}
     for number, fit in enumerate(fits):
-        for position, (line, meaning) in enumerate(_lines(fit)):
+        for position, (line, meaning) in enumerate(islice(_lines(fit), fit.n_tabulated)):
             pieces = [label + suffix for label, suffix in line.parts]
             spelling = tuple(sorted(pieces)) if line.name == ":".join(pieces) else line.name
             namesakes = by_spelling.setdefault((line.outcome, spelling), {})

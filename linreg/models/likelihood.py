@@ -36,6 +36,9 @@ class LikelihoodModel(EstimatedModel[SomeFit]):
         from linreg.inference.anova.nested_fits import comparison_table
         from linreg.inference.anova.tables import named_test
 
+        for other in others:
+            if hasattr(type(other), "_compared"):  # a kind that has its own test against this one
+                return other._compared([self, *others], test)
         fits = fits_of([self, *others], LikelihoodFit)
         test = named_test(test, fits)
         return comparison_table(fits, test) if others else self._sequential_anova(test)

@@ -8,6 +8,7 @@ from linreg.formula.dialect import Dialect
 from linreg.formula.syntax import Call, walk
 from linreg.kinds.smooths.automatic.smooths import LEAST_K, SmoothArguments, SmoothBasis
 from linreg.kinds.smooths.fixed.terms import fixed_spline, lo
+from linreg.sources.columns import Coded
 
 SMOOTHERS = ("s", "lo")
 
@@ -45,6 +46,11 @@ def _checked(x: Value, by: Value, k: float, bs: str, fx: bool) -> SmoothArgument
         raise LinregError(
             "a factor cannot be smoothed, and its argument is one. Enter it with no s(), or with "
             "bs = 're' as a random effect. For a curve in each level, write g + s(x, by = g)."
+        )
+    if bs == "re" and not isinstance(x, Coded):
+        raise LinregError(
+            "a random effect needs a factor, and its argument is a number. If the numbers name "
+            "groups, write factor() around them."
         )
     size = 10 if k == -1 else whole_number("k", k, least=LEAST_K.get(bs, 1))
     return SmoothArguments(x, by, size, bs, bool(fx))

@@ -3,44 +3,153 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError, one_of
-from linreg.fitting.generalized.families import Family
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.design.specification import specify
+from linreg.expressions.caller import Caller
 from linreg.habits import hinting
-from linreg.models.estimated import EstimatedModel
+from linreg.kinds.smooths.additive import AdditiveModel, fitted_gam
 from linreg.models.generalized import data_and_family_in
+from linreg.report.printout import Part
+from linreg.report.table import Table
 
 if TYPE_CHECKING:
-    from linreg.kinds.smooths.automatic.fit import GamFit  # noqa: F401 (in a base class)
+
+    from linreg.diagnostics.checks.findings import Diagnosis
+    from linreg.kinds.smooths.automatic.fit import GamFit
     from linreg.kinds.smooths.automatic.printouts import GamSummary
+    from linreg.plots.drawing.figures import Panel
+    from linreg.plots.pictures.request import PlotRequest
 
 
-class GamModel(EstimatedModel["GamFit"]):
-    """A fitted additive model, from `gam`."""
+class GamModel(AdditiveModel):
+    """A fitted additive model, from `gam`. Its intervals are Bayesian, as mgcv's are.
+
+    >>> gam("mpg ~ s(weight) + s(year)", Auto)
+    Family: gaussian
+    ...
+    Estimated degrees of freedom:
+    ...
+    """
 
     __slots__ = ()
     _RECORD = "linreg.kinds.smooths.automatic.fit:GamFit"
+    _fit: "GamFit"
 
     @property
-    def edf(self) -> float:
-        """The effective degrees of freedom of the whole model."""
-        return self._fit.edf
+    def criterion(self) -> float:
+        """What the smoothness minimizes: GCV, UBRE, or minus the restricted log-likelihood."""
+        return self._fit.criterion
 
-    @property
-    def deviance(self) -> float:
-        """The residual deviance, which for the gaussian family is the sum of squares."""
-        return self._fit.deviance
+    def _parts(self) -> list[Part]:
+        from linreg.kinds.smooths.automatic.printouts import gam_printout
 
-    @property
-    def df_residual(self) -> float:
-        """The number of rows less `edf`."""
-        return self._fit.df_residual
+        return gam_printout(self._fit)
 
     def summary(self) -> "GamSummary":
-        """mgcv's summary. `coefficients` has the parametric terms, and `smooths` the others."""
+        """mgcv's summary. `coefficients` has the parametric terms, and `smooths` the others.
+
+        >>> gam("mpg ~ s(weight) + year", Auto).summary().smooths.columns.tolist()
+        ['edf', 'Ref.df', 'F', 'p-value']
+        """
         from linreg.kinds.smooths.automatic.printouts import GamSummary
 
         return GamSummary(self._fit)
+
+    def anova(self, *others: Any, test: str | None = None) -> Table:
+        """Test each term after all the others; or, given nested fits, each against the last.
+
+        Those may be from `lm` or `glm` too. `test` is "F" or "Chisq". The tests are approximate.
+
+        >>> curve = gam("mpg ~ s(weight)", Auto)
+        >>> bool(anova(lm("mpg ~ weight", Auto), curve).loc[2, "Pr(>F)"] < 0.001)
+        True
+        """
+        from linreg.kinds.smooths.automatic.tables import term_table
+
+        return self._compared([self, *others], test) if others else term_table(self._fit, None)
+
+    def Anova(self, type: int | str = 2) -> Table:  # type: ignore[override]
+        """The table of `anova`, with car's tests of Type 2 or 3 for the parametric terms.
+
+        >>> gam("wage ~ s(age) + jobclass * health", Wage).Anova()["edf"].tolist()[:3]
+        [1.0, 1.0, 1.0]
+        """
+        from linreg.kinds.smooths.automatic.tables import term_table
+
+        return term_table(self._fit, type)
+
+    def diagnose(self) -> "Diagnosis":
+        """Check that each smooth's `k` is large enough, and the dispersion of counts.
+
+        >>> gam("nox ~ s(dis, k = 3)", Boston).diagnose().problems
+        ['k of s(dis)']
+        """
+        from linreg.kinds.smooths.automatic.checks import diagnosis
+
+        return diagnosis(self._fit, Caller().name_of(self, "fit"))
+
+    def predict(self, newdata: Any = None, **options: Any) -> Any:
+        """As for `glm`, with `type`, `se_fit`, `interval`, `level` and `back_transform`.
+
+        Beyond the fitted values a smooth goes on as a straight line, or repeats if it is cyclic.
+        `type="terms"` has a column for each parametric term and each smooth.
+
+        >>> gam("mpg ~ s(weight) + year", Auto).predict(type="terms").columns.tolist()
+        ['year', 's(weight)']
+        """
+        if options.get("type") != "terms" or options.keys() - {
+            "type",
+            "interval",
+            "level",
+            "se_fit",
+        }:
+            return super().predict(newdata, **options)
+        from linreg.kinds.smooths.automatic.tables import term_predictions
+
+        del options["type"]
+        return term_predictions(self._fit, newdata, **options)
+
+    def model_matrix(self) -> pd.DataFrame:
+        """The parametric columns and then the smooths' bases, on the fitted rows.
+
+        >>> gam("mpg ~ s(weight, k = 3)", Auto).model_matrix().columns.tolist()
+        ['(Intercept)', 's(weight).1', 's(weight).2']
+        """
+        return super().model_matrix().set_axis(self._fit.names, axis=1)
+
+    def knots(self) -> dict[str, Floats]:
+        """Those of each smooth, with its ends, and the interior ones of any other spline.
+
+        >>> gam("wage ~ s(age, bs = 'cr', k = 3)", Wage).knots()
+        {'s(age)': array([18., 48., 80.])}
+        """
+        curves = zip(self._fit.labels, (s.basis.splines for s in self._fit.smooths), strict=True)
+        return super().knots() | {label: own.knots.copy() for label, own in curves if own}
+
+    @staticmethod
+    def _terms_plot(request: "PlotRequest", residuals: bool | None) -> list["Panel"]:
+        from linreg.kinds.smooths.automatic.pictures import terms
+
+        return terms(request, residuals)
+
+    def tidy(
+        self,
+        conf_int: bool = False,
+        level: float = 0.95,
+        *,
+        parametric: bool = True,
+        **options: Any,
+    ) -> Table:
+        """A row for each parametric coefficient, as for `glm`; or else for each smooth.
+
+        >>> gam("mpg ~ s(weight)", Auto).tidy(parametric=False).columns.tolist()
+        ['term', 'edf', 'ref.df', 'statistic', 'p.value']
+        """
+        from linreg.kinds.smooths.automatic.tables import tidy
+
+        return tidy(self._fit, parametric, conf_int, level, **options)
 
 
 @hinting(select="it without, and judge the terms by summary()")
@@ -90,25 +199,3 @@ def gam(
         na_action=na_action,
     )
     return fitted_gam(spec, family_as_typed(typed, link), method, knots)
-
-
-def fitted_gam(spec: Specification, family: Family, method: str = "GCV", knots: Any = None) -> Any:
-    """The model of whichever sort the formula's terms ask for."""
-    from linreg.kinds.smooths.automatic.fit import fit_gam
-    from linreg.kinds.smooths.dialect import has_fixed_smoothness, smoother_calls
-
-    method = one_of("method", "GCV" if method == "GCV.Cp" else method, ("GCV", "REML"))
-    calls = smoother_calls(spec)
-    if fixed := [call for call in calls if has_fixed_smoothness(call, spec)]:
-        if chosen := [call for call in calls if call not in fixed]:
-            raise LinregError(
-                f"{fixed[0]} is given its smoothness and {chosen[0]} chooses its own, and a model "
-                "has terms of one sort. Give every s() a df, as in s(x, 4), or use only s(x)."
-            )
-        if method != "GCV" or knots:
-            raise LinregError(f"{fixed[0]} is given its smoothness. Leave out method= and knots=.")
-        from linreg.kinds.smooths.fixed.fit import fit_backfitted
-        from linreg.kinds.smooths.fixed.model import BackfittedModel
-
-        return BackfittedModel._announced(fit_backfitted(spec, family))
-    return GamModel._announced(fit_gam(spec, family, method, knots or {}))

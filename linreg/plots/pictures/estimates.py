@@ -162,7 +162,7 @@ def boxcox_picture(profile: Profile, ax: Axes | None) -> Figure:
 
 def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list[int]]:
     """The intercept, whose scale is its own, is left out unless it is named or needed."""
-    known = request.fit.names.tolist()
-    slopes = request.fit.names[request.fit.assign >= 0].tolist()
+    fit, known = request.fit, request.fit.names.tolist()
+    slopes = [known[j] for j in range(fit.n_tabulated) if fit.assign[j] >= 0]
     names = request.chosen("coefficient", known, slopes if len(slopes) >= least else known)
     return names, [known.index(name) for name in names]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, nan
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,9 @@ from linreg.kinds.smooths.automatic.problem import (
 from linreg.kinds.smooths.automatic.search import SmoothnessSearch
 from linreg.kinds.smooths.automatic.smooths import Smooth, smooths_of, with_bases
 from linreg.labels import told_apart
+from linreg.solve.triangle import triangular
+from linreg.sources.absent import require_rows
+from linreg.sources.memory import Memory
 from linreg.storage.values import array, choice, number
 from linreg.threads import one_thread
 
@@ -51,6 +54,7 @@ class GamFit(Fitted):
     estimates: Estimates  # with the Bayesian covariance, (X'WX + S)^-1 times the dispersion
     method: str
     knots: Mapping[str, Floats]
+    log_lambdas: Floats
     tests: Floats  # for each smooth: the edf, the reference df, chi-squared and p
     edf: float
     reference_df: float
@@ -63,7 +67,14 @@ class GamFit(Fitted):
     notes: tuple[str, ...] = ()
 
     def refit(self, data: Specification | ModelData) -> Self:
-        return type(self)(**vars(fit_gam(data, self.family, self.method, self.knots)))
+        """A resample keeps the bases, and also the smoothness: GCV would chase repeated rows."""
+        is_resample = isinstance(data, ModelData) and data.learned is self.data.learned
+        rho = self.log_lambdas if is_resample else None
+        return cast(Self, fit_gam(data, self.family, self.method, self.knots, rho))
+
+    @property
+    def n_tabulated(self) -> int:
+        return self.n_parametric
 
     @cached_property
     def smooths(self) -> list[Smooth]:
@@ -128,7 +139,12 @@ class GamFit(Fitted):
     def written(self) -> dict[str, Any]:
         figures = {name: float(getattr(self, name)) for name in (*FREEDOMS, *MEASURES)}
         knots = [{"variable": name, "knots": values} for name, values in self.knots.items()]
-        return figures | {"method": self.method, "tests": self.tests, "given_knots": knots}
+        return figures | {
+            "method": self.method,
+            "log_lambdas": self.log_lambdas,
+            "tests": self.tests,
+            "given_knots": knots,
+        }
 
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
@@ -138,6 +154,7 @@ class GamFit(Fitted):
         return cls(
             method=choice(fields["method"], ("GCV", "REML")),
             knots=knots,
+            log_lambdas=array(fields, "log_lambdas", range(2**31)),
             tests=array(fields, "tests", len(smooths_of(common["data"])), 4),
             **{name: number(fields[name]) for name in (*FREEDOMS, *MEASURES)},
             **common,
@@ -146,9 +163,19 @@ class GamFit(Fitted):
 
 @np.errstate(all="ignore")  # the search steps back from whatever is not finite
 def fit_gam(
-    spec: Specification | ModelData, family: Family, method: str, knots: Mapping[str, Floats]
+    spec: Specification | ModelData,
+    family: Family,
+    method: str,
+    knots: Mapping[str, Floats],
+    log_lambdas: Floats | None = None,
 ) -> GamFit:
     if isinstance(spec, Specification):
+        require_rows(spec.source)
+        if not isinstance(spec.source, Memory):
+            raise LinregError(
+                "gam needs all the rows at once, and these data come in chunks. Fit it to a "
+                "sample that fits in memory, or use ns(x, df) in lm() or glm()."
+            )
         spec = replace(spec, response_reader=family.response_reader)
     data, _ = read(spec, lambda matrix: check_response(family, matrix))
     require_positive_somewhere(family, data)
@@ -163,7 +190,8 @@ def fit_gam(
         problem = _problem(matrix, triangle, coordinates, family)
         kind = RestrictedLikelihood if method == "REML" else PredictionError
         criterion = kind(coordinates, frame, family)
-        if (best := SmoothnessSearch.of(problem, criterion).best()) is None:
+        search = SmoothnessSearch.of(problem, criterion)
+        if (best := search.best() if log_lambdas is None else search.trial(log_lambdas)) is None:
             raise LinregError(
                 f"No fit keeps the means inside the range of the {family.name} family with the "
                 f"{family.link.name} link. Try another link."
@@ -191,6 +219,7 @@ def fit_gam(
             estimates=replace(estimates, root=root, scale=scale, null_space=null_space),
             method=method,
             knots=knots,
+            log_lambdas=best.rho,
             tests=smoothed.tests(len(frame) - edf if estimates_scale(family) else inf),
             edf=edf,
             reference_df=float(at.reference_df.sum()),
@@ -266,8 +295,6 @@ def _parametric_null_space(
     n_parametric = smooths[0].columns.start if smooths else len(root)
     if np.count_nonzero(coordinates.owners < 0) == n_parametric:
         return None
-    from linreg.solve.triangle import triangular
-
     own = data.only(set(data.design.assign[:n_parametric].tolist()))
     factor = triangular(triangle[:, [*range(own.design.width - 1), -1]])
     found = null_space_of(own.design, factor, solved(own, factor, 0.0))

@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from linreg.formula.syntax import wrapped
 from linreg.inference.coefficients import coefficient_table, footer
 from linreg.inference.summary import Summary, remarks
 from linreg.kinds.smooths.automatic.criteria import estimates_scale
 from linreg.kinds.smooths.automatic.fit import GamFit
-from linreg.report.numbers import format_column, format_number
-from linreg.report.printout import Part
+from linreg.report import styles
+from linreg.report.grid import Grid
+from linreg.report.numbers import format_column, format_number, format_p_values
+from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table
 
 SMOOTH_HEADING = "Approximate significance of smooth terms:"
@@ -72,6 +75,31 @@ class GamSummary(Summary[GamFit]):
         ]
 
 
+class GamTerms(TableInParts):
+    """A test of each term: first the parametric ones, whose edf are their df, then the smooths.
+
+    >>> gam("mpg ~ s(weight) + year", Auto).anova().index.tolist()
+    ['year', 's(weight)']
+    """
+
+    _metadata = [*Table._metadata, "n_parametric"]  # noqa: RUF012
+    n_parametric: int
+
+    def _parts(self) -> Iterable[Part]:
+        yield self.heading
+        parametric = self.iloc[: self.n_parametric, 1:].rename(columns={"Ref.df": "df"})
+        parts = {"Parametric Terms:": parametric, SMOOTH_HEADING: self.iloc[self.n_parametric :]}
+        for title, table in parts.items():
+            if len(table):
+                yield from ["", title, Table.of(table, style=_without_stars)]
+        yield from filter(None, [self.footer])
+
+
+def _without_stars(table: pd.DataFrame) -> Grid:
+    cells = table.iloc[:, :-1].assign(**{"p-value": format_p_values(table["p-value"], 3)})
+    return styles.coefficients(cells)
+
+
 def smooth_table(fit: GamFit) -> Table:
     edf, rank, statistic, p = fit.tests.T
     with np.errstate(all="ignore"):
@@ -79,7 +107,7 @@ def smooth_table(fit: GamFit) -> Table:
     return Table.of({"edf": edf, "Ref.df": rank, **test, "p-value": p}, fit.labels)
 
 
-def heading(fit: GamFit) -> list[Part]:
+def heading(fit: GamFit) -> list[str]:
     family = f"Family: {fit.family.title}", f"Link function: {fit.family.link.name}"
     return [*family, "", "Formula:", wrapped(fit.spec.formula.text)]
 

@@ -16,9 +16,10 @@ from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor, Numeric
 from linreg.errors import LinregError, warn
 from linreg.expressions.contrasts import Contrast
+from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import Value, coded, missing_in, positions_in, vector
-from linreg.formula.syntax import Call
+from linreg.formula.syntax import NULL, Call, Node
 from linreg.kinds.smooths.automatic import splines
 from linreg.kinds.smooths.automatic.splines import Splines
 from linreg.labels import level_label
@@ -60,6 +61,7 @@ class SmoothBasis:
     # others is their sum of squares. For indicators it is the identity, and is left empty.
     natural: Floats
     n_free: int
+    k: int
     levels: tuple[Any, ...] = ()
     by_levels: tuple[Any, ...] = ()
     has_baseline: bool = False  # the first level of an ordered `by` has no smooth
@@ -98,6 +100,8 @@ class SmoothBasis:
     def _indicators(self, groups: Coded) -> Floats:
         """A group that the fit never saw has the effect that is expected of it, which is zero."""
         places = groups.spread(positions_in(self.levels, groups.levels), -1)
+        if n_unseen := np.count_nonzero((places < 0) & (groups.codes >= 0)):
+            warn(f"{n_unseen:,} row(s) are of groups that the fit never saw, whose effect is 0.")
         values = (np.arange(self.width)[:, None] == places).T.astype(float)
         values[groups.codes < 0] = np.nan
         return values
@@ -107,13 +111,20 @@ class SmoothBasis:
         arrays, curves = {"natural": self.natural}, self.splines
         arrays |= {} if curves is None else {"knots": curves.knots, "table": curves.table}
         is_cyclic = curves is not None and curves.is_cyclic
-        return arrays, (is_cyclic, self.n_free, self.levels, self.by_levels, self.has_baseline)
+        return arrays, (
+            is_cyclic,
+            self.n_free,
+            self.k,
+            self.levels,
+            self.by_levels,
+            self.has_baseline,
+        )
 
     @classmethod
     def of(cls, arrays: dict[str, Floats], facts: tuple[Any, ...]) -> "SmoothBasis":
-        is_cyclic, n_free, *levels = facts
+        is_cyclic, n_free, k, *levels = facts
         curves = Splines(arrays["knots"], arrays["table"], is_cyclic) if "knots" in arrays else None
-        return cls(curves, arrays["natural"], int(n_free), *levels)
+        return cls(curves, arrays["natural"], int(n_free), int(k), *levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,14 +137,12 @@ class Smooth:
     columns: slice  # among the coefficients
 
     @property
-    def x(self) -> str:
-        keywords = self.call.keywords
-        return self.call.children[keywords.index("x" if "x" in keywords else None)].text
+    def x(self) -> Node:
+        return argument_of(self.call, "x") or self.call.children[self.call.keywords.index(None)]
 
     @property
-    def by(self) -> str:
-        named = dict(zip(self.call.keywords, self.call.children, strict=True))
-        return named["by"].text if "by" in named and named["by"].text != "NULL" else ""
+    def by(self) -> Node | None:
+        return argument_of(self.call, "by")
 
     @property
     def label(self) -> str:
@@ -141,13 +150,29 @@ class Smooth:
         level = "" if self.level is None else level_label(self.level)
         return f"s({self.x}):{self.by}{level}" if self.by else f"s({self.x})"
 
+    def on_rows(self, data: ModelData) -> tuple[Floats, Floats]:
+        """Its variable, and what the curve is multiplied by, in the rows that have weight."""
+        spec, frame = data.spec, data.in_memory("This").frame
+        evaluator = Evaluator(
+            spec.source.first(spec.columns, lambda c: c), spec.scope, data.learned
+        )
+        x, by = vector(evaluator.column(self.x)), self.by and evaluator.column(self.by)
+        if self.level is not None:
+            by = Factor("by", self.basis.by_levels, Contrast("treatment")).array(frame.rows.of(by))
+            by = 1.0 * (by == self.basis.by_levels.index(self.level))
+        else:
+            by = frame.rows.of(np.ones(len(x)) if by is None else vector(by))
+        counted = slice(None) if frame.weights is None else frame.weights > 0
+        return frame.rows.of(x)[counted], by[counted]
+
     @property
     def natural(self) -> Floats:
         return self.basis.natural if self.basis.splines else np.eye(self.basis.width)
 
-    @property
-    def n_penalized(self) -> int:
-        return self.basis.width - self.basis.n_free
+
+def argument_of(call: Call, name: str) -> Node | None:
+    found = dict(zip(call.keywords, call.children, strict=True)).get(name)
+    return None if found == NULL else found
 
 
 def smooths_of(data: ModelData) -> list[Smooth]:
@@ -193,7 +218,7 @@ def _basis(given: SmoothArguments, knots: Floats | None) -> SmoothBasis:
     levels = Levels.of(coded(given.x)).in_use if given.bs == "re" else ()
     _require_room(len(given.x), (len(levels) or given.k) * max(len(by_levels), 1))
     if levels:
-        basis = SmoothBasis(None, np.empty(0), len(levels) * given.fx, levels)
+        basis = SmoothBasis(None, np.empty(0), len(levels) * given.fx, len(levels), levels)
     else:
         # A smooth that is multiplied by a number has a level of its own, apart from the intercept.
         is_centred = by is None or bool(by_levels) or not np.ptp(vector(by))
@@ -244,11 +269,11 @@ def _spline_basis(
             "Smooth a transform of it, as in s(log(x))."
         )
     natural[:, n_free:] /= np.sqrt(strengths[n_free:].clip(EPSILON * strengths[-1]))
-    return SmoothBasis(curves.combined(change), natural, len(natural) if given.fx else n_free)
+    return SmoothBasis(curves.combined(change), natural, len(natural) if given.fx else n_free, k)
 
 
 def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool) -> Floats:
-    """Evenly spread among the distinct values. Two that are given are the ends of a cycle."""
+    """Two that are given are the ends of a cycle."""
     if given is not None and len(given) == k:
         return given
     if given is not None:
@@ -258,7 +283,7 @@ def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool
         if distinct[0] < given[0] or distinct[-1] > given[1]:
             raise LinregError("some values lie outside the cycle that knots gives. Widen it.")
         distinct = np.union1d(distinct, given)
-    return np.interp(np.linspace(0, len(distinct) - 1, k), np.arange(len(distinct)), distinct)
+    return splines.spread_knots(distinct, k)
 
 
 def _blocks(n_rows: int) -> Iterator[slice]:

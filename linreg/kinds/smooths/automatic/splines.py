@@ -97,6 +97,11 @@ def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines
     return Splines(knots, _interleaved(values, slopes / span)), penalty
 
 
+def spread_knots(distinct: Floats, count: int) -> Floats:
+    """With as many of the distinct values between each pair."""
+    return np.interp(np.linspace(0, len(distinct) - 1, count), np.arange(len(distinct)), distinct)
+
+
 def thin_plate_knots(distinct: Floats) -> Floats:
     return distinct if len(distinct) <= MAX_THIN_PLATE_KNOTS else distinct[_picks(len(distinct))]
 
