@@ -68,8 +68,8 @@ def _read_columns(fields: Document, side: RightSide, left_side: Node | None = No
     )
     response = None if fields["response"] is None else _read_variable(record(fields["response"]))
     design = Design(variables, terms, flag(fields["intercept"]), response)
-    found = tuple(design.plain_terms), design.intercept, variables.keys()
-    is_same = found == (side.terms, side.intercept, side.predictors.keys())
+    found = sorted(design.plain_terms), design.intercept, variables.keys()
+    is_same = found == (sorted(side.terms), side.intercept, side.predictors.keys())
     is_same = is_same and str(response and response.label) == str(left_side)
     require(is_same, "its terms are not those of its formula")
     left = len(texts(fields["names"])) - design.intercept

@@ -43,7 +43,7 @@ class Finding(Printout):
 
     def _parts(self) -> Iterable[Part]:
         verdict = self.verdict.upper() if self.verdict == "problem" else self.verdict
-        yield f"{self.check.capitalize()}: {verdict}"
+        yield f"{self.check[:1].upper()}{self.check[1:]}: {verdict}"
         yield from textwrap.wrap(
             self.evidence, 92, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
         )

@@ -14,7 +14,7 @@ from linreg.kinds.smooths.working import WorkingValues
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.drawing.points import scatter
 from linreg.plots.drawing.scales import is_factor, numbers
-from linreg.plots.drawing.style import DARK, note
+from linreg.plots.drawing.style import ACCENT, DARK, note
 from linreg.plots.pictures import effects
 from linreg.plots.pictures.request import PlotRequest
 
@@ -33,7 +33,8 @@ class TermRows:
         panel(ax)
         if self.partial_residuals is not None:
             for band in ax.collections:
-                band.set(zorder=2.5, alpha=0.3)
+                band.set(zorder=2.5, alpha=0.35, facecolor=ACCENT)
+            ax.lines[-1].set_color(ACCENT)
             scatter(ax, self.x, self.partial_residuals)
             note(ax, "points are partial residuals")
         place = (self.x - self.x.min()) / (np.ptp(self.x) or 1)
@@ -43,36 +44,49 @@ class TermRows:
 
 def working_residuals(request: PlotRequest, wanted: bool | None) -> Floats | None:
     """Scaled to one variance, as in mgcv. Unasked, a response of two values shows none."""
-    fit, frame = request.fit, request.matrix.frame
-    if wanted is None:
-        wanted = not (fit.family.is_binomial and np.isin(frame.y, (0, 1)).all())
-    if not wanted:
+    fit = request.fit
+    if fit.data.held is None:  # it was loaded with no rows
         return None
+    if wanted is None:
+        wanted = not (fit.family.is_binomial and np.isin(request.matrix.frame.y, (0, 1)).all())
     values = WorkingValues(fit.point_estimates)(request.matrix)
-    return (
-        values.weighted_residuals
-        / np.sqrt(1.0 if values.weights is None else values.weights).mean()
-    )
+    mean_root = np.sqrt(1.0 if values.weights is None else values.weights).mean()
+    return values.weighted_residuals / mean_root if wanted else None
 
 
 def terms(request: PlotRequest, residuals: bool | None = None) -> list[Panel]:
-    """The usual panels, with the rows under those that show one number. A file has no rows."""
-    fit, design, panels = request.fit, request.fit.design, []
-    has_rows = fit.data.held is not None
-    errors = working_residuals(request, residuals) if has_rows else None
-    for term, label in enumerate(design.labels):
-        names = {name for part in design.plain_terms[term] for name in request.columns_in[part]}
-        if request.terms and {label, *names}.isdisjoint(request.terms):
-            continue
-        own = effects.terms(replace(request, terms=[label]))
-        if has_rows and len(names) == 1 and not is_factor(x := request.column_as_modelled(*names)):
-            columns = ModelMatrix(
-                replace(design.only([term]), intercept=True), request.matrix.frame
-            )
-            values = columns.times(centred(fit, term).coefficients)
-            own = [rows_of(x, values, errors).under(panel) for panel in own]
-        panels += own
-    return panels or effects.terms(request)  # which says what is wrong with the names
+    errors, labels = working_residuals(request, residuals), request.fit.design.labels
+    chosen = is_chosen(request, [names_of(request, term) for term in range(len(labels))])
+    return [panel for term in np.flatnonzero(chosen) for panel in panels_of(request, term, errors)]
+
+
+def names_of(request: PlotRequest, term: int) -> set[str]:
+    """A term goes by its label, or by any column in it."""
+    design = request.fit.design
+    columns = (name for part in design.plain_terms[term] for name in request.columns_in[part])
+    return {design.labels[term], *columns}
+
+
+def is_chosen(request: PlotRequest, names: list[set[str]]) -> list[bool]:
+    known = sorted(set().union(*names))
+    wanted = request.chosen("term", known, known)
+    return [not own.isdisjoint(wanted) for own in names]
+
+
+def panels_of(request: PlotRequest, term: int, errors: Floats | None) -> list[Panel]:
+    """The usual ones, with the rows under them if they show one number."""
+    fit, design = request.fit, request.fit.design
+    panels = effects.terms(replace(request, terms=[design.labels[term]]))
+    names = {name for part in design.plain_terms[term] for name in request.columns_in[part]}
+    if (
+        fit.data.held is None
+        or len(names) != 1
+        or is_factor(x := request.column_as_modelled(*names))
+    ):
+        return panels
+    columns = ModelMatrix(replace(design.only([term]), intercept=True), request.matrix.frame)
+    rows = rows_of(x, columns.times(centred(fit, term).coefficients), errors)
+    return list(map(rows.under, panels))
 
 
 def rows_of(x: pd.Series, values: Floats, errors: Floats | None) -> TermRows:

@@ -15,7 +15,6 @@ from linreg.report.printout import Part
 from linreg.report.table import Table
 
 if TYPE_CHECKING:
-
     from linreg.diagnostics.checks.findings import Diagnosis
     from linreg.kinds.smooths.automatic.fit import GamFit
     from linreg.kinds.smooths.automatic.printouts import GamSummary
@@ -84,7 +83,7 @@ class GamModel(AdditiveModel):
         """Check that each smooth's `k` is large enough, and the dispersion of counts.
 
         >>> gam("nox ~ s(dis, k = 3)", Boston).diagnose().problems
-        ['k of s(dis)']
+        ['basis of s(dis)']
         """
         from linreg.kinds.smooths.automatic.checks import diagnosis
 

@@ -1,7 +1,7 @@
 """`diagnose` of an additive model. Above all: is each basis large enough?
 
 A basis that is too small leaves a pattern in the residuals. So the working residuals are regressed
-on a larger basis beside the model's own columns, which is a score test for lack of fit.
+on a larger basis beside the model's own columns, which is a score test for lacbasis of fit.
 """
 
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ def diagnosis(fit: GamFit, name: str) -> Diagnosis:
 
 
 def _basis_size(fit: GamFit, j: int, rows: WorkingRows, name: str) -> Finding:
-    smooth, check = fit.smooths[j], f"k of {fit.labels[j]}"
+    smooth, check = fit.smooths[j], f"basis of {fit.labels[j]}"
     assert smooth.basis.splines is not None
     x, by = (values[rows.chosen] for values in smooth.on_rows(fit.data))
     distinct, is_cyclic = np.unique(x[by != 0]), smooth.basis.splines.is_cyclic

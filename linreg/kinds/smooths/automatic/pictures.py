@@ -1,6 +1,5 @@
 """`plot("terms")` for mgcv's smooths, which has a panel for each level of a `by`."""
 
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,28 +13,25 @@ from linreg.plots.drawing.effects import Effect, effect_panels
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.drawing.style import percent
 from linreg.plots.pictures.curves import GRID_POINTS
-from linreg.plots.pictures.request import PlotRequest, named
+from linreg.plots.pictures.request import PlotRequest
 from linreg.sources.times import Times
 
 
 def terms(request: PlotRequest, residuals: bool | None) -> list[Panel]:
-    """A smooth goes by its label, its call or a column in it."""
     fit: GamFit = request.fit
-    labels = fit.design.labels[: fit.n_parametric_terms]
     names = [
-        {label, smooth.call.text, f"s({smooth.x.text})", *request.columns_in[smooth.call.text]}
+        {label, f"s({smooth.x})"} | drawing.names_of(request, fit.assign[smooth.columns.start])
         for label, smooth in zip(fit.labels, fit.smooths, strict=True)
     ]
-    for label, term in zip(labels, fit.design.plain_terms, strict=False):
-        names.append({label, *(name for part in term for name in request.columns_in[part])})
-    known = sorted(set().union(*names))
-    wanted = {named(term, "term", known) for term in request.terms} or {*known}
-    chosen = [not wanted.isdisjoint(each) for each in names]
-    errors = None if fit.data.held is None else drawing.working_residuals(request, residuals)
-    panels = [_panel(request, j, errors) for j in range(len(fit.smooths)) if chosen[j]]
-    others = [label for label, on in zip(labels, chosen[len(fit.smooths) :], strict=True) if on]
-    if others or not panels:
-        panels += drawing.terms(replace(request, terms=others), residuals)
+    names += [drawing.names_of(request, term) for term in range(fit.n_parametric_terms)]
+    errors, count = drawing.working_residuals(request, residuals), len(fit.smooths)
+    panels = []
+    for j in np.flatnonzero(drawing.is_chosen(request, names)).tolist():
+        panels += (
+            [_panel(request, j, errors)]
+            if j < count
+            else drawing.panels_of(request, j - count, errors)
+        )
     return panels
 
 
