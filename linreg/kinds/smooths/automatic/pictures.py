@@ -1,6 +1,5 @@
 """`plot("terms")` for mgcv's smooths, which has a panel for each level of a `by`."""
 
-
 import numpy as np
 import pandas as pd
 
