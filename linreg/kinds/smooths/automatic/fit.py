@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, nan
+from math import inf, nan, sqrt
 from typing import Any, Self, cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
-from linreg.fitting.estimates import Estimates, NullSpace
+from linreg.fitting.estimates import Estimates, NullSpace, linear_predictor
 from linreg.fitting.fit import PERFECT_FIT, null_space_of, solved
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.arguments import check_response, require_positive_somewhere
@@ -33,7 +33,7 @@ from linreg.kinds.smooths.automatic.problem import (
     LinearProblem,
     SmoothingProblem,
 )
-from linreg.kinds.smooths.automatic.search import SmoothnessSearch
+from linreg.kinds.smooths.automatic.search import SmoothnessSearch, Trial
 from linreg.kinds.smooths.automatic.smooths import Smooth, smooths_of, with_bases
 from linreg.labels import told_apart
 from linreg.solve.triangle import triangular
@@ -42,6 +42,7 @@ from linreg.sources.memory import Memory
 from linreg.storage.values import array, choice, number
 from linreg.threads import one_thread
 
+ROUNDING = 1e-13  # of the response, in the residuals of a perfect fit
 MEASURES = ("criterion", "deviance", "null_deviance", "adj_r_squared", "likelihood")
 FREEDOMS = ("edf", "reference_df", "selection_df")
 
@@ -183,56 +184,71 @@ def fit_gam(
         data = with_bases(data, knots)
     matrix, smooths = data.in_memory("gam").counted(), smooths_of(data)
     with one_thread(len(matrix.frame), data.design.width):
-        frame, first = matrix.frame, data.design.first
         triangle = data.triangle(lambda m: m.triangle(m.frame.target, weights=m.frame.weights))
         coordinates = Coordinates.of(data.design, triangle, smooths)
-        _require_enough_rows(len(frame), coordinates, method == "GCV" and estimates_scale(family))
-        problem = _problem(matrix, triangle, coordinates, family)
+        _require_enough_rows(
+            data.tally.weighted, coordinates, method == "GCV" and estimates_scale(family)
+        )
         kind = RestrictedLikelihood if method == "REML" else PredictionError
-        criterion = kind(coordinates, frame, family)
-        search = SmoothnessSearch.of(problem, criterion)
+        criterion = kind(coordinates, matrix.frame, family)
+        search = SmoothnessSearch.of(_problem(matrix, triangle, coordinates, family), criterion)
         if (best := search.best() if log_lambdas is None else search.trial(log_lambdas)) is None:
             raise LinregError(
                 f"No fit keeps the means inside the range of the {family.name} family with the "
                 f"{family.link.name} link. Try another link."
             )
-        at, edf = best.solution, float(best.solution.edf.sum())
-        coefficients = coordinates.to_model @ at.coefficients
-        estimates = Estimates(
-            coefficients=coefficients, family=family, root=at.expected.root, df=inf
-        )
-        eta = estimates.linear_predictor(matrix)
-        mu, scale, weighted = estimates.means(eta), 1.0, triangle
-        if estimates_scale(family):
-            scale = np.sqrt(_fletcher_dispersion(family, frame, mu, edf))
-            estimates = replace(estimates, df=len(frame) - edf)
-        if isinstance(problem, GeneralizedProblem):
-            weighted = matrix.triangle(frame.y, weights=problem.fisher_weights(eta)).factor  # type: ignore[union-attr]
-        smoothed = SmoothedFit(smooths, coordinates, at, weighted[:, first:-1], scale)
-        root = scale * coordinates.to_model @ at.expected.root
-        null_space = _parametric_null_space(data, triangle, smooths, coordinates, root / scale)
-        null_deviance = _null_deviance(data, frame, family)
-        notes = list(_notes(smoothed, best.converged, null_deviance, family))
-        is_reml = isinstance(criterion, RestrictedLikelihood)
         return GamFit(
-            data=data,
-            estimates=replace(estimates, root=root, scale=scale, null_space=null_space),
-            method=method,
-            knots=knots,
-            log_lambdas=best.rho,
-            tests=smoothed.tests(len(frame) - edf if estimates_scale(family) else inf),
-            edf=edf,
-            reference_df=float(at.reference_df.sum()),
-            selection_df=smoothed.selection_df(criterion.derivatives(problem, at)[1])
-            if is_reml
-            else 0.0,
-            criterion=float(criterion.reported(best.value)),
-            deviance=float(at.deviance),
-            null_deviance=null_deviance,
-            adj_r_squared=_adj_r_squared(frame, mu, edf),
-            likelihood=_loglik(family, frame, mu, at.deviance),
-            notes=tuple(notes),
+            data=data, method=method, knots=knots, **_findings(data, triangle, search, best)
         )
+
+
+def _findings(
+    data: ModelData, triangle: Floats, search: SmoothnessSearch, best: Trial
+) -> dict[str, Any]:
+    """The fields of a fit that follow from its smoothness."""
+    criterion, at, smooths = search.criterion, best.solution, smooths_of(data)
+    coordinates, frame, family = criterion.coordinates, criterion.frame, criterion.family
+    matrix, edf = ModelMatrix(data.design, frame), float(at.edf.sum())
+    coefficients, root = (coordinates.to_model @ b for b in (at.coefficients, at.expected.root))
+    eta = linear_predictor(matrix, coefficients)
+    mu, dispersion, df, weighted = family.link.inverse(eta), 1.0, inf, triangle
+    if estimates_scale(family):
+        dispersion, df = _fletcher_dispersion(family, frame, mu, edf), len(frame) - edf
+    if isinstance(search.problem, GeneralizedProblem):
+        weights = search.problem.fisher_weights(eta)
+        weighted = data.triangle(lambda _: matrix.triangle(frame.y, weights=weights))
+    scale, selection_df = sqrt(dispersion), 0.0
+    smoothed = SmoothedFit(smooths, coordinates, at, weighted[:, data.design.first : -1], scale)
+    if isinstance(criterion, RestrictedLikelihood):
+        selection_df = smoothed.selection_df(search.hessian(best))
+        dispersion = criterion.dispersion(at.deviance + at.lambdas @ at.coefficients**2)
+    if family.name == "gaussian":  # for which mgcv's likelihood is at its maximum
+        dispersion = at.deviance / len(frame)
+    null_space, null_deviance = (
+        _null_space(data, triangle, smoothed),
+        _null_deviance(data, frame, family),
+    )
+    return {
+        "estimates": Estimates(
+            coefficients=coefficients,
+            family=family,
+            null_space=null_space,
+            root=scale * root,
+            df=df,
+            scale=scale,
+        ),
+        "log_lambdas": best.rho,
+        "tests": smoothed.tests(df),
+        "edf": edf,
+        "reference_df": float(at.reference_df.sum()),
+        "selection_df": selection_df,
+        "criterion": float(criterion.reported(best.value)),
+        "deviance": float(at.deviance),
+        "null_deviance": null_deviance,
+        "adj_r_squared": _adj_r_squared(frame, mu, edf),
+        "likelihood": float(family.loglik(frame, mu, dispersion).sum()) if family.loglik else nan,
+        "notes": tuple(_notes(smoothed, best.converged, frame, family)),
+    }
 
 
 def _problem(
@@ -281,33 +297,26 @@ def _adj_r_squared(frame: Frame, mu: Floats, edf: float) -> float:
     return float(1 - share * (len(frame) - 1) / (len(frame) - edf))
 
 
-def _loglik(family: Family, frame: Frame, mu: Floats, deviance: float) -> float:
-    if family.loglik is None:
-        return nan
-    is_by_row = frame.weights is None or family.name == "gaussian"
-    size = len(frame) if is_by_row else np.sum(prior_weights(frame))
-    return float(family.loglik(frame, mu, deviance / size).sum())
-
-
-def _parametric_null_space(
-    data: ModelData, triangle: Floats, smooths: list[Smooth], coordinates: Coordinates, root: Floats
-) -> NullSpace | None:
-    n_parametric = smooths[0].columns.start if smooths else len(root)
-    if np.count_nonzero(coordinates.owners < 0) == n_parametric:
+def _null_space(data: ModelData, triangle: Floats, fit: SmoothedFit) -> NullSpace | None:
+    """Only parametric columns can be aliased, and they stand first."""
+    width = len(data.design.assign)
+    n_parametric = fit.smooths[0].columns.start if fit.smooths else width
+    if np.count_nonzero(fit.coordinates.owners < 0) == n_parametric:
         return None
     own = data.only(set(data.design.assign[:n_parametric].tolist()))
     factor = triangular(triangle[:, [*range(own.design.width - 1), -1]])
     found = null_space_of(own.design, factor, solved(own, factor, 0.0))
-    padding = (0, len(root) - n_parametric), (0, 0)
+    padding = (0, width - n_parametric), (0, 0)
     return found and replace(
         found, relations=np.pad(found.relations, padding), inverse=np.pad(found.inverse, padding)
     )
 
 
-def _notes(
-    fit: SmoothedFit, converged: bool, null_deviance: float, family: Family
-) -> Iterator[str]:
-    if family.is_linear and fit.at.deviance <= 1e-20 * null_deviance + 0.0:
+def _notes(fit: SmoothedFit, converged: bool, frame: Frame, family: Family) -> Iterator[str]:
+    if (
+        family.is_linear
+        and fit.at.deviance <= ROUNDING**2 * np.sum(prior_weights(frame) * frame.y**2) + 1e-290
+    ):
         yield PERFECT_FIT
     elif fit.at.edf[: fit.coordinates.n_free].min(initial=1.0) < 0.999:
         yield (

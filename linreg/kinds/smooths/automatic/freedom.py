@@ -6,7 +6,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.kinds.smooths.automatic.criteria import movements
-from linreg.kinds.smooths.automatic.problem import Coordinates, PenalizedSolution
+from linreg.kinds.smooths.automatic.problem import Coordinates, Inverted, PenalizedSolution
 from linreg.kinds.smooths.automatic.significance import SmoothTest, curve_test, variance_test
 from linreg.kinds.smooths.automatic.smooths import Smooth
 
@@ -37,15 +37,17 @@ class SmoothedFit:
     def _variance_test(self, j: int, df: float) -> SmoothTest:
         """Other random effects count as part of the errors, and other curves as fixed."""
         at, owners = self.at, self.coordinates.owners
-        effects = [i for i, smooth in enumerate(self.smooths) if smooth.basis.levels and i != j]
-        own, is_random = owners == j, np.isin(owners, effects) & (at.lambdas > 0)
-        is_random[: self.coordinates.n_free] = False
-        inverse = at.expected.inverse[own]
-        smoother = inverse @ at.information
-        through = smoother[:, is_random] / np.sqrt(at.lambdas[is_random])
-        covariance = smoother @ inverse.T + through @ through.T
-        precision = np.linalg.inv(inverse[:, own])
-        return variance_test(precision, at.coefficients[own] / self.scale, covariance, df)
+        effects = [i for i, s in enumerate(self.smooths) if s.basis.levels and not s.basis.n_free]
+        own, is_random = owners == j, np.isin(owners, effects) & (owners != j)
+        places = np.r_[*(self.smooths[i].columns for i in effects if i != j), 0:0]
+        shared = (self.columns @ self.coordinates.to_model).T @ self.columns[:, places]
+        spread = at.information + shared / at.lambdas[is_random] @ shared.T
+        inverse, rest = at.expected.inverse[own], ~is_random
+        marginal = Inverted.of(spread[rest][:, rest], at.lambdas[rest]).inverse
+        precision = np.linalg.inv(marginal[own[rest]][:, own[rest]])
+        return variance_test(
+            precision, at.coefficients[own] / self.scale, inverse @ spread @ inverse.T, df
+        )
 
     def selection_df(self, hessian: Floats) -> float:
         """What the uncertainty of REML's rho adds to the edf (Wood, Pya and Säfken 2016)."""

@@ -11,7 +11,11 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.kinds.smooths.automatic.criteria import SmoothnessCriterion, movements
-from linreg.kinds.smooths.automatic.problem import PenalizedSolution, SmoothingProblem
+from linreg.kinds.smooths.automatic.problem import (
+    GeneralizedProblem,
+    PenalizedSolution,
+    SmoothingProblem,
+)
 
 MAX_STEPS, MAX_HALVINGS, MAX_RESTARTS = 200, 12, 10
 MAX_STEP = 5.0
@@ -20,6 +24,7 @@ OTHER_STARTS = (-4.0, 4.0)
 SCAN = np.arange(-14.0, 16.0, 0.5)
 TOLERANCE = 1e-6  # of the gradient, which is on the scale of a deviance
 ROUGH_TOLERANCE = 1e-2
+NUDGE = 1e-3
 LEAST_GAIN = 1e-4  # for which another minimum is taken
 
 
@@ -98,6 +103,16 @@ class SmoothnessSearch:
                 return replace(at, converged=np.abs(gradient[moving]).max() < ROUGH_TOLERANCE)
             at = trial
         return at
+
+    def hessian(self, at: Trial) -> Floats:
+        """By differences of the gradient, where the criterion's own leaves something out."""
+        gradient, hessian = self.criterion.derivatives(self.problem, at.solution)
+        if isinstance(self.problem, GeneralizedProblem):
+            for j, step in enumerate(NUDGE * np.eye(len(gradient))):
+                if near := self.trial(at.rho + step, at):
+                    moved = self.criterion.derivatives(self.problem, near.solution)[0]
+                    hessian[j] = (moved - gradient) / NUDGE
+        return (hessian + hessian.T) / 2
 
     def rival(self, rho: Floats, starts: tuple[float, ...]) -> Trial | None:
         """The lowest point that is found elsewhere in a linear problem, if it is lower."""

@@ -261,6 +261,8 @@ def _spline_basis(
     change = np.diag(np.sqrt(len(x) / squares)) if given.bs == "tp" else np.eye(len(sums))
     if is_centred:
         change = change @ np.linalg.qr((sums @ change)[:, None], mode="complete").Q[:, 1:]
+    if given.fx:
+        return SmoothBasis(curves.combined(change), np.eye(change.shape[1]), change.shape[1], k)
     n_free = 2 - curves.is_cyclic - is_centred  # a line, or a constant, has no curvature
     strengths, natural = np.linalg.eigh(change.T @ penalty @ change)
     if strengths[n_free] < 100 * EPSILON * strengths[-1]:
@@ -269,7 +271,7 @@ def _spline_basis(
             "Smooth a transform of it, as in s(log(x))."
         )
     natural[:, n_free:] /= np.sqrt(strengths[n_free:].clip(EPSILON * strengths[-1]))
-    return SmoothBasis(curves.combined(change), natural, len(natural) if given.fx else n_free, k)
+    return SmoothBasis(curves.combined(change), natural, n_free, k)
 
 
 def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool) -> Floats:
