@@ -127,8 +127,8 @@ class GeneralizedMixedFit(MixedFit):
 
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
-        own = {"nAGQ": int(number(fields["nAGQ"])), "converged": bool(fields["converged"])}
-        return cls(**common, **own, **cls.shared_fields(fields, common["data"]))
+        common |= cls.shared_fields(fields, common["data"])
+        return cls(**common, nAGQ=int(number(fields["nAGQ"])), converged=bool(fields["converged"]))
 
 
 def fit_glmer(
@@ -144,12 +144,13 @@ def fit_glmer(
     data, n_fractional = read(data, partial(_checked_responses, family))
     terms = checked_terms(data, has_residual_variance=False)
     refusals.require_one_effect(terms, n_nodes)
-    refusals.require_varied_responses(data.in_memory("glmer").counted(), terms, family)
+    refusals.require_varied_responses(data, terms, family)
     if start and not (start.names.equals(data.design.names) and start.terms == terms):
         start = None
     with np.errstate(all="ignore"), one_thread(data.tally.weighted, 10):
         problem = IntegratedLikelihood(data, terms, family, n_nodes)
-        point, converged = problem.optimum(start and _parameters_near(start, data, problem))
+        near = None if start is None else _parameters_near(start, data, problem)
+        point, converged = problem.optimum(near)
         rank = problem.basis.shape[1]
         values, vectors = np.linalg.eigh(_information(point.hessian, rank))
     if not (converged and values.min(initial=np.inf) > LEAST_INFORMATION):

@@ -262,8 +262,8 @@ class Laplace:
         direct = np.tensordot(cross, self.factor.inverse, (2, 2))
         hessian[p:, p:] += direct[r[:, None], r, c[:, None], c]
         for part in zip(*halves, strict=True):
-            lefts, rights = (_flat(np.array(side)) for side in zip(*part, strict=True))
-            hessian -= lefts @ rights.T / 2
+            lefts = _flat(np.array([left for left, _ in part]))
+            hessian -= np.array([lefts @ right.ravel() for _, right in part]) / 2
         return hessian
 
 

@@ -12,6 +12,7 @@ With H = [[D, B], [B', E]] and U = D^-1 B, the rest is the Schur complement S = 
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -89,6 +90,13 @@ class Stage:
         self.crossing = None
         if len(outer) < len(codes) - 1:
             self.crossing = Crossing(self.levels, codes[1:], widths[1:])
+
+    @property
+    def n_dense(self) -> int:
+        """The effects that are left to the dense matrix."""
+        if self.rest is not None:
+            return self.rest.n_dense
+        return 0 if self.crossing is None else self.crossing.size
 
     def factor(self, blocks: Floats) -> "NestedFactor | CrossedFactor":
         """Its `log_det` is NaN unless H is positive definite."""
@@ -176,8 +184,10 @@ class Crossing:
         self.is_dense = len(self.flat) > MIN_DENSITY * len(levels) * self.size
 
     def split(self, blocks: Floats, k: int) -> tuple[Floats, Floats]:
-        B = np.array([np.bincount(self.entries.ravel(), row.ravel()) for row in blocks[:k, k:]])
-        E = np.bincount(self.squares.ravel(), blocks[k:, k:].ravel(), self.size**2)
+        B: Floats = np.array(
+            [np.bincount(self.entries.ravel(), row.ravel()) for row in blocks[:k, k:]]
+        )
+        E: Any = np.bincount(self.squares.ravel(), blocks[k:, k:].ravel(), self.size**2)
         return B, E.reshape(self.size, self.size)
 
     def matrix(self, entries: Floats) -> Floats:

@@ -14,7 +14,7 @@ from linreg.arrays import Floats, norms
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.errors import LinregError
+from linreg.errors import LinregError, listed
 from linreg.fitting.fit import null_space_of, solved
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.newton import Derivatives, newton
@@ -23,7 +23,7 @@ from linreg.kinds.mixed.generalized.laplace import MODE_TOLERANCE, Integrand, La
 from linreg.kinds.mixed.generalized.optimum import minimized
 from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
 from linreg.kinds.mixed.generalized.responses import Responses
-from linreg.kinds.mixed.terms import RandomTerm
+from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
 
 Point = Laplace | AdaptiveQuadrature
 
@@ -32,6 +32,7 @@ START = 0.6  # the standard deviation of each whitened effect
 SECOND_START = 1.0
 MAX_RESTARTED_ROWS = 1000
 ROUGH = 0.2  # a tolerance for the modes that a scoring step starts from
+MAX_DENSE_EFFECTS = 5000  # the Hessian holds a square of this size for each parameter
 ALIASED = 1e-12  # of a random column's length
 
 
@@ -41,18 +42,19 @@ class IntegratedLikelihood:
     ) -> None:
         matrix = data.in_memory("glmer").counted()
         frame, self.terms, self.n_nodes = matrix.frame, terms, n_nodes
-        triangle = matrix.triangle(frame.y, weights=None).factor
+        triangle = data.triangle(lambda _: matrix.triangle(frame.y, weights=None))
         solution = solved(data, triangle, 0.0)
         self.null_space = null_space_of(data.design, triangle, solution)
         self.basis = np.sqrt(len(frame)) * solution.padded_inverse  # coefficients = basis @ beta
         self.spreads, columns = zip(*(_whitened(term, matrix) for term in terms), strict=True)
         layout = RandomLayout([(t.codes(matrix), Z) for t, Z in zip(terms, columns, strict=True)])
+        require_few_crossed(layout.stage.n_dense, listed(t.text for t in terms), MAX_DENSE_EFFECTS)
         X = matrix.times(self.basis).T.take(layout.order, axis=1)
-        y, weights, offset = (
+        weights, offset = (
             None if values is None else values[layout.order]
-            for values in (frame.y, frame.weights, frame.offset)
+            for values in (frame.weights, frame.offset)
         )
-        responses = Responses(family, y, weights)
+        responses = Responses(family, frame.y[layout.order], weights)
         self.integrand = Integrand(layout, X, 0.0 if offset is None else offset, responses)
         self.constant = 0.0 if responses.is_binary else _log_constant(family, frame)
 
@@ -69,7 +71,7 @@ class IntegratedLikelihood:
         layout = self.integrand.layout
         root = np.zeros((len(layout.Z), len(layout.Z)))
         for span, spread, own in zip(layout.spans, self.spreads, roots, strict=True):
-            root[span, span] = np.linalg.qr((spread @ own).T, mode="r").T
+            root[span, span] = np.transpose(np.linalg.qr((spread @ own).T, mode="r"))
         beta = self.integrand.X @ predictor[layout.order] / len(predictor)
         return np.append(beta, root[layout.theta_rows, layout.theta_columns])
 
@@ -111,8 +113,8 @@ class IntegratedLikelihood:
         layout, root = point.centre.layout, point.centre.root
         rows, columns = (norms(root, axis) < SINGULAR for axis in (1, 0))
         vanishes = rows[layout.theta_rows] | columns[layout.theta_columns]
-        kept = np.append(np.ones(len(self.integrand.X)), ~vanishes)
-        return point.moved(point.parameters * kept) if vanishes.any() else point
+        beta, theta = np.split(point.parameters, [len(self.integrand.X)])
+        return point.moved(np.append(beta, theta * ~vanishes)) if vanishes.any() else point
 
     def _first_point(self, deviation: float, tolerance: float) -> Laplace:
         """Near the fit with no random terms. A bounded link may need small variances."""

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed, whole_number
 from linreg.fitting.generalized.families import Family, prior_weights
@@ -41,14 +40,13 @@ def require_one_effect(terms: Sequence[RandomTerm], n_nodes: int) -> None:
         )
 
 
-def require_varied_responses(
-    matrix: ModelMatrix, terms: Sequence[RandomTerm], family: Family
-) -> None:
+def require_varied_responses(data: ModelData, terms: Sequence[RandomTerm], family: Family) -> None:
     """If no group has both outcomes, the likelihood rises with their variance for ever.
 
     Laplace's approximation hides that, and gives a large variance that means nothing.
     """
-    y, name = matrix.frame.y, matrix.design.response.label
+    matrix = data.in_memory("glmer").counted()
+    y, name = matrix.frame.y, data.spec.formula.response
     if y.min() == y.max() and y[0] in family.bounds:
         raise LinregError(f"{name} is at the same bound in every row, so there is nothing to fit.")
     n_trials = len(y) * np.mean(prior_weights(matrix.frame))

@@ -108,11 +108,13 @@ class Responses:
             logs = link.logs(eta)
         if is_binomial:
             rest: Any = self._failures
-            loss, down = -y * logs.mean - rest * logs.complement, logs.slope - logs.complement
+            loss: Floats = -y * logs.mean - rest * logs.complement
+            down = np.exp(logs.slope - logs.complement)
         else:
             rest = 1.0
-            loss, down = y * (self._log_y - logs.mean) - y + np.exp(logs.mean), logs.slope
-        up, down = np.exp(logs.slope - logs.mean), np.exp(down)
+            loss = y * (self._log_y - logs.mean) - y + np.exp(logs.mean)
+            down = np.exp(logs.slope)
+        up = np.exp(logs.slope - logs.mean)
         bend, bend_slope = _BENDS[link.name](eta)
         up_rate, down_rate = bend - up, bend + is_binomial * down
         up_1, down_1 = up * up_rate, down * down_rate
