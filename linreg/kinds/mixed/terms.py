@@ -148,11 +148,11 @@ def checked_terms(data: ModelData, has_residual_variance: bool) -> tuple[RandomT
     return terms
 
 
-def require_few_crossed(count: int, groupings: str) -> None:
-    if count > MAX_CROSSED_EFFECTS:
+def require_few_crossed(count: int, groupings: str, limit: int = MAX_CROSSED_EFFECTS) -> None:
+    if count > limit:
         raise LinregError(
             f"Beside the largest grouping, there are {count:,} crossed random effects "
-            f"({groupings}), and the limit is {MAX_CROSSED_EFFECTS:,}. Drop a slope or a "
+            f"({groupings}), and the limit is {limit:,}. Drop a slope or a "
             "grouping, or fit a sample of the groups."
         )
 
