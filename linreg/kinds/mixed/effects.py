@@ -9,13 +9,14 @@ import numpy as np
 
 from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.errors import listed
+from linreg.errors import LinregError, listed
 from linreg.kinds.mixed.terms import RandomTerm
 from linreg.storage.values import array
 
 # lme4's bound on a relative standard deviation. Here it applies to whitened columns, so it does
 # not depend on their units.
 SINGULAR = 1e-4
+ALIASED = 1e-11  # a singular value of a term's columns, when each has length 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,17 @@ class RandomEffects:
         k = term.width
         root, spread = array(fields, "root", k, k), array(fields, "spread", k, k)
         return cls(term, root, array(fields, "modes", term.n_groups, k), spread)
+
+
+def whitening(triangle: Floats, term: RandomTerm) -> tuple[Floats, Floats]:
+    """From a root of Z'Z / n: a `spread`, and its inverse, less the columns that are aliased."""
+    lengths = norms(triangle, axis=0)
+    if not lengths.any():
+        raise LinregError(f"The columns of {term.text} are 0 in every row. Drop that term.")
+    lengths[lengths == 0] = 1.0
+    _, sizes, axes = np.linalg.svd(triangle / lengths)
+    kept = sizes > ALIASED
+    return sizes[:, None] * axes * lengths, (axes[kept] / sizes[kept, None] / lengths).T
 
 
 def singular_notes(effects: Sequence[RandomEffects], scale: float) -> Iterator[str]:

@@ -6,7 +6,7 @@ terms come in by `effects`.
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
@@ -61,6 +61,11 @@ class MixedFit(LikelihoodFit):
 
     def by_maximum_likelihood(self) -> Self:
         return self
+
+    def refit_to(self, y: Floats) -> Self:
+        """To other responses in the fitted rows, from these estimates."""
+        frame = self.data.in_memory("A refit to another response").frame
+        return self.refit(replace(self.data, held=replace(frame, y=y)), start=self)
 
     @property
     def terms(self) -> tuple[RandomTerm, ...]:

@@ -189,8 +189,7 @@ def _parameters_near(
 ) -> Floats:
     """A variance of zero is a stationary point, so a start is moved off it."""
     predictor = data.in_memory("glmer").counted().times(fit.estimates.coefficients)
-    roots = [np.hstack([own.root, widening * np.linalg.inv(own.spread)]) for own in fit.effects]
-    return problem.parameters(predictor, roots)
+    return problem.parameters(predictor, [own.root for own in fit.effects], widening)
 
 
 def _information(hessian: Floats, rank: int) -> Floats:

@@ -18,7 +18,8 @@ from functools import cached_property
 import numpy as np
 
 from linreg.arrays import EPSILON, Floats, Integers, crossed
-from linreg.kinds.mixed.generalized.precision import Membership, Stage, applied, in_order
+from linreg.kinds.mixed.blocks import times
+from linreg.kinds.mixed.generalized.precision import Membership, Stage, in_order
 from linreg.kinds.mixed.generalized.responses import Responses, RowTerms
 
 MAX_MODE_STEPS = 100
@@ -180,7 +181,7 @@ class Laplace:
         if rows.expected is not rows.observed:
             self.factor = layout.stage.factor(cells.total(self._outer * rows.expected))
         self._slopes = rows.slopes()
-        self._solved = applied(cells.each(self.factor.inverse), self.A)
+        self._solved = times(cells.each(self.factor.inverse), self.A)
         self._leverage = np.einsum("kn,kn->n", self._solved, self.A) / 2
         self._of_log_det = self._slopes[1] * self._leverage  # its slope in each predictor
         self._pull = cells.total(self.A * self._of_log_det)

@@ -19,6 +19,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers
+from linreg.kinds.mixed.blocks import Runs, times
 
 MIN_DENSITY = 0.03  # of B, below which sparse products are quicker
 MAX_BLOCK = 2**22  # values of a dense product with a sparse B
@@ -28,30 +29,25 @@ class Membership:
     """Of units in levels, every one of which has some."""
 
     def __init__(self, codes: Integers) -> None:
-        self.codes, self.counts = codes, np.bincount(codes)
-        self.starts = np.cumsum(self.counts) - self.counts
-        is_sorted = (codes[1:] >= codes[:-1]).all()
-        self.order = None if is_sorted else np.argsort(codes, kind="stable")
-        self.is_trivial = is_sorted and len(self.counts) == len(codes)
+        self.codes, self.runs = codes, Runs.of(codes, int(codes.max()) + 1)
+        self.starts = self.runs.starts
+        self.is_trivial = self.runs.order is None and len(self) == len(codes)
 
     def __len__(self) -> int:
-        return len(self.counts)
+        return len(self.starts)
 
     def total(self, values: Floats) -> Floats:
-        if self.is_trivial:
-            return values
-        ordered = values if self.order is None else values.take(self.order, axis=-1)
-        return np.add.reduceat(ordered, self.starts, axis=-1)
+        return values if self.is_trivial else self.runs.sums(self.runs.sorted(values))
 
     def each(self, values: Floats) -> Floats:
         """Each unit's copy of its level's values."""
-        if self.order is not None:
+        if self.runs.order is not None:
             return values.take(self.codes, axis=-1)
-        return values if self.is_trivial else values.repeat(self.counts, axis=-1)
+        return values if self.is_trivial else values.repeat(self.runs.counts, axis=-1)
 
     def of_levels(self, codes: Integers) -> Integers | None:
         """Another grouping's code for each level, if this one is nested in it."""
-        found = codes[self.starts if self.order is None else self.order[self.starts]]
+        found = self.runs.sorted(codes)[self.starts]
         return found if np.array_equal(found[self.codes], codes) else None
 
 
@@ -59,16 +55,15 @@ def product(a: Floats, b: Floats) -> Floats:
     return np.einsum("abg,bcg->acg", a, b)
 
 
-def applied(a: Floats, vector: Floats) -> Floats:
-    return np.einsum("abg,bg->ag", a, vector)
-
-
 def turned(a: Floats) -> Floats:
     return a.transpose(1, 0, 2)
 
 
 def _inverse_with_prior(blocks: Floats) -> tuple[Floats, float]:
-    """Of I + each block, by sweeping, and the sum of the log determinants."""
+    """Of I + each block, by sweeping, and the sum of the log determinants.
+
+    The observed information can be negative, so a pivot may be below 1.
+    """
     swept, log_det = blocks + np.eye(len(blocks))[..., None], 0.0
     for i in range(len(blocks)):
         pivot = swept[i, i].copy()
@@ -129,13 +124,13 @@ class NestedFactor:
 
     def solve(self, right: Floats) -> Floats:
         k, sums = self.k, self.levels.total(right)
-        own = applied(self.own, sums[:k])
+        own = times(self.own, sums[:k])
         if self.rest is None:
             return self.levels.each(own)
-        return self._back(own, self.rest.solve(sums[k:] - applied(turned(self.U), sums[:k])))
+        return self._back(own, self.rest.solve(sums[k:] - times(turned(self.U), sums[:k])))
 
     def _back(self, own: Floats | float, outer: Floats) -> Floats:
-        return self.levels.each(np.concatenate([own - applied(self.U, outer), outer]))
+        return self.levels.each(np.concatenate([own - times(self.U, outer), outer]))
 
     def loadings(self) -> Iterator[Floats]:
         """The columns of a root of H^-1. Those of different levels never meet, so they are one."""
@@ -222,20 +217,20 @@ class CrossedFactor:
         self.levels, self.k, self.crossing = stage.levels, stage.width, crossing
         self.own, self.log_det = _inverse_with_prior(self.levels.total(blocks[: self.k, : self.k]))
         B, S = crossing.split(blocks, self.k)
-        self.U = self._times(self.own, B)
+        self.U = self._by_owner(self.own, B)
         S -= crossing.gram(B, self.U)
         S.flat[:: len(S) + 1] += 1
         self.root, failed = lapack.dpotrf(S.T, lower=True, overwrite_a=True)
         self.log_det += np.nan if failed else 2 * np.log(self.root.diagonal()).sum()
 
-    def _times(self, blocks: Floats, entries: Floats) -> Floats:
-        return applied(self.crossing.owners.each(blocks), entries)
+    def _by_owner(self, blocks: Floats, entries: Floats) -> Floats:
+        return times(self.crossing.owners.each(blocks), entries)
 
     def solve(self, right: Floats) -> Floats:
         crossing, own = self.crossing, self.levels.total(right[: self.k])
         outer = np.bincount(crossing.places.ravel(), right[self.k :].ravel())
         outer -= np.bincount(crossing.columns, (self.U * crossing.owners.each(own)).sum(axis=0))
-        return self._back(applied(self.own, own), lapack.dpotrs(self.root, outer, lower=True)[0])
+        return self._back(times(self.own, own), lapack.dpotrs(self.root, outer, lower=True)[0])
 
     def _back(self, own: Floats | float, outer: Floats) -> Floats:
         own = own - self.crossing.owners.total(self.U * outer[self.crossing.columns])
@@ -261,10 +256,10 @@ class CrossedFactor:
     def trace_halves(self, change: Floats) -> list[tuple[Floats, Floats]]:
         crossing, D = self.crossing, self.levels.total(change[: self.k, : self.k])
         B, E = crossing.split(change, self.k)
-        N = B - self._times(D, self.U)
+        N = B - self._by_owner(D, self.U)
         lost = crossing.gram(self.U, (N + B) / 2)
         own, outer = product(self.own, D), self._rest_inverse @ (E - lost - lost.T)
-        between = self._times(self.own, N), 2 * crossing.sampled(N, self._rest_inverse)
+        between = self._by_owner(self.own, N), 2 * crossing.sampled(N, self._rest_inverse)
         return [(own, turned(own)), between, (outer, outer.T)]
 
 

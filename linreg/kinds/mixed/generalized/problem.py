@@ -18,7 +18,7 @@ from linreg.errors import LinregError, listed
 from linreg.fitting.fit import null_space_of, solved
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.newton import Derivatives, newton
-from linreg.kinds.mixed.effects import SINGULAR, RandomEffects
+from linreg.kinds.mixed.effects import SINGULAR, RandomEffects, whitening
 from linreg.kinds.mixed.generalized.laplace import MODE_TOLERANCE, Integrand, Laplace, RandomLayout
 from linreg.kinds.mixed.generalized.optimum import minimized
 from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
@@ -33,7 +33,6 @@ SECOND_START = 1.0
 MAX_RESTARTED_ROWS = 1000
 ROUGH = 0.2  # a tolerance for the modes that a scoring step starts from
 MAX_DENSE_EFFECTS = 5000  # the Hessian holds a square of this size for each parameter
-ALIASED = 1e-12  # of a random column's length
 
 
 class IntegratedLikelihood:
@@ -46,7 +45,8 @@ class IntegratedLikelihood:
         solution = solved(data, triangle, 0.0)
         self.null_space = null_space_of(data.design, triangle, solution)
         self.basis = np.sqrt(len(frame)) * solution.padded_inverse  # coefficients = basis @ beta
-        self.spreads, columns = zip(*(_whitened(term, matrix) for term in terms), strict=True)
+        whitened = [_whitened(term, matrix) for term in terms]
+        self.spreads, self.inverses, columns = zip(*whitened, strict=True)
         layout = RandomLayout([(t.codes(matrix), Z) for t, Z in zip(terms, columns, strict=True)])
         require_few_crossed(layout.stage.n_dense, listed(t.text for t in terms), MAX_DENSE_EFFECTS)
         X = matrix.times(self.basis).T.take(layout.order, axis=1)
@@ -66,22 +66,30 @@ class IntegratedLikelihood:
         """-2 log L, with all its constants."""
         return 2 * (point.value - self.constant)
 
-    def parameters(self, predictor: Floats, roots: Sequence[Floats]) -> Floats:
-        """Nearest to a fixed predictor on the counted rows, and to roots of the covariances."""
+    def parameters(
+        self, predictor: Floats, roots: Sequence[Floats], widening: float = 0.0
+    ) -> Floats:
+        """Nearest to a fixed predictor on the counted rows, and to roots of the covariances.
+
+        `widening` is the standard deviation of a part that is added to each whitened effect.
+        """
         layout = self.integrand.layout
         root = np.zeros((len(layout.Z), len(layout.Z)))
         for span, spread, own in zip(layout.spans, self.spreads, roots, strict=True):
-            root[span, span] = np.transpose(np.linalg.qr((spread @ own).T, mode="r"))
+            k = span.stop - span.start
+            stacked = np.vstack([(spread[:k] @ own).T, widening * np.eye(k)])
+            root[span, span] = np.transpose(np.linalg.qr(stacked, mode="r"))
         beta = self.integrand.X @ predictor[layout.order] / len(predictor)
         return np.append(beta, root[layout.theta_rows, layout.theta_columns])
 
     def effects(self, centre: Laplace) -> tuple[RandomEffects, ...]:
         modes = (own.T for own in self.by_group(centre, centre.modes))
-        return tuple(map(RandomEffects, self.terms, self._roots(centre), modes, self.spreads))
+        roots = (root @ np.eye(*root.T.shape) for root in self._roots(centre))  # made square
+        return tuple(map(RandomEffects, self.terms, roots, modes, self.spreads))
 
     def _roots(self, centre: Laplace) -> list[Floats]:
-        pairs = zip(self.spreads, centre.layout.spans, strict=True)
-        return [np.linalg.solve(spread, centre.root[span, span]) for spread, span in pairs]
+        pairs = zip(self.inverses, centre.layout.spans, strict=True)
+        return [inverse @ centre.root[span, span] for inverse, span in pairs]
 
     def by_group(self, centre: Laplace, u: Floats) -> Iterator[Floats]:
         """Each term's effects, by column and group, from the standard ones of each cell."""
@@ -141,16 +149,11 @@ class IntegratedLikelihood:
         )
 
 
-def _whitened(term: RandomTerm, matrix: ModelMatrix) -> tuple[Floats, Floats]:
-    """A triangle R with R'R = Z'Z / n, and the columns that it makes orthonormal."""
+def _whitened(term: RandomTerm, matrix: ModelMatrix) -> tuple[Floats, Floats, Floats]:
+    """Its `whitening`, and the orthonormal columns."""
     Z = term.columns(matrix)
-    spread = np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1])
-    if (is_aliased := np.abs(spread.diagonal()) <= ALIASED * norms(spread, axis=0)).any():
-        raise LinregError(
-            f"In {term.text}, {term.names[is_aliased.argmax()]} is constant or a combination of "
-            "the columns before it, so it has no variance of its own. Drop it from that term."
-        )
-    return spread, np.dot(np.linalg.inv(spread).T, Z)
+    spread, inverse = whitening(np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1]), term)
+    return spread, inverse, np.dot(inverse.T, Z)
 
 
 def _log_constant(family: Family, frame: Frame) -> float:

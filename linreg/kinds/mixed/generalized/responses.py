@@ -103,7 +103,7 @@ class Responses:
             eta = np.minimum(eta, MAX_LOG_HAZARD)
         if link.logs is None:
             mu = link.inverse(eta)
-            logs = Logs(np.log(mu), np.log1p(-mu), np.log(link.slope(eta, mu)))
+            logs = Logs(np.log(mu), np.log1p(-mu * is_binomial), np.log(link.slope(eta, mu)))
         else:
             logs = link.logs(eta)
         if is_binomial:

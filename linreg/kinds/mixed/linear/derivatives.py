@@ -17,7 +17,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats
-from linreg.kinds.mixed.linear.blocks import times
+from linreg.kinds.mixed.blocks import times
 from linreg.kinds.mixed.linear.problem import WhitenedTerm
 from linreg.kinds.mixed.linear.solution import Solution
 

@@ -61,11 +61,6 @@ class LinearMixedFit(MixedFit):
     def refit(self, data: Specification | ModelData, start: Self | None = None) -> "LinearMixedFit":
         return fit_lmer(data, self.REML, start)
 
-    def refit_to(self, y: Floats) -> "LinearMixedFit":
-        """To other responses in the fitted rows, from these estimates."""
-        frame = self.data.in_memory("A refit to another response").frame
-        return self.refit(replace(self.data, held=replace(frame, y=y)), start=self)
-
     @cached_property
     def point(self) -> Point:
         """The optimum. A loaded fit needs its rows for it."""

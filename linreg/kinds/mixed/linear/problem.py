@@ -24,11 +24,11 @@ from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.errors import LinregError, listed
-from linreg.kinds.mixed.linear.blocks import Runs
+from linreg.kinds.mixed.blocks import Runs
+from linreg.kinds.mixed.effects import whitening
 from linreg.kinds.mixed.linear.rows import GroupedRows, upper_triangle
 from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
 
-ALIASED = 1e-11  # a singular value of a term's columns, when each has length 1
 MAX_DENSE_VALUES = 2 * 10**7  # in A's coordinates in the first tier, if others are to follow it
 SPARSE_SHARE = 0.1  # with fewer of those nonzero, a large matrix of them is kept sparse
 MIN_SPARSE_VALUES = 10**5
@@ -168,14 +168,7 @@ def _parents(
 
 def _whitened(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, Floats]:
     """`spread` and `inverse`, given the columns as rows."""
-    triangle = upper_triangle(columns) / np.sqrt(n_rows)
-    lengths = norms(triangle, axis=0)
-    if not lengths.any():
-        raise LinregError(f"The columns of {term.text} are 0 in every row. Drop that term.")
-    lengths[lengths == 0] = 1.0
-    _, sizes, axes = np.linalg.svd(triangle / lengths)
-    kept = sizes > ALIASED
-    return sizes[:, None] * axes * lengths, (axes[kept] / sizes[kept, None] / lengths).T
+    return whitening(upper_triangle(columns) / np.sqrt(n_rows), term)
 
 
 def _in_tier(term: RandomTerm, in_shared: dict[str, Floats]) -> WhitenedTerm:

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 from linreg.arrays import Array, Floats, Integers, crossed
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
-from linreg.kinds.mixed.linear.blocks import Runs
+from linreg.kinds.mixed.blocks import Runs
 from linreg.sources.columns import Coded
 
 PIECE_VALUES = 2**16  # a piece of a tall matrix stays in the cache

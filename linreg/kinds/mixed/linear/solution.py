@@ -19,7 +19,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.kinds.mixed.linear.blocks import inner, inverse_root, times, times_rows
+from linreg.kinds.mixed.blocks import inner, inverse_root, times, times_rows
 from linreg.kinds.mixed.linear.problem import Problem, Tier, gram
 
 MAX_PROBE_VALUES = 2**19  # in the scores of one batch of vectors

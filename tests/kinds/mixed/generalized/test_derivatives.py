@@ -107,7 +107,7 @@ def test_many_nodes_give_the_integral():
 def test_holding_a_coefficient_is_an_offset():
     fit = glmer("y ~ x + (1 | g)", COUNTS, "poisson")
     problem, parameters = fit._fit.problem()
-    row = problem.basis[1].tolist() + [0.0]
+    row = [*problem.basis[1].tolist(), 0.0]
     start = parameters + np.array(row) * (0.5 - parameters @ row) / np.dot(row, row)
     held, converged = minimized(problem.at(start), null_space([row]))
     assert converged

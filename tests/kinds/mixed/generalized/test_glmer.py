@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from linreg import LinregError, LinregWarning, glm, glmer
-from tests.storage.frozen import assert_file_opens
 
 ROWS = pd.read_csv(Path(__file__).with_name("rows.csv"))
 FORMULA = "yes ~ x + f + (1 | g)"
@@ -56,6 +55,23 @@ def test_an_aliased_column_is_left_out():
     fit = glmer("yes ~ x + I(2 * x) + f + (1 | g)", ROWS, "binomial")
     assert np.isnan(fit.fixef()["I(2 * x)"])
     assert_same(fit, glmer(FORMULA, ROWS, "binomial"))
+
+
+def test_an_aliased_random_column_adds_nothing():
+    with pytest.warns(LinregWarning, match="Singular"):
+        fit = glmer("yes ~ x + (x + I(2 * x) | g)", ROWS, "binomial")
+    other = glmer("yes ~ x + (x | g)", ROWS, "binomial")
+    assert_allclose(fit.predict(se_fit=True), other.predict(se_fit=True), 1e-4, 1e-5)
+
+
+def test_a_refit_to_another_response_reaches_its_optimum():
+    found = glmer("yes ~ x + (x | g)", ROWS, "binomial")._fit.refit_to(1.0 * (ROWS["k"] > 2).values)
+    assert found.loglik == pytest.approx(glmer("I(k > 2) ~ x + (x | g)", ROWS, "binomial").loglik)
+
+
+def test_the_icc_does_not_depend_on_the_centring_of_a_slope():
+    fits = [glmer("count ~ x + (x | g)", ROWS.assign(x=ROWS["x"] + c), "poisson") for c in (0, 50)]
+    assert fits[0].icc == pytest.approx(fits[1].icc, 1e-4)
 
 
 def test_missing_rows_can_keep_their_places():
@@ -129,7 +145,7 @@ def test_proportions_without_their_trials_get_a_note():
         ("yes ~ x", {}, r"no random term.*glm\(\)"),
         ("count ~ x + (1 | g)", {}, "must be between 0 and 1"),
         ("x ~ f + (1 | g)", {"family": "poisson"}, "must be zero or more"),
-        ("yes ~ x + (x + I(2 * x) | g)", {}, "combination of the columns before it"),
+        ("yes ~ x + (0 + I(0 * x) | g)", {}, "0 in every row"),
         ("yes ~ x + (x | row)", {}, "720 random effects for 360 rows"),
         (FORMULA, {"subset": "g == 1"}, "only one group"),
         (FORMULA, {"family": "gaussian"}, r"use lmer\(\)"),
