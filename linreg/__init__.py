@@ -18,7 +18,7 @@ from linreg.kinds.experiments.responses_model import MultivariateModel
 from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.mixed.generalized.model import glmer
 from linreg.kinds.mixed.linear.model import lmer
-from linreg.kinds.mixed.model import fixef, ranef, var_corr
+from linreg.kinds.mixed.model import fixef, ranef, ranova, var_corr
 from linreg.kinds.neighbours.model import knnreg
 from linreg.kinds.penalized.model import glmnet, lasso, ridge
 from linreg.kinds.smooths.model import gam
@@ -172,6 +172,7 @@ __all__ = [
     "plsr",
     "predict",
     "ranef",
+    "ranova",
     "regsubsets",
     "regtable",
     "reset_test",

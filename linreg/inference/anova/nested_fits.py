@@ -39,7 +39,7 @@ OUTSIDE_SHARE = 1e-7  # R's tolerance for a column that depends on others
 
 
 def comparison_table(fits: Sequence[LikelihoodFit], test: str | None = None) -> Table:
-    _require_nested(fits)
+    require_nested(fits)
     return table_of_nested(fits, test)
 
 
@@ -122,7 +122,7 @@ def _pairs(fits: Sequence[LikelihoodFit]) -> list[list[LikelihoodFit]]:
     return [sorted(pair, key=lambda fit: fit.n_parameters) for pair in pairwise(fits)]
 
 
-def _require_nested(fits: Sequence[LikelihoodFit]) -> None:
+def require_nested(fits: Sequence[LikelihoodFit]) -> None:
     for (first, second), (small, large) in zip(pairwise(fits), _pairs(fits), strict=True):
         if first.kind != second.kind and not large.may_contain(small):
             raise LinregError(

@@ -74,12 +74,12 @@ def _require_orthogonal(fit: StratifiedFit) -> None:
         raise LinregError(
             "Means after Error() need each effect to lie in one stratum, and here some lie in "
             "several. That comes of missing measures, incomplete blocks or a covariate that varies "
-            "both between and within subjects. Such data need a mixed model."
+            "both between and within subjects. Such data need a mixed model: use lmer()."
         )
     outermost, *inner = (name for name in fit.strata if name != GRAND_MEAN)
     for name in inner:
         if name != "Within" and not set(outermost.split(":")) < set(name.split(":")):
             raise LinregError(
                 f"Means after Error() need strata that lie within {outermost}. If {name} does, "
-                f"write Error({outermost} / {name}). Groups that cross need a mixed model."
+                f"write Error({outermost} / {name}). Groups that cross need lmer()."
             )

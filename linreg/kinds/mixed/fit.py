@@ -16,6 +16,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.estimates import Estimates, PointEstimates
+from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.fitting.predictive import Predictor
@@ -66,6 +67,18 @@ class MixedFit(LikelihoodFit):
         """To other responses in the fitted rows, from these estimates."""
         frame = self.data.in_memory("A refit to another response").frame
         return self.refit(replace(self.data, held=replace(frame, y=y)), start=self)
+
+    def loglik_without_effects(self) -> float:
+        """Of the model with no random terms, by the same criterion."""
+        from linreg.fitting.generalized.fit import fit_generalized
+
+        return fit_generalized(self.data, self.family).loglik
+
+    def may_contain(self, other: LikelihoodFit) -> bool:
+        """Also an lm or a glm. The random terms are checked in comparisons.py."""
+        mine, theirs = self.family, other.family
+        is_comparable = isinstance(other, MixedFit | Fit)
+        return is_comparable and (mine.name, mine.link.name) == (theirs.name, theirs.link.name)
 
     @property
     def terms(self) -> tuple[RandomTerm, ...]:

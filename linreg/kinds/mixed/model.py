@@ -1,11 +1,12 @@
 """What the models from `lmer` and `glmer` share, and their verbs as functions."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from linreg.errors import one_of, true_or_false
+from linreg.errors import held_warnings, one_of, true_or_false
+from linreg.fitting.likelihood import LikelihoodFit
 from linreg.habits import hinting
-from linreg.models.estimated import EstimatedModel
+from linreg.models.estimated import EstimatedModel, fits_of
 from linreg.models.functions import as_function
 from linreg.models.likelihood import LikelihoodModel
 from linreg.report.printout import Part
@@ -135,6 +136,48 @@ class MixedModel(LikelihoodModel[SomeFit]):
         options = interval, level, se_fit, weights, type
         return mixed_predictions(self._fit, newdata, re_form, allow_new, *options)
 
+    def anova(self, *others: Any, test: str | None = None) -> Table:
+        """Likelihood ratio tests of nested fits, which may include an lm or a glm.
+
+        With no others, it tests each fixed term after those before it.
+        """
+        if others:
+            return self._compared([self, *others], test)
+        return self._by_likelihood().anova(test=test)
+
+    def _compared(self, models: Sequence[Any], test: str | None) -> Table:
+        from linreg.kinds.mixed.comparisons import likelihood_ratio_table
+
+        one_of("test", test or "Chisq", ("Chisq", "LRT", "LR"))
+        return likelihood_ratio_table(fits_of(models, LikelihoodFit))
+
+    def _by_likelihood(self) -> LikelihoodModel[Any]:
+        return LikelihoodModel(self._fit.by_maximum_likelihood())
+
+    def ranova(self) -> Table:
+        """Likelihood ratio tests of the random terms: of each slope, or of a term with none.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).ranova().index.tolist()
+        ['<none>', '(1 | year)']
+        """
+        from linreg.kinds.mixed.comparisons import random_terms_table
+
+        return random_terms_table(self._fit)
+
+    def drop1(self, scope: Any = None, **options: Any) -> Table:  # type: ignore[override]
+        """Test dropping each fixed term, by maximum likelihood. See lm's `drop1`."""
+        return self._by_likelihood().drop1(scope, **options)
+
+    def add1(self, scope: Any, **options: Any) -> Table:  # type: ignore[override]
+        """Test adding each fixed term in `scope`, by maximum likelihood. See lm's `add1`."""
+        return self._by_likelihood().add1(scope, **options)
+
+    def step(self, scope: Any = None, **options: Any) -> Self:  # type: ignore[override]
+        """Choose the fixed terms by the AIC of maximum likelihood. See lm's `step`."""
+        with held_warnings():
+            chosen = self._by_likelihood().step(scope, **options)
+        return self._announced(self._fit.refit(chosen._data))
+
     @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
@@ -146,10 +189,11 @@ class MixedModel(LikelihoodModel[SomeFit]):
         ['Chisq', 'Df', 'Pr(>Chisq)']
         """
         if test and one_of("test", test, ("LR", "Wald", "Chisq", "F")) == "LR":
-            return LikelihoodModel(self._fit.by_maximum_likelihood()).Anova(type, test=test)
+            return self._by_likelihood().Anova(type, test=test)
         return EstimatedModel.Anova(self, type, test="F" if test in ("F", "f") else "Chisq")
 
 
 fixef = as_function("fixef", MixedModel)
 ranef = as_function("ranef", MixedModel)
+ranova = as_function("ranova", MixedModel)
 var_corr = as_function("var_corr", MixedModel)

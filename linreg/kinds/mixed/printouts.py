@@ -185,7 +185,7 @@ def _correlations(fit: MixedFit) -> Table:
         for i in range(1, len(kept))
     ]
     rows = [_abbreviated(name, 11) for name in names[1:]]
-    return Table.of(cells, rows, [_abbreviated(name, 6) for name in names[:-1]], style="text")
+    return Table.of(cells, rows, [_abbreviated(name, 6).ljust(6) for name in names[:-1]])
 
 
 def _abbreviated(name: str, length: int) -> str:

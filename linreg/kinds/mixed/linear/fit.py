@@ -49,17 +49,18 @@ UNIDENTIFIED = (
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearMixedFit(MixedFit):
     function = "lmer"
-    kind = "linear model"
+    kind = "linear mixed model"
     has_residual_variance = True
     has_prediction_intervals = True
 
     REML: bool
+    ddf: str = "Satterthwaite"
     triangle: Floats  # of the weighted [1, X, y], as for lm
     found: Point | None = field(default=None, repr=False)  # a file does not hold it
     saved_adjustment: tuple[KenwardRoger, Floats] | None = field(default=None, repr=False)
 
     def refit(self, data: Specification | ModelData, start: Self | None = None) -> "LinearMixedFit":
-        return fit_lmer(data, self.REML, start)
+        return fit_lmer(data, self.REML, start).with_ddf(self.ddf)
 
     @cached_property
     def point(self) -> Point:
@@ -86,6 +87,10 @@ class LinearMixedFit(MixedFit):
     def by_maximum_likelihood(self) -> "LinearMixedFit":
         return self._by_other_criterion if self.REML else self
 
+    def loglik_without_effects(self) -> float:
+        zeros = [np.zeros((term.width,) * 2) for term in self.terms]
+        return -self.solution_at(zeros, self.REML).criterion / 2
+
     @cached_property
     def _by_other_criterion(self) -> "LinearMixedFit":
         problem = self.point.solution.problem
@@ -104,7 +109,7 @@ class LinearMixedFit(MixedFit):
         if one_of("ddf", ddf, DDF) == "Satterthwaite":
             return self
         rule, root = self.adjustment
-        return replace(self, estimates=replace(self.estimates, root=root, df=rule))
+        return replace(self, estimates=replace(self.estimates, root=root, df=rule), ddf=DDF[1])
 
     def title(self, ddf: str | None = None) -> list[str]:
         criterion = "REML" if self.REML else "maximum likelihood"

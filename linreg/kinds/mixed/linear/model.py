@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from linreg.errors import LinregError, one_of, true_or_false
+from linreg.habits import hinting
 from linreg.kinds.mixed.model import MixedModel
 from linreg.models.estimated import EstimatedModel
+from linreg.report.table import Table
 
 if TYPE_CHECKING:
     from linreg.kinds.mixed.linear.fit import LinearMixedFit
@@ -34,6 +36,44 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         from linreg.kinds.mixed.printouts import MixedSummary
 
         return MixedSummary(*self._tested_by(ddf))
+
+    @hinting(typ="type=")
+    def anova(
+        self, *others: Any, type: int | str = 3, ddf: str = "Satterthwaite", test: str | None = None
+    ) -> Table:
+        """F tests of the fixed terms; or, given other fits, likelihood ratio tests between them.
+
+        `type` is 1, 2 or 3, and `ddf` can also be "Kenward-Roger". Fits that are compared must be
+        nested, and one may be an lm. Those by REML are refitted by maximum likelihood.
+
+        >>> fit = lmer("mpg ~ weight + (1 | year)", Auto)
+        >>> list(fit.anova())
+        ['Sum Sq', 'Mean Sq', 'NumDF', 'DenDF', 'F value', 'Pr(>F)']
+        >>> fit.anova(fit.update("~ . + horsepower"))["Df"].tolist()
+        [nan, 1.0]
+        """
+        from linreg.kinds.mixed.linear.tables import term_table
+
+        if others or one_of("test", test or "F", ("F", "Chisq", "LRT", "LR")) != "F":
+            return super().anova(*others, test=test)
+        fit, ddf = self._tested_by(ddf)
+        return term_table(fit, type, ddf)
+
+    @hinting(typ="type=", test_statistic="test=")
+    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+        """car's table, of Wald's chi-squared tests. `test` can also be "F" or "LR".
+
+        As in car, F tests are Kenward-Roger's. Type 3 is tested under sum-to-zero coding.
+        """
+        from linreg.inference.anova.wald_tests import marginal_wald_table
+
+        if test in ("F", "f"):
+            return marginal_wald_table(self._tested_by("Kenward-Roger")[0], type, "F")
+        return super().Anova(type, test=test)
+
+    def _changed(self, changes: dict[str, Any]) -> Any:
+        true_or_false("REML", changes.get("REML", True))
+        return super()._changed(changes)
 
     def emmeans(self, specs: Any, *, ddf: str = "Kenward-Roger", **options: Any) -> "Means":
         """The mean at each level of `specs`, with the groups' effects at 0. See lm's `emmeans`.
