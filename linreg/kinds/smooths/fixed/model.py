@@ -1,16 +1,21 @@
 """What `gam` returns if its terms are given their smoothness."""
 
 from os import PathLike
+from typing import Any
+
+import pandas as pd
+from linreg.kinds.smooths.fixed.summary import deletion_table, nonparametric_anova
+from linreg.report.table import Table
 
 from linreg.errors import LinregError
 from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
 from linreg.kinds.smooths.fixed.summary import BackfittedSummary, printout
 from linreg.kinds.smooths.scatter.model import KEEPS_ROWS
-from linreg.models.estimated import EstimatedModel
+from linreg.kinds.smooths.additive import AdditiveModel
 from linreg.report.printout import Part
 
 
-class BackfittedModel(EstimatedModel[BackfittedFit]):
+class BackfittedModel(AdditiveModel):
     """An additive model with the book's terms. `coef` has the linear part of each.
 
     >>> gam("wage ~ s(year, 4) + s(age, 5) + education", Wage)
@@ -34,6 +39,33 @@ class BackfittedModel(EstimatedModel[BackfittedFit]):
         [nan, 40.2]
         """
         return BackfittedSummary(self._fit)
+
+    def anova(self, *others: Any, test: str | None = None) -> Table:
+        """Test whether each smooth is more than a line; or, given nested fits, each with the last.
+
+        Those may be from `lm` or `glm` too. `test` is "F" or "Chisq". The tests are approximate.
+
+        >>> line = lm("wage ~ age", Wage)
+        >>> anova(line, gam("wage ~ s(age, 5)", Wage))["Df"].tolist()
+        [nan, 4.0]
+        """
+        return self._compared([self, *others], test) if others else nonparametric_anova(self._fit)
+
+    def Anova(self, type: int | str = 2) -> Table:  # type: ignore[override]
+        """Test each whole term, line and curve together, by refitting without it. Type 2 or 3.
+
+        >>> gam("wage ~ s(age, 5) + education", Wage).Anova()["Df"].tolist()
+        [5.0, 4.0]
+        """
+        return deletion_table(self._fit, type)
+
+    def model_matrix(self) -> pd.DataFrame:
+        """The linear columns, on the fitted rows.
+
+        >>> gam("wage ~ s(age, 5)", Wage).model_matrix().columns.tolist()
+        ['(Intercept)', 's(age, 5)']
+        """
+        return super().model_matrix().iloc[:, self._fit.linear]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to a file with no rows and no code. A model with `lo` needs its rows.

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from linreg.inference.anova.tables import f_test
+from linreg.arrays import Floats
+from linreg.inference.anova.tables import f_test, response_line, table_of_tests
+from linreg.inference.anova.wald_tests import containing, sum_coded, type_numeral
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.inference.summary import Summary, call_text, df_null_of, glm_call, remarks
 from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
@@ -45,9 +47,10 @@ class BackfittedSummary(Summary[BackfittedFit]):
 
     def _layout(self, detached: bool) -> Iterable[Part]:
         fit, names = self._fit, ["Min", "1Q", "Median", "3Q", "Max"]
+        figures = fit.null_deviance, fit.deviance, fit.aic, fit.df_residual, fit.dispersion
+        # R's four decimals, unless they would hide a figure in small units.
         null, residual, aic, df, dispersion = (
-            format_number(round(x, 4))
-            for x in (fit.null_deviance, fit.deviance, fit.aic, fit.df_residual, fit.dispersion)
+            format_number(x, 4) if abs(x) < 0.1 else format_number(round(x, 4)) for x in figures
         )
         yield from [f"Call: {_call(fit)}", "Deviance Residuals:"]
         yield from [Vector.of(fit.residual_quartiles, names, digits=DIGITS + 1), ""]
@@ -71,6 +74,25 @@ def nonparametric_anova(fit: BackfittedFit) -> Table:
         tests = {"Npar F": f, "Pr(F)": p}
     heading = "Anova for Nonparametric Effects"
     return Table.of({"Npar Df": df} | tests, rows, heading=heading, style="anova")
+
+
+def deletion_table(fit: BackfittedFit, kind: int | str) -> Table:
+    """Type II sets aside the terms that contain the one that is tested, and Type III does not."""
+    numeral, terms = type_numeral(kind), range(len(fit.design.terms))
+    whole = sum_coded(fit) if numeral == "III" else fit
+
+    def without(dropped: set[int]) -> Floats:
+        kept = (term for term in (-1, *terms) if term not in dropped)
+        found = whole.refit(whole.data.only(kept)) if dropped else whole
+        return np.array([found.deviance, found.df_residual])
+
+    aside = [set(each) if numeral == "II" else set() for each in containing(fit.design.plain_terms)]
+    rises, df = np.array([without({t, *aside[t]}) - without(aside[t]) for t in terms]).T
+    tests = {"Pr(>Chi)": chi_squared_tail(rises, df)}
+    if fit.family.estimates_dispersion:
+        tests = f_test(rises, df, fit.dispersion, fit.df_residual)
+    heading = f"Analysis of Deviance Table (Type {numeral} tests)\n\n{response_line(fit)}"
+    return table_of_tests(fit, {"Df": df, "Deviance": rises} | tests, fit.design.labels, heading)
 
 
 def printout(fit: BackfittedFit) -> list[Part]:

@@ -1,4 +1,4 @@
-# Writes recorded.json. Run it from this folder.
+# Writes recorded.json. Run it from this folder, with jsonlite installed.
 library(jsonlite)
 suppressMessages(library(gam))
 set.seed(11)
