@@ -25,6 +25,7 @@ from linreg.fitting.residuals import deviance_residuals
 from linreg.kinds.smooths.fixed.backfitting import FixedSmooth, backfit, partial_sums, smooth_of
 from linreg.kinds.smooths.fixed.terms import Known, columns_at, n_linear
 from linreg.report.layouts import quartiles
+from linreg.report.numbers import significant
 from linreg.solve.least_squares import least_squares
 from linreg.storage.container import record
 from linreg.storage.estimates import read_estimates, read_family, write_estimates
@@ -48,7 +49,7 @@ class BackfittedFit(Fitted):
     all_estimates: Estimates
     nonlinear: Floats  # for each term: the df beyond its linear part, and the score statistic
     sequential: Floats  # for each term: the df and the sum of squares of its linear part
-    residual_quartiles: Floats
+    residual_quartiles: Floats  # as they are printed, so that a file has no row's value
     deviance: float
     null_deviance: float
     pearson: float
@@ -277,6 +278,7 @@ def _concluded(
     prior = np.diag(np.sqrt(np.concatenate([np.zeros(len(kept)), *(1 - s for s in shrinkages)])))
     root = np.zeros((len(coefficients), len(free)))
     root[free] = np.linalg.inv(np.linalg.qr(np.r_[triangle[:, free], prior], mode="r"))
+    spread = quartiles(deviance_residuals(family, frame, last.eta))
     count = len(frame) if family.name == "gaussian" else data.tally.total_weight
     return BackfittedFit(
         data=data,
@@ -290,7 +292,7 @@ def _concluded(
         ),
         nonlinear=nonlinear,
         sequential=sequential,
-        residual_quartiles=np.array(quartiles(deviance_residuals(family, frame, last.eta))),
+        residual_quartiles=np.array([significant(value, 5) for value in spread]),
         deviance=last.deviance,
         null_deviance=float(straight.null_deviance),
         pearson=pearson,

@@ -4,15 +4,19 @@ from os import PathLike
 from typing import Any
 
 import pandas as pd
-from linreg.kinds.smooths.fixed.summary import deletion_table, nonparametric_anova
-from linreg.report.table import Table
 
 from linreg.errors import LinregError
-from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
-from linreg.kinds.smooths.fixed.summary import BackfittedSummary, printout
-from linreg.kinds.smooths.scatter.model import KEEPS_ROWS
 from linreg.kinds.smooths.additive import AdditiveModel
+from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
+from linreg.kinds.smooths.fixed.summary import (
+    BackfittedSummary,
+    deletion_table,
+    nonparametric_anova,
+    printout,
+)
+from linreg.kinds.smooths.scatter.model import KEEPS_ROWS
 from linreg.report.printout import Part
+from linreg.report.table import Table
 
 
 class BackfittedModel(AdditiveModel):
@@ -28,6 +32,11 @@ class BackfittedModel(AdditiveModel):
 
     __slots__ = ()
     _RECORD = BackfittedFit
+
+    @property
+    def null_deviance(self) -> float:
+        """The deviance with the intercept and the offset alone."""
+        return self._fit.null_deviance
 
     def _parts(self) -> list[Part]:
         return printout(self._fit)

@@ -53,7 +53,7 @@ class BackfittedSummary(Summary[BackfittedFit]):
             format_number(x, 4) if abs(x) < 0.1 else format_number(round(x, 4)) for x in figures
         )
         yield from [f"Call: {_call(fit)}", "Deviance Residuals:"]
-        yield from [Vector.of(fit.residual_quartiles, names, digits=DIGITS + 1), ""]
+        yield from [Vector.of(fit.residual_quartiles, names, digits=DIGITS), ""]
         yield f"(Dispersion Parameter for {fit.family.title} family taken to be {dispersion})"
         yield from ["", f"    Null Deviance: {null} on {df_null_of(fit)} degrees of freedom"]
         yield from [f"Residual Deviance: {residual} on {df} degrees of freedom", f"AIC: {aic}"]

@@ -125,7 +125,7 @@ class SplineModel(ScatterModel):
             *self._call(),
             f"Smoothing Parameter  spar= {spar}  lambda= {penalty}",
             f"Equivalent Degrees of Freedom (Df): {df}",
-            f"Penalized Criterion (RSS): {rss}",
+            f"Penalized Criterion ({'weighted ' * ('weights' in fit.spec.options)}RSS): {rss}",
             f"{'PRESS(l.o.o. CV)' if fit.leaves_out else 'GCV'}: {format_number(fit.score)}",
             *missingness(fit.data.tally.n_missing),
         ]

@@ -84,7 +84,9 @@ def test_one_term_alone_is_the_scatterplot_smoother(df, span):
 
 def test_one_df_is_a_glm():
     fit, line = gam("count ~ s(x, 1) + g", D, "poisson"), glm("count ~ x + g", D, "poisson")
-    assert_allclose(fit.summary().coefficients.iloc[:, :2], line.summary().coefficients.iloc[:, :2], 1e-4)
+    assert_allclose(
+        fit.summary().coefficients.iloc[:, :2], line.summary().coefficients.iloc[:, :2], 1e-4
+    )
     assert fit.aic == pytest.approx(line.aic)
 
 
