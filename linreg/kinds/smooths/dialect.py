@@ -78,5 +78,7 @@ def smoother_calls(spec: Specification) -> list[Call]:
 def has_fixed_smoothness(call: Call, spec: Specification) -> bool:
     """As `lo(x)`, `s(x, 4)` and `s(x, df = 4)` have, but not `s(x, z)`."""
     pairs = list(zip(call.keywords, call.children, strict=True))
-    df = tuple(node for keyword, node in pairs[1:] if keyword in (None, "df"))
+    unnamed = [node for keyword, node in pairs if keyword is None]
+    named = [node for keyword, node in pairs if keyword in ("df", "d")]
+    df = (*named, *unnamed["x" not in call.keywords :])
     return call.function.endswith("lo") or (bool(df) and not spec.scope.columns_of(df))

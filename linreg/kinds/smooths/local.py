@@ -189,7 +189,7 @@ class LocalSmoother:
     @cached_property
     def _solved(self) -> list[tuple[TargetBlock, Floats, Integers]]:
         """A target's fit is its multipliers times the moments of the response."""
-        solved = []
+        solved: list[tuple[TargetBlock, Floats, Integers]] = []
         for block in self.blocks:
             own = monomials(block.targets, self.degree)
             multipliers, pivots = _solve_each(self._grams(block, 1), own)

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from linreg.arrays import Floats, Integers
@@ -19,7 +20,7 @@ from linreg.kinds.smooths.spline import Distinct, SplineSmoother
 
 TOLERANCE = 1e-10
 MAX_SWEEPS = 100
-MAX_TRIALS = 150  # functions that carry a term's variance
+MAX_TRIALS = 256  # functions that carry a term's variance
 
 
 class FixedSmooth(ABC):
@@ -31,7 +32,7 @@ class FixedSmooth(ABC):
         self.lines = lines_at(self.known, points)
 
     def weigh(self, by_row: Floats) -> None:
-        self.weights = np.bincount(self.place, by_row)
+        self.weights = np.bincount(self.place, by_row).astype(float)
         root = np.sqrt(self.weights)
         self.onto_lines = np.linalg.pinv(self.lines * root[:, None], 1e-10) * root
         self._prepare()
@@ -49,35 +50,20 @@ class FixedSmooth(ABC):
     def learned(self, sums: Floats) -> tuple[Known, Floats]:
         """All that `columns_at` needs, and the shrinkage of each column after the curve.
 
-        Those columns are a pseudospline (Hastie 1996): the smoother's eigenfunctions among some
-        smooth trial functions. For a spline they are exact. Each is scaled by the root of its
+        Those columns are the smoother's eigenfunctions. Each is scaled by the root of its
         shrinkage, which makes 1 - shrinkage its prior precision.
         """
-        known, root = self.known | self._curve(sums), np.sqrt(self.weights)[:, None]
-        size = min(12 + 5 * self.df, MAX_TRIALS) ** (1 / self.points.shape[1])
-        for j, column in enumerate(self.points.T):
-            x = Distinct.of(column)
-            spline = SplineSmoother(x.values, x.sums(self.weights))
-            known |= {f"knots{j}": spline.knots, f"basis{j}": spline.basis[..., : round(size)]}
-        trials = trials_at(known, self.points)
-        linear = self.onto_lines @ trials
-        bends = trials - self.lines @ linear
-        _, sizes, directions = np.linalg.svd(np.linalg.qr(root * bends, mode="r"))
-        sizes = sizes[sizes > 1e-7 * np.linalg.norm(root * trials)]
-        to_unit = directions[: len(sizes)].T / sizes
-        sums_of_units = bends @ to_unit * root**2
-        smoothed = sums_of_units.T @ self._smooth(sums_of_units) if len(sizes) else np.eye(0)
-        shrinkage, vectors = np.linalg.eigh((smoothed + smoothed.T) / 2)
-        shrinkage = shrinkage.clip(0, 1 - 1e-6)
-        chosen = (to_unit @ vectors * np.sqrt(shrinkage))[:, shrinkage > 0]
-        mixing = np.block(
-            [
-                [-(self.onto_lines @ self._smooth(sums))[:, None], -linear @ chosen],
-                [np.ones((1, 1)), np.zeros((1, chosen.shape[1]))],
-                [np.zeros((len(chosen), 1)), chosen],
-            ]
-        )
-        return known | {"mixing": mixing}, shrinkage[shrinkage > 0]
+        trials, linear, chosen, shrinkage = self._eigenfunctions(min(12 + 5 * self.df, MAX_TRIALS))
+        shrinkage, line = shrinkage.clip(0, 1 - 1e-6), self.onto_lines @ self._smooth(sums)
+        chosen = (chosen * np.sqrt(shrinkage))[:, shrinkage > 0]
+        mixing = np.r_[-np.c_[line, linear @ chosen], block_diag(1.0, chosen)]
+        return self.known | self._curve(sums) | trials | {"mixing": mixing}, shrinkage[
+            shrinkage > 0
+        ]
+
+    @abstractmethod
+    def _eigenfunctions(self, count: float) -> tuple[Known, Floats, Floats, Floats]:
+        """Trial functions, their linear parts, combinations of the rest, and the eigenvalues."""
 
     @abstractmethod
     def _prepare(self) -> None: ...
@@ -113,8 +99,6 @@ class SplineSmooth(FixedSmooth):
             self.shrinkage = self.spline.shrinkage(self.spline.penalty_for(df + 1))
 
     def _smooth(self, sums: Floats) -> Floats:
-        if sums.ndim > 1:
-            return np.column_stack(list(map(self._smooth, sums.T)))
         return self.spline.at_values(self._curve(sums)["pieces"])
 
     def _trace(self) -> float:
@@ -122,6 +106,11 @@ class SplineSmooth(FixedSmooth):
 
     def _curve(self, sums: Floats) -> Known:
         return {"pieces": self.spline.basis @ (self.spline.coordinates(sums) * self.shrinkage)}
+
+    def _eigenfunctions(self, count: float) -> tuple[Known, Floats, Floats, Floats]:
+        kept = self.shrinkage[: round(count)]
+        trials = {"knots0": self.spline.knots, "basis0": self.spline.basis[..., : len(kept)].copy()}
+        return trials, np.zeros((2, len(kept))), np.eye(len(kept))[:, 2:], kept[2:]
 
 
 class LocalSmooth(FixedSmooth):
@@ -147,6 +136,24 @@ class LocalSmooth(FixedSmooth):
     def _curve(self, sums: Floats) -> Known:
         counts = self.near.counts.astype(float)
         return {"points": self.points, "counts": counts, "weights": self.weights, "sums": sums}
+
+    def _eigenfunctions(self, count: float) -> tuple[Known, Floats, Floats, Floats]:
+        """Among the smoothest splines, and made symmetric: a pseudospline (Hastie 1996)."""
+        known: Known = {}
+        size = round(count ** (1 / self.points.shape[1]))
+        for j, column in enumerate(self.points.T):
+            x = Distinct.of(column)
+            spline = SplineSmoother(x.values, x.sums(self.weights))
+            known |= {f"knots{j}": spline.knots, f"basis{j}": spline.basis[..., :size].copy()}
+        trials, root = trials_at(known, self.points), np.sqrt(self.weights)[:, None]
+        bends = trials - self.lines @ (linear := self.onto_lines @ trials)
+        _, sizes, directions = np.linalg.svd(np.linalg.qr(root * bends, mode="r"))
+        sizes = sizes[sizes > 1e-7 * np.linalg.norm(root * trials)]
+        to_unit = directions[: len(sizes)].T / sizes
+        sums = bends @ to_unit * root**2
+        smoothed = sums.T @ self._smooth(sums) if len(sizes) else np.eye(0)
+        shrinkage, vectors = np.linalg.eigh((smoothed + smoothed.T) / 2)
+        return known, linear, to_unit @ vectors, shrinkage
 
 
 def smooth_of(label: str, known: Known, x: Floats) -> FixedSmooth:

@@ -14,14 +14,16 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
+from linreg.design.variables import Numeric
 from linreg.errors import LinregError, listed
-from linreg.fitting.estimates import Estimates, NullSpace
+from linreg.fitting.estimates import Estimates, NullSpace, linear_predictor
 from linreg.fitting.fit import PERFECT_FIT
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
 from linreg.fitting.generalized.working import deviance_at, loglik_of, means_at
 from linreg.fitting.residuals import deviance_residuals
+from linreg.formula.syntax import Constant
 from linreg.kinds.smooths.fixed.backfitting import FixedSmooth, backfit, partial_sums, smooth_of
 from linreg.kinds.smooths.fixed.terms import Known, columns_at, n_linear
 from linreg.report.layouts import quartiles
@@ -30,7 +32,7 @@ from linreg.solve.least_squares import least_squares
 from linreg.storage.container import record
 from linreg.storage.estimates import read_estimates, read_family, write_estimates
 from linreg.storage.values import array, number
-from linreg.threads import one_thread
+from linreg.threads import MIN_VALUES, one_thread
 
 TOLERANCE = 1e-9  # of the relative change in deviance
 MAX_ITERATIONS = 50
@@ -115,6 +117,12 @@ class BackfittedFit(Fitted):
     def figures(self) -> dict[str, float]:
         return {"edf": self.edf, "deviance": self.deviance, "df.residual": self.df_residual}
 
+    @property
+    def foot(self) -> dict[str, float | bool | str]:
+        """A table of coefficients shows only the linear parts."""
+        pairs = zip(self.design.labels, self.nonlinear[:, 0], strict=True)
+        return {f"Nonlinear df of {label}": float(df) for label, df in pairs if df}
+
     def written(self) -> dict[str, Any]:
         arrays = ("nonlinear", "sequential", "residual_quartiles")
         own = {name: getattr(self, name) for name in (*arrays, *_NUMBERS)}
@@ -128,8 +136,7 @@ class BackfittedFit(Fitted):
             nonlinear=array(fields, "nonlinear", n_terms, 2),
             sequential=array(fields, "sequential", n_terms, 2),
             residual_quartiles=array(fields, "residual_quartiles", 5),
-            **{name: number(fields[name]) for name in _NUMBERS},
-            **common,
+            **common | {name: number(fields[name]) for name in _NUMBERS},
         )
 
 
@@ -162,7 +169,7 @@ def fit_backfitted(source: Specification | ModelData, family: Family) -> Backfit
     x = {k: values[k].reshape(len(values[k]), -1)[:, : int(given[k]["width"][0])] for k in given}
     straight = fit_generalized(_having_learned(data, given, x), family)
     rows = straight.data.in_memory("gam").counted()
-    with one_thread(len(rows.frame), 100):
+    with one_thread(MIN_VALUES):  # the smoothers work on small matrices
         counted = rows.frame.values
         smooths = {
             k: smooth_of(k, known, counted[k].reshape(len(rows.frame), -1)[:, : x[k].shape[1]])
@@ -188,11 +195,13 @@ def _having_learned(data: ModelData, learned: dict[str, Known], x: dict[str, Flo
     for label, known in learned.items():
         columns[label] = np.asfortranarray(columns_at(known, x[label]))
         count, call = n_linear(known), data.spec.variables[label]
-        names = [str(node) for node, key in zip(call.children, call.keywords) if not key]  # type: ignore[attr-defined]  # noqa: B905
-        linear = names if count == len(names) == x[label].shape[1] else range(1, count + 1)
+        names = [str(node) for node in call.children if not isinstance(node, Constant)]
+        linear = (
+            names[:2] if count == x[label].shape[1] == len({*names[:2]}) else range(1, count + 1)
+        )
         suffixes = [""] if count == 1 else list(map(str, linear))
         suffixes += [f".{j}" for j in range(columns[label].shape[1] - count)]
-        variables[label] = replace(variables[label], suffixes=tuple(suffixes))  # type: ignore[call-arg]
+        variables[label] = Numeric(label, tuple(suffixes))
     return replace(
         data,
         design=replace(data.design, variables=variables),
@@ -251,7 +260,7 @@ def _concluded(
     frame, linear = rows.frame, _linear_columns(data)
     kept, coefficients = linear[straight.solution.kept], np.zeros(len(design.assign))
     nonlinear, sequential = np.zeros((2, len(design.terms), 2))
-    bends = [np.arange(0)]
+    bends: list[Integers] = []
     for (label, smooth), curve in zip(smooths.items(), last.curves, strict=True):
         term = design.labels.index(label)
         own = np.setdiff1d(design.columns_of([term]), linear)
@@ -266,7 +275,7 @@ def _concluded(
             f"The model has {len(frame) - df:.4g} degrees of freedom and only {len(frame):,} rows. "
             "Give the terms fewer, or a wider span."
         )
-    rest = last.eta - Estimates(coefficients=coefficients, root=kept, df=df).linear_predictor(rows)
+    rest = last.eta - linear_predictor(rows, coefficients)
     triangle = rows.triangle(rest, weights=last.weights).factor[:, design.first :]  # type: ignore[union-attr]
     solution = least_squares(triangle[:, [*kept, -1]], np.zeros(len(kept)))
     coefficients[kept], owners = solution.coefficients, design.assign[kept] + 1
@@ -322,6 +331,7 @@ def _notes(straight: GeneralizedFit, last: Scoring) -> Iterator[str]:
     elif family.estimates_dispersion and last.deviance <= 1e-20 * straight.null_deviance:
         yield PERFECT_FIT
     elif not last.converged or last.deviance <= TOLERANCE * straight.null_deviance:
-        yield "The fit did not converge. Give the terms fewer degrees of freedom, or a wider span."
+        cause = ", as happens when a curve separates the outcomes" * family.reaches_bounds
+        yield f"The fit did not converge{cause}. Its estimates are unsure: make the terms smoother."
     else:
         yield from straight.notes

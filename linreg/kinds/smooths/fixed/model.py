@@ -45,7 +45,7 @@ class BackfittedModel(AdditiveModel):
         """That of R's package gam. It has `parametric_anova`, `anova` and `coefficients`.
 
         >>> gam("wage ~ s(age, 5)", Wage).summary().anova["Npar F"].round(1).tolist()
-        [nan, 40.2]
+        [nan, 40.5]
         """
         return BackfittedSummary(self._fit)
 

@@ -53,13 +53,14 @@ class BackfittedSummary(Summary[BackfittedFit]):
             format_number(x, 4) if abs(x) < 0.1 else format_number(round(x, 4)) for x in figures
         )
         yield from [f"Call: {_call(fit)}", "Deviance Residuals:"]
-        yield from [Vector.of(fit.residual_quartiles, names, digits=DIGITS), ""]
+        yield from (Vector.of(fit.residual_quartiles, names, digits=DIGITS), "")
         yield f"(Dispersion Parameter for {fit.family.title} family taken to be {dispersion})"
         yield from ["", f"    Null Deviance: {null} on {df_null_of(fit)} degrees of freedom"]
         yield from [f"Residual Deviance: {residual} on {df} degrees of freedom", f"AIC: {aic}"]
         yield from [*missingness(fit.data.tally.n_missing), ""]
         yield from [f"Number of Local Scoring Iterations: {fit.iterations:.0f}", ""]
-        yield from [self.parametric_anova, "", self.anova, *remarks(fit)]
+        yield from (self.parametric_anova, "", self.anova)
+        yield from remarks(fit)
 
 
 def nonparametric_anova(fit: BackfittedFit) -> Table:

@@ -60,7 +60,8 @@ def columns_at(known: Known, x: Floats) -> Floats:
     if "df" in known:
         smooth = curve_at(known["knots0"], known["pieces"], x[:, 0])
     else:
-        near = Neighbourhoods(known["points"], known["counts"].astype(int), *known["span"], degree)
+        counts, span = known["counts"].astype(int), known["span"][0]
+        near = Neighbourhoods(known["points"], counts, span, degree)
         smoother, place = smoother_at(near, known["weights"], x)
         smooth = smoother.fits(known["sums"])[place]
     return np.c_[linear, np.c_[lines_at(known, x), smooth, trials_at(known, x)] @ known["mixing"]]

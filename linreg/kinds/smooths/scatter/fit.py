@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, power_of_two
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
@@ -17,8 +17,8 @@ from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.linear import require_numeric
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points, smoother_at
-from linreg.kinds.smooths.spline import Distinct, SplineSmoother, curve_at, knot_count
-from linreg.threads import one_thread_on_square
+from linreg.kinds.smooths.spline import Distinct, SplineSmoother, curve_at
+from linreg.threads import MIN_VALUES, one_thread
 
 MAX_POINTS_FOR_EXACT_DF = 500  # it takes their cube; past it, the two deltas are within a percent
 _SPLINE_FIGURES = ("df", "spar", "penalty", "rss", "score")
@@ -80,10 +80,11 @@ def fit_spline(source: Specification | ModelData, df: Any, leaves_out: bool) -> 
         )
     weights = np.broadcast_to(weights / np.mean(weights), n)  # R's scale for lambda
     level = np.average(y, weights=weights)
-    y = y - level
+    unit = float(power_of_two(np.abs(y - level).max()))  # in which no square overflows
+    y = (y - level) / unit
     totals, sums = x.sums(weights), x.sums(weights * y)
     means = sums / totals
-    with one_thread_on_square(knot_count(len(x.values))):
+    with one_thread(MIN_VALUES):  # however many the rows, the matrices are small
         smoother = SplineSmoother(x.values, totals)
         coordinates = smoother.coordinates(sums)
 
@@ -101,20 +102,22 @@ def fit_spline(source: Specification | ModelData, df: Any, leaves_out: bool) -> 
             return n * rss / (n - kept.sum()) ** 2
 
         def left_out(penalty: float) -> float:
-            return totals @ np.square(misfits(penalty) / (1 - smoother.leverages(penalty))) / n
+            errors = misfits(penalty) / (1 - smoother.leverages(penalty))
+            return float(totals @ errors**2) / n
 
         if df is None:
             penalty = smoother.best_penalty(left_out if leaves_out else generalized)
         else:
             penalty = smoother.penalty_for(_checked_df(df, len(coordinates), label))
         kept, rss = smoother.shrinkage(penalty), totals @ np.square(misfits(penalty))
-        pieces = smoother.basis @ (coordinates * kept)
+        pieces = smoother.basis @ (coordinates * kept * unit)
         pieces[0] += level
         score = generalized(penalty)
         if leaves_out:  # R prints the error of leaving out a row, which differs if there are ties
             hat = weights * x.spread(smoother.leverages(penalty) / totals)
             score = weights @ np.square((y - x.spread(means - misfits(penalty))) / (1 - hat)) / n
-    figures = map(float, (kept.sum(), smoother.spar(penalty), penalty, rss, score))
+    squares = (float(each) * unit * unit for each in (rss, score))
+    figures = map(float, (kept.sum(), smoother.spar(penalty), penalty, *squares))
     return SplineFit(data, df and float(df), leaves_out, smoother.knots, pieces, *figures)
 
 
@@ -122,7 +125,7 @@ def _checked_df(df: Any, most: int, label: str) -> float:
     if not (isinstance(df, Real) and 2 <= float(df) <= most):
         raise LinregError(
             f"df must be a number from 2, which is a straight line, to {most}, the most that the "
-            f"values of {label} allow; got {df!r}."
+            f"knots of {label} allow; got {df!r}."
         )
     return float(df)
 
@@ -218,7 +221,7 @@ def fit_loess(source: Specification | ModelData, span: float, degree: int) -> Lo
     near = Neighbourhoods(points, np.bincount(place), span, degree)
     near.require_enough("loess", "rows")
     weights, level = np.broadcast_to(prior_weights(rows.frame), len(y)), float(y.mean())
-    totals, sums = np.bincount(place, weights), np.bincount(place, weights * (y - level))
+    totals, sums = (np.bincount(place, w).astype(float) for w in (weights, weights * (y - level)))
     return LoessFit(data, near, units, totals, sums, level, place)
 
 

@@ -1,7 +1,7 @@
 """`smooth_spline`, `loess` and the models that they return."""
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,8 @@ class ScatterModel(Model):
 
     __slots__ = ()
 
+    _of: ClassVar[Any]  # fits a specification, given the `_arguments`
+
     def _arguments(self) -> dict[str, Any]:
         """Those that set the smoothness."""
         raise NotImplementedError
@@ -48,7 +50,7 @@ class ScatterModel(Model):
         """The model itself, whose printout has all its figures.
 
         >>> round(loess("wage ~ age", Wage).summary().sigma, 2)
-        39.93
+        39.9
         """
         return self
 
@@ -56,7 +58,7 @@ class ScatterModel(Model):
         """The smooth at the fitted rows.
 
         >>> smooth_spline("wage ~ age", Wage, df=5).fitted().head(2).round(1).tolist()
-        [66.1, 84.3]
+        [64.3, 84.3]
         """
         return self._data.per_row(self._fit.predictor())
 
@@ -64,7 +66,7 @@ class ScatterModel(Model):
         """The responses minus `fitted()`.
 
         >>> loess("wage ~ age", Wage).residuals().head(2).round(1).tolist()
-        [18.0, -13.5]
+        [17.7, -13.0]
         """
         predict = self._fit.predictor()
         return self._data.per_row(lambda matrix: matrix.frame.y - predict(matrix))
@@ -73,7 +75,7 @@ class ScatterModel(Model):
         """Refit with a changed formula, or with other arguments.
 
         >>> round(loess("wage ~ age", Wage).update(span=0.2).enp, 1)
-        16.4
+        16.6
         """
         own = {name: changes.pop(name, old) for name, old in self._arguments().items()}
         if unknown := changes.keys() - (takes := {"data", "weights", "subset", "na_action"}):
@@ -176,7 +178,7 @@ class LoessModel(ScatterModel):
     loess(formula = wage ~ age, span = 0.5, degree = 2, data = Wage)
     <BLANKLINE>
     Number of Observations: 3000
-    Equivalent Number of Parameters: 7.14
+    Equivalent Number of Parameters: 7.17
     Residual Standard Error: 39.89
     """
 
@@ -239,7 +241,7 @@ class LoessModel(ScatterModel):
 
         >>> loess("wage ~ age", Wage, span=0.5).predict({"age": [42]}, se_fit=True).round(2)
               fit  se_fit
-        0  119.76    1.84
+        0  119.76    1.64
         """
         from linreg.inference.distributions import critical_value
 

@@ -15,6 +15,11 @@ fit <- function(formula, family = "gaussian", weighted = FALSE) {
   control <- gam.control(1e-10, 1e-10, 200, 200)
   m <- gam(as.formula(formula), eval(parse(text = family)), d, u, control = control)
   s <- summary(m)
+  # The package's null deviance leaves out the offset, and its AIC miscounts a cbind response.
+  if (grepl("offset", formula)) m$null.deviance <- deviance(glm(count ~ offset(log(w)), poisson, d))
+  if (grepl("cbind", formula)) {
+    m$aic <- 2 * (n - m$df.residual - sum(dbinom(d$won, d$w, fitted(m), log = TRUE)))
+  }
   list(formula = formula, family = family, weighted = weighted, coef = as.list(coef(m)),
        figures = c(m$deviance, m$null.deviance, m$df.residual, s$dispersion), aic = m$aic,
        fitted = unname(fitted(m)), predict = as.vector(predict(m, new)),

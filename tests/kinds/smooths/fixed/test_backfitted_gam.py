@@ -139,6 +139,17 @@ def test_a_repeated_line_is_aliased():
     assert_allclose(fit.predict(NEW, se_fit=True), expected, 1e-7)
 
 
+def test_the_arguments_may_come_in_any_order():
+    assert gam("y ~ s(df = 3, x)", D).deviance == gam("y ~ s(x, 3)", D).deviance
+
+
+def test_the_errors_of_lo_are_a_little_above_those_of_loess():
+    rows = D.drop_duplicates("x")
+    ours = gam("y ~ lo(x, span = 0.2)", rows).predict(se_fit=True)["se_fit"]
+    ratios = ours / loess("y ~ x", rows, span=0.2, degree=1).predict(se_fit=True)["se_fit"]
+    assert 0.95 < ratios.min() < ratios.max() < 1.25
+
+
 def test_separation_is_reported():
     with pytest.warns(LinregWarning, match="separation by g"):
         gam("I(y > 0.5 & g != 'c') ~ s(x, 3) + g", D, "binomial")

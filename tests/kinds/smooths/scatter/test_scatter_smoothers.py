@@ -65,6 +65,11 @@ def test_with_a_knot_at_every_value_it_is_the_natural_smoothing_spline():
     assert_allclose(fit.fitted(), make_smoothing_spline(x, rows.y, lam=fit.lambda_)(x), atol=2e-3)
 
 
+def test_the_smoothness_does_not_depend_on_the_units():
+    expected = smooth_spline("y ~ x", D).df
+    assert smooth_spline("I(1e170 * y) ~ I(x / 1e50)", D).df == pytest.approx(expected, 1e-5)
+
+
 def test_the_df_are_met_however_skewed_x_is():
     x = np.random.default_rng(0).lognormal(0, 3, 2000)
     rows = {"x": x, "y": np.log(x)}
