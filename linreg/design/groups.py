@@ -87,4 +87,6 @@ class GroupingSeen:
 
 
 def _distinct(cells: Integers) -> Integers:
+    if len(cells) == 1:
+        return np.bincount(cells[0]).nonzero()[0][None]
     return cells[:, crossed(cells, cells.shape[1])[1]]

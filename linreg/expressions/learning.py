@@ -183,7 +183,7 @@ class Levels:
             if len(codes) == len(column) or min(found, default=2) > 1:
                 break
         occurring = frozenset(compress(column.levels, found))
-        recurring = frozenset(v for v, n in zip(column.levels, found, strict=True) if n > 1)
+        recurring = frozenset(compress(column.levels, (counts[1:] > 1).tolist()))
         steps = pairwise(column.levels) if column.kind == "ordered" and column.declared else ()
         return cls(column.levels, occurring, column.declared, frozenset(steps), recurring)
 
@@ -208,7 +208,7 @@ class Levels:
 
     @property
     def in_use(self) -> tuple[Any, ...]:
-        return self._ordered(tuple(level for level in self.known if level in self.occurring))
+        return self._ordered(tuple(filter(self.occurring.__contains__, self.known)))
 
     def _ordered(self, levels: tuple[Any, ...]) -> tuple[Any, ...]:
         if self.steps:

@@ -178,6 +178,8 @@ def relabelled(column: Coded, labels: Sequence[Any]) -> Coded:
 
 def positions_in(levels: Sequence[Any], wanted: Sequence[Any]) -> Integers:
     """Where each wanted level stands, or -1. As in R, the number 4 matches the text "4"."""
+    if isinstance(levels, tuple) and isinstance(wanted, tuple) and levels == wanted:
+        return np.arange(len(levels))
     place = {level: i for i, level in enumerate(levels)}
     found = [place.get(level, -1) for level in wanted]
     if -1 in found:

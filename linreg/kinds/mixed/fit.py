@@ -77,7 +77,7 @@ class MixedFit(LikelihoodFit):
     def may_contain(self, other: LikelihoodFit) -> bool:
         """Also an lm or a glm. The random terms are checked in comparisons.py."""
         mine, theirs = self.family, other.family
-        is_comparable = isinstance(other, MixedFit | Fit)
+        is_comparable = other.kind == self.kind or isinstance(other, Fit)
         return is_comparable and (mine.name, mine.link.name) == (theirs.name, theirs.link.name)
 
     @property

@@ -15,6 +15,7 @@ from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.links import LINKS
 from linreg.formula.formula import parse_formula
+from linreg.formula.syntax import NULL
 from linreg.inference.distributions import critical_value
 from linreg.inference.prediction import check_prediction_interval, warn_if_not_estimable
 from linreg.kinds.mixed.effects import RandomEffects
@@ -36,20 +37,23 @@ def mixed_predictions(
     interval = one_of("interval", interval or "none", ("none", "confidence", "prediction"))
     on_response = one_of("type", scale, ("link", "response")) == "response"
     used = _effects_in(fit, re_form)
-    parts = [own.term.part for own in used]
+    data, parts = fit.data, [own.term.part for own in used]
     work: Any = partial(_means, fit.point_estimates, used, on_response, allow_new_levels)
     layout, common_weight = None, None
     if interval == "prediction":
         check_prediction_interval(fit, newdata, weights)
         # A new response varies with the effects that are left out too, whatever its group is.
-        parts = [own.term.part for own in fit.effects]
+        others = (own.term.part for own in fit.effects if own not in used)
+        columns = {replace(part, groups=NULL): fit.design.parts[part] for part in others}
+        data = data.with_design(replace(fit.design, parts=fit.design.parts | columns))
+        parts += columns
     if isinstance(weights, Real):
         common_weight, weights = float(weights), None
     if se_fit or interval != "none":
         options = interval, fraction("level", level), bool(se_fit), common_weight
         work = MeansWithSpread(fit, used, on_response, allow_new_levels, *options)
         layout = work.layout
-    return fit.data.needing(parts).predicted(newdata, work, layout, weights)
+    return data.needing(parts).predicted(newdata, work, layout, weights)
 
 
 def _effects_in(fit: MixedFit, re_form: Any) -> tuple[RandomEffects, ...]:

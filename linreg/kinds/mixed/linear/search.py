@@ -94,7 +94,7 @@ class Point:
         problem = self.solution.problem
         for own, (axes, sizes), place in zip(problem.terms, self.axes, problem.places, strict=True):
             least = own.basis @ axes[:, -1] @ axes[:, -1]
-            error = np.sqrt(least @ self.covariance[place, place] @ least)
+            error = np.sqrt(abs(least @ self.covariance[place, place] @ least))
             is_near = sizes[-1] ** 2 <= WELL_DETERMINED * error + NEGLIGIBLE
             if is_near and own.term.n_groups <= MAX_GROUPS_TO_RESTART:
                 return True
