@@ -31,14 +31,11 @@ def term_table(fit: LinearMixedFit, kind: int | str, ddf: str) -> Table:
     if numeral == "III" and any(relatives):
         hypotheses = _type_3(fit, kept, relatives)
     else:
-        terms = set(range(len(relatives)))
-        later = {"I": [{t for t in terms if t > term} for term in sorted(terms)]}
-        hypotheses = [
-            _after_the_others(fit, kept, term, set(others))
-            for term, others in enumerate(later.get(numeral, relatives))
-        ]
-        if numeral == "III" or (numeral == "II" and not any(relatives)):
-            hypotheses = [np.eye(len(kept))[fit.assign[kept] == t] for t in sorted(terms)]
+        hypotheses = [np.eye(len(kept))[fit.assign[kept] == t] for t in range(len(relatives))]
+        for term, others in enumerate(relatives):
+            if others or numeral == "I":
+                later = set(range(term + 1, len(relatives))) if numeral == "I" else others
+                hypotheses[term] = _after_the_others(fit, kept, term, later)
     hypotheses = [L @ np.eye(len(fit.names))[kept] for L in hypotheses]
     tests = wald_columns(fit.estimates, hypotheses)
     squares = wald_columns(fit.estimates, hypotheses, by_chi_squared=True)["Chisq"]
