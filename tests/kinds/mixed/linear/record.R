@@ -23,7 +23,7 @@ formulas <- c(
   "y ~ a * x + (x | room)",
   "y ~ a + x + (x || room)",
   "y ~ a + b + (1 | town/school/room)",
-  "y ~ a * b + x + (x | room) + (x | school)",
+  "y ~ a * b + x + (x || room) + (x | school)",
   "y ~ a + x + (1 | room) + (x | item)",
   "y ~ b * x + (1 | room) + (x | school) + (x || item)"
 )
