@@ -71,7 +71,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         """The fixed effects; NaN where aliased.
 
         >>> lmer("mpg ~ weight + (1 | year)", Auto).fixef().round(3).tolist()
-        [43.506, -0.007]
+        [42.628, -0.006]
         """
         return super().coef()
 

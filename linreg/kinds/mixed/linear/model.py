@@ -31,7 +31,7 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
 
         >>> fit = lmer("mpg ~ weight + (1 | year)", Auto)
         >>> fit.summary().coefficients["df"].round().tolist()
-        [28.0, 380.0]
+        [23.0, 381.0]
         """
         from linreg.kinds.mixed.printouts import MixedSummary
 
@@ -111,7 +111,7 @@ def lmer(
 
     >>> fit = lmer("mpg ~ weight + (1 | year)", Auto)
     >>> round(fit.sigma, 2), round(fit.icc, 2)
-    (3.17, 0.5)
+    (3.16, 0.53)
     """
     from linreg.kinds.mixed.linear.fit import fit_lmer
     from linreg.kinds.mixed.terms import specify_mixed

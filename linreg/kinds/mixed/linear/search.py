@@ -26,6 +26,8 @@ AVERAGE_TOLERANCE = 1e-7
 FLAT = 1e-10  # an eigenvalue of the Hessian, when its diagonal is 1
 NEGLIGIBLE = 1e-6  # a relative standard deviation that is taken to be 0
 WELL_DETERMINED = 2.0  # standard errors between each variance and 0
+FEW_GROUPS = 12
+FEW_ROWS = 4  # for each random effect
 MAX_GROUPS_TO_RESTART = 30
 
 
@@ -90,13 +92,15 @@ class Point:
         return self.at(roots)
 
     def is_doubtful(self) -> bool:
-        """Whether a variance among few groups is near 0, where there may be other minima."""
+        """Whether there may be other minima: a variance is 0, or is near 0 on very little data."""
         problem = self.solution.problem
+        n_effects = sum(own.width * own.term.n_groups for own in problem.terms)
         for own, (axes, sizes), place in zip(problem.terms, self.axes, problem.places, strict=True):
-            least = own.basis @ axes[:, -1] @ axes[:, -1]
+            least, n_groups = own.basis @ axes[:, -1] @ axes[:, -1], own.term.n_groups
             error = np.sqrt(abs(least @ self.covariance[place, place] @ least))
-            is_near = sizes[-1] ** 2 <= WELL_DETERMINED * error + NEGLIGIBLE
-            if is_near and own.term.n_groups <= MAX_GROUPS_TO_RESTART:
+            is_thin = n_groups <= FEW_GROUPS or problem.n_rows < FEW_ROWS * n_effects
+            is_near = sizes[-1] ** 2 <= is_thin * WELL_DETERMINED * error + NEGLIGIBLE
+            if is_near and n_groups <= MAX_GROUPS_TO_RESTART:
                 return True
         return False
 
@@ -133,12 +137,15 @@ def optimum(
 
 
 def _other_starts(found: Point) -> Iterator[list[Floats]]:
-    """Small and large variances, and then nearly singular ones in other directions."""
+    """Small and large variances; each term's near 0; and nearly singular ones, turned about."""
     problem = found.solution.problem
     for size in (0.05, 3 * problem.start + 3):
         yield [size * np.eye(own.width) for own in problem.terms]
     for t, (axes, sizes) in enumerate(found.axes):
         k, size = len(sizes), max(sizes[0], problem.start)
+        if len(found.axes) > 1:
+            large = [(3 * problem.start + 3) * np.eye(own.width) for own in problem.terms]
+            yield [*large[:t], 0.01 * np.eye(k), *large[t + 1 :]]
         if k > 1:
             first, last = axes[:, 0], axes[:, -1]
             for direction in (last, first + last, first - last):

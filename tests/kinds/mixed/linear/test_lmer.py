@@ -219,8 +219,12 @@ def test_copies(tmp_path):
 
 
 def test_the_saved_fixture_opens():
+    def values(fit, new):
+        tables = {ddf: fit.summary(ddf).coefficients for ddf in ("Satterthwaite", "Kenward-Roger")}
+        return tables | {"vcov": fit.var_corr()["vcov"], "icc": fit.icc, "new": fit.predict(new)}
+
     with held_warnings():
-        assert_file_opens("lmer", lambda rows: lmer("y ~ x + (1 | site)", rows))
+        assert_file_opens("lmer", lambda rows: lmer("y ~ x + (1 | site)", rows), values)
 
 
 @pytest.mark.parametrize(
