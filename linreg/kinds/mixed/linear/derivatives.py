@@ -14,16 +14,18 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from linreg.arrays import Floats
 from linreg.kinds.mixed.blocks import times
+from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.problem import WhitenedTerm
 from linreg.kinds.mixed.linear.solution import Solution
 
 # Arrays of (parameter, vector, ...) whose products, summed over the other axes and over the pairs,
 # are w'V_i P V_j w for the vectors w. They hold that for i >= j, and for the first few parameters.
 Pairs = list[tuple[Floats, Floats]]
+MIN_SCALE = 1e-3  # of a root by whose square it is safe to divide
 
 
 class Derivatives:
@@ -36,8 +38,12 @@ class Derivatives:
         self.traces = np.zeros(self.size)  # tr(P V_i)
         self.information = np.zeros((self.size, self.size))  # tr(P V_i P V_j)
         self._add_tiers()
-        self._add_dense_step()
-        self._add_crossed_terms()
+        scales = solution.scales
+        if solution.problem.pairs is None or scales is None or np.abs(scales).min() < MIN_SCALE:
+            self._add_dense_step()
+            self._add_crossed_terms()
+        else:
+            self._add_crossed_intercepts(solution.problem.pairs, scales)
         self.information = _symmetric(self.information)
         forms, pairs = self.forms(solution.directions[:, -1:])
         self.shares = forms[:, 0, 0]  # e'V_i e
@@ -151,12 +157,43 @@ class Derivatives:
                 explained = _times(along, steps)
                 self.information -= 2 * self._traced(pairs) - self._traced([(explained,) * 2])
 
+    def _add_crossed_intercepts(self, pairs: EntryPairs, scales: Floats) -> None:
+        """The dense step and the crossed terms at once, when every term has one column.
+
+        With C the inverse of the penalized cross-products, the crossed terms' Z'P Z is
+        L^-1 (I - C) L^-1. So all is in C, as long as no root in L is near 0.
+        """
+        solution, problem = self.solution, self.solution.problem
+        factor = solution.inverse_factor.copy(order="F")
+        factor[solution.n_integrated :] = 0.0
+        upper = lapack.dlauum(factor, lower=True, overwrite_c=True)[0].T  # of C
+        precision, before = solution.tiers[0].precision.ravel(), problem.shared.ravel() ** 2
+        weights = precision * precision / np.where(before > 0, before, 1.0)
+        explained = weights * pairs.forms(_scaled(upper, scales))
+        self.traces[0] -= explained.sum()
+        places = [own.place for own in problem.crossed]
+        self.traces[1:] = [((1 - upper.diagonal()) / scales**2)[place].sum() for place in places]
+        if not self.exact:
+            return
+        inverse = upper + upper.T
+        np.fill_diagonal(inverse, upper.diagonal())
+        product = inverse @ _scaled(pairs.gram(weights), scales)
+        self.information[0, 0] += np.einsum("ij,ji->", product, product) - 2 * precision @ explained
+        with_tier = np.einsum("ij,ij->i", product, inverse) / scales**2
+        np.fill_diagonal(inverse, upper.diagonal() - 1)
+        for i, place in enumerate(places, 1):
+            self.information[i, 0] = with_tier[place].sum()
+            for j, other in enumerate(places[:i], 1):
+                block, unit = inverse[place, other], scales[place.start] * scales[other.start]
+                self.information[i, j] = np.einsum("ij,ij->", block, block) / unit**2
+
     def _add_crossed_terms(self) -> None:
         solution, problem = self.solution, self.solution.problem
         if not (n_crossed := problem.n_crossed):
             return
         inverse, products = solution.inverse_factor, solution.products[:n_crossed, :n_crossed]
-        explained = blas.dtrmm(1.0, inverse, solution.scaled_products[:, :n_crossed], lower=True)
+        scaled = solution.by_roots(solution.products[:, :n_crossed], transposed=True)
+        explained = blas.dtrmm(1.0, inverse, scaled, lower=True)
         explained[solution.n_integrated :] = 0.0
         places = dict(zip(problem.terms, problem.places, strict=True))
         for own in problem.crossed:
@@ -180,6 +217,11 @@ class Derivatives:
                 self.information[places[own], : self.n_nested] += self._with_tiers(
                     own.basis, scores
                 )
+
+
+def _scaled(matrix: Floats, scales: Floats) -> Floats:
+    result = matrix * scales
+    return np.multiply(result, scales[:, None], out=result)
 
 
 def _moments(stack: Floats) -> Floats:
@@ -218,4 +260,5 @@ def _between(left: Floats, blocks: Floats, right: Floats) -> Floats:
 
 
 def _symmetric(lower: Floats) -> Floats:
-    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
+    places = np.arange(len(lower))
+    return np.where(places[:, None] >= places, lower, lower.T)

@@ -26,6 +26,7 @@ from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.errors import LinregError, listed
 from linreg.kinds.mixed.blocks import Runs
 from linreg.kinds.mixed.effects import whitening
+from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.rows import GroupedRows, upper_triangle
 from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
 
@@ -78,6 +79,7 @@ class Problem:
     crossed: tuple[WhitenedTerm, ...]
     shared: Floats  # the stack of the shared columns' coordinates, in the first tier
     dense: Any  # the same for A, with each column laid flat as a row; it may be sparse
+    pairs: EntryPairs | None  # of that, if it is sparse and the one tier has one column
     within: Floats
     fixed: Floats  # the inverse of the triangle that whitened [X, y]
     n_rows: int
@@ -126,15 +128,21 @@ def problem_of(
         for grouping, own in runs.items()
     )
     crossed: tuple[WhitenedTerm, ...] = ()
+    pairs = None
     if others := [term for term in terms if term.grouping not in runs]:
         crossed, effects = _crossed_columns(rows, others, first, n_rows)
         residuals = fixed.T @ columns[k:]
-        dense, within = _with_crossed(effects, first, columns[:k], residuals, dense, within)
-        size = np.prod(dense.shape)
+        dense, mixed = _with_crossed(effects, first, columns[:k], dense), effects.T @ residuals.T
+        size, n_crossed = np.prod(dense.shape), len(mixed)
         if len(tiers) > 1 or size < MIN_SPARSE_VALUES or dense.nnz > SPARSE_SHARE * size:
             dense = dense.toarray(order="C")
+        elif k == 1:
+            pairs = EntryPairs.of(dense)
+        between = gram(dense) if pairs is None else pairs.gram(np.ones(len(first.counts)))
+        own = gram(effects.T) - between[:n_crossed, :n_crossed]
+        within = np.block([[own, mixed], [mixed.T, within]])
     start = np.sqrt(max((ratio - 1) * len(first.counts) / n_rows / len(terms), 0.1))
-    return Problem(tiers, crossed, shared, dense, within, fixed, n_rows, log_weights, start)
+    return Problem(tiers, crossed, shared, dense, pairs, within, fixed, n_rows, log_weights, start)
 
 
 def _tier_runs(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[str, Runs]:
@@ -218,18 +226,12 @@ def _sparse(values: Floats, places: Integers, width: int) -> Any:
     return scipy.sparse.csr_array(entries, (values.shape[1], width))
 
 
-def _with_crossed(
-    effects: Any, first: Runs, basis: Floats, residuals: Floats, dense: Floats, within: Floats
-) -> tuple[Any, Floats]:
-    """`dense` and `within` for all of A, given those for [X, y] and its residuals."""
+def _with_crossed(effects: Any, first: Runs, basis: Floats, dense: Floats) -> Any:
+    """The coordinates of all of A in the first tier's basis, given those of [X, y]."""
     n_groups, width = len(first.counts), dense.shape[1]
     places = np.arange(0, width, n_groups)[:, None] + first.sorted(first.codes)
     coordinates = effects.T @ _sparse(basis, places, width)
-    is_sparse = coordinates.nnz < SPARSE_SHARE * np.prod(coordinates.shape)
-    between = gram(coordinates if is_sparse else coordinates.toarray())
-    mixed = effects.T @ residuals.T
-    within = np.block([[gram(effects.T) - between, mixed], [mixed.T, within]])
-    return scipy.sparse.vstack([coordinates, scipy.sparse.csc_array(dense)], format="csc"), within
+    return scipy.sparse.vstack([coordinates, scipy.sparse.csc_array(dense)], format="csc")
 
 
 def gram(rows: Any) -> Floats:

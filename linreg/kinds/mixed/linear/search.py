@@ -22,7 +22,7 @@ MAX_STEPS = 200
 MAX_HALVINGS = 30
 MAX_EXACT_EFFECTS = 300  # with more crossed effects, the first steps use the average information
 MAX_AVERAGE_STEPS = 12
-AVERAGE_TOLERANCE = 1e-7
+LARGE_TOLERANCE = 1e-6  # with them, each variance is then within a thousandth of a standard error
 FLAT = 1e-10  # an eigenvalue of the Hessian, when its diagonal is 1
 NEGLIGIBLE = 1e-6  # a relative standard deviation that is taken to be 0
 WELL_DETERMINED = 2.0  # standard errors between each variance and 0
@@ -123,7 +123,7 @@ def optimum(
     problem: Problem, restricted: bool, start: Sequence[Floats] | None = None
 ) -> tuple[Point, bool]:
     """The best point, and whether the search converged."""
-    start = start or [problem.start * np.eye(own.width) for own in problem.terms]
+    start = start or _first_roots(problem)
     best, converged = _descend(Solution(problem, start, restricted), scoring=True)
     if problem.n_crossed <= MAX_EXACT_EFFECTS and best.is_doubtful():
         for roots in _other_starts(best):
@@ -134,6 +134,23 @@ def optimum(
         roots = [axes * np.where(sizes < NEGLIGIBLE, 0.0, sizes) for axes, sizes in best.axes]
         best = Point(best.at(roots))
     return best, converged
+
+
+def _first_roots(problem: Problem) -> list[Floats]:
+    """Crossed terms get moment estimates, from what each explains within the first tier."""
+    sizes = [problem.start] * len(problem.terms)
+    if problem.n_crossed > MAX_EXACT_EFFECTS:
+        lengths, total = problem.within.diagonal(), problem.within[-1, -1]
+        is_seen, n_first = lengths > 1e-6, problem.dense.shape[1]
+        squares = is_seen * problem.within[-1] ** 2 / np.where(is_seen, lengths, 1.0)
+        df = problem.n_rows - n_first - is_seen.sum()
+        variance = max(total - squares[: problem.n_crossed].sum(), total / 100) / max(df, 1)
+        excess = squares / variance - is_seen
+        crossed = [excess[o.place].sum() / (lengths[o.place].sum() + 1) for o in problem.crossed]
+        between = (problem.dense[-1:] ** 2).sum() / variance - n_first * (1 + sum(crossed))
+        nested = [between / problem.n_rows / len(problem.shared)] * (len(sizes) - len(crossed))
+        sizes = np.sqrt(np.maximum([*nested, *crossed], 0.01)).tolist()
+    return [size * np.eye(own.width) for size, own in zip(sizes, problem.terms, strict=True)]
 
 
 def _other_starts(found: Point) -> Iterator[list[Floats]]:
@@ -156,20 +173,21 @@ def _other_starts(found: Point) -> Iterator[list[Floats]]:
 
 def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> tuple[Point, bool]:
     """To a local minimum. It stops early if it is heading for the one that is `known`."""
-    exact = solution.problem.n_crossed <= MAX_EXACT_EFFECTS
+    is_small, decrement = solution.problem.n_crossed <= MAX_EXACT_EFFECTS, np.inf
     for count in range(MAX_STEPS):
-        point, level = Point(solution, exact or count >= MAX_AVERAGE_STEPS), solution.criterion
+        exact = is_small or decrement < NEAR or count >= MAX_AVERAGE_STEPS
+        point, level = Point(solution, exact), solution.criterion
         step = point.newton_step()
         decrement = -point.gradient @ step
-        if not point.slopes.exact and decrement < AVERAGE_TOLERANCE:
-            point = Point(solution)
-            step, decrement = point.newton_step(), 0.0
+        is_done = decrement < (TOLERANCE if is_small else LARGE_TOLERANCE)
+        if is_done and not exact:
+            continue
         values, vectors = point.curvatures
         is_convex = values[0] > -1e-6
         is_close = known is not None and is_convex and decrement < 1e-3
         if is_close and abs(level - decrement / 2 - known.solution.criterion) < decrement / 10:
             return known, True
-        if decrement < TOLERANCE:
+        if is_done:
             if is_convex:
                 return point, True
             step = vectors[:, 0]  # out of a saddle, since a root of 0 is always stationary

@@ -57,8 +57,11 @@ class Solution:
         self.log_det = -problem.log_weights
         self.products = self._eliminate_tiers()  # A' P A, after the last tier
         n_crossed, n_fixed = problem.n_crossed, len(problem.fixed) - 1
-        self.scaled_products = self.by_roots(self.products, transposed=True)
-        penalized = self.by_roots(self.scaled_products.T, transposed=True)
+        if (scales := self.scales) is None:
+            penalized = self.by_roots(self.by_roots(self.products, True).T, True)
+        else:
+            penalized = self.products * scales
+            penalized *= scales[:, None]
         penalized[range(n_crossed), range(n_crossed)] += 1.0
         self.factor, failed = lapack.dpotrf(penalized.T, lower=True, overwrite_a=True)
         self.n_integrated = n_crossed + n_fixed * restricted  # of A's columns
@@ -89,17 +92,28 @@ class Solution:
             self.log_det += log_det
             precision = inner(shared, shared)
             self.tiers.append(EliminatedTier(tier, root, shared, dense, precision, before))
-        return products + gram(dense)
+        pairs = problem.pairs
+        between = gram(dense) if pairs is None else pairs.gram(whitening.ravel() ** 2)
+        return np.add(between, products, out=between)
+
+    @cached_property
+    def scales(self) -> Floats | None:
+        """The diagonal of `by_roots`, if each crossed term has one column."""
+        scales = np.ones(len(self.products))
+        for own in self.problem.crossed:
+            if own.width > 1:
+                return None
+            scales[own.place] = self.root_of[own][0, 0]
+        return scales
 
     def by_roots(self, rows: Floats, transposed: bool = False) -> Floats:
         """L @ rows, where L has the crossed terms' roots, and is the identity for X and y."""
+        if self.scales is not None:
+            return self.scales[:, None] * rows
         result = np.array(rows, order="C")
         for own in self.problem.crossed:
             root, part = self.root_of[own], result[own.place].reshape(own.width, -1)
-            if own.width == 1:
-                part *= root[0, 0]
-            else:
-                part[:] = (root.T if transposed else root) @ part
+            part[:] = (root.T if transposed else root) @ part
         return result
 
     @cached_property

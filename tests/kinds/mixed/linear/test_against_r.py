@@ -83,6 +83,19 @@ def test_the_methods_for_many_crossed_groups_give_the_same(r, monkeypatch):
     assert_table(fit.summary().coefficients, r["coefficients"], rtol=2e-3)
 
 
+@pytest.mark.parametrize("by_reml", [True, False])
+def test_the_method_for_many_crossed_intercepts_gives_the_same(by_reml, monkeypatch):
+    def tables():
+        fit = lmer("y ~ a + x + (1 | room) + (1 | item) + (0 + x | item)", ROWS, REML=by_reml)
+        return fit.summary().coefficients, fit.emmeans("a")[["SE", "df"]]
+
+    expected = tables()
+    monkeypatch.setattr(problem, "MIN_SPARSE_VALUES", 0)
+    monkeypatch.setattr(problem, "SPARSE_SHARE", 2.0)
+    for found, table in zip(tables(), expected, strict=True):
+        assert_allclose(found, table, rtol=1e-6)
+
+
 def hard(case):
     """The formula and the rows that record.R makes."""
     state = 1 + case * 7919
