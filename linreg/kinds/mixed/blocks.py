@@ -4,6 +4,7 @@ The groups are always the last axis, so NumPy's loops run along them. That is se
 as its batched routines. Blocks are (k, k, groups), and a stack of vectors is (..., k, groups).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,6 +71,15 @@ class Runs:
 
     def sorted(self, values: Any) -> Any:
         return values if self.order is None else values.take(self.order, axis=-1)
+
+    def gathered(self, columns: Sequence[Floats]) -> Floats:
+        """A sorted copy. One column at a time, the random reads stay in the cache."""
+        if self.order is None:
+            return np.array(columns)
+        result = np.empty((len(columns), len(self.order)))
+        for column, row in zip(columns, result, strict=True):
+            column.take(self.order, out=row, mode="clip")
+        return result
 
     def sums(self, in_order: Floats) -> Floats:
         sums = np.add.reduceat(in_order, self.starts, axis=-1)

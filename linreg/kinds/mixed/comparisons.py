@@ -100,7 +100,7 @@ def _is_within(
 def random_terms_table(fit: MixedFit) -> Table:
     """lmerTest's `ranova`. The fixed effects stay, so REML criteria do compare."""
     terms = sorted(fit.terms, key=lambda term: fit.spec.formula.parts.index(term.part))
-    rows = {"<none>": (fit.n_parameters, fit.loglik)}
+    rows: dict[str, tuple[float, float]] = {"<none>": (fit.n_parameters, fit.loglik)}
     for term in terms:
         others = [other.text for other in terms if other is not term]
         for label, simpler in _reductions(term):

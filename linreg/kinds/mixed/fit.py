@@ -125,7 +125,9 @@ class MixedFit(LikelihoodFit):
 
         The groups are the first axis. These are lme4's `condVar`.
         """
-        totals = [np.zeros((term.n_groups, term.width, term.width)) for term in self.terms]
+        totals: list[Floats] = [
+            np.zeros((term.n_groups, term.width, term.width)) for term in self.terms
+        ]
         for _, by_term in self.loadings(with_fixed=False):
             for total, own in zip(totals, by_term, strict=True):
                 total += np.einsum("rag,rbg->gab", own, own)

@@ -164,15 +164,15 @@ class MixedModel(LikelihoodModel[SomeFit]):
 
         return random_terms_table(self._fit)
 
-    def drop1(self, scope: Any = None, **options: Any) -> Table:  # type: ignore[override]
+    def drop1(self, scope: Any = None, **options: Any) -> Table:
         """Test dropping each fixed term, by maximum likelihood. See lm's `drop1`."""
         return self._by_likelihood().drop1(scope, **options)
 
-    def add1(self, scope: Any, **options: Any) -> Table:  # type: ignore[override]
+    def add1(self, scope: Any, **options: Any) -> Table:
         """Test adding each fixed term in `scope`, by maximum likelihood. See lm's `add1`."""
         return self._by_likelihood().add1(scope, **options)
 
-    def step(self, scope: Any = None, **options: Any) -> Self:  # type: ignore[override]
+    def step(self, scope: Any = None, **options: Any) -> Self:
         """Choose the fixed terms by the AIC of maximum likelihood. See lm's `step`."""
         with held_warnings():
             chosen = self._by_likelihood().step(scope, **options)

@@ -65,7 +65,7 @@ def _effects_in(fit: MixedFit, re_form: Any) -> tuple[RandomEffects, ...]:
     known = {(frozenset(own.term.variables), _columns(own.term.part)): own for own in fit.effects}
     if isinstance(re_form, str) and re_form.lstrip().startswith("~"):
         parts = parse_formula(re_form, dialect=MIXED).parts
-        keys = [(frozenset(*part.groupings.values()), _columns(part)) for part in parts]
+        keys: list[Any] = [(frozenset(*part.groupings.values()), _columns(part)) for part in parts]
         if known.keys() >= {*keys}:
             return tuple(known[key] for key in dict.fromkeys(keys))
     raise LinregError(

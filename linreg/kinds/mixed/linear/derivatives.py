@@ -36,7 +36,7 @@ class Derivatives:
         self.size = solution.problem.places[-1].stop
         self.n_nested = sum(len(own.tier.basis) for own in solution.tiers)
         self.traces = np.zeros(self.size)  # tr(P V_i)
-        self.information = np.zeros((self.size, self.size))  # tr(P V_i P V_j)
+        self.information: Floats = np.zeros((self.size, self.size))  # tr(P V_i P V_j)
         self._add_tiers()
         scales = solution.scales
         if solution.problem.pairs is None or scales is None or np.abs(scales).min() < MIN_SCALE:
@@ -90,7 +90,8 @@ class Derivatives:
         tier's columns and with A.
         """
         pairs: Pairs = []
-        shared = along = np.empty(0)
+        shared: Floats = np.empty(0)
+        along = shared
         for own, stack in zip(self.solution.tiers, scores, strict=False):
             effects = own.tier.basis[:, None] @ stack
             if pairs:

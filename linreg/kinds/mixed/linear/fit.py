@@ -26,7 +26,7 @@ from linreg.kinds.mixed.linear.degrees import (
     satterthwaite,
 )
 from linreg.kinds.mixed.linear.problem import Problem, problem_of
-from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows
+from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows, upper_triangle
 from linreg.kinds.mixed.linear.search import FLAT, Point, optimum, scaled_eigen
 from linreg.kinds.mixed.linear.solution import Solution
 from linreg.kinds.mixed.terms import checked_terms, require_random_terms
@@ -166,7 +166,7 @@ def fit_lmer(
 def _read_problem(given: Specification | ModelData) -> tuple[ModelData, Floats, Problem]:
     spec = given if isinstance(given, Specification) else given.spec
     require_random_terms(spec, "lmer")
-    is_held = isinstance(spec.source, Memory) if given is spec else given.held is not None
+    is_held = bool(given.held) if isinstance(given, ModelData) else isinstance(spec.source, Memory)
     work = _triangle_and_rows if is_held else _triangle_and_cells
     data, (found, rows) = read(given, work, by_own_groups=True)
     terms = checked_terms(data, has_residual_variance=True)
@@ -178,7 +178,7 @@ def _read_problem(given: Specification | ModelData) -> tuple[ModelData, Floats, 
             "divide among the groups. Check whether it is constant, or is among the predictors."
         )
     rows = rows if is_held else rows.grouped(data.design)
-    with one_thread(*rows.columns.shape[::-1]):
+    with one_thread(len(rows.columns[0]), len(rows.columns)):
         problem = problem_of(rows, terms, ordinary.kept, tally.weighted, tally.log_weights)
     return data, triangle, problem
 
@@ -246,4 +246,4 @@ def _is_unidentified(point: Point) -> bool:
 
 def _square(root: Floats) -> Floats:
     """A root of the same covariance, with no more columns than rows."""
-    return root if root.shape[0] == root.shape[1] else np.linalg.qr(root.T, mode="r").T
+    return root if root.shape[0] == root.shape[1] else upper_triangle(root).T

@@ -109,29 +109,34 @@ def problem_of(
     runs = _tier_runs(rows.codes, terms)
     first = next(iter(runs.values()))
     nested = [term for term in terms if term.grouping in runs]
-    names = list(dict.fromkeys(name for term in nested for name in term.names))
-    chosen = [*map(rows.names.index, names), *(len(rows.names) + kept), len(rows.columns) - 1]
-    k, columns = len(names), first.sorted(rows.columns[chosen])
+    places = rows.places
+    random = list(dict.fromkeys(j for term in nested for j in places.random[term.part]))
+    of_fixed = [places.fixed[j] for j in [*kept, -1]]
+    chosen, k = list(dict.fromkeys([*random, *of_fixed])), len(random)
+    columns = first.gathered([rows.columns[j] for j in chosen])
     coordinates = first.orthogonalize(columns[:, None], k).reshape(len(columns), -1)
 
-    within = upper_triangle(columns[k:])
-    if len(rows.ungrouped):
-        within = upper_triangle(np.vstack([within, rows.ungrouped[:, [*kept, -1]]]).T)
+    selection = 1.0 * np.equal.outer(chosen, of_fixed)  # of [X, y] from the chosen columns
+    coordinates = np.vstack([coordinates[:k], selection.T @ coordinates])
+    ungrouped = rows.ungrouped @ np.equal.outer(range(places.n_random, len(rows.columns)), of_fixed)
+    within = upper_triangle(np.vstack([upper_triangle(columns[k:]) @ selection[k:], ungrouped]).T)
     fixed, ratio = _whitened_fixed(within, coordinates, n_rows, nested[0])
     dense, within = fixed.T @ coordinates[k:], (within @ fixed).T @ (within @ fixed)
 
     spread, inverse = _whitened(coordinates[:k], n_rows, nested[0])
     shared = (inverse.T @ coordinates[:k]).reshape(-1, k, len(first.counts))
-    in_shared = dict(zip(names, spread[: len(shared)].T, strict=True))
+    in_shared = {
+        t: spread[: len(shared), list(map(random.index, places.random[t.part]))] for t in nested
+    }
     tiers = tuple(
-        Tier(tuple(_in_tier(t, in_shared) for t in nested if t.grouping == grouping), own)
+        Tier(tuple(_in_tier(t, in_shared[t]) for t in nested if t.grouping == grouping), own)
         for grouping, own in runs.items()
     )
     crossed: tuple[WhitenedTerm, ...] = ()
     pairs = None
     if others := [term for term in terms if term.grouping not in runs]:
         crossed, effects = _crossed_columns(rows, others, first, n_rows)
-        residuals = fixed.T @ columns[k:]
+        residuals = (selection[k:] @ fixed).T @ columns[k:]
         dense, mixed = _with_crossed(effects, first, columns[:k], dense), effects.T @ residuals.T
         size, n_crossed = np.prod(dense.shape), len(mixed)
         if len(tiers) > 1 or size < MIN_SPARSE_VALUES or dense.nnz > SPARSE_SHARE * size:
@@ -179,10 +184,9 @@ def _whitened(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, F
     return whitening(upper_triangle(columns) / np.sqrt(n_rows), term)
 
 
-def _in_tier(term: RandomTerm, in_shared: dict[str, Floats]) -> WhitenedTerm:
-    columns = np.array([in_shared[name] for name in term.names])
-    spread, inverse = _whitened(columns, 1, term)
-    return WhitenedTerm(term, spread, inverse, columns.T @ inverse)
+def _in_tier(term: RandomTerm, in_shared: Floats) -> WhitenedTerm:
+    spread, inverse = _whitened(in_shared.T, 1, term)
+    return WhitenedTerm(term, spread, inverse, in_shared @ inverse)
 
 
 def _whitened_fixed(
@@ -210,13 +214,14 @@ def _crossed_columns(
     """The terms, and their sparse Z, whose rows are sorted by the first tier."""
     whitened, values, places, end = [], [], [], 0
     for term in terms:
-        columns = rows.columns[list(map(rows.names.index, term.names))]
+        columns = np.array([rows.columns[j] for j in rows.places.random[term.part]])
         spread, inverse = _whitened(columns, n_rows, term)
         start, end = end, end + inverse.shape[1] * term.n_groups
         whitened.append(WhitenedTerm(term, spread, inverse, slice(start, end)))
         values.append(inverse.T @ columns)
         places.append(np.arange(start, end, term.n_groups)[:, None] + rows.codes[term.grouping])
-    return tuple(whitened), _sparse(*(first.sorted(np.vstack(a)) for a in (values, places)), end)
+    effects = _sparse(first.sorted(np.vstack(values)), first.sorted(np.vstack(places)), end)
+    return tuple(whitened), effects
 
 
 def _sparse(values: Floats, places: Integers, width: int) -> Any:

@@ -5,9 +5,10 @@ all but k of them with zeros in the k columns of Z. Those belong to no group, an
 triangle. So chunks add up, in memory that grows with the cells and not with the rows.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from scipy.linalg import lapack
 from linreg.arrays import Array, Floats, Integers, crossed
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
+from linreg.formula.dialect import FormulaPart
 from linreg.kinds.mixed.blocks import Runs
 from linreg.sources.columns import Coded
 
@@ -23,30 +25,54 @@ PIECE_VALUES = 2**16  # a piece of a tall matrix stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
+class ColumnPlaces:
+    """A column that is in several terms, or in X too, is held once. Those of Z come first."""
+
+    random: dict[FormulaPart, list[int]]
+    fixed: list[int]  # of X, and then of y
+    n_random: int
+
+
+@dataclass(frozen=True, eq=False)
 class GroupedRows:
-    names: list[str]  # of the distinct columns of Z
-    columns: Floats  # a row for each of those, then for each of X, then for y
+    places: ColumnPlaces
+    columns: Sequence[Floats]
     codes: dict[str, Integers]  # by grouping
-    ungrouped: Floats  # more rows of [X, y], in which Z is zero
+    ungrouped: Floats  # more rows of the columns after Z, in which Z is zero
 
     @classmethod
     def of(cls, matrix: ModelMatrix) -> "GroupedRows":
         matrix, design = matrix.counted(), matrix.design
-        frame, random = matrix.frame, {}
-        for part in design.parts:
-            random |= dict(zip(design.part(part).names, matrix.part(part).whole().T, strict=True))
-        columns = np.vstack([*random.values(), matrix.whole().T, frame.target])
+        frame = matrix.frame
+        columns: list[Floats] = []
+        known: dict[Any, int] = {}
+
+        def placed(own: ModelMatrix, is_fixed: bool) -> Iterator[int]:
+            terms, factors = [*own.design.terms, ()], own.design.factors
+            for name, t, column in zip(
+                own.design.names, own.design.assign, own.whole().T, strict=True
+            ):
+                # Two codings of a factor can give one name to different columns.
+                key = name, terms[t], is_fixed and any(label in factors for label, _ in terms[t])
+                if known.setdefault(key, len(columns)) == len(columns):
+                    columns.append(column)
+                yield known[key]
+
+        random = {part: list(placed(matrix.part(part), False)) for part in design.parts}
+        n_random, fixed = len(columns), list(placed(matrix, True))
+        places = ColumnPlaces(random, [*fixed, len(columns)], n_random)
+        columns.append(frame.target)
         if frame.weights is not None:
-            columns *= np.sqrt(frame.weights)
+            columns = list(np.sqrt(frame.weights) * columns)
         codes = {grouping: frame.codes(grouping) for grouping in design.groups}
-        return cls(list(random), columns, codes, np.zeros((0, len(columns) - len(random))))
+        return cls(places, columns, codes, np.zeros((0, len(columns) - n_random)))
 
 
 @dataclass(frozen=True, eq=False)
 class CellRows:
     """The same for some chunks, whose groups go by label, since not all of them are known yet."""
 
-    names: list[str]
+    places: ColumnPlaces
     pieces: tuple[tuple[Floats, dict[str, Array]], ...]  # columns, and labels by variable
     ungrouped: Floats
 
@@ -55,18 +81,20 @@ class CellRows:
         if not len(matrix.counted().frame):
             return None
         rows, labels = GroupedRows.of(matrix), {}
-        columns, kept, ungrouped = _by_cell(rows.columns, len(rows.names), rows.codes.values())
+        columns, kept, ungrouped = _by_cell(
+            np.array(rows.columns), rows.places.n_random, rows.codes.values()
+        )
         for grouping, groups in matrix.design.groups.items():
             cells = groups.cells[:, rows.codes[grouping][kept]]
             for variable, levels, codes in zip(
                 groups.variables, groups.margins, cells, strict=True
             ):
                 labels[variable] = np.fromiter(levels, object, len(levels))[codes]
-        return cls(rows.names, ((columns, labels),), ungrouped)
+        return cls(rows.places, ((columns, labels),), ungrouped)
 
     def __add__(self, other: "CellRows") -> "CellRows":
         ungrouped = upper_triangle(np.vstack([self.ungrouped, other.ungrouped]).T)
-        both = CellRows(self.names, self.pieces + other.pieces, ungrouped)
+        both = CellRows(self.places, self.pieces + other.pieces, ungrouped)
         first, *later = (columns.shape[1] for columns, _ in both.pieces)
         # Waiting until the rows have doubled keeps the work in proportion to their number.
         return both.merged() if sum(later) >= first else both
@@ -75,9 +103,9 @@ class CellRows:
         columns, labels = zip(*self.pieces, strict=True)
         joined = {name: np.concatenate([own[name] for own in labels]) for name in labels[0]}
         codes = (pd.factorize(values)[0] for values in joined.values())
-        fewer, kept, ungrouped = _by_cell(np.hstack(columns), len(self.names), codes)
+        fewer, kept, ungrouped = _by_cell(np.hstack(columns), self.places.n_random, codes)
         piece = fewer, {name: values[kept] for name, values in joined.items()}
-        return CellRows(self.names, (piece,), np.vstack([self.ungrouped, ungrouped]))
+        return CellRows(self.places, (piece,), np.vstack([self.ungrouped, ungrouped]))
 
     def grouped(self, design: Design) -> GroupedRows:
         whole = self.merged()
@@ -85,7 +113,7 @@ class CellRows:
         factors = {name: pd.factorize(values) for name, values in labels.items()}
         coded = {name: Coded(at, tuple(levels), "text") for name, (at, levels) in factors.items()}
         codes = {grouping: groups.codes(coded) for grouping, groups in design.groups.items()}
-        return GroupedRows(self.names, columns, codes, whole.ungrouped)
+        return GroupedRows(self.places, list(columns), codes, whole.ungrouped)
 
 
 def _by_cell(columns: Floats, k: int, codes: Iterable[Integers]) -> tuple[Floats, Integers, Floats]:

@@ -16,7 +16,7 @@ from linreg.kinds.mixed.linear.derivatives import Derivatives
 from linreg.kinds.mixed.linear.problem import Problem, symmetric_basis
 from linreg.kinds.mixed.linear.solution import Solution
 
-TOLERANCE = 1e-11  # of Newton's decrement, which is twice the fall that is left
+TOLERANCE = 1e-13  # for each row, of Newton's decrement, which is twice the fall that is left
 NEAR = 0.05  # the decrement below which scoring gives way to Newton's method
 MAX_STEPS = 200
 MAX_HALVINGS = 30
@@ -178,14 +178,18 @@ def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> t
         exact = is_small or decrement < NEAR or count >= MAX_AVERAGE_STEPS
         point, level = Point(solution, exact), solution.criterion
         step = point.newton_step()
-        decrement = -point.gradient @ step
-        is_done = decrement < (TOLERANCE if is_small else LARGE_TOLERANCE)
+        decrement = float(-point.gradient @ step)
+        is_done = decrement < (TOLERANCE * solution.df if is_small else LARGE_TOLERANCE)
         if is_done and not exact:
             continue
         values, vectors = point.curvatures
         is_convex = values[0] > -1e-6
-        is_close = known is not None and is_convex and decrement < 1e-3
-        if is_close and abs(level - decrement / 2 - known.solution.criterion) < decrement / 10:
+        is_close = is_convex and decrement < 1e-3
+        if (
+            known
+            and is_close
+            and abs(level - decrement / 2 - known.solution.criterion) < decrement / 10
+        ):
             return known, True
         if is_done:
             if is_convex:
@@ -212,7 +216,7 @@ def _line_search(point: Point, step: Floats) -> Solution | None:
         trial, slope = point.moved(step), point.gradient @ step
         if trial.criterion <= level + slope / 1e4 + rounding:
             return trial
-        if -TOLERANCE < slope < -rounding:
+        if -TOLERANCE * point.solution.df < slope < -rounding:
             break
         step = step / 2
     return None

@@ -157,7 +157,7 @@ class Solution:
         found: list[Floats] = []
         for t in reversed(range(n_tiers)):
             own = self.tiers[t]
-            scores = 0.0 if shared is None else times(own.precision, shared)
+            scores: Any = 0.0 if shared is None else times(own.precision, shared)
             if dense is not None:
                 stack = (dense.T @ own.dense).reshape(dense.shape[1], *own.shared.shape[1:])
                 along = times(own.shared, stack)

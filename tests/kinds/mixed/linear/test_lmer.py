@@ -119,6 +119,14 @@ def test_type_3_does_not_depend_on_the_contrasts():
     assert_allclose(by_sums.anova(), lmer(formula, ROWS).anova(), 1e-6)
 
 
+def test_columns_of_one_name_in_two_codings_stay_apart():
+    formula = "y ~ a + (0 + a | item) + (a | town)"
+    with held_warnings():
+        numbered = ROWS.assign(a=ROWS.a.map({"p": "1", "q": "2", "r": "3"}))
+        fits = [lmer(formula, rows, contrasts={"a": "sum"}) for rows in (ROWS, numbered)]
+    assert_allclose(fits[0].loglik, fits[1].loglik)
+
+
 def test_a_split_plot_has_the_exact_tests():
     rows = balanced(2).assign(t=lambda d: d.x.map(str), arm=lambda d: (d.g % 3).map(str))
     fit, strata = lmer("y ~ arm * t + (1 | g)", rows), aov("y ~ arm * t + Error(factor(g))", rows)
@@ -251,7 +259,8 @@ def test_bad_input(formula, words):
 
 def test_rows_with_no_group_are_dropped_and_counted():
     rows = ROWS.assign(room=ROWS.room.mask(ROWS.index < 3))
-    assert "3 observations deleted" in repr(fit := lmer(FORMULA, rows))
+    fit = lmer(FORMULA, rows)
+    assert "3 observations deleted" in repr(fit)
     assert_same(fit, lmer(FORMULA, ROWS[3:]))
     with pytest.raises(LinregError, match="room"):
         lmer(FORMULA, rows, na_action="fail")
