@@ -1,0 +1,1 @@
+"""Models of a response that is one of several classes."""

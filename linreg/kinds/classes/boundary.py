@@ -1,0 +1,71 @@
+"""The plot of the class that a classifier predicts over the plane of two predictors."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from linreg.arrays import Floats
+from linreg.errors import LinregError, listed
+from linreg.labels import level_label
+from linreg.plots.drawing.figures import Panel
+from linreg.plots.drawing.points import scatter
+from linreg.plots.drawing.style import DARK, legend, level_color, note, set_titles, shortened
+from linreg.plots.pictures.request import PlotRequest
+
+GRID_SIDE = 200
+
+
+def boundary(request: PlotRequest) -> list[Panel]:
+    """For any fit that `predicts_classes`. Other predictors are held at their typical values."""
+    numeric = [
+        name
+        for name, typical in request.typical.items()
+        if isinstance(typical.mean, float) and not typical.is_factor and name in request.predictors
+    ]
+    names = request.chosen("numeric predictor", numeric, numeric[:2])
+    if len(set(names)) != 2 or len(names) != 2:
+        raise LinregError(
+            f"A boundary is drawn over two numeric predictors, and the model has {listed(numeric)}."
+            " Name two, as in plot('boundary', ['x1', 'x2'])."
+        )
+    return [partial(_panel, request, names)]
+
+
+def class_legend(ax: Axes, request: PlotRequest) -> None:
+    levels = request.fit.design.response.levels
+    marks = [Line2D([], [], ls="", marker="o", color=level_color(j)) for j in range(len(levels))]
+    legend(ax, list(zip(marks, levels, strict=True)), request.fit.design.response.label)
+
+
+def _panel(request: PlotRequest, names: list[str], ax: Axes) -> None:
+    fit = replace(request.fit, seed=None) if hasattr(request.fit, "seed") else request.fit
+    x, y = (request.column(name).to_numpy(float) for name in names)
+    across, up = np.meshgrid(_spanning(x), _spanning(y))
+    held = {name: usual.value for name, usual in request.typical.items() if name not in names}
+    grid: dict[str, Any] = {name: [value] * across.size for name, value in held.items()}
+    grid |= {names[0]: across.ravel(), names[1]: up.ravel()}
+    classes = list(map(level_label, fit.design.response.levels))
+    chances = fit.data.predicted(grid, fit.predictor(), classes).to_numpy()
+    for code in np.unique(chances.argmax(axis=1)):
+        lead = chances[:, code] - np.delete(chances, code, axis=1).max(axis=1)
+        lead = lead.reshape(across.shape)
+        ax.contourf(across, up, lead, [0, 2], colors=level_color(code), alpha=0.13)
+        if np.nanmin(lead) < 0:
+            ax.contour(across, up, lead, [0], colors=DARK, linewidths=0.9, zorder=3)
+    scatter(ax, x, y, request.matrix.frame.y)
+    for collection in ax.collections[-1:]:
+        collection.set_clip_on(False)  # the outermost rows lie on the frame
+    set_titles(ax, "Decision boundary", *names)
+    note(ax, "shade: the class predicted")
+    if held:
+        note(ax, f"at typical values of {shortened(listed(held, 3), 40)}")
+    class_legend(ax, request)
+
+
+def _spanning(values: Floats) -> Floats:
+    """No further than the data, beyond which a transform may not be defined."""
+    return np.linspace(values.min(), values.max(), GRID_SIDE)

@@ -1,0 +1,435 @@
+"""`lda`, `qda`, `naive_bayes` and `knn`, and the models they return."""
+
+from math import inf
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import pandas as pd
+
+from linreg.design.specification import Specification, specify
+from linreg.errors import LinregError, listed, one_of, whole_number
+from linreg.expressions.caller import Caller
+from linreg.kinds.classes.discriminants.responses import class_names, classes_of, column_names
+from linreg.models.base import Model, Undefined
+from linreg.random_stream import RandomStream, Seed
+from linreg.report.escaping import EscapingSeries
+from linreg.report.layouts import missingness
+from linreg.report.printout import Part
+from linreg.report.table import Table, Vector
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from linreg.models.classification import Confusion, Roc
+
+_FOLDER = "linreg.kinds.classes.discriminants"
+_ROWS = ("data", "subset", "na_action")
+
+
+class RuleModel(Model):
+    """A rule that gives each row a probability for every class."""
+
+    __slots__ = ()
+    _TYPES: ClassVar[tuple[str, ...]] = ("class", "prob")
+    _OPTIONS: ClassVar[tuple[str, ...]] = (*_ROWS, "weights", "contrasts")
+
+    @classmethod
+    def _of(cls, spec: Specification, **arguments: Any) -> Self:
+        raise NotImplementedError
+
+    def _arguments(self) -> dict[str, Any]:
+        """Its own, as `_of` takes them."""
+        raise NotImplementedError
+
+    def predict(self, newdata: Any = None, type: str = "class") -> Any:
+        """The likeliest class of each row; missing where a predictor is.
+
+        type: or "prob", a column for each class; or for `lda`, "x", the discriminant scores.
+
+        >>> lda("default ~ balance", Default).predict({"balance": [500, 2500]}).tolist()
+        ['No', 'Yes']
+        """
+        fit, design = self._fit, self._data.design
+        if one_of("type", type, self._TYPES) == "x":
+            return self._data.predicted(newdata, fit.scorer(), _axes(len(fit.separations)))
+        chances = self._data.predicted(newdata, fit.predictor(), class_names(design))
+        if type == "prob":
+            return chances
+        levels = classes_of(design).levels
+        if isinstance(chances, pd.DataFrame):
+            return _likeliest(chances, levels)
+        like = _likeliest(chances._meta, levels)
+        return chances.map_partitions(_likeliest, levels, meta=like)
+
+    def fitted(self) -> pd.DataFrame:
+        """The probability of each class, on the fitted rows.
+
+        >>> qda("default ~ balance", Default).fitted().shape
+        (10000, 2)
+        """
+        return self.predict(type="prob")
+
+    def confusion(self, newdata: Any = None, threshold: float | None = None) -> "Confusion":
+        """Predicted against true classes. The second of two is predicted above `threshold`.
+
+        >>> lda("default ~ balance + student", Default).confusion(threshold=0.2).to_numpy()
+        array([[9432,  138],
+               [ 235,  195]])
+        """
+        from linreg.models.classification import Confusion
+
+        return Confusion.of_fit(self._fit, newdata, threshold)
+
+    def roc(self, newdata: Any = None) -> "Roc":
+        """The ROC curve of two classes, with the area under it in `auc`.
+
+        >>> round(lda("default ~ balance + student", Default).roc().auc, 2)
+        0.95
+        """
+        from linreg.models.classification import Roc
+
+        return Roc.of_fit(self._fit, newdata)
+
+    def update(self, formula: str | None = None, **changes: Any) -> Self:
+        """Refit with a changed formula, or with other arguments.
+
+        >>> knn("Direction ~ Lag1", Smarket).update("~ . + Lag2", k=3).k
+        3
+        """
+        own = {name: changes.pop(name, value) for name, value in self._arguments().items()}
+        if unknown := changes.keys() - self._OPTIONS:
+            takes = listed([*self._OPTIONS, *own])
+            raise LinregError(f"update cannot change {listed(unknown)}. It takes {takes}.")
+        return self._of(self._fit.spec.updated(formula, changes, Caller()), **own)
+
+    def plot(self, which: Any = None, terms: Any = None, *, ax: "Axes | None" = None) -> "Figure":
+        """Draw it. "boundary" shows the class predicted over two predictors, which `terms` names.
+
+        "scores", which is the default for `lda`, shows the rows on the first discriminants.
+
+        >>> qda("default ~ balance + income", Default).plot()
+        <Figure ...>
+        """
+        from linreg.kinds.classes.boundary import boundary
+        from linreg.kinds.classes.discriminants.scores import scores
+        from linreg.plots.pictures import Plot, picture
+
+        known: dict[str, Plot] = {"scores": scores} if "x" in self._TYPES else {}
+        known["boundary"] = boundary
+        which = next(iter(known)) if which is None else which
+        return picture(known, self._fit, which, terms, None, 0.95, ax)
+
+
+class BayesModel(RuleModel):
+    __slots__ = ()
+
+    def prior(self) -> Vector:
+        """The probability of each class before the predictors are seen.
+
+        >>> naive_bayes("default ~ balance", Default).prior()
+            No    Yes
+        0.9667 0.0333
+        """
+        return Vector.of(self._fit.prior, class_names(self._data.design))
+
+    def _call(self) -> list[Part]:
+        return ["Call:", self._fit.spec.call(self._fit.function, *self._shown()), ""]
+
+    def _shown(self) -> list[str]:
+        return []
+
+    def _remarks(self) -> list[Part]:
+        remarks = [*missingness(self._data.tally.n_missing), *self._fit.notes]
+        return ["", *remarks] if remarks else []
+
+
+class NormalModel(BayesModel):
+    __slots__ = ()
+
+    def means(self) -> Table:
+        """Of the model's columns, with a row for each class.
+
+        >>> qda("default ~ balance", Default).means()
+              balance
+        No   803.9438
+        Yes 1747.8217
+        """
+        design = self._data.design
+        return Table.of(self._fit.means.copy(), class_names(design), column_names(design))
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"prior": None if self._fit.given_prior is None else self.prior()}
+
+    def _shown(self) -> list[str]:
+        given = self._fit.given_prior
+        return [] if given is None else [f"prior = c({', '.join(f'{p:.4g}' for p in given)})"]
+
+    def _parts(self) -> list[Part]:
+        groups = ["Prior probabilities of groups:", self.prior(), "", "Group means:", self.means()]
+        return [*self._call(), *groups, *self._discriminants(), *self._remarks()]
+
+    def _discriminants(self) -> list[Part]:
+        return []
+
+
+class LdaModel(NormalModel):
+    """A linear discriminant analysis, from `lda`.
+
+    >>> lda("default ~ balance", Default).nobs
+    10000
+    """
+
+    __slots__ = ()
+    _RECORD = f"{_FOLDER}.normal:LinearDiscriminants"
+    _TYPES = ("class", "prob", "x")
+
+    @classmethod
+    def _of(cls, spec: Specification, **arguments: Any) -> Self:
+        from linreg.kinds.classes.discriminants.normal import fit_lda
+
+        return cls._announced(fit_lda(spec, arguments["prior"]))
+
+    def coef(self) -> Table:
+        """R's `scaling`: the discriminants, signed so that the first class scores below zero.
+
+        >>> lda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005").coef()
+                    LD1
+        Lag1 -0.6420190
+        Lag2 -0.5135293
+        """
+        scaling = self._fit.scaling.copy()
+        return Table.of(scaling, column_names(self._data.design), _axes(scaling.shape[1]))
+
+    def _discriminants(self) -> list[Part]:
+        parts: list[Part] = ["", "Coefficients of linear discriminants:", self.coef()]
+        if len(squares := self._fit.separations**2) > 1:
+            shares = Vector.of((squares / squares.sum()).round(4), _axes(len(squares)))
+            parts += ["", "Proportion of trace:", shares]
+        return parts
+
+
+class QdaModel(NormalModel):
+    """A quadratic discriminant analysis, from `qda`.
+
+    >>> qda("default ~ balance", Default).nobs
+    10000
+    """
+
+    __slots__ = ()
+    _RECORD = f"{_FOLDER}.normal:QuadraticDiscriminants"
+
+    @classmethod
+    def _of(cls, spec: Specification, **arguments: Any) -> Self:
+        from linreg.kinds.classes.discriminants.normal import fit_qda
+
+        return cls._announced(fit_qda(spec, arguments["prior"]))
+
+    def covariances(self) -> dict[str, Table]:
+        """The covariance of the model's columns within each class.
+
+        >>> qda("Direction ~ Lag1", Smarket).covariances()["Up"].shape
+        (1, 1)
+        """
+        names = column_names(design := self._data.design)
+        roots = zip(class_names(design), self._fit.roots, strict=True)
+        return {name: Table.of(root.T @ root, names, names) for name, root in roots}
+
+
+class NaiveBayesModel(BayesModel):
+    """A naive Bayes classifier, from `naive_bayes`.
+
+    >>> naive_bayes("default ~ balance", Default).nobs
+    10000
+    """
+
+    __slots__ = ()
+    _RECORD = f"{_FOLDER}.naive:NaiveBayesFit"
+    _OPTIONS = (*_ROWS, "weights")
+
+    @classmethod
+    def _of(cls, spec: Specification, **arguments: Any) -> Self:
+        from linreg.kinds.classes.discriminants.naive import fit_naive_bayes
+
+        laplace, ddof = arguments["laplace"], arguments["ddof"]
+        if not (isinstance(laplace, Real) and 0 <= float(laplace) < inf):
+            raise LinregError(f"laplace must be a count of 0 or more, such as 1; got {laplace!r}.")
+        if whole_number("ddof", ddof, 0) > 1:
+            raise LinregError(f"ddof must be 1, as in R, or 0, as in scikit-learn; got {ddof}.")
+        return cls(fit_naive_bayes(spec, float(laplace), int(ddof)))
+
+    def tables(self) -> dict[str, Table]:
+        """For each predictor, a row for each class: its levels' probabilities, or its mean and SD.
+
+        >>> naive_bayes("default ~ student", Default).tables()["student"]
+                   No       Yes
+        No  0.7085963 0.2914037
+        Yes 0.6186186 0.3813814
+        """
+        design, tables = self._data.design, {}
+        for (label, column), table in self._fit.tables.items():
+            suffixes, is_factor = design.suffixes(label, True), label in design.factors
+            name = label if is_factor else label + suffixes[column]
+            headings = list(suffixes) if is_factor else ["mean", "sd"]
+            tables[name] = Table.of(table.copy(), class_names(design), headings)
+        return tables
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"laplace": self._fit.laplace, "ddof": self._fit.ddof}
+
+    def _shown(self) -> list[str]:
+        laplace, ddof = self._arguments().values()
+        return [f"laplace = {laplace:g}"] * (laplace > 0) + ["ddof = 0"] * (ddof == 0)
+
+    def _parts(self) -> list[Part]:
+        parts: list[Part] = ["", "Naive Bayes Classifier for Discrete Predictors", ""]
+        parts += [*self._call(), "A-priori probabilities:", "Y", self.prior(), ""]
+        parts.append("Conditional probabilities:")
+        for name, table in self.tables().items():
+            parts += [" " * (3 + max(map(len, table.index))) + name, _under_y(table), ""]
+        return parts + self._remarks()[1:]
+
+
+class KnnModel(RuleModel):
+    """A K-nearest-neighbour classifier, from `knn`.
+
+    >>> knn("Direction ~ Lag1 + Lag2", Smarket, k=3)
+    3-nearest-neighbour classifier of 2 classes on 1,250 rows
+    Direction ~ Lag1 + Lag2
+    """
+
+    __slots__ = ()
+    _OPTIONS = (*_ROWS, "contrasts")
+    save: Any = Undefined(
+        "knn predicts from its training rows, and a file holds no rows, so it cannot be saved. "
+        "Keep the data, and fit it again."
+    )
+
+    @classmethod
+    def _of(cls, spec: Specification, **arguments: Any) -> Self:
+        from linreg.kinds.classes.discriminants.votes import fit_knn
+
+        if not isinstance(seed := arguments["seed"], RandomStream | None):
+            seed = RandomStream(seed).seed
+        return cls(fit_knn(spec, whole_number("k", arguments["k"]), seed))
+
+    @property
+    def k(self) -> int:
+        """The number of neighbours. Rows that tie with the k-th also vote."""
+        return self._fit.k
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"k": self.k, "seed": self._fit.seed}
+
+    def _parts(self) -> list[Part]:
+        size = f"{len(self._fit.votes)} classes on {self.nobs:,} rows"
+        title = f"{self.k}-nearest-neighbour classifier of {size}"
+        return [title, self.formula, *missingness(self._data.tally.n_missing)]
+
+
+def lda(
+    formula: str,
+    data: Any = None,
+    *,
+    prior: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    contrasts: Any = None,
+    na_action: str = "omit",
+) -> LdaModel:
+    """Linear discriminant analysis: normal classes that share one covariance.
+
+    prior: a probability for each class, in order or as a dict. By default, their shares of the rows.
+    weights: how many times each row counts.
+
+    >>> fit = lda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")
+    >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
+    0.56
+    """
+    options = {"weights": weights, "subset": subset, "contrasts": contrasts, "na_action": na_action}
+    return LdaModel._of(specify(formula, data, **options), prior=prior)
+
+
+def qda(
+    formula: str,
+    data: Any = None,
+    *,
+    prior: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    contrasts: Any = None,
+    na_action: str = "omit",
+) -> QdaModel:
+    """Quadratic discriminant analysis: as `lda`, but each class has its own covariance.
+
+    >>> fit = qda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")
+    >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
+    0.6
+    """
+    options = {"weights": weights, "subset": subset, "contrasts": contrasts, "na_action": na_action}
+    return QdaModel._of(specify(formula, data, **options), prior=prior)
+
+
+def naive_bayes(
+    formula: str,
+    data: Any = None,
+    *,
+    laplace: float = 0,
+    ddof: int = 1,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+) -> NaiveBayesModel:
+    """Classify as if the predictors were independent within a class, and each number normal.
+
+    laplace: added to the count of every level of a factor in every class.
+    ddof: a variance is divided by the class's rows less this. 0 gives scikit-learn's numbers.
+
+    >>> fit = naive_bayes("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")
+    >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
+    0.59
+    """
+    spec = specify(formula, data, weights=weights, subset=subset, na_action=na_action)
+    return NaiveBayesModel._of(spec, laplace=laplace, ddof=ddof)
+
+
+def knn(
+    formula: str,
+    data: Any = None,
+    *,
+    k: int = 1,
+    seed: Seed | None = None,
+    subset: Any = None,
+    contrasts: Any = None,
+    na_action: str = "omit",
+) -> KnnModel:
+    """Classify by the votes of the `k` nearest rows, and of all that tie with the last.
+
+    Distance is Euclidean over the model's columns, which are not scaled: write `scale(x)`.
+    A tied vote goes to the class with the nearest row. With a stream from `set_seed` it is drawn,
+    as R's `class::knn` draws it; a whole number starts such a stream afresh for each prediction.
+
+    >>> fit = knn("Direction ~ Lag1 + Lag2", Smarket, k=1, subset="Year < 2005")
+    >>> fit.confusion(Smarket.query("Year == 2005")).accuracy
+    0.5
+    """
+    spec = specify(formula, data, subset=subset, contrasts=contrasts, na_action=na_action)
+    return KnnModel._of(spec, k=k, seed=seed)
+
+
+def _axes(count: int) -> list[str]:
+    return [f"LD{number}" for number in range(1, count + 1)]
+
+
+def _likeliest(chances: pd.DataFrame, levels: tuple[Any, ...]) -> pd.Series:
+    values = chances.to_numpy()
+    codes = values.argmax(axis=1)
+    codes[pd.isna(values[:, 0])] = -1
+    return EscapingSeries(pd.Categorical.from_codes(codes, pd.Index(levels)), chances.index)
+
+
+def _under_y(table: Table) -> Table:
+    """Its labels as R prints them in a table of two dimensions."""
+    is_number = list(table.columns) == ["mean", "sd"]
+    labels = pd.Index([f"  {name}" for name in table.index], name="Y")
+    return Table.of(table.to_numpy(), labels, ["[,1]", "[,2]"] if is_number else table.columns)

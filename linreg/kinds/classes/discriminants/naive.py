@@ -1,0 +1,144 @@
+"""Naive Bayes: within a class the predictors are independent, and each number is normal."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from linreg.arrays import EPSILON, Floats
+from linreg.design.design import Design
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
+from linreg.errors import LinregError
+from linreg.fitting.predictive import Predictor
+from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior
+from linreg.kinds.classes.discriminants.responses import read_classes, class_names, require_classes
+
+# The log of a probability of zero. Being finite, it leaves a row that every class rules out to
+# the classes that do so the fewest times, as a vanishing `laplace` would.
+LOG_OF_ZERO = -1e4
+
+Column = tuple[str, int]  # a variable's label, and one of its columns
+
+
+@dataclass(frozen=True)
+class MeanAndSquares:
+    count: float
+    mean: float
+    squares: float  # about the mean
+
+    def __add__(self, other: "MeanAndSquares") -> "MeanAndSquares":
+        count, gap = self.count + other.count, other.mean - self.mean
+        squares = self.squares + other.squares + gap**2 * self.count * other.count / count
+        return MeanAndSquares(count, self.mean + gap * other.count / count, squares)
+
+
+@dataclass(frozen=True, eq=False)
+class NaiveBayesFit(BayesFit):
+    function = "naive_bayes"
+
+    laplace: float
+    ddof: int
+    # A row for each class: the probabilities of a factor's levels, or a number's mean and SD.
+    tables: dict[Column, Floats]
+
+    def refit(self, data: ModelData) -> "NaiveBayesFit":
+        return fit_naive_bayes(data, self.laplace, self.ddof)
+
+    def predictor(self) -> Predictor:
+        return partial(_posterior, self.tables, self.prior)
+
+    def written(self) -> dict[str, Any]:
+        own = {"laplace": self.laplace, "ddof": self.ddof}
+        return super().written() | own | {"tables": np.hstack(list(self.tables.values()))}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        from linreg.storage.values import array, count, number
+
+        shared, n_classes, _ = cls.shared_fields(fields, **common)
+        design = shared[0].design
+        columns, factors = _columns(design), design.factors
+        ends = np.cumsum([len(factors[k].levels) if k in factors else 2 for k, _ in columns])
+        tables = np.hsplit(array(fields, "tables", n_classes, int(ends[-1])), ends[:-1])
+        options = number(fields["laplace"]), count(fields["ddof"], 1)
+        return cls(*shared, *options, dict(zip(columns, tables, strict=True)))
+
+
+def fit_naive_bayes(spec: Specification | ModelData, laplace: float, ddof: int) -> NaiveBayesFit:
+    data, found = read_classes(spec, partial(by_class, _summaries))
+    require_classes(data, len(found), "naive_bayes")
+    design, classes = data.design, class_names(data.design)
+    if crossed := [":".join(term) for term in design.plain_terms if len(term) > 1]:
+        raise LinregError(
+            f"naive_bayes takes each predictor by itself, so it cannot have {crossed[0]}. "
+            "Join the predictors with +, or use qda."
+        )
+    counts = np.array([found[code][0] if code in found else 0.0 for code in range(len(classes))])
+    tables = {}
+    for column in _columns(design):
+        factor = design.factors.get(label := column[0])
+        table = tables[column] = np.ones((len(classes), len(factor.levels) if factor else 2))
+        for code, (count, summaries) in sorted(found.items()):
+            own = summaries[column]
+            if factor:
+                table[code] = (own + laplace) / (count + laplace * len(own))
+            elif not np.isfinite(own.squares):
+                raise LinregError(f"{label}: values this large overflow. Divide by a constant.")
+            elif count <= ddof:
+                raise LinregError(
+                    f"The class {classes[code]} has too few rows ({count:g}) for the SD of {label}."
+                    " Leave it out with subset=, or merge it with another."
+                )
+            elif np.sqrt(own.squares / count) <= 16 * EPSILON * abs(own.mean):
+                raise LinregError(
+                    f"{label} is constant within the class {classes[code]}, so it has no normal "
+                    f"density there. Drop it, or count its values with factor({label})."
+                )
+            else:
+                table[code] = own.mean, np.sqrt(own.squares / (count - ddof))
+    return NaiveBayesFit(data, counts.astype(float), None, (), laplace, ddof, tables)
+
+
+def _columns(design: Design) -> list[Column]:
+    return [
+        (label, j)
+        for label, *_ in design.plain_terms
+        for j in range(1 if label in design.factors else len(design.suffixes(label, True)))
+    ]
+
+
+def _values(matrix: ModelMatrix, column: Column) -> Any:
+    values = matrix.frame.values[column[0]]
+    return values if values.ndim == 1 else values[:, column[1]]
+
+
+@np.errstate(all="ignore")  # an overflow shows in the squares
+def _summaries(matrix: ModelMatrix) -> dict[Column, Any]:
+    weights, found = matrix.frame.weights, dict[Column, Any]()
+    count = len(matrix.frame) if weights is None else weights.sum()
+    for column in _columns(matrix.design):
+        values = _values(matrix, column)
+        if factor := matrix.design.factors.get(column[0]):
+            found[column] = np.bincount(values, weights, len(factor.levels))
+            continue
+        mean = np.average(values := values.astype(float, copy=False), weights=weights)
+        squares = count * np.average(np.square(values - mean), weights=weights)
+        found[column] = MeanAndSquares(count, mean, squares)
+    return found
+
+
+@np.errstate(all="ignore")
+def _posterior(tables: dict[Column, Floats], prior: Floats, matrix: ModelMatrix) -> Floats:
+    densities = np.zeros((len(prior), len(matrix.frame)))
+    for column, table in tables.items():
+        values = _values(matrix, column)
+        if column[0] in matrix.design.factors:
+            logs = np.log(table).clip(LOG_OF_ZERO)
+            densities += (logs - logs[prior > 0].max(axis=0)).take(values, axis=1)
+            continue
+        for density, (mean, sd) in zip(densities, table, strict=True):
+            density -= np.square((values - mean) / (sd * np.sqrt(2))) + np.log(sd)
+    return posterior(densities.T, prior)
