@@ -12,6 +12,7 @@ from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
 from linreg.habits import make_errors_brief
 from linreg.inference.adjustment import p_adjust
+from linreg.kinds.classes.discriminants.model import knn, lda, naive_bayes, qda
 from linreg.kinds.components.model import pcr, plsr
 from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
@@ -149,9 +150,11 @@ __all__ = [
     "glmnet",
     "hatvalues",
     "influence_measures",
+    "knn",
     "knnreg",
     "knots",
     "lasso",
+    "lda",
     "levene_test",
     "linear_hypothesis",
     "lm",
@@ -162,6 +165,7 @@ __all__ = [
     "logLik",
     "manova",
     "model_matrix",
+    "naive_bayes",
     "ncv_test",
     "nobs",
     "outlier_test",
@@ -171,6 +175,7 @@ __all__ = [
     "plot",
     "plsr",
     "predict",
+    "qda",
     "ranef",
     "ranova",
     "regsubsets",

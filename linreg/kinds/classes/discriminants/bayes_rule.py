@@ -1,7 +1,7 @@
 """What lda, qda and naive Bayes share: a prior, a summary of each class, and Bayes' rule."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class BayesFit(Predictive):
     data: ModelData
     counts: Floats  # of each class's rows, which is 0 if a fold lacks it
     given_prior: Floats | None
-    notes: tuple[str, ...]  # type: ignore[misc]
+    notes: tuple[str, ...] = field()  # with no default, so that more fields may follow
 
     @property
     def prior(self) -> Floats:

@@ -339,7 +339,7 @@ def lda(
 ) -> LdaModel:
     """Linear discriminant analysis: normal classes that share one covariance.
 
-    prior: a probability for each class, in order or as a dict. By default, their shares of the rows.
+    prior: a probability for each class, in order or as a dict. By default, its share of the rows.
     weights: how many times each row counts.
 
     >>> fit = lda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")

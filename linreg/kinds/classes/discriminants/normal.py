@@ -19,7 +19,12 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.fitting.predictive import Predictor, linear_means
 from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior, prior_of
-from linreg.kinds.classes.discriminants.responses import read_classes, class_names, column_names, require_classes
+from linreg.kinds.classes.discriminants.responses import (
+    class_names,
+    column_names,
+    read_classes,
+    require_classes,
+)
 from linreg.solve.least_squares import column_noise, least_squares
 from linreg.solve.triangle import Triangle
 

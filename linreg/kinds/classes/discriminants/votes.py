@@ -10,7 +10,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.fitting.predictive import Predictive, Predictor
-from linreg.kinds.classes.discriminants.responses import read_classes, class_names, require_classes
+from linreg.kinds.classes.discriminants.responses import class_names, read_classes, require_classes
 from linreg.kinds.neighbours import search
 from linreg.random_stream import RandomStream, Seed
 
@@ -43,7 +43,7 @@ class VotingFit(Predictive):
         return partial(self._shares, True)
 
     def _shares(self, without_own_row: bool, matrix: ModelMatrix) -> Floats:
-        """The losers of a tied vote give up their last bit, so the largest share is the winner's."""
+        """The losers of a tied vote give up their last bit, so the winner's share is largest."""
         queries, n_classes = search.coordinates_of(matrix), len(self.votes)
         votes, nearest = np.empty((2, len(queries), n_classes))
         for near in self.points.neighbourhoods(queries, self.k + without_own_row, TIES):
