@@ -20,6 +20,9 @@ PEERS = {
     "pls": "polars_ols",
     "glum": "glum",
     "bare": "bare",
+    "discriminant_analysis": "sklearn.discriminant_analysis",
+    "bayes": "sklearn.naive_bayes",
+    "neighbors": "sklearn.neighbors",
 }
 
 

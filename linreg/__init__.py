@@ -12,7 +12,16 @@ from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
 from linreg.habits import make_errors_brief
 from linreg.inference.adjustment import p_adjust
-from linreg.kinds.classes.discriminants.model import knn, lda, naive_bayes, qda
+from linreg.kinds.classes.discriminants.model import (
+    covariances,
+    knn,
+    lda,
+    means,
+    naive_bayes,
+    prior,
+    qda,
+    tables,
+)
 from linreg.kinds.components.model import pcr, plsr
 from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
@@ -125,6 +134,7 @@ __all__ = [
     "confusion",
     "contrast",
     "cooks_distance",
+    "covariances",
     "covratio",
     "cv",
     "delta_method",
@@ -164,6 +174,7 @@ __all__ = [
     "loess",
     "logLik",
     "manova",
+    "means",
     "model_matrix",
     "naive_bayes",
     "ncv_test",
@@ -175,6 +186,7 @@ __all__ = [
     "plot",
     "plsr",
     "predict",
+    "prior",
     "qda",
     "ranef",
     "ranova",
@@ -198,6 +210,7 @@ __all__ = [
     "summary",
     "summary_aov",
     "summary_lm",
+    "tables",
     "tidy",
     "update",
     "var_corr",

@@ -69,6 +69,14 @@ def examples():
         "glmnet, ridge and lasso": (["Every fit"], path),
         "pcr and plsr": (["Every fit"], components),
         "knnreg": ([], linreg.knnreg(formula, Carseats)),
+        (rules := "knn, lda, qda and naive_bayes"): (
+            ["knn, also"],
+            linreg.knn("US ~ Age", Carseats),
+        ),
+        **{
+            f"{name}, also": ([rules], getattr(linreg, name)("US ~ Age", Carseats))
+            for name in ("knn", "lda", "qda", "naive_bayes")
+        },
         "Tables": ([], fit.anova(), fit.influence_measures(), fit.outlier_test(), strata.summary()),
         "lm's summary": ([], fit.summary()),
         "glm's summary": ([], logistic.summary()),

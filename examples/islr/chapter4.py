@@ -1,6 +1,6 @@
-"""The regression parts of the R edition's lab on classification (4.7)."""
+"""The R edition's lab on classification (4.7)."""
 
-from linreg import glm, lm, load_data
+from linreg import glm, knn, lda, lm, load_data, naive_bayes, qda, set_seed
 
 Smarket, Caravan, Bikeshare = map(load_data, ["Smarket", "Caravan", "Bikeshare"])
 
@@ -17,7 +17,32 @@ two_lags = early.update("~ Lag1 + Lag2")
 print(two_lags.confusion(later))
 print(two_lags.predict({"Lag1": [1.2, 1.5], "Lag2": [1.1, -0.8]}, type="response"))
 
-# 4.7.6 Who will buy insurance? Few do, so a lower threshold finds more of them.
+# 4.7.3 Linear discriminant analysis calls the days almost as the logistic regression does.
+moves, before = "Direction ~ Lag1 + Lag2", Smarket.query("Year < 2005")
+discriminant = lda(moves, before)
+print(discriminant, discriminant.confusion(later), sep="\n\n")
+down = discriminant.predict(later, type="prob")["Down"]
+print(f"Down is likelier on {(down >= 0.5).sum()} days, and over 90% on {(down > 0.9).sum()}.")
+discriminant.plot().savefig("scores.png")
+
+# 4.7.4 and 4.7.5 Quadratic discriminant analysis, and naive Bayes.
+quadratic, bayes = qda(moves, before), naive_bayes(moves, before)
+print(quadratic, quadratic.confusion(later), bayes, bayes.confusion(later), sep="\n\n")
+print(bayes.predict(later, type="prob").head())
+quadratic.plot().savefig("boundary.png")
+
+# 4.7.6 Nearest neighbours. The stream breaks tied votes as R does.
+r = set_seed(1)
+for k in [1, 3]:
+    print(knn(moves, before, k=k, seed=r).confusion(later))
+
+# Who will buy insurance? Distances need the predictors on one scale.
+x = Caravan.drop(columns="Purchase")
+scaled, r = ((x - x.mean()) / x.std()).assign(Purchase=Caravan["Purchase"]), set_seed(1)
+for k in [1, 3, 5]:
+    print(knn("Purchase ~ .", scaled[1000:], k=k, seed=r).confusion(scaled[:1000]))
+
+# Few buy, so a logistic regression finds more of them with a lower threshold.
 # Some rare products have no buyers at all, and the fit warns of that separation.
 buyers = glm("Purchase ~ .", Caravan[1000:], family="binomial")
 for threshold in [0.5, 0.25]:

@@ -26,7 +26,7 @@ MAX_TREE_DIMENSIONS = 8  # or more, if the points are many
 BUNDLE = 32  # points of which a scan first looks only at the nearest
 
 
-class Neighbourhoods(NamedTuple):
+class NearestPoints(NamedTuple):
     rows: Integers  # among the queries
     points: Integers  # a row for each, from the nearest on
     distances: Floats
@@ -38,7 +38,7 @@ class Points:
     coordinates: Floats
     counts: Integers  # of the rows at each
 
-    def neighbourhoods(self, queries: Floats, k: int, ties: float = 0) -> Iterator[Neighbourhoods]:
+    def neighbourhoods(self, queries: Floats, k: int, ties: float = 0) -> Iterator[NearestPoints]:
         """`ties` is the share by which a squared distance may exceed the k-th, and still count."""
         pending, n_points = _tree_order(queries), k + 1
         with progress("Neighbours", len(queries)) as advance:
@@ -57,7 +57,7 @@ class Points:
                     radius += 8 * EPSILON * (radius + np.abs(some).sum(axis=1))  # 0.3 - 0.2 != 0.1
                     inside = distances <= radius[:, None]
                     done = ~inside[:, -1] | (n_points == len(self.counts))
-                    yield Neighbourhoods(rows[done], points[done], distances[done], inside[done])
+                    yield NearestPoints(rows[done], points[done], distances[done], inside[done])
                     unsettled.append(rows[~done])
                     advance(done.sum())
                 pending, n_points = np.concatenate(unsettled), 4 * n_points

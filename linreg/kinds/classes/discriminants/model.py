@@ -11,6 +11,7 @@ from linreg.errors import LinregError, listed, one_of, whole_number
 from linreg.expressions.caller import Caller
 from linreg.kinds.classes.discriminants.responses import class_names, classes_of, column_names
 from linreg.models.base import Model, Undefined
+from linreg.models.functions import as_function
 from linreg.random_stream import RandomStream, Seed
 from linreg.report.escaping import EscapingSeries
 from linreg.report.layouts import missingness
@@ -94,6 +95,7 @@ class RuleModel(Model):
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Refit with a changed formula, or with other arguments.
 
+        >>> Smarket = load_data("Smarket")
         >>> knn("Direction ~ Lag1", Smarket).update("~ . + Lag2", k=3).k
         3
         """
@@ -193,6 +195,7 @@ class LdaModel(NormalModel):
     def coef(self) -> Table:
         """R's `scaling`: the discriminants, signed so that the first class scores below zero.
 
+        >>> Smarket = load_data("Smarket")
         >>> lda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005").coef()
                     LD1
         Lag1 -0.6420190
@@ -228,6 +231,7 @@ class QdaModel(NormalModel):
     def covariances(self) -> dict[str, Table]:
         """The covariance of the model's columns within each class.
 
+        >>> Smarket = load_data("Smarket")
         >>> qda("Direction ~ Lag1", Smarket).covariances()["Up"].shape
         (1, 1)
         """
@@ -293,6 +297,7 @@ class NaiveBayesModel(BayesModel):
 class KnnModel(RuleModel):
     """A K-nearest-neighbour classifier, from `knn`.
 
+    >>> Smarket = load_data("Smarket")
     >>> knn("Direction ~ Lag1 + Lag2", Smarket, k=3)
     3-nearest-neighbour classifier of 2 classes on 1,250 rows
     Direction ~ Lag1 + Lag2
@@ -342,6 +347,7 @@ def lda(
     prior: a probability for each class, in order or as a dict. By default, its share of the rows.
     weights: how many times each row counts.
 
+    >>> Smarket = load_data("Smarket")
     >>> fit = lda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")
     >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
     0.56
@@ -362,6 +368,7 @@ def qda(
 ) -> QdaModel:
     """Quadratic discriminant analysis: as `lda`, but each class has its own covariance.
 
+    >>> Smarket = load_data("Smarket")
     >>> fit = qda("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")
     >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
     0.6
@@ -385,6 +392,7 @@ def naive_bayes(
     laplace: added to the count of every level of a factor in every class.
     ddof: a variance is divided by the class's rows less this. 0 gives scikit-learn's numbers.
 
+    >>> Smarket = load_data("Smarket")
     >>> fit = naive_bayes("Direction ~ Lag1 + Lag2", Smarket, subset="Year < 2005")
     >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
     0.59
@@ -409,12 +417,19 @@ def knn(
     A tied vote goes to the class with the nearest row. With a stream from `set_seed` it is drawn,
     as R's `class::knn` draws it; a whole number starts such a stream afresh for each prediction.
 
+    >>> Smarket = load_data("Smarket")
     >>> fit = knn("Direction ~ Lag1 + Lag2", Smarket, k=1, subset="Year < 2005")
     >>> fit.confusion(Smarket.query("Year == 2005")).accuracy
     0.5
     """
     spec = specify(formula, data, subset=subset, contrasts=contrasts, na_action=na_action)
     return KnnModel._of(spec, k=k, seed=seed)
+
+
+covariances = as_function("covariances", QdaModel)
+means = as_function("means", NormalModel)
+prior = as_function("prior", BayesModel)
+tables = as_function("tables", NaiveBayesModel)
 
 
 def _axes(count: int) -> list[str]:
