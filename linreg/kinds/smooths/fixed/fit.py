@@ -131,12 +131,13 @@ class BackfittedFit(Fitted):
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
         n_terms, family = len(common["data"].design.terms), read_family(fields["family"])
+        common |= {name: number(fields[name]) for name in _NUMBERS}
         return cls(
             all_estimates=read_estimates(record(fields["all_estimates"]), family),
             nonlinear=array(fields, "nonlinear", n_terms, 2),
             sequential=array(fields, "sequential", n_terms, 2),
             residual_quartiles=array(fields, "residual_quartiles", 5),
-            **common | {name: number(fields[name]) for name in _NUMBERS},
+            **common,
         )
 
 
