@@ -477,6 +477,7 @@ def test_no_public_verb_is_left_out():
     takes_no_fit = {"lm", "glm", "knnreg", "regsubsets", "bestglm", "load_data"}
     takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr", "aov", "manova"}
     takes_no_fit |= {"glm_nb", "glmnet", "ridge", "lasso", "load"}
+    takes_no_fit |= {"smooth_spline", "loess"}
     takes_no_fit |= {"pairs", "contrast", "summary_lm", "summary_aov"}  # or none of this grid
     public = {
         name

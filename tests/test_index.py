@@ -69,6 +69,8 @@ def examples():
         "glmnet, ridge and lasso": (["Every fit"], path),
         "pcr and plsr": (["Every fit"], components),
         "knnreg": ([], linreg.knnreg(formula, Carseats)),
+        "smooth_spline": ([], linreg.smooth_spline("Sales ~ Price", Carseats)),
+        "loess": ([], linreg.loess("Sales ~ Price", Carseats)),
         (rules := "knn, lda, qda and naive_bayes"): (
             ["knn, also"],
             linreg.knn("US ~ Age", Carseats),
