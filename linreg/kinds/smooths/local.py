@@ -15,7 +15,7 @@ from math import comb
 from operator import add
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy  # which loads scipy.spatial only when it is used
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
@@ -93,7 +93,7 @@ class Neighbourhoods:
         is_tied = self.counts.mean() > 8  # so that sorting the points is quicker
         rows = self.points if is_tied else self.points.repeat(self.counts, axis=0)
         for part in _runs(len(targets), len(rows)):
-            squares = cdist(targets[part], rows, "sqeuclidean")
+            squares = scipy.spatial.distance.cdist(targets[part], rows, "sqeuclidean")
             if is_tied:
                 last = (self.counts[squares.argsort()].cumsum(axis=1) >= size).argmax(axis=1)
                 radii[part] = np.sort(squares)[np.arange(len(last)), last]
@@ -131,7 +131,7 @@ class TargetBlock:
     radii: Floats
 
     def kernel(self, part: slice) -> Floats:
-        cubes = cdist(self.targets[part], self.points, "sqeuclidean")
+        cubes = scipy.spatial.distance.cdist(self.targets[part], self.points, "sqeuclidean")
         cubes *= self.radii[part, None] ** -2
         cubes *= np.sqrt(cubes)
         rest = np.subtract(1, cubes, out=cubes).clip(0, out=cubes)

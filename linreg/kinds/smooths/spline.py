@@ -15,8 +15,8 @@ from functools import cached_property
 from math import log, log2
 
 import numpy as np
+import scipy  # which loads scipy.optimize only when it is used
 from scipy.linalg import lapack, solve_triangular, svd
-from scipy.optimize import brentq, minimize_scalar
 
 from linreg.arrays import Floats, Integers
 
@@ -138,7 +138,7 @@ class SplineSmoother:
         low, high = self._log_range(1e12)
         if excess(low) * excess(high) >= 0:
             return np.exp(low if excess(low) <= 0 else high)
-        return np.exp(brentq(excess, low, high))
+        return np.exp(scipy.optimize.brentq(excess, low, high))
 
     def best_penalty(self, score: Callable[[float], float]) -> float:
         """The lowest of the score's minima.
@@ -152,7 +152,11 @@ class SplineSmoother:
         is_dip = (scores <= np.r_[np.inf, scores[:-1]]) & (scores < np.r_[scores[1:], -np.inf])
         best = grid[np.where(is_dip | ~is_dip.any(), scores, np.inf).argmin()]
         bounds, options = (best - GRID_STEP, best + GRID_STEP), {"xatol": 1e-7}
-        return np.exp(minimize_scalar(lambda v: score(np.exp(v)), bounds=bounds, options=options).x)
+        return np.exp(
+            scipy.optimize.minimize_scalar(
+                lambda v: score(np.exp(v)), bounds=bounds, options=options
+            ).x
+        )
 
     def _log_range(self, margin: float) -> tuple[float, float]:
         return -log(self.roughness[-1] * margin), log(margin / self.roughness[2])
