@@ -24,6 +24,7 @@ OTHER_STARTS = (-4.0, 4.0)
 SCAN = np.arange(-14.0, 16.0, 0.5)
 TOLERANCE = 1e-6  # of the gradient, which is on the scale of a deviance
 ROUGH_TOLERANCE = 1e-2
+SAME_EDF = 0.75
 NUDGE = 1e-3
 LEAST_GAIN = 1e-4  # for which another minimum is taken
 
@@ -33,6 +34,7 @@ class Trial:
     rho: Floats
     value: float
     solution: PenalizedSolution
+    curved: Floats  # the edf that each parameter leaves to its penalized coefficients
     converged: bool = False
 
 
@@ -79,11 +81,16 @@ class SmoothnessSearch:
             return None
         penalty, log_det = at.lambdas @ at.coefficients**2, at.observed.log_determinant
         value = self.criterion.value(rho, at.deviance, at.edf.sum(), penalty, log_det)
-        return Trial(rho, value, at) if np.isfinite(value) else None
+        return (
+            Trial(rho, value, at, at.edf @ coordinates.membership) if np.isfinite(value) else None
+        )
 
-    def descend(self, at: Trial, tolerance: float) -> Trial:
+    def descend(self, at: Trial, tolerance: float, known: Trial | None = None) -> Trial:
+        """It gives up on coming near a minimum that is `known`."""
         low, high = self._bounds
         for _ in range(MAX_STEPS):
+            if known and np.abs(at.curved - known.curved).max() < SAME_EDF:
+                return at
             gradient, hessian = self.criterion.derivatives(self.problem, at.solution)
             is_held = np.where(gradient > 0, at.rho <= low, at.rho >= high)
             moving = (np.abs(gradient) > tolerance / 10) & ~is_held
@@ -92,8 +99,7 @@ class SmoothnessSearch:
             step = np.zeros(len(gradient))
             step[moving] = _newton_step(gradient[moving], hessian[moving][:, moving])
             # Towards a straight line the criterion levels off, and each step would be 1.
-            curved = at.solution.edf @ self.criterion.coordinates.membership
-            step[(curved < 0.1) & (step > 0.9)] = MAX_STEP
+            step[(at.curved < 0.1) & (step > 0.9)] = MAX_STEP
             for _ in range(MAX_HALVINGS):
                 trial = self.trial((at.rho + step).clip(low, high), at)
                 if trial and trial.value < at.value:
@@ -119,7 +125,7 @@ class SmoothnessSearch:
         if (here := self.trial(rho)) is None:
             return None
         others = filter(None, (self.trial(self.middle + start) for start in starts))
-        found = [self.descend(other, ROUGH_TOLERANCE) for other in others]
+        found = [self.descend(other, ROUGH_TOLERANCE, here) for other in others]
         value, rho = min((self._scanned(here, j) for j in range(len(rho))), key=lambda s: s[0])
         if value < here.value - LEAST_GAIN:
             found += filter(None, [self.trial(rho)])

@@ -1,13 +1,15 @@
 """Tests that a smooth is zero, which allow for its penalty."""
 
+from collections import Counter
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import EPSILON, Floats
 
-CONTOUR_STEP = 0.08
-CONTOUR = np.arange(CONTOUR_STEP / 2, 32, CONTOUR_STEP)
+CONTOUR_STEP = 0.125
+CANDIDATES = 0.5 / (1 + np.exp(np.arange(-12.0, 12.0, 0.25)))  # between the poles at 0 and 1/2
 
 
 class SmoothTest(NamedTuple):
@@ -65,17 +67,19 @@ def mixture_tail(q: float, weights: Floats, df: float) -> float:
     """
     if not (len(weights) and 0 < q < np.inf):
         return np.nan if np.isnan(q) or not len(weights) else float(q <= 0)
-    q, weights = q / weights.max(), weights / weights.max()
+    counted = Counter((weights / weights.max()).tolist())
+    q, weights, counts = q / weights.max(), np.array([*counted]), np.array([*counted.values()])
 
     def log_integrand(t: Floats) -> Floats:
-        own = -q * t if df == np.inf else -df / 2 * np.log(1 + 2 * q * t / df)
-        return own - np.log(1 - 2 * t[:, None] * weights).sum(axis=1) / 2 - np.log(t)
+        own = -q * t if df == np.inf else -df / 2 * np.log(1 + 2 * q / df * t)
+        return own - np.log(1 - 2 * t[:, None] * weights) @ counts / 2 - np.log(t)
 
-    points = 0.5 / (1 + np.exp(np.arange(-12.0, 12.0, 0.125)))  # between the poles at 0 and 1/2
-    saddle = points[log_integrand(points).argmin()]
-    curvature = 2 * np.square(weights / (1 - 2 * saddle * weights)).sum() + saddle**-2
-    width = (curvature + 2 * df / (df / q + 2 * saddle) ** 2 if df < np.inf else curvature) ** -0.5
-    path = saddle + width * (1j * np.sinh(CONTOUR) + (np.cosh(CONTOUR) - 1) / 2)
-    speed = width * (1j * np.cosh(CONTOUR) + np.sinh(CONTOUR) / 2)
-    total = (np.exp(log_integrand(path)) @ speed).imag * CONTOUR_STEP / np.pi
-    return float(np.clip(total, 0, 1))
+    saddle = float(CANDIDATES[log_integrand(CANDIDATES).argmin()])
+    curvature = 2 * np.square(weights / (1 - 2 * saddle * weights)) @ counts + saddle**-2
+    width = (curvature + 2 / df / (1 / q + 2 * saddle / df) ** 2) ** -0.5
+    reach = log(200 / min(q * width, 1.0)) + 50 / (counts.sum() + df)  # past it, nothing is left
+    steps = np.arange(CONTOUR_STEP / 2, min(reach, 60), CONTOUR_STEP)
+    sinh, cosh = np.sinh(steps), np.cosh(steps)
+    path = saddle + width * (1j * sinh + (cosh - 1) / 2)
+    total = (np.exp(log_integrand(path)) @ (1j * cosh + sinh / 2)).imag
+    return min(max(float(total * width * CONTOUR_STEP / np.pi), 0.0), 1.0)

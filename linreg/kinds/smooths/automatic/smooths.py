@@ -5,7 +5,7 @@ So the first reading of `s(x)` just leaves its `SmoothArguments` in `learned`. `
 `SmoothBasis` in their place, through which every later row is read.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from linreg.kinds.smooths.automatic.splines import Splines
 from linreg.labels import level_label
 from linreg.sources.columns import Coded, Matrix
 
-BLOCK_ROWS = 8192  # whose temporaries stay in the cache
+MAX_ROWS_TO_SCALE = 8192
 MAX_COEFFICIENTS = 5000
 MAX_VALUES = 2**30  # in the columns of one term
 LEAST_K = {"tp": 3, "cr": 3, "cc": 4}
@@ -82,12 +82,10 @@ class SmoothBasis:
         return tuple(f"{level}.{j + 1}" for level in levels for j in range(self.width))
 
     def columns(self, x: Value, by: Value) -> Matrix:
-        if self.splines is None:
-            values = self._indicators(coded(x))
-        else:
-            x, values = vector(x), np.empty((len(x), self.width), order="F")
-            for rows in _blocks(len(x)):
-                values[rows] = self.splines(x[rows])
+        curves = self.splines
+        return self.times(self._indicators(coded(x)) if curves is None else curves(vector(x)), by)
+
+    def times(self, values: Floats, by: Value) -> Matrix:
         if self.by_levels:
             codes = Factor("by", self.by_levels, Contrast("treatment")).array(by)
             values[codes < 0] = np.nan
@@ -200,11 +198,10 @@ def with_bases(data: ModelData, knots: Mapping[str, Floats]) -> ModelData:
             continue
         x, by = frame.rows.of(given.x), None if given.by is None else frame.rows.of(given.by)
         try:
-            basis = _basis(replace(given, x=x, by=by), knots.get(call.children[0].text))
+            basis, columns = _basis(replace(given, x=x, by=by), knots.get(call.children[0].text))
         except LinregError as error:
             raise LinregError(f"In {label}: {error}") from None
         learned[label, 0], learned[label, 1] = basis.learned()
-        columns = basis.columns(x, by).values
         variables[label] = Numeric(label, basis.suffixes)
         values[label] = columns[:, 0] if columns.shape[1] == 1 else columns
     terms = tuple(sorted(design.terms, key=lambda term: term[0][0] in calls))
@@ -212,19 +209,22 @@ def with_bases(data: ModelData, knots: Mapping[str, Floats]) -> ModelData:
     return replace(data, design=design, learned=learned, held=replace(frame, values=values))
 
 
-def _basis(given: SmoothArguments, knots: Floats | None) -> SmoothBasis:
+def _basis(given: SmoothArguments, knots: Floats | None) -> tuple[SmoothBasis, Floats]:
+    """With its columns on these rows."""
     by = given.by
     by_levels = Levels.of(by).in_use if isinstance(by, Coded) and by.kind != "integer" else ()
     levels = Levels.of(coded(given.x)).in_use if given.bs == "re" else ()
     _require_room(len(given.x), (len(levels) or given.k) * max(len(by_levels), 1))
     if levels:
         basis = SmoothBasis(None, np.empty(0), len(levels) * given.fx, len(levels), levels)
+        values = basis.columns(given.x, None).values
     else:
         # A smooth that is multiplied by a number has a level of its own, apart from the intercept.
         is_centred = by is None or bool(by_levels) or not np.ptp(vector(by))
-        basis = _spline_basis(vector(given.x), given, knots, is_centred)
+        basis, values = _spline_basis(vector(given.x), given, knots, is_centred)
     is_ordered = len(by_levels) > 1 and by.kind == "ordered"
-    return replace(basis, by_levels=by_levels, has_baseline=is_ordered)
+    basis = replace(basis, by_levels=by_levels, has_baseline=is_ordered)
+    return basis, basis.times(values, by).values
 
 
 def _require_room(n_rows: int, width: int) -> None:
@@ -238,8 +238,50 @@ def _require_room(n_rows: int, width: int) -> None:
 
 def _spline_basis(
     x: Floats, given: SmoothArguments, knots: Floats | None, is_centred: bool
-) -> SmoothBasis:
-    distinct, k = np.unique(x), given.k
+) -> tuple[SmoothBasis, Floats]:
+    ordered = np.sort(x)
+    curves, penalty = _splines(
+        ordered[np.r_[True, ordered[1:] > ordered[:-1]]], x.mean(), given, knots
+    )
+    weights, change = curves.hermite_weights(x), np.eye(len(penalty))
+    if given.bs == "tp":  # mgcv's scale for the columns, which changes no curve
+        step = len(x) // MAX_ROWS_TO_SCALE
+        sample = curves(ordered[step // 2 :: step]) if step else weights @ curves.table
+        change /= np.sqrt(np.einsum("ij,ij->j", sample, sample) / len(sample))
+    if is_centred:
+        sums = np.bincount(weights.indices, weights.data, len(curves.table)) @ curves.table @ change
+        change = change @ _orthogonal_to(sums)
+    curves, n_free = curves.combined(change), 2 - curves.is_cyclic - is_centred
+    if given.fx:
+        natural, n_free = np.eye(change.shape[1]), change.shape[1]
+    else:
+        natural = _natural(change.T @ penalty @ change, n_free)
+    return SmoothBasis(curves, natural, n_free, given.k), weights @ curves.table
+
+
+def _orthogonal_to(vector: Floats) -> Floats:
+    """The other columns of Householder's reflection."""
+    mirror = vector.copy()
+    mirror[0] += np.copysign(np.linalg.norm(vector), vector[0])
+    return (np.eye(len(vector)) - np.outer(mirror, 2 * mirror / (mirror @ mirror)))[:, 1:]
+
+
+def _natural(penalty: Floats, n_free: int) -> Floats:
+    """The first `n_free` directions are a line or a constant, which have no curvature."""
+    strengths, natural = np.linalg.eigh(penalty)
+    if strengths[n_free] < 100 * EPSILON * strengths[-1]:
+        warn(
+            "A smooth's variable is so unevenly spread that rounding spoils its basis. "
+            "Smooth a transform of it, as in s(log(x))."
+        )
+    natural[:, n_free:] /= np.sqrt(strengths[n_free:].clip(EPSILON * strengths[-1]))
+    return natural
+
+
+def _splines(
+    distinct: Floats, mean: float, given: SmoothArguments, knots: Floats | None
+) -> tuple[Splines, Floats]:
+    k = given.k
     if len(distinct) < k:
         enough = len(distinct) >= LEAST_K[given.bs]
         way_out = f"Write k = {len(distinct)} or less." if enough else "Enter it with no s()."
@@ -250,28 +292,9 @@ def _spline_basis(
         knots = splines.thin_plate_knots(distinct) if knots is None else knots
         if len(knots) < k:
             raise LinregError(f"k is {k}, but it has only {len(knots):,} knots. Lower k.")
-        curves, penalty = splines.thin_plate_splines(knots, x.mean(), k)
-    else:
-        knots = _cubic_knots(distinct, k, knots, is_cyclic=given.bs == "cc")
-        curves, penalty = splines.cubic_splines(knots, is_cyclic=given.bs == "cc")
-    blocks = (curves(x[rows]) for rows in _blocks(len(x)))
-    sums, squares = sum(
-        np.array([np.ones(len(b)) @ b, np.einsum("ij,ij->j", b, b)]) for b in blocks
-    )
-    change = np.diag(np.sqrt(len(x) / squares)) if given.bs == "tp" else np.eye(len(sums))
-    if is_centred:
-        change = change @ np.linalg.qr((sums @ change)[:, None], mode="complete").Q[:, 1:]
-    if given.fx:
-        return SmoothBasis(curves.combined(change), np.eye(change.shape[1]), change.shape[1], k)
-    n_free = 2 - curves.is_cyclic - is_centred  # a line, or a constant, has no curvature
-    strengths, natural = np.linalg.eigh(change.T @ penalty @ change)
-    if strengths[n_free] < 100 * EPSILON * strengths[-1]:
-        warn(
-            "A smooth's variable is so unevenly spread that rounding spoils its basis. "
-            "Smooth a transform of it, as in s(log(x))."
-        )
-    natural[:, n_free:] /= np.sqrt(strengths[n_free:].clip(EPSILON * strengths[-1]))
-    return SmoothBasis(curves.combined(change), natural, n_free, k)
+        return splines.thin_plate_splines(knots, mean, k)
+    is_cyclic = given.bs == "cc"
+    return splines.cubic_splines(_cubic_knots(distinct, k, knots, is_cyclic), is_cyclic)
 
 
 def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool) -> Floats:
@@ -286,7 +309,3 @@ def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool
             raise LinregError("some values lie outside the cycle that knots gives. Widen it.")
         distinct = np.union1d(distinct, given)
     return splines.spread_knots(distinct, k)
-
-
-def _blocks(n_rows: int) -> Iterator[slice]:
-    return (slice(first, first + BLOCK_ROWS) for first in range(0, n_rows, BLOCK_ROWS))

@@ -3,8 +3,9 @@
 All are cubic between their knots, so each is held as its values and slopes there.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal, qr
@@ -13,6 +14,8 @@ from scipy.sparse import csr_array
 from linreg.arrays import Floats, Integers
 from linreg.random_stream import set_seed
 
+BLOCK_ROWS = 8192  # whose temporaries stay in the cache
+N_CELLS = 2**15
 MAX_THIN_PLATE_KNOTS = 2000
 MAX_DENSE_KERNEL = 60  # knots; with more, Lanczos's method is quicker
 
@@ -33,30 +36,41 @@ class Splines:
 
     def hermite_weights(self, x: Floats) -> csr_array:
         """What each x takes of the value and the slope at the knots on either side of it."""
-        first, last = self.knots[0], self.knots[-1]
-        x = first + (x - first) % (last - first) if self.is_cyclic else x
-        inside = x.clip(first, last)
-        left = self._intervals(inside)
-        since, beyond = inside - self.knots.take(left), x - inside
-        gap = self._gaps.take(left)
-        t = since / gap
-        rest, weights = 1 - t, np.empty((len(x), 4))
-        weights[:, 2] = rise = t * t * (1 + 2 * rest)
-        weights[:, 0] = 1 - rise
-        weights[:, 1] = rest * (since * rest + beyond)
-        weights[:, 3] = t * (beyond - since * rest)
-        rows = np.empty((len(x), 4), np.int32)
-        for j in range(4):
-            rows[:, j] = 2 * left + j
+        weights, rows = np.empty((len(x), 4)), np.empty((len(x), 4), np.int32)
+        find = self._finder() if len(x) > BLOCK_ROWS else self.knots[1:-1].searchsorted
+        first, last, gaps = self.knots[0], self.knots[-1], np.diff(self.knots)
+        for start in range(0, len(x), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            own = first + (x[block] - first) % (last - first) if self.is_cyclic else x[block]
+            inside = np.fmin(np.fmax(own, first), last)
+            left = find(inside)
+            since, beyond = inside - self.knots.take(left), own - inside
+            t = since / gaps.take(left)
+            rest = 1 - t
+            weights[block, 2] = rise = t * t * (1 + 2 * rest)
+            weights[block, 0] = 1 - rise
+            since *= rest
+            weights[block, 1], weights[block, 3] = rest * (beyond + since), t * (beyond - since)
+            left = 2 * left.astype(np.int32)
+            for j in range(4):
+                rows[block, j] = left + j
         starts = np.arange(0, rows.size + 1, 4, dtype=np.int32)
         return csr_array((weights.ravel(), rows.ravel(), starts), (len(x), len(self.table)))
 
-    @cached_property
-    def _gaps(self) -> Floats:
-        return np.diff(self.knots)
+    def _finder(self) -> Callable[[Floats], Integers]:
+        """A table of even cells gives most rows their interval, with no binary search."""
+        first, ends = self.knots[0], self.knots[1:]
+        scale = N_CELLS / (ends[-1] - first)
+        counts = np.bincount(((ends - first) * scale).astype(np.intp))
+        before = (counts.cumsum() - counts).astype(np.int32)
 
-    def _intervals(self, x: Floats) -> Integers:
-        return np.searchsorted(self.knots[1:-1], x)
+        def find(x: Floats) -> Integers:
+            left = before.take(((x - first) * scale).astype(np.intp))
+            later = np.flatnonzero(x > ends.take(left))
+            left[later] = ends.searchsorted(x[later])
+            return left
+
+        return find
 
 
 def cubic_splines(knots: Floats, is_cyclic: bool) -> tuple[Splines, Floats]:
@@ -86,7 +100,7 @@ def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines
     # The kernel's coefficients must be orthogonal to a line. mgcv reflects from the last column.
     line = np.column_stack([np.ones(len(u)), u])
     free = qr((vectors.T @ line)[::-1], check_finite=False)[0][::-1, :1:-1]
-    powers = u ** np.arange(4)[:, None]
+    powers = np.vander(u, 4, increasing=True).T.copy()
     sums = (powers[:, :, None] * (vectors @ free)).cumsum(axis=1)
     s0, s1, s2, s3 = 2 * sums - sums[:, -1:]  # over the knots to the left, less those to the right
     x = u[:, None]
@@ -114,7 +128,7 @@ def _picks(count: int) -> Integers:
 
 def _leading_eigenvectors(u: Floats, count: int) -> tuple[Floats, Floats]:
     """Those of the eigenvalues that are largest in size, from the highest down."""
-    steps = 2 * count + 10
+    steps = 3 * count // 2 + 6
     if len(u) <= max(MAX_DENSE_KERNEL, 2 * steps):
         values, vectors = np.linalg.eigh(np.abs(u[:, None] - u) ** 3)
     else:
@@ -125,15 +139,16 @@ def _leading_eigenvectors(u: Floats, count: int) -> tuple[Floats, Floats]:
 
 def _lanczos(u: Floats, steps: int) -> tuple[Floats, Floats]:
     """The kernel is a cubic on each side of a knot, so its product is four running sums."""
-    powers = u ** np.arange(4)[:, None]
+    powers = np.vander(u, 4, increasing=True).T.copy()
     binomial = powers[::-1] * np.array([[1], [-3], [3], [-1]])
+    twice = 2 * binomial
     basis, diagonal, beside = np.empty((steps, len(u))), np.empty(steps), np.empty(steps)
     vector = np.sin(np.arange(1.0, len(u) + 1) ** 2)  # any that has no pattern
     for j in range(steps):
         beside[j] = np.sqrt(vector @ vector)
         basis[j] = vector / beside[j]
         sums = (powers * basis[j]).cumsum(axis=1)
-        vector = 2 * np.einsum("ij,ij->j", binomial, sums) - sums[:, -1] @ binomial
+        vector = np.einsum("ij,ij->j", twice, sums) - sums[:, -1] @ binomial
         known = basis[: j + 1]
         along = known @ vector
         diagonal[j] = along[j]
