@@ -4,6 +4,7 @@ GCV has several minima in about one small fit in six. So the search starts again
 from smooth fits, and then looks along the whole range of each parameter for a lower point.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,7 +25,10 @@ OTHER_STARTS = (-4.0, 4.0)
 SCAN = np.arange(-14.0, 16.0, 0.5)
 TOLERANCE = 1e-6  # of the gradient, which is on the scale of a deviance
 ROUGH_TOLERANCE = 1e-2
-SAME_EDF = 0.75
+SAME_EDF = 0.3
+NEAR = 2.0
+SMALL = 10
+MAX_MINIMA = 8
 NUDGE = 1e-3
 LEAST_GAIN = 1e-4  # for which another minimum is taken
 
@@ -55,17 +59,17 @@ class SmoothnessSearch:
         if (best := self.trial(self.middle)) is None or not len(self.middle):
             return best and replace(best, converged=True)
         best = self.descend(best, TOLERANCE)
-        starts = OTHER_STARTS if self.criterion.name != "REML" else ()
+        is_small = len(self.criterion.frame) < SMALL * len(best.solution.lambdas)
+        shifts = OTHER_STARTS if is_small and self.criterion.name != "REML" else ()
+        starts = [self.middle + shift for shift in shifts]
         for _ in range(MAX_RESTARTS):
             working = replace(self, problem=self.problem.linearized(best.solution))
             found = working.rival(best.rho, starts)
-            rival = found and self.trial(found.rho, best)
-            if (
-                not rival
-                or (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN
-            ):
+            if (rival := found and self.trial(found.rho, best)) is None:
                 break
-            best, starts = rival, ()
+            if (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN:
+                break
+            best, starts = rival, []
         return best
 
     def trial(self, rho: Floats, near: Trial | None = None) -> Trial | None:
@@ -73,7 +77,7 @@ class SmoothnessSearch:
         start, coordinates = None, self.criterion.coordinates
         if near is not None:
             start = near.solution.coefficients
-            if np.abs(rho - near.rho).max() < 1:
+            if isinstance(self.problem, GeneralizedProblem) and np.abs(rho - near.rho).max() < 1:
                 start = start + movements(near.solution, coordinates)[1] @ (rho - near.rho)
         try:
             at = self.problem.solve(coordinates.membership @ np.exp(rho), start)
@@ -85,11 +89,11 @@ class SmoothnessSearch:
             Trial(rho, value, at, at.edf @ coordinates.membership) if np.isfinite(value) else None
         )
 
-    def descend(self, at: Trial, tolerance: float, known: Trial | None = None) -> Trial:
+    def descend(self, at: Trial, tolerance: float, known: Sequence[Trial] = ()) -> Trial:
         """It gives up on coming near a minimum that is `known`."""
         low, high = self._bounds
         for _ in range(MAX_STEPS):
-            if known and np.abs(at.curved - known.curved).max() < SAME_EDF:
+            if any(np.abs(at.curved - other.curved).max() < SAME_EDF for other in known):
                 return at
             gradient, hessian = self.criterion.derivatives(self.problem, at.solution)
             is_held = np.where(gradient > 0, at.rho <= low, at.rho >= high)
@@ -120,20 +124,23 @@ class SmoothnessSearch:
                     hessian[j] = (moved - gradient) / NUDGE
         return (hessian + hessian.T) / 2
 
-    def rival(self, rho: Floats, starts: tuple[float, ...]) -> Trial | None:
+    def rival(self, rho: Floats, starts: list[Floats]) -> Trial | None:
         """The lowest point that is found elsewhere in a linear problem, if it is lower."""
         if (here := self.trial(rho)) is None:
             return None
-        others = filter(None, (self.trial(self.middle + start) for start in starts))
-        found = [self.descend(other, ROUGH_TOLERANCE, here) for other in others]
-        value, rho = min((self._scanned(here, j) for j in range(len(rho))), key=lambda s: s[0])
-        if value < here.value - LEAST_GAIN:
-            found += filter(None, [self.trial(rho)])
-        best = min([here, *found], key=lambda trial: trial.value)
+        minima = [here]
+        for at in minima:  # which grows
+            valleys = [point for j in range(len(rho)) for point in self._valleys(at, j)]
+            for start in filter(None, map(self.trial, [*starts, *valleys])):
+                found = self.descend(start, ROUGH_TOLERANCE, minima)
+                if found.converged and found.value < here.value + NEAR and len(minima) < MAX_MINIMA:
+                    minima.append(found)
+            starts = []
+        best = min(minima, key=lambda trial: trial.value)
         return best if best.value < here.value - LEAST_GAIN else None
 
-    def _scanned(self, at: Trial, j: int) -> tuple[float, Floats]:
-        """The lowest point along one parameter. By Woodbury's identity, it takes no more solves."""
+    def _valleys(self, at: Trial, j: int) -> Floats:
+        """The other minima along one parameter. By Woodbury's identity, they take no solves."""
         solution, own = at.solution, self.criterion.coordinates.membership[:, j] > 0
         inverse, b = solution.expected.inverse, solution.coefficients
         variances, axes = np.linalg.eigh(inverse[own][:, own])
@@ -152,7 +159,10 @@ class SmoothnessSearch:
             solution.expected.log_determinant + np.log(growth).sum(axis=1),
         )
         values[~np.isfinite(values) | (growth.min(axis=1) < 1e-12)] = np.inf  # lost to rounding
-        return values.min(), rho[values.argmin()]
+        walls = np.concatenate([[np.inf], values, [np.inf]])
+        is_valley = (values < walls[:-2]) & (values <= walls[2:]) & (values < at.value + NEAR)
+        is_other = np.abs(change / growth @ overlap.diagonal()) > SAME_EDF
+        return rho[is_valley & is_other]
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats]:

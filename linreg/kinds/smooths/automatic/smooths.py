@@ -250,20 +250,13 @@ def _spline_basis(
         change /= np.sqrt(np.einsum("ij,ij->j", sample, sample) / len(sample))
     if is_centred:
         sums = np.bincount(weights.indices, weights.data, len(curves.table)) @ curves.table @ change
-        change = change @ _orthogonal_to(sums)
+        change = change @ splines.orthogonal_to(sums)
     curves, n_free = curves.combined(change), 2 - curves.is_cyclic - is_centred
     if given.fx:
         natural, n_free = np.eye(change.shape[1]), change.shape[1]
     else:
         natural = _natural(change.T @ penalty @ change, n_free)
     return SmoothBasis(curves, natural, n_free, given.k), weights @ curves.table
-
-
-def _orthogonal_to(vector: Floats) -> Floats:
-    """The other columns of Householder's reflection."""
-    mirror = vector.copy()
-    mirror[0] += np.copysign(np.linalg.norm(vector), vector[0])
-    return (np.eye(len(vector)) - np.outer(mirror, 2 * mirror / (mirror @ mirror)))[:, 1:]
 
 
 def _natural(penalty: Floats, n_free: int) -> Floats:

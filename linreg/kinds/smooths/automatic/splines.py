@@ -6,9 +6,11 @@ All are cubic between their knots, so each is held as its values and slopes ther
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import copysign, sqrt
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal, qr
+from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
 from linreg.arrays import Floats, Integers
@@ -17,7 +19,6 @@ from linreg.random_stream import set_seed
 BLOCK_ROWS = 8192  # whose temporaries stay in the cache
 N_CELLS = 2**15
 MAX_THIN_PLATE_KNOTS = 2000
-MAX_DENSE_KERNEL = 60  # knots; with more, Lanczos's method is quicker
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,27 +89,32 @@ def cubic_splines(knots: Floats, is_cyclic: bool) -> tuple[Splines, Floats]:
     second = np.linalg.solve(overlap, kinks)
     slopes = chords - gaps * ((2 * before + after) @ second) / 6
     last_slope = chords[-1] + gaps[-1] * ((before[-1] + 2 * after[-1]) @ second) / 6
-    table = _interleaved(values, np.vstack([slopes, last_slope]))
+    table = np.stack([values, np.vstack([slopes, last_slope])], axis=1).reshape(-1, size)
     return Splines(knots, table, is_cyclic), kinks.T @ second
 
 
 def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines, Floats]:
     """The leading eigenvectors of the kernel |x - knot|^3, then 1 and x (Wood 2003)."""
     span = knots[-1] - knots[0]
-    u = (knots - centre) / span
-    eigenvalues, vectors = _leading_eigenvectors(u, size)
+    kernel = CubicKernel.at((knots - centre) / span)
+    eigenvalues, vectors = kernel.leading_eigenvectors(size)
     # The kernel's coefficients must be orthogonal to a line. mgcv reflects from the last column.
-    line = np.column_stack([np.ones(len(u)), u])
-    free = qr((vectors.T @ line)[::-1], check_finite=False)[0][::-1, :1:-1]
-    powers = np.vander(u, 4, increasing=True).T.copy()
-    sums = (powers[:, :, None] * (vectors @ free)).cumsum(axis=1)
-    s0, s1, s2, s3 = 2 * sums - sums[:, -1:]  # over the knots to the left, less those to the right
-    x = u[:, None]
-    values = np.hstack([((s0 * x - 3 * s1) * x + 3 * s2) * x - s3, line])
-    slopes = np.hstack([3 * ((s0 * x - 2 * s1) * x + s2), np.broadcast_to([0, 1], line.shape)])
-    penalty = np.zeros((size, size))
+    on_one, on_x = kernel.powers[:2] @ vectors[::-1].T
+    first = orthogonal_to(on_one)
+    free = (first @ orthogonal_to(on_x @ first))[::-1, ::-1]
+    table, penalty = np.empty((len(knots), 2, size)), np.zeros((size, size))
+    values, slopes = kernel.values_and_slopes(free.T @ vectors)
+    table[:, 0, :-2], table[:, 1, :-2] = values.T, slopes.T / span
+    table[:, 0, -2:], table[:, 1, -2:] = kernel.powers[:2].T, (0, 1 / span)
     penalty[:-2, :-2] = free.T * eigenvalues @ free
-    return Splines(knots, _interleaved(values, slopes / span)), penalty
+    return Splines(knots, table.reshape(-1, size)), penalty
+
+
+def orthogonal_to(vector: Floats) -> Floats:
+    """The other columns of Householder's reflection."""
+    mirror = vector.copy()
+    mirror[0] += copysign(sqrt(vector @ vector), vector[0])
+    return (np.eye(len(vector)) - mirror[:, None] * (2 / (mirror @ mirror) * mirror))[:, 1:]
 
 
 def spread_knots(distinct: Floats, count: int) -> Floats:
@@ -126,37 +132,49 @@ def _picks(count: int) -> Integers:
     return np.sort(set_seed(1).sample(count, MAX_THIN_PLATE_KNOTS))
 
 
-def _leading_eigenvectors(u: Floats, count: int) -> tuple[Floats, Floats]:
-    """Those of the eigenvalues that are largest in size, from the highest down."""
-    steps = 3 * count // 2 + 6
-    if len(u) <= max(MAX_DENSE_KERNEL, 2 * steps):
-        values, vectors = np.linalg.eigh(np.abs(u[:, None] - u) ** 3)
-    else:
-        values, vectors = _lanczos(u, steps)
-    chosen = np.sort(np.argsort(-np.abs(values))[:count])[::-1]
-    return values[chosen], vectors[:, chosen]
+class CubicKernel(NamedTuple):
+    """|u - u'|^3 is a cubic on each side of a knot, so its products are four running sums."""
 
+    powers: Floats  # of u, from 0 to 3
+    binomial: Floats  # what multiplies each power of u' in (u - u')^3
 
-def _lanczos(u: Floats, steps: int) -> tuple[Floats, Floats]:
-    """The kernel is a cubic on each side of a knot, so its product is four running sums."""
-    powers = np.vander(u, 4, increasing=True).T.copy()
-    binomial = powers[::-1] * np.array([[1], [-3], [3], [-1]])
-    twice = 2 * binomial
-    basis, diagonal, beside = np.empty((steps, len(u))), np.empty(steps), np.empty(steps)
-    vector = np.sin(np.arange(1.0, len(u) + 1) ** 2)  # any that has no pattern
-    for j in range(steps):
-        beside[j] = np.sqrt(vector @ vector)
-        basis[j] = vector / beside[j]
-        sums = (powers * basis[j]).cumsum(axis=1)
-        vector = np.einsum("ij,ij->j", twice, sums) - sums[:, -1] @ binomial
-        known = basis[: j + 1]
-        along = known @ vector
-        diagonal[j] = along[j]
-        vector -= along @ known
-        vector -= (known @ vector) @ known  # once more, for what rounding has left
-    values, vectors = eigh_tridiagonal(diagonal, beside[1:], check_finite=False)
-    return values, basis.T @ vectors
+    @classmethod
+    def at(cls, u: Floats) -> "CubicKernel":
+        powers = np.array([np.ones(len(u)), u, u * u, u * u * u])
+        return cls(powers, powers[::-1] * [[1], [-3], [3], [-1]])
 
+    def values_and_slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """At the knots, with a row for each row of coefficients."""
+        sums = (self.powers * coefficients[:, None]).cumsum(axis=2)
+        sums -= sums[:, :, -1:] / 2  # half of the sum to the left, less half of that to the right
+        slopes = np.einsum("ijk,jk->ik", sums[:, :3], self.powers[2::-1] * [[6], [-12], [6]])
+        return np.einsum("ijk,jk->ik", sums, 2 * self.binomial), slopes
 
-def _interleaved(values: Floats, slopes: Floats) -> Floats:
-    return np.stack([values, slopes], axis=1).reshape(2 * len(values), -1)
+    def leading_eigenvectors(self, count: int) -> tuple[Floats, Floats]:
+        """As rows: those of the eigenvalues that are largest in size, from the highest down."""
+        u, steps = self.powers[1], 3 * count // 2 + 6
+        if len(u) <= 2 * steps:
+            values, vectors = np.linalg.eigh(np.abs(u[:, None] - u) ** 3)
+            vectors = vectors.T
+        else:
+            values, vectors = self._lanczos(steps)
+        chosen = np.sort(np.abs(values).argsort()[-count:])[::-1]
+        return values[chosen], vectors[chosen]
+
+    def _lanczos(self, steps: int) -> tuple[Floats, Floats]:
+        powers, binomial = self
+        twice, size = 2 * binomial, powers.shape[1]
+        basis, diagonal, beside = np.empty((steps, size)), np.empty(steps), np.empty(steps)
+        vector = np.sin(np.arange(1.0, size + 1) ** 2)  # any that has no pattern
+        for j in range(steps):
+            beside[j] = length = sqrt(vector.dot(vector))
+            sums = (powers * np.divide(vector, length, basis[j])).cumsum(axis=1)
+            vector = np.einsum("ij,ij->j", twice, sums)
+            vector -= sums[:, -1].dot(binomial)
+            known = basis[: j + 1]
+            along = known.dot(vector)
+            diagonal[j] = along[j]
+            vector -= along.dot(known)
+            vector -= known.dot(vector).dot(known)  # once more, for what rounding has left
+        values, vectors, _ = lapack.dstev(diagonal, beside[1:])
+        return values, vectors.T @ basis
