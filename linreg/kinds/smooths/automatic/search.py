@@ -1,7 +1,8 @@
 """Find the smoothing parameters, by Newton's method on their logarithms (Wood 2011).
 
-GCV has several minima in about one small fit in six. So the search starts again from rough and
-from smooth fits, and then looks along the whole range of each parameter for a lower point.
+GCV often has several minima in a small fit, where the search also starts from a rough and from a
+smooth fit. In any fit it then looks along the whole range of each parameter, and starts again from
+every other valley.
 """
 
 from collections.abc import Sequence
@@ -23,11 +24,11 @@ MAX_STEP = 5.0
 MAX_DISTANCE = 30.0  # from the first start, in the logarithm
 OTHER_STARTS = (-4.0, 4.0)
 SCAN = np.arange(-14.0, 16.0, 0.5)
-TOLERANCE = 1e-6  # of the gradient, which is on the scale of a deviance
+TOLERANCE = 1e-5  # of the gradient, which is on the scale of a deviance
 ROUGH_TOLERANCE = 1e-2
-SAME_EDF = 0.3
-NEAR = 2.0
-SMALL = 10
+SAME_EDF = 0.3  # fits whose smooths all differ by less are in one valley
+NEAR = 2.0  # a valley that is higher by less may lead to a lower point
+SMALL = 10  # rows to a coefficient
 MAX_MINIMA = 8
 NUDGE = 1e-3
 LEAST_GAIN = 1e-4  # for which another minimum is taken

@@ -5,10 +5,14 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
 from linreg.arrays import EPSILON, Floats
 
 CONTOUR_STEP = 0.125
+_STEPS = np.arange(CONTOUR_STEP / 2, 60, CONTOUR_STEP)
+CONTOUR = 1j * np.sinh(_STEPS) + (np.cosh(_STEPS) - 1) / 2
+SPEEDS = 1j * np.cosh(_STEPS) + np.sinh(_STEPS) / 2
 CANDIDATES = 0.5 / (1 + np.exp(np.arange(-12.0, 12.0, 0.25)))  # between the poles at 0 and 1/2
 
 
@@ -35,14 +39,14 @@ def curve_test(
     whole, part = int(rank), rank % 1
     z = (factor @ coefficients @ axes / spreads)[: whole + (part > 0)]
     if not part:
-        return SmoothTest(rank, z @ z, mixture_tail(z @ z, np.ones(whole), df))
+        tail = chdtrc(whole, z @ z) if df == np.inf else fdtrc(whole, df, z @ z / whole)
+        return SmoothTest(rank, z @ z, tail)
     # The sign of an eigenvector is arbitrary, so there are two statistics, and a mean tail.
     crossed = np.sqrt(2 * part * (1 - part)) * z[-2] * z[-1]
     statistics = z[:-1] @ z[:-1] + part * z[-1] ** 2 + np.array([crossed, -crossed])
     larger = (1 + part + np.sqrt(1 - part**2)) / 2
-    weights = np.r_[np.ones(whole - 1), larger, 1 + part - larger]
-    p_value = sum(mixture_tail(statistic, weights, df) for statistic in statistics) / 2
-    return SmoothTest(rank, statistics[0], p_value)
+    weights = np.array([1.0] * (whole - 1) + [larger, 1 + part - larger])
+    return SmoothTest(rank, statistics[0], mixture_tails(statistics, weights, df).sum() / 2)
 
 
 def variance_test(
@@ -56,30 +60,32 @@ def variance_test(
     weights = np.linalg.eigvalsh(factor.T @ covariance @ factor)
     weights = weights[weights > weights[-1] * EPSILON**0.8]
     statistic = np.square(coefficients @ factor).sum()
-    return SmoothTest(len(weights), statistic, mixture_tail(statistic, weights, df))
+    return SmoothTest(len(weights), statistic, mixture_tails(np.array([statistic]), weights, df)[0])
 
 
-def mixture_tail(q: float, weights: Floats, df: float) -> float:
+def mixture_tails(statistics: Floats, weights: Floats, df: float) -> Floats:
     """P(sum of weights * chi-squared(1) > q * chi-squared(df) / df), accurate far into the tail.
 
     The moment generating function is inverted along a hyperbola through the saddle point, on
     which the trapezoid rule converges geometrically (Weideman and Trefethen 2007).
     """
-    if not (len(weights) and 0 < q < np.inf):
-        return np.nan if np.isnan(q) or not len(weights) else float(q <= 0)
-    counted = Counter((weights / weights.max()).tolist())
-    q, weights, counts = q / weights.max(), np.array([*counted]), np.array([*counted.values()])
+    if not len(weights):
+        return statistics * np.nan
+    largest = weights.max()
+    counted, q = (
+        Counter((2 / largest * weights).tolist()),
+        statistics[:, None].clip(1e-20, 1e100) / largest,
+    )
+    doubled, halves = np.array([*counted]), np.array([*counted.values()]) / 2
 
     def log_integrand(t: Floats) -> Floats:
-        own = -q * t if df == np.inf else -df / 2 * np.log(1 + 2 * q / df * t)
-        return own - np.log(1 - 2 * t[:, None] * weights) @ counts / 2 - np.log(t)
+        own = -q * t if df == np.inf else -df / 2 * np.log(1 + 2 / df * q * t)
+        return own - np.log(1 - t[..., None] * doubled).dot(halves) - np.log(t)
 
-    saddle = float(CANDIDATES[log_integrand(CANDIDATES).argmin()])
-    curvature = 2 * np.square(weights / (1 - 2 * saddle * weights)) @ counts + saddle**-2
-    width = (curvature + 2 / df / (1 / q + 2 * saddle / df) ** 2) ** -0.5
-    reach = log(200 / min(q * width, 1.0)) + 50 / (counts.sum() + df)  # past it, nothing is left
-    steps = np.arange(CONTOUR_STEP / 2, min(reach, 60), CONTOUR_STEP)
-    sinh, cosh = np.sinh(steps), np.cosh(steps)
-    path = saddle + width * (1j * sinh + (cosh - 1) / 2)
-    total = (np.exp(log_integrand(path)) @ (1j * cosh + sinh / 2)).imag
-    return min(max(float(total * width * CONTOUR_STEP / np.pi), 0.0), 1.0)
+    saddle = CANDIDATES[log_integrand(CANDIDATES).argmin(axis=1), None]
+    curvature = np.square(doubled / (1 - saddle * doubled)).dot(halves[:, None]) + saddle**-2
+    width = (curvature + 2 / df / (1 / q + 2 / df * saddle) ** 2) ** -0.5
+    reach = log(200 / min(1.0, (q * width).min())) + 50 / (len(weights) + df)  # the rest is nothing
+    count = int(reach / CONTOUR_STEP)
+    totals = np.exp(log_integrand(saddle + width * CONTOUR[:count])).dot(SPEEDS[:count]).imag
+    return (totals * width[:, 0] * CONTOUR_STEP / np.pi).clip(0, 1)

@@ -78,10 +78,10 @@ comparisons <- list(
   nested(c("count ~ s(x)", "count ~ s(x) + s(z) + g"), family = "poisson")
 )
 
-m <- fitted_by("y ~ s(x) + s(z) + g")
+m <- fitted_by("y ~ s(x) + s(u) + g")
 printed <- lapply(list(fit = m, summary = summary(m), anova = anova(m)),
                   function(shown) gsub("[‘’]", "'", capture.output(print(shown))))
-means <- as.data.frame(emmeans::emmeans(m, "g", data = rows))[, c("emmean", "SE", "df")]
+means <- as.data.frame(emmeans::emmeans(m, "g", data = na.omit(rows)))[, c("emmean", "SE", "df")]
 
 # Small fits, in which GCV often has several minima.
 small <- lapply(1:40, function(i) {

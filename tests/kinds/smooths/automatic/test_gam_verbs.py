@@ -1,0 +1,185 @@
+"""What a gam does that mgcv has no figure for, and the input that it refuses."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib import pyplot
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from linreg import LinregError, LinregWarning, anova, gam, glm, lm, regtable
+from linreg.kinds.smooths.automatic.significance import mixture_tails
+from tests.storage.frozen import assert_file_opens
+
+ROWS = pd.read_csv(Path(__file__).with_name("rows.csv"))
+seeded = settings(derandomize=True, deadline=None, max_examples=15)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return gam("y ~ s(x) + s(z) + g", ROWS)
+
+
+@seeded
+@given(st.sampled_from(["tp", "cr", "cc"]), st.integers(-9, 9), st.integers(-9, 9))
+def test_units_do_not_matter(bs, of_x, of_y):
+    formula = f"y ~ s(x, bs = '{bs}') + z"
+    rows = ROWS.assign(x=(ROWS.x + 100) * 10.0**of_x, y=ROWS.y * 10.0**of_y)
+    assert_allclose(gam(formula, rows).fitted() / 10.0**of_y, gam(formula, ROWS).fitted(), 0, 1e-4)
+
+
+@seeded
+@given(st.floats(1e-6, 300), st.integers(1, 40), st.sampled_from([1, 5, 300, np.inf]))
+def test_equal_weights_give_the_f_tail(q, count, df):
+    expected = stats.chi2.sf(q, count) if df == np.inf else stats.f.sf(q / count, count, df)
+    assert_allclose(mixture_tails(np.array([q]), np.ones(count), df), expected, 1e-5)
+
+
+def test_with_no_penalty_it_is_a_glm():
+    fit = gam("count ~ s(x, k = 5, fx = TRUE)", ROWS, "poisson")
+    plain = glm(
+        "count ~ X", {"count": ROWS["count"], "X": fit.model_matrix().values[:, 1:]}, "poisson"
+    )
+    assert_allclose([fit.deviance, fit.aic, fit.edf], [plain.deviance, plain.aic, 5], 1e-7)
+
+
+def test_rows_of_no_weight_do_not_count():
+    formula, weights = "y ~ s(x)", 1.0 * (ROWS.index % 5 > 0)
+    spoilt = gam(formula, ROWS.assign(y=ROWS.y + 99 * (weights == 0)), weights=weights)
+    assert_allclose(spoilt.fitted(), gam(formula, ROWS, weights=weights).fitted(), 0, 1e-6)
+    assert spoilt.nobs == weights.sum()
+
+
+def test_many_rows_are_read_as_few_are():
+    fit = gam("y ~ s(x, k = 20)", ROWS)
+    x = np.r_[np.nan, ROWS.x, np.linspace(-1, 2, 20_000)]
+    few = [fit.predict({"x": part}) for part in np.array_split(x, 5)]
+    assert_allclose(fit.predict({"x": x}), np.concatenate(few), 1e-10)
+
+
+def test_each_fold_has_its_own_bases_and_smoothness(fit):
+    folds = ROWS.index % 3
+    refits = (fit.update(data=ROWS[folds != k]) for k in range(3))
+    errors = [ROWS.y[folds == k] - own.predict(ROWS[folds == k]) for k, own in enumerate(refits)]
+    assert_allclose(fit.cv(np.array(folds)).error, np.mean(np.square(errors)))
+
+
+def test_the_bootstrap_is_near_the_standard_errors(fit):
+    assert_allclose(fit.boot(150)["std. error"][1:3], fit.tidy()["std.error"][1:], 0.25)
+
+
+def test_average_slopes(fit):
+    moved = fit.predict(ROWS.assign(x=ROWS.x + 1e-6)) - fit.predict()
+    assert_allclose(fit.avg_slopes("x")["estimate"], moved.mean() / 1e-6, 1e-3)
+
+
+def test_tables_show_a_smooth_by_its_edf(fit):
+    table = repr(regtable(fit, line := lm("y ~ x + g", ROWS)))
+    assert "edf of s(x)" in table
+    assert "s(x).1" not in table
+    assert_allclose(anova(line, fit), anova(gam("y ~ x + g", ROWS), fit))
+    assert_allclose(fit.Anova(3), fit.anova(), 1e-6)
+
+
+def test_an_aliased_column_and_a_repeated_line_change_nothing(fit):
+    with pytest.warns(LinregWarning, match="straight part of s.x."):
+        more = fit.update("~ . + x + I(2 * x)")
+    assert np.isnan(more.coef()["I(2 * x)"])
+    assert_allclose(more.predict(ROWS, se_fit=True), fit.predict(se_fit=True), 0, 1e-4)
+
+
+def test_a_new_group_has_no_effect():
+    fit = gam("y ~ s(site, bs = 're')", ROWS)
+    with pytest.warns(LinregWarning, match="never saw"):
+        assert_allclose(fit.predict({"site": ["new"]}), fit.coef().iloc[0])
+
+
+@pytest.mark.parametrize("method", ["GCV", "REML"])
+@pytest.mark.parametrize(
+    ("formula", "family", "words"),
+    [
+        ("I(2 * x) ~ s(x)", "gaussian", "perfect"),
+        ("I(event * (g != 'a')) ~ s(x) + g", "binomial", "separation"),
+    ],
+)
+def test_a_degenerate_fit_says_so(formula, family, words, method):
+    with pytest.warns(LinregWarning, match=words):
+        gam(formula, ROWS, family, method=method)
+
+
+def test_diagnose_leads_to_a_large_enough_basis():
+    fit = gam("I(y + 2 * sin(40 * x)) ~ s(x) + s(z) + g", ROWS)
+    assert fit.diagnose().problems == ["basis of s(x)"]
+    assert eval(fit.diagnose()["basis of s(x)"].next_step).diagnose().problems == []
+    assert gam("count ~ s(x)", ROWS, "poisson").diagnose().problems == ["dispersion"]
+
+
+def test_the_plot_has_partial_residuals(fit):
+    figure = fit.plot("terms")
+    pyplot.close(figure)
+    assert [ax.get_xlabel() for ax in figure.axes] == ["x", "z", "g"]
+    _, points, _ = figure.axes[0].collections  # between the band and the rug
+    partial = fit.predict(type="terms")["s(x)"] + fit.residuals()
+    assert_allclose(np.sort(points.get_offsets()[:, 1]), np.sort(partial))
+
+
+def test_dates_are_smoothed_as_numbers(fit):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(ROWS.x * 1000, "D")
+    dated = fit.update(data=ROWS.assign(x=days))
+    assert_allclose(dated.fitted(), fit.fitted(), 0, 1e-4)
+    pyplot.close(dated.plot("terms", "x"))
+
+
+def test_a_pickle_can_be_refitted(fit):
+    assert_allclose(pickle.loads(pickle.dumps(fit)).update().coef(), fit.coef())
+
+
+def test_a_saved_file_opens():
+    formula = "count ~ s(x, k = 5) + s(z, bs = 'cr', k = 4, by = answer) + s(g, bs = 're') + answer"
+    assert_file_opens(
+        "gam",
+        lambda rows: gam(formula, rows, "poisson", method="REML"),
+        lambda fit, new: {
+            "predict": fit.predict(new, se_fit=True),
+            "smooths": fit.summary().smooths,
+            "aic": fit.aic,
+        },
+    )
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "words"),
+    [
+        ("y ~ s(w)", {}, "only 4 distinct value.*k = 4"),
+        ("y ~ s(g)", {}, "factor cannot be smoothed"),
+        ("y ~ s(x, z)", {}, "two variables"),
+        ("y ~ te(x, z)", {}, "tensor products"),
+        ("y ~ s(x, bs = 'ps')", {}, "bs must be"),
+        ("y ~ s(x, k = 2)", {}, "k must be"),
+        ("y ~ s(w, bs = 're')", {}, "factor"),
+        ("y ~ s(x):g", {}, "by itself"),
+        ("y ~ s(x, k = 9000)", {}, "limits"),
+        ("y ~ s(x) + s(z)", {"subset": "x < 0.05"}, "rows|distinct"),
+        ("y ~ s(x)", {"method": "ML"}, "method must be"),
+        ("y ~ s(x)", {"knots": {"z": [0, 1]}}, "has no s"),
+        ("y ~ s(x, bs = 'cc')", {"knots": {"x": [0, 0.5]}}, "outside the cycle"),
+        ("y ~ s(x)", {"family": "poisson"}, "zero or more"),
+    ],
+)
+def test_bad_input_is_refused(formula, options, words):
+    with pytest.raises(LinregError, match=words):
+        gam(formula, ROWS, **options)
+
+
+def test_other_refusals(fit):
+    with pytest.raises(LinregError, match=r"gam\(\)"):
+        lm("y ~ s(x)", ROWS)
+    with pytest.raises(LinregError, match="chunks"):
+        gam("y ~ s(x)", lambda: iter([ROWS]))
+    with pytest.raises(LinregError, match="not nested"):
+        anova(fit, gam("y ~ s(hour)", ROWS))
