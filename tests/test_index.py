@@ -68,6 +68,8 @@ def examples():
         "Several responses": ([], *several),
         "glmnet, ridge and lasso": (["Every fit"], path),
         "pcr and plsr": (["Every fit"], components),
+        "gam": (["Every fit"], additive := linreg.gam("Sales ~ s(Price)", Carseats)),
+        "gam's summary": ([], additive.summary()),
         "knnreg": ([], linreg.knnreg(formula, Carseats)),
         "smooth_spline": ([], linreg.smooth_spline("Sales ~ Price", Carseats)),
         "loess": ([], linreg.loess("Sales ~ Price", Carseats)),

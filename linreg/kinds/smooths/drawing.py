@@ -57,7 +57,11 @@ def working_residuals(request: PlotRequest, wanted: bool | None) -> Floats | Non
 def terms(request: PlotRequest, residuals: bool | None = None) -> list[Panel]:
     errors, labels = working_residuals(request, residuals), request.fit.design.labels
     chosen = is_chosen(request, [names_of(request, term) for term in range(len(labels))])
-    return [panel for term in np.flatnonzero(chosen) for panel in panels_of(request, term, errors)]
+    return [
+        panel
+        for term in np.flatnonzero(chosen).tolist()
+        for panel in panels_of(request, term, errors)
+    ]
 
 
 def names_of(request: PlotRequest, term: int) -> set[str]:

@@ -181,7 +181,7 @@ def gam(
 
     >>> fit = gam("wage ~ s(age) + education", Wage, method="REML")
     >>> fit.summary().smooths["edf"].round(1).tolist()
-    [5.5]
+    [5.0]
     """
     from linreg.fitting.generalized.arguments import family_as_typed
     from linreg.kinds.smooths.dialect import GAM

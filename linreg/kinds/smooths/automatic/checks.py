@@ -5,7 +5,6 @@ on a larger basis beside the model's own columns, which is a score test for lacb
 """
 
 from dataclasses import dataclass
-from math import inf
 
 import numpy as np
 from scipy.linalg import orth
@@ -72,7 +71,7 @@ def _basis_size(fit: GamFit, j: int, rows: WorkingRows, name: str) -> Finding:
     if not tests:
         return Finding(check, "ok", f"{used} The data allow no larger k.")
     p, gain, k = min(tests, key=lambda test: (test[0], -test[1]))
-    p, share = min(p * len(tests), 1.0), gain / (rows.residuals @ rows.residuals)
+    p, share = min(p * len(tests), 1.0), gain / float(rows.residuals @ rows.residuals or 1)
     curve = rows.columns[:, smooth.columns] @ fit.estimates.coefficients[smooth.columns]
     is_small = share < LEAST_SHARE_OF_RESIDUALS and gain < LEAST_SHARE_OF_CURVE * (curve @ curve)
     return judged(
@@ -92,19 +91,14 @@ def _lack_of_fit(fit: GamFit, rows: WorkingRows, larger: Floats) -> tuple[float,
     axes, sizes, _ = np.linalg.svd(beyond, full_matrices=False)
     axes = axes[:, sizes > 1e-6 * np.linalg.norm(larger)]
     explained, df = np.square(rows.residuals @ axes).sum(), axes.shape[1]
-    left, variance = inf, 1.0
-    if estimates_scale(fit.family):
-        left = len(larger) - rows.span.shape[1] - df
-        outside = rows.residuals - rows.span @ (rows.residuals @ rows.span)
-        variance = (outside @ outside - explained) / max(left, 1)
+    left = len(larger) - rows.span.shape[1] - df
+    outside = rows.residuals - rows.span @ (rows.residuals @ rows.span)
+    variance = (outside @ outside - explained) / max(left, 1)
+    if not estimates_scale(fit.family):  # overdispersion must not pass for a pattern
+        variance = max(variance, 1.0)
     if not (df and left > 0 and variance > 0):
         return 1.0, 0.0
-    p = (
-        chi_squared_tail(explained, df)
-        if left == inf
-        else f_tail(explained / df / variance, df, left)
-    )
-    return float(p), max(explained - df * variance, 0.0)
+    return float(f_tail(explained / df / variance, df, left)), max(explained - df * variance, 0.0)
 
 
 def _with_k(smooth: Smooth, k: int) -> Call:
@@ -117,7 +111,7 @@ def _dispersion(fit: GamFit, rows: WorkingRows, counts: Floats, name: str) -> Fi
     if np.median(counts) < 1:
         return Finding("dispersion", "not checked", "The expected counts are too small to show it.")
     df = len(counts) * fit.df_residual / fit.nobs
-    estimate = rows.residuals @ rows.residuals / df
+    estimate = float(rows.residuals @ rows.residuals) / df
     p = float(chi_squared_tail(estimate * df, df))
     return judged(
         "dispersion",

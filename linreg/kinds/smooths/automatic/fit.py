@@ -157,8 +157,7 @@ class GamFit(Fitted):
             knots=knots,
             log_lambdas=array(fields, "log_lambdas", range(2**31)),
             tests=array(fields, "tests", len(smooths_of(common["data"])), 4),
-            **{name: number(fields[name]) for name in (*FREEDOMS, *MEASURES)},
-            **common,
+            **common | {name: number(fields[name]) for name in (*FREEDOMS, *MEASURES)},
         )
 
 
@@ -257,7 +256,9 @@ def _problem(
     if not family.is_linear:
         return GeneralizedProblem(matrix.times(coordinates.to_model), matrix.frame, family)
     X, y = triangle[:, matrix.design.first : -1] @ coordinates.to_model, triangle[:, -1]
-    return LinearProblem(X, y, rest=EPSILON**2 * (y @ y) + 1e-300)  # a perfect fit has a logarithm
+    return LinearProblem(
+        X, y, rest=EPSILON**2 * float(y @ y) + 1e-300
+    )  # a perfect fit has a logarithm
 
 
 def _require_enough_rows(n_rows: int, coordinates: Coordinates, is_gcv: bool) -> None:
@@ -278,7 +279,7 @@ def _fletcher_dispersion(family: Family, frame: Frame, mu: Floats, edf: float) -
     pearson = np.sum(prior_weights(frame) / variance * residuals**2) / (len(frame) - edf)
     if np.ndim(variance) == 0:
         return float(pearson)
-    slope = family.variance(mu + 1e-30j * mu).imag / (1e-30 * mu)  # type: ignore[arg-type]
+    slope = family.variance(mu + 1e-30j * mu).imag / (1e-30 * mu)
     return float(pearson / (1 + max(np.mean(slope * residuals / variance), -0.9)))
 
 

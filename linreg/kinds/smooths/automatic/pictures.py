@@ -38,6 +38,7 @@ def _panel(request: PlotRequest, j: int, errors: Floats | None) -> Panel:
     fit: GamFit = request.fit
     smooth, curves = fit.smooths[j], fit.smooths[j].basis.splines
     estimates, rows = fit.estimates.mapped(lambda b: b[smooth.columns]), None
+    columns: Floats
     if curves is None:
         points, columns = pd.Series(smooth.basis.levels), np.eye(smooth.basis.width)
     else:

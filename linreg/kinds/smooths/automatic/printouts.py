@@ -61,10 +61,10 @@ class GamSummary(Summary[GamFit]):
         yield from heading(fit)
         if fit.n_parametric:
             table = coefficient_table(fit, with_aliased=True).iloc[: fit.n_parametric]
-            yield from ["", "Parametric coefficients:", Table.of(table, style="coefficients")]
+            yield from ("", "Parametric coefficients:", Table.of(table, style="coefficients"))
         yield ""
         if fit.smooths:
-            yield from [SMOOTH_HEADING, Table.of(self.smooths, style="coefficients")]
+            yield from (SMOOTH_HEADING, Table.of(self.smooths, style="coefficients"))
         name = "-REML" if fit.method == "REML" else fit.criterion_name
         yield from [
             "",
@@ -91,7 +91,7 @@ class GamTerms(TableInParts):
         parts = {"Parametric Terms:": parametric, SMOOTH_HEADING: self.iloc[self.n_parametric :]}
         for title, table in parts.items():
             if len(table):
-                yield from ["", title, Table.of(table, style=_without_stars)]
+                yield from ("", title, Table.of(table, style=_without_stars))
         yield from filter(None, [self.footer])
 
 

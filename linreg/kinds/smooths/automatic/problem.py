@@ -121,7 +121,7 @@ class LinearProblem:
         inverted = Inverted.of(self.information, lambdas)
         coefficients = inverted.inverse @ (self.y @ self.X)
         residuals = self.y - self.X @ coefficients
-        deviance = residuals @ residuals + self.rest
+        deviance = float(residuals @ residuals) + self.rest
         return PenalizedSolution(
             lambdas, coefficients, deviance, self.information, inverted, inverted
         )
@@ -181,7 +181,9 @@ class GeneralizedProblem:
         residuals, weights = self._working(eta)
         rows = np.c_[self.X, self.X @ at.coefficients + residuals] * np.sqrt(weights)[:, None]
         factor = triangular(rows)
-        return LinearProblem(factor[:, :-1], factor[:, -1], at.deviance - weights @ residuals**2)
+        return LinearProblem(
+            factor[:, :-1], factor[:, -1], at.deviance - float(weights @ residuals**2)
+        )
 
     def predictor(self, coefficients: Floats) -> Floats:
         return self.X @ coefficients + self._offset

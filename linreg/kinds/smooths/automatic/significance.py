@@ -33,7 +33,7 @@ def curve_test(
     factor = np.linalg.qr(columns, mode="r")
     axes, spreads, _ = np.linalg.svd(factor @ root, full_matrices=False)
     axes *= np.where(axes[0] < 0, -1, 1)
-    rank = min(max(rank, 1.0), np.count_nonzero(spreads > spreads[0] * EPSILON**0.45))
+    rank = min(max(rank, 1.0), int((spreads > spreads[0] * EPSILON**0.45).sum()))
     if not rank:
         return SmoothTest(0.0, np.nan, np.nan)
     whole, part = int(rank), rank % 1

@@ -243,7 +243,8 @@ def _spline_basis(
     curves, penalty = _splines(
         ordered[np.r_[True, ordered[1:] > ordered[:-1]]], x.mean(), given, knots
     )
-    weights, change = curves.hermite_weights(x), np.eye(len(penalty))
+    weights = curves.hermite_weights(x)
+    change: Floats = np.eye(len(penalty))
     if given.bs == "tp":  # mgcv's scale for the columns, which changes no curve
         step = len(x) // MAX_ROWS_TO_SCALE
         sample = curves(ordered[step // 2 :: step]) if step else weights @ curves.table

@@ -46,7 +46,10 @@ def term_predictions(
     parts = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * se_fit]
     terms, level = range(fit.n_parametric_terms), fraction("level", level)
     labels = [*fit.design.labels[: len(terms)], *fit.labels]
-    places = [*(fit.design.columns_of([t]) for t in terms), *(s.columns for s in fit.smooths)]
+    places: list[Any] = [
+        *(fit.design.columns_of([t]) for t in terms),
+        *(s.columns for s in fit.smooths),
+    ]
     if not labels:
         raise LinregError("The model has no terms but the intercept.")
 
