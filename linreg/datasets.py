@@ -17,6 +17,7 @@ NAMES = (
     "Default",
     "Fund",
     "Hitters",
+    "Khan",
     "Portfolio",
     "Smarket",
     "Wage",
@@ -38,7 +39,7 @@ def load_data(name: str) -> pd.DataFrame:
     """A fresh copy of one of the book's data sets, with its factors as categoricals.
 
     The names, in any letter case, are Auto, Bikeshare, Boston, Caravan, Carseats, College,
-    Credit, Default, Fund, Hitters, Portfolio, Smarket, Wage and Weekly.
+    Credit, Default, Fund, Hitters, Khan, Portfolio, Smarket, Wage and Weekly.
 
     >>> Carseats = load_data("Carseats")
     >>> Carseats.shape
@@ -53,7 +54,7 @@ def load_data(name: str) -> pd.DataFrame:
             "pd.read_csv(path, index_col=0)."
         )
     try:
-        path = _folder() / f"{one_of('The name of a data set', name, NAMES)}.csv"
+        path = next(_folder().glob(f"{one_of('The name of a data set', name, NAMES)}.csv*"))
     except LinregError as error:
         raise LinregError(f"{error}{suggestion(str(name), [*NAMES, 'Advertising'])}") from None
     frame = pd.read_csv(path, skipinitialspace=True)

@@ -17,6 +17,7 @@ SHAPES = {
     "Default": (10000, 4),
     "Fund": (50, 2000),
     "Hitters": (322, 20),
+    "Khan": (83, 2310),
     "Portfolio": (100, 2),
     "Smarket": (1250, 9),
     "Wage": (3000, 11),
