@@ -22,7 +22,7 @@ from linreg.storage.values import array, flag, number
 def written(tuned: TunedPath) -> Document:
     """A triangle lets a gaussian path be solved at any lambda. A wide one would be the rows."""
     data, fit, settings, path = tuned.data, tuned.fit, tuned.fit.settings, tuned.fit.path
-    triangle = None
+    triangle, factors = None, settings.penalty.factors
     if data.remembered is not None:
         triangle = data.remembered.document["triangle"]
     elif settings.family.is_linear and data.tally.weighted >= data.design.width:
@@ -31,6 +31,8 @@ def written(tuned: TunedPath) -> Document:
         "family": write_family(settings.family),
         "alpha": settings.penalty.alpha,
         "standardize": settings.penalty.standardize,
+        "penalty_factor": None if factors is None else np.array(factors),
+        "thresh": settings.penalty.thresh,
         "lambdas": path.lambdas,
         "lambdas_given": settings.lambdas is not None,
         "coefficients": path.coefficients,
@@ -46,7 +48,10 @@ def read(fields: Document, data: ModelData, **common: object) -> PathFit:
     path = Path(
         lambdas, array(fields, "coefficients", *shape), array(fields, "explained", shape[0])
     )
-    penalty = Penalty(alpha, flag(fields["standardize"]), data.design.intercept)
+    factors, thresh = None, None if fields.get("thresh") is None else number(fields["thresh"])
+    if fields.get("penalty_factor") is not None:
+        factors = tuple(array(fields, "penalty_factor", width - 2).tolist())
+    penalty = Penalty(alpha, flag(fields["standardize"]), data.design.intercept, factors, thresh)
     family = read_family(fields["family"])
     is_known = family.name in ("gaussian", "binomial", "poisson")
     require(is_known and 0 <= alpha <= 1, "its family or its alpha is impossible")

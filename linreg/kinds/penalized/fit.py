@@ -4,17 +4,21 @@ A gaussian path needs only the triangle, so it works on chunks. The rows themsel
 the other families, and where there are more columns than rows.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.errors import LinregError
+from linreg.errors import LinregError, listed
 from linreg.fitting.generalized.arguments import check_response
 from linreg.fitting.generalized.families import Family
 from linreg.kinds.penalized.solve.gaussian import Gaussian
@@ -80,10 +84,18 @@ class PathFit:
 
     def coefficients(self, lambdas: Floats, exact: bool = True) -> Floats:
         """A row for each lambda, with the intercept first even if the model has none."""
-        return solved_at(self.problem, lambdas) if exact else self.path.interpolated(lambdas)
+        if not exact:
+            return self.path.interpolated(lambdas)
+        if self.settings.penalty.thresh is None:
+            return solved_at(self.problem, lambdas)
+        # An early stop depends on the lambdas before it, so the path is run again with these.
+        if np.isin(lambdas, self.path.lambdas).all():
+            return self.path.interpolated(lambdas)
+        every = np.union1d(lambdas, self.path.lambdas)[::-1]
+        return path_of(self.problem, every).interpolated(lambdas)
 
 
-def fit_path(spec: Specification, settings: Settings) -> PathFit:
+def fit_path(spec: Specification, settings: Settings, penalty_factor: Any = None) -> PathFit:
     if not (settings.family.is_linear or isinstance(spec.source, Memory)):
         raise LinregError(
             f"A {settings.family.name} path goes over the rows hundreds of times, so it needs a "
@@ -93,9 +105,32 @@ def fit_path(spec: Specification, settings: Settings) -> PathFit:
     data, found = read(spec, partial(_summary, settings.family, isinstance(spec.source, Memory)))
     if not data.design.terms:
         raise LinregError("A penalized fit needs at least one predictor. For the mean, use lm.")
-    settings = replace(settings, penalty=replace(settings.penalty, intercept=data.design.intercept))
+    factors = None if penalty_factor is None else _factors(penalty_factor, data.design)
+    penalty = replace(settings.penalty, intercept=data.design.intercept, factors=factors)
+    settings = replace(settings, penalty=penalty)
     problem = _problem(found, data, settings)
     return PathFit(data, settings, problem, path_of(problem, settings.lambdas))
+
+
+def _factors(given: Any, design: Design) -> tuple[float, ...]:
+    """From a number for each column, or a mapping from some columns or terms to theirs."""
+    names, terms = design.names[design.intercept :], design.assign[design.intercept :]
+    if isinstance(given, Mapping) or (isinstance(given, pd.Series) and given.index.dtype != int):
+        named, known = dict(given.items()), dict.fromkeys([*design.labels, *names])
+        if unknown := [name for name in named if name not in known]:
+            raise LinregError(
+                f"penalty_factor names {listed(unknown)}, and the model has {listed(known)}."
+            )
+        labels = zip(names, (design.labels[term] for term in terms), strict=True)
+        given = [named.get(name, named.get(term, 1)) for name, term in labels]
+    factors = np.array(given)
+    is_sound = factors.dtype.kind in "biuf" and factors.shape == names.shape
+    if not (is_sound and (factors >= 0).all() and factors[np.isfinite(factors)].any()):
+        raise LinregError(
+            f"penalty_factor needs a number of 0 or more for each of the {len(names):,} columns "
+            f"({listed(names)}), or a dict for some of them. At least one must be penalized."
+        )
+    return tuple(factors.astype(float).tolist())
 
 
 def problem_of(data: ModelData, settings: Settings) -> Problem:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.design.specification import specify
-from linreg.errors import LinregError, one_of, true_or_false
+from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
@@ -65,6 +65,9 @@ class PenalizedModel(Model):
         standardize = self._path_fit.settings.penalty.standardize
         own = [f'family = "{self.family}"'] * (self.family != "gaussian")
         own += [f"alpha = {self.alpha:g}", *["standardize = FALSE"] * (not standardize)]
+        penalty = self._path_fit.settings.penalty
+        own += ["penalty.factor = ..."] * (penalty.factors is not None)
+        own += [f"thresh = {penalty.thresh:g}"] if penalty.thresh else []
         return f"\n{wrapped(f'Call:  {self._data.spec.call(function, *own)}')}\n"
 
     def _parts(self) -> Iterable[Part]:
@@ -296,6 +299,7 @@ class PathValidation(HidingUndefined, CrossValidation):
 
 @hinting(
     **{"lambda": "lambdas=", "lambda_": "lambdas="},
+    x="a formula, as in glmnet('y ~ .', x.assign(y=y))",
     nfolds="fit.cv(10)",
     foldid="fit.cv(labels)",
     intercept="a formula with - 1",
@@ -309,6 +313,8 @@ def glmnet(
     family: str = "gaussian",
     lambdas: Any = None,
     standardize: bool = True,
+    penalty_factor: Any = None,
+    thresh: float | None = None,
     weights: Any = None,
     subset: Any = None,
     offset: Any = None,
@@ -321,6 +327,10 @@ def glmnet(
     family: "gaussian", "binomial" or "poisson", with the responses that `glm` takes.
     lambdas: the penalties, on glmnet's scale. By default they are glmnet's own.
     standardize: penalize the columns as if each had variance 1.
+    penalty_factor: each column's multiple of the penalty, in order or as a dict by column or term.
+        0 always keeps a column, and inf leaves it out.
+    thresh: stop a gaussian path early, as glmnet does at its default of 1e-7. Without it, and for
+        the other families, the path converges.
 
     The other arguments are those of `lm`.
 
@@ -335,15 +345,21 @@ def glmnet(
             f"alpha must be from 0 (ridge) to 1 (the lasso); got {alpha!r}. The size of the "
             "penalty, which scikit-learn calls alpha, is lambdas=."
         )
+    if not isinstance(formula, str) and np.ndim(formula):
+        raise LinregError(
+            "glmnet takes a formula, not x and y. Write glmnet('y ~ .', x.assign(y=y)) for a "
+            "frame x, or glmnet('y ~ x', {'x': x, 'y': y}) for an array."
+        )
+    thresh = None if thresh is None else fraction("thresh", thresh)
     standardize = true_or_false("standardize", standardize)
     settings = Settings(
         family_of(one_of("family", family, ("gaussian", "binomial", "poisson"))),
-        Penalty(float(alpha), standardize),
+        Penalty(float(alpha), standardize, thresh=thresh if family == "gaussian" else None),
         None if lambdas is None else np.unique(_lambdas("lambdas", lambdas))[::-1],
     )
     rows = {"weights": weights, "subset": subset, "offset": offset}
     spec = specify(formula, data, **rows, contrasts=contrasts, na_action=na_action)
-    fit = fit_path(spec, settings)
+    fit = fit_path(spec, settings, penalty_factor)
     if not fit.problem.null.deviance:
         raise LinregError(f"The response {spec.formula.response} is constant in the rows used.")
     if not fit.problem.scaling.multipliers.any():

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats
+from linreg.kinds.penalized.solve.early_stop import CoordinateDescent
 from linreg.kinds.penalized.solve.problem import Point, Problem, Solver
-from linreg.kinds.penalized.solve.quadratic import Quadratic
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred, spreads
 
 
@@ -51,8 +51,15 @@ class Gaussian(Problem):
     def has_levelled(self, explained: list[float]) -> bool:
         return explained[-1] - explained[-2] < 1e-5 * explained[-1]
 
+    def solutions(self, lambdas: Floats) -> Iterator[Point]:
+        if (thresh := self.penalty.thresh) is None:
+            return super().solutions(lambdas)
+        factors = np.ones(self.x.shape[1]) if self.factors is None else self.factors
+        descent = CoordinateDescent(self.x, self.y, factors, self.penalty.alpha, thresh)
+        return (self._point(self.x, slopes) for slopes in descent.path(lambdas))
+
     def solver(self, x: Floats) -> Solver:
-        quadratic, alpha = Quadratic(x), self.penalty.alpha
+        quadratic, alpha = self.quadratic(x, self.factors_of(x)), self.penalty.alpha
         moments = blas.dgemv(1.0, x, self.y, trans=1)
 
         def solve(intercept: float, start: Floats, value: float) -> Point:

@@ -145,7 +145,7 @@ class Generalized(Problem):
 
 class _Newton:
     def __init__(self, problem: Generalized, x: Floats) -> None:
-        self.problem, self.x = problem, x
+        self.problem, self.x, self.factors = problem, x, problem.factors_of(x)
         self.quadratic: Quadratic | None = None
 
     def solve(self, intercept: float, slopes: Floats, value: float) -> Point:
@@ -153,7 +153,8 @@ class _Newton:
         l2, last_gain, level_steps = value - l1, np.inf, 0
 
         def objective(point: Point) -> float:
-            size, square = blas.dasum(point.slopes), blas.ddot(point.slopes, point.slopes)
+            weighted = self._weighted(point.slopes)
+            size, square = blas.dasum(weighted), blas.ddot(weighted, point.slopes)
             return point.deviance / 2 + l1 * size + l2 * square / 2
 
         point = self._point(intercept, slopes)
@@ -183,6 +184,9 @@ class _Newton:
             "grow without end. Give a larger lambda."
         )
 
+    def _weighted(self, slopes: Floats) -> Floats:
+        return slopes if self.factors is None else self.factors * slopes
+
     def _point(self, intercept: float, slopes: Floats) -> Point:
         problem = self.problem
         eta = self.eta = blas.dgemv(1.0, self.x, slopes) + (problem.offset + intercept)
@@ -197,7 +201,10 @@ class _Newton:
         slope = blas.dgemv(1.0, self.x, point.residuals, trans=1) - imbalance * self.means
         target = quadratic.minimum(point.slopes, slope, l1, l2)
         step = target - point.slopes
-        gain = blas.ddot(step, quadratic.times(step) + l2 * step) + imbalance**2 / self.total
+        gain = (
+            blas.ddot(step, quadratic.times(step) + l2 * self._weighted(step))
+            + imbalance**2 / self.total
+        )
         return imbalance / self.total - blas.ddot(self.means, step), target, gain
 
     def _renewed(self, point: Point) -> Quadratic:
@@ -211,5 +218,5 @@ class _Newton:
         self.means = blas.dgemv(problem.penalty.intercept / self.total, self.x, weights, trans=1)
         weighted = self.x - self.means
         weighted *= np.sqrt(weights)[:, None]
-        self.quadratic = Quadratic(weighted)
+        self.quadratic = problem.quadratic(weighted, self.factors)
         return self.quadratic

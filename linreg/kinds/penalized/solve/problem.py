@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers
 from linreg.kinds.components.solve import principal_axes
+from linreg.kinds.penalized.solve.quadratic import Quadratic
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling
+from linreg.kinds.penalized.solve.uneven import UnevenQuadratic
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
 
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
@@ -64,10 +66,41 @@ class Problem(ABC):
     @cached_property
     def largest_lambda(self) -> float:
         """The least that leaves every slope at 0. Ridge has none, and borrows alpha = 0.001's."""
-        return float(np.abs(self.null_descent).max()) / max(self.penalty.alpha, 1e-3)
+        descent = self.null_descent
+        if (factors := self.factors) is not None:
+            descent = (self._unpenalized.residuals @ self.x)[factors > 0] / factors[factors > 0]
+        return float(np.abs(descent).max()) / max(self.penalty.alpha, 1e-3)
+
+    @cached_property
+    def factors(self) -> Floats | None:
+        """Each column's multiple of the penalty. As in glmnet, they average 1."""
+        if self.penalty.factors is None:
+            return None
+        factors = np.nan_to_num(self.penalty.factors, posinf=1.0)
+        return factors / factors.mean()
+
+    @cached_property
+    def _unpenalized(self) -> Point:
+        """The solution with only the columns whose factor is 0."""
+        point, solve = self.null, self.solver(self.x)
+        for _ in range(2):  # every lambda rests on it, so it is polished
+            point = solve(point.intercept, point.slopes, 1e30)
+        return point
+
+    def factors_of(self, x: Floats) -> Floats | None:
+        """Uneven penalties are solved with all the columns at once, and with no working set."""
+        return self.factors if x is self.x else None
+
+    @staticmethod
+    def quadratic(x: Floats, factors: Floats | None) -> Quadratic:
+        return Quadratic(x) if factors is None else UnevenQuadratic(x, factors)
 
     def solutions(self, lambdas: Floats) -> Iterator[Point]:
         """At each of some falling lambdas."""
+        if self.factors is not None:
+            walk = partial(followed, self.solver(self.x), [(np.inf, self._unpenalized)])
+            yield from self._in_short_steps(walk, lambdas)
+            return
         sparse = self.penalty.alpha * lambdas > 0
         yield from self._in_short_steps(self._screened, lambdas[sparse])
         if not sparse.all():
@@ -146,7 +179,7 @@ def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[Poin
     """Each solution starts from the line through the two before it."""
     (far, before), (near, last) = trail[-2:][0], trail[-1]
     for value in lambdas:
-        step = min((near - value) / (far - near), 1.0) if far > near > value else 0.0
+        step = min((near - value) / (far - near), 1.0) if np.inf > far > near > value else 0.0
         guess = last.slopes + step * (last.slopes - before.slopes)
         guess[guess * last.slopes <= 0] = 0.0
         point = solve(last.intercept + step * (last.intercept - before.intercept), guess, value)

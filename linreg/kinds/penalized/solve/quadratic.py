@@ -32,13 +32,13 @@ class Quadratic:
             return blas.dgemv(1.0, self.x, blas.dgemv(1.0, self.x, step), trans=1)
         return blas.dsymv(1.0, self._gram, step, lower=True)
 
-    def minimum(self, start: Floats, descent: Floats, l1: float, l2: float) -> Floats:
+    def minimum(self, start: Floats, descent: Floats, l1: float | Floats, l2: float) -> Floats:
         """`descent` is minus the quadratic's gradient at `start`.
 
         All the wrong signs are changed at once, as in the block principal pivoting of Júdice and
         Pires (1994). That is quick, but can cycle.
         """
-        if not l1:
+        if not (l1.any() if isinstance(l1, np.ndarray) else l1):
             return start + self._solved(np.arange(len(start)), descent - l2 * start, l2)
         b, now, limit = start, descent, l1 * (1 + SLACK)
         signs = np.sign(np.where(start, start, descent * (np.abs(descent) > limit)))
@@ -61,7 +61,7 @@ class Quadratic:
             signs[leaving], signs[entering] = 0.0, np.sign(now[entering])
         return self._by_descent(start, descent, l1, l2)
 
-    def _by_descent(self, start: Floats, descent: Floats, l1: float, l2: float) -> Floats:
+    def _by_descent(self, start: Floats, descent: Floats, l1: float | Floats, l2: float) -> Floats:
         """Lawson and Hanson's (1974) active-set method. Every step descends, so it cannot cycle."""
         b, now, signs, seen = start.copy(), descent, np.sign(start), set()
         for _ in range(100 * len(b) + 100):
@@ -76,9 +76,9 @@ class Quadratic:
             now = descent - self.times(b - start)
             if len(leaving):
                 continue
-            outside = np.where(signs, 0.0, np.abs(now))
+            outside = np.where(signs, 0.0, np.abs(now) - l1 * (1 + SLACK))
             entering = outside.argmax()
-            if outside[entering] <= l1 * (1 + SLACK) or signs.tobytes() in seen:
+            if outside[entering] <= 0 or signs.tobytes() in seen:
                 return b  # signs that do come twice differ from the best only by rounding
             seen.add(signs.tobytes())
             signs[entering] = np.sign(now[entering])

@@ -15,6 +15,8 @@ class Penalty:
     alpha: float = 1.0  # the lasso's share of it; the rest is ridge's
     standardize: bool = True
     intercept: bool = True
+    factors: tuple[float, ...] | None = None  # of each column, as given; inf leaves one out
+    thresh: float | None = None  # at which a gaussian path stops short, as glmnet's does
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,14 @@ class Scaling:
         unit = spread if penalty.standardize else 1.0
         multipliers = np.divide(1.0, unit, out=np.zeros(len(means)), where=spread > 0)
         centres = means if penalty.intercept else np.zeros(len(means))
-        if penalty.alpha == 1:
+        if penalty.factors is not None:
+            if len(penalty.factors) != len(means):
+                raise LinregError(
+                    "penalty_factor needs the same columns in every fold. Make the factors in the "
+                    "data, and not in the formula."
+                )
+            multipliers[np.isinf(penalty.factors)] = 0.0
+        elif penalty.alpha == 1:
             multipliers[_repeats(deviations, means - centres, multipliers)] = 0.0
         return cls(centres, multipliers)
 
