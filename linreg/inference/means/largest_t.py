@@ -72,10 +72,10 @@ class LargestT:
     @cached_property
     def _log_multiple(self) -> Any:
         """The tail as a multiple of one test's is smooth, and levels off at the count."""
-        from scipy.interpolate import CubicSpline
+        from scipy.interpolate import make_interp_spline
 
         multiples = self.normal_tails / (2 * special.ndtr(-HEIGHTS))
-        return CubicSpline(HEIGHTS, np.log(np.clip(multiples, 1, self.count)))
+        return make_interp_spline(HEIGHTS, np.log(np.clip(multiples, 1, self.count)), k=7)
 
     @cached_property
     def _log_ratios(self) -> Floats:
@@ -91,7 +91,7 @@ def range_tails(means: float) -> Floats:
 
     Given that the largest mean is z, the range is wide unless all the others are near z.
     """
-    step, ranges = 0.125, np.sqrt(2) * HEIGHTS[:, None]
+    step, ranges = 0.0625, np.sqrt(2) * HEIGHTS[:, None]
     z = np.arange(-7, 11, step)
     below = special.ndtr(z)
     largest = means * np.exp(-z * z / 2) / np.sqrt(2 * np.pi) * below ** (means - 1)
