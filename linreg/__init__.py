@@ -22,9 +22,10 @@ from linreg.kinds.classes.discriminants.model import (
     qda,
     tables,
 )
-from linreg.kinds.components.model import pcr, plsr
+from linreg.kinds.components.model import loadings, pcr, plsr, scores
 from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
+from linreg.kinds.experiments.t_tests import t_test
 from linreg.kinds.experiments.tukey import TukeyHSD
 from linreg.kinds.mixed.generalized.model import glmer
 from linreg.kinds.mixed.linear.model import lmer
@@ -171,6 +172,7 @@ __all__ = [
     "lmer",
     "load",
     "load_data",
+    "loadings",
     "loess",
     "logLik",
     "manova",
@@ -201,6 +203,7 @@ __all__ = [
     "rstandard",
     "rstudent",
     "save",
+    "scores",
     "set_seed",
     "shapiro_test",
     "smooth_spline",
@@ -210,6 +213,7 @@ __all__ = [
     "summary",
     "summary_aov",
     "summary_lm",
+    "t_test",
     "tables",
     "tidy",
     "update",

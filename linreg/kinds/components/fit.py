@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
@@ -54,6 +54,22 @@ class ComponentFit(Predictive):
 
     def predictor(self, ncomp: int = -1) -> Predictor:
         return partial(linear_means, self.solution.coefficients[:, ncomp])
+
+    def scores_and_loadings(self) -> tuple[Floats, Floats]:
+        """What turns [1, X] into scores, and the loadings, on pls's scale.
+
+        There, each component's weights have length 1 once the earlier ones are taken out of them.
+        """
+        triangle, n_rows = self.data.reduce(_triangle), self.nobs
+        assert triangle is not None  # there are rows
+        x, projection = triangle.rows[1:, 1:-1], self.solution.projection
+        x = x * np.sqrt(n_rows) / triangle.rows[0, 0]  # as if the weights averaged 1
+        units = norms(x, axis=0) / np.sqrt(n_rows - 1) if self.scaled else np.ones(x.shape[1])
+        units[~projection.any(axis=1)] = 1.0
+        right = projection / np.abs(np.linalg.qr(projection * units[:, None], "r").diagonal())
+        scores = x @ right
+        loadings = (x / units).T @ scores / np.square(scores).sum(axis=0)
+        return np.vstack([-triangle.means[1:-1] @ right, right]), loadings
 
     def solved_on(self, factor: Floats) -> Floats:
         """The coefficients that other rows give, for as many components as this fit has."""

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, one_of, true_or_false, whole_number
 from linreg.fitting.losses import SQUARED_ERROR, Cost
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
+from linreg.models.functions import as_function
 from linreg.random_stream import Seed
 from linreg.report.grid import Grid
 from linreg.report.layouts import missingness
@@ -118,6 +121,28 @@ class ComponentModel(Model):
     def ncomp(self) -> int:
         """The most components that were fitted."""
         return self._fit.ncomp
+
+    def scores(self, newdata: Any = None) -> pd.DataFrame:
+        """Each row's value on each component. A principal component's sign is arbitrary.
+
+        >>> pcr("Salary ~ .", Hitters, scale=True, ncomp=2).scores().std().round(2).tolist()
+        [2.7, 2.04]
+        """
+        right = self._fit.scores_and_loadings()[0]
+        return self._data.predicted(newdata, partial(_scores, right), self._components)
+
+    def loadings(self) -> Table:
+        """The slope of each column, standardized if `scale=True`, on each component's scores.
+
+        >>> plsr("Salary ~ .", Hitters, scale=True, ncomp=2).loadings().shape
+        (19, 2)
+        """
+        names = self._data.design.names[self._data.design.intercept :]
+        return Table.of(self._fit.scores_and_loadings()[1], names, self._components)
+
+    @property
+    def _components(self) -> list[str]:
+        return [f"Comp {number}" for number in range(1, self.ncomp + 1)]
 
     def coef(self, ncomp: int | None = None) -> Vector:
         """The intercept and the slopes, in the data's units even with `scale=True`.
@@ -304,3 +329,11 @@ def _spaced(table: pd.DataFrame, digits: int) -> Grid:
     grid = plain(table, digits)
     columns = [[f" {cell}" for cell in cells] for cells in grid.columns]
     return Grid(grid.labels, [f" {name}" for name in grid.names], columns)
+
+
+def _scores(right: Floats, matrix: ModelMatrix) -> Floats:
+    return matrix.times(right[(first := matrix.design.first) :]) + first * right[0]
+
+
+loadings = as_function("loadings", ComponentModel)
+scores = as_function("scores", ComponentModel)

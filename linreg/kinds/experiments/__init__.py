@@ -1,1 +1,1 @@
-"""`aov` and `manova`, and the models with several responses or strata."""
+"""Comparisons of means: `t_test`, `aov`, `manova`, and models with several responses or strata."""
