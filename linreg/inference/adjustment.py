@@ -14,16 +14,20 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 
+_IN_STATSMODELS = {"fdr_bh": "BH", "fdr_by": "BY", "simes-hochberg": "hochberg"}
+
 
 def p_adjust(p: Any, method: str = "holm") -> Any:
     """P-values adjusted for their number. A Series or a DataFrame keeps its labels.
 
     `method` is "holm", "hochberg", "hommel", "bonferroni", "BH" (or "fdr"), "BY" or "none".
+    statsmodels' "fdr_bh", "fdr_by" and "simes-hochberg" work too.
     NaN stays NaN, and does not count as a test.
 
     >>> p_adjust([0.04, float("nan"), 0.01])
     array([0.04,  nan, 0.02])
     """
+    method = _IN_STATSMODELS.get(str(method), method)
     adjust = ADJUSTMENTS[one_of("method", method, ADJUSTMENTS)]
     p = pd.Series(p) if isinstance(p, dict) else p
     values = _probabilities(p)

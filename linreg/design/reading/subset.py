@@ -60,8 +60,13 @@ def selection(subset: Node | None, evaluator: Evaluator) -> tuple[Array | None, 
 
 def _counted(rows: Floats, n_rows: int, first: int) -> Integers:
     if (wrong := rows[~np.isin(rows - first, np.arange(n_rows))]).size:
+        way_out = (
+            "To leave rows out, as R's -train does, pass np.delete(np.arange(len(data)), train)."
+            if wrong[0] < 0
+            else "To pick rows by label, pass a pd.Index."
+        )
         raise LinregError(
             f"subset must be booleans, or positions from {first} to {n_rows - 1 + first}; got "
-            f"{wrong[0]:g}. To pick rows by label, pass a pd.Index."
+            f"{wrong[0]:g}. {way_out}"
         )
     return rows.astype(np.intp) - first

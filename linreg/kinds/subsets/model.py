@@ -9,6 +9,7 @@ import pandas as pd
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.linear import fit_linear
+from linreg.habits import hinting
 from linreg.models.base import HidingUndefined, Undefined
 from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
@@ -86,6 +87,7 @@ class SubsetSearch(HidingUndefined, Printout):
 
         return Criteria(self._search).best_size(one_of("criterion", criterion, TITLES))
 
+    @hinting(id="the size, as in coef(6)")
     def coef(self, size: int, rank: int = 1) -> Vector:
         """The coefficients of the best subset of a size; with `rank=2`, of the second best.
 
