@@ -37,6 +37,8 @@ USUAL_FIGURES = (
     "df.residual",
 )
 
+REFITTED = "Refitted by maximum likelihood, since REML criteria of different models do not compare."
+
 ProfileBound = Callable[[int, int, float], float]  # of a coefficient, a side (-1 or 1) and a z
 
 
@@ -172,6 +174,10 @@ class Fitted(Predictive):
     @property
     def bic(self) -> float:
         return log(self.nobs) * self.n_parameters - 2 * self.loglik
+
+    def comparable_with(self, fits: Iterable["Fitted"]) -> "Fitted":
+        """The fit whose AIC can stand beside theirs, which for REML may be a refit."""
+        return self
 
     @property
     def statistics(self) -> dict[str, float]:

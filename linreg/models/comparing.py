@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.errors import LinregError, nearest_or_all, warn
 from linreg.expressions.caller import Caller
-from linreg.fitting.fitted import Fitted
+from linreg.fitting.fitted import REFITTED, Fitted
 from linreg.models.base import fit_in
 from linreg.models.estimated import fits_of
 from linreg.report.table import Table
@@ -76,12 +76,13 @@ def BIC(fit: Any, *others: Any) -> Any:
 
 
 def _criterion(name: str, models: tuple[Any, ...], of: Callable[[Fitted, float], float]) -> Any:
-    fits = fits_of(models)
+    given = fits_of(models)
+    fits = [fit.comparable_with(given) for fit in given]
     df = [fit.n_parameters for fit in fits]
     values = list(map(of, fits, df))
     if len(fits) == 1:
         return float(values[0])
-    note = ""
+    note = "" if fits == given else REFITTED
     if len({(fit.nobs, fit.spec.formula.response) for fit in fits}) > 1:
         note = f"These fits differ in their rows or response, so {name} cannot be compared."
         warn(note)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import Fit
-from linreg.fitting.fitted import Fitted
+from linreg.fitting.fitted import REFITTED, Fitted
 from linreg.fitting.losses import MISCLASSIFIED, SQUARED_ERROR, Cost, Loss
 from linreg.fitting.predictive import Predictive
 from linreg.inference.anova.nested_fits import is_nested, table_of_nested
@@ -47,10 +47,12 @@ def side_by_side(
 ) -> Table:
     same_weights = require_same_rows([fit.data for fit in fits.values()])
     estimated = {name: fit for name, fit in fits.items() if isinstance(fit, Fitted)}
-    rows = {name: _row(fit) for name, fit in fits.items()}
-    gaps: list[str] = []
+    comparable_fits = {k: fit.comparable_with(estimated.values()) for k, fit in estimated.items()}
+    rows = {name: _row(comparable_fits.get(name, fit)) for name, fit in fits.items()}
+    gaps = [] if comparable_fits == estimated else [REFITTED]
     if folds is not None:
-        errors, gaps = _cv_errors(fits, folds, seed, cost)
+        errors, notes = _cv_errors(fits, folds, seed, cost)
+        gaps += notes
         for name in fits:
             rows[name]["CV error"] = errors.get(name, nan)
     for (above, name), comparable in zip(pairwise(fits), same_weights, strict=True):

@@ -9,6 +9,7 @@ from scipy.linalg import orth
 
 from linreg.arrays import crossed, norms
 from linreg.errors import LinregError
+from linreg.fitting.fitted import REFITTED
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.formula import parse_formula
 from linreg.inference.anova.nested_fits import require_nested
@@ -20,7 +21,6 @@ from linreg.kinds.mixed.fit import MixedFit
 from linreg.kinds.mixed.terms import MIXED, RandomTerm
 from linreg.report.table import Table
 
-REFITTED = "Refitted by maximum likelihood, since REML criteria of different models do not compare."
 ON_BOUNDARY = (
     "A variance of 0 is on the boundary, so the test of one is conservative: its p-value is up to "
     "about twice too large."

@@ -1,6 +1,6 @@
 """Fit a linear mixed model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +15,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, one_of
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fit import null_space_of, solved
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.linear import require_numeric
 from linreg.fitting.shared_rounding import with_shared_rounding
 from linreg.kinds.mixed.effects import RandomEffects, singular_notes
@@ -42,7 +43,8 @@ NOT_CONVERGED = (
 )
 UNIDENTIFIED = (
     "The data cannot tell some of the variances apart, so they are one of many equally good "
-    "answers. A grouping may also be a fixed effect, or two terms may overlap: drop one."
+    "answers. A grouping may also be a fixed effect, or two terms may overlap, as those of "
+    "(f || g) do for a factor f: drop one."
 )
 
 
@@ -86,6 +88,18 @@ class LinearMixedFit(MixedFit):
 
     def by_maximum_likelihood(self) -> "LinearMixedFit":
         return self._by_other_criterion if self.REML else self
+
+    def comparable_with(self, fits: Iterable[Fitted]) -> "LinearMixedFit":
+        """REML criteria compare only if the fixed effects have the very same columns."""
+        for fit in fits:
+            is_restricted = isinstance(fit, LinearMixedFit) and fit.REML
+            if not (is_restricted and _columns(fit) == _columns(self)):
+                return self.by_maximum_likelihood()
+        return self
+
+    @property
+    def foot(self) -> dict[str, float | bool | str]:
+        return super().foot | {"REML": self.REML}
 
     def loglik_without_effects(self) -> float:
         zeros = [np.zeros((term.width,) * 2) for term in self.terms]
@@ -233,6 +247,10 @@ def _fit_on(
         triangle=triangle,
         found=point,
     )
+
+
+def _columns(fit: Fitted) -> tuple[set[str], dict[str, Any]]:
+    return set(fit.names), {label: f.contrast.scheme for label, f in fit.design.factors.items()}
 
 
 def _is_unidentified(point: Point) -> bool:

@@ -75,7 +75,7 @@ class Point:
         return self.at(roots)
 
     def scored(self) -> Solution | None:
-        """After a scoring step in sigma^2 and sigma^2 Psi. A variance falls at most 100-fold."""
+        """After a scoring step in sigma^2 and sigma^2 Psi. A variance below 0 only shrinks."""
         slopes, df = self.slopes, self.solution.df
         information = slopes.information if slopes.exact else slopes.average_information
         with_sigma = slopes.traces if slopes.exact else df * slopes.shares
@@ -87,7 +87,7 @@ class Point:
         for root, place in zip(self.solution.roots, self.solution.problem.places, strict=True):
             change = symmetric_basis(len(root))[2].T @ step[place] / growth
             values, vectors = np.linalg.eigh(root @ root.T + change)
-            shrunk = np.square(root.T @ vectors).sum(axis=0) / 100
+            shrunk = np.square(root.T @ vectors).sum(axis=0) / (100 if slopes.exact else 5)
             roots.append(vectors * np.sqrt(np.where(values > 0, values, shrunk)))
         return self.at(roots)
 
@@ -175,7 +175,9 @@ def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> t
     """To a local minimum. It stops early if it is heading for the one that is `known`."""
     is_small, decrement = solution.problem.n_crossed <= MAX_EXACT_EFFECTS, np.inf
     for count in range(MAX_STEPS):
-        exact = is_small or decrement < NEAR or count >= MAX_AVERAGE_STEPS
+        # The exact information is wanted at the last step alone, unless it is cheap.
+        is_last = decrement < (NEAR if solution.problem.pairs else 100 * LARGE_TOLERANCE)
+        exact = is_small or is_last or count >= MAX_AVERAGE_STEPS
         point, level = Point(solution, exact), solution.criterion
         step = point.newton_step()
         decrement = float(-point.gradient @ step)

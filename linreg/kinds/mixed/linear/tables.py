@@ -20,6 +20,10 @@ from linreg.report.table import Table
 from linreg.solve.triangle import triangular
 
 NUMERALS = {"1": "I", "I": "I", "2": "II", "II": "II", "3": "III", "III": "III"}
+ALIASED = (
+    "Some coefficients are aliased, as with an empty cell, so each test is of only those "
+    "contrasts that can be estimated."
+)
 ZERO = 1e-7  # among multipliers that are about 1
 
 
@@ -43,7 +47,8 @@ def term_table(fit: LinearMixedFit, kind: int | str, ddf: str) -> Table:
     columns = {"Sum Sq": squares, "Mean Sq": squares / tests["Df"], "NumDF": tests["Df"]}
     columns |= {"DenDF": tests["Df.res"], "F value": tests["F"], "Pr(>F)": tests["Pr(>F)"]}
     heading = f"Type {numeral} Analysis of Variance Table with {ddf}'s method"
-    return table_of_tests(fit, columns, fit.design.labels, heading)
+    notes = [*fit.notes, *[ALIASED] * bool(len(fit.aliased))]
+    return table_of_tests(fit, columns, fit.design.labels, heading, notes)
 
 
 def _relatives(design: Design) -> list[set[int]]:

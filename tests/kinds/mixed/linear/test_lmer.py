@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, LinregWarning, anova, aov, lm, lmer, load, regtable
+from linreg import AIC, LinregError, LinregWarning, anova, aov, compare, lm, lmer, load, regtable
 from linreg.errors import held_warnings
 from tests.storage.frozen import assert_file_opens
 
@@ -169,6 +169,14 @@ def test_nested_fits_are_compared_by_maximum_likelihood():
     assert_allclose(FIT.drop1().loc["a", "LRT"], table.loc[1, "Chisq"], 1e-6)
     assert_allclose(FIT.Anova(test="LR").iloc[0, 0], table.loc[1, "Chisq"], 1e-6)
     assert_same(FIT.update("~ . + w").step(k=9), FIT)
+
+
+def test_restricted_criteria_stand_side_by_side_only_with_the_same_fixed_effects():
+    fewer_fixed, fewer_random = FIT.update("~ . - a"), FIT.update("~ . - (1 | item)")
+    assert AIC(FIT, fewer_random)["AIC"].tolist() == [FIT.aic, fewer_random.aic]
+    for table in (AIC(FIT, fewer_fixed), compare(FIT, fewer_fixed, folds=None)):
+        assert_allclose(table["AIC"], [m.update(REML=False).aic for m in (FIT, fewer_fixed)])
+        assert "Refitted" in repr(table)
 
 
 def test_nesting_goes_by_the_columns_and_the_groups():
