@@ -114,13 +114,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         (Intercept) 33.448457 35.6592247
         lstat       -1.026148 -0.8739505
         """
-        levels: Any = [value for value in parm_or_level if isinstance(value, Real)] or [level]
-        names: Any = [value for value in parm_or_level if not isinstance(value, Real)] or [parm]
-        if len(levels) + len(names) > 2:
-            raise LinregError(
-                "confint takes one level, and one name or a list: confint(['a', 'b'])."
-            )
-        return confidence_intervals(self._fit, levels[0], names[0], method)
+        return confidence_intervals(self._fit, *level_and_parm(parm_or_level, level, parm), method)
 
     def fitted(self) -> pd.Series:
         """The fitted means, under the data's own row labels.
@@ -430,6 +424,14 @@ class EstimatedModel(Model, Generic[SomeFit]):
         from linreg.plots.pictures import OF_ESTIMATES, picture  # which imports matplotlib
 
         return picture(OF_ESTIMATES, self._fit, which, terms, by, level, ax)
+
+
+def level_and_parm(by_position: Sequence[Any], level: float, parm: Any) -> tuple[Any, Any]:
+    levels: Any = [value for value in by_position if isinstance(value, Real)] or [level]
+    names = [value for value in by_position if not isinstance(value, Real)] or [parm]
+    if len(levels) + len(names) > 2:
+        raise LinregError("confint takes one level, and one name or a list: confint(['a', 'b']).")
+    return levels[0], names[0]
 
 
 def fits_of(models: Sequence[Any], record: Any = Fitted) -> list[Any]:

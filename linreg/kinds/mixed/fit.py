@@ -19,8 +19,9 @@ from linreg.fitting.estimates import Estimates, PointEstimates
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.likelihood import LikelihoodFit
-from linreg.fitting.predictive import Predictor
+from linreg.fitting.predictive import Predictor, Resampling
 from linreg.kinds.mixed.effects import RandomEffects
+from linreg.kinds.mixed.profile import Surface
 from linreg.kinds.mixed.terms import RandomTerm, random_terms
 from linreg.labels import told_apart
 from linreg.storage.container import record, require
@@ -55,6 +56,14 @@ class MixedFit(LikelihoodFit):
     def loadings(self, with_fixed: bool) -> Iterator[Loadings]:
         """Independent parts of the errors in the modes: given the fixed effects, or with theirs."""
 
+    @abstractmethod
+    def surface(self) -> Surface:
+        """The deviance around a fit by maximum likelihood."""
+
+    @abstractmethod
+    def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:
+        """Responses with these means. A row with a weight of w is the average of w."""
+
     @property
     def is_restricted(self) -> bool:
         """Whether the criterion is REML's."""
@@ -63,10 +72,23 @@ class MixedFit(LikelihoodFit):
     def by_maximum_likelihood(self) -> Self:
         return self
 
-    def refit_to(self, y: Floats) -> Self:
-        """To other responses in the fitted rows, from these estimates."""
-        frame = self.data.in_memory("A refit to another response").frame
-        return self.refit(replace(self.data, held=replace(frame, y=y)), start=self)
+    def resampling(self) -> Resampling:
+        """Folds hold out whole groups of the grouping with the fewest, which contains any nest."""
+        coarsest = min(self.terms, key=lambda term: term.n_groups)
+        labels = ", ".join(coarsest.variables)
+        groups = f"interaction({labels})" if len(coarsest.variables) > 1 else labels
+        return Resampling(held_out_together=groups, simulate=self.simulated)
+
+    def simulated(self, random: np.random.Generator) -> Floats:
+        """Responses for the fitted rows, with new effects for all the groups."""
+        matrix = self.data.in_memory("The bootstrap")
+        drawn = [
+            replace(own, modes=random.standard_normal(own.modes.shape) @ own.root.T)
+            for own in self.effects
+        ]
+        means = conditional_means(replace(self.estimates, null_space=None), drawn, matrix)
+        weights = prior_weights(matrix.frame)
+        return self.draw(random, means, np.where(weights > 0, weights, 1.0))
 
     def loglik_without_effects(self) -> float:
         """Of the model with no random terms, by the same criterion."""

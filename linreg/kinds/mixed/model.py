@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from linreg.errors import held_warnings, one_of, true_or_false
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.habits import hinting
-from linreg.models.estimated import EstimatedModel, fits_of
+from linreg.models.estimated import EstimatedModel, fits_of, level_and_parm
 from linreg.models.functions import as_function
 from linreg.models.likelihood import LikelihoodModel
 from linreg.report.printout import Part
@@ -14,6 +14,7 @@ from linreg.report.table import Table, Vector
 
 if TYPE_CHECKING:
     from linreg.kinds.mixed.fit import MixedFit
+    from linreg.random_stream import Seed
 
 SomeFit = TypeVar("SomeFit", bound="MixedFit", covariant=True)
 
@@ -104,6 +105,32 @@ class MixedModel(LikelihoodModel[SomeFit]):
         from linreg.kinds.mixed.printouts import variance_table
 
         return variance_table(self._fit)
+
+    @hinting(alpha="level=, which is 1 - alpha", R="nsim=", signames="it without")
+    def confint(
+        self,
+        *parm_or_level: str | Sequence[str] | float,
+        level: float = 0.95,
+        parm: str | Sequence[str] | None = None,
+        method: str = "profile",
+        nsim: int = 500,
+        seed: "Seed" = 0,
+    ) -> Table:
+        """Intervals for the standard deviations, the correlations and the fixed effects.
+
+        parm: some of their names; "beta_" is the fixed effects, and "theta_" the others.
+        method: "profile", of the likelihood; "boot", the percentiles of `nsim` refits to responses
+            drawn from the model; or "wald", by the normal distribution, for fixed effects only.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).confint("theta_").round(2)
+                             2.5 %  97.5 %
+        sd_(Intercept)|year   2.24    5.06
+        sigma                 2.94    3.40
+        """
+        from linreg.kinds.mixed.intervals import mixed_intervals
+
+        level, parm = level_and_parm(parm_or_level, level, parm)
+        return mixed_intervals(self._fit, level, parm, method, nsim, seed)
 
     @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(  # type: ignore[override]

@@ -64,7 +64,7 @@ def bootstrap(fit: Fitted, count: int, seed: Seed, level: float) -> Table:
             replicates.append(estimates)
             separated += isinstance(refit, Fit) and bool(refit.separated)
     way_out = "Merge rare levels, or use fewer terms."
-    _check_lost(len(replicates), count, "estimate every coefficient", way_out)
+    check_lost(len(replicates), count, "estimate every coefficient", way_out)
     if separated:
         warn(
             f"There is separation in {separated} resample(s). Their best estimates are infinite, "
@@ -87,7 +87,7 @@ def bootstrap_statistic(
     for replicate, rows in zip(replicates, tracked(resamples, "Resamples", count), strict=True):
         replicate[:] = _lined_up(statistic(data, rows), original.index)
     usable = np.isfinite(replicates[:, np.isfinite(original)]).all(axis=1)
-    _check_lost(int(usable.sum()), count, "give a finite statistic", "Use a steadier statistic.")
+    check_lost(int(usable.sum()), count, "give a finite statistic", "Use a steadier statistic.")
     return _table("Case bootstrap", original.to_numpy(), replicates[usable], original.index, level)
 
 
@@ -229,7 +229,7 @@ def _as_boot(stream: RandomStream, n: int, size: int, count: int) -> Iterator[In
     return (rows.astype(np.intp) for rows in drawn.reshape(size, count).T)
 
 
-def _check_lost(usable: int, count: int, task: str, way_out: str) -> None:
+def check_lost(usable: int, count: int, task: str, way_out: str) -> None:
     if usable < max(count / 2, 2):
         raise LinregError(f"Only {usable} of {count} resamples can {task}. {way_out}")
     if usable < count:

@@ -14,7 +14,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.errors import listed
+from linreg.errors import LinregError, listed
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fit import RowValues
 from linreg.fitting.generalized.arguments import check_response, fractional_counts
@@ -24,6 +24,7 @@ from linreg.kinds.mixed.effects import RandomEffects, singular_notes
 from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_predictor
 from linreg.kinds.mixed.generalized import refusals
 from linreg.kinds.mixed.generalized.problem import IntegratedLikelihood
+from linreg.kinds.mixed.profile import Surface
 from linreg.kinds.mixed.terms import checked_terms, require_random_terms
 from linreg.storage.values import number
 from linreg.threads import one_thread
@@ -52,6 +53,31 @@ class GeneralizedMixedFit(MixedFit):
         """The criterion of these rows, and the parameters at its optimum."""
         problem = IntegratedLikelihood(self.data, self.terms, self.family, self.nAGQ)
         return problem, _parameters_near(self, self.data, problem, widening=0.0)
+
+    def surface(self) -> Surface:
+        problem, optimum = self.problem()
+        last = problem.at(optimum)
+
+        def deviance(x: Floats) -> tuple[float, Floats]:
+            nonlocal last  # whose modes are the next start
+            if (point := last.moved(x)).value == np.inf:
+                return np.inf, np.zeros_like(x)
+            last = point
+            return 2 * point.value, 2 * point.gradient
+
+        return Surface(
+            deviance, optimum, np.zeros(len(self.names)), problem.basis, problem.inverses
+        )
+
+    def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:
+        if not self.family.is_binomial:
+            return random.poisson(weights * means.clip(0)) / weights
+        if not np.allclose(weights, trials := weights.round()):
+            raise LinregError(
+                "Binomial responses can be drawn only for whole numbers of trials, and these "
+                "weights are not whole. Use confint(), which draws none."
+            )
+        return random.binomial(trials.astype(int), means.clip(0, 1)) / trials
 
     def row_values(self) -> Callable[[ModelMatrix], RowValues]:
         def values(matrix: ModelMatrix) -> RowValues:

@@ -1,6 +1,6 @@
 """Fit a linear mixed model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -30,6 +30,8 @@ from linreg.kinds.mixed.linear.problem import Problem, problem_of
 from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows, upper_triangle
 from linreg.kinds.mixed.linear.search import FLAT, Point, optimum, scaled_eigen
 from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.linear.surface import surface_around
+from linreg.kinds.mixed.profile import Surface
 from linreg.kinds.mixed.terms import checked_terms, require_random_terms
 from linreg.solve.triangle import Triangle
 from linreg.sources.memory import Memory
@@ -72,11 +74,16 @@ class LinearMixedFit(MixedFit):
         problem = _read_problem(self.data)[2]
         return Point(Solution(problem, self._relative_roots(problem), self.REML))
 
-    def solution_at(self, relative: Sequence[Floats], restricted: bool = False) -> Solution:
-        """At other variances: for each of `terms`, a root of its covariance over sigma^2."""
-        problem, given = self.point.solution.problem, dict(zip(self.terms, relative, strict=True))
-        roots = [_square(own.spread[: own.width] @ given[own.term]) for own in problem.terms]
-        return Solution(problem, roots, restricted)
+    def surface(self) -> Surface:
+        return surface_around(self.point.solution, self.terms, self._placing.T)
+
+    def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:
+        return random.normal(means, self.estimates.scale / np.sqrt(weights))
+
+    @property
+    def _placing(self) -> Floats:
+        """A row for each column that is not aliased, with a 1 at its place among all."""
+        return np.delete(np.eye(len(self.names)), self.aliased, axis=0)
 
     def _relative_roots(self, problem: Problem) -> list[Floats]:
         roots = {own.term.part: own.root / self.estimates.scale for own in self.effects}
@@ -102,8 +109,7 @@ class LinearMixedFit(MixedFit):
         return super().foot | {"REML": self.REML}
 
     def loglik_without_effects(self) -> float:
-        zeros = [np.zeros((term.width,) * 2) for term in self.terms]
-        return -self.solution_at(zeros, self.REML).criterion / 2
+        return -self.point.at([0 * root for root in self.point.solution.roots]).criterion / 2
 
     @cached_property
     def _by_other_criterion(self) -> "LinearMixedFit":
@@ -142,9 +148,8 @@ class LinearMixedFit(MixedFit):
     def loadings(self, with_fixed: bool) -> Iterator[Loadings]:
         solution = self.point.solution
         order = [own.term for own in solution.problem.terms]
-        kept = np.delete(np.eye(len(self.names)), self.aliased, axis=0)
         for fixed, by_term in solution.loadings(with_fixed):
-            yield fixed @ kept, [by_term[order.index(term)] for term in self.terms]
+            yield fixed @ self._placing, [by_term[order.index(term)] for term in self.terms]
 
     def written(self) -> dict[str, Any]:
         rule, root = self.adjustment

@@ -65,8 +65,8 @@ def test_an_aliased_random_column_adds_nothing():
 
 
 def test_a_refit_to_another_response_reaches_its_optimum():
-    found = glmer("yes ~ x + (x | g)", ROWS, "binomial")._fit.refit_to(1.0 * (ROWS["k"] > 2).values)
-    assert found.loglik == pytest.approx(glmer("I(k > 2) ~ x + (x | g)", ROWS, "binomial").loglik)
+    start, cold = (glmer(f"{y} ~ x + (x | g)", ROWS, "binomial")._fit for y in ("yes", "I(k > 2)"))
+    assert start.refit(cold.data, start).loglik == pytest.approx(cold.loglik)
 
 
 def test_the_icc_does_not_depend_on_the_centring_of_a_slope():
