@@ -19,6 +19,7 @@ from linreg.fitting.residuals import residuals_of
 from linreg.formula.syntax import wrapped
 from linreg.habits import Hinting
 from linreg.inference.coefficients import coefficient_table, covariance_note
+from linreg.inference.combinations import combine
 from linreg.inference.distributions import f_tail, ratio
 from linreg.labels import level_label
 from linreg.report import layouts
@@ -60,7 +61,7 @@ class Summary(Detached, Hinting, Generic[SomeFit]):
         yield from remarks(fit)
 
     def _coefficient_parts(self) -> list[Part]:
-        return layouts.coefficient_parts(coefficient_table(self._fit, with_aliased=True))
+        return layouts.coefficient_parts(combine(self._fit.estimates).tests(), self._fit.names)
 
 
 class LinearSummary(Summary[LinearFit]):

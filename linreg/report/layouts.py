@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from linreg.arrays import column_at
+from linreg.arrays import Floats
 from linreg.report.numbers import (
     format_number,
     format_p_value,
@@ -19,6 +19,7 @@ from linreg.report.table import Table, Vector
 
 DIGITS = 4
 MAX_DF_TO_LIST_RESIDUALS = 5
+QUARTILES = pd.Index(["Min", "1Q", "Median", "3Q", "Max"], dtype=object)
 
 
 def htest_parts(
@@ -53,12 +54,12 @@ def estimate_parts(values: ArrayLike, names: pd.Index) -> list[Part]:
     return ["Coefficients:", Vector.of(values, names, digits=DIGITS, gap=2, whole=True)]
 
 
-def coefficient_parts(coefficients: pd.DataFrame) -> list[Part]:
-    if not len(coefficients):
+def coefficient_parts(columns: dict[str, Floats], names: pd.Index) -> list[Part]:
+    if names.empty:
         return ["No Coefficients"]
-    aliased = np.count_nonzero(np.isnan(column_at(coefficients, 0)))
+    aliased = np.count_nonzero(np.isnan(columns["Estimate"]))
     remark = f" ({aliased} not defined because of singularities)" if aliased else ""
-    table = Table.of(coefficients.values, *coefficients.axes, style="coefficients")
+    table = Table.of(np.array(list(columns.values())).T, names, list(columns), style="coefficients")
     return [f"Coefficients:{remark}", table]
 
 
@@ -71,11 +72,14 @@ def residual_part(residuals: pd.Series | None, df_residual: int) -> Part:
     values = residuals.to_numpy(float)
     if df_residual <= MAX_DF_TO_LIST_RESIDUALS:
         return Vector.of(values, residuals.index, digits=DIGITS, whole=True)
-    return Vector.of(quartiles(values), ["Min", "1Q", "Median", "3Q", "Max"], digits=DIGITS)
+    return Vector.of(np.array(quartiles(values)), QUARTILES, digits=DIGITS)
 
 
 def quartiles(residuals: ArrayLike) -> list[float]:
-    return zap_small(np.quantile(np.asarray(residuals), [0, 0.25, 0.5, 0.75, 1]), DIGITS + 1)
+    """R's default, type 7 of Hyndman and Fan (1996), which interpolates linearly."""
+    ordered = np.sort(np.asarray(residuals))
+    ranks = [(len(ordered) - 1) * quarter / 4 for quarter in range(5)]
+    return zap_small(np.interp(ranks, np.arange(len(ordered)), ordered), DIGITS + 1)
 
 
 def missing_note(n_missing: int) -> str:

@@ -38,14 +38,14 @@ def sparse(table: pd.DataFrame, digits: int = 7) -> Grid:
 
 def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
     """An analysis of variance or deviance, with blanks for what is missing."""
-    numbers, p_values = _split(table)
+    numbers, p_values = _split(table, names := labels_of(table.columns))
     cells = {
-        j: format_column(_anova_values(label(table.columns[j]), values, digits), digits)
+        j: format_column(_anova_values(names[j], values, digits), digits)
         for j, values in numbers.items()
     }
     grid = _with_p_values(table, cells, p_values, digits, nan="NA")
     for j, values in (numbers | p_values).items():
-        undefined = _undefined(table, label(table.columns[j]))
+        undefined = _undefined(table, names[j])
         for i in np.flatnonzero(np.isnan(values)):
             grid.columns[j][i] = "NaN" if undefined[i] else ""
     return grid
@@ -53,8 +53,7 @@ def anova(table: pd.DataFrame, digits: int = 5) -> Grid:
 
 def coefficients(table: pd.DataFrame, digits: int = 4) -> Grid:
     """Estimates and standard errors in one common format, then the statistic and its p-value."""
-    numbers, p_values = _split(table)
-    names = labels_of(table.columns)
+    numbers, p_values = _split(table, names := labels_of(table.columns))
     paired = [j for j in numbers if names[j] in ("Estimate", "Std. Error")]
     cells = {
         j: format_column(_rounded(values, _test_digits(digits)), digits, nan="NaN")
@@ -111,11 +110,11 @@ def _grid(table: pd.DataFrame, cells: Cells, digits: int, codes: list[str] | Non
     return Grid(labels_of(table.index), names, columns, codes or [])
 
 
-def _split(table: pd.DataFrame) -> tuple[Numbers, Numbers]:
+def _split(table: pd.DataFrame, names: list[str]) -> tuple[Numbers, Numbers]:
     """The numeric columns: those that are not p-values, and those that are."""
     numbers: Numbers = {}
     p_values: Numbers = {}
-    for j, name in enumerate(labels_of(table.columns)):
+    for j, name in enumerate(names):
         if (column := column_at(table, j)).dtype.kind in "fiu":
             kind = p_values if name.startswith(("Pr(", "P(", "p-value")) else numbers
             kind[j] = _doubles(column)

@@ -54,7 +54,7 @@ class NumericSample:
                 [(x, range_of(x) if ends is None else ends) for x, ends in used]
             )
             values = np.array([x[picks] for x, _ in used], dtype=float)
-        subtotals = tuple(_subtotals_problem(columns, rows, end, whole) for end in _FROM_ENDS)
+        subtotals = _subtotal_problems(columns, rows, whole)
         return cls(tuple(columns), values, (index[0], index[-1]), len(index), sums, subtotals)
 
     def __add__(self, other: "NumericSample") -> "NumericSample":
@@ -135,24 +135,25 @@ def _sums(names: tuple[str, ...], chunk: Chunk) -> Floats:
     )
 
 
-def _subtotals_problem(columns: dict[str, Array], rows: Rows, end: slice, whole: bool) -> str:
+def _subtotal_problems(columns: dict[str, Array], rows: Rows, whole: bool) -> tuple[str, ...]:
     """Incomplete rows count in the sums. A chunk that is not the `whole` table may cut a group."""
     if rows.selected is not None:
-        return ""
-    names = list(columns)[:MAX_SEARCHED_COLUMNS]
-    values = np.array([columns[name][end] for name in names], dtype=float)
+        return "", ""
+    names, problems = list(columns)[:MAX_SEARCHED_COLUMNS], ["", ""]
+    values = np.array([[columns[name][end] for name in names] for end in _FROM_ENDS], dtype=float)
     if not rows.are_all:
         values[np.isnan(values)] = 0
-    n_rows = values.shape[1]
+    n_rows = values.shape[-1]
     left_over = totals.MAX_BETWEEN if whole and n_rows < MAX_SEARCHED_ROWS else n_rows // 2
-    found, shown_by = totals.subtotals_in(values, names, left_over)
-    if not (found := [row for row in found if rows.complete is None or rows.complete[end][row]]):
-        return ""
-    return (
-        f"The rows {listed(rows.labels[end][found].tolist())} are subtotals: each is the total of "
-        f"the rows beside it in {listed(shown_by)}. Leave out every row of totals. If they are "
-        "observations, pass subset='TRUE'."
-    )
+    for side, (found, shown_by) in totals.subtotals_in(values, names, left_over).items():
+        end = _FROM_ENDS[side]
+        if found := [row for row in found if rows.complete is None or rows.complete[end][row]]:
+            problems[side] = (
+                f"The rows {listed(rows.labels[end][found].tolist())} are subtotals: each is the "
+                f"total of the rows beside it in {listed(shown_by)}. Leave out every row of "
+                "totals. If they are observations, pass subset='TRUE'."
+            )
+    return tuple(problems)
 
 
 def _mentions(expression: Node, name: str, code: float) -> bool:

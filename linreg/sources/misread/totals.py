@@ -34,20 +34,26 @@ def grand_total_in(
 
 
 @np.errstate(all="ignore")
-def subtotals_in(values: Floats, names: list[str], left_over: int) -> tuple[list[int], list[str]]:
-    """The positions of the subtotals, and the columns that show them.
+def subtotals_in(
+    values: Floats, names: list[str], left_over: int
+) -> dict[int, tuple[list[int], list[str]]]:
+    """For each reading that has subtotals: their positions, and the columns that show them.
 
-    `values` has a row for each name. Up to `left_over` rows of data may follow the last subtotal.
+    `values` has a row for each name, in each reading: from the top, and from the bottom. Up to
+    `left_over` rows of data may follow the last subtotal.
     """
-    start = 2 * np.array_equal(values[:, :1], values[:, 1:2])  # a group of one row shows nothing
-    for column in values[_closes_group(values[:, start:]).any(axis=1)]:
-        if (groups := _groups(column)) and len(column) - groups[-1].stop <= left_over:
-            chances = {
-                name: _chance_of_groups(x, groups) for name, x in zip(names, values, strict=True)
-            }
+    found, searched = {}, values.copy()
+    for own in searched:
+        if own[:, :1].tolist() == own[:, 1:2].tolist():
+            own[:, :2] = 0  # a group of one row shows nothing
+    for side, j in zip(*_closes_group(searched).any(axis=-1).nonzero(), strict=True):
+        groups = [] if side in found else _groups(values[side, j])
+        if groups and values.shape[-1] - groups[-1].stop <= left_over:
+            columns = zip(names, values[side], strict=True)
+            chances = {name: _chance_of_groups(x, groups) for name, x in columns}
             if shown_by := _convincing(chances, MAX_CHANCE / 10):  # the groups were searched for
-                return [group.stop - 1 for group in groups], shown_by
-    return [], []
+                found[side] = [group.stop - 1 for group in groups], shown_by
+    return found
 
 
 def _convincing(chances: dict[str, float], limit: float) -> list[str]:
