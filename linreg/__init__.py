@@ -22,6 +22,7 @@ from linreg.kinds.classes.discriminants.model import (
     qda,
     tables,
 )
+from linreg.kinds.classes.regressions.model import brant_test, multinom, polr, zeta
 from linreg.kinds.components.model import loadings, pcr, plsr, scores
 from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
 from linreg.kinds.experiments.responses_model import MultivariateModel
@@ -129,6 +130,7 @@ __all__ = [
     "boot",
     "boxcox",
     "bptest",
+    "brant_test",
     "coef",
     "compare",
     "confint",
@@ -178,6 +180,7 @@ __all__ = [
     "manova",
     "means",
     "model_matrix",
+    "multinom",
     "naive_bayes",
     "ncv_test",
     "nobs",
@@ -187,6 +190,7 @@ __all__ = [
     "pcr",
     "plot",
     "plsr",
+    "polr",
     "predict",
     "prior",
     "qda",
@@ -220,6 +224,7 @@ __all__ = [
     "var_corr",
     "vcov",
     "vif",
+    "zeta",
 ]
 make_errors_brief(globals())
 

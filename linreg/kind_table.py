@@ -21,6 +21,8 @@ KINDS = {
     "lda": "linreg.kinds.classes.discriminants.model:LdaModel",
     "qda": "linreg.kinds.classes.discriminants.model:QdaModel",
     "naive_bayes": "linreg.kinds.classes.discriminants.model:NaiveBayesModel",
+    "multinom": "linreg.kinds.classes.regressions.model:MultinomialModel",
+    "polr": "linreg.kinds.classes.regressions.model:OrdinalModel",
     "pcr": "linreg.kinds.components.model:ComponentModel",
     "plsr": "linreg.kinds.components.model:ComponentModel",
     "smooth_spline": "linreg.kinds.smooths.scatter.model:SplineModel",

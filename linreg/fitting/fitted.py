@@ -56,8 +56,13 @@ class ClassLink(Protocol):
     """From several linear predictors to a probability for each class, as in multinom and polr.
 
     Each predictor is the model matrix times coefficients of its own, plus the offset. The fit's
-    `column_estimates` has them all, one predictor after another.
+    `column_estimates` has them all, one predictor after another. With a link, a fit
+    `predicts_classes`, and its means, slopes and effects are those of the probabilities.
     """
+
+    @property
+    def name(self) -> str:
+        """As `regtable` shows a family and link."""
 
     @property
     def classes(self) -> tuple[Any, ...]: ...
@@ -69,7 +74,6 @@ class ClassLink(Protocol):
 class Fitted(Predictive):
     estimates: Estimates
     sandwich: Sandwich | None = None  # if the covariance of `estimates` is a robust one
-    class_link: ClassLink | None = None  # if it predicts classes, and not one mean
     depends_on_scale = False
     # Whether a new response is its mean plus normal noise, of the estimates' `scale`.
     has_prediction_intervals: ClassVar[bool] = False
@@ -77,6 +81,14 @@ class Fitted(Predictive):
     @abstractmethod
     def refit(self, data: Specification | ModelData) -> Self:
         """The same kind of model on other rows or columns, with no warnings and no sandwich."""
+
+    @property
+    def class_link(self) -> ClassLink | None:
+        return None
+
+    @property
+    def predicts_classes(self) -> bool:
+        return self.class_link is not None
 
     def predictor(self) -> Predictor:
         return partial(_means, self.point_estimates)

@@ -50,9 +50,6 @@ class Predictive(ABC):
     notes: tuple[str, ...] = ()  # what is wrong with it: warned of once, and on every printout
     # Distances and penalties change when a column is rescaled. A regression's predictions do not.
     depends_on_scale: ClassVar[bool] = True
-    # If so, the responses are the classes' codes from 0, and `predictor` gives each row a
-    # probability for every class, also one that a fold's training rows lack.
-    predicts_classes: ClassVar[bool] = False
 
     @abstractmethod
     def refit(self, data: ModelData) -> Self:
@@ -61,6 +58,11 @@ class Predictive(ABC):
     @abstractmethod
     def predictor(self) -> Predictor:
         """It may be sent to Dask's workers."""
+
+    @property
+    def predicts_classes(self) -> bool:
+        """If so, y has the classes' codes from 0, and `predictor` a probability for every class."""
+        return False
 
     @property
     def family(self) -> Family:

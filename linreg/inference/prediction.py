@@ -1,7 +1,6 @@
 """Predictions, with their standard errors and intervals."""
 
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,7 +10,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, fraction, one_of, warn
 from linreg.fitting.estimates import Estimates, PointEstimates
-from linreg.fitting.fitted import ClassLink, Fitted
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.links import LINKS
 from linreg.inference.combinations import combine
@@ -39,14 +38,6 @@ def predictions(
         if back_transform:
             raise LinregError("Terms add up only on the model's scale. Leave out back_transform.")
         return term_predictions(fit, newdata, interval, fraction("level", level), bool(se_fit))
-    if fit.class_link is not None:
-        if se_fit or interval != "none" or back_transform:
-            raise LinregError(
-                "A model of classes predicts probabilities alone. For their standard errors and "
-                "intervals, use emmeans() or avg_predictions()."
-            )
-        probabilities = partial(_probabilities, fit.point_estimates, fit.class_link)
-        return fit.data.predicted(newdata, probabilities, list(fit.class_link.classes))
     on_response = scale == "response" or bool(back_transform)
     if interval == "prediction":
         check_prediction_interval(fit, newdata, weights)
@@ -133,13 +124,6 @@ class MeansWithErrors:
             return errors
         variances = (errors / sigma) ** 2 + 1 / weights
         return sigma * variances**0.5
-
-
-def _probabilities(estimates: PointEstimates, link: ClassLink, matrix: ModelMatrix) -> Floats:
-    blocks = estimates.coefficients.reshape(-1, len(matrix.design.names))
-    offset = 0.0 if matrix.frame.offset is None else matrix.frame.offset
-    eta = np.array([matrix.times(block) + offset for block in blocks])
-    return np.column_stack([link.probability(eta, k)[0] for k in range(len(link.classes))])
 
 
 def warn_if_not_estimable(estimates: PointEstimates, eta: Floats) -> None:

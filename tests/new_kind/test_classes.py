@@ -92,11 +92,7 @@ def test_the_effect_plot_has_a_line_for_each_class(fit):
     assert_allclose(sum(line.get_ydata() for line in panels[0].lines), 1)
 
 
-def test_predictions_are_probabilities(fit):
-    table = fit.predict(ROWS)
-    assert list(table) == ["low", "mid", "high"]
-    assert_allclose(table.iloc[3], mean_probabilities(B, ROWS.iloc[[3]]))
-    with pytest.raises(LinregError, match="emmeans"):
-        fit.predict(ROWS, interval="confidence")
+def test_a_link_makes_it_a_classifier(fit):
+    assert fit._fit.predicts_classes
     with pytest.raises(LinregError, match="effects"):
         fit.plot("terms")

@@ -138,7 +138,8 @@ def _require_two_outcomes(response: Variable, frame: Frame) -> None:
         raise LinregError(
             f"A binomial response needs two levels, but {response.label} has "
             f"{len(response.levels)}: {listed(map(repr, response.levels))}. Name the event, as in "
-            f"I({response.label} == {response.levels[-1]!r}) ~ ..."
+            f"I({response.label} == {response.levels[-1]!r}) ~ ... To model all the classes, use "
+            "multinom(), or polr() if they have an order."
         )
     if frame.y.ndim > 1:
         raise LinregError(

@@ -5,6 +5,8 @@ Ripley 2002, section 8.4). It is nearly linear in the distance moved, so a secan
 it reaches the cutoff in two or three fits.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ GROWTH = 3  # of the distance in one step, at most
 MAX_STRIDES = 100  # under separation, a profile that is still low this many strides out is flat
 
 
-class _Point(NamedTuple):
+class ProfilePoint(NamedTuple):
     distance: float
     height: float
     coefficients: Floats
@@ -42,23 +44,35 @@ class Profiled(NamedTuple):
 
 
 def profile_bound(fit: Profiled, j: int, side: int, cutoff: float) -> float:
-    """Coefficient j's lower (`side` -1) or upper (1) bound.
+    root, best = fit.scale * fit.result.solution.padded_inverse, fit.result.coefficients
+    return followed(partial(_point, fit, j), best, root, fit.separated, j, side, cutoff)
+
+
+def followed(
+    best_near: Callable[[float, Floats], ProfilePoint | None],
+    best: Floats,
+    root: Floats,
+    separated: bool,
+    j: int,
+    side: int,
+    cutoff: float,
+) -> float:
+    """Coefficient j's lower (`side` -1) or upper (1) bound, in any model with a likelihood.
 
     It is infinite if the profile stays flat, and NaN if the means leave their range before it.
     """
-    root, best = fit.scale * fit.result.solution.padded_inverse, fit.result.coefficients
     error = float(norms(root[j], axis=0))
     if not error > 0:
         return best[j] if error == 0 else np.nan
     trace = side * (root @ (root[j] / error)) / error  # how the others follow coefficient j
     distance, farthest = cutoff * error, np.inf
-    if fit.separated:  # the standard error is no guide
+    if separated:  # the standard error is no guide
         stride = max(abs(best[j]), 1e-3 * error)
         distance, farthest = min(distance, stride / 2), MAX_STRIDES * stride
-    inner = last = _Point(0.0, 0.0, best)
+    inner = last = ProfilePoint(0.0, 0.0, best)
     outer = np.inf
     for _ in range(MAX_STEPS):
-        point = _point(fit, j, distance, inner.coefficients + (distance - inner.distance) * trace)
+        point = best_near(distance, inner.coefficients + (distance - inner.distance) * trace)
         if point is None:
             distance = (inner.distance + distance) / 2
             continue
@@ -78,7 +92,7 @@ def profile_bound(fit: Profiled, j: int, side: int, cutoff: float) -> float:
     return np.nan
 
 
-def _crossing(first: _Point, second: _Point, cutoff: float) -> float:
+def _crossing(first: ProfilePoint, second: ProfilePoint, cutoff: float) -> float:
     """The distance at which the line through two points rises to the cutoff."""
     run, rise = second.distance - first.distance, second.height - first.height
     return second.distance + (cutoff - second.height) * run / rise if run * rise > 0 else np.inf
@@ -90,7 +104,7 @@ def _next_distance(crossing: float, inner: float, outer: float) -> float:
     return crossing if inner < crossing < outer else (inner + outer) / 2
 
 
-def _point(fit: Profiled, j: int, distance: float, guess: Floats) -> _Point | None:
+def _point(fit: Profiled, j: int, distance: float, guess: Floats) -> ProfilePoint | None:
     """The best fit with coefficient j as in `guess`; None if none is found."""
     if fit.can_guide:
         root = fit.result.solution.padded_inverse
@@ -103,7 +117,7 @@ def _point(fit: Profiled, j: int, distance: float, guess: Floats) -> _Point | No
             lambda d: d.knows_change_from(fit.result.deviance),
         )
         if descent.finished:
-            return _Point(distance, _height(fit, descent.estimate), descent.coefficients)
+            return ProfilePoint(distance, _height(fit, descent.estimate), descent.coefficients)
     kept = fit.result.solution.kept
     pinned, found = Pinned(j, guess[j], kept[kept != j]), []
     for start in _starts(fit, j, guess):
@@ -119,7 +133,7 @@ def _point(fit: Profiled, j: int, distance: float, guess: Floats) -> _Point | No
     if not found:
         return None
     result = min(found, key=lambda result: result.deviance)
-    return _Point(distance, _height(fit, result.deviance), result.coefficients)
+    return ProfilePoint(distance, _height(fit, result.deviance), result.coefficients)
 
 
 def _height(fit: Profiled, deviance: float) -> float:

@@ -213,6 +213,8 @@ def _has_columns_of(large: LikelihoodFit, small: LikelihoodFit) -> bool:
 
 def _wald_between(small: LikelihoodFit, large: LikelihoodFit) -> float:
     """For the hypothesis that the small model suffices, by the large one's covariance."""
+    # Each class's linear predictor is restricted, unless they all share their slopes.
+    n_own = len(large.keys["term"]) // len(large.design.names) if len(large.keys) > 1 else 1
     estimates, small, large = large.column_estimates, _as_regression(small), _as_regression(large)
     triangle = _beside(small, large, small.solution.padded_inverse)
     rank, kept = large.rank, large.design.first + large.solution.kept
@@ -223,7 +225,9 @@ def _wald_between(small: LikelihoodFit, large: LikelihoodFit) -> float:
     # The restrictions are the directions at right angles to that span, whatever the units.
     factor = large.solution.factor[:-1, :-1]
     rows = np.linalg.qr(factor @ span, mode="complete").Q[:, small.rank :].T @ factor
-    return wald(estimates, large.solution.padded(rows.T).T, rows @ shift)
+    each = np.eye(n_own, len(estimates.coefficients) // len(large.assign))
+    L = np.kron(each, large.solution.padded(rows.T).T)
+    return wald(estimates, L, np.tile(rows @ shift, n_own))
 
 
 def _random_combination(fit: Fit) -> tuple[Floats, float]:

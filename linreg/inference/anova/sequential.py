@@ -47,7 +47,8 @@ def deviance_table(fit: LikelihoodFit, test: str | None) -> Table:
     deviances, ranks = np.array(models).T
     df = np.diff(ranks, prepend=np.nan)
     drops = np.where(df == 0, 0.0, -np.diff(deviances, prepend=np.nan)).clip(0)
-    columns = {"Df": df, "Deviance": drops, "Resid. Df": fit.nobs - ranks, "Resid. Dev": deviances}
+    left = fit.df_residual + fit.rank - ranks
+    columns = {"Df": df, "Deviance": drops, "Resid. Df": left, "Resid. Dev": deviances}
     if test == "Rao":
         nested = [fit.data.only(range(-1, i)) for i in range(len(df))]
         scores = [score_after_refit(fit, small, large) for small, large in pairwise(nested)]

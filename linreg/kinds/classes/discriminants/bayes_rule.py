@@ -14,7 +14,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor
 from linreg.errors import LinregError, listed
 from linreg.fitting.predictive import Predictive
-from linreg.kinds.classes.discriminants.responses import class_names
+from linreg.kinds.classes.responses import class_names
 from linreg.labels import level_label
 
 LEAST_SAVED_ROWS = 3  # the mean and variance of fewer give their values away

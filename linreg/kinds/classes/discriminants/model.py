@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError, listed, one_of, whole_number
+from linreg.errors import LinregError, listed, whole_number
 from linreg.expressions.caller import Caller
-from linreg.kinds.classes.discriminants.responses import class_names, classes_of, column_names
-from linreg.models.base import Model, Undefined
+from linreg.kinds.classes.model import ClassifierModel
+from linreg.kinds.classes.responses import class_names, column_names
+from linreg.models.base import Undefined
 from linreg.models.functions import as_function
 from linreg.random_stream import RandomStream, Seed
-from linreg.report.escaping import EscapingSeries
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
@@ -22,17 +22,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from linreg.models.classification import Confusion, Roc
-
 _FOLDER = "linreg.kinds.classes.discriminants"
 _ROWS = ("data", "subset", "na_action")
 
 
-class RuleModel(Model):
-    """A rule that gives each row a probability for every class."""
+class RuleModel(ClassifierModel):
+    """A classifier with no standard errors."""
 
     __slots__ = ()
-    _TYPES: ClassVar[tuple[str, ...]] = ("class", "prob")
     _OPTIONS: ClassVar[tuple[str, ...]] = (*_ROWS, "weights", "contrasts")
 
     @classmethod
@@ -42,55 +39,6 @@ class RuleModel(Model):
     def _arguments(self) -> dict[str, Any]:
         """Its own, as `_of` takes them."""
         raise NotImplementedError
-
-    def predict(self, newdata: Any = None, type: str = "class") -> Any:
-        """The likeliest class of each row; missing where a predictor is.
-
-        type: or "prob", a column for each class; or for `lda`, "x", the discriminant scores.
-
-        >>> lda("default ~ balance", Default).predict({"balance": [500, 2500]}).tolist()
-        ['No', 'Yes']
-        """
-        fit, design = self._fit, self._data.design
-        if one_of("type", type, self._TYPES) == "x":
-            return self._data.predicted(newdata, fit.scorer(), _axes(len(fit.separations)))
-        chances = self._data.predicted(newdata, fit.predictor(), class_names(design))
-        if type == "prob":
-            return chances
-        levels = classes_of(design).levels
-        if isinstance(chances, pd.DataFrame):
-            return _likeliest(chances, levels)
-        like = _likeliest(chances._meta, levels)
-        return chances.map_partitions(_likeliest, levels, meta=like)
-
-    def fitted(self) -> pd.DataFrame:
-        """The probability of each class, on the fitted rows.
-
-        >>> qda("default ~ balance", Default).fitted().shape
-        (10000, 2)
-        """
-        return self.predict(type="prob")
-
-    def confusion(self, newdata: Any = None, threshold: float | None = None) -> "Confusion":
-        """Predicted against true classes. The second of two is predicted above `threshold`.
-
-        >>> lda("default ~ balance + student", Default).confusion(threshold=0.2).to_numpy()
-        array([[9432,  138],
-               [ 235,  195]])
-        """
-        from linreg.models.classification import Confusion
-
-        return Confusion.of_fit(self._fit, newdata, threshold)
-
-    def roc(self, newdata: Any = None) -> "Roc":
-        """The ROC curve of two classes, with the area under it in `auc`.
-
-        >>> round(lda("default ~ balance + student", Default).roc().auc, 2)
-        0.95
-        """
-        from linreg.models.classification import Roc
-
-        return Roc.of_fit(self._fit, newdata)
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Refit with a changed formula, or with other arguments.
@@ -201,13 +149,12 @@ class LdaModel(NormalModel):
         Lag1 -0.6420190
         Lag2 -0.5135293
         """
-        scaling = self._fit.scaling.copy()
-        return Table.of(scaling, column_names(self._data.design), _axes(scaling.shape[1]))
+        return Table.of(self._fit.scaling.copy(), column_names(self._data.design), self._fit.axes)
 
     def _discriminants(self) -> list[Part]:
         parts: list[Part] = ["", "Coefficients of linear discriminants:", self.coef()]
         if len(squares := self._fit.separations**2) > 1:
-            shares = Vector.of((squares / squares.sum()).round(4), _axes(len(squares)))
+            shares = Vector.of((squares / squares.sum()).round(4), self._fit.axes)
             parts += ["", "Proportion of trace:", shares]
         return parts
 
@@ -430,17 +377,6 @@ covariances = as_function("covariances", QdaModel)
 means = as_function("means", NormalModel)
 prior = as_function("prior", BayesModel)
 tables = as_function("tables", NaiveBayesModel)
-
-
-def _axes(count: int) -> list[str]:
-    return [f"LD{number}" for number in range(1, count + 1)]
-
-
-def _likeliest(chances: pd.DataFrame, levels: tuple[Any, ...]) -> pd.Series:
-    values = chances.to_numpy()
-    codes = values.argmax(axis=1)
-    codes[pd.isna(values[:, 0])] = -1
-    return EscapingSeries(pd.Categorical.from_codes(codes, pd.Index(levels)), chances.index)
 
 
 def _under_y(table: Table) -> Table:

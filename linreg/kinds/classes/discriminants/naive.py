@@ -14,7 +14,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.predictive import Predictor
 from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior
-from linreg.kinds.classes.discriminants.responses import class_names, read_classes, require_classes
+from linreg.kinds.classes.responses import class_names, read_classes, require_classes
 
 # The log of a probability of zero. Being finite, it leaves a row that every class rules out to
 # the classes that do so the fewest times, as a vanishing `laplace` would.

@@ -19,7 +19,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.fitting.predictive import Predictor, linear_means
 from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior, prior_of
-from linreg.kinds.classes.discriminants.responses import (
+from linreg.kinds.classes.responses import (
     class_names,
     column_names,
     read_classes,
@@ -42,6 +42,10 @@ class LinearDiscriminants(BayesFit):
 
     def refit(self, data: ModelData) -> "LinearDiscriminants":
         return fit_lda(data, self.given_prior)
+
+    @property
+    def axes(self) -> list[str]:
+        return [f"LD{number}" for number in range(1, len(self.separations) + 1)]
 
     def scorer(self) -> Predictor:
         return partial(linear_means, np.vstack([-self._centre @ self.scaling, self.scaling]))

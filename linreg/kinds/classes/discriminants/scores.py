@@ -18,7 +18,7 @@ def scores(request: PlotRequest) -> list[Panel]:
     """The first two against each other, or any two that are named. One alone gives histograms."""
     fit, matrix = request.fit, request.matrix
     shares = fit.separations**2 / (fit.separations**2).sum()
-    names = [f"LD{number}" for number in range(1, len(shares) + 1)]
+    names = fit.axes
     chosen = [names.index(name) for name in request.chosen("discriminant", names, names[:2])]
     if len(chosen) > 2:
         raise LinregError("Name one or two discriminants, as in plot('scores', ['LD1', 'LD3']).")

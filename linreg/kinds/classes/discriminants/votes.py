@@ -10,7 +10,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.fitting.predictive import Predictive, Predictor
-from linreg.kinds.classes.discriminants.responses import class_names, read_classes, require_classes
+from linreg.kinds.classes.responses import class_names, read_classes, require_classes
 from linreg.kinds.neighbours import search
 from linreg.random_stream import RandomStream, Seed
 

@@ -1,5 +1,6 @@
 """Read a response as classes, be it text, a factor, true and false, or whole numbers."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -10,8 +11,10 @@ from linreg.design.model_data import ModelData, Work
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Numeric
-from linreg.errors import LinregError, held_warnings
+from linreg.errors import LinregError, held_warnings, listed
 from linreg.expressions.caller import NOBODY
+from linreg.formula.syntax import Call, walk
+from linreg.labels import sorted_levels
 from linreg.sources.source import Result
 
 
@@ -20,7 +23,12 @@ def read_classes(spec: Specification | ModelData, work: Work[Result]) -> tuple[M
     data, (is_whole, result) = read(spec, lambda matrix: _if_classes(matrix, work))
     if not isinstance(response := data.design.response, Numeric):
         return data, result
-    if not all(is_whole) or len(response.suffixes) > 1:
+    if len(response.suffixes) > 1:
+        raise LinregError(
+            f"The response must be one column of classes, and {response.label} has several. For "
+            "counts, make a row for each class with pandas' melt(), and pass them as weights=."
+        )
+    if not all(is_whole):
         raise LinregError(
             f"The response must be one column of classes, and {response.label} is a measurement. "
             "Use cut() to make classes of it, or factor() if each of its values is one."
@@ -40,11 +48,44 @@ def require_classes(data: ModelData, n_found: int, function: str) -> None:
         raise LinregError(f"{function} needs at least one predictor to tell the classes apart.")
     if data.spec.formula.offsets:
         raise LinregError(f"{function} has no linear predictor for an offset. Drop it.")
+    require_two_classes(data, n_found, function)
+
+
+def require_two_classes(data: ModelData, n_found: int, function: str) -> None:
     if n_found < 2:
         raise LinregError(
             f"{function} needs rows of two or more classes, and {data.spec.formula.response} has "
             "only one in the rows used."
         )
+
+
+def require_order(data: ModelData) -> None:
+    """Text falls into the alphabet's order, and so does a category that pandas infers from it."""
+    response, written = classes_of(data.design), data.spec.formula.response
+    levels = response.levels
+    if len(levels) < 3 or class_type(data.design).ordered or written is None:
+        return
+    if not all(isinstance(level, str) for level in levels):
+        return
+    calls = [node for node in walk(written) if isinstance(node, Call)]
+    if any(c.function == "cut" or (c.function == "factor" and c.children[1:]) for c in calls):
+        return
+    numbers = [float(found[0]) for level in levels if (found := re.match(r"-?\d+\.?\d*", level))]
+    is_numbered = len(numbers) == len(levels) and numbers == sorted(set(numbers))
+    if not is_numbered and levels in (sorted_levels(levels), tuple(sorted(levels))):
+        raise LinregError(
+            f"polr needs the order of the classes, and {written} has only the alphabet's: "
+            f"{listed(map(repr, levels))}. List them from the lowest up, as in "
+            f"ordered({written}, levels = c('low', 'middle', 'high')) ~ ..., or in "
+            "pd.Categorical(values, levels, ordered=True). If they have no order, use multinom()."
+        )
+
+
+def class_type(design: Design) -> pd.CategoricalDtype:
+    """Ordered if the response was, since pandas compares only categories of one type."""
+    response = classes_of(design)
+    is_ordered = response.contrast.scheme == "poly" or isinstance(response.levels[0], pd.Interval)
+    return pd.CategoricalDtype(pd.Index(response.levels), is_ordered)
 
 
 def classes_of(design: Design) -> Factor:

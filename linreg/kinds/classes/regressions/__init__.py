@@ -1,0 +1,1 @@
+"""Regressions of a class on predictors, by maximum likelihood: `multinom` and `polr`."""

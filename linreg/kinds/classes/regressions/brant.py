@@ -1,0 +1,74 @@
+"""Brant's (1990) test that the odds are proportional.
+
+A logistic regression of "above class k" is fitted at each threshold. If the odds are proportional,
+they all estimate the same slopes, and Wald's test compares them.
+"""
+
+from dataclasses import replace
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.errors import LinregError, listed
+from linreg.fitting.newton import Derivatives, maximize
+from linreg.inference.distributions import chi_squared_tail
+from linreg.kinds.classes.regressions.fit import Whitened, blocks_of
+from linreg.kinds.classes.regressions.multinomial import derivatives
+from linreg.kinds.classes.regressions.ordinal import OrdinalFit
+from linreg.report.table import Table
+
+
+def brant_table(fit: OrdinalFit) -> Table:
+    cuts = fit.names[fit.n_slopes :]
+    if fit.method != "logit" or len(cuts) < 2 or fit.rank == len(cuts):
+        raise LinregError("Brant's test needs the logit link, three classes and a predictor.")
+    if fit.sandwich is not None:
+        raise LinregError("Brant's test has no robust form. Run it on the fit before robust().")
+    rows = Whitened.of(fit.data, "polr")
+    width, fits = rows.basis.shape[1], []
+    for k, cut in enumerate(cuts):
+        fits.append(found := maximize(fit.data, partial(_above, k, rows.basis), np.zeros(width)))
+        if terms := rows.separating(found, rows.basis.dot):
+            raise LinregError(
+                f"Brant's test fits a logistic regression at each threshold, and at {cut} it is "
+                f"separated by {listed(terms)}. Merge rare levels or classes, or drop the term."
+            )
+    estimates = np.array([found.coefficients for found in fits])
+    bread = block_diag(*(found.root @ found.root.T for found in fits))
+    covariance = bread @ fit.data.reduce(partial(_score_products, rows.basis, estimates)) @ bread
+    kept = np.delete(np.arange(fit.n_slopes), fit.aliased)
+    gaps, tests = np.diff(np.eye(len(cuts)), axis=0), []
+    for slopes in [np.eye(width)[1:], *rows.basis[1 + kept, None]]:
+        L = np.kron(gaps, slopes)
+        differences = L @ estimates.ravel()
+        tests.append((differences @ np.linalg.solve(L @ covariance @ L.T, differences), len(L)))
+    statistics, df = np.array(tests).T
+    columns = {"Chisq": statistics, "Df": df, "Pr(>Chisq)": chi_squared_tail(statistics, df)}
+    heading = "Brant's test of proportional odds\n"
+    footer = "A small p-value says that a slope differs between thresholds, which multinom allows."
+    names = ["Omnibus", *fit.names[kept]]
+    return Table.of(columns, names, heading=heading, footer=footer, style="anova")
+
+
+def _above(k: int, basis: Floats, slopes: Floats, informed: bool, m: ModelMatrix) -> Derivatives:
+    binary = replace(m, frame=replace(m.frame, y=1.0 * (m.frame.y > k)))
+    return derivatives(basis, slopes, informed, binary)
+
+
+def _score_products(basis: Floats, estimates: Floats, matrix: ModelMatrix) -> Floats:
+    """The covariance of the regressions' scores. A row above a threshold is above all lower."""
+    count, width = estimates.shape
+    products = np.zeros((count, width, count, width))
+    for columns, _, _, weights, offset in blocks_of(matrix, basis, whiten=True):
+        above = expit(estimates @ columns + offset)
+        for low, high in combinations_with_replacement(range(count), 2):
+            products[low, :, high] += (
+                columns * (weights * above[high] * (1 - above[low])) @ columns.T
+            )
+            products[high, :, low] = products[low, :, high]
+    return products.reshape(count * width, -1)

@@ -1,0 +1,251 @@
+"""Cumulative link models (McCullagh 1980): P(y <= k) = F(zeta_k - x'b).
+
+The coefficients are b, and then the thresholds zeta, which take the place of the intercept.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from linreg.arrays import Floats, Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
+from linreg.design.specification import Specification
+from linreg.errors import one_of
+from linreg.expressions.caller import NOBODY
+from linreg.fitting.estimates import NullSpace
+from linreg.fitting.fitted import ProfileBound
+from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.profile import ProfilePoint, followed
+from linreg.fitting.newton import Derivatives, maximize, newton
+from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
+from linreg.kinds.classes.regressions.latent import LATENTS, REACH
+from linreg.kinds.classes.responses import class_names, classes_of, column_names, require_order
+
+PROFILE_TOLERANCE = 1e-5  # of the deviance, which the last step's promise then corrects
+
+
+@dataclass(frozen=True)
+class Cumulative:
+    """The k-th linear predictor is x'b - zeta_k."""
+
+    classes: tuple[Any, ...]
+    link: str
+
+    @property
+    def name(self) -> str:
+        return f"ordinal, {self.link}"
+
+    def probabilities(self, eta: Floats) -> Floats:
+        ends = _with_ends(-eta)
+        return LATENTS[self.link].between(ends[:-1], ends[1:])[0]
+
+    def probability(self, eta: Floats, position: int) -> tuple[Floats, Floats]:
+        p, at_lower, at_upper = LATENTS[self.link].between(*_with_ends(-eta)[position:][:2])
+        partials = np.zeros((len(eta) + 2, eta.shape[1]))
+        partials[position : position + 2] = at_lower, -at_upper
+        return p, partials[1:-1]
+
+
+def _with_ends(thresholds: Floats) -> Floats:
+    end = np.full((1, *thresholds.shape[1:]), np.inf)
+    return np.concatenate([-end, thresholds, end])
+
+
+@dataclass(frozen=True, eq=False)
+class OrdinalLikelihood:
+    """Of the slopes of the whitened columns, and the thresholds between the classes with rows."""
+
+    link: str
+    basis: Floats  # without the constant column
+    ranks: Integers  # of each class, among those with rows
+
+    @classmethod
+    def of(cls, rows: Whitened, link: str) -> Self:
+        return cls(link, rows.basis[:, 1:], np.cumsum(rows.counts > 0) - 1)
+
+    @property
+    def mapping(self) -> Floats:
+        """To the coefficients. The whitened columns are centred, which shifts every threshold."""
+        n_cuts, (n_columns, width) = self.ranks[-1], self.basis.shape
+        mapping = block_diag(self.basis[1:], np.eye(n_cuts)[self.ranks[:-1].clip(0, n_cuts - 1)])
+        mapping[n_columns - 1 :, :width] = -self.basis[0]
+        return mapping
+
+    def __call__(self, parameters: Floats, with_information: bool, m: ModelMatrix) -> Derivatives:
+        slopes, cuts = np.split(parameters, [width := self.basis.shape[1]])
+        latent, ends = LATENTS[self.link], _with_ends(cuts)
+        size = width + len(ends)
+        loglik, score, information = 0.0, np.zeros(size), np.zeros((size, size))
+        for columns, back, y, weights, offset in blocks_of(m, self.basis, with_information):
+            y, eta = self.ranks.take(y), back @ slopes @ columns + offset
+            lower, upper = ends.take(y) - eta, ends[1:].take(y) - eta
+            logs, down, up = latent.in_logs(lower, upper)
+            loglik += np.sum(weights * logs)
+            pull, push = weights * down, weights * up
+            score[:width] += columns @ (pull - push) @ back
+            score[width:] += _by_end(y, -pull, push, len(ends))
+            if not with_information:
+                continue
+            # Minus the second derivatives of a row's log-likelihood in its two ends.
+            of_lower = pull * (down - latent.decay(lower.clip(-REACH, REACH)))
+            of_upper, mixed = push * (up + latent.decay(upper.clip(-REACH, REACH))), -pull * up
+            crossed = _at_ends(y, of_lower + mixed, of_upper + mixed, len(ends))
+            information[:width, :width] += (columns * crossed.sum(axis=0)) @ columns.T
+            information[width:, :width] -= crossed @ columns.T
+            information[width:, width:] += np.diag(_by_end(y, of_lower, of_upper, len(ends)))
+            information[width:, width:] += np.diag(np.bincount(y, mixed, len(ends) - 1), -1)
+        finite = np.delete(np.arange(size), [width, -1])
+        lower_half = np.tril(information[np.ix_(finite, finite)])
+        return loglik, score[finite], lower_half + np.tril(lower_half, -1).T
+
+
+def _by_end(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
+    return np.bincount(y, at_lower, n_ends) + np.r_[0.0, np.bincount(y, at_upper, n_ends - 1)]
+
+
+def _at_ends(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
+    """A row for each end of a class, from minus infinity up, and a column for each row of data."""
+    table, rows = np.zeros((n_ends, len(y))), np.arange(len(y))
+    table[y, rows], table[y + 1, rows] = at_lower, at_upper
+    return table
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OrdinalFit(ClassFit):
+    function = "polr"
+
+    method: str  # the link
+
+    def refit(self, data: Specification | ModelData, start: Self | None = None) -> "OrdinalFit":
+        return fit_polr(data, self.method, is_new=start is None)
+
+    @property
+    def class_link(self) -> Cumulative:
+        return Cumulative(classes_of(self.design).levels, self.method)
+
+    @property
+    def kind(self) -> str:
+        return f"cumulative {self.method} model"
+
+    @property
+    def description(self) -> str:
+        return f"{self.spec.formula.text} (polr, {self.method})"
+
+    @property
+    def n_slopes(self) -> int:
+        return len(self.design.names) - 1
+
+    @property
+    def names(self) -> pd.Index:
+        thresholds = map("|".join, pairwise(class_names(self.design)))
+        return pd.Index([*column_names(self.design), *thresholds], dtype=str)
+
+    @property
+    def assign(self) -> Integers:
+        return np.r_[self.design.assign[1:], np.full(len(self.class_link.classes) - 1, -1)]
+
+    @property
+    def df_residual(self) -> int:
+        return round(self.n_cases) - self.rank
+
+    def to_columns(self, coefficients: Floats) -> Floats:
+        slopes, cuts = np.split(coefficients, [self.n_slopes])
+        return np.concatenate([part for cut in cuts for part in (-cut[None], slopes)])
+
+    def spread(self, null_space: NullSpace) -> NullSpace:
+        def of(rows: Floats) -> Floats:
+            return np.vstack([rows[1:], *[-rows[0]] * (len(self.class_link.classes) - 1)])
+
+        relations, inverse = of(null_space.relations), of(null_space.inverse)
+        return NullSpace(null_space.aliased - 1, relations, null_space.slack, inverse)
+
+    def scores(self) -> Callable[[ModelMatrix], Floats]:
+        return partial(
+            _scores, self.method, *np.split(self.estimates.coefficients, [self.n_slopes])
+        )
+
+    def profile(self) -> ProfileBound | None:
+        if self.sandwich is not None:
+            return None
+        return lambda j, side, cutoff: followed(
+            partial(self._best_with, j),
+            *(self.estimates.coefficients, self.estimates.root, bool(self.separated)),
+            *(j, side, cutoff),
+        )
+
+    @cached_property
+    def _likelihood(self) -> OrdinalLikelihood:
+        return OrdinalLikelihood.of(Whitened.of(self.data, "polr"), self.method)
+
+    def _best_with(self, j: int, distance: float, guess: Floats) -> ProfilePoint | None:
+        """The best fit whose j-th coefficient is as in `guess`."""
+        likelihood = self._likelihood
+        mapping = likelihood.mapping
+        scales = np.abs(mapping).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+        start = np.linalg.lstsq(mapping / scales, guess / scales[:, 0], rcond=0)[0]
+        free = np.linalg.qr(mapping[j][:, None], mode="complete").Q[:, 1:]
+
+        def derivatives(moves: Floats) -> Derivatives:
+            point = start + free @ moves
+            loglik, score, information = self.data.reduce(
+                lambda matrix: likelihood(point, True, matrix.counted())
+            )
+            return loglik, score @ free, free.T @ information @ free
+
+        try:
+            found = newton(derivatives, np.zeros(len(start) - 1), tolerance=PROFILE_TOLERANCE)
+        except ValueError:  # the guess has thresholds out of order
+            return None
+        height = np.sqrt(max(2 * (self.loglik - found.loglik), 0))
+        return ProfilePoint(distance, height, mapping @ (start + free @ found.coefficients))
+
+    def written(self) -> dict[str, Any]:
+        return super().written() | {"link": self.method}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        from linreg.storage.container import require
+
+        require(fields["link"] in list(LATENTS), "the link is unknown")
+        return super().read(fields, method=fields["link"], **common)
+
+
+def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) -> OrdinalFit:
+    link = one_of("link", "logit" if link == "logistic" else link, LATENTS)
+    if isinstance(spec, Specification) and not spec.formula.intercept:
+        spec = spec.updated("~ . + 1", {}, NOBODY)  # the thresholds are intercepts in any case
+    rows = Whitened.of(spec, "polr")
+    if is_new:
+        require_order(rows.data)
+    likelihood, counts = OrdinalLikelihood.of(rows, link), rows.counts[rows.counts > 0]
+    cuts = LATENTS[link].quantile(counts.cumsum()[:-1] / counts.sum())
+    start = np.r_[np.zeros(likelihood.basis.shape[1]), cuts + _mean_offset(rows.data)]
+    found = maximize(rows.data, likelihood, start, has_classes=True)
+    like = "cloglog" if link == "loglog" else link
+    fit = OrdinalFit.at(found, rows, likelihood.mapping, like, method=link)
+    # An outermost class with no rows, as in a fold, lies beyond a threshold that nothing reaches.
+    below, shifted = likelihood.ranks[:-1], fit.estimates.coefficients.copy()
+    shifted[fit.n_slopes :] += REACH * (below - below.clip(0, len(cuts) - 1))
+    return replace(fit, estimates=replace(fit.estimates, coefficients=shifted))
+
+
+def _mean_offset(data: ModelData) -> float:
+    if not (data.spec.formula.offsets or "offset" in data.spec.options):
+        return 0.0
+    return data.reduce(lambda matrix: np.sum(matrix.frame.offset)) / data.tally.complete
+
+
+def _scores(link: str, slopes: Floats, cuts: Floats, matrix: ModelMatrix) -> Floats:
+    frame, columns, ends = matrix.frame, matrix.whole()[:, 1:], _with_ends(cuts)
+    y, eta = frame.y.astype(np.intp), columns @ slopes
+    eta = eta if frame.offset is None else eta + frame.offset
+    _, down, up = np.nan_to_num(LATENTS[link].in_logs(ends[y] - eta, ends[y + 1] - eta))
+    down, up = down * prior_weights(frame), up * prior_weights(frame)
+    return np.c_[columns * (down - up)[:, None], _at_ends(y, -down, up, len(ends))[1:-1].T]
