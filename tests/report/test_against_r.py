@@ -34,15 +34,16 @@ def printout(kind, given, monkeypatch):
     table, fstatistic = given["coefficients"], given.get("fstatistic")
     for name, result in {
         "call_text": given["call"],
-        "_glm_call": given["call"],
-        "_df_null": given.get("df_null"),
-        "coefficient_table": table,
+        "glm_call": given["call"],
+        "df_null_of": given.get("df_null"),
+        "combine": SimpleNamespace(tests=lambda: dict(table.astype(float).items())),
         "shown_residuals": (given.get("residuals"), given.get("weighted")),
         "remarks": [],
     }.items():
         monkeypatch.setattr(summary, name, lambda *_, result=result, **__: result)
     own = {
         "names": table.index,
+        "estimates": None,
         "coefficients": table.to_numpy(float),
         "rank": len(table.dropna(how="all")),
         "design": SimpleNamespace(intercept=True),
