@@ -56,6 +56,10 @@ OF_GLM = (
         "get_prediction": "fit.predict(new, type='response', interval='confidence')",
     }
 )
+OF_CV = dict.fromkeys(("K", "k", "cv", "nfolds", "foldid"), "folds=, as in cv(10)") | {
+    "type_measure": "cost=",
+    "random_state": "seed=, or a scikit-learn splitter as the folds",
+}
 
 _PLUMBING = {"linreg", "contextlib", "functools", "concurrent", "dask", "distributed"}
 

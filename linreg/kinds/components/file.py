@@ -1,14 +1,18 @@
 """What a regression on components adds to a file."""
 
+import numpy as np
+
 from linreg.design.model_data import ModelData
 from linreg.kinds.components.fit import ComponentFit
+from linreg.kinds.components.loadings import Columns
 from linreg.kinds.components.solve import Components
 from linreg.storage.container import Document
 from linreg.storage.values import array, count, flag
 
 
 def written(fit: ComponentFit) -> Document:
-    solution = fit.solution
+    """With more columns than rows, their means and products would come close to being the rows."""
+    solution, is_tall = fit.solution, fit.nobs >= fit.data.design.width
     return {
         "kind": fit.function,
         "scaled": fit.scaled,
@@ -18,6 +22,7 @@ def written(fit: ComponentFit) -> Document:
         "x_explained": solution.x_explained,
         "y_explained": solution.y_explained,
         "rss": fit.rss,
+        "columns": np.column_stack(fit.columns) if fit.columns and is_tall else None,
     }
 
 
@@ -32,5 +37,8 @@ def read(fields: Document, data: ModelData, **common: object) -> ComponentFit:
         y_explained=array(fields, "y_explained", ncomp),
         rank=rank,
     )
-    rss = array(fields, "rss", ncomp + 1)
-    return ComponentFit(data, fields["kind"], flag(fields["scaled"]), solution, rss)
+    rss, columns = array(fields, "rss", ncomp + 1), None
+    if fields.get("columns") is not None:
+        table = array(fields, "columns", n_columns, ncomp + 2)
+        columns = Columns(table[:, 0], table[:, 1], table[:, 2:])
+    return ComponentFit(data, fields["kind"], flag(fields["scaled"]), solution, rss, columns)

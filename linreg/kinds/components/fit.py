@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, norms
+from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
@@ -20,6 +20,7 @@ from linreg.fitting.linear import require_numeric
 from linreg.fitting.losses import SQUARED_ERROR, Loss
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.kinds.components import solve as solver
+from linreg.kinds.components.loadings import Columns
 from linreg.random_stream import RandomStream, Seed
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.folds import as_pls
@@ -39,6 +40,7 @@ class ComponentFit(Predictive):
     scaled: bool
     solution: solver.Components
     rss: Floats  # for 0 components and up
+    columns: Columns | None  # which a file may lack
 
     @property
     def ncomp(self) -> int:
@@ -55,21 +57,12 @@ class ComponentFit(Predictive):
     def predictor(self, ncomp: int = -1) -> Predictor:
         return partial(linear_means, self.solution.coefficients[:, ncomp])
 
-    def scores_and_loadings(self) -> tuple[Floats, Floats]:
-        """What turns [1, X] into scores, and the loadings, on pls's scale.
-
-        There, each component's weights have length 1 once the earlier ones are taken out of them.
-        """
-        triangle, n_rows = self.data.reduce(_triangle), self.nobs
-        assert triangle is not None  # there are rows
-        x, projection = triangle.rows[1:, 1:-1], self.solution.projection
-        x = x * np.sqrt(n_rows) / triangle.rows[0, 0]  # as if the weights averaged 1
-        units = norms(x, axis=0) / np.sqrt(n_rows - 1) if self.scaled else np.ones(x.shape[1])
-        units[~projection.any(axis=1)] = 1.0
-        right = projection / np.abs(np.linalg.qr(projection * units[:, None], "r").diagonal())
-        scores = x @ right
-        loadings = (x / units).T @ scores / np.square(scores).sum(axis=0)
-        return np.vstack([-triangle.means[1:-1] @ right, right]), loadings
+    def weights_and_loadings(self) -> tuple[Floats, Floats]:
+        projection = self.solution.projection
+        columns = self.columns or Columns.of(
+            self.data.reduce(_triangle), projection, self.scaled, self.nobs
+        )
+        return columns.weights_and_loadings(projection, principal=self.function == "pcr")
 
     def solved_on(self, factor: Floats) -> Floats:
         """The coefficients that other rows give, for as many components as this fit has."""
@@ -85,10 +78,11 @@ def fit_components(
     assert found is not None  # there are rows
     with few_threads(data):
         solution = solver.components(found.rows, METHODS[function], scaled, most)
-    if not solution.rank:
-        raise LinregError(f"{function} needs a predictor that varies in the rows used.")
+        if not solution.rank:
+            raise LinregError(f"{function} needs a predictor that varies in the rows used.")
+        columns = Columns.of(found, solution.projection, scaled, int(data.tally.weighted))
     rss = squared_errors(found.rows, solution.coefficients)
-    return ComponentFit(data, function, scaled, solution, rss)
+    return ComponentFit(data, function, scaled, solution, rss, columns)
 
 
 def few_threads(data: ModelData) -> AbstractContextManager[None]:

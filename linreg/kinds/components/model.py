@@ -15,7 +15,7 @@ from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, one_of, true_or_false, whole_number
 from linreg.fitting.losses import SQUARED_ERROR, Cost
 from linreg.formula.syntax import wrapped
-from linreg.habits import hinting
+from linreg.habits import OF_CV, hinting
 from linreg.models.base import Model
 from linreg.models.functions import as_function
 from linreg.random_stream import Seed
@@ -61,6 +61,7 @@ class ComponentValidation(CrossValidation):
         yield Table.of(np.sqrt(list(rows.values())), list(rows), names, style=_spaced, digits=4)
         yield from self._notes()
 
+    @hinting(val_type="plot(), which draws the mean squared error")
     def plot(self, *, ax: Any = None) -> Any:
         """pls's validation plot: the error by the number of components, with the least marked.
 
@@ -123,22 +124,24 @@ class ComponentModel(Model):
         return self._fit.ncomp
 
     def scores(self, newdata: Any = None) -> pd.DataFrame:
-        """Each row's value on each component. A principal component's sign is arbitrary.
+        """Each row's value on each component.
 
         >>> pcr("Salary ~ .", Hitters, scale=True, ncomp=2).scores().std().round(2).tolist()
         [2.7, 2.04]
         """
-        right = self._fit.scores_and_loadings()[0]
-        return self._data.predicted(newdata, partial(_scores, right), self._components)
+        weights = self._fit.weights_and_loadings()[0]
+        return self._data.predicted(newdata, partial(_scores, weights), self._components)
 
     def loadings(self) -> Table:
         """The slope of each column, standardized if `scale=True`, on each component's scores.
+
+        A principal component's largest loading is positive.
 
         >>> plsr("Salary ~ .", Hitters, scale=True, ncomp=2).loadings().shape
         (19, 2)
         """
         names = self._data.design.names[self._data.design.intercept :]
-        return Table.of(self._fit.scores_and_loadings()[1], names, self._components)
+        return Table.of(self._fit.weights_and_loadings()[1], names, self._components)
 
     @property
     def _components(self) -> list[str]:
@@ -191,6 +194,7 @@ class ComponentModel(Model):
         percents = 100 * np.array([solution.x_explained, solution.y_explained])
         return Table.of(percents, rows, _counted(self.ncomp), style=_spaced, digits=4)
 
+    @hinting(**OF_CV)
     def cv(
         self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
     ) -> ComponentValidation:
@@ -261,7 +265,7 @@ def _counted(ncomp: int) -> list[str]:
     return [f"{count} comps" for count in range(1, ncomp + 1)]
 
 
-@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)")
+@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)", n_components="ncomp=")
 def pcr(
     formula: str,
     data: Any = None,
@@ -287,7 +291,7 @@ def pcr(
     return _model("pcr", spec, scale, ncomp)
 
 
-@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)")
+@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)", n_components="ncomp=")
 def plsr(
     formula: str,
     data: Any = None,
@@ -331,8 +335,8 @@ def _spaced(table: pd.DataFrame, digits: int) -> Grid:
     return Grid(grid.labels, [f" {name}" for name in grid.names], columns)
 
 
-def _scores(right: Floats, matrix: ModelMatrix) -> Floats:
-    return matrix.times(right[(first := matrix.design.first) :]) + first * right[0]
+def _scores(weights: Floats, matrix: ModelMatrix) -> Floats:
+    return matrix.times(weights[(first := matrix.design.first) :]) + first * weights[0]
 
 
 loadings = as_function("loadings", ComponentModel)

@@ -1,4 +1,4 @@
-# Record pls's fits, for test_components.py.
+# Record pls's fits, for test_components.py and test_scores.py.
 #
 #   Rscript tests/kinds/components/record.R
 #
@@ -15,7 +15,10 @@ lines <- sapply(split(cases, seq_len(nrow(cases))), function(case) {
     columns = columns,
     coefficients = unname(rbind(mean(data$Salary) - colMeans(data[columns]) %*% slopes, slopes)),
     x_explained = unname(cumsum(pls::explvar(fit))) / 100,
-    y_explained = c(pls::R2(fit, "train")$val)[-1]
+    y_explained = c(pls::R2(fit, "train")$val)[-1],
+    scores = unname(unclass(pls::scores(fit))[1:5, 1:4]),
+    new_scores = unname(predict(fit, tail(hitters, 2), type = "scores")[, 1:4]),
+    loadings = unname(unclass(pls::loadings(fit))[, 1:4])
   )))
 })
 writeLines(c("[", paste(lines, collapse = ",\n"), "]"), "tests/kinds/components/recorded.json")
