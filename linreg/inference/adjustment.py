@@ -12,16 +12,23 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, one_of
+from linreg.habits import hinting
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 
-_IN_STATSMODELS = {"fdr_bh": "BH", "fdr_by": "BY", "simes-hochberg": "hochberg"}
+_IN_STATSMODELS = {
+    "fdr_bh": "BH",
+    "fdr_by": "BY",
+    "simes-hochberg": "hochberg",
+    "bonf": "bonferroni",
+}
 
 
+@hinting(alpha="p_adjust(p, method) <= alpha for the decisions")
 def p_adjust(p: Any, method: str = "holm") -> Any:
     """P-values adjusted for their number. A Series or a DataFrame keeps its labels.
 
     `method` is "holm", "hochberg", "hommel", "bonferroni", "BH" (or "fdr"), "BY" or "none".
-    statsmodels' "fdr_bh", "fdr_by" and "simes-hochberg" work too.
+    statsmodels' "bonf", "fdr_bh", "fdr_by" and "simes-hochberg" work too.
     NaN stays NaN, and does not count as a test.
 
     >>> p_adjust([0.04, float("nan"), 0.01])

@@ -351,6 +351,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
 
         return EstimateTable.showing(delta_method(self._fit, expression, level))
 
+    @hinting(B="R=")
     def boot(self, R: int = 1000, *, seed: "Seed" = 0, level: float = 0.95) -> Table:
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
 

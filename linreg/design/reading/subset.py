@@ -15,6 +15,8 @@ from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source
 
+_LEAVING_OUT = "To leave rows out, as R's -train does, pass np.delete(np.arange(len(data)), train)."
+
 
 def positions_given(subset: Any, source: Source) -> tuple[int, ...] | None:
     """The rows that an Index names or that whole numbers count; None for a mask."""
@@ -51,7 +53,7 @@ def selection(subset: Node | None, evaluator: Evaluator) -> tuple[Array | None, 
     if names_in(subset):
         raise LinregError(
             f"subset={subset.text!r} gives numbers, which could count rows from 0 or from 1. "
-            "Write a condition, or pass an array of positions from 0."
+            f"Write a condition, or pass an array of positions from 0. {_LEAVING_OUT}"
         )
     if (rows < 0).all():  # row numbers written out are R's, where -3 is all but the third
         return np.setdiff1d(np.arange(n_rows), _counted(-rows, n_rows, first=1)), None
@@ -60,11 +62,7 @@ def selection(subset: Node | None, evaluator: Evaluator) -> tuple[Array | None, 
 
 def _counted(rows: Floats, n_rows: int, first: int) -> Integers:
     if (wrong := rows[~np.isin(rows - first, np.arange(n_rows))]).size:
-        way_out = (
-            "To leave rows out, as R's -train does, pass np.delete(np.arange(len(data)), train)."
-            if wrong[0] < 0
-            else "To pick rows by label, pass a pd.Index."
-        )
+        way_out = _LEAVING_OUT if wrong[0] < 0 else "To pick rows by label, pass a pd.Index."
         raise LinregError(
             f"subset must be booleans, or positions from {first} to {n_rows - 1 + first}; got "
             f"{wrong[0]:g}. {way_out}"

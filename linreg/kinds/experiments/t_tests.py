@@ -1,9 +1,10 @@
 """`t_test` and its result (Student 1908; Welch 1947)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import hypot, inf, isfinite, sqrt
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy  # which loads scipy.special only when it is used
@@ -15,7 +16,7 @@ from linreg.design.specification import specify
 from linreg.design.variables import Factor
 from linreg.errors import LinregError, fraction, held_warnings, one_of, true_or_false
 from linreg.expressions.caller import NOBODY
-from linreg.habits import hinting
+from linreg.habits import Hinting, hinting
 from linreg.inference.distributions import critical_value, two_sided
 from linreg.report.layouts import htest_parts, missingness
 from linreg.report.numbers import format_number
@@ -28,12 +29,14 @@ _FORMS = "t_test takes 'y ~ 1', 'y ~ g' for two groups, or 'I(a - b) ~ 1' for pa
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TTest(Exportable):
+class TTest(Exportable, Hinting):
     """It has `statistic`, `df`, `p_value`, `estimate` and its `se`, and `confint()`.
 
     >>> round(t_test("mpg ~ 1", Auto, mu=23).p_value, 4)
     0.2587
     """
+
+    _HINTS: ClassVar = {"pvalue": "p_value", "parameter": "df", "conf_int": "confint()"}
 
     df: float
     se: float  # of the mean, or of the first group's less the second's
@@ -101,6 +104,7 @@ class TTest(Exportable):
 
 @hinting(
     paired="a formula such as 'I(a - b) ~ 1'",
+    popmean="mu=",
     equal_var="var_equal=",
     conf_level="confint(level) of the result",
 )
@@ -124,7 +128,10 @@ def t_test(
     -3.6956
     """
     if not isinstance(formula, str) and np.ndim(formula):
-        raise LinregError(f"{_FORMS} For a vector x, write t_test('x ~ 1', {{'x': x}}).")
+        raise LinregError(
+            f"{_FORMS} For a vector x, write t_test('x ~ 1', {{'x': x}}), and for two samples "
+            "t_test('y ~ g', {'y': [*a, *b], 'g': [1] * len(a) + [2] * len(b)})."
+        )
     if not (isinstance(mu, Real) and isfinite(mu)):
         raise LinregError(f"mu must be one finite number; got {mu!r}.")
     alternative = one_of("alternative", str(alternative).replace("-", "."), _RELATIONS)
@@ -136,11 +143,10 @@ def t_test(
             rows, samples = read(rows.spec.updated(f"~ factor({labels[0]})", {}, NOBODY), _samples)
     if labels and len(samples) != 2:
         raise LinregError(
-            f"{labels[0]} has {len(samples):,} group(s), and t_test compares two. Pick two with "
+            f"t_test compares two groups, and {labels[0]} has {len(samples):,}. Pick two with "
             "subset=, or use aov. For paired columns, write 'I(a - b) ~ 1'."
         )
-    sizes = [n for _, (n, _) in sorted(samples.items())]
-    triangles = [triangle for _, (_, triangle) in sorted(samples.items())]
+    sizes, triangles = zip(*(samples[code] for code in sorted(samples)), strict=True)
     means = [float(triangle.means[1]) for triangle in triangles]
     se, df = _error(sizes, [abs(float(t.factor[1, 1])) for t in triangles], pooled)
     if not se > 10 * EPSILON * max(map(abs, means)):
@@ -150,10 +156,8 @@ def t_test(
     names, words = ["mean of x"], ("One Sample t-test", response, "mean")
     if labels:
         groups = [f"group {name}" for name in next(iter(rows.design.factors.values())).names(True)]
-        names, title = (
-            [f"mean in {g}" for g in groups],
-            "Welch" * (not pooled) + " Two Sample t-test",
-        )
+        names = [f"mean in {group}" for group in groups]
+        title = "Welch" * (not pooled) + " Two Sample t-test"
         subject = f"difference in means between {' and '.join(groups)}"
         words = title, f"{response} by {labels[0]}", subject
     estimates = dict(zip(names, means, strict=True))
@@ -177,7 +181,7 @@ def _samples(matrix: ModelMatrix) -> dict[int, tuple[int, Triangle | None]]:
     }
 
 
-def _error(sizes: list[int], spreads: list[float], pooled: bool) -> tuple[float, float]:
+def _error(sizes: Sequence[int], spreads: list[float], pooled: bool) -> tuple[float, float]:
     """The standard error and its degrees of freedom, from the roots of the sums of squares."""
     df = sum(sizes) - len(sizes)
     if not df or (min(sizes) < 2 and not pooled):

@@ -123,7 +123,10 @@ def _factors(given: Any, design: Design) -> tuple[float, ...]:
             )
         labels = zip(names, (design.labels[term] for term in terms), strict=True)
         given = [named.get(name, named.get(term, 1)) for name, term in labels]
-    factors = np.array(given)
+    try:
+        factors = np.array(given)
+    except ValueError:  # lists of uneven lengths
+        factors = np.empty(0)
     is_sound = factors.dtype.kind in "biuf" and factors.shape == names.shape
     if not (is_sound and (factors >= 0).all() and factors[np.isfinite(factors)].any()):
         raise LinregError(

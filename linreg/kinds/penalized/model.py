@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
-from linreg.habits import hinting
+from linreg.habits import OF_CV, hinting
 from linreg.models.base import HidingUndefined, Model, Undefined
 from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
@@ -27,6 +27,11 @@ from linreg.sources.absent import require_rows
 if TYPE_CHECKING:
     from linreg.kinds.penalized.fit import PathFit
     from linreg.kinds.penalized.validation import TunedPath
+
+_OTHER_SCALE = (
+    "lambdas=, which is on glmnet's scale: for ridge, ElasticNet's alpha times y.std(ddof=0), "
+    "and for the lasso that alpha itself"
+)
 
 
 class PenalizedModel(Model):
@@ -47,6 +52,7 @@ class PenalizedModel(Model):
     __slots__ = ()
     _fit: "TunedPath"
     _RECORD = "linreg.kinds.penalized.file"
+    _HINTS: ClassVar = {"lambda_": "fit.lambdas", "beta": "fit.coef()", "coef_": "fit.coef(s)"}
 
     def __init__(self, fit: "PathFit") -> None:
         from linreg.kinds.penalized.validation import TunedPath
@@ -62,10 +68,9 @@ class PenalizedModel(Model):
         return np.count_nonzero(self._path_fit.path.coefficients[:, 1:], axis=1)
 
     def _call(self, function: str) -> str:
-        standardize = self._path_fit.settings.penalty.standardize
-        own = [f'family = "{self.family}"'] * (self.family != "gaussian")
-        own += [f"alpha = {self.alpha:g}", *["standardize = FALSE"] * (not standardize)]
         penalty = self._path_fit.settings.penalty
+        own = [f'family = "{self.family}"'] * (self.family != "gaussian")
+        own += [f"alpha = {self.alpha:g}", *["standardize = FALSE"] * (not penalty.standardize)]
         own += ["penalty.factor = ..."] * (penalty.factors is not None)
         own += [f"thresh = {penalty.thresh:g}"] if penalty.thresh else []
         return f"\n{wrapped(f'Call:  {self._data.spec.call(function, *own)}')}\n"
@@ -113,6 +118,7 @@ class PenalizedModel(Model):
             return Vector.of(values[:, 0], design.names)
         return Table.of(values, design.names, columns)
 
+    @hinting(newx="newdata=, with the columns of the data", x="exact=True alone, without x and y")
     def predict(
         self, newdata: Any = None, s: Any = None, *, type: str = "link", exact: bool = True
     ) -> Any:
@@ -153,6 +159,7 @@ class PenalizedModel(Model):
         predict, columns = self._predictor(s, True, True)
         return self._data.per_row(lambda matrix: (matrix.frame.y - predict(matrix).T).T, columns)
 
+    @hinting(**OF_CV)
     def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> "PathValidation":
         """The cross-validated error at each lambda, as `cv.glmnet` gives it.
 
@@ -224,6 +231,13 @@ class PathValidation(HidingUndefined, CrossValidation):
 
     fit: PenalizedModel
     measure: str
+
+    _HINTS: ClassVar = {
+        "cvm": "error",
+        "cvsd": "se",
+        "alpha_": "lambda_min",
+        "mse_path_": "by_fold",
+    }
 
     adjusted = Undefined("A path's cross-validation has no adjusted error. Use error.")
     save = Undefined(
@@ -299,6 +313,7 @@ class PathValidation(HidingUndefined, CrossValidation):
 
 @hinting(
     **{"lambda": "lambdas=", "lambda_": "lambdas="},
+    alphas=_OTHER_SCALE,
     x="a formula, as in glmnet('y ~ .', x.assign(y=y))",
     nfolds="fit.cv(10)",
     foldid="fit.cv(labels)",
@@ -345,11 +360,6 @@ def glmnet(
             f"alpha must be from 0 (ridge) to 1 (the lasso); got {alpha!r}. The size of the "
             "penalty, which scikit-learn calls alpha, is lambdas=."
         )
-    if not isinstance(formula, str) and np.ndim(formula):
-        raise LinregError(
-            "glmnet takes a formula, not x and y. Write glmnet('y ~ .', x.assign(y=y)) for a "
-            "frame x, or glmnet('y ~ x', {'x': x, 'y': y}) for an array."
-        )
     thresh = None if thresh is None else fraction("thresh", thresh)
     standardize = true_or_false("standardize", standardize)
     settings = Settings(
@@ -389,8 +399,8 @@ def lasso(formula: str, data: Any = None, **options: Any) -> PenalizedModel:
 def _without_alpha(function: str, options: dict[str, Any]) -> dict[str, Any]:
     if "alpha" in options:
         raise LinregError(
-            f"{function} has no alpha=. The size of the penalty is lambdas=; for a mix of ridge "
-            "and the lasso, use glmnet(alpha=)."
+            f"{function} has no alpha=. The size of the penalty is {_OTHER_SCALE}. For a mix of "
+            "ridge and the lasso, use glmnet(alpha=)."
         )
     return options
 

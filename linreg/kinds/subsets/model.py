@@ -9,7 +9,7 @@ import pandas as pd
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.linear import fit_linear
-from linreg.habits import hinting
+from linreg.habits import OF_CV, hinting
 from linreg.models.base import HidingUndefined, Undefined
 from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
@@ -111,6 +111,7 @@ class SubsetSearch(HidingUndefined, Printout):
         columns = self._search.columns(self._search.row_of(size, rank))
         return LinearModel._announced(fit_linear(model_of_columns(self._search.data, columns)))
 
+    @hinting(id="the size, as in predict(new, 6)")
     def predict(self, newdata: Any, size: int, **options: Any) -> Any:
         """The predictions of the best subset of a size. The options are those of an `lm` fit.
 
@@ -120,6 +121,7 @@ class SubsetSearch(HidingUndefined, Printout):
         """
         return self.model(size).predict(newdata, **options)
 
+    @hinting(**OF_CV)
     def cv(
         self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
     ) -> "CrossValidation":

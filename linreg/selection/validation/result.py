@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError, warn
+from linreg.habits import Hinting
 from linreg.report.numbers import format_number
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
@@ -18,7 +19,7 @@ Skipped = dict[int, Integers]  # by fold, the positions among its held-out rows 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Exportable):
+class CrossValidation(Exportable, Hinting):
     """The mean cost over the held-out rows, its standard error, and the mean in each fold.
 
     From `regsubsets`, `pcr` and `plsr`, each has an entry for each size. `unscored` counts the rows
@@ -27,6 +28,8 @@ class CrossValidation(Exportable):
     >>> round(lm("mpg ~ horsepower", Auto).cv("loo").error, 2)
     24.23
     """
+
+    _HINTS: ClassVar[dict[str, str]] = {"delta": "error and adjusted"}
 
     error: Any
     se: Any

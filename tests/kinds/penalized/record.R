@@ -2,13 +2,15 @@
 #
 #   Rscript tests/kinds/penalized/record.R
 #
-# Needs the R packages glmnet (5.0) and jsonlite. glmnet is run until it has converged.
+# Needs the R packages glmnet (5.0) and jsonlite. Unless a case has `thresh`, glmnet is run until
+# it has converged.
 
 source("tests/readable_json.R")
 options(warn = -1)
 
 case <- function(formula, data, rows, family = "gaussian", alpha = 1, standardize = TRUE,
                  weights = NULL, offset = NULL, lambdas = NULL, folds = 5,
+                 penalty_factor = NULL, thresh = NULL,
                  cost = if (family == "gaussian") "mse" else "deviance") {
   given <- as.list(environment())
   d <- head(na.omit(read.csv(sprintf("data/%s.csv", data), stringsAsFactors = TRUE)), rows)
@@ -23,7 +25,8 @@ case <- function(formula, data, rows, family = "gaussian", alpha = 1, standardiz
   cv <- glmnet::cv.glmnet(
     x, y, family = family, alpha = alpha, standardize = standardize, intercept = intercept,
     weights = column(weights), offset = column(offset), lambda = lambdas, nfolds = folds,
-    type.measure = cost, control = list(thresh = 1e-18, maxit = 1e7)
+    type.measure = cost, penalty.factor = penalty_factor %||% rep(1, ncol(x)),
+    control = list(thresh = thresh %||% 1e-18, maxit = 1e7)
   )
   fit <- cv$glmnet.fit
   at <- unique(round(seq(1, length(fit$lambda), length.out = 6)))
@@ -61,7 +64,19 @@ cases <- list(
   case("cbind(Hits, AtBat - Hits) ~ Years + Walks + League", "Hitters", 100, "binomial"),
   case("HmRun ~ Years + Walks + RBI + League", "Hitters", 263, "poisson", offset = "log(AtBat)"),
   case("Errors ~ Assists + PutOuts + Division", "Hitters", 90, "poisson", 0, weights = "Years"),
-  case("Errors ~ Assists + PutOuts + Division", "Hitters", 90, "poisson", cost = "mse")
+  case("Errors ~ Assists + PutOuts + Division", "Hitters", 90, "poisson", cost = "mse"),
+  case(seats, "Carseats", 400, penalty_factor = c(0, 1, 2, 0.5, 0.5, 3, 1)),
+  case(seats, "Carseats", 400, alpha = 0, penalty_factor = c(4, 0, 0, 1, 1, Inf, 1)),
+  case(seats, "Carseats", 200, alpha = 0.4, standardize = FALSE, weights = "Age", penalty_factor = 1:7),
+  case(wide, "Boston", 30, alpha = 0.9, penalty_factor = c(1, 1, 1, 0, rep(1:3, 11))),
+  case(stores, "Carseats", 400, "binomial", alpha = 0.5, penalty_factor = c(1, 0, 5, 1, Inf)),
+  case("HmRun ~ Years + Walks + RBI + League", "Hitters", 263, "poisson", offset = "log(AtBat)",
+       penalty_factor = c(0, 1, 2, 1)),
+  case("Salary ~ .", "Hitters", 263, thresh = 1e-7),
+  case("Salary ~ .", "Hitters", 263, alpha = 0, thresh = 1e-7),
+  case("medv ~ .", "Boston", 506, alpha = 0.5, weights = "rad", thresh = 1e-5),
+  case("medv ~ .", "Boston", 506, standardize = FALSE, lambdas = 2^(3:-6), thresh = 1e-5),
+  case(seats, "Carseats", 400, penalty_factor = c(0, 1, 2, 0.5, 0.5, 3, 1), thresh = 1e-4)
 )
 json <- jsonlite::toJSON(cases, auto_unbox = TRUE, digits = I(10), null = "null")
 write_readable(json, "tests/kinds/penalized/recorded.json")

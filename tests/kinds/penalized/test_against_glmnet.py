@@ -16,6 +16,8 @@ def results(request):
     given = dict(case["given"])
     folds, cost, rows = (given.pop(name) for name in ("folds", "cost", "rows"))
     data = load_data(given.pop("data")).dropna().head(rows)
+    if given["penalty_factor"]:
+        given["penalty_factor"] = np.array(given["penalty_factor"], float)  # Inf is text in JSON
     fit = glmnet(given.pop("formula"), data, **given)
     return case, fit, fit.cv(folds, seed=set_seed(1), cost=cost)
 
