@@ -91,6 +91,8 @@ def _cv_errors(
     if not is_leave_one_out(folds):
         groupings = (fit.resampling().held_out_together for fit in fits.values())
         groups = next((each for each in groupings if each is not None), None)
+        if isinstance(groups, str) and isinstance(folds, int):
+            notes.append(f"The folds hold out whole groups of {groups}.")
         folds = drawn_once(fits[first].data, folds, seed, groups=groups)
         folds_of(fits[first].data, folds, seed)  # bad folds are no model's fault
     results, refusals = on_common_rows(fits, folds, seed, losses)

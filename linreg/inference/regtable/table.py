@@ -133,8 +133,8 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
     if len(set(families)) > 1 and wanted:
         rows += _stacked("Family, link", families)
     feet = [_theta(fit) | fit.foot for fit in fits] if wanted else []
-    for name, value in {name: value for foot in feet for name, value in foot.items()}.items():
-        absent = False if isinstance(value, bool) else ""
+    for name in _merged(feet):
+        absent = False if any(isinstance(foot.get(name), bool) for foot in feet) else ""
         rows.append([name, *(layout.figure(foot.get(name, absent)) for foot in feet)])
     for name in wanted:
         if any(cells := [own.get(name, "") for own in figures]):
@@ -144,6 +144,18 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
                 else [[FIGURES[name], *cells]]
             )
     return rows
+
+
+def _merged(feet: list[dict[str, Any]]) -> list[str]:
+    """A new row goes before the next that its own fit shares with earlier fits, or else last."""
+    names: list[str] = []
+    for foot in feet:
+        place = len(names)
+        for name in reversed(list(foot)):
+            if name not in names:
+                names.insert(place, name)
+            place = names.index(name)
+    return names
 
 
 def _theta(fit: Fitted) -> dict[str, float | bool | str]:

@@ -1,6 +1,6 @@
 """What a fit has found for one random term: a covariance matrix, and each group's effect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats, norms
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed
 from linreg.kinds.mixed.terms import RandomTerm
@@ -83,25 +84,28 @@ def whitening(triangle: Floats, term: RandomTerm) -> tuple[Floats, Floats]:
     return sizes[:, None] * axes * lengths, (axes[kept] / sizes[kept, None] / lengths).T
 
 
-def singular_notes(effects: Sequence[RandomEffects], scale: float) -> Iterator[str]:
+def singular_notes(design: Design, effects: Sequence[RandomEffects], scale: float) -> Iterator[str]:
     """Which variance or correlation is at its bound, and which simpler term to try."""
     for own in effects:
         if own.rank(scale) < own.term.width:
-            cause, simpler = _at_bound(own, scale)
-            if not simpler and len(effects) == 1:
-                simpler = "the model with no random term, which has the same coefficients"
-            advice = f"Try {simpler or 'the formula without that term'}."
-            yield f"Singular fit: in {own.term.text}, {cause}. {advice}"
+            cause, simpler = _at_bound(own, scale, design.part(own.term.part).factors)
+            others = " + ".join(other.term.text for other in effects if other is not own)
+            rest = f"only {others}" if others else "the model with no random term"
+            advice = simpler or f"{rest}, which gives the same coefficients"
+            yield f"Singular fit: in {own.term.text}, {cause}. Try {advice}."
 
 
-def _at_bound(effects: RandomEffects, scale: float) -> tuple[str, str]:
+def _at_bound(effects: RandomEffects, scale: float, factors: Container[str]) -> tuple[str, str]:
     term, rank = effects.term, effects.rank(scale)
     names, model = term.names, term.part.model
     if not rank:
         return "the variance is 0" if term.width == 1 else "every variance is 0", ""
     simpler = f"(1 | {term.grouping})"
-    if model.intercept and term.width == len(model.terms) + 1:  # no factor, which || would expand
+    labels = tuple(map(":".join, model.terms))
+    if model.intercept and names[1:] == labels:  # with a factor, || would add variances
         simpler = f"({term.part.columns} || {term.grouping}) or {simpler}"
+    elif len(labels) == 1 and labels[0] in factors:
+        simpler = f"(1 | {term.grouping}) + (1 | {term.grouping}:{labels[0]}), or only {simpler}"
     vanishes = effects.deviations * norms(effects.spread, axis=0) <= SINGULAR * scale
     if vanishes.any():
         return f"the variance of {listed(np.array(names)[vanishes])} is 0", simpler

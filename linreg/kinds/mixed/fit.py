@@ -5,7 +5,7 @@ terms come in by `effects`.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
@@ -16,8 +16,9 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.estimates import Estimates, PointEstimates
-from linreg.fitting.fit import Fit
+from linreg.fitting.fit import Fit, RowValues
 from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.working import working_values
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.fitting.predictive import Predictor, Resampling
 from linreg.kinds.mixed.effects import RandomEffects
@@ -26,6 +27,8 @@ from linreg.kinds.mixed.terms import RandomTerm, random_terms
 from linreg.labels import told_apart
 from linreg.storage.container import record, require
 from linreg.storage.values import array, items, number
+
+MIN_GROUPS = 5  # with fewer, their variance is barely known
 
 # Errors of the estimates, as loadings on some independent standard normal variables, which are the
 # first axis: those of the fixed effects, and for each term those of (column, group).
@@ -73,8 +76,8 @@ class MixedFit(LikelihoodFit):
         return self
 
     def resampling(self) -> Resampling:
-        """Folds hold out whole groups of the grouping with the fewest, which contains any nest."""
-        coarsest = min(self.terms, key=lambda term: term.n_groups)
+        """Folds hold out the largest groups of which there are enough, with all that they nest."""
+        coarsest = min(self.terms, key=lambda term: (term.n_groups < MIN_GROUPS, term.n_groups))
         labels = ", ".join(coarsest.variables)
         groups = f"interaction({labels})" if len(coarsest.variables) > 1 else labels
         return Resampling(held_out_together=groups, simulate=self.simulated)
@@ -135,6 +138,9 @@ class MixedFit(LikelihoodFit):
     def predictor(self) -> Predictor:
         """With the groups' effects. That of a group with no fitted rows is 0."""
         return partial(conditional_means, self.point_estimates, self.effects)
+
+    def row_values(self) -> Callable[[ModelMatrix], RowValues]:
+        return partial(_row_values, self.point_estimates, self.effects)
 
     def scaled_residuals(self, matrix: ModelMatrix) -> Floats:
         """Pearson's, over sigma."""
@@ -214,6 +220,13 @@ def conditional_means(
     estimates: PointEstimates, effects: Iterable[RandomEffects], matrix: ModelMatrix
 ) -> Floats:
     return estimates.means(conditional_predictor(estimates, effects, matrix))
+
+
+def _row_values(
+    estimates: PointEstimates, effects: Iterable[RandomEffects], matrix: ModelMatrix
+) -> RowValues:
+    eta = conditional_predictor(estimates, effects, matrix)
+    return working_values(estimates.family, eta, estimates.means(eta), matrix)
 
 
 def _count_and_sum(coefficients: Floats, matrix: ModelMatrix) -> Floats:

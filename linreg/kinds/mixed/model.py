@@ -1,9 +1,12 @@
 """What the models from `lmer` and `glmer` share, and their verbs as functions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import pandas as pd
 
 from linreg.errors import held_warnings, one_of, true_or_false
+from linreg.expressions.caller import Caller
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.habits import hinting
 from linreg.models.estimated import EstimatedModel, fits_of, level_and_parm
@@ -13,6 +16,10 @@ from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from linreg.diagnostics.checks.findings import Diagnosis
     from linreg.kinds.mixed.fit import MixedFit
     from linreg.random_stream import Seed
 
@@ -23,6 +30,13 @@ class MixedModel(LikelihoodModel[SomeFit]):
     """A verb that does not name the random effects is about the fixed ones."""
 
     __slots__ = ()
+    _HINTS: ClassVar[Mapping[str, str]] = {
+        "r_squared": "r_squared_marginal or r_squared_conditional",
+        "params": "fixef()",
+        "fe_params": "fixef()",
+        "random_effects": "ranef()",
+        "cov_re": "var_corr()",
+    }
 
     def _parts(self) -> list[Part]:
         from linreg.kinds.mixed.printouts import printout
@@ -40,6 +54,11 @@ class MixedModel(LikelihoodModel[SomeFit]):
     def sigma(self) -> float:
         """The residual standard deviation. As in R, it is 1 in a family that has none."""
         return float(self._fit.estimates.scale)
+
+    @property
+    def df_residual(self) -> int:
+        """As in lme4, the rows less the parameters. No test uses it."""
+        return self._fit.df_residual
 
     @property
     def is_singular(self) -> bool:
@@ -61,6 +80,19 @@ class MixedModel(LikelihoodModel[SomeFit]):
     def r_squared_conditional(self) -> float:
         """The share that the fixed and the random effects explain together."""
         return float(self._fit.variances[:2].sum() / self._fit.variances.sum())
+
+    def residuals(self, type: str | None = None) -> pd.Series:
+        """Given the groups' effects: "response", "deviance", "pearson" or "working".
+
+        As in R, the default is the first for lmer, and the second for glmer.
+
+        >>> len(lmer("mpg ~ weight + (1 | year)", Auto).residuals("pearson"))
+        392
+        """
+        from linreg.fitting.residuals import residuals_of
+
+        usual = "response" if self._fit.has_residual_variance else "deviance"
+        return self._data.per_row(residuals_of(self._fit, type or usual))
 
     def summary(self) -> Any:
         """The criterion, the variances and the table of fixed effects. It has `coefficients`."""
@@ -218,6 +250,40 @@ class MixedModel(LikelihoodModel[SomeFit]):
         if test and one_of("test", test, ("LR", "Wald", "Chisq", "F")) == "LR":
             return self._by_likelihood().Anova(type, test=test)
         return EstimatedModel.Anova(self, type, test="F" if test in ("F", "f") else "Chisq")
+
+    def diagnose(self) -> "Diagnosis":
+        """Check the variances, the random slopes, the residuals and the groups; say what to do.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).diagnose()["non-linearity"].next_step
+        'fit.update("~ . + I(weight^2)")'
+        """
+        from linreg.kinds.mixed.checks import diagnosis
+
+        return diagnosis(self._fit, Caller().name_of(self, "fit"))
+
+    def plot(
+        self,
+        which: str | Sequence[str] = ("residuals", "qq", "scale-location"),
+        terms: str | Sequence[str] | None = None,
+        *,
+        by: str | None = None,
+        level: float = 0.95,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
+        """A matplotlib Figure of the residuals given the groups' effects, or of those in `which`.
+
+        "ranef": each group's effects with their intervals, for the groupings in `terms`.
+        "fit": the data along the predictors in `terms`, with a line for each group. `by` names
+            the grouping, or a factor to colour them by.
+        As for lm: "order", "acf", "predictor", "effects", "terms", "coefficients", "ellipse".
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).plot("ranef").axes[0].get_title()
+        '(Intercept) | year'
+        """
+        from linreg.kinds.mixed.pictures import OF_MIXED  # which imports matplotlib
+        from linreg.plots.pictures import picture
+
+        return picture(OF_MIXED, self._fit, which, terms, by, level, ax)
 
 
 fixef = as_function("fixef", MixedModel)

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
@@ -53,7 +54,13 @@ def mixed_predictions(
         options = interval, fraction("level", level), bool(se_fit), common_weight
         work = MeansWithSpread(fit, used, on_response, allow_new_levels, *options)
         layout = work.layout
-    return data.needing(parts).predicted(newdata, work, layout, weights)
+    try:
+        return data.needing(parts).predicted(newdata, work, layout, weights)
+    except LinregError as error:
+        groups = fit.spec.scope.columns_of([own.term.part.groups for own in used])
+        if isinstance(newdata, dict | pd.DataFrame) and not all(g in newdata for g in groups):
+            raise LinregError(f"{error} For no group in particular, pass re_form='~0'.") from None
+        raise
 
 
 def _effects_in(fit: MixedFit, re_form: Any) -> tuple[RandomEffects, ...]:

@@ -22,7 +22,7 @@ from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError
 from linreg.formula.algebra import Term, right_side_of
 from linreg.formula.dialect import Dialect, FormulaPart
-from linreg.formula.formula import formula_text
+from linreg.formula.formula import Formula, formula_text
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Node, chained, walk
 from linreg.labels import level_label
@@ -115,6 +115,17 @@ def random_terms(data: ModelData) -> tuple[RandomTerm, ...]:
     if counts != sorted(counts, reverse=True):
         terms = sorted(terms, key=lambda term: term.n_groups)[::-1]
     return tuple(terms)
+
+
+def replacing(formula: Formula, term: RandomTerm, new: str) -> str:
+    """The change for `update` that puts `new` in place of a term, which may be part of a bar."""
+    for bar in walk(formula.right_side):
+        if isinstance(bar, Chain) and bar.operators[0] in MIXED.specials:
+            parts = list(_parts_of_bar(bar))
+            if term.part in parts:
+                kept = [f"({own.columns} | {own.groups})" for own in parts if own != term.part]
+                return " + ".join([f"~ . - ({bar})", *kept, new])
+    return f"~ . + {new}"
 
 
 def require_random_terms(spec: Specification, function: str) -> None:

@@ -1,6 +1,6 @@
 """Fit a generalized linear mixed model, and the record of such a fit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -16,12 +16,10 @@ from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.fitting.estimates import Estimates
-from linreg.fitting.fit import RowValues
 from linreg.fitting.generalized.arguments import check_response, fractional_counts
 from linreg.fitting.generalized.families import Family
-from linreg.fitting.generalized.working import working_values
 from linreg.kinds.mixed.effects import RandomEffects, singular_notes
-from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_predictor
+from linreg.kinds.mixed.fit import Loadings, MixedFit
 from linreg.kinds.mixed.generalized import refusals
 from linreg.kinds.mixed.generalized.problem import IntegratedLikelihood
 from linreg.kinds.mixed.profile import Surface
@@ -78,13 +76,6 @@ class GeneralizedMixedFit(MixedFit):
                 "weights are not whole. Use confint(), which draws none."
             )
         return random.binomial(trials.astype(int), means.clip(0, 1)) / trials
-
-    def row_values(self) -> Callable[[ModelMatrix], RowValues]:
-        def values(matrix: ModelMatrix) -> RowValues:
-            eta = conditional_predictor(self.estimates, self.effects, matrix)
-            return working_values(self.family, eta, self.estimates.means(eta), matrix)
-
-        return values
 
     def title(self, ddf: str | None = None) -> list[str]:
         laplace, quadrature = "Laplace\n  Approximation", "Adaptive\n  Gauss-Hermite Quadrature"
@@ -197,7 +188,9 @@ def fit_glmer(
         nAGQ=n_nodes,
         converged=converged,
     )
-    return replace(fit, notes=(*_notes(fit, n_fractional), *singular_notes(effects, 1.0)))
+    return replace(
+        fit, notes=(*_notes(fit, n_fractional), *singular_notes(data.design, effects, 1.0))
+    )
 
 
 def _mean_variance(effects: Iterable[RandomEffects]) -> float:

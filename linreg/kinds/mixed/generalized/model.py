@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from linreg.habits import hinting
 from linreg.kinds.mixed.model import MixedModel
@@ -47,17 +46,6 @@ class GeneralizedMixedModel(MixedModel["GeneralizedMixedFit"]):
     def deviance(self) -> float:
         """As in R, the sum of the squared deviance residuals, which is not -2 * `loglik`."""
         return float(np.square(self.residuals()).sum())
-
-    def residuals(self, type: str | None = None) -> pd.Series:
-        """Given the groups' effects: "deviance" (the default), "pearson", "working" or "response".
-
-        >>> fit = glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial")
-        >>> len(fit.residuals("pearson"))
-        392
-        """
-        from linreg.fitting.residuals import residuals_of
-
-        return self._data.per_row(residuals_of(self._fit, type or "deviance"))
 
     def _changed(self, changes: dict[str, Any]) -> "GeneralizedMixedFit":
         from linreg.kinds.mixed.generalized.refusals import checked_nodes
@@ -105,15 +93,8 @@ def glmer(
 
     data, typed = data_and_family_in("glmer", data_and_family, data, family)
     chosen, n_nodes = _family(typed, link), checked_nodes(nAGQ)
-    spec = specify_mixed(
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        contrasts=contrasts,
-        na_action=na_action,
-    )
+    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
+    spec = specify_mixed(formula, data, na_action=na_action, **options)
     return GeneralizedMixedModel._announced(fit_glmer(spec, chosen, n_nodes))
 
 

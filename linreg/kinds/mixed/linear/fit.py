@@ -220,9 +220,7 @@ def _fit_on(
 ) -> LinearMixedFit:
     ordinary, terms = solved(data, triangle, 0.0), checked_terms(data, has_residual_variance=True)
     roots = None
-    if start is not None and [(t.part, t.names) for t in start.terms] == [
-        (t.part, t.names) for t in terms
-    ]:
+    if start and {(t.part, t.names) for t in start.terms} == {(t.part, t.names) for t in terms}:
         roots = start._relative_roots(problem)
     with one_thread(problem.dense.shape[1] * len(problem.within)):
         point, converged = optimum(problem, REML, roots)
@@ -247,7 +245,7 @@ def _fit_on(
         estimates=estimates,
         effects=in_order,
         criterion=solution.criterion,
-        notes=(*notes, *singular_notes(in_order, sigma)),
+        notes=(*notes, *singular_notes(data.design, in_order, sigma)),
         REML=REML,
         triangle=triangle,
         found=point,

@@ -92,6 +92,12 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         return EstimatedModel(self._fit.with_ddf(ddf)).emtrends(specs, **options)
 
 
+@hinting(
+    family="glmer() for a binomial or Poisson response",
+    control="it without: the search needs no tuning",
+    groups="a random term in the formula, as in y ~ x + (1 | g)",
+    reml="REML=",
+)
 def lmer(
     formula: str,
     data: Any = None,
