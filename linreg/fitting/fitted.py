@@ -65,6 +65,10 @@ class ClassLink(Protocol):
         """As `regtable` shows a family and link."""
 
     @property
+    def label(self) -> str:
+        """Of the key column for the classes."""
+
+    @property
     def classes(self) -> tuple[Any, ...]: ...
 
     def probability(self, eta: Floats, position: int) -> tuple[Floats, Floats]:

@@ -185,7 +185,10 @@ def rounding_rss(triangle: Floats) -> float:
 
 
 def triangle_of_target(matrix: ModelMatrix) -> Triangle | None:
-    require_numeric(matrix.design.response, "For two classes, use glm(family='binomial').")
+    require_numeric(
+        matrix.design.response,
+        "For two classes, use glm(family='binomial'). For more, use multinom().",
+    )
     return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)
 
 

@@ -12,7 +12,7 @@ from linreg.errors import LinregError, warn
 from linreg.fitting.fit import Fit
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
-from linreg.inference.summary import GeneralizedSummary, LinearSummary
+from linreg.inference.summary import Summary
 from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
 from linreg.models.estimated import fits_of
@@ -147,7 +147,7 @@ def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
     >>> coef(lm("medv ~ lstat", Boston)).round(2).tolist()
     [34.55, -0.95]
     """
-    if isinstance(fit, LinearSummary | GeneralizedSummary):
+    if isinstance(fit, Summary):
         return fit.coefficients
     return as_function("coef")(fit, *arguments, **options)
 

@@ -136,8 +136,8 @@ def _remarks(fits: Mapping[str, Fitted], values: pd.DataFrame) -> Iterator[str]:
         yield from (f"{name}: {note}" for note in fit.notes)
 
 
-def _test(before: Fitted, fit: Fitted) -> dict[str, float]:
-    if not (isinstance(before, Fit) and isinstance(fit, Fit)):
+def _test(before: Any, fit: Any) -> dict[str, float]:
+    if not all(isinstance(each, Fit) or each.predicts_classes for each in (before, fit)):
         return {}
     small, large = sorted((before, fit), key=lambda model: model.rank)
     if small.rank == large.rank or not is_nested(small, large):

@@ -20,6 +20,7 @@ B, ROOT = RNG.normal(size=12), RNG.normal(size=(12, 12)) / 20
 
 
 class Softmax:
+    label = "y"
     classes = ("low", "mid", "high")
 
     def probability(self, eta, position):

@@ -36,7 +36,11 @@ def assert_file_opens(name, fitted, values=usual_values, folder=FOLDER):
     for data in (None, rows):
         found = values(load(path, data=data), rows[:3])
         for key, expected in json.loads(record.read_text("utf-8")).items():
-            assert flat(found[key]) == pytest.approx(expected, 1e-8, 1e-12, nan_ok=True), key
+            assert flat(found[key]) == list(map(close_to, expected)), key
+
+
+def close_to(value):
+    return value if isinstance(value, str) else pytest.approx(value, 1e-8, 1e-12, nan_ok=True)
 
 
 def flat(result):

@@ -106,7 +106,9 @@ def check_response(family: Family, matrix: ModelMatrix) -> None:
     if family.is_binomial:
         _require_two_outcomes(response, frame)
     else:
-        require_numeric(response, "For two classes, use family='binomial'.")
+        require_numeric(
+            response, "For two classes, use family='binomial'. For more, use multinom() or polr()."
+        )
     outside, wanted = _outside_range(family, frame.y)
     if outside.any():
         row = outside.argmax()

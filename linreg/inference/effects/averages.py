@@ -174,7 +174,7 @@ def outcome(fit: Fitted) -> str:
     response = fit.design.response
     assert response is not None
     if fit.class_link is not None:
-        return f"P({response.label})"
+        return f"P({fit.class_link.label})"
     if not fit.family.is_binomial:
         return response.label
     levels = getattr(response, "levels", (False, True))

@@ -97,7 +97,7 @@ def averaged(
         classes = fit.class_link.classes
         table = table.loc[table.index.repeat(len(classes))].reset_index(drop=True)
         column = pd.Categorical(classes * len(keys), classes)
-        table.insert(table.shape[1], str(fit.spec.formula.response), column, allow_duplicates=True)
+        table.insert(table.shape[1], fit.class_link.label, column, allow_duplicates=True)
         values = values.reshape(len(questions), len(table), -1)
     note = f"Averaged over {n_rows:,} {'fitted' if newdata is None else 'new'} row(s)"
     if own_weights or nodes[n_by:]:

@@ -124,7 +124,7 @@ def marginal_means(
 ) -> MarginalMeans:
     type, weights = one_of("type", type, ("link", "response")), one_of("weights", weights, WEIGHTS)
     level = fraction("level", level)
-    classes = None if fit.class_link is None else str(fit.spec.formula.response)
+    classes = None if fit.class_link is None else fit.class_link.label
     if classes and slope_in:
         raise LinregError(
             f"For the slope of each class's probability, use avg_slopes({slope_in!r})."
@@ -199,7 +199,7 @@ def _moving(grid: ReferenceGrid, name: str) -> tuple[ReferenceGrid, str]:
 def _predicted(fit: Fitted) -> str:
     response, link = str(fit.spec.formula.response), fit.family.link.name
     if fit.class_link is not None:
-        return f"P({response})"
+        return f"P({fit.class_link.label})"
     return response if link == "identity" else f"{link}({response})"
 
 

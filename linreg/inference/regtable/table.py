@@ -129,7 +129,7 @@ def _foot(fits: list[Fitted], layout: Layout, gof: Any) -> list[Row]:
         spelt = (name.lower().replace(".", "_") for name in texts(gof))
         wanted = [one_of("Each name in gof", _SPELLINGS.get(name, name), FIGURES) for name in spelt]
     rows = []
-    families = [f"{fit.family.name}, {fit.family.link.name}" for fit in fits]
+    families = list(map(_family, fits))
     if len(set(families)) > 1 and wanted:
         rows += _stacked("Family, link", families)
     feet = [_theta(fit) | fit.foot for fit in fits] if wanted else []
@@ -156,6 +156,11 @@ def _merged(feet: list[dict[str, Any]]) -> list[str]:
                 names.insert(place, name)
             place = names.index(name)
     return names
+
+
+def _family(fit: Fitted) -> str:
+    link = fit.class_link
+    return f"{fit.family.name}, {fit.family.link.name}" if link is None else link.name
 
 
 def _theta(fit: Fitted) -> dict[str, float | bool | str]:

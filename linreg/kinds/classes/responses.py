@@ -13,9 +13,11 @@ from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Numeric
 from linreg.errors import LinregError, held_warnings, listed
 from linreg.expressions.caller import NOBODY
-from linreg.formula.syntax import Call, walk
+from linreg.formula.syntax import Call, Name, walk
 from linreg.labels import sorted_levels
 from linreg.sources.source import Result
+
+_ONLY_CODING = ("factor", "ordered", "relevel")
 
 
 def read_classes(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData, Result]:
@@ -79,6 +81,14 @@ def require_order(data: ModelData) -> None:
             f"ordered({written}, levels = c('low', 'middle', 'high')) ~ ..., or in "
             "pd.Categorical(values, levels, ordered=True). If they have no order, use multinom()."
         )
+
+
+def response_name(data: ModelData) -> str:
+    """Without what only makes a factor of it: `y`, for `ordered(y, levels = ...)`."""
+    node = data.spec.formula.response
+    while isinstance(node, Call) and node.function.removeprefix("as.") in _ONLY_CODING:
+        node = node.children[0]
+    return node.key if isinstance(node, Name) else str(node)
 
 
 def class_type(design: Design) -> pd.CategoricalDtype:

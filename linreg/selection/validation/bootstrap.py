@@ -62,7 +62,7 @@ def bootstrap(fit: Fitted, count: int, seed: Seed, level: float) -> Table:
     for refit in refits_on(resamples, fit, count):
         if (estimates := _comparable(refit, fit, wanted)) is not None:
             replicates.append(estimates)
-            separated += isinstance(refit, Fit) and bool(refit.separated)
+            separated += bool(getattr(refit, "separated", ()))
     way_out = "Merge rare levels, or use fewer terms."
     check_lost(len(replicates), count, "estimate every coefficient", way_out)
     if separated:

@@ -4,11 +4,13 @@ from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import pandas as pd
+import numpy as np
 
+from linreg.arrays import Floats
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, listed, whole_number
 from linreg.expressions.caller import Caller
+from linreg.habits import hinting
 from linreg.kinds.classes.model import ClassifierModel
 from linreg.kinds.classes.responses import class_names, column_names
 from linreg.models.base import Undefined
@@ -83,6 +85,11 @@ class BayesModel(RuleModel):
         """
         return Vector.of(self._fit.prior, class_names(self._data.design))
 
+    def _by_class(self, rows: Floats, columns: Any) -> Table:
+        """A class whose rows have no weight has no estimates."""
+        known = np.where(self._fit.counts[:, None] > 0, rows, np.nan)
+        return Table.of(known, class_names(self._data.design), columns)
+
     def _call(self) -> list[Part]:
         return ["Call:", self._fit.spec.call(self._fit.function, *self._shown()), ""]
 
@@ -105,8 +112,7 @@ class NormalModel(BayesModel):
         No   803.9438
         Yes 1747.8217
         """
-        design = self._data.design
-        return Table.of(self._fit.means.copy(), class_names(design), column_names(design))
+        return self._by_class(self._fit.means, column_names(self._data.design))
 
     def _arguments(self) -> dict[str, Any]:
         return {"prior": None if self._fit.given_prior is None else self.prior()}
@@ -183,8 +189,8 @@ class QdaModel(NormalModel):
         (1, 1)
         """
         names = column_names(design := self._data.design)
-        roots = zip(class_names(design), self._fit.roots, strict=True)
-        return {name: Table.of(root.T @ root, names, names) for name, root in roots}
+        each = zip(class_names(design), self._fit.roots, self._fit.counts, strict=True)
+        return {name: Table.of(root.T @ root, names, names) for name, root, n in each if n}
 
 
 class NaiveBayesModel(BayesModel):
@@ -222,7 +228,7 @@ class NaiveBayesModel(BayesModel):
             suffixes, is_factor = design.suffixes(label, True), label in design.factors
             name = label if is_factor else label + suffixes[column]
             headings = list(suffixes) if is_factor else ["mean", "sd"]
-            tables[name] = Table.of(table.copy(), class_names(design), headings)
+            tables[name] = self._by_class(table, headings)
         return tables
 
     def _arguments(self) -> dict[str, Any]:
@@ -237,7 +243,7 @@ class NaiveBayesModel(BayesModel):
         parts += [*self._call(), "A-priori probabilities:", "Y", self.prior(), ""]
         parts.append("Conditional probabilities:")
         for name, table in self.tables().items():
-            parts += [" " * (3 + max(map(len, table.index))) + name, _under_y(table), ""]
+            parts += [_under_y(name, table), ""]
         return parts + self._remarks()[1:]
 
 
@@ -279,6 +285,7 @@ class KnnModel(RuleModel):
         return [title, self.formula, *missingness(self._data.tally.n_missing)]
 
 
+@hinting(CV="fit.cv('loo')")
 def lda(
     formula: str,
     data: Any = None,
@@ -303,6 +310,7 @@ def lda(
     return LdaModel._of(specify(formula, data, **options), prior=prior)
 
 
+@hinting(CV="fit.cv('loo')")
 def qda(
     formula: str,
     data: Any = None,
@@ -348,6 +356,7 @@ def naive_bayes(
     return NaiveBayesModel._of(spec, laplace=laplace, ddof=ddof)
 
 
+@hinting(prob="fit.predict(new, type='prob')", weights="a row for each case")
 def knn(
     formula: str,
     data: Any = None,
@@ -379,8 +388,9 @@ prior = as_function("prior", BayesModel)
 tables = as_function("tables", NaiveBayesModel)
 
 
-def _under_y(table: Table) -> Table:
-    """Its labels as R prints them in a table of two dimensions."""
-    is_number = list(table.columns) == ["mean", "sd"]
-    labels = pd.Index([f"  {name}" for name in table.index], name="Y")
-    return Table.of(table.to_numpy(), labels, ["[,1]", "[,2]"] if is_number else table.columns)
+def _under_y(name: str, table: Table) -> str:
+    """As R prints a table whose two dimensions have names."""
+    labels = [f"  {label}" for label in table.index]
+    columns = ["[,1]", "[,2]"] if list(table.columns) == ["mean", "sd"] else table.columns
+    text = repr(Table.of(table.to_numpy(), labels, columns))
+    return f"{' ' * max(map(len, labels))}{name}\nY{text[1:]}"

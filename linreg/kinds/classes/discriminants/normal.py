@@ -177,7 +177,7 @@ def fit_lda(spec: Specification | ModelData, given_prior: Any) -> LinearDiscrimi
         involved = np.square(axes[:rank]).sum(axis=0) < 1 - 1e-8
         notes = (
             f"Within the classes, these columns are constant or collinear: "
-            f"{listed(names[involved])}. Only the {rank} directions that vary there are used.",
+            f"{listed(names[involved])}. Only the {rank} direction(s) that vary there are used.",
         )
     fields = data, counts, given, notes, means, whitening @ turns, separations[:size]
     return LinearDiscriminants(*fields, whitening=None if notes else whitening)

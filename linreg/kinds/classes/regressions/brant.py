@@ -57,7 +57,7 @@ def brant_table(fit: OrdinalFit) -> Table:
 
 def _above(k: int, basis: Floats, slopes: Floats, informed: bool, m: ModelMatrix) -> Derivatives:
     binary = replace(m, frame=replace(m.frame, y=1.0 * (m.frame.y > k)))
-    return derivatives(basis, slopes, informed, binary)
+    return derivatives(2, basis, slopes, informed, binary)
 
 
 def _score_products(basis: Floats, estimates: Floats, matrix: ModelMatrix) -> Floats:

@@ -53,7 +53,7 @@ class Whitened:
                 f"{MAX_COEFFICIENTS:,}. Merge classes, as cut() does, or use fewer terms."
             )
         solution = solved(data, triangle.factor, 0.0)
-        if not solution.rank:
+        if not solution.rank and isinstance(spec, Specification):  # a test of terms may need it
             raise LinregError(f"{function} needs an intercept or a predictor that is not zero.")
         basis = solution.padded_inverse * sqrt(counts.sum())
         null_space = null_space_of(design, triangle.factor, solution)
@@ -147,7 +147,7 @@ class ClassFit(LikelihoodFit, ScoredFit):
         estimates = self.estimates.mapped(self.to_columns)
         if (null := self.estimates.null_space) is None:
             return estimates
-        aliased = np.flatnonzero(np.isnan(self.to_columns(self.coefficients)))
+        aliased = np.flatnonzero(np.isnan(self.to_columns(self.coefficients)))[: len(null.aliased)]
         relations, inverse = map(self.to_columns, (null.relations, null.inverse))
         return replace(estimates, null_space=NullSpace(aliased, relations, null.slack, inverse))
 

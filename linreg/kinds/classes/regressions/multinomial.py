@@ -18,11 +18,12 @@ from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.newton import Derivatives, maximize
 from linreg.fitting.predictive import Predictor
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
-from linreg.kinds.classes.responses import class_names, classes_of
+from linreg.kinds.classes.responses import class_names, classes_of, response_name
 
 
 @dataclass(frozen=True)
 class Softmax:
+    label: str
     classes: tuple[Any, ...]
     name = "multinomial, logit"
 
@@ -56,7 +57,7 @@ class MultinomialFit(ClassFit):
 
     @property
     def class_link(self) -> Softmax:
-        return Softmax(classes_of(self.design).levels)
+        return Softmax(response_name(self.data), classes_of(self.design).levels)
 
     @cached_property
     def contrasted(self) -> pd.Index:
@@ -106,15 +107,17 @@ def fit_multinom(spec: Specification | ModelData) -> MultinomialFit:
             "a predictor."
         )
     start = np.zeros(len(others) * rows.basis.shape[1])
-    found = maximize(data, partial(derivatives, rows.basis), start, has_classes=True)
+    found = maximize(
+        data, partial(derivatives, len(rows.counts), rows.basis), start, has_classes=True
+    )
     return MultinomialFit.at(found, rows, np.kron(np.eye(len(others)), rows.basis), "logit")
 
 
 def derivatives(
-    basis: Floats, parameters: Floats, with_information: bool, matrix: ModelMatrix
+    n_classes: int, basis: Floats, parameters: Floats, with_information: bool, matrix: ModelMatrix
 ) -> Derivatives:
-    slopes = parameters.reshape(-1, width := basis.shape[1])
-    n_classes, loglik, score = len(slopes) + 1, 0.0, np.zeros(slopes.shape)
+    slopes = parameters.reshape(n_classes - 1, width := basis.shape[1])
+    loglik, score = 0.0, np.zeros(slopes.shape)
     products = np.zeros((n_classes * width,) * 2 if with_information else ())
     for columns, back, y, weights, offset in blocks_of(matrix, basis, with_information):
         logs = _log_odds(slopes @ back.T @ columns + offset)

@@ -26,7 +26,13 @@ from linreg.fitting.generalized.profile import ProfilePoint, followed
 from linreg.fitting.newton import Derivatives, maximize, newton
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
 from linreg.kinds.classes.regressions.latent import LATENTS, REACH
-from linreg.kinds.classes.responses import class_names, classes_of, column_names, require_order
+from linreg.kinds.classes.responses import (
+    class_names,
+    classes_of,
+    column_names,
+    require_order,
+    response_name,
+)
 
 PROFILE_TOLERANCE = 1e-5  # of the deviance, which the last step's promise then corrects
 
@@ -35,6 +41,7 @@ PROFILE_TOLERANCE = 1e-5  # of the deviance, which the last step's promise then 
 class Cumulative:
     """The k-th linear predictor is x'b - zeta_k."""
 
+    label: str
     classes: tuple[Any, ...]
     link: str
 
@@ -128,7 +135,7 @@ class OrdinalFit(ClassFit):
 
     @property
     def class_link(self) -> Cumulative:
-        return Cumulative(classes_of(self.design).levels, self.method)
+        return Cumulative(response_name(self.data), classes_of(self.design).levels, self.method)
 
     @property
     def kind(self) -> str:
@@ -143,13 +150,17 @@ class OrdinalFit(ClassFit):
         return len(self.design.names) - 1
 
     @property
+    def n_thresholds(self) -> int:
+        return len(classes_of(self.design).levels) - 1
+
+    @property
     def names(self) -> pd.Index:
         thresholds = map("|".join, pairwise(class_names(self.design)))
         return pd.Index([*column_names(self.design), *thresholds], dtype=str)
 
     @property
     def assign(self) -> Integers:
-        return np.r_[self.design.assign[1:], np.full(len(self.class_link.classes) - 1, -1)]
+        return np.r_[self.design.assign[1:], np.full(self.n_thresholds, -1)]
 
     @property
     def df_residual(self) -> int:
@@ -161,7 +172,7 @@ class OrdinalFit(ClassFit):
 
     def spread(self, null_space: NullSpace) -> NullSpace:
         def of(rows: Floats) -> Floats:
-            return np.vstack([rows[1:], *[-rows[0]] * (len(self.class_link.classes) - 1)])
+            return np.vstack([rows[1:], *[-rows[0]] * self.n_thresholds])
 
         relations, inverse = of(null_space.relations), of(null_space.inverse)
         return NullSpace(null_space.aliased - 1, relations, null_space.slack, inverse)

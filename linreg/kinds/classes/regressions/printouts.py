@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.inference.coefficients import coefficient_table
+from linreg.inference.combinations import combine
 from linreg.inference.distributions import chi_squared_tail
 from linreg.inference.summary import Summary, call_text, remarks
 from linreg.kinds.classes.regressions.fit import ClassFit
@@ -40,9 +40,10 @@ def printout(fit: ClassFit, with_errors: bool = False) -> Iterator[Part]:
 def _slopes_and_thresholds(fit: OrdinalFit, with_errors: bool) -> list[Part]:
     slopes, cuts = slice(fit.n_slopes), slice(fit.n_slopes, None)
     if with_errors:  # that a threshold is zero is no hypothesis of interest, so it gets no p-value
-        table = coefficient_table(fit, with_aliased=True)
-        thresholds = Table.of(table.iloc[cuts, :3], style="coefficients")
-        return [*coefficient_parts(table.iloc[slopes]), "", "Intercepts:", thresholds]
+        tests = combine(fit.estimates).tests()
+        upper = coefficient_parts({k: v[slopes] for k, v in tests.items()}, fit.names[slopes])
+        lower = {name: values[cuts] for name, values in list(tests.items())[:3]}
+        return [*upper, "", "Intercepts:", Table.of(lower, fit.names[cuts], style="coefficients")]
     first, second = (Vector.of(fit.coefficients[own], fit.names[own]) for own in (slopes, cuts))
     opening: list[Part] = ["Coefficients:", first] if len(first) else ["No coefficients"]
     return [*opening, "", "Intercepts:", second]
