@@ -1,0 +1,1 @@
+"""Censored times: Cox regression, Kaplan-Meier curves and the log-rank test."""

@@ -1,0 +1,137 @@
+"""Cox's (1972) partial likelihood, its derivatives and its residuals.
+
+Under Efron's (1977) rule, the k-th of d tied events meets a risk set from which the share
+f = k / d of each of them has left. Under Breslow's, f is 0. With S the sums of risk * [1, x] over
+the rows at risk, and D those over the tied events, that event meets S - f D. So all that is needed
+of a time is S, D and five sums over f. See Therneau and Grambsch (2000), chapters 3 and 4.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
+from linreg.fitting.newton import Derivatives
+from linreg.kinds.survival.risk_sets import RiskSets, sums_by
+from linreg.kinds.survival.terms import STRATUM
+
+BLOCK_ROWS = 4096  # a weighted copy of so many stays in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class PartialLikelihood:
+    sets: RiskSets
+    X: Floats  # a column of ones, then the others less their stratum's means
+    means: Floats  # of each stratum, with 0 for the ones
+    offset: Floats
+    weights: Floats
+    ties: str
+
+    @classmethod
+    def of(cls, matrix: ModelMatrix, ties: str) -> "PartialLikelihood":
+        frame, X = matrix.frame, np.empty((len(matrix.frame), matrix.design.width - 1))
+        weights = np.ones(len(X)) if frame.weights is None else frame.weights
+        for rows, block in matrix.blocks():
+            X[rows] = block
+        strata = frame.y[:, STRATUM].astype(np.intp)
+        sums = sums_by(strata, strata.max() + 1, weights, X)
+        means = sums / np.where(sums[:, :1] > 0, sums[:, :1], 1)
+        means[:, 0] = 0
+        X -= means[strata] if len(means) > 1 else means
+        offset = np.zeros(len(X)) if frame.offset is None else frame.offset - frame.offset.mean()
+        return cls(RiskSets.of(frame.y, frame.weights), X, means, offset, weights, ties)
+
+    @classmethod
+    def of_predictions(cls, y: Floats, predicted: Floats, ties: str) -> "PartialLikelihood":
+        ones = np.ones((len(y), 1))
+        return cls(RiskSets.of(y), ones, 0 * ones[:1], predicted - predicted.mean(), ones[:, 0], ties)
+
+    @cached_property
+    def event_weights(self) -> Floats:
+        """Their sum at each time."""
+        return np.bincount(self.sets.event_times, self.weights[self.sets.events], len(self.sets))
+
+    @cached_property
+    def steps(self) -> tuple[Floats, Floats, Floats]:
+        """How many denominators each time has; then, for each of those in turn, f and a weight."""
+        counts = np.bincount(self.sets.event_times, minlength=len(self.sets))
+        counts = counts if self.ties == "efron" else np.ones_like(counts)
+        within = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+        return counts, within / counts.repeat(counts), (self.event_weights / counts).repeat(counts)
+
+    @cached_property
+    def observed(self) -> Floats:
+        """Each row's weight if it has the event, and else 0."""
+        return self.weights * self.sets.is_event[self.sets.cells]
+
+    def at(self, coefficients: Floats) -> "Hazards":
+        eta = self.X @ np.r_[0.0, coefficients] + self.offset
+        risk = np.exp(eta)
+        at_risk, tied = self.sets.sums(self.weights * risk, self.X)
+        total = at_risk[:, 0]
+        counts, f, weights = self.steps
+        left = 1 - f * (tied[:, 0] / total).repeat(counts)
+        loglik = self.observed @ eta - self.event_weights @ np.log(total) - weights @ np.log(left)
+        once, starts = weights / left, np.cumsum(counts, dtype=int) - counts
+        twice = once / left
+        terms = (once, once * f, twice, twice * f, twice * f * f)
+        sums = np.array([np.add.reduceat(term, starts) for term in terms])
+        S, D = (each[:, 1:] / total[:, None] for each in (at_risk, tied))
+        return Hazards(self, float(loglik), risk, total, S, D, sums[:2], sums[2:])
+
+
+@dataclass(frozen=True, eq=False)
+class Hazards:
+    """The risk sets under given coefficients. S and D are in units of the `total` risk."""
+
+    partial: PartialLikelihood
+    loglik: float
+    risk: Floats  # of each row
+    total: Floats
+    S: Floats
+    D: Floats
+    once: Floats  # the sums of 1 and f over the denominators
+    twice: Floats  # and of 1, f and f^2 over their squares
+
+    def derivatives(self) -> Derivatives:
+        partial = self.partial
+        score = (partial.observed - partial.weights * self.expected) @ partial.X
+        return self.loglik, score[1:], self.information()
+
+    @cached_property
+    def expected(self) -> Floats:
+        """Each row's cumulative hazard."""
+        return self.risk * self.partial.sets.accumulated(*self.once / self.total)
+
+    def information(self, by_time: Floats | None = None) -> Floats:
+        """The sum of the risk sets' covariances of x, each times `by_time`."""
+        X, S, D, expected, twice = self.partial.X, self.S, self.D, self.expected, self.twice
+        if by_time is not None:
+            expected = self.risk * self.partial.sets.accumulated(*by_time * self.once / self.total)
+            twice = by_time * twice
+        expected = (self.partial.weights * expected)[:, None]
+        blocks = (slice(first, first + BLOCK_ROWS) for first in range(0, len(X), BLOCK_ROWS))
+        products = np.sum([X[rows].T @ (X[rows] * expected[rows]) for rows in blocks], axis=0)
+        mixed = S.T * twice[1] @ D
+        return products[1:, 1:] - (S.T * twice[0] @ S - mixed - mixed.T + D.T * twice[2] @ D)
+
+    def mean_hazards(self, power: int = 0) -> Floats:
+        """At each time, the sum of f^power times the hazard times the mean of x."""
+        plain, shifted = self.twice[power : power + 2, :, None] / self.total[:, None]
+        return plain * self.S - shifted * self.D
+
+    def schoenfeld(self) -> Floats:
+        """For each event, its x less the mean of those at risk."""
+        partial, (plain, shifted) = self.partial, self.once[:, :, None]
+        means = (plain * self.S - shifted * self.D) / partial.event_weights[:, None]
+        return partial.X[partial.sets.events, 1:] - means[partial.sets.event_times]
+
+    def scores(self) -> Floats:
+        """Each row's part in the score, before its weight."""
+        sets = self.partial.sets
+        scores = self.risk[:, None] * sets.accumulated(self.mean_hazards(), self.mean_hazards(1))
+        scores -= self.partial.X[:, 1:] * self.expected[:, None]
+        scores[sets.events] += self.schoenfeld()
+        return scores

@@ -1,0 +1,124 @@
+"""Who is at risk at each time of an event, and sums over those rows and times.
+
+The event times are numbered stratum by stratum, so each row is at risk for one run of them. A run
+is a few nodes of a binary tree over the times. Sums pass down or up that tree and are never
+subtracted, so late entries and other strata cost no digits, however far apart their risks are.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from linreg.arrays import EPSILON, Floats, Integers, Mask
+from linreg.kinds.survival.terms import START, STATUS, STRATUM, TIME
+
+
+def ranked(values: Floats, tolerance: float = EPSILON**0.5) -> tuple[Integers, Floats]:
+    """Each value's place among the distinct ones, and those. Rounding does not break a tie."""
+    codes, distinct = pd.factorize(values)
+    order = np.argsort(distinct)
+    distinct, places = distinct[order], np.empty(len(order), np.intp)
+    is_new = np.diff(distinct, prepend=-np.inf) > tolerance * (distinct - distinct[0]).mean()
+    places[order] = is_new.cumsum() - 1
+    return places[codes], distinct[is_new]
+
+
+def ranked_times(y: Floats) -> tuple[Integers, Integers, Floats]:
+    """The places of each row's start and stop, and the times. With no start, the place is -1."""
+    if np.isinf(y[0, START]):
+        return np.full(len(y), -1), *ranked(y[:, TIME])
+    places, times = ranked(np.concatenate([y[:, START], y[:, TIME]]))
+    start, stop = places.reshape(2, -1)
+    return np.minimum(start, stop - 1), stop, times
+
+
+def sums_by(groups: Integers, count: int, weights: Floats, values: Any) -> Any:
+    """The weighted sums of the rows of `values` in each group."""
+    shape = (count, len(groups))
+    return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), shape) @ values
+
+
+@dataclass(frozen=True, eq=False)
+class RiskSets:
+    """Rows with the same run and the same status make a cell."""
+
+    times: Floats
+    strata: Integers  # of each time
+    cells: Integers  # of each row
+    first: Integers  # each cell is at risk from this time,
+    end: Integers  # up to but not including this one
+    is_event: Mask  # whether the cell has its event at the last of them
+
+    @classmethod
+    def of(cls, y: Floats, weights: Floats | None = None) -> "RiskSets":
+        start, stop, times = ranked_times(y)
+        span, is_event = len(times) + 1, y[:, STATUS] > 0
+        if weights is not None:
+            is_event &= weights > 0
+        origin = y[:, STRATUM].astype(np.int64) * span + 1
+        (entry, entries), (exit, exits) = (pd.factorize(origin + each) for each in (start, stop))
+        keys = np.sort(exits[np.bincount(exit, is_event) > 0])
+        first = np.searchsorted(keys, entries, "right")[entry]
+        end = np.searchsorted(keys, exits, "right")[exit]
+        cells, distinct = pd.factorize((first * (len(keys) + 1) + end) * 2 + is_event)
+        first, end = np.divmod(distinct // 2, len(keys) + 1)
+        return cls(times[keys % span - 1], keys // span, cells, first, end, distinct % 2 == 1)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def events(self) -> Integers:
+        """The rows that have one."""
+        return np.flatnonzero(self.is_event[self.cells])
+
+    @cached_property
+    def event_times(self) -> Integers:
+        """The number of each one's time."""
+        return self.end[self.cells[self.events]] - 1
+
+    def sums(self, weights: Floats, values: Any) -> tuple[Floats, Floats]:
+        """At each time, the weighted sums over the rows at risk, and over those with the event."""
+        by_cell = sums_by(self.cells, len(self.end), weights, values)
+        by_cell = by_cell.toarray() if sparse.issparse(by_cell) else by_cell
+        tree, size = self._runs.T @ by_cell, 1
+        while size < self._leaves:
+            tree[2 * size : 4 * size] += tree[size : 2 * size].repeat(2, axis=0)
+            size *= 2
+        return tree[size : size + len(self)], self._endings.T @ by_cell
+
+    def accumulated(self, values: Floats, spared: Floats) -> Floats:
+        """For each row, the sum over its times at risk, less `spared` at that of its own event."""
+        size = self._leaves
+        tree = np.zeros((2 * size, *values.shape[1:]))
+        tree[size : size + len(self)] = values
+        while size > 1:
+            tree[size // 2 : size] = tree[size : 2 * size : 2] + tree[size + 1 : 2 * size : 2]
+            size //= 2
+        return (self._runs @ tree - self._endings @ spared)[self.cells]
+
+    @cached_property
+    def _leaves(self) -> int:
+        return 1 << max(len(self) - 1, 0).bit_length()
+
+    @cached_property
+    def _runs(self) -> sparse.csr_array:
+        """The nodes that make up each cell's run. Node k has the children 2k and 2k + 1."""
+        low, high, cells, nodes = self.first + self._leaves, self.end + self._leaves, [], []
+        for _ in range(self._leaves.bit_length()):
+            for edge, inside in ((low, 0), (high, -1)):
+                cells.append(np.flatnonzero((low < high) & (edge & 1 == 1)))
+                nodes.append(edge[cells[-1]] + inside)
+            low, high = (low + 1) // 2, high // 2
+        return self._marks(np.concatenate(cells), np.concatenate(nodes), 2 * self._leaves)
+
+    @cached_property
+    def _endings(self) -> sparse.csr_array:
+        return self._marks(np.flatnonzero(self.is_event), self.end[self.is_event] - 1, len(self))
+
+    def _marks(self, cells: Integers, columns: Integers, width: int) -> sparse.csr_array:
+        return sparse.csr_array((np.ones(len(cells)), (cells, columns)), (len(self.end), width))
