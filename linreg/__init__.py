@@ -36,6 +36,7 @@ from linreg.kinds.penalized.model import glmnet, lasso, ridge
 from linreg.kinds.smooths.model import gam
 from linreg.kinds.smooths.scatter.model import loess, smooth_spline
 from linreg.kinds.subsets.model import bestglm, regsubsets
+from linreg.kinds.survival.model import cox_zph, coxph, survdiff, survfit
 from linreg.models.comparing import AIC, BIC, compare, regtable
 from linreg.models.functions import (
     Anova,
@@ -139,6 +140,8 @@ __all__ = [
     "cooks_distance",
     "covariances",
     "covratio",
+    "cox_zph",
+    "coxph",
     "cv",
     "delta_method",
     "deviance",
@@ -217,6 +220,8 @@ __all__ = [
     "summary",
     "summary_aov",
     "summary_lm",
+    "survdiff",
+    "survfit",
     "t_test",
     "tables",
     "tidy",

@@ -10,6 +10,7 @@ NAMES = (
     "Auto",
     "Bikeshare",
     "Boston",
+    "BrainCancer",
     "Caravan",
     "Carseats",
     "College",
@@ -19,12 +20,13 @@ NAMES = (
     "Hitters",
     "Khan",
     "Portfolio",
+    "Publication",
     "Smarket",
     "Wage",
     "Weekly",
 )
 
-# The factors of Bikeshare, whose levels are not in alphabetical order.
+# The factors of Bikeshare and BrainCancer whose levels are not in alphabetical order.
 LEVELS = {
     "mnth": [
         *("Jan", "Feb", "March", "April", "May", "June"),
@@ -32,14 +34,15 @@ LEVELS = {
     ],
     "hr": list(range(24)),
     "weathersit": ["clear", "cloudy/misty", "light rain/snow", "heavy rain/snow"],
+    "diagnosis": ["Meningioma", "LG glioma", "HG glioma", "Other"],
 }
 
 
 def load_data(name: str) -> pd.DataFrame:
     """A fresh copy of one of the book's data sets, with its factors as categoricals.
 
-    The names, in any letter case, are Auto, Bikeshare, Boston, Caravan, Carseats, College,
-    Credit, Default, Fund, Hitters, Khan, Portfolio, Smarket, Wage and Weekly.
+    The names, in any letter case, are Auto, Bikeshare, Boston, BrainCancer, Caravan, Carseats,
+    College, Credit, Default, Fund, Hitters, Khan, Portfolio, Publication, Smarket, Wage and Weekly.
 
     >>> Carseats = load_data("Carseats")
     >>> Carseats.shape

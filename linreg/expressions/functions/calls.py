@@ -2,6 +2,7 @@
 
 Arguments are matched to a function's parameters by R's rules. A parameter that is annotated `bool`,
 `float` or `str` takes only one such constant, and one annotated `Value` takes anything.
+A first parameter named `call` is given the call as it was written.
 """
 
 import inspect
@@ -66,6 +67,8 @@ def _call(node: Call, values: list[Value], scope: Scope, state: TransformState) 
     if function is cbind:  # which names its columns after its arguments
         bare = (child.name if isinstance(child, Name) else "" for child in node.children)
         return cbind([k or name for k, name in zip(node.keywords, bare, strict=True)], *values)
+    if "call" in _signature(function).parameters:
+        return function(node, *values)
     return _call_built_in(function, state.for_call(node.text), positional, named)
 
 

@@ -140,7 +140,9 @@ class SurvivalCurves(Exportable):
         found = [self._at(curve, times) for curve in self._curves.values()]
         table = pd.DataFrame({name: np.hstack([f[name] for f in found]) for name in found[0]})
         if len(found) > 1:
-            table.insert(0, "strata", np.repeat(list(self._curves), [len(f["time"]) for f in found]))
+            table.insert(
+                0, "strata", np.repeat(list(self._curves), [len(f["time"]) for f in found])
+            )
         return Table.of(table, style="frame", digits=4)
 
     def plot(

@@ -74,7 +74,9 @@ class CurvesPanel:
         if is_own(ax):
             make_room(ax, width=7, height=4.4 + LINE / 72 * len(self.curves))
 
-        def write(text: str, x: float, row: float, along: Any, shift: float = 0, **look: Any) -> None:
+        def write(
+            text: str, x: float, row: float, along: Any, shift: float = 0, **look: Any
+        ) -> None:
             place, look = (shift, -42 - LINE * row), look | style.literal(text)
             axes = (along, "axes fraction")
             ax.annotate(text, (x, 0), place, axes, "offset points", va="top", size=9, **look)
@@ -110,13 +112,18 @@ def _drift_panel(drift: Any, p_values: pd.Series, level: float, name: str, ax: A
     ax.axhline(drift.coefficients[name], **style.LIMIT)
     if len(distinct := np.unique(x)) > 1:
         grid, knots = np.linspace(x.min(), x.max(), 100), min(4, len(distinct), len(x) - 1)
-        places, root = np.quantile(distinct, np.linspace(0, 1, max(knots, 2))), np.sqrt(drift.weights)
+        places, root = (
+            np.quantile(distinct, np.linspace(0, 1, max(knots, 2))),
+            np.sqrt(drift.weights),
+        )
         hat = np.linalg.pinv(root[:, None] * _natural_spline(x, places)) * root
         basis, b = _natural_spline(grid, places), hat @ y
         spread = np.var(y - _natural_spline(x, places) @ b, ddof=min(len(b), len(y) - 1))
         margin = ndtri((1 + level) / 2) * np.sqrt(spread * (basis @ (hat @ hat.T) * basis).sum(1))
         smooth = basis @ b
-        ax.fill_between(grid, smooth - margin, smooth + margin, color=style.ACCENT, alpha=0.18, lw=0)
+        ax.fill_between(
+            grid, smooth - margin, smooth + margin, color=style.ACCENT, alpha=0.18, lw=0
+        )
         ax.plot(grid, smooth, **style.TREND)
         order = np.argsort(x)
         times = np.interp(np.linspace(x.min(), x.max(), 7)[1:-1], x[order], drift.times[order])

@@ -93,11 +93,17 @@ class CoxFit(LikelihoodFit, ScoredFit):
         of_mean = np.eye(len(self.centre) + 1, 1) / np.sqrt(self.data.tally.total_weight)
         inverse = np.hstack([of_mean, about(self.typical, null.inverse)])
         relations = about(self.typical, null.relations)
-        return replace(found, null_space=NullSpace(null.aliased + 1, relations, null.slack, inverse))
+        return replace(
+            found, null_space=NullSpace(null.aliased + 1, relations, null.slack, inverse)
+        )
 
     @property
     def loglik(self) -> float:
         return float(self.logliks[1])
+
+    @property
+    def n_parameters(self) -> float:
+        return self.rank
 
     @property
     def bic(self) -> float:
@@ -209,7 +215,9 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
         hazards = likelihood.at(zero)
         null_loglik, score, information = at_zero = hazards.derivatives()
         if not (np.isfinite(null_loglik) and np.isfinite(information).all()):
-            raise LinregError("A predictor or the offset is so large that it overflows. Rescale it.")
+            raise LinregError(
+                "A predictor or the offset is so large that it overflows. Rescale it."
+            )
         lengths = np.sqrt(np.einsum("i,ij,ij->j", weights * hazards.expected, X, X))
         rounding = ROUNDING * np.sqrt(weights.sum()) * np.abs(likelihood.means).max(axis=0)
         kept, inverse, null = _estimable(information, (NOISE * lengths + rounding)[1:])
@@ -269,7 +277,9 @@ def _mean_of_events(matrix: ModelMatrix, observed: Floats) -> Floats:
 def _notes(found: Maximum, names: pd.Index, lengths: Floats) -> Iterator[str]:
     # An infinite coefficient has lost nearly all the information that it had at zero.
     is_lost = norms(found.root, axis=1) * lengths > 1e3
-    if found.diverging is not None or ((found.is_singular or not found.converged) and is_lost.any()):
+    if found.diverging is not None or (
+        (found.is_singular or not found.converged) and is_lost.any()
+    ):
         if found.diverging is not None:
             moves = np.abs(found.diverging) * lengths
             is_lost = moves > 1e-3 * moves.max()

@@ -50,7 +50,9 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
 
         model, written = super()._announced(fit), grouping(fit.spec.formula, "cluster")
         if written is not None and cluster is not None:
-            raise LinregError("Give the clusters once: as cluster() in the formula, or as cluster=.")
+            raise LinregError(
+                "Give the clusters once: as cluster() in the formula, or as cluster=."
+            )
         cluster, weights = written if cluster is None else cluster, fit.data.held.weights
         is_sampled = fit.sandwich is None and weights is not None and (weights % 1).any()
         is_robust = fit.rank and (cluster is not None or is_sampled)
@@ -80,7 +82,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
 
     @property
     def concordance(self) -> float:
-        """Harrell's C: the share of comparable pairs in which the higher risk had the event first."""
+        """Harrell's C: the share of comparable pairs in which the higher risk failed first."""
         return self._fit.overall.concordance
 
     def summary(self) -> "CoxSummary":
@@ -138,8 +140,10 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         return super().fitted()
 
     def residuals(self, type: str | None = None) -> Any:
-        """ "martingale" (the default) or "deviance"; or, with a column for each coefficient,
-        "score", "dfbeta" and "dfbetas" for each row, or "schoenfeld" and "scaledsch" for each event.
+        """By default "martingale" residuals, the events less those expected; or "deviance".
+
+        The others have a column for each coefficient: "score", "dfbeta" and "dfbetas" for each
+        row, and "schoenfeld" and "scaledsch" for each event.
 
         >>> coxph("Surv(time, status) ~ sex + ki", BrainCancer).residuals("schoenfeld").shape
         (35, 2)
@@ -261,7 +265,7 @@ def survfit(
     level: float = 0.95,
     conf_type: str = "log",
 ) -> "SurvivalCurves":
-    """A Kaplan-Meier curve for each group, or one for `~ 1`. Of a fit, it is `fit.survfit(newdata)`.
+    """A Kaplan-Meier curve for each group, or one for `~ 1`. Of a fit, it is `fit.survfit()`.
 
     The band is symmetric on the scale `conf_type`: "log", "log-log" or "plain".
 
@@ -273,7 +277,9 @@ def survfit(
     if isinstance(formula, CoxModel):
         if weights is not None or subset is not None:
             raise LinregError("A fit has its own weights and subset. Change them with update().")
-        return formula.survfit(data if newdata is None else newdata, level=level, conf_type=conf_type)
+        return formula.survfit(
+            data if newdata is None else newdata, level=level, conf_type=conf_type
+        )
     if newdata is not None:
         raise LinregError("newdata goes with a Cox model, as in coxph(formula, data).survfit(new).")
     spec = _specified(formula, data, weights=weights, subset=subset, na_action=na_action)

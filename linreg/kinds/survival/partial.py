@@ -46,7 +46,9 @@ class PartialLikelihood:
     @classmethod
     def of_predictions(cls, y: Floats, predicted: Floats, ties: str) -> "PartialLikelihood":
         ones = np.ones((len(y), 1))
-        return cls(RiskSets.of(y), ones, 0 * ones[:1], predicted - predicted.mean(), ones[:, 0], ties)
+        return cls(
+            RiskSets.of(y), ones, 0 * ones[:1], predicted - predicted.mean(), ones[:, 0], ties
+        )
 
     @cached_property
     def event_weights(self) -> Floats:

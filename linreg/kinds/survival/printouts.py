@@ -94,7 +94,9 @@ class CoxSummary(Summary[CoxFit]):
             return printout(fit)
         if fit.sandwich is not None:
             robust = self.robscore
-            score += f",   Robust = {_to(robust.statistic, 2)}  p={format_p_value(robust.p_value, 1)}"
+            score += (
+                f",   Robust = {_to(robust.statistic, 2)}  p={format_p_value(robust.p_value, 1)}"
+            )
         return [
             *("Call:", _call(fit), ""),
             *_counts(fit, "  "),
@@ -141,7 +143,7 @@ def _cells(table: pd.DataFrame) -> Grid:
     """R writes a coefficient, its hazard ratio and its errors in one format."""
     roles = dict.fromkeys(ON_ONE_SCALE, "Estimate") | {"p": "Pr(>|z|)"}
     grid = replace(styles.coefficients(table.rename(columns=roles)), names=list(table.columns))
-    return replace(grid, codes=[]) if "p" in table else grid
+    return replace(grid, stars=[]) if "p" in table else grid
 
 
 def _call(fit: CoxFit) -> str:

@@ -126,7 +126,9 @@ def _proportional(fit: CoxFit, name: str) -> Finding:
     table = cox_zph(fit, "km")
     (chisq, df, p), terms = table.iloc[-1], table.iloc[:-1].sort_values("p")
     drifting = tuple(terms.index[terms["p"] < 0.05])
-    evidence = f"Drift of the coefficients in time: chi-squared = {chisq:.3g} on {df:g} df, {p_text(p)}."
+    evidence = (
+        f"Drift of the coefficients in time: chi-squared = {chisq:.3g} on {df:g} df, {p_text(p)}."
+    )
     # One drifting term among many can hide in the joint test, so it gets Bonferroni's too.
     if (alone := len(terms) * terms["p"].iloc[0]) < min(p, ALPHA):
         p = alone

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats, Integers, Mask
 from linreg.design.frame import Frame, ResponseReader
 from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.expressions.learning import Learn, Levels
-from linreg.expressions.values import Value, coded, positions_in, vector
+from linreg.expressions.values import Value, coded, is_categorical, positions_in, vector
 from linreg.formula.dialect import Dialect, FormulaPart
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
@@ -67,22 +67,26 @@ def _censored_and_event(levels: Levels) -> tuple[str, str]:
     example = f'"{last}"' if isinstance(last, str) else level_label(last)
     raise LinregError(
         f"the status has the values {listed(values)}. It must have two, of which one is plainly "
-        f"the event: 0 and 1, 1 and 2, or FALSE and TRUE. Say which it is, as in status == {example}."
+        f"the event: 0 and 1, 1 and 2, or FALSE and TRUE. Say which, as in status == {example}."
     )
 
 
-def strata(*columns: Value) -> Coded:
-    """As a factor, for an interaction such as `strata(g):x`."""
-    factors = list(map(coded, columns))
-    if len(factors) == 1:
-        return factors[0]
+def strata(call: Call, *columns: Value) -> Coded:
+    """As a factor, for an interaction such as `strata(g):x`. R names numbers as in "sex=1"."""
+    factors, is_short = list(map(coded, columns)), all(map(is_categorical, columns))
     orders = [Levels.of(factor).in_order for factor in factors]
     pairs = zip(factors, orders, strict=True)
     places = np.column_stack([f.spread(positions_in(order, f.levels), -1) for f, order in pairs])
     complete, codes = (places >= 0).all(axis=1), np.full(len(places), -1)
     cells, codes[complete] = np.unique(places[complete], axis=0, return_inverse=True)
-    labels = (", ".join(level_label(orders[j][k]) for j, k in enumerate(cell)) for cell in cells)
-    return Coded(codes, tuple(labels), "factor", declared=True)
+    prefixes = ["" if is_short else f"{variable}=" for variable in call.children]
+    return Coded(codes, tuple(_cell_names(prefixes, orders, cells)), "factor", declared=True)
+
+
+def _cell_names(prefixes: list[str], margins: Iterable[Any], cells: Integers) -> list[str]:
+    pairs = zip(prefixes, margins, strict=True)
+    named = [[prefix + level_label(level) for level in levels] for prefix, levels in pairs]
+    return [", ".join(named[j][k] for j, k in enumerate(cell)) for cell in cells]
 
 
 def crossing(role: str, variables: Iterable[Node]) -> FormulaPart:
@@ -122,11 +126,7 @@ def group_names(data: ModelData, label: str | None) -> list[str]:
     if label is None:
         return [""]
     groups = data.design.groups[label]
-    named = [
-        [f"{variable}={level_label(level)}" for level in levels]
-        for variable, levels in zip(groups.variables, groups.margins, strict=True)
-    ]
-    return [", ".join(named[j][k] for j, k in enumerate(cell)) for cell in groups.cells.T]
+    return _cell_names([f"{name}=" for name in groups.variables], groups.margins, groups.cells.T)
 
 
 @dataclass(frozen=True)
