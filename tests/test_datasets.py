@@ -10,6 +10,7 @@ SHAPES = {
     "Auto": (392, 9),
     "Bikeshare": (8645, 15),
     "Boston": (506, 13),
+    "BrainCancer": (88, 8),
     "Caravan": (5822, 86),
     "Carseats": (400, 11),
     "College": (777, 18),
@@ -19,6 +20,7 @@ SHAPES = {
     "Hitters": (322, 20),
     "Khan": (83, 2310),
     "Portfolio": (100, 2),
+    "Publication": (244, 9),
     "Smarket": (1250, 9),
     "Wage": (3000, 11),
     "Weekly": (1089, 9),
@@ -30,6 +32,12 @@ LEVELS = {
         "weathersit": "clear|cloudy/misty|light rain/snow|heavy rain/snow",
     },
     "Boston": {},
+    "BrainCancer": {
+        "sex": "Female|Male",
+        "diagnosis": "Meningioma|LG glioma|HG glioma|Other",
+        "loc": "Infratentorial|Supratentorial",
+        "stereo": "SRS|SRT",
+    },
     "Caravan": {"Purchase": "No|Yes"},
     "Fund": {},
     "Portfolio": {},
@@ -62,7 +70,8 @@ def test_shape_and_missing_values(name):
     frame = load_data(name)
     assert frame.shape == SHAPES[name]
     missing = frame.isna().sum()
-    assert missing[missing > 0].to_dict() == ({"Salary": 59} if name == "Hitters" else {})
+    expected = {"Hitters": {"Salary": 59}, "BrainCancer": {"diagnosis": 1}}
+    assert missing[missing > 0].to_dict() == expected.get(name, {})
 
 
 @pytest.mark.parametrize("name", LEVELS)

@@ -57,6 +57,7 @@ def examples():
     several = [fitter("cbind(Sales, Age) ~ US", Carseats) for fitter in (lm, aov, linreg.manova)]
     path, components = linreg.lasso(formula, Carseats), linreg.pcr(formula, Carseats)
     search, means = linreg.regsubsets(formula, Carseats), fit.emmeans("ShelveLoc")
+    cox = linreg.coxph("Surv(Sales) ~ Price", Carseats)
     regression = ["Every fit", "lm and glm"]
     linear = [*regression, "lm, also"]
     return {
@@ -70,6 +71,11 @@ def examples():
         "pcr and plsr": (["Every fit"], components),
         "gam": (["Every fit"], additive := linreg.gam("Sales ~ s(Price)", Carseats)),
         "gam's summary": ([], additive.summary()),
+        "coxph": (["Every fit"], cox),
+        "coxph's summary": ([], cox.summary()),
+        "cox_zph": ([], cox.cox_zph()),
+        "survfit": ([], cox.survfit(), linreg.survfit("Surv(Sales) ~ US", Carseats)),
+        "survdiff": ([], linreg.survdiff("Surv(Sales) ~ US", Carseats)),
         "knnreg": ([], linreg.knnreg(formula, Carseats)),
         "smooth_spline": ([], linreg.smooth_spline("Sales ~ Price", Carseats)),
         "loess": ([], linreg.loess("Sales ~ Price", Carseats)),

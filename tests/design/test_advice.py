@@ -32,7 +32,7 @@ def refusal(formula, frame):
 )
 def test_another_kind_of_model_is_offered_no_stand_in(frame, formula):
     message = refusal(formula, frame)
-    assert "linreg does not" in message
+    assert "linreg does not" in message or "belongs in" in message
     assert not any(word in message for word in ("factor(", "Error(", "ns(", "ompute", "you mean"))
 
 

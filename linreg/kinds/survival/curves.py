@@ -20,7 +20,7 @@ ROUNDING = 1e-9  # in a curve's height
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class SurvivalCurve:
     """At each time when a row starts or stops. The counts are weighted."""
 
     n: float
@@ -49,7 +49,7 @@ class Curve:
 
 
 @np.errstate(all="ignore")
-def kaplan_meier(y: Floats, weights: Floats | None) -> Curve:
+def kaplan_meier(y: Floats, weights: Floats | None) -> SurvivalCurve:
     start, stop, times = ranked_times(y)
     status, weights = y[:, STATUS], np.ones(len(y)) if weights is None else weights
 
@@ -73,10 +73,12 @@ def kaplan_meier(y: Floats, weights: Floats | None) -> Curve:
         ongoing = powers[0] * variances**2 - 2 * powers[1] * variances + powers[2]
         variances = by_time(stop, squares * influence**2).cumsum() + ongoing.clip(0)
     survival = np.where(events > 0, left / n_risk, 1).cumprod()
-    return Curve(len(y), times, n_risk, events, censored, survival, np.sqrt(variances))
+    return SurvivalCurve(len(y), times, n_risk, events, censored, survival, np.sqrt(variances))
 
 
-def with_hazard(counts: Curve, times: Floats, hazard: Floats, variances: Floats) -> Curve:
+def with_hazard(
+    counts: SurvivalCurve, times: Floats, hazard: Floats, variances: Floats
+) -> SurvivalCurve:
     """The rows of `counts`, with a cumulative hazard that is given at its events' `times`."""
     places = np.searchsorted(times, counts.times, "right")
     survival, errors = np.exp(-np.r_[0, hazard][places]), np.sqrt(np.r_[0, variances][places])
@@ -90,7 +92,7 @@ class SurvivalCurves(Exportable):
 
     def __init__(
         self,
-        curves: dict[str, Curve],
+        curves: dict[str, SurvivalCurve],
         heading: list[str],
         notes: list[str],
         level: float,
@@ -178,10 +180,10 @@ class SurvivalCurves(Exportable):
         )
         return curves_picture(panel, ax)
 
-    def _band(self, curve: Curve) -> tuple[Floats, Floats]:
+    def _band(self, curve: SurvivalCurve) -> tuple[Floats, Floats]:
         return curve.band(self._level, self._conf_type)
 
-    def _at(self, curve: Curve, times: Floats | None) -> dict[str, Floats]:
+    def _at(self, curve: SurvivalCurve, times: Floats | None) -> dict[str, Floats]:
         times = curve.times[curve.n_event > 0] if times is None else times[times <= curve.times[-1]]
         places, (lower, upper) = np.searchsorted(curve.times, times, "right"), self._band(curve)
         errors = curve.survival * np.where(curve.survival > 0, curve.log_errors, np.nan)

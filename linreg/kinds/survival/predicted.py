@@ -9,7 +9,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed
-from linreg.kinds.survival.curves import Curve, SurvivalCurves, kaplan_meier, with_hazard
+from linreg.kinds.survival.curves import SurvivalCurve, SurvivalCurves, kaplan_meier, with_hazard
 from linreg.kinds.survival.fit import CoxFit
 from linreg.kinds.survival.risk_sets import ranked_times
 from linreg.kinds.survival.rows import strata_of, with_strata
@@ -31,9 +31,9 @@ def predicted_curves(fit: CoxFit, newdata: Any, level: float, conf_type: str) ->
     y[:, TIME] = times[stop]
     noise, shifts = hazards.twice[0] / hazards.total**2, hazards.mean_hazards()
     members = pd.Series(y[:, STRATUM]).groupby(y[:, STRATUM].astype(int)).indices
-    counts: dict[int, Curve] = {}
+    counts: dict[int, SurvivalCurve] = {}
 
-    def curve(stratum: int, x: Floats, offset: float) -> Curve:
+    def curve(stratum: int, x: Floats, offset: float) -> SurvivalCurve:
         if stratum not in counts:
             rows, weights = members[stratum], frame.weights
             counts[stratum] = kaplan_meier(y[rows], None if weights is None else weights[rows])
