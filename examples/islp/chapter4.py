@@ -7,7 +7,8 @@ from linreg import glm, knn, lda, lm, load_data, naive_bayes, qda, summarize
 Smarket, Caravan, Bikeshare = map(load_data, ["Smarket", "Caravan", "Bikeshare"])
 
 # Logistic regression, and a test on the year that the fit has not seen.
-market = glm("Direction ~ . - Year - Today", Smarket, family="binomial")
+# The book's last digits need a smaller epsilon than R's.
+market = glm("Direction ~ . - Year - Today", Smarket, family="binomial", epsilon=1e-14)
 print(summarize(market))
 later = Smarket.query("Year == 2005")
 early = market.update("~ Lag1 + Lag2", subset="Year < 2005")

@@ -9,7 +9,8 @@ Wage = load_data("Wage")
 # Polynomials, for the wage and for the chance that it is very high.
 print(summarize(lm("wage ~ poly(age, degree=4)", Wage)))
 print(anova_lm(*(lm(f"wage ~ poly(age, degree={degree})", Wage) for degree in range(1, 6))))
-print(summarize(glm("I(wage > 250) ~ poly(age, degree=4)", Wage, family="binomial")))
+# The book's last digits need a smaller epsilon than R's.
+print(summarize(glm("I(wage > 250) ~ poly(age, degree=4)", Wage, family="binomial", epsilon=1e-14)))
 
 # A mean for each quarter of the ages.
 print(summarize(lm("wage ~ 0 + quarter", Wage.assign(quarter=pd.qcut(Wage["age"], 4)))))

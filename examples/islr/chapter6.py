@@ -41,26 +41,27 @@ train = set_seed(1).sample(n, n // 2)
 test = Hitters.drop(Hitters.index[train])
 
 # 6.5.2 Ridge. The book prints glmnet's interpolation between the lambdas, so exact=False.
-# glmnet also stops short of the optimum, so the book's last digits are not quite these.
+# glmnet also stops short of the optimum, and `thresh` stops at the same place.
 grid = 10 ** np.linspace(10, -2, 100)
-path = ridge("Salary ~ .", Hitters, lambdas=grid)
+path = ridge("Salary ~ .", Hitters, lambdas=grid, thresh=1e-7)
 for s in [grid[49], grid[59], 50]:
     print(f"lambda = {s:.7g}", path.coef(s, exact=False), sep="\n")
 
-half = ridge("Salary ~ .", Hitters, lambdas=grid, subset=train)
+half = ridge("Salary ~ .", Hitters, lambdas=grid, subset=train, thresh=1e-12)
 for s in [4, 1e10]:
     print(f"Ridge test error at {s:g}: {error(half.predict(test, s, exact=False)):.1f}")
 print(f"And at 0, which is least squares: {error(half.predict(test, 0)):.1f}")
 
 # Cross-validation chooses lambda. Ridge keeps every predictor, and the lasso drops some.
-for method in [ridge, lasso]:
+for method, thresh in [(ridge, 1e-12), (lasso, 1e-7)]:
     tuned = method("Salary ~ .", Hitters, subset=train).cv(10, seed=set_seed(1))
     tuned.plot().savefig(f"{method.__name__}_cv.png")
-    s, half = tuned.lambda_min, method("Salary ~ .", Hitters, lambdas=grid, subset=train)
+    s = tuned.lambda_min
+    half = method("Salary ~ .", Hitters, lambdas=grid, subset=train, thresh=thresh)
     half.plot("norm").savefig(f"{method.__name__}_path.png")
     missed = error(half.predict(test, s, exact=False))
     print(f"{method.__name__}: lambda {s:.7g}, test error {missed:.1f}")
-    print(method("Salary ~ .", Hitters, lambdas=grid).coef(s, exact=False))
+    print(method("Salary ~ .", Hitters, lambdas=grid, thresh=1e-7).coef(s, exact=False))
 
 # 6.5.3 Principal components.
 fit = pcr("Salary ~ .", Hitters, scale=True)

@@ -102,9 +102,9 @@ test_error <- function(predicted) mean((c(predicted) - y[-train])^2)
 penalized <- function(name, alpha) {
   set.seed(1)
   s <- cv.glmnet(x[train, -1], y[train], alpha = alpha)$lambda.min
-  converged <- glmnet(x[train, -1], y[train], alpha = alpha, lambda = 10^seq(10, -2, length = 100),
-                      control = list(thresh = 1e-20, maxit = 1e8))
-  sprintf("%s: lambda %.7g, test error %.1f", name, s, test_error(predict(converged, x[-train, -1], s)))
+  path <- glmnet(x[train, -1], y[train], alpha = alpha, lambda = 10^seq(10, -2, length = 100),
+                 control = list(thresh = if (alpha) 1e-7 else 1e-12))
+  sprintf("%s: lambda %.7g, test error %.1f", name, s, test_error(predict(path, x[-train, -1], s)))
 }
 on_components <- function(name) {
   set.seed(1)
@@ -153,6 +153,31 @@ islp7 <- c(
   shown_knots
 )
 
-shown <- mget(c(paste0("islr", 3:7), paste0("islp", c(3, 4, 6, 7))))
+# Chapter 13
+managers <- sapply(Fund, function(x) t.test(x)$p.value)
+paired <- t.test(Fund[[1]], Fund[[2]], paired = TRUE)
+tukey <- TukeyHSD(aov(values ~ ind, stack(Fund[1:5])))$ind
+genes <- with(Khan, rbind(xtrain, xtest)[order(c(ytrain, ytest)), ])[sort(with(Khan, c(ytrain, ytest))) %in% c(2, 4), ]
+pooled <- function(x) t.test(x[1:29], x[30:54], var.equal = TRUE)
+size <- function(x) abs(pooled(x)$statistic)
+figures <- function(test) grep("^t = ", capture.output(test), value = TRUE)
+both13 <- c(line("%.7g", tukey[1, ], "Manager2-Manager1"), figures(pooled(genes[, 11])))
+discoveries <- sum(p.adjust(managers, "BH") <= 0.1)
+set.seed(6)
+islr13 <- c(
+  both13, figures(t.test(rnorm(10) + 0.5)), figures(paired),
+  line("%.8f", p.adjust(managers[1:5], "holm"), "holm:"), line("%d", discoveries, "BH:")
+)
+set.seed(1)
+islr13 <- c(islr13, line("%.4f", mean(replicate(10000, size(sample(genes[, 11]))) >= size(genes[, 11])), "permutation:"))
+set.seed(1)
+chosen <- sample(2308, 100)
+observed <- apply(genes[, chosen], 2, size)
+null <- apply(genes[, chosen], 2, function(x) replicate(100, size(sample(x))))
+rates <- sapply(observed, function(cut) sum(null >= cut) / 100 / sum(observed >= cut))
+islr13 <- c(islr13, line("%d", sort(chosen[observed >= min(observed[rates <= 0.2])]), "FDR 0.2:"))
+islp13 <- c(both13, line("%.8f", paired$p.value, "Paired:"), line("%d", discoveries, "fdr_bh:"))
+
+shown <- mget(c("islr13", "islp13", paste0("islr", 3:7), paste0("islp", c(3, 4, 6, 7))))
 names(shown) <- sub("(\\d)", "/chapter\\1", names(shown))
 write_readable(jsonlite::toJSON(shown), "tests/examples/recorded.json", width = 100)

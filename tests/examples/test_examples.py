@@ -26,7 +26,10 @@ SHOWN = {
     "islr/chapter6": [
         "{'adjr2': 11, 'cp': 10, 'bic': 6}",
         *("lambda 326.0828", "lambda 9.286955", "test error 142811.8", "test error 151995.3"),
+        *("test error 139856.6", "test error 143673.6"),
     ],
+    "islr/chapter13": ["By permutation: 0.0416"],
+    "islp/chapter13": ["The first p-value: 0.9307442", "By permutation: 0.0398"],
     "large_data": ["(Intercept)"],
     "linear_or_knn": ["predictors linear KNN"],
     "messy_data": ["na_values=['?']", "Rows lost: {'horsepower': 3}", "CV error"],
