@@ -129,6 +129,10 @@ class Design:
                 precision[place] = max([STORAGE_NOISE, *(coarse.get(label, 0) for label in term)])
         return precision
 
+    def with_intercept(self, coefficients: Floats) -> Floats:
+        """The coefficients as those of [1, X]."""
+        return coefficients if self.intercept else np.insert(coefficients, 0, 0.0, axis=0)
+
     def suffixes(self, label: str, full: bool) -> tuple[str, ...]:
         variable = self.variables[label]
         return variable.names(full) if isinstance(variable, Factor) else variable.suffixes

@@ -116,7 +116,7 @@ class ModelMatrix:
             for rows, fitted in self.products(right):
                 response[rows], weights[rows] = function(rows, fitted)
             return self.triangle(response, weights=weights)
-        right = self._with_row_for_ones(right)
+        right = self.design.with_intercept(right)
 
         def blocks() -> Iterator[tuple[slice, Floats]]:
             for rows, block in self.blocks(self.frame.y, size=UNEVEN_BLOCK_VALUES):
@@ -129,7 +129,7 @@ class ModelMatrix:
     def products(self, right: Floats) -> Iterator[tuple[slice, Floats]]:
         """Blocks of X @ right, where `right` has a row for each coefficient."""
         written, places, levels = self._split
-        right = self._with_row_for_ones(right)
+        right = self.design.with_intercept(right)
         if levels is not None:
             by_level, right = np.asfortranarray(levels.coding @ right), right[places]
         right = np.asfortranarray(right)
@@ -153,7 +153,7 @@ class ModelMatrix:
         X is written once. f gets a few rows at a time, and their place.
         """
         written, places, levels = self._split
-        right = self._with_row_for_ones(right)
+        right = self.design.with_intercept(right)
         by_level = np.asfortranarray(() if levels is None else levels.coding @ right)
         total, level_sums = np.zeros(right.shape), np.zeros(by_level.shape)
         right = np.asfortranarray(right[places])
@@ -188,7 +188,7 @@ class ModelMatrix:
             return None
         from linreg.solve.level_products import LevelProduct
 
-        return LevelProduct.of(written.blocks, places, levels, self._with_row_for_ones(right))
+        return LevelProduct.of(written.blocks, places, levels, self.design.with_intercept(right))
 
     def sums(self) -> Floats:
         """Of X's columns."""
@@ -218,7 +218,7 @@ class ModelMatrix:
     def residual_products(self, coefficients: Floats) -> tuple[ExactSum, float]:
         """X'W e and e'W e for the residuals e, in more than double precision."""
         written, places, levels = self._split
-        frame, first, right = self.frame, self.design.first, -self._with_row_for_ones(coefficients)
+        frame, right = self.frame, -self.design.with_intercept(coefficients)
         levels = levels and levels.scaled()
         combination = np.r_[levels.coding @ right if levels else (), right[places], 1.0]
         blocks = partial(written.blocks, frame.target)
@@ -228,7 +228,7 @@ class ModelMatrix:
             by_level, own = np.vsplit(sums, [levels.width])
             sums = levels.coding.T @ by_level
             sums[places] = own
-        return ExactSum(*sums[first:].T), rss
+        return ExactSum(*sums[self.design.first :].T), rss
 
     def whole(self) -> Floats:
         columns = np.empty((self.design.width - 1, len(self.frame)))
@@ -236,9 +236,6 @@ class ModelMatrix:
             part = slice(first, first + MIN_BLOCK_ROWS * 4)
             self._write(part, columns[:, part])
         return columns[self.design.first :].T
-
-    def _with_row_for_ones(self, right: Floats) -> Floats:
-        return right if self.design.intercept else np.insert(right, 0, 0.0, axis=0)
 
     def _write(self, part: slice, columns: Floats) -> None:
         values = self.frame.values

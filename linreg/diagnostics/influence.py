@@ -18,7 +18,6 @@ import pandas as pd
 
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
-from linreg.design.model_data import Layout
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit, RowValues
 from linreg.fitting.leverage import Leverage
@@ -153,12 +152,11 @@ def influence_of(fit: Fit) -> Callable[[ModelMatrix], Influence]:
     )
 
 
-def influence_measure(
-    fit: Fit, name: str, least_df: int, fill: float = np.nan, layout: Layout = None
-) -> Any:
+def influence_measure(fit: Fit, name: str, least_df: int, fill: float) -> Any:
     """As in R, rows of zero weight are left out, and rows that were excluded get `fill`."""
     fit.require_residual_df(f"{name}()", least_df)
     influence = influence_of(fit)
+    layout = fit.design.names[fit.solution.kept] if name in ("dfbeta", "dfbetas") else None
     return fit.data.per_row(
         lambda matrix: getattr(influence(matrix), name), layout, fill=fill, skip_unweighted=True
     )

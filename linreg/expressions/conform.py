@@ -15,6 +15,7 @@ from linreg.expressions.times import on_clock_of, read_like
 from linreg.expressions.values import (
     as_text,
     coded,
+    codes_among,
     is_categorical,
     missing_in,
     numbers,
@@ -47,8 +48,7 @@ def on_levels(column: Coded, known: tuple[object, ...]) -> Coded:
     occurring = Levels.of(column).in_use
     places = positions_in(known, occurring)
     levels = (*known, *(level for level, at in zip(occurring, places, strict=True) if at < 0))
-    codes = column.spread(positions_in(levels, column.levels), -1)
-    return replace(column, codes=codes, levels=levels)
+    return replace(column, codes=codes_among(levels, column), levels=levels)
 
 
 def _as_times(column: Column, like: Times, name: str) -> Times:

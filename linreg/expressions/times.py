@@ -57,7 +57,7 @@ def in_step(values: Sequence[Any]) -> list[Any]:
 def on_clock_of(times: Times, like: Times, name: str = "it") -> Times:
     """Times with no zone are on the clock of `like`."""
     values = times.values
-    if times.sort.startswith("periods") or like.sort.startswith("periods"):
+    if times.are_periods or like.are_periods:
         return times
     if times.sort != "dates" or like.sort != "dates":
         return Times(values, like.unit)

@@ -101,7 +101,7 @@ def timed_like(result: Value, arguments: Sequence[Value]) -> Value:
         return result
     if isinstance(result, tuple):
         return tuple(timed_like(item, arguments) for item in result)
-    if like.sort.startswith("periods") and (np.mod(result, 1) > 0).any():
+    if like.are_periods and (np.mod(result, 1) > 0).any():
         return result  # no period lies between two others
     times = like.at(np.atleast_1d(result))
     return times if is_column(result) else Moment(times)
@@ -188,6 +188,12 @@ def positions_in(levels: Sequence[Any], wanted: Sequence[Any]) -> Integers:
             place.get(_spelling(w), -1) if i < 0 else i for i, w in zip(found, wanted, strict=True)
         ]
     return np.array(found, dtype=np.intp)
+
+
+def codes_among(levels: Sequence[Any], value: Value) -> Integers:
+    """Where each row's value stands among the levels, or -1."""
+    column = coded(value)
+    return column.spread(positions_in(levels, column.levels), -1)
 
 
 def missing_in(column: Column) -> Mask:

@@ -41,7 +41,7 @@ def variable_derivative(evaluator: Evaluator, node: Node, name: str, ends: Colum
     def at(x: Floats) -> Floats:
         return numbers(moved(column.at(x) if is_time else x).column(node)).T
 
-    tick = (1.0 if column.sort.startswith("periods") else 1e-6) if is_time else 0.0
+    tick = (1.0 if column.are_periods else 1e-6) if is_time else 0.0
     return derivative(at, numbers(column), least, most, tick).T
 
 

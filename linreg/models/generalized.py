@@ -12,7 +12,7 @@ from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.iterations import MAX_ITERATIONS, TOLERANCE, Control
 from linreg.fitting.linear import fit_linear
 from linreg.habits import OF_GLM, hinting
-from linreg.inference.summary import GeneralizedSummary, glm_printout
+from linreg.inference.summary import GeneralizedSummary, df_null_of, glm_printout
 from linreg.models.linear import LinearModel
 from linreg.models.regression import Regression, tolerance
 from linreg.report.printout import Part
@@ -112,8 +112,7 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         return glm_checks(self._fit, name)
 
     def _own_figures(self) -> dict[str, float]:
-        df_null = self.nobs - self._fit.design.intercept
-        return {"null.deviance": self.null_deviance, "df.null": df_null}
+        return {"null.deviance": self.null_deviance, "df.null": df_null_of(self._fit)}
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
         fit, link = self._fit, changes.pop("link", None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import nan
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
@@ -275,6 +276,11 @@ class Regression(LikelihoodModel[SomeFit]):
 
     # What each row does to the fit
 
+    def _influence(self, measure: str, least_df: int, fill: float = nan) -> Any:
+        from linreg.diagnostics.influence import influence_measure
+
+        return influence_measure(self._fit, measure, least_df, fill)
+
     def hatvalues(self) -> pd.Series:
         """Each row's leverage. As in all the influence measures, rows of zero weight are left out.
 
@@ -282,9 +288,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> int(leverage.idxmax()), round(float(leverage.max()), 4)
         (374, 0.0269)
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        return influence_measure(self._fit, "hatvalues", least_df=0, fill=0.0)
+        return self._influence("hatvalues", least_df=0, fill=0.0)
 
     def rstandard(self) -> pd.Series:
         """Each residual over its standard error. For a glm, the deviance residual.
@@ -292,9 +296,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> lm("medv ~ lstat", Boston).rstandard().head(2).round(3).tolist()
         [-0.939, -0.688]
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        return influence_measure(self._fit, "rstandard", least_df=1)
+        return self._influence("rstandard", least_df=1)
 
     def rstudent(self) -> pd.Series:
         """Each residual over its standard error in the fit without that row.
@@ -302,9 +304,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> lm("medv ~ lstat", Boston).rstudent().nlargest(2).round(3).to_dict()
         {371: 4.005, 372: 3.901}
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        return influence_measure(self._fit, "rstudent", least_df=2)
+        return self._influence("rstudent", least_df=2)
 
     def cooks_distance(self) -> pd.Series:
         """How far leaving out each row would move the coefficients, taken together.
@@ -312,9 +312,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> lm("medv ~ lstat", Boston).cooks_distance().nlargest(1).round(3).to_dict()
         {374: 0.086}
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        return influence_measure(self._fit, "cooks_distance", least_df=1)
+        return self._influence("cooks_distance", least_df=1)
 
     def dffits(self) -> pd.Series:
         """How far each row moves its own fitted value, in standard errors.
@@ -322,9 +320,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> lm("medv ~ lstat", Boston).dffits().nlargest(1).round(3).to_dict()
         {374: 0.417}
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        return influence_measure(self._fit, "dffits", least_df=2)
+        return self._influence("dffits", least_df=2)
 
     def dfbetas(self) -> pd.DataFrame:
         """How far each row moves each coefficient that is not aliased, in standard errors.
@@ -333,10 +329,7 @@ class Regression(LikelihoodModel[SomeFit]):
              (Intercept)  lstat
         374       -0.294  0.402
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        names = self._fit.design.names[self._fit.solution.kept]
-        return influence_measure(self._fit, "dfbetas", least_df=2, fill=0.0, layout=names)
+        return self._influence("dfbetas", least_df=2, fill=0.0)
 
     def dfbeta(self) -> pd.DataFrame:
         """The same in the coefficients' own units: each estimate minus that without the row.
@@ -345,10 +338,7 @@ class Regression(LikelihoodModel[SomeFit]):
              (Intercept)  lstat
         374       -0.165  0.015
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        names = self._fit.design.names[self._fit.solution.kept]
-        return influence_measure(self._fit, "dfbeta", least_df=1, fill=0.0, layout=names)
+        return self._influence("dfbeta", least_df=1, fill=0.0)
 
     def covratio(self) -> pd.Series:
         """The factor by which leaving out each row would change the determinant of `vcov`.
@@ -356,9 +346,7 @@ class Regression(LikelihoodModel[SomeFit]):
         >>> int(lm("medv ~ lstat", Boston).covratio().idxmin())
         371
         """
-        from linreg.diagnostics.influence import influence_measure
-
-        return influence_measure(self._fit, "covratio", least_df=2)
+        return self._influence("covratio", least_df=2)
 
     def influence_measures(self) -> Table:
         """`dfbetas`, `dffits`, `covratio`, Cook's distance and leverage, under R's short names.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from linreg.arrays import Floats
+from linreg.arrays import EPSILON, Floats
 from linreg.report.numbers import (
     format_number,
     format_p_value,
@@ -38,7 +38,7 @@ def htest_parts(
         for name, value in [(statistic_name, statistic), *parameters.items()]
     ]
     p = format_p_value(p_value, DIGITS)
-    figures.append(f"p-value {p}" if p.startswith("<") else f"p-value = {p}")
+    figures.append(f"p-value {p}" if p_value < EPSILON else f"p-value = {p}")
     return [
         f"\t{title}",
         "",

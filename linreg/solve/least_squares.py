@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from operator import gt
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, svd
 
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.stairs import trapezoid
@@ -171,3 +171,13 @@ def _independent(factor: Floats, noise: Floats, least: Floats, max_rank: int) ->
             reflections = reflectors[:, : k - first], scales[: k - first]
             later[:] = lapack.dormqr("L", "T", *reflections, later, PANEL * later.shape[1])[0]
     return kept[:k]
+
+
+def principal_axes(x: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
+    """U, D and V', without the directions that the `noise` in each column could account for."""
+    if x.shape[1] > len(x):  # LAPACK is quicker on a tall matrix
+        right, singular, left = (part.T for part in svd(x.T, full_matrices=False))
+    else:
+        left, singular, right = svd(x, full_matrices=False)
+    real = singular > np.abs(right) @ noise + EPSILON * singular.max(initial=0.0)
+    return left[:, real], singular[real], right[real]

@@ -39,8 +39,12 @@ class Times:
         return replace(self, values=self.values[rows])
 
     @property
+    def are_periods(self) -> bool:
+        return isinstance(self.values, pd.PeriodIndex)
+
+    @property
     def sort(self) -> str:
-        if isinstance(self.values, pd.PeriodIndex):
+        if self.are_periods:
             return f"periods ({self.values.freqstr})"
         return "dates" if isinstance(self.values, pd.DatetimeIndex) else "durations"
 
@@ -51,7 +55,7 @@ class Times:
     @property
     def meaning(self) -> str:
         """What its numbers count."""
-        if isinstance(self.values, pd.PeriodIndex):
+        if self.are_periods:
             return f"{self.unit} since {pd.Period(ordinal=0, freq=self.values.freq)}"
         return f"{self.unit} since 1970-01-01" if self.sort == "dates" else self.unit
 
@@ -76,10 +80,9 @@ class Times:
 
     def at(self, counts: Floats) -> "Times":
         """The times of this sort that have these `counts`, to the microsecond."""
-        is_period = isinstance(self.values, pd.PeriodIndex)
-        scaled = counts if is_period else counts * (SECONDS_IN[self.unit] * 1e6)
+        scaled = counts if self.are_periods else counts * (SECONDS_IN[self.unit] * 1e6)
         ticks = np.where(np.isfinite(scaled), np.rint(scaled), pd.NaT.value).astype(np.int64)
-        if is_period:
+        if self.are_periods:
             return replace(self, values=pd.PeriodIndex.from_ordinals(ticks, freq=self.values.freq))
         if self.sort == "durations":
             return replace(self, values=pd.TimedeltaIndex(ticks.view("m8[us]")))

@@ -89,7 +89,7 @@ def _from_rows(fit: Any, own: set[str]) -> Document:
         "model": write_model(fit.data),
         "probe": write_probe(fit.data),
         "vectors": list(vector_columns(fit.data.spec).items()),
-        "fingerprint": Fingerprint.of(fit.data).written(),
+        "fingerprint": vars(Fingerprint.of(fit.data)),
     }
     if "sandwich" in own:
         document["robust"] = write_sandwich(fit)

@@ -41,14 +41,6 @@ class Fingerprint:
         means, spreads = (array(fields, name, len(labels)) for name in ("means", "spreads"))
         return cls(labels, means, spreads, number(fields["joint"]))
 
-    def written(self) -> Document:
-        return {
-            "labels": self.labels,
-            "means": self.means,
-            "spreads": self.spreads,
-            "joint": self.joint,
-        }
-
     def difference(self, data: ModelData, n_fitted: int) -> str:
         """How the rows differ from those that were fitted, or "" if they do not."""
         n_rows, labels, means, spreads = _outline(data)

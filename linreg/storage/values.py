@@ -12,12 +12,11 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed
-from linreg.expressions.contrasts import Contrast
+from linreg.expressions.contrasts import SCHEMES, Contrast
 from linreg.sources.times import Moment, Times
 from linreg.storage.container import Document, Unwritable, items, parsing, record, require
 
 ANY_SIZE = range(2**31)
-_SCHEMES = ("treatment", "sum", "helmert", "poly", "SAS", "diff", "matrix")
 _PARSERS: dict[str, Any] = {
     "integer": int,
     "decimal": Decimal,
@@ -191,7 +190,7 @@ def write_contrast(contrast: Contrast) -> Document:
 
 
 def read_contrast(fields: Document) -> Contrast:
-    if (scheme := choice(record(fields)["scheme"], _SCHEMES)) != "matrix":
+    if (scheme := choice(record(fields)["scheme"], (*SCHEMES, "matrix"))) != "matrix":
         base = None if fields["baseline_position"] is None else count(fields["baseline_position"])
         return Contrast(scheme, read_value(fields["baseline"]), base, flag(fields["numbered"]))
     suffixes, levels = texts(fields["suffixes"]), read_values(fields["row_levels"])

@@ -8,10 +8,10 @@ import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
-from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
 from linreg.plots.drawing import figures
 from linreg.plots.drawing import residuals as residual_panels
+from linreg.plots.drawing.curves import criterion_by_size
 from linreg.plots.drawing.points import scatter
 from linreg.plots.drawing.trends import lowess
 
@@ -181,6 +181,6 @@ def test_awkward_rows_draw_quietly(case):
             lambda ax: residual_panels.component_plus_residual(ax, x, y, y),
             lambda ax: curve_panels.fitted_curves(ax, x, y, curves, levels),
             lambda ax: curve_panels.fitted_means(ax, levels, y, curves, levels),
-            lambda ax: subset_panels.criterion_by_size(ax, y[:6], "Cp", None, x[:6]),
+            lambda ax: criterion_by_size(ax, y[:6], "Cp", None, x[:6]),
         ]
     ).draw_without_rendering()

@@ -8,6 +8,7 @@ from scipy import stats
 from linreg import LinregError, lm
 from linreg.kinds.subsets import drawing as subset_panels
 from linreg.plots.drawing import curves as curve_panels
+from linreg.plots.drawing.curves import criterion_by_size
 
 
 def words(texts):
@@ -74,7 +75,7 @@ def test_correlations_name_every_column(count, numbers):
 
 
 def test_criterion_marks_the_best(draw):
-    ax = draw(subset_panels.criterion_by_size, pd.Series({1: 9, 2: 4, 3: 5}), "CV", 2, [1, 2, 1])
+    ax = draw(criterion_by_size, pd.Series({1: 9, 2: 4, 3: 5}), "CV", 2, [1, 2, 1])
     assert_allclose(ax.lines[1].get_xydata(), [[2, 4]])
     assert_allclose(ax.collections[0].get_segments()[1], [[2, 2], [2, 6]])
 

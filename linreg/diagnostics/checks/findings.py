@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from linreg.arrays import EPSILON
 from linreg.errors import listed, one_of
 from linreg.report.escaping import EscapingFrame
 from linreg.report.numbers import format_p_value
@@ -122,7 +123,7 @@ def handled(finding: Finding, how: str) -> Finding:
 
 def p_text(p: float) -> str:
     text = format_p_value(p, 4 if p < 1e-15 else 2)
-    return f"p {text}" if text.startswith("<") else f"p = {text}"
+    return f"p {text}" if p < EPSILON else f"p = {text}"
 
 
 def why_ok(p: float, needed: str = "") -> str:

@@ -16,6 +16,7 @@ from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.values import (
     Value,
     coded,
+    codes_among,
     constants,
     is_column,
     positions_in,
@@ -141,7 +142,7 @@ def _closed_to(column: Coded, known: tuple[Value, ...]) -> Coded:
 
 def _keeping(column: Coded, levels: Iterable[Value]) -> Coded:
     kept = tuple(dict.fromkeys(levels))
-    return replace(column, codes=column.spread(positions_in(kept, column.levels), -1), levels=kept)
+    return replace(column, codes=codes_among(kept, column), levels=kept)
 
 
 def _one_for_each(labels: tuple[Value, ...], levels: tuple[Value, ...]) -> tuple[Value, ...]:

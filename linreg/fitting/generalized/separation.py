@@ -24,10 +24,10 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask, norms
 from linreg.design.design import Design
-from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
+from linreg.fitting.generalized.densities import prior_weights
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.iterations import Control, Iterated, iterations, moves_less_than
 from linreg.fitting.generalized.working import means_at
@@ -144,15 +144,10 @@ def _moves(data: ModelData, family: Family, direction: Floats) -> _Moves:
 
 def _chunk_moves(family: Family, direction: Floats, matrix: ModelMatrix) -> list[list[float]]:
     move, frame = matrix.times(direction), matrix.frame
-    size = _sizes(move, frame)
+    size = np.abs(move) * (prior_weights(frame) > 0)  # a row of no weight counts as still
     harms = _harms(family, frame.y, move)
     return [[size.max(initial=0), (size * harms).max(initial=0)]]
 
 
 def _harms(family: Family, y: Floats, move: Floats) -> Mask:
     return np.where(move > 0, y < family.bounds[1], y > family.bounds[0])
-
-
-def _sizes(move: Floats, frame: Frame) -> Floats:
-    """A row of no weight counts as still."""
-    return np.abs(move) if frame.weights is None else np.abs(move) * (frame.weights > 0)

@@ -26,7 +26,7 @@ from linreg.design.typical import Typical
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed, nearest_or_all
 from linreg.expressions.evaluate import Evaluator
-from linreg.expressions.values import coded, numbers, positions_in
+from linreg.expressions.values import codes_among, numbers
 from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Name, Node
 from linreg.inference.derivatives import variable_derivative
@@ -277,8 +277,7 @@ def array_and_unseen(variable: Variable, column: Any) -> tuple[Array, Mask]:
     if not isinstance(variable, Factor):
         values = column if isinstance(column, np.ndarray) else variable.array(column)
         return values, np.zeros(len(column), dtype=bool)
-    column = coded(column)
-    codes = column.spread(positions_in(variable.levels, column.levels), -1)
+    codes = codes_among(variable.levels, column)
     return np.maximum(codes, 0), codes < 0
 
 

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
 from linreg.design.typical import Typical
 from linreg.errors import LinregError, listed
 from linreg.expressions.scope import is_vector
-from linreg.expressions.values import coded, positions_in
+from linreg.expressions.values import positions_in
 from linreg.labels import level_label
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.converting import from_vector
@@ -70,11 +69,6 @@ class GridPredictor:
                 f"Its levels are {listed(map(level_label, levels), 20)}."
             )
         return replace(self, chosen=tuple(map(self._like_mean, wanted)))
-
-    def positions(self, column: Column) -> Integers:
-        """Where each row's value stands among these, or -1."""
-        column = coded(column)
-        return column.spread(positions_in(self.values, column.levels), -1)
 
     def _like_mean(self, value: Any) -> Any:
         mean, converted = self.typical.mean, np.nan

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, listed
-from linreg.expressions.values import positions_in
+from linreg.expressions.values import codes_among, positions_in
 from linreg.inference.means.grid import GridCells, ReferenceGrid
 from linreg.sources.absent import require_rows
 from linreg.sources.columns import Coded
@@ -38,10 +38,11 @@ class Weighting:
             if not len(frame):
                 return None
             places = {
-                key: predictor.positions(
+                key: codes_among(
+                    predictor.values,
                     frame.rows.of(chunk.columns[key])
                     if key in chunk.columns
-                    else Coded(frame.values[key], levels[key], "factor")
+                    else Coded(frame.values[key], levels[key], "factor"),
                 )
                 for key, predictor in predictors.items()
             }

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from linreg.kinds.subsets.drawing import criterion_by_size
+from linreg.plots.drawing.curves import criterion_by_size
 from linreg.plots.drawing.scales import count_ticks
 from linreg.plots.drawing.style import legend, level_color, set_titles
 

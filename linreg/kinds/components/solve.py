@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import blas, svd
 
 from linreg.arrays import EPSILON, Floats, norms
-from linreg.solve.least_squares import column_noise
+from linreg.solve.least_squares import column_noise, principal_axes
 
 # From the singular values, U'y and a count, to a column of scores for each component.
 Method = Callable[[Floats, Floats, int], Floats]
@@ -57,16 +57,6 @@ def components(factor: Floats, method: Method, scale: bool, most: int | None = N
         y_explained=np.cumsum((gains / (spread[-1] if varies[-1] else np.nan)) ** 2),
         rank=rank,
     )
-
-
-def principal_axes(x: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
-    """U, D and V', without the directions that the `noise` in each column could account for."""
-    if x.shape[1] > len(x):  # LAPACK is quicker on a tall matrix
-        right, singular, left = (part.T for part in svd(x.T, full_matrices=False))
-    else:
-        left, singular, right = svd(x, full_matrices=False)
-    real = singular > np.abs(right) @ noise + EPSILON * singular.max(initial=0.0)
-    return left[:, real], singular[real], right[real]
 
 
 def by_variance(singular: Floats, effects: Floats, count: int) -> Floats:

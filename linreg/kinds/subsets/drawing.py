@@ -12,30 +12,10 @@ from numpy.typing import ArrayLike
 from linreg.errors import LinregError, one_of
 from linreg.kinds.subsets.criteria import LARGER_IS_BETTER, TITLES, Criteria, SubsetsSummary
 from linreg.kinds.subsets.search import Search, cross_validate_search
+from linreg.plots.drawing.curves import criterion_by_size
 from linreg.plots.drawing.figures import figure, make_room
-from linreg.plots.drawing.scales import count_ticks, name_ticks, numbers
-from linreg.plots.drawing.style import ACCENT, DARK, PALE, POINT, note, set_titles
-
-
-def criterion_by_size(
-    ax: Axes,
-    values: pd.Series,
-    label: str,
-    best: int | None = None,
-    errors: ArrayLike | None = None,
-) -> None:
-    """A criterion, indexed by size, with the size `best` marked and bars of ± `errors`."""
-    set_titles(ax, f"{label} by size", "Number of variables", label)
-    sizes, heights = numbers(values.index), numbers(values)
-    ax.plot(sizes, heights, "o-", color=DARK, linewidth=1.2, markersize=3.5)
-    if errors is not None:
-        ax.vlines(sizes, heights - numbers(errors), heights + numbers(errors), POINT, zorder=1)
-        note(ax, "bars: ± 1 standard error")
-    if best is not None:
-        chosen = sizes == best
-        ax.plot(sizes[chosen], heights[chosen], "o", ms=10, mfc="none", mec=ACCENT, mew=1.8)
-        note(ax, f"circle: best size, {best}")
-    count_ticks(ax, 12)
+from linreg.plots.drawing.scales import name_ticks, numbers
+from linreg.plots.drawing.style import DARK, PALE, set_titles
 
 
 def chosen_variables(

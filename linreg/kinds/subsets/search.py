@@ -35,7 +35,7 @@ from linreg.random_stream import Seed
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.folds import as_cv_glmnet
 from linreg.selection.validation.held_out import Partition
-from linreg.selection.validation.learners import Learner, Trained, with_intercept
+from linreg.selection.validation.learners import Learner, Trained
 from linreg.selection.validation.result import CrossValidation
 from linreg.selection.validation.scoring import chosen_loss
 from linreg.solve.least_squares import Solution, column_noise
@@ -235,7 +235,7 @@ def cross_validate_search(
     sizes, rules = whole.sizes.unique(), replace(whole.rules, nbest=1)
 
     def best(found: Search) -> Floats:
-        return with_intercept(found.data, _best_by_size(found, sizes).T)
+        return found.data.design.with_intercept(_best_by_size(found, sizes).T)
 
     def train(partition: Partition, fold: int) -> Trained:
         triangles = partition.triangles(fold)

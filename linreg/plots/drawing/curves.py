@@ -1,4 +1,4 @@
-"""Panels that lay a fit over its data, and the ROC curve."""
+"""Panels that lay a fit over its data, the ROC curve, and a criterion by the size of a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,11 +16,13 @@ from linreg.arrays import Floats
 from linreg.labels import level_label
 from linreg.plots.drawing.figures import figure
 from linreg.plots.drawing.points import jitter, scatter
-from linreg.plots.drawing.scales import factor, horizontal, name_ticks, numbers
+from linreg.plots.drawing.scales import count_ticks, factor, horizontal, name_ticks, numbers
 from linreg.plots.drawing.style import (
     ACCENT,
+    DARK,
     GREY,
     LIMIT,
+    POINT,
     halo,
     legend,
     level_color,
@@ -170,3 +172,24 @@ def roc_figure(
         legend(ax, [(curve, curve.get_label()) for curve in curves])
 
     return figure([panel], ax)
+
+
+def criterion_by_size(
+    ax: Axes,
+    values: pd.Series,
+    label: str,
+    best: int | None = None,
+    errors: ArrayLike | None = None,
+) -> None:
+    """A criterion, indexed by size, with the size `best` marked and bars of ± `errors`."""
+    set_titles(ax, f"{label} by size", "Number of variables", label)
+    sizes, heights = numbers(values.index), numbers(values)
+    ax.plot(sizes, heights, "o-", color=DARK, linewidth=1.2, markersize=3.5)
+    if errors is not None:
+        ax.vlines(sizes, heights - numbers(errors), heights + numbers(errors), POINT, zorder=1)
+        note(ax, "bars: ± 1 standard error")
+    if best is not None:
+        chosen = sizes == best
+        ax.plot(sizes[chosen], heights[chosen], "o", ms=10, mfc="none", mec=ACCENT, mew=1.8)
+        note(ax, f"circle: best size, {best}")
+    count_ticks(ax, 12)

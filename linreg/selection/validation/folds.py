@@ -20,7 +20,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, warn, whole_number
 from linreg.expressions.learning import Levels
-from linreg.expressions.values import coded, positions_in
+from linreg.expressions.values import coded, codes_among
 from linreg.random_stream import RandomStream, Seed
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Picked, Result, Source
@@ -202,8 +202,7 @@ def _labelled(data: ModelData, folds: Any) -> Folds:
 
     def read_folds(chunk: Chunk) -> tuple[ModelMatrix, Integers]:
         matrix, column = read(chunk)
-        groups = coded(column)
-        return matrix, groups.spread(positions_in(labels, groups.levels), -1)
+        return matrix, codes_among(labels, column)
 
     return _kept_in_memory(Folds(list(labels), source, columns, read_folds), data)
 

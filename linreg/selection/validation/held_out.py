@@ -26,7 +26,7 @@ from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.functions.intervals import EvenBreaks
 from linreg.expressions.functions.own import TrainingSample
-from linreg.expressions.values import coded, positions_in
+from linreg.expressions.values import codes_among
 from linreg.formula.syntax import Call, Node, walk
 from linreg.selection.validation.folds import Folds, on_rows_of
 from linreg.solve.triangle import Triangle
@@ -183,8 +183,7 @@ class _OpenFactor(Factor):
     """It codes as -1 a level that it lacks, such as an interval of `cut` that was empty."""
 
     def array(self, column: Column) -> Integers:
-        groups = coded(column)
-        return groups.spread(positions_in(self.levels, groups.levels), -1)
+        return codes_among(self.levels, column)
 
 
 def resampled(data: ModelData, rows: Integers) -> ModelData:

@@ -96,7 +96,7 @@ def _solved_from_triangles(fit: LinearFit, partition: Partition, fold: int) -> T
         triangles = partition.triangles(fold)
         solution = solved(triangles.data, triangles.training, fit.tol)
         if solution.rank >= fit.rank:  # so every held-out row is estimable
-            return Trained.linear(triangles, with_intercept(fit.data, solution.coefficients))
+            return Trained.linear(triangles, fit.design.with_intercept(solution.coefficients))
     return _refitted(fit, partition, fold)
 
 
@@ -112,11 +112,6 @@ def _left_out_bias(fit: LinearFit) -> float:
     residuals, hat = _press(fit, fit.data.in_memory("Leave-one-out"))
     rises = (hat * np.square(residuals))[~np.isnan(residuals)]
     return float(rises.mean() / len(rises))
-
-
-def with_intercept(data: ModelData, coefficients: Floats) -> Floats:
-    """A model's coefficients as those of [1, X]."""
-    return coefficients if data.design.intercept else np.insert(coefficients, 0, 0.0, axis=0)
 
 
 @np.errstate(over="ignore")

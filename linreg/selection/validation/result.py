@@ -64,9 +64,9 @@ class CrossValidation(Exportable, Hinting):
 
     def __deepcopy__(self, memo: Any) -> Self:
         """A copy stays in the process, so it can still work out `adjusted`."""
-        twin = object.__new__(type(self))
-        vars(twin).update(deepcopy(vars(self) | {"_bias": None}, memo), _bias=self._bias)
-        return twin
+        copy = object.__new__(type(self))
+        vars(copy).update(deepcopy(vars(self) | {"_bias": None}, memo), _bias=self._bias)
+        return copy
 
     def _announced(self) -> Self:
         for note in self._notes():

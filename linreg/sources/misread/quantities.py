@@ -14,11 +14,12 @@ MISSING_MARKS = {"?", ".", ""}
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
+_DECIMAL_COMMA = "has a decimal comma; read the file with decimal=','"
 _PUNCTUATED = {
     "has thousands marks; read the file with thousands=',' (or decimal=',' for decimal commas)": (
         _THOUSANDS
     ),
-    "has a decimal comma; read the file with decimal=','": r"[-+]?\d*,\d+([eE][-+]?\d+)?",
+    _DECIMAL_COMMA: r"[-+]?\d*,\d+([eE][-+]?\d+)?",
     "has thousands marks; read the file with thousands= and decimal=": (
         r"[-+]?\d{1,3}([.,'\u2019\s]\d{2,3})+([.,]\d*)?"
     ),
@@ -102,7 +103,7 @@ def bare_numbers_problem(levels: Sequence[str], name: str = "") -> str:
     if odd and all(re.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}", level) for level in odd[:50]):
         return ""
     if decorated := [(level, how) for level in odd[:1000] if (how := _decoration(level))]:
-        level, how = min(decorated, key=lambda pair: "decimal comma;" not in pair[1])
+        level, how = min(decorated, key=lambda pair: pair[1] != _DECIMAL_COMMA)
         return f"but mostly numbers: {level!r} {how}"
     if odd:
         return (

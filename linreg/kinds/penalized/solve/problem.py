@@ -11,11 +11,10 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers
-from linreg.kinds.components.solve import principal_axes
 from linreg.kinds.penalized.solve.quadratic import Quadratic
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling
 from linreg.kinds.penalized.solve.uneven import UnevenQuadratic
-from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
+from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principal_axes
 
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
 LEAST_CANDIDATES = 100
