@@ -32,6 +32,7 @@ from linreg.kinds.mixed.generalized.model import glmer
 from linreg.kinds.mixed.linear.model import lmer
 from linreg.kinds.mixed.model import fixef, ranef, ranova, var_corr
 from linreg.kinds.neighbours.model import knnreg
+from linreg.kinds.panels.model import feols, ivreg, wald
 from linreg.kinds.penalized.model import glmnet, lasso, ridge
 from linreg.kinds.smooths.model import gam
 from linreg.kinds.smooths.scatter.model import loess, smooth_spline
@@ -156,6 +157,7 @@ __all__ = [
     "effect_sizes",
     "emmeans",
     "emtrends",
+    "feols",
     "fitted",
     "fixef",
     "gam",
@@ -166,6 +168,7 @@ __all__ = [
     "glmnet",
     "hatvalues",
     "influence_measures",
+    "ivreg",
     "knn",
     "knnreg",
     "knots",
@@ -229,6 +232,7 @@ __all__ = [
     "var_corr",
     "vcov",
     "vif",
+    "wald",
     "zeta",
 ]
 make_errors_brief(globals())

@@ -26,6 +26,8 @@ KINDS = {
     "coxph": "linreg.kinds.survival.model:CoxModel",
     "pcr": "linreg.kinds.components.model:ComponentModel",
     "plsr": "linreg.kinds.components.model:ComponentModel",
+    "feols": "linreg.kinds.panels.model:FeolsModel",
+    "ivreg": "linreg.kinds.panels.model:IvregModel",
     "smooth_spline": "linreg.kinds.smooths.scatter.model:SplineModel",
 }
 # What `lm` and its model take from a kind. Only the data can tell if there are several responses.
@@ -40,6 +42,8 @@ DIALECTS = {
     "aov_strata": "linreg.kinds.experiments.error_term:AOV",
     "glmer": "linreg.kinds.mixed.terms:MIXED",
     "coxph": "linreg.kinds.survival.terms:SURVIVAL",
+    "feols": "linreg.kinds.panels.terms:FEOLS",
+    "ivreg": "linreg.kinds.panels.terms:IVREG",
     "gam": "linreg.kinds.smooths.dialect:GAM",
     "gam_fixed": "linreg.kinds.smooths.dialect:GAM",
 }
@@ -48,15 +52,15 @@ DIALECTS = {
 SYNTAX = {
     "Error": ("strata of errors", "aov() and manova()"),
     "(|)": ("random effects", "lmer() and glmer()"),
-    "|": ("absorbed effects or instruments", ""),
+    "|": ("absorbed effects or instruments", "feols() and ivreg()"),
+    "i": ("event studies", "feols() and ivreg()"),
     "Surv": ("models of censored times", "coxph(), survfit() and survdiff()"),
     "strata": ("stratified or conditional likelihoods", "coxph()"),
     **dict.fromkeys(("s", "lo"), ("penalized or local smooths", "gam()")),
     **dict.fromkeys(("te", "ti", "t2", "pspline"), ("tensor products or P-splines", "")),
     **dict.fromkeys(("Surv2", "Hist", "tt"), ("multi-state or time-varying hazards", "")),
     **dict.fromkeys(("re", "random", "frailty"), ("random effects in another notation", "")),
-    **dict.fromkeys(("fe", "absorb"), ("absorbed effects in another notation", "")),
-    **dict.fromkeys(("lag", "lead", "diff", "shift", "L"), ("lags and differences in time", "")),
+    **dict.fromkeys(("fe", "absorb"), ("absorbed effects", "feols(), written y ~ x | g")),
 }
 
 

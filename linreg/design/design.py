@@ -220,7 +220,8 @@ def _columns(
         )
         raise LinregError(
             f"The model has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            f"{label} alone has {place.stop - place.start:,}: drop it, or give it fewer levels."
+            f"{label} alone has {place.stop - place.start:,}: drop it, give it fewer levels, "
+            "or absorb a factor with feols(), as in y ~ x | g."
         )
     return design
 
@@ -232,7 +233,8 @@ def _variable(seen: Numeric | FactorSeen, contrasts: dict[str, Contrast]) -> Var
     if len(levels) > MAX_COLUMNS:
         raise LinregError(
             f"{seen.label} has {len(levels):,} levels, and a model can have at most "
-            f"{MAX_COLUMNS:,} columns. If it identifies rows, drop it from the formula."
+            f"{MAX_COLUMNS:,} columns. If it identifies rows, drop it from the formula. "
+            f"To control for it, absorb it with feols(), as in y ~ x | {seen.label}."
         )
     return seen.factor(contrasts.get(seen.label))
 

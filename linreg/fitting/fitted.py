@@ -113,6 +113,11 @@ class Fitted(Predictive):
         return {"term": self.names}
 
     @property
+    def table_keys(self) -> dict[str, pd.Index]:
+        """Those by which it is lined up with other fits, where a name has a mark of its own."""
+        return self.keys
+
+    @property
     def assign(self) -> Integers:
         """The term of each coefficient; -1 for an intercept, a threshold or the like."""
         return self.design.assign

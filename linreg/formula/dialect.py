@@ -74,6 +74,11 @@ class FormulaPart:
         return self.model.predictors | right_side_of(self.groups).predictors
 
     @property
+    def joins_model(self) -> bool:
+        """Whether its columns are ordinary terms too, as the endogenous x is in y ~ w | x ~ z."""
+        return False
+
+    @property
     def outside_dot(self) -> list[str]:
         """The columns that the dot in `y ~ .` does not stand for."""
         return names_in(self.groups)

@@ -97,6 +97,8 @@ class Formula(RightSide):
 
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         """Other ordinary terms, written out one by one. All else stays."""
+        joined = [set(term) for part in self.parts if part.joins_model for term in part.model.terms]
+        terms = (term for term in terms if set(term) not in joined)
         labels = [*map(":".join, terms), *(node.text for node in (*self.offsets, *self.specials))]
         labels = [f"({label})" if "|" in label else label for label in labels]  # as R does
         right_side = " + ".join(labels or ["1"]) + ("" if self.intercept else " - 1")
@@ -186,6 +188,8 @@ def _expand(
     side = expanded(right_side, *response_term)
     specials = _specials_in(side, dialect)
     parts = dialect.parts(specials, tail)
+    if joined := [part.columns for part in parts if part.joins_model]:
+        side = expanded(chained([*joined, right_side], "+"), *response_term)
     # R takes an offset wherever it is mentioned, and drops every term that holds one.
     offsets = {label: node for label, node in side.variables.items() if is_offset(node)}
     left_out = {response_term, *((node.text,) for node in specials)}

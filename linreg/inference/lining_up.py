@@ -62,7 +62,8 @@ def estimates_side_by_side(fits: Mapping[str, Fitted], lines: Sequence[Line]) ->
 
 
 def _lines(fit: Fitted) -> Iterator[tuple[Line, frozenset[Coding]]]:
-    columns, keys = dict(zip(fit.design.names, _columns(fit.design), strict=True)), dict(fit.keys)
+    columns = dict(zip(fit.design.names, _columns(fit.design), strict=True))
+    keys = dict(fit.table_keys)
     for name, *outcome in zip(keys.pop("term"), *keys.values(), strict=True):
         parts, codings = columns.get(name, (((name, ""),), ()))  # such as a threshold
         described = ", ".join(text for text, _ in codings)

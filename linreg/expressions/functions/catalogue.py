@@ -19,6 +19,8 @@ from linreg.expressions.learning import Moments
 from linreg.expressions.values import Function, as_text
 from linreg.kind_table import SYNTAX, refusal_of
 
+_IN_TIME = {"lead": "shift(-1)", "diff": "diff()"}
+_IN_TIME |= dict.fromkeys(("lag", "shift", "L", "l"), "shift(1)")
 _AS_IN_NUMPY = "log2 log10 log1p exp expm1 sqrt abs sign floor trunc sin cos tan sinh cosh tanh"
 _INVERTED = "sin cos tan tan2 sinh cosh tanh"
 
@@ -153,8 +155,15 @@ def unknown_function(name: str, remark: str) -> LinregError:
     """Advice is given only where following it fits the model that was meant."""
     qualified = name.rpartition("::")[2]
     owner, _, bare = qualified.rpartition(".")
-    if (syntax := bare if bare in ("shift", "diff") else qualified) in SYNTAX:
-        return refusal_of(syntax, f"{name}()", remark)
+    if qualified in SYNTAX:
+        return refusal_of(qualified, f"{name}()", remark)
+    if method := _IN_TIME.get(bare if bare in ("shift", "diff") else qualified):
+        return LinregError(
+            f"{name}() is for lags and differences in time, and a formula does not know the order "
+            "of the rows or their units. Make the column with pandas: "
+            f"d['x1'] = d.sort_values('year').groupby('firm')['x'].{method}. "
+            f"That needs a row for every period; for one series, leave out groupby.{remark}"
+        )
     if bare in _ACROSS_ROWS:
         advice = " Its value depends on the other rows."
     elif qualified in _INSTEAD:

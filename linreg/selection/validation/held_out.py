@@ -37,7 +37,7 @@ from linreg.sources.source import Chunk, merged
 # What these learn changes the columns, but not the space that they span with an intercept.
 _AFFINE = ("poly", "scale", "center", "standardize")
 # These learn only a factor's levels.
-_ABOUT_LEVELS = ("factor", "ordered", "relevel", "C", "interaction", "as.numeric")
+_ABOUT_LEVELS = ("factor", "ordered", "relevel", "C", "interaction", "as.numeric", "i")
 MAX_TRIANGLE_VALUES = 2**26
 _NO_WEIGHT = "All the rows that have weight are in this fold. Give other folds."
 

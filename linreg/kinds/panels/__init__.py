@@ -1,0 +1,1 @@
+"""Panels and instruments: `feols` and `ivreg`."""

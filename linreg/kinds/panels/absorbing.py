@@ -1,0 +1,276 @@
+"""Take any number of factors out of some columns, with no column for any level.
+
+The factor with the most levels, say the workers, is taken out exactly, by its means. With F for
+its indicators and D for those of the others, say the firms, their effects c then solve
+
+    S c = D'W v,    S = D'WD - C' (F'WF)^-1 C,    C = F'WD
+
+where v is a column less the workers' means. A worker who never moves adds nothing to either side,
+so only the movers' rows are read. A small S is factored, which shows its rank. A large one is a
+sparse Laplacian, and is solved by conjugate gradients (Abowd, Creecy and Kramarz 2002).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_solve, lapack
+from scipy.sparse.csgraph import connected_components
+
+from linreg.arrays import Floats, Integers
+from linreg.errors import LinregError
+
+MAX_FACTORED = 500  # levels of the other factors
+MAX_FACTORED_FOR_RANK = 3000  # with three factors or more, nothing else counts the effects exactly
+MAX_STEPS = 20_000
+CONVERGED = 1e-10  # the share of a column that the effects may still explain
+ROUNDING = 1e-13  # the same, of the column before any means were taken out
+NO_PIVOT = 1e-11  # as a share of a level's weight
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed:
+    """What was taken out of some columns. Each array has a row for each column."""
+
+    effects: list[Floats]  # by factor, with a column for each level
+    means: Floats
+    spreads: Floats  # the length of the column about its mean
+    within: Floats  # and about the means of the largest factor
+
+
+class Absorber:
+    def __init__(
+        self, factors: Sequence[Integers], sizes: Sequence[int], weights: Floats | None
+    ) -> None:
+        self.factors, self.sizes, self.weights = factors, sizes, weights
+        self.totals = [np.bincount(f, weights, n) for f, n in zip(factors, sizes, strict=True)]
+        self.largest = int(np.argmax(sizes))
+        self.units, self.inverse = factors[self.largest], _reciprocal(self.totals[self.largest])
+        self.others = [k for k in range(len(factors)) if k != self.largest]
+        self.starts = np.cumsum([0, *(sizes[k] for k in self.others)])
+
+    def take_out(self, columns: Floats) -> Absorbed:
+        """The columns are the rows of the array, and are overwritten by their residuals."""
+        totals, weights = self.totals[self.largest], self.weights
+        own, squares = np.empty((len(columns), len(totals))), np.empty(len(columns))
+        for j, column in enumerate(columns):
+            own[j] = self.inverse * np.bincount(self.units, _times(weights, column), len(totals))
+            column -= own[j].take(self.units)
+            squares[j] = column @ _times(weights, column)
+        means = own @ totals / totals.sum()
+        spreads = np.sqrt(squares + np.square(own - means[:, None]) @ totals)
+        if not np.isfinite(spreads).all():
+            raise LinregError("Values this large overflow. Divide them by a constant.")
+        rest = np.empty((len(columns), 0))
+        if self.others:
+            lengths = np.hypot(spreads, means * np.sqrt(totals.sum()))
+            rest = self._solved(self._sums(columns), CONVERGED * squares**0.5 + ROUNDING * lengths)
+            rows, units, others, _ = self._movers
+            for column, effects, back in zip(columns, rest, self._unit_means(rest), strict=True):
+                change = back.take(units)
+                for codes in others:
+                    change -= effects.take(codes)
+                column[rows] += change
+            own -= self._unit_means(rest)
+        return Absorbed(self._by_factor(own, rest), means, spreads, np.sqrt(squares))
+
+    @cached_property
+    def rank(self) -> int:
+        """The number of effects that can be told apart.
+
+        Past what can be factored, a third factor loses one for each group of levels that it forms
+        with some earlier factor. That can count too many, which makes the errors a little large.
+        """
+        counts = [int(np.count_nonzero(totals)) for totals in self.totals]
+        if self.others and self._is_factored:
+            return counts[self.largest] + len(self._cholesky[1])
+        rank = sum(counts)
+        for place, k in enumerate(self.others):
+            shared = [len(np.unique(self._components[k][self.totals[k] > 0]))]
+            for j in self.others[:place]:
+                shared.append(counts[j] + counts[k] - self.of_some([j, k]).rank)
+            rank -= max(shared)
+        return rank
+
+    def of_some(self, places: Sequence[int]) -> "Absorber":
+        factors, sizes = ([each[k] for k in places] for each in (self.factors, self.sizes))
+        return Absorber(factors, sizes, self.weights)
+
+    def arbitrary(self) -> list[Floats]:
+        """Random effects of about 1 that cancel in each row, and in no row beyond their span."""
+        rest, random = np.zeros((1, self.starts[-1])), np.random.default_rng(0)
+        if len(self.others) == 1:
+            rest[0] = random.normal(size=rest.size)[self._components[self.others[0]]]
+        elif self.others:
+            rest[0] = random.normal(size=rest.size)
+            goal = CONVERGED * np.sqrt(self.totals[0].sum(keepdims=True)) / 100
+            rest -= self._solved(self._product(rest[0])[None], goal)
+        return self._by_factor(-self._unit_means(rest), rest)
+
+    def normalized(self, effects: list[Floats]) -> list[Floats]:
+        """Each factor but the first has a zero at the first level of each connected group.
+
+        A level that has no weight has no effect.
+        """
+        effects, big = [each.copy() for each in effects], self.largest
+        for k in reversed(self.others):
+            groups = {k: self._components[k], big: self._components[k][self._met[k]]}
+            zeroed, other = (k, big) if k else (big, k)
+            used = np.flatnonzero(self.totals[zeroed])[::-1]
+            first = np.zeros(self.sizes[k], np.intp)
+            first[groups[zeroed][used]] = used
+            shifts = effects[zeroed][:, first]
+            effects[zeroed] -= shifts[:, groups[zeroed]]
+            effects[other] += shifts[:, groups[other]]
+        return [np.where(t > 0, each, np.nan) for each, t in zip(effects, self.totals, strict=True)]
+
+    def _by_factor(self, own: Floats, rest: Floats) -> list[Floats]:
+        effects = np.hsplit(rest, self.starts[1:])[:-1]
+        return [*effects[: self.largest], own, *effects[self.largest :]]
+
+    @cached_property
+    def _met(self) -> dict[int, Integers]:
+        """For each other factor, one of its levels that each unit has been in."""
+        used = slice(None) if self.weights is None else self.weights > 0
+        met = {k: np.zeros(len(self.inverse), np.intp) for k in self.others}
+        for k, levels in met.items():
+            levels[self.units[used]] = self.factors[k][used]
+        return met
+
+    @cached_property
+    def _movers(self) -> tuple[Any, Integers, list[Integers], Floats | None]:
+        """Their rows, units, places among the other levels, and weights."""
+        moves = np.zeros(len(self.inverse), bool)
+        for k in self.others:
+            moves[self.units[self._met[k].take(self.units) != self.factors[k]]] = True
+        rows = slice(None) if moves.mean() > 0.5 else np.flatnonzero(moves.take(self.units))
+        others = [self.factors[k][rows] + s for k, s in zip(self.others, self.starts, strict=False)]
+        return rows, self.units[rows], others, None if self.weights is None else self.weights[rows]
+
+    def _sums(self, columns: Floats) -> Floats:
+        rows, _, others, weights = self._movers
+        weighted = (_times(weights, column[rows]) for column in columns)
+        return np.array([sum(np.bincount(c, v, self.starts[-1]) for c in others) for v in weighted])
+
+    def _unit_means(self, rest: Floats) -> Floats:
+        """Of the other factors' effects. A unit that stays has just those of its levels."""
+        means = np.zeros((len(rest), len(self.inverse)))
+        if self.others:
+            means += (self._crossed @ rest.T).T * self.inverse
+        if self.others and len(staying := self._staying):
+            for k, start in zip(self.others, self.starts, strict=False):
+                means[:, staying] += rest[:, self._met[k][staying] + start]
+        return means
+
+    @cached_property
+    def _staying(self) -> Integers:
+        return np.flatnonzero(self._crossed @ np.ones(self.starts[-1]) == 0)
+
+    @cached_property
+    def _crossed(self) -> Any:
+        """C, on the movers' rows."""
+        _, units, others, weights = self._movers
+        shape = len(self.inverse), int(self.starts[-1])
+        return _added([_table(units, codes, weights, shape) for codes in others])
+
+    @cached_property
+    def _gram(self) -> Any:
+        """D'WD, on the movers' rows."""
+        _, _, others, weights = self._movers
+        shape = (int(self.starts[-1]),) * 2
+        totals = sum(np.bincount(codes, weights, shape[0]) for codes in others)
+        pairs = [_table(a, b, weights, shape) for a in others for b in others if a is not b]
+        return sparse.csr_array(_added([sparse.diags_array(1.0 * totals), *pairs]))
+
+    def _schur(self) -> Any:
+        return self._gram - self._crossed.T @ (sparse.diags_array(self.inverse) @ self._crossed)
+
+    @cached_property
+    def _product(self) -> Callable[[Floats], Floats]:
+        """By S, which is written out only if that leaves it about as sparse as C."""
+        crossed = sparse.csr_array(self._crossed)
+        if np.square(np.diff(crossed.indptr), dtype=float).sum() <= 4 * crossed.nnz:
+            return sparse.csr_array(self._schur()).__matmul__
+        gram, back = self._gram, crossed.T
+        return lambda c: gram @ c - back @ (self.inverse * (crossed @ c))
+
+    @cached_property
+    def _components(self) -> dict[int, Integers]:
+        """For each other factor, the group of each level: those that units connect share one."""
+        rows, units, _, weights = self._movers
+        found = {}
+        for k in self.others:
+            shape = (self.sizes[k],) * 2
+            links = _table(self._met[k].take(units), self.factors[k][rows], weights, shape)
+            found[k] = connected_components(sparse.csr_array(links > 0), directed=False)[1]
+        return found
+
+    @property
+    def _is_factored(self) -> bool:
+        return self.starts[-1] <= (MAX_FACTORED if len(self.others) < 2 else MAX_FACTORED_FOR_RANK)
+
+    @cached_property
+    def _cholesky(self) -> tuple[Floats, Integers, Floats]:
+        """The factor of S on the levels that can be told apart, those levels, and their scales."""
+        scales, schur = np.sqrt(_reciprocal(self._gram.diagonal())), self._schur()
+        schur = (schur.toarray() if sparse.issparse(schur) else schur) * np.outer(scales, scales)
+        factor, order, rank, _ = lapack.dpstrf(schur, tol=NO_PIVOT)
+        kept = order[: rank if schur.diagonal().max() > NO_PIVOT else 0] - 1
+        return factor[: len(kept), : len(kept)], kept, scales[kept]
+
+    def _solved(self, sums: Floats, goals: Floats) -> Floats:
+        if self._is_factored:
+            (factor, kept, scales), effects = self._cholesky, np.zeros_like(sums)
+            if len(kept):
+                effects[:, kept] = cho_solve((factor, False), (sums[:, kept] * scales).T).T * scales
+            return effects
+        totals = self._gram.diagonal()
+        diagonal = totals - (self._crossed * self._crossed).T @ self.inverse
+        scales = _reciprocal(diagonal * (diagonal > NO_PIVOT * totals))
+        pairs = zip(sums, goals, strict=True)
+        return np.array([_conjugate_gradients(self._product, scales, *pair) for pair in pairs])
+
+
+def _conjugate_gradients(
+    product: Callable[[Floats], Floats], scales: Floats, sums: Floats, goal: float
+) -> Floats:
+    """With the diagonal as preconditioner, whose reciprocal is `scales`."""
+    solution, left, direction = np.zeros_like(sums), sums.copy(), scales * sums
+    size = left @ direction
+    for _ in range(MAX_STEPS):
+        if size <= goal * goal:
+            return solution
+        image = product(direction)
+        step = size / (direction @ image)
+        solution += step * direction
+        left -= step * image
+        scaled = scales * left
+        before, size = size, left @ scaled
+        direction = scaled + size / before * direction
+    raise LinregError(
+        f"The absorbed effects did not converge in {MAX_STEPS:,} steps, because too few rows "
+        "connect their levels, or the weights differ too much. Absorb fewer or coarser factors."
+    )
+
+
+def _table(rows: Integers, columns: Integers, weights: Floats | None, shape: Any) -> Any:
+    """The weight in each cell of two factors. It is sparse if most cells must be empty."""
+    if (size := shape[0] * shape[1]) <= 4 * len(rows):
+        return np.bincount(rows * shape[1] + columns, weights, size).reshape(shape).astype(float)
+    values = np.ones(len(rows)) if weights is None else weights
+    return sparse.csr_array((values, (rows, columns)), shape)
+
+
+def _added(tables: list[Any]) -> Any:
+    return sum(tables[1:], tables[0])
+
+
+def _times(weights: Floats | None, values: Floats) -> Floats:
+    return values if weights is None else weights * values
+
+
+def _reciprocal(values: Floats) -> Floats:
+    return np.divide(1.0, values, out=np.zeros(len(values)), where=values > 0)
