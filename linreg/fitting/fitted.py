@@ -81,6 +81,7 @@ class Fitted(Predictive):
     depends_on_scale = False
     # Whether a new response is its mean plus normal noise, of the estimates' `scale`.
     has_prediction_intervals: ClassVar[bool] = False
+    ratio_name: ClassVar[str] = ""  # of exp(b), where the link does not tell it
 
     @abstractmethod
     def refit(self, data: Specification | ModelData) -> Self:

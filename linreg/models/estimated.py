@@ -409,6 +409,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         *,
         by: str | None = None,
         level: float = 0.95,
+        exponentiate: bool = False,
         ax: "Axes | None" = None,
     ) -> "Figure":
         """A matplotlib Figure with the panels in `which`. `ax` takes a single panel.
@@ -418,13 +419,14 @@ class EstimatedModel(Model, Generic[SomeFit]):
             "terms" (its centred part of the linear predictor, as R's `termplot`)
         For the coefficients named in `terms`:
             "coefficients", "ellipse" (of two)
+        With `exponentiate`, "coefficients" is a forest plot of ratios, such as odds ratios.
 
         >>> lm("Sales ~ Price", Carseats).plot("effects").axes[0].get_xlabel()
         'Price'
         """
         from linreg.plots.pictures import OF_ESTIMATES, picture  # which imports matplotlib
 
-        return picture(OF_ESTIMATES, self._fit, which, terms, by, level, ax)
+        return picture(OF_ESTIMATES, self._fit, which, terms, by, level, ax, exponentiate)
 
 
 def level_and_parm(by_position: Sequence[Any], level: float, parm: Any) -> tuple[Any, Any]:

@@ -396,6 +396,7 @@ class Regression(LikelihoodModel[SomeFit]):
         *,
         by: str | None = None,
         level: float = 0.95,
+        exponentiate: bool = False,
         ax: "Axes | None" = None,
     ) -> "Figure":
         """A matplotlib Figure: R's four panels, or those in `which`. `ax` takes a single panel.
@@ -412,6 +413,7 @@ class Regression(LikelihoodModel[SomeFit]):
             "terms" (its centred part of the linear predictor, as R's `termplot`)
         For the coefficients named in `terms`:
             "added-variable", "coefficients", "ellipse" (of two), "correlation" (of their columns)
+        With `exponentiate`, "coefficients" is a forest plot of ratios, such as odds ratios.
 
         >>> fit = lm("Sales ~ Price + ShelveLoc", Carseats)
         >>> [ax.get_title() for ax in fit.plot().axes]
@@ -421,7 +423,7 @@ class Regression(LikelihoodModel[SomeFit]):
         """
         from linreg.plots.pictures import OF_REGRESSIONS, picture  # which imports matplotlib
 
-        return picture(OF_REGRESSIONS, self._fit, which, terms, by, level, ax)
+        return picture(OF_REGRESSIONS, self._fit, which, terms, by, level, ax, exponentiate)
 
 
 def tolerance(tol: float | None) -> float:

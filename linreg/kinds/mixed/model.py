@@ -268,6 +268,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         *,
         by: str | None = None,
         level: float = 0.95,
+        exponentiate: bool = False,
         ax: "Axes | None" = None,
     ) -> "Figure":
         """A matplotlib Figure of the residuals given the groups' effects, or of those in `which`.
@@ -283,7 +284,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         from linreg.kinds.mixed.pictures import OF_MIXED  # which imports matplotlib
         from linreg.plots.pictures import picture
 
-        return picture(OF_MIXED, self._fit, which, terms, by, level, ax)
+        return picture(OF_MIXED, self._fit, which, terms, by, level, ax, exponentiate)
 
 
 fixef = as_function("fixef", MixedModel)

@@ -88,6 +88,7 @@ class AdditiveModel(EstimatedModel[Any]):
         by: str | None = None,
         level: float = 0.95,
         residuals: bool | None = None,
+        exponentiate: bool = False,
         ax: "Axes | None" = None,
     ) -> "Figure":
         """A Figure. "terms" draws each term with its band, a rug and partial `residuals`.
@@ -101,7 +102,9 @@ class AdditiveModel(EstimatedModel[Any]):
         from linreg.plots.pictures import OF_ESTIMATES, OF_RESIDUALS, picture
 
         own = {"terms": partial(self._terms_plot, residuals=residuals)}
-        return picture(OF_ESTIMATES | OF_RESIDUALS | own, self._fit, which, terms, by, level, ax)
+        return picture(
+            OF_ESTIMATES | OF_RESIDUALS | own, self._fit, which, terms, by, level, ax, exponentiate
+        )
 
     confusion, roc = GeneralizedModel.confusion, GeneralizedModel.roc
 

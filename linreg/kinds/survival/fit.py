@@ -50,6 +50,7 @@ class Overall(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CoxFit(LikelihoodFit, ScoredFit):
     function = "coxph"
+    ratio_name = "Hazard ratio"
     robust_types = ("HC0", "HC1")
     cluster_correction = "none"
 

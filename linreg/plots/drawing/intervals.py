@@ -113,7 +113,7 @@ def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[s
     if shown.null is not None:
         ax.axvline(shown.null, **LIMIT)
     if shown.null == 1:
-        _log_axis(ax, shown.table)
+        log_axis(ax, shown.table["lower"].min(), shown.table["upper"].max())
     handles = []
     for i, (rows, color) in enumerate(zip(groups, colors, strict=True)):
         shift = (i - (len(groups) - 1) / 2) * min(0.18, 0.7 / len(groups))
@@ -137,11 +137,11 @@ def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[s
     return handles
 
 
-def _log_axis(ax: Axes, table: pd.DataFrame) -> None:
+def log_axis(ax: Axes, least: float, most: float) -> None:
     """On it, a half and a double lie equally far from 1."""
     ax.set_xscale("log")
     with np.errstate(all="ignore"):
-        decades = np.log10(max(table["upper"].max(), 1) / min(table["lower"].min(), 1))
+        decades = np.log10(np.divide(max(most, 1), min(least, 1)))
     if decades < 0.7:
         ax.xaxis.set_major_locator(AutoLocator())
     elif decades < 3:

@@ -49,7 +49,14 @@ OF_RESIDUALS = {
 
 
 def picture(
-    known: dict[str, Plot], fit: Any, which: Any, terms: Any, by: Any, level: float, ax: Axes | None
+    known: dict[str, Plot],
+    fit: Any,
+    which: Any,
+    terms: Any,
+    by: Any,
+    level: float,
+    ax: Axes | None,
+    exponentiate: bool = False,
 ) -> Figure:
     """`known` has the plots that this kind of model has."""
     chosen = [_plot_name(name, known) for name in _several(which)]
@@ -59,8 +66,10 @@ def picture(
         raise LinregError(
             "by goes with the plot of the fit or of effects, as in plot('fit', 'x', by='g')."
         )
+    if exponentiate and "coefficients" not in chosen:
+        raise LinregError("exponentiate goes with plot('coefficients').")
     named = [] if terms is None else list(map(str, _several(terms)))
-    request = PlotRequest(fit, named, by, fraction("level", level))
+    request = PlotRequest(fit, named, by, fraction("level", level), exponentiate)
     return figure([panel for name in chosen for panel in known[name](request)], ax)
 
 

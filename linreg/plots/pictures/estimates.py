@@ -10,10 +10,13 @@ from scipy import special
 from linreg.arrays import Floats, norms
 from linreg.diagnostics.boxcox import Profile
 from linreg.errors import LinregError, listed
+from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import ratio
+from linreg.inference.tidy import ratio_rate
 from linreg.plots.drawing.figures import Panel, figure, make_room
+from linreg.plots.drawing.intervals import log_axis
 from linreg.plots.drawing.scales import name_ticks, numbers
 from linreg.plots.drawing.style import (
     ACCENT,
@@ -30,6 +33,7 @@ from linreg.plots.pictures.request import PlotRequest
 from linreg.solve.least_squares import column_noise
 
 MAX_ROWS_TO_PROFILE = 20_000  # with more, Wald's intervals look the same and come at once
+MAX_RATIO = 1e6  # an estimate or a bound beyond it is as good as infinite
 
 
 def intervals(request: PlotRequest) -> list[Panel]:
@@ -42,11 +46,15 @@ def intervals(request: PlotRequest) -> list[Panel]:
     values, rows = numbers(fit.coefficients[places]), np.arange(len(names))
 
     def panel(ax: Axes) -> None:
-        set_titles(ax, "Coefficients", f"Estimate and {percent(level)} interval")
         make_room(ax, height=min(1 + 0.17 * len(names), 20))
-        ax.axvline(0, **LIMIT)
-        ax.hlines(rows, numbers(ends[:, 0]), numbers(ends[:, 1]), color=POINT, linewidth=2)
-        ax.plot(values, rows, "o", color=DARK, markersize=4.5)
+        if request.exponentiate:
+            set_titles(ax, "", f"{_ratio_name(fit)} and {percent(level)} interval")
+            _forest(ax, (ratio_rate(fit) or 1.0) * np.column_stack([values, ends]))
+        else:
+            set_titles(ax, "Coefficients", f"Estimate and {percent(level)} interval")
+            ax.axvline(0, **LIMIT)
+            ax.hlines(rows, numbers(ends[:, 0]), numbers(ends[:, 1]), color=POINT, linewidth=2)
+            ax.plot(values, rows, "o", color=DARK, markersize=4.5)
         for row in rows[np.isnan(values)]:
             ax.text(
                 0.01, row, "not estimable", transform=ax.get_yaxis_transform(), va="center", **NOTE
@@ -54,6 +62,36 @@ def intervals(request: PlotRequest) -> list[Panel]:
         name_ticks(ax.yaxis, names)
 
     return [panel]
+
+
+def _ratio_name(fit: Fitted) -> str:
+    if fit.ratio_name or not ratio_rate(fit):
+        return fit.ratio_name or "Exponentiated estimate"
+    return {"logit": "Odds ratio", "cloglog": "Hazard ratio"}.get(fit.family.link.name, "Ratio")
+
+
+def _forest(ax: Axes, logs: Floats) -> None:
+    """Each row has a ratio and its two bounds. An open interval runs to the edge."""
+    with np.errstate(over="ignore"):
+        ratios = np.exp(np.column_stack([logs[:, 0], np.sort(logs[:, 1:])]))
+    shown = np.r_[1, ratios[(np.abs(logs) < np.log(MAX_RATIO)).all(axis=1)].ravel()]
+    if len(shown) == 1:
+        shown = np.r_[0.5, 2, ratios[(ratios > 1 / MAX_RATIO) & (ratios < MAX_RATIO)]]
+    room, rows = (shown.max() / shown.min()) ** 0.06 * 1.001, np.arange(len(logs))
+    edges = shown.min() / room, shown.max() * room
+    log_axis(ax, *edges)
+    ax.set_xlim(*edges)
+    ax.axvline(1, **LIMIT)
+    ax.hlines(rows, *ratios[:, 1:].clip(*edges).T, color=POINT, linewidth=2)
+    ax.plot(ratios[:, 0].clip(edges[0] / 2, edges[1] * 2), rows, "s", color=DARK, markersize=4.5)
+    if len(rows) > 100:  # the figures would run into each other
+        return
+    for row in rows[~np.isnan(logs[:, 0])]:
+        # A ratio near 1, as for one unit of a fine scale, needs more digits to show its interval.
+        digits = int(np.clip(2 - np.log10(np.nan_to_num(np.ptp(logs[row]), nan=1) + 1e-9), 3, 8))
+        value, lower, upper = (f"{x:#.{digits}g}".rstrip(".") for x in ratios[row])
+        text, axes = f"{value} ({lower} to {upper})", ("axes fraction", "data")
+        ax.annotate(text, (1, row), (6, 0), axes, "offset points", va="center", size=9)
 
 
 def ellipse(request: PlotRequest) -> list[Panel]:

@@ -25,6 +25,7 @@ class PlotRequest:
     terms: list[str]  # those that the user named
     by: str | None
     level: float
+    exponentiate: bool = False
 
     @cached_property
     def matrix(self) -> ModelMatrix:

@@ -91,6 +91,7 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         *,
         by: str | None = None,
         level: float = 0.95,
+        exponentiate: bool = False,
         ax: "Axes | None" = None,
     ) -> "Figure":
         """Draw it. "effects" has each class's probability along each term, or those in `terms`.
@@ -104,7 +105,9 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         from linreg.plots.pictures import OF_ESTIMATES, picture
 
         known = {name: plot for name, plot in OF_ESTIMATES.items() if name != "terms"}
-        return picture(known | {"boundary": boundary}, self._fit, which, terms, by, level, ax)
+        return picture(
+            known | {"boundary": boundary}, self._fit, which, terms, by, level, ax, exponentiate
+        )
 
 
 class MultinomialModel(ClassRegressionModel):
