@@ -77,7 +77,7 @@ def _row(fit: Predictive) -> dict[str, float]:
     if not isinstance(fit, Fitted):
         return {"n": fit.nobs}
     figures = {_COLUMNS.get(name, name): value for name, value in fit.statistics.items()}
-    return figures | {"df": fit.rank}
+    return figures | {"df": figures.get("edf", fit.rank)}
 
 
 def _cv_errors(

@@ -29,31 +29,44 @@ def centred(fit: Fitted, term: int) -> Estimates:
 
 
 def term_predictions(fit: Fitted, newdata: Any, interval: str, level: float, se_fit: bool) -> Any:
+    models = {label: (term, centred(fit, term)) for term, label in enumerate(fit.design.labels)}
+    constant = _centre(fit) @ fit.column_estimates.coefficients
+    return table_by_term(fit, models, constant, newdata, interval, level, se_fit)
+
+
+def table_by_term(
+    fit: Fitted,
+    models: dict[str, tuple[int, Estimates]],
+    constant: float,
+    newdata: Any,
+    interval: str,
+    level: float,
+    se_fit: bool,
+) -> Any:
     """With an interval or errors, the columns have two levels, as in table["lwr"]["age"]."""
     if interval == "prediction":
         raise LinregError("A term has no prediction interval. Use interval='confidence'.")
-    if not (labels := fit.design.labels):
+    if not (labels := list(models)):
         raise LinregError("The model has no terms but the intercept.")
     parts = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * se_fit]
-    models = [centred(fit, term) for term in range(len(labels))]
 
     def terms(matrix: ModelMatrix) -> Floats:
         frame = replace(matrix.frame, offset=None)
         table = np.empty((len(parts), len(models), len(frame)))
-        for term, estimates in enumerate(models):
+        for j, (term, estimates) in enumerate(models.values()):
             rows = ModelMatrix(replace(matrix.design.only([term]), intercept=True), frame)
             if len(parts) == 1:
-                table[0, term] = estimates.linear_predictor(rows)
+                table[0, j] = estimates.linear_predictor(rows)
                 continue
             found = combine(estimates, rows)
             bounds = found.intervals(level).T if "lwr" in parts else ()
-            table[:, term] = [found.values, *bounds, *[found.errors] * se_fit]
+            table[:, j] = [found.values, *bounds, *[found.errors] * se_fit]
         return table.reshape(len(parts) * len(models), len(frame)).T
 
     layout: Any = pd.MultiIndex.from_product([parts, labels]) if parts[1:] else labels
     table = fit.data.predicted(newdata, terms, layout)
     if isinstance(table, pd.DataFrame):
-        table.attrs["constant"] = float(_centre(fit) @ fit.column_estimates.coefficients)
+        table.attrs["constant"] = float(constant)
     return table
 
 

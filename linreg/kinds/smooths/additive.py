@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class AdditiveModel(EstimatedModel[Any]):
-    """Its fit has `edf`, `deviance`, `df_residual` and `dispersion`."""
+    """Its fit is an `AdditiveFit`."""
 
     __slots__ = ()
     _ARGUMENTS = ("family", "link", "method", "knots")
@@ -52,6 +52,16 @@ class AdditiveModel(EstimatedModel[Any]):
         return self._fit.deviance
 
     @property
+    def null_deviance(self) -> float:
+        """The deviance with the intercept and the offset alone."""
+        return self._fit.null_deviance
+
+    @property
+    def dispersion(self) -> float:
+        """1 for the binomial and Poisson families; otherwise an estimate, as in `summary`."""
+        return self._fit.dispersion
+
+    @property
     def df_residual(self) -> float:
         """The number of rows less `edf`."""
         return self._fit.df_residual
@@ -69,10 +79,8 @@ class AdditiveModel(EstimatedModel[Any]):
         392
         """
         from linreg.fitting.residuals import residuals_of
-        from linreg.kinds.smooths.working import WorkingValues
 
-        values = WorkingValues(self._fit.point_estimates)
-        return self._data.per_row(residuals_of(values, type or "deviance"))
+        return self._data.per_row(residuals_of(self._fit, type or "deviance"))
 
     @staticmethod
     def _terms_plot(request: "PlotRequest", residuals: bool | None) -> list["Panel"]:
@@ -120,10 +128,8 @@ class AdditiveModel(EstimatedModel[Any]):
         family = family_of(self.family, link or self.link, **fit.family.parameters)
         if "family" in changes:
             family = family_as_typed(changes.pop("family"), link)
-        method, knots = (
-            changes.pop("method", getattr(fit, "method", "GCV")),
-            changes.pop("knots", None),
-        )
+        method = changes.pop("method", getattr(fit, "method", "GCV"))
+        knots = changes.pop("knots", None)
         if unknown := changes.keys() - set(OPTIONS):
             takes = listed([*OPTIONS, *self._ARGUMENTS], most=20)
             raise LinregError(f"update cannot change {listed(unknown)}. It takes {takes}.")
@@ -140,6 +146,7 @@ def fitted_gam(
 ) -> Any:
     """The model of whichever sort the formula's terms ask for."""
     from linreg.kinds.smooths.automatic.fit import fit_gam
+    from linreg.kinds.smooths.automatic.smooths import variable_of
     from linreg.kinds.smooths.dialect import has_fixed_smoothness, smoother_calls
 
     method = one_of("method", "GCV" if method == "GCV.Cp" else method, ("GCV", "REML"))
@@ -155,7 +162,7 @@ def fitted_gam(
         from linreg.kinds.smooths.fixed.fit import fit_backfitted
 
         return model_class("gam_fixed")._announced(fit_backfitted(spec, family))
-    smoothed = [call.children[0].text for call in calls if call.children]
+    smoothed = [variable_of(call).text for call in calls]
     kept = {name: values for name, values in (inherited_knots or {}).items() if name in smoothed}
     return model_class("gam")._announced(
         fit_gam(spec, family, method, kept | _checked_knots(knots, smoothed))

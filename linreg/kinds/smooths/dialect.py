@@ -17,19 +17,19 @@ def s(
     learn: Learn,
     x: Value,
     df: Value = None,
-    *,
+    *others: Value,
     k: float = -1,
     bs: str = "tp",
     by: Value = None,
     fx: bool = False,
 ) -> Value:
-    if is_column(df):
+    if is_column(df) or any(map(is_column, others)):
         raise LinregError(
-            "linreg has no smooth of two variables. Write s(x) + s(z), or s(x, by = z). "
-            "A random slope is s(g, by = x, bs = 're')."
+            "linreg has no smooth of two variables by s(). Write s(x) + s(z), s(x, by = z), or "
+            "lo(x, z) for a surface. A random slope is s(g, by = x, bs = 're')."
         )
     if df is not None:
-        if (k, bs, fx) != (-1, "tp", False) or by is not None:
+        if (k, bs, fx) != (-1, "tp", False) or by is not None or others:
             raise LinregError("a term that is given its df takes nothing else. Leave out the df.")
         return fixed_spline(learn, x, df)
     known = learn(lambda: _checked(x, by, k, bs, fx), lambda arguments: arguments)
@@ -56,7 +56,13 @@ def _checked(x: Value, by: Value, k: float, bs: str, fx: bool) -> SmoothArgument
     return SmoothArguments(x, by, size, bs, bool(fx))
 
 
-GAM = Dialect(functions={"s": s, "lo": lo})
+def tensor_product(*variables: Value, **options: Value) -> Value:
+    raise LinregError(
+        "linreg has no tensor products. Write s(x) + s(z), s(x, by = z), or lo(x, z) for a surface."
+    )
+
+
+GAM = Dialect(functions={"s": s, "lo": lo} | dict.fromkeys(("te", "ti", "t2"), tensor_product))
 
 
 def smoother_calls(spec: Specification) -> list[Call]:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.inference.effects.terms import centred
-from linreg.kinds.smooths.working import WorkingValues
+from linreg.kinds.smooths.fit import AdditiveFit
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.drawing.points import scatter
 from linreg.plots.drawing.scales import is_factor, numbers
@@ -44,12 +44,12 @@ class TermRows:
 
 def working_residuals(request: PlotRequest, wanted: bool | None) -> Floats | None:
     """Scaled to one variance, as in mgcv. Unasked, a response of two values shows none."""
-    fit = request.fit
+    fit: AdditiveFit = request.fit
     if fit.data.held is None:  # it was loaded with no rows
         return None
     if wanted is None:
         wanted = not (fit.family.is_binomial and np.isin(request.matrix.frame.y, (0, 1)).all())
-    values = WorkingValues(fit.point_estimates)(request.matrix)
+    values = fit.row_values()(request.matrix)
     mean_root = np.sqrt(1.0 if values.weights is None else values.weights).mean()
     return values.weighted_residuals / mean_root if wanted else None
 

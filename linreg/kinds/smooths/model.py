@@ -98,12 +98,8 @@ class GamModel(AdditiveModel):
         >>> gam("mpg ~ s(weight) + year", Auto).predict(type="terms").columns.tolist()
         ['year', 's(weight)']
         """
-        if options.get("type") != "terms" or options.keys() - {
-            "type",
-            "interval",
-            "level",
-            "se_fit",
-        }:
+        others = options.keys() - {"type", "interval", "level", "se_fit"}
+        if options.get("type") != "terms" or others:
             return super().predict(newdata, **options)
         from linreg.kinds.smooths.automatic.tables import term_predictions
 
@@ -151,7 +147,10 @@ class GamModel(AdditiveModel):
         return tidy(self._fit, parametric, conf_int, level, **options)
 
 
-@hinting(select="it without, and judge the terms by summary()")
+@hinting(
+    select="it without, and judge the terms by summary()",
+    gamma="method='REML', which is less prone to overfit",
+)
 def gam(
     formula: str,
     *data_and_family: Any,

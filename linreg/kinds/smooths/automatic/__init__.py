@@ -1,6 +1,6 @@
 """Additive models whose smoothness is chosen from the data, as in mgcv (Wood 2017).
 
-splines        the bases and their penalties
+bases          the splines and their penalties
 smooths        a formula's s() terms, as columns of the model matrix
 problem        the penalized fit at given smoothing parameters
 criteria       GCV, UBRE and REML, with their derivatives

@@ -1,7 +1,7 @@
 """`diagnose` of an additive model. Above all: is each basis large enough?
 
 A basis that is too small leaves a pattern in the residuals. So the working residuals are regressed
-on a larger basis beside the model's own columns, which is a score test for lacbasis of fit.
+on a larger basis beside the model's own columns, which is a score test for lack of fit.
 """
 
 from dataclasses import dataclass
@@ -14,11 +14,10 @@ from linreg.diagnostics.checks.findings import Diagnosis, Finding, call, judged,
 from linreg.fitting.generalized.families import prior_weights
 from linreg.formula.syntax import Call, Constant
 from linreg.inference.distributions import chi_squared_tail, f_tail
+from linreg.kinds.smooths.automatic.bases import cubic_splines, spread_knots
 from linreg.kinds.smooths.automatic.criteria import estimates_scale
 from linreg.kinds.smooths.automatic.fit import GamFit
 from linreg.kinds.smooths.automatic.smooths import Smooth
-from linreg.kinds.smooths.automatic.splines import cubic_splines, spread_knots
-from linreg.kinds.smooths.working import WorkingValues
 
 MAX_ROWS = 20_000  # a pattern that so many cannot show is too small to matter
 MAX_K = 400
@@ -42,7 +41,7 @@ def diagnosis(fit: GamFit, name: str) -> Diagnosis:
     matrix = fit.data.in_memory("diagnose()").counted()
     chosen = slice(None, None, -(-len(matrix.frame) // MAX_ROWS))
     matrix = type(matrix)(matrix.design, frame := matrix.frame[chosen])
-    values = WorkingValues(fit.estimates)(matrix)
+    values = fit.row_values()(matrix)
     roots = np.sqrt(1.0 if values.weights is None else values.weights)
     columns = matrix.whole() * roots[:, None]
     span = orth(columns / np.linalg.norm(columns, axis=0).clip(1e-300))

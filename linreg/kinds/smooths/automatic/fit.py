@@ -1,7 +1,7 @@
 """The fit of an additive model: its bases, its smoothness, its covariance and its tests."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import inf, nan, sqrt
 from typing import Any, Self, cast
@@ -9,18 +9,16 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import EPSILON, Floats
+from linreg.arrays import Floats
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
-from linreg.fitting.estimates import Estimates, NullSpace, linear_predictor
+from linreg.fitting.estimates import Estimates, NullSpace
 from linreg.fitting.fit import PERFECT_FIT, null_space_of, solved
-from linreg.fitting.fitted import Fitted
-from linreg.fitting.generalized.arguments import check_response, require_positive_somewhere
 from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.generalized.working import means_at, out_of_range, working_triangle
 from linreg.kinds.smooths.automatic.criteria import (
     PredictionError,
     RestrictedLikelihood,
@@ -29,43 +27,30 @@ from linreg.kinds.smooths.automatic.criteria import (
 from linreg.kinds.smooths.automatic.freedom import SmoothedFit
 from linreg.kinds.smooths.automatic.problem import (
     Coordinates,
-    GeneralizedProblem,
-    LinearProblem,
-    SmoothingProblem,
+    smoothing_problem,
 )
 from linreg.kinds.smooths.automatic.search import SmoothnessSearch, Trial
 from linreg.kinds.smooths.automatic.smooths import Smooth, smooths_of, with_bases
+from linreg.kinds.smooths.fit import AdditiveFit, read_in_memory, widened
 from linreg.labels import told_apart
 from linreg.solve.triangle import triangular
-from linreg.sources.absent import require_rows
-from linreg.sources.memory import Memory
 from linreg.storage.values import array, choice, number
 from linreg.threads import one_thread
 
 ROUNDING = 1e-13  # of the response, in the residuals of a perfect fit
-MEASURES = ("criterion", "deviance", "null_deviance", "adj_r_squared", "likelihood")
-FREEDOMS = ("edf", "reference_df", "selection_df")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GamFit(Fitted):
-    function = "gam"
-
-    data: ModelData
+class GamFit(AdditiveFit):
     estimates: Estimates  # with the Bayesian covariance, (X'WX + S)^-1 times the dispersion
     method: str
     knots: Mapping[str, Floats]
     log_lambdas: Floats
     tests: Floats  # for each smooth: the edf, the reference df, chi-squared and p
-    edf: float
     reference_df: float
     selection_df: float  # what not knowing the smoothing parameters adds to the edf, under REML
     criterion: float
-    deviance: float
-    null_deviance: float
     adj_r_squared: float
-    likelihood: float
-    notes: tuple[str, ...] = ()
 
     def refit(self, data: Specification | ModelData) -> Self:
         """A resample keeps the bases, and also the smoothness: GCV would chase repeated rows."""
@@ -101,46 +86,24 @@ class GamFit(Fitted):
         return pd.Index([*self.design.names[: self.n_parametric], *own], dtype=str)
 
     @property
-    def has_prediction_intervals(self) -> bool:  # type: ignore[override]
-        return self.family.is_linear
-
-    @property
     def criterion_name(self) -> str:
         return "UBRE" if self.method == "GCV" and not estimates_scale(self.family) else self.method
 
     @property
-    def dispersion(self) -> float:
-        return self.estimates.scale**2
-
-    @property
-    def df_residual(self) -> float:
-        return self.nobs - self.edf
-
-    @property
-    def loglik(self) -> float:
-        return self.likelihood
-
-    @property
     def n_parameters(self) -> float:
-        return self.edf + self.selection_df + self.family.n_parameters
+        return super().n_parameters + self.selection_df
 
     @property
     def figures(self) -> dict[str, float]:
-        return {
-            "edf": self.edf,
-            "adj.r.squared": self.adj_r_squared,
-            "deviance": self.deviance,
-            "df.residual": self.df_residual,
-        }
+        return super().figures | {"adj.r.squared": self.adj_r_squared}
 
     @property
     def foot(self) -> dict[str, float | bool | str]:
         return {f"edf of {k}": edf for k, edf in zip(self.labels, self.tests[:, 0], strict=True)}
 
     def written(self) -> dict[str, Any]:
-        figures = {name: float(getattr(self, name)) for name in (*FREEDOMS, *MEASURES)}
         knots = [{"variable": name, "knots": values} for name, values in self.knots.items()]
-        return figures | {
+        return super().written() | {
             "method": self.method,
             "log_lambdas": self.log_lambdas,
             "tests": self.tests,
@@ -157,7 +120,7 @@ class GamFit(Fitted):
             knots=knots,
             log_lambdas=array(fields, "log_lambdas", range(2**31)),
             tests=array(fields, "tests", len(smooths_of(common["data"])), 4),
-            **common | {name: number(fields[name]) for name in (*FREEDOMS, *MEASURES)},
+            **common | {name: number(fields[name]) for name in cls.number_fields()},
         )
 
 
@@ -169,96 +132,78 @@ def fit_gam(
     knots: Mapping[str, Floats],
     log_lambdas: Floats | None = None,
 ) -> GamFit:
-    if isinstance(spec, Specification):
-        require_rows(spec.source)
-        if not isinstance(spec.source, Memory):
-            raise LinregError(
-                "gam needs all the rows at once, and these data come in chunks. Fit it to a "
-                "sample that fits in memory, or use ns(x, df) in lm() or glm()."
-            )
-        spec = replace(spec, response_reader=family.response_reader)
-    data, _ = read(spec, lambda matrix: check_response(family, matrix))
-    require_positive_somewhere(family, data)
+    data = read_in_memory(spec, family)
     with one_thread(data.tally.complete, 100):
         data = with_bases(data, knots)
     matrix, smooths = data.in_memory("gam").counted(), smooths_of(data)
     with one_thread(len(matrix.frame), data.design.width):
         triangle = data.triangle(lambda m: m.triangle(m.frame.target, weights=m.frame.weights))
         coordinates = Coordinates.of(data.design, triangle, smooths)
-        _require_enough_rows(
-            data.tally.weighted, coordinates, method == "GCV" and estimates_scale(family)
-        )
+        is_gcv = method == "GCV" and estimates_scale(family)
+        _require_enough_rows(data.tally.weighted, coordinates, is_gcv)
         kind = RestrictedLikelihood if method == "REML" else PredictionError
-        criterion = kind(coordinates, matrix.frame, family)
-        search = SmoothnessSearch.of(_problem(matrix, triangle, coordinates, family), criterion)
+        problem = smoothing_problem(data, triangle, coordinates, family)
+        search = SmoothnessSearch.of(problem, kind(coordinates, matrix.frame, family))
         if (best := search.best() if log_lambdas is None else search.trial(log_lambdas)) is None:
-            raise LinregError(
-                f"No fit keeps the means inside the range of the {family.name} family with the "
-                f"{family.link.name} link. Try another link."
-            )
-        return GamFit(
-            data=data, method=method, knots=knots, **_findings(data, triangle, search, best)
-        )
+            raise out_of_range(family)
+        return _concluded(data, knots, smooths, triangle, search, best)
 
 
-def _findings(
-    data: ModelData, triangle: Floats, search: SmoothnessSearch, best: Trial
-) -> dict[str, Any]:
-    """The fields of a fit that follow from its smoothness."""
-    criterion, at, smooths = search.criterion, best.solution, smooths_of(data)
+def _concluded(
+    data: ModelData,
+    knots: Mapping[str, Floats],
+    smooths: list[Smooth],
+    triangle: Floats,
+    search: SmoothnessSearch,
+    best: Trial,
+) -> GamFit:
+    """The estimates, tests and measures of fit at the smoothness that was found."""
+    criterion, at = search.criterion, best.solution
     coordinates, frame, family = criterion.coordinates, criterion.frame, criterion.family
     matrix, edf = ModelMatrix(data.design, frame), float(at.edf.sum())
-    coefficients, root = (coordinates.to_model @ b for b in (at.coefficients, at.expected.root))
-    eta = linear_predictor(matrix, coefficients)
-    mu, dispersion, df, weighted = family.link.inverse(eta), 1.0, inf, triangle
+    coefficients = coordinates.to_model @ at.coefficients
+    eta, mu = means_at(family, coefficients, matrix)
+
+    dispersion, df = 1.0, inf
     if estimates_scale(family):
         dispersion, df = _fletcher_dispersion(family, frame, mu, edf), len(frame) - edf
-    if isinstance(search.problem, GeneralizedProblem):
-        weights = search.problem.fisher_weights(eta)
-        weighted = data.triangle(lambda _: matrix.triangle(frame.y, weights=weights))
-    scale, selection_df = sqrt(dispersion), 0.0
+    weighted, scale = triangle, sqrt(dispersion)
+    if not family.is_linear:
+        weighted = data.triangle(lambda _: working_triangle(family, eta, mu, matrix))
     smoothed = SmoothedFit(smooths, coordinates, at, weighted[:, data.design.first : -1], scale)
+
+    # mgcv's likelihood is at REML's own dispersion, and a gaussian one is at its maximum.
+    selection_df = 0.0
     if isinstance(criterion, RestrictedLikelihood):
         selection_df = smoothed.selection_df(search.hessian(best))
         dispersion = criterion.dispersion(at.deviance + at.lambdas @ at.coefficients**2)
-    if family.name == "gaussian":  # for which mgcv's likelihood is at its maximum
+    if family.name == "gaussian":
         dispersion = at.deviance / len(frame)
-    null_space, null_deviance = (
-        _null_space(data, triangle, smoothed),
-        _null_deviance(data, frame, family),
-    )
-    return {
-        "estimates": Estimates(
+
+    return GamFit(
+        data=data,
+        method="REML" if criterion.name == "REML" else "GCV",
+        knots=knots,
+        estimates=Estimates(
             coefficients=coefficients,
             family=family,
-            null_space=null_space,
-            root=scale * root,
+            null_space=_null_space(data, triangle, smoothed),
+            root=scale * coordinates.to_model @ at.expected.root,
             df=df,
             scale=scale,
         ),
-        "log_lambdas": best.rho,
-        "tests": smoothed.tests(df),
-        "edf": edf,
-        "reference_df": float(at.reference_df.sum()),
-        "selection_df": selection_df,
-        "criterion": float(criterion.reported(best.value)),
-        "deviance": float(at.deviance),
-        "null_deviance": null_deviance,
-        "adj_r_squared": _adj_r_squared(frame, mu, edf),
-        "likelihood": float(family.loglik(frame, mu, dispersion).sum()) if family.loglik else nan,
-        "notes": tuple(_notes(smoothed, best.converged, frame, family)),
-    }
-
-
-def _problem(
-    matrix: ModelMatrix, triangle: Floats, coordinates: Coordinates, family: Family
-) -> SmoothingProblem:
-    if not family.is_linear:
-        return GeneralizedProblem(matrix.times(coordinates.to_model), matrix.frame, family)
-    X, y = triangle[:, matrix.design.first : -1] @ coordinates.to_model, triangle[:, -1]
-    return LinearProblem(
-        X, y, rest=EPSILON**2 * float(y @ y) + 1e-300
-    )  # a perfect fit has a logarithm
+        log_lambdas=best.rho,
+        tests=smoothed.tests(df),
+        edf=edf,
+        reference_df=float(at.reference_df.sum()),
+        selection_df=selection_df,
+        criterion=float(criterion.reported(best.value)),
+        deviance=float(at.deviance),
+        null_deviance=_null_deviance(data, frame, family),
+        adj_r_squared=_adj_r_squared(frame, mu, edf),
+        likelihood=float(family.loglik(frame, mu, dispersion).sum()) if family.loglik else nan,
+        notes=tuple(_notes(smoothed, best.converged, frame, family)),
+    )
 
 
 def _require_enough_rows(n_rows: int, coordinates: Coordinates, is_gcv: bool) -> None:
@@ -307,17 +252,12 @@ def _null_space(data: ModelData, triangle: Floats, fit: SmoothedFit) -> NullSpac
     own = data.only(set(data.design.assign[:n_parametric].tolist()))
     factor = triangular(triangle[:, [*range(own.design.width - 1), -1]])
     found = null_space_of(own.design, factor, solved(own, factor, 0.0))
-    padding = (0, width - n_parametric), (0, 0)
-    return found and replace(
-        found, relations=np.pad(found.relations, padding), inverse=np.pad(found.inverse, padding)
-    )
+    return widened(found, np.arange(n_parametric), width)
 
 
 def _notes(fit: SmoothedFit, converged: bool, frame: Frame, family: Family) -> Iterator[str]:
-    if (
-        family.is_linear
-        and fit.at.deviance <= ROUNDING**2 * np.sum(prior_weights(frame) * frame.y**2) + 1e-290
-    ):
+    rounding = ROUNDING**2 * np.sum(prior_weights(frame) * frame.y**2) + 1e-290
+    if family.is_linear and fit.at.deviance <= rounding:
         yield PERFECT_FIT
     elif fit.at.edf[: fit.coordinates.n_free].min(initial=1.0) < 0.999:
         yield (

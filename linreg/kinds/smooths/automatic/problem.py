@@ -7,15 +7,22 @@ smooth's penalty is its lambda times the sum of squares of its own coefficients.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from linreg.arrays import EPSILON, Floats, Integers
 from linreg.design.design import Design
-from linreg.design.frame import Frame
-from linreg.errors import LinregError
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.families import Family, prior_weights
+from linreg.fitting.generalized.working import (
+    constant_start,
+    deviance_at,
+    out_of_range,
+    working_values,
+)
 from linreg.fitting.newton import TOLERANCE, Derivatives, newton
 from linreg.kinds.smooths.automatic.smooths import Smooth
 from linreg.solve.least_squares import column_noise, least_squares
@@ -136,13 +143,14 @@ class LinearProblem:
 @dataclass(frozen=True, eq=False)
 class GeneralizedProblem:
     X: Floats
-    frame: Frame
+    rows: ModelMatrix
     family: Family
+    start: Floats  # which keeps the means in their range
 
     @cached_property
     def information(self) -> Floats:
         """At the start."""
-        return self._products(self.fisher_weights(self.predictor(self._start)))
+        return self._products(self.fisher_weights(self.predictor(self.start)))
 
     def solve(self, lambdas: Floats, start: Floats | None = None) -> PenalizedSolution:
         lambdas = np.maximum(lambdas, self.ridge * (lambdas == 0))
@@ -156,7 +164,7 @@ class GeneralizedProblem:
             return -(deviance + lambdas @ b**2) / 2, score, information
 
         if start is None or not np.isfinite(self._deviance(self.predictor(start))):
-            start = self._start
+            start = self.start
         found = newton(derivatives, start, tolerance=TOLERANCE * self._unit)
         eta = self.predictor(found.coefficients)
         if not (found.converged and np.isfinite(deviance := self._deviance(eta))):
@@ -186,7 +194,8 @@ class GeneralizedProblem:
         )
 
     def predictor(self, coefficients: Floats) -> Floats:
-        return self.X @ coefficients + self._offset
+        offset = self.rows.frame.offset
+        return self.X @ coefficients + (0.0 if offset is None else offset)
 
     def fisher_weights(self, eta: Floats) -> Floats:
         return self._working(eta)[1]
@@ -198,47 +207,20 @@ class GeneralizedProblem:
         return SEPARATION_RIDGE * least * self.family.reaches_bounds
 
     @cached_property
-    def _start(self) -> Floats:
-        """A constant mean, as nearly as the columns can give it beside the offset."""
-        weights = np.broadcast_to(prior_weights(self.frame), len(self.X))
-        mean = np.average(self.family.start(self.frame.y, weights), weights=weights)
-        level = self.family.link.of_mean(mean)
-        for target in (level - self._offset, level - np.min(self._offset)):
-            start = np.linalg.lstsq(self._products(weights), weights * target @ self.X)[0]
-            if np.isfinite(self._deviance(self.predictor(start))):
-                return start
-        raise LinregError(
-            f"No start was found that keeps the means in the range of the {self.family.name} "
-            f"family with the {self.family.link.name} link. Add an intercept, or change the link."
-        )
-
-    @cached_property
     def _unit(self) -> float:
         """The size of the deviance, to which its rounding is proportional."""
-        return max(self._deviance(self.predictor(self._start)), EPSILON**2)
-
-    @property
-    def _offset(self) -> Floats | float:
-        return 0.0 if self.frame.offset is None else self.frame.offset
+        return max(self._deviance(self.predictor(self.start)), EPSILON**2)
 
     def _deviance(self, eta: Floats) -> float:
-        family, mu = self.family, self.family.link.inverse(eta)
-        if not (
-            family.allows_any_predictor
-            or family.bounds[0] < mu.min() <= mu.max() < family.bounds[1]
-        ):
-            return np.inf
-        return float(np.sum(prior_weights(self.frame) * family.deviances(self.frame.y, eta, mu)))
+        return deviance_at(self.family, eta, self.family.link.inverse(eta), self.rows)
 
-    def _working(self, eta: Floats) -> tuple[Floats, Floats]:
-        residuals, weights = self.family.linearized(
-            self.frame.y, eta, self.family.link.inverse(eta)
-        )
-        return residuals, weights * prior_weights(self.frame)
+    def _working(self, eta: Floats) -> tuple[Floats, Any]:
+        values = working_values(self.family, eta, self.family.link.inverse(eta), self.rows)
+        return values.residuals, values.weights
 
     def _scores(self, eta: Floats) -> Floats:
-        scores = self.family.scores(self.frame.y, eta, self.family.link.inverse(eta))
-        return scores * prior_weights(self.frame)
+        scores = self.family.scores(self.rows.frame.y, eta, self.family.link.inverse(eta))
+        return scores * prior_weights(self.rows.frame)
 
     def _newton_weights(self, eta: Floats) -> Floats:
         if self.family.is_canonical:
@@ -259,3 +241,17 @@ class GeneralizedProblem:
 
 
 SmoothingProblem = LinearProblem | GeneralizedProblem
+
+
+def smoothing_problem(
+    data: ModelData, triangle: Floats, coordinates: Coordinates, family: Family
+) -> SmoothingProblem:
+    columns, y = triangle[:, data.design.first : -1], triangle[:, -1]
+    X = columns @ coordinates.to_model
+    if family.is_linear:  # a little is left over, so that a perfect fit has a logarithm
+        return LinearProblem(X, y, rest=EPSILON**2 * float(y @ y) + 1e-300)
+    if (constant := constant_start(data, family)) is None:
+        raise out_of_range(family)
+    start = np.linalg.lstsq(X, columns @ constant)[0]
+    rows = data.in_memory("gam").counted()
+    return GeneralizedProblem(rows.times(coordinates.to_model), rows, family, start)

@@ -13,15 +13,16 @@ import numpy as np
 
 from linreg.arrays import EPSILON, Floats
 from linreg.design.model_data import ModelData
-from linreg.design.variables import Factor, Numeric
+from linreg.design.variables import Factor
 from linreg.errors import LinregError, warn
 from linreg.expressions.contrasts import Contrast
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import Value, coded, missing_in, positions_in, vector
 from linreg.formula.syntax import NULL, Call, Node
-from linreg.kinds.smooths.automatic import splines
-from linreg.kinds.smooths.automatic.splines import Splines
+from linreg.kinds.smooths.automatic import bases
+from linreg.kinds.smooths.fit import with_columns
+from linreg.kinds.smooths.splines import Splines
 from linreg.labels import level_label
 from linreg.sources.columns import Coded, Matrix
 
@@ -109,14 +110,8 @@ class SmoothBasis:
         arrays, curves = {"natural": self.natural}, self.splines
         arrays |= {} if curves is None else {"knots": curves.knots, "table": curves.table}
         is_cyclic = curves is not None and curves.is_cyclic
-        return arrays, (
-            is_cyclic,
-            self.n_free,
-            self.k,
-            self.levels,
-            self.by_levels,
-            self.has_baseline,
-        )
+        facts = is_cyclic, self.n_free, self.k, self.levels, self.by_levels, self.has_baseline
+        return arrays, facts
 
     @classmethod
     def of(cls, arrays: dict[str, Floats], facts: tuple[Any, ...]) -> "SmoothBasis":
@@ -136,7 +131,7 @@ class Smooth:
 
     @property
     def x(self) -> Node:
-        return argument_of(self.call, "x") or self.call.children[self.call.keywords.index(None)]
+        return variable_of(self.call)
 
     @property
     def by(self) -> Node | None:
@@ -173,6 +168,11 @@ def argument_of(call: Call, name: str) -> Node | None:
     return None if found == NULL else found
 
 
+def variable_of(call: Call) -> Node:
+    unnamed = call.children[call.keywords.index(None)] if None in call.keywords else NULL
+    return argument_of(call, "x") or unnamed
+
+
 def smooths_of(data: ModelData) -> list[Smooth]:
     found, design, nodes = [], data.design, data.spec.formula.predictors
     for label, place in zip(design.labels, design.places, strict=True):
@@ -190,26 +190,26 @@ def is_smooth(node: Any) -> bool:
 
 def with_bases(data: ModelData, knots: Mapping[str, Floats]) -> ModelData:
     """With the smooths' columns, which stand after the others as they do in mgcv."""
-    design, frame, learned = data.design, data.in_memory("gam").frame, dict(data.learned)
-    variables, values = dict(design.variables), dict(frame.values)
+    frame, columns = data.in_memory("gam").frame, {}
+    learned: dict[tuple[str, int], Any] = {}
     calls = {k: node for k, node in data.spec.formula.predictors.items() if is_smooth(node)}
     for label, call in calls.items():
-        if not isinstance(given := learned[label, 0], SmoothArguments):
+        if not isinstance(given := data.learned[label, 0], SmoothArguments):
             continue
         x, by = frame.rows.of(given.x), None if given.by is None else frame.rows.of(given.by)
         try:
-            basis, columns = _basis(replace(given, x=x, by=by), knots.get(call.children[0].text))
+            basis, columns[label] = _basis(
+                replace(given, x=x, by=by), knots.get(variable_of(call).text)
+            )
         except LinregError as error:
             raise LinregError(f"In {label}: {error}") from None
         learned[label, 0], learned[label, 1] = basis.learned()
-        variables[label] = Numeric(label, basis.suffixes)
-        values[label] = columns[:, 0] if columns.shape[1] == 1 else columns
-    terms = tuple(sorted(design.terms, key=lambda term: term[0][0] in calls))
-    design = replace(design, variables=variables, terms=terms)
-    return replace(data, design=design, learned=learned, held=replace(frame, values=values))
+    data = with_columns(data, columns, learned)
+    terms = tuple(sorted(data.design.terms, key=lambda term: term[0][0] in calls))
+    return replace(data, design=replace(data.design, terms=terms))
 
 
-def _basis(given: SmoothArguments, knots: Floats | None) -> tuple[SmoothBasis, Floats]:
+def _basis(given: SmoothArguments, knots: Floats | None) -> tuple[SmoothBasis, Matrix]:
     """With its columns on these rows."""
     by = given.by
     by_levels = Levels.of(by).in_use if isinstance(by, Coded) and by.kind != "integer" else ()
@@ -224,7 +224,7 @@ def _basis(given: SmoothArguments, knots: Floats | None) -> tuple[SmoothBasis, F
         basis, values = _spline_basis(vector(given.x), given, knots, is_centred)
     is_ordered = len(by_levels) > 1 and by.kind == "ordered"
     basis = replace(basis, by_levels=by_levels, has_baseline=is_ordered)
-    return basis, basis.times(values, by).values
+    return basis, basis.times(values, by)
 
 
 def _require_room(n_rows: int, width: int) -> None:
@@ -251,7 +251,7 @@ def _spline_basis(
         change /= np.sqrt(np.einsum("ij,ij->j", sample, sample) / len(sample))
     if is_centred:
         sums = np.bincount(weights.indices, weights.data, len(curves.table)) @ curves.table @ change
-        change = change @ splines.orthogonal_to(sums)
+        change = change @ bases.orthogonal_to(sums)
     curves, n_free = curves.combined(change), 2 - curves.is_cyclic - is_centred
     if given.fx:
         natural, n_free = np.eye(change.shape[1]), change.shape[1]
@@ -283,12 +283,12 @@ def _splines(
             f"k is {k}, but the variable has only {len(distinct)} distinct value(s). {way_out}"
         )
     if given.bs == "tp":
-        knots = splines.thin_plate_knots(distinct) if knots is None else knots
+        knots = bases.thin_plate_knots(distinct) if knots is None else knots
         if len(knots) < k:
             raise LinregError(f"k is {k}, but it has only {len(knots):,} knots. Lower k.")
-        return splines.thin_plate_splines(knots, mean, k)
+        return bases.thin_plate_splines(knots, mean, k)
     is_cyclic = given.bs == "cc"
-    return splines.cubic_splines(_cubic_knots(distinct, k, knots, is_cyclic), is_cyclic)
+    return bases.cubic_splines(_cubic_knots(distinct, k, knots, is_cyclic), is_cyclic)
 
 
 def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool) -> Floats:
@@ -302,4 +302,4 @@ def _cubic_knots(distinct: Floats, k: int, given: Floats | None, is_cyclic: bool
         if distinct[0] < given[0] or distinct[-1] > given[1]:
             raise LinregError("some values lie outside the cycle that knots gives. Widen it.")
         distinct = np.union1d(distinct, given)
-    return splines.spread_knots(distinct, k)
+    return bases.spread_knots(distinct, k)

@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from linreg.arrays import Floats
-from linreg.design.matrix import ModelMatrix
-from linreg.errors import LinregError, fraction, one_of
+from linreg.errors import fraction, one_of
+from linreg.fitting.estimates import Estimates
 from linreg.inference.anova.wald_tests import marginal_hypotheses, type_numeral, wald_columns
 from linreg.inference.combinations import combine
+from linreg.inference.effects.terms import table_by_term
 from linreg.inference.tidy import ratio_rate, tidied
 from linreg.inference.wald import term_rows
 from linreg.kinds.smooths.automatic.fit import GamFit
@@ -42,31 +41,20 @@ def term_predictions(
     se_fit: bool = False,
 ) -> Any:
     """As in mgcv, the parametric terms are not centred, and the constant is the intercept."""
+    design, terms = fit.design, range(fit.n_parametric_terms)
+
+    def part(term: int, shown: Any) -> tuple[int, Estimates]:
+        """As a model of the term's columns and an intercept, in which only `shown` count."""
+        columns, every = design.columns_of([term]), np.arange(len(fit.assign))
+        picks = (np.r_[-1, columns][:, None] == every) & np.isin(every, every[shown])
+        return term, fit.estimates.mapped(picks.dot)
+
+    models = {design.labels[term]: part(term, design.columns_of([term])) for term in terms}
+    for label, smooth in zip(fit.labels, fit.smooths, strict=True):
+        models[label] = part(fit.assign[smooth.columns.start], smooth.columns)
+    constant = fit.estimates.coefficients[0] * design.intercept
     interval = one_of("interval", interval or "none", ("none", "confidence"))
-    parts = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * se_fit]
-    terms, level = range(fit.n_parametric_terms), fraction("level", level)
-    labels = [*fit.design.labels[: len(terms)], *fit.labels]
-    places: list[Any] = [
-        *(fit.design.columns_of([t]) for t in terms),
-        *(s.columns for s in fit.smooths),
-    ]
-    if not labels:
-        raise LinregError("The model has no terms but the intercept.")
-
-    def predict(matrix: ModelMatrix) -> Floats:
-        table, X = np.empty((len(parts), len(labels), len(matrix.frame))), matrix.whole()
-        for j, own in enumerate(places):
-            estimates = fit.estimates.mapped(lambda b, own=own: b[own])  # type: ignore[misc]
-            found = combine(estimates, X[:, own])
-            bounds = found.intervals(level).T if "lwr" in parts else ()
-            table[:, j] = [found.values, *bounds, *[found.errors] * se_fit]
-        return table.reshape(len(parts) * len(labels), len(X)).T
-
-    layout: Any = pd.MultiIndex.from_product([parts, labels]) if parts[1:] else labels
-    table = fit.data.predicted(newdata, predict, layout)
-    if isinstance(table, pd.DataFrame):
-        table.attrs["constant"] = float(fit.estimates.coefficients[0] * fit.design.intercept)
-    return table
+    return table_by_term(fit, models, constant, newdata, interval, fraction("level", level), se_fit)
 
 
 def tidy(
@@ -83,9 +71,7 @@ def tidy(
             table.set_axis(["term", "edf", "ref.df", "statistic", "p.value"], axis=1), style="frame"
         )
     own = slice(fit.n_parametric)
-    estimates = replace(
-        fit.estimates, coefficients=fit.estimates.coefficients[own], root=fit.estimates.root[own]
-    )
+    estimates = replace(fit.estimates.mapped(lambda b: b[own]), null_space=fit.estimates.null_space)
     found, rate = combine(estimates), (ratio_rate(fit) or 1.0) if exponentiate else None
     return tidied(
         {"term": fit.names[own]}, found, found.intervals, conf_int, level, rate, adjust, []

@@ -9,18 +9,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import orth
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
-from linreg.kinds.smooths.fixed.terms import Known, lines_at, trials_at
+from linreg.kinds.smooths.fixed.terms import Known, lines_at
 from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points
-from linreg.kinds.smooths.spline import Distinct, SplineSmoother
+from linreg.kinds.smooths.smoothing_spline import SplineSmoother, distinct_values
 
 TOLERANCE = 1e-10
 MAX_SWEEPS = 100
-MAX_TRIALS = 256  # functions that carry a term's variance
+MAX_CURVES = 256  # that carry a term's variance
+LEAST_SIZE = 1e-3  # of one of those, beside a curve that is not shrunk at all
 
 
 class FixedSmooth(ABC):
@@ -50,20 +51,15 @@ class FixedSmooth(ABC):
     def learned(self, sums: Floats) -> tuple[Known, Floats]:
         """All that `columns_at` needs, and the shrinkage of each column after the curve.
 
-        Those columns are the smoother's eigenfunctions. Each is scaled by the root of its
-        shrinkage, which makes 1 - shrinkage its prior precision.
+        Those columns are orthogonal, and the squared length of each is its shrinkage. So with a
+        prior precision of 1 - shrinkage, they carry the smoother's own variance.
         """
-        trials, linear, chosen, shrinkage = self._eigenfunctions(min(12 + 5 * self.df, MAX_TRIALS))
-        shrinkage, line = shrinkage.clip(0, 1 - 1e-6), self.onto_lines @ self._smooth(sums)
-        chosen = (chosen * np.sqrt(shrinkage))[:, shrinkage > 0]
-        mixing = np.r_[-np.c_[line, linear @ chosen], block_diag(1.0, chosen)]
-        return self.known | self._curve(sums) | trials | {"mixing": mixing}, shrinkage[
-            shrinkage > 0
-        ]
+        known, values, shrinkage = self._curves(sums, round(min(12 + 5 * self.df, MAX_CURVES)))
+        return self.known | known | {"lines": self.onto_lines @ values}, shrinkage.clip(0, 1 - 1e-6)
 
     @abstractmethod
-    def _eigenfunctions(self, count: float) -> tuple[Known, Floats, Floats, Floats]:
-        """Trial functions, their linear parts, combinations of the rest, and the eigenvalues."""
+    def _curves(self, sums: Floats, count: int) -> tuple[Known, Floats, Floats]:
+        """The fit and about `count` more curves, their values at the points, and the shrinkages."""
 
     @abstractmethod
     def _prepare(self) -> None: ...
@@ -74,17 +70,13 @@ class FixedSmooth(ABC):
     @abstractmethod
     def _trace(self) -> float: ...
 
-    @abstractmethod
-    def _curve(self, sums: Floats) -> Known: ...
-
 
 class SplineSmooth(FixedSmooth):
     """Lambda is found again for each set of weights, so that the trace is df + 1."""
 
     def __init__(self, label: str, known: Known, x: Floats) -> None:
-        self.label, distinct = label, Distinct.of(x[:, 0])
-        place = distinct.spread(np.arange(len(distinct.values), dtype=float)).astype(int)
-        super().__init__(known, distinct.values[:, None], place)
+        self.label, (values, place) = label, distinct_values(x[:, 0])
+        super().__init__(known, values[:, None], place)
 
     def _prepare(self) -> None:
         self.spline, df = SplineSmoother(self.points[:, 0], self.weights), self.known["df"][0]
@@ -99,18 +91,20 @@ class SplineSmooth(FixedSmooth):
             self.shrinkage = self.spline.shrinkage(self.spline.penalty_for(df + 1))
 
     def _smooth(self, sums: Floats) -> Floats:
-        return self.spline.at_values(self._curve(sums)["pieces"])
+        return self.spline.at_values(self._table(sums))
 
     def _trace(self) -> float:
         return float(self.shrinkage.sum())
 
-    def _curve(self, sums: Floats) -> Known:
-        return {"pieces": self.spline.basis @ (self.spline.coordinates(sums) * self.shrinkage)}
+    def _table(self, sums: Floats) -> Floats:
+        return self.spline.basis @ (self.spline.coordinates(sums) * self.shrinkage)
 
-    def _eigenfunctions(self, count: float) -> tuple[Known, Floats, Floats, Floats]:
-        kept = self.shrinkage[: round(count)]
-        trials = {"knots0": self.spline.knots, "basis0": self.spline.basis[..., : len(kept)].copy()}
-        return trials, np.zeros((2, len(kept))), np.eye(len(kept))[:, 2:], kept[2:]
+    def _curves(self, sums: Floats, count: int) -> tuple[Known, Floats, Floats]:
+        """The smoother's eigenfunctions give the Bayesian variance (Wahba 1983)."""
+        bends = np.flatnonzero(self.shrinkage[:count])[2:]
+        shrinkage = self.shrinkage[bends]
+        table = np.c_[self._table(sums), self.spline.basis[:, bends] * np.sqrt(shrinkage)]
+        return {"knots": self.spline.knots, "table": table}, self.spline.at_values(table), shrinkage
 
 
 class LocalSmooth(FixedSmooth):
@@ -133,27 +127,31 @@ class LocalSmooth(FixedSmooth):
     def _trace(self) -> float:
         return self.local.trace()
 
-    def _curve(self, sums: Floats) -> Known:
-        counts = self.near.counts.astype(float)
-        return {"points": self.points, "counts": counts, "weights": self.weights, "sums": sums}
+    def _curves(self, sums: Floats, count: int) -> tuple[Known, Floats, Floats]:
+        """The smooths of orthonormal responses give loess's variance. Rough ones add little."""
+        root = np.sqrt(self.weights)[:, None]
+        responses = root * orth(root * self._smoothest_splines(count), 1e-7)
+        smoothed = self._smooth(responses)
+        bends = smoothed - self.lines @ (self.onto_lines @ smoothed)
+        _, sizes, directions = np.linalg.svd(root * bends, full_matrices=False)
+        kept = directions[sizes > LEAST_SIZE].T
+        known = {
+            "points": self.points,
+            "counts": self.near.counts.astype(float),
+            "weights": self.weights,
+            "sums": np.c_[sums, responses @ kept],
+        }
+        return known, np.c_[self._smooth(sums), smoothed @ kept], sizes[sizes > LEAST_SIZE] ** 2
 
-    def _eigenfunctions(self, count: float) -> tuple[Known, Floats, Floats, Floats]:
-        """Among the smoothest splines, and made symmetric: a pseudospline (Hastie 1996)."""
-        known: Known = {}
-        size = round(count ** (1 / self.points.shape[1]))
-        for j, column in enumerate(self.points.T):
-            x = Distinct.of(column)
-            spline = SplineSmoother(x.values, x.sums(self.weights))
-            known |= {f"knots{j}": spline.knots, f"basis{j}": spline.basis[..., :size].copy()}
-        trials, root = trials_at(known, self.points), np.sqrt(self.weights)[:, None]
-        bends = trials - self.lines @ (linear := self.onto_lines @ trials)
-        _, sizes, directions = np.linalg.svd(np.linalg.qr(root * bends, mode="r"))
-        sizes = sizes[sizes > 1e-7 * np.linalg.norm(root * trials)]
-        to_unit = directions[: len(sizes)].T / sizes
-        sums = bends @ to_unit * root**2
-        smoothed = sums.T @ self._smooth(sums) if len(sizes) else np.eye(0)
-        shrinkage, vectors = np.linalg.eigh((smoothed + smoothed.T) / 2)
-        return known, linear, to_unit @ vectors, shrinkage
+    def _smoothest_splines(self, count: int) -> Floats:
+        """At the points. Of two variables, they are products of each one's."""
+        products, each = np.ones((len(self.points), 1)), round(count ** (1 / self.points.shape[1]))
+        for column in self.points.T:
+            values, place = distinct_values(column)
+            spline = SplineSmoother(values, np.bincount(place, self.weights).astype(float))
+            own = spline.at_values(spline.basis[:, :each])[place]
+            products = (products[:, :, None] * own[:, None]).reshape(len(own), -1)
+        return products
 
 
 def smooth_of(label: str, known: Known, x: Floats) -> FixedSmooth:

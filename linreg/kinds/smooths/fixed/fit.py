@@ -12,23 +12,22 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
-from linreg.design.variables import Numeric
 from linreg.errors import LinregError, listed
-from linreg.fitting.estimates import Estimates, NullSpace, linear_predictor
+from linreg.fitting.estimates import Estimates, linear_predictor
 from linreg.fitting.fit import PERFECT_FIT
-from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.generalized.fit import GeneralizedFit, fit_generalized
-from linreg.fitting.generalized.working import deviance_at, loglik_of, means_at
+from linreg.fitting.generalized.working import deviance_at, loglik_of, means_at, out_of_range
 from linreg.fitting.residuals import deviance_residuals
 from linreg.formula.syntax import Constant
+from linreg.kinds.smooths.fit import AdditiveFit, read_in_memory, widened, with_columns
 from linreg.kinds.smooths.fixed.backfitting import FixedSmooth, backfit, partial_sums, smooth_of
 from linreg.kinds.smooths.fixed.terms import Known, columns_at, n_linear
 from linreg.report.layouts import quartiles
 from linreg.report.numbers import significant
 from linreg.solve.least_squares import least_squares
+from linreg.sources.columns import Matrix
 from linreg.storage.container import record
 from linreg.storage.estimates import read_estimates, read_family, write_estimates
 from linreg.storage.values import array, number
@@ -37,27 +36,20 @@ from linreg.threads import MIN_VALUES, one_thread
 TOLERANCE = 1e-9  # of the relative change in deviance
 MAX_ITERATIONS = 50
 MAX_HALVINGS = 30
-_NUMBERS = ("deviance", "null_deviance", "pearson", "likelihood", "iterations")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BackfittedFit(Fitted):
+class BackfittedFit(AdditiveFit):
     """Its coefficients are those of the linear columns. `terms.py` tells of the others."""
 
-    function = "gam"
     saved_as = "gam_fixed"
 
-    data: ModelData
     all_estimates: Estimates
     nonlinear: Floats  # for each term: the df beyond its linear part, and the score statistic
     sequential: Floats  # for each term: the df and the sum of squares of its linear part
     residual_quartiles: Floats  # as they are printed, so that a file has no row's value
-    deviance: float
-    null_deviance: float
     pearson: float
-    likelihood: float
     iterations: float
-    notes: tuple[str, ...] = ()
 
     def refit(self, data: Specification | ModelData) -> "BackfittedFit":
         return fit_backfitted(data, self.family)
@@ -90,34 +82,6 @@ class BackfittedFit(Fitted):
         return self.design.assign[self.linear]
 
     @property
-    def has_prediction_intervals(self) -> bool:  # type: ignore[override]
-        return self.family.is_linear
-
-    @property
-    def edf(self) -> float:
-        return float(self.rank + self.nonlinear[:, 0].sum())
-
-    @property
-    def df_residual(self) -> float:
-        return self.nobs - self.edf
-
-    @property
-    def dispersion(self) -> float:
-        return self.all_estimates.scale**2
-
-    @property
-    def loglik(self) -> float:
-        return self.likelihood
-
-    @property
-    def n_parameters(self) -> float:
-        return self.edf + self.family.n_parameters
-
-    @property
-    def figures(self) -> dict[str, float]:
-        return {"edf": self.edf, "deviance": self.deviance, "df.residual": self.df_residual}
-
-    @property
     def foot(self) -> dict[str, float | bool | str]:
         """A table of coefficients shows only the linear parts."""
         pairs = zip(self.design.labels, self.nonlinear[:, 0], strict=True)
@@ -125,13 +89,13 @@ class BackfittedFit(Fitted):
 
     def written(self) -> dict[str, Any]:
         arrays = ("nonlinear", "sequential", "residual_quartiles")
-        own = {name: getattr(self, name) for name in (*arrays, *_NUMBERS)}
+        own = super().written() | {name: getattr(self, name) for name in arrays}
         return own | {"all_estimates": write_estimates(self.all_estimates)}
 
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
         n_terms, family = len(common["data"].design.terms), read_family(fields["family"])
-        common |= {name: number(fields[name]) for name in _NUMBERS}
+        common |= {name: number(fields[name]) for name in cls.number_fields()}
         return cls(
             all_estimates=read_estimates(record(fields["all_estimates"]), family),
             nonlinear=array(fields, "nonlinear", n_terms, 2),
@@ -162,9 +126,7 @@ def smooths_in(data: ModelData) -> dict[str, Known]:
 
 @np.errstate(all="ignore")  # a step is halved if its deviance is not finite
 def fit_backfitted(source: Specification | ModelData, family: Family) -> BackfittedFit:
-    if isinstance(source, Specification):
-        source = replace(source, response_reader=family.response_reader)
-    data, _ = read(source, lambda matrix: None)
+    data = read_in_memory(source, family)
     values = data.in_memory("gam").frame.values
     given = {k: _arguments(known) for k, known in smooths_in(data).items()}
     x = {k: values[k].reshape(len(values[k]), -1)[:, : int(given[k]["width"][0])] for k in given}
@@ -192,23 +154,18 @@ def _arguments(known: Known) -> Known:
 
 def _having_learned(data: ModelData, learned: dict[str, Known], x: dict[str, Floats]) -> ModelData:
     """With the columns that these give. The linear ones are named as in R."""
-    frame, variables, columns = data.in_memory("gam").frame, dict(data.design.variables), {}
+    columns = {}
     for label, known in learned.items():
-        columns[label] = np.asfortranarray(columns_at(known, x[label]))
+        values = np.asfortranarray(columns_at(known, x[label]))
         count, call = n_linear(known), data.spec.variables[label]
         names = [str(node) for node in call.children if not isinstance(node, Constant)]
         linear = (
             names[:2] if count == x[label].shape[1] == len({*names[:2]}) else range(1, count + 1)
         )
         suffixes = [""] if count == 1 else list(map(str, linear))
-        suffixes += [f".{j}" for j in range(columns[label].shape[1] - count)]
-        variables[label] = Numeric(label, tuple(suffixes))
-    return replace(
-        data,
-        design=replace(data.design, variables=variables),
-        learned=data.learned | {(label, 0): known for label, known in learned.items()},
-        held=replace(frame, values=frame.values | columns),
-    )
+        suffixes += [f".{j}" for j in range(values.shape[1] - count)]
+        columns[label] = Matrix(values, tuple(suffixes))
+    return with_columns(data, columns, {(label, 0): known for label, known in learned.items()})
 
 
 def _linear_columns(data: ModelData) -> Integers:
@@ -243,10 +200,7 @@ def _local_scoring(
         if not halvings and (is_over or iteration == MAX_ITERATIONS):
             converged = settled and is_over
             return Scoring(weights, basis, curves, residuals, eta, deviance, iteration, converged)
-    raise LinregError(
-        f"No fit keeps the means inside the range of the {family.name} family with the "
-        f"{family.link.name} link. Try another link, or smoother terms."
-    )
+    raise out_of_range(family)
 
 
 def _concluded(
@@ -295,11 +249,12 @@ def _concluded(
         all_estimates=Estimates(
             coefficients=coefficients,
             family=family,
-            null_space=_widened(straight.null_space, linear, len(root)),
+            null_space=widened(straight.null_space, linear, len(root)),
             root=scale * root,
             df=float(df) if family.estimates_dispersion else inf,
             scale=float(scale),
         ),
+        edf=float(len(frame) - df),
         nonlinear=nonlinear,
         sequential=sequential,
         residual_quartiles=np.array([significant(value, 5) for value in spread]),
@@ -310,15 +265,6 @@ def _concluded(
         iterations=float(last.iterations),
         notes=tuple(_notes(straight, last)),
     )
-
-
-def _widened(found: NullSpace | None, linear: Integers, width: int) -> NullSpace | None:
-    """From the linear columns to all."""
-    if found is None:
-        return None
-    placing = np.eye(width)[:, linear]
-    relations, inverse = placing @ found.relations, placing @ found.inverse
-    return NullSpace(linear[found.aliased], relations, found.slack, inverse)
 
 
 def _notes(straight: GeneralizedFit, last: Scoring) -> Iterator[str]:

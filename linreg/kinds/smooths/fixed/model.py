@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.kinds.smooths.additive import AdditiveModel
 from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
@@ -32,11 +33,6 @@ class BackfittedModel(AdditiveModel):
 
     __slots__ = ()
     _RECORD = BackfittedFit
-
-    @property
-    def null_deviance(self) -> float:
-        """The deviance with the intercept and the offset alone."""
-        return self._fit.null_deviance
 
     def _parts(self) -> list[Part]:
         return printout(self._fit)
@@ -75,6 +71,15 @@ class BackfittedModel(AdditiveModel):
         ['(Intercept)', 's(age, 5)']
         """
         return super().model_matrix().iloc[:, self._fit.linear]
+
+    def knots(self) -> dict[str, Floats]:
+        """Those of each smoothing spline, with its ends, and the interior ones of any other.
+
+        >>> gam("wage ~ s(year, 4)", Wage).knots()
+        {'s(year, 4)': array([2003., 2004., 2005., 2006., 2007., 2008., 2009.])}
+        """
+        terms = smooths_in(self._data).items()
+        return super().knots() | {k: known["knots"].copy() for k, known in terms if "df" in known}
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to a file with no rows and no code. A model with `lo` needs its rows.

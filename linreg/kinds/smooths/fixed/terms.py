@@ -18,7 +18,7 @@ from linreg.errors import LinregError
 from linreg.expressions.learning import Learn
 from linreg.expressions.values import Value, is_categorical, vector
 from linreg.kinds.smooths.local import Neighbourhoods, monomials, smoother_at
-from linreg.kinds.smooths.spline import curve_at
+from linreg.kinds.smooths.splines import Splines
 from linreg.sources.columns import Matrix
 
 Known = dict[str, Floats]
@@ -53,28 +53,20 @@ def n_linear(known: Known) -> int:
 def columns_at(known: Known, x: Floats) -> Floats:
     degree = int(known["degree"][0])
     linear = monomials(x, degree)[1:].T
-    if "mixing" not in known:
+    if "lines" not in known:
         return linear
     is_finite = np.isfinite(x).all(axis=1, keepdims=True)
     x = np.where(is_finite, x, known["centre"])  # the linear columns show what is missing
     if "df" in known:
-        smooth = curve_at(known["knots0"], known["pieces"], x[:, 0])
+        curves = Splines(known["knots"], known["table"])(x[:, 0])
     else:
         counts, span = known["counts"].astype(int), known["span"][0]
         near = Neighbourhoods(known["points"], counts, span, degree)
         smoother, place = smoother_at(near, known["weights"], x)
-        smooth = smoother.fits(known["sums"])[place]
-    return np.c_[linear, np.c_[lines_at(known, x), smooth, trials_at(known, x)] @ known["mixing"]]
+        curves = smoother.fits(known["sums"])[place]
+    return np.c_[linear, curves - lines_at(known, x) @ known["lines"]]
 
 
 def lines_at(known: Known, x: Floats) -> Floats:
     """What the linear columns span with an intercept, well scaled."""
     return monomials((x - known["centre"]) / known["range"], int(known["degree"][0])).T
-
-
-def trials_at(known: Known, x: Floats) -> Floats:
-    """The smoothest splines of each variable; of two, their products."""
-    first, *second = (
-        curve_at(known[f"knots{j}"], known[f"basis{j}"], column) for j, column in enumerate(x.T)
-    )
-    return (first[:, :, None] * second[0][:, None]).reshape(len(x), -1) if second else first

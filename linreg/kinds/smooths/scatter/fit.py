@@ -17,7 +17,8 @@ from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.linear import require_numeric
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points, smoother_at
-from linreg.kinds.smooths.spline import Distinct, SplineSmoother, curve_at
+from linreg.kinds.smooths.smoothing_spline import SplineSmoother, distinct_values
+from linreg.kinds.smooths.splines import Splines
 from linreg.threads import MIN_VALUES, one_thread
 
 MAX_POINTS_FOR_EXACT_DF = 500  # it takes their cube; past it, the two deltas are within a percent
@@ -32,8 +33,7 @@ class SplineFit(Predictive):
     data: ModelData
     wanted_df: float | None
     leaves_out: bool  # whether the score is that of leaving one out, or GCV
-    knots: Floats
-    pieces: Floats
+    curve: Splines
     df: float
     spar: float
     penalty: float
@@ -52,11 +52,11 @@ class SplineFit(Predictive):
         return fit_spline(data, self.wanted_df, self.leaves_out)
 
     def predictor(self) -> Predictor:
-        return partial(_on_curve, self.knots, self.pieces)
+        return partial(_on_curve, self.curve)
 
     def written(self) -> dict[str, Any]:
-        names = ("wanted_df", "leaves_out", "knots", "pieces", *_SPLINE_FIGURES)
-        return {name: getattr(self, name) for name in names}
+        own = {name: getattr(self, name) for name in ("wanted_df", "leaves_out", *_SPLINE_FIGURES)}
+        return own | {"knots": self.curve.knots, "table": self.curve.table}
 
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
@@ -64,35 +64,36 @@ class SplineFit(Predictive):
 
         knots = array(fields, "knots", range(2, 2**31))
         wanted = None if fields["wanted_df"] is None else number(fields["wanted_df"])
-        curve = knots, array(fields, "pieces", 4, len(knots) - 1)
+        curve = Splines(knots, array(fields, "table", 2 * len(knots)))
         figures = (number(fields[name]) for name in _SPLINE_FIGURES)
-        return cls(common["data"], wanted, flag(fields["leaves_out"]), *curve, *figures)
+        return cls(common["data"], wanted, flag(fields["leaves_out"]), curve, *figures)
 
 
 def fit_spline(source: Specification | ModelData, df: Any, leaves_out: bool) -> SplineFit:
     data, rows = _scatter(source, "smooth_spline", 1)
-    x, y, weights = Distinct.of(_predictors(rows)[:, 0]), rows.frame.y, prior_weights(rows.frame)
+    x, place = distinct_values(_predictors(rows)[:, 0])
+    y, weights = rows.frame.y, prior_weights(rows.frame)
     n, label = len(y), data.design.labels[0]
-    if len(x.values) < 4:
+    if len(x) < 4:
         raise LinregError(
-            f"A smoothing spline needs 4 distinct values of {label}, and it has {len(x.values)}. "
+            f"A smoothing spline needs 4 distinct values of {label}, and it has {len(x)}. "
             f"Use lm() with factor({label})."
         )
     weights = np.broadcast_to(weights / np.mean(weights), n)  # R's scale for lambda
     level = np.average(y, weights=weights)
     unit = float(power_of_two(np.abs(y - level).max()))  # in which no square overflows
     y = (y - level) / unit
-    totals, sums = x.sums(weights), x.sums(weights * y)
+    totals, sums = np.bincount(place, weights), np.bincount(place, weights * y)
     means = sums / totals
     with one_thread(MIN_VALUES):  # however many the rows, the matrices are small
-        smoother = SplineSmoother(x.values, totals)
+        smoother = SplineSmoother(x, totals)
         coordinates = smoother.coordinates(sums)
 
         def misfits(penalty: float) -> Floats:
             shrunk = coordinates * smoother.shrinkage(penalty)
             return means - smoother.at_values(smoother.basis @ shrunk)
 
-        within = weights @ np.square(y - x.spread(means))
+        within = weights @ np.square(y - means[place])
         unexplained = within + totals @ np.square(misfits(0))
 
         def generalized(penalty: float) -> float:
@@ -110,15 +111,15 @@ def fit_spline(source: Specification | ModelData, df: Any, leaves_out: bool) -> 
         else:
             penalty = smoother.penalty_for(_checked_df(df, len(coordinates), label))
         kept, rss = smoother.shrinkage(penalty), totals @ np.square(misfits(penalty))
-        pieces = smoother.basis @ (coordinates * kept * unit)
-        pieces[0] += level
+        curve = Splines(smoother.knots, smoother.basis @ (coordinates * kept * unit))
+        curve.table[::2] += level  # to its values, and not to its slopes
         score = generalized(penalty)
         if leaves_out:  # R prints the error of leaving out a row, which differs if there are ties
-            hat = weights * x.spread(smoother.leverages(penalty) / totals)
-            score = weights @ np.square((y - x.spread(means - misfits(penalty))) / (1 - hat)) / n
+            hat = weights * (smoother.leverages(penalty) / totals)[place]
+            score = weights @ np.square((y - (means - misfits(penalty))[place]) / (1 - hat)) / n
     squares = (float(each) * unit * unit for each in (rss, score))
     figures = map(float, (kept.sum(), smoother.spar(penalty), penalty, *squares))
-    return SplineFit(data, df and float(df), leaves_out, smoother.knots, pieces, *figures)
+    return SplineFit(data, df and float(df), leaves_out, curve, *figures)
 
 
 def _checked_df(df: Any, most: int, label: str) -> float:
@@ -130,8 +131,8 @@ def _checked_df(df: Any, most: int, label: str) -> float:
     return float(df)
 
 
-def _on_curve(knots: Floats, pieces: Floats, matrix: ModelMatrix) -> Floats:
-    return curve_at(knots, pieces, _predictors(matrix)[:, 0])
+def _on_curve(curve: Splines, matrix: ModelMatrix) -> Floats:
+    return curve(_predictors(matrix)[:, 0])
 
 
 @dataclass(frozen=True, eq=False)

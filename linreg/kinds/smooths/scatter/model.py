@@ -158,7 +158,7 @@ class SplineModel(ScatterModel):
         >>> len(smooth_spline("wage ~ age", Wage).knots()["age"])
         50
         """
-        return {self._fit.design.labels[0]: self._fit.knots[1:-1].copy()}
+        return {self._fit.design.labels[0]: self._fit.curve.knots[1:-1].copy()}
 
     @hinting(se_fit="gam() or loess(), which have standard errors")
     def predict(self, newdata: Any = None) -> pd.Series:

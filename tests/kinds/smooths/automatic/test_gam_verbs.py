@@ -12,7 +12,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from linreg import LinregError, LinregWarning, anova, gam, glm, lm, regtable
+from linreg import LinregError, LinregWarning, anova, compare, gam, glm, lm, regtable
 from linreg.kinds.smooths.automatic.significance import mixture_tails
 from tests.storage.frozen import assert_file_opens
 
@@ -158,6 +158,7 @@ def test_a_saved_file_opens():
         ("y ~ s(w)", {}, "only 4 distinct value.*k = 4"),
         ("y ~ s(g)", {}, "factor cannot be smoothed"),
         ("y ~ s(x, z)", {}, "two variables"),
+        ("y ~ s(x, z, u)", {}, "two variables"),
         ("y ~ te(x, z)", {}, "tensor products"),
         ("y ~ s(x, bs = 'ps')", {}, "bs must be"),
         ("y ~ s(x, k = 2)", {}, "k must be"),
@@ -183,3 +184,25 @@ def test_other_refusals(fit):
         gam("y ~ s(x)", lambda: iter([ROWS]))
     with pytest.raises(LinregError, match="not nested"):
         anova(fit, gam("y ~ s(hour)", ROWS))
+
+
+def test_fits_that_bend_in_different_variables_are_not_nested(fit):
+    with pytest.raises(LinregError, match="not nested"):
+        anova(gam("y ~ s(x) + z", ROWS), gam("y ~ x + s(z)", ROWS))
+    assert anova(lm("y ~ poly(x, 2) + log(z + 9)", ROWS), fit).loc[2, "Df"] > 0
+
+
+def test_compare_counts_the_effective_degrees_of_freedom(fit):
+    assert_allclose(compare(fit, lm("y ~ x", ROWS), folds=2)["df"], [fit.edf, 2])
+
+
+def test_knots_find_a_variable_that_is_not_the_first_argument():
+    fit = gam("y ~ s(k = 3, x = x, bs = 'cr')", ROWS, knots={"x": [0, 0.3, 1]})
+    assert_allclose(fit.knots()["s(x)"], [0, 0.3, 1])
+
+
+def test_the_terms_of_a_by_add_up():
+    fit = gam("y ~ g + s(x, by = g)", ROWS)
+    terms = fit.predict(type="terms")
+    assert_allclose(terms.sum(axis=1) + terms.attrs["constant"], fit.predict())
+    assert not terms["s(x):ga"][ROWS.g != "a"].any()

@@ -143,11 +143,19 @@ def test_the_arguments_may_come_in_any_order():
     assert gam("y ~ s(df = 3, x)", D).deviance == gam("y ~ s(x, 3)", D).deviance
 
 
-def test_the_errors_of_lo_are_a_little_above_those_of_loess():
+def test_the_errors_of_lo_are_those_of_loess():
     rows = D.drop_duplicates("x")
     ours = gam("y ~ lo(x, span = 0.2)", rows).predict(se_fit=True)["se_fit"]
     ratios = ours / loess("y ~ x", rows, span=0.2, degree=1).predict(se_fit=True)["se_fit"]
-    assert 0.95 < ratios.min() < ratios.max() < 1.25
+    assert_allclose(ratios, 1, 0.05)
+
+
+def test_the_errors_of_a_surface_stay_moderate_in_an_empty_corner():
+    rows = D.assign(a=D.x / D.x.std(), b=D.x / D.x.std() + D.z / D.z.std() / 2)
+    corner = {"a": [rows.a.min()], "b": [rows.b.max()]}
+    ours = gam("y ~ lo(a, b)", rows).predict(corner, se_fit=True)["se_fit"]
+    theirs = loess("y ~ a + b", rows, span=0.5, degree=1).predict(corner, se_fit=True)["se_fit"]
+    assert_allclose(ours, theirs, 0.3)
 
 
 def test_separation_is_reported():

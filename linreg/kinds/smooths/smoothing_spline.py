@@ -4,21 +4,19 @@ Among the splines there is a basis (Demmler and Reinsch 1975) that is orthonorma
 in which the penalty is diagonal. A fit takes the response's coordinates in it, and shrinks each by
 1 / (1 + lambda * roughness). The first two functions are a straight line, and are not shrunk.
 So one decomposition serves for every lambda, and the degrees of freedom are the shrinkages' sum.
-
-A curve is held as `pieces`: the coefficients of 1, t, t^2 and t^3 in each interval between knots,
-where t runs from 0 to 1. They may have a last axis for several curves.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from math import log, log2
 
 import numpy as np
-import scipy  # which loads scipy.optimize only when it is used
+import scipy  # which loads its other parts only when they are used
 from scipy.linalg import lapack, solve_triangular, svd
+from scipy.sparse import csr_array
 
 from linreg.arrays import Floats, Integers
+from linreg.kinds.smooths.splines import Splines
 
 TIES = 1e-6  # R's: values of x that round alike in this share of the interquartile range are one
 THIRD = 0.333  # R's value for 1/3 in the integral of the squared second derivative
@@ -26,32 +24,13 @@ LEAST_SIZE = 1e-12  # of a singular value beside the largest; below it, the func
 GRID_STEP = 0.5  # in log lambda, over which the degrees of freedom change by about an eighth
 
 
-@dataclass(frozen=True, eq=False)
-class Distinct:
-    """The distinct values of x in order, and the rows at each."""
-
-    values: Floats
-    order: Integers  # of the rows
-    starts: Integers  # of each value's rows, in that order
-
-    @classmethod
-    def of(cls, x: Floats) -> "Distinct":
-        order = np.argsort(x)
-        x = x[order]
-        ranks = (len(x) - 1) * np.array([0.25, 0.75])
-        below, above = x[np.floor(ranks).astype(int)], x[np.ceil(ranks).astype(int)]
-        first, third = below + (above - below) * (ranks % 1)
-        rounded = np.round((x - x.mean()) / (TIES * ((third - first) or x[-1] - x[0]) or 1.0))
-        starts = np.flatnonzero(np.r_[True, rounded[1:] != rounded[:-1]])
-        return cls(x[starts], order, starts)
-
-    def sums(self, by_row: Floats) -> Floats:
-        return np.add.reduceat(by_row[self.order], self.starts)
-
-    def spread(self, by_value: Floats) -> Floats:
-        by_row = np.empty((len(self.order), *by_value.shape[1:]))
-        by_row[self.order] = by_value.repeat(np.diff(self.starts, append=len(by_row)), axis=0)
-        return by_row
+def distinct_values(x: Floats) -> tuple[Floats, Integers]:
+    """In order, and each row's place among them."""
+    values, place = np.unique(x, return_inverse=True)
+    first, third = np.quantile(x, [0.25, 0.75])
+    rounded = np.round((values - x.mean()) / (TIES * ((third - first) or np.ptp(values)) or 1.0))
+    is_new = np.r_[True, rounded[1:] != rounded[:-1]]
+    return values[is_new], (is_new.cumsum() - 1)[place]
 
 
 def knot_count(n: int) -> int:
@@ -61,73 +40,47 @@ def knot_count(n: int) -> int:
     return int(2 ** np.interp(n, [50, 200, 800, 3200], [log2(k) for k in (50, 100, 140, 200)]))
 
 
-def curve_at(knots: Floats, pieces: Floats, x: Floats) -> Floats:
-    """Beyond the outer knots it goes on as a straight line."""
-    inside = x.clip(knots[0], knots[-1])
-    place = (knots.searchsorted(inside, "right") - 1).clip(max=len(knots) - 2)
-    widths, shape = np.diff(knots)[place], (-1,) + (1,) * (pieces.ndim - 2)
-    t = ((inside - knots[place]) / widths).reshape(shape)
-    values = _horner(pieces, place, t)
-    if len(beyond := np.flatnonzero(x != inside)):
-        slopes = _horner((pieces[1:].T * [1, 2, 3]).T, place[beyond], t[beyond])
-        values[beyond] += slopes * ((x - inside) / widths)[beyond].reshape(shape)
-    return values
-
-
-def _horner(pieces: Floats, place: Integers, t: Floats) -> Floats:
-    values = pieces[-1].take(place, axis=0)
-    for coefficients in pieces[-2::-1]:
-        values *= t
-        values += coefficients.take(place, axis=0)
-    return values
-
-
 class SplineSmoother:
     """For two or more distinct values of x in order, each with its total weight."""
 
     def __init__(self, x: Floats, weights: Floats) -> None:
         self.weights = weights
-        at = np.linspace(1, len(x), knot_count(len(x))).astype(int) - 1
-        self.knots, self._starts = x[at], at[:-1]
-        self._place = np.arange(len(at) - 1).repeat(np.diff(self._starts, append=len(x)))
-        self._t = (x - self.knots[self._place]) / np.diff(self.knots)[self._place]
-        self._widths = np.diff(self.knots) / (x[-1] - x[0])  # lambda is for x scaled to [0, 1]
-        self._splines = _b_splines(self._widths)
-        by_interval = self._moments(weights, 7)[np.add.outer(range(4), range(4))]
-        flat = self._splines.reshape(-1, len(at) + 2)
-        self._gram = flat.T @ np.einsum("abi,bik->aik", by_interval, self._splines).reshape(
-            flat.shape
+        self.knots = knots = x[np.linspace(1, len(x), knot_count(len(x))).astype(int) - 1]
+        b_splines = scipy.interpolate.BSpline(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
+        splines = Splines.of(knots, b_splines(knots), b_splines(knots, 1))
+        # Lambda is for x scaled to run from 0 to 1.
+        self._widths, self._second = (
+            np.diff(knots) / np.ptp(x),
+            b_splines(knots, 2) * np.ptp(x) ** 2,
         )
+        self._hermite = splines.hermite_weights(x)
+        products = (self._hermite.T @ (self._hermite * weights[:, None]).tocsr()).toarray()
+        self._gram = splines.table.T @ products @ splines.table
         coefficients, self.roughness = _demmler_reinsch(self._gram, self._widths, len(x))
-        self.basis = (flat @ coefficients).reshape(4, len(at) - 1, -1)
-
-    def _moments(self, values: Floats, count: int) -> Floats:
-        """The sums of values * t^k in each interval."""
-        moments, values = np.empty((count, len(self._starts))), values.copy()
-        for k in range(count):
-            moments[k] = np.add.reduceat(values, self._starts)
-            values *= self._t
-        return moments
+        self.basis = splines.table @ coefficients  # as the table of some `Splines`
 
     def coordinates(self, sums: Floats) -> Floats:
         """Of a response in the basis, from its weighted sum at each x."""
-        return np.tensordot(self._moments(sums, 4), self.basis, 2)
+        return sums @ self._hermite @ self.basis
 
-    def at_values(self, pieces: Floats) -> Floats:
-        return _horner(pieces, self._place, self._t)
+    def at_values(self, table: Floats) -> Floats:
+        return self._hermite @ table
 
     def shrinkage(self, penalty: float) -> Floats:
         return 1 / (1 + penalty * self.roughness)
 
     def leverages(self, penalty: float) -> Floats:
-        return self.weights * self.at_values(self._squares @ self.shrinkage(penalty))
+        form = self.basis * self.shrinkage(penalty) @ self.basis.T
+        return self.weights * (self._outer_products @ form.ravel())
 
     @cached_property
-    def _squares(self) -> Floats:
-        squares = np.zeros((7, *self.basis.shape[1:]))
-        for power, coefficients in enumerate(self.basis):
-            squares[power : power + 4] += coefficients * self.basis
-        return squares
+    def _outer_products(self) -> csr_array:
+        """Of each x's four Hermite weights with themselves, flattened."""
+        hermite, size = self._hermite, len(self.basis)
+        weights, places = hermite.data.reshape(-1, 1, 4), hermite.indices.reshape(-1, 1, 4)
+        products = weights.swapaxes(1, 2) * weights
+        flat = places.swapaxes(1, 2) * size + places
+        return csr_array((products.ravel(), flat.ravel(), 4 * hermite.indptr), (len(flat), size**2))
 
     def penalty_for(self, df: float) -> float:
         """The lambda at which the trace is `df`, or as near to it as there is."""
@@ -163,34 +116,10 @@ class SplineSmoother:
 
     def spar(self, penalty: float) -> float:
         """R's scale: lambda is 256^(3 spar - 1) times a ratio of the two matrices' traces."""
-        widths, (_, _, square, cube) = self._widths[:, None], self._splines
-        start, rise = 2 * square, 6 * cube  # the second derivative is linear in each interval
-        penalties = ((start**2 + start * rise + THIRD * rise**2) / widths**3).sum(axis=0)
+        start, rise = self._second[:-1], np.diff(self._second, axis=0)
+        penalties = self._widths @ (start**2 + start * rise + THIRD * rise**2)
         ratio = self._gram.diagonal()[2:-3].sum() / penalties[2:-3].sum()
         return (log(penalty / ratio, 256) + 1) / 3
-
-
-def _b_splines(widths: Floats) -> Floats:
-    """As pieces, by the recurrence of Cox and de Boor on the four that are not zero in each."""
-    n, knots = len(widths), _knot_sequence(widths)
-    local, start = np.zeros((1, 4, n)), knots[3 : n + 3]
-    local[0, 0] = 1
-    for degree in (1, 2, 3):
-        raised = np.zeros((degree + 1, 4, n))
-        for j, spline in enumerate(local):
-            left, right = knots[4 - degree + j :][:n], knots[4 + j :][:n]
-            rising = spline * (start - left) + np.roll(spline, 1, axis=0) * widths
-            raised[j] += spline - rising / (right - left)
-            raised[j + 1] += rising / (right - left)
-        local = raised
-    pieces = np.zeros((4, n, n + 3))
-    for j, spline in enumerate(local):
-        pieces[:, range(n), range(j, n + j)] = spline
-    return pieces
-
-
-def _knot_sequence(widths: Floats) -> Floats:
-    return np.r_[np.zeros(4), widths, np.zeros(3)].cumsum()
 
 
 def _demmler_reinsch(gram: Floats, widths: Floats, n_values: int) -> tuple[Floats, Floats]:
@@ -199,7 +128,7 @@ def _demmler_reinsch(gram: Floats, widths: Floats, n_values: int) -> tuple[Float
     A spline is a line plus the double integral of its second derivative. In those terms the smooth
     functions have the largest singular values, so they stay exact however uneven the knots are.
     """
-    size, knots = len(gram), _knot_sequence(widths)
+    size, knots = len(gram), np.r_[np.zeros(4), widths, np.zeros(3)].cumsum()
     penalty = np.diag(THIRD * (np.r_[widths, 0] + np.r_[0, widths]))
     penalty += np.diag((0.5 - THIRD) * widths, -1)
     curves = solve_triangular(np.linalg.cholesky(penalty), np.eye(size - 2), lower=True).T

@@ -1,96 +1,31 @@
-"""The splines of one variable that `s` offers, each with the penalty on its curvature.
+"""The bases that `s` offers, each with the penalty on its curvature."""
 
-All are cubic between their knots, so each is held as its values and slopes there.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import copysign, sqrt
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads scipy.interpolate only when it is used
 from scipy.linalg import lapack
-from scipy.sparse import csr_array
 
 from linreg.arrays import Floats, Integers
+from linreg.kinds.smooths.splines import Splines
 from linreg.random_stream import set_seed
 
-BLOCK_ROWS = 8192  # whose temporaries stay in the cache
-N_CELLS = 2**15
 MAX_THIN_PLATE_KNOTS = 2000
-
-
-@dataclass(frozen=True, eq=False)
-class Splines:
-    """Several functions of x. Beyond the knots they are straight, or start again if cyclic."""
-
-    knots: Floats
-    table: Floats  # for each knot a row of values and then one of slopes; a column for each
-    is_cyclic: bool = False
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.hermite_weights(x) @ self.table
-
-    def combined(self, combinations: Floats) -> "Splines":
-        return replace(self, table=self.table @ combinations)
-
-    def hermite_weights(self, x: Floats) -> csr_array:
-        """What each x takes of the value and the slope at the knots on either side of it."""
-        weights, rows = np.empty((len(x), 4)), np.empty((len(x), 4), np.int32)
-        find = self._finder() if len(x) > BLOCK_ROWS else self.knots[1:-1].searchsorted
-        first, last, gaps = self.knots[0], self.knots[-1], np.diff(self.knots)
-        for start in range(0, len(x), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
-            own = first + (x[block] - first) % (last - first) if self.is_cyclic else x[block]
-            inside = np.fmin(np.fmax(own, first), last)
-            left = find(inside)
-            since, beyond = inside - self.knots.take(left), own - inside
-            t = since / gaps.take(left)
-            rest = 1 - t
-            weights[block, 2] = rise = t * t * (1 + 2 * rest)
-            weights[block, 0] = 1 - rise
-            since *= rest
-            weights[block, 1], weights[block, 3] = rest * (beyond + since), t * (beyond - since)
-            left = 2 * left.astype(np.int32)
-            for j in range(4):
-                rows[block, j] = left + j
-        starts = np.arange(0, rows.size + 1, 4, dtype=np.int32)
-        return csr_array((weights.ravel(), rows.ravel(), starts), (len(x), len(self.table)))
-
-    def _finder(self) -> Callable[[Floats], Integers]:
-        """A table of even cells gives most rows their interval, with no binary search."""
-        first, ends = self.knots[0], self.knots[1:]
-        scale = N_CELLS / (ends[-1] - first)
-        counts = np.bincount(((ends - first) * scale).astype(np.intp))
-        before = (counts.cumsum() - counts).astype(np.int32)
-
-        def find(x: Floats) -> Integers:
-            left = before.take(((x - first) * scale).astype(np.intp))
-            later = np.flatnonzero(x > ends.take(left))
-            left[later] = ends.searchsorted(x[later])
-            return left
-
-        return find
 
 
 def cubic_splines(knots: Floats, is_cyclic: bool) -> tuple[Splines, Floats]:
     """With the values at the knots for coefficients (Wood 2017, sections 5.3.1 and 5.3.2)."""
-    gaps, size = np.diff(knots)[:, None], len(knots) - is_cyclic
+    size = len(knots) - is_cyclic
     values = np.eye(size)[np.arange(len(knots)) % size]
-    chords = np.diff(values, axis=0) / gaps
-    # The second derivatives are those that make the slope continuous at each knot.
-    bends = values if is_cyclic else values[:, 1:-1]
-    before, after = bends[:-1], bends[1:]
-    overlap = (
-        before.T @ (gaps * (2 * before + after)) + after.T @ (gaps * (before + 2 * after))
-    ) / 6
-    kinks = (before - after).T @ chords
-    second = np.linalg.solve(overlap, kinks)
-    slopes = chords - gaps * ((2 * before + after) @ second) / 6
-    last_slope = chords[-1] + gaps[-1] * ((before[-1] + 2 * after[-1]) @ second) / 6
-    table = np.stack([values, np.vstack([slopes, last_slope])], axis=1).reshape(-1, size)
-    return Splines(knots, table, is_cyclic), kinks.T @ second
+    ends = "periodic" if is_cyclic else "natural"
+    cubics = scipy.interpolate.CubicSpline(knots, values, bc_type=ends)
+    # The second derivative is linear between knots, so Simpson's rule integrates its square.
+    second, gaps = cubics(knots, 2), np.diff(knots)
+    left, right, middle = second[:-1], second[1:], (second[:-1] + second[1:]) / 2
+    penalty = (left.T * gaps @ left + 4 * middle.T * gaps @ middle + right.T * gaps @ right) / 6
+    return Splines.of(knots, values, cubics(knots, 1), is_cyclic), penalty
 
 
 def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines, Floats]:
@@ -102,12 +37,12 @@ def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines
     on_one, on_x = kernel.powers[:2] @ vectors[::-1].T
     first = orthogonal_to(on_one)
     free = (first @ orthogonal_to(on_x @ first))[::-1, ::-1]
-    table, penalty = np.empty((len(knots), 2, size)), np.zeros((size, size))
     values, slopes = kernel.values_and_slopes(free.T @ vectors)
-    table[:, 0, :-2], table[:, 1, :-2] = values.T, slopes.T / span
-    table[:, 0, -2:], table[:, 1, -2:] = kernel.powers[:2].T, (0, 1 / span)
+    values = np.vstack([values, kernel.powers[:2]])
+    slopes = np.vstack([slopes, np.zeros(len(knots)), np.ones(len(knots))]) / span
+    penalty = np.zeros((size, size))
     penalty[:-2, :-2] = free.T * eigenvalues @ free
-    return Splines(knots, table.reshape(-1, size)), penalty
+    return Splines.of(knots, values.T, slopes.T), penalty
 
 
 def orthogonal_to(vector: Floats) -> Floats:
