@@ -117,7 +117,7 @@ def _factors(given: Any, design: Design) -> tuple[float, ...]:
     names, terms = design.names[design.intercept :], design.assign[design.intercept :]
     if isinstance(given, Mapping) or (isinstance(given, pd.Series) and given.index.dtype != int):
         named, known = dict(given.items()), dict.fromkeys([*design.labels, *names])
-        if unknown := [name for name in named if name not in known]:
+        if unknown := [name for name in named if name not in known and name != "(Intercept)"]:
             raise LinregError(
                 f"penalty_factor names {listed(unknown)}, and the model has {listed(known)}."
             )

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +95,19 @@ def test_a_factor_for_no_column():
 def test_bad_thresh(thresh):
     with pytest.raises(LinregError, match="thresh"):
         lasso(FORMULA, SEATS, thresh=thresh)
+
+
+def test_the_adaptive_lasso_takes_coefficients_as_they_come():
+    factors = 1 / lm(FORMULA, SEATS).coef().abs()
+    by_name, by_place = (
+        lasso(FORMULA, SEATS, penalty_factor=given) for given in (factors, factors.tolist()[1:])
+    )
+    assert_allclose(by_name.coef(), by_place.coef())
+
+
+@pytest.mark.parametrize("column", ["Sales", "I(Sales > 12)"])
+def test_separation_by_an_unpenalized_column(column):
+    fit = partial(lasso, f"I(Sales > 8) ~ {column} + Price", SEATS, family="binomial")
+    with pytest.raises(LinregError, match="penalty_factor is 0 separate"):
+        fit(penalty_factor=[0, 1])
+    assert np.isfinite(fit(penalty_factor=[0.01, 1]).coef(0.01)).all()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress
@@ -11,11 +12,13 @@ import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers
+from linreg.errors import LinregError
 from linreg.kinds.penalized.solve.quadratic import Quadratic
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling
 from linreg.kinds.penalized.solve.uneven import UnevenQuadratic
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principal_axes
 
+ONLY_UNPENALIZED = 1e30  # a lambda that holds every penalized slope at 0
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
 LEAST_CANDIDATES = 100
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
@@ -80,11 +83,20 @@ class Problem(ABC):
 
     @cached_property
     def _unpenalized(self) -> Point:
-        """The solution with only the columns whose factor is 0."""
-        point, solve = self.null, self.solver(self.x)
-        for _ in range(2):  # every lambda rests on it, so it is polished
-            point = solve(point.intercept, point.slopes, 1e30)
-        return point
+        """The solution with only the columns whose factor is 0.
+
+        A second solution polishes the first, unless there is none and the slopes keep growing.
+        """
+        solve = self.solver(self.x)
+        with suppress(LinregError):  # which would blame lambda
+            first = solve(self.null.intercept, self.null.slopes, ONLY_UNPENALIZED)
+            second = solve(first.intercept, first.slopes, ONLY_UNPENALIZED)
+            if np.abs(self.x @ (second.slopes - first.slopes)).max() < 0.01:
+                return second
+        raise LinregError(
+            "The columns whose penalty_factor is 0 separate the response, so their coefficients "
+            "grow without end. Give them a small factor, such as 0.01."
+        )
 
     def factors_of(self, x: Floats) -> Floats | None:
         """Uneven penalties are solved with all the columns at once, and with no working set."""
