@@ -92,6 +92,7 @@ def examples():
         "glm's summary": ([], logistic.summary()),
         "several responses' summary": ([], several[0].summary()),
         "a test such as bptest": ([], fit.bptest(), fit.dwtest(), fit.ncv_test()),
+        "t_test": ([], linreg.t_test("mpg ~ 1", linreg.load_data("Auto"))),
         "diagnose": ([], fit.diagnose()),
         "one finding": ([], fit.diagnose()["outliers"]),
         "boxcox": ([], lm("Price ~ Age", Carseats).boxcox()),
