@@ -228,7 +228,7 @@ def _fit_on(
         root = ordinary.padded(sigma * solution.inverse)
         rule, modes = satterthwaite(point, root), solution.modes()
     effects = {}
-    for own, relative, own_modes in zip(problem.terms, solution.roots, modes, strict=True):
+    for own, relative, own_modes in zip(solution.problem.terms, solution.roots, modes, strict=True):
         square = sigma * own.inverse @ relative @ np.eye(own.width, own.term.width)
         effects[own.term] = RandomEffects(own.term, square, own_modes, own.spread)
     estimates = Estimates(

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.kinds.mixed.linear.alignment import aligned, is_lopsided
 from linreg.kinds.mixed.linear.derivatives import Derivatives
 from linreg.kinds.mixed.linear.problem import Problem, symmetric_basis
 from linreg.kinds.mixed.linear.solution import Solution
@@ -32,19 +33,26 @@ MAX_GROUPS_TO_RESTART = 30
 
 
 class Point:
-    """A solution, with the criterion's gradient and Hessian in the entries of its roots."""
+    """A solution, with the criterion's gradient and Hessian in the entries of its roots.
+
+    Each root is written axes @ T, where T is lower triangular, and is diagonal at this point. The
+    chain rule takes the derivatives in Psi to T: `jacobian` is Psi's first derivative in T, and
+    `bend` is what its second derivative adds.
+    """
 
     def __init__(self, solution: Solution, exact: bool = True) -> None:
         self.solution, self.slopes = solution, Derivatives(solution, exact)
         self.axes = [np.linalg.svd(root)[:2] for root in solution.roots]
         size, gradient = self.slopes.size, self.slopes.gradient
+        self.gradients: list[Floats] = []  # twice the derivative in each Psi, as a matrix
         self.jacobian, bend = np.zeros((size, size)), np.zeros((size, size))
         for (axes, sizes), place in zip(self.axes, solution.problem.places, strict=True):
             rows, columns, basis = symmetric_basis(len(sizes))
             left, right = axes[:, rows], axes[:, columns] * sizes[columns]
             self.jacobian[place, place] = left[rows] * right[columns] + left[columns] * right[rows]
-            doubled = axes.T @ (basis.T @ (gradient[place] * (1 + (rows == columns)))) @ axes
-            bend[place, place] = doubled[rows][:, rows] * (columns[:, None] == columns)
+            self.gradients.append(basis.T @ (gradient[place] * (1 + (rows == columns))))
+            on_axes = axes.T @ self.gradients[-1] @ axes
+            bend[place, place] = on_axes[rows][:, rows] * (columns[:, None] == columns)
         self.gradient = self.jacobian.T @ gradient
         self.hessian = self.jacobian.T @ self.slopes.hessian @ self.jacobian + bend
 
@@ -122,7 +130,7 @@ def generalized_inverse(information: Floats) -> Floats:
 def optimum(
     problem: Problem, restricted: bool, start: Sequence[Floats] | None = None
 ) -> tuple[Point, bool]:
-    """The best point, and whether the search converged."""
+    """The best point, and whether the search converged. Its problem may be an `aligned` one."""
     start = start or _first_roots(problem)
     best, converged = _descend(Solution(problem, start, restricted), scoring=True)
     if problem.n_crossed <= MAX_EXACT_EFFECTS and best.is_doubtful():
@@ -130,6 +138,8 @@ def optimum(
             point, reached = _descend(best.at(roots), scoring=False, known=best)
             if point.solution.criterion < best.solution.criterion - 1e-8:
                 best, converged = point, reached
+    if is_lopsided(best.solution):
+        best, converged = _descend(aligned(best.solution), scoring=True)
     if any(0 < size < NEGLIGIBLE for _, sizes in best.axes for size in sizes):
         roots = [axes * np.where(sizes < NEGLIGIBLE, 0.0, sizes) for axes, sizes in best.axes]
         best = Point(best.at(roots))
@@ -155,20 +165,21 @@ def _first_roots(problem: Problem) -> list[Floats]:
 
 def _other_starts(found: Point) -> Iterator[list[Floats]]:
     """Small and large variances; each term's near 0; and nearly singular ones, turned about."""
-    problem = found.solution.problem
-    for size in (0.05, 3 * problem.start + 3):
-        yield [size * np.eye(own.width) for own in problem.terms]
-    for t, (axes, sizes) in enumerate(found.axes):
-        k, size = len(sizes), max(sizes[0], problem.start)
-        if len(found.axes) > 1:
-            large = [(3 * problem.start + 3) * np.eye(own.width) for own in problem.terms]
-            yield [*large[:t], 0.01 * np.eye(k), *large[t + 1 :]]
-        if k > 1:
-            first, last = axes[:, 0], axes[:, -1]
-            for direction in (last, first + last, first - last):
-                roots = list(found.solution.roots)
-                roots[t] = size * (np.outer(direction, direction) + 0.01 * np.eye(k))
-                yield roots
+    problem, best = found.solution.problem, found.solution.roots
+    size = 3 * problem.start + 3
+    large = [size * np.eye(own.width) for own in problem.terms]
+    yield [0.05 * np.eye(own.width) for own in problem.terms]
+    yield large
+    for t, root in enumerate(best):
+        tiny = 0.01 * np.eye(len(root))
+        if len(best) > 1:
+            yield [*large[:t], tiny, *large[t + 1 :]]
+        # Where Psi is 0 its axes are arbitrary, so there they are those of the gradient.
+        *others, first = np.linalg.eigh(root @ root.T - found.gradients[t])[1].T
+        reach = max(found.axes[t][1][0], size)
+        for other in others:
+            for direction in (other, first + other, first - other):
+                yield [*best[:t], reach * (np.outer(direction, direction) + tiny), *best[t + 1 :]]
 
 
 def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> tuple[Point, bool]:
