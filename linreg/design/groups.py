@@ -5,19 +5,19 @@ Each chunk reports a `GroupingSeen`. These are added up, and the sum becomes `Gr
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Integers, crossed
+from linreg.arrays import Integers, crossed, range_of
 from linreg.errors import LinregError
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, positions_in
 from linreg.formula.algebra import Term
-from linreg.sources.columns import Column
+from linreg.sources.columns import LONG, Coded, Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,10 @@ class GroupingFactor:
     def codes(self, columns: Mapping[str, Column]) -> Integers:
         """Each row's place among the levels, or -1 for a group that is not one of them."""
         by_variable = zip(self.margins, (coded(columns[k]) for k in self.variables), strict=True)
-        places = [positions_in(levels, own.levels)[own.codes] for levels, own in by_variable]
+        places = [
+            own.codes if levels == own.levels else positions_in(levels, own.levels)[own.codes]
+            for levels, own in by_variable
+        ]
         if len(places) == 1:
             return places[0]
         # Cells are numbered as they first occur, so the known ones go first and keep their places.
@@ -61,8 +64,9 @@ class GroupingSeen:
     @classmethod
     def of(cls, variables: Term, columns: Mapping[str, Column]) -> "GroupingSeen":
         factors = [coded(columns[label]) for label in variables]
-        cells = _distinct(np.array([factor.codes for factor in factors], np.intp))
-        return cls(variables, tuple(map(Levels.of, factors)), cells)
+        cells = _distinct([factor.codes.astype(np.intp, copy=False) for factor in factors])
+        by_cell = (replace(f, codes=codes) for f, codes in zip(factors, cells, strict=True))
+        return cls(variables, tuple(map(Levels.of, by_cell)), cells)
 
     def __add__(self, other: "GroupingSeen") -> "GroupingSeen":
         for label, mine, theirs in zip(self.variables, self.margins, other.margins, strict=True):
@@ -86,7 +90,23 @@ class GroupingSeen:
         return np.array([positions_in(new, old.known)[codes] for new, old, codes in by_variable])
 
 
-def _distinct(cells: Integers) -> Integers:
+def as_labels(column: Column) -> Coded:
+    """Whole numbers in a narrow range, as identifiers are, need no hashing and come out sorted."""
+    if not (isinstance(column, np.ndarray) and column.dtype in (np.int32, np.int64, float)):
+        return coded(column)
+    least, most = range_of(column).tolist() if len(column) else (0, 0)
+    if not (most - least < 4 * len(column) and max(-least, most) < LONG):
+        return coded(column)
+    if column.dtype == float and (column != np.rint(column)).any():
+        return coded(column)
+    codes = np.subtract(column, least).astype(np.intp, copy=False)
+    occurs = np.zeros(int(most - least) + 1, bool)
+    occurs[codes] = True
+    codes = codes if occurs.all() else (occurs.cumsum() - 1).take(codes)
+    return Coded(codes, tuple((occurs.nonzero()[0] + least).tolist()), "factor", declared=True)
+
+
+def _distinct(cells: Any) -> Integers:
     if len(cells) == 1:
         return np.bincount(cells[0]).nonzero()[0][None]
-    return cells[:, crossed(cells, cells.shape[1])[1]]
+    return np.asarray(cells)[:, crossed(cells, len(cells[0]))[1]]

@@ -208,6 +208,8 @@ class Levels:
 
     @property
     def in_use(self) -> tuple[Any, ...]:
+        if len(self.occurring) == len(self.known):
+            return self.in_order
         return self._ordered(tuple(filter(self.occurring.__contains__, self.known)))
 
     def _ordered(self, levels: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -5,13 +5,15 @@ on every row. The rows that fail the condition or lack a value are dropped. What
 levels `g` has here, and `frame(design)` codes it by the levels of all the chunks.
 """
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array, Floats, range_of
 from linreg.design.design import Design
 from linreg.design.frame import Frame, Rows, Tally, groups_key
-from linreg.design.groups import GroupingSeen
+from linreg.design.groups import GroupingSeen, as_labels
 from linreg.design.reading.misread import MAX_UNSAMPLED_ROWS, NumericSample
 from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
@@ -71,10 +73,16 @@ class EvaluatedChunk:
     @property
     def groups_seen(self) -> dict[str, GroupingSeen]:
         return {
-            label: GroupingSeen.of(variables, self.columns)
+            label: GroupingSeen.of(variables, self._labels)
             for label, variables in self.spec.formula.groupings.items()
             if len(self.rows.index) and self.columns.keys() >= {*variables}
         }
+
+    @cached_property
+    def _labels(self) -> dict[str, Column]:
+        """The variables that name groups, coded once."""
+        named = filter(self.columns.__contains__, self.spec.formula.grouping_variables)
+        return {label: as_labels(self.columns[label]) for label in named}
 
     @property
     def tally(self) -> Tally:
@@ -151,7 +159,7 @@ class EvaluatedChunk:
             values |= dict.fromkeys(groups, np.arange(0))
             return Frame(values, np.empty(0), self.weights, None, self.rows)
         values = {label: v.array(self.columns[label]) for label, v in variables.items()}
-        values |= {key: grouping.codes(self.columns) for key, grouping in groups.items()}
+        values |= {key: grouping.codes(self._labels) for key, grouping in groups.items()}
         offsets = [numbers(self.columns[label], label) for label in self.offsets]
         offset = sum(offsets[1:], offsets[0]) if offsets else None
         if offset is not None and offset.ndim > 1:

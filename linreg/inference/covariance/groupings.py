@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers, crossed
+from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -58,6 +59,8 @@ def reduce_by(
     def grouped(matrix: ModelMatrix, columns: list[Column]) -> Result:
         return work(matrix, _crossed([_groups(column, matrix) for column in columns]))
 
+    if data.held is not None and (known := _of_formula(data, data.held, grouping)):
+        return data.reduce(lambda matrix: work(matrix, known))
     if data.held is not None:
         columns = [data.reduce_with("cluster", v, lambda _, column: column) for v in grouping]
         return data.reduce(lambda matrix: grouped(matrix, columns))
@@ -68,6 +71,15 @@ def reduce_by(
         return grouped(pairs[0][0], [column for _, column in pairs])
 
     return sources[0].reduce(list(dict.fromkeys(n for names in needed for n in names)), visit)
+
+
+def _of_formula(data: ModelData, frame: Frame, grouping: Grouping) -> Groups | None:
+    """Clusters that the model groups its rows by are coded already. Text may hold a blank."""
+    groups = data.design.groups.get(label := groupings_text([grouping]))
+    texts = (levels for levels in (groups.margins if groups else ()) if isinstance(levels[0], str))
+    if not groups or not all(str(level).strip() for levels in texts for level in levels):
+        return None
+    return Groups(frame.codes(label), pd.RangeIndex(len(groups)))
 
 
 def _listed(cluster: Any, data: ModelData) -> list[Any]:

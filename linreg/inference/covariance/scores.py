@@ -18,6 +18,7 @@ from linreg.fitting.scored import ScoredFit
 from linreg.inference.covariance.groupings import Groups
 from linreg.solve.triangle import triangular
 
+BLOCK_ROWS = 2**13  # which stay in the cache
 NEARLY_SINGULAR = 1e-4  # an eigenvalue of a meat, as a share of the usual 1 / n
 
 SandwichFit = Fit | ScoredFit
@@ -116,8 +117,9 @@ class GivenScores(Scores):
         return self.unit * float(np.sqrt(self.meat.trace() / len(self.meat))) or 1.0
 
     def _products(self, matrix: ModelMatrix) -> Floats:
-        rows = self.whitened(self.of_rows(matrix))
-        return rows.T @ rows
+        rows = self.of_rows(matrix)
+        blocks = (b @ self.bread_root for b in np.array_split(rows, len(rows) // BLOCK_ROWS + 1))
+        return np.asarray(sum(block.T @ block for block in blocks))
 
 
 def scores_of(fit: SandwichFit) -> Scores:

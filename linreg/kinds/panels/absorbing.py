@@ -69,12 +69,13 @@ class Absorber:
             lengths = np.hypot(spreads, means * np.sqrt(totals.sum()))
             rest = self._solved(self._sums(columns), CONVERGED * squares**0.5 + ROUNDING * lengths)
             rows, units, others, _ = self._movers
-            for column, effects, back in zip(columns, rest, self._unit_means(rest), strict=True):
+            backs = self._unit_means(rest)
+            for column, effects, back in zip(columns, rest, backs, strict=True):
                 change = back.take(units)
                 for codes in others:
                     change -= effects.take(codes)
                 column[rows] += change
-            own -= self._unit_means(rest)
+            own -= backs
         return Absorbed(self._by_factor(own, rest), means, spreads, np.sqrt(squares))
 
     @cached_property

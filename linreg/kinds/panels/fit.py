@@ -16,6 +16,7 @@ from linreg.design.model_data import ModelData
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
+from linreg.expressions.learning import FIRST_ROWS
 from linreg.fitting.estimates import Estimates
 from linreg.fitting.fit import PERFECT_FIT
 from linreg.fitting.fitted import Sandwich
@@ -42,9 +43,15 @@ class Working:
     absorber: Absorber | None
     rows: Floats | None  # the joint columns, net of the absorbed effects
 
-    def scores(self, equation: Equation, matrix: ModelMatrix) -> Floats:
-        rows = self.stages.columns.rows(matrix) if self.rows is None else self.rows
-        return equation.scores(rows, matrix.frame.weights)
+    def scores(self, equation: Equation, data: ModelData) -> Callable[[ModelMatrix], Floats]:
+        if self.rows is None:
+            return partial(_scores, self.stages.columns, equation)
+        scores = equation.scores(self.rows, data.in_memory("Absorbing a factor").frame.weights)
+        return lambda matrix: scores
+
+
+def _scores(columns: JointColumns, equation: Equation, matrix: ModelMatrix) -> Floats:
+    return equation.scores(columns.rows(matrix), matrix.frame.weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -166,7 +173,7 @@ class TwoStageFit(ScoredFit):
 
     def scores(self) -> Callable[[ModelMatrix], Floats]:
         working = self.with_rows()
-        return partial(working.scores, working.stages.equation)
+        return working.scores(working.stages.equation, self.data)
 
     def counted_parameters(self, groupings: tuple[Grouping, ...]) -> int:
         """Of the effects that are nested in some clusters, only the constant counts."""
@@ -181,10 +188,8 @@ class TwoStageFit(ScoredFit):
 
     def _nested_in(self, grouping: Grouping) -> list[int]:
         def nested(matrix: ModelMatrix, clusters: Groups) -> list[int]:
-            frame = matrix.frame
-            used = slice(None) if frame.weights is None else frame.weights > 0
-            factors = enumerate(frame.codes(label)[used] for label in matrix.design.groups)
-            return [k for k, f in factors if cluster_of_levels(f, clusters.codes[used]) is not None]
+            factors = enumerate(map(matrix.frame.codes, matrix.design.groups))
+            return [k for k, f in factors if _is_nested(f, clusters.codes, matrix.frame.weights)]
 
         return reduce_by(self.data, grouping, nested) if self.effects else []
 
@@ -265,6 +270,15 @@ class FeolsFit(TwoStageFit):
         terms = [*map(set, self.design.plain_terms), None]
         marked = [terms[term] in [*map(set, part.model.terms)] for term in self.assign]
         return names.where(np.logical_not(marked), "fit_" + names)
+
+
+def _is_nested(levels: Integers, clusters: Integers, weights: Floats | None) -> bool:
+    """The first rows often show that they are not."""
+    if levels is clusters:
+        return True
+    if weights is not None:
+        levels, clusters = levels[weights > 0], clusters[weights > 0]
+    return all(cluster_of_levels(levels[:n], clusters[:n]) is not None for n in (FIRST_ROWS, None))
 
 
 def _require_distinct_roles(formula: Formula) -> None:

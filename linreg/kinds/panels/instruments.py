@@ -5,7 +5,6 @@ The first two are Wald tests in auxiliary regressions, under the fit's own kind 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from math import nan, sqrt
 from typing import Any, Self, TypeVar
 
@@ -108,7 +107,7 @@ class AuxiliaryFit(ScoredFit):
         return pd.RangeIndex(len(self.bread_root))
 
     def scores(self) -> Callable[[ModelMatrix], Floats]:
-        return partial(self.main.with_rows().scores, self.equation)
+        return self.main.with_rows().scores(self.equation, self.data)
 
     def counted_parameters(self, groupings: tuple[Grouping, ...]) -> int:
         return self.main.counted_parameters(groupings) - self.main.rank + self.rank

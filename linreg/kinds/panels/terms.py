@@ -31,7 +31,7 @@ from linreg.formula.algebra import Term
 from linreg.formula.dialect import Dialect, FormulaPart
 from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
-from linreg.formula.syntax import Call, Chain, Group, Node, names_in, walk
+from linreg.formula.syntax import Call, Chain, Group, Node, names_in
 from linreg.labels import level_label, told_apart
 from linreg.sources.columns import Matrix
 
@@ -85,8 +85,6 @@ def _is_stage(side: Node) -> bool:
 def _with_colons(node: Node) -> Node:
     """fixest's `firm^year` is R's `firm:year`."""
     if not isinstance(node, Chain | Group):
-        if any(isinstance(inner, Call) and inner.function == "[" for inner in walk(node)):
-            raise LinregError("feols absorbs no slopes. Write x:factor(g) before the bar.")
         return node
     children = list(map(_with_colons, node.children))
     if isinstance(node, Chain):
