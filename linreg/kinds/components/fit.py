@@ -58,11 +58,9 @@ class ComponentFit(Predictive):
         return partial(linear_means, self.solution.coefficients[:, ncomp])
 
     def weights_and_loadings(self) -> tuple[Floats, Floats]:
-        projection = self.solution.projection
-        columns = self.columns or Columns.of(
-            self.data.reduce(_triangle), projection, self.scaled, self.nobs
-        )
-        return columns.weights_and_loadings(projection, principal=self.function == "pcr")
+        columns = self.columns or self.refit(self.data).columns
+        assert columns is not None  # a fit from rows has them
+        return columns.weights_and_loadings(self.solution.projection, self.function == "pcr")
 
     def solved_on(self, factor: Floats) -> Floats:
         """The coefficients that other rows give, for as many components as this fit has."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, norms
-from linreg.solve.triangle import Triangle
+from linreg.solve.triangle import Triangle, triangular
 
 
 class Columns(NamedTuple):
@@ -28,7 +28,7 @@ class Columns(NamedTuple):
 
         In pls, each component's weights have length 1 once the earlier ones are taken out of them.
         """
-        lengths = np.abs(np.linalg.qr(projection * self.units[:, None], "r").diagonal())
+        lengths = np.abs(triangular(projection * self.units[:, None]).diagonal())
         weights, loadings = projection / lengths, self.products / self.units[:, None] * lengths
         if principal:  # the decomposition's signs would depend on the order of the rows
             largest = np.abs(loadings).round(8).argmax(axis=0)
