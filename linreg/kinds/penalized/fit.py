@@ -24,7 +24,7 @@ from linreg.fitting.generalized.families import Family
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.generalized import Generalized
 from linreg.kinds.penalized.solve.path import Path, path_of, solved_at
-from linreg.kinds.penalized.solve.problem import Problem
+from linreg.kinds.penalized.solve.problem import PathProblem
 from linreg.kinds.penalized.solve.scaling import Penalty
 from linreg.solve.triangle import Triangle
 from linreg.sources.memory import Memory
@@ -61,7 +61,7 @@ class WrittenRows:
         weights, offset = (None if a is None else a[rows] for a in (self.weights, self.offset))
         return WrittenRows(self.table.T.take(rows, axis=1).T, weights, offset)
 
-    def problem(self, settings: Settings) -> Problem:
+    def problem(self, settings: Settings) -> PathProblem:
         if self.weights is not None and not self.weights.all():
             if not self.weights.any():
                 raise LinregError("No row has any weight.")
@@ -79,7 +79,7 @@ class WrittenRows:
 class PathFit:
     data: ModelData
     settings: Settings
-    problem: Problem
+    problem: PathProblem
     path: Path
 
     def coefficients(self, lambdas: Floats, exact: bool = True) -> Floats:
@@ -136,12 +136,14 @@ def _factors(given: Any, design: Design) -> tuple[float, ...]:
     return tuple(factors.astype(float).tolist())
 
 
-def problem_of(data: ModelData, settings: Settings) -> Problem:
+def problem_of(data: ModelData, settings: Settings) -> PathProblem:
     found = data.reduce(partial(_summary, settings.family, data.held is not None))
     return _problem(found, data, settings)
 
 
-def _problem(found: WrittenRows | Triangle | None, data: ModelData, settings: Settings) -> Problem:
+def _problem(
+    found: WrittenRows | Triangle | None, data: ModelData, settings: Settings
+) -> PathProblem:
     assert found is not None  # some row has weight
     if isinstance(found, Triangle):
         return Gaussian.of_triangle(found.rows, data.tally.weighted, settings.penalty)

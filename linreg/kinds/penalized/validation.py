@@ -20,7 +20,7 @@ from linreg.fitting.predictive import Predictive, Predictor
 from linreg.kinds.penalized.fit import PathFit, WrittenRows, needs_rows, predicted, problem_of
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.path import path_of
-from linreg.kinds.penalized.solve.problem import Problem
+from linreg.kinds.penalized.solve.problem import PathProblem
 from linreg.random_stream import Seed
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.folds import Folds, as_cv_glmnet
@@ -102,7 +102,7 @@ class FoldPaths:
     def _written(self) -> WrittenRows:
         return self.data.reduce(WrittenRows.of)
 
-    def _solved(self, problem: Problem) -> Floats:
+    def _solved(self, problem: PathProblem) -> Floats:
         return path_of(problem, self.fit.settings.lambdas).interpolated(self.fit.path.lambdas)
 
     def _means(self, coefficients: Floats) -> Predictor:

@@ -46,7 +46,7 @@ def subtotals_in(
     for own in searched:
         if own[:, :1].tolist() == own[:, 1:2].tolist():
             own[:, :2] = 0  # a group of one row shows nothing
-    for side, j in zip(*_closes_group(searched).any(axis=-1).nonzero(), strict=True):
+    for side, j in zip(*np.nonzero(_closes_group(searched).any(axis=-1)), strict=True):
         groups = [] if side in found else _groups(values[side, j])
         if groups and values.shape[-1] - groups[-1].stop <= left_over:
             columns = zip(names, values[side], strict=True)

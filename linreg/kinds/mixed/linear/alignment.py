@@ -14,12 +14,12 @@ import scipy  # which loads scipy.sparse only when it is used
 from linreg.arrays import Floats
 from linreg.kinds.mixed.blocks import times, times_rows
 from linreg.kinds.mixed.linear.problem import Problem, WhitenedTerm
-from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.linear.solution import ProfiledSolution
 
 MAX_CONDITION = 1e3  # of a typical group's block of V
 
 
-def is_lopsided(solution: Solution) -> bool:
+def is_lopsided(solution: ProfiledSolution) -> bool:
     problem = solution.problem
     covariances = [(own.psi, len(own.tier.runs.counts)) for own in solution.tiers]
     for own in problem.crossed:
@@ -28,14 +28,14 @@ def is_lopsided(solution: Solution) -> bool:
     return any(values[-1] > MAX_CONDITION * values[0] for values in spectra)
 
 
-def aligned(solution: Solution) -> Solution:
+def aligned(solution: ProfiledSolution) -> ProfiledSolution:
     """The same model, in which each root is diagonal."""
     problem = solution.problem
     axes = {own: np.linalg.svd(root)[0] for own, root in solution.root_of.items()}
     roots = [np.diag(np.linalg.svd(root)[1]) for root in solution.roots]
     shared_axes = np.linalg.svd(np.hstack([own.root for own in solution.tiers]))[0]
     problem = _with_crossed_on(_with_tiers_on(problem, shared_axes, axes), axes)
-    return Solution(problem, roots, solution.restricted)
+    return ProfiledSolution(problem, roots, solution.restricted)
 
 
 def _turned(own: WhitenedTerm, axes: Floats, place: Any) -> WhitenedTerm:

@@ -20,7 +20,7 @@ from linreg.arrays import Floats
 from linreg.kinds.mixed.blocks import times
 from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.problem import WhitenedTerm
-from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.linear.solution import ProfiledSolution
 
 # Arrays of (parameter, vector, ...) whose products, summed over the other axes and over the pairs,
 # are w'V_i P V_j w for the vectors w. They hold that for i >= j, and for the first few parameters.
@@ -31,7 +31,7 @@ MIN_SCALE = 1e-3  # of a root by whose square it is safe to divide
 class Derivatives:
     """With `exact`, the traces come with the expected information. Otherwise that can wait."""
 
-    def __init__(self, solution: Solution, exact: bool) -> None:
+    def __init__(self, solution: ProfiledSolution, exact: bool) -> None:
         self.solution, self.exact = solution, exact
         self.size = solution.problem.places[-1].stop
         self.n_nested = sum(len(own.tier.basis) for own in solution.tiers)

@@ -29,7 +29,7 @@ from linreg.kinds.mixed.linear.degrees import (
 from linreg.kinds.mixed.linear.problem import Problem, problem_of
 from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows, upper_triangle
 from linreg.kinds.mixed.linear.search import FLAT, Point, optimum, scaled_eigen
-from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.linear.solution import ProfiledSolution
 from linreg.kinds.mixed.linear.surface import surface_around
 from linreg.kinds.mixed.profile import Surface
 from linreg.kinds.mixed.terms import checked_terms, require_random_terms
@@ -72,7 +72,7 @@ class LinearMixedFit(MixedFit):
         if self.found is not None:
             return self.found
         problem = _read_problem(self.data)[2]
-        return Point(Solution(problem, self._relative_roots(problem), self.REML))
+        return Point(ProfiledSolution(problem, self._relative_roots(problem), self.REML))
 
     def surface(self) -> Surface:
         return surface_around(self.point.solution, self.terms, self._placing.T)

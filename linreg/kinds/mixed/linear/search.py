@@ -15,7 +15,7 @@ from linreg.arrays import Floats
 from linreg.kinds.mixed.linear.alignment import aligned, is_lopsided
 from linreg.kinds.mixed.linear.derivatives import Derivatives
 from linreg.kinds.mixed.linear.problem import Problem, symmetric_basis
-from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.linear.solution import ProfiledSolution
 
 TOLERANCE = 1e-13  # for each row, of Newton's decrement, which is twice the fall that is left
 NEAR = 0.05  # the decrement below which scoring gives way to Newton's method
@@ -40,7 +40,7 @@ class Point:
     `bend` is what its second derivative adds.
     """
 
-    def __init__(self, solution: Solution, exact: bool = True) -> None:
+    def __init__(self, solution: ProfiledSolution, exact: bool = True) -> None:
         self.solution, self.slopes = solution, Derivatives(solution, exact)
         self.axes = [np.linalg.svd(root)[:2] for root in solution.roots]
         size, gradient = self.slopes.size, self.slopes.gradient
@@ -71,10 +71,10 @@ class Point:
         values, vectors = self.curvatures
         return -vectors @ (vectors.T @ self.gradient / np.maximum(np.abs(values), FLAT))
 
-    def at(self, roots: Sequence[Floats]) -> Solution:
-        return Solution(self.solution.problem, roots, self.solution.restricted)
+    def at(self, roots: Sequence[Floats]) -> ProfiledSolution:
+        return ProfiledSolution(self.solution.problem, roots, self.solution.restricted)
 
-    def moved(self, step: Floats) -> Solution:
+    def moved(self, step: Floats) -> ProfiledSolution:
         roots = []
         for (axes, sizes), place in zip(self.axes, self.solution.problem.places, strict=True):
             lower = np.diag(sizes)
@@ -82,7 +82,7 @@ class Point:
             roots.append(axes @ lower)
         return self.at(roots)
 
-    def scored(self) -> Solution | None:
+    def scored(self) -> ProfiledSolution | None:
         """After a scoring step in sigma^2 and sigma^2 Psi. A variance below 0 only shrinks."""
         slopes, df = self.slopes, self.solution.df
         information = slopes.information if slopes.exact else slopes.average_information
@@ -132,7 +132,7 @@ def optimum(
 ) -> tuple[Point, bool]:
     """The best point, and whether the search converged. Its problem may be an `aligned` one."""
     start = start or _first_roots(problem)
-    best, converged = _descend(Solution(problem, start, restricted), scoring=True)
+    best, converged = _descend(ProfiledSolution(problem, start, restricted), scoring=True)
     if problem.n_crossed <= MAX_EXACT_EFFECTS and best.is_doubtful():
         for roots in _other_starts(best):
             point, reached = _descend(best.at(roots), scoring=False, known=best)
@@ -182,7 +182,9 @@ def _other_starts(found: Point) -> Iterator[list[Floats]]:
                 yield [*best[:t], reach * (np.outer(direction, direction) + tiny), *best[t + 1 :]]
 
 
-def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> tuple[Point, bool]:
+def _descend(
+    solution: ProfiledSolution, scoring: bool, known: Point | None = None
+) -> tuple[Point, bool]:
     """To a local minimum. It stops early if it is heading for the one that is `known`."""
     is_small, decrement = solution.problem.n_crossed <= MAX_EXACT_EFFECTS, np.inf
     for count in range(MAX_STEPS):
@@ -219,7 +221,7 @@ def _descend(solution: Solution, scoring: bool, known: Point | None = None) -> t
     return Point(solution), False
 
 
-def _line_search(point: Point, step: Floats) -> Solution | None:
+def _line_search(point: Point, step: Floats) -> ProfiledSolution | None:
     """By halving, until the fall is sufficient (Armijo 1966) or is lost in rounding."""
     level = point.solution.criterion
     reach = max(1.0, *(sizes[0] for _, sizes in point.axes))

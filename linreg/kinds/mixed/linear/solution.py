@@ -44,7 +44,7 @@ class EliminatedTier:
         return inverse_root(inner(self.before, self.before))[0]
 
 
-class Solution:
+class ProfiledSolution:
     """`criterion` is -2 log L, or REML's, with the coefficients and sigma at their best.
 
     At any other sigma, it is `log_det + df * log(2 pi sigma^2) + rss / sigma^2`.

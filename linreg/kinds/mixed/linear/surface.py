@@ -12,12 +12,12 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.kinds.mixed.linear.derivatives import Derivatives
 from linreg.kinds.mixed.linear.problem import symmetric_basis
-from linreg.kinds.mixed.linear.solution import Solution
+from linreg.kinds.mixed.linear.solution import ProfiledSolution
 from linreg.kinds.mixed.profile import Surface, entries_of, triangles
 from linreg.kinds.mixed.terms import RandomTerm
 
 
-def surface_around(best: Solution, terms: Sequence[RandomTerm], placing: Floats) -> Surface:
+def surface_around(best: ProfiledSolution, terms: Sequence[RandomTerm], placing: Floats) -> Surface:
     """`placing` puts the columns that are not aliased among all. The last of x scales sigma."""
     problem, sigma, basis = best.problem, best.sigma, best.sigma * best.inverse
     p, order = len(basis), [[own.term for own in problem.terms].index(term) for term in terms]
@@ -27,7 +27,7 @@ def surface_around(best: Solution, terms: Sequence[RandomTerm], placing: Floats)
     def deviance(x: Floats) -> tuple[float, Floats]:
         lowers, ratio = triangles(x[p:-1], frames), x[-1]
         roots = [frame @ lower / ratio for frame, lower in zip(frames, lowers, strict=True)]
-        at = Solution(problem, [roots[t] for t in np.argsort(order)], restricted=False)
+        at = ProfiledSolution(problem, [roots[t] for t in np.argsort(order)], restricted=False)
         if not np.isfinite(at.criterion):
             return np.inf, np.zeros_like(x)
         apart = at.coefficients - best.coefficients - basis @ x[:p]

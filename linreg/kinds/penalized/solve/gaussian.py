@@ -9,12 +9,12 @@ from scipy.linalg import blas
 
 from linreg.arrays import Floats
 from linreg.kinds.penalized.solve.early_stop import CoordinateDescent
-from linreg.kinds.penalized.solve.problem import Point, Problem, Solver
+from linreg.kinds.penalized.solve.problem import PathPoint, PathProblem, Solver
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred, spreads
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian(Problem):
+class Gaussian(PathProblem):
     y: Floats  # scaled to length 1
     centre: float  # of y, on that scale
 
@@ -45,13 +45,13 @@ class Gaussian(Problem):
         return cls(rows[:, :-1], penalty, scaling, n_rows, unit, rows[:, -1], centre / unit)
 
     @cached_property
-    def null(self) -> Point:
+    def null(self) -> PathPoint:
         return self._point(self.x, np.zeros(self.x.shape[1]))
 
     def has_levelled(self, explained: list[float]) -> bool:
         return explained[-1] - explained[-2] < 1e-5 * explained[-1]
 
-    def solutions(self, lambdas: Floats) -> Iterator[Point]:
+    def solutions(self, lambdas: Floats) -> Iterator[PathPoint]:
         if (thresh := self.penalty.thresh) is None:
             return super().solutions(lambdas)
         factors = np.ones(self.x.shape[1]) if self.factors is None else self.factors
@@ -62,7 +62,7 @@ class Gaussian(Problem):
         quadratic, alpha = self.quadratic(x, self.factors_of(x)), self.penalty.alpha
         moments = blas.dgemv(1.0, x, self.y, trans=1)
 
-        def solve(intercept: float, start: Floats, value: float) -> Point:
+        def solve(intercept: float, start: Floats, value: float) -> PathPoint:
             descent = moments - quadratic.times(start)
             return self._point(
                 x, quadratic.minimum(start, descent, alpha * value, value - alpha * value)
@@ -70,14 +70,14 @@ class Gaussian(Problem):
 
         return solve
 
-    def _ridge(self, lambdas: Floats) -> Iterator[Point]:
+    def _ridge(self, lambdas: Floats) -> Iterator[PathPoint]:
         left, singular, right = self._axes
         fitted = self.y @ left * singular**2 / (singular**2 + lambdas[:, None])
         for slopes, residuals in zip(
             fitted / singular @ right, self.y - fitted @ left.T, strict=True
         ):
-            yield Point(self.centre, slopes, residuals, blas.ddot(residuals, residuals))
+            yield PathPoint(self.centre, slopes, residuals, blas.ddot(residuals, residuals))
 
-    def _point(self, x: Floats, slopes: Floats) -> Point:
+    def _point(self, x: Floats, slopes: Floats) -> PathPoint:
         residuals = blas.dgemv(-1.0, x, slopes, 1.0, self.y)
-        return Point(self.centre, slopes, residuals, blas.ddot(residuals, residuals))
+        return PathPoint(self.centre, slopes, residuals, blas.ddot(residuals, residuals))

@@ -14,7 +14,7 @@ from scipy.special import logit, xlogy
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError
-from linreg.kinds.penalized.solve.problem import Point, Problem, Solver, followed
+from linreg.kinds.penalized.solve.problem import PathPoint, PathProblem, Solver, followed
 from linreg.kinds.penalized.solve.quadratic import Quadratic
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
@@ -74,7 +74,7 @@ LIKELIHOODS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Generalized(Problem):
+class Generalized(PathProblem):
     family: str
     y: Floats
     shares: Floats  # the weights, summing to 1
@@ -113,7 +113,7 @@ class Generalized(Problem):
         return 1e-13 * (1 + blas.ddot(self.shares, np.abs(self.saturated)))
 
     @cached_property
-    def null(self) -> Point:
+    def null(self) -> PathPoint:
         start = 0.0
         if self.penalty.intercept:
             if not self.likelihood.variance(self.y[0]) and (self.y == self.y[0]).all():
@@ -133,7 +133,7 @@ class Generalized(Problem):
     def solver(self, x: Floats) -> Solver:
         return _Newton(self, x).solve
 
-    def _ridge(self, lambdas: Floats) -> Iterator[Point]:
+    def _ridge(self, lambdas: Floats) -> Iterator[PathPoint]:
         x, axes = self.x, None
         if (x.shape[1] > len(x) or not lambdas[-1]) and len(self._axes[1]):
             left, singular, axes = self._axes
@@ -148,11 +148,11 @@ class _Newton:
         self.problem, self.x, self.factors = problem, x, problem.factors_of(x)
         self.quadratic: Quadratic | None = None
 
-    def solve(self, intercept: float, slopes: Floats, value: float) -> Point:
+    def solve(self, intercept: float, slopes: Floats, value: float) -> PathPoint:
         l1 = self.problem.penalty.alpha * value
         l2, last_gain, level_steps = value - l1, np.inf, 0
 
-        def objective(point: Point) -> float:
+        def objective(point: PathPoint) -> float:
             weighted = self._weighted(point.slopes)
             size, square = blas.dasum(weighted), blas.ddot(weighted, point.slopes)
             return point.deviance / 2 + l1 * size + l2 * square / 2
@@ -187,14 +187,14 @@ class _Newton:
     def _weighted(self, slopes: Floats) -> Floats:
         return slopes if self.factors is None else self.factors * slopes
 
-    def _point(self, intercept: float, slopes: Floats) -> Point:
+    def _point(self, intercept: float, slopes: Floats) -> PathPoint:
         problem = self.problem
         eta = self.eta = blas.dgemv(1.0, self.x, slopes) + (problem.offset + intercept)
         cumulant, mean = problem.likelihood.cumulant_and_mean(eta)
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
-        return Point(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
+        return PathPoint(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
 
-    def _step(self, point: Point, l1: float, l2: float) -> tuple[float, Floats, float]:
+    def _step(self, point: PathPoint, l1: float, l2: float) -> tuple[float, Floats, float]:
         """The change in the intercept, the new slopes, and twice the gain that they promise."""
         quadratic = self.quadratic or self._renewed(point)
         imbalance = point.residuals.sum() * self.problem.penalty.intercept
@@ -207,7 +207,7 @@ class _Newton:
         )
         return imbalance / self.total - blas.ddot(self.means, step), target, gain
 
-    def _renewed(self, point: Point) -> Quadratic:
+    def _renewed(self, point: PathPoint) -> Quadratic:
         """Centring the columns under the working weights takes the intercept out of the system."""
         problem = self.problem
         mean = problem.y - point.residuals / problem.shares

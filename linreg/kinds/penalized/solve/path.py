@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.kinds.penalized.solve.problem import Problem
+from linreg.kinds.penalized.solve.problem import PathProblem
 from linreg.threads import one_thread
 
 N_LAMBDAS = 100
@@ -34,7 +34,7 @@ class Path:
         return result
 
 
-def path_of(problem: Problem, lambdas: Floats | None = None) -> Path:
+def path_of(problem: PathProblem, lambdas: Floats | None = None) -> Path:
     """At falling `lambdas`, or at glmnet's own, which end once the fit stops improving.
 
     The first of glmnet's own stands for the null model, even in ridge, which never reaches it.
@@ -60,7 +60,7 @@ def path_of(problem: Problem, lambdas: Floats | None = None) -> Path:
     return Path(lambdas[: len(explained)], coefficients, np.array(explained))
 
 
-def solved_at(problem: Problem, lambdas: Floats) -> Floats:
+def solved_at(problem: PathProblem, lambdas: Floats) -> Floats:
     """Coefficients at lambdas in any order. Solving again at each one polishes its last digits."""
     falling, places = np.unique(-lambdas, return_inverse=True)
     return path_of(problem, np.repeat(-falling, 3)).coefficients[2::3][places]

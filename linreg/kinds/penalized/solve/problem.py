@@ -24,7 +24,7 @@ LEAST_CANDIDATES = 100
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
 
 
-class Point(NamedTuple):
+class PathPoint(NamedTuple):
     """A solution, on the scaled columns."""
 
     intercept: float
@@ -34,12 +34,12 @@ class Point(NamedTuple):
 
 
 # From a guess at the intercept and the slopes, and a lambda, to the solution.
-Solver = Callable[[float, Floats, float], Point]
-Trail = list[tuple[float, Point]]  # lambdas and their solutions
+Solver = Callable[[float, Floats, float], PathPoint]
+Trail = list[tuple[float, PathPoint]]  # lambdas and their solutions
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(ABC):
+class PathProblem(ABC):
     """Minimize deviance / 2 + lambda (alpha |b|_1 + (1 - alpha) |b|^2 / 2)."""
 
     x: Floats  # scaled, in Fortran order
@@ -50,7 +50,7 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def null(self) -> Point:
+    def null(self) -> PathPoint:
         """The solution with no slopes."""
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Problem(ABC):
         return factors / factors.mean()
 
     @cached_property
-    def _unpenalized(self) -> Point:
+    def _unpenalized(self) -> PathPoint:
         """The solution with only the columns whose factor is 0.
 
         A second solution polishes the first, unless there is none and the slopes keep growing.
@@ -106,7 +106,7 @@ class Problem(ABC):
     def quadratic(x: Floats, factors: Floats | None) -> Quadratic:
         return Quadratic(x) if factors is None else UnevenQuadratic(x, factors)
 
-    def solutions(self, lambdas: Floats) -> Iterator[Point]:
+    def solutions(self, lambdas: Floats) -> Iterator[PathPoint]:
         """At each of some falling lambdas."""
         if self.factors is not None:
             walk = partial(followed, self.solver(self.x), [(np.inf, self._unpenalized)])
@@ -127,12 +127,12 @@ class Problem(ABC):
         return principal_axes(self.x, ARITHMETIC_NOISE * spread + STORAGE_NOISE * np.abs(means))
 
     @abstractmethod
-    def _ridge(self, lambdas: Floats) -> Iterator[Point]:
+    def _ridge(self, lambdas: Floats) -> Iterator[PathPoint]:
         """Where the penalty sets no slope to 0."""
 
     def _in_short_steps(
-        self, walk: Callable[[list[float]], Iterator[Point]], lambdas: Floats
-    ) -> Iterator[Point]:
+        self, walk: Callable[[list[float]], Iterator[PathPoint]], lambdas: Floats
+    ) -> Iterator[PathPoint]:
         steps, last = [], self.largest_lambda
         for value in lambdas.tolist():
             while (last := last * LONGEST_STEP) > max(value, 1e-7 * self.largest_lambda):
@@ -141,7 +141,7 @@ class Problem(ABC):
             last = min(value, self.largest_lambda)
         return compress(walk([value for value, _ in steps]), (wanted for _, wanted in steps))
 
-    def _screened(self, lambdas: list[float]) -> Iterator[Point]:
+    def _screened(self, lambdas: list[float]) -> Iterator[PathPoint]:
         """Solve on a working set of columns, then add any that break the KKT conditions.
 
         The set has those with the largest gradients, as in Tibshirani et al.'s (2012) strong rules.
@@ -186,7 +186,7 @@ class Problem(ABC):
         return self.x.astype(np.float32)
 
 
-def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[Point]:
+def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[PathPoint]:
     """Each solution starts from the line through the two before it."""
     (far, before), (near, last) = trail[-2:][0], trail[-1]
     for value in lambdas:
@@ -198,11 +198,11 @@ def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[Poin
         yield point
 
 
-def _narrowed(point: Point, columns: Integers) -> Point:
+def _narrowed(point: PathPoint, columns: Integers) -> PathPoint:
     return point._replace(slopes=point.slopes[columns])
 
 
-def _widened(point: Point, columns: Integers, width: int) -> Point:
+def _widened(point: PathPoint, columns: Integers, width: int) -> PathPoint:
     slopes = np.zeros(width)
     slopes[columns] = point.slopes
     return point._replace(slopes=slopes)
