@@ -53,6 +53,13 @@ def times_rows(blocks: Floats, rows: Any) -> Any:
     return rows @ scipy.sparse.csc_array((blocks.ravel(), (source.ravel(), to.ravel())))
 
 
+def outer_groups(inner: Integers, outer: Integers, n_inner: int) -> Integers | None:
+    """The outer group of each inner one, given the rows' codes. None if they are not nested."""
+    found = np.zeros(n_inner, np.intp)
+    found[inner] = outer
+    return found if np.array_equal(found[inner], outer) else None
+
+
 @dataclass(frozen=True, eq=False)
 class Runs:
     """Items sorted by their groups, so that a group's sum is that of one run."""

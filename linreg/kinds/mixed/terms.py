@@ -28,7 +28,8 @@ from linreg.formula.syntax import Chain, Node, chained, walk
 from linreg.labels import level_label
 
 # The effects outside the largest grouping, and those that it is nested in, fill a dense matrix.
-MAX_CROSSED_EFFECTS = 15_000
+# The search holds about a dozen of that size, which at the limit is 10 GB.
+MAX_CROSSED_EFFECTS = 10_000
 
 
 def _parts_of_bar(bar: Chain) -> Iterator[FormulaPart]:

@@ -19,7 +19,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers
-from linreg.kinds.mixed.blocks import Runs, times
+from linreg.kinds.mixed.blocks import Runs, outer_groups, times
 
 MIN_DENSITY = 0.03  # of B, below which sparse products are quicker
 MAX_BLOCK = 2**22  # values of a dense product with a sparse B
@@ -47,8 +47,7 @@ class Membership:
 
     def of_levels(self, codes: Integers) -> Integers | None:
         """Another grouping's code for each level, if this one is nested in it."""
-        found = self.runs.sorted(codes)[self.starts]
-        return found if np.array_equal(found[self.codes], codes) else None
+        return outer_groups(self.codes, codes, len(self))
 
 
 def product(a: Floats, b: Floats) -> Floats:

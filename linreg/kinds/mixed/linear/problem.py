@@ -8,8 +8,9 @@ All the other columns are dense: A = [crossed effects, X, y].
 
 In each of the first tier's groups, the rows are rotated so that only k of them involve its effects.
 The others add a constant, `within`, to A'V^-1 A. Nothing is then subtracted from it, so no digits
-are lost when the groups differ a million times as much as their rows do. Every set of columns is
-whitened, so neither their units nor their centring has any bearing on the search.
+are lost when a tier's groups differ a million times as much as their rows do. Crossed groups may
+differ a tenth as much. Every set of columns is whitened, so neither their units nor their centring
+has any bearing on the search.
 """
 
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.errors import LinregError, listed
-from linreg.kinds.mixed.blocks import Runs
+from linreg.kinds.mixed.blocks import Runs, outer_groups
 from linreg.kinds.mixed.effects import whitening
 from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.rows import GroupedRows, upper_triangle
@@ -110,12 +111,15 @@ def problem_of(
     first = next(iter(runs.values()))
     nested = [term for term in terms if term.grouping in runs]
     places = rows.places
+
+    # Split the tiers' columns, X and y into coordinates in each group and residuals within it.
     random = list(dict.fromkeys(j for term in nested for j in places.random[term.part]))
     of_fixed = [places.fixed[j] for j in [*kept, -1]]
     chosen, k = list(dict.fromkeys([*random, *of_fixed])), len(random)
     columns = first.gathered([rows.columns[j] for j in chosen])
     coordinates = first.orthogonalize(columns[:, None], k).reshape(len(columns), -1)
 
+    # Whiten [X, y]. Those of its columns that are also in Z have no residuals.
     selection = 1.0 * np.equal.outer(chosen, of_fixed)  # of [X, y] from the chosen columns
     coordinates = np.vstack([coordinates[:k], selection.T @ coordinates])
     ungrouped = rows.ungrouped @ np.equal.outer(range(places.n_random, len(rows.columns)), of_fixed)
@@ -123,6 +127,7 @@ def problem_of(
     fixed, ratio = _whitened_fixed(within, coordinates, n_rows, nested[0])
     dense, within = fixed.T @ coordinates[k:], (within @ fixed).T @ (within @ fixed)
 
+    # Whiten the shared columns, and write each term of each tier in them.
     spread, inverse = _whitened(coordinates[:k], n_rows, nested[0])
     shared = (inverse.T @ coordinates[:k]).reshape(-1, k, len(first.counts))
     in_shared = {
@@ -132,6 +137,8 @@ def problem_of(
         Tier(tuple(_in_tier(t, in_shared[t]) for t in nested if t.grouping == grouping), own)
         for grouping, own in runs.items()
     )
+
+    # The crossed effects go before [X, y]. Their part of `within` is found by subtraction.
     crossed: tuple[WhitenedTerm, ...] = ()
     pairs = None
     if others := [term for term in terms if term.grouping not in runs]:
@@ -154,29 +161,22 @@ def _tier_runs(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[
     """Nesting is found from the data, since it is also written (1 | a) + (1 | b)."""
     counts = {term.grouping: term.n_groups for term in terms}
     sizes = {g: n * sum(t.width for t in terms if t.grouping == g) for g, n in counts.items()}
-    first = last = max(sizes, key=sizes.__getitem__)
-    finer = (
-        g for g in counts if counts[g] > counts[last] and _parents(codes, counts, g, last).size
-    )
-    first = last = next(finer, first)
+
+    def parents(inner: str, outer: str) -> Integers | None:
+        return outer_groups(codes[inner], codes[outer], counts[inner])
+
+    largest = max(sizes, key=sizes.__getitem__)
+    finer = (g for g in counts if counts[g] > counts[largest] and parents(g, largest) is not None)
+    first = last = next(finer, largest)
     runs = {first: Runs.of(codes[first], counts[first])}
     for grouping in counts:
-        if grouping not in runs and (parents := _parents(codes, counts, last, grouping)).size:
-            runs[grouping], last = Runs.of(parents, counts[grouping]), grouping
+        if grouping not in runs and (outer := parents(last, grouping)) is not None:
+            runs[grouping], last = Runs.of(outer, counts[grouping]), grouping
     if sum(sizes[g] for g in counts if g not in runs) * sizes[first] > MAX_DENSE_VALUES:
         runs = {first: runs[first]}
     crossed = [grouping for grouping in counts if grouping not in runs]
     require_few_crossed(sum(map(sizes.__getitem__, crossed)), listed(crossed))
     return runs
-
-
-def _parents(
-    codes: dict[str, Integers], counts: dict[str, int], inner: str, outer: str
-) -> Integers:
-    """The outer group of each inner one. It is empty if they are not nested."""
-    parents = np.zeros(counts[inner], np.intp)
-    parents[codes[inner]] = codes[outer]
-    return parents if np.array_equal(parents[codes[inner]], codes[outer]) else parents[:0]
 
 
 def _whitened(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, Floats]:
@@ -192,7 +192,10 @@ def _in_tier(term: RandomTerm, in_shared: Floats) -> WhitenedTerm:
 def _whitened_fixed(
     within: Floats, coordinates: Floats, n_rows: int, term: RandomTerm
 ) -> tuple[Floats, float]:
-    """Under a rough V, from the ratio of y's mean squares between and within groups. And that."""
+    """What whitens [X, y] under a rough V, and the ratio of mean squares that gives that V.
+
+    The ratio is that of y's residuals, between the groups and within them.
+    """
     k = len(coordinates) - len(within)
     between, n_between = upper_triangle(coordinates[k:]), np.count_nonzero(coordinates[:k].any(0))
     whole = upper_triangle(np.vstack([within, between]).T)

@@ -19,6 +19,8 @@ from linreg.kinds.mixed.linear.solution import ProfiledSolution
 
 TOLERANCE = 1e-13  # for each row, of Newton's decrement, which is twice the fall that is left
 NEAR = 0.05  # the decrement below which scoring gives way to Newton's method
+CLOSE = 1e-3  # and below which it foretells the minimum
+CONCAVE = 1e-6  # an eigenvalue of the scaled Hessian that is this far below 0 marks a saddle
 MAX_STEPS = 200
 MAX_HALVINGS = 30
 MAX_EXACT_EFFECTS = 300  # with more crossed effects, the first steps use the average information
@@ -150,6 +152,7 @@ def _first_roots(problem: Problem) -> list[Floats]:
     """Crossed terms get moment estimates, from what each explains within the first tier."""
     sizes = [problem.start] * len(problem.terms)
     if problem.n_crossed > MAX_EXACT_EFFECTS:
+        # Each crossed effect's own sum of squares has the mean sigma^2 (1 + length * Psi).
         lengths, total = problem.within.diagonal(), problem.within[-1, -1]
         is_seen, n_first = lengths > 1e-6, problem.dense.shape[1]
         squares = is_seen * problem.within[-1] ** 2 / np.where(is_seen, lengths, 1.0)
@@ -198,26 +201,25 @@ def _descend(
         if is_done and not exact:
             continue
         values, vectors = point.curvatures
-        is_convex = values[0] > -1e-6
-        is_close = is_convex and decrement < 1e-3
-        if (
-            known
-            and is_close
-            and abs(level - decrement / 2 - known.solution.criterion) < decrement / 10
-        ):
-            return known, True
+        is_convex = values[0] > -CONCAVE
+        if known and is_convex and decrement < CLOSE:
+            foreseen = level - decrement / 2
+            if abs(foreseen - known.solution.criterion) < decrement / 10:
+                return known, True
         if is_done:
             if is_convex:
                 return point, True
             step = vectors[:, 0]  # out of a saddle, since a root of 0 is always stationary
-        if scoring and (decrement > NEAR or not point.slopes.exact):
+        trial = None
+        if scoring and (decrement > NEAR or not exact):
             trial = point.scored()
-            if scoring := trial is not None and trial.criterion < level - min(decrement, 1) / 10:
-                solution = trial
-                continue
-        if (trial := _line_search(point, step)) is None:
-            return point if point.slopes.exact else Point(solution), decrement < 1e-4
+            scoring = trial is not None and trial.criterion < level - min(decrement, 1) / 10
+        if trial is None or not scoring:
+            trial = _line_search(point, step)
+        if trial is None:
+            return point if exact else Point(solution), decrement < 1e-4
         solution = trial
+        del point  # its matrices are as large as those of the next
     return Point(solution), False
 
 

@@ -277,5 +277,5 @@ def test_rows_with_no_group_are_dropped_and_counted():
 def test_too_many_crossed_groups_are_refused():
     row = np.arange(60_000)
     rows = pd.DataFrame({"y": np.sin(row), "a": row % 20_000, "b": row // 3})
-    with pytest.raises(LinregError, match="limit is 15,000"):
+    with pytest.raises(LinregError, match="limit is 10,000"):
         lmer("y ~ (1 | a) + (1 | b)", rows)
