@@ -19,7 +19,7 @@ from linreg.fitting.estimates import Estimates
 from linreg.fitting.generalized.arguments import check_response, fractional_counts
 from linreg.fitting.generalized.families import Family
 from linreg.kinds.mixed.effects import RandomEffects, singular_notes
-from linreg.kinds.mixed.fit import Loadings, MixedFit
+from linreg.kinds.mixed.fit import Loadings, MixedFit, conditional_means
 from linreg.kinds.mixed.generalized import refusals
 from linreg.kinds.mixed.generalized.problem import IntegratedLikelihood
 from linreg.kinds.mixed.profile import Surface
@@ -32,6 +32,7 @@ FLAT = 1e-10  # of the largest curvature in the variances' roots
 # Of the latent error that the link implies (Nakagawa, Johnson and Schielzeth 2017).
 LINK_VARIANCES = {"logit": pi**2 / 3, "probit": 1.0, "cloglog": pi**2 / 6, "sqrt": 0.25}
 MAX_VARIANCE_RATIO = 9  # of a term's variance to that, past which the fit has a note
+SEPARATING_RATIO = 100  # and past which separation within its groups is looked for
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -180,6 +181,11 @@ def fit_glmer(
         null_space=problem.null_space,
     )
     effects = problem.effects(point.centre)
+    for own in effects if family.is_binomial else ():
+        if _mean_variance([own]) > SEPARATING_RATIO * LINK_VARIANCES.get(family.link.name, pi**2):
+            matrix = data.in_memory("glmer").counted()
+            means = conditional_means(estimates, effects, matrix)
+            refusals.require_overlap_within(own.term, matrix, means, n_nodes)
     fit = GeneralizedMixedFit(
         data=data,
         estimates=estimates,

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from linreg.arrays import Floats
+from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed, whole_number
 from linreg.fitting.generalized.families import Family, prior_weights
@@ -70,4 +72,21 @@ def require_no_separation(data: ModelData, family: Family) -> None:
             f"There is separation by {listed(terms)}: some rows are predicted exactly, so the best "
             "estimates are infinite. Drop the term, join its rare levels to others, or leave out "
             "the rows that it predicts with subset=."
+        )
+
+
+def require_overlap_within(term: RandomTerm, matrix: ModelMatrix, means: Floats, nAGQ: int) -> None:
+    """For a term whose variance is huge. If no row is misplaced, it has grown without bound.
+
+    Where most groups have one outcome, Laplace's approximation alone can make it so large.
+    """
+    y, codes = matrix.frame.y, term.codes(matrix)
+    if (y != (means > 0.5)).any():
+        return
+    successes, counts = np.bincount(codes, y), np.bincount(codes)
+    if nAGQ > 1 or np.mean(successes * (counts - successes) > 0) > 0.5:
+        raise LinregError(
+            f"There is separation within the groups of {term.grouping}: given {term.text}, every "
+            "row is predicted exactly, so the best estimates are infinite. Drop the predictor "
+            "that decides the outcome in each group."
         )

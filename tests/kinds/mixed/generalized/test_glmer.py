@@ -166,3 +166,14 @@ def test_too_many_crossed_effects_are_refused():
     rows = {"y": row % 3, "a": row % 5003, "b": row % 5009}
     with pytest.raises(LinregError, match="the limit is 5,000"):
         glmer("y ~ (1 | a) + (1 | b)", rows, "poisson")
+
+
+@pytest.mark.parametrize(
+    ("term", "nodes"), [("(1 | g)", 1), ("(1 | g)", 25), ("(x | g)", 1)], ids=str
+)
+def test_a_threshold_in_each_group_is_separation(term, nodes):
+    random, g = np.random.default_rng(1), np.arange(300) % 20
+    x, threshold = random.normal(size=300), random.normal(size=20)[g]
+    rows = pd.DataFrame({"y": x + threshold > 0, "x": x, "g": g})
+    with pytest.raises(LinregError, match="separation within the groups of g"):
+        glmer(f"y ~ x + {term}", rows, "binomial", nAGQ=nodes)

@@ -41,3 +41,17 @@ def test_the_other_variances_settle_as_one_grows(other):
         return [fit.sigma, *fit.summary().coefficients["df"]]
 
     assert_allclose(fitted(1e4), fitted(1e3), rtol=2e-3)
+
+
+@pytest.mark.parametrize("levels", ["pqr", "qrp", "rpq"])
+def test_the_best_of_several_singular_minima_is_found_in_any_coding(levels):
+    """lme4's best optimizer stops at the same criterion, and another minimum is 0.9 above it."""
+    y = [518, 152, 1322, 1163, 394, 310, 676, 312, 425, 1300, 482, 201, 270, 387, 568]
+    x = [-140, 20, 74, 158, 5, -36, -236, 3, -18, 26, -32, 49, 135, -55, -132]
+    w = [74, 433, 26, 344, 405, 325, 32, 208, 412, 191, 434, 51, 413, 384, 161]
+    rows = pd.DataFrame({"y": y, "x": x, "w": w}) / 100
+    rows["g"] = list("012200000200000")
+    rows["a"] = pd.Categorical(list("pqrrrqqprppprqq"), list(levels))
+    with held_warnings():
+        fit = lmer("y ~ x + (a | g)", rows, weights="w")
+    assert_allclose(-2 * fit.loglik, 40.921094713, rtol=1e-7)
