@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from linreg.plots.drawing.figures import Panel
-    from linreg.plots.pictures.request import PlotRequest
-
 
 class AdditiveModel(EstimatedModel[Any]):
     """Its fit is an `AdditiveFit`."""
@@ -82,12 +79,6 @@ class AdditiveModel(EstimatedModel[Any]):
 
         return self._data.per_row(residuals_of(self._fit, type or "deviance"))
 
-    @staticmethod
-    def _terms_plot(request: "PlotRequest", residuals: bool | None) -> list["Panel"]:
-        from linreg.kinds.smooths.drawing import terms
-
-        return terms(request, residuals)
-
     def plot(
         self,
         which: str | Sequence[str] = "terms",
@@ -107,9 +98,10 @@ class AdditiveModel(EstimatedModel[Any]):
         >>> gam("mpg ~ s(weight) + year", Auto).plot("terms").axes[0].get_xlabel()
         'weight'
         """
+        from linreg.kinds.smooths import pictures
         from linreg.plots.pictures import OF_ESTIMATES, OF_RESIDUALS, picture
 
-        own = {"terms": partial(self._terms_plot, residuals=residuals)}
+        own = {"terms": partial(pictures.terms, residuals=residuals)}
         return picture(
             OF_ESTIMATES | OF_RESIDUALS | own, self._fit, which, terms, by, level, ax, exponentiate
         )

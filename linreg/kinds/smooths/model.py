@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from linreg.diagnostics.checks.findings import Diagnosis
     from linreg.kinds.smooths.automatic.fit import GamFit
     from linreg.kinds.smooths.automatic.printouts import GamSummary
-    from linreg.plots.drawing.figures import Panel
-    from linreg.plots.pictures.request import PlotRequest
 
 
 class GamModel(AdditiveModel):
@@ -122,12 +120,6 @@ class GamModel(AdditiveModel):
         """
         curves = zip(self._fit.labels, (s.basis.splines for s in self._fit.smooths), strict=True)
         return super().knots() | {label: own.knots.copy() for label, own in curves if own}
-
-    @staticmethod
-    def _terms_plot(request: "PlotRequest", residuals: bool | None) -> list["Panel"]:
-        from linreg.kinds.smooths.automatic.pictures import terms
-
-        return terms(request, residuals)
 
     def tidy(
         self,

@@ -97,6 +97,7 @@ class CubicKernel(NamedTuple):
         return values[chosen], vectors[chosen]
 
     def _lanczos(self, steps: int) -> tuple[Floats, Floats]:
+        """The kernel is tridiagonal in an orthonormal basis of its powers times one vector."""
         powers, binomial = self
         twice, size = 2 * binomial, powers.shape[1]
         basis, diagonal, beside = np.empty((steps, size)), np.empty(steps), np.empty(steps)

@@ -41,6 +41,7 @@ class SmoothedFit:
         own, is_random = owners == j, np.isin(owners, effects) & (owners != j)
         places = np.r_[*(self.smooths[i].columns for i in effects if i != j), 0:0]
         shared = (self.columns @ self.coordinates.to_model).T @ self.columns[:, places]
+        # The scores' covariance, in which the other random effects add to the noise.
         spread = at.information + shared / at.lambdas[is_random] @ shared.T
         inverse, rest = at.expected.inverse[own], ~is_random
         marginal = Inverted.of(spread[rest][:, rest], at.lambdas[rest]).inverse

@@ -102,9 +102,10 @@ def _without_stars(table: pd.DataFrame) -> Grid:
 
 def smooth_table(fit: GamFit) -> Table:
     edf, rank, statistic, p = fit.tests.T
+    name = "F" if estimates_scale(fit.family) else "Chi.sq"
     with np.errstate(all="ignore"):
-        test = {"F": statistic / rank} if estimates_scale(fit.family) else {"Chi.sq": statistic}
-    return Table.of({"edf": edf, "Ref.df": rank, **test, "p-value": p}, fit.labels)
+        values = np.array([edf, rank, statistic / rank if name == "F" else statistic, p]).T
+    return Table.of(values, fit.labels, ["edf", "Ref.df", name, "p-value"])
 
 
 def heading(fit: GamFit) -> list[str]:

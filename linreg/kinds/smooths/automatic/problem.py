@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag, lapack
+from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats, Integers
 from linreg.design.design import Design
@@ -55,10 +55,12 @@ class Coordinates:
     def of(cls, design: Design, triangle: Floats, smooths: Sequence[Smooth]) -> "Coordinates":
         """Of unpenalized columns that repeat earlier ones, as in x + s(x), the later go."""
         n_parametric = smooths[0].columns.start if smooths else len(design.assign)
-        natural = block_diag(np.eye(n_parametric), *(smooth.natural for smooth in smooths))
+        natural = np.eye(len(design.assign))
         owners, is_free = np.full(len(natural), -1), np.ones(len(natural), bool)
         for j, smooth in enumerate(smooths):
             owners[smooth.columns] = j
+            if smooth.basis.splines:
+                natural[smooth.columns, smooth.columns] = smooth.basis.natural
             is_free[smooth.columns][smooth.basis.n_free :] = False
         columns = triangle[:, design.first : -1] @ natural
         noise = column_noise(triangle, design.precision)[design.first : -1]

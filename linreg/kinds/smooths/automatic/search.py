@@ -141,7 +141,11 @@ class SmoothnessSearch:
         return best if best.value < here.value - LEAST_GAIN else None
 
     def _valleys(self, at: Trial, j: int) -> Floats:
-        """The other minima along one parameter. By Woodbury's identity, they take no solves."""
+        """The other minima along one parameter. By Woodbury's identity, they take no solves.
+
+        Adding `change` to one lambda divides the variance along each of its `axes` by a `growth`.
+        The coefficients, the deviance, the edf and the determinant all follow from that.
+        """
         solution, own = at.solution, self.criterion.coordinates.membership[:, j] > 0
         inverse, b = solution.expected.inverse, solution.coefficients
         variances, axes = np.linalg.eigh(inverse[own][:, own])

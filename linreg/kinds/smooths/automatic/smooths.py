@@ -158,10 +158,6 @@ class Smooth:
         counted = slice(None) if frame.weights is None else frame.weights > 0
         return frame.rows.of(x)[counted], by[counted]
 
-    @property
-    def natural(self) -> Floats:
-        return self.basis.natural if self.basis.splines else np.eye(self.basis.width)
-
 
 def argument_of(call: Call, name: str) -> Node | None:
     found = dict(zip(call.keywords, call.children, strict=True)).get(name)
