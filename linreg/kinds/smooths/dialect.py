@@ -62,7 +62,7 @@ def tensor_product(*variables: Value, **options: Value) -> Value:
     )
 
 
-GAM = Dialect(functions={"s": s, "lo": lo} | dict.fromkeys(("te", "ti", "t2"), tensor_product))
+GAM = Dialect(functions={"s": s, "lo": lo, **dict.fromkeys(("te", "ti", "t2"), tensor_product)})
 
 
 def smoother_calls(spec: Specification) -> list[Call]:

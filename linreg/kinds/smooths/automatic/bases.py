@@ -87,7 +87,7 @@ class CubicKernel(NamedTuple):
 
     def leading_eigenvectors(self, count: int) -> tuple[Floats, Floats]:
         """As rows: those of the eigenvalues that are largest in size, from the highest down."""
-        u, steps = self.powers[1], 3 * count // 2 + 5
+        u, steps = self.powers[1], 3 * count // 2 + 4  # which give them to seven digits
         if len(u) <= 2 * steps:
             values, vectors = np.linalg.eigh(np.abs(u[:, None] - u) ** 3)
             vectors = vectors.T

@@ -1,7 +1,7 @@
 """The fit of an additive model: its bases, its smoothness, its covariance and its tests."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, nan, sqrt
 from typing import Any, Self, cast
@@ -115,12 +115,13 @@ class GamFit(AdditiveFit):
         knots = {
             each["variable"]: array(each, "knots", range(2**31)) for each in fields["given_knots"]
         }
+        common |= {name: number(fields[name]) for name in cls.number_fields()}
         return cls(
             method=choice(fields["method"], ("GCV", "REML")),
             knots=knots,
             log_lambdas=array(fields, "log_lambdas", range(2**31)),
             tests=array(fields, "tests", len(smooths_of(common["data"])), 4),
-            **common | {name: number(fields[name]) for name in cls.number_fields()},
+            **common,
         )
 
 
@@ -199,7 +200,7 @@ def _concluded(
         selection_df=selection_df,
         criterion=float(criterion.reported(best.value)),
         deviance=float(at.deviance),
-        null_deviance=_null_deviance(data, frame, family),
+        null_deviance=_null_deviance(data, frame, family, criterion.name),
         adj_r_squared=_adj_r_squared(frame, mu, edf),
         likelihood=float(family.loglik(frame, mu, dispersion).sum()) if family.loglik else nan,
         notes=tuple(_notes(smoothed, best.converged, frame, family)),
@@ -228,11 +229,14 @@ def _fletcher_dispersion(family: Family, frame: Frame, mu: Floats, edf: float) -
     return float(pearson / (1 + max(np.mean(slope * residuals / variance), -0.9)))
 
 
-def _null_deviance(data: ModelData, frame: Frame, family: Family) -> float:
-    if frame.offset is not None or not data.design.intercept:
+def _null_deviance(data: ModelData, frame: Frame, family: Family, method: str) -> float:
+    """Of a constant and the offset. As in mgcv, a linear fit by GCV may lack the constant."""
+    has_constant = data.design.intercept or not (family.is_linear and method == "GCV")
+    if frame.offset is not None or not has_constant:
         from linreg.fitting.generalized.fit import fit_generalized
 
-        return float(fit_generalized(data.only([-1]), family).deviance)
+        design = replace(data.design.only([-1]), intercept=has_constant)
+        return float(fit_generalized(data.with_design(design), family).deviance)
     mean = np.array([np.average(frame.y, weights=frame.weights)])
     return float(np.sum(prior_weights(frame) * family.unit_deviance(frame.y, mean)))
 

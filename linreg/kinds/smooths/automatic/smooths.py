@@ -7,7 +7,7 @@ So the first reading of `s(x)` just leaves its `SmoothArguments` in `learned`. `
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -172,7 +172,7 @@ def variable_of(call: Call) -> Node:
 def smooths_of(data: ModelData) -> list[Smooth]:
     found, design, nodes = [], data.design, data.spec.formula.predictors
     for label, place in zip(design.labels, design.places, strict=True):
-        if isinstance(call := nodes.get(label), Call) and is_smooth(call):
+        if is_smooth(call := nodes.get(label)):
             basis = SmoothBasis.of(data.learned[label, 0], data.learned[label, 1])
             for i, level in enumerate(basis.smoothed_levels):
                 start = place.start - design.first + i * basis.width
@@ -180,7 +180,7 @@ def smooths_of(data: ModelData) -> list[Smooth]:
     return found
 
 
-def is_smooth(node: Any) -> bool:
+def is_smooth(node: Any) -> TypeGuard[Call]:
     return isinstance(node, Call) and node.function.rpartition("::")[2] == "s"
 
 
@@ -249,6 +249,7 @@ def _spline_basis(
         sums = np.bincount(weights.indices, weights.data, len(curves.table)) @ curves.table @ change
         change = change @ bases.orthogonal_to(sums)
     curves, n_free = curves.combined(change), 2 - curves.is_cyclic - is_centred
+    natural: Floats
     if given.fx:
         natural, n_free = np.eye(change.shape[1]), change.shape[1]
     else:

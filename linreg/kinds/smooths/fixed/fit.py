@@ -196,11 +196,16 @@ def _local_scoring(
             if (deviance := deviance_at(family, moved, mu, rows)) < 10 * straight.deviance + 1:
                 break
         eta, is_still = moved, abs(deviance - before) <= TOLERANCE * deviance
-        is_over = family.is_linear or is_still or deviance <= TOLERANCE * straight.null_deviance
+        is_over = family.is_linear or is_still or deviance <= TOLERANCE * _size(straight)
         if not halvings and (is_over or iteration == MAX_ITERATIONS):
             converged = settled and is_over
             return Scoring(weights, basis, curves, residuals, eta, deviance, iteration, converged)
     raise out_of_range(family)
+
+
+def _size(straight: GeneralizedFit) -> float:
+    """What a deviance is small beside. With no intercept, the null deviance can be infinite."""
+    return straight.null_deviance if straight.null_deviance < inf else straight.deviance
 
 
 def _concluded(
@@ -275,9 +280,9 @@ def _notes(straight: GeneralizedFit, last: Scoring) -> Iterator[str]:
             "exactly, so the best estimates are infinite and their standard errors mean nothing. "
             "Merge those levels with others, or leave out their rows."
         )
-    elif family.estimates_dispersion and last.deviance <= 1e-20 * straight.null_deviance:
+    elif family.estimates_dispersion and last.deviance <= 1e-20 * _size(straight):
         yield PERFECT_FIT
-    elif not last.converged or last.deviance <= TOLERANCE * straight.null_deviance:
+    elif not last.converged or last.deviance <= TOLERANCE * _size(straight):
         cause = ", as happens when a curve separates the outcomes" * family.reaches_bounds
         yield f"The fit did not converge{cause}. Its estimates are unsure: make the terms smoother."
     else:

@@ -16,6 +16,7 @@ from linreg.kinds.smooths.fixed.summary import (
     printout,
 )
 from linreg.kinds.smooths.scatter.model import KEEPS_ROWS
+from linreg.models.base import Undefined
 from linreg.report.printout import Part
 from linreg.report.table import Table
 
@@ -33,6 +34,10 @@ class BackfittedModel(AdditiveModel):
 
     __slots__ = ()
     _RECORD = BackfittedFit
+    diagnose = criterion = Undefined(
+        "This gam's terms were given their smoothness, so it has no k to check and no criterion. "
+        "To test a larger df, use anova() of both fits. To have it chosen, write s(x)."
+    )
 
     def _parts(self) -> list[Part]:
         return printout(self._fit)

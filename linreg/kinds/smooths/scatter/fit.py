@@ -83,7 +83,7 @@ def fit_spline(source: Specification | ModelData, df: Any, leaves_out: bool) -> 
     level = np.average(y, weights=weights)
     unit = float(power_of_two(np.abs(y - level).max()))  # in which no square overflows
     y = (y - level) / unit
-    totals, sums = np.bincount(place, weights), np.bincount(place, weights * y)
+    totals, sums = (np.bincount(place, w).astype(float) for w in (weights, weights * y))
     means = sums / totals
     with one_thread(MIN_VALUES):  # however many the rows, the matrices are small
         smoother = SplineSmoother(x, totals)

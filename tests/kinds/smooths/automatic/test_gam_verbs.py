@@ -206,3 +206,16 @@ def test_the_terms_of_a_by_add_up():
     terms = fit.predict(type="terms")
     assert_allclose(terms.sum(axis=1) + terms.attrs["constant"], fit.predict())
     assert not terms["s(x):ga"][ROWS.g != "a"].any()
+
+
+@pytest.mark.parametrize("term", ["s(x)", "s(x, 4)"])
+def test_a_factor_can_stand_for_the_intercept_where_a_mean_of_zero_is_out_of_range(term):
+    usual, coded = (
+        gam(f"I(count + 1) ~ {start} + g + {term}", ROWS, "poisson", link="sqrt") for start in "10"
+    )
+    assert_allclose(coded.fitted(), usual.fitted(), 1e-4)
+
+
+def test_the_null_deviance_of_counts_has_a_constant_as_in_mgcv():
+    fit = gam("count ~ 0 + g + s(x)", ROWS, "poisson")
+    assert_allclose(fit.null_deviance, glm("count ~ 1", ROWS, "poisson").deviance)

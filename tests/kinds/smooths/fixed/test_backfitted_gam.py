@@ -191,3 +191,10 @@ def test_splines_are_saved_and_lo_says_why_it_is_not(tmp_path):
 def test_bad_input_is_explained(right, message):
     with pytest.raises(LinregError, match=message):
         gam(f"y ~ {right}", D)
+
+
+def test_a_given_smoothness_has_knots_and_no_k_to_diagnose():
+    fit = gam("y ~ s(x, 4)", D)
+    assert_allclose(fit.knots()["s(x, 4)"][[0, -1]], [D.x.min(), D.x.max()])
+    with pytest.raises(LinregError, match="no k to check"):
+        fit.diagnose()
