@@ -161,31 +161,31 @@ class Derivatives:
     def _add_crossed_intercepts(self, pairs: EntryPairs, scales: Floats) -> None:
         """The dense step and the crossed terms at once, when every term has one column.
 
-        With C the inverse of the penalized cross-products, the crossed terms' Z'P Z is
-        L^-1 (I - C) L^-1. So all is in C, as long as no root in L is near 0.
+        With C the sum of the outer products of the dense step's `directions`, the crossed terms'
+        Z'P Z is Psi^-1 (Psi - C) Psi^-1. So all is in C, as long as no variance is near 0.
         """
-        solution, problem = self.solution, self.solution.problem
-        factor = solution.inverse_factor.copy(order="F")
+        solution, problem, psi = self.solution, self.solution.problem, scales**2
+        factor = solution.directions.T.copy(order="F")
         factor[solution.n_integrated :] = 0.0
         upper = lapack.dlauum(factor, lower=True, overwrite_c=True)[0].T  # of C
         precision, before = solution.tiers[0].precision.ravel(), problem.shared.ravel() ** 2
         weights = precision * precision / np.where(before > 0, before, 1.0)
-        explained = weights * pairs.forms(_scaled(upper, scales))
+        explained = weights * pairs.forms(upper)
         self.traces[0] -= explained.sum()
         places = [own.place for own in problem.crossed]
-        self.traces[1:] = [((1 - upper.diagonal()) / scales**2)[place].sum() for place in places]
+        self.traces[1:] = [((psi - upper.diagonal()) / psi**2)[place].sum() for place in places]
         if not self.exact:
             return
         inverse = upper + upper.T
         np.fill_diagonal(inverse, upper.diagonal())
-        product = inverse @ _scaled(pairs.gram(weights), scales)
+        product = inverse @ pairs.gram(weights)
         self.information[0, 0] += np.einsum("ij,ji->", product, product) - 2 * precision @ explained
-        with_tier = np.einsum("ij,ij->i", product, inverse) / scales**2
-        np.fill_diagonal(inverse, upper.diagonal() - 1)
+        with_tier = np.einsum("ij,ij->i", product, inverse) / psi**2
+        np.fill_diagonal(inverse, upper.diagonal() - psi)
         for i, place in enumerate(places, 1):
             self.information[i, 0] = with_tier[place].sum()
             for j, other in enumerate(places[:i], 1):
-                block, unit = inverse[place, other], scales[place.start] * scales[other.start]
+                block, unit = inverse[place, other], psi[place.start] * psi[other.start]
                 self.information[i, j] = np.einsum("ij,ij->", block, block) / unit**2
 
     def _add_crossed_terms(self) -> None:
@@ -218,11 +218,6 @@ class Derivatives:
                 self.information[places[own], : self.n_nested] += self._with_tiers(
                     own.basis, scores
                 )
-
-
-def _scaled(matrix: Floats, scales: Floats) -> Floats:
-    result = matrix * scales
-    return np.multiply(result, scales[:, None], out=result)
 
 
 def _moments(stack: Floats) -> Floats:

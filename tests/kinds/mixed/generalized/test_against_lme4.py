@@ -1,6 +1,7 @@
 """glmer against the fits that record.R takes from lme4."""
 
 import json
+import re
 import pickle
 import warnings
 from functools import cache
@@ -88,7 +89,9 @@ def test_a_file_and_a_pickle_give_the_same_fit(i, tmp_path):
 
 def test_printouts_are_rs():
     def lines(text):
-        return [line.rstrip().replace("ROWS", "d") for line in text if "Control:" not in line]
+        # lme4's Hessian is by differences, which leave the sixth digit of a p-value in doubt.
+        text = (re.sub(r"( 0\.\d{5})\d$", r"\1", line.rstrip()) for line in text)
+        return [line.replace("ROWS", "d") for line in text if "Control:" not in line]
 
     fit = glmer("yes ~ x + f + (1 | g)", ROWS, "binomial")
     assert lines(str(fit).splitlines()) == lines(VERBS["print"])
