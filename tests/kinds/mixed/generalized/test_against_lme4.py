@@ -1,8 +1,8 @@
 """glmer against the fits that record.R takes from lme4."""
 
 import json
-import re
 import pickle
+import re
 import warnings
 from functools import cache
 from pathlib import Path
