@@ -64,7 +64,7 @@ class Derivatives:
         """w'V_i w and w'V_i P V_j w, with REML's P, for the vectors w from these `directions`."""
         solution, count = self.solution, dense.shape[1]
         scores = solution.scores(len(solution.tiers), None, dense)
-        along = dense.T @ solution.products
+        along: Floats = dense.T @ solution.products
         crossed = solution.problem.crossed
         stacks = [along[:, own.place].reshape(count, own.width, -1) for own in crossed]
         bases = [*(own.tier.basis for own in solution.tiers), *(own.basis for own in crossed)]

@@ -166,7 +166,7 @@ def _first_roots(problem: Problem) -> list[Floats]:
     return [size * np.eye(own.width) for size, own in zip(sizes, problem.terms, strict=True)]
 
 
-def _other_starts(found: Point) -> Iterator[list[Floats]]:
+def _other_starts(found: Point) -> Iterator[Sequence[Floats]]:
     """Small and large variances; each term's near 0; and nearly singular ones, turned about."""
     problem, best = found.solution.problem, found.solution.roots
     size = 3 * problem.start + 3
