@@ -165,7 +165,8 @@ class SurvivalCurves(Exportable):
         >>> survfit("Surv(time, status) ~ sex", BrainCancer).plot(xlabel="Months")
         <Figure ...>
         """
-        from linreg.kinds.survival.drawing import CurvesPanel, curves_picture
+        from linreg.kinds.survival.drawing import CurvesPanel
+        from linreg.plots.drawing.figures import figure
 
         curves, is_observed = self._curves, not self._is_predicted
         has_bands = len(curves) <= 4 if conf_int is None else conf_int
@@ -178,7 +179,7 @@ class SurvivalCurves(Exportable):
             times,
             xlabel,
         )
-        return curves_picture(panel, ax)
+        return figure([panel], ax)
 
     def _band(self, curve: SurvivalCurve) -> tuple[Floats, Floats]:
         return curve.band(self._level, self._conf_type)

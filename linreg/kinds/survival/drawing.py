@@ -89,10 +89,6 @@ class CurvesPanel:
                 write(f"{count:,.0f}", time, i + 1.1, "data", ha="center", color=color)
 
 
-def curves_picture(panel: CurvesPanel, ax: Axes | None) -> Figure:
-    return figure([panel], ax)
-
-
 def drift_picture(drift: Any, p_values: pd.Series, terms: Any, level: float, ax: Any) -> Figure:
     names, known = list(drift.terms.index), [*drift.terms.index, *drift.terms]
     if terms is not None:

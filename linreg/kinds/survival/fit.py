@@ -28,7 +28,7 @@ from linreg.inference.wald import wald
 from linreg.kinds.survival.concordance import concordance
 from linreg.kinds.survival.partial import Hazards, PartialLikelihood
 from linreg.kinds.survival.risk_sets import RiskSets
-from linreg.kinds.survival.terms import grouping, read_times, require_events, with_reader
+from linreg.kinds.survival.terms import NO_START, START, grouping, read_times, require_events, with_reader
 from linreg.solve.least_squares import least_squares, null_space
 from linreg.storage.values import ANY_SIZE, array, choice, count, number
 from linreg.threads import one_thread
@@ -113,8 +113,7 @@ class CoxFit(LikelihoodFit, ScoredFit):
 
     @property
     def kind(self) -> str:
-        within = f" within strata of {self.strata}" if self.strata else ""
-        return f"Cox model with {self.ties.title()}'s ties{within}"
+        return f"Cox model with {self.ties.title()}'s ties"
 
     @property
     def doubts(self) -> tuple[str, ...]:
@@ -228,20 +227,21 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
             kept,
             TOLERANCE * max(weights.mean(), -1e-3 * null_loglik),
         )
-    b, sums = found.coefficients, matrix.sums_by(np.zeros(len(X), np.intp), 1, weights)[0]
+    # R's reference row has the weighted means, unless the rows have starts.
+    counted = weights if (matrix.frame.y[:, START] == NO_START).all() else np.sign(weights)
     return CoxFit(
         data=data,
         estimates=Estimates(
-            coefficients=b, root=found.root, df=np.inf, family=LOG_HAZARD, null_space=null
+            coefficients=found.coefficients, root=found.root, df=np.inf, family=LOG_HAZARD, null_space=null
         ),
         bread_root=found.root,
         ties=ties,
         n_events=len(likelihood.sets.events),
         logliks=np.array([null_loglik, found.loglik]),
         score_statistic=float(np.square(score @ inverse).sum()),
-        centre=np.where(_are_indicators(matrix), 0, sums / sums[0])[1:],
-        typical=zero if null is None else _mean_of_events(matrix, likelihood.observed),
-        stratum_levels=likelihood.means[:, 1:] @ b,
+        centre=np.where(_are_indicators(matrix)[1:], 0, _means(matrix, counted)),
+        typical=zero if null is None else _means(matrix, likelihood.observed),
+        stratum_levels=likelihood.means[:, 1:] @ found.coefficients,
         notes=tuple(_notes(found, data.design.names[1:], lengths[1:])),
     )
 
@@ -271,8 +271,8 @@ def _are_indicators(matrix: ModelMatrix) -> Any:
     return found
 
 
-def _mean_of_events(matrix: ModelMatrix, observed: Floats) -> Floats:
-    return matrix.sums_by(np.zeros(len(observed), np.intp), 1, observed / observed.sum())[0, 1:]
+def _means(matrix: ModelMatrix, weights: Floats) -> Floats:
+    return matrix.sums_by(np.zeros(len(weights), np.intp), 1, weights / weights.sum())[0, 1:]
 
 
 def _notes(found: Maximum, names: pd.Index, lengths: Floats) -> Iterator[str]:

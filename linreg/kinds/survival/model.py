@@ -58,6 +58,11 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         is_robust = fit.rank and (cluster is not None or is_sampled)
         return model.robust(cluster=cluster) if is_robust else model
 
+    def _refitted(self, spec: Specification, like: Any) -> Self:
+        """A cluster() that leaves the formula takes its covariance along."""
+        was_written = any(part.role == "cluster" for part in like.spec.formula.parts)
+        return super()._refitted(spec, replace(like, sandwich=None) if was_written else like)
+
     def _parts(self) -> list[Part]:
         from linreg.kinds.survival.printouts import printout
 
@@ -162,7 +167,9 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         ['Female / Male']
         """
         uncentred = replace(self._fit, centre=np.zeros_like(self._fit.centre))  # as in emmeans
-        return EstimatedModel(uncentred).emmeans(specs, **options)
+        table = EstimatedModel(uncentred).emmeans(specs, **options)
+        vars(table)["footer"] += "\nOnly their contrasts mean anything: see pairs()."
+        return table
 
     def avg_slopes(self, variables: Any = None, **options: Any) -> "EstimateTable":
         """How the log hazard changes with each predictor, averaged over the rows; see lm's.
@@ -172,11 +179,8 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         [0.408]
         """
         estimates = replace(self._fit.estimates, family=GAUSSIAN)
-        table = EstimatedModel(replace(self._fit, estimates=estimates)).avg_slopes(
-            variables, **options
-        )
-        vars(table)["footer"] = f"These are changes in the log hazard.\n{table.footer}"
-        return table
+        in_logs = EstimatedModel(replace(self._fit, estimates=estimates))
+        return in_logs.avg_slopes(variables, **options)
 
     def survfit(
         self, newdata: Any = None, *, level: float = 0.95, conf_type: str = "log"

@@ -16,6 +16,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.fitting.newton import Derivatives
 from linreg.kinds.survival.risk_sets import RiskSets, sums_by
 from linreg.kinds.survival.terms import STRATUM
+from linreg.threads import one_thread
 
 BLOCK_ROWS = 4096  # a weighted copy of so many stays in the cache
 
@@ -115,9 +116,12 @@ class Hazards:
             twice = by_time * twice
         expected = (self.partial.weights * expected)[:, None]
         blocks = (slice(first, first + BLOCK_ROWS) for first in range(0, len(X), BLOCK_ROWS))
-        products = np.sum([X[rows].T @ (X[rows] * expected[rows]) for rows in blocks], axis=0)
-        mixed = S.T * twice[1] @ D
-        return products[1:, 1:] - (S.T * twice[0] @ S - mixed - mixed.T + D.T * twice[2] @ D)
+        products = np.zeros((X.shape[1], X.shape[1]))
+        with one_thread(*X.shape):
+            for rows in blocks:
+                products += X[rows].T @ (X[rows] * expected[rows])
+            mixed = S.T * twice[1] @ D
+            return products[1:, 1:] - (S.T * twice[0] @ S - mixed - mixed.T + D.T * twice[2] @ D)
 
     def mean_hazards(self, power: int = 0) -> Floats:
         """At each time, the sum of f^power times the hazard times the mean of x."""

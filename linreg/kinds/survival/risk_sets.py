@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from linreg.arrays import EPSILON, Floats, Integers, Mask
-from linreg.kinds.survival.terms import START, STATUS, STRATUM, TIME
+from linreg.kinds.survival.terms import NO_START, START, STATUS, STRATUM, TIME
 
 
 def ranked(values: Floats, tolerance: float = EPSILON**0.5) -> tuple[Integers, Floats]:
@@ -22,14 +22,15 @@ def ranked(values: Floats, tolerance: float = EPSILON**0.5) -> tuple[Integers, F
     codes, distinct = pd.factorize(values)
     order = np.argsort(distinct)
     distinct, places = distinct[order], np.empty(len(order), np.intp)
-    is_new = np.diff(distinct, prepend=-np.inf) > tolerance * (distinct - distinct[0]).mean()
+    spread = distinct[len(distinct) // 2] - distinct[0]  # which no extreme value can stretch
+    is_new = np.diff(distinct, prepend=-np.inf) > tolerance * spread + 4 * EPSILON * abs(distinct)
     places[order] = is_new.cumsum() - 1
     return places[codes], distinct[is_new]
 
 
 def ranked_times(y: Floats) -> tuple[Integers, Integers, Floats]:
     """The places of each row's start and stop, and the times. With no start, the place is -1."""
-    if np.isinf(y[0, START]):
+    if (y[:, START] == NO_START).all():
         return np.full(len(y), -1), *ranked(y[:, TIME])
     places, times = ranked(np.concatenate([y[:, START], y[:, TIME]]))
     start, stop = places.reshape(2, -1)

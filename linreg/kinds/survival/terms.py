@@ -22,6 +22,7 @@ from linreg.labels import level_label
 from linreg.sources.columns import Coded, Matrix
 
 TIME, STATUS, START, STRATUM = range(4)  # the columns of a frame's response
+NO_START = -1.0  # before any time, so that an event at 0 has its risk set
 
 # Alphabetical order would make "survived" the event, so a status in words must be one of these.
 NO_EVENT = {"0", "false", "no", "n", "alive", "living", "survived", "censored", "censor"}
@@ -137,7 +138,7 @@ class TimesReader(ResponseReader):
 
     def read(self, frame: Frame, label: str) -> Frame:
         given, y = frame.y, np.zeros((len(frame), 4), order="F")
-        y[:, START] = -np.inf
+        y[:, START] = NO_START
         y[:, : given.shape[1]] = given
         if self.strata is not None:
             y[:, STRATUM] = frame.codes(self.strata)
