@@ -19,6 +19,7 @@ PEERS = {
     "pf": "pyfixest",
     "pls": "polars_ols",
     "glum": "glum",
+    "lifelines": "lifelines",
     "glmm": "glmm",
     "bare": "bare",
     "discriminant_analysis": "sklearn.discriminant_analysis",

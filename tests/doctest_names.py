@@ -5,7 +5,7 @@ import pytest
 
 import linreg
 
-DATA_SETS = ["Auto", "Boston", "Carseats", "Credit", "Default", "Hitters", "Wage"]
+DATA_SETS = ["Auto", "Boston", "BrainCancer", "Carseats", "Credit", "Default", "Hitters", "Wage"]
 
 
 @pytest.fixture(autouse=True, scope="session")

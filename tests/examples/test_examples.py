@@ -28,6 +28,8 @@ SHOWN = {
         *("lambda 326.0828", "lambda 9.286955", "test error 142811.8", "test error 151995.3"),
         *("test error 139856.6", "test error 143673.6"),
     ],
+    "islr/chapter11": ["Chisq= 28.3 on 2", "Likelihood ratio test=102.8 on 5 df"],
+    "islp/chapter11": ["Chisq= 20.3 on 2", "Chisq= 49.9 on 2"],
     "islr/chapter13": ["By permutation: 0.0416"],
     "islp/chapter13": ["The first p-value: 0.9307442", "By permutation: 0.0398"],
     "large_data": ["(Intercept)"],

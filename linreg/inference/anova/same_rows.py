@@ -54,6 +54,15 @@ def _require_same(first: ModelData, second: ModelData, pair: str) -> bool:
             other_weights = first.reduce_beside(in_order_of(first, second), _differences)[2]
         return not other_weights
     names = [str(data.spec.formula.response) for data in (first, second)]
+    if (
+        names[0] == names[1]
+        and len({getattr(data.spec.response_reader, "strata", None) for data in (first, second)})
+        > 1
+    ):
+        raise LinregError(
+            f"{pair} have different strata, so their likelihoods do not compare. To judge whether "
+            "a factor needs strata(), fit it as a term and use cox_zph()."
+        )
     if names[0] == names[1] and _are_shuffled(first, second):
         raise LinregError(
             f"{pair} have their rows in different orders. Fit them to the same frame."

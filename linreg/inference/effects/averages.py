@@ -175,6 +175,8 @@ def outcome(fit: Fitted) -> str:
     assert response is not None
     if fit.class_link is not None:
         return f"P({fit.class_link.label})"
+    if fit.ratio_name:  # a Cox model predicts that ratio, and not its response
+        return fit.ratio_name if fit.family.link.name == "log" else f"log({fit.ratio_name})"
     if not fit.family.is_binomial:
         return response.label
     levels = getattr(response, "levels", (False, True))

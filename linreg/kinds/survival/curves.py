@@ -115,7 +115,7 @@ class SurvivalCurves(Exportable):
 
         >>> survfit("Surv(time, status) ~ 1", BrainCancer).median()
           n events median lower upper
-         88     35   47.8 35.93    NA
+         88     35   47.8 33.41    NA
         """
         rows = [
             [curve.n, curve.n_event.sum()]

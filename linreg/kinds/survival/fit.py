@@ -28,7 +28,14 @@ from linreg.inference.wald import wald
 from linreg.kinds.survival.concordance import concordance
 from linreg.kinds.survival.partial import Hazards, PartialLikelihood
 from linreg.kinds.survival.risk_sets import RiskSets
-from linreg.kinds.survival.terms import NO_START, START, grouping, read_times, require_events, with_reader
+from linreg.kinds.survival.terms import (
+    NO_START,
+    START,
+    grouping,
+    read_times,
+    require_events,
+    with_reader,
+)
 from linreg.solve.least_squares import least_squares, null_space
 from linreg.storage.values import ANY_SIZE, array, choice, count, number
 from linreg.threads import one_thread
@@ -232,7 +239,11 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
     return CoxFit(
         data=data,
         estimates=Estimates(
-            coefficients=found.coefficients, root=found.root, df=np.inf, family=LOG_HAZARD, null_space=null
+            coefficients=found.coefficients,
+            root=found.root,
+            df=np.inf,
+            family=LOG_HAZARD,
+            null_space=null,
         ),
         bread_root=found.root,
         ties=ties,
@@ -276,21 +287,21 @@ def _means(matrix: ModelMatrix, weights: Floats) -> Floats:
 
 
 def _notes(found: Maximum, names: pd.Index, lengths: Floats) -> Iterator[str]:
-    # An infinite coefficient has lost nearly all the information that it had at zero.
-    is_lost = norms(found.root, axis=1) * lengths > 1e3
-    if found.diverging is not None or (
-        (found.is_singular or not found.converged) and is_lost.any()
-    ):
-        if found.diverging is not None:
-            moves = np.abs(found.diverging) * lengths
-            is_lost = moves > 1e-3 * moves.max()
+    def largest(values: Floats) -> str:
+        sizes = np.abs(values) * lengths
+        return listed(names[sizes > 1e-2 * sizes.max()])
+
+    if found.diverging is not None:
         yield (
-            f"The coefficient of {listed(names[is_lost])} is infinite, as when a group has no "
+            f"The coefficient of {largest(found.diverging)} is infinite, as when a group has no "
             "events, so its estimate, standard error and Wald test mean nothing. Likelihood ratio "
             "tests still hold. Merge such a level with another, or drop the term."
         )
-    elif not found.converged:
-        yield "The fit did not converge. Look for extreme values in the predictors."
+    elif found.is_singular or not found.converged:
+        yield (
+            f"The fit did not converge: the coefficient of {largest(found.coefficients)} is "
+            "infinite, or its column has extreme values. Correct those, or drop the term."
+        )
 
 
 def _held_out(y: Floats) -> Floats:

@@ -67,7 +67,7 @@ class LogRankTest(TableInParts):
     p_value: float
 
     def _parts(self) -> Iterable[Part]:
-        chisq, p = format_number(rounded(self.statistic, 1)), format_p_value(self.p_value, 1)
+        chisq, p = format_number(rounded(self.statistic, 1), 3), format_p_value(self.p_value, 1)
         test = f" Chisq= {chisq}  on {self.df} degrees of freedom, p= {p}"
         return [self.heading, "", Table.of(pd.DataFrame(self), digits=3), "", test, "", self.footer]
 

@@ -191,7 +191,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
 
         >>> fit = coxph("Surv(time, status) ~ sex", BrainCancer)
         >>> fit.survfit({"sex": ["Female", "Male"]}).summary(times=24)["survival"].round(2).tolist()
-        [0.74, 0.64]
+        [0.74, 0.63]
         """
         from linreg.kinds.survival.predicted import predicted_curves
 
@@ -274,7 +274,7 @@ def survfit(
     The band is symmetric on the scale `conf_type`: "log", "log-log" or "plain".
 
     >>> survfit("Surv(time, status) ~ sex", BrainCancer).median()["median"].tolist()
-    [51.02, 46.16]
+    [51.02, 31.25]
     """
     from linreg.kinds.survival.groups import curves_by_group
 

@@ -163,4 +163,4 @@ def _remarks(fit: CoxFit) -> list[str]:
 
 
 def _to(value: float, decimals: int) -> str:
-    return format_number(rounded(value, decimals))
+    return format_number(rounded(value, decimals), 4)

@@ -48,7 +48,7 @@ def effects(request: PlotRequest) -> list[Panel]:
             *_remark("averaged over {}", [other.name for other in others if len(other) > 1]),
             *_remark("at mean {}", [other.name.strip("()") for other in others if len(other) == 1]),
         ]
-        quantity = outcome(fit) if fit.family.is_binomial else found.quantity
+        quantity = outcome(fit) if fit.family.is_binomial or fit.ratio_name else found.quantity
         values = np.array([found.estimate, found.lower, found.upper])
         title = " \N{MULTIPLICATION SIGN} ".join(names)
         if fit.class_link is not None:  # a line for each class

@@ -42,13 +42,20 @@ def closed():
 @seeded
 def test_splitting_each_row_in_time_changes_nothing(seed):
     rows = follow_up(seed)
-    halves = [rows.assign(start=0, time=rows.time / 2, status=False), rows.assign(start=rows.time / 2)]
-    whole, split = coxph(FORMULA, rows), coxph("Surv(start, time, status) ~ x + z", pd.concat(halves))
+    halves = [
+        rows.assign(start=0, time=rows.time / 2, status=False),
+        rows.assign(start=rows.time / 2),
+    ]
+    whole, split = (
+        coxph(FORMULA, rows),
+        coxph("Surv(start, time, status) ~ x + z", pd.concat(halves)),
+    )
     assert_allclose(split.confint(), whole.confint(), atol=1e-7)
     assert split.concordance == pytest.approx(whole.concordance)
     assert_allclose(split.cox_zph(), whole.cox_zph(), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:time has .* in several rows")  # copies of a long time
 @seeded
 def test_under_breslow_a_weight_is_a_count_of_rows(seed):
     rows = follow_up(seed)
@@ -56,7 +63,9 @@ def test_under_breslow_a_weight_is_a_count_of_rows(seed):
     weighted = coxph(FORMULA, rows, weights="count", ties="breslow")
     repeated = coxph(FORMULA, copies, ties="breslow")
     assert_allclose(weighted.confint(), repeated.confint(), atol=1e-6)
-    assert_allclose(weighted.survfit(rows[:1]).summary(), repeated.survfit(rows[:1]).summary(), 1e-5)
+    assert_allclose(
+        weighted.survfit(rows[:1]).summary(), repeated.survfit(rows[:1]).summary(), 1e-5
+    )
     curves = survfit("Surv(time, status) ~ g", rows, weights="count").summary().iloc[:, 1:]
     assert_allclose(curves, survfit("Surv(time, status) ~ g", copies).summary().iloc[:, 1:])
 
@@ -72,9 +81,13 @@ def test_only_the_order_of_times_and_the_differences_in_a_stratum_matter(seed):
 def test_the_concordance_is_that_of_all_the_pairs(seed):
     rows = follow_up(seed)
     y = rows[["time", "status", "start", "g"]].to_numpy(float)
-    (time, status, start, g), eta, w = y.T[:, :, None], rows.x.round().to_numpy(), rows.z.abs().values
-    outlives = (time.T > time) | ((time.T == time) & (status.T == 0))
-    pairs = status * (g == g.T) * (start.T < time) * outlives * np.outer(w, w)
+    (time, status, start, g), eta, w = (
+        y.T[:, :, None],
+        rows.x.round().to_numpy(),
+        rows.z.abs().values,
+    )
+    outlives = (time < time.T) | ((time == time.T) & (status.T == 0))
+    pairs = status * (g == g.T) * (time > start.T) * outlives * np.outer(w, w)
     expected = np.average(np.sign(eta[:, None] - eta) + 1, weights=pairs) / 2
     assert concordance(RiskSets.of(y), eta, w)[0] == pytest.approx(expected)
 
@@ -93,7 +106,9 @@ def test_times_that_differ_by_rounding_are_tied_and_no_others(d):
     assert_allclose(coxph(FORMULA, d.assign(time=pd.to_timedelta(d.time, "D"))).coef(), expected)
 
 
-@pytest.mark.parametrize("values", [(1, 2), (False, True), (0, 2), ("survived", "died"), ("1", "2")])
+@pytest.mark.parametrize(
+    "values", [(1, 2), (False, True), (0, 2), ("survived", "died"), ("1", "2")]
+)
 def test_the_printouts_say_which_status_is_the_event(d, values):
     rows = d.assign(status=np.take(values, d.status))
     assert_allclose(coxph(FORMULA, rows).coef(), coxph(FORMULA, d).coef())
