@@ -23,6 +23,7 @@ from scipy.sparse.csgraph import connected_components
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
 
+BLOCK_ROWS = 2**15
 MAX_FACTORED = 500  # levels of the other factors
 MAX_FACTORED_FOR_RANK = 3000  # with three factors or more, nothing else counts the effects exactly
 MAX_STEPS = 20_000
@@ -58,7 +59,7 @@ class Absorber:
         own, squares = np.empty((len(columns), len(totals))), np.empty(len(columns))
         for j, column in enumerate(columns):
             own[j] = self.inverse * np.bincount(self.units, _times(weights, column), len(totals))
-            column -= own[j].take(self.units)
+            _add(column, [(-own[j], self.units)])
             squares[j] = column @ _times(weights, column)
         means = own @ totals / totals.sum()
         spreads = np.sqrt(squares + np.square(own - means[:, None]) @ totals)
@@ -71,10 +72,7 @@ class Absorber:
             rows, units, others, _ = self._movers
             backs = self._unit_means(rest)
             for column, effects, back in zip(columns, rest, backs, strict=True):
-                change = back.take(units)
-                for codes in others:
-                    change -= effects.take(codes)
-                column[rows] += change
+                column[rows] = _add(column[rows], [(back, units), *((-effects, c) for c in others)])
             own -= backs
         return Absorbed(self._by_factor(own, rest), means, spreads, np.sqrt(squares))
 
@@ -158,12 +156,11 @@ class Absorber:
 
     def _unit_means(self, rest: Floats) -> Floats:
         """Of the other factors' effects. A unit that stays has just those of its levels."""
-        means = np.zeros((len(rest), len(self.inverse)))
-        if self.others:
-            means += (self._crossed @ rest.T).T * self.inverse
-        if self.others and len(staying := self._staying):
-            for k, start in zip(self.others, self.starts, strict=False):
-                means[:, staying] += rest[:, self._met[k][staying] + start]
+        if not self.others:
+            return np.zeros((len(rest), len(self.inverse)))
+        means, staying = np.multiply(rest @ self._crossed.T, self.inverse, order="C"), self._staying
+        for k, start in zip(self.others, self.starts, strict=False):
+            means[:, staying] += rest[:, self._met[k][staying] + start]
         return means
 
     @cached_property
@@ -187,7 +184,7 @@ class Absorber:
         return sparse.csr_array(_added([sparse.diags_array(1.0 * totals), *pairs]))
 
     def _schur(self) -> Any:
-        return self._gram - self._crossed.T @ (sparse.diags_array(self.inverse) @ self._crossed)
+        return self._gram - self._crossed.T @ (self._crossed * self.inverse[:, None])
 
     @cached_property
     def _product(self) -> Callable[[Floats], Floats]:
@@ -201,11 +198,12 @@ class Absorber:
     @cached_property
     def _components(self) -> dict[int, Integers]:
         """For each other factor, the group of each level: those that units connect share one."""
-        rows, units, _, weights = self._movers
         found = {}
-        for k in self.others:
-            shape = (self.sizes[k],) * 2
-            links = _table(self._met[k].take(units), self.factors[k][rows], weights, shape)
+        for k, start in zip(self.others, self.starts, strict=False):
+            cells = np.arange(len(self.inverse) + 1)
+            shape = len(self.inverse), self.sizes[k]
+            met = sparse.csr_array((np.ones(shape[0]), self._met[k], cells), shape)
+            links = (met.T @ self._crossed)[:, start : start + self.sizes[k]]
             found[k] = connected_components(sparse.csr_array(links > 0), directed=False)[1]
         return found
 
@@ -257,11 +255,22 @@ def _conjugate_gradients(
     )
 
 
+def _add(column: Floats, effects: list[tuple[Floats, Integers]]) -> Floats:
+    """Each row's effects, in place, by blocks that stay in the cache."""
+    for first in range(0, len(column), BLOCK_ROWS):
+        rows = slice(first, first + BLOCK_ROWS)
+        for by_level, codes in effects:
+            column[rows] += by_level.take(codes[rows], mode="clip")
+    return column
+
+
 def _table(rows: Integers, columns: Integers, weights: Floats | None, shape: Any) -> Any:
     """The weight in each cell of two factors. It is sparse if most cells must be empty."""
-    if (size := shape[0] * shape[1]) <= 4 * len(rows):
-        return np.bincount(rows * shape[1] + columns, weights, size).reshape(shape).astype(float)
     values = np.ones(len(rows)) if weights is None else weights
+    if (size := shape[0] * shape[1]) <= 4 * len(rows):
+        cells = rows * shape[1]
+        cells += columns
+        return np.bincount(cells, values, size).reshape(shape)
     return sparse.csr_array((values, (rows, columns)), shape)
 
 

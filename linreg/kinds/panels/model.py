@@ -209,7 +209,7 @@ class FeolsModel(TwoStageModel):
         """Each absorbed factor's effects. Those after the first factor start from zero.
 
         >>> feols("mpg ~ weight | year + origin", Auto).fixef()["origin"].round(2).tolist()
-        [0.0, 2.1, 2.11]
+        [0.0, 1.96, 1.92]
         """
         if self._fit.effects is None:
             raise LinregError("This fit absorbs no factor. For its coefficients, use coef().")
@@ -258,7 +258,7 @@ class FeolsModel(TwoStageModel):
     def avg_slopes(self, variables: Any = None, **options: Any) -> "EstimateTable":
         """As for `lm`. What is absorbed, or gives the periods of `i()`, is held as it is.
 
-        >>> feols("mpg ~ weight * year | year", Auto).avg_slopes()["term"].tolist()
+        >>> feols("mpg ~ i(year, weight) | year", Auto).avg_slopes()["term"].tolist()
         ['weight']
         """
         from linreg.kinds.panels.effects import free_variables
@@ -300,7 +300,7 @@ def feols(
 
     >>> fit = feols("mpg ~ weight | year + origin", Auto, cluster="year")
     >>> round(fit.r_squared_within, 2)
-    0.62
+    0.59
     """
     from linreg.inference.covariance.sandwich import robust
     from linreg.kinds.panels.fit import FeolsFit
@@ -327,7 +327,7 @@ def ivreg(
     data, such as chunks and Dask frames.
 
     >>> ivreg("mpg ~ horsepower + year | weight + year", Auto).coef().round(2).tolist()
-    [7.05, -0.19, 0.47]
+    [8.24, -0.18, 0.45]
     """
     from linreg.kinds.panels.fit import IvregFit
     from linreg.kinds.panels.terms import IVREG

@@ -107,8 +107,8 @@ def indicators(
     if is_categorical(var):
         codes, seconds, kept = _levels(learn, var, ref2, "ref2")
         by_level = np.where(codes[:, None] < 0, np.nan, codes[:, None] == kept)
-        values = (values[:, :, None] * by_level[:, None]).reshape(len(values), -1)
         suffixes = tuple(map("::".join, product(suffixes, seconds)))
+        values = (values[:, :, None] * by_level[:, None]).reshape(len(values), len(suffixes))
     elif ref2 is not None:
         raise LinregError("ref2 is a level of the second variable, which must then be a factor.")
     elif var is not None:

@@ -13,6 +13,7 @@ from scipy.linalg import solve_triangular
 from linreg.arrays import Floats, Integers, norms
 from linreg.errors import LinregError, listed
 from linreg.fitting.estimates import NullSpace
+from linreg.inference.covariance.scores import BLOCK_ROWS
 from linreg.kinds.panels.columns import JointColumns
 from linreg.solve.least_squares import Solution, least_squares, null_space
 from linreg.solve.triangle import triangular
@@ -29,9 +30,11 @@ class Equation:
     residual_norm: float
 
     def scores(self, rows: Floats, weights: Floats | None) -> Floats:
-        residuals = self.residual @ rows
-        scores = self.instruments.T @ rows
-        scores *= residuals if weights is None else weights * residuals
+        scores = np.empty((len(self.coefficients), rows.shape[1]))
+        for first in range(0, rows.shape[1], BLOCK_ROWS):
+            block = rows[:, (part := slice(first, first + BLOCK_ROWS))]
+            residuals = (self.residual @ block) * (1.0 if weights is None else weights[part])
+            np.multiply(self.instruments.T @ block, residuals, out=scores[:, part])
         return scores.T
 
 

@@ -1,0 +1,203 @@
+"""Absorbing is fitting a column for each level, so lm is the oracle. And what is refused."""
+
+import pickle
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from linreg import LinregError, LinregWarning, anova, compare, feols, ivreg, lm, load, regtable
+from linreg.kinds.panels import absorbing
+from tests.storage.frozen import assert_file_opens
+
+
+def panel(seed=0, n_rows=200, n_units=25, n_firms=8, moving=0.3):
+    random = np.random.default_rng(seed)
+    rows = pd.DataFrame(random.normal(size=(n_rows, 4)), columns=["y", "x", "w", "z"])
+    unit, firm = random.integers(n_units, size=n_rows), random.integers(n_firms, size=n_rows)
+    firm = np.where(random.random(n_rows) < moving, firm, unit % n_firms)
+    rows = rows.assign(id=3 * unit, firm=firm, year=random.integers(4, size=n_rows))
+    rows = rows.assign(wt=random.uniform(0.2, 3, n_rows), g=random.choice(["a", "b"], n_rows))
+    return rows.assign(x=rows.x + 2 * rows.z + unit / 10, y=rows.y + rows.z + np.sin(unit))
+
+
+ROWS = panel()
+LONELY = pd.concat([ROWS[:1].assign(id=1000), ROWS], ignore_index=True)
+
+
+def iterating():
+    return patch.multiple(absorbing, MAX_FACTORED=0, MAX_FACTORED_FOR_RANK=0)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 999),
+    moving=st.sampled_from([0, 0.03, 0.3, 1]),
+    factors=st.lists(st.sampled_from(["id", "firm", "year"]), min_size=1, unique=True),
+    weights=st.sampled_from([None, "wt", "wt * (w < 1)"]),
+    iterates=st.booleans(),
+)
+def test_it_is_lm_with_dummies(seed, moving, factors, weights, iterates):
+    rows = panel(seed, moving=moving)
+    with iterating() if iterates else patch.object(absorbing, "MAX_STEPS", 0):
+        fit = feols(f"y ~ x + g | {' + '.join(factors)}", rows, weights=weights)
+    dummies = " + ".join(f"factor({name})" for name in factors)
+    expected = lm(f"y ~ x + g + {dummies}", rows, weights=weights)
+    assert fit.df_residual == expected.df_residual
+    assert_allclose(fit.confint(), expected.confint(["x", "gb"]), atol=1e-8)
+    fitted = fit.fitted().dropna()
+    assert len(fitted) >= fit.nobs
+    assert_allclose(fitted, expected.fitted()[fitted.index], atol=1e-7)
+
+
+@pytest.mark.parametrize("effects", ["id + firm", "year + firm + id"])
+@pytest.mark.parametrize("iterates", [False, True])
+def test_levels_that_no_rows_connect_have_no_prediction(effects, iterates):
+    rows = panel(moving=0)
+    with iterating() if iterates else patch.object(absorbing, "MAX_STEPS", 0):
+        fit = feols(f"y ~ x | {effects}", rows)
+    assert "can be told apart" in str(fit)
+    with pytest.warns(LinregWarning, match="1 prediction"):
+        found = fit.predict({"x": [0, 0], "id": [0, 0], "firm": [0, 1], "year": [0, 0]})
+    assert found.isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("iterates", [False, True])
+@pytest.mark.parametrize("column", ["1e6 + sin(id)", "sqrt(id) + year^2", "0 * x"])
+def test_an_absorbed_predictor_is_aliased_and_named(column, iterates):
+    with (
+        iterating() if iterates else patch.object(absorbing, "MAX_STEPS", 0),
+        pytest.warns(LinregWarning, match=r"Absorbed by the effects.*: I\("),
+    ):
+        fit = feols(f"y ~ I({column}) + x | id + year", ROWS, cluster="id")
+    expected = feols("y ~ x | id + year", ROWS, cluster="id")
+    assert_allclose(fit.confint(), np.r_[[[np.nan] * 2], expected.confint()])
+    assert_allclose(fit.predict(ROWS), expected.fitted(), atol=1e-8)
+
+
+def test_singletons_are_dropped_again_and_again():
+    chain = ROWS[:3].assign(id=[1000, 1001, 1001], firm=[50, 50, 0])
+    fit = feols("y ~ x | id + firm", pd.concat([chain, ROWS], ignore_index=True), cluster="id")
+    assert "after dropping 3 singleton(s)" in str(fit.summary())
+    assert fit.dropped().index.tolist() == [0, 1, 2]
+    assert_allclose(fit.vcov(), feols("y ~ x | id + firm", ROWS, cluster="id").vcov())
+
+
+@pytest.mark.parametrize(
+    "labels", [ROWS.id * 1.0, ROWS.id / 7, ROWS.id * 10**9, "u" + ROWS.id.map(str)]
+)
+def test_any_labels_and_any_frame(labels):
+    rows = pl.DataFrame(ROWS.assign(**{"unit id": labels}).to_dict("list"))
+    fit = feols("y ~ x + offset(w) | `unit id`", rows, cluster="unit id", subset="z < 1")
+    expected = feols("I(y - w) ~ x | id", ROWS[ROWS.z < 1], cluster="id")
+    assert_allclose(fit.confint(), expected.confint())
+
+
+def test_the_verbs_agree_with_lm():
+    fit, full = feols("y ~ x * g | id", ROWS), lm("y ~ x * g + factor(id)", ROWS)
+    for verb in (
+        lambda m: m.emmeans("g", weights="proportional")[["estimate", "SE"]],
+        lambda m: m.avg_slopes(["x", "g"])[["estimate", "SE"]],
+        lambda m: m.avg_predictions("g", by="year")["estimate"],
+        lambda m: m.Anova().loc[["x", "g", "x:g"], "Pr(>F)"],
+        lambda m: [m.aic, m.bic, m.r_squared, m.adj_r_squared, m.sigma],
+        lambda m: m.predict(ROWS[:9].assign(x=5)),
+    ):
+        assert_allclose(verb(fit), verb(full))
+    for small in "y ~ x | id", "y ~ x * g":
+        as_lm = lm(small.replace("| id", "+ factor(id)"), ROWS)
+        assert_allclose(anova(feols(small, ROWS), fit)["F"], anova(as_lm, full)["F"])
+    rows = panel(n_units=8)
+    errors = compare(feols("y ~ x | id", rows), lm("y ~ x + factor(id)", rows))["CV error"]
+    assert_allclose(*errors)
+    resampled = (m.robust(cluster="id").boot(10) for m in (fit, fit.update(data=ROWS)))
+    assert_allclose(*resampled)
+
+
+def test_the_three_ways_to_write_instruments_agree():
+    fits = [ivreg("y ~ x + w | z + w", ROWS), ivreg("y ~ w | x | z", ROWS)]
+    fits += [feols("y ~ w | x ~ z", ROWS), feols("y ~ 1 | x ~ g + z", ROWS).update("~ w | . ~ z")]
+    for fit in fits[1:]:
+        assert_allclose(fit.vcov(), fits[0].vcov())
+        assert_allclose(fit.diagnostics(), fits[0].diagnostics())
+    within = feols("y ~ w | id | x ~ z", ROWS).diagnostics()
+    assert_allclose(within, ivreg("y ~ w + factor(id) | x | z", ROWS).diagnostics())
+
+
+def test_weak_instruments_are_warned_of():
+    with pytest.warns(LinregWarning, match="weak"):
+        assert ivreg("y ~ x | w", ROWS).diagnose().problems == ["weak instruments"]
+    rows = ROWS.assign(twin=ROWS.x + panel(1).y)
+    with pytest.warns(LinregWarning, match="all at once"):  # each alone is strong
+        ivreg("y ~ x + twin | z + w", rows)
+
+
+def test_regtable_shows_the_effects():
+    table = regtable(lm("y ~ x", ROWS), feols("y ~ 1 | id + year^g | x ~ z", ROWS))
+    lines = [line.split() for line in repr(table).splitlines()]
+    assert ["year^g", "effects", "No", "Yes"] in lines
+    assert any(line[:2] == ["Within", "R²"] for line in lines)
+    assert table.coefficients.loc["x"].notna().all()
+
+
+def test_a_file_and_a_pickle_keep_it(tmp_path):
+    fit = feols("y ~ i(g) | id + year | x ~ z", LONELY, cluster="id")
+    fit.save(path := tmp_path / "fit.linreg")
+    for each in load(path), load(path, data=LONELY), pickle.loads(pickle.dumps(fit)):
+        assert str(each.summary()) == str(fit.summary())
+        assert_allclose(each.predict(ROWS), fit.predict(ROWS))
+    assert_allclose(load(path, data=LONELY).robust().vcov(), fit.robust().vcov())
+    assert str(load(path).update(data=LONELY)).count("1 singleton") == 1
+
+
+@pytest.mark.filterwarnings("ignore:The instruments are weak")
+def test_saved_files_open():
+    assert_file_opens("feols", lambda rows: feols("y ~ x | site", rows, cluster="site"))
+    assert_file_opens("ivreg", lambda rows: ivreg("y ~ x | I(x^3)", rows).robust())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ivreg("y ~ x + w | z", ROWS), "2 endogenous .* only 1 instrument"),
+        (lambda: feols("y ~ 1 | id | x + w ~ z", ROWS), "2 endogenous .* only 1 instrument"),
+        (lambda: feols("y ~ w | id | x ~ sin(id)", ROWS), r"instrument sin\(id\) is absorbed"),
+        (
+            lambda: ivreg("y ~ x + w | I(2 * w) + z + w", ROWS),
+            r"I\(2 \* w\) is constant, or a comb",
+        ),
+        (lambda: feols("y ~ x | x ~ z", ROWS), "x is endogenous, so it cannot also"),
+        (lambda: feols("y ~ x | id | year", ROWS), "after one bar"),
+        (lambda: ivreg("y ~ w | id | x ~ z", ROWS), "use feols"),
+        (lambda: feols("y ~ x | id", ROWS, cluster=ROWS.firm.where(ROWS.z < 1)), "is missing in"),
+        (lambda: feols("y ~ x | g", ROWS.replace("a", " "), cluster="g"), "blank"),
+        (lambda: feols("y ~ x | id", ROWS).predict(LONELY), "id has a level .* first in row 0"),
+        (lambda: feols("y ~ x | id", ROWS).predict(se_fit=True), "no standard errors"),
+        (lambda: feols("y ~ x | z", ROWS), "Every row is alone"),
+        (lambda: feols("g ~ x | id", ROWS), "must be numeric"),
+        (lambda: feols("y ~ x | id", lambda: iter([ROWS])), "all the rows at once"),
+        (lambda: feols("y ~ i(year, w, ref = 9)", ROWS), "levels 0, 1, 2, 3"),
+        (lambda: feols("y ~ x | id", ROWS).plot("event"), "needs a term such as"),
+        (lambda: feols("y ~ x | id", ROWS).wald("lead"), "No coefficient matches"),
+        (lambda: anova(feols("y ~ x | id", ROWS), feols("y ~ x | firm", ROWS)), "special case"),
+        (lambda: ivreg("y ~ x | z", ROWS).aic, "no likelihood"),
+        (lambda: lm("y ~ x | id", ROWS), r"feols\(\) and ivreg\(\)"),
+        (lambda: lm("y ~ factor(z)", panel(n_rows=10_001)), r"feols\(\)"),
+        (lambda: lm("y ~ lag(x)", ROWS), r"groupby.*shift\(1\)"),
+        (lambda: feols("y ~ diff(x) | id", ROWS), r"groupby.*diff\(\)"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(LinregError, match=message):
+        call()
+
+
+def test_iterations_that_do_not_converge():
+    with iterating(), patch.object(absorbing, "MAX_STEPS", 2):  # noqa: SIM117
+        with pytest.raises(LinregError, match="did not converge"):
+            feols("y ~ x | id + firm", ROWS)
