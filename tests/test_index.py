@@ -76,6 +76,12 @@ def examples():
         "cox_zph": ([], cox.cox_zph()),
         "survfit": ([], cox.survfit(), linreg.survfit("Surv(Sales) ~ US", Carseats)),
         "survdiff": ([], linreg.survdiff("Surv(Sales) ~ US", Carseats)),
+        "feols and ivreg": (["Every fit"], linreg.ivreg("Sales ~ Price | CompPrice", Carseats)),
+        "feols, also": (
+            ["Every fit", "feols and ivreg"],
+            panel := linreg.feols("Sales ~ Price | store", Carseats),
+        ),
+        "feols's and ivreg's summary": ([], panel.summary()),
         "knnreg": ([], linreg.knnreg(formula, Carseats)),
         "smooth_spline": ([], linreg.smooth_spline("Sales ~ Price", Carseats)),
         "loess": ([], linreg.loess("Sales ~ Price", Carseats)),

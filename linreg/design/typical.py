@@ -28,7 +28,7 @@ from linreg.sources.converting import from_vector
 from linreg.sources.source import Chunk, merged
 from linreg.sources.times import Times
 
-_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "C")
+_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "C", "i")
 
 OFFSET_MEAN = "(mean offset)"  # among the summaries, that of the offset= argument
 
@@ -134,6 +134,8 @@ class Describer:
         is_factor = not seen.moments or (bool(values) and only_in_factors)
         low, high = map(seen.in_own_type, rounded_inward(*figures.T[1:]))
         counts = tuple(seen.counts[value] for value in values)
+        if self._inside_factor.get(name) == "i":  # its columns are numbers, but only at the levels
+            return Typical(values=values, counts=counts, is_factor=True)
         return Typical(mean, least, most, values, counts, is_factor, (low, high))
 
     @cached_property
@@ -149,12 +151,12 @@ class Describer:
         return [variable for variable in self._variables_of[name] if isinstance(variable, Factor)]
 
     @cached_property
-    def _inside_factor(self) -> set[str]:
-        """The columns that factor() is called on, however deep in a term."""
+    def _inside_factor(self) -> dict[str, str]:
+        """The columns that factor() or the like is called on, however deep in a term, and which."""
         roots = self.spec.scope.expanded(self.spec.expressions)
         calls = (node for root in roots for node in walk(root) if isinstance(node, Call))
-        arguments = (call.children[0] for call in calls if call.function in _FACTOR_MAKERS)
-        return {argument.key for argument in arguments if isinstance(argument, Name)}
+        makers = (call for call in calls if call.function in _FACTOR_MAKERS)
+        return {x.key: call.function for call in makers if isinstance(x := call.children[0], Name)}
 
     def _max_values(self, name: str) -> float:
         """A number keeps its values if the model may have a level for each of them."""

@@ -11,7 +11,7 @@ from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
-from linreg.kinds.panels.terms import effect_name, indicated
+from linreg.kinds.panels.terms import effect_name
 from linreg.labels import level_label
 from linreg.report.table import Vector
 
@@ -84,9 +84,8 @@ def free_variables(spec: Specification, given: Any, every: bool) -> Any:
     formula, columns_of = spec.formula, spec.scope.columns_of
     absorbed = {*columns_of(tuple(formula.variables[k] for k in formula.grouping_variables))}
     if given is None and every:
-        periods = columns_of(tuple(node for k in formula.predictors for node in indicated(k)[:1]))
         names = columns_of(tuple(formula.predictors.values()))
-        return [name for name in names if name not in {*absorbed, *periods}] or None
+        return [name for name in names if name not in absorbed] or None
     if fixed := absorbed.intersection([given] if isinstance(given, str) else given or ()):
         raise LinregError(f"{listed(sorted(fixed))} is absorbed, so it cannot be set. Use by=.")
     return given

@@ -256,7 +256,7 @@ class FeolsModel(TwoStageModel):
         return data.predicted(newdata, back_transformed(fit, predict, how) if how else predict)
 
     def avg_slopes(self, variables: Any = None, **options: Any) -> "EstimateTable":
-        """As for `lm`. What is absorbed, or gives the periods of `i()`, is held as it is.
+        """As for `lm`. A variable that is absorbed is held as it is.
 
         >>> feols("mpg ~ i(year, weight) | year", Auto).avg_slopes()["term"].tolist()
         ['weight']

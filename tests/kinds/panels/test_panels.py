@@ -201,3 +201,13 @@ def test_iterations_that_do_not_converge():
     with iterating(), patch.object(absorbing, "MAX_STEPS", 2):  # noqa: SIM117
         with pytest.raises(LinregError, match="did not converge"):
             feols("y ~ x | id + firm", ROWS)
+
+
+@pytest.mark.parametrize("times", [ROWS.year, pd.to_datetime(ROWS.year, unit="D")])
+def test_the_periods_of_an_event_study_are_levels(times, tmp_path):
+    fit = feols("y ~ i(year, x) + i(year, g, ref2 = 'a') | id", ROWS.assign(year=times))
+    fit.save(path := tmp_path / "fit.linreg")
+    for each in fit, load(path):
+        assert_allclose(each.emtrends("year", var="x")["estimate"], fit.coef()[:4])
+        assert "Counted in" not in str(each)
+    assert len(fit.plot("event").axes) == 2
