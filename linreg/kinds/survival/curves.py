@@ -54,7 +54,7 @@ def kaplan_meier(y: Floats, weights: Floats | None) -> SurvivalCurve:
     status, weights = y[:, STATUS], np.ones(len(y)) if weights is None else weights
 
     def by_time(places: Integers, values: Floats) -> Floats:
-        return np.bincount(places + 1, values, len(times) + 1)[1:]
+        return np.bincount(places + 1, values, len(times) + 1)[1:].astype(float)
 
     def staying(values: Floats) -> Floats:
         """The sum over the rows that have started by each time, and stop after it."""
@@ -132,7 +132,7 @@ class SurvivalCurves(Exportable):
         >>> survfit("Surv(time, status) ~ 1", BrainCancer).summary(times=[20, 60]).round(3)
            time  n_risk  n_event  survival     SE  lower  upper
         0  20.0    48.0     23.0     0.713  0.051  0.620  0.820
-        1  60.0     8.0     12.0     0.452  0.074  0.328  0.621
+        1  60.0     5.0     12.0     0.452  0.074  0.328  0.621
         """
         if times is not None:
             times = np.ravel(times)

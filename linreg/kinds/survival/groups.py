@@ -106,7 +106,7 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
     table = LogRankTest(columns, names)
     statistic = float(np.sum(np.square((observed - expected) @ vectors[:, seen]) / values[seen]))
     missing = missing_note(data.tally.n_missing)
-    vars(table).update(
+    table.__dict__.update(
         heading=f"Call:\n{wrapped(spec.call('survdiff', *[f'rho = {rho:g}'] * bool(rho)))}"
         + (missing and f"\n\nn={len(frame)}, {missing}."),
         footer=event_note(data),

@@ -24,7 +24,7 @@ from linreg.report.table import Table
 if TYPE_CHECKING:
     from linreg.diagnostics.checks.findings import Diagnosis
     from linreg.kinds.survival.curves import SurvivalCurves
-    from linreg.kinds.survival.fit import CoxFit  # noqa: F401 (in a base class)
+    from linreg.kinds.survival.fit import CoxFit
     from linreg.kinds.survival.groups import LogRankTest
     from linreg.kinds.survival.printouts import CoxSummary
     from linreg.kinds.survival.proportional import ProportionalHazards
@@ -38,7 +38,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
     _RECORD = "linreg.kinds.survival.fit:CoxFit"
     _ARGUMENTS = ("ties",)
 
-    avg_predictions = Undefined(  # type: ignore[assignment]
+    avg_predictions = Undefined(
         "A Cox model predicts only relative risks, whose average means nothing. For survival, use "
         "fit.survfit(new); for hazard ratios, fit.emmeans('g', type='response').pairs()."
     )
@@ -74,7 +74,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         return sequential_table(self._fit)
 
     def _own_figures(self) -> dict[str, float]:
-        summary, figures = self.summary(), {}
+        summary, figures = self.summary(), dict[str, float]()
         for name in ("log", "sc", "wald"):
             test = getattr(summary, f"{name}test")
             figures |= {f"statistic.{name}": test.statistic, f"p.value.{name}": test.p_value}
@@ -168,7 +168,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         """
         uncentred = replace(self._fit, centre=np.zeros_like(self._fit.centre))  # as in emmeans
         table = EstimatedModel(uncentred).emmeans(specs, **options)
-        vars(table)["footer"] += "\nOnly their contrasts mean anything: see pairs()."
+        table.footer += "\nOnly their contrasts mean anything: see pairs()."
         return table
 
     def avg_slopes(self, variables: Any = None, **options: Any) -> "EstimateTable":
@@ -179,7 +179,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         [0.408]
         """
         estimates = replace(self._fit.estimates, family=GAUSSIAN)
-        in_logs = EstimatedModel(replace(self._fit, estimates=estimates))
+        in_logs: EstimatedModel[CoxFit] = EstimatedModel(replace(self._fit, estimates=estimates))
         return in_logs.avg_slopes(variables, **options)
 
     def survfit(

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.newton import Derivatives
 from linreg.kinds.survival.risk_sets import RiskSets, sums_by
@@ -54,10 +54,11 @@ class PartialLikelihood:
     @cached_property
     def event_weights(self) -> Floats:
         """Their sum at each time."""
-        return np.bincount(self.sets.event_times, self.weights[self.sets.events], len(self.sets))
+        sets = self.sets
+        return np.bincount(sets.event_times, self.weights[sets.events], len(sets)).astype(float)
 
     @cached_property
-    def steps(self) -> tuple[Floats, Floats, Floats]:
+    def steps(self) -> tuple[Integers, Floats, Floats]:
         """How many denominators each time has; then, for each of those in turn, f and a weight."""
         counts = np.bincount(self.sets.event_times, minlength=len(self.sets))
         counts = counts if self.ties == "efron" else np.ones_like(counts)

@@ -34,6 +34,8 @@ def predicted_curves(fit: CoxFit, newdata: Any, level: float, conf_type: str) ->
     counts: dict[int, SurvivalCurve] = {}
 
     def curve(stratum: int, x: Floats, offset: float) -> SurvivalCurve:
+        if stratum not in members:
+            raise LinregError(f"Every row of {names[stratum]} has zero weight, so it has no curve.")
         if stratum not in counts:
             rows, weights = members[stratum], frame.weights
             counts[stratum] = kaplan_meier(y[rows], None if weights is None else weights[rows])

@@ -132,6 +132,8 @@ def _proportional(fit: CoxFit, name: str) -> Finding:
     # One drifting term among many can hide in the joint test, so it gets Bonferroni's too.
     if (alone := len(terms) * terms["p"].iloc[0]) < min(p, ALPHA):
         p = alone
+    if not df:
+        return Finding("proportional hazards", "not checked", "The events are all at one time.")
     matters = chisq / fit.n_events >= LEAST_CORRELATION**2
     if drifting:
         evidence += f" It is clearest in {drifting[0]} ({p_text(terms['p'].iloc[0])})."
