@@ -53,7 +53,6 @@ SYNTAX = {
     "Error": ("strata of errors", "aov() and manova()"),
     "(|)": ("random effects", "lmer() and glmer()"),
     "|": ("absorbed effects or instruments", "feols() and ivreg()"),
-    "i": ("event studies", "feols() and ivreg()"),
     "Surv": ("models of censored times", "coxph(), survfit() and survdiff()"),
     "strata": ("stratified or conditional likelihoods", "coxph()"),
     **dict.fromkeys(("s", "lo"), ("penalized or local smooths", "gam()")),

@@ -25,8 +25,6 @@ def refusal(formula, frame):
         "y ~ x + strata(g)",
         "y ~ s(x)",
         "y ~ te(x, z)",
-        "y ~ lag(x)",
-        "y ~ x.shift(1)",
     ],
     ids=str,
 )

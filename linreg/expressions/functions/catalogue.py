@@ -129,7 +129,7 @@ _INSTEAD = {
     "zscore": "Write scale(x).",
     "rcs": "A natural cubic spline is ns(x, knots=, Boundary.knots=).",
     "cluster": "Leave it out, and use fit.robust(cluster=).",
-    "i": "For one variable, write factor(x).",
+    "i": "It belongs in feols(). For one variable, write factor(x).",
     **dict.fromkeys(("as.category", "Categorical"), "Write factor(x)."),
     **dict.fromkeys(("expit", "invlogit", "inv.logit", "ilogit"), "Write plogis(x)."),
     **dict.fromkeys(("logistic", "sigmoid"), "Write plogis(x)."),

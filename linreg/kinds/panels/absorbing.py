@@ -47,7 +47,9 @@ class Absorber:
         self, factors: Sequence[Integers], sizes: Sequence[int], weights: Floats | None
     ) -> None:
         self.factors, self.sizes, self.weights = factors, sizes, weights
-        self.totals = [np.bincount(f, weights, n) for f, n in zip(factors, sizes, strict=True)]
+        self.totals = [
+            1.0 * np.bincount(f, weights, n) for f, n in zip(factors, sizes, strict=True)
+        ]
         self.largest = int(np.argmax(sizes))
         self.units, self.inverse = factors[self.largest], _reciprocal(self.totals[self.largest])
         self.others = [k for k in range(len(factors)) if k != self.largest]
@@ -65,7 +67,7 @@ class Absorber:
         spreads = np.sqrt(squares + np.square(own - means[:, None]) @ totals)
         if not np.isfinite(spreads).all():
             raise LinregError("Values this large overflow. Divide them by a constant.")
-        rest = np.empty((len(columns), 0))
+        rest: Floats = np.empty((len(columns), 0))
         if self.others:
             lengths = np.hypot(spreads, means * np.sqrt(totals.sum()))
             rest = self._solved(self._sums(columns), CONVERGED * squares**0.5 + ROUNDING * lengths)
@@ -90,13 +92,10 @@ class Absorber:
         for place, k in enumerate(self.others):
             shared = [len(np.unique(self._components[k][self.totals[k] > 0]))]
             for j in self.others[:place]:
-                shared.append(counts[j] + counts[k] - self.of_some([j, k]).rank)
+                factors, sizes = (self.factors[j], self.factors[k]), (self.sizes[j], self.sizes[k])
+                shared.append(counts[j] + counts[k] - Absorber(factors, sizes, self.weights).rank)
             rank -= max(shared)
         return rank
-
-    def of_some(self, places: Sequence[int]) -> "Absorber":
-        factors, sizes = ([each[k] for k in places] for each in (self.factors, self.sizes))
-        return Absorber(factors, sizes, self.weights)
 
     def arbitrary(self) -> list[Floats]:
         """Random effects of about 1 that cancel in each row, and in no row beyond their span."""
@@ -134,7 +133,7 @@ class Absorber:
     def _met(self) -> dict[int, Integers]:
         """For each other factor, one of its levels that each unit has been in."""
         used = slice(None) if self.weights is None else self.weights > 0
-        met = {k: np.zeros(len(self.inverse), np.intp) for k in self.others}
+        met: dict[int, Integers] = {k: np.zeros(len(self.inverse), np.intp) for k in self.others}
         for k, levels in met.items():
             levels[self.units[used]] = self.factors[k][used]
         return met

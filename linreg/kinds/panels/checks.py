@@ -27,6 +27,8 @@ def _standard_errors(fit: TwoStageFit, name: str) -> Finding:
         if (count := fit.sandwich.df + 1) >= FEW_CLUSTERS:
             return Finding(check, "handled", f"They are {fit.sandwich.description}.")
         return Finding(check, "problem", f"With only {count} clusters, they tend to be too small.")
+    if fit.sandwich is not None and fit.effects is None:
+        return Finding(check, "handled", "They allow for unequal variances.")
     groups = {label: g for label, g in fit.design.groups.items() if len(g) >= FEW_CLUSTERS}
     cluster = max(groups, key=lambda label: len(groups[label]), default=None)
     other = robust(fit, "HC1", cluster, None).estimates

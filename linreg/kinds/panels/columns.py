@@ -92,8 +92,10 @@ def joint_triangle(matrix: ModelMatrix) -> Triangle | None:
     return joint.triangle(frame.target, weights=frame.weights)
 
 
-def absorber_of(matrix: ModelMatrix) -> Absorber:
-    groups, frame = matrix.design.groups, matrix.frame
+def absorber_of(matrix: ModelMatrix, places: list[int] | None = None) -> Absorber:
+    """Of the absorbed factors, or some of them."""
+    frame, every = matrix.frame, list(matrix.design.groups.items())
+    groups = dict(every if places is None else map(every.__getitem__, places))
     factors = [frame.codes(label).astype(np.intp, copy=False) for label in groups]
     return Absorber(factors, list(map(len, groups.values())), frame.weights)
 

@@ -40,7 +40,6 @@ class Working:
     """What a robust covariance is made from. A file holds none of it."""
 
     stages: Stages
-    absorber: Absorber | None
     rows: Floats | None  # the joint columns, net of the absorbed effects
 
     def scores(self, equation: Equation, data: ModelData) -> Callable[[ModelMatrix], Floats]:
@@ -106,7 +105,7 @@ class TwoStageFit(ScoredFit):
             effects=_effects(stages, absorber, absorbed) if absorber and absorbed else None,
             endogenous=tuple(columns.design.names[stages.endogenous]),
             instruments=tuple(":".join(dict(term)) for term in columns.excluded),
-            working=Working(stages, absorber, rows),
+            working=Working(stages, rows),
             notes=_notes(stages, df),
         )
 
@@ -182,9 +181,8 @@ class TwoStageFit(ScoredFit):
             return self.rank + self.n_effects
         if len(nested) == len(self.design.groups):
             return self.rank + 1
-        absorber = self.with_rows().absorber
-        assert absorber is not None  # some factor is nested
-        return self.rank + self.n_effects - absorber.of_some(sorted(nested)).rank + 1
+        inside = absorber_of(self.data.in_memory("Clustering"), sorted(nested))
+        return self.rank + self.n_effects - inside.rank + 1
 
     def _nested_in(self, grouping: Grouping) -> list[int]:
         def nested(matrix: ModelMatrix, clusters: Groups) -> list[int]:

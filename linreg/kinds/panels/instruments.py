@@ -77,7 +77,7 @@ def diagnostics_table(fit: TwoStageFit) -> Table:
         footer = "The F tests use the robust covariance."
         footer += " Sargan's assumes independent errors of one variance." * bool(values[-1, 0])
     columns = ["df1", "df2", "statistic", "p-value"]
-    return Table.of(values, names, columns, footer=footer, style="anova", digits=4)
+    return Table.of(values, names, columns, footer=footer, style="anova")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

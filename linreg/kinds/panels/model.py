@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linreg.diagnostics.checks.findings import Diagnosis
+    from linreg.kinds.panels.fit import TwoStageFit  # noqa: F401 (in a base class)
     from linreg.models.estimate_tables import EstimateTable
 
 
@@ -171,6 +172,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
         *,
         by: str | None = None,
         level: float = 0.95,
+        exponentiate: bool = False,
         ax: Any = None,
     ) -> "Figure":
         """A matplotlib Figure. "event" draws each term of `i()` along its periods.
@@ -184,7 +186,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
         from linreg.kinds.panels.pictures import PLOTS  # which imports matplotlib
         from linreg.plots.pictures import picture
 
-        return picture(PLOTS, self._fit, which, terms, by, level, ax)
+        return picture(PLOTS, self._fit, which, terms, by, level, ax, exponentiate)
 
 
 class IvregModel(TwoStageModel):

@@ -49,7 +49,7 @@ class TwoStageSummary(Summary[TwoStageFit]):
         yield from ["Call:", call_text(fit), "", *_model_lines(fit), ""]
         yield from [*self._coefficient_parts(), ""]
         if fit.endogenous:
-            yield from ["Diagnostic tests:", diagnostics_table(fit), ""]
+            yield from ("Diagnostic tests:", diagnostics_table(fit), "")
         df = fit.df_residual
         yield f"Residual standard error: {brief(self.sigma)} on {df} degrees of freedom"
         yield from missingness(fit.data.tally.n_missing - fit.data.tally.missing.get(SINGLETON, 0))

@@ -189,6 +189,7 @@ def test_saved_files_open():
         (lambda: lm("y ~ x | id", ROWS), r"feols\(\) and ivreg\(\)"),
         (lambda: lm("y ~ factor(z)", panel(n_rows=10_001)), r"feols\(\)"),
         (lambda: lm("y ~ lag(x)", ROWS), r"groupby.*shift\(1\)"),
+        (lambda: lm("y ~ x.shift(1)", ROWS), r"groupby.*shift\(1\)"),
         (lambda: feols("y ~ diff(x) | id", ROWS), r"groupby.*diff\(\)"),
     ],
 )
@@ -211,3 +212,9 @@ def test_the_periods_of_an_event_study_are_levels(times, tmp_path):
         assert_allclose(each.emtrends("year", var="x")["estimate"], fit.coef()[:4])
         assert "Counted in" not in str(each)
     assert len(fit.plot("event").axes) == 2
+
+
+def test_a_fit_that_iterated_can_be_pickled():
+    with iterating():
+        fit = feols("y ~ x | id + firm + year", panel(moving=1), cluster="id")
+    assert_allclose(pickle.loads(pickle.dumps(fit)).robust().vcov(), fit.robust().vcov())
