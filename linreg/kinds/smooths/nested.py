@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
 from linreg.errors import LinregError, one_of
 from linreg.fitting.fit import Fit
-from linreg.formula.syntax import Call, Node
+from linreg.formula.syntax import Call
 from linreg.inference.anova.same_rows import require_same_rows
 from linreg.inference.anova.tables import SPELLINGS, f_test, formula_text, table_of_tests
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.kinds.smooths.automatic.criteria import estimates_scale
 from linreg.kinds.smooths.automatic.fit import GamFit
-from linreg.kinds.smooths.automatic.smooths import variable_of
 from linreg.report.table import Table
 
 CURVES = ("s", "lo", "poly", "ns", "bs", "cr", "cc")
@@ -74,13 +73,12 @@ def _require_nested(fits: Sequence[Any]) -> None:
 
 
 def _ingredients(fit: Any) -> set[tuple[str, str]]:
-    """The columns that it uses, and those in which it can bend, as in s(x) or poly(x, 2)."""
+    """The columns that it uses, and those in which it can bend, as by s(x) or factor(x)."""
     predictors, scope = fit.spec.formula.predictors, fit.spec.scope
-    curves = tuple(variable_of(node) for node in predictors.values() if _is_curve(node))
+    curves = tuple(
+        node
+        for label, node in predictors.items()
+        if label in fit.design.factors or (isinstance(node, Call) and node.function in CURVES)
+    )
     used = {("used", name) for name in scope.columns_of(tuple(predictors.values()))}
     return used | {("curved", name) for name in scope.columns_of(curves)}
-
-
-def _is_curve(node: Node) -> TypeGuard[Call]:
-    """A random effect lies inside its factor's fixed effects, so it is not one."""
-    return isinstance(node, Call) and node.function in CURVES and 'bs = "re"' not in node.text

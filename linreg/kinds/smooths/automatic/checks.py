@@ -66,7 +66,7 @@ def _basis_size(fit: GamFit, j: int, rows: WorkingRows, name: str) -> Finding:
         if k > smooth.basis.k:
             ends = smooth.basis.splines.knots[[0, -1]] if is_cyclic else ()
             larger = cubic_splines(spread_knots(np.union1d(distinct, ends), k), is_cyclic)[0](x)
-            tests.append((*_lack_of_fit(fit, rows, larger * (by * rows.roots)[:, None]), k))
+            tests.append((*_lack_of_fit(rows, larger * (by * rows.roots)[:, None]), k))
     if not tests:
         return Finding(check, "ok", f"{used} The data allow no larger k.")
     p, gain, k = min(tests, key=lambda test: (test[0], -test[1]))
@@ -84,20 +84,25 @@ def _basis_size(fit: GamFit, j: int, rows: WorkingRows, name: str) -> Finding:
     )
 
 
-def _lack_of_fit(fit: GamFit, rows: WorkingRows, larger: Floats) -> tuple[float, float]:
+def _lack_of_fit(rows: WorkingRows, larger: Floats) -> tuple[float, float]:
     """The p-value, and the sum of squares that is explained beyond what chance would explain."""
     beyond = larger - rows.span @ (rows.span.T @ larger)
     axes, sizes, _ = np.linalg.svd(beyond, full_matrices=False)
     axes = axes[:, sizes > 1e-6 * np.linalg.norm(larger)]
-    explained, df = np.square(rows.residuals @ axes).sum(), axes.shape[1]
-    left = len(larger) - rows.span.shape[1] - df
     outside = rows.residuals - rows.span @ (rows.residuals @ rows.span)
-    variance = (outside @ outside - explained) / max(left, 1)
-    if not estimates_scale(fit.family):  # overdispersion must not pass for a pattern
-        variance = max(variance, 1.0)
-    if not (df and left > 0 and variance > 0):
+    df, left = axes.shape[1], len(larger) - rows.span.shape[1] - axes.shape[1]
+    scores = outside @ axes
+    errors = outside - axes @ scores
+    if not (df and left > 0 and errors.any()):
         return 1.0, 0.0
-    return float(f_tail(explained / df / variance, df, left)), max(explained - df * variance, 0.0)
+    # Each row has its own variance, lest an uneven spread pass for a pattern. What is explained,
+    # and what chance would explain, are each matched to a chi-squared (Satterthwaite 1946).
+    leverages = np.square(axes).sum(axis=1)
+    variances = errors**2 / (1 - np.square(rows.span).sum(axis=1) - leverages).clip(0.05)
+    explained, chance = scores @ scores, leverages @ variances
+    df = min(df, chance**2 / np.square(axes.T * variances @ axes).sum())
+    left *= min(1.0, 3 * chance**2 / np.square(leverages * variances).sum() / len(errors))
+    return float(f_tail(explained / chance, df, left)), max(explained - chance, 0.0)
 
 
 def _with_k(smooth: Smooth, k: int) -> Call:

@@ -190,6 +190,8 @@ def test_fits_that_bend_in_different_variables_are_not_nested(fit):
     with pytest.raises(LinregError, match="not nested"):
         anova(gam("y ~ s(x) + z", ROWS), gam("y ~ x + s(z)", ROWS))
     assert anova(lm("y ~ poly(x, 2) + log(z + 9)", ROWS), fit).loc[2, "Df"] > 0
+    assert len(anova(gam("y ~ s(w, k = 3)", ROWS), gam("y ~ factor(w) + s(x)", ROWS))) == 2
+    assert len(anova(gam("y ~ lo(z)", ROWS), gam("y ~ lo(x, z)", ROWS))) == 2
 
 
 def test_compare_counts_the_effective_degrees_of_freedom(fit):
@@ -219,3 +221,9 @@ def test_a_factor_can_stand_for_the_intercept_where_a_mean_of_zero_is_out_of_ran
 def test_the_null_deviance_of_counts_has_a_constant_as_in_mgcv():
     fit = gam("count ~ 0 + g + s(x)", ROWS, "poisson")
     assert_allclose(fit.null_deviance, glm("count ~ 1", ROWS, "poisson").deviance)
+
+
+def test_an_uneven_spread_does_not_pass_for_a_small_basis():
+    random, x = np.random.default_rng(0), np.linspace(0, 1, 200)
+    responses = np.sin(5 * x) + np.exp(5 * x - 3) * random.normal(size=(40, len(x)))
+    assert sum(bool(gam("y ~ s(x)", {"x": x, "y": y}).diagnose().problems) for y in responses) <= 1
