@@ -21,10 +21,10 @@ class Latent(NamedTuple):
     quantile: Callable[[Floats], Floats]
 
     def between(self, lower: Floats, upper: Floats) -> Tails:
-        """The probability, from the tail that keeps its digits, and the density at each end."""
+        """The probability, in a form that keeps its digits in both tails, and the densities."""
         below, above, at_lower = self.tails(lower.clip(-REACH, REACH))
         under, over, at_upper = self.tails(upper.clip(-REACH, REACH))
-        return np.where(lower > 0, above - over, under - below), at_lower, at_upper
+        return under * above - below * over, at_lower, at_upper
 
     @np.errstate(all="ignore")
     def in_logs(self, lower: Floats, upper: Floats) -> Tails:
@@ -33,7 +33,7 @@ class Latent(NamedTuple):
         logs = np.log(p)
         at_lower /= p
         at_upper /= p
-        if len(far := np.flatnonzero(p < LEAST_PLAIN)):
+        if (far := p < LEAST_PLAIN).any():
             law, ends = getattr(scipy.stats, self.scipy_name), np.array([lower[far], upper[far]])
             less, more = np.where(ends[0] > 0, law.logsf(ends[::-1]), law.logcdf(ends))
             logs[far] = more + np.log(-np.expm1(less - more))

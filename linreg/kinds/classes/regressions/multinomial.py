@@ -120,11 +120,13 @@ def derivatives(
     loglik, score = 0.0, np.zeros(slopes.shape)
     products = np.zeros((n_classes * width,) * 2 if with_information else ())
     for columns, back, y, weights, offset in blocks_of(matrix, basis, with_information):
-        logs = _log_odds(slopes @ back.T @ columns + offset)
-        p, is_class = np.exp(logs), y == np.arange(n_classes)[:, None]
-        p /= (total := p.sum(axis=0))
-        loglik += np.sum(weights * (np.einsum("ki,ki->i", logs, is_class) - np.log(total)))
-        score += (weights * (is_class[1:] - p[1:])) @ columns.T @ back
+        logs, own = _log_odds(slopes @ back.T @ columns + offset), y * len(y) + np.arange(len(y))
+        p = np.exp(logs)
+        p *= 1 / (total := p.sum(axis=0))
+        loglik += np.sum(weights * (logs.take(own) - np.log(total)))
+        residuals = p * -weights
+        residuals.ravel()[own] += weights
+        score += residuals[1:] @ columns.T @ back
         if with_information:
             scaled = ((p * np.sqrt(weights))[:, None] * columns).reshape(-1, len(y))
             products += scaled @ scaled.T

@@ -114,7 +114,9 @@ class OrdinalLikelihood:
 
 
 def _by_end(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
-    return np.bincount(y, at_lower, n_ends) + np.r_[0.0, np.bincount(y, at_upper, n_ends - 1)]
+    sums = np.bincount(y, at_lower, n_ends)
+    sums[1:] += np.bincount(y, at_upper, n_ends - 1)
+    return sums
 
 
 def _at_ends(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:

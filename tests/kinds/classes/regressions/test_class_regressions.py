@@ -1,0 +1,149 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from linreg import LinregError, LinregWarning, compare, glm, lda, multinom, polr, regtable
+from tests.storage.frozen import assert_file_opens
+
+R = json.loads(Path(__file__).with_name("recorded.json").read_text())
+d = pd.DataFrame(R["data"])
+both = pytest.mark.parametrize("function", [multinom, polr])
+
+
+def test_multinom_is_nnets():
+    fit = multinom("y ~ x + g", d, weights="w")
+    assert_allclose(fit.coef(), R["coef"], atol=1e-5)
+    assert_allclose(fit.tidy()["std.error"], np.ravel(R["errors"]), rtol=1e-5)
+    assert_allclose(fit.fitted()[:5], R["fitted"], atol=1e-6)
+    assert_allclose(fit.bic, R["bic"])
+    assert_allclose(fit.anova(fit.update("~ x")).iloc[1, [1, 2, 4, 5]].tolist(), R["nested"], 1e-6)
+    means = multinom("y ~ x + g", d).emmeans("~ g | y")
+    assert_allclose(means[["estimate", "SE"]], R["means"], atol=1e-5)
+    assert "Std. Errors:" in repr(fit.summary())
+
+
+@pytest.mark.parametrize("link", R["ordinal"])
+def test_polr_is_ordinals(link):
+    fit, theirs = polr("y ~ x + g + offset(o)", d, weights="w", link=link), R["ordinal"][link]
+    assert_allclose(fit.summary().coefficients.iloc[:, :2], theirs["table"], atol=1e-5)
+    assert_allclose(fit.confint(), theirs["confint"], atol=3e-4)
+    assert_allclose(fit.bic, theirs["bic"])
+    assert "Intercepts:\n    Estimate Std. Error z value\n1|2" in repr(fit.summary())
+
+
+def test_slopes_sandwich_and_brants_test():
+    fit = polr("y ~ x + g", d)
+    assert_allclose(fit.avg_slopes("x")[["estimate", "SE"]], R["slopes"], atol=1e-4)
+    assert_allclose(fit.robust("HC0", cluster="site").tidy()["std.error"], R["clustered"], 1e-4)
+    assert_allclose(fit.brant_test().loc["Omnibus", "Chisq"], R["brant"], 1e-6)
+
+
+@both
+def test_two_classes_are_a_logistic_regression(function):
+    two = d.assign(y=1 * (d.y > 2))
+    fit, logistic = function("y ~ x + g", two), glm("y ~ x + g", two, "binomial", epsilon=1e-14)
+    assert_allclose(fit.robust().Anova()["Chisq"], logistic.robust().Anova()["Chisq"], 1e-5)
+    assert fit.roc().auc == pytest.approx(logistic.roc().auc)
+    errors = compare(fit, logistic, folds=3, cost="deviance")["CV error"]
+    assert errors.iloc[0] == pytest.approx(errors.iloc[1])
+
+
+@both
+@settings(max_examples=5, deadline=None, derandomize=True)
+@given(shift=st.floats(-1e6, 1e6), power=st.integers(-9, 9), size=st.integers(20, 90))
+def test_chunks_weights_and_units_change_nothing(function, shift, power, size):
+    moved = d.assign(x=(d.x + shift) * 10.0**power).sort_values("y")
+    fit = function(
+        "y ~ x + g", lambda: (moved[i : i + size] for i in range(0, 150, size)), weights="w"
+    )
+    repeated = function("y ~ x + g", d.loc[d.index.repeat(d.w)])
+    assert_allclose(fit.predict(moved, "prob").sort_index(), repeated.predict(d, "prob"), atol=1e-6)
+    assert (fit.nobs, fit.bic) == pytest.approx((repeated.nobs, repeated.bic))
+
+
+@both
+def test_a_large_fit_reaches_the_maximum(function):
+    large = function("y ~ x + g", d.loc[d.index.repeat(400)]).tidy()
+    small = function("y ~ x + g", d).tidy()
+    assert_allclose(large["estimate"], small["estimate"], atol=1e-6)
+    assert_allclose(large["std.error"] * 20, small["std.error"], rtol=1e-3)
+
+
+def test_a_row_far_in_the_tail_keeps_its_likelihood():
+    rows = pd.concat([d.assign(w=1e5, y=d.y > 2), d[:1].assign(w=1.0, x=-200, y=True)])
+    theirs = glm("y ~ x", rows, "binomial", link="probit", weights="w", epsilon=1e-14).coef()["x"]
+    assert polr("y ~ x", rows, link="probit", weights="w").coef()["x"] == pytest.approx(theirs)
+
+
+@both
+def test_an_ordinary_citizen(function):
+    fit, small = function("y ~ x + z + g", d.assign(z=2 * d.x)), function("y ~ x", d)
+    new = {"x": [1, 1, None], "z": [2, 3, 1], "g": ["p"] * 3}
+    assert pickle.loads(pickle.dumps(fit)).predict(new).isna().tolist() == [False, True, True]
+    full = function("y ~ x + g", d)
+    assert_allclose(fit.avg_slopes("g")["SE"], full.avg_slopes("g")["SE"], rtol=1e-6)
+    wald = small.robust().anova(full.robust())["Chisq"].iloc[1]
+    assert wald == pytest.approx(full.robust().Anova().loc["g", "Chisq"])
+    assert compare(small, full, folds=2)["Chisq"].iloc[1] == pytest.approx(
+        small.deviance - full.deviance
+    )
+    assert small.cv(d.y).error == 1  # each fold is a class that the rest lack
+    assert len(small.boot(3)) == len(small.vcov())
+    assert len(small.plot().axes[0].lines) == 4
+    assert "logit" in repr(regtable(small, glm("o ~ x", d)))
+    assert_file_opens(function.__name__, lambda rows: function("k ~ x + g", rows).robust())
+
+
+@both
+def test_separation_is_named(function):
+    with pytest.warns(LinregWarning, match="Separation: top can"):
+        fit = function("y ~ x + top", d.assign(top=1 * ((d.y == 4) & (d.o > 0.5))))
+    assert "Separation" in repr(fit)
+
+
+def test_polr_needs_an_order():
+    names = ["none", "some", "many", "all"]
+    text = d.assign(y=np.array(names)[d.y - 1])
+    for rows in (text, text.astype({"y": "category"})):
+        with pytest.raises(LinregError, match="only the alphabet's"):
+            polr("y ~ x", rows)
+    given = text.assign(y=pd.Categorical(text.y, names, ordered=True))
+    for fit in (
+        polr(f"ordered(y, levels = c{tuple(names)}) ~ x", text),
+        polr("y ~ x", text.assign(y=pd.Categorical(text.y, names))),
+        polr("y ~ x", text.assign(y=d.y.astype(str) + ". " + text.y)),
+        polr("y ~ 0 + x", given),
+    ):
+        assert_allclose(fit.zeta(), polr("y ~ x", d).zeta())
+    assert (fit.predict() == given.y).mean() == pytest.approx(fit.confusion().accuracy)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: multinom("x ~ g", d), "a measurement"),
+        (lambda: multinom("cbind(y, w) ~ g", d), "melt"),
+        (lambda: multinom("y ~ x + offset(o)", d), "One offset"),
+        (lambda: multinom("y ~ x", d, subset="y == 1"), "two or more classes"),
+        (lambda: multinom("y ~ x", {"y": range(3000), "x": range(3000)}), "the limit is"),
+        (lambda: polr("y ~ x", d, method="probit"), "link="),
+        (lambda: polr("y ~ x", d, link="probit").brant_test(), "logit link"),
+        (lambda: polr("y ~ x", d).predict(se_fit=True), "emmeans"),
+        (lambda: glm("g ~ x", d, "binomial"), "multinom"),
+        (lambda: lda("g ~ x", d, CV=True), "loo"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(LinregError, match=message):
+        call()
+
+
+def test_a_class_with_no_weight_has_no_means():
+    assert lda("g ~ x", d, weights="1 * (g != 'q')").means()["x"].isna().tolist() == [0, 1, 0]
