@@ -24,6 +24,7 @@ PEERS = {
     "bare": "bare",
     "discriminant_analysis": "sklearn.discriminant_analysis",
     "bayes": "sklearn.naive_bayes",
+    "linear_model": "sklearn.linear_model",
     "neighbors": "sklearn.neighbors",
 }
 

@@ -82,6 +82,8 @@ def examples():
             panel := linreg.feols("Sales ~ Price | store", Carseats),
         ),
         "feols's and ivreg's summary": ([], panel.summary()),
+        "multinom and polr": (["Every fit"], linreg.multinom("ShelveLoc ~ Age", Carseats)),
+        "polr, also": (["Every fit", "multinom and polr"], linreg.polr("US ~ Age", Carseats)),
         "knnreg": ([], linreg.knnreg(formula, Carseats)),
         "smooth_spline": ([], linreg.smooth_spline("Sales ~ Price", Carseats)),
         "loess": ([], linreg.loess("Sales ~ Price", Carseats)),

@@ -2,7 +2,7 @@
 
 from sklearn.model_selection import train_test_split
 
-from linreg import glm, knn, lda, lm, load_data, naive_bayes, qda, summarize
+from linreg import glm, knn, lda, lm, load_data, multinom, naive_bayes, qda, summarize
 
 Smarket, Caravan, Bikeshare = map(load_data, ["Smarket", "Caravan", "Bikeshare"])
 
@@ -31,6 +31,10 @@ for k in range(1, 6):
     called = knn("Purchase ~ .", train, k=k).confusion(test).loc["Yes"]
     print(f"K={k}: {called.sum()} are predicted to buy, and {called['Yes']} of them do.")
 print(glm("Purchase ~ .", train, family="binomial").confusion(test, threshold=0.25))
+
+# With more than two classes, the logistic regression is multinomial.
+weather = multinom("weathersit ~ hum + temp", Bikeshare, subset="weathersit != 'heavy rain/snow'")
+print(weather.summary(), weather.confusion(), sep="\n\n")
 
 # Linear and Poisson models of the riders. Under sum coding, the months' effects add up to zero.
 formula = "bikers ~ mnth + hr + workingday + temp + weathersit"

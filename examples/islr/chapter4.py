@@ -1,6 +1,6 @@
 """The R edition's lab on classification (4.7)."""
 
-from linreg import glm, knn, lda, lm, load_data, naive_bayes, qda, set_seed
+from linreg import glm, knn, lda, lm, load_data, multinom, naive_bayes, qda, set_seed
 
 Smarket, Caravan, Bikeshare = map(load_data, ["Smarket", "Caravan", "Bikeshare"])
 
@@ -47,6 +47,10 @@ for k in [1, 3, 5]:
 buyers = glm("Purchase ~ .", Caravan[1000:], family="binomial")
 for threshold in [0.5, 0.25]:
     print(buyers.confusion(Caravan[:1000], threshold=threshold))
+
+# 4.3.5 has no lab. With more than two classes, the logistic regression is multinomial.
+weather = multinom("weathersit ~ hum + temp", Bikeshare, subset="weathersit != 'heavy rain/snow'")
+print(weather.summary(), weather.confusion(), sep="\n\n")
 
 # 4.7.7 Counts of riders. Sum coding measures each month and hour against the average one.
 formula = "bikers ~ mnth + hr + workingday + temp + weathersit"

@@ -6,8 +6,7 @@ d <- data.frame(x = round(rnorm(n), 2), g = factor(sample(c("p", "q", "r"), n, T
 d$y <- cut(d$x + (d$g == "q") + rlogis(n), c(-Inf, -1, 0.3, 1.5, Inf), labels = FALSE)
 d$f <- factor(d$y)
 plain <- function(x) unname(as.matrix(x))
-tight <- function(f) nnet::multinom(f, d, weights = w, reltol = 1e-16, maxit = 5000, trace = FALSE)
-m <- tight(f ~ x + g)
+m <- nnet::multinom(f ~ x + g, d, weights = w, reltol = 1e-16, maxit = 5000, trace = FALSE)
 means <- summary(emmeans::emmeans(nnet::multinom(f ~ x + g, d, reltol = 1e-16, trace = FALSE), ~ g | f))
 ordinal <- sapply(c("logit", "probit", "cloglog", "loglog"), simplify = FALSE, function(link) {
   fit <- ordinal::clm(f ~ x + g + offset(o), data = d, weights = w, link = link)
@@ -28,7 +27,7 @@ gaps <- L %*% unlist(lapply(fits, coef))
 jsonlite::write_json(list(
   data = as.list(d[names(d) != "f"]), coef = plain(coef(m)), bic = BIC(m),
   errors = plain(summary(m)$standard.errors), fitted = plain(fitted(m))[1:5, ],
-  nested = unlist(anova(tight(f ~ x), m)[2, c(2, 3, 5, 6)]), means = cbind(means$prob, means$SE),
+  nested = unlist(anova(update(m, . ~ x), m)[2, c(2, 3, 5, 6)]), means = cbind(means$prob, means$SE),
   ordinal = ordinal, slopes = cbind(slopes$estimate, slopes$std.error),
   clustered = unname(sqrt(diag(sandwich::vcovCL(p, cluster = d$site, type = "HC0")))),
   brant = drop(crossprod(gaps, solve(L %*% V %*% t(L), gaps)))

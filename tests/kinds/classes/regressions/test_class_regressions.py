@@ -49,7 +49,7 @@ def test_slopes_sandwich_and_brants_test():
 def test_two_classes_are_a_logistic_regression(function):
     two = d.assign(y=1 * (d.y > 2))
     fit, logistic = function("y ~ x + g", two), glm("y ~ x + g", two, "binomial", epsilon=1e-14)
-    assert_allclose(fit.robust().Anova()["Chisq"], logistic.robust().Anova()["Chisq"], 1e-5)
+    assert_allclose(fit.robust().Anova()["Chisq"], logistic.robust("HC1").Anova()["Chisq"], 1e-5)
     assert fit.roc().auc == pytest.approx(logistic.roc().auc)
     errors = compare(fit, logistic, folds=3, cost="deviance")["CV error"]
     assert errors.iloc[0] == pytest.approx(errors.iloc[1])
@@ -98,7 +98,7 @@ def test_an_ordinary_citizen(function):
     assert len(small.boot(3)) == len(small.vcov())
     assert len(small.plot().axes[0].lines) == 4
     assert "logit" in repr(regtable(small, glm("o ~ x", d)))
-    assert_file_opens(function.__name__, lambda rows: function("k ~ x + g", rows).robust())
+    assert_file_opens(function.__name__, lambda rows: function("ordered(h) ~ x + g", rows).robust())
 
 
 @both
