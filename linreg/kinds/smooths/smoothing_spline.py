@@ -21,6 +21,7 @@ from linreg.kinds.smooths.splines import Splines
 TIES = 1e-6  # R's: values of x that round alike in this share of the interquartile range are one
 THIRD = 0.333  # R's value for 1/3 in the integral of the squared second derivative
 LEAST_SIZE = 1e-12  # of a singular value beside the largest; below it, the function is rounding
+MAX_LEVERAGE = 1 - 1e-8  # above it, a residual over 1 - h is a ratio of two rounding errors
 GRID_STEP = 0.5  # in log lambda, over which the degrees of freedom change by about an eighth
 
 
@@ -71,7 +72,7 @@ class SplineSmoother:
 
     def leverages(self, penalty: float) -> Floats:
         form = self.basis * self.shrinkage(penalty) @ self.basis.T
-        return self.weights * (self._outer_products @ form.ravel())
+        return (self.weights * (self._outer_products @ form.ravel())).clip(max=MAX_LEVERAGE)
 
     @cached_property
     def _outer_products(self) -> csr_array:

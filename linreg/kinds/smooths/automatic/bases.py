@@ -20,12 +20,13 @@ def cubic_splines(knots: Floats, is_cyclic: bool) -> tuple[Splines, Floats]:
     size = len(knots) - is_cyclic
     values = np.eye(size)[np.arange(len(knots)) % size]
     ends = "periodic" if is_cyclic else "natural"
-    cubics = scipy.interpolate.CubicSpline(knots, values, bc_type=ends)
+    u = (knots - knots[0]) / np.ptp(knots)
+    cubics = scipy.interpolate.CubicSpline(u, values, bc_type=ends)
     # The second derivative is linear between knots, so Simpson's rule integrates its square.
-    second, gaps = cubics(knots, 2), np.diff(knots)
+    second, gaps = cubics(u, 2), np.diff(u)
     left, right, middle = second[:-1], second[1:], (second[:-1] + second[1:]) / 2
     penalty = (left.T * gaps @ left + 4 * middle.T * gaps @ middle + right.T * gaps @ right) / 6
-    return Splines.of(knots, values, cubics(knots, 1), is_cyclic), penalty
+    return Splines.of(knots, values, cubics(u, 1) / np.ptp(knots), is_cyclic), penalty
 
 
 def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines, Floats]:

@@ -152,3 +152,11 @@ def test_the_plots_show_the_fit():
 def test_bad_input_is_explained(call, message):
     with pytest.raises(LinregError, match=message):
         call()
+
+
+def test_leaving_one_out_survives_a_far_value_of_x():
+    x = np.linspace(0, 1, 300)
+    y = np.sin(6 * x) + np.random.default_rng(0).normal(0, 0.3, len(x))
+    near = smooth_spline("y ~ x", {"x": x[:-1], "y": y[:-1]}, cv=True)
+    far = smooth_spline("y ~ x", {"x": np.r_[x[:-1], 1e6], "y": y}, cv=True)
+    assert_allclose(far.cv_crit, near.cv_crit, 0.02)
