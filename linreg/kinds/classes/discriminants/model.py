@@ -122,8 +122,8 @@ class NormalModel(BayesModel):
         return [] if given is None else [f"prior = c({', '.join(f'{p:.4g}' for p in given)})"]
 
     def _parts(self) -> list[Part]:
-        groups = ["Prior probabilities of groups:", self.prior(), "", "Group means:", self.means()]
-        return [*self._call(), *groups, *self._discriminants(), *self._remarks()]
+        parts: list[Part] = [*self._call(), "Prior probabilities of groups:", self.prior(), ""]
+        return [*parts, "Group means:", self.means(), *self._discriminants(), *self._remarks()]
 
     def _discriminants(self) -> list[Part]:
         return []

@@ -77,7 +77,7 @@ def fit_naive_bayes(spec: Specification | ModelData, laplace: float, ddof: int) 
             "Join the predictors with +, or use qda."
         )
     counts = np.array([found[code][0] if code in found else 0.0 for code in range(len(classes))])
-    tables = {}
+    tables: dict[Column, Floats] = {}
     for column in _columns(design):
         factor = design.factors.get(label := column[0])
         table = tables[column] = np.ones((len(classes), len(factor.levels) if factor else 2))

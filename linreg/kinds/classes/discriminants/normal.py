@@ -165,7 +165,7 @@ def fit_lda(spec: Specification | ModelData, given_prior: Any) -> LinearDiscrimi
         )
     spreads[flat] = np.inf
     _, sizes, axes = np.linalg.svd(within / spreads, full_matrices=False)
-    rank = max(np.count_nonzero(sizes > np.linalg.norm(noise / spreads)), 1)
+    rank = int(np.count_nonzero(sizes > np.linalg.norm(noise / spreads))) or 1
     whitening = (axes[:rank] / spreads).T / sizes[:rank] * np.sqrt(df)
     centres = (means - prior @ means) @ whitening
     between = np.sqrt(counts.sum() * prior / (len(triangles) - 1))[:, None] * centres

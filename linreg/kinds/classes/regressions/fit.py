@@ -44,7 +44,7 @@ class Whitened:
     @classmethod
     def of(cls, spec: Specification | ModelData, function: str) -> Self:
         data, (counts, triangle) = read_classes(spec, _counts_and_triangle)
-        require_two_classes(data, np.count_nonzero(counts), function)
+        require_two_classes(data, int(np.count_nonzero(counts)), function)
         design, label = data.design, data.spec.formula.response
         if (size := (len(counts) - 1) * len(design.names)) > MAX_COEFFICIENTS:
             raise LinregError(
@@ -72,6 +72,10 @@ class Whitened:
         )
 
 
+def has_offset(data: ModelData) -> bool:
+    return bool(data.spec.formula.offsets) or "offset" in data.spec.options
+
+
 def _counts_and_triangle(matrix: ModelMatrix) -> tuple[Floats, Any]:
     frame, n_classes = matrix.frame, len(class_names(matrix.design))
     counts = np.bincount(frame.y.astype(np.intp), frame.weights, n_classes).astype(float)
@@ -94,7 +98,8 @@ def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Bloc
     for rows, block in matrix.blocks():
         columns = block.T[matrix.design.first :]
         yield Block(
-            *((basis.T @ columns, identity) if whiten else (columns, basis)),
+            basis.T @ columns if whiten else columns,
+            identity if whiten else basis,
             frame.y[rows].astype(np.intp),
             1.0 if frame.weights is None else frame.weights[rows],
             0.0 if frame.offset is None else frame.offset[rows],

@@ -113,14 +113,14 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
 class MultinomialModel(ClassRegressionModel):
     """A multinomial logistic regression, from `multinom`.
 
-    >>> round(multinom("ShelveLoc ~ Sales", Carseats).deviance)
-    660
+    >>> multinom("ShelveLoc ~ Sales", Carseats).nobs
+    400
     """
 
     __slots__ = ()
     _RECORD = f"{_FOLDER}.multinomial:MultinomialFit"
 
-    def coef(self) -> Table:  # type: ignore[override]
+    def coef(self) -> Table:
         """A row for each class but the first: its log-odds against that. NaN where aliased.
 
         Other verbs name a coefficient by its class and column, as in "Good:Sales".

@@ -17,7 +17,7 @@ from linreg.fitting.estimates import NullSpace
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.newton import Derivatives, maximize
 from linreg.fitting.predictive import Predictor
-from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
+from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of, has_offset
 from linreg.kinds.classes.responses import class_names, classes_of, response_name
 
 
@@ -40,8 +40,9 @@ class Softmax:
 
 def _log_odds(eta: Floats) -> Floats:
     """Of every class against the likeliest, so that none overflows."""
-    logs = np.vstack([np.zeros(eta.shape[1]), eta])
-    logs -= logs.max(axis=0)
+    logs = np.empty((len(eta) + 1, eta.shape[1]))
+    logs[0] = -eta.max(axis=0, initial=0.0)
+    np.add(eta, logs[0], out=logs[1:])
     return logs
 
 
@@ -101,7 +102,7 @@ class MultinomialFit(ClassFit):
 def fit_multinom(spec: Specification | ModelData) -> MultinomialFit:
     rows = Whitened.of(spec, "multinom")
     data, (_, *others) = rows.data, rows.counts
-    if len(others) > 1 and (data.spec.formula.offsets or "offset" in data.spec.options):
+    if len(others) > 1 and has_offset(data):
         raise LinregError(
             "One offset cannot say which of three or more classes it favours. Drop it, or make it "
             "a predictor."

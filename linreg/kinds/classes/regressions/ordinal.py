@@ -24,7 +24,7 @@ from linreg.fitting.fitted import ProfileBound
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.profile import ProfilePoint, followed
 from linreg.fitting.newton import Derivatives, maximize, newton
-from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
+from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of, has_offset
 from linreg.kinds.classes.regressions.latent import LATENTS, REACH
 from linreg.kinds.classes.responses import (
     class_names,
@@ -114,7 +114,7 @@ class OrdinalLikelihood:
 
 
 def _by_end(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
-    sums = np.bincount(y, at_lower, n_ends)
+    sums = np.bincount(y, at_lower, n_ends).astype(float)
     sums[1:] += np.bincount(y, at_upper, n_ends - 1)
     return sums
 
@@ -180,9 +180,8 @@ class OrdinalFit(ClassFit):
         return NullSpace(null_space.aliased - 1, relations, null_space.slack, inverse)
 
     def scores(self) -> Callable[[ModelMatrix], Floats]:
-        return partial(
-            _scores, self.method, *np.split(self.estimates.coefficients, [self.n_slopes])
-        )
+        slopes, cuts = np.split(self.estimates.coefficients, [self.n_slopes])
+        return partial(_scores, self.method, slopes, cuts)
 
     def profile(self) -> ProfileBound | None:
         if self.sandwich is not None:
@@ -250,9 +249,10 @@ def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) ->
 
 
 def _mean_offset(data: ModelData) -> float:
-    if not (data.spec.formula.offsets or "offset" in data.spec.options):
-        return 0.0
-    return data.reduce(lambda matrix: np.sum(matrix.frame.offset)) / data.tally.complete
+    def total(matrix: ModelMatrix) -> float:
+        return 0.0 if matrix.frame.offset is None else float(matrix.frame.offset.sum())
+
+    return data.reduce(total) / data.tally.complete if has_offset(data) else 0.0
 
 
 def _scores(link: str, slopes: Floats, cuts: Floats, matrix: ModelMatrix) -> Floats:

@@ -28,9 +28,11 @@ def printout(fit: ClassFit, with_errors: bool = False) -> Iterator[Part]:
     if isinstance(fit, OrdinalFit):
         yield from _slopes_and_thresholds(fit, with_errors)
     elif isinstance(fit, MultinomialFit):
-        yield from ["Coefficients:", by_class(fit, fit.coefficients)]
+        yield "Coefficients:"
+        yield by_class(fit, fit.coefficients)
         if with_errors:
-            yield from ["", "Std. Errors:", by_class(fit, fit.estimates.errors())]
+            yield from ["", "Std. Errors:"]
+            yield by_class(fit, fit.estimates.errors())
     yield from ["", f"Residual Deviance: {format_number(fit.deviance, 7)}"]
     yield f"AIC: {format_number(fit.aic, 7)}"
     yield from missingness(fit.data.tally.n_missing)
