@@ -22,7 +22,7 @@ def five_classes(n_rows, n_columns, ordered):
 
 def scikit_learn(solver):
     model = f"linear_model.LogisticRegression(C=np.inf, solver={solver!r}, max_iter=1000)"
-    return f"np.diff({model}.fit(d.drop(columns='y').to_numpy(), d.y.cat.codes).coef_[:2, 0])[0]"
+    return f"np.diff({model}.fit(d.drop(columns='y').to_numpy(), d.y.cat.codes).coef_[:2, 0])"
 
 
 JOBS = {
@@ -31,7 +31,7 @@ JOBS = {
         3,
         partial(five_classes, 200_000, 12, False),
         {
-            "linreg": "multinom(f, d).coef().loc['b', 'x0']",
+            "linreg": "multinom(f, d).coef().loc['b', ['x0']]",
             "scikit-learn": scikit_learn("lbfgs"),
             "scikit-learn, Newton": scikit_learn("newton-cholesky"),
             "R nnet": "coef(multinom(f, d, trace = FALSE))['b', 'x0']",
@@ -43,7 +43,7 @@ JOBS = {
         25,
         partial(five_classes, 200_000, 12, True),
         {
-            "linreg": "polr(f, d).summary().coefficients.loc['x0', 'Std. Error']",
+            "linreg": "polr(f, d).summary().coefficients.loc[['x0'], 'Std. Error']",
             "R ordinal": "coef(summary(clm(f, data = d)))['x0', 2]",
             "R MASS": "coef(summary(polr(f, d, Hess = TRUE)))['x0', 2]",
         },

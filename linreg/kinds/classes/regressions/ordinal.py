@@ -121,9 +121,9 @@ def _by_end(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Flo
 
 def _at_ends(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
     """A row for each end of a class, from minus infinity up, and a column for each row of data."""
-    table, rows = np.zeros((n_ends, len(y))), np.arange(len(y))
-    table[y, rows], table[y + 1, rows] = at_lower, at_upper
-    return table
+    table, places = np.zeros(n_ends * len(y)), y * len(y) + np.arange(len(y))
+    table[places], table[places + len(y)] = at_lower, at_upper
+    return table.reshape(n_ends, -1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
