@@ -118,8 +118,10 @@ class GivenScores(Scores):
 
     def _products(self, matrix: ModelMatrix) -> Floats:
         rows = self.of_rows(matrix)
-        blocks = (b @ self.bread_root for b in np.array_split(rows, len(rows) // BLOCK_ROWS + 1))
-        return np.asarray(sum(block.T @ block for block in blocks))
+        blocks = (
+            self.bread_root.T @ b.T for b in np.array_split(rows, len(rows) // BLOCK_ROWS + 1)
+        )
+        return np.asarray(sum(block @ block.T for block in blocks))
 
 
 def scores_of(fit: SandwichFit) -> Scores:

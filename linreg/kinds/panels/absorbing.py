@@ -145,7 +145,8 @@ class Absorber:
         for k in self.others:
             moves[self.units[self._met[k].take(self.units) != self.factors[k]]] = True
         rows = slice(None) if moves.mean() > 0.5 else np.flatnonzero(moves.take(self.units))
-        others = [self.factors[k][rows] + s for k, s in zip(self.others, self.starts, strict=False)]
+        pairs = zip(self.others, self.starts, strict=False)
+        others = [self.factors[k][rows] + s if s else self.factors[k][rows] for k, s in pairs]
         return rows, self.units[rows], others, None if self.weights is None else self.weights[rows]
 
     def _sums(self, columns: Floats) -> Floats:

@@ -33,6 +33,7 @@ from linreg.kinds.panels.file import read_fields, written
 from linreg.kinds.panels.singletons import without_singletons
 from linreg.kinds.panels.terms import PanelDesign, effect_name, part_of
 from linreg.kinds.panels.two_stage import Equation, Stages
+from linreg.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,8 @@ class TwoStageFit(ScoredFit):
             data = without_singletons(data)
             matrix = data.in_memory("Absorbing a factor")
             absorber, rows = absorber_of(matrix), columns.rows(matrix)
-            absorbed = absorber.take_out(rows[1:])
+            with one_thread(*rows.T.shape):
+                absorbed = absorber.take_out(rows[1:])
             triangle = triangle_of_rows(rows, matrix.frame.weights)
         factor, free = triangle.factor, data.tally.weighted - (absorber.rank if absorber else 0)
         noise = columns.noise(factor, absorbed, data.tally.total_weight)
@@ -89,6 +91,8 @@ class TwoStageFit(ScoredFit):
         equation, df = stages.equation, free - stages.ordinary.rank
         sigma = equation.residual_norm / sqrt(df or nan)
         within = float(norms(factor[int(bool(absorber) or data.design.intercept) :, -1], axis=0))
+        with one_thread(data.tally.complete, len(factor)):
+            effects = _effects(stages, absorber, absorbed) if absorber and absorbed else None
         return cls(
             data=data,
             estimates=Estimates(
@@ -102,7 +106,7 @@ class TwoStageFit(ScoredFit):
             residual_norm=equation.residual_norm,
             null_norm=within if absorbed is None else float(absorbed.spreads[-1]),
             within_norm=within,
-            effects=_effects(stages, absorber, absorbed) if absorber and absorbed else None,
+            effects=effects,
             endogenous=tuple(columns.design.names[stages.endogenous]),
             instruments=tuple(":".join(dict(term)) for term in columns.excluded),
             working=Working(stages, rows),

@@ -12,6 +12,7 @@ from linreg.models.functions import as_function
 from linreg.models.scored import ScoredModel
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
+from linreg.threads import one_thread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -310,7 +311,8 @@ def feols(
 
     options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
     fit = FeolsFit.refit(specify(formula, data, dialect=FEOLS, na_action=na_action, **options))
-    return FeolsModel._announced(fit if cluster is None else robust(fit, None, cluster, None))
+    with one_thread(fit.nobs, fit.rank):
+        return FeolsModel._announced(fit if cluster is None else robust(fit, None, cluster, None))
 
 
 def ivreg(
