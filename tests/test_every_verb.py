@@ -477,7 +477,13 @@ def test_no_public_verb_is_left_out():
     takes_no_fit = {"lm", "glm", "knnreg", "regsubsets", "bestglm", "load_data"}
     takes_no_fit |= {"boot", "set_seed", "p_adjust", "pcr", "plsr", "aov", "manova"}
     takes_no_fit |= {"glm_nb", "glmnet", "ridge", "lasso", "load"}
-    takes_no_fit |= {"smooth_spline", "loess"}
+    takes_no_fit |= {"smooth_spline", "loess", "gam", "lmer", "glmer", "feols", "ivreg", "t_test"}
+    takes_no_fit |= {"lda", "qda", "naive_bayes", "knn", "multinom", "polr"}
+    takes_no_fit |= {"coxph", "survfit", "survdiff"}
+    # The verbs of one kind alone are tested in its folder.
+    takes_no_fit |= {"fixef", "ranef", "ranova", "var_corr", "cox_zph", "wald", "zeta"}
+    takes_no_fit |= {"prior", "means", "covariances", "tables", "brant_test", "scores", "loadings"}
+    takes_no_fit |= {"sphericity", "dispersion_test"}  # of strata and of counts
     takes_no_fit |= {"pairs", "contrast", "summary_lm", "summary_aov"}  # or none of this grid
     public = {
         name

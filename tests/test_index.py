@@ -71,6 +71,11 @@ def examples():
         "pcr and plsr": (["Every fit"], components),
         "gam": (["Every fit"], additive := linreg.gam("Sales ~ s(Price)", Carseats)),
         "gam's summary": ([], additive.summary()),
+        "lmer and glmer": (["Every fit"], linreg.lmer("Sales ~ Price + (1 | ShelveLoc)", Carseats)),
+        "glmer, also": (
+            ["Every fit", "lmer and glmer"],
+            linreg.glmer("I(Sales > 8) ~ Price + (1 | ShelveLoc)", Carseats, "binomial"),
+        ),
         "coxph": (["Every fit"], cox),
         "coxph's summary": ([], cox.summary()),
         "cox_zph": ([], cox.cox_zph()),

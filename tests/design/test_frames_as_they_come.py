@@ -195,7 +195,7 @@ def test_edits_to_the_array_under_a_vector_do_not_reach_the_fit(vector):
 
 @pytest.mark.parametrize(
     ("formula", "message"),
-    [("y ~ poly(x * 1e200, 2)", "overflow"), ("y ~ s(x, 4)", "does not have")],
+    [("y ~ poly(x * 1e200, 2)", "overflow"), ("y ~ s(x, 4)", "belongs in gam")],
 )
 def test_the_way_out_of_a_curve_that_cannot_be_made(frame, formula, message):
     with pytest.raises(LinregError, match=message):

@@ -150,7 +150,7 @@ def _shape(residuals: Floats, name: str) -> Finding:
 
 def _dispersion(fit: MixedFit, matrix: ModelMatrix, name: str) -> Finding:
     """Pearson's statistic, on the degrees of freedom that the groups' effects leave."""
-    if fit.family.is_binomial and prior_weights(matrix.frame).max() <= 1:
+    if fit.family.is_binomial and np.max(prior_weights(matrix.frame)) <= 1:
         return Finding("dispersion", "not checked", "Single trials cannot show it.")
     if any(term.n_groups == fit.nobs for term in fit.terms):
         return Finding("dispersion", "handled", "Each row has an effect of its own.")

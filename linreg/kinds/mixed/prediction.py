@@ -57,7 +57,7 @@ def mixed_predictions(
     try:
         return data.needing(parts).predicted(newdata, work, layout, weights)
     except LinregError as error:
-        groups = fit.spec.scope.columns_of([own.term.part.groups for own in used])
+        groups = fit.spec.scope.columns_of(tuple(own.term.part.groups for own in used))
         if isinstance(newdata, dict | pd.DataFrame) and not all(g in newdata for g in groups):
             raise LinregError(f"{error} For no group in particular, pass re_form='~0'.") from None
         raise

@@ -117,7 +117,7 @@ def entries_of(matrices: Sequence[Floats]) -> Floats:
 
 def _product(left: Floats, right: Floats, x: Floats) -> tuple[float, Floats]:
     a, b = left @ x, right @ x
-    return a @ b, b @ left + a @ right
+    return float(a @ b), b @ left + a @ right
 
 
 def _correlation(left: Floats, right: Floats, x: Floats) -> tuple[float, Floats]:

@@ -1,0 +1,95 @@
+"""The verbs that lmer and glmer share: intervals, resampling, checks and plots."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from linreg import LinregError, glmer, lmer, load, regtable
+from linreg.errors import held_warnings
+from tests.storage.frozen import assert_file_opens
+
+RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())
+ROWS = pd.DataFrame(RECORDED["data"])
+
+
+def fit_of(formula, rows=ROWS):
+    if formula.startswith("y"):
+        return lmer(formula, rows)
+    return glmer(formula, rows, "poisson" if formula.startswith("count") else "binomial")
+
+
+@pytest.mark.parametrize("r", RECORDED["profiles"], ids=lambda r: r["formula"])
+def test_profile_intervals_are_lme4s(r):
+    found = fit_of(r["formula"]).confint()
+    assert found.index.tolist() == r["names"]
+    assert_allclose(found, r["ends"], atol=2e-4)
+
+
+def test_bootstrap_intervals_are_near_the_profile_and_repeat():
+    fit = fit_of("y ~ x + (1 | g)")
+    found, profiled = fit.confint(method="boot", nsim=200), fit.confint()
+    widths = np.diff(profiled.to_numpy())
+    assert (np.abs(found - profiled).to_numpy() < widths / 4).all()
+    assert found.equals(fit.confint(method="boot", nsim=200))
+
+
+def test_wald_intervals_are_for_the_fixed_effects_and_need_no_rows(tmp_path):
+    fit = fit_of("y ~ x + (1 | g)")
+    fit.save(tmp_path / "fit.linreg")
+    loaded = load(tmp_path / "fit.linreg")
+    with pytest.raises(LinregError, match="method='wald'"):
+        loaded.confint()
+    found = loaded.confint(method="wald")
+    assert found.iloc[:2].isna().all(axis=None)
+    assert_allclose(np.diff(found.iloc[2:]).ravel(), 2 * 1.959964 * np.diag(fit.vcov()) ** 0.5)
+
+
+def test_cv_predicts_groups_that_it_has_not_seen():
+    squares = [
+        (own.y - fit_of("y ~ x + (1 | g)", ROWS[ROWS.g != g]).predict(own, re_form="~0")) ** 2
+        for g, own in ROWS.groupby("g")
+    ]
+    assert_allclose(fit_of("y ~ x + (1 | g)").cv(25).error, np.mean(squares), rtol=1e-6)
+
+
+def test_the_slope_that_diagnose_advises_ends_its_alarm():
+    fit = fit_of("y ~ x + (1 | g)")
+    advised = eval(fit.diagnose()["random slopes"].next_step)
+    assert_allclose(advised.loglik, fit_of("y ~ x + (x | g)").loglik)
+    assert advised.diagnose()["random slopes"].verdict == "ok"
+
+
+def test_dispersion_is_checked_only_where_it_can_show():
+    def verdict(formula, rows=ROWS):
+        return fit_of(formula, rows).diagnose()["dispersion"].verdict
+
+    assert verdict("count ~ x + (1 | g)") == "ok"
+    assert verdict("count ~ x + (1 | g)", ROWS.assign(count=4 * ROWS["count"])) == "problem"
+    assert verdict("I(count > 2) ~ x + (1 | g)") == "not checked"
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + (x | g)", "I(count > 2) ~ x + (1 | g)"])
+def test_the_plots_show_each_group(formula):
+    fit = fit_of(formula)
+    dots = fit.plot("ranef").axes[0].lines[-1].get_xdata()
+    assert_allclose(np.sort(dots), np.sort(fit.ranef()["g"]["(Intercept)"]))
+    assert sum(line.get_linewidth() < 1 for line in fit.plot("fit").axes[0].lines) == 25
+    assert len(fit.plot().axes) == 3
+
+
+def test_a_table_for_a_paper_has_the_variances_and_groups():
+    text = str(regtable(fit_of("y ~ x + (1 | g)"), fit_of("count ~ x + (1 | g)")))
+    assert all(row in text for row in ("Var: g (Intercept)", "Var: Residual", "Groups: g"))
+
+
+def test_the_saved_glmer_opens():
+    def values(fit, new):
+        return {"vcov": fit.vcov(), "variances": fit.var_corr()["vcov"], "new": fit.predict(new)}
+
+    with held_warnings():
+        formula = "I(y > median(y)) ~ x + (1 | site)"
+        assert_file_opens("glmer", lambda rows: glmer(formula, rows, "binomial"), values)
