@@ -293,7 +293,8 @@ def formula_text(formula: Any) -> str:
         return formula
     if not type(formula).__module__.startswith("formulaic.formula"):
         raise LinregError(
-            "The formula comes first and is text, as in lm('y ~ x', data). In place of (x, y), "
+            "The formula comes first and is text, as in lm('y ~ x', data); got a "
+            f"{type(formula).__name__}. In place of (x, y), "
             "write ('y ~ .', x.assign(y=y)) for a frame x, or ('y ~ x', {'x': x, 'y': y})."
         )
     responses, terms = (

@@ -19,7 +19,7 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.formula import Formula, Term
 from linreg.formula.syntax import wrapped
-from linreg.inference.anova.single_terms import addable, criterion, droppable, scope_text
+from linreg.inference.anova.single_terms import addable, criterion, droppable, scope_text, widened
 from linreg.progress import progress
 from linreg.report.numbers import format_number
 from linreg.report.table import Table
@@ -173,7 +173,7 @@ def _bounds(
         )
     if high is None:
         return spec, lower, ()
-    upper = spec.updated(scope_text(high), {}, Caller())
+    upper = widened(spec, high, Caller())
     largest = replace(
         upper,
         formula=formula.with_terms([*formula.terms, *upper.formula.terms]),

@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
@@ -42,7 +43,7 @@ def drop_one(
 def add_one(
     fit: LikelihoodFit, scope: str | Sequence[str], k: float, test: str | None, caller: Caller
 ) -> Table:
-    upper = fit.spec.updated(scope_text(scope), {}, caller)
+    upper = widened(fit.spec, scope, caller)
     present = fit.design.plain_terms
     if not (candidates := addable(present, upper.formula.terms)):
         raise LinregError("The scope has no term that can be added. Write it as '~ . + x + z'.")
@@ -83,6 +84,17 @@ def addable(present: Sequence[Term], scope: Sequence[Term]) -> list[Term]:
     absent = [term for term in scope if frozenset(term) not in known]
     waiting = frozenset().union(*containing(absent))
     return [term for i, term in enumerate(absent) if i not in waiting]
+
+
+def widened(spec: Specification, scope: str | Sequence[str], caller: Caller) -> Specification:
+    """A term of a kind's own, such as strata(g), changes the likelihood and is no candidate."""
+    upper = spec.updated(scope_text(scope), {}, caller)
+    if {*upper.formula.parts} - {*spec.formula.parts}:
+        raise LinregError(
+            f"A scope can add only ordinary terms, and {scope!r} adds another sort, such as strata "
+            "or a random term. Add that with update()."
+        )
+    return upper
 
 
 def scope_text(scope: str | Sequence[str]) -> str:

@@ -246,9 +246,8 @@ class FeolsModel(TwoStageModel):
         fit, how = self._fit, options.get("back_transform")
         if fit.effects is None or options.get("type") == "terms":
             return super().predict(newdata, **options)
-        asked = {
-            k for k, v in options.items() if v not in (None, False, "none", "link", "response")
-        }
+        usual = ("None", "False", "none", "link", "response")
+        asked = {name for name, value in options.items() if str(value) not in usual}
         if unusable := asked - {"back_transform", "level"}:
             raise LinregError(
                 f"With absorbed effects, predict takes no {listed(sorted(unusable))}: they have no "

@@ -61,7 +61,10 @@ def _feols_parts(sides: tuple[Node, ...]) -> Iterator[FormulaPart]:
             "as in y ~ w | firm + year | x ~ z. Clusters go in cluster=."
         )
     for side in effects:
-        yield FormulaPart("absorbed", groups=_with_colons(side))
+        # A part for each factor keeps their order and their names as they were written.
+        is_sum = isinstance(side, Chain) and set(side.operators) == {"+"}
+        for factor in side.children if is_sum else [side]:
+            yield FormulaPart("absorbed", groups=_with_colons(factor))
     if _is_stage(sides[-1]):
         yield from map(StagePart, ("endogenous", "excluded"), sides[-1].children)
 

@@ -11,7 +11,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, LinregWarning, anova, compare, feols, ivreg, lm, load, regtable
+from linreg import (
+    LinregError,
+    LinregWarning,
+    anova,
+    compare,
+    feols,
+    ivreg,
+    lm,
+    load,
+    load_data,
+    regtable,
+)
 from linreg.kinds.panels import absorbing
 from tests.storage.frozen import assert_file_opens
 
@@ -218,3 +229,9 @@ def test_a_fit_that_iterated_can_be_pickled():
     with iterating():
         fit = feols("y ~ x | id + firm + year", panel(moving=1), cluster="id")
     assert_allclose(pickle.loads(pickle.dumps(fit)).robust().vcov(), fit.robust().vcov())
+
+
+def test_absorbed_factors_keep_the_order_and_names_that_were_typed():
+    Auto = load_data("Auto").assign(heavy=lambda rows: rows.weight > 3000)
+    fit = feols("mpg ~ weight | origin^year + heavy^year + cylinders", Auto)
+    assert list(fit.fixef()) == ["origin^year", "heavy^year", "cylinders"]

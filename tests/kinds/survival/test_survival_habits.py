@@ -10,7 +10,18 @@ from hypothesis import strategies as st
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, LinregWarning, compare, coxph, glm, lm, load, survdiff, survfit
+from linreg import (
+    LinregError,
+    LinregWarning,
+    compare,
+    coxph,
+    glm,
+    lm,
+    load,
+    load_data,
+    survdiff,
+    survfit,
+)
 from linreg.kinds.survival.concordance import concordance
 from linreg.kinds.survival.risk_sets import RiskSets
 from tests.storage.frozen import assert_file_opens
@@ -248,3 +259,11 @@ def test_a_saved_fit_has_its_summary_and_no_times(d, tmp_path):
 
 def test_a_saved_file_opens():
     assert_file_opens("coxph", lambda rows: coxph("Surv(w, answer) ~ x + g + strata(flag)", rows))
+
+
+def test_a_scope_cannot_add_strata():
+    fit = coxph("Surv(time, status) ~ sex + strata(stereo)", load_data("BrainCancer"))
+    assert list(fit.add1("~ . + ki").index) == ["<none>", "ki"]
+    for search in (fit.add1, fit.step):
+        with pytest.raises(LinregError, match="only ordinary terms"):
+            search("~ . + ki + strata(loc)")
