@@ -28,6 +28,19 @@ class UnavailableError(LinregError, AttributeError):
     """A verb or figure that this result does not have. `hasattr` answers False for it."""
 
 
+class UnseenLevelError(LinregError):
+    """A level that the fitted rows did not have. See `design/unseen.py`."""
+
+    positions: Any  # of the rows that have it
+    other_way = ""  # than to give those rows NaN
+
+    @classmethod
+    def at(cls, is_unseen: Any, message: str, other_way: str = "") -> "UnseenLevelError":
+        error = cls(message)
+        error.positions, error.other_way = np.flatnonzero(is_unseen), other_way
+        return error
+
+
 class LinregWarning(UserWarning):
     """A result that needs care, such as a perfect fit. Filter it as any other warning.
 

@@ -22,7 +22,6 @@ _WHERE = {
     "fit.fitted()": "fittedvalues fitted_values",
     "fit.residuals()": "resid",
     "fit.r_squared": "rsquared",
-    "fit.r_squared (of the fitted rows only), or fit.predict(new)": "score",
     "fit.adj_r_squared": "rsquared_adj",
     "fit.deviance": "ssr rss",
     "fit.sigma ** 2": "scale mse_resid",
@@ -41,7 +40,7 @@ _WHERE = {
 
 OF_LM = {habit: call for call, habits in _WHERE.items() for habit in habits.split()}
 
-_ONLY_LM = "r_squared adj_r_squared rsquared rsquared_adj score"
+_ONLY_LM = "r_squared adj_r_squared rsquared rsquared_adj"
 _ONLY_LM_TESTS = "fvalue fstatistic f_pvalue"
 OF_GLM = (
     OF_LM

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Array, Floats, Integers, Mask
+from linreg.errors import UnseenLevelError
 from linreg.report.escaping import EscapingFrame, EscapingSeries
 from linreg.sources.columns import Column
 from linreg.sources.source import merged
@@ -38,6 +39,12 @@ class Rows:
     def positions(self, n_rows: int) -> Integers:
         """Of the rows used, in a chunk of `n_rows`."""
         return self.of(np.arange(n_rows))
+
+    def placed(self, error: UnseenLevelError) -> UnseenLevelError:
+        """An error about some of the rows used, with their positions among those selected."""
+        if self.complete is not None:
+            error.positions = np.flatnonzero(self.complete)[error.positions]
+        return error
 
     def among_selected(self, column: Any) -> Any:
         return column if self.selected is None else column[self.selected]

@@ -22,6 +22,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk, checked_weights
 from linreg.design.specification import Specification
 from linreg.design.typical import Typical
+from linreg.design.unseen import Tolerated, on_seen_rows, refusing_unseen
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
@@ -72,11 +73,18 @@ class Schema:
         own: OwnFunctions = NO_FUNCTIONS,
     ) -> Any:
         """`work(matrix)` for each row of any source; NaN where a predictor is missing."""
-        spec, read = self._reader(rows, weights, own)
+        is_tolerant = isinstance(rows, Tolerated)
+        spec, read = self._reader(rows.rows if is_tolerant else rows, weights, own)
 
-        def visit(chunk: Chunk) -> Any:
+        def of_rows(chunk: Chunk) -> Any:
             matrix = read(chunk)
             return labelled(work(matrix), matrix.frame, layout, padded=True)
+
+        def visit(chunk: Chunk) -> Any:
+            if not is_tolerant:
+                return refusing_unseen(of_rows, chunk)
+            found, kept = on_seen_rows(of_rows, chunk)
+            return found.set_axis(kept).reindex(range(len(chunk))).set_axis(chunk.index)
 
         like = None if isinstance(spec.source, Memory) else empty_result(layout)
         return spec.source.gather(spec.columns, visit, like)

@@ -22,7 +22,7 @@ from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.learning import FIRST_ROWS, Levels, Moments
 from linreg.expressions.values import coded, numbers
-from linreg.formula.syntax import Call, Name, walk
+from linreg.formula.syntax import Call, Name, Node, walk
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.converting import from_vector
 from linreg.sources.source import Chunk, merged
@@ -117,7 +117,7 @@ class Describer:
         if not len(rows.index):  # such a chunk's dtypes mean nothing
             return {}
         evaluator = Evaluator(chunk, self.spec.scope, self.learned)
-        names = self.spec.scope.looked_up_in(self.spec.expressions)
+        names = {**self.spec.scope.looked_up_in(self.spec.expressions), **self._lumped}
         found = {
             name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._max_values(name))
             for name in self.spec.columns
@@ -157,6 +157,14 @@ class Describer:
         calls = (node for root in roots for node in walk(root) if isinstance(node, Call))
         makers = (call for call in calls if call.function in _FACTOR_MAKERS)
         return {x.key: call.function for call in makers if isinstance(x := call.children[0], Name)}
+
+    @cached_property
+    def _lumped(self) -> dict[str, Node]:
+        """A column that the model sees only through `lump` has just the levels that this leaves."""
+        calls = (node for node in self.spec.variables.values() if isinstance(node, Call))
+        lumps = {call.children[0]: call for call in calls if call.function == "lump"}
+        named = {x.key: call for x, call in lumps.items() if isinstance(x, Name)}
+        return {name: call for name, call in named.items() if len(self._variables_of[name]) == 1}
 
     def _max_values(self, name: str) -> float:
         """A number keeps its values if the model may have a level for each of them."""

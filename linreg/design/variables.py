@@ -13,7 +13,7 @@ import pandas as pd
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Array, Floats
-from linreg.errors import LinregError, listed
+from linreg.errors import LinregError, UnseenLevelError, listed
 from linreg.expressions.conform import unlike_training
 from linreg.expressions.contrasts import Contrast
 from linreg.expressions.learning import Levels
@@ -64,11 +64,17 @@ class Factor:
         if column.levels == self.levels:
             return column.codes
         place = positions_in(self.levels, column.levels)
+        if column.catch_all in self.levels:
+            place[place < 0] = self.levels.index(column.catch_all)
         codes = column.spread(np.where(place < 0, -2, place).astype(np.int16), np.int16(-1))
         if (place < 0).any() and (unseen := codes == -2).any():
-            raise LinregError(
+            raise UnseenLevelError.at(
+                unseen,
                 f"{self.label} has the level {column.levels[column.codes[unseen.argmax()]]!r}, "
-                f"which the fitted rows did not have. They had {listed(self.names(full=True))}."
+                f"which the fitted rows did not have. They had {listed(self.names(full=True))}.",
+                f"Or refit with lump({self.label}), which joins rare and new levels."
+                if column.catch_all is None
+                else "No level was rare, so none shows what a new one is like. Or raise min.",
             )
         return codes
 

@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from linreg.errors import LinregError, listed
+from linreg.errors import LinregError, UnseenLevelError, listed
 from linreg.expressions.learning import Levels
 from linreg.expressions.times import on_clock_of, read_like
 from linreg.expressions.values import (
@@ -104,8 +104,9 @@ def _as_levels(column: Column, like: Coded, name: str) -> Coded:
         return as_text(column)
     given = on_levels(coded(column), like.levels)
     if like.kind == "ordered" and len(given.levels) > len(like.levels):
-        raise LinregError(
+        raise UnseenLevelError.at(
+            given.codes >= len(like.levels),
             f"{name} has the level {given.levels[-1]!r}, which has no place in the order of the "
-            f"training data: {listed(map(level_label, like.levels))}."
+            f"training data: {listed(map(level_label, like.levels))}.",
         )
     return replace(given, kind=like.kind, declared=like.declared)

@@ -63,7 +63,8 @@ class Evaluator(TransformState):
         except Unlearned:
             return Unlearned
         except LinregError as error:
-            raise LinregError(f"In {node.text}: {_blamed(error, node, values)}") from error
+            error.args = (f"In {node.text}: {_blamed(error, node, values)}",)
+            raise
         except Exception as error:
             error.add_note(f"In {node.text}.")
             raise

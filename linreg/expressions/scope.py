@@ -16,7 +16,7 @@ from linreg.formula.syntax import Call, Chain, Name, Node, walk
 _DATA_ARGUMENTS = {
     **dict.fromkeys(("c", "seq"), 0),
     **dict.fromkeys(("bs", "ns", "cr", "cc", "cut", "scale", "quantile", "np.quantile", "["), 1),
-    **dict.fromkeys(("factor", "ordered", "relevel", "C"), 1),
+    **dict.fromkeys(("factor", "ordered", "relevel", "C", "lump"), 1),
 }
 
 # The functions that take another fit, and its method for each.

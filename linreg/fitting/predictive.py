@@ -50,6 +50,8 @@ class Predictive(ABC):
     notes: tuple[str, ...] = ()  # what is wrong with it: warned of once, and on every printout
     # Distances and penalties change when a column is rescaled. A regression's predictions do not.
     depends_on_scale: ClassVar[bool] = True
+    # Whether a row of weight 5 is five cases, as in a table of counts, or one that is more precise.
+    weights_count_cases: ClassVar[bool] = False
 
     @abstractmethod
     def refit(self, data: ModelData) -> Self:
@@ -58,6 +60,10 @@ class Predictive(ABC):
     @abstractmethod
     def predictor(self) -> Predictor:
         """It may be sent to Dask's workers."""
+
+    def for_new_rows(self) -> tuple[ModelData, Predictor]:
+        """What to read of rows that it was not fitted to, and how to predict them."""
+        return self.data, self.predictor()
 
     @property
     def predicts_classes(self) -> bool:

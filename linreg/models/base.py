@@ -151,6 +151,23 @@ class Model(HidingUndefined, Printout, Hinting):
 
         return cross_validate(self._fit, folds, seed, cost)
 
+    def score(self, newdata: Any, cost: Cost | None = None) -> float:
+        """The mean cost of its predictions of other rows, as `cv` gives it: lower is better.
+
+        `newdata` has the response too, and `cost` is as for `cv`. Rows with a missing value or an
+        unseen level are left out, with a warning.
+
+        >>> round(lm("mpg ~ horsepower", Auto[::2]).score(Auto[1::2], cost="mae"), 2)
+        3.78
+        """
+        from linreg.selection.validation.new_rows import errors_on
+        from linreg.selection.validation.scoring import loss_of
+
+        errors, note = errors_on(newdata, {"": self._fit}, {"": loss_of(self._fit, cost)})
+        if note:
+            warn(note)
+        return errors[""]
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to a file with no rows and no code, which `load` opens in any later version.
 

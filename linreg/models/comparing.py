@@ -19,13 +19,19 @@ if TYPE_CHECKING:
 
 
 def compare(
-    *fits: Any, folds: Any = 10, seed: "Seed" = 0, cost: "Cost | None" = None, **named: Any
+    *fits: Any,
+    folds: Any = 10,
+    seed: "Seed" = 0,
+    cost: "Cost | None" = None,
+    newdata: Any = None,
+    **named: Any,
 ) -> Table:
     """A row for each fit: n, df, adjusted R-squared, sigma, AIC, BIC and cross-validated error.
 
     `df` counts the coefficients. Where a fit and the one before it are nested, they are tested.
     All share their folds, which are given as to `cv`; `folds=None` leaves cross-validation out.
-    All are scored by one `cost`, on the rows that every one of them can predict.
+    With `newdata`, the error on those rows takes its place. All are scored by one `cost`, on the
+    rows that every one of them can predict.
     Fits given by keyword go by that name. The result's `coefficients` has the estimates side by
     side, and both have `to_markdown()`, `to_latex()` and `to_html()`.
 
@@ -49,7 +55,8 @@ def compare(
             f"compare takes fits, such as those of lm or lasso, as in compare(m0, m1); got {got}."
         )
     models = _by_name(fits, named, "Model {}")
-    return side_by_side({name: model._fit for name, model in models.items()}, folds, seed, cost)
+    records = {name: model._fit for name, model in models.items()}
+    return side_by_side(records, folds, seed, cost, newdata)
 
 
 def AIC(fit: Any, *others: Any, k: float = 2) -> Any:

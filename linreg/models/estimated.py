@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 import pandas as pd
 
 from linreg.design.specification import OPTIONS, Specification
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, listed, one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.fitted import Fitted
@@ -147,10 +148,12 @@ class EstimatedModel(Model, Generic[SomeFit]):
         weights: Any = None,
         type: str = "link",
         back_transform: bool | str = False,
+        unseen: Unseen = "error",
     ) -> Any:
         """One prediction for each row of `newdata`, or of the fitted rows; NaN where missing.
 
-        `newdata` is a table or a dict of columns.
+        `newdata` is a table or a dict of columns. A level that the fit did not see is refused, or
+        with `unseen="nan"` gets NaN.
         `interval` is "confidence" for the mean, or "prediction" for a new response with the given
         `weights`. With it or `se_fit`, the result is a DataFrame. For a glm, `type="response"`
         gives means, such as probabilities, in place of the linear predictor. `type="terms"` gives
@@ -167,7 +170,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
 
         return predictions(
             self._fit,
-            newdata,
+            new_rows(newdata, unseen),
             interval=interval,
             level=level,
             se_fit=se_fit,

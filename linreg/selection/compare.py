@@ -1,6 +1,7 @@
 """Several fits in one table."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from math import nan
 from typing import Any
@@ -19,9 +20,10 @@ from linreg.random_stream import Seed
 from linreg.report.table import Table
 from linreg.selection.validation.cross_validation import on_common_rows
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
+from linreg.selection.validation.new_rows import errors_on
 from linreg.selection.validation.scoring import chosen_loss
 
-_FIGURES = ("n", "df", "Adj. R2", "sigma", "AIC", "BIC", "CV error")
+_FIGURES = ("n", "df", "Adj. R2", "sigma", "AIC", "BIC", "CV error", "Test error")
 _COLUMNS = {"nobs": "n", "adj.r.squared": "Adj. R2"}
 _TESTS = ("F", "Pr(>F)", "Chisq", "Pr(>Chi)")
 
@@ -43,18 +45,24 @@ class Comparison(Table):
 
 
 def side_by_side(
-    fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None
+    fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None, newdata: Any
 ) -> Table:
     same_weights = require_same_rows([fit.data for fit in fits.values()])
     estimated = {name: fit for name, fit in fits.items() if isinstance(fit, Fitted)}
     comparable_fits = {k: fit.comparable_with(estimated.values()) for k, fit in estimated.items()}
     rows = {name: _row(comparable_fits.get(name, fit)) for name, fit in fits.items()}
     gaps = [] if comparable_fits == estimated else [REFITTED]
-    if folds is not None:
-        errors, notes = _cv_errors(fits, folds, seed, cost)
-        gaps += notes
+    if folds is not None or newdata is not None:
+        losses, column = _losses(fits, cost), "CV error" if newdata is None else "Test error"
+        if cost is None and (title := next(iter(losses.values())).title) != SQUARED_ERROR.title:
+            gaps.append(f"The {column.replace('Test', 'test')} is the {title.lower()}.")
+        if newdata is None:
+            errors, notes = _cv_errors(fits, folds, seed, losses)
+        else:
+            errors, *notes = errors_on(newdata, fits, losses)
+        gaps += filter(None, notes)
         for name in fits:
-            rows[name]["CV error"] = errors.get(name, nan)
+            rows[name][column] = errors.get(name, nan)
     for (above, name), comparable in zip(pairwise(fits), same_weights, strict=True):
         if comparable and above in estimated and name in estimated:
             try:
@@ -81,13 +89,10 @@ def _row(fit: Predictive) -> dict[str, float]:
 
 
 def _cv_errors(
-    fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None
+    fits: Mapping[str, Predictive], folds: Any, seed: Seed, losses: Mapping[str, Loss]
 ) -> tuple[dict[str, float], list[str]]:
     """The errors of those that have one, and notes. Groups that any fit keeps whole stay whole."""
-    losses, notes = _losses(fits, cost), []
-    first = next(iter(fits))
-    if cost is None and losses[first].title != SQUARED_ERROR.title:
-        notes.append(f"The CV error is the {losses[first].title.lower()}.")
+    first, notes = next(iter(fits)), []
     if not is_leave_one_out(folds):
         groupings = (fit.resampling().held_out_together for fit in fits.values())
         groups = next((each for each in groupings if each is not None), None)
@@ -122,9 +127,10 @@ def _losses(fits: Mapping[str, Predictive], cost: Cost | None) -> dict[str, Loss
             f"The families {listed(dict.fromkeys(families))} each have their own deviance, so "
             "these cannot be compared. Use cost='mse', 'mae' or a function."
         )
-    return {
-        name: chosen_loss(cost, offered[name], fit.predicts_classes) for name, fit in fits.items()
-    }
+    losses = {k: chosen_loss(cost, offered[k], fit.predicts_classes) for k, fit in fits.items()}
+    if any(fit.weights_count_cases for fit in fits.values()):
+        return {name: replace(loss, weighted=True) for name, loss in losses.items()}
+    return losses
 
 
 def _remarks(fits: Mapping[str, Fitted], values: pd.DataFrame) -> Iterator[str]:

@@ -19,7 +19,7 @@ from linreg.design.reading.subset import selection
 from linreg.design.rounding import inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable, VariablesSeen, variable_seen
-from linreg.errors import LinregError
+from linreg.errors import LinregError, UnseenLevelError
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_categorical, missing_in, numbers
 from linreg.formula.syntax import Name, Node
@@ -149,6 +149,12 @@ class EvaluatedChunk:
         return float(np.abs(response).sum(dtype=float)) if isinstance(response, np.ndarray) else 0.0
 
     def frame(self, design: Design) -> Frame:
+        try:
+            return self._frame(design)
+        except UnseenLevelError as error:
+            raise self.rows.placed(error) from None
+
+    def _frame(self, design: Design) -> Frame:
         n_rows, response = len(self.rows.index), design.response
         formula, variables = self.spec.formula, design.variables
         for part in filter(design.parts.__contains__, formula.parts):

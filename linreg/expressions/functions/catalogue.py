@@ -77,6 +77,7 @@ FUNCTIONS: dict[str, Function] = {
     "ordered": factors.ordered,
     "as.ordered": factors.ordered,
     "relevel": factors.relevel,
+    "lump": factors.lump,
     "interaction": factors.interaction,
     "paste": factors.paste,
     "paste0": partial(factors.paste, sep=""),

@@ -9,7 +9,7 @@ from operator import attrgetter
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError, listed, whole_number
+from linreg.errors import LinregError, UnseenLevelError, listed, whole_number
 from linreg.expressions.conform import on_levels
 from linreg.expressions.contrasts import Contrast, contrast_from, treatment
 from linreg.expressions.learning import Learn, Levels
@@ -29,6 +29,7 @@ from linreg.sources.misread.labels import refuse_misread_text
 from linreg.sources.misread.quantities import are_numbers, is_number
 
 MAX_COMBINATIONS = 250_000
+OTHER = "Other"
 
 
 def factor(
@@ -80,6 +81,28 @@ def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
             f"The levels are {listed(map(level_label, column.levels))}."
         )
     return factor(learn, column, levels=(column.levels[first], *column.levels))
+
+
+def lump(learn: Learn, x: Value, min: Value = 10) -> Coded:
+    """Levels with fewer than `min` training rows, and levels never seen, are one last level."""
+    column, least = coded(x), whole_number("min", min)
+    common = learn(lambda: _counted(column), partial(_common_levels, least))
+    places = positions_in(common, column.levels)
+    codes = column.spread(np.where(places < 0, len(common), places), -1)
+    return Coded(codes, (*common, OTHER), "factor", declared=True, explicit=True, catch_all=OTHER)
+
+
+def _counted(column: Coded) -> tuple[Levels, dict[Value, int]]:
+    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.levels))
+    return Levels.of(column), dict(zip(column.levels, counts.tolist(), strict=True))
+
+
+def _common_levels(least: int, seen: tuple[Levels, dict[Value, int]]) -> tuple[str, ...]:
+    levels, counts = seen
+    labels = (level_label(level) for level in levels.in_use if counts[level] >= least)
+    if not (common := tuple(label for label in labels if label != OTHER)):
+        raise LinregError(f"no level has {least:,} rows, so all would be {OTHER}. Lower min.")
+    return common
 
 
 def interaction(learn: Learn, x: Value, *more: Value, sep: str = ".", drop: bool = False) -> Coded:
@@ -136,7 +159,8 @@ def on_training_levels(
 def _closed_to(column: Coded, known: tuple[Value, ...]) -> Coded:
     column = on_levels(column, known)
     if len(column.levels) > len(known):
-        raise LinregError(f"the level {column.levels[-1]!r} was not in the training data.")
+        message = f"the level {column.levels[-1]!r} was not in the training data."
+        raise UnseenLevelError.at(column.codes >= len(known), message)
     return column
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
-from linreg.fitting.fitted import Fitted
+from linreg.fitting.predictive import Predictive
 from linreg.formula.syntax import Name
 from linreg.inference.means.scales import Scale, growth_rate, transform_scale
 
@@ -32,7 +32,7 @@ class BackTransformed:
 
     @property
     def layout(self) -> list[str] | None:
-        return self.predict.layout
+        return getattr(self.predict, "layout", None)
 
     def __call__(self, matrix: ModelMatrix) -> Floats:
         table, scale = self.predict(matrix), self.scale
@@ -51,7 +51,7 @@ class BackTransformed:
         return np.array([found[name] for name in self.layout]).T
 
 
-def back_transformed(fit: Fitted, predict: Any, how: Any) -> Any:
+def back_transformed(fit: Predictive, predict: Any, how: Any) -> Any:
     """`predict` must give the scale of the formula's response."""
     if not (isinstance(how, bool | np.bool_ | str) and how in (True, "mean")):
         raise LinregError(f"back_transform must be True, False or 'mean'; got {how!r}.")
@@ -75,7 +75,7 @@ def _smeared(function: Callable[[Floats], Floats], values: Floats, errors: Error
     return sum(share * function(values + error) for error, share in errors)
 
 
-def _errors(fit: Fitted, scale: Scale) -> Errors:
+def _errors(fit: Predictive, scale: Scale) -> Errors:
     """A few values that smear as all the residuals do, so the cost is not rows times rows."""
     means, n_rows = fit.predictor(), fit.nobs
 

@@ -15,6 +15,7 @@ from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import is_column
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import GAUSSIAN, Family
+from linreg.fitting.predictive import Predictive
 from linreg.formula.syntax import Call, Chain, Constant, Group, Name, Node, Unary, quoted
 from linreg.sources.source import Chunk
 
@@ -67,7 +68,7 @@ def response_scale(fit: Fitted) -> Scale | None:
     return replace(both, ratios=_ratios(both))
 
 
-def transform_scale(fit: Fitted) -> Scale | None:
+def transform_scale(fit: Predictive) -> Scale | None:
     """From the formula's response back to its column, or from log(a / b) back to a / b."""
     response, scope, learned = fit.spec.formula.response, fit.spec.scope, fit.data.learned
     if response is None or isinstance(response, Name) or fit.family.is_binomial:
@@ -110,7 +111,7 @@ def growth_rate(function: Function) -> float | None:
     return float(first) if is_steady else None
 
 
-def _undoing(node: Node, fit: Fitted, to_logarithm: bool = False) -> tuple[list[Step], Node]:
+def _undoing(node: Node, fit: Predictive, to_logarithm: bool = False) -> tuple[list[Step], Node]:
     """The steps that peel the expression as far as they can, outermost first, and what is left."""
     scope = fit.spec.scope
     probe = Chunk({name: np.ones(1) for name in scope.columns_of((node,))}, pd.RangeIndex(1))

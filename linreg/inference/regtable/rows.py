@@ -9,7 +9,7 @@ from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Constant, Name, Node, fold, names_in
 from linreg.inference.lining_up import Line, coding
 
-_ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C")
+_ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C", "lump")
 
 
 def chosen(lines: list[Line], keep: Any, drop: Any) -> list[Line]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import one_of
 from linreg.habits import hinting
 from linreg.kinds.classes.responses import class_names, class_type
@@ -23,7 +24,7 @@ class ClassifierModel(Model):
     _TYPES: ClassVar[tuple[str, ...]] = ("class", "prob")
 
     @hinting(se_fit=_FOR_INTERVALS, interval=_FOR_INTERVALS, data="newdata=")
-    def predict(self, newdata: Any = None, type: str = "class") -> Any:
+    def predict(self, newdata: Any = None, type: str = "class", *, unseen: Unseen = "error") -> Any:
         """The likeliest class of each row; missing where a predictor is.
 
         type: or "prob", a column for each class; or for `lda`, "x", the discriminant scores.
@@ -31,7 +32,7 @@ class ClassifierModel(Model):
         >>> lda("default ~ balance", Default).predict({"balance": [500, 2500]}).tolist()
         ['No', 'Yes']
         """
-        fit, design = self._fit, self._data.design
+        fit, design, newdata = self._fit, self._data.design, new_rows(newdata, unseen)
         is_rs_word = type in ("probs", "posterior", "raw")  # nnet's, MASS's and e1071's
         type = "prob" if is_rs_word else one_of("type", type, self._TYPES)
         if type == "x":

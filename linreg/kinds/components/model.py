@@ -12,6 +12,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import Specification, specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of, true_or_false, whole_number
 from linreg.fitting.losses import SQUARED_ERROR, Cost
 from linreg.formula.syntax import wrapped
@@ -157,13 +158,17 @@ class ComponentModel(Model):
         names = ["(Intercept)", *design.names[design.intercept :]]
         return Vector.of(self._fit.solution.coefficients[:, self._count(ncomp)].copy(), names)
 
-    def predict(self, newdata: Any = None, ncomp: int | None = None) -> pd.Series:
+    def predict(
+        self, newdata: Any = None, ncomp: int | None = None, *, unseen: Unseen = "error"
+    ) -> pd.Series:
         """The predictions from the first `ncomp` components; NaN where a predictor is missing.
 
         >>> pcr("Salary ~ .", Hitters, scale=True).predict(Hitters[1:3], 7).round(1).tolist()
         [568.8, 670.4]
         """
-        return self._data.predicted(newdata, self._fit.predictor(self._count(ncomp)))
+        return self._data.predicted(
+            new_rows(newdata, unseen), self._fit.predictor(self._count(ncomp))
+        )
 
     def fitted(self, ncomp: int | None = None) -> pd.Series:
         """The predictions for the fitted rows.

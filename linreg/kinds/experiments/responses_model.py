@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.families import prior_weights
 from linreg.habits import OF_LM
@@ -73,6 +74,7 @@ class MultivariateModel(Model):
     _HINTS = OF_LM
     _fit: "MultivariateFit"
     cv: Any = Undefined()
+    score: Any = Undefined()
 
     def __getitem__(self, name: str) -> Any:
         fit = self._fit.only(str(name))
@@ -194,7 +196,14 @@ class MultivariateModel(Model):
             lambda m: (means.residuals(m).T * prior_weights(m.frame) ** power).T, self.responses
         )
 
-    def predict(self, newdata: Any = None, *, type: str = "response", **options: Any) -> Any:
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        type: str = "response",
+        unseen: Unseen = "error",
+        **options: Any,
+    ) -> Any:
         """A column for each response. For intervals, pick one: `fit["a"].predict(...)`.
 
         >>> lm("cbind(mpg, weight) ~ horsepower", Auto).predict({"horsepower": [98]}).round(1)
@@ -203,7 +212,7 @@ class MultivariateModel(Model):
         """
         if any(options.values()) or type not in ("response", "link"):
             raise LinregError(self._why_not("predict with intervals, errors or terms"))
-        return self._data.predicted(newdata, self._means(), self.responses)
+        return self._data.predicted(new_rows(newdata, unseen), self._means(), self.responses)
 
     def _means(self) -> "responses_estimates.ResponseMeans":
         from linreg.kinds.experiments import responses_estimates

@@ -31,6 +31,7 @@ class StratifiedModel(Model):
     _fit: "StratifiedFit"
     _RECORD = "linreg.kinds.experiments.strata_file"
     cv: Any = Undefined("cv is for one regression, and Error() makes one in each stratum.")
+    score: Any = Undefined()
 
     def _why_not(self, verb: str) -> str:
         if verb == "levene_test":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import held_warnings, one_of, true_or_false
 from linreg.expressions.caller import Caller
 from linreg.fitting.likelihood import LikelihoodFit
@@ -176,6 +177,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         se_fit: bool = False,
         weights: Any = None,
         type: str = "link",
+        unseen: Unseen = "error",
     ) -> Any:
         """One prediction for each row of `newdata`, or each fitted row, with its groups' effects.
 
@@ -193,7 +195,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
 
         allow_new = true_or_false("allow_new_levels", allow_new_levels)
         options = interval, level, se_fit, weights, type
-        return mixed_predictions(self._fit, newdata, re_form, allow_new, *options)
+        return mixed_predictions(self._fit, new_rows(newdata, unseen), re_form, allow_new, *options)
 
     def anova(self, *others: Any, test: str | None = None) -> Table:
         """Likelihood ratio tests of nested fits, which may include an lm or a glm.

@@ -11,7 +11,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.errors import LinregError, fraction, listed, one_of
+from linreg.errors import LinregError, UnseenLevelError, fraction, listed, one_of
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.links import LINKS
@@ -91,12 +91,12 @@ def _predictor(
 ) -> Floats:
     for own in () if allow_new else used:
         if (is_new := own.term.codes(matrix) < 0).any():
-            raise LinregError(
-                f"{own.term.grouping} has a group that the fit did not see, in {is_new.sum():,} "
-                f"row(s), first in row {matrix.frame.rows.index[is_new.argmax()]}. Pass "
-                "allow_new_levels=True to give it an effect of 0, or re_form='~0' to leave all "
-                "the groups' effects out."
+            message = f"{own.term.grouping} has a group that the fit did not see."
+            way = (
+                "Or pass allow_new_levels=True to give it an effect of 0, or re_form='~0' to leave "
+                "all the groups' effects out."
             )
+            raise matrix.frame.rows.placed(UnseenLevelError.at(is_new, message, way))
     eta = conditional_predictor(estimates, used, matrix)
     warn_if_not_estimable(estimates, eta)
     return eta

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from linreg.design.specification import specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import true_or_false, whole_number
 from linreg.models.base import Model, Undefined
 from linreg.report.printout import Part
@@ -40,13 +41,13 @@ class NeighbourModel(Model):
         """The number of neighbours. Rows that tie with the k-th also count."""
         return self._fit.k
 
-    def predict(self, newdata: Any = None) -> pd.Series:
+    def predict(self, newdata: Any = None, *, unseen: Unseen = "error") -> pd.Series:
         """The mean response of each row's neighbours; NaN where a predictor is missing.
 
         >>> knnreg("medv ~ lstat", Boston, k=1).predict({"lstat": [4.98]}).tolist()
         [24.0]
         """
-        return self._data.predicted(newdata, self._fit.predictor())
+        return self._data.predicted(new_rows(newdata, unseen), self._fit.predictor())
 
     def fitted(self) -> pd.Series:
         """The predictions for the fitted rows, each of which is among its own neighbours.

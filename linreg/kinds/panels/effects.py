@@ -10,7 +10,7 @@ from linreg.arrays import Floats
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import Specification
-from linreg.errors import LinregError, listed, warn
+from linreg.errors import LinregError, UnseenLevelError, listed, warn
 from linreg.kinds.panels.terms import effect_name
 from linreg.labels import level_label
 from linreg.report.table import Vector
@@ -64,12 +64,10 @@ class CheckedPredictions:
     def __call__(self, matrix: ModelMatrix) -> Floats:
         for label, grouping in matrix.design.groups.items():
             if (unseen := matrix.frame.codes(label) < 0).any():
-                raise LinregError(
-                    f"{effect_name(grouping.variables)} has a level that the fitted rows did not "
-                    f"have in {unseen.sum():,} row(s), first in row "
-                    f"{matrix.frame.rows.index[unseen.argmax()]}. It has no effect to predict "
-                    "with: leave those rows out. fixef() lists the levels."
-                )
+                name = effect_name(grouping.variables)
+                message = f"{name} has a level that the fitted rows did not have, so no effect."
+                error = UnseenLevelError.at(unseen, message, "fixef() lists the levels.")
+                raise matrix.frame.rows.placed(error)
         means = self.effects.predictions(matrix)
         if lost := np.isnan(means).sum():
             warn(

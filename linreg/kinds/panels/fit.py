@@ -28,7 +28,7 @@ from linreg.inference.covariance.groupings import Grouping, Groups, reduce_by
 from linreg.inference.covariance.nesting import cluster_of_levels
 from linreg.kinds.panels.absorbing import Absorbed, Absorber
 from linreg.kinds.panels.columns import JointColumns, absorber_of, joint_triangle, triangle_of_rows
-from linreg.kinds.panels.effects import AbsorbedEffects
+from linreg.kinds.panels.effects import AbsorbedEffects, CheckedPredictions
 from linreg.kinds.panels.file import read_fields, written
 from linreg.kinds.panels.singletons import without_singletons
 from linreg.kinds.panels.terms import PanelDesign, effect_name, part_of
@@ -160,6 +160,12 @@ class TwoStageFit(ScoredFit):
 
     def predictor(self) -> Predictor:
         return super().predictor() if self.effects is None else self.effects.predictions
+
+    def for_new_rows(self) -> tuple[ModelData, Predictor]:
+        if self.effects is None:
+            return super().for_new_rows()
+        absorbed = (part for part in self.spec.formula.parts if part.groupings)
+        return self.data.needing(absorbed), CheckedPredictions(self.effects)
 
     def with_effects_as_offset(self) -> Self:
         """For averages over rows, which then keep their own effects, about the mean of those."""

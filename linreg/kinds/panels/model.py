@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from linreg.design.specification import specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, UnavailableError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.habits import hinting
@@ -233,7 +234,7 @@ class FeolsModel(TwoStageModel):
         )
 
     @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
-    def predict(self, newdata: Any = None, **options: Any) -> Any:
+    def predict(self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any) -> Any:
         """As for `lm`, with each row's absorbed effects. Those have no errors, so no interval.
 
         >>> feols("mpg ~ weight | year", Auto).predict({"weight": [3000], "year": [80]}).round(1)
@@ -241,9 +242,8 @@ class FeolsModel(TwoStageModel):
         dtype: float64
         """
         from linreg.inference.effects.back_transform import back_transformed
-        from linreg.kinds.panels.effects import CheckedPredictions
 
-        fit, how = self._fit, options.get("back_transform")
+        fit, how, newdata = self._fit, options.get("back_transform"), new_rows(newdata, unseen)
         if fit.effects is None or options.get("type") == "terms":
             return super().predict(newdata, **options)
         usual = ("None", "False", "none", "link", "response")
@@ -253,8 +253,7 @@ class FeolsModel(TwoStageModel):
                 f"With absorbed effects, predict takes no {listed(sorted(unusable))}: they have no "
                 "standard errors. Use emmeans(), or write the factor before the bar."
             )
-        predict: Any = CheckedPredictions(fit.effects)
-        data = fit.data.needing(part for part in fit.spec.formula.parts if part.groupings)
+        data, predict = fit.for_new_rows()
         return data.predicted(newdata, back_transformed(fit, predict, how) if how else predict)
 
     def avg_slopes(self, variables: Any = None, **options: Any) -> "EstimateTable":

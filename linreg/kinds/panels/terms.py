@@ -17,7 +17,7 @@ import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.design.design import MAX_COLUMNS, Design
-from linreg.errors import LinregError, listed
+from linreg.errors import LinregError, UnseenLevelError, listed
 from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.values import (
     Value,
@@ -131,7 +131,8 @@ def _levels(
     codes = column.spread(np.where(places < 0, -2, places), -1)
     if (codes == -2).any():
         level = column.levels[column.codes[codes.argmin()]]
-        raise LinregError(f"the fitted rows had no level {level!r}, only {listed(labels)}.")
+        message = f"the fitted rows had no level {level!r}, only {listed(labels)}."
+        raise UnseenLevelError.at(codes == -2, message)
     left_out = positions_in(labels, () if ref is None else constants(ref))
     kept = np.setdiff1d(np.arange(len(labels)), left_out)
     if (left_out < 0).any() or not len(kept):

@@ -94,6 +94,21 @@ class PathFit:
         every = np.union1d(lambdas, self.path.lambdas)[::-1]
         return path_of(self.problem, every).interpolated(lambdas)
 
+    def at(self, lambdas: Floats) -> "PathFit":
+        path = replace(path_of(self.problem, lambdas), coefficients=self.coefficients(lambdas))
+        return replace(self, settings=replace(self.settings, lambdas=lambdas), path=path)
+
+
+def without_dropped(data: ModelData, coefficients: Floats) -> tuple[ModelData, Floats]:
+    """For new rows, which need no value of a term whose coefficients are all 0."""
+    design, terms = data.design, np.r_[-1, data.design.assign[data.design.intercept :]]
+    kept = np.union1d(terms[coefficients.any(axis=0)], -1)
+    formula = data.spec.formula.with_terms([design.plain_terms[term] for term in kept[1:]])
+    variables = {k: v for k, v in design.variables.items() if k in formula.predictors}
+    design = replace(design.only(kept.tolist()), variables=variables)
+    data = replace(data, spec=replace(data.spec, formula=formula), design=design)
+    return data, coefficients[:, np.isin(terms, kept)]
+
 
 def fit_path(spec: Specification, settings: Settings, penalty_factor: Any = None) -> PathFit:
     if not (settings.family.is_linear or isinstance(spec.source, Memory)):

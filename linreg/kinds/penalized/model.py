@@ -1,7 +1,7 @@
 """`glmnet`, `ridge` and `lasso`, and their results."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,6 +11,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.design.specification import specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
@@ -120,11 +121,19 @@ class PenalizedModel(Model):
 
     @hinting(newx="newdata=, with the columns of the data", x="exact=True alone, without x and y")
     def predict(
-        self, newdata: Any = None, s: Any = None, *, type: str = "link", exact: bool = True
+        self,
+        newdata: Any = None,
+        s: Any = None,
+        *,
+        type: str = "link",
+        exact: bool = True,
+        back_transform: bool | str = False,
+        unseen: Unseen = "error",
     ) -> Any:
-        """Predictions at `s`; NaN where a predictor is missing.
+        """Predictions at `s`; NaN where a predictor is missing, unless one `s` drops it.
 
         `type` is "link", "response", "coefficients", or for a binomial fit the likelier "class".
+        `back_transform`, at one `s`, and `unseen` are as for `lm`.
 
         >>> fit = ridge("default ~ balance + income", Default, family="binomial")
         >>> fit.predict(Default.head(2), 0.01, type="response").round(3).tolist()
@@ -136,7 +145,16 @@ class PenalizedModel(Model):
         type = one_of("type", type, ["link", "response", "coefficients", *classes])
         if type == "coefficients":
             return self.coef(s, exact=exact)
-        found = self._data.predicted(newdata, *self._predictor(s, exact, type != "link"))
+        from linreg.kinds.penalized.fit import predicted, without_dropped
+
+        data, (coefficients, columns) = self._data, self._at(s, exact)
+        if columns is None and newdata is not None:
+            data, coefficients = without_dropped(data, coefficients)
+        family = self._path_fit.settings.family if type != "link" or back_transform else None
+        predict = partial(predicted, coefficients, family, columns is None)
+        if back_transform:
+            predict = self._back_transformed(predict, s, exact, back_transform)
+        found = data.predicted(new_rows(newdata, unseen), predict, columns)
         if type != "class":
             return found
         levels = getattr(self._data.design.response, "levels", (0, 1))
@@ -156,7 +174,10 @@ class PenalizedModel(Model):
         >>> round(lasso("Salary ~ .", Hitters).residuals(10).std())
         323
         """
-        predict, columns = self._predictor(s, True, True)
+        from linreg.kinds.penalized.fit import predicted
+
+        coefficients, columns = self._at(s, True)
+        predict = partial(predicted, coefficients, self._fit.family, columns is None)
         return self._data.per_row(lambda matrix: (matrix.frame.y - predict(matrix).T).T, columns)
 
     @hinting(**OF_CV)
@@ -203,7 +224,7 @@ class PenalizedModel(Model):
             [lambda on: drawing.coefficient_paths(on, slopes, places, label, sizes)], ax
         )
 
-    def _at(self, s: Any, exact: bool) -> tuple[Floats, list[float] | None]:
+    def _at(self, s: Any, exact: bool) -> tuple[Floats, Any]:
         """A row of coefficients for each lambda, and the lambdas unless there is just the one."""
         fit = self._path_fit
         if s is None and len(fit.path.lambdas) > 1:
@@ -211,12 +232,14 @@ class PenalizedModel(Model):
         lambdas = fit.path.lambdas if s is None else _lambdas("s", s)
         return fit.coefficients(lambdas, exact), lambdas.tolist() if np.ndim(s) else None
 
-    def _predictor(self, s: Any, exact: bool, on_response: bool) -> tuple[Any, Any]:
-        from linreg.kinds.penalized.fit import predicted
+    def _back_transformed(self, predict: Any, s: Any, exact: bool, how: bool | str) -> Any:
+        from linreg.inference.effects.back_transform import back_transformed
 
-        coefficients, columns = self._at(s, exact)
-        family = self._path_fit.settings.family if on_response else None
-        return partial(predicted, coefficients, family, columns is None), columns
+        fit, (coefficients, columns) = self._path_fit, self._at(s, exact)
+        if columns is not None:
+            raise LinregError("back_transform needs one lambda. Give s=, or use cv().model().")
+        path = replace(fit.path, lambdas=fit.path.lambdas[:1], coefficients=coefficients)
+        return back_transformed(replace(self._fit, fit=replace(fit, path=path)), predict, how)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -240,10 +263,7 @@ class PathValidation(HidingUndefined, CrossValidation):
     }
 
     adjusted = Undefined("A path's cross-validation has no adjusted error. Use error.")
-    save = Undefined(
-        "A file holds a fit, not its cross-validation. Use fit.save(path) of this result, and "
-        "note its lambda_1se or lambda_min for s=."
-    )
+    save = Undefined("A file holds a fit, not its cross-validation. Use model().save(path).")
 
     @property
     def _places(self) -> list[int]:
@@ -283,13 +303,26 @@ class PathValidation(HidingUndefined, CrossValidation):
         """
         return self.fit.coef(self._chosen(s))
 
-    def predict(self, newdata: Any = None, s: Any = "lambda.1se", *, type: str = "link") -> Any:
+    def model(self, s: Any = "1se") -> PenalizedModel:
+        """The fit at one lambda: "1se", "min" or a number. It is the thing to save.
+
+        It predicts one column, and new rows need no value of a predictor that it dropped.
+
+        >>> tuned = lasso("medv ~ lstat + age", Boston).cv().model()
+        >>> tuned.predict({"lstat": [5]}).round().tolist()
+        [28.0]
+        """
+        if len(lambdas := _lambdas("s", self._chosen(s))) > 1:
+            raise LinregError("s must be one lambda. For several, use the path, which is fit.")
+        return PenalizedModel(self.fit._path_fit.at(lambdas))
+
+    def predict(self, newdata: Any = None, s: Any = "lambda.1se", **options: Any) -> Any:
         """The path's predictions at "lambda.1se", "lambda.min" or a number.
 
         >>> len(lasso("Salary ~ .", Hitters).cv().predict(Hitters.head(3)))
         3
         """
-        return self.fit.predict(newdata, self._chosen(s), type=type)
+        return self.fit.predict(newdata, self._chosen(s), **options)
 
     def plot(self, *, ax: Any = None) -> Any:
         """The error against log lambda, with bars, and both chosen lambdas marked.
@@ -307,8 +340,8 @@ class PathValidation(HidingUndefined, CrossValidation):
     def _chosen(self, s: Any) -> Any:
         if not isinstance(s, str):
             return s
-        name = one_of("s", s.replace("_", "."), ("lambda.min", "lambda.1se"))
-        return self.lambda_min if name == "lambda.min" else self.lambda_1se
+        name = one_of("s", s.replace("_", ".").removeprefix("lambda."), ("min", "1se"))
+        return self.lambda_min if name == "min" else self.lambda_1se
 
 
 @hinting(

@@ -17,7 +17,14 @@ from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.losses import Cost, Loss, losses_of_means
 from linreg.fitting.predictive import Predictive, Predictor
-from linreg.kinds.penalized.fit import PathFit, WrittenRows, needs_rows, predicted, problem_of
+from linreg.kinds.penalized.fit import (
+    PathFit,
+    WrittenRows,
+    needs_rows,
+    predicted,
+    problem_of,
+    without_dropped,
+)
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.path import path_of
 from linreg.kinds.penalized.solve.problem import PathProblem
@@ -60,11 +67,18 @@ class TunedPath(Predictive):
         return TunedPath(data, PathFit(data, settings, problem, path_of(problem, settings.lambdas)))
 
     def predictor(self) -> Predictor:
+        return partial(predicted, self._best(), self.family, True)
+
+    def for_new_rows(self) -> tuple[ModelData, Predictor]:
+        data, coefficients = without_dropped(self.data, self._best())
+        return data, partial(predicted, coefficients, self.family, True)
+
+    def _best(self) -> Floats:
         fit, best = self.fit, 0
         if len(fit.path.lambdas) > 1:
             count, loss = min(10, self.data.tally.complete), glmnet_loss(fit, None)
             best = cross_validate_path(fit, count, 0, loss).error.argmin()
-        return partial(predicted, fit.path.coefficients[[best]], self.family, True)
+        return fit.path.coefficients[[best]]
 
 
 class FoldPaths:

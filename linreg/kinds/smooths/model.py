@@ -7,6 +7,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.specification import specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.expressions.caller import Caller
 from linreg.habits import hinting
 from linreg.kinds.smooths.additive import AdditiveModel, fitted_gam
@@ -87,7 +88,7 @@ class GamModel(AdditiveModel):
 
         return diagnosis(self._fit, Caller().name_of(self, "fit"))
 
-    def predict(self, newdata: Any = None, **options: Any) -> Any:
+    def predict(self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any) -> Any:
         """As for `glm`, with `type`, `se_fit`, `interval`, `level` and `back_transform`.
 
         Beyond the fitted values a smooth goes on as a straight line, or repeats if it is cyclic.
@@ -96,6 +97,7 @@ class GamModel(AdditiveModel):
         >>> gam("mpg ~ s(weight) + year", Auto).predict(type="terms").columns.tolist()
         ['year', 's(weight)']
         """
+        newdata = new_rows(newdata, unseen)
         others = options.keys() - {"type", "interval", "level", "se_fit"}
         if options.get("type") != "terms" or others:
             return super().predict(newdata, **options)

@@ -13,7 +13,7 @@ from linreg.arrays import Floats, Integers, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.errors import LinregError, listed, one_of
+from linreg.errors import LinregError, UnseenLevelError, listed, one_of
 from linreg.fitting.estimates import Estimates, NullSpace, linear_predictor
 from linreg.fitting.fitted import Sandwich
 from linreg.fitting.generalized.families import family_of
@@ -174,6 +174,24 @@ class CoxFit(LikelihoodFit, ScoredFit):
         if self.strata is None:
             return estimates.linear_predictor
         return partial(linear_predictor, coefficients=estimates.coefficients)
+
+    def for_new_rows(self) -> tuple[ModelData, Predictor]:
+        """They must say which stratum they are in."""
+
+        def predict(matrix: ModelMatrix) -> Floats:
+            self.strata_of(matrix)
+            return self.predictor()(matrix)
+
+        return self.data.needing(p for p in self.spec.formula.parts if p.role == "strata"), predict
+
+    def strata_of(self, matrix: ModelMatrix) -> Integers:
+        if self.strata is None:
+            return np.zeros(len(matrix.frame), np.intp)
+        if ((codes := matrix.frame.codes(self.strata)) < 0).any():
+            message = f"{self.strata} has a stratum that the fitted rows did not have."
+            way = "Or use predict(new, reference='sample'), which needs no stratum."
+            raise matrix.frame.rows.placed(UnseenLevelError.at(codes < 0, message, way))
+        return codes
 
     @property
     def losses(self) -> dict[str, Loss]:

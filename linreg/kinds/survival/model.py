@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.design.specification import Specification, specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.fitting.generalized.families import GAUSSIAN
@@ -121,6 +122,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         interval: str | None = None,
         level: float = 0.95,
         se_fit: bool = False,
+        unseen: Unseen = "error",
     ) -> Any:
         """Each row's log relative risk, "lp"; its exponential, "risk"; or its "terms".
 
@@ -134,7 +136,9 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         """
         from linreg.kinds.survival.rows import predicted
 
-        return predicted(self._fit, newdata, type, reference, interval, level, se_fit)
+        return predicted(
+            self._fit, new_rows(newdata, unseen), type, reference, interval, level, se_fit
+        )
 
     def fitted(self) -> pd.Series:
         """The fitted rows' log relative risks, as in R.

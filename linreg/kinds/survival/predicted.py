@@ -12,7 +12,6 @@ from linreg.errors import LinregError, listed
 from linreg.kinds.survival.curves import SurvivalCurve, SurvivalCurves, kaplan_meier, with_hazard
 from linreg.kinds.survival.fit import CoxFit
 from linreg.kinds.survival.risk_sets import ranked_times
-from linreg.kinds.survival.rows import strata_of, with_strata
 from linreg.kinds.survival.terms import STRATUM, TIME, event_note, group_names
 from linreg.labels import told_apart
 from linreg.sources.source import readable
@@ -71,13 +70,13 @@ def _rows(
     if newdata is None:
         yield "", None, fit.centre, mean_offset
         return
-    data, source = with_strata(fit), fit.data.on_new_rows(newdata).spec.source
+    data, source = fit.for_new_rows()[0], fit.data.on_new_rows(newdata).spec.source
     needed = fit.spec.scope.columns_of(tuple(data.spec.formula.predicting.variables.values()))
     has_strata = readable(source) >= set(needed)
 
     def of_rows(matrix: ModelMatrix) -> Floats:
         offset, zeros = matrix.frame.offset, np.zeros(len(matrix.frame))
-        strata = strata_of(fit, matrix) if has_strata else zeros
+        strata = fit.strata_of(matrix) if has_strata else zeros
         eta = fit.predictor()(matrix)
         return np.column_stack([eta, strata, zeros if offset is None else offset, matrix.whole()])
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, fraction, one_of
 from linreg.inference.distributions import critical_value
 from linreg.inference.prediction import predictions
@@ -45,23 +44,6 @@ def predicted(
     return predictions(fit, newdata, interval=interval, level=level, se_fit=se_fit, scale=scale)
 
 
-def with_strata(fit: CoxFit) -> ModelData:
-    """New rows must then say which stratum they are in."""
-    return fit.data.needing(part for part in fit.spec.formula.parts if part.role == "strata")
-
-
-def strata_of(fit: CoxFit, matrix: ModelMatrix) -> Integers:
-    if fit.strata is None:
-        return np.zeros(len(matrix.frame), np.intp)
-    if ((codes := matrix.frame.codes(fit.strata)) < 0).any():
-        row = matrix.frame.rows.index[codes.argmin()]
-        raise LinregError(
-            f"Row {row} is in a stratum of {fit.strata} that the fitted rows did not have. "
-            "Its relative risk is given by predict(new, reference='sample')."
-        )
-    return codes
-
-
 def _within_strata(
     fit: CoxFit, newdata: Any, scale: str, interval: str, level: float, se_fit: bool
 ) -> Any:
@@ -71,7 +53,7 @@ def _within_strata(
     layout = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * bool(se_fit)]
 
     def of_rows(matrix: ModelMatrix) -> Floats:
-        strata, offset = strata_of(fit, matrix), matrix.frame.offset
+        strata, offset = fit.strata_of(matrix), matrix.frame.offset
         eta = matrix.times(b) - fit.stratum_levels[strata] + (0 if offset is None else offset)
         back = np.exp if scale == "response" else np.positive
         if means is None:
@@ -82,7 +64,7 @@ def _within_strata(
         columns["se_fit"] = errors * (back(eta) if scale == "response" else 1)
         return np.column_stack([columns[name] for name in layout])
 
-    return with_strata(fit).predicted(newdata, of_rows, layout if has_errors else None)
+    return fit.for_new_rows()[0].predicted(newdata, of_rows, layout if has_errors else None)
 
 
 def residuals_of(fit: CoxFit, type: str) -> Any:

@@ -142,8 +142,7 @@ def resamples_of(fit: Fitted, count: int, seed: Seed) -> tuple[str, Iterator[Mod
     data, scheme, resample = fit.data, fit.resampling(), _resampler(seed)
     frame = data.in_memory("The bootstrap").frame
     if scheme.simulate is not None:
-        start = seed.sample(MAX_SEED, 1) if isinstance(seed, RandomStream) else seed
-        responses = map(scheme.simulate, repeat(np.random.default_rng(start), count))
+        responses = map(scheme.simulate, repeat(_generator(seed), count))
         return "Parametric bootstrap", (replace(data, held=replace(frame, y=y)) for y in responses)
     recipe = None if fit.sandwich is None else fit.sandwich.recipe
     groupings = recipe.groupings if isinstance(recipe, Clustered) else scheme.groupings
@@ -151,6 +150,10 @@ def resamples_of(fit: Fitted, count: int, seed: Seed) -> tuple[str, Iterator[Mod
         title = "Cluster bootstrap" + (f" by {text}" if (text := groupings_text(groupings)) else "")
         ways = [reduce_by(data, grouping, _weighted_clusters) for grouping in groupings]
         counts = _clusters(ways, resample, count)
+    elif fit.weights_count_cases and frame.weights is not None and not (frame.weights % 1).any():
+        random, total = _generator(seed), int(frame.weights.sum())
+        cases = (1.0 * random.multinomial(total, frame.weights / total) for _ in range(count))
+        return "Case bootstrap", (replace(data, held=replace(frame, weights=w)) for w in cases)
     else:
         order, length = np.arange(len(frame)), 1
         if isinstance(recipe, NeweyWest) and isinstance(fit, Fit):
@@ -206,6 +209,12 @@ def _clusters(ways: list[Integers], resample: Resampler, count: int) -> Iterator
     for drawn in zip(*(resample(size, size, count) for size in sizes), strict=True):
         times = (np.bincount(clusters, minlength=len(clusters)) for clusters in drawn)
         yield reduce(mul, map(np.take, times, ways))
+
+
+def _generator(seed: Seed) -> np.random.Generator:
+    return np.random.default_rng(
+        seed.sample(MAX_SEED, 1) if isinstance(seed, RandomStream) else seed
+    )
 
 
 def _resampler(seed: Seed) -> Resampler:

@@ -29,7 +29,7 @@ from linreg.selection.validation.folds import (
 from linreg.selection.validation.held_out import Partition, must_relearn
 from linreg.selection.validation.learners import Learner, learner_of
 from linreg.selection.validation.result import CrossValidation, Skipped
-from linreg.selection.validation.scoring import NO_ROWS, Scored, chosen_loss, has_prediction, score
+from linreg.selection.validation.scoring import NO_ROWS, Scored, has_prediction, loss_of, score
 
 Key = TypeVar("Key")
 
@@ -40,8 +40,7 @@ _NOTHING_SCORED = (
 
 
 def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
-    loss = chosen_loss(cost, fit.losses, fit.predicts_classes)
-    return validate(learner_of(fit), folds, seed, loss)._announced()
+    return validate(learner_of(fit), folds, seed, loss_of(fit, cost))._announced()
 
 
 def on_common_rows(

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -15,7 +15,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, one_of
 from linreg.fitting.losses import Cost, Loss
-from linreg.fitting.predictive import Predictor
+from linreg.fitting.predictive import Predictive, Predictor
 from linreg.selection.validation.held_out import has_known_levels
 
 NO_ROWS: Integers = np.empty(0, int)
@@ -63,6 +63,11 @@ def chosen_loss(cost: Cost | None, losses: Mapping[str, Loss], of_classes: bool 
         raise LinregError(f"{_COST_WANTED}; got {cost!r}.")
     call = _on_classes if of_classes else _on_each_candidate
     return Loss("Cost", partial(call, cost), needs_whole_fold=True)  # it may be a median
+
+
+def loss_of(fit: Predictive, cost: Cost | None) -> Loss:
+    loss = chosen_loss(cost, fit.losses, fit.predicts_classes)
+    return replace(loss, weighted=True) if fit.weights_count_cases else loss
 
 
 def takes_two(function: Any) -> bool:

@@ -22,6 +22,8 @@ LEAST_SAVED_ROWS = 3  # the mean and variance of fewer give their values away
 
 @dataclass(frozen=True, eq=False)
 class BayesFit(Predictive):
+    weights_count_cases = True
+
     predicts_classes = True
     depends_on_scale = False
 

@@ -108,6 +108,8 @@ def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Bloc
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassFit(LikelihoodFit, ScoredFit):
+    weights_count_cases = True
+
     data: ModelData
     estimates: Estimates
     bread_root: Floats

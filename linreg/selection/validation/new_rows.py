@@ -1,0 +1,69 @@
+"""The error of fitted models on other rows, with the losses that cross-validation uses."""
+
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.design.frame import Frame
+from linreg.design.matrix import ModelMatrix
+from linreg.design.unseen import on_seen_rows
+from linreg.errors import LinregError, held_warnings
+from linreg.fitting.losses import Loss
+from linreg.fitting.predictive import Predictive, Predictor
+from linreg.selection.validation.scoring import Scored, has_prediction
+from linreg.sources.source import Chunk
+
+Scorer = tuple[Callable[[Chunk], ModelMatrix], Predictor, Loss]
+
+
+class PredictedRows(NamedTuple):
+    positions: Integers  # in the chunk
+    frame: Frame
+    predictions: Floats
+
+
+def errors_on(
+    newdata: Any, fits: Mapping[str, Predictive], losses: Mapping[str, Loss]
+) -> tuple[dict[str, float], str]:
+    """Each fit's mean cost in the rows that all of them can predict, and a note of the others."""
+    if newdata is None:
+        raise LinregError("score needs other rows, as in score(test). With none, use cv().")
+    scorers, columns = {}, []
+    for name, fit in fits.items():
+        data, predict = fit.for_new_rows()
+        data = data.on_new_rows(newdata, with_response=True)
+        scorers[name] = data.reader(), predict, losses[name]
+        columns += data.spec.columns
+    work = partial(_score_chunk, scorers)
+    scores, n_left_out = data.spec.source.reduce(list(dict.fromkeys(columns)), work)
+    causes = "have a missing value or an unseen level, or cannot be predicted"
+    if not all(scored.weight for scored in scores.values()):
+        raise LinregError(f"No row of newdata can be scored: all {causes}.")
+    note = f"The error leaves out {n_left_out:,} new row(s) that {causes}." * bool(n_left_out)
+    return {name: float(s.total / s.weight) for name, s in scores.items()}, note
+
+
+def _score_chunk(scorers: dict[str, Scorer], chunk: Chunk) -> tuple[dict[str, Scored], int]:
+    found = {name: _predicted(read, predict, chunk) for name, (read, predict, _) in scorers.items()}
+    common = reduce(np.intersect1d, (own.positions for own in found.values()))
+    scores = {}
+    for name, (positions, frame, predictions) in found.items():
+        used = frame[rows := np.isin(positions, common)]
+        scores[name] = Scored.of(scorers[name][2], used.y, predictions[rows], used.weights)
+    return scores, len(chunk) - len(common)
+
+
+def _predicted(
+    read: Callable[[Chunk], ModelMatrix], predict: Predictor, chunk: Chunk
+) -> PredictedRows:
+    def attempt(rows: Chunk) -> tuple[Frame, Floats]:
+        matrix = read(rows)
+        return matrix.frame, predict(matrix) if len(matrix.frame) else np.empty(0)
+
+    with held_warnings():  # the rows with no prediction are counted in one note
+        (frame, predictions), kept = on_seen_rows(attempt, chunk)
+    usable = has_prediction(predictions) if len(frame) else np.zeros(0, bool)
+    return PredictedRows(frame.rows.of(kept)[usable], frame[usable], predictions[usable])
