@@ -1,6 +1,7 @@
 """How R spells a value as a label, how it sorts labels, and how it labels its plots."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -91,3 +92,12 @@ def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:
     if any(isinstance(level, str) for level in levels):
         return tuple(sorted(levels, key=lambda level: english_order(level_label(level))))
     return tuple(sorted(levels))
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """Those that hold the text as it stands, or a match of it as a regular expression."""
+    try:
+        search = re.compile(f"{pattern}|{re.escape(pattern)}").search
+    except re.error:
+        search = re.compile(re.escape(pattern)).search
+    return list(filter(search, names))

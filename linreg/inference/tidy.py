@@ -42,6 +42,12 @@ def ratio_rate(fit: Fitted) -> float | None:
     return rate and round(rate, 14)
 
 
+def ratio_name(fit: Fitted) -> str:
+    if fit.ratio_name or not ratio_rate(fit):
+        return fit.ratio_name or "Exponentiated estimate"
+    return {"logit": "Odds ratio", "cloglog": "Hazard ratio"}.get(fit.family.link.name, "Ratio")
+
+
 def tidied(
     keys: dict[str, pd.Index],
     combined: Combined,

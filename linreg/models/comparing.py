@@ -1,9 +1,10 @@
 """Several fits in one table: `compare`, `AIC` and `BIC` to choose, and `regtable` to report."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
+from itertools import chain
 from math import inf
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from linreg.errors import LinregError, nearest_or_all, warn
 from linreg.expressions.caller import Caller
@@ -99,30 +100,42 @@ def _criterion(name: str, models: tuple[Any, ...], of: Callable[[Fitted, float],
 
 def regtable(
     *fits: Any,
-    statistic: str | None = "se",
+    statistic: Literal["se", "t", "z", "p", "ci"] | None = "se",
     stars: bool | Sequence[float] = True,
-    digits: int = 3,
+    digits: int | None = None,
     keep: str | Sequence[str] | None = None,
     drop: str | Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
     exponentiate: bool | Sequence[bool] = False,
     gof: str | Sequence[str] | None = None,
+    rows: Mapping[str, Sequence[Any]] | None = None,
     title: str | None = None,
-    notes: str | Sequence[str] | None = None,
+    label: str | None = None,
+    notes: str | Sequence[str] | bool | None = None,
+    layout: Literal["tall", "wide"] = "tall",
     level: float = 0.95,
+    intervals: Literal["wald", "profile"] = "wald",
+    escape: bool = True,
     **named: Any,
 ) -> "RegressionTable":
     """The table for a paper, with a column for each fit. Give fits alone, by keyword or in a dict.
 
+    A list of fits under one name shares a column, as crude odds ratios do.
+
     statistic: what stands under each estimate: "se", "t", "p", "ci" (at `level`) or None.
     stars: False for none, or the p-values that earn one more, such as (0.1, 0.05, 0.01).
-    digits: the decimals. A very small number gets more, to keep its significant digits.
-    keep, drop: names of terms or coefficients. `keep` also gives the order. A factor that is left
-        out becomes a row of Yes and No.
+    digits: the decimals, 3 or in a wide table 2. A very small number gets more.
+    keep, drop: names of terms or coefficients, or regular expressions. `keep` also gives the
+        order. A factor that is left out becomes a row of Yes and No.
     rename: new labels for variables, coefficients and responses.
-    exponentiate: odds ratios and rate ratios; or True or False for each fit.
+    exponentiate: odds ratios and rate ratios; or True or False for each column.
     gof: the rows at the foot, from "n", "r2", "adj_r2", "sigma", "deviance", "loglik", "aic",
         "bic" and "covariance".
+    rows: your own, as a dict from a label to a value for each column.
+    title, label, notes: the caption; LaTeX's label; more notes, or False for none at all.
+    layout: "wide" puts each estimate, its interval and its p-value on one line.
+    intervals: "profile" gives those of `tidy` and `confint` for a glm.
+    escape: False exports the labels, rows, title and notes that you give as they are written.
 
     >>> line, wider = lm("medv ~ lstat", Boston), lm("medv ~ lstat + age", Boston)
     >>> regtable(line, robust=wider.robust("HC3"))
@@ -153,7 +166,7 @@ def regtable(
             fits, named = (), {str(name): fit for name, fit in given.items()} | named
         case (list() | tuple() | Iterator() | ValuesView() as given,):
             fits = tuple(given)
-    for model in (*fits, *named.values()):
+    for model in chain.from_iterable(map(_members, (*fits, *named.values()))):
         fit = fit_in(getattr(model, "fit", model))  # a path's cross-validation holds the path
         if fit is not None and not isinstance(fit, Fitted):
             raise LinregError(
@@ -162,16 +175,30 @@ def regtable(
                 "ignore how it was chosen. To set such fits beside others, use compare(m0, m1)."
             )
     for name, value in named.items():
-        if fit_in(value) is None:
+        if fit_in(_members(value)[0]) is None:
             options = [*(regtable.__kwdefaults__ or ())]
             raise LinregError(
                 f"regtable has no {name}=, and it is not a fit.{nearest_or_all(name, options)}"
             )
     if not (models := _by_name(fits, named, "({})")):
         raise LinregError("regtable needs at least one fit, as in regtable(m0, m1).")
-    records = dict(zip(models, fits_of(list(models.values())), strict=True))
-    layout = Layout.of(statistic, stars, digits, level)
-    return regression_table(records, layout, keep, drop, rename, exponentiate, gof, title, notes)
+    return regression_table(
+        {name: fits_of(_members(given)) for name, given in models.items()},
+        Layout.of(layout, statistic, stars, digits, level, intervals, escape),
+        keep=keep,
+        drop=drop,
+        rename=rename,
+        exponentiate=exponentiate,
+        gof=gof,
+        rows=rows,
+        title=title,
+        label=label,
+        notes=notes,
+    )
+
+
+def _members(column: Any) -> list[Any]:
+    return list(column) if isinstance(column, list | tuple) and column else [column]
 
 
 def _by_name(fits: Sequence[Any], named: dict[str, Any], numbering: str) -> dict[str, Any]:

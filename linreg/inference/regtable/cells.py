@@ -1,17 +1,19 @@
 """One fit's column: each estimate with its stars and its statistic, and the figures at the foot."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from math import isnan, nan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.errors import LinregError, fraction, one_of, whole_number
+from linreg.errors import LinregError, fraction, one_of, true_or_false, whole_number
 from linreg.fitting.fitted import Fitted
+from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import is_normal
-from linreg.report.paper import Centred, Number, number_text
+from linreg.report.paper import Centred, Number, as_markup, number_text
 
 ALIASED = "aliased"
 MAX_DIGITS = 15
@@ -29,15 +31,36 @@ FIGURES = {
 }
 
 
+class Cell(NamedTuple):
+    estimate: str  # with its stars, or in a wide table with its interval
+    beneath: str
+    p_value: str
+
+
 @dataclass(frozen=True)
 class Layout:
     statistic: str | None
     cutoffs: tuple[float, ...]  # a p-value earns a star for each that it is below
     digits: int
     level: float
+    is_wide: bool
+    intervals: str  # "wald" or "profile"
+    escape: bool
 
     @classmethod
-    def of(cls, statistic: Any, stars: Any, digits: Any, level: Any) -> "Layout":
+    def of(
+        cls,
+        layout: Any,
+        statistic: Any,
+        stars: Any,
+        digits: Any,
+        level: Any,
+        intervals: Any,
+        escape: Any,
+    ) -> "Layout":
+        if is_wide := one_of("layout", layout, ("tall", "wide")) == "wide":
+            statistic, stars = "ci", False
+        digits = (2 if is_wide else 3) if digits is None else digits
         if statistic is not None:
             statistic = one_of("statistic", statistic, ("se", "t", "z", "p", "ci"))
         if (digits := whole_number("digits", digits, least=0)) > MAX_DIGITS:
@@ -48,48 +71,54 @@ class Layout:
             else np.ravel(stars).tolist()
         )
         cutoffs = sorted({fraction("Each p-value in stars", p) for p in given}, reverse=True)
-        return cls(statistic, tuple(cutoffs), digits, fraction("level", level))
+        intervals = one_of("intervals", intervals, ("wald", "profile"))
+        level, escape = fraction("level", level), true_or_false("escape", escape)
+        return cls(statistic, tuple(cutoffs), digits, level, is_wide, intervals, escape)
 
-    def legend(self, fits: list[Fitted]) -> Iterator[str]:
+    def authored(self, text: object) -> str:
+        """What the user wrote for this table, as opposed to the names in the data."""
+        return str(text) if self.escape else as_markup(str(text))
+
+    def legend(self, fits: list[Fitted], covariance: list[str]) -> Iterator[str]:
         letters = " or ".join(sorted({"z" if is_normal(fit.estimates.df) else "t" for fit in fits}))
         ratios = f"{letters} statistics in parentheses."
+        is_profiled = self.intervals == "profile" and any(fit.profile() for fit in fits)
+        intervals = f"{'profile-likelihood' if is_profiled else 'Wald'} confidence intervals"
         if self.statistic is not None:
             yield {
                 "se": "Standard errors in parentheses.",
                 "p": "p-values in parentheses.",
-                "ci": f"{100 * self.level:g}% Wald confidence intervals in brackets.",
+                "ci": f"{100 * self.level:g}% {intervals}{' in brackets' * (not self.is_wide)}.",
             }.get(self.statistic, ratios)
+        if covariance:
+            yield f"Covariance: {', '.join(covariance)}."
         if self.cutoffs:
             yield ", ".join(f"{'*' * n} p < {p:g}" for n, p in enumerate(self.cutoffs, 1))
 
-    def cells(self, fit: Fitted, rate: float | None) -> list[tuple[str, str]]:
-        """Each estimate b, or with a rate exp(rate b), and what stands under it."""
+    def cells(self, fit: Fitted, rate: float | None) -> list[Cell]:
+        """Of each estimate b, or with a rate exp(rate b)."""
         combined = combine(fit.estimates)
         values, errors, ratios, p_values = combined.values, combined.errors, *combined.statistics()
-        bounds = combined.intervals(self.level)
+        method = self.intervals if self.statistic == "ci" else "wald"
+        bounds = confidence_intervals(fit, self.level, method=method).to_numpy()
         if rate is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 values, bounds = np.exp(rate * values), np.sort(np.exp(rate * bounds))
                 errors = abs(rate) * values * errors  # by the delta method
         under = {"se": errors, "p": p_values, "ci": bounds}.get(self.statistic or "", ratios)
-        return [
-            (ALIASED, "") if isnan(value) else (self._starred(value, p), self._under(beneath))
-            for value, p, beneath in zip(values, p_values, under, strict=True)
-        ]
+        return list(map(self._cell, values, under, p_values))
 
-    def figures(self, fit: Fitted) -> dict[str, str]:
+    def figures(self, fit: Fitted, beside: list[Fitted]) -> dict[str, str]:
         """Those of `FIGURES` that this fit has."""
         explained = fit.figures
         shares = {"r2": "r.squared", "adj_r2": "adj.r.squared"}
         cells = {k: f"{explained[v]:.{self.digits}f}" for k, v in shares.items() if v in explained}
         if "sigma" in explained:
             cells["sigma"] = number_text(explained["sigma"], self.digits)
-        sums = {
-            "deviance": explained.get("deviance", nan),
-            "loglik": fit.loglik,
-            "aic": fit.aic,
-            "bic": fit.bic,
-        }
+        sums = {"deviance": explained.get("deviance", nan)}
+        with suppress(LinregError):  # REML fits may need a refit, which takes their rows
+            own = fit.comparable_with(beside)
+            sums |= {"loglik": own.loglik, "aic": own.aic, "bic": own.bic}
         cells |= {k: number_text(v, min(self.digits, 1)) for k, v in sums.items() if not isnan(v)}
         numbers = {key: Centred(text) for key, text in cells.items() if text != "nan"}
         covariance = "classical" if fit.sandwich is None else fit.sandwich.description
@@ -101,15 +130,25 @@ class Layout:
             return value if isinstance(value, str) else "Yes" if value else "No"
         return Centred(value if isinstance(value, int) else number_text(value, self.digits))
 
-    def _starred(self, value: float, p: float) -> Number:
-        return Number(number_text(value, self.digits) + "*" * sum(p < c for c in self.cutoffs))
+    def _cell(self, value: float, statistic: Any, p: float) -> Cell:
+        if isnan(value):
+            return Cell(ALIASED, "", "")
+        estimate = number_text(value, self.digits) + "*" * sum(p < c for c in self.cutoffs)
+        if self.statistic != "ci":
+            kind = Centred if isnan(statistic) else Number
+            return Cell(Number(estimate), kind(f"({self._statistic(statistic)})"), "")
+        ends = ", ".join(number_text(end, self.digits) for end in statistic)
+        if self.is_wide:
+            return Cell(Centred(f"{estimate} ({ends})"), "", Number(_p_text(p, 3)))
+        return Cell(Number(estimate), Centred(f"[{ends}]"), "")
 
-    def _under(self, statistic: Any) -> str:
-        if self.statistic == "ci":
-            return Centred("[{}, {}]".format(*(number_text(end, self.digits) for end in statistic)))
-        if self.statistic == "se" or isnan(statistic):
-            return Number(f"({number_text(statistic, self.digits)})")
+    def _statistic(self, value: float) -> str:
+        if self.statistic == "se" or isnan(value):
+            return number_text(value, self.digits)
         decimals = max(self.digits, 2)
-        if self.statistic == "p" and statistic < 10.0**-decimals:
-            return Number(f"(<{10.0**-decimals:.{decimals}f})")
-        return Number(f"({statistic:.{decimals}f})")
+        return _p_text(value, decimals) if self.statistic == "p" else f"{value:.{decimals}f}"
+
+
+def _p_text(p: float, decimals: int) -> str:
+    least = 10.0**-decimals
+    return f"<{least:.{decimals}f}" if p < least else f"{p:.{decimals}f}".replace("nan", "NA")

@@ -1,6 +1,7 @@
 """Which coefficients a table shows, in what order, and under what labels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from linreg.errors import LinregError, listed, nearest_or_all
@@ -8,6 +9,8 @@ from linreg.fitting.fitted import Fitted
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Constant, Name, Node, fold, names_in
 from linreg.inference.lining_up import Line, coding
+from linreg.inference.regtable.cells import FIGURES
+from linreg.labels import matching
 
 _ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C", "lump")
 
@@ -33,20 +36,30 @@ def indicators(
 class Labels:
     """The user's `rename`. A variable is renamed in every coefficient that it is part of."""
 
-    def __init__(self, rename: Any, lines: list[Line], responses: Sequence[str]) -> None:
+    def __init__(
+        self, rename: Any, lines: list[Line], fits: list[Fitted], authored: Callable[[Any], str]
+    ) -> None:
         if not isinstance(rename, Mapping | None):
             raise LinregError(f"rename must be a dict, such as {{'x': 'Age'}}; got {rename!r}.")
-        known = dict.fromkeys([*(name for line in lines for name in _names(line)), *responses])
+        factors = [factor for fit in fits for factor in fit.design.factors.values()]
+        self.factors = {factor.label for factor in factors}
+        self.levels = {(f.label, level) for f in factors for level in f.names(full=True)}
+        known = dict.fromkeys(name for line in lines for name in _names(line))
+        known |= dict.fromkeys(name for f in fits for name in (*f.spec.formula.variables, *f.foot))
+        known |= dict.fromkeys(label for line in lines for label, _ in line.parts)
         known |= dict.fromkeys(label + suffix for line in lines for label, suffix in line.parts)
         known |= dict.fromkeys(name for label in list(known) for name in _columns_in(label))
-        # One dict may serve all of a paper's tables, so it is refused only if no name applies.
-        self.new = {_plain(str(old)): str(new) for old, new in (rename or {}).items()}
-        if self.new and not self.new.keys() & set(map(_plain, known)):
-            raise _unknown("rename", next(iter(self.new)), list(known))
+        self.lines = {line.name: replace(line, outcome="", coding="") for line in lines}
+        spellings = set(map(_plain, known))
+        for old in map(str, rename or ()):
+            if _plain(old) not in spellings:
+                raise _unknown("rename", old, list(known))
+        self.new = {_plain(str(old)): authored(new) for old, new in (rename or {}).items()}
 
     def of(self, name: str) -> str:
         """With x renamed Price, `log(x)` is `log(Price)`, and `factor(x)` is `Price`."""
-        if _plain(name) in self.new or not self.new.keys() & set(map(_plain, _columns_in(name))):
+        is_changed = name in self.factors or self.new.keys() & set(map(_plain, _columns_in(name)))
+        if _plain(name) in self.new or not (is_changed and _columns_in(name)):
             return self.new.get(_plain(name), name.replace("`", ""))
         return fold(parse_expression(name), self._renamed).text.replace("`", "")
 
@@ -62,24 +75,45 @@ class Labels:
         return self.new.get(_plain(term)) or ":".join(self.of(label) for label, _ in line.parts)
 
     def of_line(self, line: Line) -> str:
-        parts = [self._of_part(label, suffix) for label, suffix in line.parts]
-        is_renamed = parts != [label + suffix for label, suffix in line.parts]
-        written = ":".join(parts) if is_renamed else line.name.replace("`", "")
+        """A kind's own name for a column, such as `year::2004`, stands unless it is renamed."""
+        written = ":".join(self.of_part(label, suffix) for label, suffix in line.parts)
+        is_usual = line.name == ":".join(label + suffix for label, suffix in line.parts)
+        if not is_usual and not any(self._is_renamed(label) for label, _ in line.parts):
+            written = line.name.replace("`", "")
         return line.qualified(self.new.get(_plain(line.name), written))
 
-    def _of_part(self, label: str, suffix: str) -> str:
-        is_renamed = self.of(label) != label.replace("`", "")
-        renamed = self.of(label) + f" ({suffix})" * bool(suffix) if is_renamed else label + suffix
-        return self.new.get(_plain(label + suffix), renamed)
+    def of_foot(self, name: str) -> str:
+        """A row such as "Var: subject primedyes" names a grouping and a coefficient."""
+        if name in FIGURES.values():
+            return name
+        if _plain(name) in self.new:
+            return self.new[_plain(name)]
+        words = name.split(" ")
+        return " ".join(
+            self.of_line(self.lines[w]) if w in self.lines else self.of(w) for w in words
+        )
 
-    def rows(self, lines: list[Line]) -> dict[str, dict[int, int]]:
-        """Lines with one label share a row, as when each fit measures income in its own way."""
-        rows: dict[str, dict[int, int]] = {}
+    def of_part(self, label: str, suffix: str) -> str:
+        is_apart = suffix and ((label, suffix) in self.levels or self._is_renamed(label))
+        written = self.of(label) + (f" ({suffix})" if is_apart else suffix)
+        return self.new.get(_plain(label + suffix), written)
+
+    def _is_renamed(self, label: str) -> bool:
+        return any(_plain(name) in self.new for name in (label, *_columns_in(label)))
+
+    def rows(self, lines: list[Line]) -> dict[str, Line]:
+        """Lines that `rename` gives one label share a row, as for two measures of income."""
+        rows: dict[str, Line] = {}
         for line in lines:
-            positions = rows.setdefault(label := self.of_line(line), {})
-            if positions.keys() & line.positions.keys():
+            label = self.of_line(line)
+            if label in rows and not any(
+                self._is_renamed(name) for name in (line.name, *line.term)
+            ):
+                label = line.qualified(line.name)  # such as g and factor(g)
+            earlier = rows.setdefault(label, replace(line, positions={}))
+            if earlier.positions.keys() & line.positions.keys():
                 raise LinregError(f"rename gives two coefficients of one fit the label {label!r}.")
-            positions |= line.positions
+            earlier.positions.update(line.positions)
         return rows
 
 
@@ -123,15 +157,19 @@ def texts(given: Any) -> list[str]:
 
 
 def _named(argument: str, given: Any, lines: list[Line]) -> list[Line]:
-    """The lines of some terms or coefficients, in the order given."""
+    """The lines of some terms or coefficients, by name or by pattern, in the order given."""
     by_name: dict[str, list[Line]] = {}
     for line in lines:
         for name in _names(line):
-            by_name.setdefault(_plain(name), []).append(line)
-    for name in texts(given):
-        if _plain(name) not in by_name:
-            raise _unknown(argument, name, list({n: None for line in lines for n in _names(line)}))
-    return list(dict.fromkeys(line for name in texts(given) for line in by_name[_plain(name)]))
+            by_name.setdefault(name, []).append(line)
+    found: list[Line] = []
+    for wanted in texts(given):
+        names = [name for name in by_name if _plain(name) == _plain(wanted)]
+        if not (names := names or matching(wanted, by_name)):
+            raise _unknown(argument, wanted, list(by_name))
+        own = {line for name in names for line in by_name[name]}
+        found += filter(own.__contains__, lines)
+    return list(dict.fromkeys(found))
 
 
 def _names(line: Line) -> list[str]:

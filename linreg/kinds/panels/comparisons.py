@@ -1,6 +1,5 @@
 """Joint tests: of coefficients picked by a pattern, and of one fit against a larger."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -16,6 +15,7 @@ from linreg.inference.distributions import f_tail
 from linreg.inference.hypothesis import hypothesis_table
 from linreg.inference.wald import require_testable, wald
 from linreg.kinds.panels.fit import TwoStageFit
+from linreg.labels import matching
 from linreg.report.table import Table
 
 
@@ -34,13 +34,8 @@ def pattern_test(fit: TwoStageFit, keep: Any, drop: Any) -> Table:
 
 def _matching(patterns: Any, names: list[str]) -> list[str]:
     found: set[str] = set()
-    for pattern in (
-        [patterns] if isinstance(patterns, str) or not np.iterable(patterns) else patterns
-    ):
-        try:
-            own = [pattern] if pattern in names else [*filter(re.compile(pattern).search, names)]
-        except (re.error, TypeError) as error:
-            raise LinregError(f"{pattern!r} is not a regular expression: {error}.") from None
+    for pattern in map(str, np.ravel(patterns)):
+        own = [pattern] if pattern in names else matching(pattern, names)
         if not own:
             raise LinregError(
                 f"No coefficient matches {pattern!r}. There are: {listed(names, 20)}."

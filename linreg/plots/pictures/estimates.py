@@ -10,11 +10,10 @@ from scipy import special
 from linreg.arrays import Floats, norms
 from linreg.diagnostics.boxcox import Profile
 from linreg.errors import LinregError, listed
-from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import ratio
-from linreg.inference.tidy import ratio_rate
+from linreg.inference.tidy import ratio_name, ratio_rate
 from linreg.plots.drawing.figures import Panel, figure, make_room
 from linreg.plots.drawing.intervals import log_axis
 from linreg.plots.drawing.scales import name_ticks, numbers
@@ -48,7 +47,7 @@ def intervals(request: PlotRequest) -> list[Panel]:
     def panel(ax: Axes) -> None:
         make_room(ax, height=min(1 + 0.17 * len(names), 20))
         if request.exponentiate:
-            set_titles(ax, "", f"{_ratio_name(fit)} and {percent(level)} interval")
+            set_titles(ax, "", f"{ratio_name(fit)} and {percent(level)} interval")
             _forest(ax, (ratio_rate(fit) or 1.0) * np.column_stack([values, ends]))
         else:
             set_titles(ax, "Coefficients", f"Estimate and {percent(level)} interval")
@@ -62,12 +61,6 @@ def intervals(request: PlotRequest) -> list[Panel]:
         name_ticks(ax.yaxis, names)
 
     return [panel]
-
-
-def _ratio_name(fit: Fitted) -> str:
-    if fit.ratio_name or not ratio_rate(fit):
-        return fit.ratio_name or "Exponentiated estimate"
-    return {"logit": "Odds ratio", "cloglog": "Hazard ratio"}.get(fit.family.link.name, "Ratio")
 
 
 def _forest(ax: Axes, logs: Floats) -> None:

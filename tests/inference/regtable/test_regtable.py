@@ -1,6 +1,8 @@
 """The table says what each fit's own summary says, in all four formats."""
 
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -37,7 +39,7 @@ def test_the_usual_table_has_the_figures_of_the_summaries():
     assert rows["n"] == ["400", "400"]
     assert rows["R²"] == ["0.198", f"{WIDE.r_squared:.3f}"]
     assert rows["AIC"] == [f"{fit.aic:.1f}" for fit in (SMALL, WIDE)]
-    assert rows["Covariance"] == ["classical"] * 2
+    assert "Covariance" not in rows
     assert "header_" not in rows
     assert "Deviance" not in rows
 
@@ -81,7 +83,9 @@ def test_stars_follow_the_cutoffs():
     fit = lm("Sales ~ Education + Population + Urban + CompPrice + Income", CARS)
     table = regtable(fit, stars=(0.1, 0.5, 0.01))
     for name, p in fit.summary().coefficients["Pr(>|t|)"].items():
-        assert cells(table)[name][0].count("*") == sum(p < c for c in (0.5, 0.1, 0.01))
+        assert cells(table)[name.replace("Yes", " (Yes)")][0].count("*") == sum(
+            p < c for c in (0.5, 0.1, 0.01)
+        )
     assert "* p < 0.5, ** p < 0.1, *** p < 0.01" in repr(table)
     assert "*" not in repr(regtable(fit, stars=False))
 
@@ -99,7 +103,7 @@ def test_keep_orders_and_a_dropped_factor_becomes_yes_and_no():
 
 def test_other_terms_that_are_left_out_are_named():
     table = regtable(SMALL, WIDE, keep=["Price", "ShelveLocGood"])
-    assert "Not shown: Age, ShelveLocMedium." in repr(table)
+    assert "Not shown: Age, ShelveLoc (Medium)." in repr(table)
     assert "Not shown" not in repr(regtable(WIDE, drop=["(Intercept)", "US"]))
 
 
@@ -113,7 +117,9 @@ def test_an_interaction_lines_up_in_either_order():
 def test_rename_reaches_levels_interactions_and_the_response():
     names = {"US": "In US", "Price": "Cost", "Sales": "Units", "ShelveLocGood": "Top shelf"}
     table = regtable(lm("Sales ~ Price * US + ShelveLoc", CARS), rename=names)
-    assert {"In US (Yes)", "Cost:In US (Yes)", "Top shelf", "ShelveLocMedium"} < set(cells(table))
+    assert {"In US (Yes)", "Cost:In US (Yes)", "Top shelf", "ShelveLoc (Medium)"} < set(
+        cells(table)
+    )
     assert "Response: Units." in repr(table)
 
 
@@ -193,7 +199,7 @@ def test_a_ratio_does_not_depend_on_the_base_of_the_logarithm(response):
     np.testing.assert_allclose(table[["conf.low", "conf.high"]], np.exp(natural.confint()))
     for statistic in ("se", "ci"):
         found = cells(regtable(natural, fit, exponentiate=True, statistic=statistic))
-        assert len(set(found["USYes"])) == len(set(found["USYes_"])) == 1
+        assert len(set(found["US (Yes)"])) == len(set(found["US (Yes)_"])) == 1
 
 
 def test_each_of_several_responses_has_its_own_base():
@@ -226,3 +232,69 @@ def test_rename_reaches_a_variable_inside_a_call():
     table = regtable(fit, rename={"Price": "Cost", "Education": "Years", "Sales": "Units sold"})
     assert {"log(Cost)", "Years (11)", "poly(Age, 2)1"} < set(cells(table))
     assert "Response: log(Units sold + 1)." in repr(table)
+
+
+def panel_fits():
+    rows = CARS.assign(store=np.arange(400) % 40, Income=CARS.Income * 1000)
+    terms = ["Price", "Income", "Urban", "Advertising", "Age"]
+    formulas = [f"Sales ~ {' + '.join(terms[:k])} + factor(store)" for k in range(1, 6)]
+    return [lm(formula, rows).robust(cluster="store") for formula in formulas]
+
+
+def test_what_all_columns_share_is_said_once_and_nothing_of_what_is_hidden():
+    fits = panel_fits()
+    text = repr(regtable(*fits, drop="^factor"))
+    assert text.split("=\n")[-1].splitlines() == [
+        "Response: Sales.",
+        "Standard errors in parentheses.",
+        "Covariance: clustered by store, 40 clusters, HC1.",
+        "* p < 0.05, ** p < 0.01, *** p < 0.001",
+    ]
+    assert repr(regtable(*fits)).count("cannot see") == 1
+    assert cells(regtable(SMALL, SMALL.robust("HC3")))["Covariance"] == ["classical", "HC3"]
+    assert repr(regtable(*fits, notes=False)).endswith("=")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("statistic", ["se", "t"])
+def test_five_columns_fit_an_article_page(statistic, tmp_path):
+    names = {"Income": "Mean income of the community around the store, in dollars"}
+    table = regtable(*panel_fits(), drop="store", rename=names, statistic=statistic)
+    opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "t.tex").write_text(opening + table.to_latex() + r"\end{document}")
+    command = ["pdflatex", "-interaction=nonstopmode", "t.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "Overfull" not in log
+
+
+def test_patterns_pick_rows_and_an_unknown_name_is_refused():
+    shown = regtable(WIDE, keep=["Good$|Medium$", "^A"]).coefficients.index.tolist()
+    assert shown == ["ShelveLocGood", "ShelveLocMedium", "Age"]
+    with pytest.raises(LinregError, match="Did you mean 'Price'"):
+        regtable(WIDE, rename={"Age": "Years", "Prise": "Cost"})
+
+
+def test_own_rows_a_label_and_raw_latex_leave_the_datas_names_escaped():
+    fit = lm("Sales ~ Price * g", CARS.assign(g=np.where(CARS.Age > 50, "R&D", "A")))
+    own = {"rename": {"Price": "$p_t$"}, "rows": {"$N_g$": [12], "Trend": [False]}, "label": "t:1"}
+    latex = regtable(fit, **own, notes=r"\emph{Source}", escape=False).to_latex()
+    assert all(part in latex for part in (r"$p_t$:g (R\&D)", r"\emph{Source}", r"\label{t:1}"))
+    assert "$p_t$" not in regtable(fit, **own).to_latex()
+    assert cells(regtable(fit, **own))["Trend"] == ["No"]
+    with pytest.raises(LinregError, match="one for each column"):
+        regtable(fit, rows={"Trend": [1, 2]})
+
+
+def test_crude_odds_ratios_stand_beside_adjusted_ones():
+    crude = [glm(f"US ~ {term}", CARS, "binomial") for term in ("Advertising", "Urban")]
+    full = glm("US ~ Advertising + Urban", CARS, "binomial")
+    options = {"layout": "wide", "exponentiate": True, "intervals": "profile"}
+    rows = cells(regtable(Crude=crude, Adjusted=full, **options))
+    for place, fit in ((0, crude[1]), (2, full)):
+        own = fit.tidy(conf_int=True, exponentiate=True).iloc[-1]
+        interval = f"{own['estimate']:.2f} ({own['conf.low']:.2f}, {own['conf.high']:.2f})"
+        assert rows["Urban (Yes)"][place : place + 2] == [interval, f"{own['p.value']:.3f}"]
+    assert rows["Urban (No)"] == ["reference", "", "reference", ""]
+    assert "(Intercept)" not in rows
+    with pytest.raises(LinregError, match="Several fits in the column Crude have Urban"):
+        regtable(Crude=[crude[1], full])
