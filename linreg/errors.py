@@ -28,6 +28,10 @@ class UnavailableError(LinregError, AttributeError):
     """A verb or figure that this result does not have. `hasattr` answers False for it."""
 
 
+class UnknownKeywordError(LinregError, TypeError):
+    """A keyword that a function does not take."""
+
+
 class UnseenLevelError(LinregError):
     """A level that the fitted rows did not have. See `design/unseen.py`."""
 
@@ -73,9 +77,14 @@ def held_warnings() -> Iterator[list[str]]:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing if none is near."""
-    by_folded = {other.casefold(): other for other in known}
-    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    """A sentence that offers the nearest known name, or nothing if none is near.
+
+    A name is near if three quarters of the letters match, or if it has the same ones in another
+    order. So `d` is no slip for `sd`.
+    """
+    name, by_folded = name.casefold(), {other.casefold(): other for other in known}
+    nearest = difflib.get_close_matches(name, by_folded, n=1, cutoff=0.75)
+    nearest += [other for other in by_folded if sorted(other) == sorted(name)]
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
+from inspect import signature
 from types import FunctionType, TracebackType
 from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
 
-from linreg.errors import LinregError
+from linreg.errors import LinregError, UnknownKeywordError, listed, suggestion
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -88,7 +89,7 @@ def hinting(
         def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
             for name in options:
                 if name in hints:
-                    raise LinregError(f"{function.__name__}() has no {name}=. Use {hints[name]}.")
+                    raise _unknown_keyword(function, name, f" Use {hints[name]}.")
             return function(*arguments, **options)
 
         return checked
@@ -97,7 +98,7 @@ def hinting(
 
 
 def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For what users call. A refusal then shows their own lines, and none of ours."""
+    """For what users call. A refusal shows only their lines; a wrong keyword gets the nearest."""
 
     @wraps(function)
     def called(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
@@ -110,8 +111,19 @@ def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
             error.__cause__ = cause  # an error that is no refusal keeps its whole traceback
             error.__traceback__ = _users_frames(error.__traceback__)
             raise
+        except TypeError as error:
+            known = [name for name in signature(function).parameters if name != "self"]
+            for name in (name for name in options if name not in known):
+                if f"keyword argument {name!r}" in str(error):  # and not an error of ours
+                    hint = suggestion(name, known) or f" It takes {listed(known, 20) or 'none'}."
+                    raise _unknown_keyword(function, name, hint) from None
+            raise
 
     return called
+
+
+def _unknown_keyword(function: Callable[..., Any], name: str, hint: str) -> LinregError:
+    return UnknownKeywordError(f"{function.__name__}() has no {name}=.{hint}")
 
 
 def make_errors_brief(package: dict[str, Any]) -> None:

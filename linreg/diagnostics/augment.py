@@ -25,7 +25,7 @@ from linreg.sources.source import Chunk, readable
 MEASURES = [".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
 
 
-def augment(fit: Fit) -> Any:
+def augment(fit: Fit, as_means: bool) -> Any:
     design, influence = fit.design, influence_of(fit)
     assert design.response is not None
     variables = list(design.variables.values())
@@ -42,7 +42,7 @@ def augment(fit: Fit) -> Any:
             frame.y,
             *(frame.values[variable.label].T for variable in variables),
             *[weights] * len(options),
-            rows.values.predictor,
+            rows.values.mean if as_means else rows.values.predictor,
             rows.values.residuals if rows.is_exact else rows.residuals,  # broom's are unweighted
             rows.hatvalues,
             rows.sigma,
@@ -60,7 +60,7 @@ def augment(fit: Fit) -> Any:
     )
 
 
-def augment_new(fit: Fit, newdata: Any) -> Any:
+def augment_new(fit: Fit, newdata: Any, as_means: bool) -> Any:
     """The new rows as they are, with `.fitted`; and `.resid`, if they have the response."""
     estimates, data = fit.point_estimates, fit.data.on_new_rows(newdata)
     source, read, read_all = data.spec.source, data.reader(), None
@@ -72,7 +72,7 @@ def augment_new(fit: Fit, newdata: Any) -> Any:
         return labelled(work(matrix), matrix.frame, None, padded=True).to_numpy()
 
     def added(chunk: Chunk) -> dict[str, Any]:
-        columns = {".fitted": column(PredictedMeans(estimates), read(chunk))}
+        columns = {".fitted": column(PredictedMeans(estimates, as_means), read(chunk))}
         if read_all is not None:
             try:
                 columns[".resid"] = column(partial(_deviance_residuals, estimates), read_all(chunk))

@@ -134,7 +134,9 @@ class Model(HidingUndefined, Printout, Hinting):
         return self._data.gather(missing, labels, dtype=bool)
 
     @hinting(**OF_CV)
-    def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> "CrossValidation":
+    def cv(
+        self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
+    ) -> "CrossValidation[float]":
         """Cross-validate. The result has `error`, `adjusted`, `se`, `by_fold` and `unscored`.
 
         folds: a count, "loo", a column's name, a label for each row, or a scikit-learn splitter.

@@ -6,10 +6,22 @@ Each verb is a signature, a docstring and a call downward.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 import pandas as pd
 
+from linreg.choices import Interval
 from linreg.design.specification import OPTIONS, Specification
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, listed, one_of
@@ -35,6 +47,15 @@ WANTED = {
     "Fitted": "with coefficients",
     "LikelihoodFit": "with a likelihood, as from lm()",
 }
+
+
+class PredictOptions(TypedDict, total=False):
+    """Those that do not decide whether `predict` gives a Series or a DataFrame."""
+
+    level: float
+    weights: Any
+    back_transform: bool | Literal["mean"]
+    unseen: Unseen
 
 
 class EstimatedModel(Model, Generic[SomeFit]):
@@ -137,6 +158,24 @@ class EstimatedModel(Model, Generic[SomeFit]):
         means = self._fit.fitted_values()
         return self._data.per_row(lambda matrix: matrix.frame.y - means(matrix))
 
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        type: Literal["link", "response"] = ...,
+        **options: Unpack[PredictOptions],
+    ) -> pd.Series: ...
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        *,
+        interval: Interval | None = None,
+        se_fit: bool = False,
+        type: Literal["link", "response", "terms"] = ...,
+        **options: Unpack[PredictOptions],
+    ) -> pd.DataFrame: ...
     @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(
         self,

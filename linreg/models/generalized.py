@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from math import expm1, nan
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
+from linreg.choices import FamilyName
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
@@ -112,7 +114,15 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         return glm_checks(self._fit, name)
 
     def _own_figures(self) -> dict[str, float]:
-        return {"null.deviance": self.null_deviance, "df.null": df_null_of(self._fit)}
+        """The share of the deviance that is explained is McFadden's R-squared in a binary fit."""
+        null, fall = self.null_deviance, self.null_deviance - self.deviance
+        figures = {"null.deviance": null, "df.null": df_null_of(self._fit)}
+        figures["pseudo.r.squared"] = fall / (null or nan)
+        if not self._fit.estimates_dispersion:
+            figures["nagelkerke.r.squared"] = expm1(-fall / self.nobs) / (
+                expm1(-null / self.nobs) or nan
+            )
+        return figures
 
     def _changed(self, changes: dict[str, Any]) -> Fit:
         fit, link = self._fit, changes.pop("link", None)
@@ -126,6 +136,27 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         return replace(fit, family=family, control=control, start=changes.pop("start", None))
 
 
+class GlmOptions(TypedDict, total=False):
+    link: str | None
+    weights: Any
+    subset: Any
+    offset: Any
+    contrasts: Mapping[str, Any] | None
+    na_action: str
+    tol: float | None
+    start: Any
+    maxit: int
+    epsilon: float
+
+
+@overload
+def glm(
+    formula: str, data: Any = None, family: FamilyName = ..., **options: Unpack[GlmOptions]
+) -> GeneralizedModel: ...
+@overload
+def glm(
+    formula: str, family: FamilyName, data: Any, **options: Unpack[GlmOptions]
+) -> GeneralizedModel: ...
 @hinting(control="maxit= and epsilon=")
 def glm(
     formula: str,

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import nan
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import pandas as pd
 
-from linreg.errors import fraction
+from linreg.choices import Covariance
+from linreg.errors import fraction, one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.residuals import residuals_of
@@ -76,7 +77,7 @@ class Regression(LikelihoodModel[SomeFit]):
 
     @hinting(cov_type="robust('HC3'), robust('HAC') or robust(cluster=)")
     def robust(
-        self, type: str | None = None, *, cluster: Any = None, lag: int | None = None
+        self, type: Covariance | None = None, *, cluster: Any = None, lag: int | None = None
     ) -> Self:
         """The same fit with a sandwich covariance, which every test and interval then uses.
 
@@ -185,10 +186,11 @@ class Regression(LikelihoodModel[SomeFit]):
 
         return aliases(self._fit)
 
-    def bptest(self) -> "HypothesisTest":
+    def bptest(self, varformula: str | None = None) -> "HypothesisTest":
         """The studentized Breusch-Pagan test: does the errors' variance move with the predictors?
 
         A weighted fit is tested on its weighted residuals, so this asks if the weights are right.
+        `varformula`, such as "~ x + I(x^2)", names other terms for the variance to move with.
 
         >>> lm("medv ~ lstat", Boston).bptest()
             studentized Breusch-Pagan test
@@ -197,17 +199,25 @@ class Regression(LikelihoodModel[SomeFit]):
         BP = 15.497, df = 1, p-value = 8.262e-05
         """
         from linreg.diagnostics.spread_and_shape import breusch_pagan
+        from linreg.diagnostics.variance_formula import variance_test
 
+        if varformula is not None:
+            return variance_test(self._fit, varformula, studentize=True)
         return breusch_pagan(self._fit).test
 
-    def ncv_test(self) -> "HypothesisTest":
+    def ncv_test(self, var_formula: str | None = None) -> "HypothesisTest":
         """car's score test: does the errors' variance move with the fitted values?
+
+        `var_formula`, such as "~ x + z", names terms for it to move with instead.
 
         >>> round(lm("mpg ~ horsepower", Auto).ncv_test().statistic, 2)
         10.06
         """
         from linreg.diagnostics.spread_and_shape import ncv_test
+        from linreg.diagnostics.variance_formula import variance_test
 
+        if var_formula is not None:
+            return variance_test(self._fit, var_formula, studentize=False)
         return ncv_test(self._fit)
 
     def bgtest(self, order: int = 1, *, type: str = "Chisq") -> "HypothesisTest":
@@ -374,10 +384,14 @@ class Regression(LikelihoodModel[SomeFit]):
 
     # The rows with their measures, and plots
 
-    def augment(self, newdata: Any = None) -> pd.DataFrame:
+    @hinting(type="type_predict=")
+    def augment(
+        self, newdata: Any = None, *, type_predict: Literal["link", "response"] = "link"
+    ) -> pd.DataFrame:
         """The model's variables, with each row's fitted value, residual and influence.
 
-        For a glm, `.fitted` is the linear predictor and `.resid` the deviance residual.
+        For a glm, `.resid` is the deviance residual, and `.fitted` the linear predictor, or with
+        `type_predict="response"` the mean.
         `newdata` keeps all its columns, and gains `.fitted` and, if it has the response, `.resid`.
 
         >>> lm("medv ~ lstat", Boston).augment().head(2).round(3)
@@ -387,16 +401,21 @@ class Regression(LikelihoodModel[SomeFit]):
         """
         from linreg.diagnostics.augment import augment, augment_new
 
-        return augment(self._fit) if newdata is None else augment_new(self._fit, newdata)
+        fit, as_means = (
+            self._fit,
+            one_of("type_predict", type_predict, ("link", "response")) != "link",
+        )
+        return augment(fit, as_means) if newdata is None else augment_new(fit, newdata, as_means)
 
     def plot(
         self,
         which: str | int | Sequence[str | int] = (1, 2, 3, 5),
         terms: str | Sequence[str] | None = None,
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         level: float = 0.95,
         exponentiate: bool = False,
+        interval: Literal["prediction", "confidence"] = "prediction",
         ax: "Axes | None" = None,
     ) -> "Figure":
         """A matplotlib Figure: R's four panels, or those in `which`. `ax` takes a single panel.
@@ -407,7 +426,8 @@ class Regression(LikelihoodModel[SomeFit]):
             "order", "acf", "studentized", "influence"
         For each column of the data named in `terms`:
             "predictor" (residuals against it), "component" (component plus residual),
-            "fit" (the data, the curve and its bands, with a line for each level of `by`)
+            "fit" (the data, the curve and its bands, with a line for each level of `by`, which
+            may be a list; `interval="confidence"` leaves the prediction band out)
         For each term, or those in `terms`:
             "effects" (predicted means with bands; "a:b" or `by` gives a line for each level),
             "terms" (its centred part of the linear predictor, as R's `termplot`)
@@ -423,7 +443,9 @@ class Regression(LikelihoodModel[SomeFit]):
         """
         from linreg.plots.pictures import OF_REGRESSIONS, picture  # which imports matplotlib
 
-        return picture(OF_REGRESSIONS, self._fit, which, terms, by, level, ax, exponentiate)
+        return picture(
+            OF_REGRESSIONS, self._fit, which, terms, by, level, ax, exponentiate, interval
+        )
 
 
 def tolerance(tol: float | None) -> float:

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.kind_table import model_class
+
+if TYPE_CHECKING:
+    from linreg.models.linear import LinearModel
+
+    class LoadedModel(LinearModel):
+        """For editors, which offer lm's verbs. Which others it has is known only from the file."""
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
 def load(
@@ -12,7 +20,7 @@ def load(
     *,
     data: Any = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
-) -> Any:
+) -> "LoadedModel":
     """Open a fit that `fit.save(path)` wrote, in this or any earlier version. It runs no code.
 
     data: the rows that were fitted, for the verbs that need them, such as `residuals` and `plot`.

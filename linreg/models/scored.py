@@ -2,6 +2,7 @@
 
 from typing import Any, Self, TypeVar
 
+from linreg.choices import Covariance
 from linreg.fitting.scored import ScoredFit
 from linreg.models.estimated import EstimatedModel
 
@@ -11,7 +12,7 @@ SomeFit = TypeVar("SomeFit", bound=ScoredFit, covariant=True)
 class ScoredModel(EstimatedModel[SomeFit]):
     __slots__ = ()
 
-    def robust(self, type: str | None = None, *, cluster: Any = None) -> Self:
+    def robust(self, type: Covariance | None = None, *, cluster: Any = None) -> Self:
         """The same fit with a sandwich covariance, which every test and interval then uses.
 
         `type` is "HC0" or "HC1". `cluster`, a column's name or a label for each row, allows any

@@ -114,6 +114,12 @@ def html_escaped(text: str) -> str:
     return without_mathematics(html.escape(text, quote=False))
 
 
+def html_prose(text: str, style: str = "") -> str:
+    """Lines that wrap at the width of the page."""
+    style = f"white-space: pre-wrap; overflow-wrap: anywhere; margin: 0.4em 0; {style}"
+    return f'<pre {NO_MATH} style="{style}">{html_escaped(text.strip())}</pre>' if text else ""
+
+
 def _html_text(text: str) -> str:
     text = text.strip("\n")
     return f"<pre {NO_MATH}>{html_escaped(text)}</pre>" if text else ""

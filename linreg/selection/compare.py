@@ -17,6 +17,7 @@ from linreg.inference.anova.nested_fits import is_nested, table_of_nested
 from linreg.inference.anova.same_rows import require_same_rows
 from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.random_stream import Seed
+from linreg.report.markup import html_prose
 from linreg.report.table import Table
 from linreg.selection.validation.cross_validation import on_common_rows
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
@@ -42,6 +43,11 @@ class Comparison(Table):
     _metadata = [*Table._metadata, "coefficients", "standard_errors"]  # noqa: RUF012
     coefficients: Table
     standard_errors: Table
+
+    def _repr_html_(self) -> str:
+        """As a caption, a long formula would be squeezed to the width of the table."""
+        figures = Table.of(pd.DataFrame(self), style=self._style, digits=self._digits)
+        return "\n".join([html_prose(self.heading), figures._repr_html_(), html_prose(self.footer)])
 
 
 def side_by_side(

@@ -8,6 +8,7 @@ import json
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import isnan, nan
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ import pandas as pd
 from linreg.arrays import EPSILON
 from linreg.errors import listed, one_of
 from linreg.report.escaping import EscapingFrame
+from linreg.report.markup import html_prose
 from linreg.report.numbers import format_p_value
 from linreg.report.printout import Exportable, Part, Printout
 
@@ -52,6 +54,13 @@ class Finding(Printout):
             yield f"  Rows: {listed(self.rows, MAX_ROWS)}"
         if self.next_step:
             yield f"  Next: {self.next_step}"
+
+    def _repr_html_(self) -> str:
+        """The tint is translucent, so that it suits a dark theme too."""
+        alarm = "border-left: 4px solid #d55e00; background: #d55e0026; font-weight: bold"
+        calm = "border-left: 4px solid transparent; opacity: 0.75"
+        look = alarm if self.verdict == "problem" else calm
+        return html_prose(repr(self), f"padding: 0.2em 0.6em; {look}")
 
 
 class Diagnosis(Exportable):
@@ -91,6 +100,10 @@ class Diagnosis(Exportable):
         for finding in self:
             yield ""
             yield from finding._parts()
+
+    def _repr_html_(self) -> str:
+        heading = html_prose("\n".join(map(str, islice(self._parts(), 2))))
+        return "\n".join([heading, *(finding._repr_html_() for finding in self)])
 
 
 def judged(

@@ -1,7 +1,7 @@
 """Contrasts among marginal means, within each of their groups."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -27,7 +27,8 @@ from linreg.inference.means.marginal_means import MarginalMeans
 
 def compared(
     means: MarginalMeans, method: Any, adjust: Any = None, ref: Any = None, scores: Any = None
-) -> KeyedEstimates:
+) -> tuple[KeyedEstimates, MarginalMeans]:
+    """The contrasts: tested, and as estimates that can be compared in their turn."""
     method = contrast_method(method)
     named = method if isinstance(method, str) else ""
     adjust = adjustment(USUAL_ADJUSTMENT.get(named, "none") if adjust is None else adjust)
@@ -47,13 +48,36 @@ def compared(
         for labels, control in zip(groups, _controls(ref, groups), strict=True)
     ]
     result = contrasted(means, families, adjust)
+    are_ratios = ratios is not None and all(family.sum_to_zero for family in families)
+    again = replace(
+        means,
+        averages=ContrastRows(means, families),
+        cells=np.arange(len(result.keys)),
+        keys=result.keys,
+        by=result.by,
+        type=means.type if are_ratios else "link",
+        quantity=result.quantity.lower()[:1] + result.quantity[1:],
+    )
     if scale is None:
-        return result
-    if ratios and all(family.sum_to_zero for family in families):
+        return result, again
+    if ratios and are_ratios:
         quantity = f"{ratios.name.capitalize()} of {scale.response}"
         result = replace(result.on_scale(ratios), null=1.0, quantity=quantity)
-        return result.noting(f"Estimates are {ratios.name}s; tests are performed on the log scale")
-    return result.noting(f"Results are given on the {scale.name} (not the response) scale.")
+        note = f"Estimates are {ratios.name}s; tests are performed on the log scale"
+    else:
+        note = f"Results are given on the {scale.name} (not the response) scale."
+    return result.noting(note), again
+
+
+@dataclass(frozen=True, eq=False)
+class ContrastRows:
+    means: MarginalMeans
+    families: Sequence[Contrasts]  # one for each group of the means
+
+    def rows(self, chosen: Integers) -> Floats:
+        weights = sparse.block_diag([own.weights for own in self.families], format="csr")[chosen]
+        used = np.unique(weights.indices)
+        return _combined(weights[:, used], self.means.rows(np.concatenate(self.means.groups)[used]))
 
 
 def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str) -> KeyedEstimates:
@@ -116,8 +140,11 @@ def _root(means: MarginalMeans, group: Integers) -> Floats:
 
 
 def _rows(of_means: Floats, family: Contrasts, part: slice) -> Floats:
+    return _combined(family.weights[part], of_means)
+
+
+def _combined(weights: Any, of_means: Floats) -> Floats:
     """What cancels is set to zero, or rounding error would be tested against rounding error."""
-    weights = family.weights[part]
     rows = weights @ of_means
     rows[np.abs(rows) <= 64 * EPSILON * (abs(weights) @ np.abs(of_means))] = 0.0
     return rows
@@ -128,7 +155,7 @@ def check_size(means: MarginalMeans, method: str) -> None:
     if method and max(sizes) < 2:
         raise LinregError(
             "There is only one mean to compare. Name a factor, or give a covariate several "
-            "values, as in at={'x': [1, 2]}."
+            "values, as in at={'x': [1, 2]}. To compare across the groups, pass by=None."
         )
     if (
         method.endswith("pairwise")

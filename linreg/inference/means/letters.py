@@ -14,17 +14,19 @@ from linreg.inference.means.comparisons import compared
 from linreg.inference.means.marginal_means import MarginalMeans
 
 
-def lettered(means: MarginalMeans, adjust: Any) -> tuple[Integers, list[str], list[str]]:
+def lettered(
+    means: MarginalMeans, adjust: Any, reverse: bool
+) -> tuple[Integers, list[str], list[str]]:
     """The order that sorts each group, the letters in that order, and notes on them."""
     shown = means.as_asked(means.linear())
-    pairs = compared(means, "pairwise", adjust)
+    pairs, _ = compared(means, "pairwise", adjust)
     order, letters, first = [], [], 0
     for group in means.groups:
         upper = np.triu_indices(len(group), 1)
         differ = np.zeros((len(group), len(group)), dtype=bool)
         differ[upper] = pairs.p_value[first : first + len(upper[0])] < 1 - means.level
         first += len(upper[0])
-        ranks = np.argsort(shown.estimate[group], kind="stable")
+        ranks = np.argsort((-1 if reverse else 1) * shown.estimate[group], kind="stable")
         known = ranks[~np.isnan(shown.errors[group][ranks])]  # the others cannot be compared
         own = compact_letters((differ | differ.T)[np.ix_(known, known)])
         by_mean = dict(zip(known, own, strict=True))

@@ -21,7 +21,7 @@ from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node
 from linreg.inference.coefficients import footer
 from linreg.inference.means.estimated import KeyedEstimates, combined
-from linreg.inference.means.grid import OFFSET, AveragedRows, GridCells, ReferenceGrid
+from linreg.inference.means.grid import OFFSET, ReferenceGrid
 from linreg.inference.means.predictors import GridPredictor
 from linreg.inference.means.scales import Scale, response_scale
 from linreg.inference.means.weighting import WEIGHTS, Weighting
@@ -67,8 +67,8 @@ class MarginalMeans:
     """It holds no fit, and so a pickle of it holds no rows."""
 
     estimates: Estimates
-    averages: AveragedRows
-    cells: GridCells  # one for each mean
+    averages: Any  # `AveragedRows`, or anything else that has the `rows` of some of the `cells`
+    cells: Any  # one for each mean
     keys: pd.DataFrame
     by: tuple[str, ...]
     level: float
@@ -86,6 +86,16 @@ class MarginalMeans:
             return [np.arange(len(self.keys))]
         numbers = self.keys.groupby(list(self.by), sort=False, observed=True).ngroup().to_numpy()
         return np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+
+    def __getitem__(self, rows: Integers) -> "MarginalMeans":
+        keys = self.keys.iloc[rows].reset_index(drop=True)
+        return replace(self, cells=self.cells[rows], keys=keys)
+
+    def grouped_by(self, by: Any) -> "MarginalMeans":
+        names = [one_of("by", name, list(self.keys)) for name in names_given("by", by)]
+        if not (others := [key for key in self.keys if key not in names]):
+            raise LinregError("by names every key, which leaves nothing to compare in a group.")
+        return replace(self, keys=self.keys[[*others, *names]], by=tuple(names))
 
     def rows(self, chosen: Any) -> Floats:
         """Of [L, offset]."""

@@ -46,6 +46,7 @@ class Labels:
         self.levels = {(f.label, level) for f in factors for level in f.names(full=True)}
         known = dict.fromkeys(name for line in lines for name in _names(line))
         known |= dict.fromkeys(name for f in fits for name in (*f.spec.formula.variables, *f.foot))
+        known |= dict.fromkeys(str(fit.spec.formula.response) for fit in fits)
         known |= dict.fromkeys(label for line in lines for label, _ in line.parts)
         known |= dict.fromkeys(label + suffix for line in lines for label, suffix in line.parts)
         known |= dict.fromkeys(name for label in list(known) for name in _columns_in(label))

@@ -35,7 +35,7 @@ _NAMES_IN_PLS = {"pcr": "svdpc", "plsr": "kernelpls"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ComponentValidation(CrossValidation):
+class ComponentValidation(CrossValidation[pd.Series]):
     """`error` is the mean squared error by `ncomp`, from 0. Like pls, it prints the roots.
 
     >>> pcr("Salary ~ .", Hitters, scale=True, ncomp=2).cv(10, seed=set_seed(2))

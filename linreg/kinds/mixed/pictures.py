@@ -56,16 +56,16 @@ def _caterpillar(modes: pd.Series, reach: Floats, level: float, ax: Axes) -> Non
 def group_lines(request: PlotRequest) -> list[Panel]:
     """By default along a predictor with a random slope, and in a colour for each level of `by`."""
     fit, names, typical = request.fit, request.predictors, request.typical
-    by = request.by and named(request.by, "predictor or grouping", [*names, *fit.group_counts])
+    given = [named(by, "predictor or grouping", [*names, *fit.group_counts]) for by in request.by]
     columns_of = fit.spec.scope.columns_of
     slopes = {term: columns_of((term.part.columns,)) for term in fit.terms}
     sloped = {name for own in slopes.values() for name in own}
-    usual = sorted(names, key=lambda n: (n == by, typical[n].is_factor, n not in sloped))[:1]
+    usual = sorted(names, key=lambda n: (n in given, typical[n].is_factor, n not in sloped))[:1]
     few = [n for n in names if typical[n].is_factor and len(typical[n].values) <= MAX_COLORS]
     panels = []
     for x in request.chosen("predictor", names, usual):
-        term = max(fit.terms, key=lambda t: (t.grouping == by, x in slopes[t], -t.n_groups))
-        color = next((n for n in ([by] if by in names else few) if n != x), None)
+        term = max(fit.terms, key=lambda t: (t.grouping in given, x in slopes[t], -t.n_groups))
+        color = next((n for n in ([by for by in given if by in names] or few) if n != x), None)
         panels.append(_lines_panel(request, term, x, color))
     return panels
 

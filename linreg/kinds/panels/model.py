@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from linreg.choices import Covariance
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, UnavailableError, listed, warn
@@ -97,7 +98,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
 
         return TwoStageSummary(self._fit)
 
-    def robust(self, type: str | None = None, *, cluster: Any = None) -> Self:
+    def robust(self, type: Covariance | None = None, *, cluster: Any = None) -> Self:
         """The same fit with a sandwich covariance, which the tests of the instruments use too.
 
         `type` is "HC1" or "HC0". `cluster` is a column's name or a label for each row: "a + b" or

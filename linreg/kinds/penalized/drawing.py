@@ -24,12 +24,13 @@ MAX_NAMED = 7
 def coefficient_paths(
     ax: Axes, slopes: pd.DataFrame, places: Floats, xlabel: str, sizes: Integers
 ) -> None:
-    """A line for each row of `slopes`. Those that reach furthest from 0 are named."""
+    """A line for each row of `slopes`. The first to enter are named, or in ridge the largest."""
     set_titles(ax, "Coefficients along the path", xlabel, "Coefficient")
     ax.axhline(0, **GUIDE)
     values, marker = slopes.to_numpy(), "o" if len(places) == 1 else ""
     reach = np.abs(values).max(axis=1)
-    order = np.argsort(-reach, kind="stable")[: np.count_nonzero(reach)]
+    entries = np.where(reach > 0, (values != 0).argmax(axis=1), len(places))
+    order = np.lexsort([-reach, entries])[: np.count_nonzero(reach)]
     named, others = order[:MAX_NAMED], order[MAX_NAMED:]
     if len(others):  # one line with gaps is far quicker to draw than thousands
         heights = np.pad(values[others], ((0, 0), (0, 1)), constant_values=np.nan).ravel()
@@ -40,7 +41,12 @@ def coefficient_paths(
         for k, row in enumerate(named)
     ]
     if lines:
-        legend(ax, lines, f"Largest {len(named)} of {len(order):,}" if len(others) else None)
+        title = f"Largest {len(named)} of {len(order):,}" if len(others) else None
+        if np.ptp(entries[order]):
+            title = (
+                f"First {len(named)} of {len(order):,} to enter" if title else "In order of entry"
+            )
+        legend(ax, lines, title)
     _count_nonzero(ax, places, sizes)
 
 

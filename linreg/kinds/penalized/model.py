@@ -16,7 +16,7 @@ from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
-from linreg.habits import OF_CV, hinting
+from linreg.habits import OF_CV, briefly, hinting
 from linreg.models.base import HidingUndefined, Model, Undefined
 from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
@@ -243,7 +243,7 @@ class PenalizedModel(Model):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PathValidation(HidingUndefined, CrossValidation):
+class PathValidation(HidingUndefined, CrossValidation[pd.Series]):
     """`error` and `se` by lambda, and the path itself as `fit`.
 
     >>> lasso("Salary ~ .", Hitters).cv(10, seed=set_seed(1))
@@ -416,7 +416,7 @@ def ridge(formula: str, data: Any = None, **options: Any) -> PenalizedModel:
     >>> ridge("Salary ~ .", Hitters).coef(11498).round(2).tolist()[:3]
     [407.36, 0.04, 0.14]
     """
-    return glmnet(formula, data, alpha=0, **_without_alpha("ridge", options))
+    return briefly(glmnet)(formula, data, alpha=0, **_without_alpha("ridge", options))
 
 
 def lasso(formula: str, data: Any = None, **options: Any) -> PenalizedModel:
@@ -426,7 +426,7 @@ def lasso(formula: str, data: Any = None, **options: Any) -> PenalizedModel:
     >>> b[b != 0].index.tolist()
     ['(Intercept)', 'Hits', 'Walks', 'CRuns', 'CRBI', 'PutOuts']
     """
-    return glmnet(formula, data, alpha=1, **_without_alpha("lasso", options))
+    return briefly(glmnet)(formula, data, alpha=1, **_without_alpha("lasso", options))
 
 
 def _without_alpha(function: str, options: dict[str, Any]) -> dict[str, Any]:

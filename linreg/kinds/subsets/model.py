@@ -124,7 +124,7 @@ class SubsetSearch(HidingUndefined, Printout):
     @hinting(**OF_CV)
     def cv(
         self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
-    ) -> "CrossValidation":
+    ) -> "CrossValidation[pd.Series]":
         """The cross-validated error of each size, with the search redone inside each fold.
 
         `folds` and `cost` are as for `lm`.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -229,7 +229,7 @@ def coxph(
     formula: str,
     data: Any = None,
     *,
-    ties: str = "efron",
+    ties: Literal["efron", "breslow"] = "efron",
     cluster: Any = None,
     weights: Any = None,
     subset: Any = None,

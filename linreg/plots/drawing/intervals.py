@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormatter
 
+from linreg.arrays import Floats
 from linreg.labels import level_label
 from linreg.plots.drawing.figures import Panel, make_room
 from linreg.plots.drawing.scales import horizontal, is_factor, name_ticks, numbers
@@ -43,6 +44,9 @@ class Intervals:
     letters: str | None = None
     title: str = ""
     adjusted: bool = False
+    points: pd.DataFrame | None = (
+        None  # the keys of the fitted rows, and their responses as estimate
+    )
 
 
 def interval_panels(shown: Intervals) -> list[Panel]:
@@ -109,7 +113,12 @@ def _curves(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list
 def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[str]) -> list[Any]:
     names = pd.Index(pd.unique(_labels(shown.table, shown.keys)))
     set_titles(ax, shown.title, shown.quantity, ", ".join(k for k in shown.keys if k != "contrast"))
-    make_room(ax, height=min(1.2 + (0.08 + 0.1 * len(groups)) * len(names), 20))
+    make_room(
+        ax,
+        height=min(
+            1.2 + (0.08 + (0.1 if shown.points is None else 0.25) * len(groups)) * len(names), 20
+        ),
+    )
     if shown.null is not None:
         ax.axvline(shown.null, **LIMIT)
     if shown.null == 1:
@@ -127,14 +136,34 @@ def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[s
         style = varied(NOTE, color=color, transform=ax.get_yaxis_transform(), va="center")
         for place in places[np.isnan(values)]:
             ax.text(0.01, place, "not estimable", **style)
+        reach = np.fmin(upper, edges[1])
+        if shown.points is not None:
+            reach = np.fmax(reach, _points(ax, shown, rows, places, color))
         if shown.letters:
-            for place, end, letters in zip(places, upper, rows[shown.letters], strict=True):
-                spot = (np.fmin(end, edges[1]), place)
-                ax.annotate(letters, spot, (4, 0), textcoords="offset points", va="center", size=9)
+            for *spot, letters in zip(reach, places, rows[shown.letters], strict=True):
+                ax.annotate(
+                    letters,
+                    (spot[0], spot[1]),
+                    (6, 0),
+                    textcoords="offset points",
+                    va="center",
+                    size=9,
+                )
     ax.margins(x=0.1 if shown.letters else 0.05)
     make_room(ax, width=3.2 + 0.07 * min(max(map(len, names)), MAX_NAME_LENGTH))
     name_ticks(ax.yaxis, names, MAX_NAME_LENGTH)
     return handles
+
+
+def _points(ax: Axes, shown: Intervals, rows: pd.DataFrame, places: Floats, color: str) -> Floats:
+    """The responses beside the means of these rows. It gives the largest beside each."""
+    assert shown.points is not None
+    keys = shown.points.columns.drop("estimate").tolist()
+    own = pd.Index(_labels(rows, keys)).get_indexer(_labels(shown.points, keys))
+    y, own = numbers(shown.points["estimate"])[own >= 0], own[own >= 0]
+    jitter = np.random.default_rng(0).uniform(0.05, 0.17, len(y))
+    ax.plot(y, places[own] + jitter, ".", color=color, alpha=0.35, markeredgewidth=0, zorder=1)
+    return pd.Series(y).groupby(own).max().reindex(range(len(rows))).to_numpy()
 
 
 def log_axis(ax: Axes, least: float, most: float) -> None:

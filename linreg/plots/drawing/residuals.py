@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import betaincinv, ndtri
 
+from linreg.arrays import Floats
 from linreg.labels import ResidualStyle
 from linreg.plots.drawing.points import MAX_POINTS, complete, label_extremes, largest, scatter
 from linreg.plots.drawing.scales import count_ticks, is_factor, numbers
@@ -103,7 +104,32 @@ def normal_qq(ax: Axes, standardized: pd.Series, style: ResidualStyle = _LM) -> 
         ends = np.array([np.nanmin(x), np.nanmax(x)])
         heights = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
         ax.plot(ends, heights, **varied(TREND, linewidth=1.1))
+        if style.robust:  # the residuals of other families need not be normal
+            _envelope(
+                ax, np.sort(x[rows]), (lower + upper) / 2, (upper - lower) / (2 * ndtri(0.75))
+            )
     label_extremes(ax, x, y, standardized.index, np.abs(y))
+
+
+def _envelope(ax: Axes, quantiles: Floats, centre: float, spread: float) -> None:
+    """The k-th of n normal values is the normal quantile of a Beta(k, n + 1 - k) variable."""
+    count = len(quantiles)
+    places = np.unique(
+        np.searchsorted(quantiles, np.linspace(quantiles[0], quantiles[-1], _LINE_POINTS))
+    )
+    ends = centre + spread * ndtri(betaincinv(places + 1, count - places, [[0.025], [0.975]]))
+    ax.fill_between(quantiles[places], *ends, color=ACCENT, alpha=0.13, linewidth=0, zorder=0)
+    note(ax, "95% pointwise envelope")
+
+
+def residuals_by_level(
+    ax: Axes, levels: pd.Series, standardized: pd.Series, style: ResidualStyle = _LM
+) -> None:
+    """R's fourth panel where all rows have the same leverage."""
+    residuals_against_predictor(
+        ax, levels, standardized, style._replace(residuals=style.standardized), "factor levels"
+    )
+    note(ax, "the leverage is constant")
 
 
 def scale_location(

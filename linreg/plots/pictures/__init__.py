@@ -57,6 +57,7 @@ def picture(
     level: float,
     ax: Axes | None,
     exponentiate: bool = False,
+    interval: str = "prediction",
 ) -> Figure:
     """`known` has the plots that this kind of model has."""
     chosen = [_plot_name(name, known) for name in _several(which)]
@@ -69,7 +70,9 @@ def picture(
     if exponentiate and "coefficients" not in chosen:
         raise LinregError("exponentiate goes with plot('coefficients').")
     named = [] if terms is None else list(map(str, _several(terms)))
-    request = PlotRequest(fit, named, by, fraction("level", level), exponentiate)
+    groups = [] if by is None else list(map(str, _several(by)))
+    interval = one_of("interval", interval, ("prediction", "confidence"))
+    request = PlotRequest(fit, named, groups, fraction("level", level), exponentiate, interval)
     return figure([panel for name in chosen for panel in known[name](request)], ax)
 
 

@@ -12,7 +12,7 @@ from linreg.inference.prediction import predictions
 from linreg.plots.drawing import curves as drawing
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.drawing.scales import is_factor, numbers
-from linreg.plots.drawing.style import note
+from linreg.plots.drawing.style import note, shortened
 from linreg.plots.pictures.request import PlotRequest, named
 
 GRID_POINTS = 200
@@ -24,15 +24,15 @@ QUANTILES = (0.1, 0.5, 0.9)
 def fitted_curves(request: PlotRequest) -> list[Panel]:
     request.fit.data.in_memory("This plot")  # refuse chunks before a pass is made over them
     names, typical, column = request.predictors, request.typical, request.column_as_modelled
-    by = None if request.by is None else named(request.by, "predictor", names)
-    numbers_first = sorted(names, key=lambda name: (name == by, typical[name].is_factor))
+    by = [named(name, "predictor", names) for name in request.by]
+    numbers_first = sorted(names, key=lambda name: (name in by, typical[name].is_factor))
     factors = [name for name in names if typical[name].is_factor]
     few_levels = [name for name in factors if len(typical[name].values) <= MAX_DEFAULT_LINES]
     panels = []
     with held_warnings() as messages:
         for name in request.chosen("predictor", names, numbers_first[:1]):
-            groups = next((column(n) for n in ([by] if by else few_levels) if n != name), None)
-            panels.append(_panel(request, column(name), groups))
+            others = [n for n in by or few_levels if n != name]
+            panels.append(_panel(request, column(name), list(map(column, others[: len(by) or 1]))))
     _warn_once_of_each(messages)
     return panels
 
@@ -46,25 +46,28 @@ def _warn_once_of_each(messages: list[str]) -> None:
         warn(message)
 
 
-def _panel(request: PlotRequest, x: pd.Series, groups: pd.Series | None) -> Panel:
-    at_quantiles = groups is not None and not is_factor(groups) and groups.nunique() > MAX_NUMBERS
-    if groups is not None and at_quantiles:
-        groups = _nearest_quantile(groups)
-    if groups is not None and (count := groups.nunique()) > MAX_LINES:
-        raise LinregError(
-            f"by={groups.name!r} has {count:,} values, and a plot holds at most {MAX_LINES} "
-            "lines. Name a factor."
-        )
-    moving = {x.name, None if groups is None else groups.name}
-    held = [name for name in request.typical if name not in moving]
+def _panel(request: PlotRequest, x: pd.Series, by: list[pd.Series]) -> Panel:
+    is_fine = [not is_factor(column) and column.nunique() > MAX_NUMBERS for column in by]
+    by = [_nearest_quantile(c) if fine else c for c, fine in zip(by, is_fine, strict=True)]
+    names, groups = [str(column.name) for column in by], None
+    held = [name for name in request.typical if name not in (x.name, *names)]
     at = {name: _held_value(request, name) for name in held}
-    if groups is None:
-        curves = [_curve(request, x, at)]
-    else:
-        curves = [
-            _curve(request, x if at_quantiles else own, at | {str(groups.name): level}, level)
-            for level, own in x.groupby(groups, observed=True)
-        ]
+    cells: Any = x.groupby(by, observed=True) if by else [((), x)]
+    if len(cells) > MAX_LINES:
+        raise LinregError(
+            f"by={listed(map(repr, names))} has {len(cells):,} values, and a plot holds at most "
+            f"{MAX_LINES} lines. Name a factor."
+        )
+    curves = []
+    for levels, own in cells:
+        label = shortened(levels, 999) if len(by) > 1 else next(iter(levels), None)
+        values = at | dict(zip(names, levels, strict=True))
+        curves.append(_curve(request, x if any(is_fine) else own, values, label))
+    if len(by) > 1:
+        labels = pd.Categorical.from_codes(cells.ngroup(), [curve.group for curve in curves])
+        groups = pd.Series(labels, name=", ".join(names))
+    elif by:
+        (groups,) = by
     y = pd.Series(request.matrix.frame.y, name=str(request.fit.spec.formula.response))
     draw = drawing.fitted_means if is_factor(x) else drawing.fitted_curves
 
@@ -114,7 +117,8 @@ def _curve(
 
     means, prediction = band("confidence"), None
     # How far a new response may fall depends on its weight, and in a glm on its family.
-    if fit.has_prediction_intervals and "weights" not in fit.spec.options:
+    is_wanted = request.interval == "prediction" and "weights" not in fit.spec.options
+    if fit.has_prediction_intervals and is_wanted:
         rows = band("prediction")
         prediction = rows["lwr"], rows["upr"]
     return drawing.Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)

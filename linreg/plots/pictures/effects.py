@@ -35,7 +35,7 @@ def effects(request: PlotRequest) -> list[Panel]:
     chosen = [_keys_named(grid, term) for term in request.terms] or _drawable(
         grid, highest.values()
     )
-    by = [] if request.by is None else [grid.key(request.by)]
+    by = list(map(grid.key, request.by))
     panels = []
     for keys in chosen:
         keys = _axis_lines_panels(grid, keys, by, keep_order=bool(request.terms))

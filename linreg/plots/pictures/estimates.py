@@ -10,6 +10,7 @@ from scipy import special
 from linreg.arrays import Floats, norms
 from linreg.diagnostics.boxcox import Profile
 from linreg.errors import LinregError, listed
+from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import ratio
@@ -50,7 +51,7 @@ def intervals(request: PlotRequest) -> list[Panel]:
             set_titles(ax, "", f"{ratio_name(fit)} and {percent(level)} interval")
             _forest(ax, (ratio_rate(fit) or 1.0) * np.column_stack([values, ends]))
         else:
-            set_titles(ax, "Coefficients", f"Estimate and {percent(level)} interval")
+            set_titles(ax, "Coefficients", f"{_unit(fit)} and {percent(level)} interval")
             ax.axvline(0, **LIMIT)
             ax.hlines(rows, numbers(ends[:, 0]), numbers(ends[:, 1]), color=POINT, linewidth=2)
             ax.plot(values, rows, "o", color=DARK, markersize=4.5)
@@ -61,6 +62,13 @@ def intervals(request: PlotRequest) -> list[Panel]:
         name_ticks(ax.yaxis, names)
 
     return [panel]
+
+
+def _unit(fit: Fitted) -> str:
+    """Such as "Log odds ratio", where the link makes a coefficient the logarithm of a ratio."""
+    if fit.family.link.name not in ("logit", "cloglog", "log"):
+        return "Estimate"
+    return "Log-odds" if fit.family.link.name == "logit" else f"Log {ratio_name(fit).lower()}"
 
 
 def _forest(ax: Axes, logs: Floats) -> None:
@@ -195,5 +203,13 @@ def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list
     """The intercept, whose scale is its own, is left out unless it is named or needed."""
     fit, known = request.fit, request.fit.names.tolist()
     slopes = [known[j] for j in range(fit.n_tabulated) if fit.assign[j] >= 0]
-    names = request.chosen("coefficient", known, slopes if len(slopes) >= least else known)
+    terms = dict(zip(fit.design.labels, range(len(fit.design.terms)), strict=True))
+    chosen = request.chosen(
+        "coefficient or term", [*known, *terms], slopes if len(slopes) >= least else known
+    )
+    names = [
+        name
+        for each in chosen
+        for name in ([each] if each in known else fit.names[fit.assign == terms[each]])
+    ]
     return names, [known.index(name) for name in names]

@@ -23,9 +23,10 @@ class PlotRequest:
 
     fit: Any  # the record of any kind of model
     terms: list[str]  # those that the user named
-    by: str | None
+    by: list[str]
     level: float
     exponentiate: bool = False
+    interval: str = "prediction"  # the widest band around a fitted curve
 
     @cached_property
     def matrix(self) -> ModelMatrix:

@@ -14,7 +14,7 @@ import pandas as pd
 from linreg.arrays import Floats, norms
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
-from linreg.labels import ResidualStyle
+from linreg.labels import ResidualStyle, told_apart
 from linreg.plots.drawing import residuals as drawing
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.pictures.request import PlotRequest
@@ -45,6 +45,15 @@ def scale_location(request: PlotRequest) -> list[Panel]:
 
 def against_leverage(request: PlotRequest) -> list[Panel]:
     standardized, leverage, rank = _standardized(request), request.rows.hatvalues, request.fit.rank
+    factors, values = request.fit.design.factors, request.matrix.frame.values
+    if factors and np.ptp(leverage) <= 1e-10 * leverage.mean():  # as in R, for a balanced design
+        cells, codes = np.unique([values[label] for label in factors], axis=1, return_inverse=True)
+        parts = (
+            np.take(f.names(full=True), own) for f, own in zip(factors.values(), cells, strict=True)
+        )
+        names = told_apart(list(map(", ".join, zip(*parts, strict=True))))
+        levels = pd.Series(pd.Categorical.from_codes(codes.ravel(), names), name=", ".join(factors))
+        return [_panel(request, drawing.residuals_by_level, levels, standardized)]
     return [_panel(request, drawing.residuals_against_leverage, leverage, standardized, rank)]
 
 
@@ -144,11 +153,22 @@ def components(request: PlotRequest) -> list[Panel]:
     additive = [n for n in request.predictors if all(len(use) == 1 for use in uses if n in use)]
     residuals = request.labelled(rows.values.residuals)
 
+    def along(name: str) -> pd.Series:
+        """A column that enters only as one number, such as log(x), is drawn along that."""
+        label, *others = (label for label, names in request.columns_in.items() if name in names)
+        values = rows.matrix.frame.values[label]
+        if others or label in fit.design.factors or values.ndim > 1 or label.strip("`") == name:
+            return request.column_as_modelled(name)
+        return pd.Series(values, name=label)
+
     def panel(name: str) -> Panel:
         own = np.isin(fit.design.assign, [i for i, use in enumerate(uses) if name in use])
         component = rows.matrix.times(fit.solution.coefficients * own)
-        x, centred = request.column_as_modelled(name), component - component.mean()
-        return _panel(request, drawing.component_plus_residual, x, centred, residuals)
+        centred = component - component.mean()
+        return _panel(request, drawing.component_plus_residual, along(name), centred, residuals)
 
-    chosen = request.chosen("predictor outside any interaction", additive, additive)
-    return list(map(panel, chosen))
+    columns = {k: own[0] for k, own in request.columns_in.items() if own and own[0] in additive}
+    chosen = request.chosen(
+        "predictor outside any interaction", dict.fromkeys([*additive, *columns]), additive
+    )
+    return [panel(columns.get(name, name)) for name in chosen]

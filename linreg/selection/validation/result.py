@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import pandas as pd
 
@@ -15,11 +15,12 @@ from linreg.report.numbers import format_number
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
 
+Error = TypeVar("Error")  # a float, or a Series with one for each candidate
 Skipped = dict[int, Integers]  # by fold, the positions among its held-out rows of those not scored
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Exportable, Hinting):
+class CrossValidation(Exportable, Hinting, Generic[Error]):
     """The mean cost over the held-out rows, its standard error, and the mean in each fold.
 
     From `regsubsets`, `pcr` and `plsr`, each has an entry for each size. `unscored` counts the rows
@@ -31,8 +32,8 @@ class CrossValidation(Exportable, Hinting):
 
     _HINTS: ClassVar[dict[str, str]] = {"delta": "error and adjusted"}
 
-    error: Any
-    se: Any
+    error: Error
+    se: Error
     by_fold: Any
     unscored: int = 0
     _skipped: Skipped = field(default_factory=dict)
@@ -87,6 +88,7 @@ class CrossValidation(Exportable, Hinting):
             if self.error.isna().any():
                 yield "A size is NA if, without some fold, the rows cannot estimate that many."
         else:
-            error, se = format_number(self.error, 5), format_number(self.se, 4)
+            figures: Any = self.error, self.se
+            error, se = map(format_number, figures, (5, 4))
             yield f"error: {error}, standard error: {se}"
         yield from self._notes()

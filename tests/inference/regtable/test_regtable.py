@@ -221,7 +221,7 @@ def test_two_codings_never_share_a_row():
         table = regtable(usual, other)
         assert table.coefficients.loc[label].isna().tolist() == [True, False]
         assert table.coefficients.filter(like="g", axis=0).notna().sum(axis=1).max() == 1
-        assert label in repr(table)
+        assert f"g ({label[1]}){label[2:]}" in repr(table)
     assert regtable(usual, on_fewer).coefficients.loc["g1"].notna().all()
     sums = [fit.update(contrasts={"g": "sum"}) for fit in (usual, on_fewer)]
     assert "g1 [sum contrast (2)]" in regtable(*sums).coefficients.index

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from linreg.choices import Ddf
 from linreg.errors import LinregError, one_of, true_or_false
 from linreg.habits import hinting
 from linreg.kinds.mixed.model import MixedModel
@@ -26,7 +27,7 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
             raise LinregError("Kenward-Roger's tests are for REML. Use fit.update(REML=True).")
         return self._fit.with_ddf(ddf), ddf
 
-    def summary(self, ddf: str = "Satterthwaite") -> Any:
+    def summary(self, ddf: Ddf = "Satterthwaite") -> Any:
         """The criterion, the variances and the t tests. `ddf` can also be "Kenward-Roger".
 
         >>> fit = lmer("mpg ~ weight + (1 | year)", Auto)
@@ -39,7 +40,7 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
 
     @hinting(typ="type=")
     def anova(
-        self, *others: Any, type: int | str = 3, ddf: str = "Satterthwaite", test: str | None = None
+        self, *others: Any, type: int | str = 3, ddf: Ddf = "Satterthwaite", test: str | None = None
     ) -> Table:
         """F tests of the fixed terms; or, given other fits, likelihood ratio tests between them.
 
@@ -56,8 +57,8 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
 
         if others or one_of("test", test or "F", ("F", "Chisq", "LRT", "LR")) != "F":
             return super().anova(*others, test=test)
-        fit, ddf = self._tested_by(ddf)
-        return term_table(fit, type, ddf)
+        fit, method = self._tested_by(ddf)
+        return term_table(fit, type, method)
 
     @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
@@ -75,7 +76,7 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         true_or_false("REML", changes.get("REML", True))
         return super()._changed(changes)
 
-    def emmeans(self, specs: Any, *, ddf: str = "Kenward-Roger", **options: Any) -> "Means":
+    def emmeans(self, specs: Any, *, ddf: Ddf = "Kenward-Roger", **options: Any) -> "Means":
         """The mean at each level of `specs`, with the groups' effects at 0. See lm's `emmeans`.
 
         `ddf` can also be "Satterthwaite".
@@ -86,7 +87,7 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         return EstimatedModel(self._fit.with_ddf(ddf)).emmeans(specs, **options)
 
     def emtrends(
-        self, specs: Any = "~ 1", *, ddf: str = "Kenward-Roger", **options: Any
+        self, specs: Any = "~ 1", *, ddf: Ddf = "Kenward-Roger", **options: Any
     ) -> "Means":
         """The slope in `var` at each level of `specs`. See `emmeans`."""
         return EstimatedModel(self._fit.with_ddf(ddf)).emtrends(specs, **options)

@@ -22,7 +22,7 @@ MAX_GAP = 0.1  # of the axes; further than this from every row, no contour is dr
 
 
 def data_and_smooth(model: Any, level: float, ax: Axes | None) -> Figure:
-    request = PlotRequest(model._fit, [], None, level)
+    request = PlotRequest(model._fit, [], [], level)
     columns = list(map(request.column, request.predictors))
     y = pd.Series(request.matrix.frame.y, name=str(request.fit.spec.formula.response))
     if len(columns) > 2:

@@ -1,0 +1,72 @@
+"""What a type checker and a slip of the keyboard get."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import linreg
+from linreg import LinregError, lm, load_data
+
+AUTO = load_data("Auto")
+FIT = lm("mpg ~ horsepower", AUTO)
+ROOT = Path(__file__).parents[2]
+
+PROGRAM = """\
+from linreg import anova, glm, lm, load
+fit = lm("y ~ x", {})
+fit.robust("HC3").predict({}, interval="prediction")
+glm("y ~ x", {}, "binomial"), glm("y ~ x", "poisson", {}), glm("y ~ x", {}, family="Gamma")
+reveal_type(fit.cv().error)
+reveal_type(anova(fit, fit))
+reveal_type(load("fit.linreg").confint())
+fit.robust("HC9")
+fit.predict({}, interval="predicton")
+glm("y ~ x", {}, "binomal")
+"""
+
+
+def test_a_type_checker_knows_the_results_and_the_choices(tmp_path):
+    pytest.importorskip("mypy")
+    (tmp_path / "program.py").write_text(PROGRAM)
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "program.py"]
+    env = os.environ | {"MYPYPATH": str(ROOT)}
+    lines = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True).stdout
+    found = [line.partition("program.py:")[2] for line in lines.splitlines()]
+    assert [line.split(":")[0] for line in found if ": error:" in line] == ["8", "9", "10"]
+    types = [line.split('"')[1].rpartition(".")[2] for line in found if "Revealed type" in line]
+    assert types == ["float", "Table", "Table"]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: lm("mpg ~ year", AUTO, weight="year"), "Did you mean 'weights'"),
+        (lambda: FIT.predict(AUTO, intervall="confidence"), "Did you mean 'interval'"),
+        (lambda: linreg.confint(FIT, levle=0.9), "Did you mean 'level'"),
+        (lambda: linreg.lasso("mpg ~ year", AUTO, standardise=False), "mean 'standardize'"),
+        (lambda: linreg.lmer("mpg ~ (1 | year)", AUTO, **{"na.action": "omit"}), "'na_action'"),
+        (lambda: linreg.p_adjust([0.1], n=3), r"p_adjust\(\) has no n=\. It takes"),
+        (lambda: FIT.emmeans("horsepower").pairs(adjsut="none"), "Did you mean 'adjust'"),
+    ],
+)
+def test_an_unknown_keyword_gets_the_nearest(call, words):
+    with pytest.raises(LinregError, match=words) as caught:
+        call()
+    assert isinstance(caught.value, TypeError)
+
+
+def test_a_type_error_from_deeper_down_stays_as_it_is():
+    with pytest.raises(TypeError) as caught:
+        FIT.cv(cost=lambda y, p: sorted(y, cost=p))
+    assert not isinstance(caught.value, LinregError)
+
+
+def test_a_hint_is_given_only_for_a_likely_slip():
+    with pytest.raises(LinregError) as caught:
+        lm("mpg ~ d(year)", AUTO)
+    assert "'sd'" not in str(caught.value)
+    with pytest.raises(LinregError, match="'log'"):
+        lm("mpg ~ lgo(year)", AUTO)
