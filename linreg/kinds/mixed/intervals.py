@@ -16,6 +16,7 @@ from linreg.random_stream import Seed
 from linreg.report.table import Table
 from linreg.selection.validation.bootstrap import check_lost, refits_on, resamples_of
 from linreg.sources.absent import WAY_OUT
+from linreg.threads import MIN_VALUES, one_thread
 
 
 class Parameter(NamedTuple):
@@ -81,7 +82,7 @@ def _profiled(fit: MixedFit, chosen: Sequence[Parameter], z: float) -> Floats:
             return [-1.0, 1.0]
         return surface.correlation_interval(own.term, own.columns[0], own.columns[1], z)
 
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_thread(MIN_VALUES):
         ends = np.array(list(map(interval, tracked(chosen, "Profiling", len(chosen)))))
     if lost := [own.name for own, pair in zip(chosen, ends, strict=True) if np.isnan(pair).any()]:
         warn(

@@ -19,7 +19,8 @@ Smooth = Callable[[Floats], tuple[float, Floats]]  # a value and its gradient
 DIFFERENCE = 1e-4  # a step for the Hessian, which only sets the units of the search
 TOLERANCE = 1e-8  # in the deviance
 ZERO = 1e-3  # a standard deviation below this share of its upper end has reached 0
-FAR = 1e4  # standard errors, past which an interval is taken to be open
+MAX_BOXES = 12
+FAR = 1e3  # standard errors, past which an interval is taken to be open
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +40,21 @@ class Surface:
 
     def coefficient_interval(self, j: int, z: float) -> Floats:
         row = np.pad(self.basis[j], (0, len(self.optimum) - self.basis.shape[1]))
-        return self.origin[j] + self._extremes(lambda x: (row @ x, row), z)
+        return self.origin[j] + np.array(
+            [self._extreme(lambda x: (row @ x, row), end) for end in (-z, z)]
+        )
 
     def deviation_interval(self, term: int, i: int, z: float) -> Floats:
+        """The lower end is sought in the variance, which is smooth at 0."""
         rows = self._roots[term][i]
-        ends = np.sqrt(self._extremes(partial(_product, rows, rows), z).clip(0))
-        return np.where(ends < ZERO * np.nan_to_num(ends[1], posinf=0), 0.0, ends)
+        lower = np.sqrt(self._extreme(partial(_product, rows, rows), -z))
+        upper = self._extreme(partial(_length, rows), z)
+        return np.array([0.0 if lower < ZERO * np.nan_to_num(upper, posinf=0) else lower, upper])
 
     def correlation_interval(self, term: int, i: int, j: int, z: float) -> Floats:
         """Neither variance may reach 0, where any correlation is as likely as another."""
-        return self._extremes(partial(_correlation, *self._roots[term][[i, j]]), z).round(7)
+        correlation = partial(_correlation, *self._roots[term][[i, j]])
+        return np.round([self._extreme(correlation, end) for end in (-z, z)], 7)
 
     @cached_property
     def _roots(self) -> list[Floats]:
@@ -58,23 +64,33 @@ class Surface:
         return [np.tensordot(frame, lower, 1) for frame, lower in pairs]
 
     @cached_property
-    def _scene(self) -> tuple[float, Floats, Floats]:
-        """The least deviance, a start, and the axes in which the deviance is about |u|^2."""
+    def _quadratic(self) -> tuple[float, Floats]:
+        """The least deviance, and the axes along which it rises by about |u|^2."""
         least, slope = self.deviance(self.optimum)
         steps = DIFFERENCE * np.eye(len(slope))
         changes = np.array([self.deviance(self.optimum + step)[1] - slope for step in steps])
         values, vectors = np.linalg.eigh(np.nan_to_num(changes + changes.T) / (4 * DIFFERENCE))
-        axes = vectors / np.sqrt(values.clip(1))
-        # A root of 0 is a stationary point, which a search would never leave.
-        nudges = norms(axes, axis=1) / 3 * (np.arange(len(slope)) >= self.basis.shape[1])
-        return least, np.where(np.abs(self.optimum) < nudges, nudges, self.optimum), axes
+        return least, vectors / np.sqrt(values.clip(1))
 
-    def _extremes(self, parameter: Smooth, z: float) -> Floats:
-        return np.array([self._extreme(parameter, side * z) for side in (-1, 1)])
+    @cached_property
+    def _starts(self) -> list[Floats]:
+        """A root of 0 is stationary, so it is nudged. Near one, a correlation has two optima."""
+        p = self.basis.shape[1]
+        nudges = norms(self._quadratic[1], axis=1) / 3 * (np.arange(len(self.optimum)) >= p)
+        start = np.where(np.abs(self.optimum) < nudges, nudges, self.optimum)
+        is_diagonal = entries_of([np.eye(frame.shape[1]) for frame in self.frames]) > 0
+        if is_diagonal.all() or (start == self.optimum)[p:][is_diagonal].all():
+            return [start]
+        return [start, np.append(start[:p], np.where(is_diagonal, start[p:], -start[p:]))]
 
     def _extreme(self, parameter: Smooth, z: float) -> float:
-        """The highest value, or the lowest if z is negative. NaN if the search fails."""
-        least, start, axes = self._scene
+        """The highest value, or the lowest if z is negative. NaN if every search fails."""
+        ends = [self._search(parameter, z, start) for start in self._starts]
+        return (np.fmax if z > 0 else np.fmin).reduce(ends)
+
+    def _search(self, parameter: Smooth, z: float, start: Floats) -> float:
+        """Within a box that grows as needed, since far away the deviance rises too slowly."""
+        least, axes = self._quadratic
         centre, slope = parameter(start)
         if not (error := float(norms(slope @ axes, axis=0))):
             return centre
@@ -90,13 +106,19 @@ class Surface:
 
         inside = {"type": "ineq", "fun": lambda u: slack(*u)[0], "jac": lambda u: slack(*u)[1]}
         search = partial(scipy.optimize.minimize, jac=True, method="SLSQP", constraints=inside)
-        for share in (0.9, 0.3, 0.05):  # of the way to Wald's end
-            found = search(objective, share * z * slope @ axes / error, tol=TOLERANCE)
-            if slack(*found.x)[0] > -1e-5:
-                if np.abs(found.x).max() > FAR:
-                    return z * np.inf
-                if found.success:
-                    return parameter(start + axes @ found.x)[0]
+        u, reach = 0.9 * z * slope @ axes / error, 2 * abs(z)  # nearly at Wald's end
+        for _ in range(MAX_BOXES):
+            found = search(objective, u, bounds=np.c_[u - reach, u + reach], tol=TOLERANCE)
+            if slack(*found.x)[0] < -1e-5:
+                u, reach = u / 2, reach / 2
+            elif np.abs(found.x).max() > FAR:
+                return z * np.inf
+            elif np.abs(found.x - u).max() > 0.99 * reach:
+                u, reach = found.x, 3 * reach
+            elif found.success:
+                return parameter(start + axes @ found.x)[0]
+            else:
+                u = 0.9 * found.x
         return np.nan
 
 
@@ -120,7 +142,12 @@ def _product(left: Floats, right: Floats, x: Floats) -> tuple[float, Floats]:
     return float(a @ b), b @ left + a @ right
 
 
+def _length(rows: Floats, x: Floats) -> tuple[float, Floats]:
+    square, slope = _product(rows, rows, x)
+    return np.sqrt(square), slope / (2 * np.sqrt(square) or 1.0)
+
+
 def _correlation(left: Floats, right: Floats, x: Floats) -> tuple[float, Floats]:
-    (a, of_a), (b, of_b) = _product(left, left, x), _product(right, right, x)
-    (covariance, slope), size = _product(left, right, x), np.sqrt(a) * np.sqrt(b)
-    return covariance / size, (slope - covariance * (of_a / a + of_b / b) / 2) / size
+    (a, of_a), (b, of_b) = _length(left, x), _length(right, x)
+    covariance, slope = _product(left, right, x)
+    return covariance / a / b, (slope - covariance * (of_a / a + of_b / b)) / a / b
