@@ -19,6 +19,7 @@ Smooth = Callable[[Floats], tuple[float, Floats]]  # a value and its gradient
 DIFFERENCE = 1e-4  # a step for the Hessian, which only sets the units of the search
 TOLERANCE = 1e-8  # in the deviance
 ZERO = 1e-3  # a standard deviation below this share of its upper end has reached 0
+PLAUSIBLE = 16.0  # a rise in the deviance, within which a second start is worth a search
 MAX_BOXES = 12
 FAR = 1e3  # standard errors, past which an interval is taken to be open
 
@@ -54,7 +55,12 @@ class Surface:
     def correlation_interval(self, term: int, i: int, j: int, z: float) -> Floats:
         """Neither variance may reach 0, where any correlation is as likely as another."""
         correlation = partial(_correlation, *self._roots[term][[i, j]])
-        return np.round([self._extreme(correlation, end) for end in (-z, z)], 7)
+        starts = []
+        if (self._starts[0] != self.optimum).any():  # it is freest where a variance is least
+            for rows in self._roots[term][[i, j]]:
+                _, least = self._search(partial(_product, rows, rows), -z, self._starts[0])
+                starts.append(self._nudged(least))
+        return np.round([self._extreme(correlation, end, *starts) for end in (-z, z)], 7)
 
     @cached_property
     def _roots(self) -> list[Floats]:
@@ -72,28 +78,33 @@ class Surface:
         values, vectors = np.linalg.eigh(np.nan_to_num(changes + changes.T) / (4 * DIFFERENCE))
         return least, vectors / np.sqrt(values.clip(1))
 
+    def _nudged(self, x: Floats) -> Floats:
+        """A root of 0 is a stationary point, which a search would never leave."""
+        nudges = norms(self._quadratic[1], axis=1) / 3 * (np.arange(len(x)) >= self.basis.shape[1])
+        return np.where(np.abs(x) < nudges, nudges, x)
+
     @cached_property
     def _starts(self) -> list[Floats]:
-        """A root of 0 is stationary, so it is nudged. Near one, a correlation has two optima."""
-        p = self.basis.shape[1]
-        nudges = norms(self._quadratic[1], axis=1) / 3 * (np.arange(len(self.optimum)) >= p)
-        start = np.where(np.abs(self.optimum) < nudges, nudges, self.optimum)
+        """Correlations of the other sign may give another extreme, if they are about as likely."""
+        p, start = self.basis.shape[1], self._nudged(self.optimum)
         is_diagonal = entries_of([np.eye(frame.shape[1]) for frame in self.frames]) > 0
-        if is_diagonal.all() or (start == self.optimum)[p:][is_diagonal].all():
-            return [start]
-        return [start, np.append(start[:p], np.where(is_diagonal, start[p:], -start[p:]))]
+        turned = np.append(start[:p], np.where(is_diagonal, start[p:], -start[p:]))
+        is_near = (start != self.optimum).any() and not is_diagonal.all()
+        if is_near and self.deviance(turned)[0] < self._quadratic[0] + PLAUSIBLE:
+            return [start, turned]
+        return [start]
 
-    def _extreme(self, parameter: Smooth, z: float) -> float:
+    def _extreme(self, parameter: Smooth, z: float, *starts: Floats) -> float:
         """The highest value, or the lowest if z is negative. NaN if every search fails."""
-        ends = [self._search(parameter, z, start) for start in self._starts]
+        ends = [self._search(parameter, z, start)[0] for start in (*self._starts, *starts)]
         return (np.fmax if z > 0 else np.fmin).reduce(ends)
 
-    def _search(self, parameter: Smooth, z: float, start: Floats) -> float:
-        """Within a box that grows as needed, since far away the deviance rises too slowly."""
+    def _search(self, parameter: Smooth, z: float, start: Floats) -> tuple[float, Floats]:
+        """The extreme and its place. The box grows as needed, since far off the rise is slow."""
         least, axes = self._quadratic
         centre, slope = parameter(start)
         if not (error := float(norms(slope @ axes, axis=0))):
-            return centre
+            return centre, start
 
         def objective(u: Floats) -> tuple[float, Floats]:
             value, gradient = parameter(start + axes @ u)
@@ -112,14 +123,14 @@ class Surface:
             if slack(*found.x)[0] < -1e-5:
                 u, reach = u / 2, reach / 2
             elif np.abs(found.x).max() > FAR:
-                return z * np.inf
+                return z * np.inf, start
             elif np.abs(found.x - u).max() > 0.99 * reach:
                 u, reach = found.x, 3 * reach
             elif found.success:
-                return parameter(start + axes @ found.x)[0]
+                return parameter(x := start + axes @ found.x)[0], x
             else:
                 u = 0.9 * found.x
-        return np.nan
+        return np.nan, start
 
 
 def triangles(entries: Floats, frames: Sequence[Floats]) -> list[Floats]:
