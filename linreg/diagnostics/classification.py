@@ -93,6 +93,8 @@ def _inverse_link(fit: Any) -> Callable[[Floats], Floats]:
 
 def _classes(fit: Predictive) -> list[str]:
     response: Any = fit.design.response
+    if link := getattr(fit, "class_link", None):
+        return list(map(level_label, link.classes))
     usual = ("failure", "success") if len(getattr(response, "suffixes", "")) > 1 else (0, 1)
     return list(map(level_label, getattr(response, "levels", usual)))
 
@@ -109,7 +111,7 @@ def _over_rows(fit: Any, newdata: Any, work: Outcomes) -> tuple[Any, list[str]]:
         y, predicted = matrix.frame.y, predict(matrix)
         has_trials = weights_are_trials and matrix.frame.weights is not None
         if is_classifier:
-            shares = np.equal.outer(np.arange(len(classes)), y)
+            shares = y.T if y.ndim > 1 else np.equal.outer(np.arange(len(classes)), y)
         elif ((y >= 0) & (y <= 1) if has_trials else y**2 == y).all():
             shares = np.array([1 - y, y])
         else:

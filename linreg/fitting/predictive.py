@@ -20,7 +20,7 @@ from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.fitting.generalized.families import GAUSSIAN, Family
+from linreg.fitting.generalized.families import GAUSSIAN, Family, prior_weights
 from linreg.fitting.losses import LOSSES_OF_CLASSES, Loss, losses_of_means
 
 # The mean response of each row of a chunk, or whatever else the fit's `losses` need of a row.
@@ -69,6 +69,12 @@ class Predictive(ABC):
     def predicts_classes(self) -> bool:
         """If so, y has the classes' codes from 0, and `predictor` a probability for every class."""
         return False
+
+    @property
+    def is_tabulated(self) -> bool:
+        """Whether the rows are a table of counts. Fractional weights are taken as a survey's."""
+        has_counts = self.weights_count_cases and "weights" in self.spec.options
+        return has_counts and not self.data.reduce(_n_fractions)
 
     @property
     def family(self) -> Family:
@@ -139,6 +145,10 @@ class Predictive(ABC):
         `common` has whichever of `data`, `estimates`, `sandwich` and `notes` are its fields.
         """
         return cls(**common)
+
+
+def _n_fractions(matrix: ModelMatrix) -> int:
+    return int(np.count_nonzero(prior_weights(matrix.frame) % 1))
 
 
 def linear_means(coefficients: Floats, matrix: ModelMatrix) -> Floats:

@@ -143,7 +143,7 @@ class Model(HidingUndefined, Printout, Hinting):
         seed: a whole number, or a stream from `set_seed` for the folds of R's `cv.glm`.
         cost: "mse" (the default), "mae", "deviance", "class" (a classifier's default), or a
             function of the held-out responses and their predictions, which gives a cost for each
-            row or their mean. Each row counts once, whatever its weight.
+            row or their mean. Each row counts once, except that a classifier's weights are counts.
 
         >>> fit = glm("default ~ balance", Default, family="binomial")
         >>> round(fit.cv(5, cost="class").error, 2)

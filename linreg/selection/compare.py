@@ -19,6 +19,7 @@ from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.random_stream import Seed
 from linreg.report.markup import html_prose
 from linreg.report.table import Table
+from linreg.selection.validation.cases import by_case, deals_cases
 from linreg.selection.validation.cross_validation import on_common_rows
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
 from linreg.selection.validation.new_rows import errors_on
@@ -63,6 +64,9 @@ def side_by_side(
         if cost is None and (title := next(iter(losses.values())).title) != SQUARED_ERROR.title:
             gaps.append(f"The {column.replace('Test', 'test')} is the {title.lower()}.")
         if newdata is None:
+            are_tables = all(same_weights) and any(fit.is_tabulated for fit in fits.values())
+            if are_tables and deals_cases(folds):
+                fits = {name: by_case(fit) for name, fit in fits.items()}
             errors, notes = _cv_errors(fits, folds, seed, losses)
         else:
             errors, *notes = errors_on(newdata, fits, losses)

@@ -72,15 +72,17 @@ class Heteroscedastic:
 
     def __call__(self, fit: SandwichFit) -> Sandwich:
         scores: Scores
+        n = _n_cases(fit)
         if isinstance(fit, Fit):
             scores, df = RegressionScores.of(fit), fit.df_residual
             half = triangular(_whitened(fit, self._own_products(fit, scores)))
         else:
-            scores, df = GivenScores.of(fit), fit.nobs - fit.counted_parameters(())
+            scores, df = GivenScores.of(fit), n - fit.counted_parameters(())
             half = root_of(scores.meat, ROUNDING * scores.meat.trace())
         if self.kind == "HC1":
-            half *= np.sqrt(fit.nobs / df)
-        return _sandwich(fit, scores, half, df, self.kind, self)
+            half *= np.sqrt(n / df)
+        description = self.kind if n == fit.nobs else f"{self.kind}, {n:,} cases"
+        return _sandwich(fit, scores, half, df, description, self)
 
     def _own_products(self, fit: Fit, scores: RegressionScores) -> Triangle | None:
         power = {"HC2": 1, "HC3": 2}.get(self.kind)
@@ -132,7 +134,8 @@ class Clustered:
                 k = fit.rank - nested_df(fit, meat.singular)
             else:
                 k = fit.counted_parameters(self.groupings)
-            half = half * np.sqrt((fit.nobs - 1) / (fit.nobs - k))
+            n = _n_cases(fit)
+            half = half * np.sqrt((n - 1) / (n - k))
         by = f" by {text}" if (text := groupings_text(self.groupings)) else ""
         counts = " and ".join(f"{count:,}" for count in meat.counts)
         description = f"clustered{by}, {counts} clusters, {self.kind}"
@@ -173,10 +176,14 @@ class NeweyWest:
         return _sandwich(fit, scores, half, fit.df_residual, f"Newey-West, lag {lag}", self)
 
 
+def _n_cases(fit: SandwichFit) -> int:
+    return round(fit.data.tally.total_weight) if fit.is_tabulated else fit.nobs
+
+
 def _with_sandwich(fit: Any, recipe: Recipe) -> Any:
     if isinstance(fit, Fit):
         fit.require_residual_df("A robust covariance")
-    elif not fit.rank or fit.counted_parameters(()) >= fit.nobs:
+    elif not fit.rank or fit.counted_parameters(()) >= _n_cases(fit):
         raise LinregError("A robust covariance needs some coefficients, and more rows than those.")
     groupings = recipe.groupings if isinstance(recipe, Clustered) else ()
     texts = [variable for way in groupings for variable in way if isinstance(variable, str)]

@@ -90,12 +90,13 @@ class GivenScores(Scores):
 
     of_rows: Callable[[ModelMatrix], Floats]
     meat: Floats  # the sum of those products, which is HC0's
+    is_tabulated: bool
 
     @classmethod
     def of(cls, fit: ScoredFit) -> "GivenScores":
         root, kept = fit.bread_root.copy(), np.flatnonzero(fit.bread_root.any(axis=1))
         root[kept] = rq(root[kept], mode="r")
-        scores = cls(root, kept, 1.0, fit.scores(), np.empty(0))
+        scores = cls(root, kept, 1.0, fit.scores(), np.empty(0), fit.is_tabulated)
         meat = fit.data.reduce(scores._products)
         unit = float(np.sqrt(fit.nobs * meat.trace() / len(kept))) or 1.0
         return replace(scores, unit=unit, meat=meat / unit**2)
@@ -104,7 +105,7 @@ class GivenScores(Scores):
         return self.whitened(groups.sums(self.of_rows(matrix))) / self.unit
 
     def information(self, directions: Floats, matrix: ModelMatrix, groups: Groups) -> Floats:
-        rows = self.whitened(self.of_rows(matrix)) / self._typical
+        rows = self.whitened(self._factors(matrix)) / self._typical
         return np.hstack([groups.sums(rows * each[:, None]) for each in directions @ rows.T])
 
     def step(self, totals: Floats) -> Floats:
@@ -116,8 +117,14 @@ class GivenScores(Scores):
         """The unit in which the information's eigenvalues are near 1, as a regression's are."""
         return self.unit * float(np.sqrt(self.meat.trace() / len(self.meat))) or 1.0
 
+    def _factors(self, matrix: ModelMatrix) -> Floats:
+        """Of the outer products. Those of w cases add up to w s s', and not to (w s)(w s)'."""
+        rows, counts = self.of_rows(matrix), matrix.frame.weights
+        is_plain = counts is None or not self.is_tabulated
+        return rows if is_plain else rows / np.sqrt(np.maximum(counts, 1))[:, None]
+
     def _products(self, matrix: ModelMatrix) -> Floats:
-        rows = self.of_rows(matrix)
+        rows = self._factors(matrix)
         blocks = (
             self.bread_root.T @ b.T for b in np.array_split(rows, len(rows) // BLOCK_ROWS + 1)
         )

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed
-from linreg.labels import level_label
+from linreg.kinds.classes.responses import class_names, classes_of, response_name
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.drawing.points import scatter
 from linreg.plots.drawing.style import DARK, legend, level_color, note, set_titles, shortened
@@ -36,9 +36,9 @@ def boundary(request: PlotRequest) -> list[Panel]:
 
 
 def class_legend(ax: Axes, request: PlotRequest) -> None:
-    levels = request.fit.design.response.levels
+    levels = classes_of(request.fit.design).levels
     marks = [Line2D([], [], ls="", marker="o", color=level_color(j)) for j in range(len(levels))]
-    legend(ax, list(zip(marks, levels, strict=True)), request.fit.design.response.label)
+    legend(ax, list(zip(marks, levels, strict=True)), response_name(request.fit.data))
 
 
 def _panel(request: PlotRequest, names: list[str], ax: Axes) -> None:
@@ -48,7 +48,7 @@ def _panel(request: PlotRequest, names: list[str], ax: Axes) -> None:
     held = {name: usual.value for name, usual in request.typical.items() if name not in names}
     grid: dict[str, Any] = {name: [value] * across.size for name, value in held.items()}
     grid |= {names[0]: across.ravel(), names[1]: up.ravel()}
-    classes = list(map(level_label, fit.design.response.levels))
+    classes = list(class_names(fit.design))
     chances = fit.data.predicted(grid, fit.predictor(), classes).to_numpy()
     for code in np.unique(chances.argmax(axis=1)):
         lead = chances[:, code] - np.delete(chances, code, axis=1).max(axis=1)
@@ -56,7 +56,8 @@ def _panel(request: PlotRequest, names: list[str], ax: Axes) -> None:
         ax.contourf(across, up, lead, [0, 2], colors=level_color(code), alpha=0.13)
         if np.nanmin(lead) < 0:
             ax.contour(across, up, lead, [0], colors=DARK, linewidths=0.9, zorder=3)
-    scatter(ax, x, y, request.matrix.frame.y)
+    truth = request.matrix.frame.y  # of a row of counts, the commonest class is shown
+    scatter(ax, x, y, truth if truth.ndim == 1 else truth.argmax(axis=1))
     for collection in ax.collections[-1:]:
         collection.set_clip_on(False)  # the outermost rows lie on the frame
     set_titles(ax, "Decision boundary", *names)

@@ -1,6 +1,7 @@
 """Read a response as classes, be it text, a factor, true and false, or whole numbers."""
 
 import re
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Numeric
 from linreg.errors import LinregError, held_warnings, listed
 from linreg.expressions.caller import NOBODY
+from linreg.expressions.contrasts import Contrast
 from linreg.formula.syntax import Call, Name, walk
 from linreg.labels import sorted_levels
 from linreg.sources.source import Result
@@ -20,15 +22,18 @@ from linreg.sources.source import Result
 _ONLY_CODING = ("factor", "ordered", "relevel")
 
 
-def read_classes(spec: Specification | ModelData, work: Work[Result]) -> tuple[ModelData, Result]:
+def read_classes(
+    spec: Specification | ModelData, work: Work[Result], takes_counts: bool = False
+) -> tuple[ModelData, Result]:
     """A response of numbers is read again as a factor, and `work` waits until then."""
-    data, (is_whole, result) = read(spec, lambda matrix: _if_classes(matrix, work))
-    if not isinstance(response := data.design.response, Numeric):
+    data, (is_whole, result) = read(spec, partial(_if_classes, work, takes_counts))
+    if not is_whole or not isinstance(response := data.design.response, Numeric):
         return data, result
     if len(response.suffixes) > 1:
         raise LinregError(
             f"The response must be one column of classes, and {response.label} has several. For "
-            "counts, make a row for each class with pandas' melt(), and pass them as weights=."
+            "counts, use multinom(), or make a row for each class with pandas' melt() and pass "
+            "them as weights=."
         )
     if not all(is_whole):
         raise LinregError(
@@ -39,8 +44,10 @@ def read_classes(spec: Specification | ModelData, work: Work[Result]) -> tuple[M
         return read(data.spec.updated("factor(.) ~ .", {}, NOBODY), work)
 
 
-def _if_classes(matrix: ModelMatrix, work: Work[Result]) -> tuple[list[bool], Any]:
-    if isinstance(matrix.design.response, Factor):
+def _if_classes(
+    work: Work[Result], takes_counts: bool, matrix: ModelMatrix
+) -> tuple[list[bool], Any]:
+    if isinstance(matrix.design.response, Factor) or (takes_counts and has_counts(matrix.design)):
         return [], work(matrix)
     return [bool((matrix.frame.y % 1 == 0).all())], None
 
@@ -85,6 +92,8 @@ def require_order(data: ModelData) -> None:
 
 def response_name(data: ModelData) -> str:
     """Without what only makes a factor of it: `y`, for `ordered(y, levels = ...)`."""
+    if has_counts(data.design):
+        return "class"
     node = data.spec.formula.response
     while isinstance(node, Call) and node.function.removeprefix("as.") in _ONLY_CODING:
         node = node.children[0]
@@ -98,9 +107,19 @@ def class_type(design: Design) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(response.levels), is_ordered)
 
 
+def has_counts(design: Design) -> bool:
+    """Whether the response has a column for each class, as `cbind(a, b, c)` does."""
+    return isinstance(design.response, Numeric) and len(design.response.suffixes) > 1
+
+
 def classes_of(design: Design) -> Factor:
-    assert isinstance(design.response, Factor)  # `read_classes` has seen to it
-    return design.response
+    response = design.response
+    if isinstance(response, Numeric):
+        names = response.suffixes
+        levels = [n if n and names.count(n) == 1 else str(j) for j, n in enumerate(names, 1)]
+        return Factor(response.label, tuple(levels), Contrast("treatment"))
+    assert response is not None
+    return response
 
 
 def class_names(design: Design) -> pd.Index:

@@ -150,7 +150,7 @@ def resamples_of(fit: Fitted, count: int, seed: Seed) -> tuple[str, Iterator[Mod
         title = "Cluster bootstrap" + (f" by {text}" if (text := groupings_text(groupings)) else "")
         ways = [reduce_by(data, grouping, _weighted_clusters) for grouping in groupings]
         counts = _clusters(ways, resample, count)
-    elif fit.weights_count_cases and frame.weights is not None and not (frame.weights % 1).any():
+    elif fit.is_tabulated and frame.weights is not None:
         random, total = _generator(seed), int(frame.weights.sum())
         cases = (1.0 * random.multinomial(total, frame.weights / total) for _ in range(count))
         return "Case bootstrap", (replace(data, held=replace(frame, weights=w)) for w in cases)

@@ -19,6 +19,7 @@ from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
 from linreg.random_stream import RandomStream, Seed
 from linreg.report.escaping import EscapingFrame, EscapingSeries
+from linreg.selection.validation.cases import by_case, deals_cases
 from linreg.selection.validation.folds import (
     Folds,
     as_cv_glm,
@@ -40,6 +41,7 @@ _NOTHING_SCORED = (
 
 
 def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
+    fit = by_case(fit) if deals_cases(folds) and fit.is_tabulated else fit
     return validate(learner_of(fit), folds, seed, loss_of(fit, cost))._announced()
 
 
@@ -143,7 +145,8 @@ def _leave_one_out(
         raise LinregError(_NOTHING_SCORED)
     skipped = {row: np.zeros(1, int) for row in np.flatnonzero(counted & ~scored).tolist()}
     costs = _by_row(loss, frame.y[scored], predicted[scored])
-    error, se = _pooled(costs, np.ones(len(costs)), len(costs))
+    weights = frame.weights if loss.weighted and frame.weights is not None else np.ones(len(frame))
+    error, se = _pooled(costs, weights[scored], len(costs))
 
     def by_refitting() -> Any:
         refitted = validate(replace(learner, left_out_predictor=lambda: None), "loo", 0, loss)

@@ -101,10 +101,16 @@ class Folds:
             rows = (folds == fold) == held_out if listed is None else listed
             return matrix.frame.rows.positions(len(chunk))[rows]
 
-        source: Source = Picked(self.source, self.columns, pick)
-        if isinstance(spec.source, Memory):
-            source = spec.source.picked(self.source.first(self.columns, pick))
-        return on_rows_of(source, spec)
+        return picked(spec, self.source, self.columns, pick)
+
+
+def picked(
+    spec: Specification, source: Source, columns: list[str], pick: Callable[[Chunk], Integers]
+) -> Specification:
+    """The same model on the fitted rows that `pick` finds in each chunk of `source`."""
+    if isinstance(spec.source, Memory):
+        return on_rows_of(spec.source.picked(source.first(columns, pick)), spec)
+    return on_rows_of(Picked(source, columns, pick), spec)
 
 
 def on_rows_of(source: Source, spec: Specification) -> Specification:

@@ -78,9 +78,7 @@ class Partition:
             assert seen.tally is not None  # the transforms have finished learning
             found = ModelData(spec, self._design(seen.variables), learned, seen.tally, None)
         else:
-            read = partial(_evaluated, spec.without_source(), learned)
-            tally = spec.source.reduce(spec.columns, lambda chunk: read(chunk).tally)
-            found = ModelData(spec, data.design, learned, tally, None)
+            found = evaluated_as(data, spec)
         if not found.tally.weighted:
             raise LinregError(_NO_WEIGHT)
         return found
@@ -191,9 +189,17 @@ def resampled(data: ModelData, rows: Integers) -> ModelData:
     source, frame = data.spec.source, data.in_memory("The bootstrap").frame
     assert isinstance(source, Memory)
     source = source.picked(frame.rows.positions(len(source.index))[rows])
-    spec = on_rows_of(source, data.spec)
-    found = _evaluated(spec, data.learned, source.chunk(spec.columns))
-    return ModelData(spec, data.design, data.learned, found.tally, found.frame(data.design))
+    return evaluated_as(data, on_rows_of(source, data.spec))
+
+
+def evaluated_as(data: ModelData, spec: Specification) -> ModelData:
+    """The rows of `spec`, with the design of `data` and what its transforms learned."""
+    read = partial(_evaluated, spec.without_source(), data.learned)
+    if isinstance(spec.source, Memory):
+        found = read(spec.source.chunk(spec.columns))
+        return ModelData(spec, data.design, data.learned, found.tally, found.frame(data.design))
+    tally = spec.source.reduce(spec.columns, lambda chunk: read(chunk).tally)
+    return ModelData(spec, data.design, data.learned, tally, None)
 
 
 def has_known_levels(matrix: ModelMatrix) -> Mask:

@@ -79,7 +79,7 @@ def takes_two(function: Any) -> bool:
 
 def _on_classes(cost: Callable[..., Any], y: Floats, probabilities: Floats) -> Floats:
     """Of two classes it is given the probability of the second, as it is by a binomial fit."""
-    return _checked(cost, y, probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities)
+    return _checked(cost, *(a[:, 1] if a.shape[1:] == (2,) else a for a in (y, probabilities)))
 
 
 def _on_each_candidate(cost: Callable[..., Any], y: Floats, means: Floats) -> Floats:

@@ -26,7 +26,13 @@ from linreg.fitting.likelihood import LikelihoodFit
 from linreg.fitting.newton import Maximum
 from linreg.fitting.predictive import Predictor
 from linreg.fitting.scored import ScoredFit
-from linreg.kinds.classes.responses import class_names, read_classes, require_two_classes
+from linreg.kinds.classes.regressions.counts import melted
+from linreg.kinds.classes.responses import (
+    class_names,
+    has_counts,
+    read_classes,
+    require_two_classes,
+)
 
 MAX_COEFFICIENTS = 5_000  # over the linear predictors of all the classes
 
@@ -43,7 +49,7 @@ class Whitened:
 
     @classmethod
     def of(cls, spec: Specification | ModelData, function: str) -> Self:
-        data, (counts, triangle) = read_classes(spec, _counts_and_triangle)
+        data, (counts, triangle) = read_classes(spec, _counts_and_triangle, function == "multinom")
         require_two_classes(data, int(np.count_nonzero(counts)), function)
         design, label = data.design, data.spec.formula.response
         if (size := (len(counts) - 1) * len(design.names)) > MAX_COEFFICIENTS:
@@ -77,6 +83,7 @@ def has_offset(data: ModelData) -> bool:
 
 
 def _counts_and_triangle(matrix: ModelMatrix) -> tuple[Floats, Any]:
+    matrix = melted(matrix)
     frame, n_classes = matrix.frame, len(class_names(matrix.design))
     counts = np.bincount(frame.y.astype(np.intp), frame.weights, n_classes).astype(float)
     return counts, matrix.triangle(frame.y, weights=frame.weights)
@@ -94,6 +101,7 @@ class Block(NamedTuple):
 
 def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Block]:
     """Only the information needs the whitened columns to be written out."""
+    matrix = melted(matrix)
     frame, identity = matrix.frame, np.eye(basis.shape[1])
     for rows, block in matrix.blocks():
         columns = block.T[matrix.design.first :]
@@ -114,6 +122,7 @@ class ClassFit(LikelihoodFit, ScoredFit):
     estimates: Estimates
     bread_root: Floats
     maximum: float  # of the log-likelihood
+    n_cases: float  # as in R, a weight counts a row that many times
     separated: tuple[str, ...] = ()  # the terms that have no finite estimates
     sandwich: Any = None
     notes: tuple[str, ...] = ()
@@ -128,7 +137,8 @@ class ClassFit(LikelihoodFit, ScoredFit):
             df=inf,
             family=family_of("binomial", link),  # by which exp(b) is known to be a ratio
         )
-        fit = cls(data=rows.data, estimates=estimates, bread_root=root, maximum=found.loglik, **own)
+        own |= {"maximum": found.loglik, "n_cases": float(rows.counts.sum())}
+        fit = cls(data=rows.data, estimates=estimates, bread_root=root, **own)
         if rows.null_space is not None:
             fit = replace(fit, estimates=replace(estimates, null_space=fit.spread(rows.null_space)))
         terms = rows.separating(found, lambda step: fit.to_columns(mapping @ step))
@@ -170,11 +180,6 @@ class ClassFit(LikelihoodFit, ScoredFit):
         return self.maximum
 
     @property
-    def n_cases(self) -> float:
-        """As in R, a weight counts a row that many times."""
-        return self.data.tally.total_weight
-
-    @property
     def bic(self) -> float:
         return log(self.n_cases) * self.n_parameters + self.deviance
 
@@ -191,7 +196,12 @@ class ClassFit(LikelihoodFit, ScoredFit):
         return self.notes
 
     def written(self) -> dict[str, Any]:
-        return {"loglik": self.maximum, "bread": self.bread_root, "separated": self.separated}
+        cases = {"cases": self.n_cases} if has_counts(self.design) else {}
+        return {
+            "loglik": self.maximum,
+            "bread": self.bread_root,
+            "separated": self.separated,
+        } | cases
 
     @classmethod
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
@@ -199,11 +209,15 @@ class ClassFit(LikelihoodFit, ScoredFit):
         from linreg.storage.container import require
         from linreg.storage.values import ANY_SIZE, array, number, texts
 
-        require(isinstance(common["data"].design.response, Factor), "the response has no classes")
+        design, total = common["data"].design, common["data"].tally.total_weight
+        require(
+            isinstance(design.response, Factor) or has_counts(design), "the response has no classes"
+        )
         size = len(common["estimates"].coefficients)
         fit = cls(
             bread_root=array(fields, "bread", size, ANY_SIZE),
             maximum=number(fields["loglik"]),
+            n_cases=number(fields["cases"]) if has_counts(design) else total,
             separated=texts(fields["separated"]),
             **common,
         )

@@ -203,7 +203,8 @@ def multinom(
     """Multinomial logistic regression: the log-odds of each class against the first are linear.
 
     For another baseline, write `relevel(y, ref = 'b') ~ x`. `weights` count each row that many
-    times. An `offset` needs a response of two classes.
+    times, and `cbind(a, b, c) ~ x` takes a column of counts for each class. An `offset`
+    needs a response of two classes.
 
     >>> fit = multinom("ShelveLoc ~ Sales + Price", Carseats)
     >>> fit.predict({"Sales": [2, 12], "Price": [100, 130]}).tolist()

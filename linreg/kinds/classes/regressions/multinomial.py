@@ -1,7 +1,7 @@
 """Multinomial logistic regression: the log-odds of each class against the first are linear."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -15,10 +15,12 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.fitting.estimates import NullSpace
 from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.losses import Loss
 from linreg.fitting.newton import Derivatives, maximize
 from linreg.fitting.predictive import Predictor
+from linreg.kinds.classes.regressions.counts import CountsReader, mean_cost
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of, has_offset
-from linreg.kinds.classes.responses import class_names, classes_of, response_name
+from linreg.kinds.classes.responses import class_names, classes_of, has_counts, response_name
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,27 @@ class MultinomialFit(ClassFit):
     def scores(self) -> Callable[[ModelMatrix], Floats]:
         return partial(_scores, self.predictor())
 
+    @property
+    def is_tabulated(self) -> bool:
+        """A row of counts has all its classes, so it stays whole, as in a binomial glm."""
+        return not has_counts(self.design) and super().is_tabulated
+
+    @property
+    def losses(self) -> dict[str, Loss]:
+        if not has_counts(self.design):
+            return super().losses
+        return {k: replace(v, of=partial(mean_cost, v.of)) for k, v in super().losses.items()}
+
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
+        fit = super().read(fields, **common)
+        spec = replace(fit.spec, response_reader=CountsReader())
+        return replace(fit, data=replace(fit.data, spec=spec))
+
 
 def fit_multinom(spec: Specification | ModelData) -> MultinomialFit:
+    if isinstance(spec, Specification):
+        spec = replace(spec, response_reader=CountsReader())
     rows = Whitened.of(spec, "multinom")
     data, (_, *others) = rows.data, rows.counts
     if len(others) > 1 and has_offset(data):
@@ -108,9 +129,8 @@ def fit_multinom(spec: Specification | ModelData) -> MultinomialFit:
             "a predictor."
         )
     start = np.zeros(len(others) * rows.basis.shape[1])
-    found = maximize(
-        data, partial(derivatives, len(rows.counts), rows.basis), start, has_classes=True
-    )
+    likelihood = partial(derivatives, len(rows.counts), rows.basis)
+    found = maximize(data, likelihood, start, has_classes=not has_counts(data.design))
     return MultinomialFit.at(found, rows, np.kron(np.eye(len(others)), rows.basis), "logit")
 
 
@@ -144,8 +164,8 @@ def _information(products: Floats, n_classes: int) -> Floats:
 
 
 def class_residuals(predictor: Predictor, matrix: ModelMatrix) -> Floats:
-    chances = predictor(matrix)
-    return np.equal.outer(matrix.frame.y, np.arange(chances.shape[1])) - chances
+    y, chances = matrix.frame.y, predictor(matrix)
+    return (y if y.ndim > 1 else np.equal.outer(y, np.arange(chances.shape[1]))) - chances
 
 
 def _scores(predictor: Predictor, matrix: ModelMatrix) -> Floats:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, LinregWarning, compare, glm, lda, multinom, polr, regtable
+from linreg import LinregError, LinregWarning, compare, glm, lda, load, multinom, polr, regtable
 from tests.storage.frozen import assert_file_opens
 
 R = json.loads(Path(__file__).with_name("recorded.json").read_text())
@@ -66,6 +66,47 @@ def test_chunks_weights_and_units_change_nothing(function, shift, power, size):
     repeated = function("y ~ x + g", d.loc[d.index.repeat(d.w)])
     assert_allclose(fit.predict(moved, "prob").sort_index(), repeated.predict(d, "prob"), atol=1e-6)
     assert (fit.nobs, fit.bic) == pytest.approx((repeated.nobs, repeated.bic))
+
+
+table = d.groupby(["g", "site", "y"]).w.sum().reset_index()
+cases = table.loc[table.index.repeat(table.w)]
+
+
+@pytest.mark.parametrize("function", [multinom, polr, lda])
+def test_a_table_of_counts_is_cross_validated_by_case(function):
+    def error(data, **options):
+        return function("y ~ g", data, **options).cv(3, cost="deviance").error
+
+    assert error(table, weights="w") == pytest.approx(error(cases))
+    assert error(lambda: [table[:9], table[9:]], weights="w") == pytest.approx(error(cases))
+    fit = function("y ~ g", table, weights="w * 1e9")
+    assert fit.cv(2, cost="deviance").error == pytest.approx(
+        fit.score(table, cost="deviance"), 1e-3
+    )
+
+
+@both
+@pytest.mark.parametrize("cluster", [None, "site"])
+def test_a_table_of_counts_has_the_sandwich_of_its_cases(function, cluster):
+    fits = function("y ~ g", table, weights="w"), function("y ~ g", cases)
+    assert_allclose(*(fit.robust(cluster=cluster).vcov() for fit in fits), atol=1e-8)
+    assert_allclose(
+        compare(fits[0], fits[0].update("~ 1"), folds=3)["CV error"].iloc[0], fits[1].cv(3).error
+    )
+
+
+def test_columns_of_counts_are_their_cases(tmp_path):
+    wide = pd.crosstab([cases.g.to_numpy(), cases.site.to_numpy()], cases.y.to_numpy())
+    wide = wide.set_axis(list("abcd"), axis=1).rename_axis(["g", "site"]).reset_index()
+    fit, long = multinom("cbind(a, b, c, d) ~ g", wide), multinom("y ~ g", cases)
+    assert_allclose(fit.vcov(), long.vcov(), atol=1e-8)
+    assert_allclose(*(m.robust("HC0", cluster="site").vcov() for m in (fit, long)), atol=1e-8)
+    assert fit.cv("site").error == pytest.approx(long.cv("site").error)
+    fit.save(tmp_path / "counts.linreg")
+    opened = load(tmp_path / "counts.linreg")
+    assert (opened.nobs, opened.bic) == pytest.approx((long.nobs, long.bic))
+    assert_allclose(opened.confusion(wide), long.confusion())
+    assert multinom("cbind(a, b + c, d) ~ g", wide).coef().index.tolist() == ["2", "d"]
 
 
 @both
@@ -129,7 +170,8 @@ def test_polr_needs_an_order():
     ("call", "message"),
     [
         (lambda: multinom("x ~ g", d), "a measurement"),
-        (lambda: multinom("cbind(y, w) ~ g", d), "melt"),
+        (lambda: polr("cbind(y, w) ~ g", d), "melt"),
+        (lambda: multinom("cbind(y, -w) ~ g", d), "cannot be negative"),
         (lambda: multinom("y ~ x + offset(o)", d), "One offset"),
         (lambda: multinom("y ~ x", d, subset="y == 1"), "two or more classes"),
         (lambda: multinom("y ~ x", {"y": range(3000), "x": range(3000)}), "the limit is"),
