@@ -1,6 +1,7 @@
 """The one error and the one warning that linreg raises."""
 
 import difflib
+import re
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
@@ -77,15 +78,26 @@ def held_warnings() -> Iterator[list[str]]:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing if none is near.
+    """A sentence that offers the known name of which this may be a slip, or nothing.
 
-    A name is near if three quarters of the letters match, or if it has the same ones in another
-    order. So `d` is no slip for `sd`.
+    Case and punctuation are free. A slip doubles or swaps letters, or changes one in four, and
+    never changes a number. Four letters or more may also be the start of a longer name.
     """
-    name, by_folded = name.casefold(), {other.casefold(): other for other in known}
-    nearest = difflib.get_close_matches(name, by_folded, n=1, cutoff=0.75)
-    nearest += [other for other in by_folded if sorted(other) == sorted(name)]
-    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    typed = _letters(name)
+    by_letters = {_letters(other): other for other in known}
+    for near in difflib.get_close_matches(typed, by_letters, n=10, cutoff=0.5):
+        longer = max(len(typed), len(near))
+        shared = difflib.SequenceMatcher(None, typed, near).get_matching_blocks()
+        changed = longer - sum(block.size for block in shared)
+        is_slip = 4 * changed <= longer or (changed == 1 and set(typed) == set(near))
+        is_start = len(typed) >= 4 and near.startswith(typed)
+        if is_start or (is_slip and re.findall(r"\d+", typed) == re.findall(r"\d+", near)):
+            return f" Did you mean {by_letters[near]!r}?"
+    return ""
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s._]", "", name.casefold())
 
 
 def nearest_or_all(name: str, known: Collection[str]) -> str:

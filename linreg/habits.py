@@ -1,15 +1,15 @@
 """Errors that suit a REPL: hints for the habits of other packages, and short tracebacks."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import wraps
-from inspect import signature
-from types import FunctionType, TracebackType
-from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
+from inspect import CO_VARKEYWORDS
+from types import FrameType, FunctionType, TracebackType
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from linreg.errors import LinregError, UnknownKeywordError, listed, suggestion
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _WHERE = {
     "fit.coef()": "params coefficients",
@@ -23,6 +23,7 @@ _WHERE = {
     "fit.fitted()": "fittedvalues fitted_values",
     "fit.residuals()": "resid",
     "fit.r_squared": "rsquared",
+    "fit.r_squared (of the fitted rows only), or fit.predict(new)": "score",
     "fit.adj_r_squared": "rsquared_adj",
     "fit.deviance": "ssr rss",
     "fit.sigma ** 2": "scale mse_resid",
@@ -41,7 +42,7 @@ _WHERE = {
 
 OF_LM = {habit: call for call, habits in _WHERE.items() for habit in habits.split()}
 
-_ONLY_LM = "r_squared adj_r_squared rsquared rsquared_adj"
+_ONLY_LM = "r_squared adj_r_squared rsquared rsquared_adj score"
 _ONLY_LM_TESTS = "fvalue fstatistic f_pvalue"
 OF_GLM = (
     OF_LM
@@ -56,9 +57,33 @@ OF_GLM = (
         "get_prediction": "fit.predict(new, type='response', interval='confidence')",
     }
 )
-OF_CV = dict.fromkeys(("K", "k", "cv", "nfolds", "foldid"), "folds=, as in cv(10)") | {
-    "type_measure": "cost=",
-    "random_state": "seed=, or a scikit-learn splitter as the folds",
+
+# Other packages' words for our keywords. Each is offered only by a function that has that keyword.
+_KEYWORDS = {
+    "fit=": "x object model mod",
+    "formula=": "x fixed fml",
+    "newdata=": "data newx exog X",
+    "weights=": "w wts sample_weight",
+    "level=": "conf_level conf_int",
+    "level=, which is 1 - alpha": "alpha",
+    "se_fit=True": "se",
+    "type=": "typ",
+    "type_predict=": "type",
+    "test=": "test_statistic",
+    "ddf=": "lmer_df mode",
+    "folds=, as in cv(10)": "K k cv nfolds foldid",
+    "cost=": "type_measure scoring",
+    "seed=": "random_state",
+    "R=": "B nsim n_resamples",
+    "nsim=": "R",
+    "ncomp=": "n_components",
+    "k=": "n_neighbors",
+    "lambdas=": "lambda lambda_",
+    "cluster=": "id groups",
+    "ties=": "method",
+    "mu=": "popmean",
+    "var_equal=": "equal_var",
+    "span=": "frac",
 }
 
 _PLUMBING = {"linreg", "contextlib", "functools", "concurrent", "dask", "distributed"}
@@ -79,29 +104,76 @@ class Hinting:
             raise AttributeError(message, name=name)
 
 
-def hinting(
-    **hints: str,
-) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
-    """A decorator that refuses these keywords, each with what to write in its place."""
+def hinting(**hints: str) -> Callable[[Function], Function]:
+    """A decorator that says what to write in place of keywords that have no counterpart."""
 
-    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-        @wraps(function)
-        def checked(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-            for name in options:
-                if name in hints:
-                    raise _unknown_keyword(function, name, f" Use {hints[name]}.")
-            return function(*arguments, **options)
-
-        return checked
+    def decorate(function: Function) -> Function:
+        vars(function)["hints"] = hints
+        return function
 
     return decorate
 
 
-def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For what users call. A refusal shows only their lines; a wrong keyword gets the nearest."""
+def unknown_keyword(function: str, keyword: str, known: Collection[str]) -> UnknownKeywordError:
+    """The refusal, with our word for the keyword, or the nearest, or all that there are."""
+    takes = f" It takes {listed(known, most=20) or 'no keywords'}."
+    advice = _our_word(keyword, known) or suggestion(keyword, known) or takes
+    return UnknownKeywordError(f"{function}() has no {keyword}=.{advice}")
+
+
+def refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    """For a function that reads its own `**options`."""
+    for keyword in given:
+        if keyword not in known:
+            raise unknown_keyword(function, keyword, known)
+
+
+def _our_word(keyword: str, known: Collection[str]) -> str:
+    for ours, theirs in _KEYWORDS.items():
+        if keyword.replace(".", "_") in theirs.split() and ours.partition("=")[0] in known:
+            return f" Use {ours}."
+    return ""
+
+
+def _keywords(function: Callable[..., Any]) -> list[str]:
+    code = function.__code__
+    names = code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]
+    return [name for name in names if name not in ("self", "cls")]
+
+
+def _refusal(
+    function: Callable[..., Any], given: Collection[str], error: TypeError, caller: FrameType
+) -> UnknownKeywordError | None:
+    """The answer to `error`, if a keyword of the user's caused it. Any other is left as it is.
+
+    While the keyword is traced back through our own `**options`, the error carries the functions
+    that it went through.
+    """
+    own = _keywords(function)
+    strangers = [name for name in given if name not in own]
+    keyword, path = vars(error).pop("unbound", (None, []))
+    if error.__traceback__ and not error.__traceback__.tb_next:  # the function never began
+        if function.__code__.co_flags & CO_VARKEYWORDS:
+            strangers = [name for name in strangers if _our_word(name, own)]
+        keyword = next(iter(strangers), None)
+    if keyword not in strangers:
+        return None
+    path = [function, *path]
+    if caller.f_globals.get("__name__", "").startswith("linreg."):
+        vars(error)["unbound"] = keyword, path
+        return None
+    for step in path:
+        if hint := vars(step).get("hints", {}).get(keyword.replace(".", "_")):
+            return UnknownKeywordError(f"{function.__name__}() has no {keyword}=. Use {hint}.")
+    known = dict.fromkeys(name for step in path for name in _keywords(step))
+    return unknown_keyword(function.__name__, keyword, known)
+
+
+def briefly(function: Function) -> Function:
+    """For what users call. A refusal shows only their lines; a wrong keyword gets the right one."""
 
     @wraps(function)
-    def called(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+    def called(*arguments: Any, **options: Any) -> Any:
         try:
             return function(*arguments, **options)
         except LinregError as error:
@@ -112,18 +184,11 @@ def briefly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
             error.__traceback__ = _users_frames(error.__traceback__)
             raise
         except TypeError as error:
-            known = [name for name in signature(function).parameters if name != "self"]
-            for name in (name for name in options if name not in known):
-                if f"keyword argument {name!r}" in str(error):  # and not an error of ours
-                    hint = suggestion(name, known) or f" It takes {listed(known, 20) or 'none'}."
-                    raise _unknown_keyword(function, name, hint) from None
+            if refusal := _refusal(function, options, error, sys._getframe(1)):
+                raise refusal from None
             raise
 
-    return called
-
-
-def _unknown_keyword(function: Callable[..., Any], name: str, hint: str) -> LinregError:
-    return UnknownKeywordError(f"{function.__name__}() has no {name}=.{hint}")
+    return cast(Function, called)
 
 
 def make_errors_brief(package: dict[str, Any]) -> None:

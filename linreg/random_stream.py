@@ -16,6 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError, true_or_false, whole_number
+from linreg.habits import BriefErrors
 
 MAX_SEED = 2**31 - 1
 MAX_POPULATION = 4_500_000_000_000_000
@@ -33,7 +34,7 @@ def set_seed(seed: int) -> "RandomStream":
     return RandomStream(seed)
 
 
-class RandomStream:
+class RandomStream(BriefErrors):
     """R's `sample`, `runif` and `rnorm`. Each call advances the stream.
 
     >>> set_seed(1).rnorm(3).round(4)

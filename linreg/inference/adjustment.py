@@ -23,7 +23,9 @@ _IN_STATSMODELS = {
 }
 
 
-@hinting(alpha="p_adjust(p, method) <= alpha for the decisions")
+@hinting(
+    alpha="p_adjust(p, method) <= alpha for the decisions", n="p with ones added, up to n values"
+)
 def p_adjust(p: Any, method: str = "holm") -> Any:
     """P-values adjusted for their number. A Series or a DataFrame keeps its labels.
 

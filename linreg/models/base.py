@@ -11,7 +11,7 @@ from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, UnavailableError, warn
 from linreg.fitting.losses import Cost
 from linreg.fitting.predictive import Predictive
-from linreg.habits import OF_CV, Hinting, hinting
+from linreg.habits import Hinting
 from linreg.kind_table import KINDS
 from linreg.random_stream import Seed
 from linreg.report.escaping import EscapingFrame
@@ -133,7 +133,6 @@ class Model(HidingUndefined, Printout, Hinting):
 
         return self._data.gather(missing, labels, dtype=bool)
 
-    @hinting(**OF_CV)
     def cv(
         self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
     ) -> "CrossValidation[float]":

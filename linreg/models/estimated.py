@@ -24,10 +24,10 @@ import pandas as pd
 from linreg.choices import Interval
 from linreg.design.specification import OPTIONS, Specification
 from linreg.design.unseen import Unseen, new_rows
-from linreg.errors import LinregError, listed, one_of
+from linreg.errors import LinregError, one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.fitted import Fitted
-from linreg.habits import hinting
+from linreg.habits import hinting, refuse_unknown
 from linreg.inference.coefficients import confidence_intervals, covariance
 from linreg.inference.summary import Summary, printout
 from linreg.models.base import Model, fit_in
@@ -118,7 +118,6 @@ class EstimatedModel(Model, Generic[SomeFit]):
         """
         return covariance(self._fit)
 
-    @hinting(alpha="level=, which is 1 - alpha")
     def confint(
         self,
         *parm_or_level: str | Sequence[str] | float,
@@ -176,7 +175,6 @@ class EstimatedModel(Model, Generic[SomeFit]):
         type: Literal["link", "response", "terms"] = ...,
         **options: Unpack[PredictOptions],
     ) -> pd.DataFrame: ...
-    @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(
         self,
         newdata: Any = None,
@@ -227,9 +225,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         'log(medv) ~ lstat'
         """
         fit = self._changed(changes)
-        if unknown := changes.keys() - set(OPTIONS):
-            takes = listed([*OPTIONS, *self._ARGUMENTS], most=20)
-            raise LinregError(f"update cannot change {listed(unknown)}. It takes {takes}.")
+        refuse_unknown("update", changes, [*OPTIONS, *self._ARGUMENTS])
         return self._refitted(fit.spec.updated(formula, changes, Caller()), fit)
 
     def _refitted(self, spec: Specification, like: Any) -> Self:
@@ -245,7 +241,6 @@ class EstimatedModel(Model, Generic[SomeFit]):
 
     # Tests
 
-    @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
@@ -327,7 +322,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         options = {"at": at, "slope_in": var, "weights": weights, "level": level}
         return means_table(self._fit, specs, by, adjust, **options)
 
-    @hinting(wts="weights=", conf_level="level=", vcov="fit.robust().avg_slopes()")
+    @hinting(vcov="fit.robust().avg_slopes()")
     def avg_slopes(
         self,
         variables: str | Sequence[str] | None = None,
@@ -353,7 +348,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         found = average_slopes(self._fit, variables, by, newdata, weights, level)
         return EstimateTable.showing(found)
 
-    @hinting(wts="weights=", conf_level="level=", vcov="fit.robust().avg_predictions()")
+    @hinting(vcov="fit.robust().avg_predictions()")
     def avg_predictions(
         self,
         variables: str | Sequence[str] | Mapping[str, Any] | None = None,
@@ -393,7 +388,6 @@ class EstimatedModel(Model, Generic[SomeFit]):
 
         return EstimateTable.showing(delta_method(self._fit, expression, level))
 
-    @hinting(B="R=")
     def boot(self, R: int = 1000, *, seed: "Seed" = 0, level: float = 0.95) -> Table:
         """Bootstrap the rows `R` times: each coefficient's bias, standard error and interval.
 

@@ -49,7 +49,7 @@ def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
     A kind does the same for its own verbs: `summary_lm = as_function("summary_lm", AovModel)`.
     """
 
-    @wraps(getattr(owner, name), assigned=("__name__", "__doc__"))
+    @wraps(getattr(owner, name), assigned=("__name__", "__doc__"), updated=())
     def function(fit: Any, *arguments: Any, **options: Any) -> Any:
         return _own(fit, name, name)(*arguments, **options)
 

@@ -6,7 +6,6 @@ from typing import Any, Self, TypeVar
 from linreg.errors import one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.likelihood import LikelihoodFit
-from linreg.habits import hinting
 from linreg.models.estimated import EstimatedModel, fits_of
 from linreg.report.table import Table
 
@@ -48,7 +47,6 @@ class LikelihoodModel(EstimatedModel[SomeFit]):
 
         return deviance_table(self._fit, test)
 
-    @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 

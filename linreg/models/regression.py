@@ -98,7 +98,6 @@ class Regression(LikelihoodModel[SomeFit]):
 
     # Tests
 
-    @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
@@ -384,7 +383,6 @@ class Regression(LikelihoodModel[SomeFit]):
 
     # The rows with their measures, and plots
 
-    @hinting(type="type_predict=")
     def augment(
         self, newdata: Any = None, *, type_predict: Literal["link", "response"] = "link"
     ) -> pd.DataFrame:

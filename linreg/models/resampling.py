@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError
-from linreg.habits import hinting
 from linreg.models.base import Model
 from linreg.report.table import Table
 
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from linreg.random_stream import Seed
 
 
-@hinting(B="R=")
 def boot(
     data: Any,
     statistic: Callable[[Any, Integers], Any] | int | None = None,

@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 
 import pandas as pd
 
-from linreg.errors import LinregError, listed, nearest_or_all, suggestion
+from linreg.errors import LinregError, UnknownKeywordError, listed, nearest_or_all
 from linreg.report.grid import Grid, label
 from linreg.report.markup import Authored, Destination, Markup, Sheet, deliver
 from linreg.report.styles import column_cells
@@ -115,7 +115,9 @@ def exported(
     known = [*CELL_KEYWORDS, "floatfmt", "caption", "escape", *markup.keywords]
     for name in options:
         if name not in known:
-            raise TypeError(f"The export has no argument {name!r}.{suggestion(name, known)}")
+            raise UnknownKeywordError(
+                f"The export has no argument {name!r}.{nearest_or_all(name, known)}"
+            )
         if table is None and name in ("columns", "header", "formatters") and options[name]:
             raise LinregError(f"{name}= is for one table, such as a summary's coefficients.")
     text = written(parts, markup, Selection.of(table, options))

@@ -23,7 +23,7 @@ class ClassifierModel(Model):
     __slots__ = ()
     _TYPES: ClassVar[tuple[str, ...]] = ("class", "prob")
 
-    @hinting(se_fit=_FOR_INTERVALS, interval=_FOR_INTERVALS, data="newdata=")
+    @hinting(se_fit=_FOR_INTERVALS, interval=_FOR_INTERVALS)
     def predict(self, newdata: Any = None, type: str = "class", *, unseen: Unseen = "error") -> Any:
         """The likeliest class of each row; missing where a predictor is.
 

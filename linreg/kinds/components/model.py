@@ -16,7 +16,7 @@ from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of, true_or_false, whole_number
 from linreg.fitting.losses import SQUARED_ERROR, Cost
 from linreg.formula.syntax import wrapped
-from linreg.habits import OF_CV, hinting
+from linreg.habits import hinting
 from linreg.models.base import Model
 from linreg.models.functions import as_function
 from linreg.random_stream import Seed
@@ -199,7 +199,6 @@ class ComponentModel(Model):
         percents = 100 * np.array([solution.x_explained, solution.y_explained])
         return Table.of(percents, rows, _counted(self.ncomp), style=_spaced, digits=4)
 
-    @hinting(**OF_CV)
     def cv(
         self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None
     ) -> ComponentValidation:
@@ -270,7 +269,7 @@ def _counted(ncomp: int) -> list[str]:
     return [f"{count} comps" for count in range(1, ncomp + 1)]
 
 
-@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)", n_components="ncomp=")
+@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)")
 def pcr(
     formula: str,
     data: Any = None,
@@ -296,7 +295,7 @@ def pcr(
     return _model("pcr", spec, scale, ncomp)
 
 
-@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)", n_components="ncomp=")
+@hinting(validation="fit.cv(10) or fit.cv('loo')", segments="fit.cv(folds)")
 def plsr(
     formula: str,
     data: Any = None,

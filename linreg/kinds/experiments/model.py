@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from linreg.design.specification import OPTIONS, Specification, specify
-from linreg.errors import LinregError, listed
+from linreg.design.specification import Specification, specify
+from linreg.errors import LinregError
+from linreg.habits import hinting
 from linreg.inference.summary import LinearSummary
 from linreg.kinds.experiments.error_term import AOV
 from linreg.kinds.experiments.responses_model import Manova, MultivariateAov, MultivariateModel
@@ -87,7 +88,18 @@ def aov(
     return model_for(replace(spec, called="aov"), tolerance(tol))
 
 
-def manova(formula: str, data: Any = None, *, tol: float | None = None, **options: Any) -> Any:
+@hinting(test="fit.summary(test=)")
+def manova(
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    na_action: str = "omit",
+    tol: float | None = None,
+) -> Any:
     """Fit several responses for their multivariate tests. The arguments are those of `aov`.
 
     >>> manova("cbind(mpg, weight) ~ factor(origin)", Auto).summary()
@@ -96,10 +108,16 @@ def manova(formula: str, data: Any = None, *, tol: float | None = None, **option
     Residuals      389
     ...
     """
-    if unknown := options.keys() - set(OPTIONS):
-        hint = " The test is chosen later: fit.summary(test=)." * ("test" in unknown)
-        raise LinregError(f"manova() has no {listed(unknown)}. It takes {listed(OPTIONS)}.{hint}")
-    spec = specify(formula, data, dialect=AOV, **options)
+    spec = specify(
+        formula,
+        data,
+        dialect=AOV,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        contrasts=contrasts,
+        na_action=na_action,
+    )
     return model_for(replace(spec, called="manova"), tolerance(tol))
 
 

@@ -102,12 +102,7 @@ class TTest(Exportable, Hinting):
         return [*test, *interval, "sample estimates:", self._table, *missingness(self._n_missing)]
 
 
-@hinting(
-    paired="a formula such as 'I(a - b) ~ 1'",
-    popmean="mu=",
-    equal_var="var_equal=",
-    conf_level="confint(level) of the result",
-)
+@hinting(paired="a formula such as 'I(a - b) ~ 1'", conf_level="confint(level) of the result")
 def t_test(
     formula: str,
     data: Any = None,

@@ -9,7 +9,6 @@ import pandas as pd
 
 from linreg.errors import LinregError, nearest_or_all
 from linreg.fitting.fitted import Fitted
-from linreg.habits import hinting
 from linreg.inference.summary import call_text
 from linreg.kinds.experiments.strata_model import StratifiedModel
 from linreg.labels import level_label
@@ -73,7 +72,6 @@ class HonestDifferences(TableInParts):
             )
 
 
-@hinting(conf_level="level=")
 def TukeyHSD(
     fit: Any,
     which: str | Sequence[str] | None = None,

@@ -139,7 +139,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
 
         return variance_table(self._fit)
 
-    @hinting(alpha="level=, which is 1 - alpha", R="nsim=", signames="it without")
+    @hinting(signames="it without")
     def confint(
         self,
         *parm_or_level: str | Sequence[str] | float,
@@ -165,7 +165,6 @@ class MixedModel(LikelihoodModel[SomeFit]):
         level, parm = level_and_parm(parm_or_level, level, parm)
         return mixed_intervals(self._fit, level, parm, method, nsim, seed)
 
-    @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(  # type: ignore[override]
         self,
         newdata: Any = None,
@@ -239,7 +238,6 @@ class MixedModel(LikelihoodModel[SomeFit]):
             chosen = self._by_likelihood().step(scope, **options)
         return self._announced(self._fit.refit(chosen._data))
 
-    @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 

@@ -9,7 +9,6 @@ from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, UnavailableError, listed, warn
 from linreg.expressions.caller import Caller
-from linreg.habits import hinting
 from linreg.models.functions import as_function
 from linreg.models.scored import ScoredModel
 from linreg.report.printout import Part
@@ -234,7 +233,6 @@ class FeolsModel(TwoStageModel):
             self.__class__(fit) if cluster is None else self.__class__(fit).robust(cluster=cluster)
         )
 
-    @hinting(se="se_fit=True", alpha="level=, which is 1 - alpha", data="newdata=")
     def predict(self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any) -> Any:
         """As for `lm`, with each row's absorbed effects. Those have no errors, so no interval.
 

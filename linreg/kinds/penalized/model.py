@@ -16,7 +16,7 @@ from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
-from linreg.habits import OF_CV, briefly, hinting
+from linreg.habits import briefly, hinting
 from linreg.models.base import HidingUndefined, Model, Undefined
 from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
@@ -180,7 +180,6 @@ class PenalizedModel(Model):
         predict = partial(predicted, coefficients, self._fit.family, columns is None)
         return self._data.per_row(lambda matrix: (matrix.frame.y - predict(matrix).T).T, columns)
 
-    @hinting(**OF_CV)
     def cv(self, folds: Any = 10, *, seed: Seed = 0, cost: Cost | None = None) -> "PathValidation":
         """The cross-validated error at each lambda, as `cv.glmnet` gives it.
 
@@ -345,7 +344,6 @@ class PathValidation(HidingUndefined, CrossValidation[pd.Series]):
 
 
 @hinting(
-    **{"lambda": "lambdas=", "lambda_": "lambdas="},
     alphas=_OTHER_SCALE,
     x="a formula, as in glmnet('y ~ .', x.assign(y=y))",
     nfolds="fit.cv(10)",

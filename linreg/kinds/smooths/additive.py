@@ -9,9 +9,10 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.specification import OPTIONS, Specification
-from linreg.errors import LinregError, listed, nearest_or_all, one_of
+from linreg.errors import LinregError, nearest_or_all, one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.generalized.families import Family, family_of
+from linreg.habits import refuse_unknown
 from linreg.kind_table import model_class
 from linreg.models.estimated import EstimatedModel, fits_of
 from linreg.models.generalized import GeneralizedModel
@@ -122,9 +123,7 @@ class AdditiveModel(EstimatedModel[Any]):
             family = family_as_typed(changes.pop("family"), link)
         method = changes.pop("method", getattr(fit, "method", "GCV"))
         knots = changes.pop("knots", None)
-        if unknown := changes.keys() - set(OPTIONS):
-            takes = listed([*OPTIONS, *self._ARGUMENTS], most=20)
-            raise LinregError(f"update cannot change {listed(unknown)}. It takes {takes}.")
+        refuse_unknown("update", changes, [*OPTIONS, *self._ARGUMENTS])
         spec = fit.spec.updated(formula, changes, Caller())
         return fitted_gam(spec, family, method, knots, inherited_knots=getattr(fit, "knots", None))
 

@@ -9,7 +9,7 @@ import pandas as pd
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.linear import fit_linear
-from linreg.habits import OF_CV, hinting
+from linreg.habits import hinting
 from linreg.models.base import HidingUndefined, Undefined
 from linreg.models.generalized import GeneralizedModel, fit_of, model_of
 from linreg.models.linear import LinearModel
@@ -121,7 +121,6 @@ class SubsetSearch(HidingUndefined, Printout):
         """
         return self.model(size).predict(newdata, **options)
 
-    @hinting(**OF_CV)
     def cv(
         self, folds: Any = 10, *, seed: "Seed" = 0, cost: "Cost | None" = None
     ) -> "CrossValidation[pd.Series]":

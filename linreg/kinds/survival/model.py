@@ -224,7 +224,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         return diagnosis(self._fit, Caller().name_of(self, "fit"))
 
 
-@hinting(method="ties=", robust="fit.robust()", id="cluster=", strata="strata(g) in the formula")
+@hinting(robust="fit.robust()", strata="strata(g) in the formula")
 def coxph(
     formula: str,
     data: Any = None,
@@ -261,7 +261,6 @@ def coxph(
     return CoxModel._announced(fit_cox(_with_complete(spec, cluster), ties), cluster)
 
 
-@hinting(conf_int="level=")
 def survfit(
     formula: str | CoxModel,
     data: Any = None,

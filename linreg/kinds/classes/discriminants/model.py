@@ -8,9 +8,9 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError, listed, whole_number
+from linreg.errors import LinregError, whole_number
 from linreg.expressions.caller import Caller
-from linreg.habits import hinting
+from linreg.habits import hinting, refuse_unknown
 from linreg.kinds.classes.model import ClassifierModel
 from linreg.kinds.classes.responses import class_names, column_names
 from linreg.models.base import Undefined
@@ -50,9 +50,7 @@ class RuleModel(ClassifierModel):
         3
         """
         own = {name: changes.pop(name, value) for name, value in self._arguments().items()}
-        if unknown := changes.keys() - self._OPTIONS:
-            takes = listed([*self._OPTIONS, *own])
-            raise LinregError(f"update cannot change {listed(unknown)}. It takes {takes}.")
+        refuse_unknown("update", changes, [*self._OPTIONS, *own])
         return self._of(self._fit.spec.updated(formula, changes, Caller()), **own)
 
     def plot(self, which: Any = None, terms: Any = None, *, ax: "Axes | None" = None) -> "Figure":

@@ -38,7 +38,6 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
 
         return MixedSummary(*self._tested_by(ddf))
 
-    @hinting(typ="type=")
     def anova(
         self, *others: Any, type: int | str = 3, ddf: Ddf = "Satterthwaite", test: str | None = None
     ) -> Table:
@@ -60,7 +59,6 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         fit, method = self._tested_by(ddf)
         return term_table(fit, type, method)
 
-    @hinting(typ="type=", test_statistic="test=")
     def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
         """car's table, of Wald's chi-squared tests. `test` can also be "F" or "LR".
 
@@ -97,7 +95,6 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
     family="glmer() for a binomial or Poisson response",
     control="it without: the search needs no tuning",
     groups="a random term in the formula, as in y ~ x + (1 | g)",
-    reml="REML=",
 )
 def lmer(
     formula: str,

@@ -9,9 +9,9 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import specify
-from linreg.errors import LinregError, fraction, listed, one_of, true_or_false
+from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.expressions.caller import Caller
-from linreg.habits import hinting
+from linreg.habits import hinting, refuse_unknown
 from linreg.inference.summary import call_text
 from linreg.models.base import Model, Undefined
 from linreg.report.layouts import missingness
@@ -78,9 +78,7 @@ class ScatterModel(Model):
         16.6
         """
         own = {name: changes.pop(name, old) for name, old in self._arguments().items()}
-        if unknown := changes.keys() - (takes := {"data", "weights", "subset", "na_action"}):
-            known = listed([*own, *sorted(takes)])
-            raise LinregError(f"update cannot change {listed(unknown)}. It takes {known}.")
+        refuse_unknown("update", changes, [*own, "data", "weights", "subset", "na_action"])
         return self._of(self._fit.spec.updated(formula, changes, Caller()), **own)
 
     def plot(self, *, level: float = 0.95, ax: "Axes | None" = None) -> "Figure":
@@ -228,7 +226,6 @@ class LoessModel(ScatterModel):
         """The degrees of freedom of the t intervals."""
         return float(self._fit.df_residual)
 
-    @hinting(se="se_fit=True")
     def predict(
         self,
         newdata: Any = None,
@@ -260,7 +257,7 @@ class LoessModel(ScatterModel):
         return self._data.predicted(newdata, columns, layout)
 
 
-@hinting(spar="df=", w="weights=", lam="df=")
+@hinting(spar="df=", lam="df=")
 def smooth_spline(
     formula: str,
     data: Any = None,
@@ -283,7 +280,7 @@ def smooth_spline(
     return SplineModel._of(spec, df, cv)
 
 
-@hinting(frac="span=", surface="it without: the fit is always direct")
+@hinting(surface="it without: the fit is always direct")
 def loess(
     formula: str,
     data: Any = None,
