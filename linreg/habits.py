@@ -23,7 +23,6 @@ _WHERE = {
     "fit.fitted()": "fittedvalues fitted_values",
     "fit.residuals()": "resid",
     "fit.r_squared": "rsquared",
-    "fit.r_squared (of the fitted rows only), or fit.predict(new)": "score",
     "fit.adj_r_squared": "rsquared_adj",
     "fit.deviance": "ssr rss",
     "fit.sigma ** 2": "scale mse_resid",
@@ -42,7 +41,7 @@ _WHERE = {
 
 OF_LM = {habit: call for call, habits in _WHERE.items() for habit in habits.split()}
 
-_ONLY_LM = "r_squared adj_r_squared rsquared rsquared_adj score"
+_ONLY_LM = "r_squared adj_r_squared rsquared rsquared_adj"
 _ONLY_LM_TESTS = "fvalue fstatistic f_pvalue"
 OF_GLM = (
     OF_LM
@@ -114,7 +113,7 @@ def hinting(**hints: str) -> Callable[[Function], Function]:
     return decorate
 
 
-def unknown_keyword(function: str, keyword: str, known: Collection[str]) -> UnknownKeywordError:
+def _unknown(function: str, keyword: str, known: Collection[str]) -> UnknownKeywordError:
     """The refusal, with our word for the keyword, or the nearest, or all that there are."""
     takes = f" It takes {listed(known, most=20) or 'no keywords'}."
     advice = _our_word(keyword, known) or suggestion(keyword, known) or takes
@@ -125,7 +124,7 @@ def refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) 
     """For a function that reads its own `**options`."""
     for keyword in given:
         if keyword not in known:
-            raise unknown_keyword(function, keyword, known)
+            raise _unknown(function, keyword, known)
 
 
 def _our_word(keyword: str, known: Collection[str]) -> str:
@@ -154,7 +153,8 @@ def _refusal(
     keyword, path = vars(error).pop("unbound", (None, []))
     if error.__traceback__ and not error.__traceback__.tb_next:  # the function never began
         if function.__code__.co_flags & CO_VARKEYWORDS:
-            strangers = [name for name in strangers if _our_word(name, own)]
+            hints = vars(function).get("hints", {})
+            strangers = [name for name in strangers if name in hints or _our_word(name, own)]
         keyword = next(iter(strangers), None)
     if keyword not in strangers:
         return None
@@ -166,7 +166,7 @@ def _refusal(
         if hint := vars(step).get("hints", {}).get(keyword.replace(".", "_")):
             return UnknownKeywordError(f"{function.__name__}() has no {keyword}=. Use {hint}.")
     known = dict.fromkeys(name for step in path for name in _keywords(step))
-    return unknown_keyword(function.__name__, keyword, known)
+    return _unknown(function.__name__, keyword, known)
 
 
 def briefly(function: Function) -> Function:

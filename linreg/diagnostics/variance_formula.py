@@ -40,7 +40,8 @@ def variance_test(fit: Fit, formula: str, studentize: bool) -> HypothesisTest:
     explained = float(np.square(solution.effects[1:]).sum())
     if studentize:
         title, name = "studentized Breusch-Pagan test", "BP"
-        statistic = fit.nobs * explained / (explained + solution.rss)
+        total = explained + solution.rss  # rounding error alone, if the squares are all alike
+        statistic = fit.nobs * explained / total if total > 1e-20 * fit.nobs else 0.0
     else:
         title, name, statistic = "Non-constant variance score test", "Chisquare", explained / 2
     title += f" against ~ {' + '.join(data.design.labels)}"

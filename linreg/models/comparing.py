@@ -6,9 +6,10 @@ from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
-from linreg.errors import LinregError, nearest_or_all, warn
+from linreg.errors import LinregError, warn
 from linreg.expressions.caller import Caller
 from linreg.fitting.fitted import REFITTED, Fitted
+from linreg.habits import refuse_unknown
 from linreg.models.base import fit_in
 from linreg.models.estimated import fits_of
 from linreg.report.table import Table
@@ -48,6 +49,8 @@ def compare(
     """
     from linreg.selection.compare import side_by_side
 
+    others = (name for name, value in named.items() if fit_in(value) is None)
+    refuse_unknown("compare", others, compare.__kwdefaults__ or ())
     given = [*fits, *named.values()]
     strangers = [model for model in given if fit_in(model) is None]
     if strangers or not given:
@@ -174,12 +177,8 @@ def regtable(
                 "neighbour fits have no standard errors or p-values, and those of a refit would "
                 "ignore how it was chosen. To set such fits beside others, use compare(m0, m1)."
             )
-    for name, value in named.items():
-        if fit_in(_members(value)[0]) is None:
-            options = [*(regtable.__kwdefaults__ or ())]
-            raise LinregError(
-                f"regtable has no {name}=, and it is not a fit.{nearest_or_all(name, options)}"
-            )
+    others = (name for name, value in named.items() if fit_in(_members(value)[0]) is None)
+    refuse_unknown("regtable", others, regtable.__kwdefaults__ or ())
     if not (models := _by_name(fits, named, "({})")):
         raise LinregError("regtable needs at least one fit, as in regtable(m0, m1).")
     return regression_table(

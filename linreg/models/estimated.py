@@ -58,6 +58,9 @@ class PredictOptions(TypedDict, total=False):
     unseen: Unseen
 
 
+PREDICT_KEYWORDS = ("newdata", "type", "interval", "se_fit", *PredictOptions.__annotations__)
+
+
 class EstimatedModel(Model, Generic[SomeFit]):
     """It is immutable, and later edits to the data do not reach it."""
 

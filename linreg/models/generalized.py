@@ -118,7 +118,11 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         null, fall = self.null_deviance, self.null_deviance - self.deviance
         figures = {"null.deviance": null, "df.null": df_null_of(self._fit)}
         figures["pseudo.r.squared"] = fall / (null or nan)
-        if not self._fit.estimates_dispersion:
+        # Nagelkerke's figure counts cases, and a row of trials or with a weight is not one.
+        has_trials = len(getattr(self._fit.design.response, "suffixes", "")) > 1
+        if not (
+            self._fit.estimates_dispersion or has_trials or "weights" in self._fit.spec.options
+        ):
             figures["nagelkerke.r.squared"] = expm1(-fall / self.nobs) / (
                 expm1(-null / self.nobs) or nan
             )

@@ -42,3 +42,21 @@ def test_means_are_subset_and_contrasts_contrasted():
     figures = ["estimate", "SE", "p_value"]
     assert_allclose(means[means.ShelveLoc != "Good"].pairs()[figures], RECORDED["of_subset"])
     assert_allclose(means.pairs().pairs(by="contrast")[figures], RECORDED["of_contrasts"])
+
+
+@pytest.mark.parametrize("size", [1, 0.3])
+def test_residuals_of_one_size_show_no_change_in_variance(size):
+    x = np.repeat([1.0, 2, 3], 2)
+    fit = lm("y ~ x", {"x": x, "y": 2 * x + np.tile([size, -size], 3)})
+    assert fit.bptest("~ x").p_value == 1
+
+
+def test_nagelkerkes_figure_is_left_out_where_a_row_is_not_one_case():
+    rows = CARS.assign(share=CARS.Advertising / 30)
+    for formula, weights in [
+        ("cbind(Advertising, 30 - Advertising)", None),
+        ("share", "0 * Age + 30"),
+    ]:
+        found = glm(f"{formula} ~ US", rows, "binomial", weights=weights).glance()
+        assert "nagelkerke.r.squared" not in found
+        assert 0 < found.loc[0, "pseudo.r.squared"] < 1

@@ -3,15 +3,18 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import linreg
 from linreg import LinregError, lm, load_data
+from linreg.errors import suggestion
 
 AUTO = load_data("Auto")
 FIT = lm("mpg ~ horsepower", AUTO)
+MIXED = linreg.lmer("mpg ~ year + (1 | cylinders)", AUTO)
 ROOT = Path(__file__).parents[2]
 
 PROGRAM = """\
@@ -48,7 +51,20 @@ def test_a_type_checker_knows_the_results_and_the_choices(tmp_path):
         (lambda: linreg.confint(FIT, levle=0.9), "Did you mean 'level'"),
         (lambda: linreg.lasso("mpg ~ year", AUTO, standardise=False), "mean 'standardize'"),
         (lambda: linreg.lmer("mpg ~ (1 | year)", AUTO, **{"na.action": "omit"}), "'na_action'"),
-        (lambda: linreg.p_adjust([0.1], n=3), r"p_adjust\(\) has no n=\. It takes"),
+        (lambda: linreg.p_adjust([0.1], n=3), "ones added"),
+        (lambda: linreg.TukeyHSD(x=FIT), "Use fit="),
+        (lambda: linreg.predict(object=FIT), "Use fit="),
+        (lambda: FIT.predict(data=AUTO), "Use newdata="),
+        (lambda: FIT.confint(**{"conf.level": 0.9}), "Use level="),
+        (lambda: FIT.update(weight="year"), "Did you mean 'weights'"),
+        (lambda: linreg.compare(FIT, K=5), "Use folds="),
+        (lambda: linreg.regtable(FIT).to_latex(captoin="A"), "Did you mean 'caption'"),
+        (lambda: linreg.set_seed(1).sample(5, 2, replce=True), "Did you mean 'replace'"),
+        (lambda: linreg.ridge("mpg ~ year", AUTO, nfolds=5), r"^ridge\(\) has no nfolds=. Use fit"),
+        (lambda: MIXED.emmeans("year", lmer_df="satterthwaite"), "Use ddf="),
+        (lambda: linreg.emmeans(MIXED, "year", adjst="none"), "Did you mean 'adjust'"),
+        (lambda: linreg.predict(MIXED, reform="~0"), "Did you mean 're_form'"),
+        (lambda: linreg.feols("mpg ~ weight | year", AUTO).predict(se=True), "Use se_fit=True"),
         (lambda: FIT.emmeans("horsepower").pairs(adjsut="none"), "Did you mean 'adjust'"),
     ],
 )
@@ -62,6 +78,27 @@ def test_a_type_error_from_deeper_down_stays_as_it_is():
     with pytest.raises(TypeError) as caught:
         FIT.cv(cost=lambda y, p: sorted(y, cost=p))
     assert not isinstance(caught.value, LinregError)
+
+
+@pytest.mark.parametrize("given", [{}, {"level": 0.9}])
+@pytest.mark.parametrize("call", [FIT.confint, partial(linreg.confint, FIT)])
+def test_our_own_wrong_keyword_is_not_blamed_on_the_user(monkeypatch, call, given):
+    bug = {"__name__": "linreg.bug", "fit": FIT}
+    exec("def intervals(*arguments): return fit.vcov(level=0.9)", bug)
+    monkeypatch.setattr("linreg.models.estimated.confidence_intervals", bug["intervals"])
+    with pytest.raises(TypeError, match="unexpected keyword") as caught:
+        call(**given)
+    assert not isinstance(caught.value, LinregError)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("lsat", "lstat"), ("LSTAT", "lstat"), ("lgo", "log"), ("xx", "x"), ("horse", "horsepower")]
+    + [(name, None) for name in ("d", "lag", "z", "income2021")],
+)
+def test_only_a_slip_gets_a_suggestion(typed, meant):
+    known = ["sd", "log", "x", "lstat", "horsepower", "income2020"]
+    assert suggestion(typed, known) == (f" Did you mean {meant!r}?" if meant else "")
 
 
 def test_a_hint_is_given_only_for_a_likely_slip():

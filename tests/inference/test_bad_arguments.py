@@ -40,7 +40,7 @@ NEW = {"x": [0.0], "g": ["a"]}
         (lambda m: m.robust("HC3", cluster="id"), "'HC1' or 'HC0'"),
         (lambda m: m.robust(cluster="I(0 * id)"), "one cluster"),
         (lambda m: m.robust(cluster="id > 4").linear_hypothesis(["gb", "gc"]), "singular"),
-        (lambda m: m.update(family="poisson"), "cannot change family"),
+        (lambda m: m.update(family="poisson"), "has no family="),
         (lambda m: m.update(tol=[1, 2]), "tol must lie"),
     ],
 )

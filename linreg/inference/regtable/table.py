@@ -9,6 +9,7 @@ import numpy as np
 from linreg.design.variables import Factor
 from linreg.errors import LinregError
 from linreg.fitting.fitted import Fitted
+from linreg.habits import BriefErrors
 from linreg.inference.lining_up import Line, estimates_side_by_side, lined_up
 from linreg.inference.regtable.cells import ALIASED, Layout
 from linreg.inference.regtable.columns import Columns, tall_body, wide_body, wide_header, widened
@@ -30,7 +31,7 @@ from linreg.report.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RegressionTable:
+class RegressionTable(BriefErrors):
     """What `regtable` gives. `coefficients` and `standard_errors` are at full precision.
 
     >>> regtable(line=lm("medv ~ lstat", Boston)).coefficients

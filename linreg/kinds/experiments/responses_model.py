@@ -9,11 +9,12 @@ from linreg.arrays import Floats
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.families import prior_weights
-from linreg.habits import OF_LM
+from linreg.habits import OF_LM, refuse_unknown
 from linreg.inference.distributions import ratio
 from linreg.inference.summary import LinearSummary
 from linreg.kind_table import model_class
 from linreg.models.base import Model, Undefined
+from linreg.models.estimated import PREDICT_KEYWORDS
 from linreg.models.linear import LinearModel
 from linreg.report.escaping import EscapingFrame
 from linreg.report.grid import label
@@ -171,6 +172,7 @@ class MultivariateModel(Model):
         """
         from linreg.kinds.experiments import responses_estimates
 
+        refuse_unknown("confint", options, ["level", "parm"])
         if parm or options or isinstance(level, str | list):
             raise LinregError(self._why_not("confint with a choice of coefficients"))
         return responses_estimates.intervals(self._fit, level)
@@ -210,6 +212,7 @@ class MultivariateModel(Model):
             mpg  weight
         0  24.5  2854.2
         """
+        refuse_unknown("predict", options, PREDICT_KEYWORDS)
         if any(options.values()) or type not in ("response", "link"):
             raise LinregError(self._why_not("predict with intervals, errors or terms"))
         return self._data.predicted(new_rows(newdata, unseen), self._means(), self.responses)

@@ -9,6 +9,8 @@ from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, UnavailableError, listed, warn
 from linreg.expressions.caller import Caller
+from linreg.habits import refuse_unknown
+from linreg.models.estimated import PREDICT_KEYWORDS
 from linreg.models.functions import as_function
 from linreg.models.scored import ScoredModel
 from linreg.report.printout import Part
@@ -242,6 +244,7 @@ class FeolsModel(TwoStageModel):
         """
         from linreg.inference.effects.back_transform import back_transformed
 
+        refuse_unknown("predict", options, PREDICT_KEYWORDS)
         fit, how, newdata = self._fit, options.get("back_transform"), new_rows(newdata, unseen)
         if fit.effects is None or options.get("type") == "terms":
             return super().predict(newdata, **options)

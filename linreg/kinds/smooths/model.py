@@ -129,7 +129,8 @@ class GamModel(AdditiveModel):
         level: float = 0.95,
         *,
         parametric: bool = True,
-        **options: Any,
+        exponentiate: bool = False,
+        adjust: str | None = None,
     ) -> Table:
         """A row for each parametric coefficient, as for `glm`; or else for each smooth.
 
@@ -138,7 +139,7 @@ class GamModel(AdditiveModel):
         """
         from linreg.kinds.smooths.automatic.tables import tidy
 
-        return tidy(self._fit, parametric, conf_int, level, **options)
+        return tidy(self._fit, parametric, conf_int, level, exponentiate, adjust)
 
 
 @hinting(

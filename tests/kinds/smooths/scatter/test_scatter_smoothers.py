@@ -146,7 +146,7 @@ def test_the_plots_show_the_fit():
         (lambda: loess("y ~ x", D, span=0), "positive number"),
         (lambda: loess("y ~ x", D, degree=3), "0, 1 or 2"),
         (lambda: loess("y ~ x + I(0 * z)", D), "is constant"),
-        (lambda: loess("y ~ x", D).update(df=3), "cannot change df"),
+        (lambda: loess("y ~ x", D).update(df=3), "has no df="),
     ],
 )
 def test_bad_input_is_explained(call, message):
