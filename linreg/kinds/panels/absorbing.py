@@ -82,20 +82,24 @@ class Absorber:
     def rank(self) -> int:
         """The number of effects that can be told apart.
 
-        Past what can be factored, a third factor loses one for each group of levels that it forms
-        with some earlier factor. That can count too many, which makes the errors a little large.
+        Each earlier factor connects a factor's levels into groups, whose effects the two share.
+        That misses a relation that takes three factors, as age = year - cohort does, so it serves
+        only past what can be factored.
         """
-        counts = [int(np.count_nonzero(totals)) for totals in self.totals]
+        rank = int(np.count_nonzero(self.totals[self.largest]))
         if self.others and self._is_factored:
-            return counts[self.largest] + len(self._cholesky[1])
-        rank = sum(counts)
+            return rank + len(self._cholesky[1])
         for place, k in enumerate(self.others):
-            shared = [len(np.unique(self._components[k][self.totals[k] > 0]))]
-            for j in self.others[:place]:
-                factors, sizes = (self.factors[j], self.factors[k]), (self.sizes[j], self.sizes[k])
-                shared.append(counts[j] + counts[k] - Absorber(factors, sizes, self.weights).rank)
-            rank -= max(shared)
+            used = self.totals[k] > 0
+            groups = [self._components[k], *(self._linked(k, j) for j in self.others[:place])]
+            shared = Absorber([g[used] for g in groups], [g.max() + 1 for g in groups], None)
+            rank += int(used.sum()) - shared.rank
         return rank
+
+    def _linked(self, k: int, j: int) -> Integers:
+        """The group of each level of factor k: those that levels of j connect share one."""
+        shape, ends = (self.sizes[k] + self.sizes[j],) * 2, self.factors[j] + self.sizes[k]
+        return _groups(_table(self.factors[k], ends, self.weights, shape))[: self.sizes[k]]
 
     def arbitrary(self) -> list[Floats]:
         """Random effects of about 1 that cancel in each row, and in no row beyond their span."""
@@ -204,7 +208,7 @@ class Absorber:
             shape = len(self.inverse), self.sizes[k]
             met = sparse.csr_array((np.ones(shape[0]), self._met[k], cells), shape)
             links = (met.T @ self._crossed)[:, start : start + self.sizes[k]]
-            found[k] = connected_components(sparse.csr_array(links > 0), directed=False)[1]
+            found[k] = _groups(links)
         return found
 
     @property
@@ -272,6 +276,10 @@ def _table(rows: Integers, columns: Integers, weights: Floats | None, shape: Any
         cells += columns
         return np.bincount(cells, values, size).reshape(shape)
     return sparse.csr_array((values, (rows, columns)), shape)
+
+
+def _groups(links: Any) -> Integers:
+    return connected_components(sparse.csr_array(links > 0), directed=False)[1].astype(np.intp)
 
 
 def _added(tables: list[Any]) -> Any:

@@ -185,14 +185,13 @@ class TwoStageFit(ScoredFit):
         return working.scores(working.stages.equation, self.data)
 
     def counted_parameters(self, groupings: tuple[Grouping, ...]) -> int:
-        """Of the effects that are nested in some clusters, only the constant counts."""
+        """Those of the model without the factors that are nested in some clusters."""
         nested = {k for grouping in groupings for k in self._nested_in(grouping)}
         if not nested:
             return self.rank + self.n_effects
-        if len(nested) == len(self.design.groups):
+        if not (others := [k for k in range(len(self.design.groups)) if k not in nested]):
             return self.rank + 1
-        inside = absorber_of(self.data.in_memory("Clustering"), sorted(nested))
-        return self.rank + self.n_effects - inside.rank + 1
+        return self.rank + absorber_of(self.data.in_memory("Clustering"), others).rank
 
     def _nested_in(self, grouping: Grouping) -> list[int]:
         def nested(matrix: ModelMatrix, clusters: Groups) -> list[int]:

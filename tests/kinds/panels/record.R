@@ -18,12 +18,13 @@ d$y <- round(d$x - d$w + d$u + sin(d$id) + d$year / 3 + rnorm(n) * d$wt, 3)
 
 panel <- function(formula, weights = NULL, exact = FALSE) {
   fit <- feols(as.formula(formula), d, weights = if (is.null(weights)) d$wt^0 else d$wt, fixef.tol = 1e-11)
-  rule <- ssc(K.exact = exact)
+  # With K.exact, fixest also counts the effects that are nested in the clusters.
+  rule <- function(kind) ssc(K.exact = exact && is.character(kind))
   kinds <- list(iid = "iid", HC1 = "hetero")
-  if (!exact) kinds <- c(kinds, id = ~id, state = ~state, "state + firm" = ~state + firm)
+  kinds <- c(kinds, id = ~id, state = ~state, "state + firm" = ~state + firm)
   list(
     formula = formula, weights = weights, names = I(names(coef(fit))), coef = I(unname(coef(fit))),
-    se = lapply(kinds, function(kind) I(as.vector(se(fit, vcov = kind, ssc = rule)))),
+    se = lapply(kinds, function(kind) I(as.vector(se(fit, vcov = kind, ssc = rule(kind))))),
     nobs = nobs(fit), residuals = head(resid(fit), 5)
   )
 }

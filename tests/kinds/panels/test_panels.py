@@ -235,3 +235,12 @@ def test_absorbed_factors_keep_the_order_and_names_that_were_typed():
     Auto = load_data("Auto").assign(heavy=lambda rows: rows.weight > 3000)
     fit = feols("mpg ~ weight | origin^year + heavy^year + cylinders", Auto)
     assert list(fit.fixef()) == ["origin^year", "heavy^year", "cylinders"]
+
+
+@pytest.mark.parametrize("weights", [None, "wt * (w < 1)"])
+def test_the_effects_of_a_gravity_model_are_counted_without_factoring(weights):
+    rows = panel(n_rows=2000, n_units=6, n_firms=5, moving=1)
+    formula = "y ~ x | id^firm + id^year + firm^year"
+    with iterating():
+        fit = feols(formula, rows, weights=weights)
+    assert fit.nobs - fit.df_residual == 1 + (30 + 24 + 20) - (6 + 5 + 4 - 1)
