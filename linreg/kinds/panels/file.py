@@ -21,6 +21,7 @@ def written(fit: Any) -> Document:
         **{
             name: getattr(fit, name) for name in (*NORMS, "bread_root", "endogenous", "instruments")
         },
+        "mean_error": fit.mean_error,
         "tests": [{"name": name, "values": values} for name, values in fit.tests.items()],
         "effects": effects
         and vars(effects) | {"by_level": [{"values": values} for values in effects.by_level]},
@@ -34,6 +35,7 @@ def read_fields(fields: Document, data: ModelData, estimates: Estimates) -> dict
     return {
         **{name: number(fields[name]) for name in NORMS},
         **{name: texts(fields[name]) for name in ("endogenous", "instruments")},
+        "saved_mean_error": number(fields["mean_error"]),
         "data": _restored(data),
         "bread_root": array(fields, "bread_root", size, ANY_SIZE),
         "tests": {text(t["name"]): array(t, "values", 4) for t in records(fields["tests"])},

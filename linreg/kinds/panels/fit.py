@@ -26,6 +26,7 @@ from linreg.formula.algebra import expanded
 from linreg.formula.formula import Formula
 from linreg.inference.covariance.groupings import Grouping, Groups, reduce_by
 from linreg.inference.covariance.nesting import cluster_of_levels
+from linreg.inference.covariance.sandwich import clusterings
 from linreg.kinds.panels.absorbing import Absorbed, Absorber
 from linreg.kinds.panels.columns import JointColumns, absorber_of, joint_triangle, triangle_of_rows
 from linreg.kinds.panels.effects import AbsorbedEffects, CheckedPredictions
@@ -67,6 +68,7 @@ class TwoStageFit(ScoredFit):
     instruments: tuple[str, ...] = ()  # those that are not predictors
     tests: dict[str, Floats] = field(default_factory=dict)  # of the instruments
     working: Working | None = None
+    saved_mean_error: float | None = None  # a file has no rows to find it from
     sandwich: Sandwich | None = None
     notes: tuple[str, ...] = ()
 
@@ -148,7 +150,7 @@ class TwoStageFit(ScoredFit):
         return replace(
             found,
             coefficients=found.coefficients + level * np.eye(len(means) + 1)[0],
-            root=lifted(own.root, own.scale * root_of_mean),
+            root=lifted(own.root, self.mean_error),
             null_space=null
             and replace(
                 null,
@@ -157,6 +159,30 @@ class TwoStageFit(ScoredFit):
                 inverse=lifted(null.inverse, root_of_mean),
             ),
         )
+
+    @property
+    def mean_error(self) -> float:
+        """That of the mean response, which is taken to be uncorrelated with the slopes.
+
+        Effects hide the errors that a cluster's rows share, so a cluster's effects count among its
+        errors. With several ways the variances are added, which is never too little.
+        """
+        total = self.data.tally.total_weight
+        if self.saved_mean_error is not None:
+            return self.saved_mean_error
+        if self.sandwich is None or self.effects is None:
+            return self.estimates.scale / sqrt(total)
+        matrix, ways = self.data.in_memory("A robust mean"), clusterings(self)
+        shares = (1.0 if matrix.frame.weights is None else matrix.frame.weights) / total
+        if not ways:
+            parts = shares * np.nan_to_num(matrix.frame.y - self.effects.predictions(matrix))
+            return sqrt(parts @ parts * self.nobs / self.df_residual)
+        left = matrix.frame.target - matrix.times(
+            np.r_[[0.0] * self._first, self.effects.slopes[0]]
+        )
+        parts = (shares * (left - np.sum(shares * left)))[:, None]
+        sums = [reduce_by(self.data, way, lambda _, groups: groups.sums(parts)) for way in ways]
+        return float(norms(np.vstack(sums), axis=0)[0]) * sqrt(1 + 1 / self.sandwich.df)
 
     def predictor(self) -> Predictor:
         return super().predictor() if self.effects is None else self.effects.predictions
@@ -231,7 +257,7 @@ class TwoStageFit(ScoredFit):
         return {
             "r.squared": 1 - unexplained,
             "adj.r.squared": 1 - unexplained * n_free / (self.df_residual or nan),
-            **(within if self.effects else {}),
+            **(within | {"edf": self.rank + self.n_effects} if self.effects else {}),
             "sigma": self.estimates.scale,
             "df.residual": self.df_residual,
         }

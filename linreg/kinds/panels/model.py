@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import nan
 from typing import TYPE_CHECKING, Any, Self
 
 from linreg.choices import Covariance
@@ -9,7 +10,7 @@ from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, UnavailableError, listed, warn
 from linreg.expressions.caller import Caller
-from linreg.habits import refuse_unknown
+from linreg.habits import hinting, refuse_unknown
 from linreg.models.estimated import PREDICT_KEYWORDS
 from linreg.models.functions import as_function
 from linreg.models.scored import ScoredModel
@@ -110,7 +111,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
         """
         from linreg.kinds.panels.instruments import tested
 
-        fit = tested(super().robust(type, cluster=cluster)._fit)
+        fit = tested(replace(super().robust(type, cluster=cluster)._fit, saved_mean_error=None))
         for note in {*fit.notes} - {*self._fit.notes}:
             warn(note)
         return self.__class__(fit)
@@ -209,7 +210,7 @@ class FeolsModel(TwoStageModel):
     @property
     def r_squared_within(self) -> float:
         """The share explained of what the absorbed effects leave; NaN if there are none."""
-        return self._fit.figures.get("within.r.squared", float("nan"))
+        return self._fit.figures.get("within.r.squared", nan)
 
     def fixef(self) -> dict[str, Vector]:
         """Each absorbed factor's effects. Those after the first factor start from zero.
@@ -252,8 +253,8 @@ class FeolsModel(TwoStageModel):
         asked = {name for name, value in options.items() if str(value) not in usual}
         if unusable := asked - {"back_transform", "level"}:
             raise LinregError(
-                f"With absorbed effects, predict takes no {listed(sorted(unusable))}: they have no "
-                "standard errors. Use emmeans(), or write the factor before the bar."
+                f"predict takes no {listed(sorted(unusable))} here, because absorbed effects have "
+                "no standard errors. Use emmeans(), or lm() with factor() for each absorbed factor."
             )
         data, predict = fit.for_new_rows()
         return data.predicted(newdata, back_transformed(fit, predict, how) if how else predict)
@@ -271,8 +272,8 @@ class FeolsModel(TwoStageModel):
     def avg_predictions(self, variables: Any = None, **options: Any) -> "EstimateTable":
         """As for `lm`, over the fitted rows, each with its absorbed effects.
 
-        >>> feols("mpg ~ weight | year", Auto).avg_predictions(by="year").shape[0]
-        13
+        >>> feols("mpg ~ weight | year", Auto).avg_predictions()["estimate"].round(1).tolist()
+        [23.4]
         """
         from linreg.kinds.panels.effects import free_variables
 
@@ -280,9 +281,19 @@ class FeolsModel(TwoStageModel):
         if fit.effects is not None and options.get("newdata") is not None:
             raise LinregError("With absorbed effects, take the mean of predict(newdata).")
         variables = free_variables(fit.spec, variables, every=False)
+        is_weighted_alike = options.get("weights") is (
+            True if "weights" in fit.spec.options else None
+        )
+        if fit.effects is not None and (options.get("by") is not None or not is_weighted_alike):
+            warn(
+                "The errors are NaN: absorbed effects have one only for their mean over all the "
+                "rows, weighted as in the fit (weights=True). For differences, use avg_slopes()."
+            )
+            fit = replace(fit, estimates=replace(fit.estimates, root=fit.estimates.root * nan))
         return ScoredModel(fit.with_effects_as_offset()).avg_predictions(variables, **options)
 
 
+@hinting(**dict.fromkeys(["vcov", "se"], "cluster=, or robust() on the fit"))
 def feols(
     formula: str,
     data: Any = None,
@@ -309,10 +320,13 @@ def feols(
     from linreg.kinds.panels.fit import FeolsFit
     from linreg.kinds.panels.terms import FEOLS
 
+    weights = weights.removeprefix("~") if isinstance(weights, str) else weights  # as in fixest
     options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
     fit = FeolsFit.refit(specify(formula, data, dialect=FEOLS, na_action=na_action, **options))
     with one_thread(fit.nobs, fit.rank):
-        return FeolsModel._announced(fit if cluster is None else robust(fit, None, cluster, None))
+        if cluster is not None and fit.rank:
+            fit = robust(fit, None, cluster, None)
+        return FeolsModel._announced(fit)
 
 
 def ivreg(

@@ -114,7 +114,6 @@ def test_the_verbs_agree_with_lm():
     for verb in (
         lambda m: m.emmeans("g", weights="proportional")[["estimate", "SE"]],
         lambda m: m.avg_slopes(["x", "g"])[["estimate", "SE"]],
-        lambda m: m.avg_predictions("g", by="year")["estimate"],
         lambda m: m.Anova().loc[["x", "g", "x:g"], "Pr(>F)"],
         lambda m: [m.aic, m.bic, m.r_squared, m.adj_r_squared, m.sigma],
         lambda m: m.predict(ROWS[:9].assign(x=5)),
@@ -187,7 +186,7 @@ def test_saved_files_open():
         (lambda: ivreg("y ~ w | id | x ~ z", ROWS), "use feols"),
         (lambda: feols("y ~ x | id", ROWS, cluster=ROWS.firm.where(ROWS.z < 1)), "is missing in"),
         (lambda: feols("y ~ x | g", ROWS.replace("a", " "), cluster="g"), "blank"),
-        (lambda: feols("y ~ x | id", ROWS).predict(LONELY), "id has a level .* first in row 0"),
+        (lambda: feols("y ~ x | id", ROWS).predict(LONELY), "id has a level .* such a level: 0"),
         (lambda: feols("y ~ x | id", ROWS).predict(se_fit=True), "no standard errors"),
         (lambda: feols("y ~ x | z", ROWS), "Every row is alone"),
         (lambda: feols("g ~ x | id", ROWS), "must be numeric"),
@@ -244,3 +243,40 @@ def test_the_effects_of_a_gravity_model_are_counted_without_factoring(weights):
     with iterating():
         fit = feols(formula, rows, weights=weights)
     assert fit.nobs - fit.df_residual == 1 + (30 + 24 + 20) - (6 + 5 + 4 - 1)
+
+
+@pytest.mark.parametrize("effects", ["id", "year"])
+@pytest.mark.parametrize("weights", [None, "wt"])
+def test_a_level_allows_for_the_clusters(effects, weights, tmp_path):
+    fit = feols(f"y ~ x | {effects}", ROWS, weights=weights, cluster="id")
+    at = {"x": [np.average(ROWS.x, weights=ROWS.get(weights))]}
+    rest = ROWS.assign(y=ROWS.y - fit.coef()["x"] * ROWS.x)
+    expected = lm("y ~ 1", rest, weights=weights).robust(cluster="id").vcov().iloc[0, 0] ** 0.5
+    fit.save(path := tmp_path / "fit.linreg")
+    for each in fit, load(path):
+        assert_allclose(each.emmeans("x", at=at)["SE"], expected)
+    rest = ROWS.assign(y=fit.residuals())
+    white = lm("y ~ 1", rest, weights=weights).robust("HC0").vcov().iloc[0, 0]
+    found = load(path, data=ROWS).robust().emmeans("x", at=at)["SE"]
+    assert_allclose(found**2, white * fit.nobs / fit.df_residual)
+
+
+def test_averages_of_some_effects_have_no_errors():
+    fit, full = feols("y ~ x + g | id", ROWS), lm("y ~ x + g + factor(id)", ROWS)
+    assert_allclose(*(m.avg_predictions("g")[["estimate", "SE"]] for m in (fit, full)))
+    with pytest.warns(LinregWarning, match="errors are NaN"):
+        found = fit.avg_predictions("g", by="year")
+    assert found["SE"].isna().all()
+    assert_allclose(found["estimate"], full.avg_predictions("g", by="year")["estimate"])
+    assert compare(fit, full)["df"].nunique() == 1
+    fit, full = fit.update(weights="wt"), full.update(weights="wt")
+    assert_allclose(*(m.avg_predictions("g", weights=True)["SE"] for m in (fit, full)))
+    with pytest.warns(LinregWarning, match="weights=True"):
+        assert fit.avg_predictions("g")["SE"].isna().all()
+
+
+def test_habits_from_fixest():
+    assert_allclose(*(feols("y ~ x | id", ROWS, weights=w).coef() for w in ("~wt", "wt")))
+    assert feols("y ~ 1 | id + year", ROWS, cluster="id").coef().empty
+    with pytest.raises(TypeError, match="cluster=, or robust"):
+        feols("y ~ x | id", ROWS, vcov="hetero")
