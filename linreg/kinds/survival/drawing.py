@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from scipy.interpolate import CubicSpline
 from scipy.special import ndtri
 
 from linreg.arrays import Floats
@@ -108,13 +109,12 @@ def _drift_panel(drift: Any, p_values: pd.Series, level: float, name: str, ax: A
     ax.axhline(drift.coefficients[name], **style.LIMIT)
     if len(distinct := np.unique(x)) > 1:
         grid, knots = np.linspace(x.min(), x.max(), 100), min(4, len(distinct), len(x) - 1)
-        places, root = (
-            np.quantile(distinct, np.linspace(0, 1, max(knots, 2))),
-            np.sqrt(drift.weights),
-        )
-        hat = np.linalg.pinv(root[:, None] * _natural_spline(x, places)) * root
-        basis, b = _natural_spline(grid, places), hat @ y
-        spread = np.var(y - _natural_spline(x, places) @ b, ddof=min(len(b), len(y) - 1))
+        places = np.quantile(distinct, np.linspace(0, 1, max(knots, 2)))
+        spline = CubicSpline(places, np.eye(len(places)), bc_type="natural")
+        root = np.sqrt(drift.weights)
+        hat = np.linalg.pinv(root[:, None] * spline(x)) * root
+        basis, b = spline(grid), hat @ y
+        spread = np.var(y - spline(x) @ b, ddof=min(len(b), len(y) - 1))
         margin = ndtri((1 + level) / 2) * np.sqrt(spread * (basis @ (hat @ hat.T) * basis).sum(1))
         smooth = basis @ b
         ax.fill_between(
@@ -126,11 +126,3 @@ def _drift_panel(drift: Any, p_values: pd.Series, level: float, name: str, ax: A
         times = np.unique([float(f"{time:.2g}") for time in times])
         ax.set_xticks(np.interp(times, drift.times[order], x[order]), [f"{t:g}" for t in times])
     style.note(ax, f"dashed: the estimate; {style.percent(level)} band")
-
-
-def _natural_spline(x: Floats, knots: Floats) -> Floats:
-    """The truncated powers of Hastie, Tibshirani and Friedman (2009, section 5.2.1)."""
-    x, knots = ((each - knots[0]) / np.ptp(knots) for each in (x, knots))
-    cubes = (x[:, None] - knots).clip(0) ** 3
-    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
-    return np.column_stack([x**0, x, slopes[:, :-1] - slopes[:, -1:]])

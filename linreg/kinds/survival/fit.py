@@ -44,6 +44,7 @@ TIES = ("efron", "breslow")
 LOG_HAZARD = family_of("gaussian", "log")  # only its link is used
 NOISE = 3e-7  # in the root of the information, as a share of a column's length
 ROUNDING = 1e-13  # in a column's values, as a share of their size
+MAX_INFLATION = 3e5  # of a standard error on the way from zero, past which it is mostly rounding
 
 
 class Overall(NamedTuple):
@@ -147,9 +148,9 @@ class CoxFit(LikelihoodFit, ScoredFit):
     def overall(self) -> Overall:
         if self.saved is not None and self.data.remembered is not None:
             return self.saved
-        hazards = self.hazards("The concordance")
-        likelihood = hazards.partial
-        value, influence = concordance(likelihood.sets, np.log(hazards.risk), likelihood.weights)
+        likelihood = PartialLikelihood.of(self.data.in_memory("The concordance"), self.ties)
+        eta = likelihood.log_risks(self.estimates.coefficients)
+        value, influence = concordance(likelihood.sets, eta, likelihood.weights)
         if ways := clusterings(self):
             by_row = influence[:, None]
             influence = reduce_by(self.data, ways[0], lambda _, groups: groups.sums(by_row))
@@ -271,7 +272,7 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
         centre=np.where(_are_indicators(matrix)[1:], 0, _means(matrix, counted)),
         typical=zero if null is None else _means(matrix, likelihood.observed),
         stratum_levels=likelihood.means[:, 1:] @ found.coefficients,
-        notes=tuple(_notes(found, data.design.names[1:], lengths[1:])),
+        notes=tuple(_notes(found, data.design.names[1:], lengths[1:], inverse)),
     )
 
 
@@ -304,21 +305,26 @@ def _means(matrix: ModelMatrix, weights: Floats) -> Floats:
     return matrix.sums_by(np.zeros(len(weights), np.intp), 1, weights / weights.sum())[0, 1:]
 
 
-def _notes(found: Maximum, names: pd.Index, lengths: Floats) -> Iterator[str]:
+def _notes(found: Maximum, names: pd.Index, lengths: Floats, at_zero: Floats) -> Iterator[str]:
+    """`at_zero` is the root of the covariance with all the coefficients zero."""
+
     def largest(values: Floats) -> str:
         sizes = np.abs(values) * lengths
         return listed(names[sizes > 1e-2 * sizes.max()])
 
+    errors = norms(found.root, axis=1)
+    is_lost = errors > MAX_INFLATION * norms(at_zero, axis=1)
     if found.diverging is not None:
         yield (
             f"The coefficient of {largest(found.diverging)} is infinite, as when a group has no "
             "events, so its estimate, standard error and Wald test mean nothing. Likelihood ratio "
             "tests still hold. Merge such a level with another, or drop the term."
         )
-    elif found.is_singular or not found.converged:
+    elif is_lost.any() or found.is_singular or not found.converged:
+        suspects = largest(errors if is_lost.any() else found.coefficients)
         yield (
-            f"The fit did not converge: the coefficient of {largest(found.coefficients)} is "
-            "infinite, or its column has extreme values. Correct those, or drop the term."
+            f"The fit did not converge: the coefficient of {suspects} is infinite, or its column "
+            "has extreme values. Correct those, or drop the term."
         )
 
 

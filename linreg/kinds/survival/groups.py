@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from linreg.arrays import Floats, Integers
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
 from linreg.formula.syntax import wrapped
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.kinds.survival.curves import SurvivalCurves, kaplan_meier
-from linreg.kinds.survival.risk_sets import RiskSets
+from linreg.kinds.survival.risk_sets import Risks, RiskSets, sums_by
 from linreg.kinds.survival.terms import (
     crossing,
     event_note,
@@ -27,7 +27,8 @@ from linreg.report.numbers import format_number, format_p_value, rounded
 from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table
 
-MAX_GROUPS = 500  # of a log-rank test, whose cost is their square for each time
+MAX_GROUPS = 500  # of a log-rank test, which takes a pass over the rows for each
+AT_ONCE = 16  # groups in one pass
 
 
 def _read_groups(spec: Specification, function: str, with_strata: bool) -> ModelData:
@@ -86,13 +87,17 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
         )
     sets, codes, ones = RiskSets.of(frame.y), frame.codes(label), np.ones(len(frame))
     require_events(data, len(sets))
-    at_risk, events = sets.sums(ones, sparse.csr_array((ones, (np.arange(len(ones)), codes))))
-    n, d = at_risk.sum(axis=1), events.sum(axis=1)
+    risks = sets.under(0 * ones)
+    n, d = risks.sums(ones, ones)
     survival = pd.Series(1 - d / n).groupby(sets.strata).cumprod()
     weights = survival.groupby(sets.strata).shift(fill_value=1.0).to_numpy() ** rho
-    shares, spread = at_risk / n[:, None], weights**2 * d * (n - d) / np.maximum(n - 1, 1)
-    observed, expected = weights @ events, weights * d @ shares
-    variance = np.diag(spread @ shares) - shares.T * spread @ shares
+    spread = weights**2 * d * (n - d) / np.maximum(n - 1, 1)
+    observed = np.bincount(codes[sets.events], weights[sets.event_times], len(names))
+    expected = _by_group(risks, codes, weights * d / n)
+    variance = np.diag(_by_group(risks, codes, spread / n))
+    for some in np.array_split(np.arange(len(names)), len(names) // AT_ONCE + 1):
+        at_risk = risks.sums(ones, 1.0 * (codes[:, None] == some))[0]
+        variance[:, some] -= _by_group(risks, codes, at_risk * (spread / n**2)[:, None])
     values, vectors = np.linalg.eigh(variance)
     if not (seen := values > 1e-11 * spread.sum()).any():
         raise LinregError(
@@ -115,3 +120,10 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
         p_value=float(chi_squared_tail(statistic, seen.sum())),
     )
     return table
+
+
+def _by_group(risks: Risks, codes: Integers, values: Floats) -> Floats:
+    """The sum over the times of `values` times each group's number at risk."""
+    return sums_by(
+        codes, codes.max() + 1, np.ones(len(codes)), risks.accumulated(values, 0 * values)
+    )

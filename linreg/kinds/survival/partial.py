@@ -14,7 +14,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.newton import Derivatives
-from linreg.kinds.survival.risk_sets import RiskSets, sums_by
+from linreg.kinds.survival.risk_sets import SAFE_LOG, Risks, RiskSets, sums_by
 from linreg.kinds.survival.terms import STRATUM
 from linreg.threads import one_thread
 
@@ -70,20 +70,26 @@ class PartialLikelihood:
         """Each row's weight if it has the event, and else 0."""
         return self.weights * self.sets.is_event[self.sets.cells]
 
-    def at(self, coefficients: Floats) -> "Hazards":
+    def log_risks(self, coefficients: Floats) -> Floats:
+        """A row of no weight is not let dwarf the others."""
         eta = self.X @ np.r_[0.0, coefficients] + self.offset
-        risk = np.exp(eta)
-        at_risk, tied = self.sets.sums(self.weights * risk, self.X)
+        return np.minimum(eta, SAFE_LOG, out=eta, where=self.weights == 0)
+
+    def at(self, coefficients: Floats) -> "Hazards":
+        eta = self.log_risks(coefficients)
+        risks = self.sets.under(eta)
+        at_risk, tied = risks.sums(self.weights, self.X)
         total = at_risk[:, 0]
         counts, f, weights = self.steps
         left = 1 - f * (tied[:, 0] / total).repeat(counts)
-        loglik = self.observed @ eta - self.event_weights @ np.log(total) - weights @ np.log(left)
+        log_total = np.log(total) + risks.log_units
+        loglik = self.observed @ eta - self.event_weights @ log_total - weights @ np.log(left)
         once, starts = weights / left, np.cumsum(counts, dtype=int) - counts
         twice = once / left
         terms = (once, once * f, twice, twice * f, twice * f * f)
         sums = np.array([np.add.reduceat(term, starts) for term in terms])
         S, D = (each[:, 1:] / total[:, None] for each in (at_risk, tied))
-        return Hazards(self, float(loglik), risk, total, S, D, sums[:2], sums[2:])
+        return Hazards(self, float(loglik), risks, total, S, D, sums[:2], sums[2:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +98,7 @@ class Hazards:
 
     partial: PartialLikelihood
     loglik: float
-    risk: Floats  # of each row
+    risks: Risks
     total: Floats
     S: Floats
     D: Floats
@@ -107,13 +113,13 @@ class Hazards:
     @cached_property
     def expected(self) -> Floats:
         """Each row's cumulative hazard."""
-        return self.risk * self.partial.sets.accumulated(*self.once / self.total)
+        return self.risks.accumulated(*self.once / self.total)
 
     def information(self, by_time: Floats | None = None) -> Floats:
         """The sum of the risk sets' covariances of x, each times `by_time`."""
         X, S, D, expected, twice = self.partial.X, self.S, self.D, self.expected, self.twice
         if by_time is not None:
-            expected = self.risk * self.partial.sets.accumulated(*by_time * self.once / self.total)
+            expected = self.risks.accumulated(*by_time * self.once / self.total)
             twice = by_time * twice
         expected = (self.partial.weights * expected)[:, None]
         blocks = (slice(first, first + BLOCK_ROWS) for first in range(0, len(X), BLOCK_ROWS))
@@ -137,8 +143,7 @@ class Hazards:
 
     def scores(self) -> Floats:
         """Each row's part in the score, before its weight."""
-        sets = self.partial.sets
-        scores = self.risk[:, None] * sets.accumulated(self.mean_hazards(), self.mean_hazards(1))
+        scores = self.risks.accumulated(self.mean_hazards(), self.mean_hazards(1))
         scores -= self.partial.X[:, 1:] * self.expected[:, None]
-        scores[sets.events] += self.schoenfeld()
+        scores[self.partial.sets.events] += self.schoenfeld()
         return scores

@@ -11,7 +11,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed
 from linreg.kinds.survival.curves import SurvivalCurve, SurvivalCurves, kaplan_meier, with_hazard
 from linreg.kinds.survival.fit import CoxFit
-from linreg.kinds.survival.risk_sets import ranked_times
+from linreg.kinds.survival.risk_sets import SAFE_LOG, ranked_times
 from linreg.kinds.survival.terms import STRATUM, TIME, event_note, group_names
 from linreg.labels import told_apart
 from linreg.sources.source import readable
@@ -39,11 +39,13 @@ def predicted_curves(fit: CoxFit, newdata: Any, level: float, conf_type: str) ->
             rows, weights = members[stratum], frame.weights
             counts[stratum] = kaplan_meier(y[rows], None if weights is None else weights[rows])
         own = slice(*np.searchsorted(likelihood.sets.strata, [stratum, stratum + 1]))
-        x, baseline = x - likelihood.means[stratum, 1:], hazard[own].cumsum()
-        risk = np.exp(x @ fit.estimates.coefficients + offset - mean_offset)
-        errors = fit.estimates.errors(baseline[:, None] * x - shifts[own].cumsum(axis=0))
-        variances = risk**2 * (noise[own].cumsum() + errors**2)
-        return with_hazard(counts[stratum], likelihood.sets.times[own], risk * baseline, variances)
+        x = x - likelihood.means[stratum, 1:]
+        eta = x @ fit.estimates.coefficients + offset - mean_offset
+        risk = np.exp(np.minimum(eta - hazards.risks.log_units[own], 2 * SAFE_LOG))
+        total, shift = (risk * hazard[own]).cumsum(), (risk[:, None] * shifts[own]).cumsum(axis=0)
+        errors = fit.estimates.errors(total[:, None] * x - shift)
+        variances = (risk**2 * noise[own]).cumsum() + errors**2
+        return with_hazard(counts[stratum], likelihood.sets.times[own], total, variances)
 
     wanted = [
         (", ".join(filter(None, [label, names[stratum]])), stratum, x, offset)

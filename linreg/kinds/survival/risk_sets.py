@@ -5,9 +5,9 @@ is a few nodes of a binary tree over the times. Sums pass down or up that tree a
 subtracted, so late entries and other strata cost no digits, however far apart their risks are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from scipy import sparse
 
 from linreg.arrays import EPSILON, Floats, Integers, Mask
 from linreg.kinds.survival.terms import NO_START, START, STATUS, STRATUM, TIME
+
+SAFE_LOG = 150.0  # the squares of ratios of such risks do not overflow
 
 
 def ranked(values: Floats, tolerance: float = EPSILON**0.5) -> tuple[Integers, Floats]:
@@ -37,7 +39,7 @@ def ranked_times(y: Floats) -> tuple[Integers, Integers, Floats]:
     return np.minimum(start, stop - 1), stop, times
 
 
-def sums_by(groups: Integers, count: int, weights: Floats, values: Any) -> Any:
+def sums_by(groups: Integers, count: int, weights: Floats, values: Floats) -> Floats:
     """The weighted sums of the rows of `values` in each group."""
     shape = (count, len(groups))
     return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), shape) @ values
@@ -82,25 +84,18 @@ class RiskSets:
         """The number of each one's time."""
         return self.end[self.cells[self.events]] - 1
 
-    def sums(self, weights: Floats, values: Any) -> tuple[Floats, Floats]:
-        """At each time, the weighted sums over the rows at risk, and over those with the event."""
-        by_cell = sums_by(self.cells, len(self.end), weights, values)
-        by_cell = by_cell.toarray() if sparse.issparse(by_cell) else by_cell
-        tree, size = self._runs.T @ by_cell, 1
-        while size < self._leaves:
-            tree[2 * size : 4 * size] += tree[size : 2 * size].repeat(2, axis=0)
-            size *= 2
-        return tree[size : size + len(self)], self._endings.T @ by_cell
-
-    def accumulated(self, values: Floats, spared: Floats) -> Floats:
-        """For each row, the sum over its times at risk, less `spared` at that of its own event."""
-        size = self._leaves
-        tree = np.zeros((2 * size, *values.shape[1:]))
-        tree[size : size + len(self)] = values
-        while size > 1:
-            tree[size // 2 : size] = tree[size : 2 * size : 2] + tree[size + 1 : 2 * size : 2]
-            size //= 2
-        return (self._runs @ tree - self._endings @ spared)[self.cells]
+    def under(self, eta: Floats) -> "Risks":
+        """Where exp(eta) could overflow, each cell and node counts in units of its largest risk."""
+        size, runs, endings = self._leaves, self._runs, self._endings
+        if np.abs(eta).max() <= SAFE_LOG:
+            return Risks(self, np.exp(eta), runs, endings, np.zeros(2 * size))
+        peaks, levels = np.full(len(self.end), eta.min()), np.full(2 * size, eta.min())
+        np.maximum.at(peaks, self.cells, eta)
+        np.maximum.at(levels, runs.indices, peaks.repeat(np.diff(runs.indptr)))
+        for parents, children in _generations(size):
+            levels[children] = np.maximum(levels[children], levels[parents].repeat(2))
+        runs, endings = _in_units(runs, peaks, levels), _in_units(endings, peaks, levels[size:])
+        return Risks(self, np.exp(eta - peaks[self.cells]), runs, endings, levels)
 
     @cached_property
     def _leaves(self) -> int:
@@ -123,3 +118,55 @@ class RiskSets:
 
     def _marks(self, cells: Integers, columns: Integers, width: int) -> sparse.csr_array:
         return sparse.csr_array((np.ones(len(cells)), (cells, columns)), (len(self.end), width))
+
+
+@dataclass(frozen=True, eq=False)
+class Risks:
+    """Sums in which each row counts by its risk. Those at a time are in the unit of its leaf."""
+
+    sets: RiskSets
+    of_rows: Floats  # in their cells' units
+    runs: sparse.csr_array
+    endings: sparse.csr_array
+    levels: Floats  # the logarithm of each node's unit
+
+    @property
+    def log_units(self) -> Floats:
+        return self.levels[self._times]
+
+    def sums(self, weights: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """At each time, the weighted sums over the rows at risk, and over those with the event."""
+        by_cell = sums_by(self.sets.cells, len(self.sets.end), weights * self.of_rows, values)
+        tree = self.runs.T @ by_cell
+        for parents, children in _generations(len(tree) // 2):
+            tree[children] += self._converted(tree[parents].repeat(2, axis=0), parents, children)
+        return tree[self._times], self.endings.T @ by_cell
+
+    def accumulated(self, values: Floats, spared: Floats) -> Floats:
+        """Each row's risk times the sum over its times at risk, less `spared` at its own event."""
+        tree = np.zeros((len(self.levels), *values.shape[1:]))
+        tree[self._times] = values
+        for parents, children in reversed([*_generations(len(tree) // 2)]):
+            below = self._converted(tree[children], parents, children)
+            tree[parents] = below[::2] + below[1::2]
+        by_cell = self.runs @ tree - self.endings @ spared
+        return (by_cell[self.sets.cells].T * self.of_rows).T
+
+    @property
+    def _times(self) -> slice:
+        return slice(len(self.levels) // 2, len(self.levels) // 2 + len(self.sets))
+
+    def _converted(self, values: Floats, parents: slice, children: slice) -> Floats:
+        gaps = self.levels[parents].repeat(2) - self.levels[children]
+        return (values.T * np.exp(gaps)).T if gaps.any() else values
+
+
+def _generations(leaves: int) -> Iterator[tuple[slice, slice]]:
+    """From the root down, the nodes of each depth and their children."""
+    for size in 2 ** np.arange(leaves.bit_length() - 1):
+        yield slice(size, 2 * size), slice(2 * size, 4 * size)
+
+
+def _in_units(marks: sparse.csr_array, peaks: Floats, levels: Floats) -> sparse.csr_array:
+    gaps = peaks.repeat(np.diff(marks.indptr)) - levels[marks.indices]
+    return sparse.csr_array((np.exp(gaps), marks.indices, marks.indptr), marks.shape)

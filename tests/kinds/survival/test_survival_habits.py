@@ -267,3 +267,33 @@ def test_a_scope_cannot_add_strata():
     for search in (fit.add1, fit.step):
         with pytest.raises(LinregError, match="only ordinary terms"):
             search("~ . + ki + strata(loc)")
+
+
+@pytest.mark.parametrize(("time", "status", "x"), [(0.5, 1, 1e5), (5, 0, -1e6), (999, 1, -1e6)])
+def test_a_far_row_that_the_fit_explains_changes_nothing(time, status, x):
+    """Its risk, or that of all the others, is past the largest float."""
+    rows = follow_up(3)
+    far = pd.concat([rows, rows[:1].assign(time=time, status=bool(status), x=x)], ignore_index=True)
+    fit, plain = coxph(FORMULA, far), coxph(FORMULA, rows)
+    assert_allclose(fit.confint(), plain.confint(), 1e-4)
+    assert_allclose(fit.robust().vcov(), plain.robust().vcov(), 1e-4)
+    assert_allclose(fit.residuals(), [*plain.residuals(), 0], atol=1e-6)
+    found, expected = (each.survfit(rows[:1]).summary(6) for each in (fit, plain))
+    assert_allclose(found[["survival", "SE"]], expected[["survival", "SE"]], 1e-4)
+    assert fit.concordance >= plain.concordance
+
+
+@seeded
+def test_a_predictor_that_orders_the_times_is_never_passed_as_finite(seed):
+    rows = follow_up(seed)
+    for time in (rows.time, rows.time + rows.z.abs()):
+        with pytest.warns(LinregWarning, match="coefficient of early is infinite"):
+            coxph("Surv(time, status) ~ x + early", rows.assign(time=time, early=-time))
+
+
+def test_the_log_rank_test_of_many_groups_is_the_score_test():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"time": random.random(400), "g": np.arange(400) % 40})
+    expected = coxph("Surv(time) ~ factor(g)", rows).summary().sctest
+    found = survdiff("Surv(time) ~ g", rows)
+    assert (found.statistic, found.df) == pytest.approx(expected[:2])
