@@ -1,12 +1,13 @@
 """The distribution of the latent error, which the link of an ordinal model names."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # which loads scipy.special and scipy.stats only when they are used
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 
 REACH = 300.0  # beyond it a tail is as good as empty, and its square does not yet underflow
 LEAST_PLAIN = 1e-100  # a smaller probability is taken in logarithms
@@ -14,7 +15,18 @@ LEAST_PLAIN = 1e-100  # a smaller probability is taken in logarithms
 Tails = tuple[Floats, Floats, Floats]  # the probabilities below and above a point, and the density
 
 
-class Latent(NamedTuple):
+class RowTerms(NamedTuple):
+    """Each row's log-probability, and its derivatives in the two ends of the row's class."""
+
+    logs: Floats
+    down: Floats  # minus the slope in the lower end
+    up: Floats  # the slope in the upper end
+    # With changes dl and du in the ends, the information is a dl² + b du² + c (du - dl)².
+    curvatures: Callable[[], tuple[Floats, Floats, Floats]]  # a, b and c
+
+
+@dataclass(frozen=True)
+class Latent:
     scipy_name: str
     tails: Callable[[Floats], Tails]
     decay: Callable[[Floats], Floats]  # minus the slope of the log density
@@ -27,19 +39,45 @@ class Latent(NamedTuple):
         return under * above - below * over, at_lower, at_upper
 
     @np.errstate(all="ignore")
-    def in_logs(self, lower: Floats, upper: Floats) -> Tails:
-        """The same as a logarithm, and with the densities divided by the probability."""
-        p, at_lower, at_upper = self.between(lower, upper)
+    def of_rows(self, ends: Floats, y: Integers, eta: Floats) -> RowTerms:
+        """Class k lies between `ends[k]` and `ends[k + 1]`."""
+        lower, upper = ends.take(y) - eta, ends[1:].take(y) - eta
+        p, down, up = self.between(lower, upper)
         logs = np.log(p)
-        at_lower /= p
-        at_upper /= p
+        down /= p
+        up /= p
         if (far := p < LEAST_PLAIN).any():
-            law, ends = getattr(scipy.stats, self.scipy_name), np.array([lower[far], upper[far]])
-            less, more = np.where(ends[0] > 0, law.logsf(ends[::-1]), law.logcdf(ends))
+            law, both = getattr(scipy.stats, self.scipy_name), np.array([lower[far], upper[far]])
+            less, more = np.where(both[0] > 0, law.logsf(both[::-1]), law.logcdf(both))
             logs[far] = more + np.log(-np.expm1(less - more))
-            ratios = np.exp(law.logpdf(ends) - logs[far])
-            at_lower[far], at_upper[far] = np.where(np.isinf(ends), 0.0, ratios)
-        return logs, at_lower, at_upper
+            ratios = np.exp(law.logpdf(both) - logs[far])
+            down[far], up[far] = np.where(np.isinf(both), 0.0, ratios)
+
+        def curvatures() -> tuple[Floats, Floats, Floats]:
+            at_lower, at_upper = (self.decay(end.clip(-REACH, REACH)) for end in (lower, upper))
+            return down * (down - up - at_lower), up * (up - down + at_upper), down * up
+
+        return RowTerms(logs, down, up, curvatures)
+
+
+class Logistic(Latent):
+    """Here F(u) - F(l) = F(u) (1 - F(l)) (1 - exp(l - u)), whose last factor is the class's own."""
+
+    @np.errstate(all="ignore")
+    def of_rows(self, ends: Floats, y: Integers, eta: Floats) -> RowTerms:
+        if not np.abs(eta).max(initial=np.abs(ends[1:-1]).max()) < REACH:
+            return super().of_rows(ends, y, eta)
+        widths, odds = np.diff(ends), np.exp(eta)
+        odds_below, odds_above = np.exp(ends).take(y) / odds, np.exp(-ends[1:]).take(y) * odds
+        not_below, not_above = 1 / (1 + odds_below), 1 / (1 + odds_above)
+        below, above = odds_below * not_below, odds_above * not_above
+        logs = np.log(not_below * not_above * (-np.expm1(-widths)).take(y))
+        own = (1 / np.expm1(widths)).take(y)
+
+        def curvatures() -> tuple[Floats, Floats, Floats]:
+            return below * not_below, above * not_above, own * (1 + own)
+
+        return RowTerms(logs, below + own, above + own, curvatures)
 
 
 def _logistic(x: Floats) -> Tails:
@@ -67,7 +105,9 @@ def _greatest_extreme(x: Floats) -> Tails:
 
 
 LATENTS = {
-    "logit": Latent("logistic", _logistic, lambda x: np.tanh(x / 2), lambda p: np.log(p / (1 - p))),
+    "logit": Logistic(
+        "logistic", _logistic, lambda x: np.tanh(x / 2), lambda p: np.log(p / (1 - p))
+    ),
     "probit": Latent("norm", _normal, lambda x: x, lambda p: scipy.special.ndtri(p)),
     "cloglog": Latent("gumbel_l", _least_extreme, np.expm1, lambda p: np.log(-np.log1p(-p))),
     "loglog": Latent(

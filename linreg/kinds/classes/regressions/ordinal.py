@@ -3,7 +3,7 @@
 The coefficients are b, and then the thresholds zeta, which take the place of the intercept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -88,35 +88,34 @@ class OrdinalLikelihood:
     def __call__(self, parameters: Floats, with_information: bool, m: ModelMatrix) -> Derivatives:
         slopes, cuts = np.split(parameters, [width := self.basis.shape[1]])
         latent, ends = LATENTS[self.link], _with_ends(cuts)
-        size = width + len(ends)
+        size, n_classes = width + len(ends), len(ends) - 1
+        squeezes = np.zeros(n_classes)  # the information in each class's width
         loglik, score, information = 0.0, np.zeros(size), np.zeros((size, size))
         for columns, back, y, weights, offset in blocks_of(m, self.basis, with_information):
-            y, eta = self.ranks.take(y), back @ slopes @ columns + offset
-            lower, upper = ends.take(y) - eta, ends[1:].take(y) - eta
-            logs, down, up = latent.in_logs(lower, upper)
-            loglik += np.sum(weights * logs)
-            pull, push = weights * down, weights * up
-            score[:width] += columns @ (pull - push) @ back
-            score[width:] += _by_end(y, -pull, push, len(ends))
-            if not with_information:
-                continue
-            # Minus the second derivatives of a row's log-likelihood in its two ends.
-            of_lower = pull * (down - latent.decay(lower.clip(-REACH, REACH)))
-            of_upper, mixed = push * (up + latent.decay(upper.clip(-REACH, REACH))), -pull * up
-            crossed = _at_ends(y, of_lower + mixed, of_upper + mixed, len(ends))
-            information[:width, :width] += (columns * crossed.sum(axis=0)) @ columns.T
-            information[width:, :width] -= crossed @ columns.T
-            information[width:, width:] += np.diag(_by_end(y, of_lower, of_upper, len(ends)))
-            information[width:, width:] += np.diag(np.bincount(y, mixed, len(ends) - 1), -1)
+            y = self.ranks.take(y)
+            rows = latent.of_rows(ends, y, back @ slopes @ columns + offset)
+            logs, down, up = _weighted(rows[:3], weights)
+            loglik += logs.sum()
+            score[:width] += columns @ (down - up) @ back
+            score[width:-1] -= np.bincount(y, down, n_classes)
+            score[width + 1 :] += np.bincount(y, up, n_classes)
+            if with_information:
+                at_lower, at_upper, across = _weighted(rows.curvatures(), weights)
+                crossed = _at_ends(y, at_lower, at_upper, len(ends))
+                information[:width, :width] += (columns * (at_lower + at_upper)) @ columns.T
+                information[width:, :width] -= crossed @ columns.T
+                information[width:, width:] += np.diag(crossed.sum(axis=1))
+                squeezes += np.bincount(y, across, n_classes)
+        information[width:, width:] += np.diag(np.convolve(squeezes, [1, 1])) - np.diag(
+            squeezes, -1
+        )
         finite = np.delete(np.arange(size), [width, -1])
         lower_half = np.tril(information[np.ix_(finite, finite)])
         return loglik, score[finite], lower_half + np.tril(lower_half, -1).T
 
 
-def _by_end(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
-    sums = np.bincount(y, at_lower, n_ends).astype(float)
-    sums[1:] += np.bincount(y, at_upper, n_ends - 1)
-    return sums
+def _weighted(terms: Sequence[Floats], weights: Any) -> Sequence[Floats]:
+    return [weights * term for term in terms] if np.ndim(weights) else terms
 
 
 def _at_ends(y: Integers, at_lower: Floats, at_upper: Floats, n_ends: int) -> Floats:
@@ -259,6 +258,6 @@ def _scores(link: str, slopes: Floats, cuts: Floats, matrix: ModelMatrix) -> Flo
     frame, columns, ends = matrix.frame, matrix.whole()[:, 1:], _with_ends(cuts)
     y, eta = frame.y.astype(np.intp), columns @ slopes
     eta = eta if frame.offset is None else eta + frame.offset
-    _, down, up = np.nan_to_num(LATENTS[link].in_logs(ends[y] - eta, ends[y + 1] - eta))
+    down, up = np.nan_to_num(LATENTS[link].of_rows(ends, y, eta)[1:3])
     down, up = down * prior_weights(frame), up * prior_weights(frame)
     return np.c_[columns * (down - up)[:, None], _at_ends(y, -down, up, len(ends))[1:-1].T]

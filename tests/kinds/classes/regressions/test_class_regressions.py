@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from linreg import LinregError, LinregWarning, compare, glm, lda, load, multinom, polr, regtable
+from linreg.kinds.classes.regressions.latent import LATENTS, Latent
 from tests.storage.frozen import assert_file_opens
 
 R = json.loads(Path(__file__).with_name("recorded.json").read_text())
@@ -115,6 +116,15 @@ def test_a_large_fit_reaches_the_maximum(function):
     small = function("y ~ x + g", d).tidy()
     assert_allclose(large["estimate"], small["estimate"], atol=1e-6)
     assert_allclose(large["std.error"] * 20, small["std.error"], rtol=1e-3)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(eta=st.floats(-250, 250), width=st.floats(1e-3, 30))
+def test_the_logits_closed_form_is_the_general_one(eta, width):
+    rows = np.array([-np.inf, 0, width, np.inf]), np.arange(3), np.full(3, eta)
+    own, general = LATENTS["logit"].of_rows(*rows), Latent.of_rows(LATENTS["logit"], *rows)
+    assert_allclose(own[:3], general[:3], rtol=1e-9, atol=1e-14)
+    assert_allclose(own.curvatures(), general.curvatures(), rtol=1e-6, atol=1e-6)
 
 
 def test_a_row_far_in_the_tail_keeps_its_likelihood():
