@@ -287,7 +287,7 @@ def test_a_far_row_that_the_fit_explains_changes_nothing(time, status, x):
 def test_a_predictor_that_orders_the_times_is_never_passed_as_finite(seed):
     rows = follow_up(seed)
     for time in (rows.time, rows.time + rows.z.abs()):
-        with pytest.warns(LinregWarning, match="coefficient of early is infinite"):
+        with pytest.warns(LinregWarning, match="early is infinite"):
             coxph("Surv(time, status) ~ x + early", rows.assign(time=time, early=-time))
 
 
