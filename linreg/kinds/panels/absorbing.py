@@ -12,7 +12,7 @@ sparse Laplacian, and is solved by conjugate gradients (Abowd, Creecy and Kramar
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -145,13 +145,19 @@ class Absorber:
     @cached_property
     def _movers(self) -> tuple[Any, Integers, list[Integers], Floats | None]:
         """Their rows, units, places among the other levels, and weights."""
-        moves = np.zeros(len(self.inverse), bool)
-        for k in self.others:
-            moves[self.units[self._met[k].take(self.units) != self.factors[k]]] = True
-        rows = slice(None) if moves.mean() > 0.5 else np.flatnonzero(moves.take(self.units))
+        rows: Any = slice(None)
+        # Where the first rows show that most move, as among years, all are read.
+        if self._are_elsewhere(slice(BLOCK_ROWS)).mean() <= 0.5:
+            moves = np.zeros(len(self.inverse), bool)
+            moves[self.units[self._are_elsewhere(rows)]] = True
+            rows = rows if moves.mean() > 0.5 else np.flatnonzero(moves.take(self.units))
         pairs = zip(self.others, self.starts, strict=False)
         others = [self.factors[k][rows] + s if s else self.factors[k][rows] for k, s in pairs]
         return rows, self.units[rows], others, None if self.weights is None else self.weights[rows]
+
+    def _are_elsewhere(self, rows: slice) -> Any:
+        differ = (self._met[k].take(self.units[rows]) != self.factors[k][rows] for k in self.others)
+        return reduce(np.logical_or, differ)
 
     def _sums(self, columns: Floats) -> Floats:
         rows, _, others, weights = self._movers

@@ -41,15 +41,12 @@ class JointColumns:
         if "excluded" not in parts:
             return model
         endogenous = set(map(frozenset, parts["endogenous"].model.terms))
-        own = model.only([-1, *(i for i, t in self._numbered if frozenset(t) not in endogenous)])
+        kept = [i for i, term in enumerate(model.plain_terms) if frozenset(term) not in endogenous]
+        own = model.only([-1, *kept])
         excluded = model.part(parts["excluded"])
         own = replace(own, variables=excluded.variables | own.variables)
         coded = own.with_terms([*own.plain_terms, *excluded.plain_terms]).terms
         return replace(own, terms=own.terms + coded[len(own.terms) :])
-
-    @property
-    def _numbered(self) -> Iterator[tuple[int, tuple[str, ...]]]:
-        return enumerate(self.model.plain_terms)
 
     @cached_property
     def excluded(self) -> list[CodedTerm]:

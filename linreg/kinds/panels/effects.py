@@ -43,11 +43,8 @@ class AbsorbedEffects:
     def tables(self, design: Design) -> dict[str, Vector]:
         found = {}
         for grouping, effects in zip(design.groups.values(), self.by_level, strict=True):
-            name, levels, used = (
-                effect_name(grouping.variables),
-                grouping.levels,
-                ~np.isnan(effects[0]),
-            )
+            name, levels = effect_name(grouping.variables), grouping.levels
+            used = ~np.isnan(effects[0])
             if len(grouping.variables) > 1:
                 levels = tuple("_".join(map(level_label, cell)) for cell in levels)
             found[name] = Vector.of(effects[0, used], pd.Index(levels, name=name)[used])

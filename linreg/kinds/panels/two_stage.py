@@ -91,7 +91,7 @@ class Stages:
 
     @cached_property
     def equation(self) -> Equation:
-        solution, ordinary = self.ordinary, self.ordinary
+        solution = ordinary = self.ordinary
         if self.columns.instruments is not self.columns.model:
             self._require_instruments()
         if len(self.endogenous):
