@@ -6,6 +6,7 @@ does, so that the calls after it agree too.
 """
 
 from collections.abc import Callable
+from math import isqrt
 from numbers import Real
 from typing import Any
 
@@ -242,17 +243,19 @@ def _weighted(probs: Floats, uniform: Floats) -> Integers:
 
 
 def _weighted_distinct(probs: Floats, uniform: Floats) -> Integers:
-    order = _largest_first(probs)
-    left, total, drawn = probs[order], 1.0, []
-    for point in uniform:
-        running = left.cumsum()
-        place = running.searchsorted(min(total * point, running[-1]))
-        drawn.append(order[place])
-        total -= left[place]
-        left[place] = 0.0
-        if total <= 0 or total > 2 * (running[-1] - probs[drawn[-1]]):
-            total = left.sum()  # rounding has swamped what is left
-    return np.array(drawn, dtype=np.int64)
+    """A draw finds its block of values and then its place there, so it costs about sqrt(n)."""
+    order, width = _largest_first(probs), isqrt(len(probs)) + 1
+    blocks = np.pad(probs[order], (0, width * width - len(probs))).reshape(width, width)
+    sums, drawn = blocks.sum(axis=1), []
+    for point in uniform.tolist():
+        ends = sums.cumsum()
+        block = ends.searchsorted(target := point * ends[-1])
+        running = blocks[block].cumsum()
+        place = running.searchsorted(min(target - (block and ends[block - 1]), running[-1]))
+        drawn.append(block * width + place)
+        blocks[block, place] = 0.0
+        sums[block] = blocks[block].sum()
+    return order[np.array(drawn, dtype=np.int64)]
 
 
 def _alias_table(probs: Floats) -> tuple[Floats, Integers]:

@@ -175,9 +175,21 @@ def _independent(factor: Floats, noise: Floats, least: Floats, max_rank: int) ->
 
 def principal_axes(x: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
     """U, D and V', without the directions that the `noise` in each column could account for."""
-    if x.shape[1] > len(x):  # LAPACK is quicker on a tall matrix
-        right, singular, left = (part.T for part in svd(x.T, full_matrices=False))
+    if x.shape[1] > len(x):
+        left, singular, right = _axes_of_wide(x)
     else:
         left, singular, right = svd(x, full_matrices=False)
     real = singular > np.abs(right) @ noise + EPSILON * singular.max(initial=0.0)
     return left[:, real], singular[real], right[real]
+
+
+def _axes_of_wide(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """From the small matrix x x', if its condition costs no more than three digits."""
+    with np.errstate(all="ignore"):
+        gram = x @ x.T
+    if len(x) and np.isfinite(gram).all():
+        values, vectors = (each[..., ::-1] for each in np.linalg.eigh(gram))
+        if values[-1] > max(1e-3 * values[0], 1e-200):
+            return vectors, np.sqrt(values), (vectors / np.sqrt(values)).T @ x
+    right, singular, left = svd(x.T, full_matrices=False)  # LAPACK is quicker on a tall matrix
+    return left.T, singular, right.T

@@ -26,7 +26,7 @@ from linreg.threads import one_thread
 
 HEIGHTS = np.linspace(0, 7, 141)
 BLOCK_NUMBERS = 100_000
-STANDARD_ERROR = 1.5e-5  # at which the fourth decimal is safe
+STANDARD_ERROR = 1.5e-5  # at which the fourth decimal is safe; relaxed past 100 contrasts
 MAX_PRODUCTS = 2_000_000_000  # directions times contrasts: some seconds of work
 REPLICATES = 8
 BINS = 1024
@@ -196,13 +196,19 @@ def _averaged(root: Floats, control: Floats, control_tails: Floats) -> tuple[Flo
             directions = quantiles[(QUANTILES * stream.random(block).T).astype(np.intp, order="C")]
             directions /= np.sqrt(np.einsum("ij,ij->j", directions, directions))
             for each in np.ndindex(2, REPLICATES):
-                bins = np.rint(np.abs(turned[each] @ directions).max(axis=0)).astype(int)
-                counts[each] += np.bincount(bins, minlength=BINS + 1)
+                # A reach is shared by two bins, so that nearly equal reaches nearly cancel.
+                largest = np.abs(turned[each] @ directions).max(axis=0).clip(max=BINS - 1e-3)
+                past, bins = np.modf(largest)
+                counts[each] += np.bincount(bins.astype(int), 1 - past, BINS + 1)
+                counts[each] += np.bincount(bins.astype(int) + 1, past, BINS + 1)
             drawn += block
         plain, of_control = counts @ beyond / drawn
         tails = min(plain, plain - of_control + control_tails, key=_standard_error)
         error = _standard_error(tails)
-        if error < STANDARD_ERROR or 2 * drawn * REPLICATES * count > MAX_PRODUCTS:
+        if (
+            error < STANDARD_ERROR * max(count / 100, 1)
+            or 2 * drawn * REPLICATES * count > MAX_PRODUCTS
+        ):
             return tails.mean(axis=0), error
 
 
