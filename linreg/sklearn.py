@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from linreg.arrays import Array, Floats
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.generalized.arguments import family_as_typed
@@ -43,15 +44,17 @@ class _FormulaEstimator(BaseEstimator):
 class FormulaTransformer(TransformerMixin, _FormulaEstimator):
     """The columns of a formula's right side, without the intercept.
 
-    Levels, knots and scales are learned in `fit`. A row with a missing value becomes NaN.
+    Levels, knots and scales are learned in `fit`. A row with a missing value becomes NaN, and
+    with `unseen="nan"` so does one with a new level.
 
     >>> transformer = FormulaTransformer("~ log(Price) + ShelveLoc").fit(Carseats)
     >>> transformer.get_feature_names_out().tolist()
     ['log(Price)', 'ShelveLocGood', 'ShelveLocMedium']
     """
 
-    def __init__(self, formula: str = "~ .") -> None:
+    def __init__(self, formula: str = "~ .", unseen: Unseen = "error") -> None:
         self.formula = formula
+        self.unseen = unseen
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the columns from X. A response in the formula only keeps the dot off it."""
@@ -67,7 +70,8 @@ class FormulaTransformer(TransformerMixin, _FormulaEstimator):
     def transform(self, X: Any) -> Floats:
         """One row of the model matrix for each row of X."""
         names, skip = list(self.get_feature_names_out()), int(self._schema.design.intercept)
-        table = self._schema.per_row(_new_table(self, X), lambda m: m.whole()[:, skip:], names)
+        rows = new_rows(_new_table(self, X), self.unseen)
+        table = self._schema.per_row(rows, lambda m: m.whole()[:, skip:], names)
         return table.to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -81,7 +85,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     """`lm`, or `glm` for another `family`, as an estimator. `model_` is the ordinary fit.
 
     The response is `y`. If `fit` is given no `y`, it is the left side of the formula.
-    In a pickle, `model_` has no rows, like a fit from `load`.
+    In a pickle, `model_` has no rows, like a fit from `load`. `unseen` is that of `predict`.
 
     >>> regressor = FormulaRegressor("~ poly(horsepower, 2)").fit(Auto, Auto["mpg"])
     >>> round(regressor.score(Auto, Auto["mpg"]), 3)
@@ -89,11 +93,16 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     """
 
     def __init__(
-        self, formula: str = "~ .", family: str = "gaussian", link: str | None = None
+        self,
+        formula: str = "~ .",
+        family: str = "gaussian",
+        link: str | None = None,
+        unseen: Unseen = "error",
     ) -> None:
         self.formula = formula
         self.family = family
         self.link = link
+        self.unseen = unseen
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the formula. `y` and `sample_weight` are matched to the rows by position."""
@@ -115,7 +124,7 @@ class FormulaRegressor(RegressorMixin, _FormulaEstimator):
     def predict(self, X: Any) -> Floats:
         """The predicted means."""
         table = _new_table(self, X)
-        return self.model_.predict(table, type="response").to_numpy(copy=True)
+        return self.model_.predict(table, type="response", unseen=self.unseen).to_numpy(copy=True)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())

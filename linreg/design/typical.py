@@ -4,7 +4,7 @@ In `mpg ~ log(wt) + am + factor(cyl)`, `wt` has a mean and a range, `am` also ha
 and `cyl` is a factor with the values 4, 6 and 8.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -49,6 +49,20 @@ class Typical:
     def value(self) -> Any:
         """The commonest of the values, or else the mean."""
         return self.values[int(np.argmax(self.counts))] if self.values else self.mean
+
+
+def lumped(spec: Specification) -> dict[str, Node]:
+    """The columns that the predictors see only through one `lump`, and so have just its levels."""
+    roots = spec.scope.expanded(tuple(spec.formula.predictors.values()))
+    nodes = [node for root in roots for node in walk(root)]
+    uses = Counter(node.text for node in nodes)
+    found: dict[str, Node] = {}
+    for call in (node for node in nodes if isinstance(node, Call) and node.function == "lump"):
+        x = call.children[0]
+        x = x.children[0] if isinstance(x, Call) and x.function in ("factor", "as.factor") else x
+        if isinstance(x, Name) and uses[x.text] == uses[call.text]:
+            found[x.key] = call
+    return found
 
 
 def rounded_inward(least: Any, most: Any) -> tuple[Any, Any]:
@@ -117,7 +131,7 @@ class Describer:
         if not len(rows.index):  # such a chunk's dtypes mean nothing
             return {}
         evaluator = Evaluator(chunk, self.spec.scope, self.learned)
-        names = {**self.spec.scope.looked_up_in(self.spec.expressions), **self._lumped}
+        names = {**self.spec.scope.looked_up_in(self.spec.expressions), **lumped(self.spec)}
         found = {
             name: ColumnSummary.of(rows.of(evaluator.value(names[name])), self._max_values(name))
             for name in self.spec.columns
@@ -157,14 +171,6 @@ class Describer:
         calls = (node for root in roots for node in walk(root) if isinstance(node, Call))
         makers = (call for call in calls if call.function in _FACTOR_MAKERS)
         return {x.key: call.function for call in makers if isinstance(x := call.children[0], Name)}
-
-    @cached_property
-    def _lumped(self) -> dict[str, Node]:
-        """A column that the model sees only through `lump` has just the levels that this leaves."""
-        calls = (node for node in self.spec.variables.values() if isinstance(node, Call))
-        lumps = {call.children[0]: call for call in calls if call.function == "lump"}
-        named = {x.key: call for x, call in lumps.items() if isinstance(x, Name)}
-        return {name: call for name, call in named.items() if len(self._variables_of[name]) == 1}
 
     def _max_values(self, name: str) -> float:
         """A number keeps its values if the model may have a level for each of them."""

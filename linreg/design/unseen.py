@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from linreg.arrays import Integers
-from linreg.errors import LinregError, UnseenLevelError, listed, one_of
+from linreg.errors import LinregError, UnseenLevelError, held_warnings, listed, one_of
 from linreg.sources.source import Chunk, Result
 
 Unseen = Literal["error", "nan"]
@@ -45,7 +45,8 @@ def refusing_unseen(work: Callable[[Chunk], Result], chunk: Chunk) -> Result:
     try:
         return work(chunk)
     except UnseenLevelError as error:
-        rows = chunk.index[error.positions]
+        with held_warnings():  # other variables may have such levels too
+            rows = chunk.index.delete(on_seen_rows(work, chunk)[1])
         raise LinregError(
             f"{error} {len(rows):,} row(s) have such a level: {listed(rows, 5)}. "
             f"Pass unseen='nan' to get NaN in those. {error.other_way}".strip()

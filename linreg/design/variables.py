@@ -74,7 +74,7 @@ class Factor:
                 f"which the fitted rows did not have. They had {listed(self.names(full=True))}.",
                 f"Or refit with lump({self.label}), which joins rare and new levels."
                 if column.catch_all is None
-                else "No level was rare, so none shows what a new one is like. Or raise min.",
+                else "Or raise min: no fitted level was rare enough to stand for a new one.",
             )
         return codes
 

@@ -31,7 +31,7 @@ def conformed(column: Column, like: Column, name: str) -> Column:
     if isinstance(like, Times):
         return _as_times(column, like, name)
     if isinstance(like, Coded) and like.kind != "integer":
-        return _as_logical(column) if like.kind == "logical" else _as_levels(column, like, name)
+        return _as_logical(column) if like.kind == "logical" else _as_levels(column, like)
     if isinstance(column, Times):
         raise unlike_training(name, "")
     if isinstance(like, Matrix) and isinstance(column, Matrix):
@@ -41,6 +41,18 @@ def conformed(column: Column, like: Column, name: str) -> Column:
     if all(isinstance(level, Real) for level in column.levels):
         return column.spread(numbers(column.levels), np.nan)
     return as_text(column)
+
+
+def require_place_in_order(column: Column, like: Column | None, name: str) -> None:
+    """Of a column that was `conformed`, which puts new levels last."""
+    if not (isinstance(like, Coded) and like.kind == "ordered" and isinstance(column, Coded)):
+        return
+    if len(column.levels) > len(like.levels):
+        raise UnseenLevelError.at(
+            column.codes >= len(like.levels),
+            f"{name} has the level {column.levels[-1]!r}, which has no place in the order of the "
+            f"training data: {listed(map(level_label, like.levels))}.",
+        )
 
 
 def on_levels(column: Coded, known: tuple[object, ...]) -> Coded:
@@ -99,14 +111,8 @@ def _as_logical(column: Column) -> Column:
     return column
 
 
-def _as_levels(column: Column, like: Coded, name: str) -> Coded:
+def _as_levels(column: Column, like: Coded) -> Coded:
     if like.kind == "text":
         return as_text(column)
     given = on_levels(coded(column), like.levels)
-    if like.kind == "ordered" and len(given.levels) > len(like.levels):
-        raise UnseenLevelError.at(
-            given.codes >= len(like.levels),
-            f"{name} has the level {given.levels[-1]!r}, which has no place in the order of the "
-            f"training data: {listed(map(level_label, like.levels))}.",
-        )
     return replace(given, kind=like.kind, declared=like.declared)

@@ -7,7 +7,7 @@ the training rows is learned once; see `learning.py`.
 import numpy as np
 
 from linreg.errors import LinregError
-from linreg.expressions.conform import conformed
+from linreg.expressions.conform import conformed, require_place_in_order
 from linreg.expressions.learning import Learned, TransformState, Unlearned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import Value, is_categorical, is_column
@@ -58,12 +58,17 @@ class Evaluator(TransformState):
             return self.chunk.columns[node.text]
         from linreg.expressions.functions.calls import applied  # a plain formula loads no function
 
+        function = node.function if isinstance(node, Call) else ""
+        for child, value in zip(node.children, values, strict=True):
+            if isinstance(child, Name) and function != "lump":
+                require_place_in_order(value, self.learned.get((child.text, 0)), child.text)
         try:
             return applied(node, values, self.scope, self)
         except Unlearned:
             return Unlearned
         except LinregError as error:
-            error.args = (f"In {node.text}: {_blamed(error, node, values)}",)
+            if function != "(by level)":  # which the user did not write
+                error.args = (f"In {node.text}: {_blamed(error, node, values)}",)
             raise
         except Exception as error:
             error.add_note(f"In {node.text}.")

@@ -54,15 +54,19 @@ class Comparison(Table):
 def side_by_side(
     fits: Mapping[str, Predictive], folds: Any, seed: Seed, cost: Cost | None, newdata: Any
 ) -> Table:
-    same_weights = require_same_rows([fit.data for fit in fits.values()])
+    try:
+        same_weights = require_same_rows([fit.data for fit in fits.values()])
+    except LinregError:
+        if newdata is None:
+            raise
+        return _by_test_error_alone(fits, cost, newdata)
     estimated = {name: fit for name, fit in fits.items() if isinstance(fit, Fitted)}
     comparable_fits = {k: fit.comparable_with(estimated.values()) for k, fit in estimated.items()}
     rows = {name: _row(comparable_fits.get(name, fit)) for name, fit in fits.items()}
     gaps = [] if comparable_fits == estimated else [REFITTED]
     if folds is not None or newdata is not None:
         losses, column = _losses(fits, cost), "CV error" if newdata is None else "Test error"
-        if cost is None and (title := next(iter(losses.values())).title) != SQUARED_ERROR.title:
-            gaps.append(f"The {column.replace('Test', 'test')} is the {title.lower()}.")
+        gaps += _default_cost(column, cost, losses)
         if newdata is None:
             are_tables = all(same_weights) and any(fit.is_tabulated for fit in fits.values())
             if are_tables and deals_cases(folds):
@@ -79,6 +83,33 @@ def side_by_side(
                 rows[name] |= _test(estimated[above], estimated[name])
             except LinregError as refusal:  # which is no reason to refuse the table
                 gaps.append(f"{name} has no test. {refusal}")
+    return _table(fits, estimated, rows, gaps)
+
+
+def _by_test_error_alone(fits: Mapping[str, Predictive], cost: Cost | None, newdata: Any) -> Table:
+    """For fits to other rows or on other scales, and loaded ones, whose rows cannot be checked."""
+    losses = _losses(fits, cost)
+    undoes = len({str(fit.spec.formula.response) for fit in fits.values()}) > 1
+    errors, left_out = errors_on(newdata, fits, losses, undoes)
+    notes = _default_cost("Test error", cost, losses)
+    notes += ["Predictions are in the response's own units, by back_transform=True."] * undoes
+    notes += ["Other figures need fits with the same rows and response.", left_out]
+    rows = {name: {"n": fit.nobs, "Test error": errors[name]} for name, fit in fits.items()}
+    return _table(fits, {}, rows, list(filter(None, notes)))
+
+
+def _default_cost(column: str, cost: Cost | None, losses: Mapping[str, Loss]) -> list[str]:
+    title = next(iter(losses.values())).title
+    is_plain = cost is not None or title == SQUARED_ERROR.title
+    return [] if is_plain else [f"The {column.replace('Test', 'test')} is the {title.lower()}."]
+
+
+def _table(
+    fits: Mapping[str, Predictive],
+    estimated: Mapping[str, Fitted],
+    rows: dict[str, dict[str, float]],
+    gaps: list[str],
+) -> Table:
     values = pd.DataFrame(rows.values(), list(rows), dtype=float)
     table = Comparison.of(
         values[[column for column in (*_FIGURES, *_TESTS) if column in values]],

@@ -172,7 +172,10 @@ class EvaluatedChunk:
             raise LinregError("An offset must be one column of numbers.")
         if response is None or response.label not in self.spec.modelled:
             return Frame(values, np.zeros(n_rows), None, offset, self.rows)
-        y = np.asarray(response.array(self.columns[response.label]), dtype=float)
+        try:
+            y = np.asarray(response.array(self.columns[response.label]), dtype=float)
+        except UnseenLevelError as error:  # to pass over its rows would flatter the model
+            raise LinregError(f"The response {error} Relabel those rows, or drop them.") from None
         frame = Frame(values, y, self.weights, offset, self.rows)
         return self.spec.response_reader.read(frame, response.label)
 

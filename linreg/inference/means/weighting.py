@@ -8,7 +8,9 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from linreg.design.typical import lumped
 from linreg.errors import LinregError, listed
+from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import codes_among, positions_in
 from linreg.inference.means.grid import GridCells, ReferenceGrid
 from linreg.sources.absent import require_rows
@@ -32,16 +34,19 @@ class Weighting:
         fit, read = self.grid.fit, self.grid.fit.data.reader()
         predictors = {key: self.grid.predictors[key] for key in self.factors}
         levels = {label: factor.levels for label, factor in fit.design.factors.items()}
+        scope, learned, lumps = fit.spec.scope, fit.data.learned, lumped(fit.spec)
 
         def count(chunk: Chunk) -> GridCells | None:
             frame = read(chunk).frame
             if not len(frame):
                 return None
+            value = Evaluator(chunk, scope, learned).value
+            columns = {**chunk.columns, **{k: value(lumps[k]) for k in predictors if k in lumps}}
             places = {
                 key: codes_among(
                     predictor.values,
-                    frame.rows.of(chunk.columns[key])
-                    if key in chunk.columns
+                    frame.rows.of(columns[key])
+                    if key in columns
                     else Coded(frame.values[key], levels[key], "factor"),
                 )
                 for key, predictor in predictors.items()

@@ -1,6 +1,7 @@
 """The error of fitted models on other rows, with the losses that cross-validation uses."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -9,14 +10,22 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
 from linreg.design.unseen import on_seen_rows
 from linreg.errors import LinregError, held_warnings
 from linreg.fitting.losses import Loss
 from linreg.fitting.predictive import Predictive, Predictor
+from linreg.formula.parser import parse_expression
+from linreg.inference.effects.back_transform import back_transformed
 from linreg.selection.validation.scoring import Scored, has_prediction
 from linreg.sources.source import Chunk
 
-Scorer = tuple[Callable[[Chunk], ModelMatrix], Predictor, Loss]
+
+class Scorer(NamedTuple):
+    read: Callable[[Chunk], ModelMatrix]
+    predict: Predictor
+    undo: Callable[[Floats], Floats]  # puts the responses on the scale of the predictions
+    loss: Loss
 
 
 class PredictedRows(NamedTuple):
@@ -26,7 +35,10 @@ class PredictedRows(NamedTuple):
 
 
 def errors_on(
-    newdata: Any, fits: Mapping[str, Predictive], losses: Mapping[str, Loss]
+    newdata: Any,
+    fits: Mapping[str, Predictive],
+    losses: Mapping[str, Loss],
+    back_transform: bool | str = False,
 ) -> tuple[dict[str, float], str]:
     """Each fit's mean cost in the rows that all of them can predict, and a note of the others."""
     if newdata is None:
@@ -35,7 +47,11 @@ def errors_on(
     for name, fit in fits.items():
         data, predict = fit.for_new_rows()
         data = data.on_new_rows(newdata, with_response=True)
-        scorers[name] = data.reader(), predict, losses[name]
+        if not losses[name].weighted and "weights" in data.spec.options:
+            data = _without_missing_weights(data)
+        undone = back_transformed(fit, predict, back_transform) if back_transform else predict
+        undo = np.asarray if undone is predict else undone.scale.inverse
+        scorers[name] = Scorer(data.reader(), undone, undo, losses[name])
         columns += data.spec.columns
     work = partial(_score_chunk, scorers)
     scores, n_left_out = data.spec.source.reduce(list(dict.fromkeys(columns)), work)
@@ -46,13 +62,26 @@ def errors_on(
     return {name: float(s.total / s.weight) for name, s in scores.items()}, note
 
 
+def _without_missing_weights(data: ModelData) -> ModelData:
+    """Each row counts once unless its weight is 0, so a row needs none."""
+    weights = data.spec.options["weights"].text
+    known = parse_expression(f"ifelse(is.na({weights}), 1, {weights})")
+    return replace(data, spec=replace(data.spec, options=data.spec.options | {"weights": known}))
+
+
 def _score_chunk(scorers: dict[str, Scorer], chunk: Chunk) -> tuple[dict[str, Scored], int]:
-    found = {name: _predicted(read, predict, chunk) for name, (read, predict, _) in scorers.items()}
+    found = {name: _predicted(own.read, own.predict, chunk) for name, own in scorers.items()}
     common = reduce(np.intersect1d, (own.positions for own in found.values()))
-    scores = {}
+    scores, responses = {}, []
     for name, (positions, frame, predictions) in found.items():
         used = frame[rows := np.isin(positions, common)]
-        scores[name] = Scored.of(scorers[name][2], used.y, predictions[rows], used.weights)
+        responses.append(y := scorers[name].undo(used.y))
+        if len(y) and not (y.shape == responses[0].shape and np.allclose(y, responses[0], 1e-6)):
+            raise LinregError(
+                f"{next(iter(found))} and {name} have different responses in newdata, so their "
+                "errors cannot be compared. Use one response, with the same levels or strata."
+            )
+        scores[name] = Scored.of(scorers[name].loss, y, predictions[rows], used.weights)
     return scores, len(chunk) - len(common)
 
 
