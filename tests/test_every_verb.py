@@ -300,6 +300,10 @@ def cv(fit, plain):
     return found, np.mean(np.square(errors))
 
 
+def score(fit, plain):
+    return fit.score(of_rows(DATA, plain)), np.mean(np.square(plain.y - plain.mean))
+
+
 def boot(fit, plain):
     table = fit.boot(20).loc[plain.X.columns]
     is_near = (np.abs(np.log(table["std. error"] / plain.se)) < 1).all()

@@ -48,6 +48,7 @@ class Remembered:
     mean_offset: float | None = None
     column_means: Floats | None = None
     residuals: pd.Series | None = None  # as many as a summary shows
+    smearing: float | None = None  # for the mean of a response that is modelled as a logarithm
     weights_vary: bool = False
     type_3: Floats | None = None  # a row of the terms' statistics, and one of their df
     nests: dict[str, list[str]] | None = None  # the factors that each is nested in

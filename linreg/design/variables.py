@@ -64,8 +64,6 @@ class Factor:
         if column.levels == self.levels:
             return column.codes
         place = positions_in(self.levels, column.levels)
-        if column.catch_all in self.levels:
-            place[place < 0] = self.levels.index(column.catch_all)
         codes = column.spread(np.where(place < 0, -2, place).astype(np.int16), np.int16(-1))
         if (place < 0).any() and (unseen := codes == -2).any():
             raise UnseenLevelError.at(
@@ -73,7 +71,7 @@ class Factor:
                 f"{self.label} has the level {column.levels[column.codes[unseen.argmax()]]!r}, "
                 f"which the fitted rows did not have. They had {listed(self.names(full=True))}.",
                 f"Or refit with lump({self.label}), which joins rare and new levels."
-                if column.catch_all is None
+                if "lump(" not in self.label
                 else "Or raise min: no fitted level was rare enough to stand for a new one.",
             )
         return codes

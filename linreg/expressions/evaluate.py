@@ -4,6 +4,8 @@ In `I(x - mean(x))`, the walk looks up `x`, calls `mean`, and subtracts. What `m
 the training rows is learned once; see `learning.py`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from linreg.errors import LinregError
@@ -21,6 +23,7 @@ class Evaluator(TransformState):
     def __init__(self, chunk: Chunk, scope: Scope, learned: Learned, whole: bool = False) -> None:
         super().__init__(learned, whole)
         self.chunk, self.scope = chunk, scope
+        self.counted: Any = None  # the positions of the rows that `lump` counts, or Unlearned
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""
@@ -63,6 +66,11 @@ class Evaluator(TransformState):
             if isinstance(child, Name) and function != "lump":
                 require_place_in_order(value, self.learned.get((child.text, 0)), child.text)
         try:
+            if function == "lump" and self.counted is not None:
+                if self.counted is Unlearned:
+                    return Unlearned
+                used = [value[self.counted] if is_column(value) else value for value in values]
+                applied(node, used, self.scope, self)  # which learns from these alone
             return applied(node, values, self.scope, self)
         except Unlearned:
             return Unlearned

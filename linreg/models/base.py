@@ -152,22 +152,21 @@ class Model(HidingUndefined, Printout, Hinting):
 
         return cross_validate(self._fit, folds, seed, cost)
 
-    def score(self, newdata: Any, cost: Cost | None = None) -> float:
+    def score(
+        self, newdata: Any, cost: Cost | None = None, *, back_transform: bool | str = False
+    ) -> float:
         """The mean cost of its predictions of other rows, as `cv` gives it: lower is better.
 
         `newdata` has the response too, and `cost` is as for `cv`. Rows with a missing value or an
-        unseen level are left out, with a warning.
+        unseen level are left out, with a warning. For a response such as log(y), `back_transform`
+        is as in `predict`, and gives the error in the units of y.
 
         >>> round(lm("mpg ~ horsepower", Auto[::2]).score(Auto[1::2], cost="mae"), 2)
         3.78
         """
-        from linreg.selection.validation.new_rows import errors_on
-        from linreg.selection.validation.scoring import loss_of
+        from linreg.selection.validation.new_rows import error_on
 
-        errors, note = errors_on(newdata, {"": self._fit}, {"": loss_of(self._fit, cost)})
-        if note:
-            warn(note)
-        return errors[""]
+        return error_on(newdata, self._fit, cost, back_transform)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it to a file with no rows and no code, which `load` opens in any later version.

@@ -23,7 +23,6 @@ class Coded:
     declared: bool = False  # the levels are in the user's order; otherwise they await sorting
     contrast: Any = None
     explicit: bool = False  # the formula asked for a factor, so numbers among its levels are labels
-    catch_all: str | None = None  # the level that stands for any that a model lacks
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -15,6 +15,7 @@ from linreg.errors import LinregError, held_warnings
 from linreg.expressions.capture import snapshot
 from linreg.fitting.fitted import Fitted
 from linreg.formula.dialect import PLAIN, Dialect
+from linreg.inference.effects.back_transform import log_smearing
 from linreg.kind_table import DIALECTS, KINDS, record_class
 from linreg.sources.absent import PICKLED, Absent
 from linreg.storage import container
@@ -25,7 +26,7 @@ from linreg.storage.fingerprint import Fingerprint
 from linreg.storage.model import read_model, without_lists, write_model
 from linreg.storage.rows import vector_columns, with_rows
 from linreg.storage.typical import read_grid, require_functions, write_grid, write_probe
-from linreg.storage.values import text, texts
+from linreg.storage.values import number, text, texts
 
 
 def save(path: Any, kind: str, fit: Any) -> None:
@@ -94,7 +95,7 @@ def _from_rows(fit: Any, own: set[str]) -> Document:
     if "sandwich" in own:
         document["robust"] = write_sandwich(fit)
     if isinstance(fit, Fitted):
-        document["grid"] = write_grid(fit)
+        document |= {"grid": write_grid(fit), "smearing": log_smearing(fit)}
     return document
 
 
@@ -103,7 +104,9 @@ def _common(document: Document, functions: Mapping[str, Any], dialect: Dialect) 
     data = read_model(record(document["model"]), functions, dialect)
     family = read_family(document.get("family"))
     spec = replace(data.spec, response_reader=family.response_reader)
-    data = replace(data, spec=spec, remembered=read_grid(document, data.design))
+    smearing = None if document.get("smearing") is None else number(document["smearing"])
+    known = replace(read_grid(document, data.design), smearing=smearing)
+    data = replace(data, spec=spec, remembered=known)
     common: dict[str, Any] = {"data": data}
     if "estimates" in document:
         common["estimates"] = read_estimates(record(document["estimates"]), family)

@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose
 import linreg
 from linreg import LinregError, LinregWarning, compare, glm, lasso, lm, load
 from linreg.errors import held_warnings
+from linreg.sklearn import FormulaRegressor, FormulaTransformer
+from tests.storage.frozen import assert_file_opens
 
 RANDOM = np.random.default_rng(3)
 N = 300
@@ -165,3 +167,110 @@ def test_a_table_of_counts_is_resampled_by_its_cases():
     assert_allclose(fit.boot(300)["std. error"], np.diag(fit.vcov()) ** 0.5, rtol=0.2)
     assert_allclose(fit.score(counts), fit.score(cases))
     assert_allclose(fit.cv("g").error, linreg.multinom("high ~ up", cases).cv("g").error)
+
+
+def lumped_by_hand(rows, least=10):
+    counts = rows.town.map(rows.town.value_counts())
+    return rows.assign(town=rows.town.where(counts >= least, "Other"))
+
+
+def test_lump_counts_only_the_rows_that_are_fitted():
+    rows = ROWS.assign(x=ROWS.x.mask((ROWS.town == "big") & (ROWS.index > 8)))
+    expected = lm("y ~ poly(x, 2) + town", lumped_by_hand(rows.dropna())).fitted()
+    for data in (rows, lambda: iter([rows[:100], rows[100:]])):
+        fit = lm("y ~ poly(x, 2) + lump(town)", data)
+        assert len(fit.coef()) == 4
+        assert_allclose(fit.predict(rows).dropna(), expected)
+    assert len(lm("y ~ lump(town)", ROWS, subset="town != 'big' | x > 2").coef()) == 2
+
+
+@pytest.mark.parametrize("term", ["lump(town)", "C(lump(town), Sum)", "lump(factor(town))"])
+@pytest.mark.parametrize("weights", ["equal", "proportional", "cells"])
+def test_means_take_the_rare_levels_as_one(term, weights):
+    expected = lm("y ~ town + g", lumped_by_hand(ROWS)).emmeans("g", weights=weights)
+    found = lm(f"y ~ {term} + g", ROWS).emmeans("g", weights=weights)
+    assert_allclose(found[["estimate", "SE"]], expected[["estimate", "SE"]])
+
+
+def test_lump_takes_a_new_level_of_an_ordered_column_and_joins_one_called_other():
+    fit = lm("y ~ lump(town)", ROWS.assign(town=pd.Categorical(ROWS.town, ordered=True)))
+    assert_allclose(fit.predict({"town": ["nowhere"]}), ROWS.y[-30:].mean())
+    assert_allclose(fit.emmeans("town")["estimate"].iloc[-1], ROWS.y[-30:].mean())
+    fit = lm("y ~ lump(town)", ROWS.replace({"town": {"big": "Other"}}))
+    assert_allclose(fit.predict({"town": ["nowhere"]}), ROWS.y[ROWS.town != "huge"].mean())
+
+
+def test_a_plot_has_the_points_of_the_rare_levels():
+    axes = lm("y ~ x + lump(town)", ROWS).plot("fit").axes[0]
+    by_hand = lm("y ~ x + town", lumped_by_hand(ROWS)).plot("fit").axes[0]
+    sizes = [sorted(len(c.get_offsets()) for c in each.collections) for each in (axes, by_hand)]
+    assert sizes[0] == sizes[1]
+
+
+def test_the_refusal_names_the_rows_of_every_variable():
+    new = NEW.assign(town=["big", "big", "big", "big", "big", "nowhere"])
+    with pytest.raises(LinregError, match=r"level: v, y, z\. .*unseen='nan'.*lump\(g\)"):
+        lm("y ~ g + town", ROWS).predict(new)
+    with pytest.raises(LinregError, match=r"^g has the level 'never'"):
+        linreg.regsubsets("y ~ x + g", ROWS).predict(NEW, 2)
+
+
+def test_the_estimators_take_unseen():
+    predicted = FormulaRegressor("y ~ x + g", unseen="nan").fit(ROWS).predict(NEW)
+    columns = FormulaTransformer("~ x + g", unseen="nan").fit(ROWS).transform(NEW)
+    assert np.isnan(predicted).tolist() == np.isnan(columns).all(axis=1).tolist() == IS_LOST
+
+
+def test_score_refuses_a_class_that_the_fit_lacks():
+    with pytest.raises(LinregError, match="The response g has the level 'never'"):
+        linreg.lda("g ~ x", ROWS).score(NEW)
+
+
+def test_score_needs_no_weight_but_skips_a_weight_of_zero():
+    fit = lm("y ~ x", ROWS.assign(w=np.arange(N) + 1), weights="w")
+    new = ROWS[:4].assign(w=[np.nan, 0, 1, 5])
+    assert_allclose(fit.score(new), np.mean((new.y - fit.predict(new))[[0, 2, 3]] ** 2))
+
+
+@pytest.mark.parametrize("how", [True, "mean"])
+@pytest.mark.parametrize(
+    ("fitter", "choice"), [(lm, {}), (lasso, {"s": 0.1}), (linreg.pcr, {"ncomp": 2})]
+)
+def test_score_takes_what_predict_does(fitter, choice, how):
+    fit, new = fitter("log(y) ~ x + g", ROWS[:200]), ROWS[200:]
+    smearing = np.exp(np.log(ROWS.y) - fit.predict(ROWS, **choice))[:200].mean()
+    means = np.exp(fit.predict(new, **choice)) * (smearing if how == "mean" else 1)
+    assert_allclose(fit.score(new, back_transform=how, **choice), np.mean((new.y - means) ** 2))
+
+
+def test_compare_takes_other_scales_other_rows_and_loaded_fits(tmp_path):
+    logs, plain, new = lm("log(y) ~ x", ROWS[:200]), lm("y ~ x", ROWS[:150]), ROWS[200:]
+    logs.save(path := tmp_path / "fit.linreg")
+    table = compare(logs, plain, load(path), newdata=new)
+    in_units = np.mean((new.y - np.exp(logs.predict(new))) ** 2)
+    assert_allclose(table["Test error"], [in_units, plain.score(new), in_units])
+    assert list(table) == ["n", "Test error"]
+    with pytest.raises(LinregError, match="different responses"):
+        compare(logs, lm("noise ~ x", ROWS), newdata=new)
+
+
+def test_a_file_gives_the_mean_of_a_logged_response(tmp_path):
+    path, formula = tmp_path / "fit.linreg", "log(y) ~ x + g"
+    for fit in (lm(formula, ROWS), lasso(formula, ROWS).cv().model()):
+        fit.save(path)
+        load(path).save(path)
+        expected = fit.predict(ROWS, back_transform="mean")
+        assert_allclose(load(path).predict(ROWS, back_transform="mean"), expected)
+    with pytest.raises(LinregError, match="needs the rows"):
+        load(path).predict(ROWS, s=0.01, back_transform="mean")
+
+
+def test_a_saved_tuned_lasso_opens():
+    def values(fit, new):
+        means = fit.predict(new.assign(h="never"), back_transform="mean")
+        return {"coef": fit.coef(), "predict": fit.predict(new), "mean": means}
+
+    def fitted(rows):
+        return lasso("log(y) ~ x + z + lump(h, min = 20)", rows).cv().model(0.001)
+
+    assert_file_opens("glmnet_at_one_lambda", fitted, values)

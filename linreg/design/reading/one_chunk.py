@@ -6,6 +6,7 @@ levels `g` has here, and `frame(design)` codes it by the levels of all the chunk
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,10 @@ from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable, VariablesSeen, variable_seen
 from linreg.errors import LinregError, UnseenLevelError
 from linreg.expressions.evaluate import Evaluator
-from linreg.expressions.values import is_categorical, missing_in, numbers
-from linreg.formula.syntax import Name, Node
+from linreg.expressions.learning import Unlearned
+from linreg.expressions.scope import usage_in
+from linreg.expressions.values import is_categorical, is_column, missing_in, numbers
+from linreg.formula.syntax import Call, Name, Node, walk
 from linreg.sources.columns import Coded, Column
 
 
@@ -31,6 +34,8 @@ class EvaluatedChunk:
 
     def __init__(self, spec: Specification, evaluator: Evaluator) -> None:
         self.spec, self.chunk, self.whole = spec, evaluator.chunk, evaluator.whole
+        if "lump" in usage_in(spec.expressions).functions and "lump" not in spec.scope.functions:
+            evaluator.counted = _rows_to_count(spec, evaluator)
         known: dict[str, Column] = {}
         self.stored: dict[str, str] = {}  # the variables that are columns of the data, and which
         for label, node in spec.variables.items():
@@ -202,6 +207,21 @@ def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Col
     masks = {label: picked.among_selected(mask) for label, mask in masks.items()}
     missing = {label: mask for label, mask in masks.items() if mask.any()}
     return Rows(picked.labels, selected, missing, chunk.number)
+
+
+def _rows_to_count(spec: Specification, evaluator: Evaluator) -> Any:
+    """The rows that will be used, found without `lump`, whose levels must be common in those."""
+    nodes: list[Node] = []
+    calls: list[Node] = []
+    for root in spec.variables.values():
+        own = [node for node in walk(root) if isinstance(node, Call) and node.function == "lump"]
+        nodes += [argument for call in own for argument in call.children] or [root]
+        calls += own
+    if all((call.text, 0) in evaluator.learned for call in calls):
+        return None
+    columns = {node.text: found for node in nodes if is_column(found := evaluator.value(node))}
+    rows = _rows_used(evaluator, spec.options.get("subset"), columns)
+    return Unlearned if evaluator.unfinished else rows.positions(len(evaluator.chunk))
 
 
 def _no_rows(variable: Variable) -> Array:

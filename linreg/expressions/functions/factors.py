@@ -84,12 +84,12 @@ def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
 
 
 def lump(learn: Learn, x: Value, min: Value = 10) -> Coded:
-    """Levels with fewer than `min` training rows, and levels never seen, are one last level."""
+    """Levels with fewer than `min` fitted rows, and levels never seen, are one last level."""
     column, least = coded(x), whole_number("min", min)
     common = learn(lambda: _counted(column), partial(_common_levels, least))
     places = positions_in(common, column.levels)
     codes = column.spread(np.where(places < 0, len(common), places), -1)
-    return Coded(codes, (*common, OTHER), "factor", declared=True, explicit=True, catch_all=OTHER)
+    return Coded(codes, (*common, OTHER), "factor", declared=True, explicit=True)
 
 
 def _counted(column: Coded) -> tuple[Levels, dict[Value, int]]:

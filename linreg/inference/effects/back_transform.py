@@ -71,12 +71,24 @@ def back_transformed(fit: Predictive, predict: Any, how: Any) -> Any:
     return BackTransformed(predict, scale, _errors(fit, scale) if how == "mean" else NO_ERRORS)
 
 
+def log_smearing(fit: Predictive) -> float | None:
+    """The one error that smears a logarithm. A file keeps it, as it tells nothing of any row."""
+    scale = transform_scale(fit)
+    if scale is None or fit.family.link.name != "identity" or not growth_rate(scale.slope):
+        return None
+    if (known := fit.data.remembered) is not None:
+        return known.smearing
+    return float(_errors(fit, scale)[0][0])
+
+
 def _smeared(function: Callable[[Floats], Floats], values: Floats, errors: Errors) -> Any:
     return sum(share * function(values + error) for error, share in errors)
 
 
 def _errors(fit: Predictive, scale: Scale) -> Errors:
     """A few values that smear as all the residuals do, so the cost is not rows times rows."""
+    if (known := fit.data.remembered) is not None and known.smearing is not None:
+        return [(known.smearing, 1.0)]
     means, n_rows = fit.predictor(), fit.nobs
 
     def residuals(matrix: ModelMatrix) -> Floats:

@@ -1,7 +1,7 @@
 """`pcr` and `plsr`, and their results."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -169,6 +169,25 @@ class ComponentModel(Model):
         return self._data.predicted(
             new_rows(newdata, unseen), self._fit.predictor(self._count(ncomp))
         )
+
+    def score(
+        self,
+        newdata: Any,
+        cost: Cost | None = None,
+        *,
+        ncomp: int | None = None,
+        back_transform: bool | str = False,
+    ) -> float:
+        """As for `lm`, with the first `ncomp` components.
+
+        >>> round(pcr("medv ~ .", Boston[::2], scale=True).score(Boston[1::2], ncomp=5), 1)
+        24.4
+        """
+        from linreg.selection.validation.new_rows import error_on
+
+        solution = self._fit.solution
+        fewer = replace(solution, coefficients=solution.up_to(self._count(ncomp)))
+        return error_on(newdata, replace(self._fit, solution=fewer), cost, back_transform)
 
     def fitted(self, ncomp: int | None = None) -> pd.Series:
         """The predictions for the fitted rows.

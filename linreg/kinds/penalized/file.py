@@ -8,6 +8,7 @@ from linreg.arrays import Floats
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
 from linreg.fitting.linear import triangle_of_target
+from linreg.inference.effects.back_transform import log_smearing
 from linreg.kinds.penalized.fit import PathFit, Settings, problem_of
 from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.path import Path
@@ -38,6 +39,7 @@ def written(tuned: TunedPath) -> Document:
         "coefficients": path.coefficients,
         "explained": path.explained,
         "triangle": triangle,
+        "smearing": log_smearing(tuned) if len(path.lambdas) == 1 else None,
         "solved": fit.coefficients(path.lambdas) if triangle is None else None,
     }
 

@@ -145,6 +145,7 @@ class PenalizedModel(Model):
         type = one_of("type", type, ["link", "response", "coefficients", *classes])
         if type == "coefficients":
             return self.coef(s, exact=exact)
+        from linreg.inference.effects.back_transform import back_transformed
         from linreg.kinds.penalized.fit import predicted, without_dropped
 
         data, (coefficients, columns) = self._data, self._at(s, exact)
@@ -153,12 +154,31 @@ class PenalizedModel(Model):
         family = self._path_fit.settings.family if type != "link" or back_transform else None
         predict = partial(predicted, coefficients, family, columns is None)
         if back_transform:
-            predict = self._back_transformed(predict, s, exact, back_transform)
+            one = self._only(s, exact, "back_transform")
+            predict = back_transformed(one, predict, back_transform)
         found = data.predicted(new_rows(newdata, unseen), predict, columns)
         if type != "class":
             return found
         levels = getattr(self._data.design.response, "levels", (0, 1))
         return found.map(lambda p: levels[int(p > 0.5)], na_action="ignore")
+
+    def score(
+        self,
+        newdata: Any,
+        cost: Cost | None = None,
+        *,
+        s: Any = None,
+        back_transform: bool | str = False,
+    ) -> float:
+        """As for `lm`, at one `s`. With none, a path takes the `lambda_min` of its own `cv()`.
+
+        >>> round(lasso("medv ~ .", Boston[::2]).score(Boston[1::2], s=0.1), 1)
+        21.7
+        """
+        from linreg.selection.validation.new_rows import error_on
+
+        fit = self._fit if s is None else self._only(s, True, "score")
+        return error_on(newdata, fit, cost, back_transform)
 
     def fitted(self, s: Any = None) -> Any:
         """The mean response of each fitted row, at `s`.
@@ -231,14 +251,17 @@ class PenalizedModel(Model):
         lambdas = fit.path.lambdas if s is None else _lambdas("s", s)
         return fit.coefficients(lambdas, exact), lambdas.tolist() if np.ndim(s) else None
 
-    def _back_transformed(self, predict: Any, s: Any, exact: bool, how: bool | str) -> Any:
-        from linreg.inference.effects.back_transform import back_transformed
-
+    def _only(self, s: Any, exact: bool, purpose: str) -> "TunedPath":
+        """What predicts at one lambda. It is not for refitting."""
         fit, (coefficients, columns) = self._path_fit, self._at(s, exact)
         if columns is not None:
-            raise LinregError("back_transform needs one lambda. Give s=, or use cv().model().")
-        path = replace(fit.path, lambdas=fit.path.lambdas[:1], coefficients=coefficients)
-        return back_transformed(replace(self._fit, fit=replace(fit, path=path)), predict, how)
+            raise LinregError(f"{purpose} needs one lambda. Give s=, or use cv().model().")
+        if s is None:
+            return self._fit
+        lambdas = _lambdas("s", s)
+        path = replace(fit.path, lambdas=lambdas, coefficients=coefficients)
+        data = replace(self._data, remembered=None)  # a file's smearing is for its own lambda
+        return replace(self._fit, data=data, fit=replace(fit, path=path))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -262,6 +285,7 @@ class PathValidation(HidingUndefined, CrossValidation[pd.Series]):
     }
 
     adjusted = Undefined("A path's cross-validation has no adjusted error. Use error.")
+    score = Undefined("A fit is scored, not its cross-validation. Use model().score(new).")
     save = Undefined("A file holds a fit, not its cross-validation. Use model().save(path).")
 
     @property

@@ -33,6 +33,7 @@ class SubsetSearch(HidingUndefined, Printout):
     """
 
     __slots__ = ("_search",)
+    score = Undefined("A search has many fits. Pick one, as in search.model(3).score(new).")
     save = Undefined(
         "A file holds one fit, and a search has many. Pick one, as in "
         "search.model(search.best('bic')).save(path)."

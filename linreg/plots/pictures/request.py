@@ -9,11 +9,13 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
-from linreg.design.typical import Typical
+from linreg.design.typical import Typical, lumped
 from linreg.diagnostics.influence import Influence, influence_of
 from linreg.errors import LinregError, listed, suggestion
+from linreg.expressions.functions.factors import OTHER
+from linreg.expressions.values import codes_among
 from linreg.sources.columns import Coded, Matrix
-from linreg.sources.converting import as_pandas
+from linreg.sources.converting import as_pandas, from_vector
 from linreg.sources.times import Times
 
 
@@ -78,6 +80,10 @@ class PlotRequest:
     def column_as_modelled(self, name: str) -> pd.Series:
         """A column of numbers becomes levels if the model treats it so, as in factor(x)."""
         column = self.column(name)
+        if name in lumped(self.fit.spec) and OTHER in self.typical[name].values:
+            levels = self.typical[name].values
+            places = codes_among(levels, from_vector(column, name))
+            return pd.Series(pd.Categorical.from_codes(places, levels), name=name).fillna(OTHER)
         in_a_factor = any(name in self.columns_in.get(f, ()) for f in self.fit.design.factors)
         if in_a_factor and self.typical[name].is_factor:
             return column.astype("category").cat.set_categories(self.typical[name].values)

@@ -12,12 +12,12 @@ from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.unseen import on_seen_rows
-from linreg.errors import LinregError, held_warnings
-from linreg.fitting.losses import Loss
+from linreg.errors import LinregError, held_warnings, warn
+from linreg.fitting.losses import Cost, Loss
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.formula.parser import parse_expression
 from linreg.inference.effects.back_transform import back_transformed
-from linreg.selection.validation.scoring import Scored, has_prediction
+from linreg.selection.validation.scoring import Scored, has_prediction, loss_of
 from linreg.sources.source import Chunk
 
 
@@ -32,6 +32,13 @@ class PredictedRows(NamedTuple):
     positions: Integers  # in the chunk
     frame: Frame
     predictions: Floats
+
+
+def error_on(newdata: Any, fit: Predictive, cost: Cost | None, back_transform: bool | str) -> float:
+    errors, note = errors_on(newdata, {"": fit}, {"": loss_of(fit, cost)}, back_transform)
+    if note:
+        warn(note)
+    return errors[""]
 
 
 def errors_on(
@@ -49,7 +56,8 @@ def errors_on(
         data = data.on_new_rows(newdata, with_response=True)
         if not losses[name].weighted and "weights" in data.spec.options:
             data = _without_missing_weights(data)
-        undone = back_transformed(fit, predict, back_transform) if back_transform else predict
+        undoes = back_transform and not fit.predicts_classes
+        undone: Any = back_transformed(fit, predict, back_transform) if undoes else predict
         undo = np.asarray if undone is predict else undone.scale.inverse
         scorers[name] = Scorer(data.reader(), undone, undo, losses[name])
         columns += data.spec.columns

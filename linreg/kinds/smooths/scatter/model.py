@@ -9,6 +9,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import specify
+from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, fraction, one_of, true_or_false
 from linreg.expressions.caller import Caller
 from linreg.habits import hinting, refuse_unknown
@@ -159,13 +160,13 @@ class SplineModel(ScatterModel):
         return {self._fit.design.labels[0]: self._fit.curve.knots[1:-1].copy()}
 
     @hinting(se_fit="gam() or loess(), which have standard errors")
-    def predict(self, newdata: Any = None) -> pd.Series:
+    def predict(self, newdata: Any = None, *, unseen: Unseen = "error") -> pd.Series:
         """The curve at each row. Beyond the range of the data it is a straight line.
 
         >>> smooth_spline("wage ~ age", Wage, df=16).predict({"age": [20, 42]}).round(2).tolist()
         [66.19, 118.85]
         """
-        return self._data.predicted(newdata, self._fit.predictor())
+        return self._data.predicted(new_rows(newdata, unseen), self._fit.predictor())
 
 
 class LoessModel(ScatterModel):
@@ -233,6 +234,7 @@ class LoessModel(ScatterModel):
         se_fit: bool = False,
         interval: str | None = None,
         level: float = 0.95,
+        unseen: Unseen = "error",
     ) -> Any:
         """The local fit at each row, also beyond the data. `interval` may be "confidence".
 
@@ -242,7 +244,7 @@ class LoessModel(ScatterModel):
         """
         from linreg.inference.distributions import critical_value
 
-        fit, level = self._fit, fraction("level", level)
+        fit, level, newdata = self._fit, fraction("level", level), new_rows(newdata, unseen)
         has_band = one_of("interval", interval or "none", ("none", "confidence")) != "none"
         if not (se_fit or has_band):
             return self._data.predicted(newdata, fit.predictor())
