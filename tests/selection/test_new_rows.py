@@ -267,10 +267,10 @@ def test_a_file_gives_the_mean_of_a_logged_response(tmp_path):
 
 def test_a_saved_tuned_lasso_opens():
     def values(fit, new):
-        means = fit.predict(new.assign(h="never"), back_transform="mean")
+        means = fit.predict(new.assign(count=999), back_transform="mean")
         return {"coef": fit.coef(), "predict": fit.predict(new), "mean": means}
 
     def fitted(rows):
-        return lasso("log(y) ~ x + z + lump(h, min = 20)", rows).cv().model(0.001)
+        return lasso("log(y) ~ x + z + lump(count, min = 6)", rows).cv().model(0.001)
 
     assert_file_opens("glmnet_at_one_lambda", fitted, values)

@@ -113,7 +113,7 @@ def test_a_path_without_its_rows_interpolates_at_any_lambda(tmp_path, fit):
 @pytest.mark.parametrize(
     ("result", "way_out"),
     [
-        (lambda: lasso("y ~ x + z", DATA).cv(), "lambda_1se"),
+        (lambda: lasso("y ~ x + z", DATA).cv(), "model"),
         (lambda: regsubsets("y ~ x + z", DATA), "search.model"),
         (lambda: bestglm("y ~ x + z", DATA), "best_model"),
         (lambda: lm("cbind(y, z) ~ x", DATA), r"fit\['y'\].save"),
