@@ -59,6 +59,8 @@ class FormulaPart:
     role: str  # the kind's own word for it
     columns: Node = NULL  # has an intercept unless it says otherwise
     groups: Node = NULL  # each term is a grouping: a/b gives a and a:b
+    # Absorbed effects do, also in y ~ 0 + x | firm.
+    holds_constant: bool = field(default=False, kw_only=True)
 
     @cached_property
     def model(self) -> RightSide:

@@ -52,8 +52,9 @@ def read_design(fields: Document, formula: Formula) -> Design:
     is_same = (len(columns), len(levels)) == (len(parts), len(formula.groupings))
     require(is_same, "its parts are not those of its formula")
     groups = list(map(_read_grouping, formula.groupings.values(), levels))
+    intercept = formula.intercept or any(part.holds_constant for part in formula.parts)
     return replace(
-        _read_columns(fields, formula, formula.response),
+        _read_columns(fields, replace(formula, intercept=intercept), formula.response),
         parts={p: _read_columns(each, p.model) for p, each in zip(parts, columns, strict=True)},
         groups=dict(zip(formula.groupings, groups, strict=True)),
         spanned=formula.spanned,

@@ -92,9 +92,8 @@ def _restrictions(small: TwoStageFit, large: TwoStageFit) -> Floats:
 
 
 def _is_inside(small: TwoStageFit, large: TwoStageFit) -> bool:
-    columns = {*large.design.names, *["(Intercept)"] * bool(large.effects)}
     offsets = [(fit.spec.formula.offsets, fit.spec.options.get("offset")) for fit in (small, large)]
-    if not columns >= {*small.design.names} or offsets[0] != offsets[1]:
+    if not {*large.design.names} >= {*small.design.names} or offsets[0] != offsets[1]:
         return False
     if small.design.groups.keys() <= large.design.groups.keys():
         return True

@@ -34,7 +34,7 @@ class AbsorbedEffects:
     def predictions(self, matrix: ModelMatrix) -> Floats:
         """NaN where there is none."""
         frame, design = matrix.frame, matrix.design
-        values = matrix.times(np.pad(self.slopes.T, ((int(design.intercept), 0), (0, 0)))).T
+        values = matrix.times(np.pad(self.slopes.T, ((1, 0), (0, 0)))).T
         for label, effects in zip(design.groups, self.by_level, strict=True):
             values += effects.take(frame.codes(label), axis=1)
         means = np.where((np.abs(values[1:]) <= DEPARTURE).all(axis=0), values[0], np.nan)

@@ -30,12 +30,12 @@ def written(fit: Any) -> Document:
 
 def read_fields(fields: Document, data: ModelData, estimates: Estimates) -> dict[str, Any]:
     size, groups = len(estimates.coefficients), data.design.groups
-    n_columns = len(data.design.names) - (data.design.intercept and bool(groups))
+    n_columns = len(data.design.names) - bool(groups)
     require(size == n_columns, "its coefficients are not those of its columns")
     return {
         **{name: number(fields[name]) for name in NORMS},
         **{name: texts(fields[name]) for name in ("endogenous", "instruments")},
-        "saved_mean_error": number(fields["mean_error"]),
+        "known_mean_error": number(fields["mean_error"]),
         "data": _restored(data),
         "bread_root": array(fields, "bread_root", size, ANY_SIZE),
         "tests": {text(t["name"]): array(t, "values", 4) for t in records(fields["tests"])},

@@ -68,7 +68,7 @@ class TwoStageFit(ScoredFit):
     instruments: tuple[str, ...] = ()  # those that are not predictors
     tests: dict[str, Floats] = field(default_factory=dict)  # of the instruments
     working: Working | None = None
-    saved_mean_error: float | None = None  # a file has no rows to find it from
+    known_mean_error: float | None = None  # where the fitted rows are not at hand
     sandwich: Sandwich | None = None
     notes: tuple[str, ...] = ()
 
@@ -92,7 +92,7 @@ class TwoStageFit(ScoredFit):
         stages = Stages(columns, factor, noise, free)
         equation, df = stages.equation, free - stages.ordinary.rank
         sigma = equation.residual_norm / sqrt(df or nan)
-        within = float(norms(factor[int(bool(absorber) or data.design.intercept) :, -1], axis=0))
+        within = float(norms(factor[int(data.design.intercept) :, -1], axis=0))
         with one_thread(data.tally.complete, len(factor)):
             effects = _effects(stages, absorber, absorbed) if absorber and absorbed else None
         return cls(
@@ -119,7 +119,7 @@ class TwoStageFit(ScoredFit):
 
     @property
     def _first(self) -> int:
-        return int(self.effects is not None and self.design.intercept)
+        return int(self.effects is not None)
 
     @property
     def table_keys(self) -> dict[str, pd.Index]:
@@ -137,7 +137,7 @@ class TwoStageFit(ScoredFit):
     def column_estimates(self) -> Estimates:
         """With the mean of the absorbed effects as intercept, so the line meets the means."""
         own = self.estimates
-        if self.effects is None or not self._first:
+        if self.effects is None:
             return own
         means, level = self.effects.means[:-1], self.effects.means[-1]
         root_of_mean = 1 / sqrt(self.data.tally.total_weight)
@@ -168,8 +168,8 @@ class TwoStageFit(ScoredFit):
         errors. With several ways the variances are added, which is never too little.
         """
         total = self.data.tally.total_weight
-        if self.saved_mean_error is not None:
-            return self.saved_mean_error
+        if self.known_mean_error is not None:
+            return self.known_mean_error
         if self.sandwich is None or self.effects is None:
             return self.estimates.scale / sqrt(total)
         matrix, ways = self.data.in_memory("A robust mean"), clusterings(self)
@@ -177,9 +177,7 @@ class TwoStageFit(ScoredFit):
         if not ways:
             parts = shares * np.nan_to_num(matrix.frame.y - self.effects.predictions(matrix))
             return sqrt(parts @ parts * self.nobs / self.df_residual)
-        left = matrix.frame.target - matrix.times(
-            np.r_[[0.0] * self._first, self.effects.slopes[0]]
-        )
+        left = matrix.frame.target - matrix.times(np.r_[0.0, self.effects.slopes[0]])
         parts = (shares * (left - np.sum(shares * left)))[:, None]
         sums = [reduce_by(self.data, way, lambda _, groups: groups.sums(parts)) for way in ways]
         return float(norms(np.vstack(sums), axis=0)[0]) * sqrt(1 + 1 / self.sandwich.df)
@@ -199,7 +197,8 @@ class TwoStageFit(ScoredFit):
             return self
         matrix = self.data.in_memory("An average with absorbed effects")
         offset = self.effects.predictions(matrix) - matrix.times(self.column_estimates.coefficients)
-        return replace(self, data=replace(self.data, held=replace(matrix.frame, offset=offset)))
+        data = replace(self.data, held=replace(matrix.frame, offset=offset))
+        return replace(self, data=data, known_mean_error=self.mean_error)
 
     # Robust covariances
 
@@ -252,7 +251,7 @@ class TwoStageFit(ScoredFit):
     @property
     def figures(self) -> dict[str, float]:
         unexplained = (self.residual_norm / (self.null_norm or nan)) ** 2
-        n_free = self.nobs - (self.design.intercept or self.effects is not None)
+        n_free = self.nobs - self.design.intercept
         within = {"within.r.squared": 1 - (self.residual_norm / (self.within_norm or nan)) ** 2}
         return {
             "r.squared": 1 - unexplained,

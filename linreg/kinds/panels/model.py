@@ -111,7 +111,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
         """
         from linreg.kinds.panels.instruments import tested
 
-        fit = tested(replace(super().robust(type, cluster=cluster)._fit, saved_mean_error=None))
+        fit = tested(replace(super().robust(type, cluster=cluster)._fit, known_mean_error=None))
         for note in {*fit.notes} - {*self._fit.notes}:
             warn(note)
         return self.__class__(fit)

@@ -64,7 +64,7 @@ def _feols_parts(sides: tuple[Node, ...]) -> Iterator[FormulaPart]:
         # A part for each factor keeps their order and their names as they were written.
         is_sum = isinstance(side, Chain) and set(side.operators) == {"+"}
         for factor in side.children if is_sum else [side]:
-            yield FormulaPart("absorbed", groups=_with_colons(factor))
+            yield FormulaPart("absorbed", groups=_with_colons(factor), holds_constant=True)
     if _is_stage(sides[-1]):
         yield from map(StagePart, ("endogenous", "excluded"), sides[-1].children)
 
@@ -154,7 +154,9 @@ class PanelDesign(Design):
 
     @classmethod
     def of(cls, design: Design) -> "PanelDesign":
-        return cls(**{name: getattr(design, name) for name in design.__dataclass_fields__})
+        """Absorbed effects hold a constant, whatever the formula says."""
+        fields = {name: getattr(design, name) for name in design.__dataclass_fields__}
+        return cls(**fields | {"intercept": design.intercept or bool(design.groups)})
 
     @cached_property
     def _names(self) -> pd.Index:

@@ -255,6 +255,7 @@ def test_a_level_allows_for_the_clusters(effects, weights, tmp_path):
     fit.save(path := tmp_path / "fit.linreg")
     for each in fit, load(path):
         assert_allclose(each.emmeans("x", at=at)["SE"], expected)
+    assert_allclose(fit.avg_predictions(weights=weights and True)["SE"], expected)
     rest = ROWS.assign(y=fit.residuals())
     white = lm("y ~ 1", rest, weights=weights).robust("HC0").vcov().iloc[0, 0]
     found = load(path, data=ROWS).robust().emmeans("x", at=at)["SE"]
@@ -280,3 +281,13 @@ def test_habits_from_fixest():
     assert feols("y ~ 1 | id + year", ROWS, cluster="id").coef().empty
     with pytest.raises(TypeError, match="cluster=, or robust"):
         feols("y ~ x | id", ROWS, vcov="hetero")
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+@pytest.mark.parametrize("terms", ["x | id", "g + x | id + year", "g | id | x ~ z"])
+def test_the_effects_hold_a_constant_that_the_formula_takes_out(terms, tmp_path):
+    fit, usual = (feols(f"y ~ {start} + {terms}", ROWS, cluster="id") for start in "01")
+    fit.save(path := tmp_path / "fit.linreg")
+    for each in fit, load(path), load(path, data=ROWS).robust(cluster="id"):
+        assert_allclose(*(m.emmeans("x")[["estimate", "SE"]] for m in (each, usual)))
+        assert_allclose(each.predict(ROWS), usual.fitted())
