@@ -111,7 +111,7 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def one_of(argument: str, value: object, choices: Collection[str]) -> str:
+def one_of(argument: str, value: object, choices: Collection[str]) -> Any:
     """The choice that `value` spells, in any letter case."""
     for choice in choices:
         if isinstance(value, str) and value.casefold() == choice.casefold():

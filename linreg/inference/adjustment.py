@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.choices import Adjustment
 from linreg.errors import LinregError, one_of
 from linreg.habits import hinting
 from linreg.report.escaping import EscapingFrame, EscapingSeries
@@ -26,7 +27,7 @@ _IN_STATSMODELS = {
 @hinting(
     alpha="p_adjust(p, method) <= alpha for the decisions", n="p with ones added, up to n values"
 )
-def p_adjust(p: Any, method: str = "holm") -> Any:
+def p_adjust(p: Any, method: Adjustment = "holm") -> Any:
     """P-values adjusted for their number. A Series or a DataFrame keeps its labels.
 
     `method` is "holm", "hochberg", "hommel", "bonferroni", "BH" (or "fdr"), "BY" or "none".
@@ -36,8 +37,7 @@ def p_adjust(p: Any, method: str = "holm") -> Any:
     >>> p_adjust([0.04, float("nan"), 0.01])
     array([0.04,  nan, 0.02])
     """
-    method = _IN_STATSMODELS.get(str(method), method)
-    adjust = ADJUSTMENTS[one_of("method", method, ADJUSTMENTS)]
+    adjust = ADJUSTMENTS[one_of("method", _IN_STATSMODELS.get(str(method), method), ADJUSTMENTS)]
     p = pd.Series(p) if isinstance(p, dict) else p
     values = _probabilities(p)
     order = np.argsort(values, axis=None)[: np.count_nonzero(~np.isnan(values))]

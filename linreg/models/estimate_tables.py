@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from linreg.choices import MeansAdjustment
 from linreg.errors import LinregError, true_or_false
 from linreg.fitting.fitted import Fitted
 from linreg.habits import BriefErrors
@@ -63,7 +64,7 @@ class ComparableTable(EstimateTable):
     _means: "MarginalMeans"
 
     def pairs(
-        self, adjust: str = "tukey", reverse: bool = False, *, by: Any = ...
+        self, adjust: MeansAdjustment = "tukey", reverse: bool = False, *, by: Any = ...
     ) -> "ComparableTable":
         """Every difference of two means; on the response scale of a log or logit, every ratio.
 
@@ -81,7 +82,7 @@ class ComparableTable(EstimateTable):
         self,
         method: str | Mapping[str, Any] = "eff",
         *,
-        adjust: str | None = None,
+        adjust: MeansAdjustment | None = None,
         ref: Any = None,
         scores: Any = None,
         by: Any = ...,
@@ -159,7 +160,7 @@ class Means(MeansToPlot, ComparableTable):
         table.__dict__.update(_means=self._means[rows], _fit=self._fit)
         return table if table.equals(found) else found  # which it is not, if it was edited
 
-    def letters(self, adjust: str = "tukey", *, reverse: bool = False) -> MeansToPlot:
+    def letters(self, adjust: MeansAdjustment = "tukey", *, reverse: bool = False) -> MeansToPlot:
         """The means in rising order. Those that share a letter in `group` are not shown to differ.
 
         With `reverse`, the highest comes first and has "a". If a predictor is itself named `group`,
@@ -194,7 +195,9 @@ class MeansAndContrasts(TableInParts, Means):
         return [self.emmeans, "", self.contrasts]
 
 
-def means_table(fit: Fitted, specs: Any, by: Any, adjust: str | None, **options: Any) -> Means:
+def means_table(
+    fit: Fitted, specs: Any, by: Any, adjust: MeansAdjustment | None, **options: Any
+) -> Means:
     """`adjust` is for the contrasts if the formula asks for some, and else for the means."""
     from linreg.inference.means.marginal_means import marginal_means, requested
 

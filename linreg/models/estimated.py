@@ -21,7 +21,7 @@ from typing import (
 
 import pandas as pd
 
-from linreg.choices import Interval
+from linreg.choices import Adjustment, Interval, MeansAdjustment, ScaleName, TestName, WeightingName
 from linreg.design.specification import OPTIONS, Specification
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of
@@ -126,7 +126,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         *parm_or_level: str | Sequence[str] | float,
         level: float = 0.95,
         parm: str | Sequence[str] | None = None,
-        method: str = "profile",
+        method: Literal["profile", "wald", "Wald"] = "profile",
     ) -> Table:
         """Intervals for all coefficients, or those named in `parm`. A glm's are profile intervals.
 
@@ -182,7 +182,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         self,
         newdata: Any = None,
         *,
-        interval: str | None = None,
+        interval: Interval | None = None,
         level: float = 0.95,
         se_fit: bool = False,
         weights: Any = None,
@@ -244,7 +244,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
 
     # Tests
 
-    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+    def Anova(self, type: int | str = 2, *, test: TestName | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
         Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
@@ -281,10 +281,10 @@ class EstimatedModel(Model, Generic[SomeFit]):
         *,
         by: str | Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
-        type: str = "link",
-        weights: str = "equal",
+        type: ScaleName = "link",
+        weights: WeightingName = "equal",
         level: float = 0.95,
-        adjust: str | None = None,
+        adjust: MeansAdjustment | None = None,
     ) -> "Means":
         """The predicted mean at each level of `specs`, averaged over the other factors.
 
@@ -310,9 +310,9 @@ class EstimatedModel(Model, Generic[SomeFit]):
         var: str,
         by: str | Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
-        weights: str = "equal",
+        weights: WeightingName = "equal",
         level: float = 0.95,
-        adjust: str | None = None,
+        adjust: MeansAdjustment | None = None,
     ) -> "Means":
         """The slope of the linear predictor in `var`, at each level of `specs`; see `emmeans`.
 
@@ -412,7 +412,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         level: float = 0.95,
         *,
         exponentiate: bool = False,
-        adjust: str | None = None,
+        adjust: Adjustment | None = None,
     ) -> Table:
         """A row for each coefficient, with the intervals of `confint` if `conf_int`.
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import pandas as pd
 
+from linreg.choices import SeriesOrFrame
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
 from linreg.errors import LinregError, warn
@@ -21,6 +22,15 @@ from linreg.models.linear import LinearModel
 from linreg.report import islp
 from linreg.report.table import Table
 from linreg.selection.validation.result import CrossValidation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from linreg.models.classification import Confusion
+    from linreg.models.verb_types import Comparing, MakingRobust, Predicting, Refitting, Summarizing
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 # R's generics also take these other things.
 _NOT_A_FIT = {
@@ -43,13 +53,16 @@ def _own(fit: Any, attribute: str, function: str) -> Any:
     return getattr(fit, attribute)
 
 
-def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
-    """`name(fit, ...)` for `fit.name(...)`, with the signature and docstring of `owner`'s.
+def as_function(
+    method: Callable[Concatenate[Any, Arguments], Result],
+) -> Callable[Concatenate[Any, Arguments], Result]:
+    """`name(fit, ...)` for `fit.name(...)`, whatever the kind, with the signature of `method`.
 
-    A kind does the same for its own verbs: `summary_lm = as_function("summary_lm", AovModel)`.
+    A kind does the same for its own verbs: `summary_lm = as_function(AovModel.summary_lm)`.
     """
+    name = method.__name__
 
-    @wraps(getattr(owner, name), assigned=("__name__", "__doc__"), updated=())
+    @wraps(method, assigned=("__name__", "__doc__"), updated=())
     def function(fit: Any, *arguments: Any, **options: Any) -> Any:
         return _own(fit, name, name)(*arguments, **options)
 
@@ -57,63 +70,65 @@ def as_function(name: str, owner: type = LinearModel) -> Callable[..., Any]:
     return function
 
 
-Anova: Callable[..., Table] = as_function("Anova")
-add1: Callable[..., Table] = as_function("add1")
-alias = as_function("alias")
-anova: Callable[..., Table] = as_function("anova")
-augment = as_function("augment")
-avg_predictions = as_function("avg_predictions")
-avg_slopes = as_function("avg_slopes")
-bgtest = as_function("bgtest")
-boxcox = as_function("boxcox")
-bptest = as_function("bptest")
-confint: Callable[..., Table] = as_function("confint")
-confusion = as_function("confusion")
-cooks_distance = as_function("cooks_distance")
-covratio = as_function("covratio")
-cv: Callable[..., CrossValidation[Any]] = as_function("cv")
-delta_method = as_function("delta_method")
-dfbeta = as_function("dfbeta")
-dfbetas = as_function("dfbetas")
-dffits = as_function("dffits")
-diagnose = as_function("diagnose")
-dispersion_test = as_function("dispersion_test", GeneralizedModel)
-drop1: Callable[..., Table] = as_function("drop1")
-dropped = as_function("dropped")
-dwtest = as_function("dwtest")
-effect_sizes = as_function("effect_sizes")
-emmeans: Callable[..., Means] = as_function("emmeans")
-emtrends = as_function("emtrends")
-fitted = as_function("fitted")
-glance: Callable[..., Table] = as_function("glance")
-hatvalues = as_function("hatvalues")
-influence_measures = as_function("influence_measures")
-knots = as_function("knots")
-levene_test = as_function("levene_test")
-linear_hypothesis: Callable[..., Table] = as_function("linear_hypothesis")
-ncv_test = as_function("ncv_test")
-outlier_test = as_function("outlier_test")
-plot = as_function("plot")
-predict: Callable[..., pd.Series | pd.DataFrame] = as_function("predict")
-reset_test = as_function("reset_test")
-residuals = as_function("residuals")
-robust = as_function("robust")
-roc = as_function("roc")
-rstandard = as_function("rstandard")
-rstudent = as_function("rstudent")
-save = as_function("save")
-score = as_function("score")
-shapiro_test = as_function("shapiro_test")
-step = as_function("step")
-summary = as_function("summary")
-tidy: Callable[..., Table] = as_function("tidy")
-update = as_function("update")
-vcov = as_function("vcov")
-vif = as_function("vif")
-resid = as_function("residuals")
+# A verb whose arguments or result differ between the kinds has a looser type than lm's method.
+_retyped: Callable[[Any], Any] = as_function
+Anova = as_function(LinearModel.Anova)
+add1 = as_function(LinearModel.add1)
+alias = as_function(LinearModel.alias)
+anova: "Comparing" = _retyped(LinearModel.anova)
+augment = as_function(LinearModel.augment)
+avg_predictions = as_function(LinearModel.avg_predictions)
+avg_slopes = as_function(LinearModel.avg_slopes)
+bgtest = as_function(LinearModel.bgtest)
+boxcox = as_function(LinearModel.boxcox)
+bptest = as_function(LinearModel.bptest)
+confint: Callable[..., Table] = as_function(LinearModel.confint)
+confusion: Callable[..., "Confusion"] = as_function(LinearModel.confusion)
+cooks_distance = as_function(LinearModel.cooks_distance)
+covratio = as_function(LinearModel.covratio)
+cv: Callable[..., CrossValidation[Any]] = as_function(LinearModel.cv)
+delta_method = as_function(LinearModel.delta_method)
+dfbeta = as_function(LinearModel.dfbeta)
+dfbetas = as_function(LinearModel.dfbetas)
+dffits = as_function(LinearModel.dffits)
+diagnose = as_function(LinearModel.diagnose)
+dispersion_test = as_function(GeneralizedModel.dispersion_test)
+drop1 = as_function(LinearModel.drop1)
+dropped = as_function(LinearModel.dropped)
+dwtest = as_function(LinearModel.dwtest)
+effect_sizes = as_function(LinearModel.effect_sizes)
+emmeans: Callable[..., Means] = as_function(LinearModel.emmeans)
+emtrends: Callable[..., Means] = as_function(LinearModel.emtrends)
+fitted: Callable[..., SeriesOrFrame] = as_function(LinearModel.fitted)
+glance = as_function(LinearModel.glance)
+hatvalues = as_function(LinearModel.hatvalues)
+influence_measures = as_function(LinearModel.influence_measures)
+knots = as_function(LinearModel.knots)
+levene_test = as_function(LinearModel.levene_test)
+linear_hypothesis = as_function(LinearModel.linear_hypothesis)
+ncv_test = as_function(LinearModel.ncv_test)
+outlier_test = as_function(LinearModel.outlier_test)
+plot: Callable[..., "Figure"] = as_function(LinearModel.plot)
+predict: "Predicting" = _retyped(LinearModel.predict)
+reset_test = as_function(LinearModel.reset_test)
+residuals: Callable[..., SeriesOrFrame] = as_function(LinearModel.residuals)
+robust: "MakingRobust" = _retyped(LinearModel.robust)
+roc = as_function(LinearModel.roc)
+rstandard = as_function(LinearModel.rstandard)
+rstudent = as_function(LinearModel.rstudent)
+save = as_function(LinearModel.save)
+score: Callable[..., Any] = as_function(LinearModel.score)
+shapiro_test = as_function(LinearModel.shapiro_test)
+step: "Refitting" = _retyped(LinearModel.step)
+summary: "Summarizing" = _retyped(LinearModel.summary)
+tidy: Callable[..., Table] = as_function(LinearModel.tidy)
+update: "Refitting" = _retyped(LinearModel.update)
+vcov = as_function(LinearModel.vcov)
+vif = as_function(LinearModel.vif)
+resid: Callable[..., SeriesOrFrame] = as_function(LinearModel.residuals)
 resid.__name__ = resid.__qualname__ = "resid"
-contrast = as_function("contrast", Means)
-pairs = as_function("pairs", Means)
+contrast = as_function(Means.contrast)
+pairs = as_function(Means.pairs)
 
 
 def deviance(fit: Any) -> Any:
@@ -152,7 +167,7 @@ def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
     """
     if isinstance(fit, Summary):
         return fit.coefficients
-    return as_function("coef")(fit, *arguments, **options)
+    return as_function(LinearModel.coef)(fit, *arguments, **options)
 
 
 def summarize(fit: Any) -> pd.DataFrame:

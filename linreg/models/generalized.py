@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from math import expm1, nan
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any
 
-from linreg.choices import FamilyName
+from linreg.choices import Alternative, DataOrFamily, FamilyName, LinkName, NaAction
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, fraction, whole_number
 from linreg.fitting.fit import Fit
@@ -91,7 +91,7 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         """
         return GeneralizedSummary(self._fit)
 
-    def dispersion_test(self, alternative: str = "two.sided") -> "HypothesisTest":
+    def dispersion_test(self, alternative: Alternative = "two.sided") -> "HypothesisTest":
         """Do Poisson or binomial counts vary more, or less, than the family assumes?
 
         `alternative` may be "greater", which `diagnose` uses, or "less". The `statistic` is
@@ -140,39 +140,18 @@ class GeneralizedModel(Regression["GeneralizedFit"]):
         return replace(fit, family=family, control=control, start=changes.pop("start", None))
 
 
-class GlmOptions(TypedDict, total=False):
-    link: str | None
-    weights: Any
-    subset: Any
-    offset: Any
-    contrasts: Mapping[str, Any] | None
-    na_action: str
-    tol: float | None
-    start: Any
-    maxit: int
-    epsilon: float
-
-
-@overload
-def glm(
-    formula: str, data: Any = None, family: FamilyName = ..., **options: Unpack[GlmOptions]
-) -> GeneralizedModel: ...
-@overload
-def glm(
-    formula: str, family: FamilyName, data: Any, **options: Unpack[GlmOptions]
-) -> GeneralizedModel: ...
 @hinting(control="maxit= and epsilon=")
 def glm(
     formula: str,
-    *data_and_family: Any,
+    *data_and_family: DataOrFamily,
     data: Any = None,
-    family: str | None = None,
-    link: str | None = None,
+    family: FamilyName | None = None,
+    link: LinkName | None = None,
     weights: Any = None,
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
     tol: float | None = None,
     start: Any = None,
     maxit: int = MAX_ITERATIONS,
@@ -224,12 +203,12 @@ def glm_nb(
     formula: str,
     data: Any = None,
     *,
-    link: str = "log",
+    link: LinkName = "log",
     weights: Any = None,
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
     tol: float | None = None,
     start: Any = None,
     maxit: int = MAX_ITERATIONS,

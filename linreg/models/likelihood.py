@@ -1,8 +1,9 @@
 """A model with a likelihood, and the verbs that test its terms by refitting."""
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
+from linreg.choices import TestName
 from linreg.errors import one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.likelihood import LikelihoodFit
@@ -15,7 +16,7 @@ SomeFit = TypeVar("SomeFit", bound=LikelihoodFit, covariant=True)
 class LikelihoodModel(EstimatedModel[SomeFit]):
     __slots__ = ()
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Test each term after those before it; or, given other fits, each against the last.
 
         The fits must be nested, and share their rows and response. `test` is "Chisq" (also "LRT"
@@ -39,15 +40,15 @@ class LikelihoodModel(EstimatedModel[SomeFit]):
             if hasattr(type(other), "_compared"):  # a kind that has its own test against this one
                 return other._compared([self, *others], test)
         fits = fits_of([self, *others], LikelihoodFit)
-        test = named_test(test, fits)
-        return comparison_table(fits, test) if others else self._sequential_anova(test)
+        chosen = named_test(test, fits)
+        return comparison_table(fits, chosen) if others else self._sequential_anova(chosen)
 
     def _sequential_anova(self, test: str | None) -> Table:
         from linreg.inference.anova.sequential import deviance_table
 
         return deviance_table(self._fit, test)
 
-    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+    def Anova(self, type: int | str = 2, *, test: TestName | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
         Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
@@ -63,7 +64,11 @@ class LikelihoodModel(EstimatedModel[SomeFit]):
         return super().Anova(type, test=test)
 
     def drop1(
-        self, scope: str | Sequence[str] | None = None, *, k: float = 2, test: str | None = None
+        self,
+        scope: str | Sequence[str] | None = None,
+        *,
+        k: float = 2,
+        test: TestName | None = None,
     ) -> Table:
         """Test dropping each term in `scope`; by default, each that no interaction contains.
 
@@ -83,7 +88,9 @@ class LikelihoodModel(EstimatedModel[SomeFit]):
 
         return drop_one(self._fit, scope, k, named_test(test, [self._fit]))
 
-    def add1(self, scope: str | Sequence[str], *, k: float = 2, test: str | None = None) -> Table:
+    def add1(
+        self, scope: str | Sequence[str], *, k: float = 2, test: TestName | None = None
+    ) -> Table:
         """Test adding each term in `scope` whose lower-order terms are already in the model.
 
         `k` and `test` are as in `drop1`.
@@ -97,7 +104,12 @@ class LikelihoodModel(EstimatedModel[SomeFit]):
         return add_one(self._fit, scope, k, named_test(test, [self._fit]), Caller())
 
     def step(
-        self, scope: Any = None, *, direction: str | None = None, k: float = 2, trace: bool = False
+        self,
+        scope: Any = None,
+        *,
+        direction: Literal["both", "backward", "forward"] | None = None,
+        k: float = 2,
+        trace: bool = False,
     ) -> Self:
         """Add and drop terms, one at a time, while AIC falls; and give the fit that is reached.
 

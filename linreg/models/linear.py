@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from math import nan
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from linreg.choices import NaAction
 from linreg.design.specification import Specification, specify
 from linreg.fitting.fit import Fit
 from linreg.fitting.linear import LinearFit
@@ -55,7 +56,11 @@ class LinearModel(Regression[LinearFit]):
         return LinearSummary(self._fit)
 
     def effect_sizes(
-        self, type: int | str = 2, *, level: float = 0.95, alternative: str = "greater"
+        self,
+        type: int | str = 2,
+        *,
+        level: float = 0.95,
+        alternative: Literal["greater", "two.sided"] = "greater",
     ) -> Table:
         """Each term's eta squared, partial eta and omega squared, and Cohen's f.
 
@@ -70,7 +75,7 @@ class LinearModel(Regression[LinearFit]):
         return from_kind("effect_sizes")(self._fit, type, level, alternative)
 
     def levene_test(
-        self, by: str | Sequence[str] | None = None, *, center: str = "median"
+        self, by: str | Sequence[str] | None = None, *, center: Literal["median", "mean"] = "median"
     ) -> "HypothesisTest":
         """Is the spread the same in every cell of the model's factors, or of those in `by`?
 
@@ -116,7 +121,7 @@ def lm(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
     tol: float | None = None,
 ) -> LinearModel:
     """Fit a linear model by least squares.

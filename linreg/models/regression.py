@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import pandas as pd
 
-from linreg.choices import Covariance
+from linreg.choices import Alternative, Covariance, TestName
 from linreg.errors import fraction, one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
@@ -98,7 +98,7 @@ class Regression(LikelihoodModel[SomeFit]):
 
     # Tests
 
-    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+    def Anova(self, type: int | str = 2, *, test: TestName | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
         Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
@@ -219,7 +219,7 @@ class Regression(LikelihoodModel[SomeFit]):
             return variance_test(self._fit, var_formula, studentize=False)
         return ncv_test(self._fit)
 
-    def bgtest(self, order: int = 1, *, type: str = "Chisq") -> "HypothesisTest":
+    def bgtest(self, order: int = 1, *, type: Literal["Chisq", "F"] = "Chisq") -> "HypothesisTest":
         """The Breusch-Godfrey test: is each error correlated with any of the `order` before it?
 
         Unlike `dwtest`, it holds when a predictor is a lag of the response. `type` may be "F".
@@ -231,7 +231,7 @@ class Regression(LikelihoodModel[SomeFit]):
 
         return breusch_godfrey(self._fit, order, type)
 
-    def dwtest(self, alternative: str = "greater") -> "HypothesisTest":
+    def dwtest(self, alternative: Alternative = "greater") -> "HypothesisTest":
         """The Durbin-Watson test: is each error correlated with that of the row before?
 
         `alternative` is "greater", "less" or "two.sided", and speaks of the correlation.

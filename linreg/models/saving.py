@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 from linreg.kind_table import model_class
 
 if TYPE_CHECKING:
+    from linreg.models.generalized import GeneralizedModel
     from linreg.models.linear import LinearModel
 
-    class LoadedModel(LinearModel):
-        """For editors, which offer lm's verbs. Which others it has is known only from the file."""
-
-        def __getattr__(self, name: str) -> Any: ...
+    class LoadedModel(LinearModel, GeneralizedModel, Any):  # type: ignore[misc]
+        """For editors, which offer lm's and glm's verbs. It passes for a model of any kind."""
 
 
 def load(

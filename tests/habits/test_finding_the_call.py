@@ -1,6 +1,7 @@
 """What a type checker and a slip of the keyboard get."""
 
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -17,30 +18,78 @@ FIT = lm("mpg ~ horsepower", AUTO)
 MIXED = linreg.lmer("mpg ~ year + (1 | cylinders)", AUTO)
 ROOT = Path(__file__).parents[2]
 
-PROGRAM = """\
-from linreg import anova, glm, lm, load
-fit = lm("y ~ x", {})
+START = """\
+from linreg import *
+from linreg.kinds.survival.model import CoxModel
+fit, mixed = lm("y ~ x", {}), lmer("y ~ (1 | g)", {})
+"""
+RIGHT = """\
 fit.robust("HC3").predict({}, interval="prediction")
 glm("y ~ x", {}, "binomial"), glm("y ~ x", "poisson", {}), glm("y ~ x", {}, family="Gamma")
-reveal_type(fit.cv().error)
-reveal_type(anova(fit, fit))
-reveal_type(load("fit.linreg").confint())
-fit.robust("HC9")
-fit.predict({}, interval="predicton")
-glm("y ~ x", {}, "binomal")
+anova(mixed, ddf="Kenward-Roger"), confint(mixed, method="boot"), drop1(fit, test="LR")
+predict(lasso("y ~ .", {}), {}, s=1), robust(glm("y ~ x", {}), "HC0").dispersion_test()
+load("f").theta, load("f").ranef(), fixef(feols("y ~ x | g", {}))["g"]
+cox: CoxModel = load("f")
 """
+WRONG = """\
+fit.robust("HC9")
+robust(fit, "HC9")
+fit.predict({}, interval="predicton")
+predict(fit, {}, interval="predicton")
+mixed.predict({}, interval="predicton")
+glm("y ~ x", {}, "binomal")
+glm("y ~ x", {}, family="binomal")
+glmer("y ~ (1 | g)", "binomal", {})
+anova(mixed, ddf="Kenward")
+coxph("Surv(t) ~ x", {}, ties="effron")
+polr("y ~ x", {}, link="log")
+gam("y ~ s(x)", {}, method="RELM")
+lm("y ~ x", {}, na_action="drop")
+dwtest(fit, "greter")
+bptest(fit, formula="~ x")
+"""
+TYPES = {
+    "fit.cv().error": "float",
+    "anova(fit, fit)": "Table",
+    "load('f').confint()": "Table",
+    "summary(fit)": "LinearSummary",
+    "update(mixed, '~ . + x')": "LinearMixedModel",
+    "bptest(fit)": "HypothesisTest",
+}
 
 
 def test_a_type_checker_knows_the_results_and_the_choices(tmp_path):
     pytest.importorskip("mypy")
-    (tmp_path / "program.py").write_text(PROGRAM)
+    program = START + RIGHT + WRONG + "".join(f"reveal_type({code})\n" for code in TYPES)
+    (tmp_path / "program.py").write_text(program)
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "program.py"]
     env = os.environ | {"MYPYPATH": str(ROOT)}
-    lines = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True).stdout
-    found = [line.partition("program.py:")[2] for line in lines.splitlines()]
-    assert [line.split(":")[0] for line in found if ": error:" in line] == ["8", "9", "10"]
-    types = [line.split('"')[1].rpartition(".")[2] for line in found if "Revealed type" in line]
-    assert types == ["float", "Table", "Table"]
+    output = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True).stdout
+    numbers = dict.fromkeys(re.findall(r"program.py:(\d+): error", output))
+    assert [program.splitlines()[int(n) - 1] for n in numbers] == WRONG.splitlines()
+    assert re.findall(r'Revealed type is "(?:\w+\.)*(\w+)"', output) == list(TYPES.values())
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("fit.predict({})", "quantile"),
+        ("predict(fit, {})", "quantile"),
+        ("mixed.predict({})", "quantile"),
+        ("load('f')", "confint"),
+        ("fit.anova()", "to_latex"),
+        ("anova(fit, fit)", "to_latex"),
+        ("fit.cv().error", "is_integer"),
+        ("bptest(fit)", "p_value"),
+        ("fit.summary()", "r_squared"),
+        ("robust(fit)", "confint"),
+        ("gam('y ~ s(x)', {})", "predict"),
+    ],
+)
+def test_an_editor_completes_the_result(code, name):
+    jedi = pytest.importorskip("jedi")
+    script = jedi.Script(f"{START}{code}.{name[:4]}", project=jedi.Project(ROOT))
+    assert name in [completion.name for completion in script.complete()]
 
 
 @pytest.mark.parametrize(

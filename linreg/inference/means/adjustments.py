@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.choices import Adjustment
 from linreg.errors import LinregError, one_of
 from linreg.inference.adjustment import ADJUSTMENTS, p_adjust
 from linreg.inference.distributions import chi_squared_tail, critical_value, f_tail, two_sided
@@ -49,7 +50,7 @@ def adjusted(tests: FamilyOfTests, method: str) -> Adjusted:
         return SIMULTANEOUS[method](tests)
     # A stepwise method has no intervals of its own, so it gets Bonferroni's.
     return Adjusted(
-        p_adjust(two_sided(tests.statistics, tests.df), method),
+        p_adjust(two_sided(tests.statistics, tests.df), cast(Adjustment, method)),
         critical_value(1 - (1 - tests.level) / tests.size, tests.df),
         f"{method} method for {tests.size:,} tests"
         + ("" if method == "bonferroni" else " (bonferroni for the intervals)"),

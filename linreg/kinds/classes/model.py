@@ -1,9 +1,10 @@
 """What every model of classes has: one `predict`, `confusion` and `roc`."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pandas as pd
 
+from linreg.choices import SeriesOrFrame
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import one_of
 from linreg.habits import hinting
@@ -24,7 +25,13 @@ class ClassifierModel(Model):
     _TYPES: ClassVar[tuple[str, ...]] = ("class", "prob")
 
     @hinting(se_fit=_FOR_INTERVALS, interval=_FOR_INTERVALS)
-    def predict(self, newdata: Any = None, type: str = "class", *, unseen: Unseen = "error") -> Any:
+    def predict(
+        self,
+        newdata: Any = None,
+        type: Literal["class", "prob", "x", "probs", "posterior", "raw"] = "class",
+        *,
+        unseen: Unseen = "error",
+    ) -> SeriesOrFrame:
         """The likeliest class of each row; missing where a predictor is.
 
         type: or "prob", a column for each class; or for `lda`, "x", the discriminant scores.

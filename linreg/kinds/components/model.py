@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.choices import NaAction
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import Specification, specify
 from linreg.design.unseen import Unseen, new_rows
@@ -299,7 +300,7 @@ def pcr(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> ComponentModel:
     """Regress on the first 1, 2, ... `ncomp` principal components; by default, on all there are.
 
@@ -325,7 +326,7 @@ def plsr(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> ComponentModel:
     """Partial least squares: as `pcr`, with components chosen for their covariance with y.
 
@@ -362,5 +363,5 @@ def _scores(weights: Floats, matrix: ModelMatrix) -> Floats:
     return matrix.times(weights[(first := matrix.design.first) :]) + first * weights[0]
 
 
-loadings = as_function("loadings", ComponentModel)
-scores = as_function("scores", ComponentModel)
+loadings = as_function(ComponentModel.loadings)
+scores = as_function(ComponentModel.scores)

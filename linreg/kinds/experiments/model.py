@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from linreg.choices import NaAction
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError
 from linreg.habits import hinting
@@ -56,9 +57,9 @@ _OF_SEVERAL: dict[str, type[Model]] = {
     "manova": Manova,
 }
 
-sphericity = as_function("sphericity", StratifiedModel)
-summary_lm = as_function("summary_lm", AovModel)
-summary_aov = as_function("summary_aov", MultivariateModel)
+sphericity = as_function(StratifiedModel.sphericity)
+summary_lm = as_function(AovModel.summary_lm)
+summary_aov = as_function(MultivariateModel.summary_aov)
 
 
 def aov(
@@ -69,7 +70,7 @@ def aov(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
     tol: float | None = None,
 ) -> Any:
     """Fit a linear model for its analysis of variance. The arguments are those of `lm`.
@@ -97,7 +98,7 @@ def manova(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
     tol: float | None = None,
 ) -> Any:
     """Fit several responses for their multivariate tests. The arguments are those of `aov`.

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.choices import Adjustment, MultivariateTest, ScaleName, TestName
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of
 from linreg.fitting.generalized.families import prior_weights
@@ -202,10 +204,10 @@ class MultivariateModel(Model):
         self,
         newdata: Any = None,
         *,
-        type: str = "response",
+        type: ScaleName = "response",
         unseen: Unseen = "error",
         **options: Any,
-    ) -> Any:
+    ) -> pd.DataFrame:
         """A column for each response. For intervals, pick one: `fit["a"].predict(...)`.
 
         >>> lm("cbind(mpg, weight) ~ horsepower", Auto).predict({"horsepower": [98]}).round(1)
@@ -250,7 +252,7 @@ class MultivariateModel(Model):
         level: float = 0.95,
         *,
         exponentiate: bool = False,
-        adjust: str | None = None,
+        adjust: Adjustment | None = None,
     ) -> Table:
         """A row for each coefficient of each response. `adjust` takes all the rows as one family.
 
@@ -273,7 +275,7 @@ class MultivariateModel(Model):
         options = conf_int, level, rates, adjust
         return tidied(keys, combined, combined.intervals, *options, self._fit.notes)
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Test each term after those before it, or each fit against the last, on all the responses.
 
         `test` is "Pillai" (the default), "Wilks", "Hotelling-Lawley" or "Roy".
@@ -293,7 +295,7 @@ class MultivariateModel(Model):
             raise LinregError("anova compares a fit of several responses with others of the same.")
         return multivariate_tests.nested_tests([m._fit for m in (self, *others)], test or "Pillai")
 
-    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+    def Anova(self, type: int | str = 2, *, test: TestName | None = None) -> Table:
         """car's multivariate tests, of type 2 or 3. `test` is as in `anova`.
 
         >>> lm("cbind(mpg, weight) ~ factor(origin) + year", Auto).Anova()
@@ -336,7 +338,7 @@ class Manova(MultivariateAov):
 
     __slots__ = ()
 
-    def summary(self, test: str = "Pillai", *, intercept: bool = False) -> Any:
+    def summary(self, test: MultivariateTest = "Pillai", *, intercept: bool = False) -> Any:
         """Test each term after those before it. `test` is as in `anova`.
 
         >>> manova("cbind(mpg, weight) ~ horsepower", Auto).summary("Roy").columns[1]

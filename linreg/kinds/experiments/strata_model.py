@@ -1,10 +1,11 @@
 """The model that `aov` and `manova` give for a formula with `Error()`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from linreg.choices import TestName
 from linreg.errors import LinregError, held_warnings
 from linreg.models.base import Model, Undefined
 from linreg.models.estimated import EstimatedModel
@@ -54,7 +55,7 @@ class StratifiedModel(Model):
                 f"{verb} is for one response. Pick one, as in fit.update('{responses[0]} ~ .')."
             )
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Each term tested in its stratum, in one table indexed by stratum and term.
 
         From `manova`, or with a `test` such as "Wilks", the tests are multivariate.
@@ -72,7 +73,7 @@ class StratifiedModel(Model):
 
         return strata_tables(self._fit)
 
-    def summary(self, test: str | None = None) -> Any:
+    def summary(self, test: TestName | None = None) -> Any:
         """The same table as `anova()`. It prints as R's table for each stratum.
 
         >>> aov("Sales ~ Price + Error(ShelveLoc)", Carseats).summary()
@@ -110,7 +111,11 @@ class StratifiedModel(Model):
         return Table.of(table.reset_index(), style="frame")
 
     def effect_sizes(
-        self, type: int | str = 2, *, level: float = 0.95, alternative: str = "greater"
+        self,
+        type: int | str = 2,
+        *,
+        level: float = 0.95,
+        alternative: Literal["greater", "two.sided"] = "greater",
     ) -> Table:
         """As for any linear model, but each term is set against the residuals of its stratum.
 

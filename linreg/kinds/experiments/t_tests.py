@@ -10,6 +10,7 @@ import numpy as np
 import scipy  # which loads scipy.special only when it is used
 
 from linreg.arrays import EPSILON
+from linreg.choices import Alternative, NaAction
 from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
@@ -109,9 +110,9 @@ def t_test(
     *,
     mu: float = 0,
     var_equal: bool = False,
-    alternative: str = "two.sided",
+    alternative: Alternative = "two.sided",
     subset: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> TTest:
     """Test one mean ("y ~ 1"), two groups' ("y ~ g") or paired columns' ("I(a - b) ~ 1").
 

@@ -1,10 +1,11 @@
 """What the models from `lmer` and `glmer` share, and their verbs as functions."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import pandas as pd
 
+from linreg.choices import Interval, ScaleName, SeriesOrFrame, TestName
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import held_warnings, one_of, true_or_false
 from linreg.expressions.caller import Caller
@@ -145,7 +146,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         *parm_or_level: str | Sequence[str] | float,
         level: float = 0.95,
         parm: str | Sequence[str] | None = None,
-        method: str = "profile",
+        method: Literal["profile", "wald", "Wald", "boot"] = "profile",
         nsim: int = 500,
         seed: "Seed" = 0,
     ) -> Table:
@@ -171,13 +172,13 @@ class MixedModel(LikelihoodModel[SomeFit]):
         *,
         re_form: str | None = None,
         allow_new_levels: bool = False,
-        interval: str | None = None,
+        interval: Interval | None = None,
         level: float = 0.95,
         se_fit: bool = False,
         weights: Any = None,
-        type: str = "link",
+        type: ScaleName = "link",
         unseen: Unseen = "error",
-    ) -> Any:
+    ) -> SeriesOrFrame:
         """One prediction for each row of `newdata`, or each fitted row, with its groups' effects.
 
         re_form: "~0" leaves those out, and "~ (1 | g)" keeps only the terms that it names.
@@ -196,7 +197,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         options = interval, level, se_fit, weights, type
         return mixed_predictions(self._fit, new_rows(newdata, unseen), re_form, allow_new, *options)
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Likelihood ratio tests of nested fits, which may include an lm or a glm.
 
         With no others, it tests each fixed term after those before it.
@@ -238,7 +239,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
             chosen = self._by_likelihood().step(scope, **options)
         return self._announced(self._fit.refit(chosen._data))
 
-    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+    def Anova(self, type: int | str = 2, *, test: TestName | None = None) -> Table:
         """car's table. Type 2 tests a term after all that do not contain it; type 3 after all.
 
         Type 3 is always tested under sum-to-zero coding, so it does not depend on a baseline.
@@ -287,7 +288,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         return picture(OF_MIXED, self._fit, which, terms, by, level, ax, exponentiate)
 
 
-fixef = as_function("fixef", MixedModel)
-ranef = as_function("ranef", MixedModel)
-ranova = as_function("ranova", MixedModel)
-var_corr = as_function("var_corr", MixedModel)
+fixef: Callable[[Any], Any] = as_function(MixedModel.fixef)
+ranef = as_function(MixedModel.ranef)
+ranova = as_function(MixedModel.ranova)
+var_corr = as_function(MixedModel.var_corr)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from linreg.choices import NaAction
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import true_or_false, whole_number
@@ -74,7 +75,7 @@ def knnreg(
     k: int = 5,
     scale: bool = False,
     subset: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> NeighbourModel:
     """Predict by the mean response of the `k` nearest rows, and of all that tie with the last.
 

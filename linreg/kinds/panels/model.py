@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import nan
 from typing import TYPE_CHECKING, Any, Self
 
-from linreg.choices import Covariance
+from linreg.choices import Covariance, NaAction, SeriesOrFrame, TestName
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, UnavailableError, listed, warn
@@ -139,7 +139,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
 
         return pattern_test(self._fit, keep, drop)
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """F tests between nested fits, which may also differ in their absorbed factors.
 
         >>> pooled, panel = feols("mpg ~ weight", Auto), feols("mpg ~ weight | year", Auto)
@@ -236,7 +236,9 @@ class FeolsModel(TwoStageModel):
             self.__class__(fit) if cluster is None else self.__class__(fit).robust(cluster=cluster)
         )
 
-    def predict(self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any) -> Any:
+    def predict(
+        self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any
+    ) -> SeriesOrFrame:
         """As for `lm`, with each row's absorbed effects. Those have no errors, so no interval.
 
         >>> feols("mpg ~ weight | year", Auto).predict({"weight": [3000], "year": [80]}).round(1)
@@ -303,7 +305,7 @@ def feols(
     subset: Any = None,
     offset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> FeolsModel:
     """Least squares with absorbed factors, of any number of levels, and with instruments.
 
@@ -337,7 +339,7 @@ def ivreg(
     subset: Any = None,
     offset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> IvregModel:
     """Two-stage least squares. In `y ~ x + w | z + w`, x is endogenous and z is its instrument.
 
@@ -355,4 +357,4 @@ def ivreg(
     return IvregModel._announced(IvregFit.refit(spec))
 
 
-wald = as_function("wald", TwoStageModel)
+wald = as_function(TwoStageModel.wald)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.choices import NaAction, ScaleName, SeriesOrFrame
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, fraction, one_of, true_or_false
@@ -125,11 +126,11 @@ class PenalizedModel(Model):
         newdata: Any = None,
         s: Any = None,
         *,
-        type: str = "link",
+        type: Literal[ScaleName, "coefficients", "class"] = "link",
         exact: bool = True,
         back_transform: bool | str = False,
         unseen: Unseen = "error",
-    ) -> Any:
+    ) -> SeriesOrFrame:
         """Predictions at `s`; NaN where a predictor is missing, unless one `s` drops it.
 
         `type` is "link", "response", "coefficients", or for a binomial fit the likelier "class".
@@ -339,7 +340,7 @@ class PathValidation(HidingUndefined, CrossValidation[pd.Series]):
             raise LinregError("s must be one lambda. For several, use the path, which is fit.")
         return PenalizedModel(self.fit._path_fit.at(lambdas))
 
-    def predict(self, newdata: Any = None, s: Any = "lambda.1se", **options: Any) -> Any:
+    def predict(self, newdata: Any = None, s: Any = "lambda.1se", **options: Any) -> SeriesOrFrame:
         """The path's predictions at "lambda.1se", "lambda.min" or a number.
 
         >>> len(lasso("Salary ~ .", Hitters).cv().predict(Hitters.head(3)))
@@ -380,7 +381,7 @@ def glmnet(
     data: Any = None,
     *,
     alpha: float = 1,
-    family: str = "gaussian",
+    family: Literal["gaussian", "binomial", "poisson"] = "gaussian",
     lambdas: Any = None,
     standardize: bool = True,
     penalty_factor: Any = None,
@@ -389,7 +390,7 @@ def glmnet(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> PenalizedModel:
     """Fit the elastic net for each of a sequence of penalties.
 

@@ -1,11 +1,20 @@
 """`gam` and the model that it returns."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.choices import (
+    Adjustment,
+    DataOrFamily,
+    FamilyName,
+    LinkName,
+    NaAction,
+    SeriesOrFrame,
+    TestName,
+)
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.expressions.caller import Caller
@@ -55,7 +64,7 @@ class GamModel(AdditiveModel):
 
         return GamSummary(self._fit)
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Test each term after all the others; or, given nested fits, each against the last.
 
         Those may be from `lm` or `glm` too. `test` is "F" or "Chisq". The tests are approximate.
@@ -88,7 +97,9 @@ class GamModel(AdditiveModel):
 
         return diagnosis(self._fit, Caller().name_of(self, "fit"))
 
-    def predict(self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any) -> Any:
+    def predict(
+        self, newdata: Any = None, *, unseen: Unseen = "error", **options: Any
+    ) -> SeriesOrFrame:
         """As for `glm`, with `type`, `se_fit`, `interval`, `level` and `back_transform`.
 
         Beyond the fitted values a smooth goes on as a straight line, or repeats if it is cyclic.
@@ -130,7 +141,7 @@ class GamModel(AdditiveModel):
         *,
         parametric: bool = True,
         exponentiate: bool = False,
-        adjust: str | None = None,
+        adjust: Adjustment | None = None,
     ) -> Table:
         """A row for each parametric coefficient, as for `glm`; or else for each smooth.
 
@@ -148,18 +159,18 @@ class GamModel(AdditiveModel):
 )
 def gam(
     formula: str,
-    *data_and_family: Any,
+    *data_and_family: DataOrFamily,
     data: Any = None,
-    family: str | None = None,
-    link: str | None = None,
-    method: str = "GCV",
+    family: FamilyName | None = None,
+    link: LinkName | None = None,
+    method: Literal["GCV", "GCV.Cp", "REML"] = "GCV",
     knots: Mapping[str, Any] | None = None,
     weights: Any = None,
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
-) -> Any:
+    na_action: NaAction = "omit",
+) -> GamModel:
     """Fit a generalized additive model: a glm in which some terms are smooth curves.
 
     `s(x)` chooses its own smoothness, as in mgcv. It takes

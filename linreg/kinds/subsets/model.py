@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from linreg.choices import FamilyName, LinkName, SeriesOrFrame
 from linreg.design.specification import specify
 from linreg.errors import LinregError, one_of
 from linreg.fitting.linear import fit_linear
@@ -78,7 +79,7 @@ class SubsetSearch(HidingUndefined, Printout):
 
         return Criteria(self._search).table()
 
-    def best(self, criterion: str = "bic") -> int:
+    def best(self, criterion: Literal["rss", "rsq", "adjr2", "cp", "aic", "bic"] = "bic") -> int:
         """The size that is best by "cp", "aic", "bic" or "adjr2".
 
         >>> regsubsets("Salary ~ .", Hitters).best("cp")
@@ -113,7 +114,7 @@ class SubsetSearch(HidingUndefined, Printout):
         return LinearModel._announced(fit_linear(model_of_columns(self._search.data, columns)))
 
     @hinting(id="the size, as in predict(new, 6)")
-    def predict(self, newdata: Any, size: int, **options: Any) -> Any:
+    def predict(self, newdata: Any, size: int, **options: Any) -> SeriesOrFrame:
         """The predictions of the best subset of a size. The options are those of an `lm` fit.
 
         >>> regsubsets("Salary ~ .", Hitters).predict({"Hits": [100], "CRBI": [300]}, 2).round()
@@ -154,14 +155,14 @@ def regsubsets(
     formula: str,
     data: Any = None,
     *,
-    method: str = "exhaustive",
+    method: Literal["exhaustive", "forward", "backward"] = "exhaustive",
     nvmax: int | None = None,
     nbest: int = 1,
     force_in: str | Sequence[str] | None = None,
     force_out: str | Sequence[str] | None = None,
     weights: Any = None,
     subset: Any = None,
-    by: str = "column",
+    by: Literal["column", "term"] = "column",
 ) -> SubsetSearch:
     """Find the `nbest` subsets of each size, up to `nvmax`, that have the least RSS.
 
@@ -215,10 +216,10 @@ def bestglm(
     formula: str,
     data: Any = None,
     *,
-    family: str = "gaussian",
-    ic: str = "BIC",
+    family: FamilyName = "gaussian",
+    ic: Literal["AIC", "BIC", "CV", "LOOCV"] = "BIC",
     nvmax: int | None = None,
-    link: str | None = None,
+    link: LinkName | None = None,
     weights: Any = None,
     subset: Any = None,
     folds: Any = 10,

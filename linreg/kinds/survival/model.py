@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from linreg.choices import Interval, NaAction, SeriesOrFrame
 from linreg.design.specification import Specification, specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError
@@ -117,13 +118,13 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         self,
         newdata: Any = None,
         *,
-        type: str = "lp",
-        reference: str = "strata",
-        interval: str | None = None,
+        type: Literal["lp", "risk", "terms", "link"] = "lp",
+        reference: Literal["strata", "sample", "zero"] = "strata",
+        interval: Interval | None = None,
         level: float = 0.95,
         se_fit: bool = False,
         unseen: Unseen = "error",
-    ) -> Any:
+    ) -> SeriesOrFrame:
         """Each row's log relative risk, "lp"; its exponential, "risk"; or its "terms".
 
         The `reference` is the mean of the row's stratum. With no strata, or with "sample", it has
@@ -187,7 +188,11 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         return in_logs.avg_slopes(variables, **options)
 
     def survfit(
-        self, newdata: Any = None, *, level: float = 0.95, conf_type: str = "log"
+        self,
+        newdata: Any = None,
+        *,
+        level: float = 0.95,
+        conf_type: Literal["log", "log-log", "plain"] = "log",
     ) -> "SurvivalCurves":
         """A survival curve for each row of `newdata`, named by its label.
 
@@ -201,7 +206,9 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
 
         return predicted_curves(self._fit, newdata, level, conf_type)
 
-    def cox_zph(self, transform: str = "km") -> "ProportionalHazards":
+    def cox_zph(
+        self, transform: Literal["km", "rank", "identity", "log"] = "km"
+    ) -> "ProportionalHazards":
         """Test whether each term's hazard ratio drifts in time. The table has a `plot`.
 
         `transform` is the scale of time: "km", "rank", "identity" or "log".
@@ -235,7 +242,7 @@ def coxph(
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> CoxModel:
     """Cox's proportional hazards, for `Surv(time, status)` or `Surv(start, stop, status)`.
 
@@ -268,9 +275,9 @@ def survfit(
     newdata: Any = None,
     weights: Any = None,
     subset: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
     level: float = 0.95,
-    conf_type: str = "log",
+    conf_type: Literal["log", "log-log", "plain"] = "log",
 ) -> "SurvivalCurves":
     """A Kaplan-Meier curve for each group, or one for `~ 1`. Of a fit, it is `fit.survfit()`.
 
@@ -294,7 +301,12 @@ def survfit(
 
 
 def survdiff(
-    formula: str, data: Any = None, *, rho: float = 0, subset: Any = None, na_action: str = "omit"
+    formula: str,
+    data: Any = None,
+    *,
+    rho: float = 0,
+    subset: Any = None,
+    na_action: NaAction = "omit",
 ) -> "LogRankTest":
     """The log-rank test that groups have the same survival, within any `strata()`.
 
@@ -321,4 +333,4 @@ def _with_complete(spec: Specification, cluster: Any) -> Specification:
     return replace(spec, complete_in=(Name(cluster),)).knowing(Name(cluster), caller=Caller())
 
 
-cox_zph = as_function("cox_zph", CoxModel)
+cox_zph = as_function(CoxModel.cox_zph)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.choices import NaAction
 from linreg.design.specification import Specification, specify
 from linreg.errors import LinregError, whole_number
 from linreg.expressions.caller import Caller
@@ -292,7 +293,7 @@ def lda(
     weights: Any = None,
     subset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> LdaModel:
     """Linear discriminant analysis: normal classes that share one covariance.
 
@@ -317,7 +318,7 @@ def qda(
     weights: Any = None,
     subset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> QdaModel:
     """Quadratic discriminant analysis: as `lda`, but each class has its own covariance.
 
@@ -338,7 +339,7 @@ def naive_bayes(
     ddof: int = 1,
     weights: Any = None,
     subset: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> NaiveBayesModel:
     """Classify as if the predictors were independent within a class, and each number normal.
 
@@ -363,7 +364,7 @@ def knn(
     seed: Seed | None = None,
     subset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> KnnModel:
     """Classify by the votes of the `k` nearest rows, and of all that tie with the last.
 
@@ -380,10 +381,10 @@ def knn(
     return KnnModel._of(spec, k=k, seed=seed)
 
 
-covariances = as_function("covariances", QdaModel)
-means = as_function("means", NormalModel)
-prior = as_function("prior", BayesModel)
-tables = as_function("tables", NaiveBayesModel)
+covariances = as_function(QdaModel.covariances)
+means = as_function(NormalModel.means)
+prior = as_function(BayesModel.prior)
+tables = as_function(NaiveBayesModel.tables)
 
 
 def _under_y(name: str, table: Table) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from linreg.choices import NaAction, TestName
 from linreg.design.specification import specify
 from linreg.habits import hinting
 from linreg.kinds.classes.model import ClassifierModel
@@ -71,7 +72,7 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         chances, names = self._fit.predictor(), class_names(self._data.design)
         return self._data.per_row(lambda matrix: class_residuals(chances, matrix), names)
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Test each term after those before it; or nested fits, from the smallest up.
 
         >>> small = multinom("ShelveLoc ~ Sales", Carseats)
@@ -198,7 +199,7 @@ def multinom(
     subset: Any = None,
     offset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> MultinomialModel:
     """Multinomial logistic regression: the log-odds of each class against the first are linear.
 
@@ -222,12 +223,12 @@ def polr(
     formula: str,
     data: Any = None,
     *,
-    link: str = "logit",
+    link: Literal["logit", "probit", "cloglog", "loglog"] = "logit",
     weights: Any = None,
     subset: Any = None,
     offset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> OrdinalModel:
     """Regression of ordered classes: P(y <= k) = F(zeta_k - x'b).
 
@@ -246,5 +247,5 @@ def polr(
     return OrdinalModel._announced(fit_polr(spec, link))
 
 
-brant_test = as_function("brant_test", OrdinalModel)
-zeta = as_function("zeta", OrdinalModel)
+brant_test = as_function(OrdinalModel.brant_test)
+zeta = as_function(OrdinalModel.zeta)

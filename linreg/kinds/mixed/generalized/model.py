@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from linreg.choices import DataOrFamily, FamilyName, LinkName, NaAction
 from linreg.habits import hinting
 from linreg.kinds.mixed.model import MixedModel
 from linreg.models.generalized import data_and_family_in
@@ -64,16 +65,16 @@ class GeneralizedMixedModel(MixedModel["GeneralizedMixedFit"]):
 )
 def glmer(
     formula: str,
-    *data_and_family: Any,
+    *data_and_family: DataOrFamily,
     data: Any = None,
-    family: str | None = None,
-    link: str | None = None,
+    family: FamilyName | None = None,
+    link: LinkName | None = None,
     nAGQ: int = 1,
     weights: Any = None,
     subset: Any = None,
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> GeneralizedMixedModel:
     """Fit a binomial or Poisson model with random effects, as lme4's `glmer` does.
 

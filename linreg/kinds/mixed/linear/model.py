@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from linreg.choices import Ddf
+from linreg.choices import Ddf, NaAction, TestName
 from linreg.errors import LinregError, one_of, true_or_false
 from linreg.habits import hinting
 from linreg.kinds.mixed.model import MixedModel
@@ -39,7 +39,11 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         return MixedSummary(*self._tested_by(ddf))
 
     def anova(
-        self, *others: Any, type: int | str = 3, ddf: Ddf = "Satterthwaite", test: str | None = None
+        self,
+        *others: Any,
+        type: int | str = 3,
+        ddf: Ddf = "Satterthwaite",
+        test: TestName | None = None,
     ) -> Table:
         """F tests of the fixed terms; or, given other fits, likelihood ratio tests between them.
 
@@ -59,7 +63,7 @@ class LinearMixedModel(MixedModel["LinearMixedFit"]):
         fit, method = self._tested_by(ddf)
         return term_table(fit, type, method)
 
-    def Anova(self, type: int | str = 2, *, test: str | None = None) -> Table:
+    def Anova(self, type: int | str = 2, *, test: TestName | None = None) -> Table:
         """car's table, of Wald's chi-squared tests. `test` can also be "F" or "LR".
 
         As in car, F tests are Kenward-Roger's. Type 3 is tested under sum-to-zero coding.
@@ -105,7 +109,7 @@ def lmer(
     subset: Any = None,
     offset: Any = None,
     contrasts: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> LinearMixedModel:
     """Fit a linear mixed model, by REML or else by maximum likelihood.
 

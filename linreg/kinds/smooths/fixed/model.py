@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.choices import TestName
 from linreg.errors import LinregError
 from linreg.kinds.smooths.additive import AdditiveModel
 from linreg.kinds.smooths.fixed.fit import BackfittedFit, smooths_in
@@ -50,7 +51,7 @@ class BackfittedModel(AdditiveModel):
         """
         return BackfittedSummary(self._fit)
 
-    def anova(self, *others: Any, test: str | None = None) -> Table:
+    def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Test whether each smooth is more than a line; or, given nested fits, each with the last.
 
         Those may be from `lm` or `glm` too. `test` is "F" or "Chisq". The tests are approximate.

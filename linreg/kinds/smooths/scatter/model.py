@@ -1,12 +1,13 @@
 """`smooth_spline`, `loess` and the models that they return."""
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.choices import NaAction, SeriesOrFrame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
@@ -232,10 +233,10 @@ class LoessModel(ScatterModel):
         newdata: Any = None,
         *,
         se_fit: bool = False,
-        interval: str | None = None,
+        interval: Literal["none", "confidence"] | None = None,
         level: float = 0.95,
         unseen: Unseen = "error",
-    ) -> Any:
+    ) -> SeriesOrFrame:
         """The local fit at each row, also beyond the data. `interval` may be "confidence".
 
         >>> loess("wage ~ age", Wage, span=0.5).predict({"age": [42]}, se_fit=True).round(2)
@@ -268,7 +269,7 @@ def smooth_spline(
     cv: bool = False,
     weights: Any = None,
     subset: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> SplineModel:
     """Fit a cubic smoothing spline to "y ~ x", as R's `smooth.spline` does.
 
@@ -291,7 +292,7 @@ def loess(
     degree: int = 2,
     weights: Any = None,
     subset: Any = None,
-    na_action: str = "omit",
+    na_action: NaAction = "omit",
 ) -> LoessModel:
     """Fit a polynomial of this `degree` about each point, to the nearest share `span` of the rows.
 
