@@ -156,7 +156,7 @@ class PanelDesign(Design):
     def of(cls, design: Design) -> "PanelDesign":
         """Absorbed effects hold a constant, whatever the formula says."""
         fields = {name: getattr(design, name) for name in design.__dataclass_fields__}
-        return cls(**fields | {"intercept": design.intercept or bool(design.groups)})
+        return replace(cls(**fields), intercept=design.intercept or bool(design.groups))
 
     @cached_property
     def _names(self) -> pd.Index:
