@@ -23,6 +23,7 @@ ROUNDING = 1e-9  # in a curve's height
 class SurvivalCurve:
     """At each time when a row starts or stops. The counts are weighted."""
 
+    records: int
     n: float
     times: Floats
     n_risk: Floats  # just before the time
@@ -73,7 +74,8 @@ def kaplan_meier(y: Floats, weights: Floats | None) -> SurvivalCurve:
         ongoing = powers[0] * variances**2 - 2 * powers[1] * variances + powers[2]
         variances = by_time(stop, squares * influence**2).cumsum() + ongoing.clip(0)
     survival = np.where(events > 0, left / n_risk, 1).cumprod()
-    return SurvivalCurve(len(y), times, n_risk, events, censored, survival, np.sqrt(variances))
+    errors = np.sqrt(variances)
+    return SurvivalCurve(len(y), weights.sum(), times, n_risk, events, censored, survival, errors)
 
 
 def with_hazard(
@@ -111,18 +113,22 @@ class SurvivalCurves(Exportable):
     def median(self) -> Table:
         """Each curve's `n`, `events` and `median`, with the times at which its band crosses a half.
 
-        One that is never reached is NaN.
+        One that is never reached is NaN. With weights, `n` is their sum and `records` the rows.
 
         >>> survfit("Surv(time, status) ~ 1", BrainCancer).median()
           n events median lower upper
          88     35   47.8 33.41    NA
         """
         rows = [
-            [curve.n, curve.n_event.sum()]
+            [curve.records, curve.n, curve.n_event.sum()]
             + [_halfway(curve.times, each) for each in (curve.survival, *self._band(curve))]
             for curve in self._curves.values()
         ]
-        return Table.of(rows, list(self._curves), ["n", "events", "median", "lower", "upper"])
+        names = ["records", "n", "events", "median", "lower", "upper"]
+        table = pd.DataFrame(rows, list(self._curves), names)
+        if (table["n"] == table["records"]).all():
+            table["n"] = table.pop("records")
+        return Table.of(table)
 
     def summary(self, times: Any = None) -> Table:
         """The curves at each event, or at `times`, with the events since the time before.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import log, nan
+from math import log, nan, sqrt
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,6 +31,7 @@ from linreg.kinds.survival.risk_sets import RiskSets
 from linreg.kinds.survival.terms import (
     NO_START,
     START,
+    STRATUM,
     grouping,
     read_times,
     require_events,
@@ -44,6 +45,7 @@ TIES = ("efron", "breslow")
 LOG_HAZARD = family_of("gaussian", "log")  # only its link is used
 NOISE = 3e-7  # in the root of the information, as a share of a column's length
 ROUNDING = 1e-13  # in a column's values, as a share of their size
+MANY_STRATA = 20
 MAX_INFLATION = 3e5  # of a standard error on the way from zero, past which it is mostly rounding
 
 
@@ -77,6 +79,8 @@ class CoxFit(LikelihoodFit, ScoredFit):
     saved: Overall | None = None
 
     def refit(self, data: Specification | ModelData, start: "CoxFit | None" = None) -> "CoxFit":
+        if isinstance(data, ModelData) and self._has_matched_sets:
+            data = _copies_apart(data, self.data)
         return fit_cox(data, self.ties)
 
     @property
@@ -200,9 +204,16 @@ class CoxFit(LikelihoodFit, ScoredFit):
         return {"deviance": deviance, "concordance": Loss("1 - Concordance", _discordance, True)}
 
     def resampling(self) -> Resampling:
-        """The rows of one cluster, such as a patient's intervals, are held out together."""
+        """The rows of one cluster, such as a patient's intervals, or of one matched set."""
         ways = clusterings(self)
+        if not ways and self.strata is not None and self._has_matched_sets:
+            ways = ((self.strata,),)
         return Resampling(ways[0][0] if ways and len(ways[0]) == 1 else None, ways)
+
+    @property
+    def _has_matched_sets(self) -> bool:
+        """There are many strata, and more of them than each has rows."""
+        return len(self.stratum_levels) >= max(MANY_STRATA, sqrt(self.nobs))
 
     def written(self) -> dict[str, Any]:
         own = ("bread_root", "ties", "n_events", "logliks", "score_statistic", "centre", "typical")
@@ -274,6 +285,20 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
         stratum_levels=likelihood.means[:, 1:] @ found.coefficients,
         notes=tuple(_notes(found, data.design.names[1:], lengths[1:], inverse)),
     )
+
+
+def _copies_apart(drawn: ModelData, fitted: ModelData) -> ModelData:
+    """A stratum that was drawn twice becomes two, or each event would be tied with its copy."""
+    if drawn.held is None or fitted.held is None:
+        return drawn
+    strata, y = drawn.held.y[:, STRATUM].astype(np.intp), drawn.held.y.copy()
+    sizes = np.bincount(fitted.held.y[:, STRATUM].astype(np.intp), minlength=strata.max() + 1)
+    copies, left_over = np.divmod(np.bincount(strata)[strata], sizes[strata].clip(1))
+    if left_over.any():
+        return drawn
+    # The copies of a row follow each other.
+    y[:, STRATUM] += len(sizes) * (pd.Series(strata).groupby(strata).cumcount() % copies)
+    return replace(drawn, held=replace(drawn.held, y=y))
 
 
 def _estimable(information: Floats, noise: Floats) -> tuple[Integers, Floats, NullSpace | None]:

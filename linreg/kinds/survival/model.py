@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from linreg.choices import Interval, NaAction, SeriesOrFrame
 from linreg.design.specification import Specification, specify
 from linreg.design.unseen import Unseen, new_rows
-from linreg.errors import LinregError
+from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
 from linreg.fitting.generalized.families import GAUSSIAN
 from linreg.formula.syntax import Name
@@ -39,6 +39,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
     __slots__ = ()
     _RECORD = "linreg.kinds.survival.fit:CoxFit"
     _ARGUMENTS = ("ties",)
+    _HINTS: ClassVar = {"basehaz": "survfit(new), whose cumulative hazard is -log(survival)"}
 
     avg_predictions = Undefined(
         "A Cox model predicts only relative risks, whose average means nothing. For survival, use "
@@ -81,6 +82,17 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
             test = getattr(summary, f"{name}test")
             figures |= {f"statistic.{name}": test.statistic, f"p.value.{name}": test.p_value}
         return figures | {"std.error.concordance": summary.concordance_se}
+
+    def _absorbed(self, asked: list[str]) -> tuple[str, ...]:
+        from linreg.kinds.survival.terms import stratifying
+
+        absorbed = stratifying(self._fit.spec)
+        if asked and set(asked) <= set(absorbed):
+            raise LinregError(
+                f"Each stratum has its own baseline hazard, so {listed(asked)} has no hazard "
+                f"ratio. Compare its curves with fit.survfit(new), or use it as by={asked[0]!r}."
+            )
+        return absorbed
 
     @property
     def n_events(self) -> int:
@@ -171,9 +183,13 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         >>> fit.emmeans("sex", type="response").pairs()["contrast"].tolist()
         ['Female / Male']
         """
+        from linreg.inference.means.marginal_means import requested
+
+        absorbed = self._absorbed(requested(specs, None).specs)
         uncentred = replace(self._fit, centre=np.zeros_like(self._fit.centre))  # as in emmeans
         table = EstimatedModel(uncentred).emmeans(specs, **options)
-        table.footer += "\nOnly their contrasts mean anything: see pairs()."
+        within = "".join(f", and only at one {name}" for name in absorbed if name in table)
+        table.footer += f"\nOnly their contrasts mean anything{within}: see pairs()."
         return table
 
     def avg_slopes(self, variables: Any = None, **options: Any) -> "EstimateTable":
@@ -183,6 +199,12 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         >>> fit.avg_slopes()["estimate"].round(3).tolist()
         [0.408]
         """
+        from linreg.inference.means.marginal_means import names_given
+
+        spec, names = self._fit.spec, names_given("variables", variables)
+        if absorbed := self._absorbed(names):
+            usual = spec.scope.columns_of(tuple(spec.formula.predictors.values()))
+            variables = [name for name in names or usual if name not in absorbed]
         estimates = replace(self._fit.estimates, family=GAUSSIAN)
         in_logs: EstimatedModel[CoxFit] = EstimatedModel(replace(self._fit, estimates=estimates))
         return in_logs.avg_slopes(variables, **options)

@@ -23,6 +23,7 @@ from linreg.sources.columns import Coded, Matrix
 
 TIME, STATUS, START, STRATUM = range(4)  # the columns of a frame's response
 NO_START = -1.0  # before any time, so that an event at 0 has its risk set
+MAX_STATES = 20  # a column with more values is no status, but probably a time
 
 # Alphabetical order would make "survived" the event, so a status in words must be one of these.
 NO_EVENT = {"0", "false", "no", "n", "alive", "living", "survived", "censored", "censor"}
@@ -65,6 +66,11 @@ def _censored_and_event(levels: Levels) -> tuple[str, str]:
     if len(censored) < 2 and len(events) < 2 and (censored or set(map(str.lower, events)) <= EVENT):
         return "".join(censored), "".join(events)
     last = levels.in_use[-1]
+    if len(values) > MAX_STATES:
+        raise LinregError(
+            f"the status has {len(values):,} values, where it must have two. It comes last, as in "
+            "Surv(time, status) and Surv(start, stop, status)."
+        )
     example = f'"{last}"' if isinstance(last, str) else level_label(last)
     raise LinregError(
         f"the status has the values {listed(values)}. It must have two, of which one is plainly "
@@ -120,6 +126,16 @@ SURVIVAL = SurvivalDialect(
 def grouping(formula: Formula, role: str) -> str | None:
     """The label of the formula's strata, or of its clusters."""
     return next((label for p in formula.parts if p.role == role for label in p.groupings), None)
+
+
+def stratifying(spec: Specification) -> tuple[str, ...]:
+    """The columns whose own effects the baseline hazards absorb."""
+    parts = (part for part in spec.formula.parts if part.role == "strata")
+    nodes = [node for part in parts for node in part.variables.values()]
+    # A column that is also a term, as in age + strata(age > 60), has an effect within the strata.
+    terms = [n for n in spec.formula.predictors.values() if "strata(" not in n.text]
+    within = spec.scope.columns_of(tuple(terms))
+    return tuple(name for name in spec.scope.columns_of(tuple(nodes)) if name not in within)
 
 
 def group_names(data: ModelData, label: str | None) -> list[str]:

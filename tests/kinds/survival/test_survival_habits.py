@@ -297,3 +297,36 @@ def test_the_log_rank_test_of_many_groups_is_the_score_test():
     expected = coxph("Surv(time) ~ factor(g)", rows).summary().sctest
     found = survdiff("Surv(time) ~ g", rows)
     assert (found.statistic, found.df) == pytest.approx(expected[:2])
+
+
+def test_matched_sets_are_resampled_whole_and_their_copies_kept_apart():
+    rows = follow_up(0, 300).assign(pair=np.arange(300) // 2, time=lambda d: d.time + d.z / 100)
+    fit = coxph("Surv(time, status) ~ x + strata(pair)", rows)
+    drawn = np.random.default_rng(0).integers(150, size=150)
+    resample = pd.concat([rows[rows.pair == pair].assign(pair=k) for k, pair in enumerate(drawn)])
+    table = fit.boot(3, seed=0)
+    assert "Cluster bootstrap by pair" in str(table)
+    assert_allclose(table.replicates.iloc[0], fit.update(data=resample).coef(), 1e-6)
+    assert fit.cv(5).error == pytest.approx(fit.robust(cluster="pair").cv(5).error)
+
+
+def test_strata_have_no_hazard_ratio(d):
+    fit = coxph("Surv(time, status) ~ x * strata(s) + z", d)
+    assert fit.avg_slopes()["term"].tolist() == ["x", "z"]
+    assert len(fit.avg_slopes("x", by="s")) == d.s.nunique()
+    assert "only at one s" in str(fit.emmeans("z", by="s"))
+    for verb in (fit.emmeans, fit.avg_slopes):
+        with pytest.raises(LinregError, match="s has no hazard ratio"):
+            verb("s")
+    assert len(coxph("Surv(time, status) ~ x + strata(x > 0)", d).avg_slopes("x")) == 1
+
+
+def test_a_weighted_curve_counts_its_records_and_its_weights():
+    counts = {"time": [1, 2, 3], "status": [1, 1, 0], "n": [10, 20, 5]}
+    table = survfit("Surv(time, status) ~ 1", counts, weights="n").median()
+    assert table[["records", "n", "events"]].to_numpy().tolist() == [[3, 35, 30]]
+
+
+def test_a_time_in_place_of_the_status_is_told_apart():
+    with pytest.raises(LinregError, match="It comes last"):
+        coxph("Surv(status, time) ~ sex", load_data("BrainCancer"))
