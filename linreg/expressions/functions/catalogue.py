@@ -158,6 +158,8 @@ def unknown_function(name: str, remark: str) -> LinregError:
     owner, _, bare = qualified.rpartition(".")
     if qualified in SYNTAX:
         return refusal_of(qualified, f"{name}()", remark)
+    if qualified == "Pair":
+        return LinregError("For a paired t-test, write t_test('I(a - b) ~ 1', data).")
     if method := _IN_TIME.get(bare if bare in ("shift", "diff") else qualified):
         return LinregError(
             f"{name}() is for lags and differences in time, and a formula does not know the order "

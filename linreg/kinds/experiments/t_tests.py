@@ -153,7 +153,7 @@ def t_test(
     if labels:
         groups = [f"group {name}" for name in next(iter(rows.design.factors.values())).names(True)]
         names = [f"mean in {group}" for group in groups]
-        title = "Welch" * (not pooled) + " Two Sample t-test"
+        title = "Welch " * (not pooled) + "Two Sample t-test"
         subject = f"difference in means between {' and '.join(groups)}"
         words = title, f"{response} by {labels[0]}", subject
     estimates = dict(zip(names, means, strict=True))

@@ -69,6 +69,7 @@ cases <- list(
   case(seats, "Carseats", 400, alpha = 0, penalty_factor = c(4, 0, 0, 1, 1, Inf, 1)),
   case(seats, "Carseats", 200, alpha = 0.4, standardize = FALSE, weights = "Age", penalty_factor = 1:7),
   case(wide, "Boston", 30, alpha = 0.9, penalty_factor = c(1, 1, 1, 0, rep(1:3, 11))),
+  case(stores, "Carseats", 400, "binomial", alpha = 0, penalty_factor = c(0, 0, 5, 1, 1)),
   case(stores, "Carseats", 400, "binomial", alpha = 0.5, penalty_factor = c(1, 0, 5, 1, Inf)),
   case("HmRun ~ Years + Walks + RBI + League", "Hitters", 263, "poisson", offset = "log(AtBat)",
        penalty_factor = c(0, 1, 2, 1)),

@@ -142,6 +142,11 @@ class Generalized(PathProblem):
         for point in followed(solve, [(np.inf, start)], lambdas.tolist()):
             yield point if axes is None else point._replace(slopes=point.slopes @ axes)
 
+    @property
+    def _path_start(self) -> PathPoint:
+        """For ridge in these families, glmnet's lambdas ignore the unpenalized columns' fit."""
+        return self._unpenalized if self.penalty.alpha else self.null
+
 
 class _Newton:
     def __init__(self, problem: Generalized, x: Floats) -> None:

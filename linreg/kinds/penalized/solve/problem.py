@@ -70,8 +70,13 @@ class PathProblem(ABC):
         """The least that leaves every slope at 0. Ridge has none, and borrows alpha = 0.001's."""
         descent = self.null_descent
         if (factors := self.factors) is not None:
-            descent = (self._unpenalized.residuals @ self.x)[factors > 0] / factors[factors > 0]
+            descent = (self._path_start.residuals @ self.x)[factors > 0] / factors[factors > 0]
         return float(np.abs(descent).max()) / max(self.penalty.alpha, 1e-3)
+
+    @property
+    def _path_start(self) -> PathPoint:
+        """The fit whose residuals set the largest lambda."""
+        return self._unpenalized
 
     @cached_property
     def factors(self) -> Floats | None:

@@ -73,3 +73,10 @@ def test_missing_rows_are_counted():
 def test_bad_input(formula, options, message):
     with pytest.raises(LinregError, match=message):
         t_test(formula, SMALL, **options)
+
+
+def test_the_pooled_title_and_the_answer_to_pair():
+    rows = {"a": [1, 2, 4, 8], "b": [0, 0, 1, 1]}
+    assert "\tTwo Sample t-test" in str(t_test("a ~ b", rows, var_equal=True))
+    with pytest.raises(LinregError, match=r"I\(a - b\) ~ 1"):
+        t_test("Pair(a, b) ~ 1", rows)
