@@ -10,7 +10,13 @@ tests <- lapply(formulas, function(text) list(
 g <- glm(US ~ Advertising + Price, binomial, d)
 means <- emmeans(lm(log(Price) ~ ShelveLoc * US, d), ~ ShelveLoc | US, type = "response")
 numbers <- function(table) unname(as.matrix(summary(table)[c("ratio", "SE", "p.value")]))
+weighted <- lm(Sales ~ Price, d, weights = Education)
+counts <- glm(Advertising ~ US + offset(log(Price)), poisson, d)
 write_json(list(
+  weighted_ncv = ncvTest(weighted, ~ Age + US)$ChiSquare,
+  nagelkerke_of_counts = unname(performance::r2_nagelkerke(counts)),
+  drop1 = drop1(g, test = "LR")$LRT[-1],
+  augmented = head(broom::augment(g, type.predict = "response")$.fitted),
   tests = tests,
   pseudo = c(performance::r2_mcfadden(g)$R2, performance::r2_nagelkerke(g), use.names = FALSE),
   of_subset = numbers(pairs(subset(means, ShelveLoc != "Good"), by = "US")),

@@ -60,3 +60,13 @@ def test_nagelkerkes_figure_is_left_out_where_a_row_is_not_one_case():
         found = glm(f"{formula} ~ US", rows, "binomial", weights=weights).glance()
         assert "nagelkerke.r.squared" not in found
         assert 0 < found.loc[0, "pseudo.r.squared"] < 1
+
+
+def test_weights_offsets_and_rs_other_spellings():
+    weighted = lm("Sales ~ Price", CARS, weights="Education")
+    assert_allclose(weighted.ncv_test("~ Age + US").statistic, RECORDED["weighted_ncv"])
+    counts = glm("Advertising ~ US + offset(log(Price))", CARS, "poisson")
+    assert_allclose(counts.glance()["nagelkerke.r.squared"], RECORDED["nagelkerke_of_counts"])
+    fit = glm("US ~ Advertising + Price", CARS, "binomial")
+    assert_allclose(fit.drop1(test="LR")["LRT"][1:], RECORDED["drop1"], rtol=1e-6)
+    assert_allclose(fit.augment(type_predict="response")[".fitted"][:6], RECORDED["augmented"])
