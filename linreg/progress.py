@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from io import TextIOBase
 from time import monotonic
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 Item = TypeVar("Item")
 
@@ -16,7 +16,8 @@ PATIENCE_SECONDS = 2.0
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Give a function to call with each amount of work done."""
-    in_notebook = "ipykernel" in sys.modules
+    shell = sys.modules["IPython"].get_ipython() if "ipykernel" in sys.modules else None
+    in_notebook = hasattr(shell, "kernel")
     watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
     due, done, bar = monotonic() + PATIENCE_SECONDS, 0.0, None
 
@@ -28,8 +29,9 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
         elif watched and monotonic() > due:
             from tqdm import tqdm  # quick work never pays for the import
 
-            file = _NotebookLine() if in_notebook else None
-            bar = tqdm(desc=label, total=total, initial=done, leave=False, file=file)
+            # In a notebook a bar within another has its own output, and must move no cursor.
+            where = {"file": _NotebookLine(), "position": 0} if in_notebook else {}
+            bar = tqdm(desc=label, total=total, initial=done, leave=False, **where)
 
     try:
         yield advance
@@ -41,12 +43,15 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
 class _NotebookLine(TextIOBase):
     """One output that is rewritten in place. On stderr, a bar would leave an empty red box."""
 
+    encoding = "utf-8"  # or tqdm would draw with digits
+    _BLANK: ClassVar = {"text/html": "", "text/plain": ""}  # plain text alone would keep a line
+
     def __init__(self) -> None:
-        self.output = import_module("IPython.display").display({}, raw=True, display_id=True)
+        display = import_module("IPython.display").display
+        self.output = display(self._BLANK, raw=True, display_id=True)
 
     def write(self, text: str) -> int:
-        if self.output is not None:  # there is none if ipykernel is imported but not running
-            self.output.update({"text/plain": text.strip()} if text.strip() else {}, raw=True)
+        self.output.update({"text/plain": text.strip()} if text.strip() else self._BLANK, raw=True)
         return len(text)
 
 

@@ -1,5 +1,6 @@
 import io
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,3 +62,21 @@ def test_an_interrupt_stops_the_work_and_clears_the_bar(monkeypatch):
     assert len(calls) == 3
     assert "Folds" in text
     assert text.endswith(" \r")
+
+
+def test_a_bar_in_a_notebook_ends_blank(monkeypatch, capsys):
+    shown = []
+
+    def display(bundle, **options):
+        shown.append(bundle)
+        return SimpleNamespace(update=display)
+
+    shell = SimpleNamespace(kernel=None)
+    monkeypatch.setitem(sys.modules, "ipykernel", SimpleNamespace())
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", -1)
+    LONG_WORK["Folds"]()
+    assert any("Folds" in bundle["text/plain"] for bundle in shown)
+    assert set(shown[-1].values()) == {""}
+    assert capsys.readouterr() == ("", "")

@@ -45,6 +45,8 @@ def ratio_rate(fit: Fitted) -> float | None:
 def ratio_name(fit: Fitted) -> str:
     if fit.ratio_name or not ratio_rate(fit):
         return fit.ratio_name or "Exponentiated estimate"
+    if fit.family.link.name == "log" and fit.family.is_binomial:
+        return "Risk ratio"
     return {"logit": "Odds ratio", "cloglog": "Hazard ratio"}.get(fit.family.link.name, "Ratio")
 
 

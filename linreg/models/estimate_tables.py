@@ -1,16 +1,18 @@
 """The tables that explain a fit: means, contrasts and slopes."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
+from linreg.arrays import Integers
 from linreg.choices import MeansAdjustment
 from linreg.errors import LinregError, true_or_false
 from linreg.fitting.fitted import Fitted
 from linreg.habits import BriefErrors
+from linreg.report.escaping import EscapingFrame
 from linreg.report.estimates import estimates_grid
 from linreg.report.grid import Grid
 from linreg.report.printout import Part, TableInParts
@@ -45,7 +47,7 @@ class EstimateTable(BriefErrors, Table):
         """
         from linreg.plots.pictures.intervals import plot_table
 
-        return plot_table(self._estimated, pd.DataFrame(self), None, None, ax)
+        return plot_table(self._estimated, pd.DataFrame(self), ax)
 
     def _grid(self, cut: bool = False) -> Grid:
         hidden = ["statistic", "p_value"] if self._estimated.null is None else []
@@ -57,15 +59,37 @@ class EstimateTable(BriefErrors, Table):
         return replace(grid.with_gap(len(self) - len(shown)), labels=None) if cut else grid
 
 
-class ComparableTable(EstimateTable):
-    """Means, trends or contrasts, which can be compared within each of their groups."""
+class ComparableRows(BriefErrors, EscapingFrame):
+    """Means, trends or contrasts. Any rows that pandas picks from them can still be compared."""
 
-    _metadata = [*EstimateTable._metadata, "_means"]  # noqa: RUF012
+    _metadata = ["_estimated", "_means", "_letters"]  # noqa: RUF012 (what pandas passes on)
+    _estimated: "KeyedEstimates"
     _means: "MarginalMeans"
+    _letters: str | None = None  # the name of a column of compact letters
+
+    @property
+    def _constructor(self) -> type[pd.DataFrame]:
+        return ComparableRows
+
+    def _places(self) -> Integers:
+        """Of these rows among all that were estimated. They are known by their keys."""
+        if "_means" in vars(self) and len(self):
+            whole, keys = self._estimated.frame(), self._estimated.keys.shape[1]
+            for names in (whole.columns[:keys], ["estimate"]):  # the levels may have been renamed
+                if {*names} <= {*self.columns}:
+                    known, own = (pd.MultiIndex.from_frame(t[names]) for t in (whole, self))
+                    if known.equals(own):
+                        return np.arange(len(self))
+                    if known.is_unique and own.is_unique and own.isin(known).all():
+                        return np.asarray(known.get_indexer(own))
+        raise LinregError(
+            "These must be one or more rows of one table of means or contrasts, each at most once "
+            "and with its key columns, as in means[means['feed'] != 'none']."
+        )
 
     def pairs(
         self, adjust: MeansAdjustment = "tukey", reverse: bool = False, *, by: Any = ...
-    ) -> "ComparableTable":
+    ) -> "Means":
         """Every difference of two means; on the response scale of a log or logit, every ratio.
 
         `adjust` is "tukey", "mvt", "sidak", "scheffe", "none" or a method of `p_adjust`.
@@ -86,7 +110,7 @@ class ComparableTable(EstimateTable):
         ref: Any = None,
         scores: Any = None,
         by: Any = ...,
-    ) -> "ComparableTable":
+    ) -> "Means":
         """A family of contrasts, with the adjustment that suits it unless `adjust` names another.
 
         "pairwise"      all pairs ("tukey")
@@ -106,61 +130,11 @@ class ComparableTable(EstimateTable):
         """
         from linreg.inference.means.comparisons import compared
 
-        means = self._means if by is ... else self._means.grouped_by(by)
-        tested, contrasts = compared(means, method, adjust, ref, scores)
-        table = ComparableTable.showing(tested)
-        table.__dict__.update(_means=contrasts)
-        return table
+        means = self._means[self._places()]
+        means = means if by is ... else means.grouped_by(by)
+        return Means.comparing(*compared(means, method, adjust, ref, scores))
 
-
-class MeansToPlot(EstimateTable):
-    _metadata = [*ComparableTable._metadata, "_letters", "_order"]  # noqa: RUF012
-    _means: "MarginalMeans"
-    _letters: str | None = None  # the name of a column of compact letters
-    _order: Any = slice(None)  # that puts its rows back in the order of the levels
-    _fit: Fitted | None = None  # a pickle leaves it out
-
-    def plot(self, *, points: bool | None = None, ax: "Axes | None" = None) -> "Figure":
-        """Each mean with its interval, and any letters, in the order of the levels.
-
-        `points` draws the fitted rows' responses too. By default a table of letters has them.
-
-        >>> lm("Sales ~ ShelveLoc", Carseats).emmeans("ShelveLoc").letters().plot()
-        <Figure ...>
-        """
-        from linreg.plots.pictures.intervals import plot_table, raw_points
-
-        shown = raw_points(self._fit, self._means) if points else None
-        if points is None and self._letters:
-            with suppress(LinregError):
-                shown = raw_points(self._fit, self._means)
-        table = pd.DataFrame(self).iloc[self._order]
-        return plot_table(self._estimated, table, self._letters, shown, ax)
-
-
-class Means(MeansToPlot, ComparableTable):
-    """Marginal means or trends. Those that a mask picks, as in means[means.dose > 0], are too."""
-
-    @classmethod
-    def of_grid(cls, means: "MarginalMeans", adjust: str | None = None, fit: Any = None) -> Self:
-        from linreg.inference.means.comparisons import simultaneous_means
-
-        table = cls.showing(simultaneous_means(means, adjust))
-        table.__dict__.update(_means=means, _fit=fit)
-        return table
-
-    def __getitem__(self, key: Any) -> Any:
-        found = super().__getitem__(key)
-        is_of_rows = isinstance(found, pd.DataFrame) and found.columns.equals(self.columns)
-        if not (is_of_rows and len(found) and self.shape == self._estimated.frame().shape):
-            return found
-        rows = self.index.get_indexer(found.index)
-        table = Means.showing(self._estimated[rows])
-        table.index = found.index
-        table.__dict__.update(_means=self._means[rows], _fit=self._fit)
-        return table if table.equals(found) else found  # which it is not, if it was edited
-
-    def letters(self, adjust: MeansAdjustment = "tukey", *, reverse: bool = False) -> MeansToPlot:
+    def letters(self, adjust: MeansAdjustment = "tukey", *, reverse: bool = False) -> "Means":
         """The means in rising order. Those that share a letter in `group` are not shown to differ.
 
         With `reverse`, the highest comes first and has "a". If a predictor is itself named `group`,
@@ -171,25 +145,62 @@ class Means(MeansToPlot, ComparableTable):
         """
         from linreg.inference.means.letters import lettered
 
-        order, letters, notes = lettered(self._means, adjust, true_or_false("reverse", reverse))
-        table = MeansToPlot.showing(self._estimated[order])
+        places = self._places()
+        means, estimated = self._means[places], self._estimated[places]
+        order, letters, notes = lettered(means, adjust, true_or_false("reverse", reverse))
+        table = Means.showing(estimated[order])
         name = ".group" if "group" in table else "group"
         table[name] = letters
         table.__dict__.update(_letters=name, footer="\n".join([table.footer, *notes]))
-        table.__dict__.update(_means=self._means, _order=order.argsort(), _fit=self._fit)
+        table.__dict__.update(_means=means, _estimated=estimated)
         return table
+
+    def plot(self, *, points: bool | None = None, ax: "Axes | None" = None) -> "Figure":
+        """Each estimate with its interval, and any letters, in the order of the levels.
+
+        `points` draws the responses of the fitted rows too. A table of letters has them by default.
+
+        >>> lm("Sales ~ ShelveLoc", Carseats).emmeans("ShelveLoc").letters().plot()
+        <Figure ...>
+        """
+        from linreg.plots.pictures.intervals import plot_means
+
+        places, table = self._places(), pd.DataFrame(self)
+        letters = self._letters if self._letters in table else None
+        if letters:
+            table, places = table.iloc[places.argsort()], np.sort(places)
+        return plot_means(self._means[places], self._estimated, table, letters, points, ax)
+
+
+class Means(EstimateTable, ComparableRows):
+    """Marginal means, trends or contrasts, which can be compared within each of their groups."""
+
+    _metadata = [*Table._metadata, *ComparableRows._metadata]  # noqa: RUF012
+    plot = ComparableRows.plot
+
+    @classmethod
+    def comparing(cls, estimated: "KeyedEstimates", means: "MarginalMeans") -> Self:
+        table = cls.showing(estimated)
+        table.__dict__.update(_means=means)
+        return table
+
+    @classmethod
+    def of_grid(cls, means: "MarginalMeans", adjust: MeansAdjustment | None = None) -> Self:
+        from linreg.inference.means.comparisons import simultaneous_means
+
+        return cls.comparing(simultaneous_means(means, adjust), means)
 
 
 class MeansAndContrasts(TableInParts, Means):
     """What "pairwise ~ a" gives: the table of means, which prints with its contrasts below."""
 
     _metadata = [*Means._metadata, "contrasts"]  # noqa: RUF012
-    contrasts: ComparableTable
+    contrasts: Means
 
     @property
     def emmeans(self) -> Means:
         """The means alone."""
-        return Means.of_grid(self._means, fit=self._fit)
+        return Means.of_grid(self._means)
 
     def _parts(self) -> Iterable[Part]:
         return [self.emmeans, "", self.contrasts]
@@ -204,7 +215,7 @@ def means_table(
     request = requested(specs, by)
     means = marginal_means(fit, request, **options)
     if request.contrast is None:
-        return Means.of_grid(means, adjust, fit)
-    table = MeansAndContrasts.of_grid(means, fit=fit)
+        return Means.of_grid(means, adjust)
+    table = MeansAndContrasts.of_grid(means)
     table.__dict__.update(contrasts=table.contrast(request.contrast, adjust=adjust))
     return table

@@ -114,9 +114,9 @@ def html_escaped(text: str) -> str:
     return without_mathematics(html.escape(text, quote=False))
 
 
-def html_prose(text: str, style: str = "") -> str:
+def html_prose(text: str, style: str = "margin: 0.4em 0") -> str:
     """Lines that wrap at the width of the page."""
-    style = f"white-space: pre-wrap; overflow-wrap: anywhere; margin: 0.4em 0; {style}"
+    style = f"white-space: pre-wrap; word-break: normal; overflow-wrap: anywhere; {style}"
     return f'<pre {NO_MATH} style="{style}">{html_escaped(text.strip())}</pre>' if text else ""
 
 

@@ -44,23 +44,31 @@ class Finding(Printout):
     terms: tuple[str, ...] = ()
     next_step: str = ""
 
-    def _parts(self) -> Iterable[Part]:
+    def _lines(self) -> list[str]:
+        """The verdict, the evidence, and any rows and next step."""
         verdict = self.verdict.upper() if self.verdict == "problem" else self.verdict
-        yield f"{self.check[:1].upper()}{self.check[1:]}: {verdict}"
-        yield from textwrap.wrap(
-            self.evidence, 92, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
-        )
-        if self.rows:
-            yield f"  Rows: {listed(self.rows, MAX_ROWS)}"
-        if self.next_step:
-            yield f"  Next: {self.next_step}"
+        lines = [f"{self.check[:1].upper()}{self.check[1:]}: {verdict}", self.evidence]
+        lines += [f"Rows: {listed(self.rows, MAX_ROWS)}"] * bool(self.rows)
+        return lines + [f"Next: {self.next_step}"] * bool(self.next_step)
+
+    def _parts(self) -> Iterable[Part]:
+        verdict, evidence, *others = self._lines()
+        yield verdict
+        yield from (f"  {line}" for line in textwrap.wrap(evidence, 90, break_on_hyphens=False))
+        yield from (f"  {line}" for line in others)
 
     def _repr_html_(self) -> str:
         """The tint is translucent, so that it suits a dark theme too."""
-        alarm = "border-left: 4px solid #d55e00; background: #d55e0026; font-weight: bold"
-        calm = "border-left: 4px solid transparent; opacity: 0.75"
-        look = alarm if self.verdict == "problem" else calm
-        return html_prose(repr(self), f"padding: 0.2em 0.6em; {look}")
+        verdict, *details = self._lines()
+        alarm = "border-left: 4px solid #d55e00; background: #d55e0026"
+        look = alarm if self.verdict == "problem" else "border-left: 4px solid transparent"
+        plain = "background: none; margin: 0"
+        return (
+            f'<div style="margin: 0.4em 0; padding: 0.2em 0.6em; {look}">'
+            + html_prose(verdict, plain + "; font-weight: bold" * (self.verdict == "problem"))
+            + html_prose("\n".join(details), f"{plain} 0 0 1em")
+            + "</div>"
+        )
 
 
 class Diagnosis(Exportable):

@@ -56,13 +56,15 @@ def compared(
         keys=result.keys,
         by=result.by,
         type=means.type if are_ratios else "link",
-        quantity=result.quantity.lower()[:1] + result.quantity[1:],
+        quantity=f"differences in {means.quantity}",
+        origin=None,
     )
     if scale is None:
         return result, again
     if ratios and are_ratios:
         quantity = f"{ratios.name.capitalize()} of {scale.response}"
         result = replace(result.on_scale(ratios), null=1.0, quantity=quantity)
+        again = replace(again, scale=replace(scale, response=f"{ratios.name}s of {scale.response}"))
         note = f"Estimates are {ratios.name}s; tests are performed on the log scale"
     else:
         note = f"Results are given on the {scale.name} (not the response) scale."
@@ -86,7 +88,8 @@ def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str)
     parts = [combined(estimates, partial(_rows, means.rows(g), f), len(f.labels)) for g, f in pairs]
     firsts = np.concatenate([np.full(len(f.labels), group[0]) for group, f in pairs])
     keys = means.keys[list(means.by)].iloc[firsts].reset_index(drop=True)
-    keys = keys.rename(columns={"contrast": "contrast_"})
+    if "contrast" in keys:
+        keys = keys.rename(columns=lambda name: name + "_" * (name.rstrip("_") == "contrast"))
     keys.insert(0, "contrast", [label for family in families for label in family.labels])
     result = KeyedEstimates.of(
         keys,

@@ -63,8 +63,18 @@ def _names(node: Node) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
+class Origin:
+    """The grid that some means came from, for a plot of its fit's rows. A pickle leaves it out."""
+
+    grid: ReferenceGrid | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Origin, ()
+
+
+@dataclass(frozen=True, eq=False)
 class MarginalMeans:
-    """It holds no fit, and so a pickle of it holds no rows."""
+    """A pickle of it holds no fit, and so no rows."""
 
     estimates: Estimates
     averages: Any  # `AveragedRows`, or anything else that has the `rows` of some of the `cells`
@@ -78,6 +88,7 @@ class MarginalMeans:
     notes: tuple[str, ...]
     averaging: str  # the one of those notes that names the factors averaged over, if any
     unscaled: str  # the note for a transformed response that was to be undone and cannot be
+    origin: Origin | None  # None for slopes and contrasts, which no row shows
 
     @cached_property
     def groups(self) -> list[Integers]:
@@ -92,7 +103,8 @@ class MarginalMeans:
         return replace(self, cells=self.cells[rows], keys=keys)
 
     def grouped_by(self, by: Any) -> "MarginalMeans":
-        names = [one_of("by", name, list(self.keys)) for name in names_given("by", by)]
+        given = dict.fromkeys(names_given("by", by))
+        names = [one_of("by", name, list(self.keys)) for name in given]
         if not (others := [key for key in self.keys if key not in names]):
             raise LinregError("by names every key, which leaves nothing to compare in a group.")
         return replace(self, keys=self.keys[[*others, *names]], by=tuple(names))
@@ -183,6 +195,7 @@ def marginal_means(
         notes=notes,
         averaging=averaging,
         unscaled=f"Results are means of {response}." if is_transformed else "",
+        origin=None if classes or slope_in else Origin(grid),
     )
 
 

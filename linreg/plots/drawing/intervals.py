@@ -1,6 +1,6 @@
 """Draw a table of means, contrasts or slopes: a point and an interval for each row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormatter
 
-from linreg.arrays import Floats
 from linreg.labels import level_label
 from linreg.plots.drawing.figures import Panel, make_room
 from linreg.plots.drawing.scales import horizontal, is_factor, name_ticks, numbers
@@ -35,44 +34,51 @@ MARKERS = "os^D"
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    table: pd.DataFrame  # the keys, estimate, lower and upper, and perhaps letters
+    table: pd.DataFrame  # the keys, estimate, lower and upper
     keys: Sequence[str]
     by: Sequence[str]
     quantity: str
     level: float
     null: float | None = None  # gets a line; ratios, whose null is 1, get a log axis
-    letters: str | None = None
     title: str = ""
     adjusted: bool = False
-    points: pd.DataFrame | None = (
-        None  # the keys of the fitted rows, and their responses as estimate
-    )
+
+    @property
+    def remark(self) -> str:
+        kind = "simultaneous" if self.adjusted else "confidence"
+        return f"{percent(self.level)} {kind} intervals"
 
 
 def interval_panels(shown: Intervals) -> list[Panel]:
-    names = pd.unique(_labels(shown.table, shown.keys))
+    names = pd.unique(labels_of(shown.table, shown.keys))
     if shown.by and len(names) == 1:  # one estimate in each group, so the groups make the rows
         shown = replace(shown, keys=shown.by, by=(), title=shortened(names[0], 44))
-    groups = _groups(shown)
-    if len(groups) <= (1 if shown.letters else MAX_COLORS):  # letters hold within a group
+    if len(_groups(shown)) <= MAX_COLORS:
         return [partial(_panel, shown=shown)]
+    return panel_for_each_group(shown, _panel, upright=_is_curve(shown))
+
+
+def panel_for_each_group(
+    shown: Intervals, draw: Callable[[Axes, Intervals], None], upright: bool
+) -> list[Panel]:
+    """They share the axis of the estimates, which is vertical if they are `upright`."""
     axes: list[Axes] = []
 
     def panel(ax: Axes, rows: pd.DataFrame) -> None:
         if axes:
-            (ax.sharey if _is_curve(shown) else ax.sharex)(axes[0])
+            (ax.sharey if upright else ax.sharex)(axes[0])
         axes.append(ax)
-        title = shortened(", ".join(f"{key} = {_labels(rows, [key])[0]}" for key in shown.by), 44)
-        _panel(ax, replace(shown, table=rows, by=(), title=title))
+        title = ", ".join(f"{key} = {labels_of(rows, [key])[0]}" for key in shown.by)
+        draw(ax, replace(shown, table=rows, by=(), title=shortened(title, 44)))
 
-    return [partial(panel, rows=rows) for rows in groups.values()]
+    return [partial(panel, rows=rows) for rows in _groups(shown).values()]
 
 
 def _groups(shown: Intervals) -> dict[str, pd.DataFrame]:
-    return dict(list(shown.table.groupby(_labels(shown.table, shown.by), sort=False)))
+    return dict(list(shown.table.groupby(labels_of(shown.table, shown.by), sort=False)))
 
 
-def _labels(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
+def labels_of(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
     def label(value: object) -> str:
         return f"{value:.5g}" if isinstance(value, float) else level_label(value)
 
@@ -92,8 +98,7 @@ def _panel(ax: Axes, shown: Intervals) -> None:
     handles = draw(ax, shown, list(groups.values()), colors)
     if shown.by:
         legend(ax, list(zip(handles, groups, strict=True)), ", ".join(shown.by))
-    kind = "simultaneous" if shown.adjusted else "confidence"
-    note(ax, f"{percent(shown.level)} {kind} intervals")
+    note(ax, shown.remark)
 
 
 def _curves(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[str]) -> list[Any]:
@@ -111,14 +116,10 @@ def _curves(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list
 
 
 def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[str]) -> list[Any]:
-    names = pd.Index(pd.unique(_labels(shown.table, shown.keys)))
-    set_titles(ax, shown.title, shown.quantity, ", ".join(k for k in shown.keys if k != "contrast"))
-    make_room(
-        ax,
-        height=min(
-            1.2 + (0.08 + (0.1 if shown.points is None else 0.25) * len(groups)) * len(names), 20
-        ),
-    )
+    names = pd.Index(pd.unique(labels_of(shown.table, shown.keys)))
+    factors = (key for key in shown.keys if key.rstrip("_") != "contrast")
+    set_titles(ax, shown.title, shown.quantity, ", ".join(factors))
+    make_room(ax, height=min(1.2 + (0.08 + 0.1 * len(groups)) * len(names), 20))
     if shown.null is not None:
         ax.axvline(shown.null, **LIMIT)
     if shown.null == 1:
@@ -126,7 +127,7 @@ def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[s
     handles = []
     for i, (rows, color) in enumerate(zip(groups, colors, strict=True)):
         shift = (i - (len(groups) - 1) / 2) * min(0.18, 0.7 / len(groups))
-        places = names.get_indexer(_labels(rows, shown.keys)) + shift
+        places = names.get_indexer(labels_of(rows, shown.keys)) + shift
         values, lower, upper = (rows[name].to_numpy() for name in ("estimate", "lower", "upper"))
         # An open interval runs to the edge of what is drawn.
         ends = numbers(shown.table[["estimate", "lower", "upper"]].to_numpy().ravel())
@@ -136,34 +137,9 @@ def _rows(ax: Axes, shown: Intervals, groups: list[pd.DataFrame], colors: list[s
         style = varied(NOTE, color=color, transform=ax.get_yaxis_transform(), va="center")
         for place in places[np.isnan(values)]:
             ax.text(0.01, place, "not estimable", **style)
-        reach = np.fmin(upper, edges[1])
-        if shown.points is not None:
-            reach = np.fmax(reach, _points(ax, shown, rows, places, color))
-        if shown.letters:
-            for *spot, letters in zip(reach, places, rows[shown.letters], strict=True):
-                ax.annotate(
-                    letters,
-                    (spot[0], spot[1]),
-                    (6, 0),
-                    textcoords="offset points",
-                    va="center",
-                    size=9,
-                )
-    ax.margins(x=0.1 if shown.letters else 0.05)
     make_room(ax, width=3.2 + 0.07 * min(max(map(len, names)), MAX_NAME_LENGTH))
     name_ticks(ax.yaxis, names, MAX_NAME_LENGTH)
     return handles
-
-
-def _points(ax: Axes, shown: Intervals, rows: pd.DataFrame, places: Floats, color: str) -> Floats:
-    """The responses beside the means of these rows. It gives the largest beside each."""
-    assert shown.points is not None
-    keys = shown.points.columns.drop("estimate").tolist()
-    own = pd.Index(_labels(rows, keys)).get_indexer(_labels(shown.points, keys))
-    y, own = numbers(shown.points["estimate"])[own >= 0], own[own >= 0]
-    jitter = np.random.default_rng(0).uniform(0.05, 0.17, len(y))
-    ax.plot(y, places[own] + jitter, ".", color=color, alpha=0.35, markeredgewidth=0, zorder=1)
-    return pd.Series(y).groupby(own).max().reindex(range(len(rows))).to_numpy()
 
 
 def log_axis(ax: Axes, least: float, most: float) -> None:

@@ -89,8 +89,17 @@ def autocorrelation(ax: Axes, residuals: ArrayLike, *, level: float = 0.95) -> N
     note(ax, f"dashed: {percent(level)} band")
 
 
-def normal_qq(ax: Axes, standardized: pd.Series, style: ResidualStyle = _LM) -> None:
-    """R's second panel, with the line through the quartiles."""
+def normal_qq(
+    ax: Axes,
+    standardized: pd.Series,
+    style: ResidualStyle = _LM,
+    envelope: str | Floats | None = None,
+    level: float = 0.95,
+) -> None:
+    """R's second panel, with the line through the quartiles.
+
+    `envelope` is "normal", for one around that line, or the two bounds of each sorted residual.
+    """
     set_titles(ax, "Normal Q-Q", "Theoretical quantiles", style.qq)
     y = numbers(standardized)
     rows = complete(y)
@@ -101,25 +110,19 @@ def normal_qq(ax: Axes, standardized: pd.Series, style: ResidualStyle = _LM) -> 
     scatter(ax, x, y)
     if count > 1:
         lower, upper = np.quantile(y[rows], [0.25, 0.75])
-        ends = np.array([np.nanmin(x), np.nanmax(x)])
-        heights = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
-        ax.plot(ends, heights, **varied(TREND, linewidth=1.1))
-        if style.robust:  # the residuals of other families need not be normal
-            _envelope(
-                ax, np.sort(x[rows]), (lower + upper) / 2, (upper - lower) / (2 * ndtri(0.75))
-            )
+        centre, spread = (lower + upper) / 2, (upper - lower) / (2 * ndtri(0.75))
+        across = np.sort(x[rows])
+        ax.plot(across[[0, -1]], centre + spread * across[[0, -1]], **varied(TREND, linewidth=1.1))
+        if envelope is not None:
+            k = np.unique(np.searchsorted(across, np.linspace(across[0], across[-1], _LINE_POINTS)))
+            if isinstance(envelope, str):  # the normal cdf of the k-th smallest value is a beta
+                shares = betaincinv(k + 1, count - k, [[(1 - level) / 2], [(1 + level) / 2]])
+                ends, origin = centre + spread * ndtri(shares), ""
+            else:
+                ends, origin = envelope[:, k], ", simulated from the fit"
+            ax.fill_between(across[k], *ends, color=ACCENT, alpha=0.13, linewidth=0, zorder=0)
+            note(ax, f"{percent(level)} pointwise envelope{origin}")
     label_extremes(ax, x, y, standardized.index, np.abs(y))
-
-
-def _envelope(ax: Axes, quantiles: Floats, centre: float, spread: float) -> None:
-    """The k-th of n normal values is the normal quantile of a Beta(k, n + 1 - k) variable."""
-    count = len(quantiles)
-    places = np.unique(
-        np.searchsorted(quantiles, np.linspace(quantiles[0], quantiles[-1], _LINE_POINTS))
-    )
-    ends = centre + spread * ndtri(betaincinv(places + 1, count - places, [[0.025], [0.975]]))
-    ax.fill_between(quantiles[places], *ends, color=ACCENT, alpha=0.13, linewidth=0, zorder=0)
-    note(ax, "95% pointwise envelope")
 
 
 def residuals_by_level(

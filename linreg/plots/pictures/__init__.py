@@ -70,8 +70,10 @@ def picture(
     if exponentiate and "coefficients" not in chosen:
         raise LinregError("exponentiate goes with plot('coefficients').")
     named = [] if terms is None else list(map(str, _several(terms)))
-    groups = [] if by is None else list(map(str, _several(by)))
+    groups = [] if by is None else list(dict.fromkeys(map(str, _several(by))))
     interval = one_of("interval", interval, ("prediction", "confidence"))
+    if interval != "prediction" and "fit" not in chosen:
+        raise LinregError("interval goes with plot('fit').")
     request = PlotRequest(fit, named, groups, fraction("level", level), exponentiate, interval)
     return figure([panel for name in chosen for panel in known[name](request)], ax)
 

@@ -1,13 +1,14 @@
 """The data under the fitted curve: one predictor moves, and the others stay at typical values."""
 
-import re
-from typing import Any
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from linreg.errors import LinregError, held_warnings, listed, warn
+from linreg.errors import LinregError, held_warnings, listed
 from linreg.inference.prediction import predictions
 from linreg.plots.drawing import curves as drawing
 from linreg.plots.drawing.figures import Panel
@@ -21,6 +22,15 @@ MAX_NUMBERS = 5  # a numeric by= with more values than this is drawn at its QUAN
 QUANTILES = (0.1, 0.5, 0.9)
 
 
+class Sketch(NamedTuple):
+    """A panel before its curves are predicted."""
+
+    x: pd.Series
+    groups: pd.Series | None
+    lines: list[tuple[object, pd.DataFrame]]  # each one's label, and its rows with x first
+    held: list[str]
+
+
 def fitted_curves(request: PlotRequest) -> list[Panel]:
     request.fit.data.in_memory("This plot")  # refuse chunks before a pass is made over them
     names, typical, column = request.predictors, request.typical, request.column_as_modelled
@@ -28,25 +38,15 @@ def fitted_curves(request: PlotRequest) -> list[Panel]:
     numbers_first = sorted(names, key=lambda name: (name in by, typical[name].is_factor))
     factors = [name for name in names if typical[name].is_factor]
     few_levels = [name for name in factors if len(typical[name].values) <= MAX_DEFAULT_LINES]
-    panels = []
-    with held_warnings() as messages:
-        for name in request.chosen("predictor", names, numbers_first[:1]):
-            others = [n for n in by or few_levels if n != name]
-            panels.append(_panel(request, column(name), list(map(column, others[: len(by) or 1]))))
-    _warn_once_of_each(messages)
-    return panels
+    sketches = []
+    for name in request.chosen("predictor", names, numbers_first[:1]):
+        others = [n for n in by or few_levels if n != name]
+        sketches.append(_sketch(request, column(name), list(map(column, others[: len(by) or 1]))))
+    curves = iter(_curves(request, [line for sketch in sketches for line in sketch.lines]))
+    return [partial(_panel, request, each, [*islice(curves, len(each.lines))]) for each in sketches]
 
 
-def _warn_once_of_each(messages: list[str]) -> None:
-    """Each band of each curve is predicted apart, and would say the same but for its count."""
-    first: dict[str, str] = {}
-    for message in messages:
-        first.setdefault(re.sub(r"[\d,]+", "", message), message)
-    for message in first.values():
-        warn(message)
-
-
-def _panel(request: PlotRequest, x: pd.Series, by: list[pd.Series]) -> Panel:
+def _sketch(request: PlotRequest, x: pd.Series, by: list[pd.Series]) -> Sketch:
     is_fine = [not is_factor(column) and column.nunique() > MAX_NUMBERS for column in by]
     by = [_nearest_quantile(c) if fine else c for c, fine in zip(by, is_fine, strict=True)]
     names, groups = [str(column.name) for column in by], None
@@ -58,25 +58,25 @@ def _panel(request: PlotRequest, x: pd.Series, by: list[pd.Series]) -> Panel:
             f"by={listed(map(repr, names))} has {len(cells):,} values, and a plot holds at most "
             f"{MAX_LINES} lines. Name a factor."
         )
-    curves = []
+    lines = []
     for levels, own in cells:
         label = shortened(levels, 999) if len(by) > 1 else next(iter(levels), None)
-        values = at | dict(zip(names, levels, strict=True))
-        curves.append(_curve(request, x if any(is_fine) else own, values, label))
+        points = {str(x.name): points_along(x if any(is_fine) else own)}
+        lines.append((label, pd.DataFrame(points | at | dict(zip(names, levels, strict=True)))))
     if len(by) > 1:
-        labels = pd.Categorical.from_codes(cells.ngroup(), [curve.group for curve in curves])
+        labels = pd.Categorical.from_codes(cells.ngroup(), [label for label, _ in lines])
         groups = pd.Series(labels, name=", ".join(names))
     elif by:
         (groups,) = by
+    return Sketch(x, groups, lines, held)
+
+
+def _panel(request: PlotRequest, sketch: Sketch, curves: list[drawing.Curve], ax: Axes) -> None:
     y = pd.Series(request.matrix.frame.y, name=str(request.fit.spec.formula.response))
-    draw = drawing.fitted_means if is_factor(x) else drawing.fitted_curves
-
-    def panel(ax: Axes) -> None:
-        draw(ax, x, y, curves, groups, level=request.level)
-        if held:
-            note(ax, f"at typical {listed(held, 3)}")
-
-    return panel
+    draw = drawing.fitted_means if is_factor(sketch.x) else drawing.fitted_curves
+    draw(ax, sketch.x, y, curves, sketch.groups, level=request.level)
+    if sketch.held:
+        note(ax, f"at typical {listed(sketch.held, 3)}")
 
 
 def _nearest_quantile(column: pd.Series) -> pd.Series:
@@ -105,23 +105,26 @@ def _held_value(request: PlotRequest, name: str) -> Any:
     return column.mode().iloc[0] if is_factor(column) else column.quantile(0.5, "lower")
 
 
-def _curve(
-    request: PlotRequest, x: pd.Series, at: dict[str, Any], group: object = None
-) -> drawing.Curve:
-    fit, points = request.fit, points_along(x)
-    new = pd.DataFrame({str(x.name): points, **at})
+def _curves(request: PlotRequest, lines: list[tuple[object, pd.DataFrame]]) -> list[drawing.Curve]:
+    """All are predicted at once, so that a warning comes once."""
+    fit, new = request.fit, pd.concat([rows for _, rows in lines], ignore_index=True)
+    ends = np.cumsum([len(rows) for _, rows in lines])[:-1]
 
-    def band(interval: str) -> pd.DataFrame:
+    def bands(interval: str) -> list[Any]:
         """NaN where a term is not defined, which leaves a gap in the curve."""
-        return predictions(fit, new, interval=interval, level=request.level, scale="response")
+        found = predictions(fit, new, interval=interval, level=request.level, scale="response")
+        return np.split(found[["fit", "lwr", "upr"]].to_numpy().T, ends, axis=1)
 
-    means, prediction = band("confidence"), None
+    means, wider = bands("confidence"), [None] * len(lines)
     # How far a new response may fall depends on its weight, and in a glm on its family.
     is_wanted = request.interval == "prediction" and "weights" not in fit.spec.options
     if fit.has_prediction_intervals and is_wanted:
-        rows = band("prediction")
-        prediction = rows["lwr"], rows["upr"]
-    return drawing.Curve(points, means["fit"], (means["lwr"], means["upr"]), prediction, group)
+        with held_warnings():  # they have just been given for the same rows
+            wider = [band[1:] for band in bands("prediction")]
+    return [
+        drawing.Curve(rows.iloc[:, 0], mean[0], mean[1:], band, label)
+        for (label, rows), mean, band in zip(lines, means, wider, strict=True)
+    ]
 
 
 def points_along(x: pd.Series) -> pd.Series:

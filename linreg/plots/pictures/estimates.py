@@ -203,13 +203,17 @@ def _coefficients(request: PlotRequest, least: int = 1) -> tuple[list[str], list
     """The intercept, whose scale is its own, is left out unless it is named or needed."""
     fit, known = request.fit, request.fit.names.tolist()
     slopes = [known[j] for j in range(fit.n_tabulated) if fit.assign[j] >= 0]
-    terms = dict(zip(fit.design.labels, range(len(fit.design.terms)), strict=True))
-    chosen = request.chosen(
-        "coefficient or term", [*known, *terms], slopes if len(slopes) >= least else known
-    )
-    names = [
-        name
-        for each in chosen
-        for name in ([each] if each in known else fit.names[fit.assign == terms[each]])
+    # A name is a coefficient's, or else a term's, or else a column's, as in factor(race).
+    within: dict[str, list[int]] = {}
+    for i, term in enumerate(fit.design.plain_terms):
+        for column in {name for label in term for name in request.columns_in.get(label, ())}:
+            within.setdefault(column, []).append(i)
+    within |= {label: [i] for i, label in enumerate(fit.design.labels)}
+    place = {name: j for j, name in enumerate(known)}
+    usual = slopes if len(slopes) >= least else known
+    places = [
+        int(j)
+        for name in request.chosen("coefficient or term", place | within, usual)
+        for j in ([place[name]] if name in place else fit.positions_of(within[name]))
     ]
-    return names, [known.index(name) for name in names]
+    return [known[j] for j in places], places

@@ -5,7 +5,9 @@ leverages shows Pearson residuals throughout, standardized by their root mean sq
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,14 @@ import pandas as pd
 from linreg.arrays import Floats, norms
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.residuals import deviance_residuals
 from linreg.labels import ResidualStyle, told_apart
 from linreg.plots.drawing import residuals as drawing
 from linreg.plots.drawing.figures import Panel
 from linreg.plots.pictures.request import PlotRequest
+
+MAX_BOXES = 16
+DRAWS, MAX_ROWS_TO_SIMULATE = 200, 20_000
 
 
 def against_fitted(request: PlotRequest) -> list[Panel]:
@@ -33,10 +39,39 @@ def autocorrelation(request: PlotRequest) -> list[Panel]:
 
 
 def normal_qq(request: PlotRequest) -> list[Panel]:
-    if not isinstance(request.fit, Fit):
-        return [_panel(request, drawing.normal_qq, _standardized(request))]
-    request.fit.require_residual_df("A Q-Q plot")
-    return [_panel(request, drawing.normal_qq, request.labelled(request.rows.rstandard))]
+    fit, level = request.fit, request.level
+    if isinstance(fit, Fit):
+        fit.require_residual_df("A Q-Q plot")
+        residuals = request.labelled(request.rows.rstandard)
+    else:
+        residuals = _standardized(request)
+    # The residuals of counts are far from normal, even under the true model.
+    envelope = _simulated_envelope(request) if fit.family.reaches_bounds else "normal"
+    return [_panel(request, partial(drawing.normal_qq, envelope=envelope, level=level), residuals)]
+
+
+def _simulated_envelope(request: PlotRequest) -> Floats | None:
+    """Of the sorted deviance residuals of counts drawn from the fit (Atkinson 1981, unrefitted)."""
+    fit, family = request.fit, request.fit.family
+    if not isinstance(fit, Fit) or family.name not in ("binomial", "poisson"):
+        return None
+    kept = np.isfinite(request.rows.rstandard)
+    frame, eta = request.matrix.frame[kept], request.rows.values.predictor[kept]
+    means, sizes = family.link.inverse(eta), np.broadcast_to(prior_weights(frame), len(eta))
+    if not 1 < len(eta) <= MAX_ROWS_TO_SIMULATE or (family.is_binomial and (sizes % 1).any()):
+        return None
+    random = np.random.default_rng(0)
+
+    def drawn() -> Floats:
+        counts = (
+            random.binomial(sizes.astype(int), means.clip(0, 1))
+            if family.is_binomial
+            else random.poisson((sizes * means).clip(0, 1e18))
+        )
+        return np.sort(deviance_residuals(family, replace(frame, y=counts / sizes), eta))
+
+    tail = (1 - request.level) / 2
+    return np.quantile([drawn() for _ in range(DRAWS)], [tail, 1 - tail], axis=0)
 
 
 def scale_location(request: PlotRequest) -> list[Panel]:
@@ -45,16 +80,24 @@ def scale_location(request: PlotRequest) -> list[Panel]:
 
 def against_leverage(request: PlotRequest) -> list[Panel]:
     standardized, leverage, rank = _standardized(request), request.rows.hatvalues, request.fit.rank
-    factors, values = request.fit.design.factors, request.matrix.frame.values
-    if factors and np.ptp(leverage) <= 1e-10 * leverage.mean():  # as in R, for a balanced design
-        cells, codes = np.unique([values[label] for label in factors], axis=1, return_inverse=True)
-        parts = (
-            np.take(f.names(full=True), own) for f, own in zip(factors.values(), cells, strict=True)
-        )
-        names = told_apart(list(map(", ".join, zip(*parts, strict=True))))
-        levels = pd.Series(pd.Categorical.from_codes(codes.ravel(), names), name=", ".join(factors))
-        return [_panel(request, drawing.residuals_by_level, levels, standardized)]
+    if request.fit.design.factors and np.ptp(leverage) <= 1e-10 * leverage.mean():  # as in R
+        return [_panel(request, drawing.residuals_by_level, _cells(request), standardized)]
     return [_panel(request, drawing.residuals_against_leverage, leverage, standardized, rank)]
+
+
+def _cells(request: PlotRequest) -> pd.Series:
+    """Each row's levels of the first factor, and of as many more as leave a few full boxes."""
+    factors, values = request.fit.design.factors, request.matrix.frame.values
+    most, labels = min(MAX_BOXES, len(request.matrix.frame) // 3), list(factors)[:1]
+    for label in list(factors)[1:]:
+        if prod(len(factors[each].levels) for each in (*labels, label)) <= most:
+            labels.append(label)
+    cells, codes = np.unique([values[label] for label in labels], axis=1, return_inverse=True)
+    parts = (
+        np.take(factors[k].names(full=True), own) for k, own in zip(labels, cells, strict=True)
+    )
+    names = told_apart(list(map(", ".join, zip(*parts, strict=True))))
+    return pd.Series(pd.Categorical.from_codes(codes.ravel(), names), name=", ".join(labels))
 
 
 def cooks_distance(request: PlotRequest) -> list[Panel]:
@@ -145,30 +188,31 @@ def added_variables(request: PlotRequest) -> list[Panel]:
 
 
 def components(request: PlotRequest) -> list[Panel]:
-    """Partial residuals (Larsen and McCleary 1972). A column's terms, as x and I(x^2), add up."""
-    fit, rows = request.fit, request.rows
-    uses = [
-        {n for label in term for n in request.columns_in[label]} for term in fit.design.plain_terms
-    ]
+    """Partial residuals (Larsen and McCleary 1972). A column's terms, as x and I(x^2), add up.
+
+    What enters only as one number, such as log(x) or log(a / b), is drawn along that number.
+    """
+    fit, rows, columns_in = request.fit, request.rows, request.columns_in
+    terms, values = fit.design.plain_terms, request.matrix.frame.values
+    uses = [{name for label in term for name in columns_in[label]} for term in terms]
     additive = [n for n in request.predictors if all(len(use) == 1 for use in uses if n in use)]
+    # Each name that may be asked for has the name of its axis, and its terms.
+    known = {name: (name, [i for i, use in enumerate(uses) if name in use]) for name in additive}
+    for i, ((label, *others), use) in enumerate(zip(terms, uses, strict=True)):
+        is_number = label not in fit.design.factors and values[label].ndim == 1
+        is_alone = not others and sum(bool(use & other) for other in uses) == 1
+        if is_number and is_alone and label.strip("`") not in use:
+            known |= dict.fromkeys([label, *use], (label, [i]))
+        elif len(use) == 1 and not others and use <= known.keys():
+            known[label] = known[min(use)]
     residuals = request.labelled(rows.values.residuals)
 
-    def along(name: str) -> pd.Series:
-        """A column that enters only as one number, such as log(x), is drawn along that."""
-        label, *others = (label for label, names in request.columns_in.items() if name in names)
-        values = rows.matrix.frame.values[label]
-        if others or label in fit.design.factors or values.ndim > 1 or label.strip("`") == name:
-            return request.column_as_modelled(name)
-        return pd.Series(values, name=label)
+    def panel(axis: str, own: list[int]) -> Panel:
+        is_column = axis in request.predictors
+        x = request.column_as_modelled(axis) if is_column else pd.Series(values[axis], name=axis)
+        part = rows.matrix.times(fit.solution.coefficients * np.isin(fit.design.assign, own))
+        return _panel(request, drawing.component_plus_residual, x, part - part.mean(), residuals)
 
-    def panel(name: str) -> Panel:
-        own = np.isin(fit.design.assign, [i for i, use in enumerate(uses) if name in use])
-        component = rows.matrix.times(fit.solution.coefficients * own)
-        centred = component - component.mean()
-        return _panel(request, drawing.component_plus_residual, along(name), centred, residuals)
-
-    columns = {k: own[0] for k, own in request.columns_in.items() if own and own[0] in additive}
-    chosen = request.chosen(
-        "predictor outside any interaction", dict.fromkeys([*additive, *columns]), additive
-    )
-    return [panel(columns.get(name, name)) for name in chosen]
+    usual = [name for name in request.predictors if name in known]
+    chosen = request.chosen("predictor outside any interaction", known, usual)
+    return [panel(axis, own) for axis, own in dict(known[name] for name in chosen).items()]
