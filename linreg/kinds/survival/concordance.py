@@ -25,7 +25,7 @@ def concordance(sets: RiskSets, eta: Floats, weights: Floats) -> tuple[float, Fl
     failing = is_event * lasting
 
     def by_row(outlived: Floats, outliving: Floats) -> Floats:
-        return np.bincount(rows, signs * outlived + is_event * outliving)
+        return np.bincount(rows, signs * outlived + is_event * outliving).astype(float)
 
     earlier = _running(np.bincount(edges, failing))[edges]
     later = lasting.sum() - _running(np.bincount(edges, lasting))[edges + 1]
@@ -75,5 +75,5 @@ def _runs(is_new: Mask) -> tuple[Integers, Integers]:
     return starts[run - 1], starts[run]
 
 
-def _running(values: Floats) -> Floats:
+def _running(values: Floats | Integers) -> Floats:
     return np.r_[0, values.cumsum()]

@@ -207,7 +207,8 @@ class CoxFit(LikelihoodFit, ScoredFit):
         """The rows of one cluster, such as a patient's intervals, or of one matched set."""
         ways = clusterings(self)
         if not ways and self.strata is not None and self._has_matched_sets:
-            ways = ((self.strata,),)
+            sets = self.data.in_memory("Resampling").frame.codes(self.strata)
+            return Resampling(sets, ((self.strata,),))
         return Resampling(ways[0][0] if ways and len(ways[0]) == 1 else None, ways)
 
     @property

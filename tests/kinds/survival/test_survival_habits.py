@@ -308,6 +308,8 @@ def test_matched_sets_are_resampled_whole_and_their_copies_kept_apart():
     assert "Cluster bootstrap by pair" in str(table)
     assert_allclose(table.replicates.iloc[0], fit.update(data=resample).coef(), 1e-6)
     assert fit.cv(5).error == pytest.approx(fit.robust(cluster="pair").cv(5).error)
+    crossed = fit.update("~ x + strata(pair %/% 10, pair %% 10)")
+    assert compare(crossed, fit)["CV error"].tolist() == pytest.approx([fit.cv().error] * 2)
 
 
 def test_strata_have_no_hazard_ratio(d):
