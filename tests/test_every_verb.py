@@ -446,6 +446,7 @@ VERBS = {
     "plot": plot,
     "step": step,
     "cv": cv,
+    "score": score,
     "boot": boot,
     "regtable": lambda m, p: (linreg.regtable(m=m).standard_errors["m"], np.diag(m.vcov()) ** 0.5),
     "compare": lambda m, p: (

@@ -86,7 +86,7 @@ def _document(kind: str, fit: Any) -> Document:
 
 def _from_rows(fit: Any, own: set[str]) -> Document:
     """The parts that take the rows, which a fit with none passes on as they were."""
-    document = {
+    document: Document = {
         "model": write_model(fit.data),
         "probe": write_probe(fit.data),
         "vectors": list(vector_columns(fit.data.spec).items()),
