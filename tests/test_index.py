@@ -109,11 +109,15 @@ def examples():
         "diagnose": ([], fit.diagnose()),
         "one finding": ([], fit.diagnose()["outliers"]),
         "boxcox": ([], lm("Price ~ Age", Carseats).boxcox()),
-        "emmeans, emtrends": ([], means, fit.emtrends("ShelveLoc", var="Price")),
-        'emmeans of "pairwise ~ a"': ([], fit.emmeans("pairwise ~ ShelveLoc")),
-        "contrasts, averages, TukeyHSD": (
+        "emmeans, emtrends, contrasts": (
             [],
+            means,
             means.pairs(),
+            fit.emtrends("ShelveLoc", var="Price"),
+        ),
+        'emmeans of "pairwise ~ a"': ([], fit.emmeans("pairwise ~ ShelveLoc")),
+        "averages, TukeyHSD": (
+            [],
             fit.avg_slopes(),
             linreg.TukeyHSD(one_way),
         ),

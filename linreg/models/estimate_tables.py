@@ -132,7 +132,7 @@ class ComparableRows(BriefErrors, EscapingFrame):
 
         means = self._means[self._places()]
         means = means if by is ... else means.grouped_by(by)
-        return Means.comparing(*compared(means, method, adjust, ref, scores))
+        return Means._comparing(*compared(means, method, adjust, ref, scores))
 
     def letters(self, adjust: MeansAdjustment = "tukey", *, reverse: bool = False) -> "Means":
         """The means in rising order. Those that share a letter in `group` are not shown to differ.
@@ -155,6 +155,38 @@ class ComparableRows(BriefErrors, EscapingFrame):
         table.__dict__.update(_means=means, _estimated=estimated)
         return table
 
+    @property
+    def plot(self) -> Any:
+        return _PlotsOfRows(self)
+
+
+class _PlotsOfRows(pd.plotting.PlotAccessor):  # type: ignore[misc]
+    """The plot of means, or with pandas' arguments or without the intervals, pandas' plots."""
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        has_intervals = {"estimate", "lower", "upper"} <= {*self._parent}
+        if has_intervals and not arguments and options.keys() <= {"points", "ax"}:
+            return Means.plot(self._parent, **options)
+        return super().__call__(*arguments, **options)
+
+
+class Means(EstimateTable, ComparableRows):
+    """Marginal means, trends or contrasts, which can be compared within each of their groups."""
+
+    _metadata = [*Table._metadata, *ComparableRows._metadata]  # noqa: RUF012
+
+    @classmethod
+    def _comparing(cls, estimated: "KeyedEstimates", means: "MarginalMeans") -> Self:
+        table = cls.showing(estimated)
+        table.__dict__.update(_means=means)
+        return table
+
+    @classmethod
+    def of_grid(cls, means: "MarginalMeans", adjust: MeansAdjustment | None = None) -> Self:
+        from linreg.inference.means.comparisons import simultaneous_means
+
+        return cls._comparing(simultaneous_means(means, adjust), means)
+
     def plot(self, *, points: bool | None = None, ax: "Axes | None" = None) -> "Figure":
         """Each estimate with its interval, and any letters, in the order of the levels.
 
@@ -170,25 +202,6 @@ class ComparableRows(BriefErrors, EscapingFrame):
         if letters:
             table, places = table.iloc[places.argsort()], np.sort(places)
         return plot_means(self._means[places], self._estimated, table, letters, points, ax)
-
-
-class Means(EstimateTable, ComparableRows):
-    """Marginal means, trends or contrasts, which can be compared within each of their groups."""
-
-    _metadata = [*Table._metadata, *ComparableRows._metadata]  # noqa: RUF012
-    plot = ComparableRows.plot
-
-    @classmethod
-    def comparing(cls, estimated: "KeyedEstimates", means: "MarginalMeans") -> Self:
-        table = cls.showing(estimated)
-        table.__dict__.update(_means=means)
-        return table
-
-    @classmethod
-    def of_grid(cls, means: "MarginalMeans", adjust: MeansAdjustment | None = None) -> Self:
-        from linreg.inference.means.comparisons import simultaneous_means
-
-        return cls.comparing(simultaneous_means(means, adjust), means)
 
 
 class MeansAndContrasts(TableInParts, Means):

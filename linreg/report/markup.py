@@ -122,7 +122,8 @@ def html_prose(text: str, style: str = "margin: 0.4em 0") -> str:
 
 def _html_text(text: str) -> str:
     text = text.strip("\n")
-    return f"<pre {NO_MATH}>{html_escaped(text)}</pre>" if text else ""
+    # A notebook would break a long line in the middle of a word.
+    return f'<pre {NO_MATH} style="word-break: normal">{html_escaped(text)}</pre>' if text else ""
 
 
 def _html_table(sheet: Sheet, options: Options) -> str:

@@ -1,5 +1,6 @@
 """What the figures for a paper show."""
 
+import html
 import pickle
 
 import numpy as np
@@ -9,7 +10,7 @@ from matplotlib import pyplot
 from matplotlib.collections import PathCollection
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, glm, lasso, lm, load_data
+from linreg import LinregError, glm, lasso, lm, lmer, load_data
 
 CARS = load_data("Carseats")
 
@@ -149,3 +150,23 @@ def test_a_balanced_design_shows_residuals_by_level():
 def test_a_lasso_path_names_the_first_to_enter():
     legend = lasso("Salary ~ .", load_data("Hitters")).plot().axes[0].get_legend()
     assert [text.get_text() for text in legend.get_texts()][:3] == ["CRBI", "CRuns", "Hits"]
+
+
+def test_rows_of_means_keep_pandas_plots():
+    rows = lm("Sales ~ ShelveLoc", CARS).emmeans("ShelveLoc").head(2)
+    assert rows.plot().axes[0].get_xlabel() == "Sales"
+    assert len(rows.plot.bar(x="ShelveLoc", y="estimate").patches) == 2
+    assert len(rows.plot(y="estimate").lines) == 1
+
+
+def test_a_mixed_fit_drops_no_factor_of_by():
+    fit = lmer("Sales ~ Price + US + Urban + (1 | ShelveLoc)", CARS)
+    with pytest.raises(LinregError, match="one factor"):
+        fit.plot("fit", "Price", by=["US", "Urban"])
+
+
+def test_in_a_notebook_only_problems_are_marked_and_sentences_are_whole():
+    for finding in lm("mpg ~ horsepower", load_data("Auto")).diagnose():
+        page = finding._repr_html_()
+        assert ("#d55e00" in page) == (finding.verdict == "problem")
+        assert finding.evidence in html.unescape(page)

@@ -220,7 +220,7 @@ def _moving(grid: ReferenceGrid, name: str) -> tuple[ReferenceGrid, str]:
 
 
 def _predicted(fit: Fitted) -> str:
-    response, link = str(fit.spec.formula.response), fit.family.link.name
+    response, link = fit.ratio_name or str(fit.spec.formula.response), fit.family.link.name
     if fit.class_link is not None:
         return f"P({fit.class_link.label})"
     return response if link == "identity" else f"{link}({response})"

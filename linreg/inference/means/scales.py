@@ -63,7 +63,8 @@ def response_scale(fit: Fitted) -> Scale | None:
     if transform is None or growth_rate(transform.slope) == 0:
         name = {"log": "ratio", "logit": "odds ratio"}.get(link.name)
         ratios = Scale(name, (_EXPONENTIAL,)) if name else None
-        return Scale(link.name, (), fit.family, ratios, str(fit.spec.formula.response))
+        response = fit.ratio_name or str(fit.spec.formula.response)
+        return Scale(link.name, (), fit.family, ratios, response)
     both = replace(transform, name=f"{link.name}({transform.name})", family=fit.family)
     return replace(both, ratios=_ratios(both))
 

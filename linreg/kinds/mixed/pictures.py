@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from linreg.arrays import Floats, crossed
-from linreg.errors import listed
+from linreg.errors import LinregError, listed
 from linreg.inference.distributions import critical_value
 from linreg.kinds.mixed.prediction import mixed_predictions
 from linreg.kinds.mixed.terms import RandomTerm, group_labels
@@ -57,6 +57,11 @@ def group_lines(request: PlotRequest) -> list[Panel]:
     """By default along a predictor with a random slope, and in a colour for each level of `by`."""
     fit, names, typical = request.fit, request.predictors, request.typical
     given = [named(by, "predictor or grouping", [*names, *fit.group_counts]) for by in request.by]
+    if len({*given} - {*fit.group_counts}) > 1 or len({*given} - {*names}) > 1:
+        raise LinregError(
+            "Here by takes one grouping, for the lines, and one factor, for their colours. "
+            "For several factors, use plot('effects')."
+        )
     columns_of = fit.spec.scope.columns_of
     slopes = {term: columns_of((term.part.columns,)) for term in fit.terms}
     sloped = {name for own in slopes.values() for name in own}

@@ -65,8 +65,8 @@ def _panel(
         y, own = numbers(points["y"])[own >= 0], own[own >= 0]
         aside = (jitter(len(y), BESIDE) + BESIDE) * (-1 if upright else 1)
         scatter(ax, *(own + aside, y)[turned])
-        if not upright:  # the letters would run into the rows
-            upper = np.fmax(upper, pd.Series(y).groupby(own).max().reindex(places).to_numpy())
+        # The letters stand clear of the rows too.
+        upper = np.fmax(upper, pd.Series(y).groupby(own).max().reindex(places).to_numpy())
     centred = {"ha": "center", "va": "bottom"} if upright else {"ha": "left", "va": "center"}
     for place, end, text in zip(places, upper, table[letters] if letters else (), strict=False):
         spot, gap = (place, end)[turned], (0, 5)[turned]
