@@ -446,7 +446,7 @@ class EstimatedModel(Model, Generic[SomeFit]):
         which: str | Sequence[str] = "coefficients",
         terms: str | Sequence[str] | None = None,
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         level: float = 0.95,
         exponentiate: bool = False,
         ax: "Axes | None" = None,

@@ -267,7 +267,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         which: str | Sequence[str] = ("residuals", "qq", "scale-location"),
         terms: str | Sequence[str] | None = None,
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         level: float = 0.95,
         exponentiate: bool = False,
         ax: "Axes | None" = None,

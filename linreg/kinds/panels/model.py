@@ -175,7 +175,7 @@ class TwoStageModel(ScoredModel["TwoStageFit"]):
         which: str | Sequence[str] = "coefficients",
         terms: str | Sequence[str] | None = None,
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         level: float = 0.95,
         exponentiate: bool = False,
         ax: Any = None,

@@ -85,7 +85,7 @@ class AdditiveModel(EstimatedModel[Any]):
         which: str | Sequence[str] = "terms",
         terms: str | Sequence[str] | None = None,
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         level: float = 0.95,
         residuals: bool | None = None,
         exponentiate: bool = False,

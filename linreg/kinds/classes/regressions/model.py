@@ -90,7 +90,7 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         which: str | Sequence[str] = "effects",
         terms: str | Sequence[str] | None = None,
         *,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         level: float = 0.95,
         exponentiate: bool = False,
         ax: "Axes | None" = None,
