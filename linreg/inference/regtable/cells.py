@@ -13,7 +13,7 @@ from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import is_normal
-from linreg.report.paper import Centred, Number, as_markup, number_text
+from linreg.inference.regtable.paper import Centred, Number, number_text, raw
 
 ALIASED = "aliased"
 MAX_DIGITS = 15
@@ -33,7 +33,7 @@ FIGURES = {
 
 class Cell(NamedTuple):
     estimate: str  # with its stars, or in a wide table with its interval
-    beneath: str
+    beneath: str  # in a wide table, beside
     p_value: str
 
 
@@ -58,55 +58,62 @@ class Layout:
         intervals: Any,
         escape: Any,
     ) -> "Layout":
-        if is_wide := one_of("layout", layout, ("tall", "wide")) == "wide":
-            statistic, stars = "ci", False
+        is_wide = one_of("layout", layout, ("tall", "wide")) == "wide"
+        intervals = one_of("intervals", intervals, ("wald", "profile"))
+        if statistic == "auto":
+            statistic = "ci" if is_wide or intervals == "profile" else "se"
+        stars = not is_wide if stars is None else stars
         digits = (2 if is_wide else 3) if digits is None else digits
         if statistic is not None:
             statistic = one_of("statistic", statistic, ("se", "t", "z", "p", "ci"))
         if (digits := whole_number("digits", digits, least=0)) > MAX_DIGITS:
             raise LinregError(f"digits can be at most {MAX_DIGITS}; got {digits}.")
         given = (
-            STARS * bool(stars)
-            if stars is None or isinstance(stars, bool | np.bool_)
-            else np.ravel(stars).tolist()
+            STARS * bool(stars) if isinstance(stars, bool | np.bool_) else np.ravel(stars).tolist()
         )
         cutoffs = sorted({fraction("Each p-value in stars", p) for p in given}, reverse=True)
-        intervals = one_of("intervals", intervals, ("wald", "profile"))
         level, escape = fraction("level", level), true_or_false("escape", escape)
         return cls(statistic, tuple(cutoffs), digits, level, is_wide, intervals, escape)
 
+    @property
+    def beside(self) -> str | None:
+        """The statistic that has a column of its own in a wide table, next to the p-value's."""
+        return self.statistic if self.statistic in ("se", "t", "z") else None
+
     def authored(self, text: object) -> str:
         """What the user wrote for this table, as opposed to the names in the data."""
-        return str(text) if self.escape else as_markup(str(text))
+        return str(text) if self.escape else raw(str(text))
 
     def legend(self, fits: list[Fitted], covariance: list[str]) -> Iterator[str]:
-        letters = " or ".join(sorted({"z" if is_normal(fit.estimates.df) else "t" for fit in fits}))
-        ratios = f"{letters} statistics in parentheses."
         is_profiled = self.intervals == "profile" and any(fit.profile() for fit in fits)
-        intervals = f"{'profile-likelihood' if is_profiled else 'Wald'} confidence intervals"
-        if self.statistic is not None:
+        method = "profile-likelihood" if is_profiled else "Wald"
+        intervals = f"{100 * self.level:g}% {method} confidence intervals"
+        if self.is_wide:
+            yield intervals + "; Wald p-values" * is_profiled + "."
+        elif self.statistic is not None:
             yield {
                 "se": "Standard errors in parentheses.",
                 "p": "p-values in parentheses.",
-                "ci": f"{100 * self.level:g}% {intervals}{' in brackets' * (not self.is_wide)}.",
-            }.get(self.statistic, ratios)
-        if covariance:
+                "ci": f"{intervals} in brackets.",
+            }.get(self.statistic, f"{letters(fits)} statistics in parentheses.")
+        if covariance and (self.is_wide or self.statistic or self.cutoffs):
             yield f"Covariance: {', '.join(covariance)}."
-        if self.cutoffs:
-            yield ", ".join(f"{'*' * n} p < {p:g}" for n, p in enumerate(self.cutoffs, 1))
+
+    def key_to_stars(self) -> str:
+        return ", ".join(f"{'*' * n} p < {p:g}" for n, p in enumerate(self.cutoffs, 1))
 
     def cells(self, fit: Fitted, rate: float | None) -> list[Cell]:
         """Of each estimate b, or with a rate exp(rate b)."""
         combined = combine(fit.estimates)
         values, errors, ratios, p_values = combined.values, combined.errors, *combined.statistics()
-        method = self.intervals if self.statistic == "ci" else "wald"
+        method = self.intervals if self.is_wide or self.statistic == "ci" else "wald"
         bounds = confidence_intervals(fit, self.level, method=method).to_numpy()
         if rate is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 values, bounds = np.exp(rate * values), np.sort(np.exp(rate * bounds))
                 errors = abs(rate) * values * errors  # by the delta method
-        under = {"se": errors, "p": p_values, "ci": bounds}.get(self.statistic or "", ratios)
-        return list(map(self._cell, values, under, p_values))
+        under = {"se": errors, "p": p_values}.get(self.statistic or "", ratios)
+        return list(map(self._cell, values, under, bounds, p_values))
 
     def figures(self, fit: Fitted, beside: list[Fitted]) -> dict[str, str]:
         """Those of `FIGURES` that this fit has."""
@@ -130,23 +137,29 @@ class Layout:
             return value if isinstance(value, str) else "Yes" if value else "No"
         return Centred(value if isinstance(value, int) else number_text(value, self.digits))
 
-    def _cell(self, value: float, statistic: Any, p: float) -> Cell:
+    def _cell(self, value: float, statistic: float, bounds: Any, p: float) -> Cell:
         if isnan(value):
             return Cell(ALIASED, "", "")
         estimate = number_text(value, self.digits) + "*" * sum(p < c for c in self.cutoffs)
-        if self.statistic != "ci":
-            kind = Centred if isnan(statistic) else Number
-            return Cell(Number(estimate), kind(f"({self._statistic(statistic)})"), "")
-        ends = ", ".join(number_text(end, self.digits) for end in statistic)
+        ends, text = (
+            ", ".join(number_text(b, self.digits) for b in bounds),
+            self._statistic(statistic),
+        )
+        kind = Centred if isnan(statistic) else Number
         if self.is_wide:
-            return Cell(Centred(f"{estimate} ({ends})"), "", Number(_p_text(p, 3)))
-        return Cell(Number(estimate), Centred(f"[{ends}]"), "")
+            return Cell(Centred(f"{estimate} ({ends})"), kind(text), Number(_p_text(p, 3)))
+        under = Centred(f"[{ends}]") if self.statistic == "ci" else kind(f"({text})")
+        return Cell(Number(estimate), under, "")
 
     def _statistic(self, value: float) -> str:
         if self.statistic == "se" or isnan(value):
             return number_text(value, self.digits)
         decimals = max(self.digits, 2)
         return _p_text(value, decimals) if self.statistic == "p" else f"{value:.{decimals}f}"
+
+
+def letters(fits: list[Fitted]) -> str:
+    return " or ".join(sorted({"z" if is_normal(fit.estimates.df) else "t" for fit in fits}))
 
 
 def _p_text(p: float, decimals: int) -> str:

@@ -1,15 +1,16 @@
 """The body of the table: a column for each fit, or for each list of fits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
 from linreg.errors import LinregError
 from linreg.fitting.fitted import Fitted
 from linreg.inference.lining_up import Line
-from linreg.inference.regtable.cells import Cell, Layout
-from linreg.inference.regtable.rows import Labels
+from linreg.inference.regtable.cells import Cell, Layout, letters
+from linreg.inference.regtable.labels import Labels
+from linreg.inference.regtable.paper import Head, Row
 from linreg.inference.tidy import ratio_name
-from linreg.report.paper import Row
 
 BLANK = Cell("", "", "")
 
@@ -26,7 +27,12 @@ class Columns:
     def of(cls, given: Mapping[str, list[Fitted]]) -> "Columns":
         fits: list[Fitted] = []
         members = []
-        for own in given.values():
+        for name, own in given.items():
+            if len({(str(fit.spec.formula.response), *family_of(fit)) for fit in own}) > 1:
+                raise LinregError(
+                    f"The fits in the column {name} differ in their response or family. Give each "
+                    "its own column."
+                )
             members.append(range(len(fits), len(fits) + len(own)))
             fits += own
         return cls(list(given), members, fits)
@@ -44,6 +50,12 @@ class Columns:
         """For each column, what all of its fits have."""
         found = ({by_fit[place] for place in places} for places in self.members)
         return [own.pop() if len(own) == 1 else "" for own in found]
+
+    def naming(self, places: Iterable[int]) -> str:
+        """What goes before a note on some of the fits: their columns, unless it is all of them."""
+        own = set(places)
+        names = [n for n, members in zip(self.names, self.members, strict=True) if own & {*members}]
+        return "" if len(own) == len(self.fits) else f"{', '.join(names)}: "
 
     def cells(self, line: Line, label: str, by_fit: list[list[Cell]]) -> list[Cell]:
         """A row of the body. A list of fits has no one intercept."""
@@ -70,7 +82,7 @@ def tall_body(
 
 
 def wide_body(
-    columns: Columns, rows: dict[str, Line], cells: list[list[Cell]], labels: Labels
+    columns: Columns, rows: dict[str, Line], cells: list[list[Cell]], labels: Labels, layout: Layout
 ) -> Iterator[Row]:
     """As in medical journals, a factor's rows follow one for its baseline."""
     opened = set()
@@ -79,19 +91,47 @@ def wide_body(
         if (key := (line.outcome, line.term)) not in opened:
             opened.add(key)
             if baseline := _baseline(columns.fits, line, labels):
-                yield widened([baseline, *("reference" * (cell is not BLANK) for cell in own)])
-        yield [label, *(text for cell in own for text in (cell.estimate, cell.p_value))]
+                yield widened(
+                    [baseline, *("reference" * (cell is not BLANK) for cell in own)], layout
+                )
+        yield [label, *(text for cell in own for text in _across(cell, layout))]
 
 
-def wide_header(columns: Columns, rates: list[float | None], level: float) -> Row:
-    pairs = zip(columns.fits, rates, strict=True)
-    names = columns.shared([ratio_name(fit) if rate else "Estimate" for fit, rate in pairs])
-    return ["", *(text for name in names for text in (f"{name} ({100 * level:g}% CI)", "p"))]
+def heads(
+    columns: Columns, responses: list[str], rates: list[float | None], layout: Layout
+) -> list[Head]:
+    """A response stands once over the neighbours that share it."""
+    span = len(_across(BLANK, layout)) if layout.is_wide else 1
+    over = [(name, span * len(list(own))) for name, own in groupby(responses)]
+    # The name of a Python variable is no markup, though it may have an underscore.
+    names = [
+        (name if name.isidentifier() else layout.authored(name), span) for name in columns.names
+    ]
+    found = [over] * (len(over) > 1) + [names]
+    if not layout.is_wide:
+        return found
+    last = []
+    for first, *_ in columns.members:
+        fit = columns.fits[first]
+        estimate = f"{ratio_name(fit) if rates[first] else 'Estimate'} ({100 * layout.level:g}% CI)"
+        titles = Cell(estimate, "SE" if layout.beside == "se" else letters([fit]), "p")
+        last += [(title, 1) for title in _across(titles, layout)]
+    return [*found, last] if len(names) > 1 else [last]
 
 
-def widened(row: Row) -> Row:
-    """With nothing in the columns of p-values."""
-    return [row[0], *(text for cell in row[1:] for text in (cell, ""))]
+def widened(row: Row, layout: Layout) -> Row:
+    """With nothing in the columns of statistics."""
+    return [row[0], *(text for cell in row[1:] for text in _across(Cell(cell, "", ""), layout))]
+
+
+def family_of(fit: Fitted) -> list[str]:
+    if fit.class_link is not None:
+        return fit.class_link.name.split(", ")
+    return [fit.function] if fit.ratio_name else [fit.family.name, fit.family.link.name]
+
+
+def _across(cell: Cell, layout: Layout) -> list[str]:
+    return list(cell) if layout.beside else [cell.estimate, cell.p_value]
 
 
 def _baseline(fits: list[Fitted], line: Line, labels: Labels) -> str:
@@ -103,4 +143,4 @@ def _baseline(fits: list[Fitted], line: Line, labels: Labels) -> str:
     if factor.contrast.scheme not in ("treatment", "SAS"):
         return ""
     level = factor.names(full=True)[factor.contrast.baseline(variable, factor.levels)]
-    return line.qualified(labels.of_part(variable, level))
+    return labels.qualified(line, labels.of_part(variable, level))

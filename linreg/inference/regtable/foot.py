@@ -10,9 +10,9 @@ import numpy as np
 from linreg.errors import LinregError, one_of
 from linreg.fitting.fitted import Fitted
 from linreg.inference.regtable.cells import FIGURES, Layout
-from linreg.inference.regtable.columns import Columns
-from linreg.inference.regtable.rows import texts
-from linreg.report.paper import Centred, Row
+from linreg.inference.regtable.columns import Columns, family_of
+from linreg.inference.regtable.paper import Centred, Row
+from linreg.inference.regtable.rows import absorbed_by, texts
 
 _SPELLINGS = {"nobs": "n", "r_squared": "r2", "adj_r_squared": "adj_r2", "vcov": "covariance"}
 _USUAL = ["n", "r2", "deviance", "aic", "covariance"]
@@ -58,12 +58,16 @@ def _users_cell(value: Any, layout: Layout) -> str:
 
 
 def _own_rows(fits: list[Fitted], layout: Layout) -> Iterator[Row]:
-    if len({tuple(family) for family in map(_family, fits)}) > 1:
-        yield from _stacked("Family, link", list(map(_family, fits)))
-    feet = [_theta(fit) | fit.foot for fit in fits]
+    if len({tuple(family) for family in map(family_of, fits)}) > 1:
+        yield from _stacked("Family, link", list(map(family_of, fits)))
+    absorbed = {name for fit in fits for name in absorbed_by(fit).values()}  # among the controls
+    feet = [{k: v for k, v in (_theta(f) | f.foot).items() if k not in absorbed} for f in fits]
     for name in _merged(feet):
         absent = False if any(isinstance(foot.get(name), bool) for foot in feet) else ""
-        yield [name, *(layout.figure(foot.get(name, absent)) for foot in feet)]
+        cells = [foot.get(name, absent) for foot in feet]
+        if "R²" in name:  # a share needs no more decimals for being small
+            cells = [cell if cell == "" else Centred(f"{cell:.{layout.digits}f}") for cell in cells]
+        yield [name, *map(layout.figure, cells)]
 
 
 def _by_column(columns: Columns, label: str, cells: list[str]) -> list[str]:
@@ -71,7 +75,7 @@ def _by_column(columns: Columns, label: str, cells: list[str]) -> list[str]:
     if label != FIGURES["n"]:
         return columns.shared(cells)
     sizes = (sorted({int(cells[place]) for place in places}) for places in columns.members)
-    return [Centred(own[0]) if len(own) == 1 else f"{own[0]} to {own[-1]}" for own in sizes]
+    return [Centred(own[0]) if len(own) == 1 else f"{own[0]}\N{EN DASH}{own[-1]}" for own in sizes]
 
 
 def _merged(feet: list[dict[str, Any]]) -> list[str]:
@@ -84,12 +88,6 @@ def _merged(feet: list[dict[str, Any]]) -> list[str]:
                 names.insert(place, name)
             place = names.index(name)
     return names
-
-
-def _family(fit: Fitted) -> list[str]:
-    if fit.class_link is not None:
-        return fit.class_link.name.split(", ")
-    return [fit.function] if fit.ratio_name else [fit.family.name, fit.family.link.name]
 
 
 def _theta(fit: Fitted) -> dict[str, float | bool | str]:

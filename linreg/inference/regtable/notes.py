@@ -1,49 +1,94 @@
 """The notes under a table. Each is given once, and only if it concerns what is shown."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
 from linreg.design.units import unit_notes
 from linreg.errors import listed
 from linreg.fitting.fitted import Fitted
-from linreg.inference.lining_up import Line
+from linreg.inference.lining_up import Line, coding
 from linreg.inference.regtable.cells import Layout
+from linreg.inference.regtable.columns import Columns
+from linreg.inference.regtable.labels import Labels, names_of
+
+# A note that is about some terms alone lists them after one of these. Any other is about the fit.
+_ABOUT = re.compile(
+    r"(?:separation by|so not estimated:|^The coefficient of|^Counted in [^:]*:) "
+    r"(.*?)(?:: | is infinite|\.$)"
+)
 
 
-def of_ratios(names: list[str], rates: list[float | None], layout: Layout) -> Iterator[str]:
-    as_ratios = [rate is not None for rate in rates]
-    if any(as_ratios) and not layout.is_wide:
-        where = "" if all(as_ratios) else f" in {listed(np.compress(as_ratios, names), 99)}"
+def of_fits(
+    columns: Columns, rates: list[float | None], shown: list[Line], layout: Layout
+) -> Iterator[str]:
+    by_note: dict[str, list[int]] = {}
+    for place, (fit, rate) in enumerate(zip(columns.fits, rates, strict=True)):
+        if own := {line: line.positions[place] for line in shown if place in line.positions}:
+            for note in (*_of_ratios(fit, rate, layout), *_cautions(fit, own, layout)):
+                by_note.setdefault(note, []).append(place)
+    yield from (columns.naming(places) + note for note, places in by_note.items())
+    for places in columns.members:
+        if len(places) > 1:
+            yield f"{columns.naming(places)}From {len(places)} separate fits."
+
+
+def left_out(
+    hidden: list[Line], lines: list[Line], shown: list[Line], labels: Labels
+) -> Iterator[str]:
+    """A reader must know of the controls that have neither a row of their own nor Yes and No."""
+    told, visible, in_part = (
+        {line.term for line in hidden},
+        set(shown),
+        {line.term for line in shown},
+    )
+    names = dict.fromkeys(
+        labels.of_line(line) if line.term in in_part else labels.of_term(line)
+        for line in lines
+        if line not in visible and line.term not in told
+        if any(labels.fits[i].assign[j] >= 0 for i, j in line.positions.items())
+    )
+    if names:
+        yield f"Not shown: {listed(names)}."
+
+
+def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:
+    """A factor with two codings gets separate rows, but also shifts the rows that stay shared."""
+    for label in dict.fromkeys(label for line in shown for label, _ in line.parts):
+        codings = dict.fromkeys(
+            coding(fit.design, label, full)[0]
+            for fit in fits
+            if label in fit.design.factors
+            for full in {full for term in fit.design.terms for own, full in term if own == label}
+            if not full or ((label, True),) in fit.design.terms
+        )
+        if len(codings) > 1:
+            yield f"The baseline of {label} is not the same in every fit: {listed(codings)}."
+
+
+def _of_ratios(fit: Fitted, rate: float | None, layout: Layout) -> Iterator[str]:
+    """A wide table names its ratios in the header."""
+    if rate is not None and not layout.is_wide:
         how = ", with standard errors by the delta method" * (layout.statistic == "se")
-        yield f"Estimates are exponentiated{where}{how}."
-    for name, rate in zip(names, rates, strict=True):
-        if rate and rate != 1:
-            yield f"{name}: the base is {np.exp(rate):.4g}."
+        yield f"Estimates are exponentiated{how}."
+    if rate and rate != 1:
+        yield f"The base of the ratios is {np.exp(rate):.4g}."
 
 
-def cautions(fits: Mapping[str, Fitted], lines: list[Line], shown: list[Line]) -> Iterator[str]:
-    """What the fits' own summaries would warn of, with the fits that it holds for."""
-    visible, hidden = _names_in(shown), _names_in(lines) - _names_in(shown)
-    by_note: dict[str, list[str]] = {}
-    for place, (name, fit) in enumerate(fits.items()):
-        notes = [
-            note
-            for note in (*fit.notes, *unit_notes(fit.spec, fit.data.learned))
-            if note in fit.doubts or _mentions(note, visible) or not _mentions(note, hidden)
-        ]
-        rows = [line.positions[place] for line in shown if place in line.positions]
-        if (np.isnan(fit.estimates.errors()) & ~np.isnan(fit.coefficients))[rows].any():
-            notes += ["NA: the robust covariance cannot see this variance."] * bool(fit.sandwich)
-        for note in notes:
-            by_note.setdefault(" ".join(note.split()), []).append(name)
-    for note, names in by_note.items():
-        yield note if len(names) == len(fits) > 1 else f"{listed(names, 99)}: {note}"
-
-
-def _names_in(lines: Iterable[Line]) -> set[str]:
-    return {name for line in lines if line.term for name in (line.name, *line.term)}
+def _cautions(fit: Fitted, shown: dict[Line, int], layout: Layout) -> Iterator[str]:
+    """What the fit's own summary would warn of."""
+    if fit.sandwich and (layout.is_wide or layout.statistic or layout.cutoffs):
+        is_lost = np.isnan(fit.estimates.errors()) & ~np.isnan(fit.coefficients)
+        if is_lost[list(shown.values())].any():
+            yield "NA: the robust covariance cannot see this variance."
+        if "negative eigenvalues" in fit.sandwich.caveat:
+            yield "Negative eigenvalues of the covariance were set to zero."
+    names = {name for line in shown for name in (*names_of(line), *line.term)}
+    for note in (*fit.notes, *unit_notes(fit.spec, fit.data.learned)):
+        about = _ABOUT.search(note := " ".join(note.split()))
+        if not about or about[1].endswith(" more") or _mentions(about[1], names):
+            yield note
 
 
 def _mentions(note: str, names: set[str]) -> bool:

@@ -1,18 +1,19 @@
-"""Which coefficients a table shows, in what order, and under what labels."""
+"""Which coefficients a table shows, and in what order."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
-from linreg.errors import LinregError, listed, nearest_or_all
+import numpy as np
+
 from linreg.fitting.fitted import Fitted
-from linreg.formula.parser import parse_expression
-from linreg.formula.syntax import Call, Constant, Name, Node, fold, names_in
-from linreg.inference.lining_up import Line, coding
-from linreg.inference.regtable.cells import FIGURES
+from linreg.inference.lining_up import Line
+from linreg.inference.regtable.labels import TIMES, Labels, bare, names_of, plain, unknown
 from linreg.labels import matching
 
-_ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C", "lump")
+MOST_LEVELS = 12  # beyond which a factor in a clustered fit is taken for fixed effects
+EFFECTS = " effects"
 
 
 def chosen(lines: list[Line], keep: Any, drop: Any) -> list[Line]:
@@ -21,130 +22,72 @@ def chosen(lines: list[Line], keep: Any, drop: Any) -> list[Line]:
     return [line for line in kept if line not in dropped]
 
 
-def indicators(
-    fits: list[Fitted], lines: list[Line], shown: list[Line]
-) -> Iterator[tuple[Line, list[str]]]:
-    """For each term with a factor of which nothing is shown: one of its lines, and who has it."""
-    factors = {label for fit in fits for label in fit.design.factors}
-    visible = {line.term for line in shown}
-    hidden = {line.term: line for line in lines if line.term & factors and line.term not in visible}
-    terms = [set(map(frozenset, fit.design.plain_terms)) for fit in fits]
-    for term, line in hidden.items():
-        yield line, ["Yes" if term in own else "No" for own in terms]
+def of_interest(
+    lines: list[Line], shown: list[Line], fits: list[Fitted], are_ratios: bool
+) -> list[Line]:
+    """Without fixed effects, and without constants that say nothing.
+
+    An intercept or a threshold is no ratio, and one that rests on hidden effects may have no error.
+    """
+    absorbed = {term for fit in fits for term in absorbed_by(fit)}
+    lost = [np.isnan(fit.estimates.errors()) for fit in fits]
+    effects = {term for fit, own in zip(fits, lost, strict=True) for term in _effects(fit, own)}
+    effects |= {term for fit in fits for term in _factor_terms(fit) if _bare(term) in absorbed}
+    left = [line for line in shown if line.term not in effects]
+    has_hidden = bool(hidden_factors(fits, lines, left))
+
+    def is_idle(line: Line) -> bool:
+        places = line.positions.items()
+        is_constant = all(fits[i].assign[j] < 0 for i, j in places)
+        return is_constant and (are_ratios or (has_hidden and all(lost[i][j] for i, j in places)))
+
+    left = [line for line in left if not is_idle(line)]
+    return left if any(line.term for line in left) or not effects else shown
 
 
-class Labels:
-    """The user's `rename`. A variable is renamed in every coefficient that it is part of."""
-
-    def __init__(
-        self, rename: Any, lines: list[Line], fits: list[Fitted], authored: Callable[[Any], str]
-    ) -> None:
-        if not isinstance(rename, Mapping | None):
-            raise LinregError(f"rename must be a dict, such as {{'x': 'Age'}}; got {rename!r}.")
-        factors = [factor for fit in fits for factor in fit.design.factors.values()]
-        self.factors = {factor.label for factor in factors}
-        self.levels = {(f.label, level) for f in factors for level in f.names(full=True)}
-        known = dict.fromkeys(name for line in lines for name in _names(line))
-        known |= dict.fromkeys(name for f in fits for name in (*f.spec.formula.variables, *f.foot))
-        known |= dict.fromkeys(str(fit.spec.formula.response) for fit in fits)
-        known |= dict.fromkeys(label for line in lines for label, _ in line.parts)
-        known |= dict.fromkeys(label + suffix for line in lines for label, suffix in line.parts)
-        known |= dict.fromkeys(name for label in list(known) for name in _columns_in(label))
-        self.lines = {line.name: replace(line, outcome="", coding="") for line in lines}
-        spellings = set(map(_plain, known))
-        for old in map(str, rename or ()):
-            if _plain(old) not in spellings:
-                raise _unknown("rename", old, list(known))
-        self.new = {_plain(str(old)): authored(new) for old, new in (rename or {}).items()}
-
-    def of(self, name: str) -> str:
-        """With x renamed Price, `log(x)` is `log(Price)`, and `factor(x)` is `Price`."""
-        is_changed = name in self.factors or self.new.keys() & set(map(_plain, _columns_in(name)))
-        if _plain(name) in self.new or not (is_changed and _columns_in(name)):
-            return self.new.get(_plain(name), name.replace("`", ""))
-        return fold(parse_expression(name), self._renamed).text.replace("`", "")
-
-    def _renamed(self, node: Node, children: list[Node]) -> Node:
-        if isinstance(node, Name) and _plain(node.key) in self.new:
-            return Constant(None, text=self.new[_plain(node.key)])
-        if isinstance(node, Call) and node.function in _ONLY_CODING:
-            return children[0]
-        return node.with_children(children)
-
-    def of_term(self, line: Line) -> str:
-        term = ":".join(label for label, _ in line.parts)
-        return self.new.get(_plain(term)) or ":".join(self.of(label) for label, _ in line.parts)
-
-    def of_line(self, line: Line) -> str:
-        """A kind's own name for a column, such as `year::2004`, stands unless it is renamed."""
-        written = ":".join(self.of_part(label, suffix) for label, suffix in line.parts)
-        is_usual = line.name == ":".join(label + suffix for label, suffix in line.parts)
-        if not is_usual and not any(self._is_renamed(label) for label, _ in line.parts):
-            written = line.name.replace("`", "")
-        return line.qualified(self.new.get(_plain(line.name), written))
-
-    def of_foot(self, name: str) -> str:
-        """A row such as "Var: subject primedyes" names a grouping and a coefficient."""
-        if name in FIGURES.values():
-            return name
-        if _plain(name) in self.new:
-            return self.new[_plain(name)]
-        words = name.split(" ")
-        return " ".join(
-            self.of_line(self.lines[w]) if w in self.lines else self.of(w) for w in words
-        )
-
-    def of_part(self, label: str, suffix: str) -> str:
-        is_apart = suffix and ((label, suffix) in self.levels or self._is_renamed(label))
-        written = self.of(label) + (f" ({suffix})" if is_apart else suffix)
-        return self.new.get(_plain(label + suffix), written)
-
-    def _is_renamed(self, label: str) -> bool:
-        return any(_plain(name) in self.new for name in (label, *_columns_in(label)))
-
-    def rows(self, lines: list[Line]) -> dict[str, Line]:
-        """Lines that `rename` gives one label share a row, as for two measures of income."""
-        rows: dict[str, Line] = {}
-        for line in lines:
-            label = self.of_line(line)
-            if label in rows and not any(
-                self._is_renamed(name) for name in (line.name, *line.term)
-            ):
-                label = line.qualified(line.name)  # such as g and factor(g)
-            earlier = rows.setdefault(label, replace(line, positions={}))
-            if earlier.positions.keys() & line.positions.keys():
-                raise LinregError(f"rename gives two coefficients of one fit the label {label!r}.")
-            earlier.positions.update(line.positions)
-        return rows
+def hidden_factors(fits: list[Fitted], lines: list[Line], shown: list[Line]) -> list[Line]:
+    """A line of each term with a factor of which nothing is shown."""
+    hidden = {term for fit in fits for term in _factor_terms(fit)} - {line.term for line in shown}
+    return list({line.term: line for line in lines if line.term in hidden}.values())
 
 
-def left_out(
-    fits: list[Fitted], lines: list[Line], shown: list[Line], labels: Labels
-) -> Iterator[str]:
-    """A reader must know of the controls that have neither a row of their own nor Yes and No."""
-    told = {line.term for line, _ in indicators(fits, lines, shown)}
-    visible = set(shown)
-    hidden = [line for line in lines if line.term and line not in visible and line.term not in told]
-    whole = {line.term for line in hidden} - {line.term for line in shown}
-    names = (
-        labels.of_term(line) if line.term in whole else labels.of_line(line) for line in hidden
-    )
-    if hidden:
-        yield f"Not shown: {listed(dict.fromkeys(names))}."
+def controls(
+    hidden: list[Line], fits: list[Fitted], labels: Labels
+) -> Iterator[tuple[str, list[str]]]:
+    """Yes or No for each fit. A factor has one row, whether a fit absorbs it or has its dummies."""
+    names = {_bare(line.term): labels.of_term(line) for line in hidden}
+    for term, name in (pair for fit in fits for pair in absorbed_by(fit).items()):
+        written = TIMES.join(map(labels.of, name.removesuffix(EFFECTS).split("^"))) + EFFECTS
+        names[term] = labels.new.get(plain(name), written)
+    having = [{*absorbed_by(fit), *map(_bare, _factor_terms(fit))} for fit in fits]
+    for term, name in names.items():
+        yield name, ["Yes" if term in own else "No" for own in having]
 
 
-def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:
-    """A factor with two codings gets separate rows, but also shifts the rows that stay shared."""
-    for label in dict.fromkeys(label for line in shown for label, _ in line.parts):
-        codings = dict.fromkeys(
-            coding(fit.design, label, full)[0]
-            for fit in fits
-            if label in fit.design.factors
-            for full in {full for term in fit.design.terms for own, full in term if own == label}
-            if not full or ((label, True),) in fit.design.terms
-        )
-        if len(codings) > 1:
-            yield f"The baseline of {label} is not the same in every fit: {listed(codings)}."
+def absorbed_by(fit: Fitted) -> dict[frozenset[str], str]:
+    """The variables of each set of effects that has no coefficients, and its row in `fit.foot`."""
+    names = (name for name, value in fit.foot.items() if value is True and name.endswith(EFFECTS))
+    return {_bare(name.removesuffix(EFFECTS).split("^")): name for name in names}
+
+
+def _bare(term: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(bare, term))
+
+
+def _factor_terms(fit: Fitted) -> set[frozenset[str]]:
+    return {frozenset(t) for t in fit.design.plain_terms if fit.design.factors.keys() & set(t)}
+
+
+def _effects(fit: Fitted, lost: Any) -> Iterator[frozenset[str]]:
+    """In a clustered fit, a factor of many levels, or one whose errors the clusters hide."""
+    if fit.sandwich is None or not fit.sandwich.description.startswith("clustered"):
+        return
+    for number, term in enumerate(map(frozenset, fit.design.plain_terms)):
+        own = fit.positions_of([number])
+        is_large = len(term) == 1 and len(own) >= MOST_LEVELS
+        is_lost = lost[own].all() and not np.isnan(fit.coefficients[own]).all()
+        if term in _factor_terms(fit) and (is_large or is_lost):
+            yield term
 
 
 def texts(given: Any) -> list[str]:
@@ -157,42 +100,28 @@ def texts(given: Any) -> list[str]:
     )
 
 
+def _matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """As a regular expression, `x*` would match every name, so a lone star is a wildcard."""
+    if re.search(r"(?<![.\])\\])\*", pattern) and not re.search(r"[\^$|\\]", pattern):
+        return [name for name in names if fnmatchcase(name, pattern)] or [
+            n for n in names if pattern in n
+        ]
+    return matching(pattern, names)
+
+
 def _named(argument: str, given: Any, lines: list[Line]) -> list[Line]:
     """The lines of some terms or coefficients, by name or by pattern, in the order given."""
     by_name: dict[str, list[Line]] = {}
     for line in lines:
-        for name in _names(line):
-            by_name.setdefault(name, []).append(line)
+        for name in dict.fromkeys(
+            [*names_of(line), ":".join(bare(label) for label, _ in line.parts)]
+        ):
+            by_name.setdefault(name or line.name, []).append(line)
     found: list[Line] = []
     for wanted in texts(given):
-        names = [name for name in by_name if _plain(name) == _plain(wanted)]
-        if not (names := names or matching(wanted, by_name)):
-            raise _unknown(argument, wanted, list(by_name))
+        names = [name for name in by_name if plain(name) == plain(wanted)]
+        if not (names := names or _matching(wanted, by_name)):
+            raise unknown(argument, wanted, list(by_name))
         own = {line for name in names for line in by_name[name]}
         found += filter(own.__contains__, lines)
     return list(dict.fromkeys(found))
-
-
-def _names(line: Line) -> list[str]:
-    """Its term's and its own."""
-    return [":".join(label for label, _ in line.parts) or "Intercept", line.name]
-
-
-def _columns_in(label: str) -> list[str]:
-    """None in a name that is no expression, such as that of a threshold."""
-    try:
-        return names_in(parse_expression(label)) if "(" in label else []
-    except LinregError:
-        return []
-
-
-def _plain(name: str) -> str:
-    """Spaces, backticks and the order within an interaction do not matter."""
-    return ":".join(sorted("".join(name.replace("`", "").split()).split(":")))
-
-
-def _unknown(argument: str, name: str, known: list[str]) -> LinregError:
-    hint = nearest_or_all(name, known)
-    return LinregError(
-        f"{argument} names {name!r}, which is no term or coefficient of these fits.{hint}"
-    )

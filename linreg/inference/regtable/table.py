@@ -1,32 +1,28 @@
 """Put the header, the estimates, the foot and the notes together."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from linreg.design.variables import Factor
 from linreg.errors import LinregError
 from linreg.fitting.fitted import Fitted
 from linreg.habits import BriefErrors
-from linreg.inference.lining_up import Line, estimates_side_by_side, lined_up
+from linreg.inference.lining_up import estimates_side_by_side, lined_up
+from linreg.inference.regtable.as_html import as_html
+from linreg.inference.regtable.as_latex import as_latex
+from linreg.inference.regtable.as_text import as_markdown, as_text
 from linreg.inference.regtable.cells import ALIASED, Layout
-from linreg.inference.regtable.columns import Columns, tall_body, wide_body, wide_header, widened
+from linreg.inference.regtable.columns import Columns, heads, tall_body, wide_body, widened
 from linreg.inference.regtable.foot import foot_rows, users_rows
-from linreg.inference.regtable.notes import cautions, of_ratios
-from linreg.inference.regtable.rows import (
-    Labels,
-    chosen,
-    differently_coded,
-    indicators,
-    left_out,
-    texts,
-)
+from linreg.inference.regtable.labels import Labels
+from linreg.inference.regtable.notes import differently_coded, left_out, of_fits
+from linreg.inference.regtable.paper import PaperTable
+from linreg.inference.regtable.rows import chosen, controls, hidden_factors, of_interest, texts
 from linreg.inference.tidy import ratio_rate
-from linreg.labels import level_label
 from linreg.report.markup import Authored, Destination, deliver
-from linreg.report.paper import PaperTable
 from linreg.report.table import Table
 
 
@@ -45,24 +41,33 @@ class RegressionTable(BriefErrors):
     standard_errors: Table
 
     def __repr__(self) -> str:
-        return self._paper.text()
+        return as_text(self._paper)
 
     def _repr_html_(self) -> str:
-        return self._paper.html()
+        return as_html(self._paper)
 
     def to_markdown(self, buf: Destination = None, *, caption: str | None = None) -> str | None:
         """As Markdown, returned or written to the path or file `buf`."""
-        return deliver(self._titled(caption).markdown(), buf)
+        return deliver(as_markdown(self._titled(caption)), buf)
 
     def to_latex(
-        self, buf: Destination = None, *, caption: str | None = None, label: str = ""
+        self,
+        buf: Destination = None,
+        *,
+        caption: str | None = None,
+        label: str = "",
+        longtable: bool = False,
     ) -> str | None:
-        """As a LaTeX table that needs the booktabs package, returned or written to `buf`."""
-        return deliver(self._titled(caption).latex(label or self._paper.reference), buf)
+        """As a LaTeX table that needs the booktabs package, returned or written to `buf`.
+
+        With `longtable`, and the package of that name, it runs over several pages.
+        """
+        paper = replace(self._titled(caption), label=_reference(label) or self._paper.label)
+        return deliver(as_latex(paper, longtable), buf)
 
     def to_html(self, buf: Destination = None, *, caption: str | None = None) -> str | None:
         """As HTML that can be pasted into Word, returned or written to `buf`."""
-        return deliver(self._titled(caption).html(), buf)
+        return deliver(as_html(self._titled(caption)), buf)
 
     def _titled(self, caption: str | None) -> PaperTable:
         return self._paper if caption is None else replace(self._paper, title=Authored(caption))
@@ -83,61 +88,57 @@ def regression_table(
     notes: Any,
 ) -> RegressionTable:
     columns = Columns.of(given)
-    fits, named = columns.fits, columns.by_name
+    fits = columns.fits
     lines, rates = lined_up(fits), _rates(columns, exponentiate)
-    shown = chosen(lines, keep, drop)
-    # The intercept is no ratio, and with a factor left out it is that of an unnamed level.
-    if keep is None and ((layout.is_wide and all(rates)) or _is_absorbed(fits, lines, shown)):
-        shown = [line for line in shown if line.term]
-    labels = Labels(rename, lines, fits, layout.authored)
-    responses = columns.shared([_response(fit, labels) for fit in fits])
-    header = [["", *map(layout.authored, columns.names)]]
-    header += [["", *responses]] * (len(set(responses)) > 1)
-    controls = [
-        [labels.of_term(line), *columns.shared(has)] for line, has in indicators(fits, lines, shown)
-    ]
-    controls += users_rows(rows, len(columns.names), layout)
+    shown = kept = chosen(lines, keep, drop)
+    if keep is None:
+        shown = of_interest(lines, kept, fits, layout.is_wide and all(rates))
+    labels, hidden = (
+        Labels(rename, lines, fits, layout.authored),
+        hidden_factors(fits, lines, shown),
+    )
+    responses = columns.shared(list(map(labels.of_response, fits)))
+    middle = [[name, *columns.shared(has)] for name, has in controls(hidden, fits, labels)]
+    middle += users_rows(rows, len(columns.names), layout)
     foot, covariance = foot_rows(columns, layout, gof)
     foot = [[labels.of_foot(name), *cells] for name, *cells in foot]
     by_label, cells = labels.rows(shown), list(map(layout.cells, fits, rates))
     if layout.is_wide:
-        header, controls, foot = (list(map(widened, own)) for own in (header, controls, foot))
-        header.append(wide_header(columns, rates, layout.level))
-        body = list(wide_body(columns, by_label, cells, labels))
+        middle, foot = ([widened(row, layout) for row in own] for own in (middle, foot))
+        body = list(wide_body(columns, by_label, cells, labels, layout))
     else:
         body = list(tall_body(columns, by_label, cells, layout))
 
     remarks = [f"Response: {responses[0]}."] * bool(len(set(responses)) == 1 and responses[0])
-    remarks += layout.legend(fits, covariance)
+    remarks += layout.legend(fits, list(map(labels.of_foot, covariance)))
     if any(ALIASED in row[1:] for row in body):
         remarks.append("An aliased coefficient is that of a combination of earlier columns.")
-    remarks += of_ratios(list(named), rates, layout)
-    remarks += [*left_out(fits, lines, shown, labels), *differently_coded(fits, shown)]
-    remarks += cautions(named, lines, shown)
-    remarks += map(layout.authored, [] if notes is True else texts(notes))
-    paper = PaperTable(
-        [header, body, controls, foot],
-        " ".join(map(layout.authored, texts(title))),
-        [] if notes is False else remarks,
-        label or "",
-        has_markup=not layout.escape,
+    remarks += of_fits(columns, rates, shown, layout)
+    remarks += [*left_out(hidden, lines, shown, labels), *differently_coded(fits, shown)]
+    remarks += filter(None, [layout.key_to_stars()])
+    own = (
+        notes
+        if isinstance(notes, list | tuple)
+        else [notes]
+        if isinstance(notes, bool)
+        else texts(notes)
     )
-    return RegressionTable(paper, **estimates_side_by_side(named, shown))
+    remarks *= not any(note is False for note in own)
+    remarks += (layout.authored(note) for note in own if not isinstance(note, bool))
+    paper = PaperTable(
+        heads(columns, responses, rates, layout),
+        [body, middle, foot],
+        " ".join(map(layout.authored, texts(title))),
+        remarks,
+        _reference(label),
+    )
+    return RegressionTable(paper, **estimates_side_by_side(columns.by_name, kept))
 
 
-def _is_absorbed(fits: list[Fitted], lines: list[Line], shown: list[Line]) -> bool:
-    """Whether fixed effects that are left out leave no intercept with a standard error."""
-    intercepts = (line.positions.items() for line in shown if not line.term)
-    errors = (fits[i].estimates.errors()[j] for places in intercepts for i, j in places)
-    return any(indicators(fits, lines, shown)) and all(map(np.isnan, errors))
-
-
-def _response(fit: Fitted, labels: Labels) -> str:
-    """The signs mean nothing unless the reader knows which level is the event."""
-    name, response = str(fit.spec.formula.response), fit.design.response
-    if fit.class_link is None and isinstance(response, Factor) and response.levels != (False, True):
-        return f"{labels.of(name)} = {level_label(response.levels[-1])}"
-    return labels.of(name)
+def _reference(label: Any) -> str:
+    if label is not None and (not isinstance(label, str) or re.search(r"[\\{}%#~\n]", label)):
+        raise LinregError(f"label must be a key for LaTeX, such as 'tab:main'; got {label!r}.")
+    return label or ""
 
 
 def _rates(columns: Columns, exponentiate: Any) -> list[float | None]:

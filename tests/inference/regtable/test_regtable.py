@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linreg import LinregError, LinregWarning, compare, glm, glm_nb, knnreg, lm, load_data, regtable
-from linreg.report.paper import number_text
+from linreg.inference.regtable.labels import TIMES
+from linreg.inference.regtable.paper import number_text
 from tests.html_page import Page
 
 CARS = load_data("Carseats")
@@ -51,8 +52,7 @@ def test_decimal_points_stand_in_one_column():
 
 def test_fits_may_differ_in_rows_response_and_family():
     rows = cells(regtable(SMALL.update(subset="Urban == 'Yes'"), LOGIT))
-    assert rows["header"] == ["(1)", "LOGIT"]
-    assert rows["header_"] == ["Sales", "US = Yes"]
+    assert rows["header"] == ["Sales (1)", "US = Yes LOGIT"]
     assert rows["n"] == ["282", "400"]
     assert rows["Deviance"] == ["", f"{LOGIT.deviance:.1f}"]
     assert rows["R²"][1] == ""
@@ -117,7 +117,7 @@ def test_an_interaction_lines_up_in_either_order():
 def test_rename_reaches_levels_interactions_and_the_response():
     names = {"US": "In US", "Price": "Cost", "Sales": "Units", "ShelveLocGood": "Top shelf"}
     table = regtable(lm("Sales ~ Price * US + ShelveLoc", CARS), rename=names)
-    assert {"In US (Yes)", "Cost:In US (Yes)", "Top shelf", "ShelveLoc (Medium)"} < set(
+    assert {"In US (Yes)", f"Cost{TIMES}In US (Yes)", "Top shelf", "ShelveLoc (Medium)"} < set(
         cells(table)
     )
     assert "Response: Units." in repr(table)
@@ -129,7 +129,7 @@ def test_only_log_odds_and_log_rates_are_exponentiated_beside_a_linear_fit():
     assert cells(table)["Advertising"][1] == f"{np.exp(ratio):.3f}***"
     assert cells(table)["Advertising_"][1] == f"({np.exp(ratio) * error:.3f})"
     assert cells(table)["Price"][0] == "-0.053***"
-    assert "exponentiated in LOGIT" in repr(table)
+    assert "LOGIT: Estimates are exponentiated" in repr(table)
 
 
 def test_a_changed_baseline_and_a_fits_own_notes_are_said():
@@ -138,7 +138,7 @@ def test_a_changed_baseline_and_a_fits_own_notes_are_said():
     assert "baseline" not in repr(regtable(WIDE, WIDE.update("~ . - Age")))
     with pytest.warns(LinregWarning):
         separated = glm("I(Price > 100) ~ Price", CARS, family="binomial")
-    assert "separated: There is separation" in repr(regtable(separated))
+    assert "separated: There is separation" in repr(regtable(SMALL, separated))
 
 
 def test_users_text_stays_text():
@@ -221,7 +221,7 @@ def test_two_codings_never_share_a_row():
         table = regtable(usual, other)
         assert table.coefficients.loc[label].isna().tolist() == [True, False]
         assert table.coefficients.filter(like="g", axis=0).notna().sum(axis=1).max() == 1
-        assert f"g ({label[1]}){label[2:]}" in repr(table)
+        assert f"g ({'contrast ' * ('contrast' in label)}{label[1]}){label[2:]}" in repr(table)
     assert regtable(usual, on_fewer).coefficients.loc["g1"].notna().all()
     sums = [fit.update(contrasts={"g": "sum"}) for fit in (usual, on_fewer)]
     assert "g1 [sum contrast (2)]" in regtable(*sums).coefficients.index
@@ -250,7 +250,7 @@ def test_what_all_columns_share_is_said_once_and_nothing_of_what_is_hidden():
         "Covariance: clustered by store, 40 clusters, HC1.",
         "* p < 0.05, ** p < 0.01, *** p < 0.001",
     ]
-    assert repr(regtable(*fits)).count("cannot see") == 1
+    assert repr(regtable(*fits, keep=".")).count("cannot see") == 1
     assert cells(regtable(SMALL, SMALL.robust("HC3")))["Covariance"] == ["classical", "HC3"]
     assert repr(regtable(*fits, notes=False)).endswith("=")
 
@@ -278,7 +278,9 @@ def test_own_rows_a_label_and_raw_latex_leave_the_datas_names_escaped():
     fit = lm("Sales ~ Price * g", CARS.assign(g=np.where(CARS.Age > 50, "R&D", "A")))
     own = {"rename": {"Price": "$p_t$"}, "rows": {"$N_g$": [12], "Trend": [False]}, "label": "t:1"}
     latex = regtable(fit, **own, notes=r"\emph{Source}", escape=False).to_latex()
-    assert all(part in latex for part in (r"$p_t$:g (R\&D)", r"\emph{Source}", r"\label{t:1}"))
+    assert all(
+        part in latex for part in (rf"$p_t${TIMES}g (R\&D)", r"\emph{Source}", r"\label{t:1}")
+    )
     assert "$p_t$" not in regtable(fit, **own).to_latex()
     assert cells(regtable(fit, **own))["Trend"] == ["No"]
     with pytest.raises(LinregError, match="one for each column"):
