@@ -126,11 +126,14 @@ def regtable(
     A list of fits under one name shares a column, as crude odds ratios do.
 
     statistic: what stands under each estimate: "se", "t", "p", "ci" (at `level`) or None.
+        In a wide table, "se" or "t" adds a column.
     stars: False for none, or the p-values that earn one more, such as (0.1, 0.05, 0.01).
+        A wide table has none unless you ask.
     digits: the decimals, 3 or in a wide table 2. A very small number gets more.
-    keep, drop: names of terms or coefficients, or regular expressions. `keep` also gives the
-        order. A factor that is left out becomes a row of Yes and No.
-    rename: new labels for variables, coefficients and responses.
+    keep, drop: names of terms or coefficients, or patterns such as "educ*" and "^educ". `keep` also
+        gives the order. A factor that is left out becomes a row of Yes and No, as a clustered
+        fit's fixed effects are unless `keep` names them.
+    rename: new labels for variables, coefficients, responses and the rows at the foot.
     exponentiate: odds ratios and rate ratios; or True or False for each column.
     gof: the rows at the foot, from "n", "r2", "adj_r2", "sigma", "deviance", "loglik", "aic",
         "bic" and "covariance".
