@@ -17,6 +17,7 @@ from linreg.fitting.fit import Fit, RowValues
 from linreg.fitting.scored import ScoredFit
 from linreg.inference.covariance.groupings import Groups
 from linreg.solve.triangle import triangular
+from linreg.threads import one_thread
 
 BLOCK_ROWS = 2**13  # which stay in the cache
 NEARLY_SINGULAR = 1e-4  # an eigenvalue of a meat, as a share of the usual 1 / n
@@ -128,7 +129,8 @@ class GivenScores(Scores):
         blocks = (
             self.bread_root.T @ b.T for b in np.array_split(rows, len(rows) // BLOCK_ROWS + 1)
         )
-        return np.asarray(sum(block @ block.T for block in blocks))
+        with one_thread(*rows.shape):
+            return np.asarray(sum(block @ block.T for block in blocks))
 
 
 def scores_of(fit: SandwichFit) -> Scores:
