@@ -26,6 +26,10 @@ def test_outlier_test(awkward, fit_of, recorded):
 
 def test_glance(awkward, fit_of, recorded):
     table, expected = fit_of(awkward).glance(), recorded["cases"][awkward]["glance"]
+    if "null.deviance" in expected:  # broom has no pseudo-R-squared
+        explained = 1 - expected["deviance"] / expected["null.deviance"]
+        assert_same(table.pop("pseudo.r.squared"), [explained])
+        table = table.drop(columns="nagelkerke.r.squared", errors="ignore")
     assert table.columns.tolist() == list(expected)
     assert_same(table.iloc[0], list(expected.values()))
 
