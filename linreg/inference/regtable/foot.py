@@ -19,7 +19,7 @@ _USUAL = ["n", "r2", "deviance", "aic", "covariance"]
 
 
 def foot_rows(columns: Columns, layout: Layout, gof: Any) -> tuple[list[Row], list[str]]:
-    """Also what all the covariances share, which by default is said once, in a note."""
+    """Also what all the covariances share, which is said once, in a note."""
     fits, is_usual = columns.fits, gof is None or gof is True
     spelt = (name.lower().replace(".", "_") for name in ([] if is_usual else texts(gof)))
     wanted = [one_of("Each name in gof", _SPELLINGS.get(name, name), FIGURES) for name in spelt]
@@ -27,7 +27,9 @@ def foot_rows(columns: Columns, layout: Layout, gof: Any) -> tuple[list[Row], li
         wanted = ["n", "covariance"] if layout.is_wide else _USUAL
     figures = [layout.figures(fit, fits) for fit in fits]
     clauses = [own.pop("covariance").split(", ") for own in figures]
-    shared = [c for c in clauses[0] if is_usual and all(c in own for own in clauses)]
+    # Covariances of different kinds share nothing, and a row that was asked for has it all.
+    is_noted = len({own[0] for own in clauses}) == 1 and (is_usual or "covariance" not in wanted)
+    shared = [c for c in clauses[0] if is_noted and all(c in own for own in clauses)]
     for fit, own in zip(fits, figures, strict=True):
         if is_usual and "r.squared" in fit.figures:  # R-squared makes the deviance redundant
             own.pop("deviance", None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from linreg.fitting.fitted import Fitted
 from linreg.inference.lining_up import Line
-from linreg.inference.regtable.labels import TIMES, Labels, bare, names_of, plain, unknown
+from linreg.inference.regtable.labels import Labels, bare, names_of, plain, unknown
 from linreg.labels import matching
 
 MOST_LEVELS = 12  # beyond which a factor in a clustered fit is taken for fixed effects
@@ -57,7 +57,7 @@ def controls(
     """Yes or No for each fit. A factor has one row, whether a fit absorbs it or has its dummies."""
     names = {_bare(line.term): labels.of_term(line) for line in hidden}
     for term, name in (pair for fit in fits for pair in absorbed_by(fit).items()):
-        written = TIMES.join(map(labels.of, name.removesuffix(EFFECTS).split("^"))) + EFFECTS
+        written = "^".join(map(labels.of, name.removesuffix(EFFECTS).split("^"))) + EFFECTS
         names[term] = labels.new.get(plain(name), written)
     having = [{*absorbed_by(fit), *map(_bare, _factor_terms(fit))} for fit in fits]
     for term, name in names.items():

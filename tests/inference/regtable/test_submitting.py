@@ -143,3 +143,9 @@ def test_a_label_has_a_caption_to_refer_to():
 def test_one_column_has_one_response():
     with pytest.raises(LinregError, match="differ in their response"):
         regtable(Crude=[SMALL, lm("Price ~ Age", CARS)])
+
+
+def test_clusters_are_said_whatever_the_foot_has():
+    assert "clustered by store" in repr(regtable(ABSORBED, gof="n"))
+    rows = cells(regtable(SMALL.robust("HC1"), ABSORBED[0]))
+    assert rows["Covariance"] == ["HC1", "clustered by store"]

@@ -103,7 +103,7 @@ def test_the_verbs_see_the_curves(formula):
     assert fit.avg_slopes("x").loc[0, "estimate"] == pytest.approx(slope.mean(), abs=5e-3)
     assert fit.tidy()["term"].tolist() == fit.model_matrix().columns.tolist()
     assert fit.boot(5).index.equals(fit.confint().index)
-    assert "gb" in repr(regtable(fit))
+    assert "g (b)" in repr(regtable(fit))
     assert len(compare(fit, lm("y ~ x", D), folds=2)) == 2
     assert repr(pickle.loads(pickle.dumps(fit.summary()))) == repr(fit.summary())
     assert_allclose(pickle.loads(pickle.dumps(fit)).predict(NEW), fit.predict(NEW))
