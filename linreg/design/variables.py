@@ -70,11 +70,16 @@ class Factor:
                 unseen,
                 f"{self.label} has the level {column.levels[column.codes[unseen.argmax()]]!r}, "
                 f"which the fitted rows did not have. They had {listed(self.names(full=True))}.",
-                f"Or refit with lump({self.label}), which joins rare and new levels."
-                if "lump(" not in self.label
-                else "Or raise min: no fitted level was rare enough to stand for a new one.",
+                self._way_to_take_new_levels,
             )
         return codes
+
+    @property
+    def _way_to_take_new_levels(self) -> str:
+        if "lump(" in self.label:
+            return "Or raise min: no fitted level was rare enough to stand for a new one."
+        call = "lump() around the column" if "(" in self.label else f"lump({self.label})"
+        return f"Or refit with {call}, which joins rare and new levels."
 
     def names(self, full: bool) -> tuple[str, ...]:
         if full:

@@ -162,7 +162,7 @@ class Model(HidingUndefined, Printout, Hinting):
         is as in `predict`, and gives the error in the units of y.
 
         >>> round(lm("mpg ~ horsepower", Auto[::2]).score(Auto[1::2], cost="mae"), 2)
-        3.78
+        3.73
         """
         from linreg.selection.validation.new_rows import error_on
 

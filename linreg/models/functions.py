@@ -43,7 +43,7 @@ _NOT_A_FIT = {
 
 def _own(fit: Any, attribute: str, function: str) -> Any:
     """An attribute that linreg defines. A column of residuals has a `plot` too, but pandas'."""
-    if isinstance(fit, Model):
+    if isinstance(fit, Model) and function not in ("pairs", "contrast"):
         return getattr(fit, attribute)
     owners = (kind for kind in type(fit).__mro__ if attribute in vars(kind))
     if not any(owner.__module__.startswith("linreg.") for owner in owners):

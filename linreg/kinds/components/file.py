@@ -4,7 +4,7 @@ import numpy as np
 
 from linreg.design.model_data import ModelData
 from linreg.kinds.components.fit import ComponentFit
-from linreg.kinds.components.loadings import Columns
+from linreg.kinds.components.loadings import ColumnSpreads
 from linreg.kinds.components.solve import Components
 from linreg.storage.container import Document
 from linreg.storage.values import array, count, flag
@@ -40,5 +40,5 @@ def read(fields: Document, data: ModelData, **common: object) -> ComponentFit:
     rss, columns = array(fields, "rss", ncomp + 1), None
     if fields.get("columns") is not None:
         table = array(fields, "columns", n_columns, ncomp + 2)
-        columns = Columns(table[:, 0], table[:, 1], table[:, 2:])
+        columns = ColumnSpreads(table[:, 0], table[:, 1], table[:, 2:])
     return ComponentFit(data, fields["kind"], flag(fields["scaled"]), solution, rss, columns)

@@ -20,7 +20,7 @@ from linreg.fitting.linear import require_numeric
 from linreg.fitting.losses import SQUARED_ERROR, Loss
 from linreg.fitting.predictive import Predictive, Predictor, linear_means
 from linreg.kinds.components import solve as solver
-from linreg.kinds.components.loadings import Columns
+from linreg.kinds.components.loadings import ColumnSpreads
 from linreg.random_stream import RandomStream, Seed
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.folds import as_pls
@@ -40,7 +40,7 @@ class ComponentFit(Predictive):
     scaled: bool
     solution: solver.Components
     rss: Floats  # for 0 components and up
-    columns: Columns | None  # which a file may lack
+    columns: ColumnSpreads | None  # which a file may lack
 
     @property
     def ncomp(self) -> int:
@@ -78,7 +78,7 @@ def fit_components(
         solution = solver.components(found.rows, METHODS[function], scaled, most)
         if not solution.rank:
             raise LinregError(f"{function} needs a predictor that varies in the rows used.")
-        columns = Columns.of(found, solution.projection, scaled, int(data.tally.weighted))
+        columns = ColumnSpreads.of(found, solution.projection, scaled, int(data.tally.weighted))
     rss = squared_errors(found.rows, solution.coefficients)
     return ComponentFit(data, function, scaled, solution, rss, columns)
 

@@ -8,7 +8,7 @@ from linreg.arrays import Floats, norms
 from linreg.solve.triangle import Triangle, triangular
 
 
-class Columns(NamedTuple):
+class ColumnSpreads(NamedTuple):
     """What scores and loadings need of X, beside the projection."""
 
     means: Floats
@@ -16,7 +16,9 @@ class Columns(NamedTuple):
     products: Floats  # of the centred X with the scores of length 1
 
     @classmethod
-    def of(cls, triangle: Triangle, projection: Floats, scaled: bool, n_rows: int) -> "Columns":
+    def of(
+        cls, triangle: Triangle, projection: Floats, scaled: bool, n_rows: int
+    ) -> "ColumnSpreads":
         x, units = triangle.rows[1:, 1:-1], np.ones(len(projection))
         if scaled:
             spreads = norms(x, axis=0) / abs(triangle.rows[0, 0]) * np.sqrt(n_rows / (n_rows - 1))

@@ -20,7 +20,7 @@ import numpy as np
 from linreg.arrays import EPSILON, Floats, Integers, crossed
 from linreg.kinds.mixed.blocks import times
 from linreg.kinds.mixed.generalized.precision import Membership, Stage, in_order
-from linreg.kinds.mixed.generalized.responses import Responses, RowTerms
+from linreg.kinds.mixed.generalized.responses import Responses, RowLikelihoods
 
 MAX_MODE_STEPS = 100
 MODE_TOLERANCE = 1e-5  # of a step in the predictor; the criterion is right to its square
@@ -141,10 +141,10 @@ class Laplace:
     def modes(self) -> Floats:
         return self.u + self._step
 
-    def _at(self, u: Floats) -> RowTerms:
+    def _at(self, u: Floats) -> RowLikelihoods:
         return self.integrand.responses.at(self.fixed + self.layout.spread(self.A, u))
 
-    def _penalized(self, u: Floats, rows: RowTerms) -> float:
+    def _penalized(self, u: Floats, rows: RowLikelihoods) -> float:
         return float(rows.loss().sum() + np.vdot(self.layout.shares * u, u) / 2)
 
     def _find_modes(self, u: Floats, tolerance: float) -> bool:

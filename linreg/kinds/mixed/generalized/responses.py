@@ -25,7 +25,7 @@ _BENDS: dict[str, Callable[[Floats], tuple[Any, Any]]] = {
 }
 
 
-class RowTerms(NamedTuple):
+class RowLikelihoods(NamedTuple):
     """Under the canonical link, `observed` and `expected` are one array. The rest is on demand."""
 
     loss: Callable[[], Floats]  # minus the log-likelihood, up to a constant
@@ -42,7 +42,7 @@ class Responses:
     y: Floats  # counts, or proportions
     weights: Floats | None  # which include the numbers of trials
 
-    def at(self, eta: Floats) -> RowTerms:
+    def at(self, eta: Floats) -> RowLikelihoods:
         """The loss is not finite in a row whose mean is out of range."""
         if not self.family.is_canonical:
             return self._under_any_link(eta)
@@ -70,7 +70,7 @@ class Responses:
     def _weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 
-    def _logistic(self, eta: Floats) -> RowTerms:
+    def _logistic(self, eta: Floats) -> RowLikelihoods:
         eta = np.maximum(eta, LEAST_LOGIT)
         odds_against = np.exp(-eta)
         mu = 1 / (odds_against + 1)
@@ -85,18 +85,18 @@ class Responses:
         def loss() -> Floats:
             return self._weighted(self._failures * eta - np.log(mu))
 
-        return RowTerms(loss, self._weighted(self.y - mu), weight, weight, slopes)
+        return RowLikelihoods(loss, self._weighted(self.y - mu), weight, weight, slopes)
 
-    def _log_linear(self, eta: Floats) -> RowTerms:
+    def _log_linear(self, eta: Floats) -> RowLikelihoods:
         mu = np.exp(eta)
         score, weight = self._weighted(self.y - mu), self._weighted(mu)
 
         def loss() -> Floats:
             return self._weighted(self.y * (self._log_y - eta)) - score
 
-        return RowTerms(loss, score, weight, weight, lambda: (weight, weight, weight))
+        return RowLikelihoods(loss, score, weight, weight, lambda: (weight, weight, weight))
 
-    def _under_any_link(self, eta: Floats) -> RowTerms:
+    def _under_any_link(self, eta: Floats) -> RowLikelihoods:
         """The score is y * up - rest * down, and the expected information is up * down."""
         y, link, is_binomial = self.y, self.family.link, self.family.is_binomial
         if link.name == "cloglog":
@@ -130,4 +130,4 @@ class Responses:
 
         terms = y * up - rest * down, rest * down_1 - y * up_1, up * down
         score, observed, expected = map(self._weighted, terms)
-        return RowTerms(lambda: self._weighted(loss), score, observed, expected, slopes)
+        return RowLikelihoods(lambda: self._weighted(loss), score, observed, expected, slopes)
