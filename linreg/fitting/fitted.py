@@ -7,7 +7,7 @@ here has a default, which a kind overrides where it knows better.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import isnan, log, nan
@@ -71,8 +71,8 @@ class ClassLink(Protocol):
     @property
     def classes(self) -> tuple[Any, ...]: ...
 
-    def probability(self, eta: Floats, position: int) -> tuple[Floats, Floats]:
-        """Of one class, and its derivative in each predictor. `eta` has a row for each of those."""
+    def by_class(self, eta: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Its probability, and the derivative in each predictor. `eta` has a row for each."""
 
 
 class Fitted(Predictive):

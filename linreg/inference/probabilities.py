@@ -9,6 +9,7 @@ and d for the derivative of the row x in one column of the data, the gradients i
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -49,8 +50,7 @@ def mean_probabilities(
         rows = each_cell.rows(cells[part])
         x, offset = rows[:, :-1], rows[:, -1]
         eta = coefficients.reshape(-1, x.shape[1]) @ x.T + offset
-        for position in range(len(link.classes)):
-            probability, partials = link.probability(eta, position)
+        for position, (probability, partials) in enumerate(link.by_class(eta)):
             gradient = np.hstack([each[:, None] * x for each in partials])
             intercept = probability - gradient @ coefficients
             planes[:, position] += shares[:, part] @ np.c_[gradient, intercept]
@@ -68,37 +68,41 @@ class ClassCounterfactuals(Counterfactuals):
         link = self.rule.class_link
         assert link is not None
         matrix, undefined = self._with(setting)
-        eta, tables = np.where(undefined, np.nan, self._linear_predictors(matrix)), []
-        for position in range(len(link.classes)):
-            probability, partials = link.probability(eta, position)
-            gradients = [self._sums(matrix, each) for each in partials]
-            tables.append(np.column_stack([self.total(probability), *gradients]))
+        eta = np.where(undefined, np.nan, self._linear_predictors(matrix))
+        tables = [
+            np.column_stack([self.total(probability), *self._each_sums(matrix, partials)])
+            for probability, partials in link.by_class(eta)
+        ]
         return np.stack(tables, axis=1)
 
     def slopes(self, name: str, ends: Column) -> Floats:
-        link = self.rule.class_link
+        link, eta = self.rule.class_link, self._eta
         assert link is not None
-        eta, (of_offset, terms) = (
-            self._linear_predictors(self.matrix),
-            self._derivatives(name, ends),
-        )
+        of_offset, terms = self._derivatives(name, ends)
         eta_slope = np.tile(of_offset, (len(eta), 1))
         for columns, moved in terms:
-            eta_slope += [moved.times(own[columns]) for own in self._coefficients]
+            eta_slope += moved.times(self._coefficients[:, columns].T).T
         largest = np.abs(eta_slope).max(axis=0)
         step, tables = STEP / np.where(largest > 0, largest, 1.0), []
-        for position in range(len(link.classes)):
-            down, partials, up = (
-                link.probability(eta + side * step * eta_slope, position)[1] for side in (-1, 0, 1)
-            )
-            gradients = [self._sums(self.matrix, each) for each in (up - down) / (2 * step)]
-            for gradient, partial in zip(gradients, partials, strict=True):
-                for columns, moved in terms:
-                    gradient[:, columns] += self._sums(moved, partial)
-            tables.append(
-                np.column_stack([self.total((partials * eta_slope).sum(axis=0)), *gradients])
-            )
+        sides = (link.by_class(eta + side * step * eta_slope) for side in (-1, 0, 1))
+        for (_, down), (_, partials), (_, up) in zip(*sides, strict=True):
+            gradients = self._each_sums(self.matrix, (up - down) / (2 * step))
+            for columns, moved in terms:
+                gradients[..., columns] += self._each_sums(moved, partials)
+            slope = np.einsum("ki,ki->i", partials, eta_slope)
+            tables.append(np.column_stack([self.total(slope), *gradients]))
         return np.stack(tables, axis=1)
+
+    def _each_sums(self, matrix: ModelMatrix, factors: Floats) -> Floats:
+        """For each row of `factors`. With one group, they share a pass over the matrix."""
+        if self.n_groups > 1:
+            return np.array([self._sums(matrix, each) for each in factors])
+        parts = [(factors[:, rows] * self.weights[rows]) @ x for rows, x in matrix.blocks()]
+        return np.sum(parts, axis=0)[:, None, matrix.design.first :]
+
+    @cached_property
+    def _eta(self) -> Floats:
+        return self._linear_predictors(self.matrix)
 
     @property
     def _coefficients(self) -> Floats:

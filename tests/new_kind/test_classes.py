@@ -23,9 +23,9 @@ class Softmax:
     label = "y"
     classes = ("low", "mid", "high")
 
-    def probability(self, eta, position):
+    def by_class(self, eta):
         p = softmax(np.vstack([0 * eta[0], eta]), axis=0)
-        return p[position], (p[position] * (np.eye(3)[position][:, None] - p))[1:]
+        return ((p[k], (p[k] * (np.eye(3)[k][:, None] - p))[1:]) for k in range(3))
 
 
 @dataclass(frozen=True, eq=False)

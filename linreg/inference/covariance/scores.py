@@ -121,8 +121,9 @@ class GivenScores(Scores):
     def _factors(self, matrix: ModelMatrix) -> Floats:
         """Of the outer products. Those of w cases add up to w s s', and not to (w s)(w s)'."""
         rows, counts = self.of_rows(matrix), matrix.frame.weights
-        is_plain = counts is None or not self.is_tabulated
-        return rows if is_plain else rows / np.sqrt(np.maximum(counts, 1))[:, None]
+        if counts is None or not self.is_tabulated:
+            return rows
+        return rows / np.sqrt(np.maximum(counts, 1))[:, None]
 
     def _products(self, matrix: ModelMatrix) -> Floats:
         rows = self._factors(matrix)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from linreg.labels import level_label
 from linreg.plots.drawing.figures import Panel, make_room
@@ -148,7 +148,7 @@ def log_axis(ax: Axes, least: float, most: float) -> None:
     with np.errstate(all="ignore"):
         decades = np.log10(np.divide(max(most, 1), min(least, 1)))
     if decades < 0.7:
-        ax.xaxis.set_major_locator(AutoLocator())
+        ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     elif decades < 3:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

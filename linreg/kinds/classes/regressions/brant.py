@@ -2,6 +2,9 @@
 
 A logistic regression of "above class k" is fitted at each threshold. If the odds are proportional,
 they all estimate the same slopes, and Wald's test compares them.
+
+Brant takes the covariance from those regressions' probabilities. Where they cross, it need not be
+positive, and the test then rejects most true models. The ordinal fit's probabilities never cross.
 """
 
 from dataclasses import replace
@@ -22,6 +25,8 @@ from linreg.kinds.classes.regressions.multinomial import derivatives
 from linreg.kinds.classes.regressions.ordinal import OrdinalFit
 from linreg.report.table import Table
 
+LEAST_SHARE = 0.5  # of the ordinal fit's variance of a difference, that crossing may leave
+
 
 def brant_table(fit: OrdinalFit) -> Table:
     cuts = fit.names[fit.n_slopes :]
@@ -39,10 +44,9 @@ def brant_table(fit: OrdinalFit) -> Table:
                 f"separated by {listed(terms)}. Merge rare levels or classes, or drop the term."
             )
     estimates = np.array([found.coefficients for found in fits])
-    bread = block_diag(*(found.root @ found.root.T for found in fits))
-    covariance = bread @ fit.data.reduce(partial(_score_products, rows.basis, estimates)) @ bread
-    kept = np.delete(np.arange(fit.n_slopes), fit.aliased)
     gaps, tests = np.diff(np.eye(len(cuts)), axis=0), []
+    covariance, remark = _covariance(fit, rows.basis, estimates, np.kron(gaps, np.eye(width)[1:]))
+    kept = np.delete(np.arange(fit.n_slopes), fit.aliased)
     for slopes in [np.eye(width)[1:], *rows.basis[1 + kept, None]]:
         L = np.kron(gaps, slopes)
         differences = L @ estimates.ravel()
@@ -52,7 +56,7 @@ def brant_table(fit: OrdinalFit) -> Table:
     heading = "Brant's test of proportional odds\n"
     footer = "A small p-value says that a slope differs between thresholds, which multinom allows."
     names = ["Omnibus", *fit.names[kept]]
-    return Table.of(columns, names, heading=heading, footer=footer, style="anova")
+    return Table.of(columns, names, heading=heading, footer=footer + remark, style="anova")
 
 
 def _above(k: int, basis: Floats, slopes: Floats, informed: bool, m: ModelMatrix) -> Derivatives:
@@ -60,15 +64,38 @@ def _above(k: int, basis: Floats, slopes: Floats, informed: bool, m: ModelMatrix
     return derivatives(2, basis, slopes, informed, binary)
 
 
-def _score_products(basis: Floats, estimates: Floats, matrix: ModelMatrix) -> Floats:
+def _covariance(fit: OrdinalFit, basis: Floats, estimates: Floats, L: Floats) -> tuple[Floats, str]:
+    """Of the estimates, of which `L` takes the differences; and a remark if it is not Brant's."""
+
+    def at(lines: Floats) -> Floats:
+        products = fit.data.reduce(partial(_score_products, basis, lines))
+        bread = block_diag(*(np.linalg.inv(products[k, :, k]) for k in range(len(lines))))
+        return bread @ products.reshape(bread.shape) @ bread
+
+    brants = at(lines := estimates @ basis.T)
+    if fit.data.reduce(partial(_n_crossings, lines)):
+        ordinal = at(fit.column_estimates.coefficients.reshape(lines.shape))
+        if np.linalg.eigvalsh(L @ (brants - LEAST_SHARE * ordinal) @ L.T)[0] < 0:
+            return (
+                ordinal,
+                "\nThe separate regressions cross, so the covariance is the ordinal fit's.",
+            )
+    return brants, ""
+
+
+def _n_crossings(lines: Floats, matrix: ModelMatrix) -> int:
+    return int((matrix.counted().times(np.diff(lines, axis=0).T) > 0).sum())
+
+
+def _score_products(basis: Floats, lines: Floats, matrix: ModelMatrix) -> Floats:
     """The covariance of the regressions' scores. A row above a threshold is above all lower."""
-    count, width = estimates.shape
+    count, width = len(lines), basis.shape[1]
     products = np.zeros((count, width, count, width))
-    for columns, _, _, weights, offset in blocks_of(matrix, basis, whiten=True):
-        above = expit(estimates @ columns + offset)
+    for raw, _, _, weights, offset in blocks_of(matrix, basis, whiten=False):
+        above, columns = expit(lines @ raw + offset), basis.T @ raw
         for low, high in combinations_with_replacement(range(count), 2):
             products[low, :, high] += (
                 columns * (weights * above[high] * (1 - above[low])) @ columns.T
             )
             products[high, :, low] = products[low, :, high]
-    return products.reshape(count * width, -1)
+    return products

@@ -30,7 +30,7 @@ class CountsReader(ResponseReader):
         return replace(frame.weighted(totals), y=frame.y / np.where(totals, totals, 1)[:, None])
 
     def observed(self, response: Column | None) -> Mask | None:
-        return response.values.any(axis=1) if isinstance(response, Matrix) else None
+        return response.values.sum(axis=1) != 0 if isinstance(response, Matrix) else None
 
 
 def melted(matrix: ModelMatrix) -> ModelMatrix:
@@ -46,4 +46,6 @@ def melted(matrix: ModelMatrix) -> ModelMatrix:
 def mean_cost(cost: Callable[[Floats, Floats], Floats], shares: Floats, chances: Floats) -> Floats:
     """Over each row's cases."""
     rows, codes = shares.nonzero()
-    return np.bincount(rows, shares[rows, codes] * cost(codes, chances[rows]), len(shares))
+    costs = np.zeros(shares.shape)
+    costs[rows, codes] = cost(codes.astype(float), chances[rows])
+    return (shares * costs).sum(axis=1)

@@ -15,6 +15,12 @@ LEAST_PLAIN = 1e-100  # a smaller probability is taken in logarithms
 Tails = tuple[Floats, Floats, Floats]  # the probabilities below and above a point, and the density
 
 
+def between(lower: Tails, upper: Tails) -> Tails:
+    """The probability, in a form that keeps its digits in both tails, and the two densities."""
+    (below, above, at_lower), (under, over, at_upper) = lower, upper
+    return under * above - below * over, at_lower, at_upper
+
+
 class RowTerms(NamedTuple):
     """Each row's log-probability, and its derivatives in the two ends of the row's class."""
 
@@ -32,17 +38,14 @@ class Latent:
     decay: Callable[[Floats], Floats]  # minus the slope of the log density
     quantile: Callable[[Floats], Floats]
 
-    def between(self, lower: Floats, upper: Floats) -> Tails:
-        """The probability, in a form that keeps its digits in both tails, and the densities."""
-        below, above, at_lower = self.tails(lower.clip(-REACH, REACH))
-        under, over, at_upper = self.tails(upper.clip(-REACH, REACH))
-        return under * above - below * over, at_lower, at_upper
+    def at(self, x: Floats) -> Tails:
+        return self.tails(x.clip(-REACH, REACH))
 
     @np.errstate(all="ignore")
     def of_rows(self, ends: Floats, y: Integers, eta: Floats) -> RowTerms:
         """Class k lies between `ends[k]` and `ends[k + 1]`."""
         lower, upper = ends.take(y) - eta, ends[1:].take(y) - eta
-        p, down, up = self.between(lower, upper)
+        p, down, up = between(self.at(lower), self.at(upper))
         logs = np.log(p)
         down /= p
         up /= p

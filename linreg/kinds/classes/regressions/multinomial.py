@@ -1,6 +1,6 @@
 """Multinomial logistic regression: the log-odds of each class against the first are linear."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -30,14 +30,16 @@ class Softmax:
     name = "multinomial, logit"
 
     def probabilities(self, eta: Floats) -> Floats:
-        odds = np.exp(_log_odds(eta))
-        return odds / odds.sum(axis=0)
+        odds = np.exp(logs := _log_odds(eta), out=logs)
+        odds /= odds.sum(axis=0)
+        return odds
 
-    def probability(self, eta: Floats, position: int) -> tuple[Floats, Floats]:
+    def by_class(self, eta: Floats) -> Iterator[tuple[Floats, Floats]]:
         p = self.probabilities(eta)
-        partials = -p * p[position]
-        partials[position] += p[position]
-        return p[position], partials[1:]
+        for k, own in enumerate(p):
+            partials = p * -own
+            partials[k] += own
+            yield own, partials[1:]
 
 
 def _log_odds(eta: Floats) -> Floats:

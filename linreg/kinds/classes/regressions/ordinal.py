@@ -3,10 +3,10 @@
 The coefficients are b, and then the thresholds zeta, which take the place of the intercept.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.profile import ProfilePoint, followed
 from linreg.fitting.newton import Derivatives, maximize, newton
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of, has_offset
-from linreg.kinds.classes.regressions.latent import LATENTS, REACH
+from linreg.kinds.classes.regressions.latent import LATENTS, REACH, Tails, between
 from linreg.kinds.classes.responses import (
     class_names,
     classes_of,
@@ -50,14 +50,16 @@ class Cumulative:
         return f"ordinal, {self.link}"
 
     def probabilities(self, eta: Floats) -> Floats:
-        ends = _with_ends(-eta)
-        return LATENTS[self.link].between(ends[:-1], ends[1:])[0]
+        return np.array([p for p, _, _ in self._between(eta)])
 
-    def probability(self, eta: Floats, position: int) -> tuple[Floats, Floats]:
-        p, at_lower, at_upper = LATENTS[self.link].between(*_with_ends(-eta)[position:][:2])
-        partials = np.zeros((len(eta) + 2, eta.shape[1]))
-        partials[position : position + 2] = at_lower, -at_upper
-        return p, partials[1:-1]
+    def by_class(self, eta: Floats) -> Iterator[tuple[Floats, Floats]]:
+        for k, (p, at_lower, at_upper) in enumerate(self._between(eta)):
+            partials = np.zeros((len(eta) + 2, eta.shape[1]))
+            partials[k], partials[k + 1] = at_lower, -at_upper
+            yield p, partials[1:-1]
+
+    def _between(self, eta: Floats) -> Iterator[Tails]:
+        return starmap(between, pairwise(map(LATENTS[self.link].at, _with_ends(-eta))))
 
 
 def _with_ends(thresholds: Floats) -> Floats:
@@ -239,7 +241,8 @@ def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) ->
     cuts = LATENTS[link].quantile(counts.cumsum()[:-1] / counts.sum())
     start = np.r_[np.zeros(likelihood.basis.shape[1]), cuts + _mean_offset(rows.data)]
     found = maximize(rows.data, likelihood, start, has_classes=True)
-    like = "cloglog" if link == "loglog" else link
+    # exp(b) is a ratio only with the logit. With cloglog, it is the inverse of a hazard ratio.
+    like = "logit" if link == "logit" else "probit"
     fit = OrdinalFit.at(found, rows, likelihood.mapping, like, method=link)
     # An outermost class with no rows, as in a fold, lies beyond a threshold that nothing reaches.
     below, shifted = likelihood.ranks[:-1], fit.estimates.coefficients.copy()

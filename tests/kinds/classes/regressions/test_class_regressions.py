@@ -46,6 +46,23 @@ def test_slopes_sandwich_and_brants_test():
     assert_allclose(fit.brant_test().loc["Omnibus", "Chisq"], R["brant"], 1e-6)
 
 
+def test_brants_test_keeps_its_size_where_the_regressions_cross():
+    random, tables = np.random.default_rng(1), []
+    for _ in range(20):
+        x = pd.DataFrame(random.standard_t(3, (300, 6)), columns=list("abcdef"))
+        y = np.digitize(x.a / 2 + random.logistic(size=300), [-1, -0.8, 0, 0.15, 1])
+        tables.append(polr("y ~ .", x.assign(y=y)).brant_test())
+    statistics, df, _ = np.transpose([table.iloc[0] for table in tables])
+    assert statistics.min() > 0
+    assert statistics.mean() == pytest.approx(df[0], rel=0.2)
+    assert "regressions cross" in repr(tables[0])
+
+
+def test_a_cloglog_slope_is_not_called_a_hazard_ratio():
+    figure = polr("y ~ x", d, link="cloglog").plot("coefficients", exponentiate=True)
+    assert figure.axes[0].get_xlabel().startswith("Exponentiated")
+
+
 @both
 def test_two_classes_are_a_logistic_regression(function):
     two = d.assign(y=1 * (d.y > 2))
