@@ -160,7 +160,7 @@ class ComparableRows(BriefErrors, EscapingFrame):
         return _PlotsOfRows(self)
 
 
-class _PlotsOfRows(pd.plotting.PlotAccessor):  # type: ignore[misc]
+class _PlotsOfRows(pd.plotting.PlotAccessor):
     """The plot of means, or with pandas' arguments or without the intervals, pandas' plots."""
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:

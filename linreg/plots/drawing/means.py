@@ -1,6 +1,7 @@
 """Draw the figure of an experiment: each mean with its interval, its letters and its rows."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,13 +68,14 @@ def _panel(
         scatter(ax, *(own + aside, y)[turned])
         # The letters stand clear of the rows too.
         upper = np.fmax(upper, pd.Series(y).groupby(own).max().reindex(places).to_numpy())
-    centred = {"ha": "center", "va": "bottom"} if upright else {"ha": "left", "va": "center"}
+    centred: dict[str, Any] = {"ha": "center", "va": "bottom"}
+    centred = centred if upright else {"ha": "left", "va": "center"}
     for place, end, text in zip(places, upper, table[letters] if letters else (), strict=False):
-        spot, gap = (place, end)[turned], (0, 5)[turned]
+        spot, gap = ((place, end), (0, 5)) if upright else ((end, place), (5, 0))
         ax.annotate(text, spot, gap, textcoords="offset points", size=10, **centred)
     edge = ax.get_xaxis_transform() if upright else ax.get_yaxis_transform()
     for place in places[np.isnan(values)]:
-        lost = (place, 0.02)[turned]
+        lost = (float(place), 0.02) if upright else (0.02, float(place))
         ax.text(*lost, "not estimable", transform=edge, rotation=90 * upright, **centred, **NOTE)
     ax.margins(0.1)
     name_ticks(ax.xaxis if upright else ax.yaxis, labels_of(table, shown.keys), MAX_NAME_LENGTH)
