@@ -29,16 +29,17 @@ SAME_ERRORS = 1e-6  # how closely the rows that are given back must reproduce th
 def write_sandwich(fit: Fitted) -> Document | None:
     if (sandwich := fit.sandwich) is None:
         return None
-    seen = None
-    if (
-        identified := sandwich.identified
-    ) is not None:  # lm and glm have the whole root as their `inverse`
-        seen = write_identified(identified) | (
-            {} if isinstance(fit, Fit) else {"whole": identified.whole}
-        )
+    root, seen = sandwich.root, None
+    if (identified := sandwich.identified) is not None:
+        # In a file, both roots have a column for each of the whole root's.
+        zeros = ((0, 0), (0, identified.whole.shape[1] - root.shape[1]))
+        root = np.pad(root, zeros)
+        seen = write_identified(replace(identified, robust=np.pad(identified.robust, zeros)))
+        if not isinstance(fit, Fit):  # lm and glm have the whole root as their `inverse`
+            seen["whole"] = identified.whole
     return {
         **_write_recipe(sandwich.recipe, fit),
-        "root": sandwich.root,
+        "root": root,
         "df": sandwich.df,
         "description": sandwich.description,
         "caveat": sandwich.caveat,

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import eigh, lapack, qr, solve_triangular
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats, Mask, norms
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError
 from linreg.fitting.estimates import MAX_UNIDENTIFIED
@@ -22,17 +22,18 @@ from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Grouping, Groups, groupings_text, reduce_by
 from linreg.inference.covariance.scores import (
     NEARLY_SINGULAR,
+    RANK_TOLERANCE,
     RegressionScores,
     SandwichFit,
     Scores,
     exceeds,
     root_of,
 )
+from linreg.inference.covariance.within import WithinScores
 from linreg.solve.triangle import triangular
 from linreg.threads import one_thread_on_square
 
 ROUNDING = 1e-10  # a negative eigenvalue this small, beside the meats that were added, is zero
-RANK_TOLERANCE = 1e-10  # the least squared length of a direction, where the largest are near 1
 MAX_SPREAD = 1e7  # of variances, for the quicker method of eigenvalues to keep nine digits
 MIN_SPARSE_RANK = 40
 SPARSE_COST = 10  # a cluster's sum is sparse if it has this many columns for each of its rows
@@ -72,10 +73,10 @@ def cluster_meat(
         for some in combinations(groupings, size):
             cells = _OneWay(fit, scores, sum(some, ()))
             meat -= (-1) ** size * correction(cells) * cells.meat
-    if meat.size and exceeds(meat, rounding):
+    if meat.size and scores.rank == fit.rank and exceeds(meat, rounding):
         return ClusterMeat(lapack.dpotrf(meat)[0], counts, singular)
     basis = identified_directions(fit, scores, singular)
-    if absorb and basis.shape[1] < fit.rank:
+    if absorb and basis.shape[1] < scores.rank:
         meat = basis @ (basis.T @ meat @ basis) @ basis.T
     if rounding and not exceeds(meat, -rounding):
         return ClusterMeat(triangular(_positive_part(scores, meat)), counts, singular, True, basis)
@@ -105,7 +106,7 @@ class _OneWay:
 
     @cached_property
     def is_singular(self) -> bool:
-        if not 0 < self.fit.rank < self.count:
+        if self.scores.rank < self.fit.rank or not 0 < self.fit.rank < self.count:
             return True
         usual = max(self.meat.diagonal().max(), 1 / self.fit.nobs)
         return not exceeds(self.meat, NEARLY_SINGULAR * usual)
@@ -122,7 +123,7 @@ class _OneWay:
     @cached_property
     def _sparse(self) -> tuple[int, Floats] | None:
         """The count and the meat, from sparse sums. Only in memory is each cluster seen whole."""
-        data, scores, is_wide = self.fit.data, self.scores, self.fit.rank >= MIN_SPARSE_RANK
+        data, scores, is_wide = self.fit.data, self.scores, self.scores.rank >= MIN_SPARSE_RANK
         if data.held is None or not (is_wide and isinstance(scores, RegressionScores)):
             return None
         return reduce_by(data, self.grouping, partial(_if_sparse, scores))
@@ -132,7 +133,7 @@ def _if_sparse(
     scores: RegressionScores, matrix: ModelMatrix, groups: Groups
 ) -> tuple[int, Floats] | None:
     """Small clusters meet few of a factor's levels, so their sums need not be written out."""
-    count, rank = int(_have_weight(matrix, groups).sum()), len(scores.kept)
+    count, rank = int(_have_weight(matrix, groups).sum()), scores.rank
     if count < rank or SPARSE_COST * len(matrix.frame) > count * rank:
         return None
     if (product := matrix.by_level(scores.bread_root)) is None:
@@ -179,8 +180,8 @@ def identified_directions(
 ) -> Floats:
     """An orthonormal basis for the directions whose variance each of these groupings identifies."""
     if not groupings:
-        return np.identity(fit.rank)
-    with one_thread_on_square(fit.rank):
+        return np.identity(scores.rank)
+    with one_thread_on_square(scores.rank):
         return reduce(_common_span, (_identified_by(fit, scores, way) for way in groupings))
 
 
@@ -191,24 +192,37 @@ def _identified_by(fit: SandwichFit, scores: Scores, grouping: Grouping) -> Floa
     simulated: a random combination of the columns, times a random number for each cluster. The
     model is fitted to them, and its residuals give scores. More are drawn until one adds nothing.
     """
+    if isinstance(scores, WithinScores) and grouping is not scores.nested_in:
+        return _identified_across(fit, scores, grouping)
+    rank = scores.rank
 
     def along(directions: Floats) -> pd.DataFrame:
         return _by_cluster(fit, grouping, partial(scores.information, directions))
 
-    random, products, draws = np.random.default_rng(0), np.zeros((fit.rank, fit.rank)), 2
+    random, products, draws = np.random.default_rng(0), np.zeros((rank, rank)), 2
     while True:
-        raw = along(random.normal(size=(draws, fit.rank)))
+        raw = along(random.normal(size=(draws, rank)))
         by_draw = raw.to_numpy().reshape(len(raw), draws, -1)
         errors = random.normal(size=(len(raw), draws, 1)) * by_draw
         fitted = along(scores.step(errors.sum(axis=0))).reindex(raw.index)
         residuals = errors - fitted.to_numpy().reshape(errors.shape)
-        earlier, last = residuals[:, :-1].reshape(-1, fit.rank), residuals[:, -1]
+        earlier, last = residuals[:, :-1].reshape(-1, rank), residuals[:, -1]
         products += earlier.T @ earlier
         before = _span(products).shape[1]
         products += last.T @ last
-        if (basis := _span(products)).shape[1] <= before or basis.shape[1] == fit.rank:
+        if (basis := _span(products)).shape[1] <= before or basis.shape[1] == rank:
             return basis
         draws *= 2
+
+
+def _identified_across(fit: SandwichFit, scores: WithinScores, grouping: Grouping) -> Floats:
+    """The same for a grouping that cuts across the levels which the scores leave out."""
+    draws, before = 2, -1
+    while True:
+        basis = _span(reduce_by(fit.data, grouping, partial(scores.unexplained, draws)))
+        if basis.shape[1] <= before or basis.shape[1] == scores.rank:
+            return basis
+        draws, before = 2 * draws, basis.shape[1]
 
 
 def _span(products: Floats) -> Floats:
@@ -227,14 +241,18 @@ def _common_span(first: Floats, second: Floats) -> Floats:
 def _positive_part(scores: Scores, meat: Floats) -> Floats:
     """As in `vcovCL(fix = TRUE)`, it is the covariance's eigenvalues that are raised to zero."""
     inverse = scores.bread_root[scores.kept] / np.abs(scores.bread_root).max()
-    covariance = inverse @ meat @ inverse.T
+    columns = np.arange(scores.rank)
+    if scores.rank < len(inverse):  # a rotation to fewer rows changes no eigenvalue
+        largest_first = inverse[np.argsort(-norms(inverse, axis=1))]
+        inverse, columns = qr(largest_first, mode="economic", pivoting=True)[1:]
+    covariance = inverse @ meat[np.ix_(columns, columns)] @ inverse.T
     # With the largest variances first, the QR algorithm keeps the digits of the smallest.
     sizes = np.abs(covariance.diagonal())
     order, driver = np.argsort(-sizes), "evd" if sizes.sum() < MAX_SPREAD * sizes.min() else "ev"
     with one_thread_on_square(len(meat)):
         values, vectors = eigh(covariance[np.ix_(order, order)], driver=driver)
         root = (vectors * np.sqrt(values.clip(0)))[np.argsort(order)][:, values > 0]
-        return solve_triangular(inverse, root).T
+        return solve_triangular(inverse, root)[np.argsort(columns)].T
 
 
 def _by_cluster(

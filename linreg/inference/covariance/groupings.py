@@ -33,6 +33,11 @@ class Groups:
     codes: Integers
     labels: pd.Index
 
+    @classmethod
+    def of(cls, numbers: Integers) -> "Groups":
+        codes, labels = pd.factorize(numbers)
+        return cls(codes, pd.Index(labels))
+
     def sums(self, rows: Floats) -> Floats:
         return np.transpose([np.bincount(self.codes, each, len(self.labels)) for each in rows.T])
 
@@ -130,8 +135,7 @@ def _groups(column: Column, matrix: ModelMatrix) -> Groups:
             )
         column = column.astype(np.int64)  # R's rule for levels would keep only 15 digits
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
-        codes, labels = pd.factorize(column)
-        return Groups(codes, pd.Index(labels))
+        return Groups.of(column)
     levels = (groups := coded(column)).levels
     blanks = [i for i, level in enumerate(levels) if isinstance(level, str) and not level.strip()]
     if blanks and (absent := np.isin(groups.codes, blanks)).any():

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Integers
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.fitting.fit import Fit
 from linreg.formula.formula import Term
@@ -26,21 +27,41 @@ def cluster_of_levels(levels: Integers, clusters: Integers) -> Integers | None:
 
 def nested_df(fit: Fit, groupings: Sequence[Grouping]) -> int:
     """The rank, beyond the constant, of the effects that are nested in any of the groupings."""
-    design, nested = fit.design, []
-    effects = [term for term in design.plain_terms if design.factors.keys() >= set(term)]
-    for grouping in groupings if effects else ():
-        found = reduce_by(
-            fit.data, grouping, lambda *chunk: {t: _pairs(t, *chunk) for t in effects}
-        )
-        for term, (n_crossed, pairs) in found.items():
-            if not n_crossed and len({cell for cell, _ in pairs}) == len(pairs):
-                nested.append(set(term))
-    # The cells of a:b also span a and b.
-    places = design.places_of(t for t in design.terms if any(n >= dict(t).keys() for n in nested))
-    if not places or (design.intercept and not len(fit.aliased)):
+    design = fit.design
+    nested = [term for way in groupings for term in nested_effects(fit, design.plain_terms, way)]
+    places = spanned_places(design, nested)
+    return rank_of(fit, [0, *places]) - 1 if places else 0
+
+
+def nested_effects(fit: Fit, terms: Sequence[Term], grouping: Grouping) -> dict[Term, int]:
+    """The terms of factors alone whose cells each lie in one cluster, and how many have rows."""
+    if not (effects := [term for term in terms if fit.design.factors.keys() >= set(term)]):
+        return {}
+    found = reduce_by(fit.data, grouping, lambda *chunk: {t: _pairs(t, *chunk) for t in effects})
+    return {
+        term: len(pairs)
+        for term, (n_crossed, pairs) in found.items()
+        if not n_crossed and len({cell for cell, _ in pairs}) == len(pairs)
+    }
+
+
+def spanned_places(design: Design, effects: Sequence[Term]) -> list[int]:
+    """Of these terms' columns and their margins': the cells of a:b also span a and b."""
+    sets = list(map(set, effects))
+    return design.places_of(t for t in design.terms if any(s >= dict(t).keys() for s in sets))
+
+
+def rank_of(fit: Fit, places: list[int]) -> int:
+    """Of some columns of [1, X]."""
+    if min(places) >= fit.design.first and not len(fit.aliased):
         return len(places)
-    noise = column_noise(fit.triangle)[[0, *places]]
-    return least_squares(fit.triangle[:, [0, *places, -1]], noise, fit.tol).rank - 1
+    noise = column_noise(fit.triangle)[places]
+    return least_squares(fit.triangle[:, [*places, -1]], noise, fit.tol).rank
+
+
+def cells_of(term: Term, matrix: ModelMatrix) -> Integers:
+    sizes = [len(matrix.design.factors[label].levels) for label in term]
+    return np.asarray(np.ravel_multi_index([matrix.frame.values[label] for label in term], sizes))
 
 
 def _pairs(term: Term, matrix: ModelMatrix, groups: Groups) -> tuple[int, dict[Any, int]]:
@@ -48,10 +69,8 @@ def _pairs(term: Term, matrix: ModelMatrix, groups: Groups) -> tuple[int, dict[A
 
     Chunks add up: to a count of those where one does, and to the union of the (cell, cluster) keys.
     """
-    frame, sizes = matrix.frame, [len(matrix.design.factors[label].levels) for label in term]
-    used = slice(None) if frame.weights is None else frame.weights > 0
-    cells = np.ravel_multi_index([frame.values[label][used] for label in term], sizes)
-    if (cluster := cluster_of_levels(cells, groups.codes[used])) is None:
+    used = slice(None) if (weights := matrix.frame.weights) is None else weights > 0
+    if (cluster := cluster_of_levels(cells_of(term, matrix)[used], groups.codes[used])) is None:
         return 1, {}
     seen = np.flatnonzero(cluster >= 0)
     return 0, dict.fromkeys(zip(seen.tolist(), groups.labels[cluster[seen]], strict=True), 0)

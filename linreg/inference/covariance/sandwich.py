@@ -38,6 +38,7 @@ from linreg.inference.covariance.scores import (
     scores_of,
 )
 from linreg.inference.covariance.times import LaggedSum, in_time_order, require_order, time_marks
+from linreg.inference.covariance.within import WithinScores, within_scores
 from linreg.solve.triangle import Triangle, triangular
 from linreg.sources.source import merged
 
@@ -125,7 +126,7 @@ class Clustered:
         return replace(self, selected=tuple(tuple(map(cut, way)) for way in ways))
 
     def __call__(self, fit: SandwichFit) -> Sandwich:
-        scores = scores_of(fit)
+        scores = (isinstance(fit, Fit) and within_scores(fit, self.groupings)) or scores_of(fit)
         meat = cluster_meat(fit, scores, self.groupings)
         half, df = meat.triangle, min(meat.counts) - 1
         if self.kind == "HC1":
@@ -230,9 +231,12 @@ def _sandwich(
         df = np.inf
     sandwich = Sandwich(root, df, description, recipe)
     # For a triangle, half @ half.T is the quicker product, and has the meat's eigenvalues.
-    if not half.size or exceeds(lapack.dlauum(half)[0], NEARLY_SINGULAR / fit.nobs):
+    is_whole = scores.rank == fit.rank
+    if not half.size or (is_whole and exceeds(lapack.dlauum(half)[0], NEARLY_SINGULAR / fit.nobs)):
         return sandwich
     basis, cause = _identified(fit, scores, half, meat)
+    if isinstance(scores, WithinScores):
+        bread, basis = scores_of(fit).bread_root, scores.directions @ basis
     least = LEFT_BY_CLIPPING if meat and meat.was_indefinite else LEFT_BY_ROUNDING
     identified = IdentifiedVariances(bread, basis, root / (least * scores.unit / np.sqrt(fit.nobs)))
     lost, caveat = fit.names[~identified.includes(None)], ""

@@ -21,6 +21,7 @@ from linreg.threads import one_thread
 
 BLOCK_ROWS = 2**13  # which stay in the cache
 NEARLY_SINGULAR = 1e-4  # an eigenvalue of a meat, as a share of the usual 1 / n
+RANK_TOLERANCE = 1e-10  # the least squared length of a direction, where the largest are near 1
 
 SandwichFit = Fit | ScoredFit
 
@@ -32,6 +33,10 @@ class Scores(ABC):
     bread_root: Floats
     kept: Integers  # its rows that are not zero, which form an upper triangle
     unit: float
+
+    @property
+    def rank(self) -> int:
+        return int(self.bread_root.shape[1])
 
     @abstractmethod
     def sums(self, matrix: ModelMatrix, groups: Groups) -> Floats:
