@@ -76,6 +76,6 @@ def _panel(
     edge = ax.get_xaxis_transform() if upright else ax.get_yaxis_transform()
     for place in places[np.isnan(values)]:
         lost = (float(place), 0.02) if upright else (0.02, float(place))
-        ax.text(*lost, "not estimable", transform=edge, rotation=90 * upright, **centred, **NOTE)
+        ax.annotate("not estimable", lost, xycoords=edge, rotation=90 * upright, **centred | NOTE)
     ax.margins(0.1)
     name_ticks(ax.xaxis if upright else ax.yaxis, labels_of(table, shown.keys), MAX_NAME_LENGTH)
