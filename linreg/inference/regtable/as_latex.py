@@ -34,7 +34,13 @@ def as_latex(table: PaperTable, longtable: bool) -> str:
             rf"{first}{head}\endhead",
         ]
         return "\n".join([*lines, body, r"\end{longtable}", r"\endgroup"])
-    lines = [r"\begin{table}[htbp]", r"\centering", caption, style, rf"\begin{{tabular}}{columns}"]
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering",
+        caption and caption + r"\smallskip",
+        style,
+        rf"\begin{{tabular}}{columns}",
+    ]
     return "\n".join(filter(None, [*lines, head + body, r"\end{tabular}", r"\end{table}"]))
 
 

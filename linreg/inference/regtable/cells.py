@@ -106,8 +106,9 @@ class Layout:
         """Of each estimate b, or with a rate exp(rate b)."""
         combined = combine(fit.estimates)
         values, errors, ratios, p_values = combined.values, combined.errors, *combined.statistics()
-        method = self.intervals if self.is_wide or self.statistic == "ci" else "wald"
-        bounds = confidence_intervals(fit, self.level, method=method).to_numpy()
+        bounds = combined.intervals(self.level)
+        if self.intervals == "profile" and (self.is_wide or self.statistic == "ci"):
+            bounds = confidence_intervals(fit, self.level).to_numpy()
         if rate is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 values, bounds = np.exp(rate * values), np.sort(np.exp(rate * bounds))

@@ -70,6 +70,8 @@ def raw(text: str) -> str:
 
 def written(text: str, escape: Callable[[str], str] = str) -> str:
     """On one line, and escaped except where it is raw."""
+    if text.isprintable():  # which the marks of raw text are not
+        return escape(text)
     pieces = enumerate(RAW.split(text))
     return "".join(re.sub(r"\s", " ", p) if i % 2 else escape(label(p)) for i, p in pieces)
 

@@ -149,3 +149,9 @@ def test_clusters_are_said_whatever_the_foot_has():
     assert "clustered by store" in repr(regtable(ABSORBED, gof="n"))
     rows = cells(regtable(SMALL.robust("HC1"), ABSORBED[0]))
     assert rows["Covariance"] == ["HC1", "clustered by store"]
+
+
+def test_a_label_is_not_broken_within_a_word():
+    latex = regtable(ABSORBED, rename={"pay": "African-American hospitalizations (%)"}).to_latex()
+    assert "American" in latex
+    assert "hospitalizations" in latex
