@@ -58,7 +58,8 @@ SYNTAX = {
     **dict.fromkeys(("s", "lo"), ("penalized or local smooths", "gam()")),
     **dict.fromkeys(("te", "ti", "t2", "pspline"), ("tensor products or P-splines", "")),
     **dict.fromkeys(("Surv2", "Hist", "tt"), ("multi-state or time-varying hazards", "")),
-    **dict.fromkeys(("re", "random", "frailty"), ("random effects in another notation", "")),
+    **dict.fromkeys(("re", "random"), ("random effects", "lmer() and glmer(), written (1 | g)")),
+    "frailty": ("random effects in a Cox model", ""),
     **dict.fromkeys(("fe", "absorb"), ("absorbed effects", "feols(), written y ~ x | g")),
 }
 
