@@ -34,6 +34,11 @@ def test_another_kind_of_model_is_offered_no_stand_in(frame, formula):
     assert not any(word in message for word in ("factor(", "Error(", "ns(", "ompute", "you mean"))
 
 
+@pytest.mark.parametrize("term", ["re(g)", "random(g)"])
+def test_a_random_effect_in_another_notation_is_sent_to_lmer(frame, term):
+    assert "lmer() and glmer(), written (1 | g)" in refusal(f"y ~ x + {term}", frame)
+
+
 @pytest.mark.parametrize(
     ("term", "advice"),
     [("logit(x)", "qlogis"), ("expit(x)", "plogis"), ("i(k)", "factor"), ("cluster(g)", "robust")],
