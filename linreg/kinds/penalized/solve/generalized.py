@@ -1,18 +1,21 @@
 """Penalized logistic and Poisson regression, by Newton's method around the quadratic's solver.
 
 Making the second derivative costs far more than a slope does, and it changes slowly along a path.
-So it is kept for as long as the steps shrink quickly.
+So it is kept for as long as the steps shrink quickly. The gradient changes smoothly too, so the
+first step at each lambda extrapolates it, and needs no pass over the rows.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import log, prod
 
 import numpy as np
 from scipy.linalg import blas
 from scipy.special import logit, xlogy
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.errors import LinregError
 from linreg.kinds.penalized.solve.problem import PathPoint, PathProblem, Solver, followed
 from linreg.kinds.penalized.solve.quadratic import Quadratic
@@ -23,6 +26,8 @@ SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of
 MAX_STEPS = 200
 MAX_LEVEL_STEPS = 30
 STILL = 1e-2  # the most that the last step may move a row's linear predictor
+N_REMEMBERED = 3  # lambdas, to extrapolate from
+MAX_MAGNIFICATION = 20  # of their errors, by extrapolating
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,8 @@ class Likelihood:
 
 def _logistic(eta: Floats) -> tuple[Floats, Floats]:
     odds = _exponential(eta)[0]
-    cumulant = np.log1p(odds)
-    return np.maximum(cumulant, eta, out=cumulant), np.divide(odds, 1 + odds, out=odds)
+    cumulant = np.log(total := 1 + odds)  # log1p is slower, and its digits are lost in the sum
+    return np.maximum(cumulant, eta, out=cumulant), np.divide(odds, total, out=odds)
 
 
 def _exponential(eta: Floats) -> tuple[Floats, Floats]:
@@ -152,6 +157,9 @@ class _Newton:
     def __init__(self, problem: Generalized, x: Floats) -> None:
         self.problem, self.x, self.factors = problem, x, problem.factors_of(x)
         self.quadratic: Quadratic | None = None
+        self.growth = 1.0  # of the second derivative since it was made, judging by the weights
+        # For each lambda, the last point from which a step was taken, and the descent there.
+        self.recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=N_REMEMBERED)
 
     def solve(self, intercept: float, slopes: Floats, value: float) -> PathPoint:
         l1 = self.problem.penalty.alpha * value
@@ -162,16 +170,32 @@ class _Newton:
             size, square = blas.dasum(weighted), blas.ddot(weighted, point.slopes)
             return point.deviance / 2 + l1 * size + l2 * square / 2
 
+        if foreseen := self._foreseen(value):
+            place, descent = foreseen
+            shift, slopes, _ = self._step(place[1:], descent, l1, l2)
+            intercept = place[0] + shift
         point = self._point(intercept, slopes)
+        if foreseen:
+            self.growth = self._working_weights(point).sum() / self.total
         for _ in range(MAX_STEPS):
-            eta, (shift, target, gain) = self.eta, self._step(point, l1, l2)
+            if self.quadratic is None:
+                self._renew(point)
+            eta, descent = self.eta, self._descent(point)
+            shift, target, gain = self._step(point.slopes, descent, l1, l2)
             ceiling = objective(point) + self.problem.rounding
+            is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
+            if is_level:
+                self.recent.append((value, np.append(point.intercept, point.slopes), descent))
+                step = np.append(shift, target - point.slopes)
+                # Only a working set needs the last residuals, to check the other columns.
+                if foreseen and self.x is self.problem.x and self._reach(step) < STILL:
+                    deviance = max(point.deviance - 2 * descent @ step + gain, 0.0)
+                    return PathPoint(point.intercept + shift, target, point.residuals, deviance)
             moved, halvings = self._point(point.intercept + shift, target), 0
             while objective(moved) > ceiling and (halvings := halvings + 1) < MAX_STEPS:
                 shift, target = shift / 2, (point.slopes + target) / 2
                 moved = self._point(point.intercept + shift, target)
             is_slow = gain > SLOW * last_gain
-            is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
             level_steps = level_steps + 1 if is_level else 0
             if is_level:
                 if np.abs(self.eta - eta).max() < STILL:
@@ -189,6 +213,14 @@ class _Newton:
             "grow without end. Give a larger lambda."
         )
 
+    def _reach(self, step: Floats) -> float:
+        """A bound on how far a step moves any row's linear predictor."""
+        return blas.dnrm2(step) * self._longest_row
+
+    @cached_property
+    def _longest_row(self) -> float:
+        return float(np.hypot(1, norms(self.x, axis=1).max()))
+
     def _weighted(self, slopes: Floats) -> Floats:
         return slopes if self.factors is None else self.factors * slopes
 
@@ -199,29 +231,53 @@ class _Newton:
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
         return PathPoint(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
 
-    def _step(self, point: PathPoint, l1: float, l2: float) -> tuple[float, Floats, float]:
-        """The change in the intercept, the new slopes, and twice the gain that they promise."""
-        quadratic = self.quadratic or self._renewed(point)
+    def _descent(self, point: PathPoint) -> Floats:
+        """Minus the loss's gradient, with the intercept's first."""
         imbalance = point.residuals.sum() * self.problem.penalty.intercept
-        slope = blas.dgemv(1.0, self.x, point.residuals, trans=1) - imbalance * self.means
-        target = quadratic.minimum(point.slopes, slope, l1, l2)
-        step = target - point.slopes
+        return np.append(imbalance, blas.dgemv(1.0, self.x, point.residuals, trans=1))
+
+    def _foreseen(self, value: float) -> tuple[Floats, Floats] | None:
+        """A point near the solution and the descent there, from a polynomial in log lambda."""
+        lambdas = [each[0] for each in self.recent]
+        if self.quadratic is None or not 0 < value < min(lambdas, default=0.0):
+            return None
+        gaps = [log(each) - log(value) for each in lambdas]
+        if len(set(gaps)) < N_REMEMBERED:
+            return None
+        weights = [prod(b / (b - a) for b in gaps if b != a) for a in gaps]  # Lagrange's
+        if not sum(map(abs, weights)) < MAX_MAGNIFICATION:
+            return None
+        _, places, descents = zip(*self.recent, strict=True)
+        return np.dot(weights, places), np.dot(weights, descents)
+
+    def _step(
+        self, slopes: Floats, descent: Floats, l1: float, l2: float
+    ) -> tuple[float, Floats, float]:
+        """The change in the intercept, the new slopes, and twice the gain that they promise."""
+        descent, l1, l2 = descent / self.growth, l1 / self.growth, l2 / self.growth
+        quadratic, imbalance = self.quadratic, descent[0]
+        assert quadratic is not None  # it has been renewed
+        slope = descent[1:] - imbalance * self.means
+        target = quadratic.minimum(slopes, slope, l1, l2)
+        step = target - slopes
         gain = (
             blas.ddot(step, quadratic.times(step) + l2 * self._weighted(step))
             + imbalance**2 / self.total
         )
-        return imbalance / self.total - blas.ddot(self.means, step), target, gain
+        return imbalance / self.total - blas.ddot(self.means, step), target, gain * self.growth
 
-    def _renewed(self, point: PathPoint) -> Quadratic:
-        """Centring the columns under the working weights takes the intercept out of the system."""
+    def _working_weights(self, point: PathPoint) -> Floats:
         problem = self.problem
-        mean = problem.y - point.residuals / problem.shares
+        errors = point.residuals / problem.shares
         # A floor on the weight of a row that no longer pulls would count if the row is extreme.
-        floor = 1e-15 * np.minimum(np.abs(problem.y - mean), 1) + 1e-100
-        weights = problem.shares * np.maximum(problem.likelihood.variance(mean), floor)
-        self.total = weights.sum()
+        floor = 1e-15 * np.minimum(np.abs(errors), 1) + 1e-100
+        return problem.shares * np.maximum(problem.likelihood.variance(problem.y - errors), floor)
+
+    def _renew(self, point: PathPoint) -> None:
+        """Centring the columns under the working weights takes the intercept out of the system."""
+        problem, weights = self.problem, self._working_weights(point)
+        self.total, self.growth = weights.sum(), 1.0
         self.means = blas.dgemv(problem.penalty.intercept / self.total, self.x, weights, trans=1)
         weighted = self.x - self.means
         weighted *= np.sqrt(weights)[:, None]
         self.quadratic = problem.quadratic(weighted, self.factors)
-        return self.quadratic
