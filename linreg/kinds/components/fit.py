@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 from numbers import Real
 from typing import Any
@@ -24,7 +24,7 @@ from linreg.kinds.components.loadings import ColumnSpreads
 from linreg.random_stream import RandomStream, Seed
 from linreg.selection.validation.cross_validation import validate
 from linreg.selection.validation.folds import as_pls
-from linreg.selection.validation.held_out import Partition
+from linreg.selection.validation.held_out import FoldTriangles, Partition
 from linreg.selection.validation.learners import Learner, Trained
 from linreg.selection.validation.result import CrossValidation
 from linreg.solve.triangle import Triangle
@@ -100,16 +100,44 @@ def squared_errors(factor: Floats, coefficients: Floats) -> Floats:
         return np.square(factor[:, -1:] - factor[:, :-1] @ coefficients).sum(axis=0)
 
 
+class WideFolds:
+    """With more columns than rows, a fold's triangle is no smaller than its rows, so they serve."""
+
+    def __init__(self, data: ModelData) -> None:
+        self.data, self.matrix = data, data.in_memory("A wide model")
+        weights = self.matrix.frame.weights
+        self.weights = np.ones(len(self.matrix.frame)) if weights is None else weights
+
+    def factors(self, partition: Partition, fold: int) -> FoldTriangles:
+        training, held_out = (
+            rows[self.weights[rows] > 0]
+            for rows in (partition.folds.rows(fold, side) for side in (False, True))
+        )
+        if partition.relearns or not len(training):
+            return partition.triangles(fold)
+        factor = solver.factor_of(self._table[training], self.weights[training])
+        own, every = Triangle(self._table[held_out]), Triangle(self._table[self.weights > 0])
+        return FoldTriangles(self.data, factor, own, len(held_out), every)
+
+    @cached_property
+    def _table(self) -> Floats:
+        """[1, X, y], written out once."""
+        blocks = self.matrix.blocks(self.matrix.frame.target)
+        return np.vstack([block.copy() for _, block in blocks])
+
+
 def cross_validate_components(
     fit: ComponentFit, folds: Any, seed: Seed, loss: Loss
 ) -> CrossValidation:
     """For each number of components. Centring and scaling are redone without each fold."""
     is_plain = loss is SQUARED_ERROR and "weights" not in fit.data.spec.options
     as_in_r = isinstance(folds, Real) and isinstance(seed, RandomStream) and is_plain
-    whole = fit.solution.coefficients
+    whole, data = fit.solution.coefficients, fit.data
+    is_wide = data.held is not None and len(data.held) < data.design.width
+    factors = WideFolds(data).factors if is_wide else Partition.triangles
 
     def train(partition: Partition, fold: int) -> Trained:
-        triangles = partition.triangles(fold)
+        triangles = factors(partition, fold)
         coefficients = fit.solved_on(triangles.training)
         if as_in_r:
             coefficients[0, 0] = whole[0, 0]

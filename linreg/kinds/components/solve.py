@@ -2,7 +2,7 @@
 
 Both work on a factor of [1, X, y] whose first row is sqrt(n) times the means, and whose other
 rows have the cross-products of the centred columns. A triangle is one. For wide data, the centred
-rows themselves can stand beneath that first row, and no p by p matrix is made.
+rows themselves can stand beneath that first row, and no triangle is made.
 
 With the centred X = U D V', the response matters only through U'y. A method picks orthonormal
 scores in those coordinates, and the rest is the same for both.
@@ -31,7 +31,22 @@ class Components:
 
     def up_to(self, count: int) -> Floats:
         """The coefficients for 0 to `count` components. Those past the rank add nothing."""
+        if count <= len(self.x_explained):
+            return self.coefficients[:, : count + 1]
         return self.coefficients[:, np.minimum(np.arange(count + 1), len(self.x_explained))]
+
+
+def factor_of(rows: Floats, weights: Floats) -> Floats:
+    """From [1, X, y], which is overwritten, by the first reflection of Householder's QR."""
+    roots, means = np.sqrt(weights), weights / weights.sum() @ rows
+    length = blas.dnrm2(roots)
+    rows -= means
+    rows *= roots[:, None]
+    remainder = roots @ rows / length  # what rounding left of the means
+    reflected = (rows[0] + remainder) / (roots[0] + length)
+    rows = blas.dger(-1.0, reflected, roots, a=rows.T, overwrite_a=True).T
+    rows[0] = length * means + remainder
+    return rows
 
 
 def components(factor: Floats, method: Method, scale: bool, most: int | None = None) -> Components:
@@ -47,11 +62,15 @@ def components(factor: Floats, method: Method, scale: bool, most: int | None = N
     effects, rank = y @ left, len(singular)
 
     scores = method(singular, effects, rank if most is None else min(most, rank))
-    projection = shrink[:, None] * (right.T @ (scores / singular[:, None]))
+    projection = right.T @ (scores / singular[:, None])
+    projection *= shrink[:, None]
     gains = effects @ scores
-    slopes = np.insert(np.cumsum(projection * gains, axis=1), 0, 0.0, axis=1)
+    coefficients = np.zeros((len(means), len(gains) + 1))
+    slopes = np.multiply(projection, gains, out=coefficients[1:, 1:])
+    np.cumsum(slopes, axis=1, out=slopes)
+    coefficients[0] = means[-1] - means[:-1] @ coefficients[1:]
     return Components(
-        coefficients=np.vstack([means[-1] - means[:-1] @ slopes, slopes]),
+        coefficients=coefficients,
         projection=projection,
         x_explained=np.cumsum(singular**2 @ scores**2) / np.sum(singular**2),
         y_explained=np.cumsum((gains / (spread[-1] if varies[-1] else np.nan)) ** 2),
