@@ -6,7 +6,7 @@ does, so that the calls after it agree too.
 """
 
 from collections.abc import Callable
-from math import isqrt
+from math import isqrt, ulp
 from numbers import Real
 from typing import Any
 
@@ -246,13 +246,17 @@ def _weighted_distinct(probs: Floats, uniform: Floats) -> Integers:
     """A draw finds its block of values and then its place there, so it costs about sqrt(n)."""
     order, width = _largest_first(probs), isqrt(len(probs)) + 1
     blocks = np.pad(probs[order], (0, width * width - len(probs))).reshape(width, width)
-    sums, drawn = blocks.sum(axis=1), []
+    sums, total, drawn = blocks.sum(axis=1), 1.0, []
     for point in uniform.tolist():
         ends = sums.cumsum()
-        block = ends.searchsorted(target := point * ends[-1])
+        if abs(total - ends[-1]) > 1e-3 * ends[-1]:
+            total = ends[-1]  # R goes on subtracting, even once rounding has swamped what is left
+        target = min(max(point * total, ulp(0.0)), ends[-1])  # above 0, to pass the values drawn
+        block = ends.searchsorted(target)
         running = blocks[block].cumsum()
         place = running.searchsorted(min(target - (block and ends[block - 1]), running[-1]))
         drawn.append(block * width + place)
+        total -= blocks[block, place]
         blocks[block, place] = 0.0
         sums[block] = blocks[block].sum()
     return order[np.array(drawn, dtype=np.int64)]

@@ -28,7 +28,8 @@ calls <- list(
   list(verb = "runif", arguments = list(n = 2000)),
   list(verb = "runif", arguments = list(n = 7, min = c(-1, 2), max = c(2, 2, 9))),
   list(verb = "rnorm", arguments = list(n = 2000)),
-  list(verb = "rnorm", arguments = list(n = 7, mean = 1:7, sd = c(0.5, 0, 3)))
+  list(verb = "rnorm", arguments = list(n = 7, mean = 1:7, sd = c(0.5, 0, 3))),
+  draw(20000, 5100, FALSE, c(1e11, 1, 2, 3))
 )
 
 set.seed(1)

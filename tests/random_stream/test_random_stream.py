@@ -51,6 +51,7 @@ def test_weights_of_very_different_sizes_give_no_repeats():
     for seed in range(20):
         drawn = set_seed(seed).sample(6, 5, prob=[1, 1e-20, 0, 0.3, 1e-30, 1e-20])
         assert sorted(drawn) == [0, 1, 3, 4, 5]
+        assert sorted(set_seed(seed).sample(4, 3, prob=[1, 5e-324, 5e-324, 0])) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
