@@ -79,7 +79,7 @@ def fit_components(
         if not solution.rank:
             raise LinregError(f"{function} needs a predictor that varies in the rows used.")
         columns = ColumnSpreads.of(found, solution.projection, scaled, int(data.tally.weighted))
-    rss = squared_errors(found.rows, solution.coefficients)
+        rss = squared_errors(found.rows, solution.coefficients)
     return ComponentFit(data, function, scaled, solution, rss, columns)
 
 

@@ -62,12 +62,12 @@ def components(factor: Floats, method: Method, scale: bool, most: int | None = N
     effects, rank = y @ left, len(singular)
 
     scores = method(singular, effects, rank if most is None else min(most, rank))
-    projection = right.T @ (scores / singular[:, None])
+    projection = ((scores.T / singular) @ right).T  # in Fortran's order, as BLAS will want
     projection *= shrink[:, None]
     gains = effects @ scores
-    coefficients = np.zeros((len(means), len(gains) + 1))
-    slopes = np.multiply(projection, gains, out=coefficients[1:, 1:])
-    np.cumsum(slopes, axis=1, out=slopes)
+    coefficients = np.zeros((len(means), len(gains) + 1), order="F")
+    for k, gain in enumerate(gains):
+        coefficients[1:, k + 1] = coefficients[1:, k] + gain * projection[:, k]
     coefficients[0] = means[-1] - means[:-1] @ coefficients[1:]
     return Components(
         coefficients=coefficients,
