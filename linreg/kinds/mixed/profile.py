@@ -5,6 +5,7 @@ z^2 of its least (Neale and Miller 1997). So each end is one constrained search,
 traced. A variance of 0 and a correlation of 1 are ordinary points of that region.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -119,7 +120,9 @@ class Surface:
         search = partial(scipy.optimize.minimize, jac=True, method="SLSQP", constraints=inside)
         u, reach = 0.9 * z * slope @ axes / error, 2 * abs(z)  # nearly at Wald's end
         for _ in range(MAX_BOXES):
-            found = search(objective, u, bounds=np.c_[u - reach, u + reach], tol=TOLERANCE)
+            with warnings.catch_warnings():  # SLSQP may pass a bound by a rounding, and says so
+                warnings.filterwarnings("ignore", "Values in x were outside bounds")
+                found = search(objective, u, bounds=np.c_[u - reach, u + reach], tol=TOLERANCE)
             if slack(*found.x)[0] < -1e-5:
                 u, reach = u / 2, reach / 2
             elif np.abs(found.x).max() > FAR:

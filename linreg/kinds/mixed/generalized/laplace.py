@@ -219,7 +219,9 @@ class Laplace:
             learnt = np.eye(k)[..., None] - self.factor.inverse[span, span]
             information = np.einsum("acg,bdg->abcd", learnt * layout.shares[span.start], learnt)
             slope = (own.T @ self._slope_in_root[span, span]).ravel()
-            fall = np.linalg.lstsq(information.reshape(k * k, -1), slope)[0].reshape(k, k)
+            fall = np.linalg.lstsq(information.reshape(k * k, -1), slope, rcond=None)[0].reshape(
+                k, k
+            )
             ratios, axes = np.linalg.eigh(np.eye(k) - (fall + fall.T) / 2)
             own[:] = own @ np.linalg.cholesky(axes * ratios.clip(*RATIOS) @ axes.T)
         beta = self.parameters[: len(self.integrand.X)]

@@ -72,7 +72,7 @@ def minimized(
 
 
 def _promise(hessian: Floats, gradient: Floats) -> float:
-    return float(gradient @ np.linalg.lstsq(hessian, gradient)[0])
+    return float(gradient @ np.linalg.lstsq(hessian, gradient, rcond=None)[0])
 
 
 def _bfgs(hessian: Floats, step: Floats, change: Floats) -> Floats | None:

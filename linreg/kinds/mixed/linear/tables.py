@@ -84,7 +84,8 @@ def _type_3(fit: LinearMixedFit, kept: Integers, relatives: list[set[int]]) -> l
 
     both = fit.data.triangle(beside)  # type: ignore[arg-type]
     lengths = norms(own := both[:, design.first + kept], axis=0)
-    functions = np.linalg.lstsq(own / lengths, both[:, design.width - 1 :])[0] / lengths[:, None]
+    functions = np.linalg.lstsq(own / lengths, both[:, design.width - 1 :], rcond=None)[0]
+    functions /= lengths[:, None]
     functions[np.abs(functions) * lengths[:, None] < 1e-9 * norms(both, 0)[design.width - 1 :]] = 0
     hypotheses = []
     for term, others in enumerate(relatives):

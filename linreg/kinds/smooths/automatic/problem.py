@@ -254,6 +254,6 @@ def smoothing_problem(
         return LinearProblem(X, y, rest=EPSILON**2 * float(y @ y) + 1e-300)
     if (constant := constant_start(data, family)) is None:
         raise out_of_range(family)
-    start = np.linalg.lstsq(X, columns @ constant)[0]
+    start = np.linalg.lstsq(X, columns @ constant, rcond=None)[0]
     rows = data.in_memory("gam").counted()
     return GeneralizedProblem(rows.times(coordinates.to_model), rows, family, start)
