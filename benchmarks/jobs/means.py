@@ -26,6 +26,12 @@ JOBS = {
         compared("trt.vs.ctrl", "mvt"),
         tolerance=0.05,  # R's quantile is random
     ),
+    "dunnett-many": Job(
+        "399 levels against a control, 4,000 rows",
+        1,
+        lambda: with_factors(4_000, 1, "y ~ g + x0", g=400),
+        {"linreg": compared("trt.vs.ctrl", "mvt")["linreg"]},
+    ),
     "emmeans": Job(
         "Marginal means over three other factors, 100,000 rows",
         2,
