@@ -12,6 +12,7 @@ from scipy.linalg import blas
 
 from linreg.arrays import Array, last_digit
 from linreg.expressions.values import numbers
+from linreg.formula.syntax import Call, Name, Node
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
 from linreg.sources.columns import Coded, Column, Matrix
 
@@ -24,6 +25,24 @@ MAX_WRITTEN_ROUNDING = 2e-6  # over a column's spread; R sees no dependency thro
 def stored_rounding(column: Array) -> float:
     noise = NOISE_BY_TYPE.get(column.dtype.char, 0.0)
     return 0.0 if not noise or (_is_exact(_sample(column)) and _is_exact(column)) else noise
+
+
+def are_stored_columns(node: Node, value: Any) -> bool:
+    """A matrix of the user's, or cbind(a, b): each of its columns has a rounding of its own."""
+    parts = node.children if isinstance(node, Call) and node.function == "cbind" else [node]
+    return len(getattr(value, "suffixes", ())) > 1 and all(isinstance(p, Name) for p in parts)
+
+
+def matrix_rounding(matrix: Matrix) -> float:
+    """A matrix is held in doubles, so only its values show that it was float32."""
+    sample = _sample(matrix.values)
+    with np.errstate(over="ignore"):
+        narrow = sample.astype(np.float32)
+    is_narrow = ((narrow == sample) | np.isnan(sample)).all(axis=0)
+    # Halves and quarters are exact in any precision, so some value must use the last bits.
+    return NOISE_BY_TYPE["f"] * bool(
+        (np.nan_to_num(narrow[:, is_narrow]).view(np.uint32) & 7).any()
+    )
 
 
 def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:

@@ -17,7 +17,7 @@ from linreg.arrays import Floats, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.rounding import written_rounding
+from linreg.design.rounding import are_stored_columns, written_rounding
 from linreg.design.variables import Numeric
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
 from linreg.sources.source import Chunk
@@ -81,8 +81,13 @@ def _by_stored_column(data: ModelData) -> list[dict[str, Numeric]]:
     """For each coarse column of the data, the variables that are made from it."""
     derived: dict[str, dict[str, Numeric]] = {}
     for label, variable in data.design.variables.items():
-        if isinstance(variable, Numeric) and variable.rounding:
-            for name in data.spec.scope.columns_of((data.spec.variables[label],)):
+        node = data.spec.variables[label]
+        if (
+            isinstance(variable, Numeric)
+            and variable.rounding
+            and not are_stored_columns(node, variable)
+        ):
+            for name in data.spec.scope.columns_of((node,)):
                 derived.setdefault(name, {})[label] = variable
     return list(derived.values())
 

@@ -126,3 +126,11 @@ def test_the_searches_keep_a_float32_year_cubed():
     assert regsubsets(formula, data).summary().rss[3] == pytest.approx(expected, rel=1e-5)
     forward = lm("y ~ x + I(x^2)", data).step(formula, direction="forward")
     assert forward.deviance == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("terms", ["cbind(a, b, total)", "cbind(k, a, b, total)", "X"])
+@pytest.mark.parametrize("mean", [0, 50])
+def test_a_float32_total_inside_a_matrix_is_aliased(terms, mean):
+    data = with_total(np.random.default_rng(0).normal(mean, 1, (N, 2)).astype("float32"))
+    columns = {"X": data[["a", "b", "total"]].to_numpy(), "k": np.arange(N) % 7, **data}
+    assert lm(f"y ~ {terms}", columns).coef().isna().tolist()[-3:] == [False, False, True]

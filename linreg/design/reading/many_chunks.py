@@ -224,5 +224,5 @@ def _refuse_identifiers(variables: VariablesSeen, unfinished: RunningSummaries) 
 def _too_many_levels(label: str, limit: int) -> LinregError:
     return LinregError(
         f"{label} has over {limit:,} levels, which is the limit. If it identifies rows, "
-        "drop it from the formula."
+        "drop it from the formula. For groups, use lmer(), or in memory feols()."
     )

@@ -17,7 +17,12 @@ from linreg.design.frame import Frame, Rows, Tally, groups_key
 from linreg.design.groups import GroupingSeen, as_labels
 from linreg.design.reading.misread import MAX_UNSAMPLED_ROWS, NumericSample
 from linreg.design.reading.subset import selection
-from linreg.design.rounding import inherited_rounding, stored_rounding
+from linreg.design.rounding import (
+    are_stored_columns,
+    inherited_rounding,
+    matrix_rounding,
+    stored_rounding,
+)
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable, VariablesSeen, variable_seen
 from linreg.errors import LinregError, UnseenLevelError
@@ -26,7 +31,7 @@ from linreg.expressions.learning import Unlearned
 from linreg.expressions.scope import usage_in
 from linreg.expressions.values import is_categorical, is_column, missing_in, numbers
 from linreg.formula.syntax import Call, Name, Node, walk
-from linreg.sources.columns import Coded, Column
+from linreg.sources.columns import Coded, Column, Matrix
 
 
 class EvaluatedChunk:
@@ -142,6 +147,8 @@ class EvaluatedChunk:
 
     def _rounding(self, label: str) -> float:
         column = self.columns[label]
+        if isinstance(column, Matrix) and are_stored_columns(self.spec.variables[label], column):
+            return matrix_rounding(column)
         if label in self.stored:
             return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
         return inherited_rounding(column, map(self.rows.of, self._inputs(label)))

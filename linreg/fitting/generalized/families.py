@@ -312,6 +312,8 @@ def _power(text: str) -> float:
 
 def family_name(name: str) -> str:
     spelt = name.replace("_", ".") if isinstance(name, str) else name
+    if spelt in ("multinomial", "ordinal", "cumulative"):
+        raise LinregError(f"There is no {spelt} family. For classes, use multinom() or polr().")
     return one_of("family", spelt, [*_PLAIN, *_WITH_PARAMETERS])
 
 

@@ -17,6 +17,7 @@ from linreg.arrays import Floats, norms
 from linreg.fitting.fit import Fit
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.residuals import deviance_residuals
+from linreg.formula.syntax import Name
 from linreg.labels import ResidualStyle, told_apart
 from linreg.plots.drawing import residuals as drawing
 from linreg.plots.drawing.figures import Panel
@@ -201,7 +202,7 @@ def components(request: PlotRequest) -> list[Panel]:
     for i, ((label, *others), use) in enumerate(zip(terms, uses, strict=True)):
         is_number = label not in fit.design.factors and values[label].ndim == 1
         is_alone = not others and sum(bool(use & other) for other in uses) == 1
-        if is_number and is_alone and label.strip("`") not in use:
+        if is_number and is_alone and not isinstance(fit.spec.variables[label], Name):
             known |= dict.fromkeys([label, *use], (label, [i]))
         elif len(use) == 1 and not others and use <= known.keys():
             known[label] = known[min(use)]
