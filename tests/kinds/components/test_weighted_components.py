@@ -2,6 +2,7 @@
 
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
@@ -50,3 +51,19 @@ def test_a_cost_is_found_for_each_count_and_named_as_a_cost(method):
     pyplot.close("all")
     with pytest.raises(LinregError, match="cost must be one of"):
         fit.cv(cost="class")
+
+
+@both
+@pytest.mark.parametrize("scale", [False, True])
+def test_wide_folds_give_the_errors_of_fits_to_the_other_rows(method, scale):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(1000, size=(20, 30))).add_prefix("x")
+    data = data.assign(y=data["x0"] + random.normal(size=20), constant=0.1, once=np.eye(20)[1])
+    weights, folds = np.arange(20) % 3, np.arange(20) % 4
+    errors = np.empty((3, 20))
+    for fold in range(4):
+        fit = method("y ~ .", data, scale=scale, weights=weights * (folds != fold))
+        for count in range(3):
+            errors[count, folds == fold] = (data["y"] - fit.predict(data, count))[folds == fold]
+    found = method("y ~ .", data, scale=scale, weights=weights, ncomp=2).cv(folds)
+    assert_allclose(found.error, np.square(errors[:, weights > 0]).mean(axis=1))

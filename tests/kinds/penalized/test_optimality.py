@@ -126,3 +126,19 @@ def test_separation_needs_a_penalty():
     assert np.isfinite(solved_at(problem, np.array([1e-8]))).all()
     with pytest.raises(LinregError, match="separate"):
         solved_at(problem, np.zeros(1))
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("alpha", [1, 0.3])
+@pytest.mark.parametrize("spacing", ["even", "uneven"])
+def test_extrapolated_solutions_are_those_found_one_at_a_time(family, alpha, spacing):
+    random = np.random.default_rng(2)
+    x = random.normal(size=(300, 12)) + random.normal(size=(300, 1))
+    y = 1.0 * (x[:, 0] - x[:, 1] > random.logistic(size=300))
+    problem = problem_of(x, y, None, family, Penalty(alpha))
+    steps = np.full(40, 0.12) if spacing == "even" else random.choice([0, 1e-9, 0.1, 0.3], 40)
+    path = path_of(problem, problem.largest_lambda * np.exp(-steps.cumsum()))
+    for k in range(4, 40, 5):
+        alone = path_of(problem, path.lambdas[[k, k, k]])
+        assert_allclose(path.coefficients[k], alone.coefficients[-1], atol=2e-6)
+        assert_allclose(path.explained[k], alone.explained[-1], atol=1e-6)

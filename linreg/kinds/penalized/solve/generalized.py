@@ -21,12 +21,13 @@ from linreg.kinds.penalized.solve.problem import PathPoint, PathProblem, Solver,
 from linreg.kinds.penalized.solve.quadratic import Quadratic
 from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
-TOLERANCE = 1e-10  # of the gain that a step promises, as a share of the objective
+TOLERANCE = 3e-11  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
+STEPS_PER_COLUMN = 0.3  # and after so many steps, beside which it costs little
 MAX_STEPS = 200
 MAX_LEVEL_STEPS = 30
 STILL = 1e-2  # the most that the last step may move a row's linear predictor
-N_REMEMBERED = 3  # lambdas, to extrapolate from
+N_REMEMBERED = 4  # lambdas, to extrapolate from
 MAX_MAGNIFICATION = 20  # of their errors, by extrapolating
 
 
@@ -158,6 +159,7 @@ class _Newton:
         self.problem, self.x, self.factors = problem, x, problem.factors_of(x)
         self.quadratic: Quadratic | None = None
         self.growth = 1.0  # of the second derivative since it was made, judging by the weights
+        self.age = 0  # in steps
         # For each lambda, the last point from which a step was taken, and the descent there.
         self.recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=N_REMEMBERED)
 
@@ -175,12 +177,14 @@ class _Newton:
             shift, slopes, _ = self._step(place[1:], descent, l1, l2)
             intercept = place[0] + shift
         point = self._point(intercept, slopes)
-        if foreseen:
+        if self.age > STEPS_PER_COLUMN * len(slopes):
+            self.quadratic = None
+        elif foreseen:
             self.growth = self._working_weights(point).sum() / self.total
         for _ in range(MAX_STEPS):
             if self.quadratic is None:
                 self._renew(point)
-            eta, descent = self.eta, self._descent(point)
+            eta, descent, self.age = self.eta, self._descent(point), self.age + 1
             shift, target, gain = self._step(point.slopes, descent, l1, l2)
             ceiling = objective(point) + self.problem.rounding
             is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
@@ -276,7 +280,7 @@ class _Newton:
     def _renew(self, point: PathPoint) -> None:
         """Centring the columns under the working weights takes the intercept out of the system."""
         problem, weights = self.problem, self._working_weights(point)
-        self.total, self.growth = weights.sum(), 1.0
+        self.total, self.growth, self.age = weights.sum(), 1.0, 0
         self.means = blas.dgemv(problem.penalty.intercept / self.total, self.x, weights, trans=1)
         weighted = self.x - self.means
         weighted *= np.sqrt(weights)[:, None]

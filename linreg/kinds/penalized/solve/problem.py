@@ -29,7 +29,7 @@ class PathPoint(NamedTuple):
 
     intercept: float
     slopes: Floats
-    residuals: Floats  # x' residuals is minus the loss's gradient
+    residuals: Floats  # x' residuals is minus the loss's gradient; a step old, where none are read
     deviance: float  # for a unit of weight
 
 
