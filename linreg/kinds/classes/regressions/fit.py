@@ -35,6 +35,7 @@ from linreg.kinds.classes.responses import (
 )
 
 MAX_COEFFICIENTS = 5_000  # over the linear predictors of all the classes
+TIED = 1e-12  # probabilities this close are made equal, so that no rounding chooses the class
 
 
 @dataclass(frozen=True, eq=False)
@@ -240,6 +241,8 @@ def _probabilities(link: Any, slopes: Floats, null: NullSpace | None, rows: Mode
     """NaN in a row that is not estimable."""
     eta = rows.times(slopes).T
     chances = link.probabilities(eta if rows.frame.offset is None else eta + rows.frame.offset).T
+    top = chances.max(axis=1, keepdims=True)
+    np.copyto(chances, top, where=chances > top - TIED)
     if null is not None:
         chances[~null.obeyed_by(rows)] = np.nan
     return chances

@@ -113,6 +113,14 @@ def test_a_table_of_counts_has_the_sandwich_of_its_cases(function, cluster):
     )
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tie_goes_to_the_first_class_whatever_the_rounding(seed):
+    counts = np.random.default_rng(seed).integers(1, 9, (8, 4))
+    counts[:, 1] = counts[:, 3] = counts.max(axis=1) + 1
+    rows = {"g": np.repeat(list("ABCDEFGH"), 4), "y": list("abcd") * 8, "w": counts.ravel()}
+    assert set(multinom("y ~ g", rows, weights="w").predict(rows)) == {"b"}
+
+
 def test_columns_of_counts_are_their_cases(tmp_path):
     wide = pd.crosstab([cases.g.to_numpy(), cases.site.to_numpy()], cases.y.to_numpy())
     wide = wide.set_axis(list("abcd"), axis=1).rename_axis(["g", "site"]).reset_index()
