@@ -17,6 +17,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
 from scipy.linalg import qr, svdvals
 
 from linreg.arrays import Floats, Integers, Mask, norms
@@ -216,6 +217,8 @@ def _lengths(rows: Combinations | None, root: Floats) -> Floats:
     if isinstance(rows, ModelMatrix):
         squares = rows.squared_lengths(root)
         return np.sqrt(squares, out=squares)
+    if rows is not None and 100 * np.count_nonzero(rows) + 10**5 < rows.size:
+        rows = scipy.sparse.csr_array(rows)  # such as the contrasts of many levels
     return norms(root if rows is None else rows @ root, axis=1)
 
 

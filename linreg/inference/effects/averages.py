@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -33,19 +32,17 @@ class MarginalEffect:
 
     term: str
     contrasts: list[str]
-    questions: list[Question]
+    question: Question
 
     @classmethod
     def slope(cls, predictor: GridPredictor) -> "MarginalEffect":
-        return cls(
-            predictor.name, [SLOPE], [methodcaller("slopes", predictor.name, predictor.ends)]
-        )
+        return cls(predictor.name, [SLOPE], Question.of_slope(predictor.name, predictor.ends))
 
     @classmethod
     def of_levels(cls, key: str, predictor: GridPredictor) -> "MarginalEffect":
         first, *others = map(level_label, predictor.values)
-        questions = [_prediction({key: predictor.column[[i]]}) for i in range(len(predictor))]
-        return cls(predictor.name, [f"{level} - {first}" for level in others], questions)
+        question = Question.of_predictions({key: predictor.column}, len(predictor))
+        return cls(predictor.name, [f"{level} - {first}" for level in others], question)
 
 
 def average_slopes(
@@ -55,8 +52,8 @@ def average_slopes(
     if isinstance(variables, Mapping):
         raise LinregError("avg_slopes takes names. To set values, use avg_predictions or newdata.")
     effects, notes = _effects(fit, _distinct("variables", variables))
-    found = averaged(fit, [q for e in effects for q in e.questions], by, newdata, weights)
-    parts = np.split(found.values, np.cumsum([len(e.questions) for e in effects])[:-1])
+    found = averaged(fit, [effect.question for effect in effects], by, newdata, weights)
+    parts = np.split(found.values, np.cumsum([e.question.size for e in effects])[:-1])
     values = np.concatenate([part if len(part) == 1 else part[1:] - part[0] for part in parts])
     rows = [(effect.term, contrast) for effect in effects for contrast in effect.contrasts]
     keys = pd.DataFrame(rows, columns=["term", "contrast"])
@@ -78,13 +75,11 @@ def average_predictions(
     keys = list(dict.fromkeys(map(grid.key, names)))
     grid = replace(grid, predictors=grid.predictors | {k: _with_values(grid, k) for k in keys})
     cells = grid.crossed([grid.even(key) for key in keys])
-    questions = [
-        _prediction({key: grid.predictors[key].column[cells.positions[key][[i]]] for key in keys})
-        for i in range(len(cells.weights))
-    ]
+    settings = {key: grid.predictors[key].column[cells.positions[key]] for key in keys}
+    question = Question.of_predictions(settings, len(cells.weights))
     table = grid.table(cells, keys)
     by = [name for name in _distinct("by", by) if name not in (*names, *table)]
-    found = averaged(fit, questions, by, newdata, weights)
+    found = averaged(fit, [question], by, newdata, weights)
     notes = [f"Every row is set to each value of {listed(table)}."] * bool(keys)
     result = _table(fit, table, found, f"Average {outcome(fit)}", level, None, notes)
     if fit.family.name == "gaussian" and fit.class_link is None:
@@ -94,10 +89,6 @@ def average_predictions(
     return replace(
         result, lower=np.minimum(lower, result.estimate), upper=np.maximum(upper, result.estimate)
     )
-
-
-def _prediction(setting: dict[str, Any]) -> Question:
-    return methodcaller("predictions", setting)
 
 
 def _distinct(argument: str, names: Any) -> list[str]:

@@ -20,17 +20,31 @@ from linreg.formula.syntax import Node, quoted
 from linreg.inference.effects.counterfactual import Counterfactuals, PredictionRule
 from linreg.inference.means.grid import MAX_GRID_ROWS, ReferenceGrid
 from linreg.inference.probabilities import ClassCounterfactuals
-from linreg.sources.columns import Coded
+from linreg.sources.columns import Coded, Column
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, readable
 
-Question = Callable[[Counterfactuals], Floats]  # for each group, a total and its gradient
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Each of its answers has, for each group, a total and its gradient."""
+
+    answers: Callable[[Counterfactuals], Sequence[Floats]]
+    size: int
+
+    @classmethod
+    def of_slope(cls, name: str, ends: Column) -> "Question":
+        return cls(lambda sample: [sample.slopes(name, ends)], 1)
+
+    @classmethod
+    def of_predictions(cls, settings: dict[str, Column], size: int) -> "Question":
+        return cls(lambda sample: sample.predictions_at_each(settings, size), size)
 
 
 @dataclass(frozen=True, eq=False)
 class GroupAverages:
     groups: pd.DataFrame
-    values: Floats  # by question and group: the average, and then its gradient
+    values: Floats  # by answer and group: the average, and then its gradient
     note: str
 
 
@@ -59,6 +73,7 @@ def averaged(
     read, rule, scope = data.reader(), prediction_rule(fit), data.spec.scope
     whole, own_weights, n_by = isinstance(data.spec.source, Memory), weights is True, len(by)
     kind = Counterfactuals if fit.class_link is None else ClassCounterfactuals
+    n_answers = sum(question.size for question in questions)
 
     def visit(chunk: Chunk) -> Any:
         matrix = read(chunk)
@@ -77,10 +92,10 @@ def averaged(
         shares = np.ones(len(counted.frame)) if shares is None else shares
         factors = list(map(coded, columns[:n_by]))
         groups, keys = _grouped(factors, len(shares))
-        _check_size(len(questions), len(keys), by)
+        _check_size(n_answers, len(keys), by)
         sample = kind(rule, chunk[rows], counted, groups, len(keys), shares)
         with np.errstate(all="ignore"):
-            totals = np.stack([question(sample) for question in questions], axis=1)
+            totals = np.stack([each for q in questions for each in q.answers(sample)], axis=1)
         by_key = dict(zip(keys, zip(sample.total(1.0), totals, strict=True), strict=True))
         return len(shares), tuple(map(Levels.of, factors)), by_key
 
@@ -98,7 +113,7 @@ def averaged(
         table = table.loc[table.index.repeat(len(classes))].reset_index(drop=True)
         column = pd.Categorical(classes * len(keys), classes)
         table.insert(table.shape[1], fit.class_link.label, column, allow_duplicates=True)
-        values = values.reshape(len(questions), len(table), -1)
+        values = values.reshape(n_answers, len(table), -1)
     note = f"Averaged over {n_rows:,} {'fitted' if newdata is None else 'new'} row(s)"
     if own_weights or nodes[n_by:]:
         note += ", weighted"
@@ -135,8 +150,8 @@ def _grouped(factors: list[Coded], n_rows: int) -> tuple[Integers, list[tuple[An
     return groups, keys if factors else [()]
 
 
-def _check_size(n_questions: int, n_groups: int, by: Sequence[str]) -> None:
-    if n_questions * n_groups > MAX_GRID_ROWS:
+def _check_size(n_answers: int, n_groups: int, by: Sequence[str]) -> None:
+    if n_answers * n_groups > MAX_GRID_ROWS:
         raise LinregError(
             f"{listed(by)} makes {n_groups:,} groups, so the table would pass the limit of "
             f"{MAX_GRID_ROWS:,} rows. Use a by with fewer values, such as 'cut(x, 5)'."

@@ -10,6 +10,7 @@ m(x'b), and d for the derivative of a row x in one predictor:
 Neither x nor d is written out for more than a block of rows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Array, Floats, Integers
+from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.expressions.evaluate import Evaluator, Learned
@@ -64,6 +66,33 @@ class Counterfactuals:
     def total(self, values: Any) -> Array:
         return np.bincount(self.groups, self.weights * values, self.n_groups)
 
+    def predictions_at_each(self, settings: dict[str, Column], count: int) -> Sequence[Floats]:
+        """`settings` has `count` values for each of its columns."""
+        labels = {*self.rule.reading(*settings), *(settings.keys() - self.chunk.columns.keys())}
+        if not self._moves_rows_alike(labels, settings):
+            each = ({key: column[[i]] for key, column in settings.items()} for i in range(count))
+            return list(map(self.predictions, each))
+        # One row for each setting then stands for all the rows.
+        first = np.zeros(count, np.intp)
+        matrix = ModelMatrix(self.matrix.design, self.matrix.frame[first])
+        matrix, undefined = replace(self, chunk=self.chunk[first], matrix=matrix)._set(settings)
+        columns, part = self._part(labels, matrix.frame)
+        sums = np.tile(self._column_sums, (count, 1, 1))
+        sums[..., columns] = part.whole()[:, None] * self.total(1.0)[:, None]
+        return list(self._with_totals(sums, self.matrix.frame.offset, undefined[:, None]))
+
+    def _moves_rows_alike(self, labels: set[str], settings: dict[str, Column]) -> bool:
+        """Whether the model is linear, and the settings alone decide the terms that they change."""
+        design, rule = self.matrix.design, self.rule
+        is_linear = rule.class_link is None and rule.estimates.family.link.name == "identity"
+        others = rule.reading(*(self.chunk.columns.keys() - settings.keys()))
+        return (
+            is_linear
+            and bool(labels)
+            and labels <= design.factors.keys() - (set(others) - settings.keys())
+            and all(labels >= set(term) or labels.isdisjoint(term) for term in design.plain_terms)
+        )
+
     def predictions(self, setting: dict[str, Column]) -> Floats:
         """`setting` has one value for some data columns, or for a factor such as cut(x, 3)."""
         matrix, undefined = self._with(setting)
@@ -95,14 +124,26 @@ class Counterfactuals:
         if changed := {label for label in before if frame.values[label] is not before[label]}:
             columns, part = self._part(changed, frame)
             sums[:, columns] = self._sums(part, 1.0)
-        offsets = np.where(undefined, np.nan, 0.0 if frame.offset is None else frame.offset)
-        return np.c_[sums @ self.rule.estimates.coefficients + self.total(offsets), sums]
+        return self._with_totals(sums, frame.offset, self.total(np.where(undefined, np.nan, 0)) != 0)
+
+    def _with_totals(self, sums: Floats, offset: Floats | None, undefined: Any) -> Floats:
+        """The summed predictions, and then their gradients, which are the columns' sums."""
+        totals = sums @ self.rule.estimates.coefficients
+        totals += 0.0 if offset is None else self.total(offset)
+        return np.concatenate([np.where(undefined, np.nan, totals)[..., None], sums], axis=-1)
 
     def _part(self, labels: set[str], frame: Frame) -> tuple[Any, ModelMatrix]:
         """The columns of the terms that have any of these variables: their places and values."""
         design = self.matrix.design
         terms = [i for i, term in enumerate(design.plain_terms) if not labels.isdisjoint(term)]
-        return design.columns_of(terms), ModelMatrix(design.only(terms), frame)
+        if (key := tuple(terms)) not in self._designs:
+            self._designs[key] = design.only(terms)
+        return design.columns_of(terms), ModelMatrix(self._designs[key], frame)
+
+    @cached_property
+    def _designs(self) -> dict[tuple[int, ...], Design]:
+        """Each is laid out once, and not again for every level of a factor."""
+        return {}
 
     @cached_property
     def _column_sums(self) -> Floats:
@@ -120,9 +161,12 @@ class Counterfactuals:
         return Evaluator(chunk, self.rule.scope, self.rule.learned)
 
     def _with(self, setting: dict[str, Column]) -> tuple[ModelMatrix, Any]:
+        every_row = np.zeros(len(self.matrix.frame), np.intp)
+        return self._set({key: one[every_row] for key, one in setting.items()})
+
+    def _set(self, columns: dict[str, Column]) -> tuple[ModelMatrix, Any]:
         """The matrix, and the rows that now have a level which the fit never saw."""
         design, frame, nodes = self.matrix.design, self.matrix.frame, self.rule.nodes
-        columns = {key: one[np.zeros(len(frame), np.intp)] for key, one in setting.items()}
         evaluator, changed = self._evaluator(columns), self.rule.reading(*columns)
         found: dict[str, Any] = {k: c for k, c in columns.items() if k not in self.chunk.columns}
         found |= {label: evaluator.column(nodes[label]) for label in changed}

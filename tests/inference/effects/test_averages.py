@@ -174,3 +174,17 @@ def test_the_step_suits_each_row(term, x, derivative):
     fit = lm(f"y ~ {term}", TABLE.assign(x=x))
     expected = fit.coef().iloc[1] * derivative(np.asarray(x, float)).mean()
     assert fit.avg_slopes().loc[0, "estimate"] == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("terms", ["x + factor(g)", "x * factor(g)", "factor(g) + I(x * g)"])
+def test_many_levels_average_the_predictions_of_the_changed_rows(terms):
+    random = np.random.default_rng(0)
+    x, y, o = random.normal(size=(3, 1600))
+    data = pd.DataFrame({"x": x, "y": y, "o": o, "g": np.arange(1600) % 400, "side": x > 0})
+    fit = lm(f"y ~ {terms} + offset(o)", data)
+    found = fit.avg_predictions(variables={"g": [0, 7]}, by="side")
+    means = [fit.predict(data.assign(g=g)).groupby(data["side"]).mean() for g in (0, 7)]
+    np.testing.assert_allclose(found["estimate"], np.concatenate(means))
+    if terms == "x + factor(g)":
+        table = fit.summary().coefficients.to_numpy()[1:, :2]
+        np.testing.assert_allclose(fit.avg_slopes(["x", "g"])[["estimate", "SE"]], table)
