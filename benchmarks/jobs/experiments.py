@@ -41,6 +41,13 @@ JOBS = {
         lambda: repeated_measures(10_000),
         {"linreg": STRATA},
     ),
+    # Ten times the rows may take twelve times as long.
+    "more-subjects": Job(
+        "Repeated measures, 100,000 subjects x 5",
+        1,
+        lambda: repeated_measures(100_000),
+        {"linreg": STRATA},
+    ),
     "responses": Job(
         "Fit and table, 3,000 responses on 200 rows",
         2,

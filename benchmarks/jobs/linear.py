@@ -1,5 +1,7 @@
 """Large linear fits, and what is asked of them next."""
 
+from functools import partial
+
 from jobs.data import Job, numbers, with_factors
 
 TABLE = {
@@ -20,6 +22,17 @@ def absorbed(formula, n_slopes):
         "linreg": f"lm(f, d).summary().coefficients.to_numpy()[1 : {n_slopes + 1}, 1]",
         "R fixest": f"coeftable(feols({formula}, d, vcov = 'iid'))[, 2]",
     } | ({} if "[" in formula else {"pyfixest": f"pf.feols('{formula}', d, vcov='iid').se()"})
+
+
+def clustered(n_units, cluster):
+    """Ten years for each unit. The table has a row for every dummy, which no quick peer gives."""
+
+    def make():
+        data, formula = numbers(10 * n_units, 2)
+        return data.assign(unit=data.index // 10, year=data.index % 10), f"{formula} + factor(unit)"
+
+    errors = f"lm(f, d).robust(cluster='{cluster}').summary().coefficients.to_numpy()[1:3, 1]"
+    return make, {"linreg": errors}
 
 
 JOBS = {
@@ -49,6 +62,20 @@ JOBS = {
         lambda: with_factors(500_000, 4, "y ~ x1 + x2 + x3 + g * x0", g=250),
         absorbed("y ~ x1 + x2 + x3 | g[x0]", 3),
     ),
+    # The targets of these are times: 0.45 s, and for two ways four times that of one.
+    "clustered": Job("2,500 units' dummies, clustered by unit", 1, *clustered(2500, "unit")),
+    "one-way": Job("2,000 units' dummies, clustered by unit", 1, *clustered(2000, "unit")),
+    "two-way": Job("The same, clustered by unit and year", 1, *clustered(2000, "unit + year")),
+    # Ten times the rows may take twelve times as long.
+    **{
+        f"matrix-{n_rows}": Job(
+            f"model_matrix, {n_rows:,} x 41",
+            1,
+            partial(with_factors, n_rows, 2, "~ x0 * g + x1", g=20),
+            {"linreg": "model_matrix(f, d).iloc[0]"},
+        )
+        for n_rows in (200_000, 2_000_000)
+    },
     "diagnose": Job(
         "Fit and diagnose, 500,000 rows with 400 levels",
         0.077,  # the checks may take twelve fits

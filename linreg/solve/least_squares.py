@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from operator import gt
 
 import numpy as np
-from scipy.linalg import blas, lapack, svd
+from scipy.linalg import bandwidth, blas, lapack, svd
 
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.stairs import trapezoid
@@ -107,9 +107,7 @@ def null_space(matrix: Floats, solution: Solution) -> Floats:
 
 
 def _is_triangle(matrix: Floats) -> bool:
-    if not matrix.shape[0] == matrix.shape[1] > 1:
-        return matrix.shape == (1, 1)
-    return not np.count_nonzero(lapack.dtrttp(matrix[1:, :-1], uplo="L")[0])  # the lower half
+    return matrix.shape[0] == matrix.shape[1] and not bandwidth(matrix)[0]
 
 
 def _sound_inverse(factor: Floats, noise: Floats, least: Floats) -> Floats | None:

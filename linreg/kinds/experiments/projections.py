@@ -49,10 +49,14 @@ class ErrorTerm:
         rows[self.codes] = np.arange(len(self.codes))
         return rows
 
-    def means(self, values: Floats) -> Floats:
-        """Of each column, in the group of each row."""
-        sums = np.array([np.bincount(self.codes, column) for column in values.T])
-        return (sums / self.sizes).take(self.codes, axis=1).T
+    def centre(self, values: Floats) -> Floats:
+        """Take the groups' means out of each column, in place, and give those means."""
+        means = np.zeros((self.n_groups, values.shape[1]), order="F")
+        for column, own in zip(values.T, means.T, strict=True):
+            for _ in range(2):  # the second round removes the rounding of the first
+                own += (step := np.bincount(self.codes, column) / self.sizes)
+                column -= step.take(self.codes)
+        return means
 
     def fits_means_of(self, other: "ErrorTerm") -> bool:
         """Whether this has a mean for each group, and each lies within a group of the other."""
@@ -67,8 +71,8 @@ class ErrorTerm:
             return members * self.sizes**-0.5
         slopes = np.ldexp(self.slopes, -np.frexp(np.abs(self.slopes).max(axis=0))[1])  # exact
         noise = STORAGE_NOISE * np.sqrt(members.T @ slopes**2)
-        for _ in range(2 * centred):  # the second round removes the rounding of the first
-            slopes -= self.means(slopes)
+        if centred:
+            self.centre(slopes)
         lengths = np.sqrt(members.T @ slopes**2)
         slopes /= np.where(lengths > noise, lengths, np.inf)[self.codes]
         return sparse.hstack([members * slope[:, None] for slope in slopes.T])
@@ -108,20 +112,18 @@ def stratum_triangles(
     values: Floats, groupings: Sequence[ErrorTerm]
 ) -> Iterator[tuple[int, Floats]]:
     """The degrees of freedom and the triangle of what each grouping adds, and then of the rest."""
-    rank = 0
+    rank, values = 0, values.copy(order="F")
     for n_groupings in range(1, len(groupings) + 1):
         so_far = groupings[:n_groupings]
         finest, *others = _finest(so_far)
         if others or finest.slopes is not None:
             projection = Projection(so_far)
-            fit, new_rank = projection.fitted, projection.rank
+            fitted, new_rank = projection.fitted(values), projection.rank
+            fitted += projection.fitted(values - fitted)  # what the first round's rounding left
+            values -= fitted
         else:  # nested groups need only the means of the smallest
-            fit, new_rank = finest.means, finest.n_groups
-        fitted = fit(values)
-        fitted += fit(values - fitted)  # what the rounding of the first round left over
-        values = values - fitted
-        if fit == finest.means:  # the rows of a group are all the same
-            fitted = fitted[finest.members] * np.sqrt(finest.sizes)[:, None]
+            fitted = finest.centre(values) * np.sqrt(finest.sizes)[:, None]
+            new_rank = finest.n_groups
         yield new_rank - rank, triangular(fitted)
         rank = new_rank
     yield len(values) - rank, triangular(values)
