@@ -21,7 +21,7 @@ from linreg.inference.covariance.nesting import cells_of, nested_effects, rank_o
 from linreg.inference.covariance.scores import RANK_TOLERANCE, RegressionScores
 
 MIN_COLUMNS = 40  # of a factor that is worth leaving out
-MAX_DEVIATIONS = 8  # numbers that are held for several groupings, for each one in the bread
+MAX_DEVIATIONS = 3  # numbers that are held for several groupings, for each one in the bread
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,7 @@ def assert_same_without_the_shortcut(monkeypatch, fit, cluster, is_taken=True):
     np.testing.assert_allclose(quick.vcov(), whole.vcov(), rtol=1e-7)
     pd.testing.assert_frame_equal(quick.summary().coefficients, whole.summary().coefficients)
     assert str(quick.summary()) == str(whole.summary())
+    return quick
 
 
 @pytest.mark.parametrize("cluster", ["g", "state", "g + year", "year + state"])
@@ -60,6 +61,23 @@ def test_weights_and_short_panels(monkeypatch, shape, cluster):
 def test_glm(monkeypatch, cluster):
     fit = linreg.glm("count ~ x + z + g", panel(), family="poisson")
     assert_same_without_the_shortcut(monkeypatch, fit, cluster)
+
+
+@pytest.mark.parametrize("unit", [1, 1e7])
+def test_negative_eigenvalues(monkeypatch, unit):
+    data = panel(3, 0.9).assign(z=lambda data: unit * data["z"])
+    fit = linreg.lm("y ~ poly(x, 5) + z * w + g", data)
+    robust = assert_same_without_the_shortcut(monkeypatch, fit, "state + year")
+    assert "negative eigenvalues" in str(robust.summary())
+
+
+def test_chunks():
+    data = panel()
+    whole, chunked = (
+        linreg.lm("y ~ x + z + g", rows).robust(cluster="state").vcov()
+        for rows in (data, lambda: (data.iloc[i::3] for i in range(3)))
+    )
+    np.testing.assert_allclose(chunked, whole)
 
 
 def test_levels_that_the_columns_do_not_span(monkeypatch):
