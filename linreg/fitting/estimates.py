@@ -218,7 +218,7 @@ def _lengths(rows: Combinations | None, root: Floats) -> Floats:
         squares = rows.squared_lengths(root)
         return np.sqrt(squares, out=squares)
     if rows is not None and 100 * np.count_nonzero(rows) + 10**5 < rows.size:
-        rows = scipy.sparse.csr_array(rows)  # such as the contrasts of many levels
+        return norms(scipy.sparse.csr_array(rows) @ root, axis=1)  # as for many levels' contrasts
     return norms(root if rows is None else rows @ root, axis=1)
 
 

@@ -55,11 +55,11 @@ class WithinScores(RegressionScores):
             return np.sqrt(weights) * (rows - means[levels.codes])
 
         deviations, random = matrix.times(self.bread_root), np.random.default_rng(0)
-        plain, squares, products, by_level = within(deviations), 0.0, [], []
+        plain, squares, products, by_level = within(deviations), [], [], []
         for _ in range(draws):
             numbers = random.normal(size=(len(groups.labels), 1))[groups.codes]
             moved, effect = within(numbers * deviations), within(numbers)
-            squares = squares + moved.T @ moved
+            squares.append(moved.T @ moved)
             products.append(plain.T @ moved)
             by_level.append([levels.sums(effect * each) for each in (effect, moved, plain)])
         lengths, of_moved, of_plain = zip(*by_level, strict=True)
@@ -69,7 +69,7 @@ class WithinScores(RegressionScores):
         shared = np.vstack(products) - on_plain.T @ on_moved
         own = np.identity(draws * self.rank) - on_plain.T @ on_plain
         explained = on_moved.T @ on_moved + shared.T @ pinvh(own, atol=RANK_TOLERANCE) @ shared
-        return np.asarray(squares - explained) / draws
+        return np.asarray(sum(squares) - explained) / draws
 
 
 def within_scores(fit: Fit, groupings: Sequence[Grouping]) -> WithinScores | None:
