@@ -124,7 +124,8 @@ class Counterfactuals:
         if changed := {label for label in before if frame.values[label] is not before[label]}:
             columns, part = self._part(changed, frame)
             sums[:, columns] = self._sums(part, 1.0)
-        return self._with_totals(sums, frame.offset, self.total(np.where(undefined, np.nan, 0)) != 0)
+        is_undefined = np.bincount(self.groups, undefined, self.n_groups) > 0
+        return self._with_totals(sums, frame.offset, is_undefined)
 
     def _with_totals(self, sums: Floats, offset: Floats | None, undefined: Any) -> Floats:
         """The summed predictions, and then their gradients, which are the columns' sums."""
