@@ -52,7 +52,7 @@ def crossed(n_rows=70_000):
     return simulated("y ~ x + (1 | a) + (1 | b)", random.normal(size=n_rows), a=a, b=b)
 
 
-# Only linreg and lmerTest give degrees of freedom.
+# Only linreg and lmerTest give degrees of freedom, so the others do a smaller job.
 FITS = {
     "linreg": "lmer(f, d).summary().coefficients.to_numpy()[:, 0]",
     "R lmerTest": "coef(summary(lmer(f, d)))[, 1]",

@@ -101,9 +101,9 @@ def _classes(fit: Predictive) -> list[str]:
 
 def _over_rows(fit: Any, newdata: Any, work: Outcomes) -> tuple[Any, list[str]]:
     """A row of a binomial fit or a classifier counts once for each of its trials."""
-    data = fit.data if newdata is None else fit.data.on_new_rows(newdata, with_response=True)
+    data = fit.data if newdata is None else fit.for_new_rows()[0].on_new_rows(newdata, True)
     classes, label, is_classifier = _classes(fit), fit.spec.formula.response, fit.predicts_classes
-    predict = fit.predictor() if is_classifier else fit.point_estimates.linear_predictor
+    predict = fit.predictor() if is_classifier else fit.link_predictor()
     weights_are_trials = is_classifier or fit.family.is_binomial
 
     def visit(matrix: ModelMatrix) -> Any:

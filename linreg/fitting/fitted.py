@@ -98,6 +98,10 @@ class Fitted(Predictive):
     def predictor(self) -> Predictor:
         return partial(_means, self.point_estimates)
 
+    def link_predictor(self) -> Predictor:
+        """The same on the scale of the link."""
+        return self.point_estimates.linear_predictor
+
     def fitted_values(self) -> Predictor:
         """The same for the fitted rows, of which a kind may know more."""
         return self.predictor()

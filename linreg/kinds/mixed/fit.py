@@ -139,6 +139,9 @@ class MixedFit(LikelihoodFit):
         """With the groups' effects. That of a group with no fitted rows is 0."""
         return partial(conditional_means, self.point_estimates, self.effects)
 
+    def link_predictor(self) -> Predictor:
+        return partial(conditional_predictor, self.point_estimates, self.effects)
+
     def for_new_rows(self) -> tuple[ModelData, Predictor]:
         return self.data.needing(term.part for term in self.terms), self.predictor()
 

@@ -86,7 +86,8 @@ def validate(
             return _leave_one_out(learner, predict, loss, skip)
     folds = drawn_once(data, folds, seed, learner.dealing, learner.groups)
     partition = Partition(data, folds_of(data, folds, seed), relearns)
-    return _fold_by_fold(learner, partition, loss, skip)
+    result, groups = _fold_by_fold(learner, partition, loss, skip), getattr(folds, "groups", None)
+    return replace(result, _groups=groups) if isinstance(groups, str) else result
 
 
 def _fold_by_fold(

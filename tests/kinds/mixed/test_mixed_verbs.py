@@ -93,3 +93,19 @@ def test_the_saved_glmer_opens():
     with held_warnings():
         formula = "I(y > median(y)) ~ x + (1 | site)"
         assert_file_opens("glmer", lambda rows: glmer(formula, rows, "binomial"), values)
+
+
+def test_cv_names_the_grouping_only_if_it_deals_the_groups():
+    fit = fit_of("y ~ x + (1 | g)")
+    assert "5 folds, holding out whole groups of g\n" in str(fit.cv(5))
+    assert "groups" not in str(fit.cv(np.arange(len(ROWS)) % 5))
+
+
+def test_confusion_and_roc_count_the_groups_effects_and_none_for_a_new_group():
+    rows = ROWS.assign(high=ROWS.y > ROWS.y.median())
+    fit, new = fit_of("high ~ x + (1 | g)", rows), rows.assign(g=rows.g.where(rows.x > 0, "new"))
+    for given in (None, new):
+        chances = fit.predict(given, type="response", allow_new_levels=True)
+        assert_allclose(fit.confusion(given, threshold=0.4), pd.crosstab(chances > 0.4, rows.high))
+        gaps = np.subtract.outer(chances[rows.high].to_numpy(), chances[~rows.high].to_numpy())
+        assert_allclose(fit.roc(given).auc, (np.sign(gaps).mean() + 1) / 2)

@@ -14,6 +14,7 @@ from linreg.models.generalized import data_and_family_in
 if TYPE_CHECKING:
     from linreg.fitting.generalized.families import Family
     from linreg.kinds.mixed.generalized.fit import GeneralizedMixedFit
+    from linreg.models.classification import Confusion, Roc
 
 
 class GeneralizedMixedModel(MixedModel["GeneralizedMixedFit"]):
@@ -47,6 +48,27 @@ class GeneralizedMixedModel(MixedModel["GeneralizedMixedFit"]):
     def deviance(self) -> float:
         """As in R, the sum of the squared deviance residuals, which is not -2 * `loglik`."""
         return float(np.square(self.residuals()).sum())
+
+    def confusion(self, newdata: Any = None, *, threshold: float = 0.5) -> "Confusion":
+        """Predicted class by true class, given the groups' effects. A new group's effect is 0.
+
+        >>> fit = glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial")
+        >>> round(fit.confusion().accuracy, 2)
+        0.91
+        """
+        from linreg.models.classification import Confusion
+
+        return Confusion.of_fit(self._fit, newdata, threshold)
+
+    def roc(self, newdata: Any = None) -> "Roc":
+        """Sensitivity and specificity at every threshold of `confusion`, with `auc` and `plot()`.
+
+        >>> round(glmer("I(mpg > 25) ~ weight + (1 | year)", Auto, "binomial").roc().auc, 2)
+        0.98
+        """
+        from linreg.models.classification import Roc
+
+        return Roc.of_fit(self._fit, newdata)
 
     def _changed(self, changes: dict[str, Any]) -> "GeneralizedMixedFit":
         from linreg.kinds.mixed.generalized.refusals import checked_nodes
