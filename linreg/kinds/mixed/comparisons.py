@@ -129,7 +129,6 @@ def _reductions(term: RandomTerm) -> Iterator[tuple[str, list[str]]]:
 
 def _count_and_loglik(fit: MixedFit, random: Sequence[str]) -> tuple[float, float]:
     """With these random terms in place of the fit's, on the same rows."""
-    formula = fit.spec.formula
     parts = parse_formula(f"~ {' + '.join(['1', *random])}", dialect=MIXED).parts
     if not parts:
         return fit.rank + fit.has_residual_variance, fit.loglik_without_effects()
@@ -141,6 +140,5 @@ def _count_and_loglik(fit: MixedFit, random: Sequence[str]) -> tuple[float, floa
         )
         for part in parts
     }
-    spec = replace(fit.spec, formula=replace(formula, parts=parts))
-    refit = fit.refit(replace(fit.data, spec=spec, design=replace(fit.design, parts=designs)))
+    refit = fit.refit(replace(fit.data, design=replace(fit.design, parts=designs)))
     return refit.n_parameters, refit.loglik

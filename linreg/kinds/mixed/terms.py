@@ -109,7 +109,7 @@ def random_terms(data: ModelData) -> tuple[RandomTerm, ...]:
     design = data.design
     terms = [
         RandomTerm(part, tuple(design.part(part).names), len(design.groups[label]))
-        for part in dict.fromkeys(data.spec.formula.parts)
+        for part in design.parts
         for label in part.groupings
     ]
     counts = [term.n_groups for term in terms]

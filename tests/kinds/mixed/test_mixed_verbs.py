@@ -109,3 +109,13 @@ def test_confusion_and_roc_count_the_groups_effects_and_none_for_a_new_group():
         assert_allclose(fit.confusion(given, threshold=0.4), pd.crosstab(chances > 0.4, rows.high))
         gaps = np.subtract.outer(chances[rows.high].to_numpy(), chances[~rows.high].to_numpy())
         assert_allclose(fit.roc(given).auc, (np.sign(gaps).mean() + 1) / 2)
+
+
+def test_ranova_on_chunks_keeps_out_the_rows_that_a_dropped_term_lost():
+    random = np.random.default_rng(0)
+    h, w = random.integers(6, size=len(ROWS)), random.normal(size=len(ROWS))
+    rows = ROWS.assign(y=ROWS.y + h + w * (h % 2), h=1.0 * h, w=w)
+    rows.loc[:4, "h"] = rows.loc[10:14, "w"] = np.nan
+    formula = "y ~ x + (1 | g) + (0 + w | h)"
+    found = lmer(formula, lambda: (rows[i : i + 40] for i in range(0, len(rows), 40))).ranova()
+    assert_allclose(found, lmer(formula, rows.dropna()).ranova(), rtol=1e-6)

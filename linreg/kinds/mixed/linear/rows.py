@@ -20,6 +20,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.formula.dialect import FormulaPart
 from linreg.kinds.mixed.blocks import Runs
 from linreg.sources.columns import Coded
+from linreg.threads import one_thread
 
 PIECE_VALUES = 2**16  # a piece of a tall matrix stays in the cache
 
@@ -131,7 +132,8 @@ def upper_triangle(columns: Floats) -> Floats:
     width, n_rows = columns.shape
     step = max(PIECE_VALUES // width, 4 * width)
     pieces = (columns[:, first : first + step].T for first in range(0, n_rows, step))
-    return reduce(_stacked, pieces, np.zeros((width, width), order="F"))
+    with one_thread(n_rows, width):
+        return reduce(_stacked, pieces, np.zeros((width, width), order="F"))
 
 
 def _stacked(triangle: Floats, rows: Floats) -> Floats:
