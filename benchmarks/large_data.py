@@ -88,12 +88,12 @@ def on_dask(model, n_workers, n_rows):
 
     frame = dd.from_map(chunk_at, range(0, n_rows, CHUNK_ROWS), args=[n_rows, model])
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=n_workers, threads_per_worker=1, **local) as cluster:
-        with Client(cluster) as client:
-            before = sum(client.run(process_time).values())
-            figures = timed(model, frame, n_rows)
-            figures["CPU s"] += sum(client.run(process_time).values()) - before
-            figures["peak MB"] = max(figures["peak MB"], *client.run(peak_megabytes).values())
+    cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, **local)
+    with cluster, Client(cluster) as client:
+        before = sum(client.run(process_time).values())
+        figures = timed(model, frame, n_rows)
+        figures["CPU s"] += sum(client.run(process_time).values()) - before
+        figures["peak MB"] = max(figures["peak MB"], *client.run(peak_megabytes).values())
     return figures
 
 

@@ -1,6 +1,7 @@
 """lme4's `confint`: of the standard deviations, the correlations and the fixed effects."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from linreg.errors import LinregError, fraction, listed, one_of, warn, whole_num
 from linreg.inference.coefficients import footer, unknown_coefficient
 from linreg.inference.distributions import critical_value, interval_names
 from linreg.kinds.mixed.fit import MixedFit
-from linreg.progress import tracked
+from linreg.progress import progress
 from linreg.random_stream import Seed
 from linreg.report.table import Table
 from linreg.selection.validation.bootstrap import check_lost, refits_on, resamples_of
@@ -69,21 +70,27 @@ def _profiled(fit: MixedFit, chosen: Sequence[Parameter], z: float) -> Floats:
     """As in lme4, of the likelihood and not of REML's criterion."""
     if fit.data.remembered is not None:
         raise LinregError(f"Profile intervals need the rows. {WAY_OUT} Or use method='wald'.")
-    surface = fit.by_maximum_likelihood().surface()
-    deviation_interval = cache(surface.deviation_interval)
+    ends = np.empty((len(chosen), 2))
+    bar = progress("Profiling", len(chosen))
+    with np.errstate(all="ignore"), one_thread(MIN_VALUES), bar as advance:
+        silent = fit.by_maximum_likelihood().surface()
 
-    def interval(own: Parameter) -> Any:
-        if own.term is None:
-            return surface.coefficient_interval(own.columns[0], z)
-        deviations = [deviation_interval(own.term, i, z) for i in own.columns]
-        if len(deviations) == 1:
-            return deviations[0]
-        if not all(lower for lower, _ in deviations):
-            return [-1.0, 1.0]
-        return surface.correlation_interval(own.term, own.columns[0], own.columns[1], z)
+        def deviance(x: Floats) -> tuple[float, Floats]:
+            advance(0)  # one interval of a large fit is long enough to need the bar
+            return silent.deviance(x)
 
-    with np.errstate(all="ignore"), one_thread(MIN_VALUES):
-        ends = np.array(list(map(interval, tracked(chosen, "Profiling", len(chosen)))))
+        surface = replace(silent, deviance=deviance)
+        deviation_interval = cache(surface.deviation_interval)
+        for pair, (_, term, columns) in zip(ends, chosen, strict=True):
+            if term is None:
+                pair[:] = surface.coefficient_interval(columns[0], z)
+            elif len(columns) == 1:
+                pair[:] = deviation_interval(term, columns[0], z)
+            elif all(deviation_interval(term, i, z)[0] for i in columns):
+                pair[:] = surface.correlation_interval(term, columns[0], columns[1], z)
+            else:
+                pair[:] = -1, 1
+            advance(1)
     if lost := [own.name for own, pair in zip(chosen, ends, strict=True) if np.isnan(pair).any()]:
         warn(
             f"The likelihood of {listed(lost)} cannot be followed to the end of the interval, so "

@@ -8,7 +8,7 @@ traced. A variance of 0 and a correlation of 1 are ordinary points of that regio
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 import scipy  # which loads scipy.optimize only when it is used
@@ -18,11 +18,14 @@ from linreg.arrays import Floats, norms
 Smooth = Callable[[Floats], tuple[float, Floats]]  # a value and its gradient
 
 DIFFERENCE = 1e-4  # a step for the Hessian, which only sets the units of the search
-TOLERANCE = 1e-8  # in the deviance
+TOLERANCE = 1e-8  # of the search's objective, which is in the units of the deviance
+ON_EDGE = 1e-5  # SLSQP would stall on a smaller gap, whose square is lost in rounding
 ZERO = 1e-3  # a standard deviation below this share of its upper end has reached 0
 PLAUSIBLE = 16.0  # a rise in the deviance, within which a second start is worth a search
 MAX_BOXES = 12
 FAR = 1e3  # standard errors, past which an interval is taken to be open
+
+_upper_places = cache(np.triu_indices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +117,8 @@ class Surface:
         @lru_cache(1)
         def slack(*u: float) -> tuple[float, Floats]:
             value, gradient = self.deviance(start + axes @ u)
-            return max(least + z * z - value, -1e10) / 2, -gradient @ axes / 2
+            gap = max(least + z * z - value, -1e10) / 2
+            return gap * (abs(gap) > ON_EDGE), -gradient @ axes / 2
 
         inside = {"type": "ineq", "fun": lambda u: slack(*u)[0], "jac": lambda u: slack(*u)[1]}
         search = partial(scipy.optimize.minimize, jac=True, method="SLSQP", constraints=inside)
@@ -123,7 +127,7 @@ class Surface:
             with warnings.catch_warnings():  # SLSQP may pass a bound by a rounding, and says so
                 warnings.filterwarnings("ignore", "Values in x were outside bounds")
                 found = search(objective, u, bounds=np.c_[u - reach, u + reach], tol=TOLERANCE)
-            if slack(*found.x)[0] < -1e-5:
+            if slack(*found.x)[0] < 0:
                 u, reach = u / 2, reach / 2
             elif np.abs(found.x).max() > FAR:
                 return z * np.inf, start
@@ -142,13 +146,13 @@ def triangles(entries: Floats, frames: Sequence[Floats]) -> list[Floats]:
     for k in (frame.shape[1] for frame in frames):
         own, entries = np.split(entries, [k * (k + 1) // 2])
         found.append(np.zeros((k, k, *own.shape[1:])))
-        found[-1][np.triu_indices(k)[::-1]] = own
+        found[-1][_upper_places(k)[::-1]] = own
     return found
 
 
 def entries_of(matrices: Sequence[Floats]) -> Floats:
     """The inverse of `triangles`."""
-    return np.concatenate([own.T[np.triu_indices(len(own))] for own in matrices])
+    return np.concatenate([own.T[_upper_places(len(own))] for own in matrices])
 
 
 def _product(left: Floats, right: Floats, x: Floats) -> tuple[float, Floats]:

@@ -43,7 +43,7 @@ def surface_around(best: ProfiledSolution, terms: Sequence[RandomTerm], placing:
             in_lowers.append(frame.T @ doubled @ root / ratio)
         in_roots, squares = entries_of(in_lowers), scaled @ scaled
         in_ratio = (2 * (at.df - squares) - in_roots @ x[p:-1]) / ratio
-        in_coefficients = -2 * c @ np.linalg.solve(at.inverse, basis) / variance
+        in_coefficients = -2 * np.linalg.solve(at.inverse.T, c) @ basis / variance
         value = at.log_det + at.df * np.log(2 * np.pi * variance) + squares
         return value, np.concatenate([in_coefficients, in_roots, [in_ratio]])
 
