@@ -81,12 +81,9 @@ def _by_stored_column(data: ModelData) -> list[dict[str, Numeric]]:
     """For each coarse column of the data, the variables that are made from it."""
     derived: dict[str, dict[str, Numeric]] = {}
     for label, variable in data.design.variables.items():
-        node = data.spec.variables[label]
-        if (
-            isinstance(variable, Numeric)
-            and variable.rounding
-            and not are_stored_columns(node, variable)
-        ):
+        if not (isinstance(variable, Numeric) and variable.rounding):
+            continue
+        if not are_stored_columns(node := data.spec.variables[label], variable):
             for name in data.spec.scope.columns_of((node,)):
                 derived.setdefault(name, {})[label] = variable
     return list(derived.values())
