@@ -1,12 +1,17 @@
 """What every model of classes has: one `predict`, `confusion` and `roc`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.choices import SeriesOrFrame
+from linreg.design.matrix import ModelMatrix
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import one_of
+from linreg.fitting.predictive import Predictor, linear_means
 from linreg.habits import hinting
 from linreg.kinds.classes.responses import class_names, class_type
 from linreg.models.base import Model
@@ -15,6 +20,7 @@ from linreg.report.escaping import EscapingSeries
 if TYPE_CHECKING:
     from linreg.models.classification import Confusion, Roc
 
+NEAR_TIE = 1e-9  # in log-odds
 _FOR_INTERVALS = "emmeans() or avg_predictions() of a fit from multinom() or polr()"
 
 
@@ -44,7 +50,10 @@ class ClassifierModel(Model):
         type = "prob" if is_rs_word else one_of("type", type, self._TYPES)
         if type == "x":
             return self._data.predicted(newdata, fit.scorer(), fit.axes)
-        chances = self._data.predicted(newdata, fit.predictor(), class_names(design))
+        predictor = fit.predictor()
+        if type == "class" and (lines := getattr(fit, "class_lines", None)) is not None:
+            predictor = partial(_in_same_order, lines, predictor)
+        chances = self._data.predicted(newdata, predictor, class_names(design))
         if type == "prob":
             return chances
         dtype = class_type(design)
@@ -82,8 +91,20 @@ class ClassifierModel(Model):
         return Roc.of_fit(self._fit, newdata)
 
 
+@np.errstate(invalid="ignore")
+def _in_same_order(lines: Floats, predictor: Predictor, matrix: ModelMatrix) -> Floats:
+    """Linear log-odds rank the classes as their probabilities do, unless rounding ties those."""
+    logs = linear_means(lines, matrix)
+    n_beaten = np.count_nonzero(logs < logs.max(axis=1, keepdims=True) - NEAR_TIE)
+    return logs if n_beaten == logs.size - len(logs) else predictor(matrix)
+
+
 def _likeliest(chances: pd.DataFrame, dtype: pd.CategoricalDtype) -> pd.Series:
-    values = chances.to_numpy()
-    codes = values.argmax(axis=1)
-    codes[pd.isna(values[:, 0])] = -1
+    """The first of those that tie. It goes by columns, as `argmax` is slow on short rows."""
+    columns = chances.to_numpy().T
+    most, is_later = columns.max(axis=0), True
+    codes = -pd.isna(most).astype(np.min_scalar_type(-len(columns)))
+    for column in columns[:-1]:
+        is_later &= column < most
+        codes += is_later
     return EscapingSeries(pd.Categorical.from_codes(codes, dtype=dtype), chances.index)

@@ -2,7 +2,7 @@
 
 Rows with the same predictors are pooled into one point, so that ties cost no time. In a few
 dimensions the points are searched in a k-d tree (Friedman, Bentley and Finkel 1977). In many, a
-tree would visit most of them, and one matrix product with them all is quicker.
+tree would visit most of them, and a scan of them all is quicker.
 """
 
 from collections.abc import Iterator
@@ -17,13 +17,16 @@ from linreg.arrays import EPSILON, Floats, Integers, Mask
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
+from linreg.kinds.neighbours.scan import Scan
 from linreg.progress import progress
 
 QUERIED_VALUES = 2**20
 QUERIED_ROWS = 2**14
-SCANNED_VALUES = 2**23
-MAX_TREE_DIMENSIONS = 8  # or more, if the points are many
-BUNDLE = 32  # points of which a scan first looks only at the nearest
+MANY_QUERIES = 1000
+MAX_TREE_DIMENSIONS = 7  # with more columns, some points are probed
+PROBES, FEW = 16, 5
+MAX_TREE_SHARE = 1 / 100  # of the points near a probe, at which a tree is as slow as a scan
+SCANNED_SHARE = 1 / 16  # of the points, that a scan may be asked for
 
 
 class NearestPoints(NamedTuple):
@@ -40,14 +43,15 @@ class Points:
 
     def neighbourhoods(self, queries: Floats, k: int, ties: float = 0) -> Iterator[NearestPoints]:
         """`ties` is the share by which a squared distance may exceed the k-th, and still count."""
-        pending, n_points = _tree_order(queries), k + 1
+        searched, places = self._seen_from(queries)
+        pending, n_points = _tree_order(places), k + 1
         with progress("Neighbours", len(queries)) as advance:
             while len(pending):  # a query with many ties asks again, for more points
                 n_points, unsettled = min(n_points, len(self.counts)), []
                 step = min(QUERIED_VALUES // n_points + 1, QUERIED_ROWS)
                 for rows in np.split(pending, range(step, len(pending), step)):
                     some = queries[rows]
-                    distances, points = self._nearest(some, n_points)
+                    distances, points = searched._nearest(places[rows], n_points)
                     if not np.isfinite(distances).all():
                         raise LinregError(
                             "The distances between rows overflow. Rescale the predictors."
@@ -62,52 +66,44 @@ class Points:
                     advance(done.sum())
                 pending, n_points = np.concatenate(unsettled), 4 * n_points
 
+    @np.errstate(over="ignore")
+    def _seen_from(self, queries: Floats) -> tuple["Points", Floats]:
+        """Points and queries that are as far apart, in fewer dimensions if that is possible.
+
+        The columns in which all the queries agree, as on a plot's grid, merge into one height.
+        """
+        if len(queries) < MANY_QUERIES or (held := np.ptp(queries, axis=0) == 0).sum() < 2:
+            return self, queries
+        heights = np.linalg.norm(self.coordinates[:, held] - queries[0, held], axis=1)
+        if not np.isfinite(heights).all():
+            return self, queries
+        points = Points(np.c_[self.coordinates[:, ~held], heights], self.counts)
+        return points, np.c_[queries[:, ~held], np.zeros(len(queries))]
+
     def _nearest(self, queries: Floats, n_points: int) -> tuple[Floats, Integers]:
-        size, width = self.coordinates.shape
-        if width > max(MAX_TREE_DIMENSIONS, np.log2(size) - 6) and n_points < size // BUNDLE:
-            step = SCANNED_VALUES // size + 1
-            found = [
-                self._scanned(some, n_points)
-                for some in np.split(queries, range(step, len(queries), step))
-            ]
-            return np.vstack([each[0] for each in found]), np.vstack([each[1] for each in found])
-        workers = -1 if len(queries) > 1000 else 1
+        if n_points < len(self.counts) * SCANNED_SHARE and self._fills_many_dimensions:
+            return self._scan.nearest(queries, n_points)
+        workers = -1 if len(queries) >= MANY_QUERIES else 1
         return self._tree.query(queries, range(1, n_points + 1), workers=workers)
 
-    @np.errstate(all="ignore")  # what overflows here is measured exactly
-    def _scanned(self, queries: Floats, n_points: int) -> tuple[Floats, Integers]:
-        """Single precision rules out nearly every point. The others are measured exactly."""
-        centre, unit, right = self._rough
-        left = np.c_[(queries - centre) / unit, np.ones(len(queries))].astype(np.float32)
-        rough = (left @ right).reshape(len(queries), BUNDLE, -1)  # |q - p|^2 - |q|^2
-        least = rough.min(axis=1)
-        bound = np.partition(least, n_points - 1, axis=1)[:, n_points - 1]
-        # A point p that matters has |p| <= |q| + |q - p|, which limits the rounding.
-        sizes = 10 * np.square(left[:, :-1]).sum(axis=1) + 2 * np.abs(bound)
-        bound = bound + (len(right) + 2) * np.finfo(np.float32).eps * sizes + 1e-30
-        rows, bundles = np.nonzero(~(least > bound[:, None]))
-        pairs, members = np.nonzero(~(rough[rows, :, bundles] > bound[rows, None]))
-        rows, points = rows[pairs], members * least.shape[1] + bundles[pairs]
-        rows, points = rows[points < len(self.counts)], points[points < len(self.counts)]
-        distances, step = np.empty(len(rows)), QUERIED_VALUES // len(right) + 1
-        for part in (slice(first, first + step) for first in range(0, len(rows), step)):
-            gaps = queries[rows[part]] - self.coordinates[points[part]]
-            distances[part] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
-        starts = rows.searchsorted(np.arange(len(queries)))
-        nearest = np.lexsort((distances, rows))[starts[:, None] + np.arange(n_points)]
-        return distances[nearest], points[nearest]
+    @cached_property
+    def _fills_many_dimensions(self) -> bool:
+        """Columns that are collinear, or small beside the others, cost a tree next to nothing.
+
+        Its work goes with the number of points that are at most twice as far as the nearest few.
+        """
+        from scipy.spatial.distance import cdist
+
+        size, width = self.coordinates.shape
+        if width <= MAX_TREE_DIMENSIONS:
+            return False
+        distances = cdist(self.coordinates[:: size // PROBES + 1], self.coordinates)
+        radii = np.partition(distances, FEW, axis=1)[:, [FEW]]
+        return bool(np.mean(distances / 2 <= radii) > MAX_TREE_SHARE)
 
     @cached_property
-    def _rough(self) -> tuple[Floats, float, Any]:
-        """A centre, a unit, and a column (-2p, |p|^2) for each point, padded to whole bundles."""
-        size, width = self.coordinates.shape
-        centre = np.median(self.coordinates[:: size // 1000 + 1], axis=0)
-        points = self.coordinates - centre
-        points /= (unit := np.abs(points).max())
-        right = np.zeros((width + 1, size + -size % BUNDLE), np.float32)
-        right[:-1, :size], right[-1, size:] = -2 * points.T, np.finfo(np.float32).max
-        right[-1, :size] = np.einsum("ij,ij->i", points, points)
-        return centre, unit, right
+    def _scan(self) -> Scan:
+        return Scan.of(self.coordinates)
 
     @cached_property
     def _tree(self) -> Any:
