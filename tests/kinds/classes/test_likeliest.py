@@ -8,7 +8,7 @@ from linreg import lda, load_data, multinom
 
 
 @pytest.mark.parametrize("classifier", [lda, multinom])
-@pytest.mark.parametrize("terms", ["Sales + Price + US", "0 + Sales + US"])
+@pytest.mark.parametrize("terms", ["Sales + Price + US", "0 + Sales + Price"])
 def test_classes_follow_the_probabilities(classifier, terms):
     seats = load_data("Carseats")
     fit = classifier(f"ShelveLoc ~ {terms}", seats)
