@@ -60,8 +60,8 @@ class MixedFit(LikelihoodFit):
         """Independent parts of the errors in the modes: given the fixed effects, or with theirs."""
 
     @abstractmethod
-    def surface(self) -> Surface:
-        """The deviance around a fit by maximum likelihood."""
+    def surfaces(self) -> Callable[[int | None], Surface]:
+        """The deviance around an ML fit, to profile coefficient j, or with None the variances."""
 
     @abstractmethod
     def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:

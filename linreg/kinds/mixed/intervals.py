@@ -1,8 +1,8 @@
 """lme4's `confint`: of the standard deviations, the correlations and the fixed effects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from linreg.errors import LinregError, fraction, listed, one_of, warn, whole_num
 from linreg.inference.coefficients import footer, unknown_coefficient
 from linreg.inference.distributions import critical_value, interval_names
 from linreg.kinds.mixed.fit import MixedFit
+from linreg.kinds.mixed.profile import Surface
 from linreg.progress import progress
 from linreg.random_stream import Seed
 from linreg.report.table import Table
@@ -73,17 +74,13 @@ def _profiled(fit: MixedFit, chosen: Sequence[Parameter], z: float) -> Floats:
     ends = np.empty((len(chosen), 2))
     bar = progress("Profiling", len(chosen))
     with np.errstate(all="ignore"), one_thread(MIN_VALUES), bar as advance:
-        silent = fit.by_maximum_likelihood().surface()
-
-        def deviance(x: Floats) -> tuple[float, Floats]:
-            advance(0)  # one interval of a large fit is long enough to need the bar
-            return silent.deviance(x)
-
-        surface = replace(silent, deviance=deviance)
+        surface_for = fit.by_maximum_likelihood().surfaces()
+        watched = cache(partial(_watched, advance))
+        surface = watched(surface_for(None))
         deviation_interval = cache(surface.deviation_interval)
         for pair, (_, term, columns) in zip(ends, chosen, strict=True):
             if term is None:
-                pair[:] = surface.coefficient_interval(columns[0], z)
+                pair[:] = watched(surface_for(columns[0])).coefficient_interval(columns[0], z)
             elif len(columns) == 1:
                 pair[:] = deviation_interval(term, columns[0], z)
             elif all(deviation_interval(term, i, z)[0] for i in columns):
@@ -97,6 +94,16 @@ def _profiled(fit: MixedFit, chosen: Sequence[Parameter], z: float) -> Floats:
             "that bound is NaN. Try method='boot', or fewer random terms."
         )
     return ends
+
+
+def _watched(advance: Callable[[float], None], surface: Surface) -> Surface:
+    """One interval of a large fit takes long enough to need the progress bar."""
+
+    def deviance(x: Floats) -> tuple[float, Floats]:
+        advance(0)
+        return surface.deviance(x)
+
+    return replace(surface, deviance=deviance)
 
 
 def _simulated(fit: MixedFit, chosen: Sequence[Parameter], count: int, seed: Seed) -> Floats:

@@ -1,6 +1,6 @@
 """Fit a generalized linear mixed model, and the record of such a fit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -53,7 +53,7 @@ class GeneralizedMixedFit(MixedFit):
         problem = IntegratedLikelihood(self.data, self.terms, self.family, self.nAGQ)
         return problem, _parameters_near(self, self.data, problem, widening=0.0)
 
-    def surface(self) -> Surface:
+    def surfaces(self) -> Callable[[int | None], Surface]:
         problem, optimum = self.problem()
         last = problem.at(optimum)
 
@@ -64,9 +64,9 @@ class GeneralizedMixedFit(MixedFit):
             last = point
             return 2 * point.value, 2 * point.gradient
 
-        return Surface(
-            deviance, optimum, np.zeros(len(self.names)), problem.basis, problem.inverses
-        )
+        origin = np.zeros(len(self.names))
+        whole = Surface(deviance, optimum, origin, problem.basis, problem.inverses)
+        return lambda _: whole
 
     def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:
         if not self.family.is_binomial:

@@ -1,8 +1,8 @@
 """Fit a linear mixed model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -74,8 +74,8 @@ class LinearMixedFit(MixedFit):
         problem = _read_problem(self.data)[2]
         return Point(ProfiledSolution(problem, self._relative_roots(problem), self.REML))
 
-    def surface(self) -> Surface:
-        return surface_around(self.point.solution, self.terms, self._placing.T)
+    def surfaces(self) -> Callable[[int | None], Surface]:
+        return cache(partial(surface_around, self.point.solution, self.terms, self._placing.T))
 
     def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:
         return random.normal(means, self.estimates.scale / np.sqrt(weights))

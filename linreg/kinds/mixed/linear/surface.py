@@ -1,15 +1,16 @@
-"""The deviance of a linear mixed model at any coefficients, variances and sigma, for profiles.
+"""The deviance of a linear mixed model at any coefficient, variances and sigma, for profiles.
 
     -2 log L = log det V + n log(2 pi sigma^2) + (rss + |c|^2) / sigma^2
 
-Here c is the coefficients' distance from their best at these variances, in their own metric.
+Here c is the coefficients' distance from their best at these variances, in their own metric. At
+most one coefficient is held. The others make c as short as it can be, and so need no search.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.kinds.mixed.linear.derivatives import Derivatives
 from linreg.kinds.mixed.linear.problem import symmetric_basis
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
@@ -17,10 +18,14 @@ from linreg.kinds.mixed.profile import Surface, entries_of, triangles
 from linreg.kinds.mixed.terms import RandomTerm
 
 
-def surface_around(best: ProfiledSolution, terms: Sequence[RandomTerm], placing: Floats) -> Surface:
+def surface_around(
+    best: ProfiledSolution, terms: Sequence[RandomTerm], placing: Floats, coefficient: int | None
+) -> Surface:
     """`placing` puts the columns that are not aliased among all. The last of x scales sigma."""
-    problem, sigma, basis = best.problem, best.sigma, best.sigma * best.inverse
-    p, order = len(basis), [[own.term for own in problem.terms].index(term) for term in terms]
+    problem, sigma, origin = best.problem, best.sigma, placing @ best.coefficients
+    held = placing[[] if coefficient is None else [coefficient]]
+    unit = sigma * norms(held @ best.inverse, axis=1)
+    p, order = len(held), [[own.term for own in problem.terms].index(term) for term in terms]
     axes, sizes = zip(*(np.linalg.svd(best.roots[t])[:2] for t in order), strict=True)
     frames = [own * size.clip(1) for own, size in zip(axes, sizes, strict=True)]
 
@@ -30,9 +35,10 @@ def surface_around(best: ProfiledSolution, terms: Sequence[RandomTerm], placing:
         at = ProfiledSolution(problem, [roots[t] for t in np.argsort(order)], restricted=False)
         if not np.isfinite(at.criterion):
             return np.inf, np.zeros_like(x)
-        apart = at.coefficients - best.coefficients - basis @ x[:p]
-        c, variance = np.linalg.solve(at.inverse, apart), (sigma * ratio) ** 2
-        scaled = np.append(c, at.residual_norm) / np.sqrt(variance)
+        apart = held @ (at.coefficients - best.coefficients) / unit - x[:p]
+        along, variance = held @ at.inverse / unit[:, None], (sigma * ratio) ** 2
+        pull = apart / np.square(along).sum(axis=1)
+        scaled = np.append(pull @ along, at.residual_norm) / np.sqrt(variance)
         residuals = at.directions[:, problem.n_crossed :] @ scaled[:, None]
         slopes = Derivatives(at, exact=False)
         in_psi = slopes.traces - slopes.forms(residuals, with_pairs=False)[0][:, 0, 0]
@@ -43,11 +49,10 @@ def surface_around(best: ProfiledSolution, terms: Sequence[RandomTerm], placing:
             in_lowers.append(frame.T @ doubled @ root / ratio)
         in_roots, squares = entries_of(in_lowers), scaled @ scaled
         in_ratio = (2 * (at.df - squares) - in_roots @ x[p:-1]) / ratio
-        in_coefficients = -2 * np.linalg.solve(at.inverse.T, c) @ basis / variance
         value = at.log_det + at.df * np.log(2 * np.pi * variance) + squares
-        return value, np.concatenate([in_coefficients, in_roots, [in_ratio]])
+        return value, np.concatenate([-2 * pull / variance, in_roots, [in_ratio]])
 
     optimum = np.r_[np.zeros(p), entries_of([np.diag(size.clip(max=1)) for size in sizes]), 1.0]
     in_units = [sigma * problem.terms[t].inverse @ f for t, f in zip(order, frames, strict=True)]
-    origin = placing @ best.coefficients
-    return Surface(deviance, optimum, origin, placing @ basis, [*in_units, np.array([[sigma]])])
+    basis = placing @ held.T * unit
+    return Surface(deviance, optimum, origin, basis, [*in_units, np.array([[sigma]])])
