@@ -56,13 +56,14 @@ def _with_written_rounding(data: ModelData) -> ModelData:
     inputs = {
         label: spec.scope.columns_of((spec.variables[label],))
         for label, variable in design.variables.items()
-        if isinstance(variable, Numeric)
+        if isinstance(variable, Numeric) and label in spec.variables  # a test may add others
     }
     found = spec.source.first(spec.columns, partial(_written_roundings, data.reader(), inputs))
     coarser = {
         label: replace(variable, rounding=found[label])
         for label, variable in design.variables.items()
-        if isinstance(variable, Numeric) and found[label] > max(variable.rounding, STORAGE_NOISE)
+        if isinstance(variable, Numeric)
+        and found.get(label, 0) > max(variable.rounding, STORAGE_NOISE)
     }
     return data.with_design(replace(design, variables=design.variables | coarser))
 

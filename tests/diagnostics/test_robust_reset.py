@@ -92,3 +92,11 @@ def test_diagnose_sees_a_real_curve_in_a_robust_glm():
     p = wider.summary().coefficients["Pr(>|z|)"].iloc[-1]
     assert finding.terms == ("x",)
     assert finding.p_value == pytest.approx(2 * p, rel=1e-3, abs=0)  # one of two tests
+
+
+def test_reset_is_the_same_for_a_predictor_far_from_zero():
+    random = np.random.default_rng(0)
+    t = random.uniform(0, 30, 200)
+    rows = {"t": t, "y": random.normal(size=200) + t**2 / 500}
+    near, far = (lm(f"y ~ {x}", rows).robust().reset_test() for x in ("t", "I(t + 1e9)"))
+    assert far.statistic == pytest.approx(near.statistic, rel=1e-4)
