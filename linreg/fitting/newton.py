@@ -39,6 +39,9 @@ from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, Sample, sample_of
 # The log-likelihood, the score and the information, which may be 0 if it was not asked for.
 Derivatives = tuple[float, Floats, Any]
 OfChunk = Callable[[Floats, bool, ModelMatrix], Derivatives]
+# The matrix that turns a sample's `root` into that of all the rows, if a kind knows a better one
+# than the root of the sample's share.
+Rescaling = Callable[[ModelData], Floats]
 
 MAX_EVALUATIONS = 200
 # Each is a promised fall in the deviance, so its root is a distance in standard errors.
@@ -66,12 +69,13 @@ def maximize(
     start: Floats,
     free: Integers | None = None,
     has_classes: bool = False,
+    rescaling: Rescaling | None = None,
 ) -> Maximum:
     """Only the `free` coefficients move. With `has_classes`, the sample seeks out rare ones."""
     unit = data.tally.total_weight / data.tally.weighted  # the deviance grows with the weights
     if data.tally.weighted > MAX_UNSAMPLED_ROWS:
         sampled = data.reduce(partial(_sample, has_classes)).of(data)
-        if sampled and (descent := _from_sample(data, of_chunk, start, free, *sampled)):
+        if sampled and (descent := _from_sample(data, of_chunk, start, free, rescaling, *sampled)):
             tolerance = TOLERANCE_OF_LARGE * unit
             found = newton(partial(_summed, data, of_chunk), descent.coefficients, free, tolerance)
             if found.converged and found.diverging is None:
@@ -129,6 +133,7 @@ def _from_sample(
     of_chunk: OfChunk,
     start: Floats,
     free: Integers | None,
+    rescaling: Rescaling | None,
     sample: ModelData,
     share: float,
 ) -> Descent | None:
@@ -146,7 +151,8 @@ def _from_sample(
         """If the promises go on shrinking so, the exact step that follows will be the last."""
         return descent.promised * descent.shrinking <= TOLERANCE_OF_LARGE * unit / 10
 
-    descent = Descent(guide.coefficients, sqrt(share) * guide.root)
+    root = rescaling(sample) @ guide.root if rescaling else sqrt(share) * guide.root
+    descent = Descent(guide.coefficients, root)
     descend_together(evaluate, [descent], is_close)
     return descent if descent.finished else None
 

@@ -23,6 +23,7 @@ from linreg.inference.distributions import chi_squared_tail
 from linreg.kinds.classes.regressions.fit import Whitened, blocks_of
 from linreg.kinds.classes.regressions.multinomial import derivatives
 from linreg.kinds.classes.regressions.ordinal import OrdinalFit
+from linreg.kinds.classes.responses import class_names
 from linreg.report.table import Table
 
 LEAST_SHARE = 0.5  # of the ordinal fit's variance of a difference, that crossing may leave
@@ -35,6 +36,11 @@ def brant_table(fit: OrdinalFit) -> Table:
     if fit.sandwich is not None:
         raise LinregError("Brant's test has no robust form. Run it on the fit before robust().")
     rows = Whitened.of(fit.data, "polr")
+    if empty := listed(class_names(fit.design)[rows.counts == 0]):
+        raise LinregError(
+            f"Brant's test needs cases in every class, and {empty} has no weight. Leave it out "
+            "with subset=."
+        )
     width, fits = rows.basis.shape[1], []
     for k, cut in enumerate(cuts):
         fits.append(found := maximize(fit.data, partial(_above, k, rows.basis), np.zeros(width)))

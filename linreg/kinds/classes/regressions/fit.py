@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from linreg.arrays import Floats, Integers, norms
-from linreg.design.matrix import ModelMatrix
+from linreg.design.matrix import UNEVEN_BLOCK_VALUES, ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
@@ -66,6 +66,15 @@ class Whitened:
         null_space = null_space_of(design, triangle.factor, solution)
         return cls(data, counts, triangle.factor, basis, null_space)
 
+    def factor_of(self, sample: ModelData) -> Floats:
+        """The triangle of a sample's whitened columns, where that of all the rows is the identity.
+
+        Most of the error in a sample's information is that in these sums, so it can be taken out.
+        """
+        columns = sample.reduce(_counts_and_triangle)[1].factor[:, self.data.design.first : -1]
+        factor = np.linalg.qr(columns @ self.basis, mode="r") / sqrt(self.counts.sum())
+        return np.sign(factor.diagonal())[:, None] * factor
+
     def separating(self, found: Maximum, to_columns: Callable[[Floats], Floats]) -> list[str]:
         """The terms along which the likelihood rises for ever, if there are any."""
         direction = found.diverging
@@ -104,7 +113,7 @@ def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Bloc
     """Only the information needs the whitened columns to be written out."""
     matrix = melted(matrix)
     frame, identity = matrix.frame, np.eye(basis.shape[1])
-    for rows, block in matrix.blocks():
+    for rows, block in matrix.blocks(size=UNEVEN_BLOCK_VALUES):
         columns = block.T[matrix.design.first :]
         yield Block(
             basis.T @ columns if whiten else columns,
@@ -145,7 +154,8 @@ class ClassFit(LikelihoodFit, ScoredFit):
         terms = rows.separating(found, lambda step: fit.to_columns(mapping @ step))
         notes = []
         if empty := listed(class_names(fit.design)[rows.counts == 0]):
-            terms, notes = ["(Intercept)"], [_EMPTY.format(empty)]
+            way = "of cbind()" if has_counts(fit.design) else "with subset="
+            terms, notes = ["(Intercept)"], [_EMPTY.format(empty, way)]
         elif terms:
             notes = [_SEPARATED.format(listed(terms), fit.spec.formula.response)]
         if not found.converged:
@@ -233,7 +243,7 @@ _SEPARATED = (
 )
 _EMPTY = (
     "The class {} has no weight in the rows used, so the estimates that concern it mean nothing. "
-    "Leave it out with subset=."
+    "Leave it out {}."
 )
 
 

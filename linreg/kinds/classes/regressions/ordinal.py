@@ -240,7 +240,8 @@ def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) ->
     likelihood, counts = OrdinalLikelihood.of(rows, link), rows.counts[rows.counts > 0]
     cuts = LATENTS[link].quantile(counts.cumsum()[:-1] / counts.sum())
     start = np.r_[np.zeros(likelihood.basis.shape[1]), cuts + _mean_offset(rows.data)]
-    found = maximize(rows.data, likelihood, start, has_classes=True)
+    rescaling = partial(_rescaling, rows, len(cuts))
+    found = maximize(rows.data, likelihood, start, has_classes=True, rescaling=rescaling)
     # exp(b) is a ratio only with the logit. With cloglog, it is the inverse of a hazard ratio.
     like = "logit" if link == "logit" else "probit"
     fit = OrdinalFit.at(found, rows, likelihood.mapping, like, method=link)
@@ -248,6 +249,14 @@ def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) ->
     below, shifted = likelihood.ranks[:-1], fit.estimates.coefficients.copy()
     shifted[fit.n_slopes :] += REACH * (below - below.clip(0, len(cuts) - 1))
     return replace(fit, estimates=replace(fit.estimates, coefficients=shifted))
+
+
+def _rescaling(rows: Whitened, n_cuts: int, sample: ModelData) -> Floats:
+    """Each threshold is minus the coefficient of the constant column."""
+    factor = rows.factor_of(sample)
+    matrix = block_diag(factor[1:, 1:], factor[0, 0] * np.eye(n_cuts))
+    matrix[-n_cuts:, :-n_cuts] = -np.sign(rows.basis[0, 0]) * factor[0, 1:]
+    return matrix
 
 
 def _mean_offset(data: ModelData) -> float:

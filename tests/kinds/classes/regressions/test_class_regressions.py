@@ -224,3 +224,28 @@ def test_bad_input(call, message):
 
 def test_a_class_with_no_weight_has_no_means():
     assert lda("g ~ x", d, weights="1 * (g != 'q')").means()["x"].isna().tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("empty", [0, 1, 3])
+def test_brants_test_names_a_class_with_no_weight(empty):
+    rows = d.assign(y=np.arange(len(d)) % 4)
+    with pytest.warns(LinregWarning, match="no weight"):
+        fit = polr("y ~ x", rows, weights=1.0 * (rows["y"] != empty))
+    with pytest.raises(LinregError, match=f"{empty} has no weight"):
+        fit.brant_test()
+
+
+def test_an_empty_column_of_counts_is_to_be_left_out_of_cbind():
+    table = pd.DataFrame({"x": [0, 1, 2], "a": [3, 2, 1], "b": [1, 2, 4], "c": 0})
+    with pytest.warns(LinregWarning, match=r"class c .* out of cbind"):
+        multinom("cbind(a, b, c) ~ x", table)
+
+
+def test_a_large_polr_with_an_aliased_column_and_a_rare_level_reaches_the_maximum():
+    random = np.random.default_rng(3)
+    cells = pd.DataFrame({"x": random.integers(5, size=60_000), "g": random.random(60_000) < 0.01})
+    cells["y"] = np.searchsorted([0, 1, 2], cells["x"] / 2 + random.logistic(size=60_000))
+    table = cells.value_counts().reset_index()
+    large = polr("y ~ x + I(2 * x) + g", cells).tidy()
+    small = polr("y ~ x + I(2 * x) + g", table, weights="count").tidy()
+    assert_allclose(large[["estimate", "std.error"]], small[["estimate", "std.error"]], rtol=1e-5)
