@@ -34,15 +34,18 @@ def are_stored_columns(node: Node, value: Any) -> bool:
 
 
 def matrix_rounding(matrix: Matrix) -> float:
-    """A matrix is held in doubles, so only its values show that it was float32."""
+    """A matrix is held in doubles, so only its values show that it was float32.
+
+    One rounding stands for all of its columns, so the finest counts.
+    """
     sample = _sample(matrix.values)
+    sample = sample[np.isfinite(sample)]
     with np.errstate(over="ignore"):
         narrow = sample.astype(np.float32)
-    is_narrow = ((narrow == sample) | np.isnan(sample)).all(axis=0)
-    # Halves and quarters are exact in any precision, so some value must use the last bits.
-    return NOISE_BY_TYPE["f"] * bool(
-        (np.nan_to_num(narrow[:, is_narrow]).view(np.uint32) & 7).any()
-    )
+    if (narrow != sample).any():
+        return 0.0
+    # Halves and quarters are exact in any precision, so only values that use the last bits tell.
+    return stored_rounding(narrow[narrow.view(np.uint32) & 7 > 0])
 
 
 def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:

@@ -134,3 +134,19 @@ def test_a_float32_total_inside_a_matrix_is_aliased(terms, mean):
     data = with_total(np.random.default_rng(0).normal(mean, 1, (N, 2)).astype("float32"))
     columns = {"X": data[["a", "b", "total"]].to_numpy(), "k": np.arange(N) % 7, **data}
     assert lm(f"y ~ {terms}", columns).coef().isna().tolist()[-3:] == [False, False, True]
+
+
+@pytest.mark.parametrize("pair", ["people, seconds", "people, later", "single, seconds"])
+def test_a_matrix_keeps_the_columns_that_are_kept_one_by_one(pair):
+    rng = np.random.default_rng(0)
+    people = rng.integers(3e6, 9e6, N)  # these use the last bits of a float32, but are exact
+    data = {
+        "people": people,
+        "later": people + rng.integers(0, 2, N),
+        "seconds": 1.7e9 + rng.uniform(0, 200, N),
+        "single": rng.normal(size=N).astype("float32"),
+        "y": rng.normal(size=N),
+    }
+    apart, joined = (lm(f"y ~ {x}", data) for x in (pair.replace(",", " +"), f"cbind({pair})"))
+    assert not aliased(joined)
+    assert_allclose(joined.coef(), apart.coef())
