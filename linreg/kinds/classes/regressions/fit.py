@@ -72,7 +72,7 @@ class Whitened:
         Most of the error in a sample's information is that in these sums, so it can be taken out.
         """
         columns = sample.reduce(_counts_and_triangle)[1].factor[:, self.data.design.first : -1]
-        factor = np.linalg.qr(columns @ self.basis, mode="r") / sqrt(self.counts.sum())
+        factor = np.linalg.qr(columns @ self.basis).R / sqrt(self.counts.sum())
         return np.sign(factor.diagonal())[:, None] * factor
 
     def separating(self, found: Maximum, to_columns: Callable[[Floats], Floats]) -> list[str]:
