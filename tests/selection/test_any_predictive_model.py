@@ -47,7 +47,7 @@ def test_a_new_kind_of_model_is_cross_validated(folds):
 
 def test_a_new_kind_of_model_is_compared():
     fits = {"mean": MeanFit.refit(specify("y ~ x", ROWS)), "line": lm("y ~ x", ROWS)._fit}
-    table = side_by_side(fits, 5, 0, None)
+    table = side_by_side(fits, 5, 0, None, None)
     assert table.heading == "mean: the mean\nline: y ~ x\n"
     assert table.loc["mean"].dropna().to_dict() == pytest.approx(
         {"n": 30, "CV error": lm("y ~ 1", ROWS).cv(5).error}
