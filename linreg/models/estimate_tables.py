@@ -72,10 +72,14 @@ class ComparableRows(BriefErrors, EscapingFrame):
         return ComparableRows
 
     def _places(self) -> Integers:
-        """Of these rows among all that were estimated. They are known by their keys."""
+        """Of these rows among all that were estimated. They are known by their estimates.
+
+        The keys come second, since a level may have been renamed, even to another's name.
+        """
         if "_means" in vars(self) and len(self):
-            whole, keys = self._estimated.frame(), self._estimated.keys.shape[1]
-            for names in (whole.columns[:keys], ["estimate"]):  # the levels may have been renamed
+            whole = self._estimated.frame()
+            keys = list(whole.columns[: self._estimated.keys.shape[1]])
+            for names in ([*keys, "estimate"], ["estimate"], keys):
                 if {*names} <= {*self.columns}:
                     known, own = (pd.MultiIndex.from_frame(t[names]) for t in (whole, self))
                     if known.equals(own):
@@ -86,6 +90,17 @@ class ComparableRows(BriefErrors, EscapingFrame):
             "These must be one or more rows of one table of means or contrasts, each at most once "
             "and with its key columns, as in means[means['feed'] != 'none']."
         )
+
+    def _picked(self) -> tuple["MarginalMeans", "KeyedEstimates"]:
+        """These rows, under the names that the table now gives them if those tell them apart."""
+        places = self._places()
+        means, estimated = self._means[places], self._estimated[places]
+        names = estimated.frame().columns[: estimated.keys.shape[1]]
+        keys = pd.DataFrame(self).reindex(columns=names).reset_index(drop=True)
+        if keys.isna().any(axis=None) or keys.duplicated().any():
+            return means, estimated
+        keys.columns = estimated.keys.columns
+        return replace(means, keys=keys), replace(estimated, keys=keys)
 
     def pairs(
         self, adjust: MeansAdjustment = "tukey", reverse: bool = False, *, by: Any = ...
@@ -130,7 +145,7 @@ class ComparableRows(BriefErrors, EscapingFrame):
         """
         from linreg.inference.means.comparisons import compared
 
-        means = self._means[self._places()]
+        means, _ = self._picked()
         means = means if by is ... else means.grouped_by(by)
         return Means._comparing(*compared(means, method, adjust, ref, scores))
 
@@ -145,8 +160,7 @@ class ComparableRows(BriefErrors, EscapingFrame):
         """
         from linreg.inference.means.letters import lettered
 
-        places = self._places()
-        means, estimated = self._means[places], self._estimated[places]
+        means, estimated = self._picked()
         order, letters, notes = lettered(means, adjust, true_or_false("reverse", reverse))
         table = Means.showing(estimated[order])
         name = ".group" if "group" in table else "group"

@@ -70,3 +70,13 @@ def test_a_pickle_holds_no_rows():
         for k in (1, 100)
     ]
     assert sizes[1] < sizes[0] + 100
+
+
+@pytest.mark.parametrize("names", [["b", "c", "a"], ["low", "middle", "high"]])
+def test_renamed_levels_are_compared_under_their_new_names(names):
+    rows = {"g": list("aabbcc"), "y": [0.0, 2, 10, 12, 100, 102]}
+    means = lm("y ~ g", rows).emmeans("g").assign(g=names)
+    pair = means.iloc[:2].pairs()
+    assert pair["contrast"].tolist() == [f"{names[0]} - {names[1]}"]
+    assert pair["estimate"].tolist() == pytest.approx([-10])
+    assert means.letters()["g"].tolist() == names
