@@ -1,6 +1,6 @@
 """Say in which unit the times in a model count."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 import pandas as pd
@@ -15,11 +15,11 @@ from linreg.sources.source import Chunk
 from linreg.sources.times import Times
 
 
-def unit_notes(spec: Specification, learned: Learned) -> list[str]:
+def unit_notes(spec: Specification, learned: Learned, without: Container[str] = ()) -> list[str]:
     """A line for each unit. The types that were learned are enough, so no rows are read."""
     if not learned:
         return []
-    nodes = tuple(spec.variables.values())
+    nodes = tuple(node for label, node in spec.variables.items() if label not in without)
     names = usage_in(spec.scope.expanded(nodes)).names
     types = {key: learned[n.text, 0] for key, n in names.items() if (n.text, 0) in learned}
     if not any(isinstance(like, Times) for like in types.values()):

@@ -13,12 +13,6 @@ from linreg.inference.regtable.cells import Layout
 from linreg.inference.regtable.columns import Columns
 from linreg.inference.regtable.labels import Labels, names_of
 
-# A note that is about some terms alone lists them after one of these. Any other is about the fit.
-_ABOUT = re.compile(
-    r"(?:separation by|so not estimated:|^The coefficient of|^Counted in [^:]*:) "
-    r"(.*?)(?:: | is infinite|\.$)"
-)
-
 
 def of_fits(
     columns: Columns, rates: list[float | None], shown: list[Line], layout: Layout
@@ -85,11 +79,12 @@ def _cautions(fit: Fitted, shown: dict[Line, int], layout: Layout) -> Iterator[s
         if "negative eigenvalues" in fit.sandwich.caveat:
             yield "Negative eigenvalues of the covariance were set to zero."
     names = {name for line in shown for name in (*names_of(line), *line.term)}
-    for note in (*fit.notes, *unit_notes(fit.spec, fit.data.learned)):
-        about = _ABOUT.search(note := " ".join(note.split()))
-        if not about or about[1].endswith(" more") or _mentions(about[1], names):
-            yield note
+    # A note on infinite or aliased estimates names them, and is of no use if all are hidden.
+    faults = [getattr(fit, "separated", ()), fit.names[fit.aliased]]
+    hidden = [name for own in faults if names.isdisjoint(own) for name in own]
+    yield from (" ".join(note.split()) for note in fit.notes if not _mentions(note, hidden))
+    yield from unit_notes(fit.spec, fit.data.learned, without={*fit.design.variables} - names)
 
 
-def _mentions(note: str, names: set[str]) -> bool:
+def _mentions(note: str, names: list[str]) -> bool:
     return any(re.search(rf"(?<!\w){re.escape(n)}(?!\w)", note) for n in names if n in note)

@@ -32,8 +32,8 @@ _IN_NUMBERS = _IN_TEXT | {"-": 0.778, "*": 0.49, " ": 0.25}
 
 # Raw text, a word, or a piece of a name that is too long for one.
 _WORDS = re.compile(
-    r"(?:\ufdd0[^\ufdd1]*\ufdd1|[^ \ufdd0]{1,13}(?![^ \ufdd0])"
-    r"|[^ \ufdd0]{1,12}[-_.(:/|]|[^ \ufdd0]{1,24}) *"
+    r"(?:\ud800[^\ud801]*\ud801|[^ \ud800]{1,13}(?![^ \ud800])"
+    r"|[^ \ud800]{1,12}[-_.(:/|]|[^ \ud800]{1,24}) *"
 )
 
 

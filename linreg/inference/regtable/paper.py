@@ -13,9 +13,9 @@ from linreg.report.grid import label
 
 MIN_FIXED, MAX_FIXED = 1e-4, 1e9
 MAX_FIGURES = 7  # a large number gives up its decimals for them
-# Raw text is marked within a cell, so that a level beside it is still escaped. Unicode keeps
-# these two code points for a program's own use.
-RAW = re.compile("\ufdd0([^\ufdd1]*)\ufdd1")
+# Raw text is marked within a cell, so that a level beside it is still escaped. The marks are
+# lone surrogates, which no valid text holds, so a level cannot pass for raw text.
+RAW = re.compile("\ud800([^\ud801]*)\ud801")
 
 
 class Number(str):
@@ -65,7 +65,7 @@ def spans(head: Head) -> Iterator[tuple[str, slice]]:
 
 
 def raw(text: str) -> str:
-    return f"\ufdd0{text}\ufdd1" if text else ""
+    return f"\ud800{text}\ud801" if text else ""
 
 
 def written(text: str, escape: Callable[[str], str] = str) -> str:

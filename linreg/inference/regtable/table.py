@@ -116,15 +116,9 @@ def regression_table(
     remarks += of_fits(columns, rates, shown, layout)
     remarks += [*left_out(hidden, lines, shown, labels), *differently_coded(fits, shown)]
     remarks += filter(None, [layout.key_to_stars()])
-    own = (
-        notes
-        if isinstance(notes, list | tuple)
-        else [notes]
-        if isinstance(notes, bool)
-        else texts(notes)
-    )
+    own = [*notes] if np.iterable(notes) and not isinstance(notes, str) else [notes]
     remarks *= not any(note is False for note in own)
-    remarks += (layout.authored(note) for note in own if not isinstance(note, bool))
+    remarks += (layout.authored(note) for note in own if not isinstance(note, bool | None))
     paper = PaperTable(
         heads(columns, responses, rates, layout),
         [body, middle, foot],

@@ -38,7 +38,7 @@ from linreg.kinds.survival.terms import (
     with_reader,
 )
 from linreg.solve.least_squares import least_squares, null_space
-from linreg.storage.values import ANY_SIZE, array, choice, count, number
+from linreg.storage.values import ANY_SIZE, array, choice, count, number, texts
 from linreg.threads import one_thread
 
 TIES = ("efron", "breslow")
@@ -76,6 +76,7 @@ class CoxFit(LikelihoodFit, ScoredFit):
     stratum_levels: Floats  # the mean of X b in each stratum
     sandwich: Sandwich | None = None
     notes: tuple[str, ...] = ()
+    separated: tuple[str, ...] = ()  # the coefficients that run off to infinity
     saved: Overall | None = None
 
     def refit(self, data: Specification | ModelData, start: "CoxFit | None" = None) -> "CoxFit":
@@ -218,7 +219,7 @@ class CoxFit(LikelihoodFit, ScoredFit):
 
     def written(self) -> dict[str, Any]:
         own = ("bread_root", "ties", "n_events", "logliks", "score_statistic", "centre", "typical")
-        fields = {name: getattr(self, name) for name in (*own, "stratum_levels")}
+        fields = {name: getattr(self, name) for name in (*own, "stratum_levels", "separated")}
         return fields | {"overall": np.array(self.overall)}
 
     @classmethod
@@ -234,6 +235,7 @@ class CoxFit(LikelihoodFit, ScoredFit):
             centre=array(fields, "centre", size),
             typical=array(fields, "typical", size),
             stratum_levels=array(fields, "stratum_levels", ANY_SIZE),
+            separated=texts(fields.get("separated", [])),
             saved=Overall(*array(fields, "overall", 3).tolist()),
             **common,
         )
@@ -267,6 +269,7 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
         )
     # R's reference row has the weighted means, unless the rows have starts.
     counted = weights if (matrix.frame.y[:, START] == NO_START).all() else np.sign(weights)
+    largest = partial(_largest, data.design.names[1:], lengths[1:])
     return CoxFit(
         data=data,
         estimates=Estimates(
@@ -284,7 +287,8 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
         centre=np.where(_are_indicators(matrix)[1:], 0, _means(matrix, counted)),
         typical=zero if null is None else _means(matrix, likelihood.observed),
         stratum_levels=likelihood.means[:, 1:] @ found.coefficients,
-        notes=tuple(_notes(found, data.design.names[1:], lengths[1:], inverse)),
+        notes=tuple(_notes(found, largest, inverse)),
+        separated=() if found.diverging is None else largest(found.diverging),
     )
 
 
@@ -331,23 +335,25 @@ def _means(matrix: ModelMatrix, weights: Floats) -> Floats:
     return matrix.sums_by(np.zeros(len(weights), np.intp), 1, weights / weights.sum())[0, 1:]
 
 
-def _notes(found: Maximum, names: pd.Index, lengths: Floats, at_zero: Floats) -> Iterator[str]:
+def _largest(names: pd.Index, lengths: Floats, values: Floats) -> tuple[str, ...]:
+    sizes = np.abs(values) * lengths
+    return tuple(names[sizes > 1e-2 * sizes.max()])
+
+
+def _notes(
+    found: Maximum, largest: Callable[[Floats], tuple[str, ...]], at_zero: Floats
+) -> Iterator[str]:
     """`at_zero` is the root of the covariance with all the coefficients zero."""
-
-    def largest(values: Floats) -> str:
-        sizes = np.abs(values) * lengths
-        return listed(names[sizes > 1e-2 * sizes.max()])
-
     errors = norms(found.root, axis=1)
     is_lost = errors > MAX_INFLATION * norms(at_zero, axis=1)
     if found.diverging is not None:
         yield (
-            f"The coefficient of {largest(found.diverging)} is infinite, as when a group has no "
-            "events, so its estimate, standard error and Wald test mean nothing. Likelihood ratio "
-            "tests still hold. Merge such a level with another, or drop the term."
+            f"The coefficient of {listed(largest(found.diverging))} is infinite, as when a group "
+            "has no events, so its estimate, standard error and Wald test mean nothing. Likelihood "
+            "ratio tests still hold. Merge such a level with another, or drop the term."
         )
     elif is_lost.any() or found.is_singular or not found.converged:
-        suspects = largest(errors if is_lost.any() else found.coefficients)
+        suspects = listed(largest(errors if is_lost.any() else found.coefficients))
         yield (
             f"The fit did not converge: the coefficient of {suspects} is infinite, or its column "
             "has extreme values. Correct those, or drop the term."

@@ -93,6 +93,41 @@ def test_neighbours_with_one_response_have_one_heading():
     assert 'colspan="2"' in table.to_html()
 
 
+@pytest.mark.parametrize(
+    ("function", "formula", "word"),
+    [
+        ("coxph", "Surv(Age, rare == 0) ~ Price + rare", "infinite"),
+        ("multinom", "US ~ Price + rare", "infinite"),
+        ("feols", "Sales ~ Price + rare | Advertising", "Absorbed"),
+    ],
+)
+def test_a_note_on_hidden_estimates_is_left_out_also_after_loading(
+    function, formula, word, tmp_path
+):
+    with pytest.warns(LinregWarning):
+        fit = getattr(linreg, function)(formula, ROWS.assign(rare=(ROWS.Advertising > 20) * 1))
+    fit.save(tmp_path / "fit")
+    for each in (fit, linreg.load(tmp_path / "fit")):
+        assert word in repr(regtable(each))
+        assert word not in repr(regtable(each, drop="rare"))
+
+
+def test_units_are_given_for_the_response_and_the_terms_that_are_shown():
+    spans = {name: pd.to_timedelta(ROWS[name], "D") for name in ("Sales", "Age", "Price")}
+    fit = lm("Sales ~ Age + Price", ROWS.assign(**spans))
+    assert "in seconds: Sales.\nCounted in days: Age.\n" in repr(regtable(fit, drop="Price"))
+
+
+def test_no_level_passes_for_raw_text():
+    marked = ROWS.assign(US=ROWS.US.map({"No": "a", "Yes": "\ufdd0<b>&\ufdd1"}))
+    table = regtable(lm("Sales ~ US", marked))
+    assert "<b>" not in table.to_html() + table.to_markdown() + table.to_latex()
+
+
+def test_a_note_that_is_none_is_no_note():
+    assert repr(regtable(SMALL, notes=[None, "Ours."])) == repr(regtable(SMALL, notes="Ours."))
+
+
 def test_a_note_goes_with_the_terms_that_it_is_about():
     with pytest.warns(LinregWarning):
         fit = glm("US ~ Price + rare", ROWS.assign(rare=(ROWS.Advertising > 20) * 1), "binomial")
