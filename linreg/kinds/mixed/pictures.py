@@ -1,5 +1,6 @@
 """The plots of a mixed model's groups: their effects, and a line for each."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -87,28 +88,30 @@ def _lines_panel(request: PlotRequest, term: RandomTerm, x: str, color: Any) -> 
     groups = {t.text: t.codes(request.matrix) for t in fit.terms}
     within = " + ".join(text for text, own in groups.items() if (own == own[firsts[cells]]).all())
 
-    def curve(own: pd.DataFrame, re_form: str, interval: str | None = None) -> tuple[Any, Any]:
-        """The other columns are held at values that are typical of these rows."""
-        points = points_along(own[x])
-        new = pd.DataFrame({name: _typical(own[name]) for name in own} | {x: points})
+    def traced(sets: Any, re_form: str, interval: str | None = None) -> Iterator[Any]:
+        """A curve for each set of rows, with the other columns at values that are typical of it."""
+        grids = [(key, points_along(own[x]), own) for key, own in sets]
+        new = [pd.DataFrame({n: _typical(own[n]) for n in own} | {x: at}) for _, at, own in grids]
         options = interval, request.level, False, None, "response"
-        return points, mixed_predictions(fit, new, re_form, True, *options)
+        values = mixed_predictions(fit, pd.concat(new, ignore_index=True), re_form, True, *options)
+        for key, points, _ in grids:
+            yield key, points, values.iloc[: len(points)]
+            values = values.iloc[len(points) :]
 
     means = []
-    for shade, own in rows.groupby(shades):
-        points, band = curve(own, "~0", "confidence")
+    for shade, points, band in traced(rows.groupby(shades), "~0", "confidence"):
         level = color and colors.cat.categories[shade]
         means.append(curves.Curve(points, band["fit"], (band["lwr"], band["upr"]), None, level))
     is_drawn = codes % -(-term.n_groups // MAX_LINES) == 0
     by_line = rows[is_drawn].groupby([codes[is_drawn], shades[is_drawn]])
-    lines = [(shade, *curve(own, f"~ {within}")) for (_, shade), own in by_line]
+    lines = list(traced(by_line, f"~ {within}"))
     y = pd.Series(request.matrix.frame.y, name=str(fit.spec.formula.response))
 
     def panel(ax: Axes) -> None:
         is_factor = scales.is_factor(along)
         draw = curves.fitted_means if is_factor else curves.fitted_curves
         draw(ax, along, y, means, colors, level=request.level)
-        for shade, points, values in lines:
+        for (_, shade), points, values in lines:
             if is_factor:  # beside the others of its colour, as `fitted_means` places them
                 places = pd.Index(along.dropna().sort_values().unique()).get_indexer(points)
                 points = places + 0.8 * (shade + 0.5) / len(means) - 0.4

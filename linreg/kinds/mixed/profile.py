@@ -64,7 +64,8 @@ class Surface:
             for rows in self._roots[term][[i, j]]:
                 _, least = self._search(partial(_product, rows, rows), -z, self._starts[0])
                 starts.append(self._nudged(least))
-        return np.round([self._extreme(correlation, end, *starts) for end in (-z, z)], 7)
+        ends = [self._extreme(correlation, end, *starts) for end in (-z, z)]
+        return np.round(ends, 7).clip(-1, 1)  # an open end is infinite
 
     @cached_property
     def _roots(self) -> list[Floats]:

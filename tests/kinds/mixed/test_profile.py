@@ -1,12 +1,16 @@
 """Profile intervals of small, singular fits, where a search has most ways to go wrong."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize
 
 from linreg import glmer, lmer
 from linreg.errors import held_warnings
+from linreg.kinds.mixed import intervals
 
 
 def small_study(seed):
@@ -34,3 +38,33 @@ def test_the_intervals_are_finite_and_follow_the_units_and_sign_of_a_slope(seed,
         other.loc[name] = np.sort(factor * other.loc[name].to_numpy())
     assert np.isfinite(found.to_numpy()).all()
     assert_allclose(found, other, atol=1e-3)
+
+
+def test_at_each_end_a_dense_likelihood_has_fallen_by_the_critical_value():
+    rows = small_study(41)
+    with held_warnings():
+        fit = lmer("y ~ x + (x | g)", rows, REML=False)
+    X, same = np.c_[np.ones(len(rows)), rows.x], np.equal.outer(*[rows.g.to_numpy()] * 2)
+
+    def deviance(parameters):
+        a, b, correlation, sigma, *beta = parameters
+        psi = np.outer([a, b], [a, b]) * [[1, correlation], [correlation, 1]]
+        V, e = same * (X @ psi @ X.T) + sigma**2 * np.eye(len(X)), rows.y.to_numpy() - X @ beta
+        return np.linalg.slogdet(2 * np.pi * V)[1] + e @ np.linalg.solve(V, e)
+
+    ends = fit.confint().to_numpy()
+    for j in (0, 1, 3, 4, 5):
+        bounds = [(0, 50), (0, 50), (-1, 1), (0.05, 50), (-50, 50), (-50, 50)]
+        bounds[j] = (ends[j, 1],) * 2
+        starts = (np.r_[ends[:2].mean(1), sign, ends[3:].mean(1)] for sign in (-0.8, 0.8))
+        least = min(minimize(deviance, start, bounds=bounds).fun for start in starts)
+        assert_allclose(least + 2 * fit.loglik, 3.8415, atol=1e-3)
+
+
+def test_progress_is_reported_before_the_first_interval_is_done(monkeypatch):
+    amounts = []
+    monkeypatch.setattr(intervals, "progress", lambda *_: nullcontext(amounts.append))
+    with held_warnings():
+        glmer("count ~ x + (1 | g)", small_study(40), "poisson").confint()
+    assert amounts[0] == 0
+    assert sum(amounts) == 3
