@@ -2,6 +2,7 @@
 
 import matplotlib
 import pytest
+from matplotlib import pyplot
 
 import linreg
 
@@ -13,3 +14,9 @@ def _doctest_names(doctest_namespace):
     matplotlib.use("Agg")
     doctest_namespace.update({name: getattr(linreg, name) for name in linreg.__all__})
     doctest_namespace.update({name: linreg.load_data(name) for name in DATA_SETS})
+
+
+def pytest_runtest_teardown(item):
+    """pyplot warns once twenty figures are open."""
+    if isinstance(item, pytest.DoctestItem):
+        pyplot.close("all")

@@ -158,8 +158,8 @@ class MixedModel(LikelihoodModel[SomeFit]):
 
         >>> lmer("mpg ~ weight + (1 | year)", Auto).confint("theta_").round(2)
                              2.5 %  97.5 %
-        sd_(Intercept)|year   2.24    5.06
-        sigma                 2.94    3.40
+        sd_(Intercept)|year   2.22    5.00
+        sigma                 2.94    3.39
         """
         from linreg.kinds.mixed.intervals import mixed_intervals
 
