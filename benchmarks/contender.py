@@ -62,5 +62,11 @@ while sum(times) < budget or (len(times) < 3 and sum(times) < 3 * budget):
     job()
     times.append(time.perf_counter() - start)
 print(
-    json.dumps({"seconds": np.median(times), "memory": memory, "answer": list(map(float, answer))})
+    json.dumps(
+        {
+            "seconds": np.median(times),
+            "memory": memory,
+            "answer": list(map(float, answer if np.iterable(answer) else [answer])),
+        }
+    )
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from linreg.report.grid import Grid, label, labels_of, table_text, vector_text
 from linreg.report.markup import HTML, LATEX, MARKDOWN, Destination, Markup
 from linreg.report.styles import STYLES, column_cells
 
+MAX_HEADINGS = 10
 MAX_ROWS = 100
 HEAD_AND_TAIL = np.r_[:10, -10:0]  # the rows that are shown of more
 MAX_SIDE_BY_SIDE = 6
@@ -199,6 +201,18 @@ class Vector(GridExports, EscapingSeries):
         return grid.with_gap(len(self) - len(shown)) if cut else grid
 
 
+@lru_cache
+def _headings(*names: str) -> pd.Index:
+    """The same few recur, and making an Index of them takes a fifth of a small fit's time."""
+    return pd.Index(names)
+
+
 def _own(labels: Any) -> Any:
     """A view of an Index, so that naming one table's axis renames no other."""
+    if (
+        isinstance(labels, list)
+        and 0 < len(labels) <= MAX_HEADINGS
+        and {*map(type, labels)} == {str}
+    ):
+        labels = _headings(*labels)
     return labels.view() if isinstance(labels, pd.Index) else labels
