@@ -187,6 +187,8 @@ def _axes_of_wide(x: Floats) -> tuple[Floats, Floats, Floats]:
         gram = x @ x.T
     if len(x) and np.isfinite(gram).all():
         values, vectors = (each[..., ::-1] for each in np.linalg.eigh(gram))
+        if len(x) > 1 and norms(vectors[:, -1] @ x, axis=0) < 1e-14 * np.sqrt(values[0]):
+            values, vectors = values[:-1], vectors[:, :-1]  # centred rows sum to zero
         if values[-1] > max(1e-3 * values[0], 1e-200):
             return vectors, np.sqrt(values), (vectors / np.sqrt(values)).T @ x
     right, singular, left = svd(x.T, full_matrices=False)  # LAPACK is quicker on a tall matrix
