@@ -17,6 +17,5 @@ def _doctest_names(doctest_namespace):
 
 
 def pytest_runtest_teardown(item):
-    """pyplot warns once twenty figures are open."""
-    if isinstance(item, pytest.DoctestItem):
-        pyplot.close("all")
+    """No test leaves a figure to the next. pyplot warns once twenty are open."""
+    pyplot.close("all")
