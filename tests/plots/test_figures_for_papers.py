@@ -170,3 +170,9 @@ def test_in_a_notebook_only_problems_are_marked_and_sentences_are_whole():
         page = finding._repr_html_()
         assert ("#d55e00" in page) == (finding.verdict == "problem")
         assert finding.evidence in html.unescape(page)
+
+
+def test_a_forest_plot_has_the_labels_of_the_table():
+    fit = glm("US ~ lump(ShelveLoc, min = 90) + Price", CARS, "binomial")
+    (ax,) = fit.plot("coefficients", exponentiate=True).axes
+    assert ticks(ax.yaxis) == ["ShelveLoc (Medium)", "ShelveLoc (Other)", "Price"]

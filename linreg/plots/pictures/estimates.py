@@ -14,6 +14,8 @@ from linreg.fitting.fitted import Fitted
 from linreg.inference.coefficients import confidence_intervals
 from linreg.inference.combinations import combine
 from linreg.inference.distributions import ratio
+from linreg.inference.lining_up import lined_up
+from linreg.inference.regtable.labels import Labels
 from linreg.inference.tidy import ratio_name, ratio_rate
 from linreg.plots.drawing.figures import Panel, figure, make_room
 from linreg.plots.drawing.intervals import log_axis
@@ -59,7 +61,7 @@ def intervals(request: PlotRequest) -> list[Panel]:
             ax.text(
                 0.01, row, "not estimable", transform=ax.get_yaxis_transform(), va="center", **NOTE
             )
-        name_ticks(ax.yaxis, names)
+        name_ticks(ax.yaxis, _for_paper(fit, places) if request.exponentiate else names)
 
     return [panel]
 
@@ -69,6 +71,14 @@ def _unit(fit: Fitted) -> str:
     if fit.family.link.name not in ("logit", "cloglog", "log"):
         return "Estimate"
     return "Log-odds" if fit.family.link.name == "logit" else f"Log {ratio_name(fit).lower()}"
+
+
+def _for_paper(fit: Fitted, places: list[int]) -> list[str]:
+    """As in `regtable`, so that a forest plot and its table agree."""
+    lines = lined_up([fit])
+    labels = Labels(None, lines, [fit], str)
+    by_place = {line.positions[0]: labels.of_line(line) for line in lines}
+    return [by_place.get(place, fit.names[place]) for place in places]
 
 
 def _forest(ax: Axes, logs: Floats) -> None:
