@@ -77,6 +77,10 @@ class Specification:
     response_reader: ResponseReader = field(default_factory=ResponseReader)  # the family's
     called: str = ""  # "aov" or "manova", which print and summarize a linear fit in their own way
 
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.formula.offsets) or "offset" in self.options
+
     @cached_property
     def variables(self) -> dict[str, Node]:
         """Every variable whose missing values cost a row, by label."""

@@ -103,7 +103,7 @@ class Predictive(ABC):
 
     @property
     def has_offset(self) -> bool:
-        return bool(self.spec.formula.offsets) or "offset" in self.spec.options
+        return self.spec.has_offset
 
     @property
     def description(self) -> str:

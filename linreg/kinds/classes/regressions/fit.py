@@ -88,10 +88,6 @@ class Whitened:
         )
 
 
-def has_offset(data: ModelData) -> bool:
-    return bool(data.spec.formula.offsets) or "offset" in data.spec.options
-
-
 def _counts_and_triangle(matrix: ModelMatrix) -> tuple[Floats, Any]:
     matrix = melted(matrix)
     frame, n_classes = matrix.frame, len(class_names(matrix.design))

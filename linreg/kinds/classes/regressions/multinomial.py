@@ -19,7 +19,7 @@ from linreg.fitting.losses import Loss
 from linreg.fitting.newton import Derivatives, maximize
 from linreg.fitting.predictive import Predictor
 from linreg.kinds.classes.regressions.counts import CountsReader, mean_cost
-from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of, has_offset
+from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
 from linreg.kinds.classes.responses import class_names, classes_of, has_counts, response_name
 
 
@@ -133,7 +133,7 @@ def fit_multinom(spec: Specification | ModelData) -> MultinomialFit:
         spec = replace(spec, response_reader=CountsReader())
     rows = Whitened.of(spec, "multinom")
     data, (_, *others) = rows.data, rows.counts
-    if len(others) > 1 and has_offset(data):
+    if len(others) > 1 and data.spec.has_offset:
         raise LinregError(
             "One offset cannot say which of three or more classes it favours. Drop it, or make it "
             "a predictor."

@@ -24,7 +24,7 @@ from linreg.fitting.fitted import ProfileBound
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.profile import ProfilePoint, followed
 from linreg.fitting.newton import Derivatives, maximize, newton
-from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of, has_offset
+from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
 from linreg.kinds.classes.regressions.latent import LATENTS, REACH, Tails, between
 from linreg.kinds.classes.responses import (
     class_names,
@@ -263,7 +263,7 @@ def _mean_offset(data: ModelData) -> float:
     def total(matrix: ModelMatrix) -> float:
         return 0.0 if matrix.frame.offset is None else float(matrix.frame.offset.sum())
 
-    return data.reduce(total) / data.tally.complete if has_offset(data) else 0.0
+    return data.reduce(total) / data.tally.complete if data.spec.has_offset else 0.0
 
 
 def _scores(link: str, slopes: Floats, cuts: Floats, matrix: ModelMatrix) -> Floats:
