@@ -26,11 +26,10 @@ from linreg.expressions.scope import is_vector
 from linreg.expressions.values import missing_in
 from linreg.formula.dialect import FormulaPart
 from linreg.solve.triangle import Triangle
-from linreg.sources.absent import require_rows
 from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.source import Chunk, Result, Source, readable
+from linreg.sources.source import Chunk, Result, Source, readable, require_rows
 
 if TYPE_CHECKING:
     from linreg.design.schema import OwnFunctions, Schema

@@ -16,9 +16,9 @@ from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.values import missing_in
 from linreg.formula.syntax import Call, Constant, Name, Node, walk
 from linreg.sources.columns import Coded, Column, logical
-from linreg.sources.kept import kept
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk
+from linreg.sources.stream import kept
 
 # These read a category by its label alone. Any other call may count its position, as < does.
 _BY_LABEL = {"==", "!=", "%in%", "factor", "as.factor", "as.character", "is.na"}

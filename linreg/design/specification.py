@@ -26,11 +26,10 @@ from linreg.formula.formula import Formula, formula_text, parse_formula
 from linreg.formula.parser import parse_expression, parse_sides
 from linreg.formula.syntax import Name, Node
 from linreg.sources import as_source
-from linreg.sources.absent import Absent
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.misread.headers import refuse_shifted_columns, refuse_swept_index
-from linreg.sources.source import Source, readable
+from linreg.sources.source import Absent, Source, readable
 
 ROW_OPTIONS = ("subset", "weights", "offset")
 OPTIONS = ("data", *ROW_OPTIONS, "contrasts", "na_action")

@@ -23,10 +23,9 @@ from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.learning import FIRST_ROWS, Levels, Moments
 from linreg.expressions.values import coded, numbers
 from linreg.formula.syntax import Call, Name, Node, walk
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.converting import from_vector
 from linreg.sources.source import Chunk, merged
-from linreg.sources.times import Times
 
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "C", "i")
 

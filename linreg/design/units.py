@@ -10,9 +10,8 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import usage_in
 from linreg.formula.syntax import Call, Node
-from linreg.sources.columns import Coded
+from linreg.sources.columns import Coded, Times
 from linreg.sources.source import Chunk
-from linreg.sources.times import Times
 
 
 def unit_notes(spec: Specification, learned: Learned, without: Container[str] = ()) -> list[str]:

@@ -19,9 +19,8 @@ from linreg.expressions.contrasts import Contrast
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, missing_in, numbers, positions_in
 from linreg.labels import level_label
-from linreg.sources.columns import Column, Kind, Matrix
+from linreg.sources.columns import Column, Kind, Matrix, Times
 from linreg.sources.misread.quantities import as_numbers_problem
-from linreg.sources.times import Times
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,11 @@ from linreg.expressions.scope import OF_A_FIT, Scope, is_vector, usage_in
 from linreg.expressions.times import TIME_SCALARS, moment
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import NULL, Name, Node, fold
-from linreg.sources.absent import require_rows
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
 from linreg.sources.misread.headers import needing_backticks, unknown_name
-from linreg.sources.source import Source, readable
+from linreg.sources.source import Source, readable, require_rows
 
 PREDEFINED: dict[str, Value] = {
     **dict.fromkeys(("pi", "np.pi"), np.pi),

@@ -22,8 +22,7 @@ from linreg.expressions.values import (
     positions_in,
 )
 from linreg.labels import level_label
-from linreg.sources.columns import Coded, Column, Matrix, logical
-from linreg.sources.times import Times
+from linreg.sources.columns import Coded, Column, Matrix, Times, logical
 
 
 def conformed(column: Column, like: Column, name: str) -> Column:

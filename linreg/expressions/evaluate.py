@@ -14,9 +14,8 @@ from linreg.expressions.learning import Learned, TransformState, Unlearned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import Value, is_categorical, is_column
 from linreg.formula.syntax import Call, Constant, Name, Node, fold
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.source import Chunk
-from linreg.sources.times import Times
 
 
 class Evaluator(TransformState):

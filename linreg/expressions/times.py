@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.sources.columns import Coded
+from linreg.sources.columns import Coded, Moment, Times
 from linreg.sources.misread.quantities import MONTH
-from linreg.sources.times import Moment, Times
 
 TIME_SCALARS = date | timedelta | np.datetime64 | np.timedelta64 | pd.Period
 

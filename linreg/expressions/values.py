@@ -15,9 +15,8 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import LinregError
 from linreg.expressions.times import in_step, leading
 from linreg.labels import level_label
-from linreg.sources.columns import LONG, Coded, Column, Matrix, logical
+from linreg.sources.columns import LONG, Coded, Column, Matrix, Moment, Times, logical
 from linreg.sources.misread.quantities import as_numbers_problem
-from linreg.sources.times import Moment, Times
 
 Value = Any
 Function = Callable[..., Value]

@@ -11,7 +11,7 @@ from linreg.inference.combinations import combine
 from linreg.inference.distributions import critical_value, interval_names
 from linreg.progress import tracked
 from linreg.report.table import Table
-from linreg.sources.absent import WAY_OUT
+from linreg.sources.source import WAY_OUT
 
 
 def coefficient_table(fit: Fitted, with_aliased: bool = False) -> Table:

@@ -16,8 +16,7 @@ from linreg.design.typical import rounded_inward
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import numbers
 from linreg.formula.syntax import Name, Node
-from linreg.sources.columns import Column
-from linreg.sources.times import Times
+from linreg.sources.columns import Column, Times
 
 Function = Callable[[Floats], Floats]  # it gives a row for each column of the transform
 

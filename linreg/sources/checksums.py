@@ -16,9 +16,8 @@ import pandas as pd
 
 from linreg.arrays import Array
 from linreg.errors import listed
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.source import Chunk, merged
-from linreg.sources.times import Times
 
 ROUNDING = {4: 1e-5, 8: 1e-11}  # how far a computed float of so many bytes may vary, relatively
 SUMMING = 1e-13  # the relative error of a sum here, which depends on the order of the rows

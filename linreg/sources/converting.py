@@ -13,8 +13,7 @@ from pandas.api.types import infer_dtype, is_scalar
 from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.labels import sorted_levels
-from linreg.sources.columns import LONG, Coded, Column, Kind, Matrix, logical
-from linreg.sources.times import Times
+from linreg.sources.columns import LONG, Coded, Column, Kind, Matrix, Times, logical
 
 _CONVERT = "Convert it to real numbers, text, booleans, categories or datetimes."
 

@@ -12,10 +12,9 @@ import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.sources.checksums import Checksums, checksums, difference, is_reordered
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Picked, Result, Source, readable
-from linreg.sources.times import Times
 
 Columns = tuple[Source, Sequence[str]]
 _WAY_OUT = "With data in chunks, fit both models to the same source, and pick rows with subset=."

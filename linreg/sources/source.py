@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import pandas as pd
 
 from linreg.arrays import Integers
+from linreg.errors import LinregError
 from linreg.sources.columns import Column
 
 Result = TypeVar("Result")
+WAY_OUT = "A saved fit holds no rows: give them back with load(path, data=)."
+PICKLED = "A pickled estimator holds no rows: call its fit(X, y) again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,3 +87,23 @@ class Picked:
     def _on_picked(self, work: Callable[[Chunk], Result]) -> Callable[[Chunk], Result]:
         pick = self.pick
         return lambda chunk: work(chunk[pick(chunk)])
+
+
+@dataclass
+class Absent:
+    """The source of a loaded fit. It has no rows, and says how to get them."""
+
+    names: list[str]
+    index_names: Sequence[str] = ()
+    way_out: str = WAY_OUT
+
+    def refuse(self, *work: Any) -> NoReturn:
+        raise LinregError(f"This needs the rows that the model was fitted to. {self.way_out}")
+
+    first = reduce = gather = refuse
+
+
+def require_rows(source: object) -> None:
+    """For code that would otherwise take a source that is not in memory for one in chunks."""
+    if isinstance(source, Absent):
+        source.refuse()

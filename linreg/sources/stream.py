@@ -5,16 +5,18 @@ n_rows = stream.reduce(["x"], len)  # one pass: len of each chunk, and the resul
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
+import cloudpickle
 import pandas as pd
 
 from linreg.errors import LinregError
 from linreg.progress import tracked
 from linreg.sources.memory import Memory
-from linreg.sources.passes import Chunked, audit, naming_chunk, unstable_order
-from linreg.sources.source import Chunk, Result, merged
+from linreg.sources.passes import Chunked, audit, checksums_of, naming_chunk, unstable_order
+from linreg.sources.source import Absent, Chunk, Result, Source, merged
 
 POLARS_CHUNK_ROWS = 200_000
 MAX_GATHERED_VALUES = 20_000_000
@@ -158,3 +160,40 @@ def _as_table(chunk: Any) -> Any:
     import pyarrow  # type: ignore[import-untyped]
 
     return pyarrow.Table.from_batches([chunk])
+
+
+def kept(source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]) -> Source:
+    """For a pickle: what `keep` leaves of the columns, unless the source only points to them."""
+    if isinstance(source, Absent):
+        return source
+    if isinstance(source, Memory):
+        has_rows = source.names or source.added
+        return Memory.trimmed(source, source.first(names, keep)) if has_rows else source
+    # A function, a query or a graph that closes over a frame takes at least a byte for each row.
+    holds_rows = len(cloudpickle.dumps(source)) >= checksums_of(source, names).n_rows
+    return _KeptChunks(source, names, keep) if holds_rows else source
+
+
+class _KeptChunks(Stream):
+    def __init__(
+        self, source: Source, names: Sequence[str], keep: Callable[[Chunk], Chunk]
+    ) -> None:
+        super().__init__(lambda names: (), source.names)
+        chunks: list[Chunk] = []
+        # If the rows have changed or their file is gone, the pickled fit can still predict.
+        with suppress(LinregError, OSError):
+            chunks = source.reduce(names, lambda chunk: [keep(chunk)])
+        # Like the row labels, a column that `keep` made can be read, but is no part of a dot.
+        made = [name for chunk in chunks[:1] for name in chunk.columns if name not in names]
+        self.index_names = [*source.index_names, *made]
+        self._kept = [
+            (chunk.number, Memory.trimmed(source, chunk)) for chunk in chunks if len(chunk)
+        ]
+
+    def _pass(self, names: Sequence[str]) -> Pass:
+        return iter(self._kept)
+
+    def _no_rows(self) -> LinregError:
+        return LinregError(
+            "The data could not be read when this fit was pickled. Pass data= to update first."
+        )

@@ -17,7 +17,7 @@ from linreg.fitting.fitted import Fitted
 from linreg.formula.dialect import PLAIN, Dialect
 from linreg.inference.effects.back_transform import log_smearing
 from linreg.kind_table import DIALECTS, KINDS, record_class
-from linreg.sources.absent import PICKLED, Absent
+from linreg.sources.source import PICKLED, Absent
 from linreg.storage import container
 from linreg.storage.container import Document, record, reporting_damage
 from linreg.storage.covariance import read_sandwich, with_clusters, write_sandwich

@@ -13,9 +13,8 @@ from linreg.expressions.functions.polynomials import MAX_DEGREE, Recurrence
 from linreg.expressions.functions.splines import MAX_KNOTS, Knots
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Name
-from linreg.sources.absent import WAY_OUT
-from linreg.sources.columns import Coded, Column, Matrix
-from linreg.sources.times import Times
+from linreg.sources.columns import Coded, Column, Matrix, Times
+from linreg.sources.source import WAY_OUT
 from linreg.storage.container import Document, pairs, record, records, require
 from linreg.storage.values import (
     array,

@@ -16,7 +16,7 @@ from linreg.formula.dialect import Dialect
 from linreg.formula.formula import parse_formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Node, walk
-from linreg.sources.absent import Absent
+from linreg.sources.source import Absent
 from linreg.storage.container import Document, pairs, parsing, record, records, require
 from linreg.storage.design import read_derived, read_design, write_derived, write_design
 from linreg.storage.disclosure import needed_learning, withheld_lists

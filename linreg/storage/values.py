@@ -13,7 +13,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed
 from linreg.expressions.contrasts import SCHEMES, Contrast
-from linreg.sources.times import Moment, Times
+from linreg.sources.columns import Moment, Times
 from linreg.storage.container import Document, Unwritable, items, parsing, record, require
 
 ANY_SIZE = range(2**31)

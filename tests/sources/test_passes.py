@@ -259,7 +259,7 @@ def test_a_bug_in_converting_a_column_is_no_refusal(monkeypatch):
     def bug(*arguments):
         raise ValueError("planted")
 
-    monkeypatch.setattr("linreg.sources.times.Times.of", bug)
+    monkeypatch.setattr("linreg.sources.columns.Times.of", bug)
     with pytest.raises(ValueError, match="planted") as caught:
         lm("y ~ x", TABLE.assign(x=pd.date_range("2020-01-01", periods=len(TABLE))))
     assert not isinstance(caught.value, LinregError)

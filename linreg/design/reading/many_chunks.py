@@ -34,11 +34,10 @@ from linreg.expressions.learning import (
 )
 from linreg.expressions.scope import usage_in
 from linreg.expressions.times import TimesSeen
-from linreg.sources.columns import Coded, Column
+from linreg.sources.columns import Coded, Column, Times
 from linreg.sources.misread.labels import refuse_misread_text
 from linreg.sources.passes import contents
 from linreg.sources.source import Chunk, merged
-from linreg.sources.times import Times
 
 MAX_GUESSED_LEVELS = 1_000  # with more, work that is wasted costs more than a pass
 

@@ -9,7 +9,7 @@ import pandas as pd
 from linreg.errors import LinregError, one_of
 from linreg.expressions.times import in_step, leading, parsed_dates, read_like, times_of
 from linreg.expressions.values import Value, aligned, is_categorical, shaped_like, timed_like
-from linreg.sources.times import Moment, Times
+from linreg.sources.columns import Moment, Times
 
 _UNITS = {"secs": "seconds", "mins": "minutes", "hours": "hours", "days": "days", "weeks": "weeks"}
 

@@ -22,8 +22,7 @@ from linreg.expressions.values import (
     vector,
 )
 from linreg.labels import level_label
-from linreg.sources.columns import Coded, Kind
-from linreg.sources.times import Moment, Times
+from linreg.sources.columns import Coded, Kind, Moment, Times
 
 MAX_INTERVALS = 10_000
 MAX_DIGITS = 17  # these tell any two doubles apart

@@ -25,8 +25,7 @@ from linreg.expressions.values import (
     shaped_like,
 )
 from linreg.labels import english_order, level_label
-from linreg.sources.columns import LONG, Coded, logical
-from linreg.sources.times import Times
+from linreg.sources.columns import LONG, Coded, Times, logical
 
 MAX_SEQUENCE = 1_000_000
 

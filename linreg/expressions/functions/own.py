@@ -34,9 +34,8 @@ from linreg.expressions.values import (
     row_count,
 )
 from linreg.formula.syntax import Call
-from linreg.sources.columns import Coded, Matrix
+from linreg.sources.columns import Coded, Matrix, Moment, Times
 from linreg.sources.converting import as_pandas, from_vector
-from linreg.sources.times import Moment, Times
 
 FEW_PROBED = 7
 MAX_PROBED = 100_000

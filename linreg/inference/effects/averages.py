@@ -20,8 +20,8 @@ from linreg.inference.means.grid import ReferenceGrid
 from linreg.inference.means.marginal_means import names_given
 from linreg.inference.means.predictors import GridPredictor
 from linreg.labels import level_label, told_apart
+from linreg.sources.columns import Times
 from linreg.sources.source import Chunk
-from linreg.sources.times import Times
 
 SLOPE = "dY/dX"
 

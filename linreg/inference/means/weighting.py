@@ -13,9 +13,8 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import codes_among, positions_in
 from linreg.inference.means.grid import GridCells, ReferenceGrid
-from linreg.sources.absent import require_rows
 from linreg.sources.columns import Coded
-from linreg.sources.source import Chunk
+from linreg.sources.source import Chunk, require_rows
 
 WEIGHTS = ("equal", "proportional", "outer", "cells", "flat")
 

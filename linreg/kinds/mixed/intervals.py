@@ -17,7 +17,7 @@ from linreg.progress import progress
 from linreg.random_stream import Seed
 from linreg.report.table import Table
 from linreg.selection.validation.bootstrap import check_lost, refits_on, resamples_of
-from linreg.sources.absent import WAY_OUT
+from linreg.sources.source import WAY_OUT
 from linreg.threads import MIN_VALUES, one_thread
 
 

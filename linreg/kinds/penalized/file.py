@@ -14,7 +14,7 @@ from linreg.kinds.penalized.solve.gaussian import Gaussian
 from linreg.kinds.penalized.solve.path import Path
 from linreg.kinds.penalized.solve.scaling import Penalty
 from linreg.kinds.penalized.validation import TunedPath
-from linreg.sources.absent import WAY_OUT
+from linreg.sources.source import WAY_OUT
 from linreg.storage.container import Document, require
 from linreg.storage.estimates import read_family, write_family
 from linreg.storage.values import array, flag, number

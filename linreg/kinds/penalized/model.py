@@ -24,7 +24,7 @@ from linreg.report.layouts import missingness
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
 from linreg.selection.validation.result import CrossValidation
-from linreg.sources.absent import require_rows
+from linreg.sources.source import require_rows
 
 if TYPE_CHECKING:
     from linreg.kinds.penalized.fit import PathFit

@@ -20,9 +20,9 @@ from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.arguments import check_response, require_positive_somewhere
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.working import final_values
-from linreg.sources.absent import require_rows
 from linreg.sources.columns import Matrix
 from linreg.sources.memory import Memory
+from linreg.sources.source import require_rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

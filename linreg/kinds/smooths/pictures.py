@@ -22,7 +22,7 @@ from linreg.plots.drawing.style import ACCENT, DARK, note, percent
 from linreg.plots.pictures import effects
 from linreg.plots.pictures.curves import GRID_POINTS
 from linreg.plots.pictures.request import PlotRequest
-from linreg.sources.times import Times
+from linreg.sources.columns import Times
 
 MAX_RUG_MARKS = 1000
 

@@ -14,9 +14,8 @@ from linreg.diagnostics.influence import Influence, influence_of
 from linreg.errors import LinregError, listed, suggestion
 from linreg.expressions.functions.factors import OTHER
 from linreg.expressions.values import codes_among
-from linreg.sources.columns import Coded, Matrix
+from linreg.sources.columns import Coded, Matrix, Times
 from linreg.sources.converting import as_pandas, from_vector
-from linreg.sources.times import Times
 
 
 @dataclass(frozen=True, eq=False)
