@@ -137,9 +137,14 @@ def contrasts_of(
         weights = np.eye(count) - 1 / count
         return Contrasts([f"{name} effect" for name in names], sparse.csr_array(weights))
     first, second = _pairs(method, count, control)
-    identity = sparse.eye_array(count, format="csr")
     labels = [f"{names[i]} {sign} {names[j]}" for i, j in zip(first, second, strict=True)]
-    return Contrasts(labels, identity[first] - identity[second])
+    return Contrasts(labels, differences(first, second, count))
+
+
+def differences(first: Integers, second: Integers, count: int) -> Any:
+    """A sparse row of weights for each of the `first` means less its `second`."""
+    signs, starts = np.tile([1.0, -1.0], len(first)), 2 * np.arange(len(first) + 1)
+    return sparse.csr_array((signs, np.c_[first, second].ravel(), starts), (len(first), count))
 
 
 def _pairs(method: str, count: int, control: int | None) -> tuple[Integers, ...]:

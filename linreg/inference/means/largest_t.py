@@ -15,6 +15,7 @@ control variate is the answer.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import factorial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from linreg.inference.distributions import critical_value
 from linreg.threads import one_thread
 
 HEIGHTS = np.linspace(0, 7, 141)
+DEGREE = 7  # of the spline between them, which keeps nine decimals
 BLOCK_NUMBERS = 100_000
 STANDARD_ERROR = 1.5e-5  # at which the fourth decimal is safe; relaxed past 100 contrasts
 MAX_PRODUCTS = 2_000_000_000  # directions times contrasts: some seconds of work
@@ -72,10 +74,13 @@ class LargestT:
     @cached_property
     def _log_multiple(self) -> Any:
         """The tail as a multiple of one test's is smooth, and levels off at the count."""
-        from scipy.interpolate import make_interp_spline
+        from scipy.interpolate import PPoly, make_interp_spline
 
         multiples = self.normal_tails / (2 * special.ndtr(-HEIGHTS))
-        return make_interp_spline(HEIGHTS, np.log(np.clip(multiples, 1, self.count)), k=7)
+        spline = make_interp_spline(HEIGHTS, np.log(np.clip(multiples, 1, self.count)), k=DEGREE)
+        # As a Taylor polynomial at each height, it is several times as quick to evaluate.
+        taylor = [spline(HEIGHTS[:-1], order) / factorial(order) for order in range(DEGREE, -1, -1)]
+        return PPoly(taylor, HEIGHTS)
 
     @cached_property
     def _log_ratios(self) -> Floats:

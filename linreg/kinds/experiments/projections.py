@@ -111,11 +111,17 @@ class Projection:
 def stratum_triangles(
     values: Floats, groupings: Sequence[ErrorTerm]
 ) -> Iterator[tuple[int, Floats]]:
-    """The degrees of freedom and the triangle of what each grouping adds, and then of the rest."""
+    """The degrees of freedom and the triangle of what each grouping adds, and then of the rest.
+
+    They end early if a grouping leaves nothing over.
+    """
     rank, values = 0, values.copy(order="F")
     for n_groupings in range(1, len(groupings) + 1):
         so_far = groupings[:n_groupings]
         finest, *others = _finest(so_far)
+        if finest.slopes is None and finest.n_groups == len(values):  # each row is a group
+            yield len(values) - rank, triangular(values)
+            return
         if others or finest.slopes is not None:
             projection = Projection(so_far)
             fitted, new_rank = projection.fitted(values), projection.rank

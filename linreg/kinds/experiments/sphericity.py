@@ -36,17 +36,21 @@ def sphericity_of(
         return {}
     order, tests = np.lexsort([*reversed(factors.values()), subjects.groups.codes]), {}
     for stratum in strata.values():
+        p, rest = divmod(stratum.df, n)  # each subject has p contrasts in it
+        if p < 2 or rest:
+            continue
         fit = stratum.sequential
+        if not fit.df_residual or not (length := fit.residual[0, 0]):
+            continue
         residuals = (values[:, -1] - values[:, fit.kept] @ fit.coefficients[:, 0])[order]
         by_cell = residuals.reshape(n, prod(sizes), -1).sum(axis=2) / np.sqrt(cells.sizes[0])
         for term, effects in fit.by_term().items():
             involved = [label in design.plain_terms[term] for label in factors]
-            p = prod(size - 1 for size, is_in in zip(sizes, involved, strict=True) if is_in)
-            if p < 2 or stratum.df != n * p or not fit.df_residual or not fit.residual[0, 0]:
+            if p != prod(size - 1 for size, is_in in zip(sizes, involved, strict=True) if is_in):
                 continue
-            scores = by_cell @ _contrasts(sizes, involved).T / fit.residual[0, 0]
+            scores = by_cell @ _contrasts(sizes, involved).T / length
             if np.isclose(np.square(scores).sum(), 1):  # they make up the stratum's residuals
-                f = np.square(effects / fit.residual[0, 0]).mean() * fit.df_residual
+                f = np.square(effects / length).mean() * fit.df_residual
                 tests[design.labels[term]] = _tests(
                     scores, prod(sizes), f, len(effects), fit.df_residual
                 )

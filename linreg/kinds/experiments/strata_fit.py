@@ -101,7 +101,7 @@ def _strata(
         parts = stratum_triangles(values, list(named.values()))
         return {
             name: replace(whole, df=df, triangle=triangle * (norms(triangle, 0) > whole.noise))
-            for name, (df, triangle) in zip([*named, "Within"], parts, strict=True)
+            for name, (df, triangle) in zip([*named, "Within"], parts, strict=False)
             if df
         }
 

@@ -122,18 +122,16 @@ def _differences(
 ) -> "KeyedEstimates":
     """The pairs are in emmeans' order, but each is the later level less the earlier."""
     from linreg.inference.means.comparisons import check_size, contrasted
-    from linreg.inference.means.contrasts import Contrasts, MeanLabels, contrasts_of
+    from linreg.inference.means.contrasts import Contrasts, differences
     from linreg.inference.means.marginal_means import Request, marginal_means
 
     means = marginal_means(fit, Request(list(term), []), level=level)
     check_size(means, "pairwise")
     if ordered:
-        rising = np.argsort(means.linear().estimate, kind="stable")
-        keys = means.keys.iloc[rising].reset_index(drop=True)
-        means = replace(means, keys=keys, cells=means.cells[rising])
+        means = means[np.argsort(means.linear().estimate, kind="stable")]
     names = [":".join(map(level_label, row)) for row in means.keys.itertuples(index=False)]
-    labels = [f"{later}-{earlier}" for i, earlier in enumerate(names) for later in names[i + 1 :]]
-    weights = -contrasts_of("pairwise", MeanLabels(means.keys)).weights
-    found = contrasted(means, [Contrasts(labels, weights)], "tukey")
+    earlier, later = np.triu_indices(len(names), 1)
+    labels = [f"{names[j]}-{names[i]}" for i, j in zip(earlier, later, strict=True)]
+    found = contrasted(means, [Contrasts(labels, differences(later, earlier, len(names)))], "tukey")
     implied = (means.averaging, found.adjustment)  # by the heading
     return replace(found, notes=tuple(note for note in found.notes if note not in implied))
