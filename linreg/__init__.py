@@ -8,107 +8,115 @@
 The other examples assume `from linreg import *`, and data loaded as `Boston = load_data("Boston")`.
 """
 
+import sys
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
 from linreg.datasets import load_data
 from linreg.errors import LinregError, LinregWarning
-from linreg.habits import make_errors_brief
+from linreg.habits import published
 from linreg.inference.adjustment import p_adjust
-from linreg.kinds.classes.discriminants.model import (
-    covariances,
-    knn,
-    lda,
-    means,
-    naive_bayes,
-    prior,
-    qda,
-    tables,
-)
-from linreg.kinds.classes.regressions.model import brant_test, multinom, polr, zeta
-from linreg.kinds.components.model import loadings, pcr, plsr, scores
-from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
-from linreg.kinds.experiments.responses_model import MultivariateModel
-from linreg.kinds.experiments.t_tests import t_test
-from linreg.kinds.experiments.tukey import TukeyHSD
-from linreg.kinds.mixed.generalized.model import glmer
-from linreg.kinds.mixed.linear.model import lmer
-from linreg.kinds.mixed.model import fixef, ranef, ranova, var_corr
-from linreg.kinds.neighbours.model import knnreg
-from linreg.kinds.panels.model import feols, ivreg, wald
-from linreg.kinds.penalized.model import glmnet, lasso, ridge
-from linreg.kinds.smooths.model import gam
-from linreg.kinds.smooths.scatter.model import loess, smooth_spline
-from linreg.kinds.subsets.model import bestglm, regsubsets
-from linreg.kinds.survival.model import cox_zph, coxph, survdiff, survfit
+from linreg.kind_table import PUBLIC
 from linreg.models.comparing import AIC, BIC, compare, regtable
-from linreg.models.functions import (
-    Anova,
-    add1,
-    alias,
-    anova,
-    anova_lm,
-    augment,
-    avg_predictions,
-    avg_slopes,
-    bgtest,
-    boxcox,
-    bptest,
-    coef,
-    confint,
-    confusion,
-    contrast,
-    cooks_distance,
-    covratio,
-    cv,
-    delta_method,
-    deviance,
-    dfbeta,
-    dfbetas,
-    dffits,
-    diagnose,
-    dispersion_test,
-    drop1,
-    dropped,
-    dwtest,
-    effect_sizes,
-    emmeans,
-    emtrends,
-    fitted,
-    glance,
-    hatvalues,
-    influence_measures,
-    knots,
-    levene_test,
-    linear_hypothesis,
-    logLik,
-    model_matrix,
-    ncv_test,
-    nobs,
-    outlier_test,
-    pairs,
-    plot,
-    predict,
-    reset_test,
-    resid,
-    residuals,
-    robust,
-    roc,
-    rstandard,
-    rstudent,
-    save,
-    score,
-    shapiro_test,
-    step,
-    summarize,
-    summary,
-    tidy,
-    update,
-    vcov,
-    vif,
-)
-from linreg.models.generalized import GeneralizedModel, glm, glm_nb
 from linreg.models.linear import LinearModel, lm
 from linreg.models.resampling import boot
 from linreg.models.saving import load
 from linreg.random_stream import set_seed
+
+if TYPE_CHECKING:  # at run time, `_Package` imports each of these on first use
+    from linreg.kinds.classes.discriminants.model import (
+        covariances,
+        knn,
+        lda,
+        means,
+        naive_bayes,
+        prior,
+        qda,
+        tables,
+    )
+    from linreg.kinds.classes.regressions.model import brant_test, multinom, polr, zeta
+    from linreg.kinds.components.model import loadings, pcr, plsr, scores
+    from linreg.kinds.experiments.model import aov, manova, sphericity, summary_aov, summary_lm
+    from linreg.kinds.experiments.responses_model import MultivariateModel
+    from linreg.kinds.experiments.t_tests import t_test
+    from linreg.kinds.experiments.tukey import TukeyHSD
+    from linreg.kinds.mixed.generalized.model import glmer
+    from linreg.kinds.mixed.linear.model import lmer
+    from linreg.kinds.mixed.model import fixef, ranef, ranova, var_corr
+    from linreg.kinds.neighbours.model import knnreg
+    from linreg.kinds.panels.model import feols, ivreg, wald
+    from linreg.kinds.penalized.model import glmnet, lasso, ridge
+    from linreg.kinds.smooths.model import gam
+    from linreg.kinds.smooths.scatter.model import loess, smooth_spline
+    from linreg.kinds.subsets.model import bestglm, regsubsets
+    from linreg.kinds.survival.model import cox_zph, coxph, survdiff, survfit
+    from linreg.models.functions import (
+        Anova,
+        add1,
+        alias,
+        anova,
+        anova_lm,
+        augment,
+        avg_predictions,
+        avg_slopes,
+        bgtest,
+        boxcox,
+        bptest,
+        coef,
+        confint,
+        confusion,
+        contrast,
+        cooks_distance,
+        covratio,
+        cv,
+        delta_method,
+        deviance,
+        dfbeta,
+        dfbetas,
+        dffits,
+        diagnose,
+        dispersion_test,
+        drop1,
+        dropped,
+        dwtest,
+        effect_sizes,
+        emmeans,
+        emtrends,
+        fitted,
+        glance,
+        hatvalues,
+        influence_measures,
+        knots,
+        levene_test,
+        linear_hypothesis,
+        logLik,
+        model_matrix,
+        ncv_test,
+        nobs,
+        outlier_test,
+        pairs,
+        plot,
+        predict,
+        reset_test,
+        resid,
+        residuals,
+        robust,
+        roc,
+        rstandard,
+        rstudent,
+        save,
+        score,
+        shapiro_test,
+        step,
+        summarize,
+        summary,
+        tidy,
+        update,
+        vcov,
+        vif,
+    )
+    from linreg.models.generalized import GeneralizedModel, glm, glm_nb
 
 __all__ = [
     "AIC",
@@ -237,9 +245,28 @@ __all__ = [
     "wald",
     "zeta",
 ]
-make_errors_brief(globals())
+globals().update({name: published(globals()[name]) for name in globals().keys() & __all__})
 
 
-def __dir__() -> list[str]:
-    """Tab completion offers the public names, and not the layers beneath them."""
-    return [*__all__, *(name for name in globals() if name.startswith("__"))]
+class _Package(ModuleType):
+    """`linreg` itself. It imports what a plain `lm` does not need when its name is asked for."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'linreg' has no attribute {name!r}")
+        module = PUBLIC.get(name, "linreg.models.functions")
+        return globals().setdefault(name, published(resolve_name(f"{module}:{name}")))
+
+    def __dir__(self) -> list[str]:
+        """Tab completion offers the public names, and not the layers beneath them."""
+        return [*__all__, *(name for name in globals() if name.startswith("__"))]
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        """`vars(linreg)` has every name, so that it can serve as a namespace."""
+        for name in __all__:
+            getattr(self, name)
+        return globals()
+
+
+sys.modules[__name__].__class__ = _Package

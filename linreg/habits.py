@@ -191,12 +191,12 @@ def briefly(function: Function) -> Function:
     return cast(Function, called)
 
 
-def make_errors_brief(package: dict[str, Any]) -> None:
-    """Wrap each function in a package's `__all__`."""
-    for name in package["__all__"]:
-        if isinstance(package[name], FunctionType):
-            package[name] = briefly(package[name])
-            package[name].__module__ = package["__name__"]  # where pickle will find it
+def published(member: Any) -> Any:
+    """A function or class as `linreg` offers it."""
+    if isinstance(member, FunctionType):
+        member = briefly(member)
+        member.__module__ = "linreg"  # where pickle will find it
+    return member
 
 
 class BriefErrors:

@@ -6,6 +6,28 @@ from typing import Any
 
 from linreg.errors import LinregError
 
+# The public names that each kind defines, by module.
+_DEFINES = {
+    "models.generalized": "GeneralizedModel glm glm_nb",
+    "kinds.classes.discriminants.model": "covariances knn lda means naive_bayes prior qda tables",
+    "kinds.classes.regressions.model": "brant_test multinom polr zeta",
+    "kinds.components.model": "loadings pcr plsr scores",
+    "kinds.experiments.model": "aov manova sphericity summary_aov summary_lm",
+    "kinds.experiments.responses_model": "MultivariateModel",
+    "kinds.experiments.t_tests": "t_test",
+    "kinds.experiments.tukey": "TukeyHSD",
+    "kinds.mixed.generalized.model": "glmer",
+    "kinds.mixed.linear.model": "lmer",
+    "kinds.mixed.model": "fixef ranef ranova var_corr",
+    "kinds.neighbours.model": "knnreg",
+    "kinds.panels.model": "feols ivreg wald",
+    "kinds.penalized.model": "glmnet lasso ridge",
+    "kinds.smooths.model": "gam",
+    "kinds.smooths.scatter.model": "loess smooth_spline",
+    "kinds.subsets.model": "bestglm regsubsets",
+    "kinds.survival.model": "cox_zph coxph survdiff survfit",
+}
+PUBLIC = {name: f"linreg.{at}" for at, names in _DEFINES.items() for name in names.split()}
 # The class that users hold, by the fit's `function`. A file names the first row of its class.
 KINDS = {
     "lm": "linreg.models.linear:LinearModel",
@@ -68,6 +90,12 @@ def refusal_of(syntax: str, written: str, remark: str = "") -> LinregError:
     purpose, takers = SYNTAX[syntax]
     where = f"and belongs in {takers}" if takers else "which linreg does not have"
     return LinregError(f"{written} is for {purpose}, {where}.{remark}")
+
+
+@cache
+def import_kinds() -> None:
+    for module in PUBLIC.values():
+        resolve_name(module)
 
 
 @cache

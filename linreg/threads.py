@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import RLock
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from threadpoolctl import LibController, ThreadpoolController
+if TYPE_CHECKING:
+    from threadpoolctl import LibController
 
 MIN_VALUES = 10_000  # below this, BLAS starts no threads
 MAX_BLOCK_COLUMNS = 300  # above this, one block is work enough for several
@@ -25,7 +26,7 @@ Result = TypeVar("Result")
 _UNLIMITED = nullcontext()
 _lock = RLock()
 _users: set[object] = set()
-_counts: dict[LibController, int] = {}  # the threads that each library had before the limit
+_counts: dict["LibController", int] = {}  # the threads that each library had before the limit
 
 
 def one_thread(n_rows: int, n_columns: int = 1) -> AbstractContextManager[None]:
@@ -91,5 +92,7 @@ def _leave(user: object) -> None:
 
 
 @cache
-def _libraries() -> list[LibController]:
+def _libraries() -> list["LibController"]:
+    from threadpoolctl import ThreadpoolController  # a small fit never pays for the import
+
     return ThreadpoolController().select(user_api="blas").lib_controllers

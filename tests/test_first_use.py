@@ -1,11 +1,13 @@
 """Modules are loaded when they are first used."""
 
+import ast
 import pickle
 import subprocess
 import sys
 from pathlib import Path
 
 import linreg
+from linreg.kind_table import PUBLIC
 
 PLAIN_FIT = """
 import sys, pandas as pd
@@ -19,7 +21,10 @@ NOT_NEEDED = (
     *(
         "linreg.plots",
         "linreg.diagnostics",
-        "linreg.kinds.subsets.search",
+        "linreg.selection",
+        "linreg.models.functions",
+        "linreg.models.generalized",
+        *(f"linreg.kinds.{kind}" for kind in ("classes", "mixed", "panels", "subsets", "smooths")),
         "linreg.kinds.experiments.strata_fit",
         "linreg.kinds.experiments.variance_tables",
         "linreg.expressions.functions",
@@ -41,6 +46,18 @@ def test_a_plain_fit_loads_only_what_it_needs():
 
 def test_the_packages_namespace_has_the_names_before_they_are_used():
     assert set(output_of("import linreg; print(*vars(linreg))")) >= set(linreg.__all__)
+
+
+def test_type_checkers_see_the_names_that_are_imported_on_first_use():
+    tree = ast.parse(Path(linreg.__file__).read_text("utf-8"))
+    (imports,) = (node.body for node in tree.body if isinstance(node, ast.If))
+    found = {alias.name: node.module for node in imports for alias in node.names}
+    assert {name: at for name, at in found.items() if at != "linreg.models.functions"} == PUBLIC
+
+
+def test_a_verb_of_a_kind_that_was_never_used_is_explained():
+    program = PLAIN_FIT + "try: lm('y ~ x', data).ranef\nexcept ValueError as e: print(e)"
+    assert "ranef is not defined for a fit from lm()." in " ".join(output_of(program))
 
 
 def test_a_pickle_is_read_in_a_process_that_has_loaded_nothing():

@@ -12,7 +12,7 @@ from linreg.errors import LinregError, UnavailableError, warn
 from linreg.fitting.losses import Cost
 from linreg.fitting.predictive import Predictive
 from linreg.habits import Hinting
-from linreg.kind_table import KINDS
+from linreg.kind_table import KINDS, import_kinds
 from linreg.random_stream import Seed
 from linreg.report.escaping import EscapingFrame
 from linreg.report.printout import Printout
@@ -72,8 +72,10 @@ class Model(HidingUndefined, Printout, Hinting):
     if not TYPE_CHECKING:  # or a type checker would pass every misspelt attribute
 
         def __getattr__(self, name: str) -> Any:
-            if name in self._VERBS and name not in self._HINTS and not hasattr(type(self), name):
-                raise UnavailableError(self._why_not(name))
+            if not (name.startswith("_") or name in self._HINTS or hasattr(type(self), name)):
+                import_kinds()
+                if name in self._VERBS:
+                    raise UnavailableError(self._why_not(name))
             return super().__getattr__(name)
 
     def _why_not(self, verb: str) -> str:

@@ -1,8 +1,7 @@
-"""R's way of calling: a function of the fit. Also the two layouts of the book's Python edition."""
+"""The verbs of lm and glm as functions, and the two layouts of the book's Python edition."""
 
 from collections.abc import Callable, Mapping
-from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,57 +17,17 @@ from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
 from linreg.models.estimated import fits_of
 from linreg.models.generalized import GeneralizedModel
+from linreg.models.generics import as_function, member_of
 from linreg.models.linear import LinearModel
 from linreg.report import islp
 from linreg.report.table import Table
-from linreg.selection.validation.result import CrossValidation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linreg.models.classification import Confusion
     from linreg.models.verb_types import Comparing, MakingRobust, Predicting, Refitting, Summarizing
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-# R's generics also take these other things.
-_NOT_A_FIT = {
-    "anova": "For a list of fits, write anova(*fits).",
-    "pairs": "For a frame, use pd.plotting.scatter_matrix.",
-    "plot": "Try fit.plot('studentized') or fit.plot('fit'); for any x and y, pyplot.scatter.",
-    "summary": "For a column or a frame, use pandas' describe().",
-}
-
-
-def _own(fit: Any, attribute: str, function: str) -> Any:
-    """An attribute that linreg defines. A column of residuals has a `plot` too, but pandas'."""
-    if isinstance(fit, Model) and function not in ("pairs", "contrast"):
-        return getattr(fit, attribute)
-    owners = (kind for kind in type(fit).__mro__ if attribute in vars(kind))
-    if not any(owner.__module__.startswith("linreg.") for owner in owners):
-        wanted = "what emmeans()" if function in ("pairs", "contrast") else "a fit such as lm()"
-        cause = f"{function}() is for {wanted} gives, not a {type(fit).__name__}."
-        raise LinregError(f"{cause} {_NOT_A_FIT.get(function, '')}".strip())
-    return getattr(fit, attribute)
-
-
-def as_function(
-    method: Callable[Concatenate[Any, Arguments], Result],
-) -> Callable[Concatenate[Any, Arguments], Result]:
-    """`name(fit, ...)` for `fit.name(...)`, whatever the kind, with the signature of `method`.
-
-    A kind does the same for its own verbs: `summary_lm = as_function(AovModel.summary_lm)`.
-    """
-    name = method.__name__
-
-    @wraps(method, assigned=("__name__", "__doc__"), updated=())
-    def function(fit: Any, *arguments: Any, **options: Any) -> Any:
-        return _own(fit, name, name)(*arguments, **options)
-
-    function.__qualname__ = name  # by which pickle finds it
-    return function
-
+    from linreg.selection.validation.result import CrossValidation
 
 # A verb whose arguments or result differ between the kinds has a looser type than lm's method.
 _retyped: Callable[[Any], Any] = as_function
@@ -86,7 +45,7 @@ confint: Callable[..., Table] = as_function(LinearModel.confint)
 confusion: Callable[..., "Confusion"] = as_function(LinearModel.confusion)
 cooks_distance = as_function(LinearModel.cooks_distance)
 covratio = as_function(LinearModel.covratio)
-cv: Callable[..., CrossValidation[Any]] = as_function(LinearModel.cv)
+cv: Callable[..., "CrossValidation[Any]"] = as_function(LinearModel.cv)
 delta_method = as_function(LinearModel.delta_method)
 dfbeta = as_function(LinearModel.dfbeta)
 dfbetas = as_function(LinearModel.dfbetas)
@@ -137,7 +96,7 @@ def deviance(fit: Any) -> Any:
     >>> round(deviance(lm("medv ~ lstat", Boston)))
     19472
     """
-    value = _own(fit, "deviance", "deviance")  # several responses have one each
+    value = member_of(fit, "deviance", "deviance")  # several responses have one each
     return value if isinstance(value, pd.Series) else float(value)
 
 
@@ -147,7 +106,7 @@ def logLik(fit: Any) -> float:
     >>> round(logLik(lm("medv ~ lstat", Boston)), 1)
     -1641.5
     """
-    return float(_own(fit, "loglik", "logLik"))
+    return float(member_of(fit, "loglik", "logLik"))
 
 
 def nobs(fit: Any) -> int:
@@ -156,7 +115,7 @@ def nobs(fit: Any) -> int:
     >>> nobs(lm("Salary ~ Hits", Hitters))
     263
     """
-    return int(_own(fit, "nobs", "nobs"))
+    return int(member_of(fit, "nobs", "nobs"))
 
 
 def coef(fit: Any, *arguments: Any, **options: Any) -> Any:

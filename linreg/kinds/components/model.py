@@ -19,7 +19,7 @@ from linreg.fitting.losses import SQUARED_ERROR, Cost
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.random_stream import Seed
 from linreg.report.grid import Grid
 from linreg.report.layouts import missingness

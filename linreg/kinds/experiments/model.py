@@ -13,7 +13,7 @@ from linreg.kinds.experiments.error_term import AOV
 from linreg.kinds.experiments.responses_model import Manova, MultivariateAov, MultivariateModel
 from linreg.kinds.experiments.strata_model import StratifiedModel
 from linreg.models.base import Model
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.models.linear import LinearModel
 from linreg.models.regression import tolerance
 from linreg.report.printout import Part

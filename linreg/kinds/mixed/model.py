@@ -12,7 +12,7 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.habits import hinting
 from linreg.models.estimated import EstimatedModel, fits_of, level_and_parm
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.models.likelihood import LikelihoodModel
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector

@@ -12,7 +12,7 @@ from linreg.errors import LinregError, UnavailableError, listed, warn
 from linreg.expressions.caller import Caller
 from linreg.habits import hinting, refuse_unknown
 from linreg.models.estimated import PREDICT_KEYWORDS
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.models.scored import ScoredModel
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector

@@ -17,7 +17,7 @@ from linreg.formula.syntax import Name
 from linreg.habits import hinting
 from linreg.models.base import Undefined
 from linreg.models.estimated import EstimatedModel
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.models.likelihood import LikelihoodModel
 from linreg.models.scored import ScoredModel
 from linreg.report.printout import Part

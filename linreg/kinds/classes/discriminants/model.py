@@ -15,7 +15,7 @@ from linreg.habits import hinting, refuse_unknown
 from linreg.kinds.classes.model import ClassifierModel
 from linreg.kinds.classes.responses import class_names, column_names
 from linreg.models.base import Undefined
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.random_stream import RandomStream, Seed
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part

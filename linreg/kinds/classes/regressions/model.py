@@ -14,7 +14,7 @@ from linreg.kinds.classes.model import ClassifierModel
 from linreg.kinds.classes.responses import class_names
 from linreg.models.base import Undefined
 from linreg.models.estimated import fits_of
-from linreg.models.functions import as_function
+from linreg.models.generics import as_function
 from linreg.models.likelihood import LikelihoodModel
 from linreg.models.scored import ScoredModel
 from linreg.report.printout import Part
