@@ -1,7 +1,7 @@
 """From the vectors of pandas, polars, Arrow and NumPy to our kinds of column, and back."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from numbers import Number
 from typing import Any
@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_scalar
 
-from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.labels import sorted_levels
 from linreg.sources.columns import LONG, Coded, Column, Kind, Matrix, Times, logical
@@ -29,10 +28,7 @@ def from_pandas(values: Any, name: str) -> Column:
         return Coded(codes, tuple(dtype.categories.tolist()), kind, declared=True)
     if isinstance(dtype, pd.StringDtype):
         return _factorized(values)
-    try:
-        return _from_series(pd.Series(values, dtype=dtype, copy=False), name)
-    except OverflowError:
-        raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
+    return _from_series(pd.Series(values, dtype=dtype, copy=False), name)
 
 
 def from_foreign(values: Column | pd.Series, name: str) -> Column:
@@ -51,12 +47,8 @@ def _from_series(series: pd.Series, name: str) -> Column:
             return _factorized(series)
         case "integer" if not series.hasnans and dtype.kind in "iu":
             return series.to_numpy(dtype.kind + "8")
-        case "integer" | "integer-na" | "mixed-integer-float" | "decimal" if _is_long(series):
-            codes, levels = pd.factorize(series)
-            return Coded(codes, tuple(map(int, levels)), "integer")
         case "floating" | "integer" | "integer-na" | "mixed-integer-float" | "decimal" | "empty":
-            storage = np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else float
-            return series.to_numpy(storage, na_value=np.nan)
+            return _from_numbers(series, name)
         case "boolean":
             return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
         case "datetime64" | "datetime" | "date":
@@ -71,7 +63,7 @@ def _from_series(series: pd.Series, name: str) -> Column:
         case _ if series.isna().all():
             return np.full(len(series), np.nan)
         case "mixed" | "mixed-integer" | "unknown-array" if all(map(is_scalar, series)):
-            return _from_mixed(series)
+            return _from_mixed(series, name)
     raise LinregError(f"{name} holds values such as {series.dropna().iloc[0]!r}. {_CONVERT}")
 
 
@@ -83,14 +75,12 @@ def from_vector(values: Any, name: str) -> Column:
         if not isinstance(read := foreign_vector(values, name), dict):
             return deepcopy(from_foreign(read, name))  # it may be a view of the user's array
         values = pd.DataFrame({key: as_pandas(from_foreign(v, key)) for key, v in read.items()})
-    try:
-        if isinstance(values, pd.DataFrame):
-            return Matrix(_as_matrix(values), tuple(map(str, values.columns.tolist())))
-        if np.ndim(values) == 2:
-            return Matrix.numbered(_as_matrix(values))
+    with _refusing_values(name):
+        n_axes = np.ndim(values)
+    if n_axes == 2:
+        return _as_matrix(values, name)
+    with _refusing_values(name):
         copied = pd.Series(values, copy=True)
-    except (TypeError, ValueError) as error:  # pandas or NumPy has refused the user's values
-        raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
     if copied.dtype == float and risks_rounding(values) and (copied.abs() >= LONG).any():
         copied = pd.Series(values.tolist() if np.ma.isMA(values) else values, dtype=object)
     return from_pandas(copied, name)
@@ -143,34 +133,57 @@ def _from_dictionary(chunks: Any) -> Coded:
     joined = np.concatenate([np.empty(0, int), *codes])
     if chunks.type.ordered:
         return Coded(joined, tuple(levels), "ordered", declared=True)
-    # dictionary_encode lists the values as they turn up, which is an order that nobody chose.
-    as_encoded = np.array_equal(pd.unique(joined[joined >= 0]), range(len(levels)))
-    return Coded(joined, tuple(levels), "factor", declared=not as_encoded)
+    # An encoder lists the values as they turn up, which is an order that nobody chose. Sorting or
+    # slicing the rows hides that, but the encoders of Arrow and polars all write 32-bit positions.
+    is_encoded = chunks.type.index_type.bit_width == 32 or np.array_equal(
+        pd.unique(joined[joined >= 0]), range(len(levels))
+    )
+    return Coded(joined, tuple(levels), "factor", declared=not is_encoded)
 
 
-def _as_matrix(values: Any) -> Floats:
+@contextmanager
+def _refusing_values(name: str) -> Iterator[None]:
+    """Around calls of pandas and NumPy alone, so that no error of ours is blamed on the values."""
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise LinregError(f"{name} must be one column, or a matrix of numbers: {error}") from None
+
+
+def _as_matrix(values: Any, name: str) -> Matrix:
     """A copy in doubles, with NaN for a masked or missing value."""
     is_frame = isinstance(values, pd.DataFrame)
     dtypes = set(values.dtypes.tolist()) if is_frame else [np.asarray(values).dtype]
     if any(dtype.kind in "cmM" for dtype in dtypes):
-        raise TypeError("it holds times or complex numbers.")
-    if is_frame:
-        return values.to_numpy(float, copy=True, na_value=np.nan)
-    return np.array(np.ma.filled(np.ma.asarray(values).astype(float), np.nan))
+        raise LinregError(f"{name} must be a matrix of numbers: it holds times or complex numbers.")
+    with _refusing_values(name):
+        if is_frame:
+            doubles = values.to_numpy(float, copy=True, na_value=np.nan)
+        else:
+            doubles = np.array(np.ma.filled(np.ma.asarray(values).astype(float), np.nan))
+    suffixes = tuple(map(str, values.columns.tolist())) if is_frame else None
+    return Matrix.numbered(doubles) if suffixes is None else Matrix(doubles, suffixes)
 
 
-def _is_long(series: pd.Series) -> bool:
-    """Are these whole numbers, some of which a double would blur?"""
-    known = series.dropna()
-    if not len(known) or not LONG <= max(abs(float(known.max())), abs(float(known.min()))) < np.inf:
-        return False
-    return series.dtype.kind in "iu" or all(v == int(v) and not isinstance(v, float) for v in known)
+def _from_numbers(series: pd.Series, name: str) -> Column:
+    """Whole numbers that a double would blur are kept as they are."""
+    storage = np.float32 if series.dtype.kind == "f" and series.dtype.itemsize == 4 else float
+    try:
+        values = series.to_numpy(storage, na_value=np.nan)
+    except OverflowError:
+        raise LinregError(f"{name} holds a number too large for a double. Rescale it.") from None
+    if series.dtype.kind != "f" and LONG <= np.fmax.reduce(np.abs(values), initial=0) < np.inf:
+        exact = (v == int(v) and not isinstance(v, float) for v in series.dropna())
+        if series.dtype.kind in "iu" or all(exact):
+            codes, levels = pd.factorize(series)
+            return Coded(codes, tuple(map(int, levels)), "integer")
+    return values
 
 
-def _from_mixed(series: pd.Series) -> Column:
+def _from_mixed(series: pd.Series, name: str) -> Column:
     """Numbers of several types are numbers, even if some are text, as spreadsheets leave them."""
     if any(isinstance(value, Number) for value in series):
-        with suppress(TypeError, ValueError):
+        with _refusing_values(name), suppress(TypeError, ValueError):
             return series.to_numpy(float, na_value=np.nan)
     return _factorized(series.map(str, na_action="ignore"))
 

@@ -159,12 +159,24 @@ def test_small_counts_add_up_by_chance():
         assert lm("y ~ x", {"y": y, "x": x}).nobs == 15
 
 
-@pytest.mark.parametrize("arrow_dtype", [False, True])
-def test_the_order_of_first_appearance_does_not_choose_the_event(arrow_dtype):
-    outcome = ["Yes", *np.where(X + Y > 0, "Yes", "No")[1:].tolist()]
-    table = pa.table({"x": X, "v": pa.array(outcome).dictionary_encode()})
-    data = table.to_pandas(types_mapper=pd.ArrowDtype) if arrow_dtype else table
-    assert_allclose(*(glm("v ~ x", d, "binomial").coef() for d in (data, {"x": X, "v": outcome})))
+@pytest.mark.parametrize(
+    "door",
+    [
+        lambda table: table,
+        lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
+        lambda table: {name: table[name] for name in table.column_names},
+        lambda table: lambda: table.to_batches(17),
+    ],
+)
+@pytest.mark.parametrize(
+    "rows", [range(N), range(1, N), np.argsort(X), np.argsort(-X), X.argsort()[9:]]
+)
+def test_the_order_of_first_appearance_does_not_choose_the_event(rows, door):
+    outcome = np.r_[["Yes", "No"], np.where(X + Y > 0, "Yes", "No")[2:]]
+    table = pa.table({"x": X, "v": pa.array(outcome).dictionary_encode()}).take(list(rows))
+    text = {"x": X[rows], "v": outcome[rows]}
+    assert_allclose(*(glm("v ~ x", d, "binomial").coef() for d in (door(table), text)))
+    assert list(lm("x ~ v", door(table)).coef().index) == ["(Intercept)", "vYes"]
 
 
 def test_a_table_from_pandas_keeps_the_order_of_its_categories():

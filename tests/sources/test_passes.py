@@ -255,11 +255,16 @@ def test_a_fit_can_be_pickled_after_its_file_is_gone(tmp_path):
     assert pickle.loads(pickle.dumps(fit)).predict(TABLE).equals(fit.predict(TABLE))
 
 
-def test_a_bug_in_converting_a_column_is_no_refusal(monkeypatch):
+@pytest.mark.parametrize("error", [ValueError, TypeError, OverflowError])
+@pytest.mark.parametrize(
+    ("place", "x"),
+    [("Times.of", pd.date_range("2020-01-01", periods=120)), ("Matrix.numbered", np.eye(120, 2))],
+)
+def test_a_bug_in_converting_a_column_is_no_refusal(place, x, error, monkeypatch):
     def bug(*arguments):
-        raise ValueError("planted")
+        raise error("planted")
 
-    monkeypatch.setattr("linreg.sources.columns.Times.of", bug)
-    with pytest.raises(ValueError, match="planted") as caught:
-        lm("y ~ x", TABLE.assign(x=pd.date_range("2020-01-01", periods=len(TABLE))))
+    monkeypatch.setattr(f"linreg.sources.columns.{place}", bug)
+    with pytest.raises(error, match="planted") as caught:
+        lm("y ~ x", {"y": TABLE.y, "x": x})
     assert not isinstance(caught.value, LinregError)
