@@ -12,7 +12,7 @@ from linreg.errors import LinregError
 from linreg.expressions.conform import conformed, require_place_in_order
 from linreg.expressions.learning import Learned, TransformState, Unlearned
 from linreg.expressions.scope import Scope
-from linreg.expressions.values import Value, is_categorical, is_column
+from linreg.expressions.values import ArgumentError, Value, is_categorical, is_column
 from linreg.formula.syntax import Call, Constant, Name, Node, fold
 from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.source import Chunk
@@ -22,7 +22,7 @@ class Evaluator(TransformState):
     def __init__(self, chunk: Chunk, scope: Scope, learned: Learned, whole: bool = False) -> None:
         super().__init__(learned, whole)
         self.chunk, self.scope = chunk, scope
-        self.counted: Any = None  # the positions of the rows that `lump` counts, or Unlearned
+        self.counted: Any = None  # the positions of the rows that pooling counts, or Unlearned
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""
@@ -60,12 +60,12 @@ class Evaluator(TransformState):
             return self.chunk.columns[node.text]
         from linreg.expressions.functions.calls import applied  # a plain formula loads no function
 
-        function = node.function if isinstance(node, Call) else ""
+        pools = self.scope.levels_made_by(node) == "pooled"  # then a new level needs no place
         for child, value in zip(node.children, values, strict=True):
-            if isinstance(child, Name) and function != "lump":
+            if isinstance(child, Name) and not pools:
                 require_place_in_order(value, self.learned.get((child.text, 0)), child.text)
         try:
-            if function == "lump" and self.counted is not None:
+            if pools and self.counted is not None:
                 if self.counted is Unlearned:
                     return Unlearned
                 used = [value[self.counted] if is_column(value) else value for value in values]
@@ -74,8 +74,8 @@ class Evaluator(TransformState):
         except Unlearned:
             return Unlearned
         except LinregError as error:
-            if function != "(by level)":  # which the user did not write
-                error.args = (f"In {node.text}: {_blamed(error, node, values)}",)
+            if not (isinstance(node, Call) and node.function == "(by level)"):  # nobody wrote that
+                error.args = (f"In {node.text}: {_with_subject(error, node, values)}",)
             raise
         except Exception as error:
             error.add_note(f"In {node.text}.")
@@ -94,9 +94,10 @@ class Evaluator(TransformState):
         return column
 
 
-def _blamed(error: LinregError, node: Node, values: list[Value]) -> str:
-    """The message, with the name of the text column that it is about."""
-    for child, value in zip(node.children, values, strict=True):
-        if is_categorical(value):
-            return str(error).replace("its argument", child.text).replace("an operand", child.text)
+def _with_subject(error: LinregError, node: Node, values: list[Value]) -> str:
+    """The message, with the name of the text or factor that it is about."""
+    if isinstance(error, ArgumentError):
+        for child, value in zip(node.children, values, strict=True):
+            if is_categorical(value):
+                return f"{child.text} {error.complaint}"
     return str(error)

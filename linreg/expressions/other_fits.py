@@ -41,10 +41,11 @@ def values_of(
     arguments = [(keyword, _argument(node, call, caller)) for keyword, node in given]
     named = {keyword: value for keyword, value in arguments if keyword}
     positional = [value for keyword, value in arguments if not keyword]
+    if (method := getattr(fit, OF_A_FIT[call.function], None)) is None:
+        raise LinregError(f"In {call}: this kind of fit has no {OF_A_FIT[call.function]}().")
     try:
-        method = getattr(fit, OF_A_FIT[call.function])
         inspect.signature(method).bind(*positional, **named)
-    except (AttributeError, TypeError) as mismatch:
+    except TypeError as mismatch:
         raise LinregError(f"In {call}: {mismatch}") from None
     try:
         values = method(*positional, **named)

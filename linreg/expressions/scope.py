@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from linreg.expressions.values import Value
+from linreg.expressions.values import Function, LevelsMade, Value
 from linreg.formula.dialect import PLAIN, Dialect
 from linreg.formula.syntax import Call, Chain, Name, Node, walk
 
@@ -66,6 +66,17 @@ class Scope:
         if not usage.fit_calls:
             return usage.names
         return {**usage.names, **{c.text: c for c in usage.fit_calls if self.reads_a_fit(c)}}
+
+    def function(self, name: str) -> Function | None:
+        """The dialect's or the built-in function of that name, unless the user's own hides it."""
+        from linreg.expressions.functions.catalogue import built_in  # a plain formula loads none
+
+        return None if name in self.functions else self.dialect.function(name) or built_in(name)
+
+    def levels_made_by(self, node: Node) -> LevelsMade:
+        """How a call treats the values of its first argument, if it takes them as levels."""
+        function = self.function(node.function) if isinstance(node, Call) else None
+        return vars(function).get("levels_made", "") if function else ""
 
     def reads_a_fit(self, call: Call) -> bool:
         """If so, its value is the column that is named by its text."""

@@ -6,7 +6,7 @@ A value is a column, or a constant: a number, a boolean, text, a time, None, or 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Number
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,33 @@ from linreg.sources.misread.quantities import as_numbers_problem
 
 Value = Any
 Function = Callable[..., Value]
+LevelsMade = Literal["", "kept", "pooled", "columns"]
+Marked = TypeVar("Marked", bound=Function)
+
+
+class ArgumentError(LinregError):
+    """A function cannot use the text or factor that it was given. Only its caller has the name."""
+
+    complaint: str  # the message without its subject
+
+    @classmethod
+    def of(cls, complaint: str) -> "ArgumentError":
+        error = cls(f"its argument {complaint}")
+        error.complaint = complaint
+        return error
+
+
+def makes_levels(how: LevelsMade) -> Callable[[Marked], Marked]:
+    """Mark a function that takes the values of its first argument as levels.
+
+    They are "kept" by `factor`, "pooled" by `lump`, and made into "columns" by fixest's `i`.
+    """
+
+    def marked(function: Marked) -> Marked:
+        vars(function)["levels_made"] = how
+        return function
+
+    return marked
 
 
 def is_column(value: Value) -> bool:
@@ -38,8 +65,8 @@ def is_categorical(value: Value) -> bool:
     )
 
 
-def numbers(value: Value, what: str = "its argument") -> Any:
-    """A float64 scalar, vector or matrix."""
+def numbers(value: Value, what: str = "") -> Any:
+    """A float64 scalar, vector or matrix. A refusal calls the value `what`, if that is given."""
     if isinstance(value, Matrix):
         return value.values
     if isinstance(value, Times):
@@ -50,14 +77,15 @@ def numbers(value: Value, what: str = "its argument") -> Any:
         problem = as_numbers_problem(list(map(str, value.levels)))
         remark = f", {problem}" if problem else f" such as {value.levels[0]!r}"
         kind = "text" if value.kind == "text" else "a factor with levels"
-        raise LinregError(f"{what} must be numeric. It is {kind}{remark}.")
+        complaint = f"must be numeric. It is {kind}{remark}."
+        raise LinregError(f"{what} {complaint}") if what else ArgumentError.of(complaint)
     if isinstance(value, Coded):
         return value.spread(np.array(value.levels, dtype=float), np.nan)
     if isinstance(value, tuple) and any(isinstance(item, Moment) for item in value):
         return np.array([numbers(item, what) for item in in_step(value)])
     items = value if isinstance(value, tuple) else (value,)
     if not all(isinstance(item, Number | np.generic | np.ndarray) for item in items):
-        raise LinregError(f"{what} must be numeric; got {value!r}.")
+        raise LinregError(f"{what or 'its argument'} must be numeric; got {value!r}.")
     return np.asarray(value, dtype=float)[()]
 
 
@@ -117,7 +145,7 @@ def counted_like(parameter: Value, column: Value) -> Value:
 
 def aligned(*arguments: Value, any_widths: bool = False) -> list[Any]:
     """The arguments as numbers that broadcast row by row. R's recycling is refused."""
-    arrays = [numbers(argument, "an operand") for argument in in_step(arguments)]
+    arrays = [numbers(argument) for argument in in_step(arguments)]
     n_rows = row_count(arguments)
     for argument in arguments:
         if isinstance(argument, tuple) and n_rows is not None:

@@ -145,7 +145,7 @@ class Moment:
     times: Times  # of one row
 
     def __repr__(self) -> str:
-        return level_label(self.times.values[0])
+        return "NA" if self.times.values.hasnans else level_label(self.times.values[0])
 
 
 def _ticks(values: Any, unit: str) -> int:

@@ -10,7 +10,6 @@ from linreg.design.frame import Tally
 from linreg.design.model_data import ModelData
 from linreg.design.specification import NA_ACTIONS, ROW_OPTIONS, Specification
 from linreg.errors import LinregError
-from linreg.expressions.functions.catalogue import built_in
 from linreg.expressions.scope import OF_A_FIT, Scope, usage_in
 from linreg.formula.dialect import Dialect
 from linreg.formula.formula import parse_formula
@@ -109,7 +108,7 @@ def read_model(fields: Document, functions: Mapping[str, Any], dialect: Dialect)
         shown={text(name): text(shown) for name, shown in pairs(fields["call"])},
     )
     for name in usage_in(scope.expanded(spec.expressions)).functions:
-        is_known = name in own or name in OF_A_FIT or dialect.function(name) or built_in(name)
+        is_known = name in own or name in OF_A_FIT or scope.function(name)
         require(is_known, f"a formula cannot call {name:.60}()")
     spec = replace(spec, source=Absent([name for name in spec.columns if name[:1] != "("]))
     learned, tally = read_learned(records(fields["learned"])), _tally(record(fields["counts"]))

@@ -14,7 +14,6 @@ from types import UnionType
 from typing import get_args
 
 from linreg.errors import LinregError, listed
-from linreg.expressions.functions.catalogue import built_in
 from linreg.expressions.functions.operators import binary, unary
 from linreg.expressions.functions.own import Arguments, call_own
 from linreg.expressions.functions.shapes import cbind
@@ -62,7 +61,7 @@ def _call(node: Call, values: list[Value], scope: Scope, state: TransformState) 
         raise LinregError("an argument is given twice.")
     if node.function in scope.functions:
         return call_own(node, scope.functions[node.function], Arguments(positional, named), state)
-    function = scope.dialect.function(node.function) or built_in(node.function)
+    function = scope.function(node.function)
     assert function is not None  # any other name was refused when the scope was made
     if function is cbind:  # which names its columns after its arguments
         bare = (child.name if isinstance(child, Name) else "" for child in node.children)

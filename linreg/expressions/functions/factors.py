@@ -14,24 +14,27 @@ from linreg.expressions.conform import on_levels
 from linreg.expressions.contrasts import Contrast, contrast_from, treatment
 from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.values import (
+    ArgumentError,
     Value,
     coded,
     codes_among,
     constants,
     is_column,
+    makes_levels,
     positions_in,
     relabelled,
     row_count,
 )
 from linreg.labels import level_label, told_apart
 from linreg.sources.columns import Coded
-from linreg.sources.misread.labels import refuse_misread_text
+from linreg.sources.misread.labels import text_problem
 from linreg.sources.misread.quantities import are_numbers, is_number
 
 MAX_COMBINATIONS = 250_000
 OTHER = "Other"
 
 
+@makes_levels("kept")
 def factor(
     learn: Learn,
     x: Value,
@@ -59,6 +62,7 @@ def factor(
     return replace(column, kind="ordered" if in_order else "factor", explicit=True)
 
 
+@makes_levels("kept")
 def ordered(learn: Learn, x: Value, levels: Value = None, labels: Value = None) -> Coded:
     return factor(learn, x, levels, labels, ordered=True)
 
@@ -71,8 +75,8 @@ def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
     if is_column(ref):
         raise LinregError("ref must be one value, not a column.")
     column = on_training_levels(learn, coded(x))
-    if column.kind == "text":
-        refuse_misread_text("its argument", column.levels)
+    if column.kind == "text" and (problem := text_problem(column.levels)):
+        raise ArgumentError.of(f"is text, {problem}. For levels, wrap it in factor() first.")
     by_position = isinstance(ref, int | float) and not isinstance(ref, bool)  # R counts from 1
     first = whole_number("ref", ref) - 1 if by_position else positions_in(column.levels, [ref])[0]
     if not 0 <= first < len(column.levels):
@@ -83,6 +87,7 @@ def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
     return factor(learn, column, levels=(column.levels[first], *column.levels))
 
 
+@makes_levels("pooled")
 def lump(learn: Learn, x: Value, min: Value = 10) -> Coded:
     """Levels with fewer than `min` fitted rows, and levels never seen, are one last level."""
     column, least = coded(x), whole_number("min", min)
@@ -140,8 +145,8 @@ def _unless_numbers(levels: Levels) -> tuple[Value, ...]:
     if are_numbers(labels) and any(
         is_number(label) and float(label) != position for position, label in enumerate(labels, 1)
     ):
-        raise LinregError(
-            f"its argument is a categorical of numbers ({listed(labels)}), and R would give their "
+        raise ArgumentError.of(
+            f"is a categorical of numbers ({listed(labels)}), and R would give their "
             "positions 1, 2, ... For the values, wrap it in as.character() first; for the "
             "positions, use unclass() instead."
         )
@@ -191,6 +196,7 @@ def _crossed(sep: str, fast: Coded, slow: Coded, distinct: bool = False) -> Code
     return relabelled(Coded(codes, (), "factor", declared=True), labels)
 
 
+@makes_levels("kept")
 def with_contrast(
     learn: Learn,
     x: Value,

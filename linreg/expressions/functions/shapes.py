@@ -8,6 +8,7 @@ from linreg.expressions.functions.factors import level_positions
 from linreg.expressions.functions.operators import binary
 from linreg.expressions.learning import Learn
 from linreg.expressions.values import (
+    ArgumentError,
     Value,
     aligned,
     constants,
@@ -105,7 +106,7 @@ def _read_as_numbers(texts: tuple[str, ...]) -> list[float]:
         decorated = list(filter(is_decorated, unread))
         problem = units_problem(texts, "") or bare_numbers_problem(decorated)
         if problem := problem or times_problem(texts, ""):
-            raise LinregError(f"its argument is text, {problem}.")
+            raise ArgumentError.of(f"is text, {problem}.")
     return values
 
 

@@ -24,6 +24,7 @@ from linreg.expressions.values import (
     coded,
     constants,
     is_categorical,
+    makes_levels,
     positions_in,
     vector,
 )
@@ -99,6 +100,7 @@ def effect_name(variables: Term) -> str:
     return "^".join(variables)
 
 
+@makes_levels("columns")
 def indicators(
     learn: Learn, factor_var: Value, var: Value = None, ref: Value = None, ref2: Value = None
 ) -> Value:

@@ -44,17 +44,27 @@ def refuse_misread_text(
     used: Sequence[str] = (),
     recurring: Collection[str] | None = None,
 ) -> None:
-    """Text that is about to become a factor must not be numbers, dates or untidy labels.
+    """Text that is about to become a factor must not be numbers, dates or untidy labels."""
+    if problem := text_problem(levels, name, used, recurring):
+        raise LinregError(
+            f"{name} is text, {problem}. To take each value as a level, write factor({name})."
+        )
+
+
+def text_problem(
+    levels: Sequence[str],
+    name: str = "",
+    used: Sequence[str] = (),
+    recurring: Collection[str] | None = None,
+) -> str:
+    """Why these should not be the levels of a factor, or "".
 
     A stray "?" turns numbers into text even if its row is not among those `used`. The levels
     that are `recurring` stand in more than one row; by default, all do.
     """
     used = used or levels
     common = set(used if recurring is None else recurring).intersection(used)
-    if problem := _quantity_problem(name, levels, used, common) or _label_problem(name, used):
-        raise LinregError(
-            f"{name} is text, {problem}. To take each value as a level, write factor({name})."
-        )
+    return _quantity_problem(name, levels, used, common) or _label_problem(name, used)
 
 
 def warn_of_misread_categories(name: str, levels: Sequence[Any], recurring: Set[Any]) -> None:
