@@ -1,6 +1,6 @@
 """Names for the kinds of NumPy array that pass between the layers, and a little arithmetic."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -96,3 +96,9 @@ def crossed(codes: Iterable[Integers], n_rows: int) -> tuple[Integers, Integers]
     members = np.empty(len(distinct), np.intp)
     members[cells] = np.arange(n_rows)
     return cells, members
+
+
+def central_difference(function: Callable[[Any], Any], x: Any, step: Any) -> Any:
+    """The slope of a smooth function at a number, or at each of an array of them."""
+    above, below = x + step, x - step
+    return (function(above) - function(below)) / (above - below)

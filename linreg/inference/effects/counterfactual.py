@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Array, Floats, Integers
+from linreg.arrays import Array, Floats, Integers, central_difference
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
@@ -177,9 +177,8 @@ class Counterfactuals:
             undefined |= unseen
         if found.keys() - design.variables.keys():
             offsets = (node for label, node in nodes.items() if label not in design.variables)
-            frame = replace(
-                frame, offset=np.sum([numbers(evaluator.column(o)) for o in offsets], 0)
-            )
+            total = np.sum([numbers(evaluator.column(node)) for node in offsets], axis=0)
+            frame = replace(frame, offset=total)
         return ModelMatrix(design, replace(frame, values=values)), undefined
 
     def _mean_slope(self, eta: Floats) -> Floats:
@@ -192,8 +191,7 @@ class Counterfactuals:
         eta = self.rule.estimates.linear_predictor(self.matrix)
         ends_at_zero = not np.isfinite(self.rule.estimates.means(np.zeros(1))[0])
         step = 1e-5 * (np.abs(eta) if ends_at_zero else 1.0)
-        change = self._mean_slope(eta + step) - self._mean_slope(eta - step)
-        return self._mean_slope(eta), change / (2 * step)
+        return self._mean_slope(eta), central_difference(self._mean_slope, eta, step)
 
     def _derivatives(self, name: str, ends: Column) -> tuple[Floats, list[tuple[Any, ModelMatrix]]]:
         """That of the offset, and addends of that of the model matrix, each with its columns."""

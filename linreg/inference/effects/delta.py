@@ -1,12 +1,13 @@
 """The delta method (Oehlert 1992): a function of the coefficients has its tangent plane's error."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, central_difference
 from linreg.errors import LinregError, fraction, suggestion
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.functions.catalogue import FUNCTIONS, built_in
@@ -89,14 +90,15 @@ def _tangent(fit: Fitted, text: str) -> tuple[float, Floats]:
             )
         return value
 
-    value, gradient, used = at(coefficients), np.zeros(len(names)), {*map(places.get, usage.names)}
+    def along(j: int, coefficient: float) -> float:
+        return at(np.r_[coefficients[:j], coefficient, coefficients[j + 1 :]])
+
+    value, used = at(coefficients), {places[name] for name in usage.names}
     if not np.isfinite(value) and used.isdisjoint(fit.aliased):
         raise LinregError(f"{text!r} is {value} at the estimates, so it has no standard error.")
-    for j, step in enumerate(_steps(fit.estimates)):
-        if j in used:
-            up, down = coefficients.copy(), coefficients.copy()
-            up[j], down[j] = up[j] + step, down[j] - step
-            gradient[j] = (at(up) - at(down)) / (up[j] - down[j])
+    gradient, steps = np.zeros(len(names)), _steps(fit.estimates)
+    for j in used:
+        gradient[j] = central_difference(partial(along, j), coefficients[j], steps[j])
     # An aliased coefficient is held at zero, where the gradient of its square would hide it.
     hidden = any(j in used and not gradient[j] for j in fit.aliased)
     return np.nan if hidden else value, gradient
