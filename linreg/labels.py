@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# These functions only make a factor of their first argument, so a label may leave them out.
+ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C", "lump")
 # In an English locale these come before the digits and the letters, in this order.
 _PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _PUNCTUATION_FIRST = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}

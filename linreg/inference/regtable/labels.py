@@ -12,11 +12,10 @@ from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Constant, Name, Node, fold, names_in
 from linreg.inference.lining_up import Line
 from linreg.inference.regtable.cells import FIGURES
-from linreg.labels import level_label
+from linreg.labels import ONLY_CODING, level_label
 
 TIMES = " \N{MULTIPLICATION SIGN} "
 _TRENDS = {".L": "linear", ".Q": "quadratic", ".C": "cubic"}
-_ONLY_CODING = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C", "lump")
 
 
 class Labels:
@@ -61,7 +60,7 @@ class Labels:
     def _renamed(self, node: Node, children: list[Node]) -> Node:
         if isinstance(node, Name) and plain(node.key) in self.new:
             return Constant(None, text=self.new[plain(node.key)])
-        if isinstance(node, Call) and node.function in _ONLY_CODING:
+        if isinstance(node, Call) and node.function in ONLY_CODING:
             return children[0]
         return node.with_children(children)
 
@@ -151,7 +150,7 @@ class Labels:
 
 def bare(label: str) -> str:
     """The x of `factor(x)`."""
-    is_coded = label.partition("(")[0] in _ONLY_CODING and _columns_in(label)
+    is_coded = label.partition("(")[0] in ONLY_CODING and _columns_in(label)
     return (parse_expression(label).children[0].text if is_coded else label).replace("`", "")
 
 

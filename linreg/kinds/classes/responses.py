@@ -16,10 +16,8 @@ from linreg.errors import LinregError, held_warnings, listed
 from linreg.expressions.caller import NOBODY
 from linreg.expressions.contrasts import Contrast
 from linreg.formula.syntax import Call, Name, walk
-from linreg.labels import sorted_levels
+from linreg.labels import ONLY_CODING, sorted_levels
 from linreg.sources.source import Result
-
-_ONLY_CODING = ("factor", "ordered", "relevel")
 
 
 def read_classes(
@@ -95,7 +93,7 @@ def response_name(data: ModelData) -> str:
     if has_counts(data.design):
         return "class"
     node = data.spec.formula.response
-    while isinstance(node, Call) and node.function.removeprefix("as.") in _ONLY_CODING:
+    while isinstance(node, Call) and node.function in ONLY_CODING:
         node = node.children[0]
     return node.key if isinstance(node, Name) else str(node)
 
