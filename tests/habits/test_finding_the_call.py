@@ -55,6 +55,8 @@ TYPES = {
     "summary(fit)": "LinearSummary",
     "update(mixed, '~ . + x')": "LinearMixedModel",
     "bptest(fit)": "HypothesisTest",
+    "aov('y ~ g', {}).summary()": "Table",
+    "aov('y ~ g + Error(s)', {}).sphericity()": "Table",
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linreg.choices import NaAction
 from linreg.design.specification import Specification, specify
@@ -17,6 +17,7 @@ from linreg.models.generics import as_function
 from linreg.models.linear import LinearModel
 from linreg.models.regression import tolerance
 from linreg.report.printout import Part
+from linreg.report.table import Table
 
 
 class AovModel(LinearModel):
@@ -30,7 +31,7 @@ class AovModel(LinearModel):
 
         return list(aov_lines(self._fit, decomposition_of(self._fit)))
 
-    def summary(self) -> Any:
+    def summary(self) -> Table:
         """Each term tested after those before it, as a DataFrame that prints as R's table.
 
         >>> aov("Sales ~ ShelveLoc", Carseats).summary()["Df"].to_dict()
@@ -47,6 +48,12 @@ class AovModel(LinearModel):
         0.317
         """
         return LinearSummary(self._fit)
+
+
+if TYPE_CHECKING:
+
+    class AnyAovModel(AovModel, StratifiedModel, Any):  # type: ignore[misc]
+        """For editors, which cannot tell from a formula whether it has strata."""
 
 
 # The class of a fit, by the function called. That of `lm` is left blank.
@@ -72,7 +79,7 @@ def aov(
     contrasts: Mapping[str, Any] | None = None,
     na_action: NaAction = "omit",
     tol: float | None = None,
-) -> Any:
+) -> "AnyAovModel":
     """Fit a linear model for its analysis of variance. The arguments are those of `lm`.
 
     A term `Error(subject)` or `Error(block / plot)` names the groups of rows that share an error,
@@ -100,7 +107,7 @@ def manova(
     contrasts: Mapping[str, Any] | None = None,
     na_action: NaAction = "omit",
     tol: float | None = None,
-) -> Any:
+) -> Manova:
     """Fit several responses for their multivariate tests. The arguments are those of `aov`.
 
     >>> manova("cbind(mpg, weight) ~ factor(origin)", Auto).summary()
@@ -109,16 +116,8 @@ def manova(
     Residuals      389
     ...
     """
-    spec = specify(
-        formula,
-        data,
-        dialect=AOV,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        contrasts=contrasts,
-        na_action=na_action,
-    )
+    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
+    spec = specify(formula, data, dialect=AOV, na_action=na_action, **options)
     return model_for(replace(spec, called="manova"), tolerance(tol))
 
 
