@@ -93,6 +93,8 @@ class ComparableRows(BriefErrors, EscapingFrame):
 
     def _picked(self) -> tuple["MarginalMeans", "KeyedEstimates"]:
         """These rows, under the names that the table now gives them if those tell them apart."""
+        if "_means" in vars(self) and self.equals(self._estimated.frame()):  # as it was made
+            return self._means, self._estimated
         places = self._places()
         means, estimated = self._means[places], self._estimated[places]
         names = estimated.frame().columns[: estimated.keys.shape[1]]

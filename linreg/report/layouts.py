@@ -59,8 +59,7 @@ def coefficient_parts(columns: dict[str, Floats], names: pd.Index) -> list[Part]
         return ["No Coefficients"]
     aliased = np.count_nonzero(np.isnan(columns["Estimate"]))
     remark = f" ({aliased} not defined because of singularities)" if aliased else ""
-    values, header = np.array(list(columns.values())).T, pd.Index(list(columns), dtype=object)
-    table = Table.of(values, names, header, style="coefficients")
+    table = Table.of(np.array(list(columns.values())).T, names, list(columns), style="coefficients")
     return [f"Coefficients:{remark}", table]
 
 

@@ -4,7 +4,6 @@ tabulate lays the tables out. The escaping is done here, for headings and cells 
 whatever a user called a column or a level stays text.
 """
 
-import html
 import re
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
@@ -111,6 +110,8 @@ def without_mathematics(page: str) -> str:
 
 
 def html_escaped(text: str) -> str:
+    import html
+
     return without_mathematics(html.escape(text, quote=False))
 
 
@@ -143,6 +144,8 @@ def _html_table(sheet: Sheet, options: Options) -> str:
 
 
 def _html_attributes(options: Options) -> str:
+    import html
+
     classes = options.get("classes", [])
     classes = " ".join([_NO_MATH_CLASSES, *([classes] if isinstance(classes, str) else classes)])
     given = {"class": classes, "id": options.get("table_id"), "border": options.get("border")}

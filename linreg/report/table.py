@@ -209,10 +209,7 @@ def _headings(*names: str) -> pd.Index:
 
 def _own(labels: Any) -> Any:
     """A view of an Index, so that naming one table's axis renames no other."""
-    if (
-        isinstance(labels, list)
-        and 0 < len(labels) <= MAX_HEADINGS
-        and {*map(type, labels)} == {str}
-    ):
+    is_short = isinstance(labels, list) and len(labels) <= MAX_HEADINGS
+    if is_short and {*map(type, labels)} == {str}:
         labels = _headings(*labels)
     return labels.view() if isinstance(labels, pd.Index) else labels

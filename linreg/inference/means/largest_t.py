@@ -14,14 +14,14 @@ control variate is the answer.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import factorial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from linreg.arrays import Floats, Integers, norms
+from linreg.arrays import Array, Floats, Integers, norms
 from linreg.inference.distributions import critical_value
 from linreg.threads import one_thread
 
@@ -189,32 +189,36 @@ def _averaged(root: Floats, control: Floats, control_tails: Floats) -> tuple[Flo
     beyond = special.chdtrc(dimensions, np.square(HEIGHTS / reaches))
     # A replicate sees the same directions as the others, turned by a rotation of its own.
     normal = np.random.default_rng(0).normal(size=(REPLICATES, dimensions, dimensions))
-    turned = (BINS * np.stack([root, control])[:, None] @ np.linalg.qr(normal)[0]).astype(
-        np.float32
-    )
-    quantiles = special.ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES).astype(np.float32)
-    stream = qmc.Sobol(dimensions, seed=0)
+    both, rotations = np.stack([root, control])[:, None], np.linalg.qr(normal).Q
+    turned = (BINS * both @ rotations).astype(np.float32)
+    stream, quantiles = qmc.Sobol(dimensions, seed=0), _normal_quantiles()
     block = 2 ** int(np.log2(max(4 * BLOCK_NUMBERS / max(count, 64), 256)))
+    tolerance = STANDARD_ERROR * max(count / 100, 1)
     counts, drawn = np.zeros((2, REPLICATES, BINS + 1)), 0
     while True:
         for _ in range(max(drawn // block, 1)):
             directions = quantiles[(QUANTILES * stream.random(block).T).astype(np.intp, order="C")]
             directions /= np.sqrt(np.einsum("ij,ij->j", directions, directions))
             for each in np.ndindex(2, REPLICATES):
-                # A reach is shared by two bins, so that nearly equal reaches nearly cancel.
-                largest = np.abs(turned[each] @ directions).max(axis=0).clip(max=BINS - 1e-3)
-                past, bins = np.modf(largest)
-                counts[each] += np.bincount(bins.astype(int), 1 - past, BINS + 1)
-                counts[each] += np.bincount(bins.astype(int) + 1, past, BINS + 1)
+                counts[each] += _histogram(np.abs(turned[each] @ directions).max(axis=0))
             drawn += block
         plain, of_control = counts @ beyond / drawn
         tails = min(plain, plain - of_control + control_tails, key=_standard_error)
         error = _standard_error(tails)
-        if (
-            error < STANDARD_ERROR * max(count / 100, 1)
-            or 2 * drawn * REPLICATES * count > MAX_PRODUCTS
-        ):
+        if error < tolerance or 2 * drawn * REPLICATES * count > MAX_PRODUCTS:
             return tails.mean(axis=0), error
+
+
+@cache
+def _normal_quantiles() -> Floats:
+    return special.ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES).astype(np.float32)
+
+
+def _histogram(reaches: Floats) -> Array:
+    """Each is shared by the bins on either side, so that nearly equal reaches nearly cancel."""
+    below = np.minimum(reaches.astype(np.intp), BINS - 1)
+    passed_on = np.bincount(below, reaches - below, BINS + 1)
+    return np.bincount(below, minlength=BINS + 1) - np.diff(passed_on, prepend=0)
 
 
 def _standard_error(replicates: Floats) -> float:
