@@ -138,8 +138,9 @@ class _Span:
     def _is_nonzero(self, combinations: Floats) -> Mask:
         total, step = np.zeros(combinations.shape[1]), SUMMED_ROWS // combinations.shape[1] + 1000
         for start in range(0, self.levels.n_rows, step):
-            part = slice(start, start + step)
-            squares = np.square(self.levels.rows(part) @ combinations)
+            part = slice(start, min(start + step, self.levels.n_rows))
+            zeros = np.zeros((part.stop - start, len(total)), order="F")
+            squares = np.square(self.levels.add_to(zeros, part, combinations))
             total += squares.sum(axis=0) if self.weights is None else self.weights[part] @ squares
         return total > NOTHING_LEFT**2
 

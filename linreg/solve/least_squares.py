@@ -15,11 +15,12 @@ from scipy.linalg import bandwidth, blas, lapack, svd
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.stairs import trapezoid
 from linreg.solve.triangle import triangular
-from linreg.threads import one_thread_on_square
+from linreg.threads import one_thread_on_square, side_by_side
 
 ARITHMETIC_NOISE = 1e-12  # relative to a column's spread
 STORAGE_NOISE = 16 * EPSILON  # relative to its size; a stored column has been through a few steps
 PANEL = 64  # columns whose rank is decided before the later ones are brought up to date
+LEAST_SHARED_WIDTH = 1000  # of a triangle, for threads to invert it sooner
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +86,11 @@ def least_squares(
     max_rank = min(width, len(matrix), width if max_rank is None else max_rank)
     with one_thread_on_square(len(factor)):
         if max_rank == width and (inverse := _sound_inverse(factor, noise, least)) is not None:
-            coefficients = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1]) if width else np.zeros(0)
-            kept = np.arange(width)
+            kept, coefficients = np.arange(width), _back_substituted(factor)
         else:
             kept = _independent(factor[: len(matrix), :-1], noise, least, max_rank)
             factor, coefficients = triangular(factor[:, [*kept, -1]]), np.zeros(width)
-            inverse = _inverse(factor[:-1, :-1])
-            if len(kept):
-                coefficients[kept] = blas.dtrsv(factor[:-1, :-1], factor[:-1, -1])
+            inverse, coefficients[kept] = _inverse(factor[:-1, :-1]), _back_substituted(factor)
     return Solution(kept, factor, inverse, coefficients, abs(float(factor[-1, -1])))
 
 
@@ -119,6 +117,15 @@ def _sound_inverse(factor: Floats, noise: Floats, least: Floats) -> Floats | Non
     return inverse if all(share < 1 for share in shares) else None
 
 
+def _back_substituted(factor: Floats) -> Floats:
+    """The coefficients of the last column on the others."""
+    if len(factor) == 1:
+        return np.zeros(0)
+    if factor.flags.f_contiguous:
+        return blas.dtrsv(factor[:-1, :-1], factor[:-1, -1])
+    return blas.dtrsv(factor[:-1, :-1].T, factor[:-1, -1], lower=True, trans=True)
+
+
 def _inverse(factor: Floats) -> Floats:
     """Such that factor @ inverse is close to the identity, as leverages and intervals need.
 
@@ -127,8 +134,27 @@ def _inverse(factor: Floats) -> Floats:
     """
     if not factor.size:
         return factor
+    if len(factor) > LEAST_SHARED_WIDTH:
+        return _inverse_by_panels(factor)
     transposed, singular = lapack.dtrtri(factor.T, lower=True)
     return transposed.T * np.nan if singular else transposed.T
+
+
+def _inverse_by_panels(factor: Floats) -> Floats:
+    """Each panel of columns is a back substitution of its own, so threads can share them out."""
+    inverse = np.zeros(factor.shape)
+
+    @np.errstate(all="ignore")
+    def fill(start: int) -> None:
+        panel = slice(start, start + 4 * PANEL)
+        inverse[panel, panel] = _inverse(factor[panel, panel])
+        for first in reversed(range(0, start, 2 * PANEL)):
+            rows, below = slice(first, first + 2 * PANEL), slice(first + 2 * PANEL, panel.stop)
+            known = factor[rows, below] @ inverse[below, panel]
+            inverse[rows, panel] = blas.dtrsm(-1.0, factor[rows, rows].T, known.T, 1, 1).T
+
+    list(side_by_side(fill, reversed(range(0, len(factor), 4 * PANEL))))
+    return inverse
 
 
 @np.errstate(all="ignore")

@@ -9,7 +9,7 @@ at a time, it fills in only what lies to the right of each stair, which is the t
 from math import isqrt
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, qr
 
 from linreg.arrays import Floats, Mask
 from linreg.threads import one_thread_on_square
@@ -20,10 +20,15 @@ LEAST_WIDTH = 200  # a narrower matrix is quicker to treat as dense
 
 def trapezoid(matrix: Floats) -> Floats:
     """The factor without the rows of zeros that would make it square."""
-    width = matrix.shape[1]
-    if width < LEAST_WIDTH and not (width > 64 and len(matrix) > 10 * width):
+    n_rows, width = matrix.shape
+    if width < LEAST_WIDTH and not (width > 64 and n_rows > 10 * width):
         return np.triu(lapack.dgeqrf(matrix, lwork=64 * width)[0][:width])
-    with one_thread_on_square(isqrt(matrix.size)):  # this routine is quicker on a large matrix
+    with one_thread_on_square(isqrt(matrix.size)):  # these routines are quicker on a large matrix
+        if width > 3 * n_rows:  # The first columns decide the rotation, and one product applies it.
+            rotation, corner = qr(matrix[:, :n_rows], check_finite=False)
+            factor = rotation.T @ matrix
+            factor[:, :n_rows] = corner
+            return factor
         return np.triu(lapack.dgeqrt(min(32, *matrix.shape), matrix)[0][:width])
 
 
@@ -66,7 +71,8 @@ def by_stairs(matrix: Floats, full: Mask | None) -> Floats | None:
             rows = trapezoid(np.vstack([own[full[start : start + STAIRS]], rows]))
             own[:] = 0.0
             own[: len(rows)] = rows[:STAIRS]
-            spare.append(np.pad(rows[STAIRS:], ((0, 0), (start, 0))))
+            if len(rows) > STAIRS:
+                spare.append(np.pad(rows[STAIRS:], ((0, 0), (start, 0))))
     if len(spare) and (rows := np.vstack(spare)).any():
         start = int(rows.any(axis=0).argmax())
         factor[start:, start:] = stacked(factor[start:, start:], rows[:, start:])

@@ -114,3 +114,25 @@ def test_wide_blocks_give_the_same_bits_on_any_number_of_threads(spread):
             found.append(triangle_of(blocks_of(rows, 400), 70))
     np.testing.assert_array_equal(found[0].factor, found[1].factor)
     assert_stands_for(found[1], rows, np.ones(3000))
+
+
+@pytest.mark.parametrize("n_rows", [4096, 5000])
+def test_long_narrow_blocks_have_the_cross_products_of_their_rows(n_rows):
+    rows, weights = rows_and_weights(0, 2 * n_rows)
+    triangle = triangle_of(blocks_of(rows, n_rows), 5, weights)
+    np.testing.assert_allclose(triangle.factor.T @ triangle.factor, weights * rows.T @ rows, 1e-13)
+
+
+def test_a_few_long_rows_have_the_trapezoid_of_their_cross_products():
+    rows = np.column_stack([np.ones(20), np.random.default_rng(0).normal(size=(20, 249))])
+    rows[:, 3] = rows[:, 1]
+    assert_stands_for(triangle_of(blocks_of(rows, 7), 250, n_rows=20), rows, np.ones(20))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_wide_triangle_is_inverted_and_solved(order):
+    random = np.random.default_rng(0)
+    factor = np.array(np.triu(random.normal(size=(1101, 1101))) / 30 + np.eye(1101), order=order)
+    solution = least_squares(factor, np.full(1100, 1e-15))
+    np.testing.assert_allclose(factor[:-1, :-1] @ solution.inverse, np.eye(1100), atol=1e-13)
+    np.testing.assert_allclose(factor[:-1, :-1] @ solution.coefficients, factor[:-1, -1], 0, 1e-13)
