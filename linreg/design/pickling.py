@@ -11,10 +11,11 @@ from linreg.arrays import Mask
 from linreg.design.frame import Frame
 from linreg.design.reading.subset import selection
 from linreg.design.specification import SELECTED, LeftOut, Specification
+from linreg.design.withheld import Key, StandIns, disguised, stand_ins, written_in
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.values import missing_in
-from linreg.formula.syntax import Call, Constant, Name, Node, walk
+from linreg.formula.syntax import Call, Name, Node, quoted, walk
 from linreg.sources.columns import Coded, Column, logical
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk
@@ -26,11 +27,12 @@ _BY_LABEL = {"==", "!=", "%in%", "factor", "as.factor", "as.character", "is.na"}
 
 def for_pickle(spec: Specification, learned: Learned, held: Frame | None) -> dict[str, Any]:
     """These three fields of a `ModelData`, with only what a pickle may hold."""
-    spare = _spare_categories(spec, learned)
-    spec = _trimmed(spec, learned, spare)
+    spare, names = _spare_categories(spec, learned), stand_ins(spec, learned)
+    spec = _trimmed(spec, learned, spare, names)
     learned = _used(learned, spec, spare)
     if spec.left_out is None:
         return {"spec": spec, "learned": learned, "held": held}
+    learned = {key: disguised(item, names.get(key)) for key, item in learned.items()}
     if held is not None:
         labels = _compact_labels(held.rows.labels, held.rows.missing.get("(subset)"))
         rows = replace(held.rows, labels=labels, selected=None)
@@ -43,9 +45,7 @@ def _spare_categories(spec: Specification, learned: Learned) -> dict[str, set[An
     """For each column, the categories that a call needs even if no row of the pickle has them."""
     roots = spec.scope.expanded((*spec.variables.values(), *spec.also_read))
     nodes = [node for root in roots for node in walk(root)]
-    written: list[Any] = [node.value for node in nodes if isinstance(node, Constant)]
-    for value in spec.scope.only(roots).constants.values():
-        written += value if type(value) is tuple else [value]
+    written = written_in(spec, roots)
     spare: dict[str, set[Any]] = defaultdict(set)
     for call in nodes:
         verbs = [call.function] if isinstance(call, Call) else getattr(call, "operators", [""])
@@ -57,7 +57,9 @@ def _spare_categories(spec: Specification, learned: Learned) -> dict[str, set[An
     return spare
 
 
-def _trimmed(spec: Specification, learned: Learned, spare: dict[str, set[Any]]) -> Specification:
+def _trimmed(
+    spec: Specification, learned: Learned, spare: dict[str, set[Any]], names: dict[Key, StandIns]
+) -> Specification:
     """With nothing of the user's that the model does not read."""
     unmodelled = {label: spec.variables[label] for label in spec.unmodelled(spec.variables)}
     gaps: dict[str, Node] = {label: Name(f"(gaps in {label})") for label in unmodelled}
@@ -81,8 +83,13 @@ def _trimmed(spec: Specification, learned: Learned, spare: dict[str, set[Any]]) 
             selected, unsure = selected[:0], unsure[:0]
         # A row whose condition is missing must still count as dropped, so it repeats another.
         rows = np.where(unsure, selected[~unsure][:1], selected)
-        names = (name for name in wanted if name != SELECTED.key)
-        columns = {name: _compact(columns[name][rows], spare[name]) for name in names}
+        columns = {
+            name: disguised(
+                _compact(columns[name][rows], spare[name]), names.get((quoted(name), 0))
+            )
+            for name in wanted
+            if name != SELECTED.key
+        }
         columns[SELECTED.key] = logical(np.ones(len(rows)), unsure)
         return replace(chunk, columns=columns, index=_compact_labels(chunk.index[selected], unsure))
 

@@ -249,7 +249,12 @@ def test_what_needs_the_other_rows_asks_for_them(tmp_path):
 @pytest.mark.parametrize("chunks", [False, True])
 @pytest.mark.parametrize(
     "term",
-    ["I(patient == 'SECRET0')", "I(patient %in% c('SECRET0', 'SECRET1'))", "factor(patient)"],
+    [
+        "I(patient == 'SECRET0')",
+        "I(patient %in% c('SECRET0', 'SECRET1'))",
+        "factor(patient)",
+        "I(ordered(patient) > 'SECRET3')",
+    ],
 )
 def test_a_call_keeps_no_category_that_the_subset_left_out(term, chunks):
     rows = ROWS.assign(patient=pd.Categorical(ROWS["patient"]), keep=np.arange(len(ROWS)) < 50)
@@ -258,6 +263,37 @@ def test_a_call_keeps_no_category_that_the_subset_left_out(term, chunks):
     back = loaded(loaded(fit))
     assert_allclose(back.predict(rows[:9]), fit.predict(rows[:9]))
     assert_allclose(back.update().coef(), fit.coef())
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+@pytest.mark.parametrize("dtype", [str, "category", pd.CategoricalDtype(ordered=True)])
+@pytest.mark.parametrize(
+    "term",
+    [
+        "as.numeric(factor(patient))",
+        "as.numeric(factor(paste(patient, 'a')))",
+        "as.numeric(interaction(patient, g))",
+        "relevel(patient, 'SECRET1')",
+    ],
+)
+def test_a_level_that_was_left_out_keeps_its_place_but_not_its_name(term, dtype):
+    rows = ROWS.assign(patient=ROWS["patient"].astype(dtype), keep=np.arange(len(ROWS)) < 50)
+    fit = lm(f"y ~ {term}", rows, subset="keep")
+    back = loaded(loaded(fit))
+    assert b"SECRET77" not in pickle.dumps(fit)
+    assert_allclose(back.predict(rows[:50]), fit.predict(rows[:50]))
+    assert_allclose(back.update().coef(), fit.coef())
+    assert back.update(data=rows).coef().equals(fit.coef())
+    with pytest.raises(LinregError, match="SECRET100"):
+        back.predict(rows.iloc[[100]])
+
+
+@pytest.mark.parametrize("chunks", [False, True])
+def test_the_positions_of_categories_outlast_their_names(chunks):
+    rows = ROWS.assign(patient=pd.Categorical(ROWS["patient"]), keep=np.arange(len(ROWS)) < 50)
+    fit = lm("y ~ as.numeric(patient)", saved.in_chunks(rows) if chunks else rows, subset="keep")
+    assert b"SECRET77" not in pickle.dumps(fit)
+    assert_allclose(loaded(loaded(fit)).residuals(), fit.residuals())
 
 
 @pytest.mark.parametrize(
