@@ -22,12 +22,10 @@ from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.learning import FIRST_ROWS, Levels, Moments
 from linreg.expressions.values import coded, numbers
-from linreg.formula.syntax import Call, Name, Node, walk
+from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.converting import from_vector
 from linreg.sources.source import Chunk, merged
-
-_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "C", "i")
 
 OFFSET_MEAN = "(mean offset)"  # among the summaries, that of the offset= argument
 
@@ -56,9 +54,9 @@ def lumped(spec: Specification) -> dict[str, Node]:
     nodes = [node for root in roots for node in walk(root)]
     uses = Counter(node.text for node in nodes)
     found: dict[str, Node] = {}
-    for call in (node for node in nodes if isinstance(node, Call) and node.function == "lump"):
+    for call in (node for node in nodes if spec.scope.levels_made_by(node) == "pooled"):
         x = call.children[0]
-        x = x.children[0] if isinstance(x, Call) and x.function in ("factor", "as.factor") else x
+        x = x.children[0] if spec.scope.levels_made_by(x) == "kept" else x
         if isinstance(x, Name) and uses[x.text] == uses[call.text]:
             found[x.key] = call
     return found
@@ -147,7 +145,7 @@ class Describer:
         is_factor = not seen.moments or (bool(values) and only_in_factors)
         low, high = map(seen.in_own_type, rounded_inward(*figures.T[1:]))
         counts = tuple(seen.counts[value] for value in values)
-        if self._inside_factor.get(name) == "i":  # its columns are numbers, but only at the levels
+        if self._inside_factor.get(name) == "columns":  # they are numbers, but only at the levels
             return Typical(values=values, counts=counts, is_factor=True)
         return Typical(mean, least, most, values, counts, is_factor, (low, high))
 
@@ -165,11 +163,15 @@ class Describer:
 
     @cached_property
     def _inside_factor(self) -> dict[str, str]:
-        """The columns that factor() or the like is called on, however deep in a term, and which."""
-        roots = self.spec.scope.expanded(self.spec.expressions)
-        calls = (node for root in roots for node in walk(root) if isinstance(node, Call))
-        makers = (call for call in calls if call.function in _FACTOR_MAKERS)
-        return {x.key: call.function for call in makers if isinstance(x := call.children[0], Name)}
+        """The columns that a call such as factor() takes as levels, and what it makes of them."""
+        scope = self.spec.scope
+        return {
+            x.key: made
+            for root in scope.expanded(self.spec.expressions)
+            for call in walk(root)
+            if (made := scope.levels_made_by(call)) in ("kept", "columns")
+            and isinstance(x := call.children[0], Name)
+        }
 
     def _max_values(self, name: str) -> float:
         """A number keeps its values if the model may have a level for each of them."""

@@ -39,6 +39,6 @@ def _counted(node: Node, evaluator: Evaluator) -> Iterator[tuple[str, str]]:
     if isinstance(value, Times):
         yield node.text, value.meaning
     elif not isinstance(value, Coded) and not (isinstance(node, Call) and "units" in node.keywords):
-        has_periods = isinstance(node, Call) and node.function == "i"  # which are levels
-        for child in node.children[has_periods:]:
+        has_levels = evaluator.scope.levels_made_by(node) == "columns"  # as i(period) has
+        for child in node.children[has_levels:]:
             yield from _counted(child, evaluator)

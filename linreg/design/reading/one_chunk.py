@@ -30,7 +30,7 @@ from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.learning import Unlearned
 from linreg.expressions.scope import usage_in
 from linreg.expressions.values import is_categorical, is_column, missing_in, numbers
-from linreg.formula.syntax import Call, Name, Node, walk
+from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded, Column, Matrix
 
 
@@ -39,7 +39,7 @@ class EvaluatedChunk:
 
     def __init__(self, spec: Specification, evaluator: Evaluator) -> None:
         self.spec, self.chunk, self.whole = spec, evaluator.chunk, evaluator.whole
-        if "lump" in usage_in(spec.expressions).functions and "lump" not in spec.scope.functions:
+        if usage_in(spec.expressions).functions:
             evaluator.counted = _rows_to_count(spec, evaluator)
         known: dict[str, Column] = {}
         self.stored: dict[str, str] = {}  # the variables that are columns of the data, and which
@@ -217,11 +217,14 @@ def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Col
 
 
 def _rows_to_count(spec: Specification, evaluator: Evaluator) -> Any:
-    """The rows that will be used, found without `lump`, whose levels must be common in those."""
+    """The rows that will be used, for a call such as `lump` that pools the levels rare in those.
+
+    They are found from such a call's arguments, in place of its value.
+    """
     nodes: list[Node] = []
     calls: list[Node] = []
     for root in spec.variables.values():
-        own = [node for node in walk(root) if isinstance(node, Call) and node.function == "lump"]
+        own = [node for node in walk(root) if spec.scope.levels_made_by(node) == "pooled"]
         nodes += [argument for call in own for argument in call.children] or [root]
         calls += own
     if all((call.text, 0) in evaluator.learned for call in calls):
