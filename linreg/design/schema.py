@@ -11,6 +11,7 @@ user's needs its `OwnFunctions` too.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -22,7 +23,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk, checked_weights
 from linreg.design.specification import Specification
 from linreg.design.typical import Typical
-from linreg.design.unseen import Tolerated, on_seen_rows, refusing_unseen
+from linreg.design.unseen import Tolerated, for_each_row
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
@@ -80,12 +81,7 @@ class Schema:
             matrix = read(chunk)
             return labelled(work(matrix), matrix.frame, layout, padded=True)
 
-        def visit(chunk: Chunk) -> Any:
-            if not is_tolerant:
-                return refusing_unseen(of_rows, chunk)
-            found, kept = on_seen_rows(of_rows, chunk)
-            return found.set_axis(kept).reindex(range(len(chunk))).set_axis(chunk.index)
-
+        visit = partial(for_each_row, of_rows, is_tolerant=is_tolerant)
         like = None if isinstance(spec.source, Memory) else empty_result(layout)
         return spec.source.gather(spec.columns, visit, like)
 

@@ -26,8 +26,11 @@ class Tolerated:
 
 def new_rows(newdata: Any, unseen: Unseen) -> Any:
     """What a `predict` hands on, for its arguments `newdata` and `unseen`."""
-    is_tolerant = one_of("unseen", unseen, ("error", "nan")) == "nan"
-    return Tolerated(newdata) if is_tolerant and newdata is not None else newdata
+    return Tolerated(newdata) if tolerates(unseen) and newdata is not None else newdata
+
+
+def tolerates(unseen: Unseen) -> bool:
+    return one_of("unseen", unseen, ("error", "nan")) == "nan"
 
 
 def on_seen_rows(work: Callable[[Chunk], Result], chunk: Chunk) -> tuple[Result, Integers]:
@@ -41,7 +44,15 @@ def on_seen_rows(work: Callable[[Chunk], Result], chunk: Chunk) -> tuple[Result,
             chunk, kept = chunk[others], kept[others]
 
 
-def refusing_unseen(work: Callable[[Chunk], Result], chunk: Chunk) -> Result:
+def for_each_row(work: Callable[[Chunk], Any], chunk: Chunk, is_tolerant: bool) -> Any:
+    """The Series or DataFrame that `work` gives; NaN in such rows, if they are tolerated."""
+    if not is_tolerant:
+        return _refusing_unseen(work, chunk)
+    found, kept = on_seen_rows(work, chunk)
+    return found.set_axis(kept).reindex(range(len(chunk))).set_axis(chunk.index)
+
+
+def _refusing_unseen(work: Callable[[Chunk], Result], chunk: Chunk) -> Result:
     try:
         return work(chunk)
     except UnseenLevelError as error:

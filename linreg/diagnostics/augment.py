@@ -9,6 +9,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import Work, labelled
+from linreg.design.unseen import for_each_row
 from linreg.design.variables import Factor, Variable
 from linreg.diagnostics.influence import influence_of
 from linreg.errors import LinregError, warn
@@ -60,7 +61,7 @@ def augment(fit: Fit, as_means: bool) -> Any:
     )
 
 
-def augment_new(fit: Fit, newdata: Any, as_means: bool) -> Any:
+def augment_new(fit: Fit, newdata: Any, as_means: bool, is_tolerant: bool) -> Any:
     """The new rows as they are, with `.fitted`; and `.resid`, if they have the response."""
     estimates, data = fit.point_estimates, fit.data.on_new_rows(newdata)
     source, read, read_all = data.spec.source, data.reader(), None
@@ -71,7 +72,7 @@ def augment_new(fit: Fit, newdata: Any, as_means: bool) -> Any:
     def column(work: Work[Floats], matrix: ModelMatrix) -> Any:
         return labelled(work(matrix), matrix.frame, None, padded=True).to_numpy()
 
-    def added(chunk: Chunk) -> dict[str, Any]:
+    def figures(chunk: Chunk) -> pd.DataFrame:
         columns = {".fitted": column(PredictedMeans(estimates, as_means), read(chunk))}
         if read_all is not None:
             try:
@@ -79,7 +80,11 @@ def augment_new(fit: Fit, newdata: Any, as_means: bool) -> Any:
             except LinregError as problem:  # rows yet to be observed often hold a placeholder
                 warn(f".resid is NaN, because the response cannot be read: {problem}")
                 columns[".resid"] = np.full(len(chunk), np.nan)
-        return columns
+        return pd.DataFrame(columns, chunk.index)
+
+    def added(chunk: Chunk) -> dict[str, Any]:
+        found = for_each_row(figures, chunk, is_tolerant)
+        return {name: values.to_numpy() for name, values in found.items()}
 
     if isinstance(source, Memory):
         return EscapingFrame(source.to_pandas().assign(**source.first(data.spec.columns, added)))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 import pandas as pd
 
 from linreg.choices import Alternative, Covariance, TestName
+from linreg.design.unseen import Unseen, tolerates
 from linreg.errors import fraction, one_of
 from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
@@ -384,13 +385,18 @@ class Regression(LikelihoodModel[SomeFit]):
     # The rows with their measures, and plots
 
     def augment(
-        self, newdata: Any = None, *, type_predict: Literal["link", "response"] = "link"
+        self,
+        newdata: Any = None,
+        *,
+        type_predict: Literal["link", "response"] = "link",
+        unseen: Unseen = "error",
     ) -> pd.DataFrame:
         """The model's variables, with each row's fitted value, residual and influence.
 
         For a glm, `.resid` is the deviance residual, and `.fitted` the linear predictor, or with
         `type_predict="response"` the mean.
         `newdata` keeps all its columns, and gains `.fitted` and, if it has the response, `.resid`.
+        `unseen` is as in `predict`.
 
         >>> lm("medv ~ lstat", Boston).augment().head(2).round(3)
            medv  lstat  .fitted  .resid   .hat  .sigma  .cooksd  .std.resid
@@ -399,11 +405,11 @@ class Regression(LikelihoodModel[SomeFit]):
         """
         from linreg.diagnostics.augment import augment, augment_new
 
-        fit, as_means = (
-            self._fit,
-            one_of("type_predict", type_predict, ("link", "response")) != "link",
-        )
-        return augment(fit, as_means) if newdata is None else augment_new(fit, newdata, as_means)
+        as_means = one_of("type_predict", type_predict, ("link", "response")) == "response"
+        is_tolerant = tolerates(unseen)
+        if newdata is None:
+            return augment(self._fit, as_means)
+        return augment_new(self._fit, newdata, as_means, is_tolerant)
 
     def plot(
         self,
