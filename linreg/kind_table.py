@@ -56,6 +56,9 @@ KINDS = {
 FUNCTIONS = {
     "model_for": "linreg.kinds.experiments.model:model_for",
     "effect_sizes": "linreg.kinds.experiments.effect_sizes:effect_sizes",
+    # What `emmeans` and `avg_slopes` take for a fit that has a `class_link`.
+    "mean_probabilities": "linreg.kinds.classes.regressions.effects:mean_probabilities",
+    "ClassCounterfactuals": "linreg.kinds.classes.regressions.effects:ClassCounterfactuals",
 }
 # For each kind whose formulas have terms of their own, the `Dialect` that reads them from a file.
 DIALECTS = {

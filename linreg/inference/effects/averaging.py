@@ -19,7 +19,7 @@ from linreg.fitting.fitted import Fitted
 from linreg.formula.syntax import Node, quoted
 from linreg.inference.effects.counterfactual import Counterfactuals, PredictionRule
 from linreg.inference.means.grid import MAX_GRID_ROWS, ReferenceGrid
-from linreg.inference.probabilities import ClassCounterfactuals
+from linreg.kind_table import from_kind
 from linreg.sources.columns import Coded, Column
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, readable
@@ -72,7 +72,7 @@ def averaged(
     data, nodes = _also_reading(data, extra)
     read, rule, scope = data.reader(), prediction_rule(fit), data.spec.scope
     whole, own_weights, n_by = isinstance(data.spec.source, Memory), weights is True, len(by)
-    kind = Counterfactuals if fit.class_link is None else ClassCounterfactuals
+    kind = Counterfactuals if fit.class_link is None else from_kind("ClassCounterfactuals")
     n_answers = sum(question.size for question in questions)
 
     def visit(chunk: Chunk) -> Any:

@@ -25,7 +25,7 @@ from linreg.inference.means.grid import OFFSET, ReferenceGrid
 from linreg.inference.means.predictors import GridPredictor
 from linreg.inference.means.scales import Scale, response_scale
 from linreg.inference.means.weighting import WEIGHTS, Weighting
-from linreg.inference.probabilities import mean_probabilities
+from linreg.kind_table import from_kind
 from linreg.labels import level_label
 
 
@@ -151,7 +151,6 @@ def marginal_means(
         raise LinregError(
             f"For the slope of each class's probability, use avg_slopes({slope_in!r})."
         )
-    compares_classes = classes in request.specs
     named, within = ([name for name in names if name != classes] for names in request[:2])
     grid = ReferenceGrid.of(fit, at, [*named, *within])
     grid, moving = (grid, None) if slope_in is None else _moving(grid, slope_in)
@@ -163,22 +162,17 @@ def marginal_means(
 
     cells, parts = weighting.existing(keys), weighting.parts(keys, weights)
     averaging = _averaged_over(grid, keys, weights)
-    notes = (
-        footer(fit),
-        averaging,
-        *_held(grid, keys, moving),
-        *_cautions(weighting, keys, moving),
-    )
+    notes = footer(fit), averaging, *_held(grid, keys, moving), *_cautions(weighting, keys, moving)
     if classes:
-        grid, averages = mean_probabilities(grid, keys, parts, classes)
-        each = grid.even(classes)
-        cells = grid.crossed([each, cells] if compares_classes else [cells, each])
-        keys, by = (
-            ([classes, *keys], by) if compares_classes else ([*keys, classes], [*by, classes])
-        )
+        grid, averages = from_kind("mean_probabilities")(grid, keys, parts, classes)
+        if classes in request.specs:
+            cells, keys = grid.crossed([grid.even(classes), cells]), [classes, *keys]
+        else:
+            cells = grid.crossed([cells, grid.even(classes)])
+            keys, by = [*keys, classes], [*by, classes]
     else:
         averages = grid.averaged(keys, parts, moving)
-    response = fit.spec.formula.response
+    response, predicted = fit.spec.formula.response, _predicted(fit)
     is_transformed = type == "response" and not (classes or isinstance(response, Name))
     return MarginalMeans(
         fit.column_estimates,
@@ -188,9 +182,7 @@ def marginal_means(
         by=tuple(grid.predictors[key].name for key in by),
         level=level,
         type=type if slope_in is None else "slope",
-        quantity=_predicted(fit)
-        if slope_in is None
-        else f"Slope of {_predicted(fit)} in {slope_in}",
+        quantity=predicted if slope_in is None else f"Slope of {predicted} in {slope_in}",
         scale=None if classes else response_scale(fit),
         notes=notes,
         averaging=averaging,

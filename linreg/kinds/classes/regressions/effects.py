@@ -1,4 +1,4 @@
-"""Means and effects of a kind that predicts a probability for each class.
+"""The marginal means and average effects of multinom and polr, which are of probabilities.
 
 A probability p depends on several linear predictors x'b_k. With p_k for its derivative in the k-th,
 and d for the derivative of the row x in one column of the data, the gradients in b_k are:
