@@ -80,6 +80,6 @@ def covariance_note(fit: Fitted) -> str:
     return "" if sandwich is None else f"Robust covariance: {sandwich.description}{sandwich.caveat}"
 
 
-def footer(fit: Fitted) -> str:
-    """What goes under every table of a fit."""
-    return "\n".join(fit.notes if fit.sandwich is None else (covariance_note(fit), *fit.notes))
+def footer(fit: Fitted, notes: Sequence[str] = ()) -> str:
+    """What goes under every table of a fit. `notes` take the place of the fit's own."""
+    return "\n".join(filter(None, [covariance_note(fit), *(notes or fit.notes)]))

@@ -13,9 +13,9 @@ from linreg.errors import LinregError, true_or_false
 from linreg.fitting.fitted import Fitted
 from linreg.habits import BriefErrors
 from linreg.report.escaping import EscapingFrame
-from linreg.report.estimates import estimates_grid
 from linreg.report.grid import Grid
 from linreg.report.printout import Part, TableInParts
+from linreg.report.styles import estimates_grid
 from linreg.report.table import HEAD_AND_TAIL, MAX_ROWS, Table
 
 if TYPE_CHECKING:

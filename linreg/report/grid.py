@@ -25,6 +25,7 @@ class Grid:
     heading: str = ""
     footer: str = ""
     left_out: int = 0
+    flush_left: Sequence[str] = ()  # the names of columns that are not set flush right
 
     @property
     def header(self) -> list[str]:
@@ -38,7 +39,7 @@ class Grid:
     @property
     def alignment(self) -> list[str]:
         labels, stars = ["left"] * (self.labels is not None), ["left"] * bool(self.stars)
-        return labels + ["right"] * len(self.names) + stars
+        return labels + ["left" if n in self.flush_left else "right" for n in self.names] + stars
 
     @property
     def notes(self) -> list[str]:

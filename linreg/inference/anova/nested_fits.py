@@ -18,11 +18,11 @@ from linreg.fitting.fit import Fit
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.fitting.linear import LinearFit
 from linreg.inference.anova.same_rows import in_order_of, require_same_rows
-from linreg.inference.anova.score import rao_score
 from linreg.inference.anova.tables import (
     Columns,
     deviance_test,
     formula_text,
+    rao_score,
     response_line,
     score_test,
     table_of_tests,

@@ -6,10 +6,10 @@ import numpy as np
 
 from linreg.fitting.fit import Fit
 from linreg.fitting.likelihood import LikelihoodFit
-from linreg.inference.anova.score import score_after_refit
 from linreg.inference.anova.tables import (
     deviance_test,
     response_line,
+    score_after_refit,
     score_test,
     table_of_tests,
     wald_table,

@@ -13,8 +13,15 @@ from linreg.expressions.caller import Caller
 from linreg.fitting.fit import Fit
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.formula import Term
-from linreg.inference.anova.score import rao_score, score_after_refit
-from linreg.inference.anova.tables import Columns, f_test, formula_text, table_of_tests, wald_test
+from linreg.inference.anova.tables import (
+    Columns,
+    f_test,
+    formula_text,
+    rao_score,
+    score_after_refit,
+    table_of_tests,
+    wald_test,
+)
 from linreg.inference.anova.types_2_and_3 import costs_of_dropping
 from linreg.inference.anova.wald_tests import containing
 from linreg.inference.covariance.sandwich import as_robust_as

@@ -1,18 +1,22 @@
-"""The columns and headings that the tables of tests share."""
+"""The tests, columns and headings that the tables of tests share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, one_of
-from linreg.fitting.fit import Fit
+from linreg.fitting.fit import Fit, solved
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.likelihood import LikelihoodFit
 from linreg.formula.syntax import wrapped
-from linreg.inference.coefficients import covariance_note
+from linreg.inference.coefficients import footer
 from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
 from linreg.report.table import Table
+from linreg.solve.triangle import Triangle
 
 Columns = dict[str, Any]
 
@@ -61,10 +65,8 @@ def table_of_tests(
         if name not in blank:
             values[: len(column), j] = column
     values += 0.0  # turns -0.0 into 0.0
-    covariance = [] if fit.sandwich is None else [covariance_note(fit)]
-    footer = "\n".join([*covariance, *(notes or fit.notes)])
-    labels = rows if isinstance(rows, range) else list(rows)
-    return Table.of(values, labels, list(columns), heading=heading, footer=footer, style="anova")
+    labels, below = rows if isinstance(rows, range) else list(rows), footer(fit, notes)
+    return Table.of(values, labels, list(columns), heading=heading, footer=below, style="anova")
 
 
 def f_test(rises: Any, df: Any, dispersion: Any, df_residual: Any, name: str = "F") -> Columns:
@@ -85,6 +87,31 @@ def deviance_test(
 def score_test(fit: LikelihoodFit, scores: Any, df: np.ndarray) -> Columns:
     scores = np.asarray(scores) * np.sign(df)
     return {"Rao": scores} | deviance_test(fit, scores, df, "Chisq")
+
+
+def score_after_refit(fit: LikelihoodFit, small: ModelData, large: ModelData) -> float:
+    """At a refit to the small model's columns. As in R, an estimated theta is held."""
+    assert isinstance(fit, Fit)
+    held = {name: value for name, value in fit.family.parameters.items() if name != "theta_se"}
+    return rao_score(replace(fit, family=replace(fit.family, parameters=held)).refit(small), large)
+
+
+def rao_score(small: LikelihoodFit, large: ModelData) -> float:
+    """What the large model's columns explain of the small fit's weighted working residuals.
+
+    This is Rao's score statistic, as one more step of IRLS gives it (Pregibon 1982).
+    """
+    assert isinstance(small, Fit)  # only a glm's conventions have this test
+    row_values = small.row_values()
+
+    def triangle(mine: ModelMatrix, theirs: ModelMatrix) -> Triangle | None:
+        values = row_values(mine.counted())
+        return theirs.counted().triangle(values.residuals, weights=values.weights)
+
+    whole = small.data.reduce_beside(large, triangle)
+    assert whole is not None  # some row of a fit has weight
+    effects = solved(large, whole.factor, small.tol).effects
+    return float(np.square(effects[int(small.design.intercept) :]).sum())
 
 
 def wald_test(fit: LikelihoodFit, statistics: Any, df: Any, test_df: Any = None) -> Columns:

@@ -20,6 +20,7 @@ from linreg.errors import LinregError
 from linreg.fitting.estimates import MAX_UNIDENTIFIED
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.groupings import Grouping, Groups, groupings_text, reduce_by
+from linreg.inference.covariance.nesting import WithinScores
 from linreg.inference.covariance.scores import (
     NEARLY_SINGULAR,
     RANK_TOLERANCE,
@@ -29,7 +30,6 @@ from linreg.inference.covariance.scores import (
     exceeds,
     root_of,
 )
-from linreg.inference.covariance.within import WithinScores
 from linreg.solve.triangle import triangular
 from linreg.threads import one_thread_on_square
 

@@ -26,7 +26,7 @@ from linreg.fitting.fit import Fit
 from linreg.fitting.fitted import Fitted, Sandwich
 from linreg.inference.covariance.clusters import ClusterMeat, cluster_meat, identified_directions
 from linreg.inference.covariance.groupings import Grouping, groupings_of, groupings_text, reduce_by
-from linreg.inference.covariance.nesting import nested_df
+from linreg.inference.covariance.nesting import WithinScores, nested_df, within_scores
 from linreg.inference.covariance.scores import (
     NEARLY_SINGULAR,
     GivenScores,
@@ -38,7 +38,6 @@ from linreg.inference.covariance.scores import (
     scores_of,
 )
 from linreg.inference.covariance.times import LaggedSum, in_time_order, require_order, time_marks
-from linreg.inference.covariance.within import WithinScores, within_scores
 from linreg.solve.triangle import Triangle, triangular
 from linreg.sources.source import merged
 

@@ -16,9 +16,8 @@ from linreg.inference.coefficients import footer
 from linreg.inference.effects.averaging import GroupAverages, Question, averaged, prediction_rule
 from linreg.inference.effects.delta import with_errors
 from linreg.inference.means.estimated import KeyedEstimates
-from linreg.inference.means.grid import ReferenceGrid
+from linreg.inference.means.grid import GridPredictor, ReferenceGrid
 from linreg.inference.means.marginal_means import names_given
-from linreg.inference.means.predictors import GridPredictor
 from linreg.labels import level_label, told_apart
 from linreg.sources.columns import Times
 from linreg.sources.source import Chunk

@@ -21,8 +21,7 @@ from linreg.formula.parser import parse_sides
 from linreg.formula.syntax import Chain, Constant, Group, Name, Node
 from linreg.inference.coefficients import footer
 from linreg.inference.means.estimated import KeyedEstimates, combined
-from linreg.inference.means.grid import OFFSET, ReferenceGrid
-from linreg.inference.means.predictors import GridPredictor
+from linreg.inference.means.grid import OFFSET, GridPredictor, ReferenceGrid
 from linreg.inference.means.scales import Scale, response_scale
 from linreg.inference.means.weighting import WEIGHTS, Weighting
 from linreg.kind_table import from_kind

@@ -21,8 +21,7 @@ from linreg.design.typical import Typical
 from linreg.fitting.estimates import linear_predictor
 from linreg.inference.effects.counterfactual import Counterfactuals
 from linreg.inference.means.estimated import BLOCK_NUMBERS
-from linreg.inference.means.grid import AveragedRows, GridCells, ReferenceGrid
-from linreg.inference.means.predictors import GridPredictor
+from linreg.inference.means.grid import AveragedRows, GridCells, GridPredictor, ReferenceGrid
 from linreg.sources.columns import Column
 
 STEP = 1e-5  # of a central difference in the linear predictors
