@@ -12,7 +12,8 @@ from linreg.report.grid import Grid, label
 from linreg.report.markup import Authored, Destination, Markup, Sheet, deliver
 from linreg.report.styles import column_cells
 
-CELL_KEYWORDS = ("columns", "header", "index", "formatters", "float_format", "na_rep", "decimal")
+COLUMN_KEYWORDS = ("columns", "header", "formatters")  # which name the columns of one table
+CELL_KEYWORDS = (*COLUMN_KEYWORDS, "index", "float_format", "na_rep", "decimal", "floatfmt")
 _TABULATE_SPELLINGS = {"headers": "header", "showindex": "index", "missingval": "na_rep"}
 _DEFAULTS = {"header": (True, "keys"), "index": (True, "always", "default"), "escape": (True,)}
 
@@ -34,7 +35,7 @@ class Selection:
     @classmethod
     def of(cls, table: Tabular | None, options: Mapping[str, Any]) -> Self:
         """Lists are matched to the columns of `table`, so that they hold in each of its parts."""
-        if table is None or not options.keys() & {"columns", "header", "formatters", "floatfmt"}:
+        if table is None or options.keys().isdisjoint([*COLUMN_KEYWORDS, "floatfmt"]):
             return cls(options, {}, {})
         grid, values = table._cells(options)
         everything, names = list(values), [values.columns[j] for j in _printed(grid, values)]
@@ -64,6 +65,8 @@ class Selection:
         return cls(options, by_name("header", header), formatters, corner)
 
     def sheet(self, grid: Grid, values: pd.DataFrame) -> Sheet:
+        if self.options.keys().isdisjoint(CELL_KEYWORDS):
+            return Sheet(grid.header, grid.rows, grid.alignment, grid.heading, grid.notes)
         printed = _printed(grid, values)
         sides = grid.alignment[grid.labels is not None :]
         ready = dict(zip(printed, zip(grid.names, grid.columns, sides, strict=False), strict=True))
@@ -102,6 +105,9 @@ class Selection:
         return cells
 
 
+AS_PRINTED = Selection({}, {}, {})
+
+
 def exported(
     parts: Iterable[str | Tabular],
     markup: Markup,
@@ -112,13 +118,13 @@ def exported(
     """A whole export. If the parts show one `table`, keywords may name its columns."""
     options = _changes(given)
     file = {name: options.pop(name) for name in ("mode", "encoding") if name in options}
-    known = [*CELL_KEYWORDS, "floatfmt", "caption", "escape", *markup.keywords]
+    known = [*CELL_KEYWORDS, "caption", "escape", *markup.keywords]
     for name in options:
         if name not in known:
             raise UnknownKeywordError(
                 f"The export has no argument {name!r}.{nearest_or_all(name, known)}"
             )
-        if table is None and name in ("columns", "header", "formatters") and options[name]:
+        if table is None and name in COLUMN_KEYWORDS and options[name]:
             raise LinregError(f"{name}= is for one table, such as a summary's coefficients.")
     text = written(parts, markup, Selection.of(table, options))
     return deliver(markup.captioned(text, options), buf, **file)
@@ -127,18 +133,17 @@ def exported(
 def written(
     parts: Iterable[str | Tabular],
     markup: Markup,
-    selection: Selection | None = None,
+    selection: Selection = AS_PRINTED,
     cut: bool = False,
 ) -> str:
-    options, blocks = selection.options if selection else {}, []
+    """Each table, and each run of lines between tables, in the language of `markup`."""
+    options, blocks = selection.options, []
     for is_text, run in groupby(parts, lambda part: isinstance(part, str)):
         if is_text:
             blocks.append(markup.text("\n".join(map(str, run))))
-            continue
-        for grid, values in (p._cells(options, cut) for p in run if not isinstance(p, str)):
-            is_changed = selection and options.keys() & {*CELL_KEYWORDS, "floatfmt"}
-            sheet = selection.sheet(grid, values) if selection and is_changed else Sheet.of(grid)
-            blocks.append(markup.table(sheet, options))
+        else:
+            tables = (part._cells(options, cut) for part in run if not isinstance(part, str))
+            blocks += (markup.table(selection.sheet(*table), options) for table in tables)
     return "\n\n".join(filter(None, blocks))
 
 

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import pandas as pd
 
-from linreg.report.grid import Grid, label
+from linreg.report.grid import label
 from linreg.report.latex import latex_authored, latex_escaped
 
 Destination = str | PathLike[str] | IO[str] | None
@@ -48,10 +48,6 @@ class Sheet(NamedTuple):
     alignment: list[str]
     heading: str
     notes: list[str]
-
-    @classmethod
-    def of(cls, grid: Grid) -> "Sheet":
-        return cls(grid.header, grid.rows, grid.alignment, grid.heading, grid.notes)
 
     def escaped(self, escape: Callable[[str], str], options: Options, bold: str = "%s") -> "Sheet":
         """`bold` is the markup for the rows' labels under `bold_rows`."""

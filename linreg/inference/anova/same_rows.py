@@ -54,11 +54,8 @@ def _require_same(first: ModelData, second: ModelData, pair: str) -> bool:
             other_weights = first.reduce_beside(in_order_of(first, second), _differences)[2]
         return not other_weights
     names = [str(data.spec.formula.response) for data in (first, second)]
-    if (
-        names[0] == names[1]
-        and len({getattr(data.spec.response_reader, "strata", None) for data in (first, second)})
-        > 1
-    ):
+    strata = {getattr(data.spec.response_reader, "strata", None) for data in (first, second)}
+    if names[0] == names[1] and len(strata) > 1:
         raise LinregError(
             f"{pair} have different strata, so their likelihoods do not compare. To judge whether "
             "a factor needs strata(), fit it as a term and use cox_zph()."

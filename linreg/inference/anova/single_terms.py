@@ -37,14 +37,11 @@ def drop_one(
     chosen = droppable(fit.design.plain_terms) if scope is None else _terms_in(scope, fit)
     costs = costs_of_dropping(fit, [frozenset([i]) for i in chosen])
     rises, df = np.array([(np.nan, np.nan), *costs]).T
-    columns = neighbour_columns(fit, rises, df, k, test, adding=False)
+    columns = _columns(fit, rises, df, k, test, adding=False)
     if test == "Rao":
         smaller = (fit.data.with_design(fit.without([i])) for i in chosen)
         columns |= _score_test(fit, [score_after_refit(fit, s, fit.data) for s in smaller], df)
-    rows = ["<none>", *(fit.design.labels[i] for i in chosen)]
-    return table_of_tests(
-        fit, columns, rows, f"Single term deletions\n\nModel:\n{formula_text(fit)}"
-    )
+    return _table(fit, columns, [fit.design.labels[i] for i in chosen], "deletions")
 
 
 def add_one(
@@ -66,7 +63,7 @@ def add_one(
     models = [[-1, *old, i] for i in new]
     if fit.sandwich is None:
         drops, df = np.array([(np.nan,) * 2, *_gains(fit, large, models)]).T
-        columns = neighbour_columns(fit, drops, df, k, test, adding=True)
+        columns = _columns(fit, drops, df, k, test, adding=True)
         if test == "Rao":
             scores = [rao_score(fit, large.data.only(terms)) for terms in models]
             columns |= _score_test(fit, scores, df)
@@ -74,10 +71,12 @@ def add_one(
         gains = [_robust_gain(fit, large, terms) for terms in tracked(models, "Terms", len(new))]
         statistics, df, test_df = np.array([(np.nan,) * 3, *gains]).T
         columns = {"Df": df} | wald_test(fit, statistics, df, test_df)
-    rows = ["<none>", *map(":".join, candidates)]
-    return table_of_tests(
-        fit, columns, rows, f"Single term additions\n\nModel:\n{formula_text(fit)}"
-    )
+    return _table(fit, columns, list(map(":".join, candidates)), "additions")
+
+
+def _table(fit: LikelihoodFit, columns: Columns, terms: list[str], changes: str) -> Table:
+    heading = f"Single term {changes}\n\nModel:\n{formula_text(fit)}"
+    return table_of_tests(fit, columns, ["<none>", *terms], heading)
 
 
 def droppable(terms: Sequence[Term]) -> list[int]:
@@ -123,7 +122,7 @@ def criterion(fit: LikelihoodFit, deviances: Floats, ranks: Floats, k: float) ->
         return fit.minus_2_loglik(deviances) + fit.aic_constant + k * ranks
 
 
-def neighbour_columns(
+def _columns(
     fit: LikelihoodFit, changes: Floats, df: Floats, k: float, test: str | None, adding: bool
 ) -> Columns:
     """The first change, which is NaN, stands for the fit itself."""

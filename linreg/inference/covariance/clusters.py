@@ -170,9 +170,8 @@ def satterthwaite(fit: Fit, grouping: Grouping, count: int) -> tuple[float, floa
     fitted = vectors[:, 0] @ blocks
     own = fitted[:, -count:] @ vectors[:, 0]
     spread = own @ (own - 2 * np.square(fitted).sum(axis=1)) + np.square(fitted.T @ fitted).sum()
-    return float(shares[0]), float(shares[0] ** 2 / spread) if shares[
-        0
-    ] > NEARLY_SINGULAR else np.nan
+    share = float(shares[0])
+    return share, float(share**2 / spread) if share > NEARLY_SINGULAR else np.nan
 
 
 def identified_directions(

@@ -132,9 +132,8 @@ class GivenScores(Scores):
 
     def _products(self, matrix: ModelMatrix) -> Floats:
         rows = self._factors(matrix)
-        blocks = (
-            self.bread_root.T @ b.T for b in np.array_split(rows, len(rows) // BLOCK_ROWS + 1)
-        )
+        parts = np.array_split(rows, len(rows) // BLOCK_ROWS + 1)
+        blocks = (self.bread_root.T @ part.T for part in parts)
         with one_thread(*rows.shape):
             return np.asarray(sum(block @ block.T for block in blocks))
 

@@ -93,10 +93,8 @@ def _holds_times(index: pd.Index) -> bool:
     if index.dtype.kind in "iuf":
         return bool(TIME_NAME.fullmatch(str(index.name)))
     if (kind := infer_dtype(index)) == "string" and len(index):  # dates that were never parsed
-        return bool(
-            ISO_DATE.fullmatch(str(index[0]))
-            and index.str.fullmatch(ISO_DATE.pattern, na=True).all()
-        )
+        starts_well = ISO_DATE.fullmatch(str(index[0]))
+        return bool(starts_well and index.str.fullmatch(ISO_DATE.pattern, na=True).all())
     return kind in TIME_TYPES
 
 

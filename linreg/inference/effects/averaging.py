@@ -66,9 +66,8 @@ def averaged(
     if weights is True and newdata is not None:
         raise LinregError("weights=True is for the fitted rows. Name a column of newdata.")
     extra = [("by", name) for name in by]
-    extra += (
-        [] if weights is None or isinstance(weights, bool) else [("averaging weights", weights)]
-    )
+    if not isinstance(weights, bool | None):
+        extra.append(("averaging weights", weights))
     data, nodes = _also_reading(data, extra)
     read, rule, scope = data.reader(), prediction_rule(fit), data.spec.scope
     whole, own_weights, n_by = isinstance(data.spec.source, Memory), weights is True, len(by)

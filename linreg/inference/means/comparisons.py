@@ -160,10 +160,8 @@ def check_size(means: MarginalMeans, method: str) -> None:
             "There is only one mean to compare. Name a factor, or give a covariate several "
             "values, as in at={'x': [1, 2]}. To compare across the groups, pass by=None."
         )
-    if (
-        method.endswith("pairwise")
-        and (count := sum(n * (n - 1) // 2 for n in sizes)) > MAX_GRID_ROWS
-    ):
+    count = sum(n * (n - 1) // 2 for n in sizes)
+    if method.endswith("pairwise") and count > MAX_GRID_ROWS:
         raise LinregError(
             f"These means have {count:,} pairs, and the limit is {MAX_GRID_ROWS:,}. Compare them "
             "within groups by by=, or with a control by contrast('trt.vs.ctrl')."

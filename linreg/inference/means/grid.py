@@ -113,9 +113,8 @@ class GridCells:
     weights: Array
 
     def __getitem__(self, chosen: Any) -> "GridCells":
-        return GridCells(
-            {k: each[chosen] for k, each in self.positions.items()}, self.weights[chosen]
-        )
+        positions = {key: places[chosen] for key, places in self.positions.items()}
+        return GridCells(positions, self.weights[chosen])
 
     def __add__(self, other: "GridCells") -> "GridCells":
         both = {key: np.append(mine, other.positions[key]) for key, mine in self.positions.items()}
@@ -258,10 +257,7 @@ class ReferenceGrid:
             totals = np.bincount(groups, cells.weights, prod(own.values()))
             shares = cells.weights / totals[groups]
             columns = {key: self.predictors[key].column[cells.positions[key]] for key in needed}
-            values = self._values(labels, columns)
-            addends = (
-                [values] if slope_in is None else self._product_rule(values, columns, slope_in)
-            )
+            addends = self._addends(labels, columns, slope_in)
             if not addends:
                 continue
             means = sum(self._sums(each, term, groups, len(totals), shares) for each in addends)
@@ -273,26 +269,27 @@ class ReferenceGrid:
         """Whether the grid sets a variable itself, and not the columns that it is made from."""
         return label in self.predictors and self.nodes[label] != Name(label)
 
-    def _evaluator(self, columns: dict[str, Column]) -> Evaluator:
-        index = pd.RangeIndex(max(map(len, columns.values()), default=1))
-        return Evaluator(Chunk(columns, index), self.fit.spec.scope, self.fit.data.learned)
+    def _addends(
+        self, labels: Sequence[str], columns: dict[str, Column], slope_in: str | None
+    ) -> list[dict[str, Any]]:
+        """The values of a term's variables, whose product the term is.
 
-    def _values(self, labels: Sequence[str], columns: dict[str, Column]) -> dict[str, Any]:
-        evaluator = self._evaluator(columns)
-        return {
+        For a slope, by the product rule, each variable in turn gives way to its derivative.
+        """
+        index = pd.RangeIndex(max(map(len, columns.values()), default=1))
+        evaluator = Evaluator(Chunk(columns, index), self.fit.spec.scope, self.fit.data.learned)
+        values = {
             label: columns[label] if self._is_set(label) else evaluator.column(self.nodes[label])
             for label in labels
         }
-
-    def _product_rule(
-        self, values: dict[str, Any], columns: dict[str, Column], key: str
-    ) -> list[dict[str, Any]]:
-        """A term is a product of variables, so each in turn gives way to its derivative."""
-        evaluator, ends, addends = self._evaluator(columns), self.predictors[key].ends, []
-        for label in values:
-            if key in self.reads[label] and label not in self.fit.design.factors:
+        if slope_in is None:
+            return [values]
+        ends, addends = self.predictors[slope_in].ends, []
+        for label in labels:
+            if slope_in in self.reads[label] and label not in self.fit.design.factors:
                 node = Name(label) if self._is_set(label) else self.nodes[label]
-                addends.append(values | {label: variable_derivative(evaluator, node, key, ends)})
+                derivative = variable_derivative(evaluator, node, slope_in, ends)
+                addends.append(values | {label: derivative})
         return addends
 
     def _sums(

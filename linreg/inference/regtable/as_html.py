@@ -20,21 +20,16 @@ def as_html(table: PaperTable) -> str:
         lines.append(f'<caption style="caption-side: top; {_FONT}">{title}</caption>')
     lines.append("<thead>")
     for head in table.heads:
-        top, under = (
-            f"border-top: {_HEAVY}; " * (head is table.heads[0]),
-            f"border-bottom: {_LIGHT}; ",
-        )
-        corner = _cell("th", (0, "", 0), top + under * (head is table.heads[-1]))
-        lines.append(
-            _row([corner, *(_cell("th", (0, t, 0), top + under, span=n) for t, n in head)])
-        )
+        top = f"border-top: {_HEAVY}; " if head is table.heads[0] else ""
+        ruled = f"{top}border-bottom: {_LIGHT}; "
+        corner = _cell("th", (0, "", 0), ruled if head is table.heads[-1] else top)
+        lines.append(_row([corner, *(_cell("th", (0, t, 0), ruled, span=n) for t, n in head)]))
     lines += ["</thead>", "<tbody>"]
     sections = table.padded(lambda cell: sum(_POINTS.get(c, _NARROW) for c in cell))
     for rows in sections:
+        weight = _HEAVY if rows is sections[-1] else _LIGHT
         for row in rows:
-            rule = f"border-bottom: {_HEAVY if rows is sections[-1] else _LIGHT}; " * (
-                row is rows[-1]
-            )
+            rule = f"border-bottom: {weight}; " if row is rows[-1] else ""
             cells = (_cell("td", cell, rule) for cell in row[1:])
             lines.append(_row([_cell("td", row[0], rule, "left"), *cells]))
     lines.append("</tbody>")

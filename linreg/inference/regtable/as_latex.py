@@ -44,6 +44,8 @@ _IN_TEXT = {character: em for characters, em in _WIDTHS.items() for character in
 _IN_NUMBERS = _IN_TEXT | {"-": 0.778, "*": 0.49, " ": 0.25}
 
 
+# What raw LaTeX does not print. A command without braces, such as \beta, counts as one letter.
+_UNPRINTED = re.compile(r"\\[a-zA-Z]+(?={)|[${}^_]|(?<=\\\w)\w+")
 # Raw text, a word, or a piece of a name that is too long for one.
 _WORDS = re.compile(
     r"(?:\ud800[^\ud801]*\ud801|[^ \ud800]{1,13}(?![^ \ud800])"
@@ -82,9 +84,7 @@ def ems(cell: str) -> float:
     if isinstance(cell, Broken):
         return max(map(ems, cell.split("\n")))
     known = _IN_NUMBERS if isinstance(cell, Number | Centred) else _IN_TEXT
-    seen = RAW.sub(
-        lambda found: re.sub(r"\\[a-zA-Z]+(?={)|[${}^_]|(?<=\\\w)\w+", "", found[1]), cell
-    )
+    seen = RAW.sub(lambda found: _UNPRINTED.sub("", found[1]), cell)
     if known is _IN_NUMBERS:
         seen = seen.replace("e-", "ef")  # an exponent has a hyphen, which is as wide as an f
     return sum(known.get(c) or (0.74 if c.isupper() else 0.5 * width(c)) for c in written(seen))

@@ -16,10 +16,8 @@ def as_text(table: PaperTable) -> str:
     widths = list(map(ceil, table.widths(_width, GAP)))
     total = sum(widths) + GAP * (len(widths) - 1)
 
-    def line(label: str, cells: list[str], widths_of_cells: list[int]) -> str:
-        centred = (
-            aligned([c], "center", w)[0] for c, w in zip(cells, widths_of_cells, strict=True)
-        )
+    def line(label: str, cells: list[str], room: list[int]) -> str:
+        centred = (aligned([c], "center", w)[0] for c, w in zip(cells, room, strict=True))
         return (" " * GAP).join([*aligned([label], "left", widths[0]), *centred]).rstrip()
 
     lines = ["=" * total]

@@ -68,9 +68,9 @@ class Layout:
             statistic = one_of("statistic", statistic, ("se", "t", "z", "p", "ci"))
         if (digits := whole_number("digits", digits, least=0)) > MAX_DIGITS:
             raise LinregError(f"digits can be at most {MAX_DIGITS}; got {digits}.")
-        given = (
-            STARS * bool(stars) if isinstance(stars, bool | np.bool_) else np.ravel(stars).tolist()
-        )
+        if isinstance(stars, bool | np.bool_):
+            stars = STARS if stars else ()
+        given = np.ravel(stars).tolist()
         cutoffs = sorted({fraction("Each p-value in stars", p) for p in given}, reverse=True)
         level, escape = fraction("level", level), true_or_false("escape", escape)
         return cls(statistic, tuple(cutoffs), digits, level, is_wide, intervals, escape)
@@ -142,11 +142,8 @@ class Layout:
         if isnan(value):
             return Cell(ALIASED, "", "")
         estimate = number_text(value, self.digits) + "*" * sum(p < c for c in self.cutoffs)
-        ends, text = (
-            ", ".join(number_text(b, self.digits) for b in bounds),
-            self._statistic(statistic),
-        )
-        kind = Centred if isnan(statistic) else Number
+        ends = ", ".join(number_text(bound, self.digits) for bound in bounds)
+        text, kind = self._statistic(statistic), Centred if isnan(statistic) else Number
         if self.is_wide:
             return Cell(Centred(f"{estimate} ({ends})"), kind(text), Number(_p_text(p, 3)))
         under = Centred(f"[{ends}]") if self.statistic == "ci" else kind(f"({text})")

@@ -91,9 +91,8 @@ def wide_body(
         if (key := (line.outcome, line.term)) not in opened:
             opened.add(key)
             if baseline := _baseline(columns.fits, line, labels):
-                yield widened(
-                    [baseline, *("reference" * (cell is not BLANK) for cell in own)], layout
-                )
+                marks = ("" if cell is BLANK else "reference" for cell in own)
+                yield widened([baseline, *marks], layout)
         yield [label, *(text for cell in own for text in _across(cell, layout))]
 
 
@@ -104,10 +103,8 @@ def heads(
     span = len(_across(BLANK, layout)) if layout.is_wide else 1
     over = [(name, span * len(list(own))) for name, own in groupby(responses)]
     # The name of a Python variable is no markup, though it may have an underscore.
-    names = [
-        (name if name.isidentifier() else layout.authored(name), span) for name in columns.names
-    ]
-    found = [over] * (len(over) > 1) + [names]
+    names = [(n if n.isidentifier() else layout.authored(n), span) for n in columns.names]
+    found = [over, names] if len(over) > 1 else [names]
     if not layout.is_wide:
         return found
     last = []

@@ -26,28 +26,19 @@ class Labels:
     ) -> None:
         if not isinstance(rename, Mapping | None):
             raise LinregError(f"rename must be a dict, such as {{'x': 'Age'}}; got {rename!r}.")
-        factors = [factor for fit in fits for factor in fit.design.factors.values()]
-        self.factors = {factor.label for factor in factors}
+        self.factors = {label for fit in fits for label in fit.design.factors}
         self.fits = fits
-        known = dict.fromkeys(name for line in lines for name in names_of(line))
-        known |= dict.fromkeys(name for f in fits for name in (*f.spec.formula.variables, *f.foot))
-        known |= dict.fromkeys(str(fit.spec.formula.response) for fit in fits)
-        known |= dict.fromkeys(label for line in lines for label, _ in line.parts)
-        known |= dict.fromkeys(label + suffix for line in lines for label, suffix in line.parts)
-        known |= dict.fromkeys(name for label in list(known) for name in _columns_in(label))
-        known |= dict.fromkeys(
-            [*(line.outcome for line in lines if line.outcome), *FIGURES.values()]
-        )
         self.lines = {line.name: replace(line, outcome="", coding="") for line in lines}
         self.new: dict[str, str] = {}
+        if not rename:
+            return
+        known = _renamable(lines, fits)
         # A label as the table prints it is a key too.
-        usual = (
-            {plain(self.of_line(line)): line.name for line in self.lines.values()} if rename else {}
-        )
-        spellings = usual | {plain(name): name for name in known}
-        for old, new in (rename or {}).items():
+        spellings = {plain(self.of_line(line)): line.name for line in self.lines.values()}
+        spellings |= {plain(name): name for name in known}
+        for old, new in rename.items():
             if plain(str(old)) not in spellings:
-                raise unknown("rename", str(old), list(known))
+                raise unknown("rename", str(old), known)
             self.new[plain(spellings[plain(str(old))])] = authored(new)
 
     def of(self, name: str) -> str:
@@ -83,19 +74,16 @@ class Labels:
         return self.qualified(line, next(filter(None, own), written))
 
     def qualified(self, line: Line, label: str) -> str:
-        return replace(line, outcome=self.new.get(plain(line.outcome), line.outcome)).qualified(
-            label
-        )
+        outcome = self.new.get(plain(line.outcome), line.outcome)
+        return replace(line, outcome=outcome).qualified(label)
 
     def of_foot(self, name: str) -> str:
         """A row such as "Var: subject primedyes" names a grouping and a coefficient."""
         if name in FIGURES.values() or plain(name) in self.new:
             is_variable = any(name in fit.spec.formula.variables for fit in self.fits)
             return name if is_variable else self.new.get(plain(name), name)
-        words = name.split(" ")
-        return " ".join(
-            self.of_line(self.lines[w]) if w in self.lines else self.of(w) for w in words
-        )
+        words, lines = name.split(" "), self.lines
+        return " ".join(self.of_line(lines[w]) if w in lines else self.of(w) for w in words)
 
     def of_part(self, label: str, suffix: str, level: str | None = None) -> str:
         """The suffix is a level, unless `level` says otherwise."""
@@ -137,15 +125,25 @@ class Labels:
         rows: dict[str, Line] = {}
         for line in lines:
             label = self.of_line(line)
-            if label in rows and not any(
-                self._is_renamed(name) for name in (line.name, *line.term)
-            ):
+            if label in rows and not any(map(self._is_renamed, (line.name, *line.term))):
                 label = line.qualified(line.name)  # such as g and factor(g)
             earlier = rows.setdefault(label, replace(line, positions={}))
             if earlier.positions.keys() & line.positions.keys():
                 raise LinregError(f"rename gives two coefficients of one fit the label {label!r}.")
             earlier.positions.update(line.positions)
         return rows
+
+
+def _renamable(lines: list[Line], fits: list[Fitted]) -> list[str]:
+    """Terms and coefficients, their parts and columns, responses, classes and rows at the foot."""
+    names = [name for line in lines for name in names_of(line)]
+    names += [name for fit in fits for name in (*fit.spec.formula.variables, *fit.foot)]
+    names += [str(fit.spec.formula.response) for fit in fits]
+    names += [label for line in lines for label, _ in line.parts]
+    names += [label + suffix for line in lines for label, suffix in line.parts]
+    names += [column for name in dict.fromkeys(names) for column in _columns_in(name)]
+    outcomes = (line.outcome for line in lines if line.outcome)
+    return list(dict.fromkeys([*names, *outcomes, *FIGURES.values()]))
 
 
 def bare(label: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -32,11 +33,8 @@ def left_out(
     hidden: list[Line], lines: list[Line], shown: list[Line], labels: Labels
 ) -> Iterator[str]:
     """A reader must know of the controls that have neither a row of their own nor Yes and No."""
-    told, visible, in_part = (
-        {line.term for line in hidden},
-        set(shown),
-        {line.term for line in shown},
-    )
+    visible, in_part = set(shown), {line.term for line in shown}
+    told = {line.term for line in hidden}
     names = dict.fromkeys(
         labels.of_line(line) if line.term in in_part else labels.of_term(line)
         for line in lines
@@ -59,6 +57,13 @@ def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:
         )
         if len(codings) > 1:
             yield f"The baseline of {label} is not the same in every fit: {listed(codings)}."
+
+
+def with_users_notes(usual: list[str], given: Any, layout: Layout) -> list[str]:
+    """False, alone or among the user's notes, leaves out the usual ones."""
+    notes = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    own = [layout.authored(note) for note in notes if not isinstance(note, bool | None)]
+    return own if any(note is False for note in notes) else usual + own
 
 
 def _of_ratios(fit: Fitted, rate: float | None, layout: Layout) -> Iterator[str]:

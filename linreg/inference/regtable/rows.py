@@ -93,19 +93,15 @@ def _effects(fit: Fitted, lost: Any) -> Iterator[frozenset[str]]:
 def texts(given: Any) -> list[str]:
     if given is None or given is False:
         return []
-    return (
-        [str(given)]
-        if isinstance(given, str) or not hasattr(given, "__iter__")
-        else list(map(str, given))
-    )
+    is_several = np.iterable(given) and not isinstance(given, str)
+    return list(map(str, given)) if is_several else [str(given)]
 
 
 def _matching(pattern: str, names: Iterable[str]) -> list[str]:
     """As a regular expression, `x*` would match every name, so a lone star is a wildcard."""
     if re.search(r"(?<![.\])\\])\*", pattern) and not re.search(r"[\^$|\\]", pattern):
-        return [name for name in names if fnmatchcase(name, pattern)] or [
-            n for n in names if pattern in n
-        ]
+        by_wildcard = [name for name in names if fnmatchcase(name, pattern)]
+        return by_wildcard or [name for name in names if pattern in name]
     return matching(pattern, names)
 
 
@@ -113,9 +109,8 @@ def _named(argument: str, given: Any, lines: list[Line]) -> list[Line]:
     """The lines of some terms or coefficients, by name or by pattern, in the order given."""
     by_name: dict[str, list[Line]] = {}
     for line in lines:
-        for name in dict.fromkeys(
-            [*names_of(line), ":".join(bare(label) for label, _ in line.parts)]
-        ):
+        bare_term = ":".join(bare(label) for label, _ in line.parts)
+        for name in dict.fromkeys([*names_of(line), bare_term]):
             by_name.setdefault(name or line.name, []).append(line)
     found: list[Line] = []
     for wanted in texts(given):

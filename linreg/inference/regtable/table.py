@@ -18,7 +18,7 @@ from linreg.inference.regtable.cells import ALIASED, Layout
 from linreg.inference.regtable.columns import Columns, heads, tall_body, wide_body, widened
 from linreg.inference.regtable.foot import foot_rows, users_rows
 from linreg.inference.regtable.labels import Labels
-from linreg.inference.regtable.notes import differently_coded, left_out, of_fits
+from linreg.inference.regtable.notes import differently_coded, left_out, of_fits, with_users_notes
 from linreg.inference.regtable.paper import PaperTable
 from linreg.inference.regtable.rows import chosen, controls, hidden_factors, of_interest, texts
 from linreg.inference.tidy import ratio_rate
@@ -93,10 +93,8 @@ def regression_table(
     shown = kept = chosen(lines, keep, drop)
     if keep is None:
         shown = of_interest(lines, kept, fits, layout.is_wide and all(rates))
-    labels, hidden = (
-        Labels(rename, lines, fits, layout.authored),
-        hidden_factors(fits, lines, shown),
-    )
+    labels = Labels(rename, lines, fits, layout.authored)
+    hidden = hidden_factors(fits, lines, shown)
     responses = columns.shared(list(map(labels.of_response, fits)))
     middle = [[name, *columns.shared(has)] for name, has in controls(hidden, fits, labels)]
     middle += users_rows(rows, len(columns.names), layout)
@@ -109,21 +107,20 @@ def regression_table(
     else:
         body = list(tall_body(columns, by_label, cells, layout))
 
-    remarks = [f"Response: {responses[0]}."] * bool(len(set(responses)) == 1 and responses[0])
+    remarks = [f"Response: {responses[0]}."] if len(set(responses)) == 1 and responses[0] else []
     remarks += layout.legend(fits, list(map(labels.of_foot, covariance)))
     if any(ALIASED in row[1:] for row in body):
         remarks.append("An aliased coefficient is that of a combination of earlier columns.")
     remarks += of_fits(columns, rates, shown, layout)
-    remarks += [*left_out(hidden, lines, shown, labels), *differently_coded(fits, shown)]
-    remarks += filter(None, [layout.key_to_stars()])
-    own = [*notes] if np.iterable(notes) and not isinstance(notes, str) else [notes]
-    remarks *= not any(note is False for note in own)
-    remarks += (layout.authored(note) for note in own if not isinstance(note, bool | None))
+    remarks += left_out(hidden, lines, shown, labels)
+    remarks += differently_coded(fits, shown)
+    if layout.cutoffs:
+        remarks.append(layout.key_to_stars())
     paper = PaperTable(
         heads(columns, responses, rates, layout),
         [body, middle, foot],
         " ".join(map(layout.authored, texts(title))),
-        remarks,
+        with_users_notes(remarks, notes, layout),
         _reference(label),
     )
     return RegressionTable(paper, **estimates_side_by_side(columns.by_name, kept))
