@@ -10,7 +10,7 @@ so the three terms have the `places` 1:2, 2:4 and 4:6, and `assign` is -1, 0, 1,
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import accumulate, pairwise, product
 from math import prod
 from typing import Any
@@ -122,12 +122,18 @@ class Design:
     @cached_property
     def precision(self) -> Floats:
         """The relative rounding in each column of [1, X, y]."""
-        precision = np.full(self.width, STORAGE_NOISE)
-        coarse = {k: v.rounding for k, v in self.variables.items() if isinstance(v, Numeric)}
-        if any(coarse.values()):
-            for term, place in zip(self.plain_terms, self.places, strict=True):
-                precision[place] = max([STORAGE_NOISE, *(coarse.get(label, 0) for label in term)])
-        return precision
+        numeric = (v for v in self.variables.values() if isinstance(v, Numeric))
+        coarse = {v.label: v.rounding for v in numeric if v.rounding}
+        return np.maximum(self.greatest_in_columns(coarse), STORAGE_NOISE)
+
+    def greatest_in_columns(self, figures: Mapping[str, Sequence[float]]) -> Floats:
+        """Given figures for the columns of some variables, the greatest in each of [1, X, y]."""
+        greatest = np.zeros(self.width)
+        for term, place in zip(self.terms, self.places, strict=True) if figures else ():
+            if any(label in figures for label, _ in term):
+                own = (figures.get(part[0], [0.0] * len(self.suffixes(*part))) for part in term)
+                greatest[place] = reduce(np.maximum.outer, map(np.array, own)).ravel("F")
+        return greatest
 
     def with_intercept(self, coefficients: Floats) -> Floats:
         """The coefficients as those of [1, X]."""

@@ -4,15 +4,16 @@ The rank rule needs this to tell an exact dependency among columns from a real, 
 A rounding is a relative error, and zero stands for that of any double.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
 from linreg.arrays import Array, last_digit
+from linreg.expressions.scope import Scope
 from linreg.expressions.values import numbers
-from linreg.formula.syntax import Call, Name, Node
+from linreg.formula.syntax import Call, Constant, Name, Node, fold
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
 from linreg.sources.columns import Coded, Column, Matrix
 
@@ -21,31 +22,73 @@ NOISE_BY_TYPE = {"e": 2.0**-11, "f": 2.0**-22}
 SAMPLE_ROWS = 1000
 MAX_WRITTEN_ROUNDING = 2e-6  # over a column's spread; R sees no dependency through more
 
-
-def stored_rounding(column: Array) -> float:
-    noise = NOISE_BY_TYPE.get(column.dtype.char, 0.0)
-    return 0.0 if not noise or (_is_exact(_sample(column)) and _is_exact(column)) else noise
+Rounding = tuple[float, ...]  # of each column of a variable; empty if all are zero
+Origins = frozenset[tuple[str, int]]  # stored columns, each by its name and its place in a matrix
 
 
-def are_stored_columns(node: Node, value: Any) -> bool:
-    """A matrix of the user's, or cbind(a, b): each of its columns has a rounding of its own."""
-    parts = node.children if isinstance(node, Call) and node.function == "cbind" else [node]
-    return len(getattr(value, "suffixes", ())) > 1 and all(isinstance(p, Name) for p in parts)
+def stored_rounding(column: Column) -> Rounding:
+    """Of a variable that is a column of the data, or a matrix of the user's."""
+    if isinstance(column, Matrix):
+        found = NOISE_BY_TYPE["f"] * _were_float32(column.values)
+        return tuple(found.tolist()) if found.any() else ()
+    if not (isinstance(column, np.ndarray) and (noise := NOISE_BY_TYPE.get(column.dtype.char))):
+        return ()
+    return () if _is_exact(_sample(column)) and _is_exact(column) else (noise,)
 
 
-def matrix_rounding(matrix: Matrix) -> float:
-    """A matrix is held in doubles, so only its values show that it was float32.
+def derived_rounding(
+    node: Node,
+    result: Column,
+    scope: Scope,
+    inputs: Mapping[str, Column],
+    rule: Callable[[Column, Iterable[Column]], float],
+) -> Rounding:
+    """Of a transform of the `inputs`. The `rule` gives that of some columns from their sources."""
+    width = len(result.suffixes) if isinstance(result, Matrix) else 1
+    if width == 1 and not any(isinstance(column, Matrix) for column in inputs.values()):
+        return (noise,) if (noise := rule(result, inputs.values())) else ()
+    origins = origins_of(node, width, scope, lambda name: inputs.get(name.key))
+    sources = [(_as_stored(inputs[name], j) for name, j in own) for own in origins]
+    if len(set(origins)) == 1:  # as in a spline
+        found = (rule(result, sources[0]),) * width
+    else:
+        found = tuple(map(rule, numbers(result).T, sources))
+    return found if any(found) else ()
 
-    One rounding stands for all of its columns, so the finest counts.
+
+def origins_of(
+    root: Node, width: int, scope: Scope, stored: Callable[[Name], Column | None]
+) -> list[Origins]:
+    """For each of a variable's columns, the stored columns that it is made from.
+
+    `cbind` puts columns side by side, and `X[, 2]` picks one. Any other call is taken to work
+    column by column, as `scale(X)` does, if the widths allow. If not, each is made from all.
     """
-    sample = _sample(matrix.values)
-    sample = sample[np.isfinite(sample)]
-    with np.errstate(over="ignore"):
-        narrow = sample.astype(np.float32)
-    if (narrow != sample).any():
-        return 0.0
-    # Halves and quarters are exact in any precision, so only values that use the last bits tell.
-    return stored_rounding(narrow[narrow.view(np.uint32) & 7 > 0])
+
+    def combine(node: Node, parts: list[list[Origins]]) -> list[Origins]:
+        if isinstance(node, Name) and node.key in scope.derived:
+            return fold(scope.derived[node.key], combine)
+        if isinstance(node, Call) and scope.reads_a_fit(node):
+            return [frozenset([(node.text, 0)])]
+        if isinstance(node, Name) and node.key not in scope.constants:
+            n_columns = len(getattr(stored(node), "suffixes", [""]))
+            return [frozenset([(node.key, j)]) for j in range(n_columns)]
+        function = node.function if isinstance(node, Call) else ""
+        if function == "cbind":
+            return [own for part in parts for own in part]
+        if function == "[" and isinstance(which := node.children[1], Constant):
+            names = getattr(isinstance(x := node.children[0], Name) and stored(x), "suffixes", ())
+            place: Any = names.index(which.value) + 1 if which.value in names else which.value
+            if place in range(1, len(parts[0]) + 1):
+                return [parts[0][int(place) - 1]]
+        return _columnwise(parts, 1 if function == "[" else max(map(len, parts), default=1))
+
+    return _columnwise([fold(root, combine)], width)
+
+
+def _columnwise(parts: list[list[Origins]], width: int) -> list[Origins]:
+    shared: Origins = frozenset().union(*(o for part in parts if len(part) != width for o in part))
+    return [shared.union(*(p[j] for p in parts if len(p) == width)) for j in range(width)]
 
 
 def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:
@@ -54,18 +97,35 @@ def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:
     So centring a column with a large mean makes its rounding large beside what is left. Of
     several sources the finest counts, since one that is almost constant may add no spread at all.
     """
-    if isinstance(result, Coded):
-        return 0.0
     ratio = min(map(_rounding_over_spread, sources), default=0.0)
-    if ratio <= ARITHMETIC_NOISE:
-        return 0.0
-    return ratio * _greatest_relative_spread(result)
+    return ratio * _greatest_relative_spread(result) if ratio > ARITHMETIC_NOISE else 0.0
 
 
-def written_rounding(result: Array, sources: Iterable[Column]) -> float:
+def written_rounding(result: Column, sources: Iterable[Column]) -> float:
     """The rounding that comes from the number of decimals with which `sources` were written."""
     ratio = min(map(_last_digit_over_spread, sources), default=0.0)
     return ratio * _greatest_relative_spread(result)
+
+
+def _were_float32(matrix: Array) -> Array:
+    """For each column. A matrix is held in doubles, so only its values can show this."""
+    sample = _sample(matrix)
+    with np.errstate(over="ignore"):
+        narrow = sample.astype(np.float32)
+    if not (would_fit := ((narrow == sample) | np.isnan(sample)).all(axis=0)).any():
+        return would_fit
+    # Halves and quarters are exact in any precision, so only values that use the last bits tell.
+    is_rounded = (np.floor(narrow) < narrow) | (np.abs(narrow) > 2**24)
+    uses_last_bits = narrow.view(np.uint32) & 7 > 0
+    return would_fit & (is_rounded & uses_last_bits).any(axis=0)
+
+
+def _as_stored(column: Column, place: int) -> Column:
+    """One column of a matrix, in the precision that it had."""
+    if not isinstance(column, Matrix):
+        return column
+    values = column.values[:, place]
+    return values.astype(np.float32) if _were_float32(values) else values
 
 
 def _last_digit_over_spread(source: Column) -> float:
@@ -81,10 +141,10 @@ def _last_digit_over_spread(source: Column) -> float:
 
 
 def _rounding_over_spread(source: Column) -> float:
-    if isinstance(source, Coded | Matrix):
+    if isinstance(source, Coded):
         return 0.0
     sample = numbers(_sample(source))
-    stored = stored_rounding(source) if isinstance(source, np.ndarray) else 0.0
+    stored = max(stored_rounding(source), default=0.0)
     if not stored and _is_exact(sample):
         return 0.0
     return (stored or STORAGE_NOISE) / (_relative_spread(sample) or 1.0)

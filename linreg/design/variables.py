@@ -6,6 +6,7 @@ becomes a `Factor` with contrasts.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Array, Floats
+from linreg.design.rounding import Rounding
 from linreg.errors import LinregError, UnseenLevelError, listed
 from linreg.expressions.conform import unlike_training
 from linreg.expressions.contrasts import Contrast
@@ -27,15 +29,15 @@ from linreg.sources.misread.quantities import as_numbers_problem
 class Numeric:
     label: str
     suffixes: tuple[str, ...] = ("",)
-    rounding: float = 0.0  # relative to its values, if it is coarser than a double's
+    rounding: Rounding = ()
     times: str = ""  # their sort, if it holds times
 
     def __add__(self, other: "Numeric | FactorSeen") -> "Numeric":
         if not isinstance(other, Numeric):
             raise other.mixed_with_numbers()
         # A chunk of whole numbers shows no rounding, and one of values near zero overstates it.
-        shown = filter(None, (self.rounding, other.rounding))
-        return replace(self, rounding=min(shown, default=0.0))
+        pairs = zip_longest(self.rounding, other.rounding)
+        return replace(self, rounding=tuple(min(filter(None, pair), default=0.0) for pair in pairs))
 
     def array(self, column: Column) -> Array:
         if isinstance(column, np.ndarray) and not self.times and len(self.suffixes) == 1:
@@ -149,7 +151,7 @@ class FactorSeen:
 VariablesSeen = dict[str, Numeric | FactorSeen]  # by the variable's label
 
 
-def variable_seen(label: str, column: Column, rounding: float) -> Numeric | FactorSeen:
+def variable_seen(label: str, column: Column, rounding: Rounding) -> Numeric | FactorSeen:
     if isinstance(column, np.ndarray):
         return Numeric(label, rounding=rounding)
     if isinstance(column, Matrix):

@@ -17,9 +17,11 @@ from linreg.arrays import Floats, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.rounding import are_stored_columns, written_rounding
+from linreg.design.rounding import Rounding, derived_rounding, origins_of, written_rounding
+from linreg.design.specification import Specification
 from linreg.design.variables import Numeric
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
+from linreg.sources.columns import Matrix
 from linreg.sources.source import Chunk
 
 R_TOLERANCE = 1e-7
@@ -33,8 +35,13 @@ def with_shared_rounding(data: ModelData, triangle: Floats) -> ModelData:
     design = data.design
     lowered: dict[str, Numeric] = {}
     for related in _by_stored_column(data):
-        if (excess := _share(design, set(related), triangle) / MAX_SHARE) > 1:
-            lowered |= {k: replace(v, rounding=v.rounding / excess) for k, v in related.items()}
+        if (excess := _share(design, related, triangle) / MAX_SHARE) > 1:
+            for label, is_related in related.items():
+                variable = design.variables[label]
+                assert isinstance(variable, Numeric)
+                earlier = lowered.get(label, variable).rounding
+                rounding = np.where(is_related, np.divide(variable.rounding, excess), earlier)
+                lowered[label] = replace(variable, rounding=tuple(rounding.tolist()))
     if not lowered:
         return data
     return data.with_design(replace(design, variables=design.variables | lowered))
@@ -53,51 +60,56 @@ def _nearly_dependent(triangle: Floats, design: Design) -> bool:
 def _with_written_rounding(data: ModelData) -> ModelData:
     """Shares that sum to 1 do so only up to a file's decimals. Those are counted only if needed."""
     design, spec = data.design, data.spec
-    inputs = {
-        label: spec.scope.columns_of((spec.variables[label],))
+    numeric = {
+        label: variable
         for label, variable in design.variables.items()
         if isinstance(variable, Numeric) and label in spec.variables  # a test may add others
     }
-    found = spec.source.first(spec.columns, partial(_written_roundings, data.reader(), inputs))
-    coarser = {
-        label: replace(variable, rounding=found[label])
-        for label, variable in design.variables.items()
-        if isinstance(variable, Numeric)
-        and found.get(label, 0) > max(variable.rounding, STORAGE_NOISE)
-    }
+    work = partial(_written_roundings, data.reader(), spec.without_source(), list(numeric))
+    coarser = {}
+    for label, written in spec.source.first(spec.columns, work).items():
+        if max(written, default=0.0) > STORAGE_NOISE:
+            rounding = np.maximum(written, numeric[label].rounding or 0.0)
+            coarser[label] = replace(numeric[label], rounding=tuple(rounding.tolist()))
     return data.with_design(replace(design, variables=design.variables | coarser))
 
 
 def _written_roundings(
-    read: Callable[[Chunk], ModelMatrix], inputs: dict[str, list[str]], chunk: Chunk
-) -> dict[str, float]:
-    values = read(chunk).frame.values
-    return {
-        label: written_rounding(values[label], (chunk.columns[name] for name in names))
-        for label, names in inputs.items()
-    }
+    read: Callable[[Chunk], ModelMatrix], spec: Specification, labels: list[str], chunk: Chunk
+) -> dict[str, Rounding]:
+    values, found = read(chunk).frame.values, {}
+    for label in labels:
+        node, x = spec.variables[label], values[label]
+        inputs = {name: chunk.columns[name] for name in spec.scope.columns_of((node,))}
+        column = Matrix.numbered(x) if x.ndim == 2 else x
+        found[label] = derived_rounding(node, column, spec.scope, inputs, written_rounding)
+    return found
 
 
-def _by_stored_column(data: ModelData) -> list[dict[str, Numeric]]:
-    """For each coarse column of the data, the variables that are made from it."""
-    derived: dict[str, dict[str, Numeric]] = {}
+def _by_stored_column(data: ModelData) -> list[dict[str, list[bool]]]:
+    """For each coarse column of the data, the columns of each variable that are made from it."""
+    spec = data.spec
+    related: dict[tuple[str, int], dict[str, list[bool]]] = {}
     for label, variable in data.design.variables.items():
         if not (isinstance(variable, Numeric) and variable.rounding):
             continue
-        if not are_stored_columns(node := data.spec.variables[label], variable):
-            for name in data.spec.scope.columns_of((node,)):
-                derived.setdefault(name, {})[label] = variable
-    return list(derived.values())
+        node, width = spec.variables[label], len(variable.rounding)
+        origins = origins_of(node, width, spec.scope, lambda name: data.learned.get((name.text, 0)))
+        for j, own in enumerate(origins):
+            for origin in sorted(own):
+                related.setdefault(origin, {}).setdefault(label, [False] * width)[j] = True
+    return list(related.values())
 
 
-def _share(design: Design, related: set[str], triangle: Floats) -> float:
-    """The most that rounding accounts for, among the variables' terms and their margins."""
-    own = [i for i, term in enumerate(design.plain_terms) if not related.isdisjoint(term)]
-    if len(design.columns_of(own)) < 2:
+def _share(design: Design, related: dict[str, list[bool]], triangle: Floats) -> float:
+    """The most that rounding accounts for, among the related columns and their terms' margins."""
+    own = np.flatnonzero(design.greatest_in_columns(related))
+    if len(own) < 2:
         return 0.0
-    margins = {frozenset(design.plain_terms[i]) - related for i in own}
-    others = [i for i, term in enumerate(design.plain_terms) if frozenset(term) in margins]
-    places = design.first + design.columns_of([-1, *own, *others])
+    terms = [frozenset(term) for term in design.plain_terms]
+    margins = {term.difference(related) for term in terms if not term.isdisjoint(related)}
+    others = design.columns_of([-1, *(i for i, term in enumerate(terms) if term in margins)])
+    places = np.union1d(own, design.first + others)
     columns = triangle[:, places]
     exact = least_squares(triangle[:, [*places, -1]], column_noise(columns))
     noise = column_noise(columns, design.precision[places])[exact.kept]

@@ -105,18 +105,20 @@ def _write_variable(variable: Variable) -> Document:
     return {
         "label": variable.label,
         "suffixes": variable.suffixes,
-        "rounding": variable.rounding,
+        "rounding": min(variable.rounding, default=0.0),
         "times": variable.times,
-    }
+    } | ({"roundings": variable.rounding} if len(set(variable.rounding)) > 1 else {})
 
 
 def _read_variable(fields: Document) -> Variable:
     label = text(fields["label"])
     if "levels" in fields:
         return Factor(label, _read_levels(fields), read_contrast(fields["contrast"]))
-    return Numeric(
-        label, texts(fields["suffixes"]), number(fields["rounding"]), text(fields["times"])
-    )
+    suffixes = texts(fields["suffixes"])
+    each = items(fields.get("roundings", [fields["rounding"]] * len(suffixes)))
+    require(len(each) == len(suffixes), "a variable's roundings and columns differ in number")
+    rounding = tuple(map(number, each))
+    return Numeric(label, suffixes, rounding if any(rounding) else (), text(fields["times"]))
 
 
 def _read_levels(fields: Document) -> tuple[Any, ...]:

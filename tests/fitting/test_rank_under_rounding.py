@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, glm, lm, regsubsets
+from linreg import LinregError, glm, lm, load, regsubsets
 
 N = 300
 
@@ -128,12 +128,46 @@ def test_the_searches_keep_a_float32_year_cubed():
     assert forward.deviance == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("terms", ["cbind(a, b, total)", "cbind(k, a, b, total)", "X"])
-@pytest.mark.parametrize("mean", [0, 50])
-def test_a_float32_total_inside_a_matrix_is_aliased(terms, mean):
+@pytest.mark.parametrize("in_chunks", [False, True])
+@pytest.mark.parametrize("mean", [0, 50, 10_000])
+@pytest.mark.parametrize(
+    "terms",
+    [
+        *["cbind(a, b, total)", "cbind(k, a, b, total)", "cbind(z, a, b, total)", "X", "Mixed"],
+        *["scale(X)", "scale(Mixed)", "I(Mixed / 10)", "scale(cbind(z, k, a, b, total))"],
+        *["cbind(z, X)", "cbind(z, a / 3, b / 3, total / 3)", "Mixed:z", "z:scale(Mixed)"],
+        *["X[, 1] + X[, 2] + X[, 3]", "Mixed[, 'a'] + Mixed[, 'b'] + Mixed[, 'total']"],
+    ],
+)
+def test_a_float32_total_inside_a_matrix_is_aliased(terms, mean, in_chunks):
+    def columns(d):
+        parts = ["a", "b", "total"]
+        return {"X": d[parts].to_numpy(), "Mixed": d[["z", *parts]], "k": d.index % 7, **d}
+
     data = with_total(np.random.default_rng(0).normal(mean, 1, (N, 2)).astype("float32"))
-    columns = {"X": data[["a", "b", "total"]].to_numpy(), "k": np.arange(N) % 7, **data}
-    assert lm(f"y ~ {terms}", columns).coef().isna().tolist()[-3:] == [False, False, True]
+    source = (lambda: map(columns, (data[:70], data[70:]))) if in_chunks else columns(data)
+    fit = lm(f"y ~ {terms}", source)
+    assert aliased(fit) == [fit.coef().index[-1]]
+
+
+def test_a_saved_matrix_keeps_the_precision_of_each_column(tmp_path):
+    data = with_total(np.random.default_rng(0).normal(50, 1, (N, 2)).astype("float32"))
+    columns = {"X": data[["z", "a", "b", "total"]], "y": data.y}
+    (fit := lm("y ~ scale(X)", columns)).save(tmp_path / "fit")
+    assert_allclose(load(tmp_path / "fit").predict(columns), fit.fitted())
+    assert aliased(load(tmp_path / "fit", data=columns).update()) == aliased(fit)
+
+
+@pytest.mark.parametrize("terms", ["X + I(X^2) + I(X^3)", "scale(cbind(x, x^2, x^3, z))"])
+def test_powers_of_a_float32_year_in_a_matrix_are_estimated(terms):
+    year = np.linspace(1990, 2020, N, dtype="float32")
+    z, y = np.random.default_rng(0).normal(size=(2, N))
+    assert not aliased(lm(f"y ~ {terms}", {"X": np.c_[year, z], "x": year, "z": z, "y": y}))
+
+
+def test_shares_read_from_a_file_are_aliased_in_a_matrix_too():
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], N).round(9)
+    assert aliased(lm("y ~ X", {"X": shares, "y": np.sin(np.arange(N))})) == ["X3"]
 
 
 @pytest.mark.parametrize("pair", ["people, seconds", "people, later", "single, seconds"])

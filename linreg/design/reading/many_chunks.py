@@ -205,7 +205,7 @@ def _coding(design: Design) -> list[Variable | None]:
     """What decides the columns. A variable's rounding bears only on their rank."""
     sides = (design, *design.parts.values())
     variables = [design.response, *(v for side in sides for v in side.variables.values())]
-    return [replace(v, rounding=0.0) if isinstance(v, Numeric) else v for v in variables]
+    return [replace(v, rounding=()) if isinstance(v, Numeric) else v for v in variables]
 
 
 def _refuse_identifiers(variables: VariablesSeen, unfinished: RunningSummaries) -> None:

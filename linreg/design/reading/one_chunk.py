@@ -17,12 +17,7 @@ from linreg.design.frame import Frame, Rows, Tally, groups_key
 from linreg.design.groups import GroupingSeen, as_labels
 from linreg.design.reading.misread import MAX_UNSAMPLED_ROWS, NumericSample
 from linreg.design.reading.subset import selection
-from linreg.design.rounding import (
-    are_stored_columns,
-    inherited_rounding,
-    matrix_rounding,
-    stored_rounding,
-)
+from linreg.design.rounding import Rounding, derived_rounding, inherited_rounding, stored_rounding
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable, VariablesSeen, variable_seen
 from linreg.errors import LinregError, UnseenLevelError
@@ -31,7 +26,7 @@ from linreg.expressions.learning import Unlearned
 from linreg.expressions.scope import usage_in
 from linreg.expressions.values import is_categorical, is_column, missing_in, numbers
 from linreg.formula.syntax import Name, Node, walk
-from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.columns import Coded, Column
 
 
 class EvaluatedChunk:
@@ -145,13 +140,14 @@ class EvaluatedChunk:
             missing = missing & ~self.rows.among_selected(missing_in(column))
         return int(missing.sum())
 
-    def _rounding(self, label: str) -> float:
-        column = self.columns[label]
-        if isinstance(column, Matrix) and are_stored_columns(self.spec.variables[label], column):
-            return matrix_rounding(column)
+    def _rounding(self, label: str) -> Rounding:
+        column, node = self.columns[label], self.spec.variables[label]
         if label in self.stored:
-            return stored_rounding(column) if isinstance(column, np.ndarray) else 0.0
-        return inherited_rounding(column, map(self.rows.of, self._inputs(label)))
+            return stored_rounding(column)
+        if isinstance(column, Coded):
+            return ()
+        inputs = {name: self.rows.of(self.chunk.columns[name]) for name in self._names_read(label)}
+        return derived_rounding(node, column, self.spec.scope, inputs, inherited_rounding)
 
     def _inputs(self, label: str) -> list[Column]:
         return [self.chunk.columns[name] for name in self._names_read(label)]
