@@ -8,6 +8,7 @@
 The other examples assume `from linreg import *`, and data loaded as `Boston = load_data("Boston")`.
 """
 
+# ruff: noqa: F403, F405
 import sys
 from pkgutil import resolve_name
 from types import ModuleType
@@ -20,8 +21,6 @@ from linreg.inference.adjustment import p_adjust
 from linreg.kind_table import PUBLIC
 from linreg.models.comparing import AIC, BIC, compare, regtable
 from linreg.models.linear import LinearModel, lm
-from linreg.models.resampling import boot
-from linreg.models.saving import load
 from linreg.random_stream import set_seed
 
 if TYPE_CHECKING:  # at run time, `_Package` imports each of these on first use
@@ -51,71 +50,7 @@ if TYPE_CHECKING:  # at run time, `_Package` imports each of these on first use
     from linreg.kinds.smooths.scatter.model import loess, smooth_spline
     from linreg.kinds.subsets.model import bestglm, regsubsets
     from linreg.kinds.survival.model import cox_zph, coxph, survdiff, survfit
-    from linreg.models.functions import (
-        Anova,
-        add1,
-        alias,
-        anova,
-        anova_lm,
-        augment,
-        avg_predictions,
-        avg_slopes,
-        bgtest,
-        boxcox,
-        bptest,
-        coef,
-        confint,
-        confusion,
-        contrast,
-        cooks_distance,
-        covratio,
-        cv,
-        delta_method,
-        deviance,
-        dfbeta,
-        dfbetas,
-        dffits,
-        diagnose,
-        dispersion_test,
-        drop1,
-        dropped,
-        dwtest,
-        effect_sizes,
-        emmeans,
-        emtrends,
-        fitted,
-        glance,
-        hatvalues,
-        influence_measures,
-        knots,
-        levene_test,
-        linear_hypothesis,
-        logLik,
-        model_matrix,
-        ncv_test,
-        nobs,
-        outlier_test,
-        pairs,
-        plot,
-        predict,
-        reset_test,
-        resid,
-        residuals,
-        robust,
-        roc,
-        rstandard,
-        rstudent,
-        save,
-        score,
-        shapiro_test,
-        step,
-        summarize,
-        summary,
-        tidy,
-        update,
-        vcov,
-        vif,
-    )
+    from linreg.models.functions import *
     from linreg.models.generalized import GeneralizedModel, glm, glm_nb
 
 __all__ = [

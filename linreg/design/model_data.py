@@ -32,7 +32,7 @@ from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Result, Source, readable, require_rows
 
 if TYPE_CHECKING:
-    from linreg.design.schema import OwnFunctions, Schema
+    from linreg.design.schema import Schema
     from linreg.design.typical import Typical
 
 Work = Callable[[ModelMatrix], Result]
@@ -79,11 +79,9 @@ class ModelData:
         """Without the typical values, so it reads no rows."""
         from linreg.design.schema import Schema
 
-        spec, samples = self.spec, self.own_functions.samples
+        spec = self.spec
         scope = spec.scope.with_constant("(subset)", None)
-        learned = {key: value for key, value in self.learned.items() if key not in samples}
-        offset = spec.options.get("offset")
-        return Schema(spec.formula, offset, scope.constants, scope.derived, learned, self.design)
+        return Schema(spec.formula, spec.options.get("offset"), scope, self.learned, self.design)
 
     @cached_property
     def described_schema(self) -> "Schema":
@@ -95,7 +93,7 @@ class ModelData:
             return replace(
                 self.schema, typical=known.typical, mean_offset=offset, column_means=means
             )
-        spec, read = self.schema.specification(Memory({}), self.own_functions), self.reader()
+        spec, read = self.schema.specification(Memory({})), self.reader()
         describer = Describer(spec, self.design, self.learned)
 
         def describe(chunk: Chunk) -> Any:
@@ -108,14 +106,6 @@ class ModelData:
         typical = {name: describer.typical(name, seen) for name, seen in summaries.items()}
         means = sums / self.tally.complete
         return replace(self.schema, typical=typical, mean_offset=mean_offset, column_means=means)
-
-    @cached_property
-    def own_functions(self) -> "OwnFunctions":
-        from linreg.design.schema import OwnFunctions
-        from linreg.expressions.functions.own import TrainingSample
-
-        samples = {key: s for key, s in self.learned.items() if isinstance(s, TrainingSample)}
-        return OwnFunctions(self.spec.scope.functions, samples)
 
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)
@@ -131,7 +121,7 @@ class ModelData:
 
     def on_new_rows(self, newdata: Any, with_response: bool = False) -> "ModelData":
         """To reduce over other rows. A response comes with its weights, if they have those."""
-        spec, own = self.schema.for_new_rows(newdata, self.own_functions), self.spec
+        spec, own = self.schema.for_new_rows(newdata), self.spec
         if with_response:
             formula = replace(spec.formula, response=own.formula.response)
             spec = replace(spec, formula=formula, response_reader=own.response_reader)
@@ -223,7 +213,7 @@ class ModelData:
         """`work` for each row of `newdata`, or with None each fitted row. NaN where missing."""
         if newdata is None:
             return self.per_row(work, layout)
-        return self.schema.per_row(newdata, work, layout, weights, self.own_functions)
+        return self.schema.per_row(newdata, work, layout, weights)
 
     def reader(self) -> Callable[[Chunk], ModelMatrix]:
         """A function from a chunk to its matrix."""

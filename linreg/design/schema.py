@@ -1,16 +1,15 @@
-"""What it takes to turn any rows into a model matrix, as plain data.
+"""What it takes to turn any rows into a model matrix.
 
 For `y ~ poly(x, 2) + g + I(z / k)`, a schema holds the polynomials that `poly` learned, the levels
 and contrasts of `g`, and the value that the caller's `k` had:
 
     schema.matrix({"x": [1, 2], "g": ["a", "b"], "z": [0, 5]}).whole()
 
-It holds no rows and no functions, so it can be stored. A formula that calls a function of the
-user's needs its `OwnFunctions` too.
+It holds no rows, but for a few with which a function of the user's is checked on new ones.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -28,7 +27,6 @@ from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import OF_A_FIT, Scope
-from linreg.expressions.values import Function, Value
 from linreg.formula.formula import Formula
 from linreg.formula.syntax import Node
 from linreg.sources import as_source
@@ -38,44 +36,27 @@ from linreg.sources.source import Chunk, Source, readable
 
 
 @dataclass(frozen=True, eq=False)
-class OwnFunctions:
-    """The user's functions, and the training rows that are kept to check them on new rows."""
-
-    functions: dict[str, Function] = field(default_factory=dict)
-    samples: Learned = field(default_factory=dict)
-
-
-NO_FUNCTIONS = OwnFunctions()
-
-
-@dataclass(frozen=True, eq=False)
 class Schema:
     formula: Formula
     offset: Node | None  # the offset= argument; the formula holds its own offset() terms
-    constants: dict[str, Value]  # taken from the caller
-    derived: dict[str, Node]  # single columns of a wider term, which a subset search chose
+    scope: Scope  # the caller's constants and functions
     learned: Learned  # by the transforms, and the types of the columns that they read
     design: Design  # the columns, with their levels and contrasts
     typical: dict[str, Typical] | None = None  # by data column; see ModelData.described_schema
     mean_offset: float | None = None  # of the offset= argument, described with the typical values
     column_means: Floats | None = None  # of the model matrix, unweighted; described likewise
 
-    def matrix(self, rows: Any, own: OwnFunctions = NO_FUNCTIONS) -> ModelMatrix:
+    def matrix(self, rows: Any) -> ModelMatrix:
         """Of a table in memory, without the rows in which a predictor is missing."""
-        spec, read = self._reader(rows, None, own)
+        spec, read = self._reader(rows, None)
         return spec.source.first(spec.columns, read)
 
     def per_row(
-        self,
-        rows: Any,
-        work: Callable[[ModelMatrix], Array],
-        layout: Layout,
-        weights: Any = None,
-        own: OwnFunctions = NO_FUNCTIONS,
+        self, rows: Any, work: Callable[[ModelMatrix], Array], layout: Layout, weights: Any = None
     ) -> Any:
         """`work(matrix)` for each row of any source; NaN where a predictor is missing."""
         is_tolerant = isinstance(rows, Tolerated)
-        spec, read = self._reader(rows.rows if is_tolerant else rows, weights, own)
+        spec, read = self._reader(rows.rows if is_tolerant else rows, weights)
 
         def of_rows(chunk: Chunk) -> Any:
             matrix = read(chunk)
@@ -85,30 +66,29 @@ class Schema:
         like = None if isinstance(spec.source, Memory) else empty_result(layout)
         return spec.source.gather(spec.columns, visit, like)
 
-    def specification(self, source: Source, own: OwnFunctions) -> Specification:
+    def specification(self, source: Source) -> Specification:
         """What to read of new rows: the predictors and the offsets."""
-        scope = Scope(self.constants, own.functions, self.derived, self.formula.dialect)
         options = {} if self.offset is None else {"offset": self.offset}
-        return Specification(self.formula.predicting, source, scope, options)
+        return Specification(self.formula.predicting, source, self.scope, options)
 
-    def for_new_rows(self, rows: Any, own: OwnFunctions) -> Specification:
+    def for_new_rows(self, rows: Any) -> Specification:
         """The same for the user's `newdata`, which must have those columns."""
         in_pandas = isinstance(rows, pd.DataFrame | dict)  # which need no copy, as none is kept
         source = Memory(rows, private=False) if in_pandas else as_source(rows)
-        spec = self.specification(source, own)
+        spec = self.specification(source)
         for name in spec.columns:
             if name not in readable(source):
                 raise _absent(name, source)
         return spec
 
     def _reader(
-        self, rows: Any, weights: Any, own: OwnFunctions
+        self, rows: Any, weights: Any
     ) -> tuple[Specification, Callable[[Chunk], ModelMatrix]]:
         """What to read, and a function from a chunk of it to its matrix."""
-        spec, weighting = self.for_new_rows(rows, own), None
+        spec, weighting = self.for_new_rows(rows), None
         if weights is not None:
             spec, weighting = spec.expression("weights", weights, Caller())
-        bare, design, learned = spec.without_source(), self.design, self.learned | own.samples
+        bare, design, learned = spec.without_source(), self.design, self.learned
 
         def read(chunk: Chunk) -> ModelMatrix:
             evaluator = Evaluator(chunk, bare.scope, learned)

@@ -172,28 +172,48 @@ class Specification:
             variables = (name.owner or name.name for name in mentioned.names.values())
             fresh = caller.only([*variables, *mentioned.functions])
             spec = spec.knowing(*spec.expressions, caller=fresh)
-        spec = _with_options(spec, changes, caller)
+        for argument in filter(changes.__contains__, ROW_OPTIONS):
+            spec = _with_option(spec, argument, changes[argument], caller)
+        if "na_action" in changes:
+            spec = replace(spec, na_action=_na_action(changes["na_action"]))
+        if "contrasts" in changes:
+            spec = replace(spec, contrasts=contrasts_by_label(changes["contrasts"], spec.formula))
         return spec.knowing(*spec.expressions, caller=NOBODY)
 
 
 def specify(
     formula: str,
     data: Any,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Any = None,
+    na_action: str = "omit",
     *,
     dialect: Dialect = PLAIN,
     caller: Caller | None = None,
     response: bool = True,
-    **options: Any,
 ) -> Specification:
+    """The arguments that all fitting functions share, in the order of `lm`."""
     caller = caller or Caller()
-    formula = formula_text(formula)
-    source = _source_of(data)
+    formula, source = formula_text(formula), _source_of(data)
     parsed = parse_formula(formula, None if data is None else source.names, dialect)
     _check_formula(parsed, needs_response=response)
     shown = {} if data is None else {"data": caller.name_of(data, "data")}
     variables = tuple(parsed.all_variables.values())
     source, scope = captured(variables, source, Scope(dialect=dialect), caller)
-    return _with_options(Specification(parsed, source, scope, shown=shown), options, caller)
+    spec = Specification(
+        parsed,
+        source,
+        scope,
+        contrasts=contrasts_by_label(contrasts, parsed),
+        na_action=_na_action(na_action),
+        shown=shown,
+    )
+    for argument, value in zip(ROW_OPTIONS, (subset, weights, offset), strict=True):
+        if value is not None:
+            spec = _with_option(spec, argument, value, caller)
+    return spec
 
 
 def _check_formula(formula: Formula, needs_response: bool) -> None:
@@ -240,20 +260,18 @@ def _with_lists(spec: Specification, source: Source, caller: Caller) -> Specific
     return spec.with_lists(lacking - readable(source), caller)
 
 
-def _with_options(spec: Specification, given: dict[str, Any], caller: Caller) -> Specification:
-    """An option that is not `given` stays as it was, and one given as None is taken away."""
+def _with_option(spec: Specification, argument: str, value: Any, caller: Caller) -> Specification:
+    """With the subset, the weights or the offset. None takes it away."""
     options, shown = dict(spec.options), dict(spec.shown)
-    for argument in filter(given.__contains__, ROW_OPTIONS):
-        if (value := given[argument]) is None:
-            options.pop(argument, None)
-            shown.pop(argument, None)
-            continue
+    if value is None:
+        options.pop(argument, None)
+        shown.pop(argument, None)
+    else:
         spec, node = spec.expression(argument, value, caller)
         options[argument] = node
         shown[argument] = node.text if isinstance(value, str) else caller.name_of(value, argument)
-    na_action, contrasts = spec.na_action, spec.contrasts
-    if "na_action" in given:
-        na_action = one_of("na_action", str(given["na_action"]).removeprefix("na."), NA_ACTIONS)
-    if "contrasts" in given:
-        contrasts = contrasts_by_label(given["contrasts"], spec.formula)
-    return replace(spec, options=options, shown=shown, na_action=na_action, contrasts=contrasts)
+    return replace(spec, options=options, shown=shown)
+
+
+def _na_action(given: Any) -> str:
+    return one_of("na_action", str(given).removeprefix("na."), NA_ACTIONS)

@@ -1,10 +1,12 @@
-"""The verbs of lm and glm as functions, and the two layouts of the book's Python edition."""
+"""The verbs of lm and glm as functions, and the few functions that are no method of a fit."""
 
 from collections.abc import Callable, Mapping
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from linreg.arrays import Integers
 from linreg.choices import SeriesOrFrame
 from linreg.design.reading.fitted_rows import read
 from linreg.design.specification import specify
@@ -13,11 +15,20 @@ from linreg.fitting.fit import Fit
 from linreg.habits import hinting
 from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import Summary
+from linreg.kind_table import model_class
 from linreg.models.base import Model, matrix_of
 from linreg.models.estimate_tables import Means
 from linreg.models.estimated import fits_of
 from linreg.models.generalized import GeneralizedModel
-from linreg.models.generics import as_function, member_of
+from linreg.models.generics import (
+    Comparing,
+    MakingRobust,
+    Predicting,
+    Refitting,
+    Summarizing,
+    as_function,
+    member_of,
+)
 from linreg.models.linear import LinearModel
 from linreg.report import islp
 from linreg.report.table import Table
@@ -26,15 +37,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linreg.models.classification import Confusion
-    from linreg.models.verb_types import Comparing, MakingRobust, Predicting, Refitting, Summarizing
+    from linreg.random_stream import Seed
     from linreg.selection.validation.result import CrossValidation
+
+    class LoadedModel(LinearModel, GeneralizedModel, Any):  # type: ignore[misc]
+        """For editors, which offer lm's and glm's verbs. It passes for a model of any kind."""
+
 
 # A verb whose arguments or result differ between the kinds has a looser type than lm's method.
 _retyped: Callable[[Any], Any] = as_function
 Anova = as_function(LinearModel.Anova)
 add1 = as_function(LinearModel.add1)
 alias = as_function(LinearModel.alias)
-anova: "Comparing" = _retyped(LinearModel.anova)
+anova: Comparing = _retyped(LinearModel.anova)
 augment = as_function(LinearModel.augment)
 avg_predictions = as_function(LinearModel.avg_predictions)
 avg_slopes = as_function(LinearModel.avg_slopes)
@@ -68,20 +83,20 @@ linear_hypothesis = as_function(LinearModel.linear_hypothesis)
 ncv_test = as_function(LinearModel.ncv_test)
 outlier_test = as_function(LinearModel.outlier_test)
 plot: Callable[..., "Figure"] = as_function(LinearModel.plot)
-predict: "Predicting" = _retyped(LinearModel.predict)
+predict: Predicting = _retyped(LinearModel.predict)
 reset_test = as_function(LinearModel.reset_test)
 residuals: Callable[..., SeriesOrFrame] = as_function(LinearModel.residuals)
-robust: "MakingRobust" = _retyped(LinearModel.robust)
+robust: MakingRobust = _retyped(LinearModel.robust)
 roc = as_function(LinearModel.roc)
 rstandard = as_function(LinearModel.rstandard)
 rstudent = as_function(LinearModel.rstudent)
 save = as_function(LinearModel.save)
 score: Callable[..., Any] = as_function(LinearModel.score)
 shapiro_test = as_function(LinearModel.shapiro_test)
-step: "Refitting" = _retyped(LinearModel.step)
-summary: "Summarizing" = _retyped(LinearModel.summary)
+step: Refitting = _retyped(LinearModel.step)
+summary: Summarizing = _retyped(LinearModel.summary)
 tidy: Callable[..., Table] = as_function(LinearModel.tidy)
-update: "Refitting" = _retyped(LinearModel.update)
+update: Refitting = _retyped(LinearModel.update)
 vcov = as_function(LinearModel.vcov)
 vif = as_function(LinearModel.vif)
 resid: Callable[..., SeriesOrFrame] = as_function(LinearModel.residuals)
@@ -179,3 +194,73 @@ def model_matrix(
         return formula.model_matrix()
     spec = specify(formula, data, response=False, contrasts=contrasts)
     return matrix_of(read(spec, lambda matrix: None)[0])
+
+
+def boot(
+    data: Any,
+    statistic: Callable[[Any, Integers], Any] | int | None = None,
+    R: int = 1000,
+    *,
+    seed: "Seed" = 0,
+    level: float = 0.95,
+) -> Table:
+    """Bootstrap `statistic(data, rows)`, where `rows` are positions: its bias, error and interval.
+
+    The statistic gives a number or several; a Series or a dict names them. With a stream from
+    `set_seed` as `seed`, the resamples are those of R's `boot`. The result has `replicates`.
+    `boot(fit, R)` is `fit.boot(R)`.
+
+    >>> boot(Boston["medv"], lambda y, rows: y.iloc[rows].median(), seed=set_seed(1)).iloc[0, :3]
+    original      21.200000
+    bias           0.022950
+    std. error     0.377808
+    Name: t1*, dtype: float64
+    """
+    from linreg.selection.validation.bootstrap import bootstrap_statistic
+    from linreg.selection.validation.scoring import takes_two
+
+    if isinstance(data, Model):
+        if callable(statistic):
+            raise LinregError("boot(fit) is for its coefficients. For a statistic, pass the data.")
+        model: Any = data  # one with no standard errors says that it has no boot
+        return model.boot(R if statistic is None else statistic, seed=seed, level=level)
+    shape: Any = getattr(data, "shape", ())  # a lazy table does not know its own
+    is_held = bool(shape) and isinstance(shape[0], int)
+    if not (is_held or isinstance(data, list | tuple | range)):
+        raise LinregError(
+            f"boot takes a table in memory, an array or a list, not a {type(data).__name__}. "
+            "For a fit's coefficients, pass the fit."
+        )
+    if len(data) < 2:
+        raise LinregError("The bootstrap needs at least two rows.")
+    if not (callable(statistic) and takes_two(statistic)):
+        raise LinregError(
+            "statistic must be a function of the data and the positions of a resample's rows, "
+            f"such as lambda d, rows: d.iloc[rows].mean(); got {statistic!r:.60}."
+        )
+    return bootstrap_statistic(data, statistic, R, seed, level)
+
+
+def load(
+    path: str | PathLike[str],
+    *,
+    data: Any = None,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+) -> "LoadedModel":
+    """Open a fit that `fit.save(path)` wrote, in this or any earlier version. It runs no code.
+
+    data: the rows that were fitted, for the verbs that need them, such as `residuals` and `plot`.
+        Other rows are refused. `summary`, `predict`, `emmeans` and the like need none.
+    functions: your own functions that the formula calls, by name.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     lm("medv ~ lstat", Boston).save(f"{folder}/fit.linreg")
+    ...     fit = load(f"{folder}/fit.linreg", data=Boston)
+    >>> fit.residuals().head(2).round(3).tolist()
+    [-5.823, -4.27]
+    """
+    from linreg.storage import files
+
+    kind, fit = files.load(path, data, functions)
+    return model_class(kind)(fit)

@@ -182,15 +182,7 @@ def glm(
 
     data, typed = data_and_family_in("glm", data_and_family, data, family)
     chosen, control = family_as_typed(typed, link), _control(tol, epsilon, maxit)
-    spec = specify(
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        contrasts=contrasts,
-        na_action=na_action,
-    )
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return GeneralizedModel._announced(fit_generalized(spec, chosen, control, start))
 
 
@@ -227,15 +219,7 @@ def glm_nb(
     from linreg.fitting.generalized.theta import with_theta
 
     family, control = with_theta(link), _control(tol, epsilon, maxit)
-    spec = specify(
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        contrasts=contrasts,
-        na_action=na_action,
-    )
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return GeneralizedModel._announced(fit_generalized(spec, family, control, start))
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
+from linreg.choices import Covariance, Ddf, Interval, SeriesOrFrame, TestName
 from linreg.errors import LinregError
 from linreg.models.base import Model
+from linreg.report.table import Table
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+SomeModel = TypeVar("SomeModel")
+Shown = TypeVar("Shown", covariant=True)
 
 # R's generics also take these other things.
 _NOT_A_FIT = {
@@ -46,3 +50,42 @@ def as_function(
 
     function.__qualname__ = name  # by which pickle finds it
     return function
+
+
+# For editors and type checkers: the types of the functions that serve many kinds of model.
+
+
+class Comparing(Protocol):
+    def __call__(
+        self, *fits: Any, test: TestName | None = ..., type: int | str = ..., ddf: Ddf = ...
+    ) -> Table: ...
+
+
+class Predicting(Protocol):
+    def __call__(
+        self, fit: Any, /, *arguments: Any, interval: Interval | None = ..., **options: Any
+    ) -> SeriesOrFrame: ...
+
+
+class MakingRobust(Protocol):
+    def __call__(
+        self,
+        fit: SomeModel,
+        /,
+        type: Covariance | None = ...,
+        *,
+        cluster: Any = ...,
+        lag: Any = ...,
+    ) -> SomeModel: ...
+
+
+class Refitting(Protocol):
+    def __call__(self, fit: SomeModel, /, *arguments: Any, **options: Any) -> SomeModel: ...
+
+
+class HasSummary(Protocol[Shown]):
+    def summary(self) -> Shown: ...
+
+
+class Summarizing(Protocol):
+    def __call__(self, fit: HasSummary[Shown], /, *arguments: Any, **options: Any) -> Shown: ...

@@ -147,13 +147,5 @@ def lm(
     (Intercept)        lstat          age
        33.22276     -1.03207      0.03454
     """
-    spec = specify(
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        contrasts=contrasts,
-        na_action=na_action,
-    )
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return from_kind("model_for")(spec, tolerance(tol))

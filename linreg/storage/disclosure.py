@@ -77,7 +77,7 @@ def _predicting(data: ModelData) -> tuple[Node, ...]:
     parts = data.spec.formula.parts
     if parts := tuple(part for part in parts if part.groupings or part in data.design.parts):
         data = data.needing(parts)
-    return data.schema.specification(data.spec.source, data.own_functions).expressions
+    return data.schema.specification(data.spec.source).expressions
 
 
 def _has_levels(item: Any) -> bool:

@@ -13,10 +13,10 @@ import numpy as np
 
 from linreg.design.design import Design
 from linreg.design.model_data import ModelData, Remembered
-from linreg.design.schema import OwnFunctions
 from linreg.design.specification import Specification
 from linreg.design.typical import Typical
 from linreg.errors import LinregError, listed
+from linreg.expressions.functions.own import TrainingSample
 from linreg.expressions.scope import usage_in
 from linreg.fitting.fitted import Fitted
 from linreg.inference.means.grid import ReferenceGrid
@@ -143,10 +143,9 @@ def write_probe(data: ModelData) -> Document | None:
 
 def _matrix(data: ModelData, rows: dict[str, Any]) -> Any:
     """With the offset as its last column. The training sample is left out, as it is on loading."""
-    own, learned = OwnFunctions(data.spec.scope.functions), data.schema.learned
-    learned = {key: item for key, item in learned.items() if not isinstance(item, AcrossRows)}
-    matrix = replace(data.schema, learned=learned).matrix(
-        {name: list(values) for name, values in rows.items()}, own
-    )
+    of_rows = AcrossRows | TrainingSample
+    learned = {key: item for key, item in data.learned.items() if not isinstance(item, of_rows)}
+    columns = {name: list(values) for name, values in rows.items()}
+    matrix = replace(data.schema, learned=learned).matrix(columns)
     offset = np.zeros(len(matrix.frame)) if matrix.frame.offset is None else matrix.frame.offset
     return np.column_stack([matrix.whole(), offset])

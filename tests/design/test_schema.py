@@ -45,17 +45,20 @@ def leaves(value):
     return [value]
 
 
-def test_a_schema_has_no_rows_and_no_functions(d):
+def test_a_schema_has_no_rows(d):
+    data = data_of("y ~ poly(x, 2) + g + ns(day, 2)", d, subset=np.arange(50))
+    assert not any(np.size(leaf) > 9 for leaf in leaves(data.described_schema))
+
+
+def test_a_schema_keeps_what_it_took_from_the_caller(d):
     def twice(v):
         return 2 * v
 
     k = 3  # noqa: F841
     formula = "y ~ poly(x, 2) + g + twice(z) + I(am / k) + ns(day, 2)"
     data = lm(formula, d, subset=np.arange(50))._fit.data
-    assert not any(callable(leaf) or np.size(leaf) > 9 for leaf in leaves(data.described_schema))
-    assert set(data.schema.constants) == {"k"}
-    schema = pickle.loads(pickle.dumps(data.schema))
-    matrix = schema.matrix(d.drop(columns="y")[:50], data.own_functions)
+    assert set(data.schema.scope.constants) == {"k"}
+    matrix = pickle.loads(pickle.dumps(data.schema)).matrix(d.drop(columns="y")[:50])
     np.testing.assert_allclose(matrix.whole(), data.in_memory("").whole(), atol=1e-12)
 
 

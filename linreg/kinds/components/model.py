@@ -310,8 +310,7 @@ def pcr(
     >>> pcr("Salary ~ .", Hitters, scale=True).explained().iloc[0, :3].round(2).tolist()
     [38.31, 60.16, 70.84]
     """
-    rows = {"weights": weights, "subset": subset, "offset": offset}
-    spec = specify(formula, data, **rows, contrasts=contrasts, na_action=na_action)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return _model("pcr", spec, scale, ncomp)
 
 
@@ -333,8 +332,7 @@ def plsr(
     >>> plsr("Salary ~ .", Hitters, scale=True).explained().iloc[1, :3].round(2).tolist()
     [43.05, 46.4, 47.72]
     """
-    rows = {"weights": weights, "subset": subset, "offset": offset}
-    spec = specify(formula, data, **rows, contrasts=contrasts, na_action=na_action)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return _model("plsr", spec, scale, ncomp)
 
 

@@ -91,8 +91,7 @@ def aov(
     Residuals   397   2173     5.5
     ...
     """
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    spec = specify(formula, data, dialect=AOV, na_action=na_action, **options)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=AOV)
     return model_for(replace(spec, called="aov"), tolerance(tol))
 
 
@@ -116,8 +115,7 @@ def manova(
     Residuals      389
     ...
     """
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    spec = specify(formula, data, dialect=AOV, na_action=na_action, **options)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=AOV)
     return model_for(replace(spec, called="manova"), tolerance(tol))
 
 

@@ -352,8 +352,7 @@ def ivreg(
     from linreg.kinds.panels.fit import IvregFit
     from linreg.kinds.panels.terms import IVREG
 
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    spec = specify(formula, data, dialect=IVREG, na_action=na_action, **options)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=IVREG)
     return IvregModel._announced(IvregFit.refit(spec))
 
 

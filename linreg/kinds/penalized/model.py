@@ -423,8 +423,7 @@ def glmnet(
         Penalty(float(alpha), standardize, thresh=thresh if family == "gaussian" else None),
         None if lambdas is None else np.unique(_lambdas("lambdas", lambdas))[::-1],
     )
-    rows = {"weights": weights, "subset": subset, "offset": offset}
-    spec = specify(formula, data, **rows, contrasts=contrasts, na_action=na_action)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     fit = fit_path(spec, settings, penalty_factor)
     if not fit.problem.null.deviance:
         raise LinregError(f"The response {spec.formula.response} is constant in the rows used.")

@@ -192,14 +192,5 @@ def gam(
     from linreg.kinds.smooths.dialect import GAM
 
     data, typed = data_and_family_in("gam", data_and_family, data, family)
-    spec = specify(
-        formula,
-        data,
-        dialect=GAM,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        contrasts=contrasts,
-        na_action=na_action,
-    )
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=GAM)
     return fitted_gam(spec, family_as_typed(typed, link), method, knots)

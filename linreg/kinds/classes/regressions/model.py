@@ -213,8 +213,7 @@ def multinom(
     """
     from linreg.kinds.classes.regressions.multinomial import fit_multinom
 
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    spec = specify(formula, data, na_action=na_action, **options)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return MultinomialModel._announced(fit_multinom(spec))
 
 
@@ -242,8 +241,7 @@ def polr(
     """
     from linreg.kinds.classes.regressions.ordinal import fit_polr
 
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    spec = specify(formula, data, na_action=na_action, **options)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
     return OrdinalModel._announced(fit_polr(spec, link))
 
 
