@@ -64,7 +64,10 @@ class Counterfactuals:
     weights: Floats
 
     def total(self, values: Any) -> Array:
-        return np.bincount(self.groups, self.weights * values, self.n_groups)
+        weighted = self.weights * values
+        if self.n_groups == 1:  # a plain sum is several times as quick
+            return weighted.sum(keepdims=True)
+        return np.bincount(self.groups, weighted, self.n_groups)
 
     def predictions_at_each(self, settings: dict[str, Column], count: int) -> Sequence[Floats]:
         """`settings` has `count` values for each of its columns."""

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from linreg.arrays import EPSILON, Floats, Integers
@@ -87,16 +88,16 @@ def contrasted(means: MarginalMeans, families: Sequence[Contrasts], adjust: str)
     estimates, pairs = means.estimates, list(zip(means.groups, families, strict=True))
     parts = [combined(estimates, partial(_rows, means.rows(g), f), len(f.labels)) for g, f in pairs]
     firsts = np.concatenate([np.full(len(f.labels), group[0]) for group, f in pairs])
-    keys = means.keys[list(means.by)].iloc[firsts].reset_index(drop=True)
-    if "contrast" in keys:
-        keys = keys.rename(columns=lambda name: name + "_" * (name.rstrip("_") == "contrast"))
-    keys.insert(0, "contrast", [label for family in families for label in family.labels])
+    groups = {name: means.keys[name].iloc[firsts].reset_index(drop=True) for name in means.by}
+    if "contrast" in groups:  # these are contrasts of contrasts, so the older keys make way
+        groups = {n + "_" if n.rstrip("_") == "contrast" else n: key for n, key in groups.items()}
+    keys = pd.DataFrame({"contrast": [text for f in families for text in f.labels], **groups})
     result = KeyedEstimates.of(
         keys,
         Combined(*map(np.concatenate, zip(*parts, strict=True))),
         quantity=f"Difference in {means.quantity}",
         level=means.level,
-        by=keys.columns[1:],
+        by=list(groups),
         notes=(*means.notes, *dict.fromkeys(family.note for family in families)),
     )
     return _adjusted(result, means, [family.weights for family in families], adjust)

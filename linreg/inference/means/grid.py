@@ -35,7 +35,7 @@ from linreg.formula.syntax import Name, Node
 from linreg.inference.derivatives import variable_derivative
 from linreg.labels import level_label
 from linreg.sources.columns import Column, Matrix
-from linreg.sources.converting import from_vector
+from linreg.sources.converting import from_pandas
 from linreg.sources.source import Chunk
 
 MAX_GRID_ROWS = 1_000_000
@@ -64,7 +64,7 @@ class GridPredictor:
     def column(self) -> Column:
         if isinstance(self.typical.mean, tuple):
             return Matrix.numbered(np.array(self.values))
-        return from_vector(pd.Series(self.values), self.name)
+        return from_pandas(pd.Series(self.values), self.name)
 
     @cached_property
     def shown(self) -> pd.Index:
@@ -210,6 +210,9 @@ class ReferenceGrid:
         typical = self.predictors[key].typical
         return typical.mean is None or (bool(typical.values) and any(map(_has_levels, made)))
 
+    def sizes(self, keys: Iterable[str]) -> dict[str, int]:
+        return {key: len(self.predictors[key]) for key in keys}
+
     def even(self, key: str) -> GridCells:
         count = len(self.predictors[key])
         return GridCells({key: np.arange(count)}, np.ones(count))
@@ -252,7 +255,7 @@ class ReferenceGrid:
                 continue
             parts = dict.fromkeys(part_of[key] for key in needed)
             cells = self.crossed([part.margin(dict.fromkeys([*needed, *keys])) for part in parts])
-            own = {key: len(self.predictors[key]) for key in keys if key in cells.positions}
+            own = self.sizes(key for key in keys if key in cells.positions)
             groups = cells.numbered(own)
             totals = np.bincount(groups, cells.weights, prod(own.values()))
             shares = cells.weights / totals[groups]

@@ -88,7 +88,8 @@ class LargestT:
         if self.df == np.inf:
             return np.zeros(1)
         spread = (2 * self.df) ** -0.5
-        return np.arange(-25 / self.df - 9 * spread, np.log1p(12 * spread), min(spread / 2, 0.04))
+        least, most = -25 / self.df - 9 * spread, min(9 * spread, np.log1p(12 * spread))
+        return np.arange(least, most, min(spread / 2, 0.04))
 
 
 def range_tails(means: float) -> Floats:

@@ -118,8 +118,8 @@ class Weighting:
         """The combinations of `keys` that nesting allows, with the first varying fastest."""
         cells = self.grid.crossed([self.grid.even(key) for key in keys])
         for inner in self.uneven_nests.keys() & keys:
-            nest = [inner, *self.nests[inner]]
-            cells = cells[_index(cells, nest).isin(_index(self.nested_cells, nest))]
+            sizes = self.grid.sizes([inner, *self.nests[inner]])
+            cells = cells[np.isin(cells.numbered(sizes), self.nested_cells.numbered(sizes))]
         return cells
 
     def parts(self, keys: Sequence[str], weights: str) -> list[GridCells]:
@@ -143,7 +143,7 @@ class Weighting:
         """Each level of `inner` is in one level of `outer`, or the formula has outer / inner."""
         if outer in self._nests_by_formula.get(inner, ()):
             return True
-        n_inner, n_outer = (len(self.grid.predictors[key]) for key in (inner, outer))
+        n_inner, n_outer = self.grid.sizes([inner, outer]).values()
         return (
             n_inner > n_outer > 1 and len(self.observed.margin([inner, outer]).weights) <= n_inner
         )
@@ -155,7 +155,3 @@ class Weighting:
         for inner, outers in self.uneven_nests.items():
             weights /= table.groupby(outers)[inner].transform("nunique").to_numpy()
         return GridCells(cells.positions, weights)
-
-
-def _index(cells: GridCells, keys: Sequence[str]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_arrays([cells.positions[key] for key in keys])

@@ -36,7 +36,7 @@ def mean_probabilities(
     """
     link, coefficients = grid.fit.class_link, grid.fit.column_estimates.coefficients
     assert link is not None
-    cells, sizes = grid.crossed(weighting), {key: len(grid.predictors[key]) for key in keys}
+    cells, sizes = grid.crossed(weighting), grid.sizes(keys)
     each_cell = grid.averaged(grid.used, list(map(grid.even, grid.used)))
     groups, n_groups = cells.numbered(sizes), prod(sizes.values())
     totals = np.bincount(groups, cells.weights, n_groups)
