@@ -145,8 +145,9 @@ def _refusal(
 ) -> UnknownKeywordError | None:
     """The answer to `error`, if a keyword of the user's caused it. Any other is left as it is.
 
-    While the keyword is traced back through our own `**options`, the error carries the functions
-    that it went through.
+    `predict(fit, data=d)` hands `data=` on to `fit.predict`, where Python refuses it. Each wrapped
+    function on the way back notes itself on the error, and the one that the user called answers
+    with the keywords of them all.
     """
     own = _keywords(function)
     strangers = [name for name in given if name not in own]

@@ -1,4 +1,9 @@
-"""What a pickle keeps of a model's data: the columns that it reads, on the rows that it selects."""
+"""What a pickle keeps of a model's data: the columns that it reads, on the rows that it selects.
+
+For `y ~ . - name` with `subset="year > 2004"`, the rows of earlier years go, and the condition
+becomes a column `(selected)`. `name` only costs the rows in which it is missing, so it becomes a
+column `(gaps in name)` of zeros and NaN. `withheld.py` sees to the levels of the rows that went.
+"""
 
 from collections import defaultdict
 from dataclasses import replace

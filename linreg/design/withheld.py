@@ -32,15 +32,15 @@ def stand_ins(spec: Specification, learned: Learned) -> dict[Key, StandIns]:
     """For each column's type and each list of levels that a call learned."""
     if (subset := spec.as_given().options.get("subset")) is None:
         return {}
-    if not any(isinstance(item, Coded | tuple) for item in learned.values()):
-        return {}
+    lists = {key: item.levels for key, item in learned.items() if isinstance(item, Coded)}
+    if not any(lists.values()) and not any(isinstance(item, tuple) for item in learned.values()):
+        return {}  # which spares a pass over the rows
     roots = spec.scope.expanded((*spec.variables.values(), *spec.also_read))
     shown: dict[Key, list[Any]] = {}
     work = partial(_in_selected_rows, spec.without_source(), learned, roots)
     with suppress(LinregError, OSError):  # the rows may have changed, or their file be gone
         columns = spec.scope.columns_of((*spec.expressions, *spec.also_read))
         shown = spec.source.reduce(columns, partial(work, isinstance(spec.source, Memory)))
-    lists = {key: item.levels for key, item in learned.items() if isinstance(item, Coded)}
     lists |= {key: learned[key] for key in shown.keys() - lists.keys()}
     written = [*written_in(spec, roots), *_literals((subset,)), False, True]
     return {key: _stand_ins(lists[key], shown.get(key, []) + written) for key in lists}

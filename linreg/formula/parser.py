@@ -192,7 +192,7 @@ class _Parser:
     def operator(self) -> tuple[str, int]:
         """The binary operator at hand and its precedence, which is 0 if there is none."""
         kind, text, _ = self.token
-        symbol = text if kind == "symbol" else _WORD_OPERATORS.get(text, "") * (kind == "name")
+        symbol = {"symbol": text, "name": _WORD_OPERATORS.get(text, "")}.get(kind, "")
         if symbol in _IN_R and not self.among_terms:
             return symbol, _PYTHON_PRECEDENCE[symbol]
         symbol = "|" if symbol == "||" and not self.among_terms else _IN_R.get(symbol, symbol)
@@ -297,9 +297,10 @@ class _Parser:
         keywords: list[str | None] = []
         among_terms, self.among_terms = self.among_terms, False
         while not self.takes(closer):
-            named = self.token.kind in ("name", "backticked") and self.sees("=", ahead=1)
-            keywords.append(self.advance().text if named else None)
-            self.position += named
+            is_named = self.token.kind in ("name", "backticked") and self.sees("=", ahead=1)
+            keywords.append(self.advance().text if is_named else None)
+            if is_named:
+                self.expect("=")
             skipped = may_skip and values and self.sees(",")  # as in R's C(f, , 1)
             values.append(Constant(None, "") if skipped else self.expression(depth + 1))
             if not self.sees(closer) and not self.takes(","):

@@ -6,10 +6,12 @@ levels `g` has here, and `frame(design)` codes it by the levels of all the chunk
 """
 
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import blas
 
 from linreg.arrays import Array, Floats, range_of
 from linreg.design.design import Design
@@ -51,7 +53,7 @@ class EvaluatedChunk:
             and len(column) > MAX_UNSAMPLED_ROWS
             and column.dtype.kind == "f"
         }
-        suspect = {k: v for k, v in known.items() if not _is_finite(self.ranges.get(k, v))}
+        suspect = {k: v for k, v in known.items() if _may_lack_values(self.ranges.get(k, v))}
         self.rows = _rows_used(evaluator, spec.options.get("subset"), suspect)
 
         offsets = [node.text for node in spec.formula.offsets] + ["(offset)"]
@@ -235,12 +237,14 @@ def _no_rows(variable: Variable) -> Array:
     return np.empty((0, width) if width > 1 else 0, dtype=int)
 
 
-def _is_finite(column: Column) -> bool:
-    """No value is missing or infinite."""
+def _may_lack_values(column: Column) -> bool:
+    """A missing or infinite number shows in the sum of squares. So does a huge one, harmlessly."""
+    if isinstance(column, np.ndarray):
+        has_floats = column.dtype.kind == "f" and len(column) > 0
+        return has_floats and not isfinite(blas.ddot(column, column))
     if isinstance(column, Coded):
-        return column.codes.min(initial=0) >= 0
-    values = column if isinstance(column, np.ndarray) else numbers(column)
-    return values.dtype.kind in "iu" or bool(np.isfinite(values).all())
+        return column.codes.min(initial=0) < 0
+    return not np.isfinite(numbers(column)).all()
 
 
 def _refuse_infinite(label: str, column: Column, index: pd.Index) -> None:
