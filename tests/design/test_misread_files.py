@@ -53,19 +53,15 @@ def test_a_row_of_units_is_found_though_it_is_dropped():
 
 
 @pytest.mark.parametrize(
-    ("twin", "words"),
-    [
-        ("café ", "strip"),
-        ("Café", "letter case"),
-        ("café.", "full stop"),
-        ("café\u200b", "look alike"),
-        ("cafe\N{COMBINING ACUTE ACCENT}", "NFKC"),
-    ],
+    "twin", ["café ", "Café", "café.", "café\u200b", "café\xa0", "cafe\N{COMBINING ACUTE ACCENT}"]
 )
-def test_two_spellings_of_a_level_are_refused_unless_meant(frame, twin, words):
+def test_two_spellings_of_a_level_are_refused_unless_meant(frame, twin):
     frame["g"] = ["café", twin, "tea"] * 8
-    with pytest.raises(LinregError, match=words):
+    with pytest.raises(LinregError, match="look alike") as refusal:
         lm("y ~ g", frame)
+    call = str(refusal.value).partition("tidy them with ")[2].partition(". To take")[0]
+    assert repr(twin) in str(refusal.value)
+    assert set(eval(call, {"df": frame})) == {"café", "tea"}
     assert lm("y ~ factor(g)", frame).rank == 3
 
 

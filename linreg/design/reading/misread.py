@@ -114,18 +114,17 @@ def _totals_problem(sample: NumericSample, source: Source, tally: Tally) -> str:
         if not (sizes[:, [0, -1]].max(axis=1) > 3 * np.fmax.reduce(sizes[:, 1:-1], 1)).any():
             return ""
         sums = source.reduce(sample.names, partial(_sums, sample.names))
-    columns = dict(zip(sample.names, values, strict=True))
-    for end, (which, others) in _ENDS.items():
-        if shown_by := totals.grand_total_in(columns, sums.tolist(), sample.n_rows, end):
-            label = sample.ends[end]
-            label = label.item() if isinstance(label, np.generic) else label
-            is_at_end = sample.n_rows == tally.selected  # or else a footnote may follow it
-            call = f"df[{others}]" if is_at_end else f"df.drop(index=[{label!r}])"
-            return (
-                f"The {which} row, {label}, is the total of the others in {listed(shown_by)}. "
-                f"Leave it out, as with {call}. If it is an observation, pass subset='TRUE'."
-            )
-    return ""
+    if (found := totals.grand_total_in(values, sample.names, sums, sample.n_rows)) is None:
+        return ""
+    end, shown_by = found
+    (which, others), label = _ENDS[end], sample.ends[end]
+    label = label.item() if isinstance(label, np.generic) else label
+    is_at_end = sample.n_rows == tally.selected  # or else a footnote may follow it
+    call = f"df[{others}]" if is_at_end else f"df.drop(index=[{label!r}])"
+    return (
+        f"The {which} row, {label}, is the total of the others in {listed(shown_by)}. "
+        f"Leave it out, as with {call}. If it is an observation, pass subset='TRUE'."
+    )
 
 
 def _sums(names: tuple[str, ...], chunk: Chunk) -> Floats:

@@ -20,12 +20,7 @@ from linreg.expressions.values import (
     vector,
 )
 from linreg.sources.columns import Matrix
-from linreg.sources.misread.quantities import (
-    bare_numbers_problem,
-    is_decorated,
-    times_problem,
-    units_problem,
-)
+from linreg.sources.misread.quantities import lost_numbers_problem
 
 
 def combine(*values: Value) -> Value:
@@ -102,11 +97,8 @@ def as_logical(x: Value) -> Value:
 def _read_as_numbers(texts: tuple[str, ...]) -> list[float]:
     """A mark such as "?" is missing. But 1,200 or 12 kg is a number, and its row must not go."""
     values = list(map(_number_or_nan, texts))
-    if unread := [text for text, value in zip(texts, values, strict=True) if value != value]:
-        decorated = list(filter(is_decorated, unread))
-        problem = units_problem(texts, "") or bare_numbers_problem(decorated)
-        if problem := problem or times_problem(texts, ""):
-            raise ArgumentError.of(f"is text, {problem}.")
+    if np.isnan(values).any() and (problem := lost_numbers_problem(texts)):
+        raise ArgumentError.of(f"is text, {problem}.")
     return values
 
 

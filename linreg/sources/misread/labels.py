@@ -16,11 +16,11 @@ from linreg.labels import level_label
 from linreg.sources.misread.quantities import (
     MISSING_MARKS,
     NUMBER,
+    PUNCTUATED,
     are_numbers,
     bare_numbers_problem,
     column_called,
     is_number,
-    is_punctuated,
     periods_problem,
     times_problem,
     units_problem,
@@ -28,7 +28,7 @@ from linreg.sources.misread.quantities import (
 
 MAX_LABELS = 12  # that look like quantities, such as 10 mg or 4+
 MAX_IN_SERIES = 30  # such as the days of a trial, the hours of a day or the chromosomes
-_INVISIBLE = "\0\u200b\ufeff"  # a null, a space of no width, a byte-order mark
+_PADDING = " \t\r\n\0\u200b\ufeff"  # the last three are invisible
 _PRINTED_GAPS = {"nan", "NaN", "<NA>", "NaT"}  # what astype(str) makes of a missing value
 _GAP_AMONG_NUMBERS = (
     r"(?i)[\W_]*|#.*|n\W?[adr]\W?|dk|nan|nat|<na>|null|missing|unknown|not (available|applicable)"
@@ -108,7 +108,7 @@ def _are_labels(name: str, levels: Sequence[str], used: Sequence[str], recurring
     """
     odd = [level.strip() for level in levels if not is_number(level)]
     recur = 2 * len(recurring) > len(used)
-    if odd and (not recur or all(map(is_punctuated, odd))):
+    if odd and (not recur or all(re.fullmatch(PUNCTUATED, level) for level in odd)):
         return False
     if len(levels) > MAX_LABELS:
         return len(levels) <= MAX_IN_SERIES and _are_identifiers(name, levels, recurring, recur)
@@ -166,18 +166,13 @@ def _label_problem(name: str, levels: Sequence[str]) -> str:
     seen: dict[str, str] = {}
     for level in levels:
         if (other := seen.setdefault(_tidied(level).removesuffix("."), level)) != level:
-            if other.strip(_INVISIBLE) == level.strip(_INVISIBLE):
-                return f"and {other!r} and {level!r} look alike; use .str.strip({_INVISIBLE!r})"
-            if other.strip().endswith(".") != level.strip().endswith("."):
-                return f"and {other!r} and {level!r} differ by a full stop; use .str.rstrip('.')"
-            if other.strip().casefold() != level.strip().casefold():
-                return f"and {other!a} and {level!a} are one word; use .str.normalize('NFKC')"
             return (
-                f"and {other!r} and {level!r} differ only by spaces or letter case; "
-                "tidy them with .str.strip().str.lower()"
+                f"and {other!r} and {level!r} look alike, but for spaces, letter case, Unicode "
+                f"form or a full stop; tidy them with {column_called(name)}.str.normalize('NFKC')"
+                f".str.strip({_PADDING!r}).str.rstrip('.').str.lower()"
             )
     return ""
 
 
 def _tidied(level: str) -> str:
-    return unicodedata.normalize("NFKC", level).strip(_INVISIBLE).strip().casefold()
+    return unicodedata.normalize("NFKC", level).strip(_PADDING).strip().casefold()

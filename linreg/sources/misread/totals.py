@@ -5,6 +5,7 @@ group is the whole table. Each match gets a rough probability of being a coincid
 multiplied over the groups and the columns.
 """
 
+from collections.abc import Sequence
 from math import prod, sqrt
 
 import numpy as np
@@ -18,19 +19,25 @@ MIN_PARTS = 3  # of a grand total
 SINGLE_ROUNDING, DOUBLE_ROUNDING = 2.0**-20, 1e-12  # of a sum, by the precision of its floats
 
 
+@np.errstate(all="ignore")
 def grand_total_in(
-    columns: dict[str, Floats], sums: list[float], n_rows: int, end: int
-) -> list[str]:
-    """The columns that show the first row (`end` 0) or the last (-1) to be the total.
+    values: Floats, names: Sequence[str], sums: Floats, n_rows: int
+) -> tuple[int, list[str]] | None:
+    """Which row is the total, the first (0) or the last (-1), and the columns that show it.
 
-    `columns` may be a sample that keeps those two rows. The `sums` are over all the rows.
+    `values` has a row for each name, and may be a sample that keeps both ends. `sums` are of all.
     """
-    chances = {}
-    for (name, values), whole in zip(columns.items(), sums, strict=True):
-        total = float(values[end])
-        if (gap := abs(whole - 2 * total)) < MAX_GAP * abs(total):
-            chances[name] = len(columns) * _chance_of_total(values, end, gap, n_rows)
-    return _convincing(chances, MAX_CHANCE)
+    ends = values[:, :: values.shape[1] - 1].T
+    gaps = np.abs(sums - 2 * ends)
+    is_near = gaps < MAX_GAP * np.abs(ends)
+    for end in (0, -1) if is_near.any() else ():
+        chances = {
+            names[j]: len(names) * _chance_of_total(values[j], end, gaps[end, j], n_rows)
+            for j in np.flatnonzero(is_near[end]).tolist()
+        }
+        if shown_by := _convincing(chances, MAX_CHANCE):
+            return end, shown_by
+    return None
 
 
 @np.errstate(all="ignore")
@@ -42,10 +49,11 @@ def subtotals_in(
     `values` has a row for each name, in each reading: from the top, and from the bottom. Up to
     `left_over` rows of data may follow the last subtotal.
     """
-    found, searched = {}, values.copy()
-    for own in searched:
-        if own[:, :1].tolist() == own[:, 1:2].tolist():
-            own[:, :2] = 0  # a group of one row shows nothing
+    found, searched = {}, values
+    for side, own in enumerate(values):
+        if own[:, :1].tolist() == own[:, 1:2].tolist():  # a group of one row shows nothing
+            searched = searched.copy()
+            searched[side, :, :2] = 0
     for side, j in zip(*np.nonzero(_closes_group(searched).any(axis=-1)), strict=True):
         groups = [] if side in found else _groups(values[side, j])
         if groups and values.shape[-1] - groups[-1].stop <= left_over:
@@ -62,7 +70,6 @@ def _convincing(chances: dict[str, float], limit: float) -> list[str]:
     return list(matches) if prod(matches.values()) < limit else []
 
 
-@np.errstate(all="ignore")
 def _chance_of_total(values: Floats, end: int, gap: float, n_rows: int) -> float:
     """That a value of this column would come within `gap` of the sum of the others."""
     values = values[np.isfinite(values)]
@@ -91,6 +98,7 @@ def _closes_group(values: Floats) -> Mask:
     """Along the last axis: is a value the sum of all those before it, and well above each?"""
     sizes = np.abs(values)
     closes = np.abs(values.cumsum(axis=-1) - 2 * values) < MAX_GAP * sizes
+    closes[..., :2] = False  # a sum needs two parts
     if closes.any():
         largest = np.maximum.accumulate(sizes, axis=-1)
         closes[..., 1:] &= sizes[..., 1:] > (1 + 2 * MAX_GAP) * largest[..., :-1]
