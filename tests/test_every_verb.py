@@ -354,7 +354,7 @@ def last_coefficient(plain):
 
 
 def predictors(fit):
-    return fit._data.described_schema.typical
+    return fit._data.description.typical
 
 
 def wider(plain):

@@ -33,7 +33,7 @@ from linreg.sources.source import Chunk, Result, Source, readable, require_rows
 
 if TYPE_CHECKING:
     from linreg.design.schema import Schema
-    from linreg.design.typical import Typical
+    from linreg.design.typical import Description, Typical
 
 Work = Callable[[ModelMatrix], Result]
 
@@ -76,7 +76,6 @@ class ModelData:
 
     @cached_property
     def schema(self) -> "Schema":
-        """Without the typical values, so it reads no rows."""
         from linreg.design.schema import Schema
 
         spec = self.spec
@@ -84,28 +83,30 @@ class ModelData:
         return Schema(spec.formula, spec.options.get("offset"), scope, self.learned, self.design)
 
     @cached_property
-    def described_schema(self) -> "Schema":
-        """With the typical values, which take one pass over the rows."""
-        from linreg.design.typical import OFFSET_MEAN, Describer
+    def description(self) -> "Description":
+        """It takes one pass over the rows."""
+        from linreg.design.typical import Describer, Description
 
         if (known := self.remembered) is not None and known.typical is not None:
-            offset, means = known.mean_offset, known.column_means
-            return replace(
-                self.schema, typical=known.typical, mean_offset=offset, column_means=means
-            )
-        spec, read = self.schema.specification(Memory({})), self.reader()
-        describer = Describer(spec, self.design, self.learned)
+            return Description(known.typical, known.mean_offset, known.column_means)
+        describer = Describer(self.schema.specification(Memory({})), self.design, self.learned)
+        read, in_chunks = self.reader(), self.held is None
 
         def describe(chunk: Chunk) -> Any:
             matrix = read(chunk)
-            return describer.summaries(chunk, matrix.frame.rows), matrix.sums()
+            # Few verbs need the sums, but in chunks they would cost those a pass of their own.
+            sums = matrix.sums() if in_chunks else None
+            return describer.summaries(chunk, matrix.frame.rows), sums
 
         summaries, sums = self.spec.source.reduce(self.spec.columns, describe)
-        offset = summaries.pop(OFFSET_MEAN, None)
-        mean_offset = offset.moments[0].mean if offset else None
-        typical = {name: describer.typical(name, seen) for name, seen in summaries.items()}
-        means = sums / self.tally.complete
-        return replace(self.schema, typical=typical, mean_offset=mean_offset, column_means=means)
+        return describer.description(summaries, sums / self.tally.complete if in_chunks else None)
+
+    @cached_property
+    def column_means(self) -> Floats | None:
+        """Of the model matrix, unweighted."""
+        if self.held is None:
+            return self.description.column_means
+        return self.reduce(ModelMatrix.sums) / self.tally.complete
 
     def with_design(self, design: Design) -> "ModelData":
         return replace(self, design=design)

@@ -15,13 +15,12 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.arrays import Array, Floats
+from linreg.arrays import Array
 from linreg.design.design import Design
 from linreg.design.frame import Layout, empty_result, labelled
 from linreg.design.matrix import ModelMatrix
 from linreg.design.reading.one_chunk import EvaluatedChunk, checked_weights
 from linreg.design.specification import Specification
-from linreg.design.typical import Typical
 from linreg.design.unseen import Tolerated, for_each_row
 from linreg.errors import LinregError
 from linreg.expressions.caller import Caller
@@ -42,9 +41,6 @@ class Schema:
     scope: Scope  # the caller's constants and functions
     learned: Learned  # by the transforms, and the types of the columns that they read
     design: Design  # the columns, with their levels and contrasts
-    typical: dict[str, Typical] | None = None  # by data column; see ModelData.described_schema
-    mean_offset: float | None = None  # of the offset= argument, described with the typical values
-    column_means: Floats | None = None  # of the model matrix, unweighted; described likewise
 
     def matrix(self, rows: Any) -> ModelMatrix:
         """Of a table in memory, without the rows in which a predictor is missing."""

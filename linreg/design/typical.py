@@ -8,12 +8,12 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Array
+from linreg.arrays import Array, Floats
 from linreg.design.design import Design
 from linreg.design.frame import Rows
 from linreg.design.specification import Specification
@@ -27,7 +27,7 @@ from linreg.sources.columns import Coded, Column, Matrix, Times
 from linreg.sources.converting import from_vector
 from linreg.sources.source import Chunk, merged
 
-OFFSET_MEAN = "(mean offset)"  # among the summaries, that of the offset= argument
+_OFFSET_MEAN = "(mean offset)"  # among the summaries, that of the offset= argument
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,12 @@ class Typical:
     def value(self) -> Any:
         """The commonest of the values, or else the mean."""
         return self.values[int(np.argmax(self.counts))] if self.values else self.mean
+
+
+class Description(NamedTuple):
+    typical: dict[str, Typical]  # by data column
+    mean_offset: float | None  # of the offset= argument
+    column_means: Floats | None  # of the model matrix; see `ModelData.column_means`
 
 
 def lumped(spec: Specification) -> dict[str, Node]:
@@ -118,7 +124,7 @@ class ColumnSummary:
 
 @dataclass(frozen=True, eq=False)
 class Describer:
-    """Makes each chunk's summaries, and a `Typical` of their sum. It can be sent to a worker."""
+    """Makes each chunk's summaries, and a `Description` of their sum. It can go to a worker."""
 
     spec: Specification  # of the predictors and offsets alone
     design: Design
@@ -134,10 +140,15 @@ class Describer:
             for name in self.spec.columns
         }
         if (offset := self.spec.options.get("offset")) is not None:
-            found[OFFSET_MEAN] = ColumnSummary.of(rows.of(numbers(evaluator.column(offset))), 0)
+            found[_OFFSET_MEAN] = ColumnSummary.of(rows.of(numbers(evaluator.column(offset))), 0)
         return found
 
-    def typical(self, name: str, seen: ColumnSummary) -> Typical:
+    def description(self, summaries: dict[str, ColumnSummary], means: Floats | None) -> Description:
+        offset = summaries.pop(_OFFSET_MEAN, None)
+        typical = {name: self._typical(name, seen) for name, seen in summaries.items()}
+        return Description(typical, offset.moments[0].mean if offset else None, means)
+
+    def _typical(self, name: str, seen: ColumnSummary) -> Typical:
         figures = np.array([(m.mean, m.least, m.most) for m in seen.moments]).reshape(-1, 3)
         mean, least, most = map(seen.in_own_type, figures.T)
         values = self._in_model_order(name, seen.levels.in_use) if seen.levels else ()

@@ -63,7 +63,7 @@ def disclosed_typical(data: ModelData) -> dict[str, Typical] | None:
 
     The ends of a range are the values of two rows, so they are rounded.
     """
-    typical = data.described_schema.typical or {}
+    typical = data.description.typical
     sizes = {name: len(column.values) for name, column in typical.items()}
     if any(_identifies(data, *each) for each in sizes.items()):
         return None

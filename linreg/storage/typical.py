@@ -46,8 +46,8 @@ def write_grid(fit: Fitted) -> Document | None:
             cells = weighting.nested_cells.positions if weighting.uneven_nests else {}
             return {
                 "typical": [_write_typical(name, column) for name, column in typical.items()],
-                "mean_offset": fit.data.described_schema.mean_offset,
-                "column_means": fit.data.described_schema.column_means,
+                "mean_offset": fit.data.description.mean_offset,
+                "column_means": fit.data.column_means,
                 "nests": list(weighting.uneven_nests.items()),
                 "nested_levels": [
                     [key, write_value(tuple(grid.predictors[key].values[i] for i in places))]

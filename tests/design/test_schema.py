@@ -47,7 +47,7 @@ def leaves(value):
 
 def test_a_schema_has_no_rows(d):
     data = data_of("y ~ poly(x, 2) + g + ns(day, 2)", d, subset=np.arange(50))
-    assert not any(np.size(leaf) > 9 for leaf in leaves(data.described_schema))
+    assert not any(np.size(leaf) > 9 for leaf in leaves(data.schema))
 
 
 def test_a_schema_keeps_what_it_took_from_the_caller(d):
@@ -71,7 +71,7 @@ def test_typical_values_are_those_of_the_fitted_rows(d, source):
     if source == "dask":
         rows = pytest.importorskip("dask.dataframe").from_pandas(d, npartitions=4)
     formula = "y ~ log(x) + am + factor(cyl) + relevel(factor(g), 'c') + ok + day + I(z > 0)"
-    typical = data_of(formula, rows).described_schema.typical
+    typical = data_of(formula, rows).description.typical
     x = typical["x"]
     assert (x.value, x.least, x.most) == pytest.approx(used.x.agg(["mean", "min", "max"]).tolist())
     assert {name: t.values for name, t in typical.items() if t.values} == {
@@ -96,7 +96,7 @@ def test_only_typical_values_cost_a_pass(d):
     passes.clear()
     fit.predict(d)
     assert not passes
-    assert fit._fit.data.described_schema is fit._fit.data.described_schema
+    assert fit._fit.data.description is fit._fit.data.description
     assert len(passes) == 1
 
 
@@ -110,7 +110,7 @@ def crossed(fit, keys, at=None):
 
 def test_a_grid_crosses_its_keys_and_holds_the_rest(d):
     fit = lm("y ~ log(x) * g + z + factor(cyl) + ok + day + band", d)
-    typical = fit._fit.data.described_schema.typical
+    typical = fit._fit.data.description.typical
     held = {name: typical[name].value for name in ("cyl", "ok", "band")}
     keys, matrix = crossed(fit, ["x", "g"], {"x": [2, 5], **held})
     assert keys.to_dict("list") == {"x": [2, 5] * 3, "g": list("aabbcc")}
@@ -137,7 +137,8 @@ def test_a_grid_refuses(d, at, message):
 
 def test_a_number_inside_factor_is_held_at_a_value_that_occurs(d):
     d["cyl"] += np.arange(N) == 0
-    schema = data_of("y ~ as.numeric(factor(cyl))", d).described_schema
-    held = {name: column.value for name, column in schema.typical.items()}
+    data = data_of("y ~ as.numeric(factor(cyl))", d)
+    schema = data.schema
+    held = {name: column.value for name, column in data.description.typical.items()}
     assert held == {"cyl": 6}
     assert schema.matrix(held).whole().tolist() == [[1, 2]]

@@ -101,7 +101,7 @@ def _distinct(argument: str, names: Any) -> list[str]:
 def _effects(fit: Fitted, names: list[str]) -> tuple[list[MarginalEffect], list[str]]:
     """Of the named data columns, or of all that the formula has; and what to say of them."""
     grid, rule, factors = ReferenceGrid.of(fit), prediction_rule(fit), fit.design.factors
-    typical, formula = fit.data.described_schema.typical or {}, fit.spec.formula
+    typical, formula = fit.data.description.typical, fit.spec.formula
     usual = fit.spec.scope.columns_of((*formula.predictors.values(), *formula.offsets))
     effects, notes = [], []
     for name in dict.fromkeys(_column_meant(fit, name, typical) for name in names or usual):

@@ -73,5 +73,5 @@ def table_by_term(
 def _centre(fit: Fitted) -> Any:
     """As in R, a model with no intercept is not centred."""
     if fit.design.intercept:
-        return fit.data.described_schema.column_means
+        return fit.data.column_means
     return np.zeros(len(fit.design.names))

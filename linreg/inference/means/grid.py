@@ -147,11 +147,10 @@ class ReferenceGrid:
         """`at` gives values to some columns. `named` may have a factor's label, for its levels."""
         if not isinstance(at := {} if at is None else at, Mapping):
             raise LinregError(f"at must be a dict such as {{'age': [30, 60]}}; got {at!r}.")
-        schema, reads = fit.data.described_schema, cls(fit, {}).reads
-        typical = schema.typical or {}
+        (typical, mean_offset, _), reads = fit.data.description, cls(fit, {}).reads
         predictors = {name: GridPredictor(name, column) for name, column in typical.items()}
-        if schema.offset is not None and at.keys().isdisjoint(reads[OFFSET]):
-            predictors[OFFSET] = GridPredictor(OFFSET, Typical(schema.mean_offset))
+        if "offset" in fit.spec.options and at.keys().isdisjoint(reads[OFFSET]):
+            predictors[OFFSET] = GridPredictor(OFFSET, Typical(mean_offset))
         readers = Counter(name for names in reads.values() for name in names)
         for label, factor in fit.design.factors.items():
             names = reads[label]

@@ -55,7 +55,7 @@ class PlotRequest:
     @property
     def typical(self) -> dict[str, Typical]:
         """Of each column of the data that a prediction needs."""
-        return self.fit.data.described_schema.typical or {}
+        return self.fit.data.description.typical
 
     def column(self, name: str) -> pd.Series:
         """A column of the data on the plotted rows, with its own type."""
