@@ -68,9 +68,7 @@ def average_predictions(
     level = fraction("level", level)
     at = dict(variables) if isinstance(variables, Mapping) else {}
     names = _distinct("variables", variables)
-    grid = ReferenceGrid.of(
-        fit, {name: values for name, values in at.items() if values is not None}, names
-    )
+    grid = ReferenceGrid.of(fit, {name: at[name] for name in at if at[name] is not None}, names)
     keys = list(dict.fromkeys(map(grid.key, names)))
     grid = replace(grid, predictors=grid.predictors | {k: _with_values(grid, k) for k in keys})
     cells = grid.crossed([grid.even(key) for key in keys])

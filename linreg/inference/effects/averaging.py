@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers, crossed
+from linreg.design.frame import Frame
 from linreg.design.model_data import ModelData
 from linreg.design.reading.one_chunk import checked_weights
 from linreg.errors import LinregError, listed, nearest_or_all
@@ -75,14 +76,11 @@ def averaged(
     n_answers = sum(question.size for question in questions)
 
     def visit(chunk: Chunk) -> Any:
+        """The count of rows, the levels of `by`, and each group's weight and totals."""
         matrix = read(chunk)
-        frame, counted = matrix.frame, matrix.counted()
-        if not len(counted.frame):
+        if not len((counted := matrix.counted()).frame):
             return None
-        rows: Any = slice(None)
-        if len(counted.frame) < len(chunk) or frame.rows.selected is not None:
-            rows = frame.rows.positions(len(chunk))
-            rows = rows if frame.weights is None else rows[frame.weights > 0]
+        rows = _counted_rows(matrix.frame, len(chunk))
         evaluator = Evaluator(chunk, scope, dict(rule.learned), whole)
         columns = [_column(evaluator, node)[rows] for node in nodes]
         shares = counted.frame.weights if own_weights else None
@@ -118,9 +116,17 @@ def averaged(
         note += ", weighted"
     elif newdata is None and (fit.data.tally.log_weights or "weights" in fit.spec.options):
         note += ", each counted once (weights=True weights them as the fit does)"
-    return GroupAverages(
-        table, values, note + ("; each has its own offset." if fit.has_offset else ".")
-    )
+    note += "; each has its own offset." if fit.has_offset else "."
+    return GroupAverages(table, values, note)
+
+
+def _counted_rows(frame: Frame, n_rows: int) -> Any:
+    """The places in its chunk of the frame's rows that have weight."""
+    has_all = len(frame) == n_rows and frame.rows.selected is None
+    if has_all and (frame.weights is None or frame.weights.all()):
+        return slice(None)
+    rows = frame.rows.positions(n_rows)
+    return rows if frame.weights is None else rows[frame.weights > 0]
 
 
 def _also_reading(data: ModelData, extra: list[tuple[str, Any]]) -> tuple[ModelData, list[Node]]:

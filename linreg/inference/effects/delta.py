@@ -43,18 +43,15 @@ def delta_method(fit: Fitted, expressions: Any, level: float) -> KeyedEstimates:
 def with_errors(estimates: Estimates, values: Floats, gradients: Floats) -> Combined:
     """NaN where a value would change with the choice of the aliased columns."""
     known = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
-    gradients = np.where(known[:, None], gradients, 0.0)
+    rows = gradients[known]
     if (null := estimates.null_space) is not None:
         # A gradient that breaks a relation by no more than its own error is made to obey it.
-        departures = gradients @ null.relations
-        slight = np.abs(departures) <= GRADIENT_ERROR * (np.abs(gradients) @ np.abs(null.relations))
-        gradients[:, null.aliased] -= slight * departures
-    results = np.full((3, len(values)), np.nan)
-    linear, errors, df = combine(estimates, gradients[known])
-    results[:, known] = np.broadcast_arrays(
-        np.where(np.isnan(linear), np.nan, values[known]), errors, df
-    )
-    return Combined(*results)
+        departures = rows @ null.relations
+        slight = np.abs(departures) <= GRADIENT_ERROR * (np.abs(rows) @ np.abs(null.relations))
+        rows[:, null.aliased] -= slight * departures
+    linear, errors, df = np.full((3, len(values)), np.nan)
+    linear[known], errors[known], df[known] = combine(estimates, rows)
+    return Combined(np.where(np.isnan(linear), np.nan, values), errors, df)
 
 
 def _tangent(fit: Fitted, text: str) -> tuple[float, Floats]:

@@ -74,7 +74,7 @@ def test_letters_run_in_order_and_do_not_run_out():
     assert len(set(compact_letters(~np.eye(120, dtype=bool)))) == 120
 
 
-@pytest.mark.parametrize(("means", "df"), [(3, 2), (5, 245), (20, 30), (1000, 5)])
+@pytest.mark.parametrize(("means", "df"), [(3, 2), (5, 245), (20, 30), (1000, 5), (500, 2000)])
 def test_the_range_is_right_to_eight_decimals(means, df):
     """R's ptukey is less exact than this, so SciPy's adaptive quadrature is the reference."""
     t = np.array([0.3, 0.8, 1.5, 2.2, 4, 6])
