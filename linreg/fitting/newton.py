@@ -47,7 +47,7 @@ MAX_EVALUATIONS = 200
 # Each is a promised fall in the deviance, so its root is a distance in standard errors.
 TOLERANCE = 1e-12
 TOLERANCE_OF_LARGE = 1e-7
-TOLERANCE_OF_SAMPLE = 1e-4
+TOLERANCE_OF_SAMPLE = 0.05
 LINEAR = 0.1  # near a finite maximum, each promise is a far smaller share of the one before
 
 

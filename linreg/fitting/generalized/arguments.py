@@ -14,7 +14,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor, Variable
 from linreg.errors import LinregError, listed
-from linreg.fitting.generalized.families import Family, family_name, family_of, prior_weights
+from linreg.fitting.generalized.families import Family, family_name, family_of
 from linreg.fitting.generalized.iterations import Step, step_at
 from linreg.fitting.linear import require_numeric
 from linreg.formula.parser import parse_expression
@@ -131,8 +131,10 @@ def fractional_counts(family: Family, frame: Frame) -> int:
     """The number of rows whose count is not whole, where the family needs it to be."""
     if family.loglik is None or not family.reaches_bounds:
         return 0
-    counts = frame.y * prior_weights(frame) if family.is_binomial else frame.y
-    return int((np.abs(counts - counts.round()) > 1e-3).sum())
+    has_trials = family.is_binomial and frame.weights is not None
+    counts = frame.y * frame.weights if has_trials else frame.y
+    fractions = counts[counts != np.rint(counts)]
+    return int(np.count_nonzero(np.abs(fractions - np.rint(fractions)) > 1e-3))
 
 
 def _require_two_outcomes(response: Variable, frame: Frame) -> None:

@@ -43,7 +43,8 @@ def poisson_deviance(y: Floats, mu: Floats) -> Floats:
 
 def binomial_deviance(y: Floats, mu: Floats) -> Floats:
     if not np.count_nonzero(y * (1 - y) != 0):  # one logarithm serves for zeros and ones
-        return -2 * np.log(np.abs(1 - y - mu))
+        chances = 1 - y - mu
+        return -2 * np.log(np.abs(chances, out=chances), out=chances)
     return 2 * (_log_ratio(y, mu, y - mu) + _log_ratio(1 - y, 1 - mu, mu - y))
 
 

@@ -175,13 +175,16 @@ def largest_move(data: ModelData, family: Family, before: Floats, after: Floats)
 
     def of_chunk(matrix: ModelMatrix) -> list[float]:
         matrix = matrix.counted()
-        moves = matrix.times(after - before)
-        if family.link.logs is None:
-            with np.errstate(all="ignore"):
-                moves = np.nan_to_num(moves / linear_predictor(matrix, before))
-        return [float(np.abs(moves).max(initial=0))]
+        sizes = linear_predictor(matrix, before) if family.link.logs is None else None
+        largest = [0.0]
+        for rows, moves in matrix.products(after - before):
+            if sizes is not None:
+                with np.errstate(all="ignore"):
+                    moves = np.nan_to_num(moves / sizes[rows])
+            largest.append(float(np.abs(moves).max()))
+        return largest
 
-    return max(data.reduce(of_chunk))
+    return float(np.max(data.reduce(of_chunk)))
 
 
 def mean_response(data: ModelData) -> tuple[float, float]:

@@ -35,6 +35,7 @@ from linreg.kinds.classes.responses import (
 )
 
 MAX_COEFFICIENTS = 5_000  # over the linear predictors of all the classes
+WHITENED_VALUES = 80_000  # a block stays in the cache with its whitened and weighted copies
 TIED = 1e-12  # probabilities this close are made equal, so that no rounding chooses the class
 
 
@@ -109,7 +110,7 @@ def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Bloc
     """Only the information needs the whitened columns to be written out."""
     matrix = melted(matrix)
     frame, identity = matrix.frame, np.eye(basis.shape[1])
-    for rows, block in matrix.blocks(size=UNEVEN_BLOCK_VALUES):
+    for rows, block in matrix.blocks(size=WHITENED_VALUES if whiten else UNEVEN_BLOCK_VALUES):
         columns = block.T[matrix.design.first :]
         yield Block(
             basis.T @ columns if whiten else columns,

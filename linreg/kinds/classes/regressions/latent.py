@@ -70,17 +70,17 @@ class Logistic(Latent):
     def of_rows(self, ends: Floats, y: Integers, eta: Floats) -> RowTerms:
         if not np.abs(eta).max(initial=np.abs(ends[1:-1]).max()) < REACH:
             return super().of_rows(ends, y, eta)
-        widths, odds = np.diff(ends), np.exp(eta)
-        odds_below, odds_above = np.exp(ends).take(y) / odds, np.exp(-ends[1:]).take(y) * odds
-        not_below, not_above = 1 / (1 + odds_below), 1 / (1 + odds_above)
-        below, above = odds_below * not_below, odds_above * not_above
-        logs = np.log(not_below * not_above * (-np.expm1(-widths)).take(y))
-        own = (1 / np.expm1(widths)).take(y)
+        odds = np.exp(eta)
+        below, above = np.exp(ends).take(y) / odds, np.exp(-ends[1:]).take(y) * odds  # as odds
+        own = (1 / np.expm1(ends[1:] - ends[:-1])).take(y)
+        lower, upper, across = 1 + below, 1 + above, 1 + own  # the inverses of the three factors
+        below /= lower
+        above /= upper
 
         def curvatures() -> tuple[Floats, Floats, Floats]:
-            return below * not_below, above * not_above, own * (1 + own)
+            return below / lower, above / upper, own * across
 
-        return RowTerms(logs, below + own, above + own, curvatures)
+        return RowTerms(-np.log(lower * upper * across), below + own, above + own, curvatures)
 
 
 def _logistic(x: Floats) -> Tails:

@@ -87,15 +87,25 @@ class OrdinalLikelihood:
         mapping[n_columns - 1 :, :width] = -self.basis[0]
         return mapping
 
+    @cached_property
+    def _places(self) -> Integers:
+        """Of the classes' ends among the thresholds and two infinities. An empty class has one."""
+        return np.r_[0, self.ranks + 1]
+
+    @cached_property
+    def _chain(self) -> Floats:
+        """The derivatives of the slopes and the classes' ends in the parameters."""
+        by_threshold = np.eye(self.ranks[-1] + 2)[self._places, 1:-1]
+        return block_diag(np.eye(self.basis.shape[1]), by_threshold)
+
     def __call__(self, parameters: Floats, with_information: bool, m: ModelMatrix) -> Derivatives:
-        slopes, cuts = np.split(parameters, [width := self.basis.shape[1]])
-        latent, ends = LATENTS[self.link], _with_ends(cuts)
-        size, n_classes = width + len(ends), len(ends) - 1
-        squeezes = np.zeros(n_classes)  # the information in each class's width
+        """The sums are taken in the slopes and the ends: class k lies between ends k and k + 1."""
+        width, n_classes, size = self.basis.shape[1], len(self.ranks), len(self._chain)
+        slopes, ends = parameters[:width], _with_ends(parameters[width:])[self._places]
         loglik, score, information = 0.0, np.zeros(size), np.zeros((size, size))
+        in_widths = np.zeros(n_classes)
         for columns, back, y, weights, offset in blocks_of(m, self.basis, with_information):
-            y = self.ranks.take(y)
-            rows = latent.of_rows(ends, y, back @ slopes @ columns + offset)
+            rows = LATENTS[self.link].of_rows(ends, y, back @ slopes @ columns + offset)
             logs, down, up = _weighted(rows[:3], weights)
             loglik += logs.sum()
             score[:width] += columns @ (down - up) @ back
@@ -103,17 +113,17 @@ class OrdinalLikelihood:
             score[width + 1 :] += np.bincount(y, up, n_classes)
             if with_information:
                 at_lower, at_upper, across = _weighted(rows.curvatures(), weights)
-                crossed = _at_ends(y, at_lower, at_upper, len(ends))
+                by_end = _at_ends(y, at_lower, at_upper, len(ends))
                 information[:width, :width] += (columns * (at_lower + at_upper)) @ columns.T
-                information[width:, :width] -= crossed @ columns.T
-                information[width:, width:] += np.diag(crossed.sum(axis=1))
-                squeezes += np.bincount(y, across, n_classes)
-        information[width:, width:] += np.diag(np.convolve(squeezes, [1, 1])) - np.diag(
-            squeezes, -1
-        )
-        finite = np.delete(np.arange(size), [width, -1])
-        lower_half = np.tril(information[np.ix_(finite, finite)])
-        return loglik, score[finite], lower_half + np.tril(lower_half, -1).T
+                information[width:, :width] -= by_end @ columns.T
+                information[width:, width:] += np.diag(by_end.sum(axis=1))
+                in_widths += np.bincount(y, across, n_classes)
+        if not with_information:
+            return loglik, score @ self._chain, 0.0
+        widths = np.diff(np.eye(len(ends)), axis=0)
+        information[width:, width:] += widths.T * in_widths @ widths
+        information[:width, width:] = information[width:, :width].T
+        return loglik, score @ self._chain, self._chain.T @ information @ self._chain
 
 
 def _weighted(terms: Sequence[Floats], weights: Any) -> Sequence[Floats]:
