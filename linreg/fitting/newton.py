@@ -35,6 +35,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.bfgs import Descent, descend_together
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, Sample, sample_of
+from linreg.threads import one_thread
 
 # The log-likelihood, the score and the information, which may be 0 if it was not asked for.
 Derivatives = tuple[float, Floats, Any]
@@ -73,14 +74,13 @@ def maximize(
 ) -> Maximum:
     """Only the `free` coefficients move. With `has_classes`, the sample seeks out rare ones."""
     unit = data.tally.total_weight / data.tally.weighted  # the deviance grows with the weights
-    if data.tally.weighted > MAX_UNSAMPLED_ROWS:
-        sampled = data.reduce(partial(_sample, has_classes)).of(data)
-        if sampled and (descent := _from_sample(data, of_chunk, start, free, rescaling, *sampled)):
-            tolerance = TOLERANCE_OF_LARGE * unit
-            found = newton(partial(_summed, data, of_chunk), descent.coefficients, free, tolerance)
+    derivatives = partial(_summed, data, of_chunk)
+    with one_thread(data.tally.weighted, len(start)):
+        if descent := _from_sample(data, of_chunk, start, free, has_classes, rescaling):
+            found = newton(derivatives, descent.coefficients, free, TOLERANCE_OF_LARGE * unit)
             if found.converged and found.diverging is None:
                 return replace(found, iterations=descent.passes + found.iterations)
-    return newton(partial(_summed, data, of_chunk), start, free, TOLERANCE * unit)
+        return newton(derivatives, start, free, TOLERANCE * unit)
 
 
 def newton(
@@ -133,12 +133,15 @@ def _from_sample(
     of_chunk: OfChunk,
     start: Floats,
     free: Integers | None,
+    has_classes: bool,
     rescaling: Rescaling | None,
-    sample: ModelData,
-    share: float,
 ) -> Descent | None:
     """BFGS on all the rows, from the sample's maximum. None if the sample is no guide."""
-    unit = data.tally.total_weight / data.tally.weighted
+    if data.tally.weighted <= MAX_UNSAMPLED_ROWS:
+        return None
+    if (sampled := data.reduce(partial(_sample, has_classes)).of(data)) is None:
+        return None
+    (sample, share), unit = sampled, data.tally.total_weight / data.tally.weighted
     guide = newton(partial(_summed, sample, of_chunk), start, free, TOLERANCE_OF_SAMPLE * unit)
     if not guide.converged or guide.is_singular or guide.diverging is not None:
         return None
