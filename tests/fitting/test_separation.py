@@ -101,6 +101,8 @@ def test_a_row_without_weight_does_not_undo_separation():
 
 @pytest.mark.parametrize("link", ["sqrt", "identity"])
 def test_a_level_of_zero_counts_is_at_the_edge_of_the_range(link):
-    data = {"g": list("aaabbbccc"), "y": [2, 5, 3, 0, 0, 0, 7, 4, 6]}
-    with pytest.warns(LinregWarning, match="edge of the family's range"):
-        glm("y ~ g", data, family="poisson", link=link)
+    """Whether its mean lands on zero, or a rounding error to either side of it."""
+    for first, last in np.random.default_rng(0).integers(1, 9, (40, 2, 3)):
+        data = {"g": list("aaabbbccc"), "y": [*first, 0, 0, 0, *last]}
+        with pytest.warns(LinregWarning, match="edge of the family's range"):
+            glm("y ~ g", data, family="poisson", link=link)

@@ -131,7 +131,7 @@ def iterations(
         arrived = previous is not None and promised <= 1e-3 * epsilon * before
         whole_before = before if data.held is not None else np.nan  # a chunk has only its share
         must_fall = downhill and previous is not None and not arrived
-        safe = previous
+        safe, whole = previous, coefficients
         for halvings in range(MAX_HALVINGS):
             step = partial(step_to, coefficients, before=whole_before, epsilon=epsilon)
             deviance, triangle = data.reduce(step)
@@ -141,7 +141,7 @@ def iterations(
             elif not must_fall or enough or _settled(before, deviance, epsilon / 100):
                 break
             safe = _fallback(data, family, pinned) if safe is None else safe
-            coefficients = (coefficients + safe) / 2
+            coefficients = safe + (whole - safe) / 2 ** (halvings + 1)  # in the end, `safe` itself
         else:
             raise out_of_range(family)
         done = arrived or (
@@ -335,9 +335,8 @@ def _is_lower(deviance: float, other: float) -> bool:
 
 def _null_start(data: ModelData, family: Family, control: Control) -> Floats | None:
     """The null model's coefficients, among zeros. No descent from there can end above it."""
-    design, spec = data.design, data.spec
-    has_offset = spec.formula.offsets or "offset" in spec.options
-    if has_offset and design.intercept and design.terms:
+    design = data.design
+    if data.spec.has_offset and design.intercept and design.terms:
         with suppress(LinregError):
             null = iterate(data.with_design(design.only([-1])), family, control)
             return np.where(design.assign < 0, null.coefficients[0], 0.0)

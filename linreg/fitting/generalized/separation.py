@@ -37,6 +37,7 @@ SMALL_UNDER_CANONICAL_LINK = 0.5
 NEGLIGIBLE_HARM = 1e-9  # of the largest move
 SLIGHT_HARM = 1e-4  # is enough, if no step decides
 MAX_STEPS = 45  # a logit gains 1 in each, and rounding hides what happens much past 30
+ROUNDING = 1e-14  # in a mean, as a share of the typical response
 SHARE_TO_BE_NAMED = 0.2  # of the part that the leading term plays
 
 
@@ -53,28 +54,27 @@ class _Moves(NamedTuple):
 
 def may_be_separated(data: ModelData, family: Family, result: Iterated) -> bool:
     """Unless the last step shows that it is not."""
-    if not can_separate(family):
+    if not family.reaches_bounds or family.link.ends:  # no mean tends to a bound for ever
         return False
     is_sound = result.converged and not result.halved
     return not (is_sound and moves_less_than(SMALL_UNDER_ANY_LINK, data, family, result))
 
 
-def can_separate(family: Family) -> bool:
-    """A mean can tend to a bound as the predictor grows."""
-    return family.reaches_bounds and not family.link.ends
-
-
 def runs_into_bound(data: ModelData, family: Family, result: Iterated) -> bool:
-    """The deviance has settled, yet the last step took some mean half of the way to a bound."""
+    """The deviance has settled, yet the last step took some mean half of the way to a bound.
+
+    Under a link that can reach the bound, a mean within rounding of it counts too.
+    """
     ends = family.reaches_bounds and family.link.ends
     if not (result.converged and (ends or family.least_mean > family.bounds[0])):
         return False
     previous, coefficients = result.previous, result.coefficients
+    rounding = ROUNDING * data.tally.total_response / data.tally.complete if ends else 0.0
 
     def count(matrix: ModelMatrix) -> int:
         before, now = (means_at(family, b, matrix.counted())[1] for b in (previous, coefficients))
         gap = np.minimum(now - family.least_mean, family.bounds[1] - now)
-        return int((gap <= np.abs(now - before)).sum())
+        return int((gap <= np.abs(now - before) + rounding).sum())
 
     return previous is not None and data.reduce(count) > 0
 
