@@ -1,17 +1,13 @@
 """What every model of classes has: one `predict`, `confusion` and `roc`."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
 from linreg.choices import SeriesOrFrame
-from linreg.design.matrix import ModelMatrix
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import one_of
-from linreg.fitting.predictive import Predictor, linear_means
 from linreg.habits import hinting
 from linreg.kinds.classes.responses import class_names, class_type
 from linreg.models.base import Model
@@ -20,7 +16,6 @@ from linreg.report.escaping import EscapingSeries
 if TYPE_CHECKING:
     from linreg.models.classification import Confusion, Roc
 
-NEAR_TIE = 1e-9  # in log-odds
 _FOR_INTERVALS = "emmeans() or avg_predictions() of a fit from multinom() or polr()"
 
 
@@ -50,10 +45,7 @@ class ClassifierModel(Model):
         type = "prob" if is_rs_word else one_of("type", type, self._TYPES)
         if type == "x":
             return self._data.predicted(newdata, fit.scorer(), fit.axes)
-        predictor = fit.predictor()
-        if type == "class" and (lines := getattr(fit, "class_lines", None)) is not None:
-            predictor = partial(_in_same_order, lines, predictor)
-        chances = self._data.predicted(newdata, predictor, class_names(design))
+        chances = self._data.predicted(newdata, fit.predictor(), class_names(design))
         if type == "prob":
             return chances
         dtype = class_type(design)
@@ -61,7 +53,7 @@ class ClassifierModel(Model):
             return _likeliest(chances, dtype)
         return chances.map_partitions(_likeliest, dtype, meta=_likeliest(chances._meta, dtype))
 
-    def fitted(self) -> Any:
+    def fitted(self) -> pd.DataFrame:
         """The probability of each class, on the fitted rows.
 
         >>> qda("default ~ balance", Default).fitted().shape
@@ -89,14 +81,6 @@ class ClassifierModel(Model):
         from linreg.models.classification import Roc
 
         return Roc.of_fit(self._fit, newdata)
-
-
-@np.errstate(invalid="ignore")
-def _in_same_order(lines: Floats, predictor: Predictor, matrix: ModelMatrix) -> Floats:
-    """Linear log-odds rank the classes as their probabilities do, unless rounding ties those."""
-    logs = linear_means(lines, matrix)
-    n_beaten = np.count_nonzero(logs < logs.max(axis=1, keepdims=True) - NEAR_TIE)
-    return logs if n_beaten == logs.size - len(logs) else predictor(matrix)
 
 
 def _likeliest(chances: pd.DataFrame, dtype: pd.CategoricalDtype) -> pd.Series:

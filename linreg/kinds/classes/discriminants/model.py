@@ -1,22 +1,20 @@
 """`lda`, `qda`, `naive_bayes` and `knn`, and the models they return."""
 
-from math import inf
-from numbers import Real
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.choices import NaAction
-from linreg.design.specification import Specification, specify
-from linreg.errors import LinregError, whole_number
+from linreg.design.specification import specify
 from linreg.expressions.caller import Caller
 from linreg.habits import hinting, refuse_unknown
 from linreg.kinds.classes.model import ClassifierModel
 from linreg.kinds.classes.responses import class_names, column_names
 from linreg.models.base import Undefined
 from linreg.models.generics import as_function
-from linreg.random_stream import RandomStream, Seed
+from linreg.random_stream import Seed
 from linreg.report.layouts import missingness
 from linreg.report.printout import Part
 from linreg.report.table import Table, Vector
@@ -34,14 +32,7 @@ class RuleModel(ClassifierModel):
 
     __slots__ = ()
     _OPTIONS: ClassVar[tuple[str, ...]] = (*_ROWS, "weights", "contrasts")
-
-    @classmethod
-    def _of(cls, spec: Specification, **arguments: Any) -> Self:
-        raise NotImplementedError
-
-    def _arguments(self) -> dict[str, Any]:
-        """Its own, as `_of` takes them."""
-        raise NotImplementedError
+    _ARGUMENTS: ClassVar[tuple[str, ...]]  # its own, which are fields of its fit
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Refit with a changed formula, or with other arguments.
@@ -50,9 +41,13 @@ class RuleModel(ClassifierModel):
         >>> knn("Direction ~ Lag1", Smarket).update("~ . + Lag2", k=3).k
         3
         """
-        own = {name: changes.pop(name, value) for name, value in self._arguments().items()}
-        refuse_unknown("update", changes, [*self._OPTIONS, *own])
-        return self._of(self._fit.spec.updated(formula, changes, Caller()), **own)
+        fit = self._changed(changes)
+        refuse_unknown("update", changes, [*self._OPTIONS, *self._ARGUMENTS])
+        return self._announced(fit.refit(fit.spec.updated(formula, changes, Caller())))
+
+    def _changed(self, changes: dict[str, Any]) -> Any:
+        own = {name: changes.pop(name) for name in self._ARGUMENTS if name in changes}
+        return replace(self._fit, **own)
 
     def plot(self, which: Any = None, terms: Any = None, *, ax: "Axes | None" = None) -> "Figure":
         """Draw it. "boundary" shows the class predicted over two predictors, which `terms` names.
@@ -62,8 +57,7 @@ class RuleModel(ClassifierModel):
         >>> qda("default ~ balance + income", Default).plot()
         <Figure ...>
         """
-        from linreg.kinds.classes.boundary import boundary
-        from linreg.kinds.classes.discriminants.scores import scores
+        from linreg.kinds.classes.plots import boundary, scores
         from linreg.plots.pictures import Plot, picture
 
         known: dict[str, Plot] = {"scores": scores} if "x" in self._TYPES else {}
@@ -102,6 +96,7 @@ class BayesModel(RuleModel):
 
 class NormalModel(BayesModel):
     __slots__ = ()
+    _ARGUMENTS = ("prior",)
 
     def means(self) -> Table:
         """Of the model's columns, with a row for each class.
@@ -113,8 +108,10 @@ class NormalModel(BayesModel):
         """
         return self._by_class(self._fit.means, column_names(self._data.design))
 
-    def _arguments(self) -> dict[str, Any]:
-        return {"prior": None if self._fit.given_prior is None else self.prior()}
+    def _changed(self, changes: dict[str, Any]) -> Any:
+        """A prior goes by the classes' names, since the new rows may have other classes."""
+        named = None if self._fit.given_prior is None else self.prior()
+        return replace(self._fit, given_prior=changes.pop("prior", named))
 
     def _shown(self) -> list[str]:
         given = self._fit.given_prior
@@ -138,12 +135,6 @@ class LdaModel(NormalModel):
     __slots__ = ()
     _RECORD = f"{_FOLDER}.normal:LinearDiscriminants"
     _TYPES = ("class", "prob", "x")
-
-    @classmethod
-    def _of(cls, spec: Specification, **arguments: Any) -> Self:
-        from linreg.kinds.classes.discriminants.normal import fit_lda
-
-        return cls._announced(fit_lda(spec, arguments["prior"]))
 
     def coef(self) -> Table:
         """R's `scaling`: the discriminants, signed so that the first class scores below zero.
@@ -174,12 +165,6 @@ class QdaModel(NormalModel):
     __slots__ = ()
     _RECORD = f"{_FOLDER}.normal:QuadraticDiscriminants"
 
-    @classmethod
-    def _of(cls, spec: Specification, **arguments: Any) -> Self:
-        from linreg.kinds.classes.discriminants.normal import fit_qda
-
-        return cls._announced(fit_qda(spec, arguments["prior"]))
-
     def covariances(self) -> dict[str, Table]:
         """The covariance of the model's columns within each class.
 
@@ -202,17 +187,7 @@ class NaiveBayesModel(BayesModel):
     __slots__ = ()
     _RECORD = f"{_FOLDER}.naive:NaiveBayesFit"
     _OPTIONS = (*_ROWS, "weights")
-
-    @classmethod
-    def _of(cls, spec: Specification, **arguments: Any) -> Self:
-        from linreg.kinds.classes.discriminants.naive import fit_naive_bayes
-
-        laplace, ddof = arguments["laplace"], arguments["ddof"]
-        if not (isinstance(laplace, Real) and 0 <= float(laplace) < inf):
-            raise LinregError(f"laplace must be a count of 0 or more, such as 1; got {laplace!r}.")
-        if whole_number("ddof", ddof, 0) > 1:
-            raise LinregError(f"ddof must be 1, as in R, or 0, as in scikit-learn; got {ddof}.")
-        return cls(fit_naive_bayes(spec, float(laplace), int(ddof)))
+    _ARGUMENTS = ("laplace", "ddof")
 
     def tables(self) -> dict[str, Table]:
         """For each predictor, a row for each class: its levels' probabilities, or its mean and SD.
@@ -230,11 +205,8 @@ class NaiveBayesModel(BayesModel):
             tables[name] = self._by_class(table, headings)
         return tables
 
-    def _arguments(self) -> dict[str, Any]:
-        return {"laplace": self._fit.laplace, "ddof": self._fit.ddof}
-
     def _shown(self) -> list[str]:
-        laplace, ddof = self._arguments().values()
+        laplace, ddof = self._fit.laplace, self._fit.ddof
         return [f"laplace = {laplace:g}"] * (laplace > 0) + ["ddof = 0"] * (ddof == 0)
 
     def _parts(self) -> list[Part]:
@@ -257,26 +229,16 @@ class KnnModel(RuleModel):
 
     __slots__ = ()
     _OPTIONS = (*_ROWS, "contrasts")
+    _ARGUMENTS = ("k", "seed")
     save: Any = Undefined(
         "knn predicts from its training rows, and a file holds no rows, so it cannot be saved. "
         "Keep the data, and fit it again."
     )
 
-    @classmethod
-    def _of(cls, spec: Specification, **arguments: Any) -> Self:
-        from linreg.kinds.classes.discriminants.votes import fit_knn
-
-        if not isinstance(seed := arguments["seed"], RandomStream | None):
-            seed = RandomStream(seed).seed
-        return cls(fit_knn(spec, whole_number("k", arguments["k"]), seed))
-
     @property
     def k(self) -> int:
         """The number of neighbours. Rows that tie with the k-th also vote."""
         return self._fit.k
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"k": self.k, "seed": self._fit.seed}
 
     def _parts(self) -> list[Part]:
         size = f"{len(self._fit.votes)} classes on {self.nobs:,} rows"
@@ -305,8 +267,10 @@ def lda(
     >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
     0.56
     """
+    from linreg.kinds.classes.discriminants.normal import fit_lda
+
     options = {"weights": weights, "subset": subset, "contrasts": contrasts, "na_action": na_action}
-    return LdaModel._of(specify(formula, data, **options), prior=prior)
+    return LdaModel._announced(fit_lda(specify(formula, data, **options), prior))
 
 
 @hinting(CV="fit.cv('loo')")
@@ -327,8 +291,10 @@ def qda(
     >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
     0.6
     """
+    from linreg.kinds.classes.discriminants.normal import fit_qda
+
     options = {"weights": weights, "subset": subset, "contrasts": contrasts, "na_action": na_action}
-    return QdaModel._of(specify(formula, data, **options), prior=prior)
+    return QdaModel._announced(fit_qda(specify(formula, data, **options), prior))
 
 
 def naive_bayes(
@@ -351,8 +317,10 @@ def naive_bayes(
     >>> round(fit.confusion(Smarket.query("Year == 2005")).accuracy, 2)
     0.59
     """
+    from linreg.kinds.classes.discriminants.naive import fit_naive_bayes
+
     spec = specify(formula, data, weights=weights, subset=subset, na_action=na_action)
-    return NaiveBayesModel._of(spec, laplace=laplace, ddof=ddof)
+    return NaiveBayesModel(fit_naive_bayes(spec, laplace, ddof))
 
 
 @hinting(prob="fit.predict(new, type='prob')", weights="a row for each case")
@@ -377,8 +345,10 @@ def knn(
     >>> fit.confusion(Smarket.query("Year == 2005")).accuracy
     0.5
     """
+    from linreg.kinds.classes.discriminants.votes import fit_knn
+
     spec = specify(formula, data, subset=subset, contrasts=contrasts, na_action=na_action)
-    return KnnModel._of(spec, k=k, seed=seed)
+    return KnnModel(fit_knn(spec, k, seed))
 
 
 covariances = as_function(QdaModel.covariances)

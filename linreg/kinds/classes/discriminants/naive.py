@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
-from linreg.errors import LinregError
+from linreg.errors import LinregError, whole_number
+from linreg.expressions.learning import Moments
 from linreg.fitting.predictive import Predictor
 from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior
 from linreg.kinds.classes.responses import class_names, read_classes, require_classes
@@ -21,18 +23,6 @@ from linreg.kinds.classes.responses import class_names, read_classes, require_cl
 LOG_OF_ZERO = -1e4
 
 Column = tuple[str, int]  # a variable's label, and one of its columns
-
-
-@dataclass(frozen=True)
-class MeanAndSquares:
-    count: float
-    mean: float
-    squares: float  # about the mean
-
-    def __add__(self, other: "MeanAndSquares") -> "MeanAndSquares":
-        count, gap = self.count + other.count, other.mean - self.mean
-        squares = self.squares + other.squares + gap**2 * self.count * other.count / count
-        return MeanAndSquares(count, self.mean + gap * other.count / count, squares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +58,11 @@ class NaiveBayesFit(BayesFit):
 
 
 def fit_naive_bayes(spec: Specification | ModelData, laplace: float, ddof: int) -> NaiveBayesFit:
+    if not (isinstance(laplace, Real) and 0 <= float(laplace) < np.inf):
+        raise LinregError(f"laplace must be a count of 0 or more, such as 1; got {laplace!r}.")
+    if (ddof := whole_number("ddof", ddof, 0)) > 1:
+        raise LinregError(f"ddof must be 1, as in R, or 0, as in scikit-learn; got {ddof}.")
+    laplace = float(laplace)
     data, found = read_classes(spec, partial(by_class, _summaries))
     require_classes(data, len(found), "naive_bayes")
     design, classes = data.design, class_names(data.design)
@@ -119,26 +114,32 @@ def _values(matrix: ModelMatrix, column: Column) -> Any:
 def _summaries(matrix: ModelMatrix) -> dict[Column, Any]:
     weights, found = matrix.frame.weights, dict[Column, Any]()
     count = len(matrix.frame) if weights is None else weights.sum()
+
+    def total(values: Floats) -> Any:
+        return (values if weights is None else weights * values).sum(dtype=float)
+
     for column in _columns(matrix.design):
         values = _values(matrix, column)
         if factor := matrix.design.factors.get(column[0]):
             found[column] = np.bincount(values, weights, len(factor.levels))
             continue
-        mean = np.average(values := values.astype(float, copy=False), weights=weights)
-        squares = count * np.average(np.square(values - mean), weights=weights)
-        found[column] = MeanAndSquares(count, mean, squares)
+        mean = total(values) / count
+        found[column] = Moments(count, mean, total(np.square(values - mean)))
     return found
 
 
 @np.errstate(all="ignore")
 def _posterior(tables: dict[Column, Floats], prior: Floats, matrix: ModelMatrix) -> Floats:
-    densities = np.zeros((len(prior), len(matrix.frame)))
+    densities, log_sds = np.zeros((len(prior), len(matrix.frame))), np.zeros(len(prior))
     for column, table in tables.items():
         values = _values(matrix, column)
         if column[0] in matrix.design.factors:
             logs = np.log(table).clip(LOG_OF_ZERO)
             densities += (logs - logs[prior > 0].max(axis=0)).take(values, axis=1)
             continue
+        log_sds += np.log(table[:, 1])
         for density, (mean, sd) in zip(densities, table, strict=True):
-            density -= np.square((values - mean) / (sd * np.sqrt(2))) + np.log(sd)
-    return posterior(densities.T, prior)
+            gaps = values - mean
+            gaps *= np.sqrt(0.5) / sd
+            density -= np.square(gaps, out=gaps)
+    return posterior(densities.T - log_sds, prior)

@@ -51,22 +51,11 @@ class LinearDiscriminants(BayesFit):
         return partial(linear_means, np.vstack([-self._centre @ self.scaling, self.scaling]))
 
     def predictor(self) -> Predictor:
-        return partial(_linear_posterior, self._log_densities, self.prior)
-
-    @property
-    def class_lines(self) -> Floats | None:
-        """The coefficients of [1, X] in each class's log-odds, if those are finite."""
-        if not self.prior.all():
-            return None
-        intercepts, *slopes = self._log_densities
-        return np.vstack([intercepts + np.log(self.prior), *slopes])
-
-    @property
-    def _log_densities(self) -> Floats:
+        """The log-densities are linear, once the part that all the classes share is left out."""
         centres = (self.means - self._centre) @ self.scaling
         slopes = self.scaling @ centres.T
         intercepts = -self._centre @ slopes - np.square(centres).sum(axis=1) / 2
-        return np.vstack([intercepts, slopes])
+        return partial(_linear_posterior, np.vstack([intercepts, slopes]), self.prior)
 
     def left_out_predictor(self) -> Predictor | None:
         is_plain = self.whitening is not None and "weights" not in self.spec.options

@@ -9,6 +9,7 @@ from linreg.arrays import Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
+from linreg.errors import whole_number
 from linreg.fitting.predictive import Predictive, Predictor
 from linreg.kinds.classes.responses import class_names, read_classes, require_classes
 from linreg.kinds.neighbours import search
@@ -77,6 +78,9 @@ def _drawn(votes: Floats, leads: Floats, stream: RandomStream) -> Integers:
 
 
 def fit_knn(spec: Specification | ModelData, k: int, seed: Seed | None) -> VotingFit:
+    k = whole_number("k", k)
+    if not isinstance(seed, RandomStream | None):
+        seed = RandomStream(seed).seed
     data, _ = read_classes(spec, lambda matrix: None)
     matrix = search.training_rows(data, k, "knn")
     require_classes(data, len(np.unique(matrix.frame.y)), "knn")

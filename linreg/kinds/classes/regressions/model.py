@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from linreg.kinds.classes.regressions.printouts import ClassSummary
+
 _FOLDER = "linreg.kinds.classes.regressions"
 
 
@@ -51,7 +53,7 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         """As in R's table of nested fits."""
         return int(self._fit.df_residual)
 
-    def summary(self) -> Any:
+    def summary(self) -> "ClassSummary":
         """R's printout. Its `coefficients` has a row for each estimate, with z and p.
 
         >>> multinom("ShelveLoc ~ Sales", Carseats).summary().coefficients.shape
@@ -102,7 +104,7 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         >>> multinom("ShelveLoc ~ Sales", Carseats).plot().axes[0].get_xlabel()
         'Sales'
         """
-        from linreg.kinds.classes.boundary import boundary
+        from linreg.kinds.classes.plots import boundary
         from linreg.plots.pictures import OF_ESTIMATES, picture
 
         known = {name: plot for name, plot in OF_ESTIMATES.items() if name != "terms"}

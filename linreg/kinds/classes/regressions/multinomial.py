@@ -64,14 +64,6 @@ class MultinomialFit(ClassFit):
     def class_link(self) -> Softmax:
         return Softmax(response_name(self.data), classes_of(self.design).levels)
 
-    @property
-    def class_lines(self) -> Floats | None:
-        """The coefficients of [1, X] in each class's log-odds, if every row is estimable."""
-        if self.estimates.null_space is not None or self.has_offset:
-            return None
-        slopes = self.estimates.coefficients.reshape(len(self.contrasted), -1).T
-        return self.design.with_intercept(np.c_[np.zeros(len(slopes)), slopes])
-
     @cached_property
     def contrasted(self) -> pd.Index:
         """The classes that are set against the first."""
