@@ -44,9 +44,7 @@ class Descent:
     passes: int = 0
     halvings: int = 0
     finished: bool = False
-    _slope: Floats | None = (
-        None  # the score where the deviance was least, in the root's coordinates
-    )
+    _slope: Floats | None = None  # the score at the least deviance, in the root's coordinates
     _share: float = 1.0  # of the whole step, that is being tried
 
     @property

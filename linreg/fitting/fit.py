@@ -198,9 +198,9 @@ class Fit(LikelihoodFit):
     @property
     def is_perfect(self) -> bool:
         """Rounding of the response and of the terms could account for the residuals."""
-        columns = np.abs(self.triangle[:, self.design.first : -1])
-        terms_norm = blas.dnrm2(columns @ np.abs(self.solution.coefficients))
-        return self.solution.residual_norm <= EPSILON * (4 * self.response_norm + terms_norm)
+        lengths = norms(self.triangle[:, self.design.first : -1], axis=0)
+        terms = float(lengths @ np.abs(self.solution.coefficients))
+        return self.solution.residual_norm <= EPSILON * (4 * self.response_norm + terms)
 
     def require_residual_df(self, purpose: str, least: int = 1) -> None:
         if self.df_residual < least:

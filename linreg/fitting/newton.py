@@ -34,7 +34,7 @@ from linreg.arrays import EPSILON, Floats, Integers
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.bfgs import Descent, descend_together
-from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, Sample, sample_of
+from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, sample_of
 from linreg.threads import one_thread
 
 # The log-likelihood, the score and the information, which may be 0 if it was not asked for.
@@ -68,28 +68,27 @@ def maximize(
     data: ModelData,
     of_chunk: OfChunk,
     start: Floats,
-    free: Integers | None = None,
     has_classes: bool = False,
     rescaling: Rescaling | None = None,
 ) -> Maximum:
-    """Only the `free` coefficients move. With `has_classes`, the sample seeks out rare ones."""
+    """With `has_classes`, the sample seeks out rare ones."""
     unit = data.tally.total_weight / data.tally.weighted  # the deviance grows with the weights
     derivatives = partial(_summed, data, of_chunk)
     with one_thread(data.tally.weighted, len(start)):
-        if descent := _from_sample(data, of_chunk, start, free, has_classes, rescaling):
-            found = newton(derivatives, descent.coefficients, free, TOLERANCE_OF_LARGE * unit)
+        if descent := _from_sample(data, of_chunk, start, has_classes, rescaling):
+            found = newton(derivatives, descent.coefficients, TOLERANCE_OF_LARGE * unit)
             if found.converged and found.diverging is None:
                 return replace(found, iterations=descent.passes + found.iterations)
-        return newton(derivatives, start, free, TOLERANCE * unit)
+        return newton(derivatives, start, TOLERANCE * unit)
 
 
 def newton(
     derivatives: Callable[[Floats], Derivatives],
     start: Floats,
-    free: Integers | None = None,
     tolerance: float = TOLERANCE,
+    free: Integers | None = None,
 ) -> Maximum:
-    """A step is halved until the likelihood rises. That at the `start` must be finite."""
+    """Only the `free` coefficients move. The likelihood at the `start` must be finite."""
     free = np.arange(len(start)) if free is None else free
     descent, is_singular = Descent(start, np.zeros((len(start), len(free)))), True
     while descent.passes < MAX_EVALUATIONS and not descent.promised <= tolerance:
@@ -132,7 +131,6 @@ def _from_sample(
     data: ModelData,
     of_chunk: OfChunk,
     start: Floats,
-    free: Integers | None,
     has_classes: bool,
     rescaling: Rescaling | None,
 ) -> Descent | None:
@@ -142,7 +140,7 @@ def _from_sample(
     if (sampled := data.reduce(partial(_sample, has_classes)).of(data)) is None:
         return None
     (sample, share), unit = sampled, data.tally.total_weight / data.tally.weighted
-    guide = newton(partial(_summed, sample, of_chunk), start, free, TOLERANCE_OF_SAMPLE * unit)
+    guide = newton(partial(_summed, sample, of_chunk), start, TOLERANCE_OF_SAMPLE * unit)
     if not guide.converged or guide.is_singular or guide.diverging is not None:
         return None
 
@@ -166,6 +164,6 @@ def _summed(
     return data.reduce(lambda matrix: of_chunk(coefficients, with_information, matrix.counted()))
 
 
-def _sample(has_classes: bool, matrix: ModelMatrix) -> Sample | Any:
+def _sample(has_classes: bool, matrix: ModelMatrix) -> Any:
     matrix = matrix.counted()
     return sample_of(matrix, matrix.frame.y.astype(np.intp) if has_classes else None)

@@ -20,7 +20,7 @@ def table(n):
     return d.assign(y=1.0 * (random.logistic(size=n) < d.x - (d.g == "b")))
 
 
-def logistic(formula, rows, free=None, **options):
+def logistic(formula, rows, **options):
     """The maximum, and the number of rows whose information was made."""
     data, informed = read(specify(formula, rows, **options), lambda matrix: None)[0], []
 
@@ -33,7 +33,7 @@ def logistic(formula, rows, free=None, **options):
         return np.sum(w * (y * eta - np.logaddexp(0, eta))), X.T @ (w * (y - p)), information
 
     start = np.zeros(len(data.design.names))
-    return maximize(data, derivatives, start, free, has_classes=True), sum(informed)
+    return maximize(data, derivatives, start, has_classes=True), sum(informed)
 
 
 @pytest.mark.parametrize("in_chunks", [False, True])
@@ -66,11 +66,16 @@ def test_an_extreme_row_is_not_separation():
     assert_allclose(found.coefficients, glm("y ~ x", d, "binomial").coef(), rtol=1e-6)
 
 
-def test_an_aliased_column_is_held_or_reported():
-    formula, d = "y ~ x + I(2 * x)", table(400)
-    held, _ = logistic(formula, d, free=np.arange(2))
-    assert_allclose(held.coefficients, [*glm("y ~ x", d, "binomial").coef(), 0], rtol=1e-6)
-    assert not held.is_singular and logistic(formula, d)[0].is_singular
+def test_an_aliased_column_is_reported():
+    assert logistic("y ~ x + I(2 * x)", table(400))[0].is_singular
+
+
+def test_a_coefficient_that_is_not_free_is_held():
+    def of_sum(b):
+        return -((b.sum() - 3) ** 2) / 2, np.full(2, 3 - b.sum()), np.ones((2, 2))
+
+    held = newton(of_sum, np.array([0.0, 1.0]), free=np.array([0]))
+    assert held.coefficients == pytest.approx([2, 1]) and not held.is_singular
 
 
 def test_a_step_out_of_range_is_halved():

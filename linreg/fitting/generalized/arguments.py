@@ -131,8 +131,8 @@ def fractional_counts(family: Family, frame: Frame) -> int:
     """The number of rows whose count is not whole, where the family needs it to be."""
     if family.loglik is None or not family.reaches_bounds:
         return 0
-    has_trials = family.is_binomial and frame.weights is not None
-    counts = frame.y * frame.weights if has_trials else frame.y
+    trials = frame.weights if family.is_binomial else None
+    counts = frame.y if trials is None else frame.y * trials
     fractions = counts[counts != np.rint(counts)]
     return int(np.count_nonzero(np.abs(fractions - np.rint(fractions)) > 1e-3))
 

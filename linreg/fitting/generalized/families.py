@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -304,6 +303,8 @@ _POWERS_WITH_NAMES = {0.0: "log", 0.5: "sqrt", 1.0: "identity"}
 
 
 def _power(text: str) -> float:
+    from fractions import Fraction
+
     with suppress(ValueError, ZeroDivisionError):
         if (power := float(Fraction(text))) >= 0:
             return power

@@ -1,10 +1,11 @@
 """Fit a generalized linear model.
 
-A small fit takes R's steps (`iterations`), and `ending` then checks where they stopped. A large one
-starts from the fit of a sample (`guided`), and goes back to R's steps if that goes badly.
+A small fit takes R's steps (`iterations`), and then checks where they stopped. A large one starts
+from the fit of a sample (`guided`), and goes back to R's steps if that goes badly.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf, nan, sqrt
@@ -12,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
@@ -27,20 +28,26 @@ from linreg.fitting.generalized.arguments import (
     fractional_counts,
     require_positive_somewhere,
 )
-from linreg.fitting.generalized.ending import concluded
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.guided import guided, guided_deviances
 from linreg.fitting.generalized.iterations import (
+    STILL,
     Control,
     Iterated,
     Step,
+    descend,
+    is_clearly_lower,
     iterate,
+    moves_less_than,
+    restarted,
     step_at,
 )
 from linreg.fitting.generalized.profile import Profiled, profile_bound
 from linreg.fitting.generalized.separation import (
     leading_terms,
+    may_be_separated,
     runs_into_bound,
+    separating_direction,
 )
 from linreg.fitting.generalized.theta import alternate, with_theta
 from linreg.fitting.generalized.working import (
@@ -58,6 +65,9 @@ from linreg.sources.memory import Memory
 
 ROWS_PER_LEVEL = 2_000  # with fewer, a sample says little, and levels make R's steps cheap
 FOR_SAMPLE = 1e-4, 12  # epsilon and maxit for a sample, whose own error is larger
+# R's standard errors come from the weights of the step before the last. They are kept unless that
+# puts one off by more than this share.
+MAX_LAG = 0.01
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -152,10 +162,12 @@ class GeneralizedFit(Fit):
         has_scale = not self.estimates_dispersion or (self.df_residual > 0 and not self.is_perfect)
         if not has_scale or self.sandwich is not None:
             return None
-        state = self.data, self.family, self.control, self.result
-        return partial(
-            profile_bound, Profiled(*state, self.scale, bool(self.separated), self.can_guide)
+        result, scale, separated = self.result, self.scale, bool(self.separated)
+        own = Profiled(
+            self.data, self.family, self.control, result, scale, separated, self.can_guide
         )
+        root = scale * result.solution.padded_inverse
+        return partial(profile_bound, own.best_with, result.coefficients, root, separated)
 
     @cached_property
     def aic_constant(self) -> float:
@@ -204,7 +216,7 @@ class GeneralizedFit(Fit):
             return deviance_of(data, self.family, np.zeros(0)), 0
         result = iterate(data, self.family, self.control)
         if result.converged:
-            result, _ = concluded(data, self.family, self.control, result)
+            result, _ = _concluded(data, self.family, self.control, result)
         if not result.converged and not self.notes:
             kept = " + ".join(design.labels) or "the intercept"
             warn(f"The fit with {kept} alone did not converge, so its deviance may be too high.")
@@ -255,7 +267,7 @@ def _finished(
     data: ModelData, family: Family, control: Control, result: Iterated
 ) -> GeneralizedFit:
     """From where R's rule stopped the steps: look for separation, and estimate theta."""
-    result, direction = concluded(data, family, control, result)
+    result, direction = _concluded(data, family, control, result)
     if family.estimates_theta:
         family, result = alternate(data, family, control, result)
     fit = GeneralizedFit.of(data, family, control, result)
@@ -264,6 +276,37 @@ def _finished(
     opening = data.reduce(partial(step_at, family, None))[1]
     spreads = fit.prior_triangle if opening is None else opening.factor
     return replace(fit, separated=tuple(leading_terms(data.design, direction, spreads)))
+
+
+def _concluded(
+    data: ModelData, family: Family, control: Control, result: Iterated
+) -> tuple[Iterated, Floats | None]:
+    """The final result, and the direction of separation if there is one.
+
+    R's rule looks at the whole deviance, so it can stop while a few rows are still on their way:
+    those of a rare level, or one whose predictor is extreme.
+    """
+    is_moving = may_be_separated(data, family, result)
+    direction = separating_direction(data, family, result) if is_moving else None
+    if direction is not None or control.cuts_short:
+        return result, direction
+    if not result.converged:
+        return restarted(data, family, control, result), None
+    is_large = data.tally.weighted > MAX_UNSAMPLED_ROWS
+    if is_large and not (is_moving or family.is_linear):
+        is_moving = not moves_less_than(STILL, data, family, result)
+    if is_moving and not result.halved:
+        with suppress(LinregError):  # no further step stays in range
+            further = descend(data, family, control, result.coefficients)
+            if further.converged and (is_large or _differ(result, further)):
+                return replace(further, iterations=result.iterations + further.iterations), None
+    return result, None
+
+
+def _differ(result: Iterated, further: Iterated) -> bool:
+    errors, better = (norms(each.solution.padded_inverse, axis=1) for each in (result, further))
+    lags = not np.allclose(errors, better, rtol=MAX_LAG, atol=0)
+    return lags or is_clearly_lower(further.deviance, result.deviance)
 
 
 def _nearest(fit: GeneralizedFit, design: Design) -> Floats:

@@ -6,7 +6,7 @@ it reaches the cutoff in two or three fits.
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,32 +24,18 @@ CLOSE_ENOUGH = 1e-3  # in height; one more secant step follows
 GROWTH = 3  # of the distance in one step, at most
 MAX_STRIDES = 100  # under separation, a profile that is still low this many strides out is flat
 
+# The best fit whose j-th coefficient is as in a guess: its height, and its coefficients.
+BestWith = Callable[[int, Floats], tuple[float, Floats] | None]
 
-class ProfilePoint(NamedTuple):
+
+class _Point(NamedTuple):
     distance: float
     height: float
     coefficients: Floats
 
 
-class Profiled(NamedTuple):
-    """What a profile needs of a fit."""
-
-    data: ModelData
-    family: Family
-    control: Control
-    result: Iterated
-    scale: float  # the root of the dispersion
-    separated: bool
-    can_guide: bool
-
-
-def profile_bound(fit: Profiled, j: int, side: int, cutoff: float) -> float:
-    root, best = fit.scale * fit.result.solution.padded_inverse, fit.result.coefficients
-    return followed(partial(_point, fit, j), best, root, fit.separated, j, side, cutoff)
-
-
-def followed(
-    best_near: Callable[[float, Floats], ProfilePoint | None],
+def profile_bound(
+    best_with: BestWith,
     best: Floats,
     root: Floats,
     separated: bool,
@@ -69,13 +55,14 @@ def followed(
     if separated:  # the standard error is no guide
         stride = max(abs(best[j]), 1e-3 * error)
         distance, farthest = min(distance, stride / 2), MAX_STRIDES * stride
-    inner = last = ProfilePoint(0.0, 0.0, best)
+    inner = last = _Point(0.0, 0.0, best)
     outer = np.inf
     for _ in range(MAX_STEPS):
-        point = best_near(distance, inner.coefficients + (distance - inner.distance) * trace)
-        if point is None:
+        found = best_with(j, inner.coefficients + (distance - inner.distance) * trace)
+        if found is None:
             distance = (inner.distance + distance) / 2
             continue
+        point = _Point(distance, *found)
         crossing = _crossing(last, point, cutoff)
         if abs(point.height - cutoff) < CLOSE_ENOUGH and crossing < np.inf:
             return best[j] + side * crossing
@@ -92,7 +79,7 @@ def followed(
     return np.nan
 
 
-def _crossing(first: ProfilePoint, second: ProfilePoint, cutoff: float) -> float:
+def _crossing(first: _Point, second: _Point, cutoff: float) -> float:
     """The distance at which the line through two points rises to the cutoff."""
     run, rise = second.distance - first.distance, second.height - first.height
     return second.distance + (cutoff - second.height) * run / rise if run * rise > 0 else np.inf
@@ -104,45 +91,49 @@ def _next_distance(crossing: float, inner: float, outer: float) -> float:
     return crossing if inner < crossing < outer else (inner + outer) / 2
 
 
-def _point(fit: Profiled, j: int, distance: float, guess: Floats) -> ProfilePoint | None:
-    """The best fit with coefficient j as in `guess`; None if none is found."""
-    if fit.can_guide:
-        root = fit.result.solution.padded_inverse
+@dataclass(frozen=True, eq=False)
+class Profiled:
+    """What a profile needs of a glm."""
+
+    data: ModelData
+    family: Family
+    control: Control
+    result: Iterated
+    scale: float  # the root of the dispersion
+    separated: bool
+    can_guide: bool
+
+    def best_with(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
+        found = (self.can_guide and self._by_bfgs(j, guess)) or self._by_irls(j, guess)
+        if found is None:
+            return None
+        deviance, coefficients = found
+        return max(deviance - self.result.deviance, 0) ** 0.5 / self.scale, coefficients
+
+    def _by_bfgs(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
+        """From the fit's covariance, given coefficient j."""
+        root, least = self.result.solution.padded_inverse, self.result.deviance
         along = root[j] / norms(root[j], axis=0)
         descent = Descent(guess, root - np.outer(root @ along, along))
         descent.root[j] = 0.0
-        descend_together(
-            evaluator(fit.data, fit.family),
-            [descent],
-            lambda d: d.knows_change_from(fit.result.deviance),
-        )
-        if descent.finished:
-            return ProfilePoint(distance, _height(fit, descent.estimate), descent.coefficients)
-    kept = fit.result.solution.kept
-    pinned, found = Pinned(j, guess[j], kept[kept != j]), []
-    for start in _starts(fit, j, guess):
-        try:
-            result = descend(fit.data, fit.family, fit.control, start, pinned)
-        except LinregError:  # the means left the family's range
-            continue
-        if result.halved and not (fit.result.halved or fit.separated):
-            continue  # it stuck at the edge of the range, short of the best fit there
-        found.append(result)
-        if result.converged and not fit.separated:  # under separation, a start can mislead
-            break
-    if not found:
-        return None
-    result = min(found, key=lambda result: result.deviance)
-    return ProfilePoint(distance, _height(fit, result.deviance), result.coefficients)
+        evaluate = evaluator(self.data, self.family)
+        descend_together(evaluate, [descent], lambda d: d.knows_change_from(least))
+        return (descent.estimate, descent.coefficients) if descent.finished else None
 
-
-def _height(fit: Profiled, deviance: float) -> float:
-    return max(deviance - fit.result.deviance, 0) ** 0.5 / fit.scale
-
-
-def _starts(fit: Profiled, j: int, guess: Floats) -> list[Floats | None]:
-    """None stands for R's starting values."""
-    best = fit.result.coefficients
-    if fit.separated and guess[j] * best[j] > 0:  # a multiple of the estimates separates as they do
-        return [guess, None, best * (guess[j] / best[j])]
-    return [guess, None]
+    def _by_irls(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
+        kept, best = self.result.solution.kept, self.result.coefficients
+        pinned, found = Pinned(j, guess[j], kept[kept != j]), []
+        starts = [guess, None]  # None stands for R's starting values
+        if self.separated and guess[j] * best[j] > 0:
+            starts.append(best * (guess[j] / best[j]))  # it separates as the estimates do
+        for start in starts:
+            try:
+                result = descend(self.data, self.family, self.control, start, pinned)
+            except LinregError:  # the means left the family's range
+                continue
+            if result.halved and not (self.result.halved or self.separated):
+                continue  # it stuck at the edge of the range, short of the best fit there
+            found.append((result.deviance, result.coefficients))
+            if result.converged and not self.separated:  # under separation, a start can mislead
+                break
+        return min(found, key=lambda pair: pair[0], default=None)

@@ -53,10 +53,8 @@ def alternate(
         family = with_theta(link, theta, error)
         if theta == inf:
             return family, result if held == inf else iterate(data, family, control)
-        before, is_large = (
-            result,
-            data.tally.weighted > MAX_UNSAMPLED_ROWS and family.has_one_minimum,
-        )
+        before = result
+        is_large = data.tally.weighted > MAX_UNSAMPLED_ROWS and family.has_one_minimum
         quick = guided(data, family, control, before) if is_large else None
         result = quick or iterate(data, family, control, start=before.coefficients)
         if abs(theta / held - 1) < max(SETTLED, control.epsilon) and before.converged:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, central_difference
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
@@ -58,11 +58,9 @@ def working_values(
 
 def _curvature(family: Family, y: Floats, eta: Floats) -> Floats:
     """By a central difference of the scores. It only steers, so a few digits are enough."""
-    below, above = (
-        family.scores(y, e, family.link.inverse(e))
-        for e in (eta - DIFFERENCE_STEP, eta + DIFFERENCE_STEP)
+    return -central_difference(
+        lambda at: family.scores(y, at, family.link.inverse(at)), eta, DIFFERENCE_STEP
     )
-    return (below - above) / (2 * DIFFERENCE_STEP)
 
 
 def working_triangle(

@@ -264,8 +264,8 @@ def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
         found = newton(
             lambda b: likelihood.at(b).derivatives() if b.any() else at_zero,
             zero,
-            kept,
             TOLERANCE * max(weights.mean(), -1e-3 * null_loglik),
+            free=kept,
         )
     # R's reference row has the weighted means, unless the rows have starts.
     counted = weights if (matrix.frame.y[:, START] == NO_START).all() else np.sign(weights)

@@ -22,7 +22,7 @@ from linreg.expressions.caller import NOBODY
 from linreg.fitting.estimates import NullSpace
 from linreg.fitting.fitted import ProfileBound
 from linreg.fitting.generalized.families import prior_weights
-from linreg.fitting.generalized.profile import ProfilePoint, followed
+from linreg.fitting.generalized.profile import profile_bound
 from linreg.fitting.newton import Derivatives, maximize, newton
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
 from linreg.kinds.classes.regressions.latent import LATENTS, REACH, Tails, between
@@ -197,18 +197,15 @@ class OrdinalFit(ClassFit):
     def profile(self) -> ProfileBound | None:
         if self.sandwich is not None:
             return None
-        return lambda j, side, cutoff: followed(
-            partial(self._best_with, j),
-            *(self.estimates.coefficients, self.estimates.root, bool(self.separated)),
-            *(j, side, cutoff),
-        )
+        best, root = self.estimates.coefficients, self.estimates.root
+        return partial(profile_bound, self._best_with, best, root, bool(self.separated))
 
     @cached_property
     def _likelihood(self) -> OrdinalLikelihood:
         return OrdinalLikelihood.of(Whitened.of(self.data, "polr"), self.method)
 
-    def _best_with(self, j: int, distance: float, guess: Floats) -> ProfilePoint | None:
-        """The best fit whose j-th coefficient is as in `guess`."""
+    def _best_with(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
+        """From `guess`, the parameters move only in ways that leave coefficient j as it is."""
         likelihood = self._likelihood
         mapping = likelihood.mapping
         scales = np.abs(mapping).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
@@ -227,7 +224,7 @@ class OrdinalFit(ClassFit):
         except ValueError:  # the guess has thresholds out of order
             return None
         height = np.sqrt(max(2 * (self.loglik - found.loglik), 0))
-        return ProfilePoint(distance, height, mapping @ (start + free @ found.coefficients))
+        return height, mapping @ (start + free @ found.coefficients)
 
     def written(self) -> dict[str, Any]:
         return super().written() | {"link": self.method}
