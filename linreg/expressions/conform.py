@@ -5,6 +5,7 @@ the levels or the alphabet. New rows typed by hand must mean what the training r
 """
 
 from dataclasses import replace
+from itertools import compress
 from numbers import Real
 
 import numpy as np
@@ -42,24 +43,24 @@ def conformed(column: Column, like: Column, name: str) -> Column:
     return as_text(column)
 
 
-def require_place_in_order(column: Column, like: Column | None, name: str) -> None:
-    """Of a column that was `conformed`, which puts new levels last."""
-    if not (isinstance(like, Coded) and like.kind == "ordered" and isinstance(column, Coded)):
-        return
-    if len(column.levels) > len(like.levels):
-        raise UnseenLevelError.at(
-            column.codes >= len(like.levels),
-            f"{name} has the level {column.levels[-1]!r}, which has no place in the order of the "
-            f"training data: {listed(map(level_label, like.levels))}.",
-        )
-
-
 def on_levels(column: Coded, known: tuple[object, ...]) -> Coded:
     """The column with the `known` levels first, and after them any others that occur."""
     occurring = Levels.of(column).in_use
-    places = positions_in(known, occurring)
-    levels = (*known, *(level for level, at in zip(occurring, places, strict=True) if at < 0))
-    return replace(column, codes=codes_among(levels, column), levels=levels)
+    unseen = tuple(compress(occurring, positions_in(known, occurring) < 0))
+    levels = known + unseen
+    return replace(column, codes=codes_among(levels, column), levels=levels, unseen=unseen)
+
+
+def refuse_unseen(column: Coded) -> None:
+    """For a use of the levels' order or number, which says nothing of a new level."""
+    if column.unseen and (is_new := codes_among(column.unseen, column) >= 0).any():
+        known = (level_label(level) for level in column.levels if level not in column.unseen)
+        level = column.levels[column.codes[is_new.argmax()]]
+        raise UnseenLevelError.at(
+            is_new,
+            f"the level {level!r} was not in the training data, so it has no place among "
+            f"{listed(known)}.",
+        )
 
 
 def _as_times(column: Column, like: Times, name: str) -> Times:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from linreg.errors import LinregError
-from linreg.expressions.conform import conformed, require_place_in_order
+from linreg.expressions.conform import conformed
 from linreg.expressions.learning import Learned, TransformState, Unlearned
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import ArgumentError, Value, is_categorical, is_column
@@ -60,12 +60,8 @@ class Evaluator(TransformState):
             return self.chunk.columns[node.text]
         from linreg.expressions.functions.calls import applied  # a plain formula loads no function
 
-        pools = self.scope.levels_made_by(node) == "pooled"  # then a new level needs no place
-        for child, value in zip(node.children, values, strict=True):
-            if isinstance(child, Name) and not pools:
-                require_place_in_order(value, self.learned.get((child.text, 0)), child.text)
         try:
-            if pools and self.counted is not None:
+            if self.counted is not None and self.scope.levels_made_by(node) == "pooled":
                 if self.counted is Unlearned:
                     return Unlearned
                 used = [value[self.counted] if is_column(value) else value for value in values]
@@ -73,9 +69,13 @@ class Evaluator(TransformState):
             return applied(node, values, self.scope, self)
         except Unlearned:
             return Unlearned
+        except ArgumentError as error:
+            named = zip(node.children, values, strict=True)
+            name = next((child.text for child, v in named if is_categorical(v)), "its argument")
+            raise LinregError(f"In {node.text}: {name} {error.complaint}") from None
         except LinregError as error:
             if not (isinstance(node, Call) and node.function == "(by level)"):  # nobody wrote that
-                error.args = (f"In {node.text}: {_with_subject(error, node, values)}",)
+                error.args = (f"In {node.text}: {error}",)
             raise
         except Exception as error:
             error.add_note(f"In {node.text}.")
@@ -92,12 +92,3 @@ class Evaluator(TransformState):
         elif key in self.learned:
             return conformed(column, self.learned[key], name.text)
         return column
-
-
-def _with_subject(error: LinregError, node: Node, values: list[Value]) -> str:
-    """The message, with the name of the text or factor that it is about."""
-    if isinstance(error, ArgumentError):
-        for child, value in zip(node.children, values, strict=True):
-            if is_categorical(value):
-                return f"{child.text} {error.complaint}"
-    return str(error)

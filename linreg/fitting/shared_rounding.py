@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import blas
 
 from linreg.arrays import Floats, norms
 from linreg.design.design import Design
@@ -51,7 +50,7 @@ def _nearly_dependent(triangle: Floats, design: Design) -> bool:
     """Would R alias a column that is more than the rounding of doubles away from the others?"""
     columns = triangle[:, : min(design.width - 1, len(triangle))]
     new = list(map(abs, columns.diagonal().tolist()))
-    if min(new) > R_TOLERANCE * blas.dnrm2(columns.ravel("K")):  # no column is longer than all
+    if min(new) > R_TOLERANCE * np.einsum("ij,ij", columns, columns) ** 0.5:  # none is longer
         return False
     pairs = zip(new, norms(columns, axis=0).tolist(), strict=True)
     return any(STORAGE_NOISE * length < part < R_TOLERANCE * length for part, length in pairs)

@@ -27,6 +27,7 @@ class Coded:
     declared: bool = False  # the levels are in the user's order; otherwise they await sorting
     contrast: Any = None
     explicit: bool = False  # the formula asked for a factor, so numbers among its levels are labels
+    unseen: tuple[Any, ...] = ()  # levels that the training rows lacked, so their place is unknown
 
     def __len__(self) -> int:
         return len(self.codes)

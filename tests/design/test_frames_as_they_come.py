@@ -140,7 +140,7 @@ def test_new_times_with_no_zone_are_on_the_training_clock(frame):
         ("x", {"x": ["1"]}, "x must be numeric"),
         ("poly(t, 2)", {"t": [5]}, "t held dates"),
         ("log(x)", {"x": pd.to_datetime(["2020"])}, "x held numbers"),
-        ("I(o > 'a')", {"o": ["q"]}, "'q', which has no place"),
+        ("I(o > 'a')", {"o": ["q"]}, "'q' was not in the training data, so it has no place"),
         ("g", {"g": ["q"]}, "'q', which the fitted rows did not have"),
     ],
 )
@@ -205,3 +205,28 @@ def test_the_way_out_of_a_curve_that_cannot_be_made(frame, formula, message):
 def test_swapped_arguments_are_recognised(frame):
     with pytest.raises(LinregError, match="formula comes first"):
         lm(frame, "y ~ x")
+
+
+@pytest.mark.parametrize("dtype", [str, "category", pd.CategoricalDtype(list("abc"), True)])
+@pytest.mark.parametrize(
+    "term",
+    [
+        *["ordered(g) > 'b'", "as.ordered(g) <= 'b'", "factor(g, ordered = TRUE) > 'b'"],
+        *["ordered(relevel(g, 'b')) > 'b'", "ordered(droplevels(g)) > 'b'", "code(ordered(g))"],
+    ],
+)
+def test_a_new_level_has_no_place_in_an_order(frame, term, dtype):
+    def code(g):
+        return g.cat.codes
+
+    fit = lm(f"y ~ I({term})", frame.astype({"g": dtype}))
+    new = {"g": ["c", "new", "a"]}
+    with pytest.raises(LinregError, match="'new' was not in the training data"):
+        fit.predict(new)
+    assert_allclose(fit.predict(new, unseen="nan"), [fit.fitted()[2], np.nan, fit.fitted()[0]])
+
+
+def test_levels_give_a_new_level_its_place(frame):
+    formula = "y ~ I(ordered(g, levels = c('new', 'a', 'b', 'c')) > 'b')"
+    fit = lm(formula, frame.astype({"g": "category"}))
+    assert_allclose(fit.predict({"g": ["new"]}), fit.fitted()[0])

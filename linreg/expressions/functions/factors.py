@@ -9,8 +9,8 @@ from operator import attrgetter
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.errors import LinregError, UnseenLevelError, listed, whole_number
-from linreg.expressions.conform import on_levels
+from linreg.errors import LinregError, listed, whole_number
+from linreg.expressions.conform import on_levels, refuse_unseen
 from linreg.expressions.contrasts import Contrast, contrast_from, treatment
 from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.values import (
@@ -48,7 +48,7 @@ def factor(
     if exclude is None:
         raise LinregError("a missing value cannot be a level. Fill it in first, with fillna().")
     if levels is not None:
-        column = replace(_keeping(column, constants(levels)), declared=True)
+        column = replace(_keeping(column, constants(levels)), declared=True, unseen=())
     if exclude is not np.nan:
         unwanted = positions_in(constants(exclude), column.levels) >= 0
         column = _keeping(column, compress(column.levels, ~unwanted))
@@ -84,7 +84,7 @@ def relevel(learn: Learn, x: Value, ref: Value) -> Coded:
             f"ref must be a level in quotes, or its position from 1; got {ref!r}. "
             f"The levels are {listed(map(level_label, column.levels))}."
         )
-    return factor(learn, column, levels=(column.levels[first], *column.levels))
+    return factor(learn, _keeping(column, (column.levels[first], *column.levels)))
 
 
 @makes_levels("pooled")
@@ -162,10 +162,7 @@ def on_training_levels(
 
 
 def _closed_to(column: Coded, known: tuple[Value, ...]) -> Coded:
-    column = on_levels(column, known)
-    if len(column.levels) > len(known):
-        message = f"the level {column.levels[-1]!r} was not in the training data."
-        raise UnseenLevelError.at(column.codes >= len(known), message)
+    refuse_unseen(column := on_levels(column, known))
     return column
 
 

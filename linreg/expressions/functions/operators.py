@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from linreg.errors import LinregError, listed
+from linreg.expressions.conform import refuse_unseen
 from linreg.expressions.functions.dates import comparable, scaled, shifted
 from linreg.expressions.times import refuse_dates_as_text, times_of
 from linreg.expressions.values import (
@@ -148,6 +149,7 @@ def _order(sides: list[Value], levels: list[tuple[Any, ...]]) -> tuple[Any, ...]
     everything = (*levels[0], *levels[1])
     for side in sides:
         if isinstance(side, Coded) and side.kind == "ordered":
+            refuse_unseen(side)
             if (positions_in(side.levels, everything) < 0).any():
                 raise LinregError(f"both sides must be among the levels {listed(side.levels)}.")
             return side.levels

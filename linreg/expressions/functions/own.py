@@ -17,7 +17,7 @@ import pandas as pd
 
 from linreg.arrays import Integers, Mask
 from linreg.errors import LinregError
-from linreg.expressions.conform import conformed, on_levels
+from linreg.expressions.conform import conformed, on_levels, refuse_unseen
 from linreg.expressions.functions.operators import has_long_integers
 from linreg.expressions.learning import TransformState
 from linreg.expressions.times import TIME_SCALARS, TimesSeen, in_step, moment
@@ -217,6 +217,8 @@ def _for_user(value: Value) -> Any:
         return value.values.copy()
     if isinstance(value, Coded) and value.kind == "logical" and (value.codes >= 0).all():
         return pd.Series(value.codes == 1)
+    if isinstance(value, Coded) and value.kind == "ordered":
+        refuse_unseen(value)
     if isinstance(value, Coded | Times):
         return pd.Series(as_pandas(value), copy=True)
     if isinstance(value, np.ndarray):

@@ -72,8 +72,6 @@ def warn_of_misread_categories(name: str, levels: Sequence[Any], recurring: Set[
     if len(levels) <= MAX_LABELS:
         return
     used, as_text = list(map(level_label, levels)), all(isinstance(v, str) for v in levels)
-    if _are_identifiers(name, used, set(map(level_label, recurring)), as_text):
-        return
     problem = periods_problem(used, name)
     if are_numbers(used):
         problem = (
@@ -81,7 +79,7 @@ def warn_of_misread_categories(name: str, levels: Sequence[Any], recurring: Set[
             f"pd.to_numeric({column_called(name)}.astype(object), errors='coerce'), or read an "
             "SPSS or Stata file with convert_categoricals=False"
         )
-    if problem:
+    if problem and not _are_identifiers(name, used, set(map(level_label, recurring)), as_text):
         warn(
             f"{name} is a categorical with {len(used):,} levels, {problem}. If each value is "
             f"meant as a level, write factor({name})."

@@ -198,5 +198,8 @@ def _sample(levels: Sequence[str]) -> list[str]:
 
 def _most(form: str, sample: list[str]) -> list[re.Match[str]]:
     """The texts that have this form, if they are most of the sample."""
-    found = [match for text in sample if (match := re.fullmatch(form, text))]
+    matching = re.compile(form).fullmatch
+    if not any(map(matching, sample[:: len(sample) // 30 + 1])):  # a glance clears most labels
+        return []
+    found = list(filter(None, map(matching, sample)))
     return found if 2 * len(found) > len(sample) - len(MISSING_MARKS.intersection(sample)) else []

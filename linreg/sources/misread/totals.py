@@ -96,12 +96,13 @@ def _doubles(values: Floats) -> bool:
 
 def _closes_group(values: Floats) -> Mask:
     """Along the last axis: is a value the sum of all those before it, and well above each?"""
-    sizes = np.abs(values)
-    closes = np.abs(values.cumsum(axis=-1) - 2 * values) < MAX_GAP * sizes
+    closes = np.abs(values.cumsum(axis=-1) / values - 2) < MAX_GAP
     closes[..., :2] = False  # a sum needs two parts
-    if closes.any():
+    if len(places := closes.ravel().nonzero()[0]):
+        stop = (places % values.shape[-1]).max() + 1
+        sizes = np.abs(values[..., :stop])
         largest = np.maximum.accumulate(sizes, axis=-1)
-        closes[..., 1:] &= sizes[..., 1:] > (1 + 2 * MAX_GAP) * largest[..., :-1]
+        closes[..., 1:stop] &= sizes[..., 1:] > (1 + 2 * MAX_GAP) * largest[..., :-1]
     return closes
 
 
