@@ -4,8 +4,7 @@ The groups are always the last axis, so NumPy's loops run along them. That is se
 as its batched routines. Blocks are (k, k, groups), and a stack of vectors is (..., k, groups).
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,10 @@ import scipy  # which loads scipy.sparse only when it is used
 from linreg.arrays import Floats, Integers
 
 DEPENDENT = 1e-24  # the share of a column's sum of squares in a group that is only rounding
+PIECE_VALUES = 2**16  # a piece of a large matrix stays in the cache
+STRIP = 128  # rows of a square, whose transpose does too
+MIN_UNSORTED_UNITS = 10_000  # fewer are soon sorted
+MAX_RUNNING_SUM = 128  # terms, which NumPy's pairwise summation also adds in turn
 
 
 def times(blocks: Floats, vectors: Floats) -> Floats:
@@ -22,9 +25,23 @@ def times(blocks: Floats, vectors: Floats) -> Floats:
     return np.einsum("abg,...bg->...ag", blocks, vectors)
 
 
+def combined(matrix: Floats, vectors: Floats) -> Floats:
+    """`times` for a matrix that all the groups share. NumPy's `@` is slow with one column."""
+    return matrix * vectors if matrix.shape[-1] == 1 else matrix @ vectors
+
+
 def inner(left: Floats, right: Floats) -> Floats:
     """The blocks of inner products between two stacks."""
     return np.einsum("akg,bkg->abg", left, right)
+
+
+def mirrored(upper: Floats) -> Floats:
+    """A large matrix with zeros below its diagonal, made symmetric in place, a strip at a time."""
+    for start in range(0, len(upper), STRIP):
+        strip = slice(start, end := start + STRIP)
+        upper[end:, strip] = upper[strip, end:].T
+        upper[strip, strip] += np.triu(upper[strip, strip], 1).T
+    return upper
 
 
 def inverse_root(gram: Floats) -> tuple[Floats, float]:
@@ -45,70 +62,82 @@ def inverse_root(gram: Floats) -> tuple[Floats, float]:
 
 def times_rows(blocks: Floats, rows: Any) -> Any:
     """`times` for a matrix, dense or sparse, in which each row is a vector laid flat."""
-    k, _, n_groups = blocks.shape
+    j, k, n_groups = blocks.shape
     if isinstance(rows, np.ndarray):
-        return times(blocks, rows.reshape(len(rows), k, n_groups)).reshape(rows.shape)
-    places = np.arange(k * n_groups, dtype=rows.indices.dtype).reshape(k, 1, n_groups)
-    to, source = np.broadcast_arrays(places, places.swapaxes(0, 1))
+        return times(blocks, rows.reshape(len(rows), k, n_groups)).reshape(len(rows), -1)
+    places = np.arange(k * n_groups, dtype=rows.indices.dtype).reshape(k, n_groups)
+    to, source = np.broadcast_arrays(places[:j, None], places)
     return rows @ scipy.sparse.csc_array((blocks.ravel(), (source.ravel(), to.ravel())))
 
 
-def outer_groups(inner: Integers, outer: Integers, n_inner: int) -> Integers | None:
-    """The outer group of each inner one, given the rows' codes. None if they are not nested."""
-    found = np.zeros(n_inner, np.intp)
-    found[inner] = outer
-    return found if np.array_equal(found[inner], outer) else None
+class Membership:
+    """Of units, such as rows or smaller groups, in groups. The units are the last axis."""
 
+    def __init__(self, codes: Integers, n_groups: int = 0) -> None:
+        self.codes, self.counts = codes, np.bincount(codes, minlength=n_groups)
+        self.is_sorted = not (codes[1:] < codes[:-1]).any()
+        longest = self.counts.max()
+        self.is_trivial = self.is_sorted and longest == 1 and len(self) == len(codes)
+        is_long = len(codes) >= MIN_UNSORTED_UNITS
+        self.is_scattered = is_long and longest <= MAX_RUNNING_SUM and not self.is_sorted
 
-@dataclass(frozen=True, eq=False)
-class Runs:
-    """Items sorted by their groups, so that a group's sum is that of one run."""
+    def __len__(self) -> int:
+        return len(self.counts)
 
-    codes: Integers  # each item's group, before sorting
-    order: Integers | None  # None if they are sorted already
-    counts: Integers
-    starts: Integers  # of the groups that have any
+    @cached_property
+    def order(self) -> Integers:
+        """NumPy sorts the narrowest integers by radix."""
+        return self.codes.astype(np.min_scalar_type(len(self))).argsort(kind="stable")
 
-    @classmethod
-    def of(cls, codes: Integers, n_groups: int) -> "Runs":
-        counts, order = np.bincount(codes, minlength=n_groups), None
-        if (codes[1:] < codes[:-1]).any():  # NumPy sorts the narrowest integers by radix
-            order = codes.astype(np.min_scalar_type(n_groups)).argsort(kind="stable")
-        return cls(codes, order, counts, (counts.cumsum() - counts)[counts > 0])
+    @cached_property
+    def starts(self) -> Integers:
+        """In that order, of the groups that have any units."""
+        return (self.counts.cumsum() - self.counts)[self.counts > 0]
 
-    def sorted(self, values: Any) -> Any:
-        return values if self.order is None else values.take(self.order, axis=-1)
-
-    def gathered(self, columns: Sequence[Floats]) -> Floats:
-        """A sorted copy. One column at a time, the random reads stay in the cache."""
-        if self.order is None:
-            return np.array(columns)
-        result = np.empty((len(columns), len(self.order)))
-        for column, row in zip(columns, result, strict=True):
-            column.take(self.order, out=row, mode="clip")
-        return result
-
-    def sums(self, in_order: Floats) -> Floats:
+    def total(self, values: Floats) -> Floats:
+        """Each group's sum."""
+        if self.is_trivial:
+            return values
+        if self.is_scattered:
+            lines = values.reshape(-1, len(self.codes))
+            sums = np.array([np.bincount(self.codes, line, len(self)) for line in lines])
+            return sums.reshape(*values.shape[:-1], -1)
+        in_order = values if self.is_sorted else values.take(self.order, axis=-1)
         sums = np.add.reduceat(in_order, self.starts, axis=-1)
-        if len(self.starts) == len(self.counts):
+        if len(self.starts) == len(self):
             return sums
-        padded = np.zeros((*in_order.shape[:-1], len(self.counts)))
+        padded = np.zeros((*values.shape[:-1], len(self)))
         padded[..., self.counts > 0] = sums
         return padded
 
+    def each(self, values: Floats) -> Floats:
+        """Each unit's copy of its group's values."""
+        if not self.is_sorted:
+            return values.take(self.codes, axis=-1)
+        return values if self.is_trivial else values.repeat(self.counts, axis=-1)
+
+    def parents(self, codes: Integers) -> Integers | None:
+        """Each group's code in another grouping of the units; None unless it is nested in that."""
+        found = np.zeros(len(self), np.intp)
+        found[self.codes] = codes
+        return found if np.array_equal(found.take(self.codes), codes) else None
+
     def orthogonalize(self, columns: Floats, k: int) -> Floats:
-        """Modified Gram-Schmidt within each group, on a sorted stack, which is written over.
+        """Modified Gram-Schmidt within each group, on a stack of vectors, which is written over.
 
         Its first k vectors become an orthonormal basis, and the others their residuals. The result
         is the stack of all their coordinates in that basis.
         """
-        coordinates = np.zeros((len(columns), k, len(self.counts)))
+        coordinates = np.zeros((len(columns), k, len(self)))
+        step = max(PIECE_VALUES // columns[0].size, 1)
         for j, unit in enumerate(columns[:k]):
-            sums = self.sums(np.einsum("wdn,dn->wn", columns[j:], unit))
-            is_new = sums[0] > DEPENDENT * np.square(coordinates[j, :j]).sum(axis=0)
-            scales = is_new / np.sqrt(np.where(is_new, sums[0], 1.0))
-            coordinates[j:, j] = sums * scales
-            unit *= scales.repeat(self.counts)
-            for column, along in zip(columns[j + 1 :], coordinates[j + 1 :, j], strict=True):
-                column -= along.repeat(self.counts) * unit
+            squares = self.total(np.einsum("dn,dn->n", unit, unit))
+            is_new = squares > DEPENDENT * np.square(coordinates[j, :j]).sum(axis=0)
+            coordinates[j, j] = lengths = is_new * np.sqrt(squares)
+            unit *= self.each(is_new / np.where(is_new, lengths, 1.0))
+            for first in range(j + 1, len(columns), step):
+                some = columns[first : first + step]
+                along = self.total(np.einsum("wdn,dn->wn", some, unit))
+                coordinates[first : first + step, j] = along
+                some -= self.each(along)[:, None] * unit
         return coordinates

@@ -18,8 +18,8 @@ from functools import cached_property
 import numpy as np
 
 from linreg.arrays import EPSILON, Floats, Integers, crossed
-from linreg.kinds.mixed.blocks import times
-from linreg.kinds.mixed.generalized.precision import Membership, Stage, in_order
+from linreg.kinds.mixed.blocks import Membership, times
+from linreg.kinds.mixed.generalized.precision import Stage, in_order
 from linreg.kinds.mixed.generalized.responses import Responses, RowLikelihoods
 
 MAX_MODE_STEPS = 100

@@ -19,35 +19,10 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers
-from linreg.kinds.mixed.blocks import Runs, outer_groups, times
+from linreg.kinds.mixed.blocks import Membership, times
 
 MIN_DENSITY = 0.03  # of B, below which sparse products are quicker
 MAX_BLOCK = 2**22  # values of a dense product with a sparse B
-
-
-class Membership:
-    """Of units in levels, every one of which has some."""
-
-    def __init__(self, codes: Integers) -> None:
-        self.codes, self.runs = codes, Runs.of(codes, int(codes.max()) + 1)
-        self.starts = self.runs.starts
-        self.is_trivial = self.runs.order is None and len(self) == len(codes)
-
-    def __len__(self) -> int:
-        return len(self.starts)
-
-    def total(self, values: Floats) -> Floats:
-        return values if self.is_trivial else self.runs.sums(self.runs.sorted(values))
-
-    def each(self, values: Floats) -> Floats:
-        """Each unit's copy of its level's values."""
-        if self.runs.order is not None:
-            return values.take(self.codes, axis=-1)
-        return values if self.is_trivial else values.repeat(self.runs.counts, axis=-1)
-
-    def of_levels(self, codes: Integers) -> Integers | None:
-        """Another grouping's code for each level, if this one is nested in it."""
-        return outer_groups(self.codes, codes, len(self))
 
 
 def product(a: Floats, b: Floats) -> Floats:
@@ -79,7 +54,7 @@ class Stage:
 
     def __init__(self, codes: Sequence[Integers], widths: Sequence[int]) -> None:
         self.levels, self.width = Membership(codes[0]), widths[0]
-        outer = [found for c in codes[1:] if (found := self.levels.of_levels(c)) is not None]
+        outer = [found for c in codes[1:] if (found := self.levels.parents(c)) is not None]
         self.rest = Stage(outer, widths[1:]) if 0 < len(outer) == len(codes) - 1 else None
         self.crossing = None
         if len(outer) < len(codes) - 1:
@@ -104,7 +79,7 @@ def in_order(codes: Sequence[Integers], widths: Sequence[int]) -> list[int]:
     left, order = sorted(range(len(codes)), key=lambda i: -codes[i].max()), []
     while len(left) > 1:
         levels = Membership(codes[left[0]])
-        if any(levels.of_levels(codes[i]) is None for i in left[1:]):
+        if any(levels.parents(codes[i]) is None for i in left[1:]):
             break
         order.append(left.pop(0))
     return order + sorted(left, key=lambda i: -(codes[i].max() + 1) * widths[i])

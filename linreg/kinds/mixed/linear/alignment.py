@@ -21,7 +21,7 @@ MAX_CONDITION = 1e3  # of a typical group's block of V
 
 def is_lopsided(solution: ProfiledSolution) -> bool:
     problem = solution.problem
-    covariances = [(own.psi, len(own.tier.runs.counts)) for own in solution.tiers]
+    covariances = [(own.psi, len(own.tier.groups)) for own in solution.tiers]
     for own in problem.crossed:
         covariances.append((solution.root_of[own] @ solution.root_of[own].T, own.term.n_groups))
     spectra = (1 + np.linalg.eigvalsh(psi) * problem.n_rows / count for psi, count in covariances)

@@ -12,15 +12,17 @@ tr(U'V_i (P_before + P) V_j U). So all of these are forms in a few vectors, give
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from linreg.arrays import Floats
-from linreg.kinds.mixed.blocks import times
+from linreg.kinds.mixed.blocks import combined, times
 from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.problem import WhitenedTerm
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
+from linreg.threads import MAX_WORKERS, side_by_side
 
 # Arrays of (parameter, vector, ...) whose products, summed over the other axes and over the pairs,
 # are w'V_i P V_j w for the vectors w. They hold that for i >= j, and for the first few parameters.
@@ -43,7 +45,7 @@ class Derivatives:
             self._add_dense_step()
             self._add_crossed_terms()
         else:
-            self._add_crossed_intercepts(solution.problem.pairs, scales)
+            self._add_crossed_intercepts(solution.problem.pairs, scales**2)
         self.information = _symmetric(self.information)
         forms, pairs = self.forms(solution.directions[:, -1:])
         self.shares = forms[:, 0, 0]  # e'V_i e
@@ -74,8 +76,7 @@ class Derivatives:
         pairs, _, along = self._swept(scores, with_dense=True)
         if crossed:
             effects = np.zeros((self.size, *along.shape[1:]))
-            places = solution.problem.places[-len(crossed) :]
-            for own, place, stack in zip(crossed, places, stacks, strict=True):
+            for (own, place), stack in zip(solution.problem.crossed_places, stacks, strict=True):
                 flat = (own.basis[:, None] @ stack).reshape(len(own.basis), count, -1)
                 effects[place, :, own.place] = flat
             along = np.concatenate([along, _times(effects[self.n_nested :], solution.products)])
@@ -93,14 +94,13 @@ class Derivatives:
         shared: Floats = np.empty(0)
         along = shared
         for own, stack in zip(self.solution.tiers, scores, strict=False):
-            effects = own.tier.basis[:, None] @ stack
+            effects = combined(own.tier.basis[:, None], stack)
             if pairs:
-                below = own.tier.runs.sums(own.tier.runs.sorted(shared))
-                effects = np.concatenate([-own.psi @ below, effects])
-            coordinates = times(own.shared.swapaxes(0, 1), effects)
-            shared = times(own.shared, coordinates)
+                below = own.tier.groups.total(shared)
+                effects = np.concatenate([combined(-own.psi, below), effects])
+            shared = times(own.precision, effects)
             if with_dense:
-                flat = coordinates.reshape(-1, own.dense.shape[1]) @ own.dense.T
+                flat = effects.reshape(-1, stack[0].size) @ own.with_dense.T
                 before, along = along, flat.reshape(*effects.shape[:2], -1)
             if pairs:
                 shared[: len(below)] += below
@@ -133,7 +133,7 @@ class Derivatives:
                 self.traces[:first] -= self._tier_traces(scores)
             if t and self.exact:
                 pairs, shared, _ = self._swept(scores, with_dense=False)
-                explained = times(steps, own.tier.runs.sums(own.tier.runs.sorted(shared)))
+                explained = times(steps, own.tier.groups.total(shared))
                 self.information -= 2 * self._traced(pairs) - self._traced([(explained,) * 2])
                 columns = np.eye(k)[:, :, None] - own.psi @ own.precision
                 self.information[place, :first] = self._with_tiers(
@@ -148,76 +148,89 @@ class Derivatives:
         return np.hstack([_between(basis, z.swapaxes(1, 2), theirs) for theirs, z in stacks])
 
     def _add_dense_step(self) -> None:
-        solution = self.solution
-        steps = solution.directions[:, : solution.n_integrated]
+        solution, nested = self.solution, slice(self.n_nested)
+        steps, (first, *later) = solution.directions[:, : solution.n_integrated], solution.tiers
+        if not later and isinstance(first.dense, np.ndarray):
+            # With one tier and all its scores at hand, no V_i U need be formed.
+            basis, (z,) = first.tier.basis, solution.scores(1, None, steps)
+            blocks = np.einsum("rag,rbg->abg", z, z)
+            self.traces[nested] -= _paired(basis, blocks.sum(axis=2))
+            if self.exact:
+                explained, between = (
+                    _forms(basis, z),
+                    _between(basis, first.precision, basis, blocks),
+                )
+                self.information[nested, nested] -= 2 * between
+                self.information += self._traced([(explained, explained)])
+            return
         for some in solution.batches(solution.n_integrated):
             scores = solution.scores(len(solution.tiers), None, steps[:, some])
-            self.traces[: self.n_nested] -= self._tier_traces(scores)
+            self.traces[nested] -= self._tier_traces(scores)
             if self.exact:
                 pairs, _, along = self._swept(scores, with_dense=True)
                 explained = _times(along, steps)
                 self.information -= 2 * self._traced(pairs) - self._traced([(explained,) * 2])
 
-    def _add_crossed_intercepts(self, pairs: EntryPairs, scales: Floats) -> None:
-        """The dense step and the crossed terms at once, when every term has one column.
-
-        With C the sum of the outer products of the dense step's `directions`, the crossed terms'
-        Z'P Z is Psi^-1 (Psi - C) Psi^-1. So all is in C, as long as no variance is near 0.
-        """
-        solution, problem, psi = self.solution, self.solution.problem, scales**2
-        factor = solution.directions.T.copy(order="F")
-        factor[solution.n_integrated :] = 0.0
-        upper = lapack.dlauum(factor, lower=True, overwrite_c=True)[0].T  # of C
-        precision, before = solution.tiers[0].precision.ravel(), problem.shared.ravel() ** 2
-        weights = precision * precision / np.where(before > 0, before, 1.0)
-        explained = weights * pairs.forms(upper)
-        self.traces[0] -= explained.sum()
-        places = [own.place for own in problem.crossed]
-        self.traces[1:] = [((psi - upper.diagonal()) / psi**2)[place].sum() for place in places]
-        if not self.exact:
-            return
-        inverse = upper + upper.T
-        np.fill_diagonal(inverse, upper.diagonal())
-        product = inverse @ pairs.gram(weights)
-        self.information[0, 0] += np.einsum("ij,ji->", product, product) - 2 * precision @ explained
-        with_tier = np.einsum("ij,ij->i", product, inverse) / psi**2
-        np.fill_diagonal(inverse, upper.diagonal() - psi)
-        for i, place in enumerate(places, 1):
-            self.information[i, 0] = with_tier[place].sum()
-            for j, other in enumerate(places[:i], 1):
-                block, unit = inverse[place, other], psi[place.start] * psi[other.start]
-                self.information[i, j] = np.einsum("ij,ij->", block, block) / unit**2
-
     def _add_crossed_terms(self) -> None:
-        solution, problem = self.solution, self.solution.problem
-        if not (n_crossed := problem.n_crossed):
+        solution, crossed = self.solution, self.solution.problem.crossed_places
+        if not (n_crossed := solution.problem.n_crossed):
             return
         inverse, products = solution.inverse_factor, solution.products[:n_crossed, :n_crossed]
         scaled = solution.by_roots(solution.products[:, :n_crossed], transposed=True)
-        explained = blas.dtrmm(1.0, inverse, scaled, lower=True)
+        explained = blas.dtrmm(1.0, inverse, scaled, lower=True)  # U'Z
         explained[solution.n_integrated :] = 0.0
-        places = dict(zip(problem.terms, problem.places, strict=True))
-        for own in problem.crossed:
+        for own, place in crossed:
             whole = np.einsum("agbg->ab", _blocks(products, own, own))
             stack = explained.T[own.place].reshape(own.width, -1)
-            self.traces[places[own]] = _paired(own.basis, whole - stack @ stack.T)
+            self.traces[place] = _paired(own.basis, whole - stack @ stack.T)
         if not self.exact:
             return
-        precision = products - explained.T @ explained
+        precision = products - explained.T @ explained  # Z'P Z
+        for (other, before), (own, place) in combinations_with_replacement(crossed, 2):
+            blocks = _blocks(precision, own, other).swapaxes(1, 2)
+            self.information[place, before] = _between(own.basis, blocks, other.basis)
         columns = -solution.by_roots(blas.dtrmm(1.0, inverse, explained, lower=True, trans_a=True))
-        columns[range(n_crossed), range(n_crossed)] += 1.0
-        for i, own in enumerate(problem.crossed):
-            for other in problem.crossed[: i + 1]:
-                blocks = _blocks(precision, own, other).swapaxes(1, 2)
-                found = _between(own.basis, blocks, other.basis)
-                self.information[places[own], places[other]] = found
+        columns[np.diag_indices(n_crossed)] += 1.0  # P Z is P_t A times these
+        for own, place in crossed:
             by_group = columns[:, own.place].reshape(len(columns), own.width, -1)
             for some in solution.batches(own.term.n_groups, own.width):
                 dense = by_group[:, :, some].reshape(len(columns), -1)
                 scores = solution.scores(len(solution.tiers), None, dense)
-                self.information[places[own], : self.n_nested] += self._with_tiers(
-                    own.basis, scores
-                )
+                self.information[place, : self.n_nested] += self._with_tiers(own.basis, scores)
+
+    def _add_crossed_intercepts(self, pairs: EntryPairs, psi: Floats) -> None:
+        """The dense step and the crossed terms at once, when every term has one column.
+
+        With C the `dense_covariance`, the crossed terms' Z'P Z is Psi^-1 (Psi - C) Psi^-1. So all
+        is in C, as long as no variance is near 0.
+        """
+        problem, covariance = self.solution.problem, self.solution.dense_covariance
+        precision, before = self.solution.tiers[0].precision.ravel(), problem.shared.ravel() ** 2
+        weights = precision * precision / np.where(before > 0, before, 1.0)
+        explained = weights * pairs.forms(covariance)
+        self.traces[0] -= explained.sum()
+        places, learnt = [own.place for own in problem.crossed], psi - covariance.diagonal()
+        self.traces[1:] = [(learnt / psi**2)[place].sum() for place in places]
+        if not self.exact:
+            return
+        product = _in_threads(covariance, spare := pairs.gram(weights))
+        self.information[0, 0] += np.einsum("ij,ji->", product, product) - 2 * precision @ explained
+        with_tier = np.einsum("ij,ij->i", product, covariance) / psi**2
+        squares = np.square(covariance, out=spare)
+        np.fill_diagonal(squares, learnt**2)
+        for i, place in enumerate(places, 1):
+            self.information[i, 0] = with_tier[place].sum()
+            for j, other in enumerate(places[:i], 1):
+                unit = psi[place.start] * psi[other.start]
+                self.information[i, j] = squares[place, other].sum() / unit**2
+
+
+def _in_threads(left: Floats, right: Floats) -> Floats:
+    """left @ right. Each thread takes rows of its own, since BLAS's stall on a busy machine."""
+    result = np.empty((len(left), right.shape[1]))
+    parts = zip(np.array_split(left, MAX_WORKERS), np.array_split(result, MAX_WORKERS), strict=True)
+    list(side_by_side(lambda part: np.matmul(part[0], right, out=part[1]), parts))
+    return result
 
 
 def _moments(stack: Floats) -> Floats:
@@ -244,14 +257,18 @@ def _forms(basis: Floats, stack: Floats) -> Floats:
     """z'E_i z between all the vectors, summed over the groups."""
     count, k, n_groups = stack.shape
     flat = stack.reshape(count * k, n_groups)
-    return np.einsum("iab,rasb->irs", basis, (flat @ flat.T).reshape(count, k, count, k))
+    moments = (flat @ flat.T).reshape(count, k, count, k).transpose(1, 3, 0, 2)
+    return np.dot(basis.reshape(-1, k * k), moments.reshape(k * k, -1)).reshape(
+        len(basis), count, count
+    )
 
 
-def _between(left: Floats, blocks: Floats, right: Floats) -> Floats:
-    """tr(E_i M F_j M') for two bases, summed over the blocks M, which are the first two axes."""
+def _between(left: Floats, blocks: Floats, right: Floats, others: Floats | None = None) -> Floats:
+    """tr(E_i M F_j N') for two bases, summed over the blocks M and the `others` N, or else M."""
     k, j = blocks.shape[:2]
     flat = blocks.reshape(k * j, -1)
-    moments = (flat @ flat.T).reshape(k, j, k, j).swapaxes(1, 2).reshape(k * k, j * j)
+    moments = flat @ (flat if others is None else others.reshape(k * j, -1)).T
+    moments = moments.reshape(k, j, k, j).swapaxes(1, 2).reshape(k * k, j * j)
     return left.reshape(len(left), -1) @ moments @ right.reshape(len(right), -1).T
 
 

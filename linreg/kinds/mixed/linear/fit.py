@@ -36,7 +36,7 @@ from linreg.kinds.mixed.terms import checked_terms, require_random_terms
 from linreg.solve.triangle import Triangle
 from linreg.sources.memory import Memory
 from linreg.storage.values import array, flag
-from linreg.threads import one_thread
+from linreg.threads import MIN_VALUES, one_thread
 
 DDF = ("Satterthwaite", "Kenward-Roger")
 NOT_CONVERGED = (
@@ -197,7 +197,7 @@ def _read_problem(given: Specification | ModelData) -> tuple[ModelData, Floats, 
             "divide among the groups. Check whether it is constant, or is among the predictors."
         )
     rows = rows if is_held else rows.grouped(data.design)
-    with one_thread(len(rows.columns[0]), len(rows.columns)):
+    with one_thread(MIN_VALUES):
         problem = problem_of(rows, terms, ordinary.kept, tally.weighted, tally.log_weights)
     return data, triangle, problem
 

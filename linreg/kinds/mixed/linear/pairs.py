@@ -11,14 +11,15 @@ import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats
+from linreg.kinds.mixed.blocks import mirrored
 
 MAX_PAIRS = 10**7
 
 
 @dataclass(frozen=True, eq=False)
 class EntryPairs:
-    products: Any  # a row for each column b of B: the upper triangle of b b', its diagonal halved
-    size: int
+    products: Any  # a row for each column b of B: the upper triangle of b b'
+    squares: Any  # and its diagonal
 
     @classmethod
     def of(cls, matrix: Any) -> "EntryPairs | None":
@@ -33,15 +34,13 @@ class EntryPairs:
         firsts = later.cumsum() - later
         others = np.arange(starts[-1]) - (firsts - np.arange(matrix.nnz)).repeat(later)
         values = matrix.data.repeat(later) * matrix.data[others]
-        values[firsts] /= 2
         places = (matrix.indices * size).repeat(later) + matrix.indices[others]
         entries = values, places, starts.astype(places.dtype)
-        return cls(scipy.sparse.csr_array(entries, (width, size * size)), size)
+        return cls(scipy.sparse.csr_array(entries, (width, size * size)), matrix.T.power(2))
 
     def gram(self, weights: Floats) -> Floats:
-        upper = (weights @ self.products).reshape(self.size, self.size)
-        return upper + upper.T
+        return mirrored((weights @ self.products).reshape(self.squares.shape[1], -1))
 
-    def forms(self, upper: Floats) -> Floats:
-        """b'M b for each column b, given the upper triangle of M."""
-        return 2 * (self.products @ upper.ravel())
+    def forms(self, symmetric: Floats) -> Floats:
+        """b'M b for each column b."""
+        return 2 * (self.products @ symmetric.ravel()) - self.squares @ symmetric.diagonal()

@@ -25,7 +25,7 @@ from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.errors import LinregError, listed
-from linreg.kinds.mixed.blocks import Runs, outer_groups
+from linreg.kinds.mixed.blocks import Membership
 from linreg.kinds.mixed.effects import whitening
 from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.rows import GroupedRows, upper_triangle
@@ -66,7 +66,7 @@ class WhitenedTerm:
 @dataclass(frozen=True, eq=False)
 class Tier:
     terms: tuple[WhitenedTerm, ...]
-    runs: Runs  # of the previous tier's groups, by this one's
+    groups: Membership  # of the rows, or of the previous tier's groups
 
     @cached_property
     def basis(self) -> Floats:
@@ -98,6 +98,12 @@ class Problem:
         ends = list(accumulate((len(own.basis) for own in self.terms), initial=0))
         return list(map(slice, ends, ends[1:]))
 
+    @cached_property
+    def crossed_places(self) -> list[tuple[WhitenedTerm, slice]]:
+        """Each crossed term, with the place of its parameters."""
+        pairs = zip(self.terms, self.places, strict=True)
+        return [(own, place) for own, place in pairs if own in self.crossed]
+
     @property
     def n_crossed(self) -> int:
         return len(self.within) - len(self.fixed)
@@ -106,17 +112,18 @@ class Problem:
 def problem_of(
     rows: GroupedRows, terms: Sequence[RandomTerm], kept: Integers, n_rows: int, log_weights: float
 ) -> Problem:
-    """`kept` are the columns of X that are not aliased."""
-    runs = _tier_runs(rows.codes, terms)
-    first = next(iter(runs.values()))
-    nested = [term for term in terms if term.grouping in runs]
-    places = rows.places
+    """`kept` are the columns of X that are not aliased. The rows may be written over."""
+    nest = _nest(rows.codes, terms)
+    first = next(iter(nest.values()))
+    nested = [term for term in terms if term.grouping in nest]
+    places, others = rows.places, [term for term in terms if term.grouping not in nest]
+    crossed, effects = _crossed_columns(rows, others, n_rows) if others else ((), None)
 
     # Split the tiers' columns, X and y into coordinates in each group and residuals within it.
     random = list(dict.fromkeys(j for term in nested for j in places.random[term.part]))
     of_fixed = [places.fixed[j] for j in [*kept, -1]]
     chosen, k = list(dict.fromkeys([*random, *of_fixed])), len(random)
-    columns = first.gathered([rows.columns[j] for j in chosen])
+    columns = rows.columns if chosen == list(range(len(rows.columns))) else rows.columns[chosen]
     coordinates = first.orthogonalize(columns[:, None], k).reshape(len(columns), -1)
 
     # Whiten [X, y]. Those of its columns that are also in Z have no residuals.
@@ -129,20 +136,18 @@ def problem_of(
 
     # Whiten the shared columns, and write each term of each tier in them.
     spread, inverse = _whitened(coordinates[:k], n_rows, nested[0])
-    shared = (inverse.T @ coordinates[:k]).reshape(-1, k, len(first.counts))
+    shared = (inverse.T @ coordinates[:k]).reshape(-1, k, len(first))
     in_shared = {
         t: spread[: len(shared), list(map(random.index, places.random[t.part]))] for t in nested
     }
     tiers = tuple(
         Tier(tuple(_in_tier(t, in_shared[t]) for t in nested if t.grouping == grouping), own)
-        for grouping, own in runs.items()
+        for grouping, own in nest.items()
     )
 
     # The crossed effects go before [X, y]. Their part of `within` is found by subtraction.
-    crossed: tuple[WhitenedTerm, ...] = ()
     pairs = None
-    if others := [term for term in terms if term.grouping not in runs]:
-        crossed, effects = _crossed_columns(rows, others, first, n_rows)
+    if effects is not None:
         residuals = (selection[k:] @ fixed).T @ columns[k:]
         dense, mixed = _with_crossed(effects, first, columns[:k], dense), effects.T @ residuals.T
         size, n_crossed = np.prod(dense.shape), len(mixed)
@@ -150,33 +155,34 @@ def problem_of(
             dense = dense.toarray(order="C")
         elif k == 1:
             pairs = EntryPairs.of(dense)
-        between = gram(dense) if pairs is None else pairs.gram(np.ones(len(first.counts)))
-        own = gram(effects.T) - between[:n_crossed, :n_crossed]
-        within = np.block([[own, mixed], [mixed.T, within]])
-    start = np.sqrt(max((ratio - 1) * len(first.counts) / n_rows / len(terms), 0.1))
+        between = gram(dense) if pairs is None else pairs.gram(np.ones(len(first)))
+        whole, own = np.negative(between, out=between), (effects.T @ effects).tocoo()
+        whole[own.row, own.col] += own.data
+        whole[n_crossed:], whole[:n_crossed, n_crossed:] = np.hstack([mixed.T, within]), mixed
+        within = whole
+    start = np.sqrt(max((ratio - 1) * len(first) / n_rows / len(terms), 0.1))
     return Problem(tiers, crossed, shared, dense, pairs, within, fixed, n_rows, log_weights, start)
 
 
-def _tier_runs(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[str, Runs]:
-    """Nesting is found from the data, since it is also written (1 | a) + (1 | b)."""
+def _nest(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[str, Membership]:
+    """The tiers' groupings, found from the data, since a nest is also written (1 | a) + (1 | b)."""
     counts = {term.grouping: term.n_groups for term in terms}
     sizes = {g: n * sum(t.width for t in terms if t.grouping == g) for g, n in counts.items()}
-
-    def parents(inner: str, outer: str) -> Integers | None:
-        return outer_groups(codes[inner], codes[outer], counts[inner])
-
+    of_rows = cache(lambda grouping: Membership(codes[grouping], counts[grouping]))
     largest = max(sizes, key=sizes.__getitem__)
-    finer = (g for g in counts if counts[g] > counts[largest] and parents(g, largest) is not None)
-    first = last = next(finer, largest)
-    runs = {first: Runs.of(codes[first], counts[first])}
+    finer = (g for g in counts if counts[g] > counts[largest])
+    first = last = next(
+        (g for g in finer if of_rows(g).parents(codes[largest]) is not None), largest
+    )
+    nest = {first: of_rows(first)}
     for grouping in counts:
-        if grouping not in runs and (outer := parents(last, grouping)) is not None:
-            runs[grouping], last = Runs.of(outer, counts[grouping]), grouping
-    if sum(sizes[g] for g in counts if g not in runs) * sizes[first] > MAX_DENSE_VALUES:
-        runs = {first: runs[first]}
-    crossed = [grouping for grouping in counts if grouping not in runs]
+        if grouping not in nest and (outer := of_rows(last).parents(codes[grouping])) is not None:
+            nest[grouping], last = Membership(outer, counts[grouping]), grouping
+    if sum(sizes[g] for g in counts if g not in nest) * sizes[first] > MAX_DENSE_VALUES:
+        nest = {first: nest[first]}
+    crossed = [grouping for grouping in counts if grouping not in nest]
     require_few_crossed(sum(map(sizes.__getitem__, crossed)), listed(crossed))
-    return runs
+    return nest
 
 
 def _whitened(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, Floats]:
@@ -212,18 +218,18 @@ def _whitened_fixed(
 
 
 def _crossed_columns(
-    rows: GroupedRows, terms: Sequence[RandomTerm], first: Runs, n_rows: int
+    rows: GroupedRows, terms: Sequence[RandomTerm], n_rows: int
 ) -> tuple[tuple[WhitenedTerm, ...], Any]:
-    """The terms, and their sparse Z, whose rows are sorted by the first tier."""
+    """The terms, and their sparse Z."""
     whitened, values, places, end = [], [], [], 0
     for term in terms:
-        columns = np.array([rows.columns[j] for j in rows.places.random[term.part]])
+        columns = rows.columns[rows.places.random[term.part]]
         spread, inverse = _whitened(columns, n_rows, term)
         start, end = end, end + inverse.shape[1] * term.n_groups
         whitened.append(WhitenedTerm(term, spread, inverse, slice(start, end)))
         values.append(inverse.T @ columns)
         places.append(np.arange(start, end, term.n_groups)[:, None] + rows.codes[term.grouping])
-    effects = _sparse(first.sorted(np.vstack(values)), first.sorted(np.vstack(places)), end)
+    effects = _sparse(np.vstack(values), np.vstack(places), end)
     return tuple(whitened), effects
 
 
@@ -234,10 +240,10 @@ def _sparse(values: Floats, places: Integers, width: int) -> Any:
     return scipy.sparse.csr_array(entries, (values.shape[1], width))
 
 
-def _with_crossed(effects: Any, first: Runs, basis: Floats, dense: Floats) -> Any:
+def _with_crossed(effects: Any, first: Membership, basis: Floats, dense: Floats) -> Any:
     """The coordinates of all of A in the first tier's basis, given those of [X, y]."""
-    n_groups, width = len(first.counts), dense.shape[1]
-    places = np.arange(0, width, n_groups)[:, None] + first.sorted(first.codes)
+    n_groups, width = len(first), dense.shape[1]
+    places = np.arange(0, width, n_groups)[:, None] + first.codes
     coordinates = effects.T @ _sparse(basis, places, width)
     return scipy.sparse.vstack([coordinates, scipy.sparse.csc_array(dense)], format="csc")
 

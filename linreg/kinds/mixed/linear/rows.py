@@ -5,7 +5,7 @@ all but k of them with zeros in the k columns of Z. Those belong to no group, an
 triangle. So chunks add up, in memory that grows with the cells and not with the rows.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -18,11 +18,9 @@ from linreg.arrays import Array, Floats, Integers, crossed
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.formula.dialect import FormulaPart
-from linreg.kinds.mixed.blocks import Runs
+from linreg.kinds.mixed.blocks import PIECE_VALUES, Membership
 from linreg.sources.columns import Coded
 from linreg.threads import one_thread
-
-PIECE_VALUES = 2**16  # a piece of a tall matrix stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,7 @@ class ColumnPlaces:
 @dataclass(frozen=True, eq=False)
 class GroupedRows:
     places: ColumnPlaces
-    columns: Sequence[Floats]
+    columns: Floats  # as rows
     codes: dict[str, Integers]  # by grouping
     ungrouped: Floats  # more rows of the columns after Z, in which Z is zero
 
@@ -45,26 +43,27 @@ class GroupedRows:
     def of(cls, matrix: ModelMatrix) -> "GroupedRows":
         matrix, design = matrix.counted(), matrix.design
         frame = matrix.frame
-        columns: list[Floats] = []
         known: dict[Any, int] = {}
 
-        def placed(own: ModelMatrix, is_fixed: bool) -> Iterator[int]:
-            terms, factors = [*own.design.terms, ()], own.design.factors
-            for name, t, column in zip(
-                own.design.names, own.design.assign, own.whole().T, strict=True
-            ):
+        def placed(own: Design, is_fixed: bool) -> Iterator[int]:
+            terms = [*own.terms, ()]
+            for name, t in zip(own.names, own.assign, strict=True):
                 # Two codings of a factor can give one name to different columns.
-                key = name, terms[t], is_fixed and any(label in factors for label, _ in terms[t])
-                if known.setdefault(key, len(columns)) == len(columns):
-                    columns.append(column)
-                yield known[key]
+                key = name, terms[t], is_fixed and any(k in own.factors for k, _ in terms[t])
+                yield known.setdefault(key, len(known))
 
-        random = {part: list(placed(matrix.part(part), False)) for part in design.parts}
-        n_random, fixed = len(columns), list(placed(matrix, True))
-        places = ColumnPlaces(random, [*fixed, len(columns)], n_random)
-        columns.append(frame.target)
+        random = {part: list(placed(design.part(part), False)) for part in design.parts}
+        n_random, fixed = len(known), list(placed(design, True))
+        places = ColumnPlaces(random, [*fixed, len(known)], n_random)
+        columns, written = np.empty((len(known) + 1, len(frame))), set[int]()
+        for own, wanted in [(matrix, fixed), *((matrix.part(p), random[p]) for p in random)]:
+            if not written.issuperset(wanted):
+                for rows, block in own.blocks():
+                    columns[wanted, rows] = block.T[own.design.first :]
+                written.update(wanted)
+        columns[-1] = frame.target
         if frame.weights is not None:
-            columns = list(np.sqrt(frame.weights) * columns)
+            columns *= np.sqrt(frame.weights)
         codes = {grouping: frame.codes(grouping) for grouping in design.groups}
         return cls(places, columns, codes, np.zeros((0, len(columns) - n_random)))
 
@@ -82,9 +81,7 @@ class CellRows:
         if not len(matrix.counted().frame):
             return None
         rows, labels = GroupedRows.of(matrix), {}
-        columns, kept, ungrouped = _by_cell(
-            np.array(rows.columns), rows.places.n_random, rows.codes.values()
-        )
+        columns, kept, ungrouped = _by_cell(rows.columns, rows.places.n_random, rows.codes.values())
         for grouping, groups in matrix.design.groups.items():
             cells = groups.cells[:, rows.codes[grouping][kept]]
             for variable, levels, codes in zip(
@@ -114,15 +111,13 @@ class CellRows:
         factors = {name: pd.factorize(values) for name, values in labels.items()}
         coded = {name: Coded(at, tuple(levels), "text") for name, (at, levels) in factors.items()}
         codes = {grouping: groups.codes(coded) for grouping, groups in design.groups.items()}
-        return GroupedRows(self.places, list(columns), codes, whole.ungrouped)
+        return GroupedRows(self.places, columns, codes, whole.ungrouped)
 
 
 def _by_cell(columns: Floats, k: int, codes: Iterable[Integers]) -> tuple[Floats, Integers, Floats]:
     """Up to k rows for each cell, for each of them an old row of that cell, and the triangle."""
     cells, members = crossed(codes, columns.shape[1])
-    runs = Runs.of(cells, len(members))
-    columns = runs.sorted(columns)
-    coordinates = runs.orthogonalize(columns[:, None], k).reshape(len(columns), -1)
+    coordinates = Membership(cells).orthogonalize(columns[:, None], k).reshape(len(columns), -1)
     used = coordinates[:k].any(axis=0)
     return coordinates[:, used], np.tile(members, k)[used], upper_triangle(columns[k:])
 

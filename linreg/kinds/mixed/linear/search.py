@@ -25,7 +25,7 @@ MAX_STEPS = 200
 MAX_HALVINGS = 30
 MAX_EXACT_EFFECTS = 300  # with more crossed effects, the first steps use the average information
 MAX_AVERAGE_STEPS = 12
-LARGE_TOLERANCE = 1e-6  # with them, each variance is then within a thousandth of a standard error
+LARGE_TOLERANCE = 1e-7  # with them, each variance is then within 0.0003 of a standard error
 FLAT = 1e-10  # an eigenvalue of the Hessian, when its diagonal is 1
 NEGLIGIBLE = 1e-6  # a relative standard deviation that is taken to be 0
 WELL_DETERMINED = 2.0  # standard errors between each variance and 0
@@ -95,7 +95,15 @@ class Point:
             return None
         roots = []
         for root, place in zip(self.solution.roots, self.solution.problem.places, strict=True):
-            change = symmetric_basis(len(root))[2].T @ step[place] / growth
+            rows, columns, basis = symmetric_basis(len(root))
+            change = basis.T @ step[place] / growth
+            if not slopes.exact:
+                expected, observed = (
+                    basis.T @ (v[place] * (1 + (rows == columns)))
+                    for v in (slopes.traces, with_sigma)
+                )
+                change = change @ observed @ generalized_inverse(expected)
+                change = (change + change.T) / 2
             values, vectors = np.linalg.eigh(root @ root.T + change)
             shrunk = np.square(root.T @ vectors).sum(axis=0) / (100 if slopes.exact else 5)
             roots.append(vectors * np.sqrt(np.where(values > 0, values, shrunk)))
@@ -192,8 +200,7 @@ def _descend(
     is_small, decrement = solution.problem.n_crossed <= MAX_EXACT_EFFECTS, np.inf
     for count in range(MAX_STEPS):
         # The exact information is wanted at the last step alone, unless it is cheap.
-        is_last = decrement < (NEAR if solution.problem.pairs else 100 * LARGE_TOLERANCE)
-        exact = is_small or is_last or count >= MAX_AVERAGE_STEPS
+        exact = is_small or decrement < LARGE_TOLERANCE or count >= MAX_AVERAGE_STEPS
         point, level = Point(solution, exact), solution.criterion
         step = point.newton_step()
         decrement = float(-point.gradient @ step)

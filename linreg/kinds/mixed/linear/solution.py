@@ -19,7 +19,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.kinds.mixed.blocks import inner, inverse_root, times, times_rows
+from linreg.kinds.mixed.blocks import combined, inner, inverse_root, mirrored, times, times_rows
 from linreg.kinds.mixed.linear.problem import Problem, Tier, gram
 
 MAX_PROBE_VALUES = 2**19  # in the scores of one batch of vectors
@@ -37,6 +37,11 @@ class EliminatedTier:
     @cached_property
     def psi(self) -> Floats:
         return self.root @ self.root.T
+
+    @cached_property
+    def with_dense(self) -> Any:
+        """A' P_t Z."""
+        return times_rows(self.shared, self.dense)
 
     @cached_property
     def uncertainty(self) -> Floats:
@@ -63,12 +68,12 @@ class ProfiledSolution:
             penalized = self.products * scales
             penalized *= scales[:, None]
         penalized[range(n_crossed), range(n_crossed)] += 1.0
-        self.factor, failed = lapack.dpotrf(penalized.T, lower=True, overwrite_a=True)
+        self._factor, failed = lapack.dpotrf(penalized.T, lower=True, overwrite_a=True)
         self.n_integrated = n_crossed + n_fixed * restricted  # of A's columns
         self.df = problem.n_rows - n_fixed * restricted
         self.criterion = np.inf
         if not failed:
-            pivots, units = self.factor.diagonal(), problem.fixed.diagonal()
+            pivots, units = self._factor.diagonal(), problem.fixed.diagonal()
             self.log_det += 2 * np.log(pivots[: self.n_integrated]).sum()
             self.log_det -= 2 * np.log(units[:-1]).sum() * restricted
             self.residual_norm = float(pivots[-1] / units[-1])
@@ -81,12 +86,12 @@ class ProfiledSolution:
         for tier in problem.tiers:
             if self.tiers:
                 k, stack = len(shared), dense.reshape(len(dense), *shared.shape[1:])
-                columns = tier.runs.sorted(np.concatenate([shared, stack]))
-                coordinates = tier.runs.orthogonalize(columns, k)
+                columns = np.concatenate([shared, stack])
+                coordinates = tier.groups.orthogonalize(columns, k)
                 shared, dense = coordinates[:k], coordinates[k:].reshape(len(dense), -1)
                 products = products + gram(columns[k:].reshape(len(dense), -1))
             root = np.hstack([own.place @ self.root_of[own] for own in tier.terms])
-            before = (root.T @ shared.reshape(len(shared), -1)).reshape(-1, *shared.shape[1:])
+            before = np.dot(root.T, shared.reshape(len(shared), -1)).reshape(-1, *shared.shape[1:])
             whitening, log_det = inverse_root(np.einsum("jag,jbg->abg", before, before))
             shared, dense = times(whitening, shared), times_rows(whitening, dense)
             self.log_det += log_det
@@ -118,7 +123,7 @@ class ProfiledSolution:
 
     @cached_property
     def inverse_factor(self) -> Floats:
-        return lapack.dtrtri(self.factor, lower=True)[0]
+        return lapack.dtrtri(self._factor, lower=True, overwrite_c=True)[0]
 
     @cached_property
     def directions(self) -> Floats:
@@ -127,6 +132,13 @@ class ProfiledSolution:
         The last gives the residuals, over `residual_norm`.
         """
         return self.by_roots(self.inverse_factor.T)
+
+    @cached_property
+    def dense_covariance(self) -> Floats:
+        """The sum of the outer products of the directions in U. `scales` keep them triangular."""
+        steps = self.directions.copy()
+        steps[:, self.n_integrated :] = 0.0
+        return mirrored(lapack.dlauum(steps.T, lower=True, overwrite_c=True)[0].T)
 
     @property
     def rss(self) -> float:
@@ -159,18 +171,17 @@ class ProfiledSolution:
             own = self.tiers[t]
             scores: Any = 0.0 if shared is None else times(own.precision, shared)
             if dense is not None:
-                stack = (dense.T @ own.dense).reshape(dense.shape[1], *own.shared.shape[1:])
-                along = times(own.shared, stack)
+                along = (dense.T @ own.with_dense).reshape(dense.shape[1], *own.precision.shape[1:])
                 scores = along if shared is None else scores + along
             found.insert(0, scores)
             if t:
-                taken = own.psi @ scores
-                shared = (-taken if shared is None else shared - taken)[..., own.tier.runs.codes]
+                taken = combined(own.psi, scores)
+                shared = own.tier.groups.each(-taken if shared is None else shared - taken)
         return found
 
     def scores_below(self, t: int, shared: Floats) -> list[Floats]:
         """Of P_(t-1) Z s, where s is a stack in tier t."""
-        return self.scores(t, shared[..., self.tiers[t].tier.runs.codes], None) if t else []
+        return self.scores(t, self.tiers[t].tier.groups.each(shared), None) if t else []
 
     def batches(self, count: int, size: int = 1) -> Iterator[slice]:
         """Of that many dense combinations, or sets of `size`, to bound the memory of scores."""
