@@ -46,7 +46,7 @@ class Gaussian(PathProblem):
 
     @cached_property
     def null(self) -> PathPoint:
-        return self._point(self.x, np.zeros(self.x.shape[1]))
+        return PathPoint(self.centre, np.zeros(self.x.shape[1]), self.y, blas.ddot(self.y, self.y))
 
     def has_levelled(self, explained: list[float]) -> bool:
         return explained[-1] - explained[-2] < 1e-5 * explained[-1]

@@ -230,7 +230,7 @@ class _Newton:
 
     def _point(self, intercept: float, slopes: Floats) -> PathPoint:
         problem = self.problem
-        eta = self.eta = blas.dgemv(1.0, self.x, slopes) + (problem.offset + intercept)
+        eta = self.eta = np.dot(self.x, slopes) + (problem.offset + intercept)
         cumulant, mean = problem.likelihood.cumulant_and_mean(eta)
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
         return PathPoint(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
@@ -238,7 +238,7 @@ class _Newton:
     def _descent(self, point: PathPoint) -> Floats:
         """Minus the loss's gradient, with the intercept's first."""
         imbalance = point.residuals.sum() * self.problem.penalty.intercept
-        return np.append(imbalance, blas.dgemv(1.0, self.x, point.residuals, trans=1))
+        return np.append(imbalance, np.dot(point.residuals, self.x))
 
     def _foreseen(self, value: float) -> tuple[Floats, Floats] | None:
         """A point near the solution and the descent there, from a polynomial in log lambda."""

@@ -9,7 +9,6 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
@@ -20,7 +19,8 @@ from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principa
 
 ONLY_UNPENALIZED = 1e30  # a lambda that holds every penalized slope at 0
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
-LEAST_CANDIDATES = 100
+LEAST_CANDIDATES = 120
+LEAD = 6  # lambdas ahead, at which the gradients are foreseen
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
 
 
@@ -63,7 +63,7 @@ class PathProblem(ABC):
 
     @cached_property
     def null_descent(self) -> Floats:
-        return blas.dgemv(1.0, self.x, self.null.residuals, trans=1)
+        return np.dot(self.null.residuals, self.x)
 
     @cached_property
     def largest_lambda(self) -> float:
@@ -149,42 +149,40 @@ class PathProblem(ABC):
     def _screened(self, lambdas: list[float]) -> Iterator[PathPoint]:
         """Solve on a working set of columns, then add any that break the KKT conditions.
 
-        The set has those with the largest gradients, as in Tibshirani et al.'s (2012) strong rules.
+        The set has those whose gradients are heading highest, much as in Tibshirani et al.'s (2012)
+        strong rules. The largest slopes come first, since the last columns are cheapest to drop.
         """
         width, trail = self.x.shape[1], [(self.largest_lambda, self.null)]
-        gradient = np.abs(self.null_descent)
-        for done in range(0, len(lambdas), BATCH):
-            in_use = trail[-1][1].slopes.nonzero()[0]
-            count = len(in_use) + max(LEAST_CANDIDATES, len(in_use) // 2)
+        promise, missed = np.abs(self.null_descent), np.zeros(width, dtype=bool)
+        while lambdas:
+            sizes = np.abs(trail[-1][1].slopes)
+            needed = np.flatnonzero((sizes > 0) | missed)
+            count = len(needed) + max(LEAST_CANDIDATES, len(needed) // 2)
             if count >= width:
-                yield from followed(self.solver(self.x), trail, lambdas[done:])
+                yield from followed(self.solver(self.x), trail, lambdas)
                 return
-            batch, gradient[in_use] = lambdas[done : done + BATCH], np.inf
-            working = np.sort(gradient.argpartition(-count)[-count:])
-            known = [(value, _narrowed(point, working)) for value, point in trail[-2:]]
-            found = followed(self.solver(self.x[:, working]), known, batch)
-            points = [_widened(point, working, width) for point in found]
-            ratios, unsure = np.empty((len(batch), width), np.float32), np.arange(len(batch))
-            while len(unsure):
-                ratios[unsure] = self._kkt_ratios([(batch[k], points[k]) for k in unsure])
-                violations = ratios > 0.999  # single precision may be out by less than this allows
-                violations[:, working] = False
-                if len(unsure := np.flatnonzero(violations.any(axis=1))):
-                    working = np.union1d(working, np.flatnonzero(violations.any(axis=0)))
-                    solve = self.solver(self.x[:, working])
-                for k in unsure:
-                    again = solve(points[k].intercept, points[k].slopes[working], batch[k])
-                    points[k] = _widened(again, working, width)
-            yield from points
-            trail, gradient = list(zip(batch, points, strict=True)), ratios[-1]
+            batch, promise[needed] = lambdas[:BATCH], np.inf
+            working = promise.argpartition(-count)[-count:]
+            working = working[np.lexsort([working, -sizes[working]])]
+            known = [(value, _narrowed(point, working)) for value, point in trail]
+            points = list(followed(self.solver(self.x.T.take(working, axis=0).T), known, batch))
+            ratios = self._kkt_ratios(list(zip(batch, points, strict=True)))
+            violations = np.abs(ratios) > 0.999  # single precision is out by less than this allows
+            violations[:, working] = False
+            n_sound = np.append(violations.any(axis=1), True).argmax()
+            for value, point in zip(batch[:n_sound], points, strict=False):
+                trail = [trail[-1], (value, _widened(point, working, width))]
+                yield trail[-1][1]
+            missed = violations[n_sound : n_sound + 1].any(axis=0) | (missed & (n_sound == 0))
+            latest = ratios[: n_sound + 1][-2:]
+            promise = np.abs(latest[-1] + LEAD * (latest[-1] - latest[0]))
+            lambdas = lambdas[n_sound:]
 
     def _kkt_ratios(self, trail: Trail) -> Floats:
-        """The loss's gradient in each column, over the L1 penalty. Above 1, a column is needed."""
+        """The loss's gradient in each column, over the L1 penalty. Past ±1, a column is needed."""
         alpha, most = self.penalty.alpha, 1e6 * self.largest_lambda  # to stay in single's range
         scaled = [point.residuals / max(alpha * min(value, most), 1e-30) for value, point in trail]
-        return np.abs(
-            blas.sgemm(1.0, np.array(scaled, np.float32).T, self._single_precision, trans_a=True)
-        )
+        return np.ascontiguousarray((self._single_precision.T @ np.array(scaled, np.float32).T).T)
 
     @cached_property
     def _single_precision(self) -> Floats:

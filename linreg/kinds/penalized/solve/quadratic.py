@@ -11,6 +11,7 @@ from scipy.linalg import blas, lapack
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
+from linreg.kinds.penalized.solve.cholesky import Cholesky
 
 DAMPING = 1e-13  # of the diagonal, so that dependent columns give a long step and not a failure
 SLACK = 1e-11  # a gradient that passes l1 by this share of it is taken to be rounding
@@ -24,7 +25,7 @@ class Quadratic:
 
     def __init__(self, x: Floats) -> None:
         self.x, self.is_wide = x, x.shape[1] > MAX_COLUMNS_PER_ROW * len(x)
-        self._factored: tuple[bytes, float] | None = None
+        self._factored: tuple[bytes, float | None] = b"", None  # the active columns, and l2
         self._sum, self._summed = None, np.zeros(x.shape[1], dtype=bool)
 
     def times(self, step: Floats) -> Floats:
@@ -40,25 +41,24 @@ class Quadratic:
         """
         if not (l1.any() if isinstance(l1, np.ndarray) else l1):
             return start + self._solved(np.arange(len(start)), descent - l2 * start, l2)
-        b, now, limit = start, descent, l1 * (1 + SLACK)
+        b, now, limit = start.copy(), descent, l1 * (1 + SLACK)
         signs = np.sign(np.where(start, start, descent * (np.abs(descent) > limit)))
         for _ in range(MAX_EXCHANGES):
             active = signs.nonzero()[0]
             if len(active) > len(self.x) and not l2:
                 break
-            moved = np.zeros(len(b))
-            moved[active] = b[active]
-            if np.count_nonzero(b) > np.count_nonzero(moved):
-                now = descent - self.times(moved - start)
-            moved[active] += self._solved(active, (now - l1 * signs - l2 * moved)[active], l2)
-            b, now = moved, descent - self.times(moved - start)
+            b[active] += self._solved(active, (now - l1 * signs - l2 * b)[active], l2)
+            now = descent - self.times(b - start)
             leaving = (b * signs < 0).nonzero()[0]
             outside = np.abs(now)
             outside[active] = 0.0
             entering = (outside > limit).nonzero()[0]
             if not len(leaving) and not len(entering):
                 return b
-            signs[leaving], signs[entering] = 0.0, np.sign(now[entering])
+            signs[entering] = np.sign(now[entering])
+            if len(leaving):
+                b[leaving] = signs[leaving] = 0.0
+                now = descent - self.times(b - start)
         return self._by_descent(start, descent, l1, l2)
 
     def _by_descent(self, start: Floats, descent: Floats, l1: float | Floats, l2: float) -> Floats:
@@ -86,42 +86,41 @@ class Quadratic:
 
     @cached_property
     def _gram(self) -> Floats:
-        """The lower triangle of x'x."""
-        return blas.dsyrk(1.0, self.x, trans=1, lower=True)
+        return (self.x.T @ self.x).T
 
     def _solved(self, active: Integers, right: Floats, l2: float) -> Floats:
         """(x'x + l2 I)^-1 right, among the active columns."""
         if not len(active):
             return right
+        # With more active columns than rows, Woodbury's identity gives a smaller system.
+        by_rows = self.is_wide and l2 > LEAST_RIDGE and len(active) > len(self.x)
         if (key := (active.tobytes(), l2)) != self._factored:
-            self._factor(active, l2)
+            may_update = l2 == self._factored[1] == 0 and not self.is_wide
+            if not (may_update and self._factor.moved_to(active, self._gram)):
+                self._factor = self._new_factor(active, l2, by_rows)
             self._factored = key
-        if not self._by_rows:
-            return self._divided(right)
+        if not by_rows:
+            return self._factor.solved(active, right)
         padded = np.zeros(self.x.shape[1])
         padded[active] = right
-        by_row = self._divided(blas.dgemv(1.0, self.x, padded))
+        by_row = self._factor.solved(np.arange(len(self.x)), blas.dgemv(1.0, self.x, padded))
         return (right - blas.dgemv(1.0, self.x, by_row, trans=1)[active]) / l2
 
-    def _divided(self, right: Floats) -> Floats:
-        halfway = blas.dtrsv(self._root, right, lower=True)
-        return blas.dtrsv(self._root, halfway, lower=True, trans=1)
-
-    def _factor(self, active: Integers, l2: float) -> None:
-        """With more active columns than rows, Woodbury's identity gives a smaller system."""
-        self._by_rows = self.is_wide and l2 > LEAST_RIDGE and len(active) > len(self.x)
+    def _new_factor(self, active: Integers, l2: float, by_rows: bool) -> Cholesky:
         for damping in (DAMPING, DAMPING**0.5):
-            if self._by_rows:
+            if by_rows:
                 system = self._gram_of_rows(active)
             elif self.is_wide:
                 system = blas.dsyrk(1.0, self.x[:, active], trans=1, lower=True)
             else:
                 system = self._gram.T.take(active, axis=0).take(active, axis=1).T
             diagonal = system.T.reshape(-1)[:: len(system) + 1]
-            diagonal += l2 if self._by_rows else damping * diagonal + (l2 or 1e-300)
-            self._root, failed = lapack.dpotrf(system, lower=True, overwrite_a=True, clean=False)
+            diagonal += l2 if by_rows else damping * diagonal + (l2 or 1e-300)
+            root, failed = lapack.dpotrf(system, lower=True, overwrite_a=True)
             if not failed:
-                return
+                return Cholesky(
+                    root.T, np.arange(len(root)) if by_rows else active, self.x.shape[1]
+                )
         raise LinregError("The columns differ too much in size. Pass standardize=True.")
 
     def _gram_of_rows(self, active: Integers) -> Floats:

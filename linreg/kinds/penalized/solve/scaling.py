@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas
 
 from linreg.arrays import Floats, Mask, norms
 from linreg.errors import LinregError
@@ -60,8 +59,9 @@ def centred(rows: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """The weighted means, and the rows less them. A constant column becomes exactly 0."""
     origin = rows[shares.argmax()]
     deviations = np.subtract(rows, origin, order="F")
-    shift = blas.dgemv(1.0, deviations, shares, trans=1)
-    return origin + shift, blas.dger(-1.0, np.ones(len(rows)), shift, a=deviations, overwrite_a=1)
+    shift = np.dot(shares, deviations)
+    deviations -= shift
+    return origin + shift, deviations
 
 
 @np.errstate(over="ignore")
@@ -76,9 +76,7 @@ def spreads(means: Floats, deviations: Floats) -> Floats:
 def _repeats(deviations: Floats, means: Floats, multipliers: Floats) -> Mask:
     """Scaled columns that equal an earlier one or its negative, found by random projections."""
     probes = np.random.default_rng(0).normal(size=(3, len(deviations) + 1))
-    projections = np.transpose(
-        [blas.dgemv(1.0, deviations, p[1:], p[0], means, trans=1) for p in probes]
-    )
+    projections = deviations.T @ probes[:, 1:].T + np.outer(means, probes[:, 0])
     projections *= (multipliers * np.sign(projections[:, 0]))[:, None]
     order = projections[:, 0].argsort()
     projections = projections[order]
