@@ -88,7 +88,9 @@ def _eliminations(problem: SubsetProblem, subset: Mask, nbest: int) -> Iterator[
 
 def _steps(subset: Mask, changes: Floats, nbest: int) -> list[tuple[int, Mask]]:
     """The candidates whose move changes the RSS most favourably. NaN marks a barred move."""
-    best = changes.argsort(kind="stable")[:nbest].tolist()
+    # A stable sort gives a tie to the first. It is slow, so it takes only the leaders.
+    leaders = np.flatnonzero(changes <= np.fmax.reduce(np.sort(changes)[:nbest]))
+    best = leaders[changes[leaders].argsort(kind="stable")[:nbest]].tolist()
     return [(j, _toggled(subset, j)) for j in best if changes[j] < np.inf]
 
 
