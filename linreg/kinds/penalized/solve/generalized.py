@@ -23,7 +23,7 @@ from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
 TOLERANCE = 3e-11  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
-STEPS_PER_COLUMN = 0.3  # and after so many steps, beside which it costs little
+LEAST_AGE, AGE_PER_COLUMN = 10, 0.5  # and after so many steps, beside which it costs little
 MAX_STEPS = 200
 MAX_LEVEL_STEPS = 30
 STILL = 1e-2  # the most that the last step may move a row's linear predictor
@@ -177,10 +177,11 @@ class _Newton:
             shift, slopes, _ = self._step(place[1:], descent, l1, l2)
             intercept = place[0] + shift
         point = self._point(intercept, slopes)
-        if self.age > STEPS_PER_COLUMN * len(slopes):
+        if self.age > LEAST_AGE + AGE_PER_COLUMN * len(slopes):
             self.quadratic = None
         elif foreseen:
-            self.growth = self._working_weights(point).sum() / self.total
+            total = blas.ddot(self.problem.shares, self.problem.likelihood.variance(self.mean))
+            self.growth = total / self.total or 1.0
         for _ in range(MAX_STEPS):
             if self.quadratic is None:
                 self._renew(point)
@@ -232,6 +233,7 @@ class _Newton:
         problem = self.problem
         eta = self.eta = np.dot(self.x, slopes) + (problem.offset + intercept)
         cumulant, mean = problem.likelihood.cumulant_and_mean(eta)
+        self.mean = mean
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
         return PathPoint(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
 

@@ -19,7 +19,10 @@ from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principa
 
 ONLY_UNPENALIZED = 1e30  # a lambda that holds every penalized slope at 0
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
-LEAST_CANDIDATES = 120
+MAX_CANDIDATES = 120  # in a working set, or half as many as are in use if that is more
+LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
+MAX_SCREENED = 0.4  # the share of the columns in a working set, for it to save time
+LEAST_SCREENED = 50_000  # values of x; with fewer, a working set saves no time
 LEAD = 6  # lambdas ahead, at which the gradients are foreseen
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
 
@@ -153,15 +156,18 @@ class PathProblem(ABC):
         strong rules. The largest slopes come first, since the last columns are cheapest to drop.
         """
         width, trail = self.x.shape[1], [(self.largest_lambda, self.null)]
-        promise, missed = np.abs(self.null_descent), np.zeros(width, dtype=bool)
+        promise = 2 * np.abs(self.null_descent) / (self.penalty.alpha * self.largest_lambda or 1)
+        missed = np.zeros(width, dtype=bool)
         while lambdas:
             sizes = np.abs(trail[-1][1].slopes)
             needed = np.flatnonzero((sizes > 0) | missed)
-            count = len(needed) + max(LEAST_CANDIDATES, len(needed) // 2)
-            if count >= width:
+            promise[needed] = np.inf
+            most = len(needed) + max(MAX_CANDIDATES, len(needed) // 2)
+            count = min(int(np.sum(promise > LEAST_PROMISE)) + 1, most)
+            if count > MAX_SCREENED * width or self.x.size < LEAST_SCREENED:
                 yield from followed(self.solver(self.x), trail, lambdas)
                 return
-            batch, promise[needed] = lambdas[:BATCH], np.inf
+            batch = lambdas[:BATCH]
             working = promise.argpartition(-count)[-count:]
             working = working[np.lexsort([working, -sizes[working]])]
             known = [(value, _narrowed(point, working)) for value, point in trail]

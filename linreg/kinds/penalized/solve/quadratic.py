@@ -26,6 +26,7 @@ class Quadratic:
     def __init__(self, x: Floats) -> None:
         self.x, self.is_wide = x, x.shape[1] > MAX_COLUMNS_PER_ROW * len(x)
         self._factored: tuple[bytes, float | None] = b"", None  # the active columns, and l2
+        self._factor: Cholesky
         self._sum, self._summed = None, np.zeros(x.shape[1], dtype=bool)
 
     def times(self, step: Floats) -> Floats:
@@ -42,7 +43,10 @@ class Quadratic:
         if not (l1.any() if isinstance(l1, np.ndarray) else l1):
             return start + self._solved(np.arange(len(start)), descent - l2 * start, l2)
         b, now, limit = start.copy(), descent, l1 * (1 + SLACK)
-        signs = np.sign(np.where(start, start, descent * (np.abs(descent) > limit)))
+        # A guess at the entering columns is often wrong, but with l2 it may save a new factor.
+        signs = np.sign(
+            np.where(start, start, descent * (np.abs(descent) > limit)) if l2 else start
+        )
         for _ in range(MAX_EXCHANGES):
             active = signs.nonzero()[0]
             if len(active) > len(self.x) and not l2:

@@ -75,7 +75,7 @@ def spreads(means: Floats, deviations: Floats) -> Floats:
 
 def _repeats(deviations: Floats, means: Floats, multipliers: Floats) -> Mask:
     """Scaled columns that equal an earlier one or its negative, found by random projections."""
-    probes = np.random.default_rng(0).normal(size=(3, len(deviations) + 1))
+    probes = np.random.default_rng(0).uniform(-1, 1, (3, len(deviations) + 1))
     projections = deviations.T @ probes[:, 1:].T + np.outer(means, probes[:, 0])
     projections *= (multipliers * np.sign(projections[:, 0]))[:, None]
     order = projections[:, 0].argsort()
