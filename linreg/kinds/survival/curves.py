@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,10 @@ from linreg.kinds.survival.risk_sets import ranked_times
 from linreg.kinds.survival.terms import STATUS
 from linreg.report.printout import Exportable, Part
 from linreg.report.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 CONF_TYPES = ("log", "log-log", "plain")
 ROUNDING = 1e-9  # in a curve's height
@@ -51,6 +55,10 @@ class SurvivalCurve:
 
 @np.errstate(all="ignore")
 def kaplan_meier(y: Floats, weights: Floats | None) -> SurvivalCurve:
+    """The variance is Greenwood's, or for weights that are no counts the infinitesimal jackknife's.
+
+    That is the sum of the rows' squared influences on the logarithm of the curve.
+    """
     start, stop, times = ranked_times(y)
     status, weights = y[:, STATUS], np.ones(len(y)) if weights is None else weights
 
@@ -63,17 +71,19 @@ def kaplan_meier(y: Floats, weights: Floats | None) -> SurvivalCurve:
         return np.r_[later[1:], 0]
 
     events, censored = by_time(stop, weights * status), by_time(stop, weights * (1 - status))
+    # Counting the rows shows an empty set exactly, where the weights would leave rounding.
     is_empty = staying(np.ones(len(y))) == by_time(start, np.ones(len(y)))
-    left = np.where(is_empty, 0, staying(weights) - by_time(start, weights)) + censored
-    n_risk = left + events
-    variances = np.where(events > 0, events / n_risk / left, 0).cumsum()  # Greenwood's
-    if (weights % 1).any():  # these are no counts, so the infinitesimal jackknife takes its place
+    survivors = np.where(is_empty, 0, staying(weights) - by_time(start, weights)) + censored
+    n_risk = survivors + events
+    variances = np.where(events > 0, events / n_risk / survivors, 0).cumsum()
+    if (weights % 1).any():
+        # While a row is at risk, its influence is the rise in Greenwood's sum since it entered.
         squares, entered = weights**2, np.r_[0, variances][start + 1]
-        influence = np.where(status > 0, 1 / left[stop], 0) - variances[stop] + entered
         powers = [staying(squares * np.nan_to_num(entered, posinf=0) ** k) for k in range(3)]
         ongoing = powers[0] * variances**2 - 2 * powers[1] * variances + powers[2]
-        variances = by_time(stop, squares * influence**2).cumsum() + ongoing.clip(0)
-    survival = np.where(events > 0, left / n_risk, 1).cumprod()
+        final = np.where(status > 0, 1 / survivors[stop], 0) - variances[stop] + entered
+        variances = by_time(stop, squares * final**2).cumsum() + ongoing.clip(0)
+    survival = np.where(events > 0, survivors / n_risk, 1).cumprod()
     errors = np.sqrt(variances)
     return SurvivalCurve(len(y), weights.sum(), times, n_risk, events, censored, survival, errors)
 
@@ -161,8 +171,8 @@ class SurvivalCurves(Exportable):
         marks: bool | None = None,
         times: Any = None,
         xlabel: str = "Time",
-        ax: Any = None,
-    ) -> Any:
+        ax: "Axes | None" = None,
+    ) -> "Figure":
         """The curves, with their bands, a mark at each censored time and the numbers at risk.
 
         By default up to four curves have bands, and curves from a Cox model have neither marks nor

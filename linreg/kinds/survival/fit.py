@@ -146,7 +146,7 @@ class CoxFit(LikelihoodFit, ScoredFit):
 
     def scores(self) -> Callable[[ModelMatrix], Floats]:
         hazards = self.hazards("A robust covariance")
-        scores = hazards.partial.weights[:, None] * hazards.scores()
+        scores = hazards.likelihood.weights[:, None] * hazards.scores()
         return lambda matrix: scores
 
     @cached_property

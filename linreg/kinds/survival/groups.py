@@ -13,7 +13,7 @@ from linreg.errors import LinregError
 from linreg.formula.syntax import wrapped
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.kinds.survival.curves import SurvivalCurves, kaplan_meier
-from linreg.kinds.survival.risk_sets import Risks, RiskSets, sums_by
+from linreg.kinds.survival.risk_sets import Risks, RiskSets, score_test, sums_by
 from linreg.kinds.survival.terms import (
     crossing,
     event_note,
@@ -88,18 +88,18 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
     sets, codes, ones = RiskSets.of(frame.y), frame.codes(label), np.ones(len(frame))
     require_events(data, len(sets))
     risks = sets.under(0 * ones)
-    n, d = risks.sums(ones, ones)
+    n, d = risks.sums(ones, ones)  # at each time, the numbers at risk and of events
     survival = pd.Series(1 - d / n).groupby(sets.strata).cumprod()
     weights = survival.groupby(sets.strata).shift(fill_value=1.0).to_numpy() ** rho
-    spread = weights**2 * d * (n - d) / np.maximum(n - 1, 1)
+    spread = weights**2 * d * (n - d) / np.maximum(n - 1, 1)  # the hypergeometric variance
     observed = np.bincount(codes[sets.events], weights[sets.event_times], len(names))
     expected = _by_group(risks, codes, weights * d / n)
-    variance = np.diag(_by_group(risks, codes, spread / n))
+    variance = np.diag(sizes := _by_group(risks, codes, spread / n))
     for some in np.array_split(np.arange(len(names)), len(names) // AT_ONCE + 1):
         at_risk = risks.sums(ones, 1.0 * (codes[:, None] == some))[0]
         variance[:, some] -= _by_group(risks, codes, at_risk * (spread / n**2)[:, None])
-    values, vectors = np.linalg.eigh(variance)
-    if not (seen := values > 1e-11 * spread.sum()).any():
+    statistic, df = score_test(observed - expected, variance, sizes)
+    if not df:
         raise LinregError(
             "No two groups are at risk together at any event, so they cannot be compared. "
             "Check that the groups are not also the strata."
@@ -109,15 +109,14 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
     columns["(O-E)^2/E"] = ratio(squares, expected)
     columns["(O-E)^2/V"] = ratio(squares, variance.diagonal())
     table = LogRankTest(columns, names)
-    statistic = float(np.sum(np.square((observed - expected) @ vectors[:, seen]) / values[seen]))
     missing = missing_note(data.tally.n_missing)
     table.__dict__.update(
         heading=f"Call:\n{wrapped(spec.call('survdiff', *[f'rho = {rho:g}'] * bool(rho)))}"
         + (missing and f"\n\nn={len(frame)}, {missing}."),
         footer=event_note(data),
         statistic=statistic,
-        df=int(seen.sum()),
-        p_value=float(chi_squared_tail(statistic, seen.sum())),
+        df=df,
+        p_value=float(chi_squared_tail(statistic, df)),
     )
     return table
 

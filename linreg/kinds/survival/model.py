@@ -161,7 +161,7 @@ class CoxModel(LikelihoodModel["CoxFit"], ScoredModel["CoxFit"]):
         """
         return super().fitted()
 
-    def residuals(self, type: str | None = None) -> Any:
+    def residuals(self, type: str | None = None) -> SeriesOrFrame:
         """By default "martingale" residuals, the events less those expected; or "deviance".
 
         The others have a column for each coefficient: "score", "dfbeta" and "dfbetas" for each

@@ -84,9 +84,9 @@ class PartialLikelihood:
         left = 1 - f * (tied[:, 0] / total).repeat(counts)
         log_total = np.log(total) + risks.log_units
         loglik = self.observed @ eta - self.event_weights @ log_total - weights @ np.log(left)
-        once, starts = weights / left, np.cumsum(counts, dtype=int) - counts
-        twice = once / left
-        terms = (once, once * f, twice, twice * f, twice * f * f)
+        linear, starts = weights / left, np.cumsum(counts, dtype=int) - counts
+        quadratic = linear / left
+        terms = (linear, linear * f, quadratic, quadratic * f, quadratic * f * f)
         sums = np.array([np.add.reduceat(term, starts) for term in terms])
         S, D = (each[:, 1:] / total[:, None] for each in (at_risk, tied))
         return Hazards(self, float(loglik), risks, total, S, D, sums[:2], sums[2:])
@@ -94,56 +94,62 @@ class PartialLikelihood:
 
 @dataclass(frozen=True, eq=False)
 class Hazards:
-    """The risk sets under given coefficients. S and D are in units of the `total` risk."""
+    """The risk sets under given coefficients. S and D are in units of the `total` risk.
 
-    partial: PartialLikelihood
+    Each array has an entry for each time, and `linear[0] / total` is the baseline hazard.
+    """
+
+    likelihood: PartialLikelihood
     loglik: float
     risks: Risks
     total: Floats
     S: Floats
     D: Floats
-    once: Floats  # the sums of 1 and f over the denominators
-    twice: Floats  # and of 1, f and f^2 over their squares
+    # With w the mean weight of a time's events, and l the share of its risk that is left at f:
+    linear: Floats  # row k has the sum of w f^k / l, for k up to 1
+    quadratic: Floats  # and here of w f^k / l^2, for k up to 2
 
     def derivatives(self) -> Derivatives:
-        partial = self.partial
-        score = (partial.observed - partial.weights * self.expected) @ partial.X
+        likelihood = self.likelihood
+        score = (likelihood.observed - likelihood.weights * self.expected) @ likelihood.X
         return self.loglik, score[1:], self.information()
 
     @cached_property
     def expected(self) -> Floats:
         """Each row's cumulative hazard."""
-        return self.risks.accumulated(*self.once / self.total)
+        return self.risks.accumulated(*self.linear / self.total)
 
     def information(self, by_time: Floats | None = None) -> Floats:
         """The sum of the risk sets' covariances of x, each times `by_time`."""
-        X, S, D, expected, twice = self.partial.X, self.S, self.D, self.expected, self.twice
+        X, S, D = self.likelihood.X, self.S, self.D
+        expected, quadratic = self.expected, self.quadratic
         if by_time is not None:
-            expected = self.risks.accumulated(*by_time * self.once / self.total)
-            twice = by_time * twice
-        expected = (self.partial.weights * expected)[:, None]
+            expected = self.risks.accumulated(*by_time * self.linear / self.total)
+            quadratic = by_time * quadratic
+        expected = (self.likelihood.weights * expected)[:, None]
         blocks = (slice(first, first + BLOCK_ROWS) for first in range(0, len(X), BLOCK_ROWS))
         products = np.zeros((X.shape[1], X.shape[1]))
         with one_thread(*X.shape):
             for rows in blocks:
                 products += X[rows].T @ (X[rows] * expected[rows])
-            mixed = S.T * twice[1] @ D
-            return products[1:, 1:] - (S.T * twice[0] @ S - mixed - mixed.T + D.T * twice[2] @ D)
+            mixed = S.T * quadratic[1] @ D
+            of_means = S.T * quadratic[0] @ S - mixed - mixed.T + D.T * quadratic[2] @ D
+        return products[1:, 1:] - of_means
 
     def mean_hazards(self, power: int = 0) -> Floats:
         """At each time, the sum of f^power times the hazard times the mean of x."""
-        plain, shifted = self.twice[power : power + 2, :, None] / self.total[:, None]
+        plain, shifted = self.quadratic[power : power + 2, :, None] / self.total[:, None]
         return plain * self.S - shifted * self.D
 
     def schoenfeld(self) -> Floats:
         """For each event, its x less the mean of those at risk."""
-        partial, (plain, shifted) = self.partial, self.once[:, :, None]
-        means = (plain * self.S - shifted * self.D) / partial.event_weights[:, None]
-        return partial.X[partial.sets.events, 1:] - means[partial.sets.event_times]
+        likelihood, (plain, shifted) = self.likelihood, self.linear[:, :, None]
+        means = (plain * self.S - shifted * self.D) / likelihood.event_weights[:, None]
+        return likelihood.X[likelihood.sets.events, 1:] - means[likelihood.sets.event_times]
 
     def scores(self) -> Floats:
         """Each row's part in the score, before its weight."""
         scores = self.risks.accumulated(self.mean_hazards(), self.mean_hazards(1))
-        scores -= self.partial.X[:, 1:] * self.expected[:, None]
-        scores[self.partial.sets.events] += self.schoenfeld()
+        scores -= self.likelihood.X[:, 1:] * self.expected[:, None]
+        scores[self.likelihood.sets.events] += self.schoenfeld()
         return scores

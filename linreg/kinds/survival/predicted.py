@@ -20,15 +20,15 @@ MAX_POINTS = 50_000_000  # on all the curves together
 
 
 def predicted_curves(fit: CoxFit, newdata: Any, level: float, conf_type: str) -> SurvivalCurves:
-    hazards, frame = fit.hazards("survfit"), fit.data.in_memory("survfit").counted().frame
-    likelihood, names = hazards.partial, group_names(fit.data, fit.strata)
-    given = fit.data.in_memory("survfit").frame.offset
-    mean_offset = 0.0 if given is None else given.mean()
+    hazards, matrix = fit.hazards("survfit"), fit.data.in_memory("survfit")
+    likelihood, names = hazards.likelihood, group_names(fit.data, fit.strata)
+    frame = matrix.counted().frame
+    mean_offset = 0.0 if matrix.frame.offset is None else matrix.frame.offset.mean()
     # The curves and the hazards must agree on which times are tied.
     _, stop, times = ranked_times(frame.y)
-    y, hazard = frame.y.copy(), hazards.once[0] / hazards.total
+    y, hazard = frame.y.copy(), hazards.linear[0] / hazards.total
     y[:, TIME] = times[stop]
-    noise, shifts = hazards.twice[0] / hazards.total**2, hazards.mean_hazards()
+    noise, shifts = hazards.quadratic[0] / hazards.total**2, hazards.mean_hazards()
     members = pd.Series(y[:, STRATUM]).groupby(y[:, STRATUM].astype(int)).indices
     counts: dict[int, SurvivalCurve] = {}
 
@@ -42,6 +42,7 @@ def predicted_curves(fit: CoxFit, newdata: Any, level: float, conf_type: str) ->
         x = x - likelihood.means[stratum, 1:]
         eta = x @ fit.estimates.coefficients + offset - mean_offset
         risk = np.exp(np.minimum(eta - hazards.risks.log_units[own], 2 * SAFE_LOG))
+        # The cumulative hazard varies with the baseline's own noise, and with the coefficients.
         total, shift = (risk * hazard[own]).cumsum(), (risk[:, None] * shifts[own]).cumsum(axis=0)
         errors = fit.estimates.errors(total[:, None] * x - shift)
         variances = (risk**2 * noise[own]).cumsum() + errors**2

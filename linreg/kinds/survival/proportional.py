@@ -5,7 +5,7 @@ Each coefficient is let drift, as b + theta g(t), and theta = 0 is given a score
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,16 @@ from linreg.errors import LinregError, listed, one_of
 from linreg.inference.distributions import chi_squared_tail
 from linreg.kinds.survival.curves import kaplan_meier
 from linreg.kinds.survival.fit import CoxFit
-from linreg.kinds.survival.risk_sets import ranked_times
+from linreg.kinds.survival.risk_sets import ranked_times, score_test
 from linreg.kinds.survival.rows import residuals_of, scaled_schoenfeld
 from linreg.report import styles
 from linreg.report.grid import Grid
 from linreg.report.numbers import format_p_values
 from linreg.report.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 TRANSFORMS = ("km", "rank", "identity", "log")
 LEAST_CORRELATION = 0.05  # of the Schoenfeld residuals with time, for a drift that matters
@@ -46,8 +50,12 @@ class ProportionalHazards(Table):
     _drift: Drift | None = None  # a pickle leaves these rows out
 
     def plot(
-        self, terms: str | Sequence[str] | None = None, *, level: float = 0.95, ax: Any = None
-    ) -> Any:
+        self,
+        terms: str | Sequence[str] | None = None,
+        *,
+        level: float = 0.95,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
         """Each coefficient against time, which is flat if the hazards are proportional.
 
         >>> coxph("Surv(time, status) ~ sex + ki", BrainCancer).cox_zph().plot("ki")
@@ -64,7 +72,10 @@ def cox_zph(fit: CoxFit, transform: str) -> ProportionalHazards:
     if not fit.rank:
         raise LinregError("The model has no coefficients, so there are no hazards to compare.")
     hazards = fit.hazards("cox_zph")
-    sets, weights = hazards.partial.sets, hazards.partial.weights[hazards.partial.sets.events]
+    sets, weights = (
+        hazards.likelihood.sets,
+        hazards.likelihood.weights[hazards.likelihood.sets.events],
+    )
     y = fit.data.in_memory("cox_zph").counted().frame.y
     scale = _transformed(sets.times, y, one_of("transform", transform, TRANSFORMS))
     g, root = scale - scale[sets.event_times].mean(), fit.bread_root
@@ -74,7 +85,8 @@ def cox_zph(fit: CoxFit, transform: str) -> ProportionalHazards:
     kept = np.delete(np.arange(len(score)), fit.aliased)
     terms = pd.Series(np.array(fit.design.labels)[fit.assign[kept]], fit.names[kept])
     tested = {term: kept[terms == term] for term in terms.unique()} | {"GLOBAL": kept}
-    found = [_score_test(score[j], variance[np.ix_(j, j)], whole[j, j]) for j in tested.values()]
+    # A coefficient that acts at only one time cannot drift, and takes no degree of freedom.
+    found = [score_test(score[j], variance[np.ix_(j, j)], whole[j, j]) for j in tested.values()]
     chisq, df = np.array(found).T
     columns = {"chisq": chisq, "df": df, "p": chi_squared_tail(chisq, df)}
     is_weighted = fit.sandwich is not None and "weights" in fit.spec.options
@@ -84,15 +96,6 @@ def cox_zph(fit: CoxFit, transform: str) -> ProportionalHazards:
     at, b = sets.event_times, pd.Series(fit.coefficients[kept], terms.index)
     vars(table)["_drift"] = Drift(sets.times[at], scale[at], weights, residuals, b, terms)
     return table
-
-
-def _score_test(score: Floats, variance: Floats, sizes: Floats) -> tuple[float, int]:
-    """A coefficient that acts at only one time cannot drift, and takes no degree of freedom."""
-    scales = np.sqrt(np.where(sizes > 0, sizes, np.inf))
-    values, vectors = np.linalg.eigh(variance / scales / scales[:, None])
-    seen = values > 1e-10
-    statistic = np.sum(np.square(score / scales @ vectors[:, seen]) / values[seen])
-    return (float(statistic) if seen.any() else np.nan), int(seen.sum())
 
 
 def _transformed(times: Floats, y: Floats, transform: str) -> Floats:

@@ -45,6 +45,18 @@ def sums_by(groups: Integers, count: int, weights: Floats, values: Floats) -> Fl
     return sparse.csc_array((weights, groups, np.arange(len(groups) + 1)), shape) @ values
 
 
+def score_test(score: Floats, variance: Floats, sizes: Floats) -> tuple[float, int]:
+    """The statistic and its df, where the variance may be singular.
+
+    Each variance is a difference of sums. `sizes` has the larger, by which rounding is judged.
+    """
+    scales = np.sqrt(np.where(sizes > 0, sizes, np.inf))
+    values, vectors = np.linalg.eigh(variance / scales / scales[:, None])
+    seen = values > 1e-10
+    statistic = np.sum(np.square(score / scales @ vectors[:, seen]) / values[seen])
+    return (float(statistic) if seen.any() else np.nan), int(seen.sum())
+
+
 @dataclass(frozen=True, eq=False)
 class RiskSets:
     """Rows with the same run and the same status make a cell."""

@@ -49,7 +49,7 @@ def _within_strata(
 ) -> Any:
     """Against the mean of the row's own stratum, as in R."""
     b, has_errors = np.r_[0, fit.estimates.coefficients], se_fit or interval != "none"
-    means = fit.hazards("A standard error within strata").partial.means if has_errors else None
+    means = fit.hazards("A standard error within strata").likelihood.means if has_errors else None
     layout = ["fit", *["lwr", "upr"] * (interval != "none"), *["se_fit"] * bool(se_fit)]
 
     def of_rows(matrix: ModelMatrix) -> Floats:
@@ -70,7 +70,7 @@ def _within_strata(
 def residuals_of(fit: CoxFit, type: str) -> Any:
     type, hazards = one_of("type", type, RESIDUALS), fit.hazards("residuals")
     if type in ("schoenfeld", "scaledsch"):
-        sets = hazards.partial.sets
+        sets = hazards.likelihood.sets
         values = hazards.schoenfeld() if type == "schoenfeld" else scaled_schoenfeld(fit, hazards)
         order = np.argsort(sets.event_times, kind="stable")
         times = pd.Index(sets.times[sets.event_times[order]], name="time")
@@ -84,7 +84,7 @@ def residuals_of(fit: CoxFit, type: str) -> Any:
         return fit.data.per_row(lambda matrix: values)
     values, root = hazards.scores(), fit.bread_root
     if type != "score":
-        values = hazards.partial.weights[:, None] * values @ root @ root.T
+        values = hazards.likelihood.weights[:, None] * values @ root @ root.T
     if type == "dfbetas":
         values /= replace(fit.estimates, root=root, identified=None).errors()
     return fit.data.per_row(lambda matrix: values, list(fit.names))
@@ -92,5 +92,5 @@ def residuals_of(fit: CoxFit, type: str) -> Any:
 
 def scaled_schoenfeld(fit: CoxFit, hazards: Hazards) -> Floats:
     """Each is a rough estimate of the coefficients at its time (Grambsch and Therneau 1994)."""
-    covariance = hazards.partial.event_weights.sum() * fit.bread_root @ fit.bread_root.T
+    covariance = hazards.likelihood.event_weights.sum() * fit.bread_root @ fit.bread_root.T
     return hazards.schoenfeld() @ covariance + fit.coefficients
