@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from linreg.choices import NaAction, TestName
+from linreg.choices import NaAction, ScaleName, TestName
 from linreg.design.specification import specify
+from linreg.errors import LinregError
 from linreg.habits import hinting
 from linreg.kinds.classes.model import ClassifierModel
 from linreg.kinds.classes.responses import class_names
 from linreg.models.base import Undefined
-from linreg.models.estimated import fits_of
+from linreg.models.estimated import EstimatedModel, fits_of
 from linreg.models.generics import as_function
 from linreg.models.likelihood import LikelihoodModel
 from linreg.models.scored import ScoredModel
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from linreg.kinds.classes.regressions.printouts import ClassSummary
+    from linreg.models.estimate_tables import Means
 
 _FOLDER = "linreg.kinds.classes.regressions"
 
@@ -86,6 +88,31 @@ class ClassRegressionModel(ClassifierModel, LikelihoodModel[Any], ScoredModel[An
         checked, fits = super().anova(*others, test=test), fits_of([self, *others])
         is_plain = others and all(fit.sandwich is None for fit in fits)
         return likelihood_ratios(fits) if is_plain else checked
+
+    def emmeans(
+        self, specs: str | Sequence[str], *, type: ScaleName = "response", **options: Any
+    ) -> "Means":
+        """The probability of each class at each level of `specs`. The options are lm's.
+
+        For `polr`, `type="link"` gives the means of the latent variable instead. Under the logit
+        link, their `pairs()` are the logarithms of odds ratios.
+
+        >>> fit = polr("education ~ age + jobclass", Wage)
+        >>> fit.emmeans("jobclass", type="link").pairs()["estimate"].round(2).tolist()
+        [-1.11]
+        """
+        from linreg.kinds.classes.regressions.ordinal import LatentFit, OrdinalFit
+
+        if type != "link":
+            return super().emmeans(specs, type=type, **options)
+        if not isinstance(self._fit, OrdinalFit):
+            raise LinregError(
+                "The means of multinom are probabilities, so leave out type='link'. For log-odds "
+                "against the first class, use coef() or linear_hypothesis()."
+            )
+        table = EstimatedModel(LatentFit.of(self._fit)).emmeans(specs, **options)
+        table.footer += "\nResults are on the latent scale, about the mean of the thresholds."
+        return table
 
     def plot(
         self,

@@ -4,7 +4,7 @@ The coefficients are b, and then the thresholds zeta, which take the place of th
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import pairwise, starmap
 from typing import Any, Self
@@ -21,7 +21,7 @@ from linreg.errors import one_of
 from linreg.expressions.caller import NOBODY
 from linreg.fitting.estimates import NullSpace
 from linreg.fitting.fitted import ProfileBound
-from linreg.fitting.generalized.families import prior_weights
+from linreg.fitting.generalized.families import GAUSSIAN, prior_weights
 from linreg.fitting.generalized.profile import profile_bound
 from linreg.fitting.newton import Derivatives, maximize, newton
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
@@ -235,6 +235,21 @@ class OrdinalFit(ClassFit):
 
         require(fields["link"] in list(LATENTS), "the link is unknown")
         return super().read(fields, method=fields["link"], **common)
+
+
+class LatentFit(OrdinalFit):
+    """The same fit as a regression of the latent variable, whose zero is the mean threshold."""
+
+    class_link = None  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, fit: OrdinalFit) -> Self:
+        own = {field.name: getattr(fit, field.name) for field in fields(fit)}
+        return cls(**own | {"estimates": replace(fit.estimates, family=GAUSSIAN)})
+
+    def to_columns(self, coefficients: Floats) -> Floats:
+        slopes, cuts = np.split(coefficients, [self.n_slopes])
+        return np.concatenate([-cuts.mean(axis=0, keepdims=True), slopes])
 
 
 def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) -> OrdinalFit:

@@ -14,6 +14,7 @@ ordinal <- sapply(c("logit", "probit", "cloglog", "loglog"), simplify = FALSE, f
 })
 p <- MASS::polr(f ~ x + g, d, Hess = TRUE, control = list(reltol = 1e-15))
 slopes <- marginaleffects::avg_slopes(p, variables = "x")
+latent <- summary(emmeans::emmeans(p, ~ g))
 # Brant's statistic for all the slopes, from a glm at each threshold.
 X <- model.matrix(~ x + g, d)
 fits <- lapply(1:3, function(k) glm(y > k ~ x + g, binomial, d, epsilon = 1e-14))
@@ -29,6 +30,7 @@ jsonlite::write_json(list(
   errors = plain(summary(m)$standard.errors), fitted = plain(fitted(m))[1:5, ],
   nested = unlist(anova(update(m, . ~ x), m)[2, c(2, 3, 5, 6)]), means = cbind(means$prob, means$SE),
   ordinal = ordinal, slopes = cbind(slopes$estimate, slopes$std.error),
+  latent = cbind(latent$emmean, latent$SE),
   clustered = unname(sqrt(diag(sandwich::vcovCL(p, cluster = d$site, type = "HC0")))),
   brant = drop(crossprod(gaps, solve(L %*% V %*% t(L), gaps)))
 ), "recorded.json", digits = NA)

@@ -46,6 +46,12 @@ def test_slopes_sandwich_and_brants_test():
     assert_allclose(fit.brant_test().loc["Omnibus", "Chisq"], R["brant"], 1e-6)
 
 
+def test_the_means_of_the_latent_variable_are_emmeans():
+    means = polr("y ~ x + g", d).emmeans("g", type="link")
+    assert_allclose(means[["estimate", "SE"]], R["latent"], atol=1e-5)
+    assert "latent scale" in repr(means)
+
+
 def test_brants_test_keeps_its_size_where_the_regressions_cross():
     random, tables = np.random.default_rng(1), []
     for _ in range(20):
@@ -213,6 +219,7 @@ def test_polr_needs_an_order():
         (lambda: polr("y ~ x", d, method="probit"), "link="),
         (lambda: polr("y ~ x", d, link="probit").brant_test(), "logit link"),
         (lambda: polr("y ~ x", d).predict(se_fit=True), "emmeans"),
+        (lambda: multinom("y ~ g", d).emmeans("g", type="link"), "are probabilities"),
         (lambda: glm("g ~ x", d, "binomial"), "multinom"),
         (lambda: lda("g ~ x", d, CV=True), "loo"),
     ],
