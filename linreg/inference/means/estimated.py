@@ -11,6 +11,7 @@ from linreg.arrays import Floats, Integers
 from linreg.fitting.estimates import Estimates
 from linreg.inference.combinations import Combined, combine
 from linreg.inference.means.scales import Scale
+from linreg.threads import one_thread
 
 COLUMNS = ("estimate", "SE", "df", "lower", "upper", "statistic", "p_value")
 NOT_ESTIMABLE = "NaN: not estimable, as it rests on an empty cell or on an undefined term."
@@ -88,6 +89,7 @@ def combined(estimates: Estimates, rows: Callable[[slice], Floats], count: int) 
         block = rows(slice(first, first + step))
         known = np.flatnonzero(np.isfinite(block).all(axis=1))
         places = first + known
-        values[places], errors[places], df[places] = combine(estimates, block[known, :-1])
+        with one_thread(*block.shape):
+            values[places], errors[places], df[places] = combine(estimates, block[known, :-1])
         values[places] += block[known, -1]
     return Combined(values, errors, df)
