@@ -274,6 +274,7 @@ def test_a_call_keeps_no_category_that_the_subset_left_out(term, chunks):
         "as.numeric(factor(paste(patient, 'a')))",
         "as.numeric(interaction(patient, g))",
         "relevel(patient, 'SECRET1')",
+        "I(ordered(patient) > 'SECRET3')",
     ],
 )
 def test_a_level_that_was_left_out_keeps_its_place_but_not_its_name(term, dtype):
