@@ -1,22 +1,26 @@
-"""Time every public call, and show how its time grows: python benchmarks/calls.py [PATTERN]
+"""Time every public call, and show how its time grows: python benchmarks/calls.py [KIND...]
 
-The first column is for a pandas frame of 30,000 rows, 12 numbers and a factor of 40 levels. Each
-other column changes one thing, and gives the time as a multiple of the first. A dash is a call that
-refuses data in chunks. Every run gets a new copy of the frame and new fits, made before the clock
-starts. It needs a Unix, whose alarm stops a run that takes too long.
+There is a table for each kind of model. Its first column is for a pandas frame, and each other
+column changes one thing and gives the time as a multiple of the first. A dash is a call that
+refuses data in chunks; any other failure is named under the table. Every run gets a new copy of the
+frame and new fits, made before the clock starts. It needs a Unix, which stops a run that takes too
+long or too much memory.
 """
 
 import argparse
 import io
 import re
+import resource
 import signal
 import tempfile
 import time
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import polars as pl
 from jobs.data import with_factors
 from matplotlib import pyplot
@@ -25,16 +29,11 @@ from tabulate import tabulate
 import linreg
 
 PUBLIC = {name: getattr(linreg, name) for name in linreg.__all__}
-BASE = {"n_rows": 30_000, "n_columns": 12, "n_levels": 40, "given_as": "pandas"}
-CHANGES = {
-    "ms": {},
-    "Rows x 10": {"n_rows": 300_000},
-    "Columns x 10": {"n_columns": 120},
-    "Levels x 10": {"n_levels": 400},
-    "polars": {"given_as": "polars"},
-    "6 chunks": {"given_as": "chunks"},
-}
-ENOUGH, TOO_LONG = 0.1, 4  # seconds: to spend on repeating a run, and for one run
+LARGE = {"n_rows": 30_000, "n_columns": 12, "n_levels": 40, "given_as": "pandas"}
+SMALL = {"n_rows": 4_000, "n_columns": 6, "n_levels": 7, "given_as": "pandas"}
+TENFOLD = {"Rows x 10": "n_rows", "Columns x 10": "n_columns", "Levels x 10": "n_levels"}
+SOURCES = {"polars": "polars", "6 chunks": "chunks"}
+ENOUGH, TOO_LONG = 0.02, 4  # seconds: to spend on repeating a run, and for one run
 
 # `x` is the sum of all the numbers, and `few` of the first six.
 MADE = {
@@ -138,13 +137,81 @@ b6.step()
 bestglm(f"yes ~ {few}", d, family="binomial")
 """.strip().splitlines()
 
+# Each other kind is fitted as `m`. It is timed on the verbs of VERBS that it has, and on its own.
+KINDS = {
+    'lmer(f"{f} + (x0 | id)", d)': [
+        'm.anova(ddf="Kenward-Roger")',
+        'm.confint("theta_")',
+        'drawn(m.plot("ranef"))',
+    ],
+    'glmer(f"{logistic} + (1 | id)", d, family="binomial")': ['m.confint("theta_")'],
+    'multinom(f"grade ~ {x} + g", d)': ['drawn(m.plot("boundary", ["x0", "x1"]))'],
+    'polr(f"grade ~ {x} + g", d)': ["m.brant_test()"],
+    'lda(f"grade ~ {x} + g", d)': ['m.cv("loo")'],
+    'qda(f"grade ~ {x}", d)': ['m.cv("loo")'],
+    'naive_bayes(f"grade ~ {x} + g", d)': ['m.cv("loo")'],
+    'knn(f"grade ~ {x}", d, k=5, seed=1)': ['m.cv("loo")'],
+    'coxph(f"Surv(time, yes) ~ {x} + g", d)': [
+        "m.cox_zph()",
+        'drawn(m.cox_zph().plot("x0"))',
+        'm.residuals("schoenfeld")',
+        "m.survfit(one_row)",
+    ],
+    'survfit("Surv(time, yes) ~ g", d)': ["m.median()"],
+    'survdiff("Surv(time, yes) ~ g", d)': [],
+    'gam(f"{f} - x0 - x1 + s(x0) + s(x1)", d)': ['drawn(m.plot("terms"))'],
+    'gam(f"{logistic} - x0 + s(x0)", d, family="binomial", method="REML")': [],
+    'gam(f"{f} - x0 - x1 + s(x0, 4) + lo(x1)", d)': ['drawn(m.plot("terms"))'],
+    'smooth_spline("y ~ x0", d)': [],
+    'loess("y ~ x0", d)': ["m.predict(d, se_fit=True)"],
+    'loess("y ~ x0 + x1", d)': [],
+    'feols(f"{f} | id + period", d)': ["m.fixef()"],
+    'ivreg(f"{f} | . - x0 + instrument", d)': ["m.diagnostics()"],
+    'aov(f"{f} + Error(id)", d)': ["m.effect_sizes()"],
+}
+VERBS = """
+repr(m.summary())
+m.confint()
+m.tidy()
+m.predict(d)
+m.residuals()
+m.confusion()
+m.ranef()
+m.ranova()
+m.anova()
+m.Anova()
+m.drop1()
+m.step()
+m.emmeans("g")
+m.avg_slopes()
+m.robust(cluster="id")
+m.diagnose()
+m.cv()
+m.boot(10)
+m.save(path)
+drawn(m.plot())
+""".strip().splitlines()
+
 
 class TooLong(BaseException):
     """Not an Exception, which a chunked fit would report as its chunk's."""
 
 
-def stop(*_):
-    raise TooLong
+@contextmanager
+def limited():
+    """The alarm only looks at the clock, since a CPU timer would make that clock coarse."""
+    deadline = clock() + TOO_LONG
+
+    def look(*_):
+        if clock() > deadline:
+            raise TooLong
+
+    signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, TOO_LONG, 0.5)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def drawn(figure):
@@ -155,13 +222,19 @@ def drawn(figure):
 def setting(n_rows, n_columns, n_levels, given_as):
     """The names that all runs share, and a function that gives each run its data."""
     data, random = with_factors(n_rows, n_columns, "", g=n_levels)[0], np.random.default_rng(0)
+    unit = random.integers(n_rows // 10, size=n_rows)
+    data["y"] += random.normal(size=n_rows)[unit] + random.normal(size=n_rows)[unit] * data["x0"]
     data = data.assign(
         w=random.uniform(1, 2, n_rows),
-        id=random.integers(n_rows // 10, size=n_rows),
+        id=unit,
+        period=random.integers(15, size=n_rows),
         text=data["g"].astype(str),
         gaps=np.where(random.random(n_rows) < 0.05, np.nan, random.random(n_rows)),
+        instrument=data["x0"] + random.normal(size=n_rows),
         yes=1.0 * (data["y"] / 2 > random.logistic(size=n_rows)),
         count=random.negative_binomial(3, 3 / (3 + np.exp(data["y"] / 4))),
+        grade=pd.qcut(data["y"] / 3 + random.logistic(size=n_rows), 4, labels=list("abcd")),
+        time=random.exponential(np.exp(data["y"] / 4)),
     )
 
     def fresh():
@@ -174,68 +247,87 @@ def setting(n_rows, n_columns, n_levels, given_as):
     return {"x": x, "few": few, "one_row": data.head(1), "drawn": drawn, "np": np}, fresh
 
 
-def prepared(text, names):
+def prepared(text, names, made):
     """The code, once the fits that it names have been made."""
     code = compile(text, "call", "eval")
     for name in code.co_names:
-        if name in MADE and name not in names:
-            names[name] = eval(prepared(MADE[name], names), names)
+        if name in made and name not in names:
+            names[name] = eval(prepared(made[name], names, made), names)
     return code
 
 
-def seconds(call, shared, fresh, clock):
-    """The least of a few runs."""
+def seconds(call, made, shared, fresh):
+    """The least of a few runs, or what stopped one."""
     times, began = [], clock()
-    while clock() - began < ENOUGH:
-        names = PUBLIC | shared | {"d": fresh()}
-        code = prepared(call, names)
-        signal.alarm(TOO_LONG)
-        try:
-            start = clock()
-            eval(code, names)
-            times.append(clock() - start)
-        except TooLong:
-            return np.inf
-        finally:
-            signal.alarm(0)
+    try:
+        while clock() - began < ENOUGH:
+            names = PUBLIC | shared | {"d": fresh(), "path": path}
+            with limited():
+                code = prepared(call, names, made)
+            with limited():
+                start = clock()
+                eval(code, names)
+                times.append(clock() - start)
+    except (TooLong, Exception) as error:
+        return error.with_traceback(None)
     return min(times)
 
 
-def column(calls, change, clock, path):
-    shared, fresh = setting(**BASE | change)
-    for call in calls:
-        try:
-            runs = 1 if change else 2  # the very first may import a library
-            yield min(seconds(call, shared | {"path": path}, fresh, clock) for _ in range(runs))
-        except linreg.LinregError as error:
-            if change.get("given_as") != "chunks":
-                raise RuntimeError(f"{call} failed with {change}") from error
-            yield np.nan
+def figure(result, unit, heading):
+    if isinstance(result, TooLong):
+        return f"over {TOO_LONG} s"
+    if isinstance(result, BaseException):
+        refused = isinstance(result, linreg.LinregError) and heading == "6 chunks"
+        return "-" if refused else type(result).__name__
+    return f"{result / unit:,.{1 if result < 10 * unit else 0}f}"
 
 
-def figure(time_taken, unit):
-    if np.isnan(time_taken):
-        return "-"
-    value = min(time_taken, TOO_LONG) / unit
-    return "over " * (time_taken == np.inf) + f"{value:,.{1 if value < 10 else 0}f}"
+def table(calls, made, base):
+    """One row for each call. A call that fails on the first frame is not tried on the others."""
+    changes = {heading: {size: 10 * base[size]} for heading, size in TENFOLD.items()}
+    changes |= {heading: {"given_as": source} for heading, source in SOURCES.items()}
+    first, tiny = setting(**base), setting(**SMALL | {"n_rows": 500, "given_as": "polars"})
+    others = {heading: setting(**base | change) for heading, change in changes.items()}
+    rows, failures = [], []
+    for call in filter(re.compile(options.calls).search, calls):
+        seconds(call, made, *tiny)  # The first run may import a library.
+        results = {"ms": seconds(call, made, *first)}
+        if isinstance(results["ms"], float):
+            results |= {heading: seconds(call, made, *other) for heading, other in others.items()}
+        rows.append({"Call": f"`{call}`"})
+        for heading, result in results.items():
+            rows[-1][heading] = figure(result, 0.001 if heading == "ms" else results["ms"], heading)
+            if rows[-1][heading] == type(result).__name__:
+                failures.append(f"`{call}`, {heading}: {result}")
+    size = "{n_rows:,} rows, {n_columns} numbers and a factor of {n_levels} levels".format(**base)
+    grid = tabulate(rows, "keys", "pipe", disable_numparse=True, stralign="right")
+    print(f"m = {made['m']}, on {size}", "", grid, "", *failures, "", sep="\n", flush=True)
+
+
+def verbs_of(fit):
+    shared, fresh = setting(**SMALL)
+    names = PUBLIC | shared | {"d": fresh()}
+    model = eval(prepared(fit, names, MADE), names)
+    if isinstance(model, pd.DataFrame):
+        return []
+    return [verb for verb in VERBS if hasattr(type(model), re.search(r"m\.(\w+)", verb)[1])]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the calls")
+    parser.add_argument("kinds", nargs="*", help="such as coxph; lm has glm and the searches too")
+    parser.add_argument("--calls", default="", help="a regular expression for the calls")
     parser.add_argument("--cpu", action="store_true", help="count CPU time, on a busy machine")
+    parser.add_argument("--memory", type=float, default=4, help="the cap on address space, in GB")
     options = parser.parse_args()
     matplotlib.use("Agg")
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, stop)
-    calls = [call for call in CALLS if re.search(options.pattern, call)]
+    resource.setrlimit(resource.RLIMIT_AS, (int(options.memory * 1e9),) * 2)
     clock = time.process_time if options.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "fit")
-        columns = [list(column(calls, change, clock, path)) for change in CHANGES.values()]
-    rows = [
-        [f"`{call}`", figure(base, 0.001), *(figure(other, base) for other in others)]
-        for call, base, *others in zip(calls, *columns, strict=True)
-    ]
-    aligned = ["left", *["right"] * len(CHANGES)]
-    print(tabulate(rows, ["Call", *CHANGES], "pipe", disable_numparse=True, colalign=aligned))
+        if "lm" in options.kinds or not options.kinds:
+            table(CALLS, MADE, LARGE)
+        for fit, own_verbs in KINDS.items():
+            if fit.partition("(")[0] in options.kinds or not options.kinds:
+                table([fit, *verbs_of(fit), *own_verbs], MADE | {"m": fit}, SMALL)
