@@ -28,6 +28,7 @@ from linreg.kinds.penalized.solve.problem import PathProblem
 from linreg.kinds.penalized.solve.scaling import Penalty
 from linreg.solve.triangle import Triangle
 from linreg.sources.memory import Memory
+from linreg.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,9 +161,10 @@ def _problem(
     found: WrittenRows | Triangle | None, data: ModelData, settings: Settings
 ) -> PathProblem:
     assert found is not None  # some row has weight
-    if isinstance(found, Triangle):
-        return Gaussian.of_triangle(found.rows, data.tally.weighted, settings.penalty)
-    return found.problem(settings)
+    with one_thread(data.tally.weighted * data.design.width):
+        if isinstance(found, Triangle):
+            return Gaussian.of_triangle(found.rows, data.tally.weighted, settings.penalty)
+        return found.problem(settings)
 
 
 def needs_rows(family: Family, matrix: ModelMatrix) -> bool:

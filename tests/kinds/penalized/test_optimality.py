@@ -20,6 +20,12 @@ def columns(kind, random):
         return random.normal(size=(25, 300)) + random.normal(size=(25, 1))
     if kind == "genotypes":
         return random.binomial(2, 0.1, size=(16, 400)).astype(float)
+    if kind == "tall":
+        return random.normal(size=(1500, 40)) + 0.5 * random.normal(size=(1500, 1))
+    if kind == "larger wide":
+        return random.normal(size=(130, 900)) + random.normal(size=(130, 1))
+    if kind == "larger genotypes":
+        return random.binomial(2, 0.02, size=(110, 900)).astype(float)
     if kind == "dummies":
         return np.hstack([np.eye(k)[random.integers(k, size=60)] for k in (2, 3, 7)])
     if kind == "powers":
@@ -126,6 +132,37 @@ def test_separation_needs_a_penalty():
     assert np.isfinite(solved_at(problem, np.array([1e-8]))).all()
     with pytest.raises(LinregError, match="separate"):
         solved_at(problem, np.zeros(1))
+
+
+@pytest.mark.parametrize("outcome", [0, 1])
+def test_a_level_with_one_outcome_needs_a_penalty(outcome):
+    x, y, _ = sample()
+    flag = np.arange(50) < 5
+    problem = problem_of(
+        np.c_[x, flag], np.where(flag, outcome, y > 0), None, "binomial", Penalty()
+    )
+    with pytest.raises(LinregError, match="separate"):
+        solved_at(problem, np.zeros(1))
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("far", [1e9, 3e11, 1e13])
+def test_a_far_row_costs_the_others_no_digits(far, side):
+    x, y, _ = sample()
+    x[7, 0], y[7] = side * far, side
+    found, without = (
+        solved_at(problem_of(a, 1.0 * (b > 0), None, "binomial", Penalty(0, False)), np.zeros(1))
+        for a, b in [(x, y), (np.delete(x, 7, axis=0), np.delete(y, 7))]
+    )
+    assert_allclose(found, without, atol=1e-8)
+
+
+@pytest.mark.parametrize("alpha", [1, 0.5])
+@pytest.mark.parametrize("family", MEANS)
+@pytest.mark.parametrize("kind", ["tall", "larger wide", "larger genotypes"])
+def test_working_sets_and_updated_factors_lose_nothing(kind, family, alpha):
+    tolerance = 1e-9 if family == "gaussian" else 1e-5
+    assert worst_violation(kind, family, alpha, True, seed=1) < tolerance
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])

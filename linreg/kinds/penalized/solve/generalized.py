@@ -7,7 +7,7 @@ first step at each lambda extrapolates it, and needs no pass over the rows.
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log, prod
 
@@ -23,7 +23,7 @@ from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
 TOLERANCE = 3e-11  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
-LEAST_AGE, AGE_PER_COLUMN = 10, 0.5  # and after so many steps, beside which it costs little
+STEPS_PER_COLUMN = 0.3  # and after so many steps, beside which it costs little
 MAX_STEPS = 200
 MAX_LEVEL_STEPS = 30
 STILL = 1e-2  # the most that the last step may move a row's linear predictor
@@ -35,22 +35,17 @@ MAX_MAGNIFICATION = 20  # of their errors, by extrapolating
 class Likelihood:
     """A row's is y eta - cumulant(eta), where eta is the linear predictor."""
 
-    cumulant_and_mean: Callable[[Floats], tuple[Floats, Floats]]
-    variance: Callable[[Floats], Floats]
+    cumulant_and_error: Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]  # eta, e^eta, y
+    variance: Callable[[Floats], Floats]  # from e^eta
     saturated: Callable[[Floats], Floats]  # its greatest value, for each y
     link: Callable[[float], float]
     has_levelled: Callable[[list[float]], bool]
 
 
-def _logistic(eta: Floats) -> tuple[Floats, Floats]:
-    odds = _exponential(eta)[0]
+def _logistic(eta: Floats, odds: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The error is not y less the mean, since a mean that rounded to 1 would hide separation."""
     cumulant = np.log(total := 1 + odds)  # log1p is slower, and its digits are lost in the sum
-    return np.maximum(cumulant, eta, out=cumulant), np.divide(odds, total, out=odds)
-
-
-def _exponential(eta: Floats) -> tuple[Floats, Floats]:
-    mean = np.exp(np.minimum(eta, 250.0))
-    return mean, mean
+    return np.maximum(cumulant, eta, out=cumulant), (y - (1 - y) * odds) / total
 
 
 def _binomial_has_levelled(explained: list[float]) -> bool:
@@ -64,13 +59,13 @@ def _poisson_has_levelled(explained: list[float]) -> bool:
 LIKELIHOODS = {
     "binomial": Likelihood(
         _logistic,
-        variance=lambda mean: mean * (1 - mean),
+        variance=lambda odds: odds / np.square(1 + odds),
         saturated=lambda y: xlogy(y, y) + xlogy(1 - y, 1 - y),
         link=logit,
         has_levelled=_binomial_has_levelled,
     ),
     "poisson": Likelihood(
-        _exponential,
+        lambda eta, mean, y: (mean, y - mean),
         variance=lambda mean: mean,
         saturated=lambda y: xlogy(y, y) - y,
         link=np.log,
@@ -99,8 +94,13 @@ class Generalized(PathProblem):
         """Every weight is above 0."""
         shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
         means, deviations = centred(x, shares)
-        scaling = Scaling.of(means, deviations * np.sqrt(shares)[:, None], penalty)
-        scaled = deviations if penalty.intercept else np.array(x, order="F")
+        deviations *= np.sqrt(shares)[:, None]
+        scaling = Scaling.of(means, deviations, penalty)
+        if penalty.intercept:
+            # One far row would drag a mean from the rest, and they would lose their digits.
+            sample = np.sort(x[:: len(x) // 9 + 1], axis=0)
+            scaling = replace(scaling, centres=sample[len(sample) // 2])
+        scaled = np.subtract(x, scaling.centres, out=deviations)
         scaled *= scaling.multipliers
         known = 0.0 if offset is None else offset
         return cls(scaled, penalty, scaling, len(y), 1.0, family, y, shares, known)
@@ -119,12 +119,13 @@ class Generalized(PathProblem):
         return 1e-13 * (1 + blas.ddot(self.shares, np.abs(self.saturated)))
 
     @cached_property
+    @np.errstate(divide="ignore")
     def null(self) -> PathPoint:
         start = 0.0
         if self.penalty.intercept:
-            if not self.likelihood.variance(self.y[0]) and (self.y == self.y[0]).all():
+            mean = float(self.y[0] + self.shares @ (self.y - self.y[0]))  # exact for a constant
+            if np.isinf(start := self.likelihood.link(mean)):
                 raise LinregError("The response has one value only, so no intercept can fit it.")
-            start = self.likelihood.link(float(self.shares @ self.y))
             start -= float(np.sum(self.shares * self.offset))
         for _ in range(2):  # every lambda rests on it, so it is polished
             point = self.solver(np.zeros((len(self.y), 1)))(start, np.zeros(1), 1.0)
@@ -142,11 +143,15 @@ class Generalized(PathProblem):
     def _ridge(self, lambdas: Floats) -> Iterator[PathPoint]:
         x, axes = self.x, None
         if (x.shape[1] > len(x) or not lambdas[-1]) and len(self._axes[1]):
-            left, singular, axes = self._axes
-            x = np.asfortranarray(left * singular)
+            axes = self._axes[2]
+            x = (axes @ x.T).T
         solve, start = self.solver(x), self.null._replace(slopes=np.zeros(x.shape[1]))
         for point in followed(solve, [(np.inf, start)], lambdas.tolist()):
             yield point if axes is None else point._replace(slopes=point.slopes @ axes)
+
+    @property
+    def _deviations(self) -> Floats:
+        return self.x - self.penalty.intercept * (self.shares @ self.x)
 
     @property
     def _path_start(self) -> PathPoint:
@@ -177,10 +182,10 @@ class _Newton:
             shift, slopes, _ = self._step(place[1:], descent, l1, l2)
             intercept = place[0] + shift
         point = self._point(intercept, slopes)
-        if self.age > LEAST_AGE + AGE_PER_COLUMN * len(slopes):
+        if self.age > STEPS_PER_COLUMN * len(slopes):
             self.quadratic = None
         elif foreseen:
-            total = blas.ddot(self.problem.shares, self.problem.likelihood.variance(self.mean))
+            total = blas.ddot(self.problem.shares, self.problem.likelihood.variance(self.exp_eta))
             self.growth = total / self.total or 1.0
         for _ in range(MAX_STEPS):
             if self.quadratic is None:
@@ -232,10 +237,10 @@ class _Newton:
     def _point(self, intercept: float, slopes: Floats) -> PathPoint:
         problem = self.problem
         eta = self.eta = np.dot(self.x, slopes) + (problem.offset + intercept)
-        cumulant, mean = problem.likelihood.cumulant_and_mean(eta)
-        self.mean = mean
+        self.exp_eta = np.exp(np.minimum(eta, 250.0))
+        cumulant, errors = problem.likelihood.cumulant_and_error(eta, self.exp_eta, problem.y)
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
-        return PathPoint(intercept, slopes, problem.shares * (problem.y - mean), max(deviance, 0.0))
+        return PathPoint(intercept, slopes, problem.shares * errors, max(deviance, 0.0))
 
     def _descent(self, point: PathPoint) -> Floats:
         """Minus the loss's gradient, with the intercept's first."""
@@ -277,7 +282,7 @@ class _Newton:
         errors = point.residuals / problem.shares
         # A floor on the weight of a row that no longer pulls would count if the row is extreme.
         floor = 1e-15 * np.minimum(np.abs(errors), 1) + 1e-100
-        return problem.shares * np.maximum(problem.likelihood.variance(problem.y - errors), floor)
+        return problem.shares * np.maximum(problem.likelihood.variance(self.exp_eta), floor)
 
     def _renew(self, point: PathPoint) -> None:
         """Centring the columns under the working weights takes the intercept out of the system."""

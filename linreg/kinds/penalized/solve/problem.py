@@ -128,11 +128,14 @@ class PathProblem(ABC):
     @cached_property
     def _axes(self) -> tuple[Floats, Floats, Floats]:
         """Ridge's penalty is the same on the principal components, which are no more than rows."""
-        spread, means = (
-            np.linalg.norm(self.x, axis=0),
-            self.scaling.centres * self.scaling.multipliers,
-        )
-        return principal_axes(self.x, ARITHMETIC_NOISE * spread + STORAGE_NOISE * np.abs(means))
+        x, centres = self._deviations, self.scaling.centres * self.scaling.multipliers
+        noise = ARITHMETIC_NOISE * np.linalg.norm(x, axis=0) + STORAGE_NOISE * np.abs(centres)
+        return principal_axes(x, noise)
+
+    @property
+    def _deviations(self) -> Floats:
+        """x less its means, if there is an intercept."""
+        return self.x
 
     @abstractmethod
     def _ridge(self, lambdas: Floats) -> Iterator[PathPoint]:
