@@ -107,7 +107,7 @@ def test_confusion_and_roc_count_the_groups_effects_and_none_for_a_new_group():
     for given in (None, new):
         chances = fit.predict(given, type="response", allow_new_levels=True)
         assert_allclose(fit.confusion(given, threshold=0.4), pd.crosstab(chances > 0.4, rows.high))
-        logits = fit.predict(given, allow_new_levels=True).to_numpy()  # chances may round to a tie
+        logits = fit.predict(given, allow_new_levels=True).to_numpy().round(10)  # ties stay tied
         gaps = np.subtract.outer(logits[rows.high], logits[~rows.high])
         assert_allclose(fit.roc(given).auc, (np.sign(gaps).mean() + 1) / 2)
 

@@ -13,6 +13,7 @@ tr(U'V_i (P_before + P) V_j U). So all of these are forms in a few vectors, give
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations_with_replacement
+from math import isqrt
 
 import numpy as np
 from scipy.linalg import blas
@@ -20,7 +21,7 @@ from scipy.linalg import blas
 from linreg.arrays import Floats
 from linreg.kinds.mixed.blocks import combined, times
 from linreg.kinds.mixed.linear.pairs import EntryPairs
-from linreg.kinds.mixed.linear.problem import WhitenedTerm
+from linreg.kinds.mixed.linear.problem import WhitenedTerm, symmetric_basis
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
 from linreg.threads import MAX_WORKERS, side_by_side
 
@@ -57,9 +58,18 @@ class Derivatives:
         return self.traces - self.solution.df * self.shares
 
     @cached_property
+    def expected(self) -> Floats:
+        """The information about Psi when sigma is unknown; the average one, unless `exact`."""
+        df = self.solution.df
+        if self.exact:
+            return self.information - np.outer(self.traces, self.traces) / df
+        return self.average_information - df * np.outer(self.shares, self.shares)
+
+    @cached_property
     def hessian(self) -> Floats:
-        average = self.average_information
-        curvature = 2 * average - self.information if self.exact else average
+        if not self.exact:
+            return self.expected
+        curvature = 2 * self.average_information - self.information
         return curvature - self.solution.df * np.outer(self.shares, self.shares)
 
     def forms(self, dense: Floats, with_pairs: bool = True) -> tuple[Floats, Pairs]:
@@ -223,6 +233,12 @@ class Derivatives:
             for j, other in enumerate(places[:i], 1):
                 unit = psi[place.start] * psi[other.start]
                 self.information[i, j] = squares[place, other].sum() / unit**2
+
+
+def in_psi(slopes: Floats) -> Floats:
+    """Twice a derivative in one term's Psi, as a matrix, given those in its parameters."""
+    rows, columns, basis = symmetric_basis(isqrt(2 * len(slopes)))
+    return basis.T @ (slopes * (1 + (rows == columns)))
 
 
 def _in_threads(left: Floats, right: Floats) -> Floats:

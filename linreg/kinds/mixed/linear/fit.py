@@ -258,8 +258,7 @@ def _columns(fit: Fitted) -> tuple[set[str], dict[str, Any]]:
 
 def _is_unidentified(point: Point) -> bool:
     """The expected information is singular, or REML has removed all that a term could explain."""
-    slopes, solution = point.slopes, point.solution
-    information = slopes.information - np.outer(slopes.traces, slopes.traces) / solution.df
+    information = point.slopes.expected
     largest = max(sizes[0] for _, sizes in point.axes)
     is_absorbed = information.diagonal().min() * (1 + largest**4) < FLAT
     return bool(is_absorbed or scaled_eigen(information)[0][0] < FLAT)

@@ -105,6 +105,10 @@ class Problem:
         return [(own, place) for own, place in pairs if own in self.crossed]
 
     @property
+    def rows_per_effect(self) -> float:
+        return self.n_rows / sum(own.width * own.term.n_groups for own in self.terms)
+
+    @property
     def n_crossed(self) -> int:
         return len(self.within) - len(self.fixed)
 

@@ -8,18 +8,19 @@ largest down, which keeps it well conditioned where Psi is singular.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.kinds.mixed.linear.alignment import aligned, is_lopsided
-from linreg.kinds.mixed.linear.derivatives import Derivatives
+from linreg.kinds.mixed.linear.derivatives import Derivatives, in_psi
 from linreg.kinds.mixed.linear.problem import Problem, symmetric_basis
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
 
 TOLERANCE = 1e-13  # for each row, of Newton's decrement, which is twice the fall that is left
 NEAR = 0.05  # the decrement below which scoring gives way to Newton's method
-CLOSE = 1e-3  # and below which it foretells the minimum
+SAME_BASIN = 0.25  # a rise in the criterion above a minimum, from which a search would fall to it
 CONCAVE = 1e-6  # an eigenvalue of the scaled Hessian that is this far below 0 marks a saddle
 MAX_STEPS = 200
 MAX_HALVINGS = 30
@@ -31,6 +32,7 @@ NEGLIGIBLE = 1e-6  # a relative standard deviation that is taken to be 0
 WELL_DETERMINED = 2.0  # standard errors between each variance and 0
 FEW_GROUPS = 12
 FEW_ROWS = 4  # for each random effect
+VERY_FEW_ROWS = 2.5  # with which about 3% of simulated fits have several minima
 MAX_GROUPS_TO_RESTART = 30
 
 
@@ -49,10 +51,10 @@ class Point:
         self.gradients: list[Floats] = []  # twice the derivative in each Psi, as a matrix
         self.jacobian, bend = np.zeros((size, size)), np.zeros((size, size))
         for (axes, sizes), place in zip(self.axes, solution.problem.places, strict=True):
-            rows, columns, basis = symmetric_basis(len(sizes))
+            rows, columns, _ = symmetric_basis(len(sizes))
             left, right = axes[:, rows], axes[:, columns] * sizes[columns]
             self.jacobian[place, place] = left[rows] * right[columns] + left[columns] * right[rows]
-            self.gradients.append(basis.T @ (gradient[place] * (1 + (rows == columns))))
+            self.gradients.append(in_psi(gradient[place]))
             on_axes = axes.T @ self.gradients[-1] @ axes
             bend[place, place] = on_axes[rows][:, rows] * (columns[:, None] == columns)
         self.gradient = self.jacobian.T @ gradient
@@ -87,21 +89,15 @@ class Point:
     def scored(self) -> ProfiledSolution | None:
         """After a scoring step in sigma^2 and sigma^2 Psi. A variance below 0 only shrinks."""
         slopes, df = self.slopes, self.solution.df
-        information = slopes.information if slopes.exact else slopes.average_information
         with_sigma = slopes.traces if slopes.exact else df * slopes.shares
-        step = -generalized_inverse(information - np.outer(with_sigma, with_sigma) / df)
-        step = step @ slopes.gradient
+        step = -generalized_inverse(slopes.expected) @ slopes.gradient
         if (growth := 1 - with_sigma @ step / df) <= 0:  # of sigma^2
             return None
         roots = []
         for root, place in zip(self.solution.roots, self.solution.problem.places, strict=True):
-            rows, columns, basis = symmetric_basis(len(root))
-            change = basis.T @ step[place] / growth
-            if not slopes.exact:
-                expected, observed = (
-                    basis.T @ (v[place] * (1 + (rows == columns)))
-                    for v in (slopes.traces, with_sigma)
-                )
+            change = symmetric_basis(len(root))[2].T @ step[place] / growth
+            if not slopes.exact:  # this makes it Fisher's step where the data are balanced
+                expected, observed = in_psi(slopes.traces[place]), in_psi(with_sigma[place])
                 change = change @ observed @ generalized_inverse(expected)
                 change = (change + change.T) / 2
             values, vectors = np.linalg.eigh(root @ root.T + change)
@@ -109,14 +105,20 @@ class Point:
             roots.append(vectors * np.sqrt(np.where(values > 0, values, shrunk)))
         return self.at(roots)
 
+    def is_close_to(self, other: ProfiledSolution) -> bool:
+        """Of a minimum: whether a solution is just above it, and near it by its information."""
+        pairs = zip(other.roots, self.solution.roots, strict=True)
+        apart = np.concatenate([(a @ a.T - b @ b.T)[symmetric_basis(len(a))[:2]] for a, b in pairs])
+        rise = other.criterion - self.solution.criterion
+        return -1e-8 < rise < SAME_BASIN and apart @ self.slopes.expected @ apart < SAME_BASIN
+
     def is_doubtful(self) -> bool:
         """Whether there may be other minima: a variance is 0, or is near 0 on very little data."""
         problem = self.solution.problem
-        n_effects = sum(own.width * own.term.n_groups for own in problem.terms)
         for own, (axes, sizes), place in zip(problem.terms, self.axes, problem.places, strict=True):
             least, n_groups = own.basis @ axes[:, -1] @ axes[:, -1], own.term.n_groups
             error = np.sqrt(abs(least @ self.covariance[place, place] @ least))
-            is_thin = n_groups <= FEW_GROUPS or problem.n_rows < FEW_ROWS * n_effects
+            is_thin = n_groups <= FEW_GROUPS or problem.rows_per_effect < FEW_ROWS
             is_near = sizes[-1] ** 2 <= is_thin * WELL_DETERMINED * error + NEGLIGIBLE
             if is_near and n_groups <= MAX_GROUPS_TO_RESTART:
                 return True
@@ -144,15 +146,19 @@ def optimum(
     start = start or _first_roots(problem)
     best, converged = _descend(ProfiledSolution(problem, start, restricted), scoring=True)
     if problem.n_crossed <= MAX_EXACT_EFFECTS and best.is_doubtful():
-        for roots in _other_starts(best):
-            point, reached = _descend(best.at(roots), scoring=False, known=best)
+        # Scoring takes a third of the steps, but may leap over a narrow valley that Newton's finds.
+        methods = (False, True) if problem.rows_per_effect < VERY_FEW_ROWS else (True,)
+        for scoring, roots in product(methods, _other_starts(best)):
+            point, reached = _descend(best.at(roots), scoring, known=best)
             if point.solution.criterion < best.solution.criterion - 1e-8:
                 best, converged = point, reached
-    if is_lopsided(best.solution):
-        best, converged = _descend(aligned(best.solution), scoring=True)
+    # As sigma nears 0, the same variances in another form may have no criterion, through rounding.
+    if is_lopsided(best.solution) and (turned := aligned(best.solution)).criterion < np.inf:
+        best, converged = _descend(turned, scoring=True)
     if any(0 < size < NEGLIGIBLE for _, sizes in best.axes for size in sizes):
         roots = [axes * np.where(sizes < NEGLIGIBLE, 0.0, sizes) for axes, sizes in best.axes]
-        best = Point(best.at(roots))
+        if (on_boundary := best.at(roots)).criterion < np.inf:
+            best = Point(on_boundary)
     return best, converged
 
 
@@ -199,6 +205,8 @@ def _descend(
     """To a local minimum. It stops early if it is heading for the one that is `known`."""
     is_small, decrement = solution.problem.n_crossed <= MAX_EXACT_EFFECTS, np.inf
     for count in range(MAX_STEPS):
+        if known and known.is_close_to(solution):
+            return known, True
         # The exact information is wanted at the last step alone, unless it is cheap.
         exact = is_small or decrement < LARGE_TOLERANCE or count >= MAX_AVERAGE_STEPS
         point, level = Point(solution, exact), solution.criterion
@@ -207,14 +215,9 @@ def _descend(
         is_done = decrement < (TOLERANCE * solution.df if is_small else LARGE_TOLERANCE)
         if is_done and not exact:
             continue
-        values, vectors = point.curvatures
-        is_convex = values[0] > -CONCAVE
-        if known and is_convex and decrement < CLOSE:
-            foreseen = level - decrement / 2
-            if abs(foreseen - known.solution.criterion) < decrement / 10:
-                return known, True
         if is_done:
-            if is_convex:
+            values, vectors = point.curvatures
+            if values[0] > -CONCAVE:
                 return point, True
             step = vectors[:, 0]  # out of a saddle, since a root of 0 is always stationary
         trial = None

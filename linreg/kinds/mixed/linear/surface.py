@@ -11,8 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linreg.arrays import Floats, norms
-from linreg.kinds.mixed.linear.derivatives import Derivatives
-from linreg.kinds.mixed.linear.problem import symmetric_basis
+from linreg.kinds.mixed.linear.derivatives import Derivatives, in_psi
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
 from linreg.kinds.mixed.profile import Surface, entries_of, triangles
 from linreg.kinds.mixed.terms import RandomTerm
@@ -41,12 +40,10 @@ def surface_around(
         scaled = np.append(pull @ along, at.residual_norm) / np.sqrt(variance)
         residuals = at.directions[:, problem.n_crossed :] @ scaled[:, None]
         slopes = Derivatives(at, exact=False)
-        in_psi = slopes.traces - slopes.forms(residuals, with_pairs=False)[0][:, 0, 0]
+        gradient = slopes.traces - slopes.forms(residuals, with_pairs=False)[0][:, 0, 0]
         in_lowers = []
         for t, frame, root in zip(order, frames, roots, strict=True):
-            rows, columns, units = symmetric_basis(len(root))
-            doubled = units.T @ (in_psi[problem.places[t]] * (1 + (rows == columns)))
-            in_lowers.append(frame.T @ doubled @ root / ratio)
+            in_lowers.append(frame.T @ in_psi(gradient[problem.places[t]]) @ root / ratio)
         in_roots, squares = entries_of(in_lowers), scaled @ scaled
         in_ratio = (2 * (at.df - squares) - in_roots @ x[p:-1]) / ratio
         value = at.log_det + at.df * np.log(2 * np.pi * variance) + squares
