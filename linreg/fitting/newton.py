@@ -48,7 +48,7 @@ MAX_EVALUATIONS = 200
 # Each is a promised fall in the deviance, so its root is a distance in standard errors.
 TOLERANCE = 1e-12
 TOLERANCE_OF_LARGE = 1e-7
-TOLERANCE_OF_SAMPLE = 0.05
+TOLERANCE_OF_SAMPLE = 0.05  # whose own error promises about 1 for each coefficient
 LINEAR = 0.1  # near a finite maximum, each promise is a far smaller share of the one before
 
 
@@ -150,7 +150,7 @@ def _from_sample(
 
     def is_close(descent: Descent) -> bool:
         """If the promises go on shrinking so, the exact step that follows will be the last."""
-        return descent.promised * descent.shrinking <= TOLERANCE_OF_LARGE * unit / 10
+        return descent.promised * descent.shrinking <= TOLERANCE_OF_LARGE * unit
 
     root = rescaling(sample) @ guide.root if rescaling else sqrt(share) * guide.root
     descent = Descent(guide.coefficients, root)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from linreg.arrays import Floats, Integers, norms
-from linreg.design.matrix import UNEVEN_BLOCK_VALUES, ModelMatrix
+from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
@@ -29,13 +29,15 @@ from linreg.fitting.scored import ScoredFit
 from linreg.kinds.classes.regressions.counts import melted
 from linreg.kinds.classes.responses import (
     class_names,
+    classes_of,
     has_counts,
     read_classes,
     require_two_classes,
 )
 
 MAX_COEFFICIENTS = 5_000  # over the linear predictors of all the classes
-WHITENED_VALUES = 80_000  # a block stays in the cache with its whitened and weighted copies
+BLOCK_VALUES = 200_000  # it stays in the cache with its rows' terms
+WHITENED_VALUES = 80_000  # and this with its whitened and weighted copies too
 TIED = 1e-12  # probabilities this close are made equal, so that no rounding chooses the class
 
 
@@ -91,7 +93,7 @@ class Whitened:
 
 def _counts_and_triangle(matrix: ModelMatrix) -> tuple[Floats, Any]:
     matrix = melted(matrix)
-    frame, n_classes = matrix.frame, len(class_names(matrix.design))
+    frame, n_classes = matrix.frame, len(classes_of(matrix.design).levels)
     counts = np.bincount(frame.y.astype(np.intp), frame.weights, n_classes).astype(float)
     return counts, matrix.triangle(frame.y, weights=frame.weights)
 
@@ -110,7 +112,7 @@ def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Bloc
     """Only the information needs the whitened columns to be written out."""
     matrix = melted(matrix)
     frame, identity = matrix.frame, np.eye(basis.shape[1])
-    for rows, block in matrix.blocks(size=WHITENED_VALUES if whiten else UNEVEN_BLOCK_VALUES):
+    for rows, block in matrix.blocks(size=WHITENED_VALUES if whiten else BLOCK_VALUES):
         columns = block.T[matrix.design.first :]
         yield Block(
             basis.T @ columns if whiten else columns,
@@ -150,7 +152,8 @@ class ClassFit(LikelihoodFit, ScoredFit):
             fit = replace(fit, estimates=replace(estimates, null_space=fit.spread(rows.null_space)))
         terms = rows.separating(found, lambda step: fit.to_columns(mapping @ step))
         notes = []
-        if empty := listed(class_names(fit.design)[rows.counts == 0]):
+        if not rows.counts.all():
+            empty = listed(class_names(fit.design)[rows.counts == 0])
             way = "of cbind()" if has_counts(fit.design) else "with subset="
             terms, notes = ["(Intercept)"], [_EMPTY.format(empty, way)]
         elif terms:
