@@ -70,6 +70,7 @@ def guided(
         return SLIGHT_MOVE if sample and family.is_canonical and fall <= NEAR * of_row else -1.0
 
     def has_arrived_or_strayed(descent: Descent) -> bool:
+        """Whether the next step could be the last, or else the promises have stopped shrinking."""
         strayed = descent.passes > 1 and descent.shrinking == 1
         next_step = sqrt(descent.shrinking) * descent.step  # in size, if they go on shrinking so
         allowed = allowed_move(descent.promised * descent.shrinking, guessed_deviance)

@@ -132,6 +132,7 @@ def iterations(
         whole_before = before if data.held is not None else np.nan  # a chunk has only its share
         must_fall = downhill and previous is not None and not arrived
         safe, whole = previous, coefficients
+        # The pass that judges a step also makes the next triangle, unless the fit ends there.
         for halvings in range(MAX_HALVINGS):
             step = partial(step_to, coefficients, before=whole_before, epsilon=epsilon)
             deviance, triangle = data.reduce(step)

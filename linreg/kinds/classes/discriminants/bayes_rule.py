@@ -1,8 +1,8 @@
 """What lda, qda and naive Bayes share: a prior, a summary of each class, and Bayes' rule."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,23 +14,22 @@ from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor
 from linreg.errors import LinregError, listed
 from linreg.fitting.predictive import Predictive
-from linreg.kinds.classes.responses import class_names
+from linreg.kinds.classes.responses import class_names, column_names
 from linreg.labels import level_label
 
 LEAST_SAVED_ROWS = 3  # the mean and variance of fewer give their values away
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class BayesFit(Predictive):
     weights_count_cases = True
-
     predicts_classes = True
     depends_on_scale = False
 
     data: ModelData
     counts: Floats  # of each class's rows, which is 0 if a fold lacks it
-    given_prior: Floats | None
-    notes: tuple[str, ...] = field()  # with no default, so that more fields may follow
+    given_prior: Floats | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def prior(self) -> Floats:
@@ -50,18 +49,21 @@ class BayesFit(Predictive):
             )
         return {"counts": self.counts, "prior": self.given_prior}
 
-    @staticmethod
-    def shared_fields(
-        fields: dict[str, Any], data: ModelData, notes: tuple[str, ...]
-    ) -> tuple[tuple[ModelData, Floats, Floats | None, tuple[str, ...]], int, int]:
-        """Those of a file, and the numbers of classes and of columns."""
-        from linreg.storage.container import require
+    @classmethod
+    def read(cls, fields: dict[str, Any], **common: Any) -> Self:
         from linreg.storage.values import array
 
-        require(isinstance(data.design.response, Factor), "the response has no classes")
-        size = len(class_names(data.design))
-        prior = None if fields["prior"] is None else array(fields, "prior", size)
-        return (data, array(fields, "counts", size), prior, notes), size, data.design.width - 2
+        n_classes, _ = saved_shape(common["data"])
+        prior = None if fields["prior"] is None else array(fields, "prior", n_classes)
+        return cls(counts=array(fields, "counts", n_classes), given_prior=prior, **common)
+
+
+def saved_shape(data: ModelData) -> tuple[int, int]:
+    """The numbers of classes and of columns in a file's design."""
+    from linreg.storage.container import require
+
+    require(isinstance(data.design.response, Factor), "the response has no classes")
+    return len(class_names(data.design)), len(column_names(data.design))
 
 
 def by_class(summary: Callable[[ModelMatrix], Any], matrix: ModelMatrix) -> dict[int, Any]:

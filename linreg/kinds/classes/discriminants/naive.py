@@ -15,7 +15,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, whole_number
 from linreg.expressions.learning import Moments
 from linreg.fitting.predictive import Predictor
-from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior
+from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior, saved_shape
 from linreg.kinds.classes.responses import class_names, read_classes, require_classes
 
 # The log of a probability of zero. Being finite, it leaves a row that every class rules out to
@@ -25,7 +25,7 @@ LOG_OF_ZERO = -1e4
 Column = tuple[str, int]  # a variable's label, and one of its columns
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class NaiveBayesFit(BayesFit):
     function = "naive_bayes"
 
@@ -48,13 +48,13 @@ class NaiveBayesFit(BayesFit):
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
         from linreg.storage.values import array, count, number
 
-        shared, n_classes, _ = cls.shared_fields(fields, **common)
-        design = shared[0].design
+        design, (n_classes, _) = common["data"].design, saved_shape(common["data"])
         columns, factors = _columns(design), design.factors
         ends = np.cumsum([len(factors[k].levels) if k in factors else 2 for k, _ in columns])
         tables = np.hsplit(array(fields, "tables", n_classes, int(ends[-1])), ends[:-1])
-        options = number(fields["laplace"]), count(fields["ddof"], 1)
-        return cls(*shared, *options, dict(zip(columns, tables, strict=True)))
+        options = {"laplace": number(fields["laplace"]), "ddof": count(fields["ddof"], 1)}
+        by_column = dict(zip(columns, tables, strict=True))
+        return super().read(fields, tables=by_column, **options, **common)
 
 
 def fit_naive_bayes(spec: Specification | ModelData, laplace: float, ddof: int) -> NaiveBayesFit:
@@ -71,7 +71,7 @@ def fit_naive_bayes(spec: Specification | ModelData, laplace: float, ddof: int) 
             f"naive_bayes takes each predictor by itself, so it cannot have {crossed[0]}. "
             "Join the predictors with +, or use qda."
         )
-    counts = np.array([found[code][0] if code in found else 0.0 for code in range(len(classes))])
+    counts = np.array([found.get(code, [0])[0] for code in range(len(classes))], float)
     tables: dict[Column, Floats] = {}
     for column in _columns(design):
         factor = design.factors.get(label := column[0])
@@ -94,7 +94,7 @@ def fit_naive_bayes(spec: Specification | ModelData, laplace: float, ddof: int) 
                 )
             else:
                 table[code] = own.mean, np.sqrt(own.squares / (count - ddof))
-    return NaiveBayesFit(data, counts.astype(float), None, (), laplace, ddof, tables)
+    return NaiveBayesFit(data=data, counts=counts, laplace=laplace, ddof=ddof, tables=tables)
 
 
 def _columns(design: Design) -> list[Column]:

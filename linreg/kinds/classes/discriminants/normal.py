@@ -5,7 +5,7 @@ the means, and the rest is the factor of the centred columns. See Ripley (1996, 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -18,7 +18,13 @@ from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, listed
 from linreg.fitting.predictive import Predictor, linear_means
-from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior, prior_of
+from linreg.kinds.classes.discriminants.bayes_rule import (
+    BayesFit,
+    by_class,
+    posterior,
+    prior_of,
+    saved_shape,
+)
 from linreg.kinds.classes.responses import (
     class_names,
     column_names,
@@ -31,14 +37,14 @@ from linreg.solve.triangle import Triangle
 LEAST_SEPARATION = 1e-10  # of a discriminant, relative to the first; less is rounding
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LinearDiscriminants(BayesFit):
     function = "lda"
 
     means: Floats  # a row for each class
     scaling: Floats  # a column for each discriminant, whose variance within classes is 1
     separations: Floats  # of each discriminant: the SD between classes, over that within
-    whitening: Floats | None = field(default=None, kw_only=True)  # if it has full rank; not saved
+    whitening: Floats | None = None  # if it has full rank; not saved
 
     def refit(self, data: ModelData) -> "LinearDiscriminants":
         return fit_lda(data, self.given_prior)
@@ -90,13 +96,14 @@ class LinearDiscriminants(BayesFit):
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
         from linreg.storage.values import array
 
-        shared, n_classes, width = cls.shared_fields(fields, **common)
+        n_classes, width = saved_shape(common["data"])
         separations = array(fields, "separations", range(1, n_classes))
         means = array(fields, "means", n_classes, width)
-        return cls(*shared, means, array(fields, "scaling", width, len(separations)), separations)
+        scaling = array(fields, "scaling", width, len(separations))
+        return super().read(fields, means=means, scaling=scaling, separations=separations, **common)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class QuadraticDiscriminants(BayesFit):
     function = "qda"
 
@@ -143,13 +150,15 @@ class QuadraticDiscriminants(BayesFit):
     def read(cls, fields: dict[str, Any], **common: Any) -> Self:
         from linreg.storage.values import array, count
 
-        shared, n_classes, width = cls.shared_fields(fields, **common)
+        n_classes, width = saved_shape(common["data"])
         kept = np.array([count(column, width - 1) for column in fields["kept"]], int)
         roots = array(fields, "roots", n_classes * len(kept), width).reshape(n_classes, -1, width)
-        return cls(*shared, array(fields, "means", n_classes, width), roots, kept)
+        means = array(fields, "means", n_classes, width)
+        return super().read(fields, means=means, roots=roots, kept=kept, **common)
 
 
 def fit_lda(spec: Specification | ModelData, given_prior: Any) -> LinearDiscriminants:
+    """Whiten the columns within the classes, then take the principal axes of the classes' means."""
     data, triangles, counts, means = _summarized(spec, "lda")
     given, prior = prior_of(given_prior, data, counts)
     names, df = column_names(data.design), counts.sum() - len(triangles)
@@ -180,8 +189,16 @@ def fit_lda(spec: Specification | ModelData, given_prior: Any) -> LinearDiscrimi
             f"Within the classes, these columns are constant or collinear: "
             f"{listed(names[involved])}. Only the {rank} direction(s) that vary there are used.",
         )
-    fields = data, counts, given, notes, means, whitening @ turns, separations[:size]
-    return LinearDiscriminants(*fields, whitening=None if notes else whitening)
+    return LinearDiscriminants(
+        data=data,
+        counts=counts,
+        given_prior=given,
+        notes=notes,
+        means=means,
+        scaling=whitening @ turns,
+        separations=separations[:size],
+        whitening=None if notes else whitening,
+    )
 
 
 def fit_qda(spec: Specification | ModelData, given_prior: Any) -> QuadraticDiscriminants:
@@ -213,7 +230,15 @@ def fit_qda(spec: Specification | ModelData, given_prior: Any) -> QuadraticDiscr
     note = f"Not used, being constant or a combination of earlier columns: {aliased}."
     notes = (note,) * (len(kept) < len(names))
     given = prior_of(given_prior, data, counts)[0]
-    return QuadraticDiscriminants(data, counts, given, notes, means, roots, kept)
+    return QuadraticDiscriminants(
+        data=data,
+        counts=counts,
+        given_prior=given,
+        notes=notes,
+        means=means,
+        roots=roots,
+        kept=kept,
+    )
 
 
 def _summarized(

@@ -99,10 +99,10 @@ def _counts_and_triangle(matrix: ModelMatrix) -> tuple[Floats, Any]:
 
 
 class Block(NamedTuple):
-    """Some rows. The whitened columns are `basis.T @ columns`."""
+    """Some rows. Their whitened columns are `back.T @ columns`."""
 
     columns: Floats  # a row for each
-    basis: Floats
+    back: Floats  # the basis, or the identity if they are whitened already
     y: Integers
     weights: Any
     offset: Any

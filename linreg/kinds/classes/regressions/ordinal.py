@@ -82,6 +82,7 @@ class OrdinalLikelihood:
     @property
     def mapping(self) -> Floats:
         """To the coefficients. The whitened columns are centred, which shifts every threshold."""
+        # A class with no rows has the same threshold on both sides.
         n_cuts, (n_columns, width) = self.ranks[-1], self.basis.shape
         mapping = block_diag(self.basis[1:], np.eye(n_cuts)[self.ranks[:-1].clip(0, n_cuts - 1)])
         mapping[n_columns - 1 :, :width] = -self.basis[0]
@@ -244,8 +245,8 @@ class LatentFit(OrdinalFit):
 
     @classmethod
     def of(cls, fit: OrdinalFit) -> Self:
-        own = {field.name: getattr(fit, field.name) for field in fields(fit)}
-        return cls(**own | {"estimates": replace(fit.estimates, family=GAUSSIAN)})
+        latent = cls(**{field.name: getattr(fit, field.name) for field in fields(fit)})
+        return replace(latent, estimates=replace(fit.estimates, family=GAUSSIAN))
 
     def to_columns(self, coefficients: Floats) -> Floats:
         slopes, cuts = np.split(coefficients, [self.n_slopes])
@@ -274,7 +275,7 @@ def fit_polr(spec: Specification | ModelData, link: str, is_new: bool = True) ->
 
 
 def _rescaling(rows: Whitened, n_cuts: int, sample: ModelData) -> Floats:
-    """Each threshold is minus the coefficient of the constant column."""
+    """`factor_of` for the parameters, in which a threshold is minus the constant's coefficient."""
     factor = rows.factor_of(sample)
     matrix = block_diag(factor[1:, 1:], factor[0, 0] * np.eye(n_cuts))
     matrix[-n_cuts:, :-n_cuts] = -np.sign(rows.basis[0, 0]) * factor[0, 1:]
