@@ -48,7 +48,7 @@ MAX_EVALUATIONS = 200
 # Each is a promised fall in the deviance, so its root is a distance in standard errors.
 TOLERANCE = 1e-12
 TOLERANCE_OF_LARGE = 1e-7
-TOLERANCE_OF_SAMPLE = 0.05  # whose own error promises about 1 for each coefficient
+TOLERANCE_OF_SAMPLE = 1e-4  # far below its own error, but only so does separation show
 LINEAR = 0.1  # near a finite maximum, each promise is a far smaller share of the one before
 
 
