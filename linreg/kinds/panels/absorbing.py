@@ -82,19 +82,22 @@ class Absorber:
     def rank(self) -> int:
         """The number of effects that can be told apart.
 
-        Each earlier factor connects a factor's levels into groups, whose effects the two share.
-        That misses a relation that takes three factors, as age = year - cohort does, so it serves
-        only past what can be factored.
+        It is exact for as many of the smaller factors as can be factored. Each larger one shares
+        the effects of the groups into which any one other factor connects its levels. That would
+        miss a relation that takes three factors, as age = year - cohort does.
         """
-        rank = int(np.count_nonzero(self.totals[self.largest]))
-        if self.others and self._is_factored:
-            return rank + len(self._cholesky[1])
-        for place, k in enumerate(self.others):
-            used = self.totals[k] > 0
-            groups = [self._components[k], *(self._linked(k, j) for j in self.others[:place])]
-            shared = Absorber([g[used] for g in groups], [g.max() + 1 for g in groups], None)
-            rank += int(used.sum()) - shared.rank
-        return rank
+        if not self.others or self._is_factored:
+            n_units = int(np.count_nonzero(self.totals[self.largest]))
+            return n_units + (len(self._cholesky[1]) if self.others else 0)
+        *smaller, k = sorted(self.others, key=self.sizes.__getitem__)
+        rest = [self.largest, *smaller]
+        without = Absorber(
+            [self.factors[j] for j in rest], [self.sizes[j] for j in rest], self.weights
+        )
+        used = self.totals[k] > 0
+        groups = [self._components[k], *(self._linked(k, j) for j in smaller)]
+        shared = Absorber([g[used] for g in groups], [g.max() + 1 for g in groups], None)
+        return without.rank + int(used.sum()) - shared.rank
 
     def _linked(self, k: int, j: int) -> Integers:
         """The group of each level of factor k: those that levels of j connect share one."""

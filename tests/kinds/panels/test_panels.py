@@ -291,3 +291,14 @@ def test_the_effects_hold_a_constant_that_the_formula_takes_out(terms, tmp_path)
     for each in fit, load(path), load(path, data=ROWS).robust(cluster="id"):
         assert_allclose(*(m.emmeans("x")[["estimate", "SE"]] for m in (each, usual)))
         assert_allclose(each.predict(ROWS), usual.fitted())
+
+
+def test_age_year_and_cohort_are_found_related_beside_a_factor_too_large_to_factor():
+    random, (worker, year) = np.random.default_rng(2), np.divmod(np.arange(1200), 8)
+    rows = pd.DataFrame({"worker": worker, "year": year, "age": year + worker % 5})
+    rows["firm"] = random.integers(60, size=1200)
+    rows["x"], rows["y"] = random.normal(size=(2, 1200))
+    with patch.multiple(absorbing, MAX_FACTORED=30, MAX_FACTORED_FOR_RANK=30):
+        fit = feols("y ~ x | worker + firm + year + age", rows)
+    dummies = lm("y ~ x + factor(worker) + factor(firm) + factor(year) + factor(age)", rows)
+    assert fit.df_residual == dummies.df_residual
