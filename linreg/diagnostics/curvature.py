@@ -15,6 +15,7 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.variables import Numeric
 from linreg.diagnostics.auxiliary import AuxiliaryRegression, WidenedData
 from linreg.diagnostics.results import HypothesisTest, require_linear
+from linreg.errors import LinregError
 from linreg.fitting.fit import Fit
 from linreg.inference.covariance.clusters import satterthwaite
 from linreg.inference.covariance.sandwich import as_robust_as, clusterings
@@ -63,7 +64,12 @@ def reset_test(fit: Fit) -> HypothesisTest:
     if not added.columns:
         return HypothesisTest(fit, title, "RESET", 0.0, 1.0, (0, int(fit.test_df)))
     test = robust_test(fit, None, added)
-    if clusterings(fit) and not np.isnan(test.p_value):
+    if np.isnan(test.p_value):
+        raise LinregError(
+            f"The robust covariance ({fit.sandwich.description}) cannot test a curve: the powers "
+            "of the fitted values rest on too few clusters or rows. Use plot('residuals')."
+        )
+    if clusterings(fit):
         title += f", with the p-value of {test.correction:.3g} * RESET to correct its bias"
     return HypothesisTest(fit, title, "RESET", test.statistic, test.p_value, test.df)
 

@@ -147,3 +147,12 @@ def test_boxcox_says_when_its_range_is_too_narrow(fit_of):
     assert found.best == 0.5
     assert np.isnan(found.interval[0])
     assert "wider range" in repr(found)
+
+
+@pytest.mark.parametrize("n_clusters", [3, 4])
+def test_reset_says_why_few_clusters_cannot_test_a_curve(n_clusters):
+    random, g = np.random.default_rng(0), np.arange(80) % n_clusters
+    x = random.normal(size=n_clusters)[g]
+    fit = lm("y ~ x", {"y": random.normal(size=80), "x": x, "g": g}).robust(cluster="g")
+    with pytest.raises(LinregError, match="too few clusters"):
+        fit.reset_test()
