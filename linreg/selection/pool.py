@@ -88,6 +88,19 @@ class _TrianglePool(Pool[Any]):
     def fit(self, terms: Iterable[Term], near: LikelihoodFit | None = None) -> LinearFit:
         return self._solved(self._design(terms))
 
+    def dropping(
+        self, fit: LikelihoodFit, terms: Sequence[int], criterion: Criterion | None = None
+    ) -> list[Change]:
+        """Without one column, the sum of squares rises by b² / (X'X)⁻¹ of that column."""
+        assert isinstance(fit, LinearFit)
+        if len(fit.aliased):
+            return super().dropping(fit, terms)
+        rises = np.square(fit.coefficients / norms(fit.solution.inverse, axis=1)).tolist()
+        places, first = fit.design.places, fit.design.first
+        wide = [i for i in terms if places[i].stop - places[i].start != 1]
+        joint = dict(zip(wide, super().dropping(fit, wide), strict=True))
+        return [joint.get(i) or (rises[places[i].start - first], -1) for i in terms]
+
     def _read(self, data: Specification | ModelData) -> None:
         self.data, triangle = read_triangle(data)
         self._triangle = triangle.factor

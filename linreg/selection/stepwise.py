@@ -80,7 +80,8 @@ class _Walk:
     trace: Trace
 
     def end_from(self, formula: Formula) -> Formula:
-        fit = self.pool.fit(formula.terms)
+        # A trace shows the last digits of a glm, which are R's only from R's starting values.
+        fit = self.pool.fit(formula.terms, near=None if self.trace else self.pool.like)
         if (fit.estimates_dispersion and not fit.df_residual) or not isfinite(self._aic(fit)):
             raise LinregError(
                 "step needs a finite AIC, which a quasi family or an exact fit does not have. "

@@ -212,7 +212,8 @@ def has_known_levels(matrix: ModelMatrix) -> Mask:
 
 def must_relearn(data: ModelData, depends_on_scale: bool) -> bool:
     """Would a transform that learned from other rows give other predictions?"""
-    learners = _learners(data)
+    if not (learners := _learners(data)):
+        return False
     for label, root in (data.spec.variables | data.spec.scope.derived).items():
         for call in _learning_calls(root, learners):
             same_span = call is root and call.function in _AFFINE and _has_margins(data, label)
