@@ -241,7 +241,9 @@ def setting(n_rows, n_columns, n_levels, given_as):
         if given_as == "chunks":
             chunks = [data.iloc[rows] for rows in np.array_split(np.arange(n_rows), 6)]
             return lambda: iter(chunks)
-        return pl.from_pandas(data) if given_as == "polars" else data.copy()
+        if given_as == "polars":
+            return pl.from_pandas(data).cast({"grade": pl.Enum(list("abcd"))})
+        return data.copy()
 
     x, few = (" + ".join(f"x{j}" for j in range(count)) for count in (n_columns, 6))
     return {"x": x, "few": few, "one_row": data.head(1), "drawn": drawn, "np": np}, fresh
@@ -288,7 +290,7 @@ def table(calls, made, base):
     changes |= {heading: {"given_as": source} for heading, source in SOURCES.items()}
     first, tiny = setting(**base), setting(**SMALL | {"n_rows": 500, "given_as": "polars"})
     others = {heading: setting(**base | change) for heading, change in changes.items()}
-    rows, failures = [], []
+    rows, failures = [], {}
     for call in filter(re.compile(options.calls).search, calls):
         seconds(call, made, *tiny)  # The first run may import a library.
         results = {"ms": seconds(call, made, *first)}
@@ -298,19 +300,17 @@ def table(calls, made, base):
         for heading, result in results.items():
             rows[-1][heading] = figure(result, 0.001 if heading == "ms" else results["ms"], heading)
             if rows[-1][heading] == type(result).__name__:
-                failures.append(f"`{call}`, {heading}: {result}")
+                failures.setdefault(str(result), f"`{call}`, {heading}: {result}")
     size = "{n_rows:,} rows, {n_columns} numbers and a factor of {n_levels} levels".format(**base)
     grid = tabulate(rows, "keys", "pipe", disable_numparse=True, stralign="right")
-    print(f"m = {made['m']}, on {size}", "", grid, "", *failures, "", sep="\n", flush=True)
+    print(f"m = {made['m']}, on {size}", "", grid, "", *failures.values(), "", sep="\n", flush=True)
 
 
 def verbs_of(fit):
     shared, fresh = setting(**SMALL)
     names = PUBLIC | shared | {"d": fresh()}
     model = eval(prepared(fit, names, MADE), names)
-    if isinstance(model, pd.DataFrame):
-        return []
-    return [verb for verb in VERBS if hasattr(type(model), re.search(r"m\.(\w+)", verb)[1])]
+    return [verb for verb in VERBS if hasattr(model, re.search(r"m\.(\w+)", verb)[1])]
 
 
 if __name__ == "__main__":
