@@ -19,7 +19,7 @@ from linreg.inference.lining_up import estimates_side_by_side, lined_up
 from linreg.random_stream import Seed
 from linreg.report.markup import html_prose
 from linreg.report.table import Table
-from linreg.selection.validation.cases import by_case, deals_cases
+from linreg.selection.validation.cases import by_case, deals_cases, groups_to_deal
 from linreg.selection.validation.cross_validation import on_common_rows
 from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
 from linreg.selection.validation.new_rows import errors_on
@@ -68,10 +68,7 @@ def side_by_side(
         losses, column = _losses(fits, cost), "CV error" if newdata is None else "Test error"
         gaps += _default_cost(column, cost, losses)
         if newdata is None:
-            are_tables = all(same_weights) and any(fit.is_tabulated for fit in fits.values())
-            if are_tables and deals_cases(folds):
-                fits = {name: by_case(fit) for name, fit in fits.items()}
-            errors, notes = _cv_errors(fits, folds, seed, losses)
+            errors, notes = _cv_errors(fits, folds, seed, losses, all(same_weights))
         else:
             errors, *notes = errors_on(newdata, fits, losses)
         gaps += filter(None, notes)
@@ -130,15 +127,19 @@ def _row(fit: Predictive) -> dict[str, float]:
 
 
 def _cv_errors(
-    fits: Mapping[str, Predictive], folds: Any, seed: Seed, losses: Mapping[str, Loss]
+    fits: Mapping[str, Predictive],
+    folds: Any,
+    seed: Seed,
+    losses: Mapping[str, Loss],
+    same_weights: bool,
 ) -> tuple[dict[str, float], list[str]]:
     """The errors of those that have one, and notes. Groups that any fit keeps whole stay whole."""
-    first, notes = next(iter(fits)), []
+    first, groups = next(iter(fits)), groups_to_deal(fits.values(), folds)
+    notes = [f"The folds hold out whole groups of {groups}."] if isinstance(groups, str) else []
+    are_tables = same_weights and any(fit.is_tabulated for fit in fits.values())
+    if are_tables and groups is None and deals_cases(folds):
+        fits = {name: by_case(fit) for name, fit in fits.items()}
     if not is_leave_one_out(folds):
-        groupings = (fit.resampling().held_out_together for fit in fits.values())
-        groups = next((each for each in groupings if each is not None), None)
-        if isinstance(groups, str) and isinstance(folds, int):
-            notes.append(f"The folds hold out whole groups of {groups}.")
         folds = drawn_once(fits[first].data, folds, seed, groups=groups)
         folds_of(fits[first].data, folds, seed)  # bad folds are no model's fault
     results, refusals = on_common_rows(fits, folds, seed, losses)

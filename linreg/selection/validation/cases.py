@@ -1,9 +1,13 @@
-"""Cross-validate a table of counts by its cases.
+"""What `cv(10)` deals into folds, where that is not the rows.
 
-In such a table each class has a row of its own. To hold out a whole row would take all of a class
-away from just those predictors at which it is then to be predicted.
+Rows of one cluster resemble each other, so a model that has seen some of them predicts the others
+too well. Clusters are therefore held out whole (Roberts and others 2017).
+
+A table of counts is dealt by its cases. Each class has a row of its own there, so to hold out a row
+would take all of a class away from just those predictors at which it is then to be predicted.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from math import ceil
 from numbers import Real
@@ -12,14 +16,55 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Integers
+from linreg.design.matrix import ModelMatrix
+from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.likelihood import SomeFit
+from linreg.fitting.predictive import Predictive
 from linreg.formula.syntax import Call, Chain, Constant, Group
+from linreg.inference.covariance.groupings import Grouping, Groups, reduce_by
+from linreg.inference.covariance.nesting import cluster_of_levels, nested_effects
+from linreg.inference.covariance.sandwich import clusterings
 from linreg.selection.validation.folds import is_leave_one_out, picked
 from linreg.selection.validation.held_out import evaluated_as
 from linreg.sources.source import Chunk
 
 MAX_CASES = 200_000  # more are dealt in small lots, so that the time does not grow with the counts
+
+
+def groups_to_deal(fits: Collection[Predictive], folds: Any) -> Any:
+    """The variable whose groups stay whole in a count of folds, or None.
+
+    It is that which a kind asks for, or else the first clustering that every fit can hold out.
+    """
+    if not isinstance(folds, Real):
+        return None
+    for fit in fits:
+        if (groups := fit.resampling().held_out_together) is not None:
+            return groups
+    for fit in fits:
+        for grouping in clusterings(fit) if isinstance(fit, Fitted) else ():
+            if not any(_has_effects_within(other, grouping) for other in fits):
+                return _as_one_variable(fit, grouping)
+    return None
+
+
+def _has_effects_within(fit: Any, grouping: Grouping) -> bool:
+    """With an effect for each cluster, or for parts of one, it can predict only those it saw."""
+
+    def absorbs(matrix: ModelMatrix, clusters: Groups) -> bool:
+        factors = map(matrix.frame.codes, matrix.design.groups)
+        return any(cluster_of_levels(codes, clusters.codes) is not None for codes in factors)
+
+    if fit.design.groups and reduce_by(fit.data, grouping, absorbs):
+        return True
+    return bool(nested_effects(fit, fit.design.plain_terms, grouping))
+
+
+def _as_one_variable(fit: Predictive, grouping: Grouping) -> Any:
+    if all(isinstance(variable, str) for variable in grouping):
+        return grouping[0] if len(grouping) == 1 else f"paste({', '.join(grouping)})"
+    return reduce_by(fit.data, grouping, lambda _, clusters: clusters.codes)
 
 
 def deals_cases(folds: Any) -> bool:

@@ -19,7 +19,7 @@ from linreg.fitting.predictive import Predictive, Predictor
 from linreg.progress import tracked
 from linreg.random_stream import RandomStream, Seed
 from linreg.report.escaping import EscapingFrame, EscapingSeries
-from linreg.selection.validation.cases import by_case, deals_cases
+from linreg.selection.validation.cases import by_case, deals_cases, groups_to_deal
 from linreg.selection.validation.folds import (
     Folds,
     as_cv_glm,
@@ -41,6 +41,8 @@ _NOTHING_SCORED = (
 
 
 def cross_validate(fit: Predictive, folds: Any, seed: Seed, cost: Cost | None) -> CrossValidation:
+    if (groups := groups_to_deal([fit], folds)) is not None:
+        folds = drawn_once(fit.data, folds, seed, groups=groups)
     fit = by_case(fit) if deals_cases(folds) and fit.is_tabulated else fit
     return validate(learner_of(fit), folds, seed, loss_of(fit, cost))._announced()
 
@@ -84,7 +86,7 @@ def validate(
             seed.sample(data.tally.complete)  # cv.glm shuffles even so, which moves the stream on
         if not relearns and (predict := learner.left_out_predictor()):
             return _leave_one_out(learner, predict, loss, skip)
-    folds = drawn_once(data, folds, seed, learner.dealing, learner.groups)
+    folds = drawn_once(data, folds, seed, learner.dealing)
     partition = Partition(data, folds_of(data, folds, seed), relearns)
     result, groups = _fold_by_fold(learner, partition, loss, skip), getattr(folds, "groups", None)
     return replace(result, _groups=groups) if isinstance(groups, str) else result

@@ -55,7 +55,6 @@ class Learner:
     predictor: Callable[[], Predictor]  # that of the fit to all the rows
     candidates: pd.Index | None = None  # the labels of the predicted columns, if there are several
     dealing: Dealing = as_cv_glm
-    groups: Any = None  # that stay whole in a fold
     depends_on_scale: bool = True  # as in `Predictive`
     # With fewer rows to a fold, the standard error comes from the costs of the single rows.
     least_fold_size: int = 0
@@ -72,7 +71,6 @@ def learner_of(fit: Predictive) -> Learner:
         fit.data,
         partial(_refitted, fit),
         fit.predictor,
-        groups=fit.resampling().held_out_together,
         depends_on_scale=fit.depends_on_scale,
         left_out_predictor=fit.left_out_predictor,
     )

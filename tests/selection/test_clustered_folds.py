@@ -1,0 +1,56 @@
+"""A clustered fit is cross-validated by whole clusters, where it can predict new ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from linreg import compare, feols, glm, lm, multinom
+
+random = np.random.default_rng(5)
+FIRM, YEAR = np.divmod(np.arange(240), 20)
+DATA = pd.DataFrame({"firm": FIRM, "year": YEAR, "half": FIRM % 2, "pair": FIRM // 2})
+DATA["x"] = random.normal(size=12)[FIRM] + 0.1 * random.normal(size=240)
+DATA["y"] = random.normal(size=12)[FIRM] + 0.3 * random.normal(size=240)
+DATA["n"], DATA["kind"] = random.integers(1, 4, 240), random.choice(list("abc"), 240)
+CHUNKS = [DATA.iloc[:130], DATA.iloc[130:]]
+
+
+@pytest.mark.parametrize("cluster", ["firm", "half:pair", "firm + year", FIRM])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda: lm("y ~ poly(x, 3)", DATA),
+        lambda: glm("y > 0 ~ x", DATA, family="binomial"),
+        lambda: multinom("kind ~ x", DATA, weights="n"),
+    ],
+)
+def test_as_many_folds_as_clusters_leave_each_one_out(fit, cluster):
+    found, expected = fit().robust(cluster=cluster).cv(12), fit().cv("firm")
+    assert sorted(found.by_fold) == pytest.approx(sorted(expected.by_fold))
+
+
+@pytest.mark.parametrize("cluster", ["firm", "half:pair"])
+def test_chunks(cluster):
+    found = lm("y ~ x", lambda: iter(CHUNKS), subset="year > 1").robust(cluster=cluster).cv(12)
+    assert found.error == pytest.approx(lm("y ~ x", DATA, subset="year > 1").cv("firm").error)
+    assert "holding out whole groups" in repr(found)
+
+
+@pytest.mark.parametrize("cluster", ["firm", "pair"])
+def test_effects_within_the_clusters_leave_the_rows_to_be_dealt(cluster):
+    for fit in lm("y ~ x + factor(firm)", DATA), feols("y ~ x | firm", DATA):
+        assert fit.robust(cluster=cluster).cv().error == fit.cv().error
+
+
+def test_of_two_groupings_it_takes_that_without_effects():
+    fit = feols("y ~ x | firm", DATA, cluster="firm + year")
+    assert fit.cv(20).error == pytest.approx(fit.cv("year").error)
+
+
+def test_compare_gives_all_models_the_same_folds():
+    line, clustered = lm("y ~ x", DATA), lm("y ~ poly(x, 2)", DATA).robust(cluster="firm")
+    table = compare(line, clustered, folds=12)
+    assert table["CV error"].iloc[0] == pytest.approx(line.cv("firm").error)
+    assert "whole groups of firm" in table.footer
+    within = lm("y ~ factor(firm)", DATA)
+    assert compare(within, clustered)["CV error"].iloc[0] == pytest.approx(within.cv().error)
