@@ -109,11 +109,11 @@ def written_rounding(result: Column, sources: Iterable[Column]) -> float:
 
 def _were_float32(matrix: Array) -> Array:
     """For each column. A matrix is held in doubles, so only its values can show this."""
-    sample = _sample(matrix)
-    with np.errstate(over="ignore"):
-        narrow = sample.astype(np.float32)
-    if not (would_fit := ((narrow == sample) | np.isnan(sample)).all(axis=0)).any():
-        return would_fit
+    for sample in (matrix[:1], _sample(matrix)):  # the first row clears nearly any doubles
+        with np.errstate(over="ignore"):
+            narrow = sample.astype(np.float32)
+        if not (would_fit := ((narrow == sample) | np.isnan(sample)).all(axis=0)).any():
+            return would_fit
     # Halves and quarters are exact in any precision, so only values that use the last bits tell.
     is_rounded = (np.floor(narrow) < narrow) | (np.abs(narrow) > 2**24)
     uses_last_bits = narrow.view(np.uint32) & 7 > 0

@@ -14,13 +14,13 @@ from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
 from linreg.expressions.contrasts import SCHEMES, contrast_from
 from linreg.expressions.scope import OF_A_FIT, Scope, is_vector, usage_in
-from linreg.expressions.times import TIME_SCALARS, moment
+from linreg.expressions.times import PYTHON_TIMES, time_scalar
 from linreg.expressions.values import Value, constants
 from linreg.formula.syntax import NULL, Name, Node, fold
 from linreg.sources.columns import LONG, Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.misread.headers import needing_backticks, unknown_name
+from linreg.sources.misread.headers import hint_for_absent, needing_backticks
 from linreg.sources.source import Source, readable, require_rows
 
 PREDEFINED: dict[str, Value] = {
@@ -28,8 +28,8 @@ PREDEFINED: dict[str, Value] = {
     **{"T": True, "F": False, "np.e": np.e, "np.inf": np.inf, "np.nan": np.nan},
     **{name: scheme for scheme in SCHEMES for name in (scheme, scheme.title(), f"contr.{scheme}")},
 }
-_ADDED_LATER = "A column that was added to the table after a fit needs fit.update(data=) first."
-_SCALARS = Real | Decimal | np.bool_ | str | TIME_SCALARS
+_ADDED_LATER = " A column that was added to the table after a fit needs fit.update(data=) first."
+_SCALARS = Real | Decimal | np.bool_ | str | PYTHON_TIMES
 
 
 def captured(
@@ -39,7 +39,10 @@ def captured(
     caller: Caller,
     may_be_fitted: bool = False,
 ) -> tuple[Source, Scope]:
-    """The source with the caller's vectors, and the scope with its constants and functions."""
+    """The source with the caller's vectors, and the scope with its constants and functions.
+
+    If the source `may_be_fitted` already, a refusal says that it has none of the later columns.
+    """
     require_rows(source)
     usage, columns = usage_in(roots), readable(source)
     if usage.fit_calls and (found := _with_other_fits(roots, source, scope, caller)):
@@ -53,7 +56,7 @@ def captured(
             from linreg.expressions.other_fits import component_of
 
             value = component_of(name, source, caller)
-        if value is not None and key in usage.as_data and _fits(value, source):
+        if value is not None and key in usage.as_data and _is_by_row(value, source):
             source = with_vector(source, key, value)
             known.pop(key, None)
         elif value is not None:
@@ -139,7 +142,7 @@ def _variable(name: Name, caller: Caller) -> Any:
     return value if usable and not isinstance(value, Mapping | type) else None
 
 
-def _fits(value: Any, source: Source) -> bool:
+def _is_by_row(value: Any, source: Source) -> bool:
     """Is this meant to have one value for each row?"""
     if not is_vector(value):
         return False
@@ -150,8 +153,8 @@ def _fits(value: Any, source: Source) -> bool:
 
 
 def _constant(value: Any, key: str) -> Value:
-    if isinstance(value, TIME_SCALARS):
-        return moment(value)
+    if isinstance(value, PYTHON_TIMES):
+        return time_scalar(value)
     if isinstance(value, np.ndarray | np.generic) and not value.ndim:
         value = value.item()
     if isinstance(value, bool | str) or (isinstance(value, int) and LONG <= abs(value) < 2**128):
@@ -200,5 +203,5 @@ def _unusable(name: Name, source: Source, caller: Caller, may_be_fitted: bool) -
     if column and _variable(Name(column, frame), caller) is not None:
         return LinregError(f"A formula reads no attributes. For {name}, write {frame}${column}.")
     usable = [other for other in caller.names if _variable(Name(other), caller) is not None]
-    refusal = unknown_name(name.key, source, usable)
-    return LinregError(f"{refusal} {_ADDED_LATER}") if may_be_fitted else refusal
+    hint = hint_for_absent(name.key, source, usable) + (_ADDED_LATER if may_be_fitted else "")
+    return LinregError(f"There is no column or variable named {name.key!r}.{hint}")

@@ -87,7 +87,7 @@ class TransformState:
         return learn
 
 
-def present(value: Value) -> Floats:
+def non_missing(value: Value) -> Floats:
     """The numbers to learn from."""
     values = np.ravel(numbers(value))
     if np.isfinite(values).all():
@@ -109,7 +109,7 @@ class Moments:
 
     @classmethod
     def of(cls, value: Value) -> "Moments":
-        x = present(value)
+        x = non_missing(value)
         if not len(x):
             return cls()
         least, most = x.min(), x.max()
@@ -140,7 +140,7 @@ class Distribution:
 
     @classmethod
     def of(cls, value: Value) -> "Distribution":
-        return cls(*np.unique(present(value), return_counts=True))
+        return cls(*np.unique(non_missing(value), return_counts=True))
 
     def __add__(self, other: "Distribution") -> "Distribution":
         values, place = np.unique(np.append(self.values, other.values), return_inverse=True)
@@ -188,16 +188,21 @@ class Levels:
         return cls(column.levels, occurring, column.declared, frozenset(steps), recurring)
 
     def __add__(self, other: "Levels") -> "Levels":
-        """An order stays declared unless pandas may have inferred it from each chunk's values."""
+        """The order is that of a chunk which lists all the levels, if one does.
+
+        If not, an order that is merely sorted is taken to be pandas' doing, and not the user's.
+        """
         first, second = sorted((self, other), key=lambda levels: -len(levels.known))
         known, declared = tuple(dict.fromkeys(first.known + second.known)), first.declared
         if len(known) > len(first.known):  # neither chunk lists them all
             known = tuple(dict.fromkeys(self.known + other.known))
             listings = [side.known for side in (self, other) if side.declared]
-            if len(listings) == 2 and all(own == _by_code(own) for own in listings):
-                known = _by_code(known)
+            if len(listings) == 2 and all(own == _as_pandas_sorts(own) for own in listings):
+                known = _as_pandas_sorts(known)
             else:
-                declared = any(own not in (sorted_levels(own), _by_code(own)) for own in listings)
+                declared = any(
+                    own not in (sorted_levels(own), _as_pandas_sorts(own)) for own in listings
+                )
         occurring, steps = self.occurring | other.occurring, self.steps | other.steps
         recurring = self.recurring | other.recurring | (self.occurring & other.occurring)
         return Levels(known, occurring, declared, steps, recurring)
@@ -218,7 +223,7 @@ class Levels:
         return levels if self.declared else sorted_levels(levels)
 
 
-def _by_code(levels: tuple[Any, ...]) -> tuple[Any, ...]:
+def _as_pandas_sorts(levels: tuple[Any, ...]) -> tuple[Any, ...]:
     """The order in which pandas puts categories that it infers."""
     try:
         return tuple(sorted(levels))
@@ -228,7 +233,7 @@ def _by_code(levels: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _ranked(levels: tuple[Any, ...], steps: frozenset[tuple[Any, Any]]) -> tuple[Any, ...]:
     """The order that all the chunks' ordered categories agree on."""
-    place = {level: i for i, level in enumerate(_by_code(levels))}
+    place = {level: i for i, level in enumerate(_as_pandas_sorts(levels))}
     if all(place[lower] < place[higher] for lower, higher in steps):
         return tuple(place)
     sorter: TopologicalSorter[Any] = TopologicalSorter(dict.fromkeys(levels, ()))

@@ -14,8 +14,8 @@ import pandas as pd
 
 from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
-from linreg.expressions.functions.own import same_values
 from linreg.expressions.scope import OF_A_FIT
+from linreg.expressions.values import same_values
 from linreg.formula.syntax import Call, Constant, Name, Node
 from linreg.sources.columns import Column
 from linreg.sources.memory import Memory

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError
-from linreg.sources.columns import Coded, Moment, Times
+from linreg.sources.columns import Coded, Times, TimeScalar
 from linreg.sources.misread.quantities import MONTH
 
-TIME_SCALARS = date | timedelta | np.datetime64 | np.timedelta64 | pd.Period
+PYTHON_TIMES = date | timedelta | np.datetime64 | np.timedelta64 | pd.Period
 
 _YEAR_FIRST = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:[\d:.]+)?)?")
 _YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)\b")
@@ -26,30 +26,29 @@ _DATE = re.compile(
 
 def times_of(value: Any) -> Times | None:
     """A column of times as it is, and a constant as one row."""
-    if isinstance(value, Moment):
+    if isinstance(value, TimeScalar):
         return value.times
     return value if isinstance(value, Times) else None
 
 
-def moment(value: Any) -> Moment:
-    """From one of the `TIME_SCALARS`."""
+def time_scalar(value: Any) -> TimeScalar:
+    """From one of the `PYTHON_TIMES`."""
     if isinstance(value, date | np.datetime64):
-        return Moment(Times.of(pd.DatetimeIndex([value])))
-    return Moment(
-        Times.of(pd.Index([value if isinstance(value, pd.Period) else pd.Timedelta(value)]))
-    )
+        return TimeScalar(Times.of(pd.DatetimeIndex([value])))
+    value = value if isinstance(value, pd.Period) else pd.Timedelta(value)
+    return TimeScalar(Times.of(pd.Index([value])))
 
 
-def leading(values: Sequence[Any]) -> Times | None:
+def reference_times(values: Sequence[Any]) -> Times | None:
     """The times whose clock and unit the others take: a column, in seconds if one is."""
     found = [value for value in values if isinstance(value, Times)]
-    found = found or [value.times for value in values if isinstance(value, Moment)]
+    found = found or [value.times for value in values if isinstance(value, TimeScalar)]
     return max(found, key=lambda t: (t.unit == "seconds", t.zone is not None), default=None)
 
 
-def in_step(values: Sequence[Any]) -> list[Any]:
+def on_one_clock(values: Sequence[Any]) -> list[Any]:
     """The values, with all the times among them on one clock and in one unit."""
-    like = leading(values)
+    like = reference_times(values)
     return list(values) if like is None else [_like(value, like) for value in values]
 
 
@@ -62,9 +61,8 @@ def on_clock_of(times: Times, like: Times, name: str = "it") -> Times:
         return Times(values, like.unit)
     if times.zone is not None:
         is_calendar = like.zone is None and like.unit == "days"
-        return Times(
-            values.tz_localize(None) if is_calendar else values.tz_convert(like.zone), like.unit
-        )
+        values = values.tz_localize(None) if is_calendar else values.tz_convert(like.zone)
+        return Times(values, like.unit)
     if like.unit != "days":
         values = values.tz_localize(like.zone, ambiguous="NaT", nonexistent="NaT")
     if (unclear := values.isna() & times.values.notna()).any():
@@ -77,12 +75,11 @@ def on_clock_of(times: Times, like: Times, name: str = "it") -> Times:
 
 def read_like(value: Any, like: Times) -> Any:
     """Text that meets times is read as one of them."""
-    if isinstance(value, Coded) and like.sort == "dates" and value.kind != "logical":
+    is_text = isinstance(value, str) or (isinstance(value, Coded) and value.kind != "logical")
+    if is_text and like.sort == "dates":
         return parsed_dates(value)
     if not isinstance(value, str):
         return value
-    if like.sort == "dates":
-        return parsed_dates(value)
     if like.sort != "durations":
         return _read(pd.Period, value, "a period, such as '2020-01'", freq=like.values.freq)
     if not re.search("[a-zA-Z:]", value):
@@ -90,15 +87,15 @@ def read_like(value: Any, like: Times) -> Any:
     return _read(pd.Timedelta, value, "a duration, such as '2 hours'")
 
 
-def _read(parse: Callable[..., Any], text: str, what: str, **options: Any) -> Moment:
+def _read(parse: Callable[..., Any], text: str, what: str, **options: Any) -> TimeScalar:
     try:
         time = parse(text, **options)
     except ValueError:
         raise LinregError(f"{text!r} cannot be read as {what}.") from None
-    return moment(time)
+    return time_scalar(time)
 
 
-def parsed_dates(text: str | Coded, layout: str | None = None) -> Moment | Times:
+def parsed_dates(text: str | Coded, layout: str | None = None) -> TimeScalar | Times:
     """With no `layout`, only what can be read in one way."""
     if isinstance(text, str):
         if layout is None and _YEAR_LAST.match(text):
@@ -130,7 +127,7 @@ def _dates_as_text(example: Any) -> LinregError:
 
 
 def _like(value: Any, like: Times) -> Any:
-    if isinstance(value, Moment):
+    if isinstance(value, TimeScalar):
         return replace(value, times=on_clock_of(value.times, like))
     return on_clock_of(value, like) if isinstance(value, Times) else value
 

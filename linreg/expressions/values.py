@@ -13,9 +13,9 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import LinregError
-from linreg.expressions.times import in_step, leading
+from linreg.expressions.times import on_one_clock, reference_times
 from linreg.labels import level_label
-from linreg.sources.columns import LONG, Coded, Column, Matrix, Moment, Times, logical
+from linreg.sources.columns import LONG, Coded, Column, Matrix, Times, TimeScalar, logical
 from linreg.sources.misread.quantities import as_numbers_problem
 
 Value = Any
@@ -71,7 +71,7 @@ def numbers(value: Value, what: str = "") -> Any:
         return value.values
     if isinstance(value, Times):
         return value.counts
-    if isinstance(value, Moment):
+    if isinstance(value, TimeScalar):
         return value.times.counts[0]
     if is_categorical(value):
         problem = as_numbers_problem(list(map(str, value.levels)))
@@ -81,8 +81,8 @@ def numbers(value: Value, what: str = "") -> Any:
         raise LinregError(f"{what} {complaint}") if what else ArgumentError.of(complaint)
     if isinstance(value, Coded):
         return value.spread(np.array(value.levels, dtype=float), np.nan)
-    if isinstance(value, tuple) and any(isinstance(item, Moment) for item in value):
-        return np.array([numbers(item, what) for item in in_step(value)])
+    if isinstance(value, tuple) and any(isinstance(item, TimeScalar) for item in value):
+        return np.array([numbers(item, what) for item in on_one_clock(value)])
     items = value if isinstance(value, tuple) else (value,)
     if not all(isinstance(item, Number | np.generic | np.ndarray) for item in items):
         raise LinregError(f"{what or 'its argument'} must be numeric; got {value!r}.")
@@ -122,30 +122,30 @@ def _as_narrow(result: Any, columns: Sequence[Value]) -> Any:
     return narrow
 
 
-def timed_like(result: Value, arguments: Sequence[Value]) -> Value:
+def as_times_like(result: Value, arguments: Sequence[Value]) -> Value:
     """Numbers as the times that they count, if they were picked from among times."""
-    if (like := leading(arguments)) is None or isinstance(result, Coded | Matrix):
+    if (like := reference_times(arguments)) is None or isinstance(result, Coded | Matrix):
         return result
     if isinstance(result, tuple):
-        return tuple(timed_like(item, arguments) for item in result)
+        return tuple(as_times_like(item, arguments) for item in result)
     if like.are_periods and (np.mod(result, 1) > 0).any():
         return result  # no period lies between two others
     times = like.at(np.atleast_1d(result))
-    return times if is_column(result) else Moment(times)
+    return times if is_column(result) else TimeScalar(times)
 
 
 def counted_like(parameter: Value, column: Value) -> Value:
     """Dates given as knots or breaks, as numbers in the unit of the column."""
     if isinstance(parameter, tuple):
         return tuple(counted_like(item, column) for item in parameter)
-    if isinstance(parameter, Moment):
-        return float(numbers(in_step((column, parameter))[1]))
+    if isinstance(parameter, TimeScalar):
+        return float(numbers(on_one_clock((column, parameter))[1]))
     return parameter
 
 
 def aligned(*arguments: Value, any_widths: bool = False) -> list[Any]:
     """The arguments as numbers that broadcast row by row. R's recycling is refused."""
-    arrays = [numbers(argument) for argument in in_step(arguments)]
+    arrays = [numbers(argument) for argument in on_one_clock(arguments)]
     n_rows = row_count(arguments)
     for argument in arguments:
         if isinstance(argument, tuple) and n_rows is not None:
@@ -164,7 +164,7 @@ def constants(value: Value) -> tuple[Any, ...]:
     if isinstance(value, Coded):
         return tuple(value.levels[code] for code in value.codes if code >= 0)
     if isinstance(value, Times):
-        return tuple(Moment(value[[row]]) for row in range(len(value)))
+        return tuple(TimeScalar(value[[row]]) for row in range(len(value)))
     if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
         return tuple(v if abs(v) >= LONG else float(v) for v in value.ravel().tolist())
     if is_column(value):
@@ -230,14 +230,26 @@ def missing_in(column: Column) -> Mask:
     return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
 
 
+def same_values(left: Value, right: Value) -> Mask:
+    """For each row: do two columns have the same label, or the same number up to rounding?"""
+    if is_categorical(left) or is_categorical(right):
+        one, other = coded(left), coded(right)
+        places = positions_in(other.levels, one.levels)
+        return one.spread(np.where(places < 0, -2, places), -1) == other.codes
+    a, b = (numbers(side).reshape(len(side), -1) for side in on_one_clock((left, right)))
+    if a.shape != b.shape:
+        return np.zeros(len(a), dtype=bool)
+    close = a == b
+    if not close.all():
+        close = np.isclose(a, b, rtol=1e-9, atol=0, equal_nan=True)
+    return close.all(axis=1)
+
+
 def _as_level(number: float) -> float:
     """R tells levels apart by 15 digits. An identifier of 16 must keep them all."""
     rounded = float(f"{number:.15g}")
-    return (
-        int(number)
-        if rounded != number and abs(number) >= LONG and number.is_integer()
-        else rounded
-    )
+    is_identifier = rounded != number and abs(number) >= LONG and number.is_integer()
+    return int(number) if is_identifier else rounded
 
 
 def _spelling(level: Any) -> str:

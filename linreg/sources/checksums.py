@@ -29,13 +29,13 @@ _MISSING = np.uint64(0xD1B54A32D192ED03)  # its hash, whatever the dtype that it
 
 @dataclass(frozen=True)
 class ColumnChecksum:
-    """Of one column. `rounding` is zero unless it holds floats."""
+    """Sums over the rows of one column."""
 
     hashes: int
     missing: int
     values: float
     squares: float
-    rounding: float
+    rounding: float  # the relative change that is allowed; zero unless it holds floats
     n_rows: int
     by_position: float  # the sum of each value times its position from 0
 
@@ -121,6 +121,7 @@ def is_reordered(earlier: Checksums, found: Checksums) -> bool:
 
 
 def _changed_columns(earlier: Checksums, found: Checksums) -> tuple[str, ...]:
+    """The first column with other values, or else some columns that are paired differently."""
     n, sums = found.n_rows, found.columns
 
     def agree(old: float, new: float, squares: float, *names: str) -> bool:

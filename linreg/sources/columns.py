@@ -140,7 +140,7 @@ class Times:
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class TimeScalar:
     """A constant, such as `min(date)`. It keeps the unit of the column that it came from."""
 
     times: Times  # of one row

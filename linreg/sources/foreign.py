@@ -73,7 +73,7 @@ def foreign_vector(values: Any, name: str) -> Column | pd.Series | dict[str, Col
 
 
 def _unwrapped(series: nw.Series[Any], name: str) -> Column | pd.Series:
-    dtype = series.dtype
+    dtype, is_arrow = series.dtype, series.implementation.is_pyarrow()
     if dtype.is_float():
         return series.to_numpy()
     if dtype in (nw.Struct, nw.Array):
@@ -81,11 +81,8 @@ def _unwrapped(series: nw.Series[Any], name: str) -> Column | pd.Series:
     if series.null_count() == len(series) and dtype in (nw.Unknown, nw.Object):
         return np.full(len(series), np.nan)
     if dtype in (nw.Int128, nw.UInt128) or (dtype.is_integer() and series.null_count()):
-        rounded = (
-            series.to_numpy()
-            if series.implementation.is_pyarrow()
-            else series.cast(nw.Float64).to_numpy()
-        )
+        # Arrow refuses a cast that rounds, and NumPy has no integers as long as polars'.
+        rounded = (series if is_arrow else series.cast(nw.Float64)).to_numpy()
         if not (np.abs(rounded) >= LONG).any():
             return rounded
         return pd.Series(series.to_list(), dtype=object)
@@ -94,7 +91,7 @@ def _unwrapped(series: nw.Series[Any], name: str) -> Column | pd.Series:
         if zone := getattr(dtype, "time_zone", None):
             converted = converted.dt.tz_localize("UTC").dt.tz_convert(zone)
         return converted
-    if series.implementation.is_pyarrow():
+    if is_arrow:
         array = series.to_native()
         return array.to_pandas(types_mapper=None if dtype == nw.String else pd.ArrowDtype)
     text = series.cast(nw.String)

@@ -78,7 +78,7 @@ class Memory:
 
     @classmethod
     def trimmed(cls, source: Source, chunk: Chunk) -> "Memory":
-        """A chunk's columns alone. The other names stay, so that none is sought as a variable."""
+        """For a pickle: a chunk's columns alone. The other names stay, to hide any variables."""
         table = cls({}).with_columns(chunk.columns, chunk.index)
         table.names, table.index_names, table.is_trimmed = source.names, [*source.index_names], True
         return table
@@ -104,7 +104,10 @@ class Memory:
             return self.added[name]
         if name not in self._places:
             if name in self.names:
-                raise left_out_of_pickle(name)
+                raise LinregError(
+                    "This fit came from a pickle, which holds only the columns that the model "
+                    f"uses, and not {name!r}. Give it the data first, with fit.update(data=df)."
+                )
             if self.index_names.count(name) == 1:
                 return from_vector(self.index.get_level_values(name), name)
             if name in self.index_names:
@@ -149,13 +152,6 @@ class Memory:
 
         columns = native_columns(self.table)
         return pd.DataFrame({k: _for_pandas(v, k) for k, v in columns.items()}, self.index)
-
-
-def left_out_of_pickle(name: str) -> LinregError:
-    return LinregError(
-        f"This fit came from a pickle, which holds only the columns that the model uses, and not "
-        f"{name!r}. Pass data= to update first, as in fit.update(data=df)."
-    )
 
 
 def _copy_of(table: pd.DataFrame) -> pd.DataFrame:

@@ -148,7 +148,8 @@ def reporting_damage(path: Any) -> Iterator[None]:
     try:
         yield
     except Malformed as error:
-        raise _damaged(path, f"{error!s:.200}".rstrip(".")) from error
+        how, way_out = f"{error!s:.200}".rstrip("."), "Get another copy, or save the fit again."
+        raise LinregError(f"{path} is damaged: {how}. {way_out}") from error
 
 
 def _layout(fields: Document) -> tuple[tuple[int, ...], Any]:
@@ -159,10 +160,6 @@ def _layout(fields: Document) -> tuple[tuple[int, ...], Any]:
     return shape, order
 
 
-def _damaged(path: Any, how: str) -> LinregError:
-    return LinregError(f"{path} is damaged: {how}. Get another copy, or save the fit again.")
-
-
 def _verified_sizes(file: BinaryIO, path: Any) -> tuple[int, int]:
     start, size = file.read(PREAMBLE.size), os.fstat(file.fileno()).st_size
     if not start or not MAGIC.startswith(start[: len(MAGIC)]):
@@ -170,24 +167,21 @@ def _verified_sizes(file: BinaryIO, path: Any) -> tuple[int, int]:
         raise LinregError(
             f"{path} {what} not a linreg file. load opens only what fit.save wrote, and no pickle."
         )
-    if len(start) < PREAMBLE.size:
-        raise _damaged(path, f"it is truncated, with only {size} bytes")
+    require(len(start) == PREAMBLE.size, f"it is truncated, with only {size} bytes")
     _, version, header_bytes, array_bytes = PREAMBLE.unpack(start)
     if version > VERSION:
         raise LinregError(
             f"{path} has format version {version}, which is later than this linreg's {VERSION}. "
             "Upgrade linreg to open it."
         )
-    if size != (stated := PREAMBLE.size + header_bytes + array_bytes + CHECKSUM_BYTES):
-        cause = "it is truncated, or its sizes are wrong" if size < stated else "it is too long"
-        raise _damaged(path, f"{cause}. It has {size:,} bytes and should have {stated:,}")
-    if version < 1 or header_bytes > MAX_HEADER_BYTES:
-        raise _damaged(path, "its version or the size of its header is impossible")
+    stated = PREAMBLE.size + header_bytes + array_bytes + CHECKSUM_BYTES
+    cause = "it is truncated, or its sizes are wrong" if size < stated else "it is too long"
+    require(size == stated, f"{cause}. It has {size:,} bytes and should have {stated:,}")
+    require(version and header_bytes <= MAX_HEADER_BYTES, "its version or its header is impossible")
     checksum = hashlib.sha256(start)
     for left in range(header_bytes + array_bytes, 0, -BLOCK_BYTES):
         checksum.update(file.read(min(left, BLOCK_BYTES)))
-    if checksum.digest() != file.read(CHECKSUM_BYTES):
-        raise _damaged(path, "its checksum does not match")
+    require(checksum.digest() == file.read(CHECKSUM_BYTES), "its checksum does not match")
     return header_bytes, array_bytes
 
 
@@ -238,14 +232,12 @@ def _copy_permissions(path: Path, draft: Path) -> None:
 
 def _order(array: Floats) -> Any:
     """The layout in memory is kept, since the last bits of a product depend on it."""
-    return (
-        "F"
-        if array.ndim == 2 and min(array.shape) > 1 and array.strides[0] < array.strides[1]
-        else "C"
-    )
+    is_matrix = array.ndim == 2 and min(array.shape) > 1
+    return "F" if is_matrix and array.strides[0] < array.strides[1] else "C"
 
 
 def _plain(item: Any, arrays: dict[int, Floats], places: dict[int, int]) -> Any:
+    """In JSON's own types. Each array is put in `arrays` once, and stands as its place there."""
     if isinstance(item, dict):
         return {key: _plain(value, arrays, places) for key, value in item.items()}
     if isinstance(item, list | tuple):
@@ -260,7 +252,7 @@ def _plain(item: Any, arrays: dict[int, Floats], places: dict[int, int]) -> Any:
 
 
 def _filled(item: Any, arrays: list[Floats], depth: int = 0) -> Any:
-    """No key of the header is a user's text, so none is mistaken for these two."""
+    """The reverse of `_plain`. No key is a user's text, so none is mistaken for these two."""
     require(depth <= MAX_DEPTH, "its header is nested too deeply")
     if isinstance(item, list):
         return [_filled(value, arrays, depth + 1) for value in item]

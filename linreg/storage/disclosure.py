@@ -13,8 +13,8 @@ from linreg.design.model_data import ModelData
 from linreg.design.typical import Typical
 from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
-from linreg.expressions.functions.own import same_values
 from linreg.expressions.scope import usage_in
+from linreg.expressions.values import same_values
 from linreg.formula.syntax import Name, Node, walk
 from linreg.sources.columns import Coded
 from linreg.sources.source import Chunk
@@ -74,6 +74,7 @@ def disclosed_typical(data: ModelData) -> dict[str, Typical] | None:
 
 
 def _predicting(data: ModelData) -> tuple[Node, ...]:
+    """The expressions that are computed on new rows."""
     parts = data.spec.formula.parts
     if parts := tuple(part for part in parts if part.groupings or part in data.design.parts):
         data = data.needing(parts)
@@ -89,6 +90,7 @@ def _has_levels(item: Any) -> bool:
 
 
 def _identifies(data: ModelData, column: str, n_values: int) -> bool:
+    """Has the column many values, and more than the model shows as levels anyway?"""
     if n_values <= max(2, min(MAX_VALUES, data.tally.complete // 2)):
         return False
     spec = data.spec

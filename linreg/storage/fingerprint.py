@@ -32,7 +32,7 @@ class Fingerprint:
 
     @classmethod
     def of(cls, data: ModelData) -> "Fingerprint":
-        n_rows, labels, means, spreads = _outline(data)
+        n_rows, labels, means, spreads = _margins(data)
         return cls(labels, means, spreads, _joint(data, means, spreads) / n_rows)
 
     @classmethod
@@ -43,7 +43,7 @@ class Fingerprint:
 
     def difference(self, data: ModelData, n_fitted: int) -> str:
         """How the rows differ from those that were fitted, or "" if they do not."""
-        n_rows, labels, means, spreads = _outline(data)
+        n_rows, labels, means, spreads = _margins(data)
         if n_rows != n_fitted:
             return f"they have {n_rows:,} usable rows, and the fit had {n_fitted:,}"
         if labels != self.labels:
@@ -68,7 +68,7 @@ def _columns(matrix: ModelMatrix) -> Iterator[tuple[str, Floats]]:
                 yield label, np.asarray(column, float)
 
 
-def _outline(data: ModelData) -> tuple[int, tuple[str, ...], Floats, Floats]:
+def _margins(data: ModelData) -> tuple[int, tuple[str, ...], Floats, Floats]:
     """The number of rows, and each column's label, mean and standard deviation."""
     found = data.reduce(_moments) or {}
     n_rows, means, squares = np.reshape(

@@ -13,7 +13,7 @@ from linreg.expressions.functions.polynomials import MAX_DEGREE, Recurrence
 from linreg.expressions.functions.splines import MAX_KNOTS, Knots
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Name
-from linreg.sources.columns import Coded, Column, Matrix, Times
+from linreg.sources.columns import Coded, Column, Matrix, Times, logical
 from linreg.sources.source import WAY_OUT
 from linreg.storage.container import Document, pairs, record, records, require
 from linreg.storage.values import (
@@ -52,15 +52,8 @@ def write_learned(learned: Learned) -> list[Document]:
 
 
 def read_learned(entries: list[Document]) -> Learned:
-    return {
-        (parse_expression(text(entry["of"])).text, _step(entry["step"])): _read(entry)
-        for entry in entries
-    }
-
-
-def _step(field: Any) -> int:
-    require(type(field) is int, f"{field!r:.40} is not a step")
-    return field
+    require(all(type(entry["step"]) is int for entry in entries), "a step is no whole number")
+    return {(parse_expression(text(e["of"])).text, e["step"]): _read(e) for e in entries}
 
 
 def _write(item: Any, is_column: bool) -> Document:
@@ -98,9 +91,7 @@ def _read(entry: Document) -> Any:
         case {"basis_means": _}:
             return array(entry, "basis_means", 1, _ANY_SIZE)
         case {"arrays": each}:
-            require(
-                all(isinstance(value, np.ndarray) for _, value in pairs(each)), "it lacks an array"
-            )
+            require(all(isinstance(v, np.ndarray) for _, v in pairs(each)), "it lacks an array")
             return {text(name): value for name, value in pairs(each)}
         case {"across_rows": True}:
             return AcrossRows()
@@ -142,7 +133,7 @@ def _read_type(fields: Document) -> Column:
         case "text":
             return Coded(no_codes, (), "text")
         case "logical":
-            return Coded(no_codes, (False, True), "logical", declared=True)
+            return logical(no_codes)
         case "factor" | "ordered":
             return Coded(no_codes, read_values(fields["levels"]), kind, flag(fields["declared"]))
     require(kind == "numbers", f"{kind!r:.40} is not a type")

@@ -26,7 +26,7 @@ _CODING = re.compile(r"(stats::)?contr\.\w+|Sum|Helmert|Poly|Diff")
 
 
 def all_expressions(spec: Specification) -> tuple[Node, ...]:
-    """With the variables that a pickle has replaced by their gaps."""
+    """Also the unused variables, of which a pickle keeps only where they are missing."""
     return (*spec.as_given().expressions, *spec.also_read)
 
 

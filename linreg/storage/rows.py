@@ -10,7 +10,7 @@ from linreg.design.specification import ROW_OPTIONS, Specification
 from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator
-from linreg.expressions.functions.own import same_values
+from linreg.expressions.values import same_values
 from linreg.sources import as_source
 from linreg.sources.columns import Column, Matrix
 from linreg.sources.memory import Memory

@@ -93,7 +93,7 @@ def _read_typical(fields: Document) -> Typical:
 
 
 def _in_formula(spec: Specification) -> list[str]:
-    """Those that are needed even without the rows."""
+    """The user's functions that are needed even without the rows."""
     formula, offset = spec.formula, spec.options.get("offset")
     variables = map(formula.variables.get, (*formula.all_predictors, *formula.grouping_variables))
     roots = (formula.response, *variables, *formula.offsets, offset)
@@ -104,7 +104,7 @@ def _in_formula(spec: Specification) -> list[str]:
 def require_functions(
     data: ModelData, probe: Document | None, given: Mapping[str, Any], has_rows: bool
 ) -> None:
-    """Those that `load` was given must be there, and give the values that they gave."""
+    """`load` must be given the user's functions, and they must give the values that they gave."""
     needed = data.spec.scope.functions if has_rows else _in_formula(data.spec)
     if lacking := [name for name in needed if name not in given]:
         example = ", ".join(f"{name!r}: {name}" for name in lacking)

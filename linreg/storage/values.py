@@ -13,7 +13,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed
 from linreg.expressions.contrasts import SCHEMES, Contrast
-from linreg.sources.columns import Moment, Times
+from linreg.sources.columns import Times, TimeScalar
 from linreg.storage.container import Document, Unwritable, items, parsing, record, require
 
 ANY_SIZE = range(2**31)
@@ -84,7 +84,7 @@ def write_value(value: Any) -> Any:
             return {"bytes": value.hex()}
         case pd.Interval():
             return {"interval": write_value((value.left, value.right)), "closed": value.closed}
-        case Moment():
+        case TimeScalar():
             return {"time": write_value(value.times.values[0]), "unit": value.times.unit}
         case Contrast():
             return {"contrast": write_contrast(value)}
@@ -106,7 +106,7 @@ def read_value(field: Any) -> Any:
             with parsing(ValueError, TypeError):
                 return pd.Interval(*ends, closed)
         case {"time": {"ticks": _} as moment, "unit": str(unit)}:
-            return Moment(Times(_read_time(moment), unit))
+            return TimeScalar(Times(_read_time(moment), unit))
         case {"contrast": contrast}:
             return read_contrast(contrast)
         case Unwritable():

@@ -50,7 +50,7 @@ class NumericSample:
             values = values if rows.are_all else values[:, rows.positions(n_rows)]
         else:
             used = [known.get(name) or (rows.of(column), None) for name, column in columns.items()]
-            picks = missing_codes.telling_rows(
+            picks = missing_codes.sampled_rows(
                 [(x, range_of(x) if ends is None else ends) for x, ends in used]
             )
             values = np.array([x[picks] for x, _ in used], dtype=float)

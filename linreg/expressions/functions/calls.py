@@ -16,11 +16,10 @@ from typing import get_args
 from linreg.errors import LinregError, listed
 from linreg.expressions.functions.operators import binary, unary
 from linreg.expressions.functions.own import Arguments, call_own
-from linreg.expressions.functions.shapes import cbind
 from linreg.expressions.learning import Learn, TransformState
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import Function, Value, counted_like, is_column
-from linreg.formula.syntax import Call, Chain, Name, Node, Unary
+from linreg.formula.syntax import Call, Chain, Node, Unary
 
 _SYNONYMS = {
     "from": "start",  # a Python keyword
@@ -46,9 +45,8 @@ def applied(node: Node, values: list[Value], scope: Scope, state: TransformState
     result, *others = values
     if isinstance(node, Unary):
         return unary(node.operator, result)
-    for symbol, operand in zip(
-        node.operators if isinstance(node, Chain) else (), others, strict=True
-    ):
+    symbols = node.operators if isinstance(node, Chain) else ()  # brackets have none
+    for symbol, operand in zip(symbols, others, strict=True):
         result = binary(symbol.replace("||", "|"), result, operand)
     return result
 
@@ -63,9 +61,6 @@ def _call(node: Call, values: list[Value], scope: Scope, state: TransformState) 
         return call_own(node, scope.functions[node.function], Arguments(positional, named), state)
     function = scope.function(node.function)
     assert function is not None  # any other name was refused when the scope was made
-    if function is cbind:  # which names its columns after its arguments
-        bare = (child.name if isinstance(child, Name) else "" for child in node.children)
-        return cbind([k or name for k, name in zip(node.keywords, bare, strict=True)], *values)
     if "call" in _signature(function).parameters:
         return function(node, *values)
     return _call_built_in(function, state.for_call(node.text), positional, named)

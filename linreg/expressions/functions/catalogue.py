@@ -55,13 +55,13 @@ FUNCTIONS: dict[str, Function] = {
     "cbind": shapes.cbind,
     "[": shapes.columns_of,
     # Of the training rows
-    "mean": aggregate(attrgetter("mean"), locates=True),
+    "mean": aggregate(attrgetter("mean"), is_location=True),
     "sum": aggregate(lambda moments: moments.n * moments.mean),
     "var": aggregate(Moments.variance),
     "sd": aggregate(lambda moments: np.sqrt(moments.variance())),
-    "min": aggregate(attrgetter("least"), locates=True),
-    "max": aggregate(attrgetter("most"), locates=True),
-    "range": aggregate(attrgetter("least", "most"), locates=True),
+    "min": aggregate(attrgetter("least"), is_location=True),
+    "max": aggregate(attrgetter("most"), is_location=True),
+    "range": aggregate(attrgetter("least", "most"), is_location=True),
     "median": statistics.median,
     "quantile": statistics.quantile,
     "scale": statistics.scale,
@@ -173,13 +173,10 @@ def unknown_function(name: str, remark: str) -> LinregError:
         advice = f" {_INSTEAD[qualified]}"
     elif owner in ("", "as", "is", "contr"):
         advice = suggestion(qualified, FUNCTIONS)
+    elif bare in FUNCTIONS:
+        advice = f" Methods and modules are out of its reach: write {bare}(...)."
     else:
-        way = (
-            f"write {bare}(...)"
-            if bare in FUNCTIONS
-            else "import it by name, or wrap it in a function"
-        )
-        advice = f" Methods and modules are out of its reach: {way}."
+        advice = " Methods and modules are out of its reach: import it by name, or wrap it."
     return LinregError(
         f"A formula cannot call {name}(): it is not built in, a NumPy ufunc such as np.log, or "
         f"a function of your own.{remark or advice}"

@@ -7,9 +7,15 @@ import numpy as np
 import pandas as pd
 
 from linreg.errors import LinregError, one_of
-from linreg.expressions.times import in_step, leading, parsed_dates, read_like, times_of
-from linreg.expressions.values import Value, aligned, is_categorical, shaped_like, timed_like
-from linreg.sources.columns import Moment, Times
+from linreg.expressions.times import (
+    on_one_clock,
+    parsed_dates,
+    read_like,
+    reference_times,
+    times_of,
+)
+from linreg.expressions.values import Value, aligned, as_times_like, is_categorical, shaped_like
+from linreg.sources.columns import Times, TimeScalar
 
 _UNITS = {"secs": "seconds", "mins": "minutes", "hours": "hours", "days": "days", "weeks": "weeks"}
 
@@ -26,11 +32,11 @@ def as_date(x: Value, format: str | None = None) -> Value:
         raise LinregError("it takes dates, or text such as '2020-01-31'.")
     values = times.values if times.sort == "dates" else times.values.to_timestamp()
     days = Times(values.tz_localize(None).normalize(), "days")
-    return Moment(days) if isinstance(x, Moment) else days
+    return TimeScalar(days) if isinstance(x, TimeScalar) else days
 
 
 def difftime(time1: Value, time2: Value, *, units: Value = None) -> Value:
-    like = leading((time1, time2))
+    like = reference_times((time1, time2))
     if like is None or like.sort != "dates":
         raise LinregError("it takes two dates. Convert text with pd.to_datetime.")
     gap = shifted("-", read_like(time1, like), read_like(time2, like))
@@ -46,9 +52,9 @@ def in_units(duration: Value, units: Value) -> Value:
 
 def shifted(symbol: str, left: Value, right: Value) -> Value:
     """A sum or a difference. A number counts in the unit of the times that it meets."""
-    if symbol == "-" and (like := leading((left, right))) is not None:
+    if symbol == "-" and (like := reference_times((left, right))) is not None:
         left, right = (read_like(s, like) if isinstance(s, str) else s for s in (left, right))
-    operands = in_step((left, right))
+    operands = on_one_clock((left, right))
     first, second = map(times_of, operands)
     sign = 1 if symbol == "+" else -1
     if first is not None and second is not None and "durations" not in (first.sort, second.sort):
@@ -57,7 +63,7 @@ def shifted(symbol: str, left: Value, right: Value) -> Value:
         if first.sort == "dates":  # not through floats, which lose what is below a microsecond
             a, b = (t.on_clock.to_numpy() for t in (first, second))
             gaps = Times(pd.TimedeltaIndex(a - b), first.unit)
-            return gaps if any(isinstance(side, Times) for side in operands) else Moment(gaps)
+            return gaps if any(isinstance(side, Times) for side in operands) else TimeScalar(gaps)
     a, b = aligned(*operands)
     result = shaped_like(a + sign * b, operands)
     points = [t for t in (first, second) if t is not None and t.sort != "durations"]
@@ -65,19 +71,21 @@ def shifted(symbol: str, left: Value, right: Value) -> Value:
         raise LinregError("periods move by whole numbers, not by durations.")
     if len(points) == 2 or (symbol == "-" and points and points[0] is second):
         return result
-    return timed_like(result, points or operands)
+    return as_times_like(result, points or operands)
 
 
 def scaled(result: Value, left: Value, right: Value) -> Value:
     """A constant duration times a number is a duration, as in `wait > 2 * mean(wait)`."""
-    durations = [s for s in (left, right) if isinstance(s, Moment) and s.times.sort == "durations"]
+    durations = [
+        s for s in (left, right) if isinstance(s, TimeScalar) and s.times.sort == "durations"
+    ]
     is_duration = len(durations) == 1 and isinstance(result, float)
-    return timed_like(result, durations) if is_duration else result
+    return as_times_like(result, durations) if is_duration else result
 
 
 def comparable(left: Value, right: Value) -> list[Any]:
     """Numbers that compare as two sides do, of which at least one holds times."""
-    like = leading((left, right))
+    like = reference_times((left, right))
     assert like is not None
     return aligned(as_compared(left, like), as_compared(right, like))
 

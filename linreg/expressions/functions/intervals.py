@@ -22,7 +22,7 @@ from linreg.expressions.values import (
     vector,
 )
 from linreg.labels import level_label
-from linreg.sources.columns import Coded, Kind, Moment, Times
+from linreg.sources.columns import Coded, Kind, Times, TimeScalar
 
 MAX_INTERVALS = 10_000
 MAX_DIGITS = 17  # these tell any two doubles apart
@@ -50,7 +50,7 @@ def cut(
     dated = (
         isinstance(x, Times)
         and x.sort != "durations"
-        and any(isinstance(b, Moment) for b in constants(breaks))
+        and any(isinstance(b, TimeScalar) for b in constants(breaks))
     )
     right = not dated if right is None else right
     values, edges = vector(x), np.sort(numbers(counted_like(constants(breaks), x), "breaks"))
@@ -83,7 +83,7 @@ def cut(
     return intervals if labels is None else relabelled(intervals, constants(labels))
 
 
-def _calendar_breaks(learn: Learn, x: Value, step: str) -> tuple[Moment, ...]:
+def _calendar_breaks(learn: Learn, x: Value, step: str) -> tuple[TimeScalar, ...]:
     """Such as "month" or "2 weeks", from the start of the first date's. Weeks begin on Monday."""
     found = re.fullmatch(r"([1-9]\d* )?(day|week|month|quarter|year)s?", step)
     if not (found and isinstance(x, Times) and x.sort == "dates"):

@@ -26,7 +26,7 @@ from linreg.expressions.values import (
     shaped_like,
 )
 from linreg.labels import english_order, level_label
-from linreg.sources.columns import LONG, Coded, Times, logical
+from linreg.sources.columns import LONG, Coded, Matrix, Times, logical
 
 MAX_SEQUENCE = 1_000_000
 
@@ -96,6 +96,7 @@ def sequence(
 
 
 def _truth(truth: Any, unknown: Any, operands: tuple[Value, Value]) -> Value:
+    """A logical column or constant, which is NA where it is `unknown`."""
     if np.ndim(truth) == 2 and truth.shape[1] == 1:
         truth, unknown = truth[:, 0], unknown[:, 0]
     if np.ndim(truth) == 1 and any(map(is_column, operands)):
@@ -146,6 +147,7 @@ def _ranks(left: Value, right: Value, ordering: bool) -> list[Any]:
 
 
 def _order(sides: list[Value], levels: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    """The labels of both sides from least to greatest: an ordered factor's, or the alphabet's."""
     everything = (*levels[0], *levels[1])
     for side in sides:
         if isinstance(side, Coded) and side.kind == "ordered":
@@ -196,10 +198,10 @@ def has_long_integers(value: Value) -> bool:
 def _exact_difference(left: Value, right: Value) -> Any:
     """Taken in Python's integers, and only then rounded. None if doubles do as well."""
     sides = left, right
-    if not any(map(has_long_integers, sides)) or any(
-        np.ndim(numbers(s)) > is_column(s) for s in sides
-    ):
+    if not any(map(has_long_integers, sides)) or any(isinstance(s, Matrix | tuple) for s in sides):
         return None
+    for side in sides:
+        numbers(side)  # which refuses text
     return (_as_objects(left) - _as_objects(right)).astype(float)
 
 

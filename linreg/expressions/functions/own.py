@@ -15,26 +15,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers, Mask
+from linreg.arrays import Integers
 from linreg.errors import LinregError
 from linreg.expressions.conform import conformed, on_levels, refuse_unseen
 from linreg.expressions.functions.operators import has_long_integers
 from linreg.expressions.learning import TransformState
-from linreg.expressions.times import TIME_SCALARS, TimesSeen, in_step, moment
+from linreg.expressions.times import PYTHON_TIMES, TimesSeen, time_scalar
 from linreg.expressions.values import (
     Function,
     Value,
     coded,
     constants,
-    is_categorical,
     is_column,
     missing_in,
     numbers,
-    positions_in,
     row_count,
+    same_values,
 )
 from linreg.formula.syntax import Call
-from linreg.sources.columns import Coded, Matrix, Moment, Times
+from linreg.sources.columns import Coded, Matrix, Times, TimeScalar
 from linreg.sources.converting import as_pandas, from_vector
 
 FEW_PROBED = 7
@@ -80,8 +79,8 @@ class Arguments:
             return self._as_value(result)
 
     def _as_value(self, result: Any) -> Value:
-        if isinstance(result, TIME_SCALARS):
-            return moment(result)
+        if isinstance(result, PYTHON_TIMES):
+            return time_scalar(result)
         if isinstance(result, Real | np.bool_):
             return float(result)
         if not hasattr(result, "__len__") or isinstance(result, str):
@@ -139,7 +138,7 @@ def call_own(call: Call, function: Function, arguments: Arguments, state: Transf
 def _training_record(function: Function, arguments: Arguments, result: Value) -> Any:
     if not is_column(result):
         return [result]
-    kept = arguments[_spread(arguments.n_rows, MAX_SAMPLE_ROWS)]
+    kept = arguments[_evenly_spaced(arguments.n_rows, MAX_SAMPLE_ROWS)]
     return TrainingSample(kept, _works_row_by_row(function, arguments, result))
 
 
@@ -159,7 +158,7 @@ def _works_row_by_row(function: Function, arguments: Arguments, result: Value) -
 
 def _probes(arguments: Arguments) -> Iterator[Integers]:
     """A few rows; missing and extreme values, which imputing or capping moves; then many rows."""
-    few, many = (_spread(arguments.n_rows, most) for most in (FEW_PROBED, MAX_PROBED))
+    few, many = (_evenly_spaced(arguments.n_rows, most) for most in (FEW_PROBED, MAX_PROBED))
     yield from (few[:0:-1], few[:1])
     for column in filter(is_column, arguments.values):
         yield missing_in(column).nonzero()[0][:1]
@@ -169,7 +168,7 @@ def _probes(arguments: Arguments) -> Iterator[Integers]:
     yield from (many[::3], np.delete(many, slice(None, None, 3))[::-1])
 
 
-def _spread(n_rows: int, most: int) -> Integers:
+def _evenly_spaced(n_rows: int, most: int) -> Integers:
     return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(int)
 
 
@@ -177,34 +176,17 @@ def _is_reordering(index: pd.Index) -> bool:
     return index.sort_values().equals(pd.RangeIndex(len(index)))
 
 
-def same_values(left: Value, right: Value) -> Mask:
-    """For each row."""
-    if is_categorical(left) or is_categorical(right):
-        one, other = coded(left), coded(right)
-        places = positions_in(other.levels, one.levels)
-        return one.spread(np.where(places < 0, -2, places), -1) == other.codes
-    a, b = (numbers(side).reshape(len(side), -1) for side in in_step((left, right)))
-    if a.shape != b.shape:
-        return np.zeros(len(a), dtype=bool)
-    close = a == b
-    if not close.all():
-        close = np.isclose(a, b, rtol=1e-9, atol=0, equal_nan=True)
-    return close.all(axis=1)
-
-
 def _stacked(old: Value, new: Value) -> Value:
+    """The rows of one column, and then those of the other. A constant stays as it is."""
     if not is_column(old):
         return old
     if isinstance(old, Coded):
         new = on_levels(coded(new), old.levels)
         return Coded(np.append(old.codes, new.codes), new.levels, old.kind, old.declared)
     if isinstance(old, Times):
-        return Times(
-            old.on_clock.append(new.on_clock)
-            if old.zone != new.zone
-            else old.values.append(new.values),
-            old.unit,
-        )
+        if old.zone != new.zone:
+            return Times(old.on_clock.append(new.on_clock), old.unit)
+        return Times(old.values.append(new.values), old.unit)
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
         return np.append(old, new)  # long integers stay whole
     both = np.concatenate([numbers(old), numbers(new)])
@@ -223,8 +205,8 @@ def _for_user(value: Value) -> Any:
         return pd.Series(as_pandas(value), copy=True)
     if isinstance(value, np.ndarray):
         return pd.Series(value if has_long_integers(value) else numbers(value), copy=True)
-    if isinstance(value, Moment):
+    if isinstance(value, TimeScalar):
         return value.times.values[0]
     if isinstance(value, tuple):
-        return np.array([_for_user(v) if isinstance(v, Moment) else v for v in value])
+        return np.array([_for_user(v) if isinstance(v, TimeScalar) else v for v in value])
     return int(value) if isinstance(value, float) and value.is_integer() else value

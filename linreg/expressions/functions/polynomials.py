@@ -19,7 +19,7 @@ from scipy.linalg import eigh_tridiagonal
 
 from linreg.arrays import Array, Floats
 from linreg.errors import LinregError, whole_number
-from linreg.expressions.learning import Learn, present
+from linreg.expressions.learning import Learn, non_missing
 from linreg.expressions.values import Value, is_column, numbers, vector
 from linreg.sources.columns import Matrix
 
@@ -55,7 +55,7 @@ class Quadrature:
 
     @classmethod
     def of(cls, x: Floats, degree: int) -> "Quadrature":
-        values = present(x)
+        values = non_missing(x)
         return cls(values, np.ones(len(values)), degree).compressed()
 
     def compressed(self) -> "Quadrature":

@@ -7,11 +7,12 @@ import numpy as np
 from linreg.errors import LinregError, whole_number
 from linreg.expressions.functions.dates import as_compared
 from linreg.expressions.functions.operators import binary, unary
-from linreg.expressions.times import leading
+from linreg.expressions.times import reference_times
 from linreg.expressions.values import (
     Function,
     Value,
     aligned,
+    as_times_like,
     coded,
     is_categorical,
     is_column,
@@ -19,7 +20,6 @@ from linreg.expressions.values import (
     numbers,
     positions_in,
     shaped_like,
-    timed_like,
     vector,
 )
 from linreg.labels import level_label
@@ -73,10 +73,10 @@ def clip(x: Value, a_min: Value, a_max: Value) -> Value:
 def parallel(
     strict: np.ufunc, lenient: np.ufunc, x: Value, *more: Value, na_rm: bool = False
 ) -> Value:
-    if (like := leading((x, *more))) is not None and like.sort != "durations":
+    if (like := reference_times((x, *more))) is not None and like.sort != "durations":
         x, more = as_compared(x, like), tuple(as_compared(side, like) for side in more)
     picked = shaped_like(reduce(lenient if na_rm else strict, aligned(x, *more)), [x, *more])
-    return timed_like(picked, [x, *more])
+    return as_times_like(picked, [x, *more])
 
 
 def xor(x: Value, y: Value) -> Value:
@@ -94,7 +94,7 @@ def ifelse(test: Value, yes: Value, no: Value) -> Value:
     chosen = np.where(np.isnan(condition), np.nan, np.where(condition != 0, *choices))
     if is_column(test) and chosen.ndim == 1 and _is_logical(yes) and _is_logical(no):
         return logical(chosen == 1, np.isnan(chosen))
-    return timed_like(shaped_like(chosen, (test, yes, no)), (yes, no))
+    return as_times_like(shaped_like(chosen, (test, yes, no)), (yes, no))
 
 
 def _is_logical(value: Value) -> bool:

@@ -19,6 +19,7 @@ from linreg.expressions.values import (
     shaped_like,
     vector,
 )
+from linreg.formula.syntax import Call, Name
 from linreg.sources.columns import Matrix
 from linreg.sources.misread.quantities import lost_numbers_problem
 
@@ -31,15 +32,16 @@ def combine(*values: Value) -> Value:
     return vector(values[0]) if isinstance(values[0], Matrix) else values[0]
 
 
-def cbind(names: list[str], *values: Value) -> Matrix:
-    """`names` has the keyword or the bare name of each value, or else an empty string."""
+def cbind(call: Call, *values: Value) -> Matrix:
+    """As in R, a column is named by its keyword, or by its argument if that is a bare name."""
     n_rows = row_count(values)
     if n_rows is None:
         raise LinregError("it needs a column.")
     parts = [np.atleast_1d(part) for part in aligned(*values, any_widths=True)]
     matrix = np.column_stack([np.broadcast_to(part, (n_rows, *part.shape[1:])) for part in parts])
     suffixes: list[str] = []
-    for name, value in zip(names, values, strict=True):
+    for keyword, child, value in zip(call.keywords, call.children, values, strict=True):
+        name = keyword or (child.name if isinstance(child, Name) else "")
         suffixes += value.suffixes if isinstance(value, Matrix) else [name]
     return Matrix(matrix, tuple(suffixes)) if any(suffixes) else Matrix.numbered(matrix)
 

@@ -10,26 +10,25 @@ from linreg.expressions.learning import Distribution, Learn, Moments
 from linreg.expressions.values import (
     Function,
     Value,
+    as_times_like,
     constants,
     is_column,
     numbers,
     shaped_like,
-    timed_like,
 )
 
 
-def aggregate(statistic: Callable[[Moments], Any], locates: bool = False) -> Function:
-    """A statistic that `locates` the values is a date if they are dates."""
+def aggregate(statistic: Callable[[Moments], Any], is_location: bool = False) -> Function:
+    """A function such as `mean`. A statistic of location is a date if the values are dates."""
 
     def apply(learn: Learn, x: Value, *more: Value, na_rm: bool = True) -> Value:
         if more:
             raise LinregError("it sums up one column. To work row by row, use pmin, pmax or +.")
-        found = (
-            learn(lambda: Moments.of(x), statistic) if is_column(x) else statistic(Moments.of(x))
-        )
-        return (
-            timed_like(found, constants(x) if isinstance(x, tuple) else [x]) if locates else found
-        )
+        if is_column(x):
+            found, among = learn(lambda: Moments.of(x), statistic), (x,)
+        else:
+            found, among = statistic(Moments.of(x)), constants(x)
+        return as_times_like(found, among) if is_location else found
 
     return apply
 
@@ -51,7 +50,7 @@ def quantile(
     found = learn(
         lambda: Distribution.of(x), lambda d: shaped_like(d.quantiles(wanted).squeeze(), ())
     )
-    return timed_like(found, [x])
+    return as_times_like(found, [x])
 
 
 def percentile(learn: Learn, x: Value, q: Value) -> Value:

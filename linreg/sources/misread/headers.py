@@ -16,12 +16,8 @@ from linreg.sources.source import Source
 _PADDING = " \t\xa0\ufeff\"'#"
 
 
-def unknown_name(name: str, source: Source, others: Sequence[str] = ()) -> LinregError:
-    hint = hint_for_absent(name, source, others)
-    return LinregError(f"There is no column or variable named {name!r}.{hint}")
-
-
 def hint_for_absent(name: str, source: Source, others: Sequence[str] = ()) -> str:
+    """Why the data seem to lack this name, or which name may have been meant."""
     hint = _header_problem(name, source) or suggestion(name, [*source.names, *others])
     if not hint and source.names:
         return f" The columns are {listed(map(repr, source.names))}."

@@ -44,7 +44,7 @@ def codes_found(names: Sequence[str], values: Floats) -> Iterator[tuple[str, flo
                 yield name, codes[0], message
 
 
-def telling_rows(columns: list[tuple[Array, Array]]) -> Integers:
+def sampled_rows(columns: list[tuple[Array, Array]]) -> Integers:
     """An even sample of long columns, each given with its range, and rows with codes it misses."""
     n_rows = len(columns[0][0])
     evenly = np.linspace(0, n_rows - 1, min(n_rows, SAMPLE_ROWS)).astype(np.intp)

@@ -74,7 +74,7 @@ def _chance_of_total(values: Floats, end: int, gap: float, n_rows: int) -> float
     """That a value of this column would come within `gap` of the sum of the others."""
     values = values[np.isfinite(values)]
     total, parts = abs(values[end]), np.delete(values, end)
-    if np.count_nonzero(parts) < MIN_PARTS or _doubles(values):
+    if np.count_nonzero(parts) < MIN_PARTS or _is_doubling(values):
         return 1.0
     largest, unit = np.abs(parts).max(), max(last_digit(values), total * DOUBLE_ROUNDING)
     is_single = (values.astype(np.float32) == values).all()
@@ -88,7 +88,7 @@ def _chance_of_total(values: Floats, end: int, gap: float, n_rows: int) -> float
     return nearness * (largest / total) ** 4 / n_rows
 
 
-def _doubles(values: Floats) -> bool:
+def _is_doubling(values: Floats) -> bool:
     """In a series of doses such as 1, 2, 4, 8, each is about the sum of those before it."""
     top = np.sort(np.abs(values))[-4:]
     return bool(np.allclose(top[1:], 2 * top[:-1], rtol=MAX_GAP, atol=0))
