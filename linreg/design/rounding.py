@@ -5,17 +5,21 @@ A rounding is a relative error, and zero stands for that of any double.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import blas
 
 from linreg.arrays import Array, last_digit
+from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import numbers
-from linreg.formula.syntax import Call, Constant, Name, Node, fold
+from linreg.formula.syntax import Call, Name, Node, fold
 from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE
 from linreg.sources.columns import Coded, Column, Matrix
+from linreg.sources.source import Chunk
 
 # Half precision has no digits to spare for a margin.
 NOISE_BY_TYPE = {"e": 2.0**-11, "f": 2.0**-22}
@@ -61,29 +65,34 @@ def origins_of(
 ) -> list[Origins]:
     """For each of a variable's columns, the stored columns that it is made from.
 
-    `cbind` puts columns side by side, and `X[, 2]` picks one. Any other call is taken to work
+    `cbind` puts columns side by side, and `X[, 2:4]` picks some. Any other call is taken to work
     column by column, as `scale(X)` does, if the widths allow. If not, each is made from all.
     """
+    return _columnwise([fold(root, partial(_origins, scope, stored))], width)
 
-    def combine(node: Node, parts: list[list[Origins]]) -> list[Origins]:
-        if isinstance(node, Name) and node.key in scope.derived:
-            return fold(scope.derived[node.key], combine)
-        if isinstance(node, Call) and scope.reads_a_fit(node):
-            return [frozenset([(node.text, 0)])]
-        if isinstance(node, Name) and node.key not in scope.constants:
-            n_columns = len(getattr(stored(node), "suffixes", [""]))
-            return [frozenset([(node.key, j)]) for j in range(n_columns)]
-        function = node.function if isinstance(node, Call) else ""
-        if function == "cbind":
-            return [own for part in parts for own in part]
-        if function == "[" and isinstance(which := node.children[1], Constant):
-            names = getattr(isinstance(x := node.children[0], Name) and stored(x), "suffixes", ())
-            place: Any = names.index(which.value) + 1 if which.value in names else which.value
-            if place in range(1, len(parts[0]) + 1):
-                return [parts[0][int(place) - 1]]
-        return _columnwise(parts, 1 if function == "[" else max(map(len, parts), default=1))
 
-    return _columnwise([fold(root, combine)], width)
+def _origins(
+    scope: Scope, stored: Callable[[Name], Column | None], node: Node, parts: list[list[Origins]]
+) -> list[Origins]:
+    if isinstance(node, Name) and node.key in scope.derived:
+        return fold(scope.derived[node.key], partial(_origins, scope, stored))
+    if isinstance(node, Name) and node.key not in scope.constants:
+        width = len(getattr(stored(node), "suffixes", [""]))
+        return [frozenset([(node.key, j)]) for j in range(width)]
+    if isinstance(node, Call) and scope.reads_a_fit(node):
+        return [frozenset([(node.text, 0)])]
+    if isinstance(node, Call) and node.function == "cbind":
+        return [own for part in parts for own in part]
+    if isinstance(node, Call) and node.function == "[":
+        matrix = stored(name) if isinstance(name := node.children[0], Name) else None
+        if not (isinstance(name, Name) and isinstance(matrix, Matrix)) or any(parts[1]):
+            return _columnwise(parts, 1)
+        # The subscript itself says which it picks, if it is given each column's place as a row.
+        places = Matrix(np.arange(len(parts[0]), dtype=float)[None], matrix.suffixes)
+        row = Chunk({name.key: places}, pd.RangeIndex(1))
+        picked = Evaluator(row, scope, {}, whole=True).value(node)
+        return [parts[0][int(j)] for j in picked.values[0]]
+    return _columnwise(parts, max(map(len, parts), default=1))
 
 
 def _columnwise(parts: list[list[Origins]], width: int) -> list[Origins]:

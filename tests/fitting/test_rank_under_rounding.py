@@ -136,6 +136,7 @@ def test_the_searches_keep_a_float32_year_cubed():
         *["cbind(a, b, total)", "cbind(k, a, b, total)", "cbind(z, a, b, total)", "X", "Mixed"],
         *["scale(X)", "scale(Mixed)", "I(Mixed / 10)", "scale(cbind(z, k, a, b, total))"],
         *["cbind(z, X)", "cbind(z, a / 3, b / 3, total / 3)", "Mixed:z", "z:scale(Mixed)"],
+        *["Mixed[, 2:4]", "scale(Mixed[, -1])", "Mixed[, c('b', 'z', 'a', 'total')]"],
         *["X[, 1] + X[, 2] + X[, 3]", "Mixed[, 'a'] + Mixed[, 'b'] + Mixed[, 'total']"],
     ],
 )
