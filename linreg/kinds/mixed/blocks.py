@@ -74,7 +74,8 @@ class Membership:
     """Of units, such as rows or smaller groups, in groups. The units are the last axis."""
 
     def __init__(self, codes: Integers, n_groups: int = 0) -> None:
-        self.codes, self.counts = codes, np.bincount(codes, minlength=n_groups)
+        self.codes = codes.astype(np.intp, copy=False)  # or NumPy would do so at every use
+        self.counts = np.bincount(self.codes, minlength=n_groups)
         self.is_sorted = not (codes[1:] < codes[:-1]).any()
         longest = self.counts.max()
         self.is_trivial = self.is_sorted and longest == 1 and len(self) == len(codes)
@@ -118,9 +119,9 @@ class Membership:
 
     def parents(self, codes: Integers) -> Integers | None:
         """Each group's code in another grouping of the units; None unless it is nested in that."""
-        found = np.zeros(len(self), np.intp)
+        found = np.zeros(len(self), codes.dtype)
         found[self.codes] = codes
-        return found if np.array_equal(found.take(self.codes), codes) else None
+        return found if np.array_equal(self.each(found), codes) else None
 
     def orthogonalize(self, columns: Floats, k: int) -> Floats:
         """Modified Gram-Schmidt within each group, on a stack of vectors, which is written over.
