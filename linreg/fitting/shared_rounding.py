@@ -6,7 +6,7 @@ value was rounded. So the rounding of `x` is scaled down until it aliases nothin
 variables made from it. What remains still shows a relation to other stored columns.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -85,19 +85,25 @@ def _written_roundings(
     return found
 
 
-def _by_stored_column(data: ModelData) -> list[dict[str, list[bool]]]:
-    """For each coarse column of the data, the columns of each variable that are made from it."""
-    spec = data.spec
-    related: dict[tuple[str, int], dict[str, list[bool]]] = {}
-    for label, variable in data.design.variables.items():
+def _by_stored_column(data: ModelData) -> Iterator[dict[str, list[bool]]]:
+    """For each coarse column that is used twice, the columns of each variable that it makes."""
+    spec, design = data.spec, data.design
+    places: dict[tuple[str, int], dict[str, set[int]]] = {}
+    for label, variable in design.variables.items():
         if not (isinstance(variable, Numeric) and variable.rounding):
             continue
         node, width = spec.variables[label], len(variable.rounding)
         origins = origins_of(node, width, spec.scope, lambda name: data.learned.get((name.text, 0)))
         for j, own in enumerate(origins):
             for origin in sorted(own):
-                related.setdefault(origin, {}).setdefault(label, [False] * width)[j] = True
-    return list(related.values())
+                places.setdefault(origin, {}).setdefault(label, set()).add(j)
+    if not places:
+        return
+    in_products = {label for term in design.plain_terms if len(term) > 1 for label in term}
+    for made in places.values():
+        if sum(map(len, made.values())) > 1 or not in_products.isdisjoint(made):
+            widths = {label: len(design.suffixes(label, True)) for label in made}
+            yield {label: [j in made[label] for j in range(widths[label])] for label in made}
 
 
 def _share(design: Design, related: dict[str, list[bool]], triangle: Floats) -> float:
