@@ -5,6 +5,8 @@ and Van Loan 2013, section 6.5). So that nothing is moved, the factor has spare 
 and a column that leaves makes a gap. Each empty place holds a row and a column of the identity.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -28,7 +30,7 @@ class Cholesky:
         places = self.places[columns]
         return blas.dtrsv(self.root, self._halfway(places, right))[places]
 
-    def moved_to(self, columns: Integers, gram: Floats) -> bool:
+    def moved_to(self, columns: Integers, products: Callable[[int], Floats]) -> bool:
         """Whether the factor is now that of `columns`. If not, it is of no more use."""
         wanted = np.zeros(len(self.places), dtype=bool)
         wanted[columns] = True
@@ -38,7 +40,7 @@ class Cholesky:
         for column in changed:
             if not wanted[column]:
                 self._remove(column)
-        return all(self._append(column, gram[:, column]) for column in changed if wanted[column])
+        return all(self._append(column, products(column)) for column in changed if wanted[column])
 
     def _halfway(self, places: Integers, right: Floats) -> Floats:
         padded = np.zeros(len(self.root))

@@ -19,11 +19,10 @@ from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principa
 
 ONLY_UNPENALIZED = 1e30  # a lambda that holds every penalized slope at 0
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
-MAX_CANDIDATES = 120  # in a working set, or half as many as are in use if that is more
-LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
-MAX_SCREENED = 0.4  # the share of the columns in a working set, for it to save time
-LEAST_SCREENED = 50_000  # values of x; with fewer, a working set saves no time
+CANDIDATES = 120  # the most in a working set, or half as many as are in use if that is more
 LEAD = 6  # lambdas ahead, at which the gradients are foreseen
+LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
+MANY_ROWS, SMALL_SHARE = 1000, 0.4  # in so many rows, it pays to work on this share of few columns
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
 
 
@@ -158,40 +157,42 @@ class PathProblem(ABC):
         The set has those whose gradients are heading highest, much as in Tibshirani et al.'s (2012)
         strong rules. The largest slopes come first, since the last columns are cheapest to drop.
         """
-        width, trail = self.x.shape[1], [(self.largest_lambda, self.null)]
+        (n_rows, width), trail = self.x.shape, [(self.largest_lambda, self.null)]
+        # The penalty falls by about half in the first batch.
         promise = 2 * np.abs(self.null_descent) / (self.penalty.alpha * self.largest_lambda or 1)
-        missed = np.zeros(width, dtype=bool)
+        missed = np.arange(0)
         while lambdas:
-            sizes = np.abs(trail[-1][1].slopes)
-            needed = np.flatnonzero((sizes > 0) | missed)
-            promise[needed] = np.inf
-            most = len(needed) + max(MAX_CANDIDATES, len(needed) // 2)
+            slopes = trail[-1][1].slopes
+            needed = np.append(np.flatnonzero(slopes != 0), missed)
+            promise[needed], most = np.inf, len(needed) + max(CANDIDATES, len(needed) // 2)
             count = min(int(np.sum(promise > LEAST_PROMISE)) + 1, most)
-            if count > MAX_SCREENED * width or self.x.size < LEAST_SCREENED:
+            if most >= width and (n_rows < MANY_ROWS or count > SMALL_SHARE * width):
                 yield from followed(self.solver(self.x), trail, lambdas)
                 return
-            batch = lambdas[:BATCH]
-            working = promise.argpartition(-count)[-count:]
-            working = working[np.lexsort([working, -sizes[working]])]
+            batch, working = lambdas[:BATCH], promise.argpartition(-count)[-count:]
+            working = working[np.lexsort([working, -np.abs(slopes[working])])]
             known = [(value, _narrowed(point, working)) for value, point in trail]
-            points = list(followed(self.solver(self.x.T.take(working, axis=0).T), known, batch))
-            ratios = self._kkt_ratios(list(zip(batch, points, strict=True)))
+            points = list(followed(self.solver(self.x[:, working]), known, batch))
+
+            ratios = self._kkt_ratios(points, batch)
             violations = np.abs(ratios) > 0.999  # single precision is out by less than this allows
-            violations[:, working] = False
-            n_sound = np.append(violations.any(axis=1), True).argmax()
+            violations[working] = False
+            columns, places = np.divmod(np.flatnonzero(violations), len(batch))
+            n_sound = places.min(initial=len(batch))
             for value, point in zip(batch[:n_sound], points, strict=False):
                 trail = [trail[-1], (value, _widened(point, working, width))]
                 yield trail[-1][1]
-            missed = violations[n_sound : n_sound + 1].any(axis=0) | (missed & (n_sound == 0))
-            latest = ratios[: n_sound + 1][-2:]
-            promise = np.abs(latest[-1] + LEAD * (latest[-1] - latest[0]))
-            lambdas = lambdas[n_sound:]
+            # If no lambda was sound, the set must grow, or this could go on for ever.
+            missed = np.union1d(columns[places == n_sound], missed[:0] if n_sound else missed)
+            lambdas, latest = lambdas[n_sound:], ratios.T[: n_sound + 1][-2:]
+            promise = np.fmin(np.abs(latest[-1] + LEAD * (latest[-1] - latest[0])), 1e30)
 
-    def _kkt_ratios(self, trail: Trail) -> Floats:
-        """The loss's gradient in each column, over the L1 penalty. Past ±1, a column is needed."""
-        alpha, most = self.penalty.alpha, 1e6 * self.largest_lambda  # to stay in single's range
-        scaled = [point.residuals / max(alpha * min(value, most), 1e-30) for value, point in trail]
-        return np.ascontiguousarray((self._single_precision.T @ np.array(scaled, np.float32).T).T)
+    def _kkt_ratios(self, points: list[PathPoint], lambdas: list[float]) -> Floats:
+        """The loss's gradient over the L1 penalty, in a row for each column. 1 is its bound."""
+        bounds = 1e-15 * self.largest_lambda, 1e6 * self.largest_lambda  # to stay in single's range
+        l1 = np.maximum(self.penalty.alpha * np.clip(lambdas, *bounds), 1e-30)
+        scaled = np.array([point.residuals for point in points]) / l1[:, None]
+        return self._single_precision.T @ scaled.astype(np.float32).T
 
     @cached_property
     def _single_precision(self) -> Floats:

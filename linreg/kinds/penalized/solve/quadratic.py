@@ -43,10 +43,9 @@ class Quadratic:
         if not (l1.any() if isinstance(l1, np.ndarray) else l1):
             return start + self._solved(np.arange(len(start)), descent - l2 * start, l2)
         b, now, limit = start.copy(), descent, l1 * (1 + SLACK)
-        # A guess at the entering columns is often wrong, but with l2 it may save a new factor.
-        signs = np.sign(
-            np.where(start, start, descent * (np.abs(descent) > limit)) if l2 else start
-        )
+        signs = np.sign(start)
+        if not self._can_update(l2):  # then a guess at the entering columns may save a new factor
+            signs = np.sign(np.where(start, start, descent * (np.abs(descent) > limit)))
         for _ in range(MAX_EXCHANGES):
             active = signs.nonzero()[0]
             if len(active) > len(self.x) and not l2:
@@ -92,6 +91,14 @@ class Quadratic:
     def _gram(self) -> Floats:
         return (self.x.T @ self.x).T
 
+    def _products(self, column: int) -> Floats:
+        if self.is_wide:
+            return blas.dgemv(1.0, self.x, self.x[:, column], trans=1)
+        return self._gram[:, column]
+
+    def _can_update(self, l2: float) -> bool:
+        return l2 == self._factored[1] == 0
+
     def _solved(self, active: Integers, right: Floats, l2: float) -> Floats:
         """(x'x + l2 I)^-1 right, among the active columns."""
         if not len(active):
@@ -99,8 +106,7 @@ class Quadratic:
         # With more active columns than rows, Woodbury's identity gives a smaller system.
         by_rows = self.is_wide and l2 > LEAST_RIDGE and len(active) > len(self.x)
         if (key := (active.tobytes(), l2)) != self._factored:
-            may_update = l2 == self._factored[1] == 0 and not self.is_wide
-            if not (may_update and self._factor.moved_to(active, self._gram)):
+            if not (self._can_update(l2) and self._factor.moved_to(active, self._products)):
                 self._factor = self._new_factor(active, l2, by_rows)
             self._factored = key
         if not by_rows:

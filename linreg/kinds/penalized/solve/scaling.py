@@ -76,7 +76,7 @@ def spreads(means: Floats, deviations: Floats) -> Floats:
 def _repeats(deviations: Floats, means: Floats, multipliers: Floats) -> Mask:
     """Scaled columns that equal an earlier one or its negative, found by random projections."""
     probes = np.random.default_rng(0).uniform(-1, 1, (3, len(deviations) + 1))
-    projections = deviations.T @ probes[:, 1:].T + np.outer(means, probes[:, 0])
+    projections = np.transpose([np.dot(p[1:], deviations) + p[0] * means for p in probes])
     projections *= (multipliers * np.sign(projections[:, 0]))[:, None]
     order = projections[:, 0].argsort()
     projections = projections[order]
