@@ -13,7 +13,7 @@ from linreg.arrays import Floats, Integers
 from linreg.choices import NaAction, ScaleName, SeriesOrFrame
 from linreg.design.specification import specify
 from linreg.design.unseen import Unseen, new_rows
-from linreg.errors import LinregError, fraction, one_of, true_or_false
+from linreg.errors import LinregError, fraction, one_of, true_or_false, warn
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
 from linreg.formula.syntax import wrapped
@@ -400,8 +400,8 @@ def glmnet(
     standardize: penalize the columns as if each had variance 1.
     penalty_factor: each column's multiple of the penalty, in order or as a dict by column or term.
         0 always keeps a column, and inf leaves it out.
-    thresh: stop a gaussian path early, as glmnet does at its default of 1e-7. Without it, and for
-        the other families, the path converges.
+    thresh: stop a gaussian path early, as glmnet does at its default of 1e-7. Without it the path
+        converges. So do those of the other families, with a warning if it is given.
 
     The other arguments are those of `lm`.
 
@@ -417,10 +417,13 @@ def glmnet(
             "penalty, which scikit-learn calls alpha, is lambdas=."
         )
     thresh = None if thresh is None else fraction("thresh", thresh)
-    standardize = true_or_false("standardize", standardize)
+    distribution = family_of(one_of("family", family, ("gaussian", "binomial", "poisson")))
+    if thresh and not distribution.is_linear:
+        warn(f"thresh has no effect: a {distribution.name} path always converges. Leave it out.")
+        thresh = None
     settings = Settings(
-        family_of(one_of("family", family, ("gaussian", "binomial", "poisson"))),
-        Penalty(float(alpha), standardize, thresh=thresh if family == "gaussian" else None),
+        distribution,
+        Penalty(float(alpha), true_or_false("standardize", standardize), thresh=thresh),
         None if lambdas is None else np.unique(_lambdas("lambdas", lambdas))[::-1],
     )
     spec = specify(formula, data, weights, subset, offset, contrasts, na_action)

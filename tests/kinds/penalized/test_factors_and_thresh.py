@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from linreg import LinregError, glmnet, lasso, lm, load, load_data, ridge, set_seed
+from linreg import LinregError, LinregWarning, glmnet, lasso, lm, load, load_data, ridge, set_seed
 
 SEATS, HITTERS = load_data("Carseats"), load_data("Hitters").dropna()
 FORMULA = "Sales ~ Price + ShelveLoc + Age"
@@ -95,6 +95,13 @@ def test_a_factor_for_no_column():
 def test_bad_thresh(thresh):
     with pytest.raises(LinregError, match="thresh"):
         lasso(FORMULA, SEATS, thresh=thresh)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_thresh_says_that_other_families_converge(family):
+    fit = partial(lasso, "I(1 * (Sales > 8)) ~ Price + Age", SEATS, family=family)
+    with pytest.warns(LinregWarning, match=f"no effect: a {family} path"):
+        assert fit(thresh=0.1).coef().equals(fit().coef())
 
 
 def test_the_adaptive_lasso_takes_coefficients_as_they_come():
