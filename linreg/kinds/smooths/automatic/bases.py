@@ -33,17 +33,17 @@ def thin_plate_splines(knots: Floats, centre: float, size: int) -> tuple[Splines
     """The leading eigenvectors of the kernel |x - knot|^3, then 1 and x (Wood 2003)."""
     span = knots[-1] - knots[0]
     kernel = CubicKernel.at((knots - centre) / span)
-    eigenvalues, vectors = kernel.leading_eigenvectors(size)
+    eigenvalues, sums = kernel.leading_eigenvectors(size)
     # The kernel's coefficients must be orthogonal to a line. mgcv reflects from the last column.
-    on_one, on_x = kernel.powers[:2] @ vectors[::-1].T
+    on_one, on_x = sums[::-1, :2, -1].T
     first = orthogonal_to(on_one)
     free = (first @ orthogonal_to(on_x @ first))[::-1, ::-1]
-    values, slopes = kernel.values_and_slopes(free.T @ vectors)
-    values = np.vstack([values, kernel.powers[:2]])
-    slopes = np.vstack([slopes, np.zeros(len(knots)), np.ones(len(knots))]) / span
+    values, slopes = np.zeros((2, size, len(knots)))
+    values[:-2], slopes[:-2] = kernel.values_and_slopes(_combined(free, sums))
+    values[-2:], slopes[-1] = kernel.powers[:2], 1.0
     penalty = np.zeros((size, size))
     penalty[:-2, :-2] = free.T * eigenvalues @ free
-    return Splines.of(knots, values.T, slopes.T), penalty
+    return Splines.of(knots, values.T, slopes.T / span), penalty
 
 
 def orthogonal_to(vector: Floats) -> Floats:
@@ -69,7 +69,10 @@ def _picks(count: int) -> Integers:
 
 
 class CubicKernel(NamedTuple):
-    """|u - u'|^3 is a cubic on each side of a knot, so its products are four running sums."""
+    """|u - u'|^3 is a cubic on each side of a knot, so its product with a vector takes no matrix.
+
+    It needs only the vector's `sums`: the four running sums of the vector times 1, u, u^2 and u^3.
+    """
 
     powers: Floats  # of u, from 0 to 3
     binomial: Floats  # what multiplies each power of u' in (u - u')^3
@@ -79,33 +82,34 @@ class CubicKernel(NamedTuple):
         powers = np.array([np.ones(len(u)), u, u * u, u * u * u])
         return cls(powers, powers[::-1] * [[1], [-3], [3], [-1]])
 
-    def values_and_slopes(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """At the knots, with a row for each row of coefficients."""
-        sums = (self.powers * coefficients[:, None]).cumsum(axis=2)
-        sums -= sums[:, :, -1:] / 2  # half of the sum to the left, less half of that to the right
-        slopes = np.einsum("ijk,jk->ik", sums[:, :3], self.powers[2::-1] * [[6], [-12], [6]])
-        return np.einsum("ijk,jk->ik", sums, 2 * self.binomial), slopes
+    def values_and_slopes(self, sums: Floats) -> tuple[Floats, Floats]:
+        """At the knots, with a row for each vector of coefficients."""
+        sums = 2 * sums - sums[:, :, -1:]  # the sum to the left, less that to the right
+        slopes = np.einsum("ijk,jk->ik", sums[:, :3], self.powers[2::-1] * [[3], [-6], [3]])
+        return np.einsum("ijk,jk->ik", sums, self.binomial), slopes
 
     def leading_eigenvectors(self, count: int) -> tuple[Floats, Floats]:
-        """As rows: those of the eigenvalues that are largest in size, from the highest down."""
+        """The eigenvalues that are largest in size, from the highest down, and their `sums`."""
         u, steps = self.powers[1], 3 * count // 2 + 4  # which give them to seven digits
         if len(u) <= 2 * steps:
             values, vectors = np.linalg.eigh(np.abs(u[:, None] - u) ** 3)
-            vectors = vectors.T
-        else:
-            values, vectors = self._lanczos(steps)
-        chosen = np.sort(np.abs(values).argsort()[-count:])[::-1]
-        return values[chosen], vectors[chosen]
+            chosen = _largest(values, count)
+            return values[chosen], (self.powers * vectors.T[chosen, None]).cumsum(axis=2)
+        diagonal, beside, sums = self._lanczos(steps)
+        values, vectors, _ = lapack.dstev(diagonal, beside[1:])
+        chosen = _largest(values, count)
+        return values[chosen], _combined(vectors[:, chosen], sums)
 
-    def _lanczos(self, steps: int) -> tuple[Floats, Floats]:
-        """The kernel is tridiagonal in an orthonormal basis of its powers times one vector."""
+    def _lanczos(self, steps: int) -> tuple[Floats, Floats, Floats]:
+        """The kernel's two diagonals in a basis that makes it tridiagonal, and that basis."""
         powers, binomial = self
         twice, size = 2 * binomial, powers.shape[1]
         basis, diagonal, beside = np.empty((steps, size)), np.empty(steps), np.empty(steps)
+        all_sums = np.empty((steps, 4, size))
         vector = np.sin(np.arange(1.0, size + 1) ** 2)  # any that has no pattern
-        for j in range(steps):
+        for j, sums in enumerate(all_sums):
             beside[j] = length = sqrt(vector.dot(vector))
-            sums = (powers * np.divide(vector, length, basis[j])).cumsum(axis=1)
+            np.add.accumulate(powers * np.divide(vector, length, basis[j]), axis=1, out=sums)
             vector = np.einsum("ij,ij->j", twice, sums)
             vector -= sums[:, -1].dot(binomial)
             known = basis[: j + 1]
@@ -113,5 +117,12 @@ class CubicKernel(NamedTuple):
             diagonal[j] = along[j]
             vector -= along.dot(known)
             vector -= known.dot(vector).dot(known)  # once more, for what rounding has left
-        values, vectors, _ = lapack.dstev(diagonal, beside[1:])
-        return values, vectors.T @ basis
+        return diagonal, beside, all_sums
+
+
+def _largest(values: Floats, count: int) -> Integers:
+    return np.sort(np.abs(values).argsort()[-count:])[::-1]
+
+
+def _combined(combinations: Floats, sums: Floats) -> Floats:
+    return (combinations.T @ sums.reshape(len(sums), -1)).reshape(-1, *sums.shape[1:])

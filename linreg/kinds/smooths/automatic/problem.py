@@ -7,12 +7,13 @@ smooth's penalty is its lambda times the sum of squares of its own coefficients.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
-from linreg.arrays import EPSILON, Floats, Integers
+from linreg.arrays import EPSILON, Floats, Integers, central_difference
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
@@ -40,15 +41,17 @@ class Coordinates:
     log_volume: float  # what the log determinant of X'WX + S has lost by the change
 
     @cached_property
-    def penalized(self) -> Integers:
-        """The smooths that have a smoothing parameter."""
-        return np.unique(self.owners[self.n_free :])
+    def blocks(self) -> list[slice]:
+        """The coefficients that each smoothing parameter penalizes."""
+        _, starts = np.unique(self.owners[self.n_free :], return_index=True)
+        return [slice(*ends) for ends in pairwise([*starts + self.n_free, len(self.owners)])]
 
     @cached_property
     def membership(self) -> Floats:
-        """A row for each coefficient, with a 1 for the smoothing parameter that penalizes it."""
-        members = (self.owners[:, None] == self.penalized).astype(float)
-        members[: self.n_free] = 0.0
+        """The same as a matrix of indicators, with a column for each smoothing parameter."""
+        members = np.zeros((len(self.owners), len(self.blocks)))
+        for j, block in enumerate(self.blocks):
+            members[block, j] = 1.0
         return members
 
     @classmethod
@@ -236,7 +239,7 @@ class GeneralizedProblem:
             step *= np.abs(eta)
         if family.is_binomial and not family.allows_any_predictor:
             step = np.minimum(step, 1e-4 * np.abs(eta - family.link.of_mean(1.0)))
-        return (function(eta + step) - function(eta - step)) / (2 * step)
+        return central_difference(function, eta, step)
 
     def _products(self, weights: Floats) -> Floats:
         return self.X.T * weights @ self.X

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from linreg.arrays import Floats
 from linreg.kinds.smooths.automatic.criteria import SmoothnessCriterion, movements
@@ -31,6 +32,7 @@ NEAR = 2.0  # a valley that is higher by less may lead to a lower point
 SMALL = 10  # rows to a coefficient
 MAX_MINIMA = 8
 NUDGE = 1e-3
+LEAST_GROWTH = 1e-12  # a smaller one is lost to rounding
 LEAST_GAIN = 1e-4  # for which another minimum is taken
 
 
@@ -131,8 +133,7 @@ class SmoothnessSearch:
             return None
         minima = [here]
         for at in minima:  # which grows
-            valleys = [point for j in range(len(rho)) for point in self._valleys(at, j)]
-            for start in filter(None, map(self.trial, [*starts, *valleys])):
+            for start in filter(None, map(self.trial, [*starts, *self._valleys(at)])):
                 found = self.descend(start, ROUGH_TOLERANCE, minima)
                 if found.converged and found.value < here.value + NEAR and len(minima) < MAX_MINIMA:
                     minima.append(found)
@@ -140,34 +141,38 @@ class SmoothnessSearch:
         best = min(minima, key=lambda trial: trial.value)
         return best if best.value < here.value - LEAST_GAIN else None
 
-    def _valleys(self, at: Trial, j: int) -> Floats:
-        """The other minima along one parameter. By Woodbury's identity, they take no solves.
+    def _valleys(self, at: Trial) -> Floats:
+        """The other minima along each parameter. By Woodbury's identity, they take no solves.
 
         Adding `change` to one lambda divides the variance along each of its `axes` by a `growth`.
         The coefficients, the deviance, the edf and the determinant all follow from that.
         """
-        solution, own = at.solution, self.criterion.coordinates.membership[:, j] > 0
+        solution, members = at.solution, self.criterion.coordinates.membership
         inverse, b = solution.expected.inverse, solution.coefficients
-        variances, axes = np.linalg.eigh(inverse[own][:, own])
-        reach, along = inverse[:, own] @ axes, b[own] @ axes
-        rho = np.tile(at.rho, (len(SCAN), 1))
-        rho[:, j] = self.middle[j] + SCAN
-        change = (np.exp(rho[:, j]) - np.exp(at.rho[j]))[:, None]
-        growth = 1 + change * variances
-        moves, overlap = change / growth * along, reach.T @ solution.information @ reach
-        rise = 2 * moves @ (solution.lambdas * b @ reach) + (moves @ overlap * moves).sum(axis=1)
+        variances, axes = np.zeros(len(b)), np.zeros(inverse.shape)
+        for own in self.criterion.coordinates.blocks:
+            variances[own], axes[own, own], _ = lapack.dsyevd(inverse[own, own])
+        reach, along = inverse @ axes, b @ axes
+        overlap = reach.T @ solution.information @ reach * (members @ members.T)
+        # From here on there is a row for each point of the scan.
+        scanned = self.middle + SCAN[:, None]
+        change = (np.exp(scanned) - np.exp(at.rho)) @ members.T
+        growth = (1 + change * variances).clip(LEAST_GROWTH)
+        moves, edf_lost = change / growth * along, change / growth * overlap.diagonal() @ members
+        rise = moves * (2 * solution.lambdas * b @ reach + moves @ overlap) @ members
+        rho = np.where(np.eye(len(at.rho), dtype=bool), scanned[:, None], at.rho)
         values = self.criterion.value(
             rho,
             solution.deviance + rise,
-            solution.edf.sum() - change / growth @ overlap.diagonal(),
-            solution.lambdas @ b**2 + moves @ along - rise,
-            solution.expected.log_determinant + np.log(growth).sum(axis=1),
+            solution.edf.sum() - edf_lost,
+            solution.lambdas @ b**2 + moves * along @ members - rise,
+            solution.expected.log_determinant + np.log(growth) @ members,
         )
-        values[~np.isfinite(values) | (growth.min(axis=1) < 1e-12)] = np.inf  # lost to rounding
-        walls = np.concatenate([[np.inf], values, [np.inf]])
-        is_valley = (values < walls[:-2]) & (values <= walls[2:]) & (values < at.value + NEAR)
-        is_other = np.abs(change / growth @ overlap.diagonal()) > SAME_EDF
-        return rho[is_valley & is_other]
+        values[~np.isfinite(values) | ((growth == LEAST_GROWTH) @ members > 0)] = np.inf
+        is_valley = (values < at.value + NEAR) & (np.abs(edf_lost) > SAME_EDF)
+        is_valley[1:] &= values[1:] < values[:-1]
+        is_valley[:-1] &= values[:-1] <= values[1:]
+        return rho.swapaxes(0, 1)[is_valley.T]
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats]:
@@ -176,6 +181,6 @@ class SmoothnessSearch:
 
 def _newton_step(gradient: Floats, hessian: Floats) -> Floats:
     """It leads downhill even where the criterion is concave."""
-    curvatures, axes = np.linalg.eigh(hessian)
+    curvatures, axes, _ = lapack.dsyevd(hessian)
     step = -axes @ (gradient @ axes / np.abs(curvatures).clip(1e-12))
     return step * min(1.0, MAX_STEP / np.abs(step).max())

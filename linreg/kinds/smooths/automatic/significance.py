@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from linreg.arrays import EPSILON, Floats
+from linreg.solve.stairs import trapezoid
 
 CONTOUR_STEP = 0.125
 _STEPS = np.arange(CONTOUR_STEP / 2, 60, CONTOUR_STEP)
@@ -30,7 +31,7 @@ def curve_test(
     `columns` has the cross-products of the smooth's weighted columns, and the covariance of its
     coefficients is root @ root.T. `df` is the residual's, or infinite if the dispersion is known.
     """
-    factor = np.linalg.qr(columns, mode="r")
+    factor = trapezoid(columns)
     axes, spreads, _ = np.linalg.svd(factor @ root, full_matrices=False)
     axes *= np.where(axes[0] < 0, -1, 1)
     rank = min(max(rank, 1.0), int((spreads > spreads[0] * EPSILON**0.45).sum()))

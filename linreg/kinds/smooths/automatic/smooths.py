@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
 import numpy as np
+from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats
 from linreg.design.model_data import ModelData
@@ -26,7 +27,7 @@ from linreg.kinds.smooths.splines import Splines
 from linreg.labels import level_label
 from linreg.sources.columns import Coded, Matrix
 
-MAX_ROWS_TO_SCALE = 8192
+FEW_ROWS = 8192
 MAX_COEFFICIENTS = 5000
 MAX_VALUES = 2**30  # in the columns of one term
 LEAST_K = {"tp": 3, "cr": 3, "cc": 4}
@@ -236,30 +237,32 @@ def _spline_basis(
     x: Floats, given: SmoothArguments, knots: Floats | None, is_centred: bool
 ) -> tuple[SmoothBasis, Floats]:
     ordered = np.sort(x)
-    curves, penalty = _splines(
-        ordered[np.r_[True, ordered[1:] > ordered[:-1]]], x.mean(), given, knots
-    )
-    weights = curves.hermite_weights(x)
+    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    curves, penalty = _splines(distinct, x.mean(), given, knots)
+    # The columns are rows @ table. If each x is a knot, they need no interpolation.
+    if curves.knots is distinct and len(x) < FEW_ROWS:
+        rows, table = curves.table[2 * distinct.searchsorted(x)], np.eye(len(penalty))
+    else:
+        rows, table = curves.hermite_weights(x), curves.table
     change: Floats = np.eye(len(penalty))
-    if given.bs == "tp":  # mgcv's scale for the columns, which changes no curve
-        step = len(x) // MAX_ROWS_TO_SCALE
-        sample = curves(ordered[step // 2 :: step]) if step else weights @ curves.table
+    if given.bs == "tp":  # mgcv's scale for the columns changes no curve, so a sample will do
+        step = len(x) // FEW_ROWS
+        sample = curves(ordered[step // 2 :: step]) if step else rows @ table
         change /= np.sqrt(np.einsum("ij,ij->j", sample, sample) / len(sample))
     if is_centred:
-        sums = np.bincount(weights.indices, weights.data, len(curves.table)) @ curves.table @ change
-        change = change @ bases.orthogonal_to(sums)
+        change = change @ bases.orthogonal_to(np.ones(len(x)) @ rows @ table @ change)
     curves, n_free = curves.combined(change), 2 - curves.is_cyclic - is_centred
     natural: Floats
     if given.fx:
         natural, n_free = np.eye(change.shape[1]), change.shape[1]
     else:
         natural = _natural(change.T @ penalty @ change, n_free)
-    return SmoothBasis(curves, natural, n_free, given.k), weights @ curves.table
+    return SmoothBasis(curves, natural, n_free, given.k), rows @ (table @ change)
 
 
 def _natural(penalty: Floats, n_free: int) -> Floats:
     """The first `n_free` directions are a line or a constant, which have no curvature."""
-    strengths, natural = np.linalg.eigh(penalty)
+    strengths, natural, _ = lapack.dsyevd(penalty, lower=True)
     if strengths[n_free] < 100 * EPSILON * strengths[-1]:
         warn(
             "A smooth's variable is so unevenly spread that rounding spoils its basis. "
