@@ -18,6 +18,7 @@ MAX_BUNDLE = 64
 MAX_QUERIES = 128  # that are scanned together
 MAX_PAIRS = 2**24  # of those and the points, for at worst none is ruled out
 GATHERED_VALUES = 2**17
+SETS_PER_POINT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +54,23 @@ class Scan:
         for part in (slice(first, first + step) for first in range(0, len(rows), step)):
             gaps = queries[rows[part]] - self.coordinates[points[part]]
             distances[part] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
-        starts = rows.searchsorted(np.arange(len(queries)))
-        nearest = np.lexsort((distances, rows))[starts[:, None] + np.arange(n_points)]
+        order = np.lexsort((distances, rows))
+        starts = rows[order].searchsorted(np.arange(len(queries)))
+        nearest = order[starts[:, None] + np.arange(n_points)]
         return distances[nearest], points[nearest]
 
     def _candidates(self, queries: Floats, n_points: int) -> tuple[Integers, Integers]:
-        """Pairs of a query, in order, and a point that may be among its nearest."""
+        """Pairs of a query and a point that may be among its nearest."""
         size, width = len(self.coordinates), self.rough.shape[1]
         left = np.c_[(queries - self.centre) / self.unit, np.ones(len(queries))].astype(np.float32)
         # Larger bundles are fewer to rank, but those that rank first cost more to look into.
         bundle = 2 ** round(np.log2(np.clip(size / n_points / width, 1, MAX_BUNDLE**2)) / 2)
         least = self._least(left, bundle)
-        bound = np.partition(least, n_points - 1, axis=1)[:, n_points - 1]
+        bound = _bound_on(least, n_points)
         # A point p that matters has |p| <= |q| + |q - p|, which limits the rounding.
         sizes = 10 * np.square(left[:, :-1]).sum(axis=1) + 2 * np.abs(bound)
         bound = bound + (width + 2) * np.finfo(np.float32).eps * sizes + 1e-30
-        rows, bundles = np.divmod(np.flatnonzero(~(least > bound[:, None])), least.shape[1])
+        bundles, rows = np.divmod(np.flatnonzero(~(least > bound)), len(queries))
         tiles, places = np.divmod(bundles, stride := TILE // bundle)
         members = (tiles * TILE + places)[:, None] + np.arange(0, TILE, stride)
         kept, step = members < size, GATHERED_VALUES // (bundle * width) + 1
@@ -78,10 +80,20 @@ class Scan:
         return rows.repeat(kept.sum(axis=1)), members[kept]
 
     def _least(self, left: Array, bundle: int) -> Array:
-        """Of |q - p|^2 - |q|^2, with a row for each query and a column for each bundle."""
+        """Of |q - p|^2 - |q|^2, with a row for each bundle and a column for each query."""
         tiles, right = self.rough.reshape(-1, TILE, left.shape[1]), left.T.copy()
         product = np.empty((TILE, len(left)), np.float32)
         least = np.empty((len(tiles), product.size // bundle), np.float32)
         for tile, out in zip(tiles, least, strict=True):
             np.matmul(tile, right, out=product).reshape(bundle, -1).min(axis=0, out=out)
-        return least.reshape(-1, len(left)).T.copy()
+        return least.reshape(-1, len(left))
+
+
+def _bound_on(values: Array, rank: int) -> Array:
+    """For each column, a value that is a little above its `rank`-th least, or equal to it.
+
+    Ranking is slow, so only the least of each set of rows is ranked.
+    """
+    n_sets = min(SETS_PER_POINT * rank, len(values))
+    sets = values[: len(values) - len(values) % n_sets].reshape(-1, n_sets, values.shape[1])
+    return np.partition(sets.min(axis=0), rank - 1, axis=0)[rank - 1]
