@@ -144,7 +144,7 @@ KINDS = {
         'm.confint("theta_")',
         'drawn(m.plot("ranef"))',
     ],
-    'glmer(f"{logistic} + (1 | id)", d, family="binomial")': ['m.confint("theta_")'],
+    'glmer(f"{logistic} + (1 | id)", d, family="binomial")': ['m.confint("theta_")', "m.roc()"],
     'multinom(f"grade ~ {x} + g", d)': ['drawn(m.plot("boundary", ["x0", "x1"]))'],
     'polr(f"grade ~ {x} + g", d)': ["m.brant_test()"],
     'lda(f"grade ~ {x} + g", d)': ['m.cv("loo")'],
@@ -156,7 +156,9 @@ KINDS = {
         'drawn(m.cox_zph().plot("x0"))',
         'm.residuals("schoenfeld")',
         "m.survfit(one_row)",
+        'm.residuals("dfbeta")',
     ],
+    'coxph(f"Surv(time / 2, time, yes) ~ {x} + strata(g)", d)': ["m.cox_zph()"],
     'survfit("Surv(time, yes) ~ g", d)': ["m.median()"],
     'survdiff("Surv(time, yes) ~ g", d)': [],
     'gam(f"{f} - x0 - x1 + s(x0) + s(x1)", d)': ['drawn(m.plot("terms"))'],
@@ -165,15 +167,17 @@ KINDS = {
     'smooth_spline("y ~ x0", d)': [],
     'loess("y ~ x0", d)': ["m.predict(d, se_fit=True)"],
     'loess("y ~ x0 + x1", d)': [],
-    'feols(f"{f} | id + period", d)': ["m.fixef()"],
+    'feols(f"{f} | id + period", d)': ["m.fixef()", "m.wald()"],
     'ivreg(f"{f} | . - x0 + instrument", d)': ["m.diagnostics()"],
     'aov(f"{f} + Error(id)", d)': ["m.effect_sizes()"],
+    'manova(f"cbind(y, w, count) ~ {x} + g", d)': [],
 }
 VERBS = """
 repr(m.summary())
 m.confint()
-m.tidy()
+m.tidy(), m.glance()
 m.predict(d)
+m.score(d)
 m.residuals()
 m.confusion()
 m.ranef()
@@ -181,14 +185,18 @@ m.ranova()
 m.anova()
 m.Anova()
 m.drop1()
+m.add1("~ . + w")
 m.step()
+m.linear_hypothesis("x2 = x3")
 m.emmeans("g")
+m.emtrends("g", var="x0")
 m.avg_slopes()
+m.avg_predictions("g")
 m.robust(cluster="id")
 m.diagnose()
 m.cv()
 m.boot(10)
-m.save(path)
+load(m.save(path) or path)
 drawn(m.plot())
 """.strip().splitlines()
 
