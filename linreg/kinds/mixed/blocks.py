@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Array, Floats, Integers
+from linreg.solve.stairs import stacked
+from linreg.threads import one_thread
 
 DEPENDENT = 1e-24  # the share of a column's sum of squares in a group that is only rounding
 PIECE_VALUES = 2**16  # a piece of a large matrix stays in the cache
@@ -35,6 +37,17 @@ def inner(left: Floats, right: Floats) -> Floats:
     return np.einsum("akg,bkg->abg", left, right)
 
 
+def upper_triangle(columns: Floats) -> Floats:
+    """The square R of the QR of the matrix that has these rows as its columns."""
+    width, n_rows = columns.shape
+    step = max(PIECE_VALUES // width, 4 * width)
+    triangle: Floats = np.zeros((width, width), order="F")
+    with one_thread(n_rows, width):
+        for first in range(0, n_rows, step):
+            triangle = stacked(triangle, columns[:, first : first + step].T.copy(order="F"))
+    return triangle
+
+
 def mirrored(upper: Floats) -> Floats:
     """A large matrix with zeros below its diagonal, made symmetric in place, a strip at a time."""
     for start in range(0, len(upper), STRIP):
@@ -44,15 +57,18 @@ def mirrored(upper: Floats) -> Floats:
     return upper
 
 
-def inverse_root(gram: Floats) -> tuple[Floats, float]:
-    """The inverse of the lower Cholesky factor of I + gram, and the sum of log det (I + gram)."""
+def inverse_root(gram: Floats, least: float = 1.0) -> tuple[Floats, float]:
+    """The inverse of the lower Cholesky factor of I + gram, and the sum of log det (I + gram).
+
+    Only rounding takes a pivot below the `least`, which is 1 unless `gram` may be indefinite.
+    """
     k = len(gram)
     identity = np.eye(k)[:, :, None]
     work = np.empty((k, 2 * k, gram.shape[2]))
     work[:, :k], work[:, k:] = gram + identity, identity
     log_det = 0.0
     for j in range(k):
-        pivots = np.maximum(work[j, j], 1.0)  # which only rounding takes below 1
+        pivots = np.maximum(work[j, j], least)
         log_det += np.log(pivots).sum()
         work[j, j:] /= np.sqrt(pivots)
         if j + 1 < k:
@@ -95,7 +111,7 @@ class Membership:
         """In that order, of the groups that have any units."""
         return (self.counts.cumsum() - self.counts)[self.counts > 0]
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: Floats) -> Array:
         """Each group's sum."""
         if self.is_trivial:
             return values
@@ -111,7 +127,7 @@ class Membership:
         padded[..., self.counts > 0] = sums
         return padded
 
-    def each(self, values: Floats) -> Floats:
+    def each(self, values: Array) -> Array:
         """Each unit's copy of its group's values."""
         if not self.is_sorted:
             return values.take(self.codes, axis=-1)

@@ -34,7 +34,7 @@ def likelihood_ratio_table(given: Sequence[LikelihoodFit]) -> Table:
     for small, large in pairwise(fits):
         _require_nested_effects(small, large)
     require_nested(fits)
-    notes = [REFITTED] * any(isinstance(fit, MixedFit) and fit.is_restricted for fit in fits)
+    notes = [REFITTED] * any(isinstance(fit, MixedFit) and fit.REML for fit in fits)
     notes += [ON_BOUNDARY] * any(_width(a) < _width(b) for a, b in pairwise(fits))
     fits = [fit.by_maximum_likelihood() if isinstance(fit, MixedFit) else fit for fit in fits]
     counts, aic, bic, loglik = np.array([(f.n_parameters, f.aic, f.bic, f.loglik) for f in fits]).T

@@ -11,6 +11,7 @@ from linreg.arrays import Floats, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.errors import LinregError, listed
+from linreg.kinds.mixed.blocks import upper_triangle
 from linreg.kinds.mixed.terms import RandomTerm
 from linreg.storage.values import array
 
@@ -73,8 +74,9 @@ class RandomEffects:
         return cls(term, root, array(fields, "modes", term.n_groups, k), spread)
 
 
-def whitening(triangle: Floats, term: RandomTerm) -> tuple[Floats, Floats]:
-    """From a root of Z'Z / n: a `spread`, and its inverse, less the columns that are aliased."""
+def whitening(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, Floats]:
+    """From Z', a `spread`, and its inverse, less the columns that are aliased."""
+    triangle = upper_triangle(columns) / np.sqrt(n_rows)
     lengths = norms(triangle, axis=0)
     if not lengths.any():
         raise LinregError(f"The columns of {term.text} are 0 in every row. Drop that term.")

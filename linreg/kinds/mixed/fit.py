@@ -43,6 +43,7 @@ class MixedFit(LikelihoodFit):
     estimates: Estimates
     effects: tuple[RandomEffects, ...]  # in the order of `random_terms`
     criterion: float  # -2 log L, which may be restricted or approximate
+    REML: bool = False
     notes: tuple[str, ...] = ()
     saved_variances: Floats | None = field(default=None, repr=False)  # in a file, for no rows
 
@@ -66,11 +67,6 @@ class MixedFit(LikelihoodFit):
     @abstractmethod
     def draw(self, random: np.random.Generator, means: Floats, weights: Floats) -> Floats:
         """Responses with these means. A row with a weight of w is the average of w."""
-
-    @property
-    def is_restricted(self) -> bool:
-        """Whether the criterion is REML's."""
-        return False
 
     def by_maximum_likelihood(self) -> Self:
         return self

@@ -159,7 +159,7 @@ def _call(fit: MixedFit) -> Iterator[str]:
 
 
 def _criteria(fit: MixedFit, decimals: int) -> Part:
-    if fit.is_restricted:
+    if fit.REML:
         shown = format_column([round(fit.criterion, decimals)])[0]
         return f"REML criterion at convergence: {shown}"
     figures = [round(value, decimals) for value in (fit.aic, fit.bic, fit.loglik, fit.criterion)]

@@ -5,11 +5,13 @@ saddle. Newton's method therefore ends only where the exact Hessian has no negat
 While it makes quick progress, the last exact Hessian is kept up to date by BFGS.
 """
 
-from typing import Protocol, Self, TypeVar
-
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.kinds.mixed.generalized.laplace import Laplace
+from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
+
+Point = Laplace | AdaptiveQuadrature
 
 MAX_STEPS = 200
 MAX_HALVINGS = 30
@@ -19,33 +21,13 @@ FLAT = 1e-12  # of the largest eigenvalue
 LEAST_FALL = 1e-9  # for which a saddle is left
 
 
-class Approximation(Protocol):
-    parameters: Floats
-    value: float
-
-    @property
-    def gradient(self) -> Floats: ...
-
-    @property
-    def hessian(self) -> Floats: ...
-
-    def moved(self, parameters: Floats) -> Self: ...
-
-
-Point = TypeVar("Point", bound=Approximation)
-
-
-def minimized(
-    point: Point, free: Floats | None = None, rounding: float = 0.0
-) -> tuple[Point, bool]:
-    """Also whether it converged. The parameters move along the orthonormal columns of `free`."""
-    free = np.eye(len(point.parameters)) if free is None else free
+def minimized(point: Point, rounding: float) -> tuple[Point, bool]:
+    """Also whether it converged. `rounding` is how far the criterion may be off."""
     updated, promised = None, np.inf
     for _ in range(MAX_STEPS):
-        gradient = point.gradient @ free
-        hessian = updated
+        gradient, hessian = point.gradient, updated
         if hessian is None or not TOLERANCE < _promise(hessian, gradient) < QUICK * promised:
-            hessian = free.T @ point.hessian @ free
+            hessian = point.hessian
         if not np.isfinite(hessian).all():
             break
         values, vectors = np.linalg.eigh(hessian)
@@ -53,19 +35,18 @@ def minimized(
         step = -vectors @ (gradient @ vectors / sizes)
         promised = -gradient @ step
         if promised > TOLERANCE:
-            further = _downhill(point, free @ step, 1e-4 * promised, rounding)
+            further = _downhill(point, step, 1e-4 * promised, rounding)
         elif values.min(initial=0) >= -LEAST_FALL:
             return point, True
         else:
-            way = free @ vectors[:, 0] * np.copysign(0.5, -gradient @ vectors[:, 0])
+            way = vectors[:, 0] * np.copysign(0.5, -gradient @ vectors[:, 0])
             if (further := _downhill(point, way, 0.0, -LEAST_FALL - rounding, 10)) is None:
                 return point, True
         if further is None and hessian is not updated:
             return point, bool(promised < 1e-6 + rounding)
         updated = None
         if further is not None:
-            moved = (further.parameters - point.parameters) @ free
-            change = further.gradient @ free - gradient
+            moved, change = further.parameters - point.parameters, further.gradient - gradient
             updated = _bfgs(vectors * sizes @ vectors.T, moved, change)
             point = further
     return point, False

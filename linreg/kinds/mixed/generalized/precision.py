@@ -19,7 +19,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers
-from linreg.kinds.mixed.blocks import Membership, times
+from linreg.kinds.mixed.blocks import Membership, inverse_root, mirrored, times
 
 MIN_DENSITY = 0.03  # of B, below which sparse products are quicker
 MAX_BLOCK = 2**22  # values of a dense product with a sparse B
@@ -31,22 +31,6 @@ def product(a: Floats, b: Floats) -> Floats:
 
 def turned(a: Floats) -> Floats:
     return a.transpose(1, 0, 2)
-
-
-def _inverse_with_prior(blocks: Floats) -> tuple[Floats, float]:
-    """Of I + each block, by sweeping, and the sum of the log determinants.
-
-    The observed information can be negative, so a pivot may be below 1.
-    """
-    swept, log_det = blocks + np.eye(len(blocks))[..., None], 0.0
-    for i in range(len(blocks)):
-        pivot = swept[i, i].copy()
-        column = swept[:, i] / pivot
-        swept -= column[:, None] * swept[i]
-        swept[i] = swept[:, i] = column
-        swept[i, i] = -1 / pivot
-        log_det += np.log(pivot).sum()
-    return -swept, log_det
 
 
 class Stage:
@@ -89,7 +73,7 @@ class NestedFactor:
     def __init__(self, stage: Stage, blocks: Floats) -> None:
         self.levels, self.k = stage.levels, stage.width
         k, sums = self.k, self.levels.total(blocks)
-        self.own, self.log_det = _inverse_with_prior(sums[:k, :k])
+        self.roots, self.own, self.log_det = _with_prior(sums[:k, :k])
         self.rest: NestedFactor | CrossedFactor | None = None
         if stage.rest is not None:
             self.U = product(self.own, sums[:k, k:])
@@ -109,9 +93,9 @@ class NestedFactor:
     def loadings(self) -> Iterator[Floats]:
         """The columns of a root of H^-1. Those of different levels never meet, so they are one."""
         if self.rest is None:
-            yield from map(self.levels.each, _roots(self.own))
+            yield from map(self.levels.each, self.roots)
             return
-        yield from (self._back(own, 0 * self.U[0]) for own in _roots(self.own))
+        yield from (self._back(own, 0 * self.U[0]) for own in self.roots)
         yield from (self._back(0.0, outer) for outer in self.rest.loadings())
 
     @cached_property
@@ -189,7 +173,8 @@ class CrossedFactor:
 
     def __init__(self, stage: Stage, crossing: Crossing, blocks: Floats) -> None:
         self.levels, self.k, self.crossing = stage.levels, stage.width, crossing
-        self.own, self.log_det = _inverse_with_prior(self.levels.total(blocks[: self.k, : self.k]))
+        sums = self.levels.total(blocks[: self.k, : self.k])
+        self.roots, self.own, self.log_det = _with_prior(sums)
         B, S = crossing.split(blocks, self.k)
         self.U = self._by_owner(self.own, B)
         S -= crossing.gram(B, self.U)
@@ -211,13 +196,12 @@ class CrossedFactor:
         return np.concatenate([self.levels.each(own), outer[self.crossing.places]])
 
     def loadings(self) -> Iterator[Floats]:
-        yield from (self._back(own, np.zeros(len(self.root))) for own in _roots(self.own))
+        yield from (self._back(own, np.zeros(len(self.root))) for own in self.roots)
         yield from (self._back(0.0, outer) for outer in lapack.dtrtri(self.root, lower=True)[0])
 
     @cached_property
     def _rest_inverse(self) -> Floats:
-        lower = lapack.dpotri(self.root, lower=True)[0]
-        return np.add(lower, np.tril(lower, -1).T, order="C")
+        return mirrored(lapack.dpotri(self.root, lower=True)[0].T)
 
     @cached_property
     def inverse(self) -> Floats:
@@ -237,9 +221,10 @@ class CrossedFactor:
         return [(own, turned(own)), between, (outer, outer.T)]
 
 
-def _roots(blocks: Floats) -> Floats:
-    """The columns of each block's Cholesky factor."""
-    return np.linalg.cholesky(blocks.T).T
+def _with_prior(blocks: Floats) -> tuple[Floats, Floats, float]:
+    """The columns of a root of each (I + block)^-1, those inverses, and minus their log det."""
+    roots, log_det = inverse_root(blocks, least=-np.inf)  # the observed information can be negative
+    return roots, product(turned(roots), roots), log_det
 
 
 def _joined(own: Floats, between: Floats, outer: Floats) -> Floats:

@@ -12,7 +12,6 @@ from scipy.special import gammaln, xlogy
 
 from linreg.arrays import Floats, norms
 from linreg.design.frame import Frame
-from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError, listed
 from linreg.fitting.fit import null_space_of, solved
@@ -20,12 +19,10 @@ from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.fitting.newton import Derivatives, newton
 from linreg.kinds.mixed.effects import SINGULAR, RandomEffects, whitening
 from linreg.kinds.mixed.generalized.laplace import MODE_TOLERANCE, Integrand, Laplace, RandomLayout
-from linreg.kinds.mixed.generalized.optimum import minimized
+from linreg.kinds.mixed.generalized.optimum import Point, minimized
 from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
 from linreg.kinds.mixed.generalized.responses import Responses
 from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
-
-Point = Laplace | AdaptiveQuadrature
 
 START = 0.6  # the standard deviation of each whitened effect
 # With few rows there may be several optima, so the search is made from lme4's start too.
@@ -45,8 +42,10 @@ class IntegratedLikelihood:
         solution = solved(data, triangle, 0.0)
         self.null_space = null_space_of(data.design, triangle, solution)
         self.basis = np.sqrt(len(frame)) * solution.padded_inverse  # coefficients = basis @ beta
-        whitened = [_whitened(term, matrix) for term in terms]
-        self.spreads, self.inverses, columns = zip(*whitened, strict=True)
+        columns = [term.columns(matrix) for term in terms]
+        whitened = (whitening(Z, len(frame), t) for t, Z in zip(terms, columns, strict=True))
+        self.spreads, self.inverses = zip(*whitened, strict=True)
+        columns = [np.dot(inverse.T, Z) for inverse, Z in zip(self.inverses, columns, strict=True)]
         layout = RandomLayout([(t.codes(matrix), Z) for t, Z in zip(terms, columns, strict=True)])
         require_few_crossed(layout.stage.n_dense, listed(t.text for t in terms), MAX_DENSE_EFFECTS)
         X = matrix.times(self.basis).T.take(layout.order, axis=1)
@@ -111,7 +110,7 @@ class IntegratedLikelihood:
                 starts.append(self._first_point(SECOND_START, MODE_TOLERANCE))
             point, converged = min(map(search, starts), key=lambda found: round(found[0].value, 7))
             if self.n_nodes > 1:
-                point, converged = search(AdaptiveQuadrature(point, self.n_nodes))
+                point, converged = search(AdaptiveQuadrature(point.centre, self.n_nodes))
         else:
             point, converged = search(point)
         return self._on_boundary(point), converged
@@ -147,13 +146,6 @@ class IntegratedLikelihood:
             f"With the {family.link.name} link, some means fall outside the {family.name} "
             f"family's range. Use link={family.canonical_link!r}, or check the offset."
         )
-
-
-def _whitened(term: RandomTerm, matrix: ModelMatrix) -> tuple[Floats, Floats, Floats]:
-    """Its `whitening`, and the orthonormal columns."""
-    Z = term.columns(matrix)
-    spread, inverse = whitening(np.linalg.qr(Z.T, mode="r") / np.sqrt(Z.shape[1]), term)
-    return spread, inverse, np.dot(inverse.T, Z)
 
 
 def _log_constant(family: Family, frame: Frame) -> float:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from linreg.arrays import Floats
 from linreg.fitting.generalized.families import Family
@@ -47,13 +46,6 @@ class Responses:
         if not self.family.is_canonical:
             return self._under_any_link(eta)
         return self._logistic(eta) if self.family.is_binomial else self._log_linear(eta)
-
-    @cached_property
-    def saturated_loss(self) -> float:
-        """Where each mean is its response. Twice the excess over it is the deviance."""
-        if not self.family.is_binomial or (self.weights is None and self.is_binary):
-            return 0.0
-        return -float(self._weighted(xlogy(self.y, self.y) + xlogy(1 - self.y, 1 - self.y)).sum())
 
     @cached_property
     def is_binary(self) -> bool:

@@ -18,6 +18,7 @@ from linreg.fitting.fit import null_space_of, solved
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.linear import require_numeric
 from linreg.fitting.shared_rounding import with_shared_rounding
+from linreg.kinds.mixed.blocks import upper_triangle
 from linreg.kinds.mixed.effects import RandomEffects, singular_notes
 from linreg.kinds.mixed.fit import Loadings, MixedFit
 from linreg.kinds.mixed.linear.degrees import (
@@ -27,13 +28,12 @@ from linreg.kinds.mixed.linear.degrees import (
     satterthwaite,
 )
 from linreg.kinds.mixed.linear.problem import Problem, problem_of
-from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows, upper_triangle
+from linreg.kinds.mixed.linear.rows import CellRows, GroupedRows
 from linreg.kinds.mixed.linear.search import FLAT, Point, optimum, scaled_eigen
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
 from linreg.kinds.mixed.linear.surface import surface_around
 from linreg.kinds.mixed.profile import Surface
-from linreg.kinds.mixed.terms import checked_terms, require_random_terms
-from linreg.solve.triangle import Triangle
+from linreg.kinds.mixed.terms import checked_terms, random_terms, require_random_terms
 from linreg.sources.memory import Memory
 from linreg.storage.values import array, flag
 from linreg.threads import MIN_VALUES, one_thread
@@ -57,7 +57,6 @@ class LinearMixedFit(MixedFit):
     has_residual_variance = True
     has_prediction_intervals = True
 
-    REML: bool
     ddf: str = "Satterthwaite"
     triangle: Floats  # of the weighted [1, X, y], as for lm
     found: Point | None = field(default=None, repr=False)  # a file does not hold it
@@ -87,11 +86,8 @@ class LinearMixedFit(MixedFit):
 
     def _relative_roots(self, problem: Problem) -> list[Floats]:
         roots = {own.term.part: own.root / self.estimates.scale for own in self.effects}
-        return [_square(own.spread[: own.width] @ roots[own.term.part]) for own in problem.terms]
-
-    @property
-    def is_restricted(self) -> bool:
-        return self.REML
+        whitened = (own.spread[: own.width] @ roots[own.term.part] for own in problem.terms)
+        return [upper_triangle(root).T for root in whitened]  # square, even if a column is aliased
 
     def by_maximum_likelihood(self) -> "LinearMixedFit":
         return self._by_other_criterion if self.REML else self
@@ -186,7 +182,7 @@ def _read_problem(given: Specification | ModelData) -> tuple[ModelData, Floats, 
     spec = given if isinstance(given, Specification) else given.spec
     require_random_terms(spec, "lmer")
     is_held = bool(given.held) if isinstance(given, ModelData) else isinstance(spec.source, Memory)
-    work = _triangle_and_rows if is_held else _triangle_and_cells
+    work = partial(_triangle_and_rows, GroupedRows.of if is_held else CellRows.of)
     data, (found, rows) = read(given, work, by_own_groups=True)
     terms = checked_terms(data, has_residual_variance=True)
     data, triangle = with_shared_rounding(data, found.rows), found.factor
@@ -202,23 +198,15 @@ def _read_problem(given: Specification | ModelData) -> tuple[ModelData, Floats, 
     return data, triangle, problem
 
 
-def _triangle(matrix: ModelMatrix) -> Triangle | None:
+def _triangle_and_rows(rows_of: Callable[[ModelMatrix], Any], matrix: ModelMatrix) -> Any:
     require_numeric(matrix.design.response, "For two classes, use glmer(family='binomial').")
-    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights)
-
-
-def _triangle_and_rows(matrix: ModelMatrix) -> Any:
-    return _triangle(matrix), GroupedRows.of(matrix)
-
-
-def _triangle_and_cells(matrix: ModelMatrix) -> Any:
-    return _triangle(matrix), CellRows.of(matrix)
+    return matrix.triangle(matrix.frame.target, weights=matrix.frame.weights), rows_of(matrix)
 
 
 def _fit_on(
     data: ModelData, triangle: Floats, problem: Problem, REML: bool, start: LinearMixedFit | None
 ) -> LinearMixedFit:
-    ordinary, terms = solved(data, triangle, 0.0), checked_terms(data, has_residual_variance=True)
+    ordinary, terms = solved(data, triangle, 0.0), random_terms(data)
     roots = None
     if start and {(t.part, t.names) for t in start.terms} == {(t.part, t.names) for t in terms}:
         roots = start._relative_roots(problem)
@@ -262,8 +250,3 @@ def _is_unidentified(point: Point) -> bool:
     largest = max(sizes[0] for _, sizes in point.axes)
     is_absorbed = information.diagonal().min() * (1 + largest**4) < FLAT
     return bool(is_absorbed or scaled_eigen(information)[0][0] < FLAT)
-
-
-def _square(root: Floats) -> Floats:
-    """A root of the same covariance, with no more columns than rows."""
-    return root if root.shape[0] == root.shape[1] else upper_triangle(root).T

@@ -14,7 +14,7 @@ has any bearing on the search.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any
@@ -25,10 +25,10 @@ from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.errors import LinregError, listed
-from linreg.kinds.mixed.blocks import Membership
+from linreg.kinds.mixed.blocks import Membership, upper_triangle
 from linreg.kinds.mixed.effects import whitening
 from linreg.kinds.mixed.linear.pairs import EntryPairs
-from linreg.kinds.mixed.linear.rows import GroupedRows, upper_triangle
+from linreg.kinds.mixed.linear.rows import GroupedRows
 from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
 
 MAX_DENSE_VALUES = 2 * 10**7  # in A's coordinates in the first tier, if others are to follow it
@@ -77,15 +77,15 @@ class Tier:
 @dataclass(frozen=True, eq=False)
 class Problem:
     tiers: tuple[Tier, ...]
-    crossed: tuple[WhitenedTerm, ...]
     shared: Floats  # the stack of the shared columns' coordinates, in the first tier
     dense: Any  # the same for A, with each column laid flat as a row; it may be sparse
-    pairs: EntryPairs | None  # of that, if it is sparse and the one tier has one column
     within: Floats
     fixed: Floats  # the inverse of the triangle that whitened [X, y]
     n_rows: int
     log_weights: float
     start: float  # a rough standard deviation, relative to sigma
+    crossed: tuple[WhitenedTerm, ...] = ()
+    pairs: EntryPairs | None = None  # of `dense`, if it is sparse and the one tier has one column
 
     @cached_property
     def terms(self) -> tuple[WhitenedTerm, ...]:
@@ -139,7 +139,7 @@ def problem_of(
     dense, within = fixed.T @ coordinates[k:], (within @ fixed).T @ (within @ fixed)
 
     # Whiten the shared columns, and write each term of each tier in them.
-    spread, inverse = _whitened(coordinates[:k], n_rows, nested[0])
+    spread, inverse = whitening(coordinates[:k], n_rows, nested[0])
     shared = (inverse.T @ coordinates[:k]).reshape(-1, k, len(first))
     in_shared = {
         t: spread[: len(shared), list(map(random.index, places.random[t.part]))] for t in nested
@@ -148,24 +148,11 @@ def problem_of(
         Tier(tuple(_in_tier(t, in_shared[t]) for t in nested if t.grouping == grouping), own)
         for grouping, own in nest.items()
     )
-
-    # The crossed effects go before [X, y]. Their part of `within` is found by subtraction.
-    pairs = None
-    if effects is not None:
-        residuals = (selection[k:] @ fixed).T @ columns[k:]
-        dense, mixed = _with_crossed(effects, first, columns[:k], dense), effects.T @ residuals.T
-        size, n_crossed = np.prod(dense.shape), len(mixed)
-        if len(tiers) > 1 or size < MIN_SPARSE_VALUES or dense.nnz > SPARSE_SHARE * size:
-            dense = dense.toarray(order="C")
-        elif k == 1:
-            pairs = EntryPairs.of(dense)
-        between = gram(dense) if pairs is None else pairs.gram(np.ones(len(first)))
-        whole, own = np.negative(between, out=between), (effects.T @ effects).tocoo()
-        whole[own.row, own.col] += own.data
-        whole[n_crossed:], whole[:n_crossed, n_crossed:] = np.hstack([mixed.T, within]), mixed
-        within = whole
     start = np.sqrt(max((ratio - 1) * len(first) / n_rows / len(terms), 0.1))
-    return Problem(tiers, crossed, shared, dense, pairs, within, fixed, n_rows, log_weights, start)
+    problem = Problem(tiers, shared, dense, within, fixed, n_rows, log_weights, start, crossed)
+    if not crossed:
+        return problem
+    return _with_crossed(problem, effects, columns[:k], (selection[k:] @ fixed).T @ columns[k:])
 
 
 def _nest(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[str, Membership]:
@@ -189,13 +176,8 @@ def _nest(codes: dict[str, Integers], terms: Sequence[RandomTerm]) -> dict[str, 
     return nest
 
 
-def _whitened(columns: Floats, n_rows: int, term: RandomTerm) -> tuple[Floats, Floats]:
-    """`spread` and `inverse`, given the columns as rows."""
-    return whitening(upper_triangle(columns) / np.sqrt(n_rows), term)
-
-
 def _in_tier(term: RandomTerm, in_shared: Floats) -> WhitenedTerm:
-    spread, inverse = _whitened(in_shared.T, 1, term)
+    spread, inverse = whitening(in_shared.T, 1, term)
     return WhitenedTerm(term, spread, inverse, in_shared @ inverse)
 
 
@@ -228,7 +210,7 @@ def _crossed_columns(
     whitened, values, places, end = [], [], [], 0
     for term in terms:
         columns = rows.columns[rows.places.random[term.part]]
-        spread, inverse = _whitened(columns, n_rows, term)
+        spread, inverse = whitening(columns, n_rows, term)
         start, end = end, end + inverse.shape[1] * term.n_groups
         whitened.append(WhitenedTerm(term, spread, inverse, slice(start, end)))
         values.append(inverse.T @ columns)
@@ -244,12 +226,26 @@ def _sparse(values: Floats, places: Integers, width: int) -> Any:
     return scipy.sparse.csr_array(entries, (values.shape[1], width))
 
 
-def _with_crossed(effects: Any, first: Membership, basis: Floats, dense: Floats) -> Any:
-    """The coordinates of all of A in the first tier's basis, given those of [X, y]."""
-    n_groups, width = len(first), dense.shape[1]
-    places = np.arange(0, width, n_groups)[:, None] + first.codes
-    coordinates = effects.T @ _sparse(basis, places, width)
-    return scipy.sparse.vstack([coordinates, scipy.sparse.csc_array(dense)], format="csc")
+def _with_crossed(problem: Problem, effects: Any, basis: Floats, residuals: Floats) -> Problem:
+    """Put the crossed Z before [X, y] in A. Its part of `within` is found by subtraction.
+
+    `basis` is the first tier's, and `residuals` are what that leaves of [X, y].
+    """
+    first, width, n_crossed = problem.tiers[0].groups, problem.dense.shape[1], effects.shape[1]
+    places = np.arange(0, width, len(first))[:, None] + first.codes
+    parts = [effects.T @ _sparse(basis, places, width), scipy.sparse.csc_array(problem.dense)]
+    dense, pairs = scipy.sparse.vstack(parts, format="csc"), None
+    size = np.prod(dense.shape)
+    if len(problem.tiers) > 1 or size < MIN_SPARSE_VALUES or dense.nnz > SPARSE_SHARE * size:
+        dense = dense.toarray(order="C")
+    elif len(basis) == 1:
+        pairs = EntryPairs.of(dense)
+    within = -gram(dense) if pairs is None else pairs.gram(-np.ones(len(first)))
+    whole, with_fixed = (effects.T @ effects).tocoo(), residuals @ effects
+    within[whole.row, whole.col] += whole.data
+    within[n_crossed:] = np.hstack([with_fixed, problem.within])
+    within[:n_crossed, n_crossed:] = with_fixed.T
+    return replace(problem, dense=dense, within=within, pairs=pairs)
 
 
 def gram(rows: Any) -> Floats:

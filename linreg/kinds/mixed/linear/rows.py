@@ -7,20 +7,17 @@ triangle. So chunks add up, in memory that grows with the cells and not with the
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack
 
 from linreg.arrays import Array, Floats, Integers, crossed
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.formula.dialect import FormulaPart
-from linreg.kinds.mixed.blocks import PIECE_VALUES, Membership
+from linreg.kinds.mixed.blocks import Membership, upper_triangle
 from linreg.sources.columns import Coded
-from linreg.threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,16 +117,3 @@ def _by_cell(columns: Floats, k: int, codes: Iterable[Integers]) -> tuple[Floats
     coordinates = Membership(cells).orthogonalize(columns[:, None], k).reshape(len(columns), -1)
     used = coordinates[:k].any(axis=0)
     return coordinates[:, used], np.tile(members, k)[used], upper_triangle(columns[k:])
-
-
-def upper_triangle(columns: Floats) -> Floats:
-    """The square R of the QR of the matrix that has these rows as its columns."""
-    width, n_rows = columns.shape
-    step = max(PIECE_VALUES // width, 4 * width)
-    pieces = (columns[:, first : first + step].T for first in range(0, n_rows, step))
-    with one_thread(n_rows, width):
-        return reduce(_stacked, pieces, np.zeros((width, width), order="F"))
-
-
-def _stacked(triangle: Floats, rows: Floats) -> Floats:
-    return lapack.dtpqrt(0, min(len(triangle), 8), triangle, rows, overwrite_a=True)[0]

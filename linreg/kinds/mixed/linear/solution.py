@@ -52,7 +52,7 @@ class EliminatedTier:
 class ProfiledSolution:
     """`criterion` is -2 log L, or REML's, with the coefficients and sigma at their best.
 
-    At any other sigma, it is `log_det + df * log(2 pi sigma^2) + rss / sigma^2`.
+    At any other sigma, it is `log_det + df * log(2 pi sigma^2) + (residual_norm / sigma)^2`.
     """
 
     def __init__(self, problem: Problem, roots: Sequence[Floats], restricted: bool) -> None:
@@ -139,11 +139,6 @@ class ProfiledSolution:
         steps = self.directions.copy()
         steps[:, self.n_integrated :] = 0.0
         return mirrored(lapack.dlauum(steps.T, lower=True, overwrite_c=True)[0].T)
-
-    @property
-    def rss(self) -> float:
-        """With the penalty on the effects."""
-        return self.residual_norm * self.residual_norm
 
     @property
     def sigma(self) -> float:

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
-from scipy.linalg import null_space
 from scipy.stats import norm, poisson
 
 from linreg import glmer
 from linreg.fitting.generalized.families import family_of
 from linreg.kinds.mixed.generalized import precision
 from linreg.kinds.mixed.generalized.laplace import Integrand, Laplace, RandomLayout
-from linreg.kinds.mixed.generalized.optimum import minimized
 from linreg.kinds.mixed.generalized.quadrature import AdaptiveQuadrature
 from linreg.kinds.mixed.generalized.responses import Responses
 
@@ -104,12 +102,8 @@ def test_many_nodes_give_the_integral():
     assert fit.loglik == pytest.approx(np.log(integrals).sum(), abs=1e-6)
 
 
-def test_holding_a_coefficient_is_an_offset():
+def test_holding_a_coefficient_at_an_end_of_its_interval_is_an_offset():
     fit = glmer("y ~ x + (1 | g)", COUNTS, "poisson")
-    problem, parameters = fit._fit.problem()
-    row = [*problem.basis[1].tolist(), 0.0]
-    start = parameters + np.array(row) * (0.5 - parameters @ row) / np.dot(row, row)
-    held, converged = minimized(problem.at(start), null_space([row]))
-    assert converged
-    expected = glmer("y ~ offset(x / 2) + (1 | g)", COUNTS, "poisson").loglik
-    assert problem.deviance(held) == pytest.approx(-2 * expected)
+    for end in fit.confint("x").to_numpy()[0]:
+        held = glmer(f"y ~ offset({end} * x) + (1 | g)", COUNTS, "poisson")
+        assert 2 * (fit.loglik - held.loglik) == pytest.approx(norm.ppf(0.975) ** 2, abs=1e-4)
