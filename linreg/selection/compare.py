@@ -21,7 +21,7 @@ from linreg.report.markup import html_prose
 from linreg.report.table import Table
 from linreg.selection.validation.cases import by_case, deals_cases, groups_to_deal
 from linreg.selection.validation.cross_validation import on_common_rows
-from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out
+from linreg.selection.validation.folds import drawn_once, folds_of, is_leave_one_out, whole_groups
 from linreg.selection.validation.new_rows import errors_on
 from linreg.selection.validation.scoring import chosen_loss
 
@@ -135,7 +135,7 @@ def _cv_errors(
 ) -> tuple[dict[str, float], list[str]]:
     """The errors of those that have one, and notes. Groups that any fit keeps whole stay whole."""
     first, groups = next(iter(fits)), groups_to_deal(fits.values(), folds)
-    notes = [f"The folds hold out whole groups of {groups}."] if isinstance(groups, str) else []
+    notes = [] if groups is None else [f"The folds hold out {whole_groups(groups)}."]
     are_tables = same_weights and any(fit.is_tabulated for fit in fits.values())
     if are_tables and groups is None and deals_cases(folds):
         fits = {name: by_case(fit) for name, fit in fits.items()}

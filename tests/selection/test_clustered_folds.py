@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linreg import compare, feols, glm, lm, multinom
+from linreg import compare, feols, glm, lm, multinom, set_seed
 
 random = np.random.default_rng(5)
 FIRM, YEAR = np.divmod(np.arange(240), 20)
@@ -38,7 +38,8 @@ def test_chunks(cluster):
 
 @pytest.mark.parametrize("cluster", ["firm", "pair"])
 def test_effects_within_the_clusters_leave_the_rows_to_be_dealt(cluster):
-    for fit in lm("y ~ x + factor(firm)", DATA), feols("y ~ x | firm", DATA):
+    dummies, slopes = lm("y ~ x + factor(firm)", DATA), lm("y ~ x:factor(firm)", DATA)
+    for fit in dummies, slopes, feols("y ~ x | firm", DATA):
         assert fit.robust(cluster=cluster).cv().error == fit.cv().error
 
 
@@ -54,3 +55,28 @@ def test_compare_gives_all_models_the_same_folds():
     assert "whole groups of firm" in table.footer
     within = lm("y ~ factor(firm)", DATA)
     assert compare(within, clustered)["CV error"].iloc[0] == pytest.approx(within.cv().error)
+
+
+def test_the_folds_do_not_depend_on_how_the_clusters_are_labelled():
+    rows = DATA.assign(name=[f"firm {7 * firm % 12}" for firm in FIRM], loo=-FIRM)
+    rows["left half"] = np.where(rows["half"], "a", "a b")
+    rows["right"] = np.where(rows["half"], "b ", "") + rows["pair"].astype(str)
+    rows = rows.sample(frac=1, random_state=0)
+    expected = lm("y ~ x", rows).robust(cluster="firm").cv(5).by_fold.tolist()
+    for source in rows, lambda: [rows[:5], rows[5:]]:
+        for cluster in "name", "loo", "pair:half", "`left half`:right":
+            found = lm("y ~ x", source).robust(cluster=cluster).cv(5)
+            assert found.by_fold.tolist() == pytest.approx(expected)
+    found = lm("y ~ x", rows).robust(cluster=rows["name"]).cv(5)
+    assert found.by_fold.tolist() == expected
+    assert "holding out whole groups\n" in repr(found)
+
+
+def test_a_stream_deals_as_many_folds_as_were_asked_for():
+    assert len(lm("y ~ x", DATA).robust(cluster="firm").cv(5, seed=set_seed(1)).by_fold) == 5
+
+
+def test_compare_takes_a_fit_whose_table_lacks_the_clusters():
+    narrow, clustered = lm("y ~ .", DATA[["y", "x"]]), lm("y ~ x", DATA).robust(cluster="firm")
+    errors = compare(narrow, clustered)["CV error"].tolist()
+    assert errors == pytest.approx([clustered.cv().error] * 2)

@@ -19,7 +19,7 @@ from linreg.expressions.values import coded
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Chain, Group, Node, names_in
 from linreg.sources.columns import Column, Matrix
-from linreg.sources.source import Chunk, Result
+from linreg.sources.source import Chunk, Result, Source
 
 MAX_WAYS = 6  # each subset of the groupings costs a pass over the rows
 
@@ -60,22 +60,27 @@ def reduce_by(
     data: ModelData, grouping: Grouping, work: Callable[[ModelMatrix, Groups], Result]
 ) -> Result:
     """`work` done on each chunk with its clusters, and the results merged."""
+    source, columns, read = reader_by(data, grouping)
+    return source.reduce(columns, lambda chunk: work(*read(chunk)))
 
-    def grouped(matrix: ModelMatrix, columns: list[Column]) -> Result:
-        return work(matrix, _crossed([_groups(column, matrix) for column in columns]))
 
-    if data.held is not None and (known := _of_formula(data, data.held, grouping)):
-        return data.reduce(lambda matrix: work(matrix, known))
+def reader_by(
+    data: ModelData, grouping: Grouping
+) -> tuple[Source, list[str], Callable[[Chunk], tuple[ModelMatrix, Groups]]]:
+    """What to read, and a function from a chunk to its matrix and its clusters."""
     if data.held is not None:
-        columns = [data.reduce_with("cluster", v, lambda _, column: column) for v in grouping]
-        return data.reduce(lambda matrix: grouped(matrix, columns))
+        matrix = ModelMatrix(data.design, data.held)
+        groups = _of_formula(data, data.held, grouping) or _crossed(
+            [data.reduce_with("cluster", variable, _groups) for variable in grouping]
+        )
+        return data.spec.source, [], lambda chunk: (matrix, groups)
     sources, needed, readers = zip(*(data.reader_with("cluster", v) for v in grouping), strict=True)
 
-    def visit(chunk: Chunk) -> Result:
-        pairs = [read(chunk) for read in readers]
-        return grouped(pairs[0][0], [column for _, column in pairs])
+    def read(chunk: Chunk) -> tuple[ModelMatrix, Groups]:
+        pairs = [read_one(chunk) for read_one in readers]
+        return pairs[0][0], _crossed([_groups(*pair) for pair in pairs])
 
-    return sources[0].reduce(list(dict.fromkeys(n for names in needed for n in names)), visit)
+    return sources[0], list(dict.fromkeys(name for names in needed for name in names)), read
 
 
 def _of_formula(data: ModelData, frame: Frame, grouping: Grouping) -> Groups | None:
@@ -124,7 +129,7 @@ def _terms(node: Node) -> list[Grouping]:
     return [(node.text,)]
 
 
-def _groups(column: Column, matrix: ModelMatrix) -> Groups:
+def _groups(matrix: ModelMatrix, column: Column) -> Groups:
     if isinstance(column, Matrix):
         raise LinregError("A cluster is one label for each row. Give several groupings in a list.")
     if isinstance(column, np.ndarray) and column.dtype.kind == "f" and not (column % 1).any():

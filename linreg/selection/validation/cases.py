@@ -14,9 +14,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.design.matrix import ModelMatrix
+from linreg.design.model_data import ModelData
 from linreg.fitting.fitted import Fitted
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.likelihood import SomeFit
@@ -33,7 +35,7 @@ MAX_CASES = 200_000  # more are dealt in small lots, so that the time does not g
 
 
 def groups_to_deal(fits: Collection[Predictive], folds: Any) -> Any:
-    """The variable whose groups stay whole in a count of folds, or None.
+    """The variable or `Grouping` whose groups stay whole in a count of folds, or None.
 
     It is that which a kind asks for, or else the first clustering that every fit can hold out.
     """
@@ -44,13 +46,23 @@ def groups_to_deal(fits: Collection[Predictive], folds: Any) -> Any:
             return groups
     for fit in fits:
         for grouping in clusterings(fit) if isinstance(fit, Fitted) else ():
-            if not any(_has_effects_within(other, grouping) for other in fits):
-                return _as_one_variable(fit, grouping)
+            shared = _for_all(fits, fit.data, grouping)
+            if not any(_has_effects_within(other, shared) for other in fits):
+                return shared
     return None
 
 
+def _for_all(fits: Collection[Predictive], data: ModelData, grouping: Grouping) -> Grouping:
+    """As a label for each row, if another fit's table lacks a column of the grouping."""
+    named = set(data.spec.source.names) & {name for name in grouping if isinstance(name, str)}
+    if data.held is None or all(named.issubset(fit.spec.source.names) for fit in fits):
+        return grouping
+    codes = reduce_by(data, grouping, lambda _, clusters: clusters.codes)
+    return (pd.Series(codes, data.held.rows.index),)
+
+
 def _has_effects_within(fit: Any, grouping: Grouping) -> bool:
-    """With an effect for each cluster, or for parts of one, it can predict only those it saw."""
+    """With an effect or a slope for each cluster, or part of one, it predicts no new cluster."""
 
     def absorbs(matrix: ModelMatrix, clusters: Groups) -> bool:
         factors = map(matrix.frame.codes, matrix.design.groups)
@@ -58,13 +70,8 @@ def _has_effects_within(fit: Any, grouping: Grouping) -> bool:
 
     if fit.design.groups and reduce_by(fit.data, grouping, absorbs):
         return True
-    return bool(nested_effects(fit, fit.design.plain_terms, grouping))
-
-
-def _as_one_variable(fit: Predictive, grouping: Grouping) -> Any:
-    if all(isinstance(variable, str) for variable in grouping):
-        return grouping[0] if len(grouping) == 1 else f"paste({', '.join(grouping)})"
-    return reduce_by(fit.data, grouping, lambda _, clusters: clusters.codes)
+    cells = {tuple(v for v in term if v in fit.design.factors) for term in fit.design.plain_terms}
+    return bool(nested_effects(fit, list(cells - {()}), grouping))
 
 
 def deals_cases(folds: Any) -> bool:

@@ -26,6 +26,7 @@ from linreg.selection.validation.folds import (
     drawn_once,
     folds_of,
     is_leave_one_out,
+    whole_groups,
 )
 from linreg.selection.validation.held_out import Partition, must_relearn
 from linreg.selection.validation.learners import Learner, learner_of
@@ -89,7 +90,7 @@ def validate(
     folds = drawn_once(data, folds, seed, learner.dealing)
     partition = Partition(data, folds_of(data, folds, seed), relearns)
     result, groups = _fold_by_fold(learner, partition, loss, skip), getattr(folds, "groups", None)
-    return replace(result, _groups=groups) if isinstance(groups, str) else result
+    return result if groups is None else replace(result, _held_out=whole_groups(groups))
 
 
 def _fold_by_fold(

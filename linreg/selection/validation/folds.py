@@ -21,6 +21,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, warn, whole_number
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, codes_among
+from linreg.inference.covariance.groupings import groupings_text, reader_by
 from linreg.random_stream import RandomStream, Seed
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Picked, Result, Source
@@ -130,20 +131,26 @@ def drawn_once(
 ) -> Any:
     """`folds`, in a form that is the same on each use. A stream or a splitter moves on.
 
-    Given `groups`, a count deals those and not the rows.
+    Given `groups`, a variable or the `Grouping` of some clusters, a count deals those.
     """
     if hasattr(folds, "get_n_splits") and not is_leave_one_out(folds):
         return _drawn_by(folds, data.in_memory("A scikit-learn splitter").frame.y)
     if not isinstance(folds, Real) or (groups is None and not isinstance(seed, RandomStream)):
         return folds
-    n_units = data.tally.complete if groups is None else len(_labelled(data, groups).labels)
+    n_units = data.tally.complete if groups is None else len(_one_for_each(data, groups).labels)
     count = min(_count(data, folds), n_units)
-    if isinstance(seed, RandomStream):
-        codes = dealing(seed, n_units, count)
+    if isinstance(seed, RandomStream):  # cv.glm deals no groups, so they keep the count asked for
+        codes = (dealing if groups is None else as_cv_glmnet)(seed, n_units, count)
     else:
         codes = _shuffled(n_units, count, whole_seed(seed), 0, n_units)
     used = np.bincount(codes) > 0  # cv.glm can leave a small fold empty
     return Drawn(int(used.sum()), (used.cumsum() - 1)[codes], groups)
+
+
+def whole_groups(groups: Any) -> str:
+    """What the folds of `drawn_once` hold out, in words."""
+    name = groupings_text([groups]) if isinstance(groups, tuple) else groups
+    return f"whole groups of {name}" if isinstance(name, str) and name else "whole groups"
 
 
 def folds_of(data: ModelData, folds: Any, seed: Seed) -> Folds:
@@ -154,7 +161,7 @@ def folds_of(data: ModelData, folds: Any, seed: Seed) -> Folds:
     if isinstance(folds, Drawn):
         codes = folds.codes
         if folds.groups is not None:
-            return _joined(_labelled(data, folds.groups), folds.count, codes)
+            return _joined(_one_for_each(data, folds.groups), folds.count, codes)
         dealt = _by_position(data, folds.count, lambda start, stop: codes[start:stop])
         return replace(dealt, pairs=folds.pairs)
     if isinstance(folds, Real):
@@ -209,6 +216,25 @@ def _labelled(data: ModelData, folds: Any) -> Folds:
     def read_folds(chunk: Chunk) -> tuple[ModelMatrix, Integers]:
         matrix, column = read(chunk)
         return matrix, codes_among(labels, column)
+
+    return _kept_in_memory(Folds(list(labels), source, columns, read_folds), data)
+
+
+def _one_for_each(data: ModelData, groups: Any) -> Folds:
+    """Clusters are numbered as they first occur, so their folds do not depend on their labels."""
+    if not isinstance(groups, tuple):
+        return _labelled(data, groups)
+    source, columns, read = reader_by(data, groups)
+
+    def occurring(chunk: Chunk) -> dict[Any, None]:
+        clusters = read(chunk)[1]
+        return dict.fromkeys(clusters.labels[pd.unique(clusters.codes)].tolist())
+
+    labels = pd.Index(list(source.reduce(columns, occurring)))
+
+    def read_folds(chunk: Chunk) -> tuple[ModelMatrix, Integers]:
+        matrix, clusters = read(chunk)
+        return matrix, labels.get_indexer(clusters.labels)[clusters.codes]
 
     return _kept_in_memory(Folds(list(labels), source, columns, read_folds), data)
 

@@ -36,7 +36,7 @@ class CrossValidation(Exportable, Hinting, Generic[Error]):
     se: Error
     by_fold: Any
     unscored: int = 0
-    _groups: str = ""  # the variable whose groups were dealt, in place of the rows
+    _held_out: str = ""  # what was dealt, if not the rows
     _skipped: Skipped = field(default_factory=dict)
     # The cost of each fold's fit on all the rows, less that of the full fit. It is a function
     # because it can take longer than the error itself.
@@ -83,7 +83,7 @@ class CrossValidation(Exportable, Hinting, Generic[Error]):
             )
 
     def _parts(self) -> Iterable[Part]:
-        whole = f", holding out whole groups of {self._groups}" * bool(self._groups)
+        whole = f", holding out {self._held_out}" if self._held_out else ""
         yield f"Cross-validation with {len(self.by_fold):,} folds{whole}"
         if isinstance(self.error, pd.Series):
             yield Table.of({"error": self.error, "se": self.se}, digits=5)
