@@ -25,6 +25,12 @@ from linreg.expressions.values import (
 from linreg.labels import level_label
 from linreg.sources.columns import Coded, Column, Matrix, Times, logical
 
+STAND_IN = "(left out"  # begins the name of a level that a file or a pickle withholds
+_WITHHELD = (
+    " A file or a pickle has no names for the levels that only rows outside subset= had. "
+    "Give it all the rows first, with load(path, data=) or update(data=)."
+)
+
 
 def conformed(column: Column, like: Column, name: str) -> Column:
     """`like` is the training column, with none of its rows."""
@@ -59,8 +65,16 @@ def refuse_unseen(column: Coded) -> None:
         raise UnseenLevelError.at(
             is_new,
             f"the level {level!r} was not in the training data, so it has no place among "
-            f"{listed(known)}.",
+            f"{listed(known)}.{_WITHHELD if has_stand_ins(column.levels) else ''}",
         )
+
+
+def is_stand_in(level: object) -> bool:
+    return isinstance(level, str) and level.startswith(STAND_IN)
+
+
+def has_stand_ins(levels: tuple[object, ...]) -> bool:
+    return any(map(is_stand_in, levels))
 
 
 def _as_times(column: Column, like: Times, name: str) -> Times:

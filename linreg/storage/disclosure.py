@@ -11,6 +11,7 @@ import numpy as np
 
 from linreg.design.model_data import ModelData
 from linreg.design.typical import Typical
+from linreg.design.withheld import disguised, stand_ins
 from linreg.errors import LinregError
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.scope import usage_in
@@ -55,7 +56,8 @@ def needed_learning(data: ModelData, expressions: tuple[Node, ...]) -> Learned:
             bare = replace(like, levels=(), kind="factor")
             if _is_same_without_levels(data, variables, name, bare):
                 learned[name.text, 0] = bare
-    return learned
+    names = stand_ins(spec, data.learned) if any(map(_may_name_levels, learned.values())) else {}
+    return {key: disguised(item, names.get(key)) for key, item in learned.items()}
 
 
 def disclosed_typical(data: ModelData) -> dict[str, Typical] | None:
@@ -79,6 +81,10 @@ def _predicting(data: ModelData) -> tuple[Node, ...]:
     if parts := tuple(part for part in parts if part.groupings or part in data.design.parts):
         data = data.needing(parts)
     return data.schema.specification(data.spec.source).expressions
+
+
+def _may_name_levels(item: Any) -> bool:
+    return isinstance(item, tuple) or _has_levels(item)
 
 
 def _has_levels(item: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from linreg.design.model_data import ModelData
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.specification import ROW_OPTIONS, Specification
+from linreg.design.withheld import is_disguised, with_names
 from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
 from linreg.expressions.evaluate import Evaluator
@@ -59,10 +60,13 @@ def with_rows(data: ModelData, fields: Document, given: Any) -> ModelData:
     spec = _with_lists(data.spec, texts(fields["model"].get("withheld", [])))
     spec = _on_source(spec, as_source(given), vectors)
     learned = {key: item for key, item in data.learned.items() if not isinstance(item, AcrossRows)}
+    learned = with_names(spec, learned)
     if "subset" in data.spec.options and "subset" not in spec.options:
         name = vectors.get(data.spec.options["subset"].text.strip("`"), "")
         how = f", or add the booleans as the column {name!r}" if name else ""
         way_out = f"The file does not say which rows subset= picked: pass only those rows{how}."
+    elif any(map(is_disguised, learned.values())):
+        way_out = "Pass the same data with the same types, or only the rows that subset= picks."
     else:
         way_out = "Pass the same data. For other rows, use load(path).update(data=) or predict."
     try:

@@ -1,5 +1,6 @@
 """What a file leaves out, and what cannot be put in one."""
 
+import pickle
 import threading
 import warnings
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
 from linreg import LinregError, bestglm, glm, lasso, lm, load, regsubsets, ridge
 from linreg.design.typical import rounded_inward
@@ -122,3 +124,44 @@ def test_a_path_without_its_rows_interpolates_at_any_lambda(tmp_path, fit):
 def test_what_holds_several_fits_says_which_to_save(tmp_path, result, way_out):
     with pytest.raises(LinregError, match=way_out):
         result().save(tmp_path / "fit")
+
+
+def wards(dtype):
+    """Two of five wards lie outside the subset, one of them between two that are in it."""
+    ward = pd.Series(np.resize(["a", "b", "c", "aSECRET", "zSECRET"], 120)).astype(dtype)
+    x, y = np.random.default_rng(0).normal(size=(2, 120))
+    return pd.DataFrame({"ward": ward, "x": x, "y": y, "keep": np.arange(120) % 5 < 3})
+
+
+def place(ward):
+    return ward.cat.codes
+
+
+@pytest.mark.parametrize("dtype", [str, "category", pd.CategoricalDtype(ordered=True)])
+@pytest.mark.parametrize(
+    "term",
+    [
+        *["factor(ward)", "as.numeric(factor(ward))", "relevel(ward, 'b')", "ordered(ward)"],
+        *["I(ordered(ward) > 'b')", "C(ward, sum)", "interaction(ward, x > 0)", "lump(ward)"],
+        *["I(ward == 'b')", "droplevels(ward)", "x + offset(as.numeric(factor(ward)))"],
+    ],
+)
+def test_a_level_outside_the_subset_is_not_named(tmp_path, term, dtype):
+    rows = wards(dtype)
+    (fit := lm(f"y ~ {term}", rows, subset="keep")).save(path := tmp_path / "fit")
+    assert b"SECRET" not in path.read_bytes()
+    assert load(path).predict(rows[rows.keep]).equals(fit.predict(rows[rows.keep]))
+    for data in (rows, rows[rows.keep], lambda: (rows[:50], rows[50:])):
+        assert_allclose(load(path, data=data).residuals(), fit.residuals())
+
+
+@pytest.mark.parametrize("by_pickle", [False, True])
+@pytest.mark.parametrize("term", ["as.numeric(ward)", "I(ordered(ward) > 'b')", "place(ward)"])
+def test_the_rows_give_such_a_level_its_name_back(tmp_path, term, by_pickle):
+    rows, functions = wards("category"), {"place": place}
+    fit = lm(f"y ~ {term}", rows, subset="keep")
+    (pickle.loads(pickle.dumps(fit)) if by_pickle else fit).save(path := tmp_path / "fit")
+    with pytest.raises(LinregError, match=r"'aSECRET'.*load\(path, data=\)"):
+        load(path, functions=functions).predict(rows)
+    back = load(path, data=rows[::-1], functions=functions)
+    assert_allclose(back.predict(rows), fit.predict(rows))

@@ -77,7 +77,10 @@ class PassResult:
 
 
 def learn_from_chunks(
-    spec: Specification, work: Work[Any], known: Learned | None = None, by_own_groups: bool = False
+    spec: Specification,
+    work: Work[Any] | None,
+    known: Learned | None = None,
+    by_own_groups: bool = False,
 ) -> tuple[Learned, PassResult]:
     """Pass over the chunks until the transforms have nothing to learn beyond what is `known`."""
     bare, source = spec.without_source(), spec.source

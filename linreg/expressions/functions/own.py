@@ -17,7 +17,7 @@ import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.errors import LinregError
-from linreg.expressions.conform import conformed, on_levels, refuse_unseen
+from linreg.expressions.conform import conformed, has_stand_ins, on_levels, refuse_unseen
 from linreg.expressions.functions.operators import has_long_integers
 from linreg.expressions.learning import TransformState
 from linreg.expressions.times import PYTHON_TIMES, TimesSeen, time_scalar
@@ -199,8 +199,8 @@ def _for_user(value: Value) -> Any:
         return value.values.copy()
     if isinstance(value, Coded) and value.kind == "logical" and (value.codes >= 0).all():
         return pd.Series(value.codes == 1)
-    if isinstance(value, Coded) and value.kind == "ordered":
-        refuse_unseen(value)
+    if isinstance(value, Coded) and (value.kind == "ordered" or has_stand_ins(value.levels)):
+        refuse_unseen(value)  # the function may go by the levels' places
     if isinstance(value, Coded | Times):
         return pd.Series(as_pandas(value), copy=True)
     if isinstance(value, np.ndarray):
