@@ -13,20 +13,25 @@ A descent that goes badly is given up, and its caller falls back on exact steps.
 costs time and nothing else.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from functools import partial
+from itertools import compress, islice
 from math import inf, sqrt
 
 import numpy as np
 
-from linreg.arrays import EPSILON, Floats, times
+from linreg.arrays import EPSILON, Floats, Integers, Mask, times
+from linreg.fitting.likelihood import Criterion
 from linreg.progress import tracked
 
 MAX_PASSES = 20
 MAX_HALVINGS = 3
 ROUNDING = 100 * EPSILON  # of a deviance
 SHARE_OF_CHANGE = 1e-8  # that a step may still promise, when a change in deviance is known
+CAUTION = 100  # a model is beaten if it would lose even with this many times its promised fall
+QUICKLY = 0.05  # provided that this promise is at most such a share of the one before
+MAX_ROOT_VALUES = 2**24  # of the models that share their passes
 
 # From coefficients with a column for each model, to the deviances and the scores, in one pass.
 Evaluate = Callable[[Floats], tuple[Floats, Floats]]
@@ -98,6 +103,18 @@ class Descent:
         return slope + update * (step @ slope)
 
 
+def holding(best: Floats, root: Floats, held: Integers, values: Floats | float) -> Descent:
+    """With some coefficients held at `values`, from the normal approximation about `best`.
+
+    It starts at the others' conditional mean, with their conditional covariance.
+    """
+    directions, factor = np.linalg.qr(root[held].T)
+    along, move = root @ directions, np.linalg.solve(factor.T, values - best[held])
+    start, rest = best + along @ move, root - along @ directions.T
+    start[held], rest[held] = values, 0.0
+    return Descent(start, rest, promised=float(move @ move))
+
+
 def descend_together(
     evaluate: Evaluate,
     descents: Sequence[Descent],
@@ -117,3 +134,35 @@ def descend_together(
             descent.finished = has_fallen and descent.promised < inf and is_finished(descent)
         for descent in compress(descents, beaten() if beaten else ()):
             descent.finished = True
+
+
+def nearby_deviances(
+    evaluate: Evaluate,
+    models: Iterator[tuple[Descent, int]],
+    fit: tuple[float, int],
+    criterion: Criterion | None,
+) -> Iterator[tuple[float, int] | None]:
+    """The deviance and rank of models near a `fit`, from a descent and a rank for each.
+
+    None for one that is given up. With a `criterion`, one that cannot have the least is left rough.
+    """
+    for first in models:
+        others = islice(models, MAX_ROOT_VALUES // (first[0].root.size + 1))
+        descents, ranks = zip(first, *others, strict=True)
+        beaten = criterion and partial(_beaten, fit, descents, ranks, criterion)
+        descend_together(evaluate, descents, lambda d: d.knows_change_from(fit[0]), beaten)
+        for descent, rank in zip(descents, ranks, strict=True):
+            yield (descent.estimate, rank) if descent.finished else None
+
+
+def _beaten(
+    fit: tuple[float, int], descents: Sequence[Descent], ranks: Sequence[int], criterion: Criterion
+) -> Mask:
+    """Those that cannot have the lowest criterion, among them and the fit itself."""
+    sizes = np.array([fit[1], *ranks])
+    reached, promised = np.array([(fit[0], 0), *((d.deviance, d.promised) for d in descents)]).T
+    # Steps that shrink slowly may be an extreme row's, which hides what the rest would gain.
+    is_closing = np.array([d.deviance < inf and d.shrinking < QUICKLY for d in descents])
+    with np.errstate(invalid="ignore"):  # one that is out of range has no figures
+        hopes = criterion(reached - CAUTION * promised, sizes)
+        return (hopes > criterion(reached, sizes).min())[1:] & is_closing

@@ -22,7 +22,8 @@ covariance. `newton` is the plain loop with step-halving. It also serves a likel
 sum over rows, such as Cox's.
 """
 
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import sqrt
@@ -31,10 +32,13 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import EPSILON, Floats, Integers
+from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.fitting.bfgs import Descent, descend_together
+from linreg.fitting.bfgs import Descent, Evaluate, descend_together, holding, nearby_deviances
+from linreg.fitting.likelihood import Criterion, LikelihoodFit
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, sample_of
+from linreg.fitting.scored import ScoredFit
 from linreg.threads import one_thread
 
 # The log-likelihood, the score and the information, which may be 0 if it was not asked for.
@@ -62,6 +66,36 @@ class Maximum:
     # The last step, if the likelihood was still creeping up along it, as under separation.
     diverging: Floats | None
     is_singular: bool  # the information is not positive definite, so `root` means nothing
+
+
+class NewtonFit(LikelihoodFit, ScoredFit):
+    """A fit at a `Maximum`. A model without some terms is found from it by BFGS, with no refit."""
+
+    @abstractmethod
+    def evaluator(self) -> Evaluate:
+        """The deviance and the score on the fitted rows, at any coefficients."""
+
+    @property
+    def can_guide(self) -> bool:
+        """Its estimates are finite and unique, so their covariance describes the likelihood."""
+        return not self.notes and not len(self.aliased)
+
+    def deviances(
+        self, designs: Sequence[Design], criterion: Criterion | None = None
+    ) -> list[tuple[float, int]]:
+        own, best, refitted = self.design, self.estimates.coefficients, super().deviances
+        are_within = (d.intercept == own.intercept and {*d.terms} <= {*own.terms} for d in designs)
+        if not (self.can_guide and all(are_within)):
+            return refitted(designs)
+
+        def model(design: Design) -> tuple[Descent, int]:
+            held = self.positions_of(i for i, t in enumerate(own.terms) if t not in design.terms)
+            return holding(best, self.bread_root, held, 0.0), self.rank - len(held)
+
+        with one_thread(self.nobs, len(best)):
+            fitted = self.deviance, self.rank
+            found = nearby_deviances(self.evaluator(), map(model, designs), fitted, criterion)
+            return [known or refitted([d])[0] for known, d in zip(found, designs, strict=True)]
 
 
 def maximize(
@@ -144,24 +178,30 @@ def _from_sample(
     if not guide.converged or guide.is_singular or guide.diverging is not None:
         return None
 
-    def evaluate(points: Floats) -> tuple[Floats, Floats]:
-        loglik, score, _ = _summed(data, of_chunk, points[:, 0], with_information=False)
-        return np.array([-2 * loglik]), score[:, None]
-
     def is_close(descent: Descent) -> bool:
         """If the promises go on shrinking so, the exact step that follows will be the last."""
         return descent.promised * descent.shrinking <= TOLERANCE_OF_LARGE * unit
 
     root = rescaling(sample) @ guide.root if rescaling else sqrt(share) * guide.root
     descent = Descent(guide.coefficients, root)
-    descend_together(evaluate, [descent], is_close)
+    descend_together(evaluator(data, of_chunk), [descent], is_close)
     return descent if descent.finished else None
 
 
-def _summed(
-    data: ModelData, of_chunk: OfChunk, coefficients: Floats, with_information: bool = True
-) -> Derivatives:
-    return data.reduce(lambda matrix: of_chunk(coefficients, with_information, matrix.counted()))
+def evaluator(data: ModelData, of_chunk: OfChunk) -> Evaluate:
+    """All the points share one reading of each chunk."""
+
+    @np.errstate(all="ignore")
+    def at(points: Floats, matrix: ModelMatrix) -> tuple[Floats, Floats]:
+        counted = matrix.counted()
+        logliks, scores, _ = zip(*(of_chunk(b, False, counted) for b in points.T), strict=True)
+        return -2 * np.array(logliks), np.column_stack(scores)
+
+    return lambda points: data.reduce(partial(at, points))
+
+
+def _summed(data: ModelData, of_chunk: OfChunk, coefficients: Floats) -> Derivatives:
+    return data.reduce(lambda matrix: of_chunk(coefficients, True, matrix.counted()))
 
 
 def _sample(has_classes: bool, matrix: ModelMatrix) -> Any:

@@ -11,13 +11,13 @@ from math import inf, sqrt
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask, times
+from linreg.arrays import Floats, times
 from linreg.design.design import Design
 from linreg.design.frame import Frame
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.bfgs import ROUNDING, Descent, descend_together
+from linreg.fitting.bfgs import ROUNDING, Descent, descend_together, nearby_deviances
 from linreg.fitting.fit import solved
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.iterations import STILL, Control, Iterated, promised_fall
@@ -40,9 +40,6 @@ MAX_STEPS = 8
 CLOSE = 1e-6
 NEAR = 2e-3
 SLIGHT_MOVE = 2e-4  # a weight changes by that share at most, and a standard error by half of it
-CAUTION = 100  # a model is beaten if it would lose even with this many times its promised fall
-QUICKLY = 0.05  # provided that this promise is at most such a share of the one before
-MAX_ROOT_VALUES = 2**24
 
 
 def guided(
@@ -153,21 +150,16 @@ def guided_deviances(
         wider = data.reduce(partial(_triangle_at, family, own, fit.coefficients))
         assert wider is not None  # some row has weight
         triangle = wider.factor
-    found: list[tuple[float, int] | None] = []
     present = _first_step(data, triangle, control.tol, own).coefficients
-    at_once = max(MAX_ROOT_VALUES // (data.design.width * own.width), 1)
-    for first in range(0, len(designs), at_once):
-        some = designs[first : first + at_once]
-        descents = [_first_step(data, triangle, control.tol, design) for design in some]
-        for descent in descents:
-            move = times(triangle[:, data.design.first : -1], descent.coefficients - present)
-            descent.promised = float(move @ move)
-        beaten = criterion and partial(_beaten, fit, descents, criterion)
-        descend_together(
-            evaluator(data, family), descents, lambda d: d.knows_change_from(fit.deviance), beaten
-        )
-        found += [(d.estimate, _rank(d)) if d.finished else None for d in descents]
-    return found
+
+    def model(design: Design) -> tuple[Descent, int]:
+        descent = _first_step(data, triangle, control.tol, design)
+        move = times(triangle[:, data.design.first : -1], descent.coefficients - present)
+        descent.promised = float(move @ move)
+        return descent, descent.root.shape[1]
+
+    fitted = fit.deviance, fit.solution.rank
+    return list(nearby_deviances(evaluator(data, family), map(model, designs), fitted, criterion))
 
 
 def _triangle_at(
@@ -189,20 +181,3 @@ def _first_step(data: ModelData, triangle: Floats, tol: float, design: Design) -
     start, root = np.zeros(len(whole.assign)), np.zeros((len(whole.assign), solution.rank))
     start[columns], root[columns] = solution.coefficients, solution.padded_inverse
     return Descent(start, root)
-
-
-def _rank(descent: Descent) -> int:
-    return descent.root.shape[1]
-
-
-def _beaten(fit: Iterated, descents: Sequence[Descent], criterion: Criterion) -> Mask:
-    """Those that cannot have the lowest criterion, among them and the fit itself."""
-    ranks = np.array([fit.solution.rank, *map(_rank, descents)])
-    reached, promised = np.array(
-        [(fit.deviance, 0), *((d.deviance, d.promised) for d in descents)]
-    ).T
-    # Steps that shrink slowly may be an extreme row's, which hides what the rest would gain.
-    is_closing = np.array([d.deviance < inf and d.shrinking < QUICKLY for d in descents])
-    with np.errstate(invalid="ignore"):  # one that is out of range has no figures
-        hopes = criterion(reached - CAUTION * promised, ranks)
-        return (hopes > criterion(reached, ranks).min())[1:] & is_closing

@@ -14,7 +14,7 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.bfgs import Descent, descend_together
+from linreg.fitting.bfgs import descend_together, holding
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.iterations import Control, Iterated, Pinned, descend
 from linreg.fitting.generalized.working import evaluator
@@ -112,12 +112,9 @@ class Profiled:
 
     def _by_bfgs(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
         """From the fit's covariance, given coefficient j."""
-        root, least = self.result.solution.padded_inverse, self.result.deviance
-        along = root[j] / norms(root[j], axis=0)
-        descent = Descent(guess, root - np.outer(root @ along, along))
-        descent.root[j] = 0.0
+        descent = holding(guess, self.result.solution.padded_inverse, np.array([j]), guess[j])
         evaluate = evaluator(self.data, self.family)
-        descend_together(evaluate, [descent], lambda d: d.knows_change_from(least))
+        descend_together(evaluate, [descent], lambda d: d.knows_change_from(self.result.deviance))
         return (descent.estimate, descent.coefficients) if descent.finished else None
 
     def _by_irls(self, j: int, guess: Floats) -> tuple[float, Floats] | None:

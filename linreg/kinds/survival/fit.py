@@ -14,14 +14,13 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError, UnseenLevelError, listed, one_of
+from linreg.fitting.bfgs import Evaluate
 from linreg.fitting.estimates import Estimates, NullSpace, linear_predictor
 from linreg.fitting.fitted import Sandwich
 from linreg.fitting.generalized.families import family_of
-from linreg.fitting.likelihood import LikelihoodFit
 from linreg.fitting.losses import Loss
-from linreg.fitting.newton import TOLERANCE, Maximum, newton
+from linreg.fitting.newton import TOLERANCE, Maximum, NewtonFit, newton
 from linreg.fitting.predictive import Predictor, Resampling
-from linreg.fitting.scored import ScoredFit
 from linreg.inference.covariance.groupings import reduce_by
 from linreg.inference.covariance.sandwich import clusterings
 from linreg.inference.wald import wald
@@ -58,7 +57,7 @@ class Overall(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CoxFit(LikelihoodFit, ScoredFit):
+class CoxFit(NewtonFit):
     function = "coxph"
     ratio_name = "Hazard ratio"
     robust_types = ("HC0", "HC1")
@@ -143,6 +142,17 @@ class CoxFit(LikelihoodFit, ScoredFit):
     def hazards(self, purpose: str) -> Hazards:
         likelihood = PartialLikelihood.of(self.data.in_memory(purpose), self.ties)
         return likelihood.at(self.estimates.coefficients)
+
+    def evaluator(self) -> Evaluate:
+        likelihood = PartialLikelihood.of(self.data.in_memory("A test of terms"), self.ties)
+
+        @np.errstate(all="ignore")
+        def evaluate(points: Floats) -> tuple[Floats, Floats]:
+            each = ((at.loglik, at.score()) for at in map(likelihood.at, points.T))
+            logliks, scores = zip(*each, strict=True)
+            return -2 * np.array(logliks), np.column_stack(scores)
+
+        return evaluate
 
     def scores(self) -> Callable[[ModelMatrix], Floats]:
         hazards = self.hazards("A robust covariance")

@@ -110,9 +110,11 @@ class Hazards:
     quadratic: Floats  # and here of w f^k / l^2, for k up to 2
 
     def derivatives(self) -> Derivatives:
+        return self.loglik, self.score(), self.information()
+
+    def score(self) -> Floats:
         likelihood = self.likelihood
-        score = (likelihood.observed - likelihood.weights * self.expected) @ likelihood.X
-        return self.loglik, score[1:], self.information()
+        return ((likelihood.observed - likelihood.weights * self.expected) @ likelihood.X)[1:]
 
     @cached_property
     def expected(self) -> Floats:

@@ -22,10 +22,8 @@ from linreg.fitting.estimates import Estimates, NullSpace
 from linreg.fitting.fit import null_space_of, solved
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.generalized.separation import leading_terms
-from linreg.fitting.likelihood import LikelihoodFit
-from linreg.fitting.newton import Maximum
+from linreg.fitting.newton import Maximum, NewtonFit
 from linreg.fitting.predictive import Predictor
-from linreg.fitting.scored import ScoredFit
 from linreg.kinds.classes.regressions.counts import melted
 from linreg.kinds.classes.responses import (
     class_names,
@@ -124,7 +122,7 @@ def blocks_of(matrix: ModelMatrix, basis: Floats, whiten: bool) -> Iterator[Bloc
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ClassFit(LikelihoodFit, ScoredFit):
+class ClassFit(NewtonFit):
     weights_count_cases = True
 
     data: ModelData

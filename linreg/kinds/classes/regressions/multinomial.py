@@ -13,10 +13,11 @@ from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
+from linreg.fitting.bfgs import Evaluate
 from linreg.fitting.estimates import NullSpace
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.losses import Loss
-from linreg.fitting.newton import Derivatives, maximize
+from linreg.fitting.newton import Derivatives, evaluator, maximize
 from linreg.fitting.predictive import Predictor
 from linreg.kinds.classes.regressions.counts import CountsReader, mean_cost
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
@@ -101,6 +102,10 @@ class MultinomialFit(ClassFit):
 
     def scores(self) -> Callable[[ModelMatrix], Floats]:
         return partial(_scores, self.predictor())
+
+    def evaluator(self) -> Evaluate:
+        n_classes, plain = len(self.contrasted) + 1, np.eye(len(self.design.names))
+        return evaluator(self.data, partial(derivatives, n_classes, plain))
 
     @property
     def is_tabulated(self) -> bool:

@@ -19,11 +19,12 @@ from linreg.design.model_data import ModelData
 from linreg.design.specification import Specification
 from linreg.errors import one_of
 from linreg.expressions.caller import NOBODY
+from linreg.fitting.bfgs import Evaluate
 from linreg.fitting.estimates import NullSpace
 from linreg.fitting.fitted import ProfileBound
 from linreg.fitting.generalized.families import GAUSSIAN, prior_weights
 from linreg.fitting.generalized.profile import profile_bound
-from linreg.fitting.newton import Derivatives, maximize, newton
+from linreg.fitting.newton import Derivatives, evaluator, maximize, newton
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
 from linreg.kinds.classes.regressions.latent import LATENTS, REACH, Tails, between
 from linreg.kinds.classes.responses import (
@@ -194,6 +195,10 @@ class OrdinalFit(ClassFit):
     def scores(self) -> Callable[[ModelMatrix], Floats]:
         slopes, cuts = np.split(self.estimates.coefficients, [self.n_slopes])
         return partial(_scores, self.method, slopes, cuts)
+
+    def evaluator(self) -> Evaluate:
+        plain, ranks = np.eye(self.n_slopes + 1)[:, 1:], np.arange(self.n_thresholds + 1)
+        return evaluator(self.data, OrdinalLikelihood(self.method, plain, ranks))
 
     def profile(self) -> ProfileBound | None:
         if self.sandwich is not None:
