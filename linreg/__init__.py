@@ -184,7 +184,10 @@ globals().update({name: published(globals()[name]) for name in globals().keys() 
 
 
 class _Package(ModuleType):
-    """`linreg` itself. It imports what a plain `lm` does not need when its name is asked for."""
+    """`linreg` itself. It imports what a plain `lm` does not need when its name is asked for.
+
+    A module's own `__getattr__` would hide names from `vars`, and misspellings from type checkers.
+    """
 
     def __getattr__(self, name: str) -> Any:
         if name not in __all__:
@@ -202,6 +205,10 @@ class _Package(ModuleType):
         for name in __all__:
             getattr(self, name)
         return globals()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """joblib and Dask send a function's modules to their workers, but know only plain ones."""
+        return resolve_name, (__name__,)
 
 
 sys.modules[__name__].__class__ = _Package

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cloudpickle
+
 import linreg
 from linreg.kind_table import PUBLIC
 
@@ -58,6 +60,11 @@ def test_type_checkers_see_the_names_that_are_imported_on_first_use():
 def test_a_verb_of_a_kind_that_was_never_used_is_explained():
     program = PLAIN_FIT + "try: lm('y ~ x', data).ranef\nexcept ValueError as e: print(e)"
     assert "ranef is not defined for a fit from lm()." in " ".join(output_of(program))
+
+
+def test_a_function_that_uses_the_package_can_be_sent_to_a_worker():
+    sent = cloudpickle.dumps(lambda data: linreg.glm("medv ~ lstat", data).nobs)
+    assert pickle.loads(sent)(linreg.load_data("Boston")) == 506
 
 
 def test_a_pickle_is_read_in_a_process_that_has_loaded_nothing():
