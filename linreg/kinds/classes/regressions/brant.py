@@ -5,6 +5,10 @@ they all estimate the same slopes, and Wald's test compares them.
 
 Brant takes the covariance from those regressions' probabilities. Where they cross, it need not be
 positive, and the test then rejects most true models. The ordinal fit's probabilities never cross.
+
+Even so, Wald's test is too bold where a class has few rows: the regressions on its two sides differ
+only by those rows. So the table also has Rao's score test, which rests on the ordinal fit alone
+(Peterson and Harrell 1990).
 """
 
 from dataclasses import replace
@@ -21,6 +25,7 @@ from linreg.errors import LinregError, listed
 from linreg.fitting.newton import Derivatives, maximize
 from linreg.inference.distributions import chi_squared_tail
 from linreg.kinds.classes.regressions.fit import Whitened, blocks_of
+from linreg.kinds.classes.regressions.latent import LATENTS
 from linreg.kinds.classes.regressions.multinomial import derivatives
 from linreg.kinds.classes.regressions.ordinal import OrdinalFit
 from linreg.kinds.classes.responses import class_names
@@ -57,11 +62,14 @@ def brant_table(fit: OrdinalFit) -> Table:
         L = np.kron(gaps, slopes)
         differences = L @ estimates.ravel()
         tests.append((differences @ np.linalg.solve(L @ covariance @ L.T, differences), len(L)))
-    statistics, df = np.array(tests).T
+    statistics, df = np.array([*tests, (_score_statistic(fit, rows.basis), tests[0][1])]).T
     columns = {"Chisq": statistics, "Df": df, "Pr(>Chisq)": chi_squared_tail(statistics, df)}
     heading = "Brant's test of proportional odds\n"
-    footer = "A small p-value says that a slope differs between thresholds, which multinom allows."
-    names = ["Omnibus", *fit.names[kept]]
+    footer = (
+        "A small p-value says that a slope differs between thresholds, which multinom allows.\n"
+        "Where a class has few rows, Brant's p-values are too small: trust the score test's."
+    )
+    names = ["Omnibus", *fit.names[kept], "Omnibus (score test)"]
     return Table.of(columns, names, heading=heading, footer=footer + remark, style="anova")
 
 
@@ -105,3 +113,27 @@ def _score_products(basis: Floats, lines: Floats, matrix: ModelMatrix) -> Floats
             )
             products[high, :, low] = products[low, :, high]
     return products
+
+
+def _score_statistic(fit: OrdinalFit, basis: Floats) -> float:
+    """Against the model in which each threshold has slopes of its own."""
+    score, information = fit.data.reduce(
+        partial(_by_threshold, basis, *np.split(fit.estimates.coefficients, [fit.n_slopes]))
+    )
+    return float(score @ np.linalg.solve(information, score))
+
+
+def _by_threshold(
+    basis: Floats, slopes: Floats, cuts: Floats, matrix: ModelMatrix
+) -> tuple[Floats, Floats]:
+    """That model's score and expected information. Class k lies between ends k and k + 1."""
+    ends, width = np.r_[-np.inf, cuts, np.inf], basis.shape[1]
+    score, information = np.zeros(len(ends) * width), np.zeros((len(ends) * width,) * 2)
+    for raw, _, y, weights, offset in blocks_of(matrix, basis, whiten=False):
+        eta, columns = slopes @ raw[1:] + offset, basis.T @ raw
+        for k in range(len(ends) - 1):
+            logs, down, up, _ = LATENTS["logit"].of_rows(ends, np.full(len(y), k), eta)
+            own, of_rows = slice(k * width, (k + 2) * width), np.r_[-down * columns, up * columns]
+            score[own] += of_rows @ (weights * (y == k))
+            information[own, own] += of_rows * (weights * np.exp(logs)) @ of_rows.T
+    return score[width:-width], information[width:-width, width:-width]

@@ -212,8 +212,10 @@ class OrdinalModel(ClassRegressionModel):
     def brant_test(self) -> Table:
         """Brant's test that the slopes are the same at every threshold: all of them, and each.
 
+        The last row tests all of them again by the score, which is safer if a class is small.
+
         >>> polr("education ~ age + jobclass", Wage).brant_test()["Df"].tolist()
-        [6.0, 3.0, 3.0]
+        [6.0, 3.0, 3.0, 6.0]
         """
         from linreg.kinds.classes.regressions.brant import brant_table
 

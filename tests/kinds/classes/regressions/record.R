@@ -25,6 +25,12 @@ block <- function(j, k) {
 V <- do.call(rbind, lapply(1:3, function(j) do.call(cbind, lapply(1:3, block, j = j))))
 L <- cbind(1, -diag(2)) %x% diag(4)[-1, ]
 gaps <- L %*% unlist(lapply(fits, coef))
+# The score statistic against slopes for each threshold, by numerical derivatives.
+equal <- ordinal::clm(f ~ x + g + offset(o), data = d, weights = w)
+chances <- function(b) c(t(apply(cbind(0, plogis(X %*% matrix(b, 4) - d$o), 1), 1, diff)))
+at <- c(rbind(equal$alpha, matrix(-equal$beta, 3, 3)))
+J <- numDeriv::jacobian(chances, at) / chances(at)
+U <- crossprod(J, c(d$w * outer(d$y, 1:4, "==")))
 jsonlite::write_json(list(
   data = as.list(d[names(d) != "f"]), coef = plain(coef(m)), bic = BIC(m),
   errors = plain(summary(m)$standard.errors), fitted = plain(fitted(m))[1:5, ],
@@ -32,5 +38,6 @@ jsonlite::write_json(list(
   ordinal = ordinal, slopes = cbind(slopes$estimate, slopes$std.error),
   latent = cbind(latent$emmean, latent$SE),
   clustered = unname(sqrt(diag(sandwich::vcovCL(p, cluster = d$site, type = "HC0")))),
+  score = drop(crossprod(U, solve(crossprod(J * d$w * chances(at), J), U))),
   brant = drop(crossprod(gaps, solve(L %*% V %*% t(L), gaps)))
 ), "recorded.json", digits = NA)

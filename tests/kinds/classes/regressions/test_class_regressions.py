@@ -64,6 +64,11 @@ def test_brants_test_keeps_its_size_where_the_regressions_cross():
     assert "regressions cross" in repr(tables[0])
 
 
+def test_the_score_test_of_proportional_odds():
+    table = polr("y ~ x + g + offset(o)", d, weights="w").brant_test()
+    assert_allclose(table.loc["Omnibus (score test)", ["Chisq", "Df"]], [*R["score"], 6], 1e-6)
+
+
 def test_a_cloglog_slope_is_not_called_a_hazard_ratio():
     figure = polr("y ~ x", d, link="cloglog").plot("coefficients", exponentiate=True)
     assert figure.axes[0].get_xlabel().startswith("Exponentiated")
