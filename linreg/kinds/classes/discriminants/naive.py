@@ -115,16 +115,17 @@ def _summaries(matrix: ModelMatrix) -> dict[Column, Any]:
     weights, found = matrix.frame.weights, dict[Column, Any]()
     count = len(matrix.frame) if weights is None else weights.sum()
 
-    def total(values: Floats) -> Any:
-        return (values if weights is None else weights * values).sum(dtype=float)
+    def weighted(values: Floats) -> Floats:
+        return values if weights is None else weights * values
 
     for column in _columns(matrix.design):
         values = _values(matrix, column)
         if factor := matrix.design.factors.get(column[0]):
             found[column] = np.bincount(values, weights, len(factor.levels))
             continue
-        mean = total(values) / count
-        found[column] = Moments(count, mean, total(np.square(values - mean)))
+        mean = weighted(values).sum(dtype=float) / count
+        gaps = values - mean
+        found[column] = Moments(count, mean, weighted(gaps) @ gaps)
     return found
 
 
