@@ -148,8 +148,8 @@ class CoxFit(NewtonFit):
 
         @np.errstate(all="ignore")
         def evaluate(points: Floats) -> tuple[Floats, Floats]:
-            each = ((at.loglik, at.score()) for at in map(likelihood.at, points.T))
-            logliks, scores = zip(*each, strict=True)
+            each = (likelihood.at(point, with_means=False) for point in points.T)
+            logliks, scores = zip(*((at.loglik, at.score()) for at in each), strict=True)
             return -2 * np.array(logliks), np.column_stack(scores)
 
         return evaluate
@@ -252,6 +252,12 @@ class CoxFit(NewtonFit):
 
 
 def fit_cox(data: Specification | ModelData, ties: str) -> CoxFit:
+    if ties == "exact":
+        raise LinregError(
+            "coxph has no exact ties. Use ties='efron', which is close to them unless many of "
+            "those at risk fail at once. For times in a few periods, make a row for each case and "
+            "period, and fit glm('event ~ factor(period) + x', family='binomial')."
+        )
     ties = one_of("ties", ties, TIES)
     if isinstance(data, Specification):
         if not data.formula.intercept:  # as in R, factors are coded as if there were one

@@ -75,10 +75,11 @@ class PartialLikelihood:
         eta = self.X @ np.r_[0.0, coefficients] + self.offset
         return np.minimum(eta, SAFE_LOG, out=eta, where=self.weights == 0)
 
-    def at(self, coefficients: Floats) -> "Hazards":
+    def at(self, coefficients: Floats, with_means: bool = True) -> "Hazards":
+        """The log-likelihood and the score need no means of x, which take most of the time."""
         eta = self.log_risks(coefficients)
         risks = self.sets.under(eta)
-        at_risk, tied = risks.sums(self.weights, self.X)
+        at_risk, tied = risks.sums(self.weights, self.X if with_means else self.X[:, :1])
         total = at_risk[:, 0]
         counts, f, weights = self.steps
         left = 1 - f * (tied[:, 0] / total).repeat(counts)

@@ -332,3 +332,8 @@ def test_a_weighted_curve_counts_its_records_and_its_weights():
 def test_a_time_in_place_of_the_status_is_told_apart():
     with pytest.raises(LinregError, match="It comes last"):
         coxph("Surv(status, time) ~ sex", load_data("BrainCancer"))
+
+
+def test_exact_ties_are_refused_with_the_ways_out():
+    with pytest.raises(LinregError, match=r"no exact ties.*ties='efron'.*glm\("):
+        coxph("Surv(time, status) ~ sex", load_data("BrainCancer"), ties="exact")
