@@ -3,8 +3,9 @@
 Targets that are close together share one set of coordinates, in which their normal equations are
 sums of the same monomials under different weights. With two predictors those sums are a product
 of matrices. With one, the tricube is a polynomial on each side of the target, so they come from
-running sums of powers, and the whole fit takes linear time. A target whose equations are poorly
-conditioned is solved by itself, by a singular value decomposition.
+running sums of powers, and the whole fit takes linear time. Where those equations are poorly
+conditioned, as among clumps that lie far apart, each target gets coordinates of its own. If that
+is not enough, it is solved by a singular value decomposition.
 """
 
 from collections.abc import Iterator
@@ -16,12 +17,15 @@ from operator import add
 
 import numpy as np
 import scipy  # which loads scipy.spatial only when it is used
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
 
 BLOCK_VALUES = 2**15  # pairs of a target and a point, which stay in the cache
 LEAST_PIVOT = 1e-6  # as a share of the block's weight; ten digits are then left
+FEW_POINTS = 64  # a cell of more is worth replacing by Chebyshev nodes
+FEW_TARGETS = 8  # are quicker to solve one by one
 MAX_POINTS = 30_000  # with two predictors, the time grows as the square of the distinct points
 
 
@@ -109,9 +113,9 @@ class Neighbourhoods:
             members = pending.pop()
             own, reach = targets[members], radii[members]
             extent, centre = np.ptp(own, axis=0), (own.min(axis=0) + own.max(axis=0)) / 2
-            if extent.max() > reach.min() * own.shape[1] / 2:
-                order = own[:, extent.argmax()].argsort()
-                pending += np.array_split(members[order], 2)
+            is_low = (own < centre)[:, extent.argmax()]
+            if extent.max() > reach.min() * own.shape[1] / 2 and is_low.any():
+                pending += [members[is_low], members[~is_low]]
                 continue
             first = x.searchsorted((own[:, 0] - reach).min())
             window = slice(first, x.searchsorted((own[:, 0] + reach).max(), "right"))
@@ -131,11 +135,23 @@ class TargetBlock:
     radii: Floats
 
     def kernel(self, part: slice) -> Floats:
-        cubes = scipy.spatial.distance.cdist(self.targets[part], self.points, "sqeuclidean")
-        cubes *= self.radii[part, None] ** -2
-        cubes *= np.sqrt(cubes)
-        rest = np.subtract(1, cubes, out=cubes).clip(0, out=cubes)
-        return rest * rest * rest
+        squares = scipy.spatial.distance.cdist(self.targets[part], self.points, "sqeuclidean")
+        squares *= self.radii[part, None] ** -2
+        return _tricube(squares)
+
+    def at_targets(self, degree: int) -> Floats:
+        """The terms of the local polynomial."""
+        return monomials(self.targets, degree)
+
+    def grams(self, weights: Floats, degree: int, power: int = 1) -> Floats:
+        """The weighted cross-products of those terms over the points; targets come last."""
+        terms, doubled = (exponents(self.points.shape[1], k * degree) for k in (1, 2))
+        places = [[doubled.index(tuple(map(add, a, b))) for a in terms] for b in terms]
+        return self.moments(weights[None], 2 * degree, power)[places, 0]
+
+    def least_pivots(self, grams: Floats, weights: Floats) -> Floats:
+        """Rounding is in proportion to the weight of the whole window."""
+        return LEAST_PIVOT * weights.sum()
 
     def moments(self, values: Floats, degree: int, power: int = 1) -> Floats:
         """Sums of a monomial, a row of `values` and a power of the tricube; targets come last."""
@@ -179,6 +195,76 @@ class TargetBlock:
         return total
 
 
+class ClumpedBlock(TargetBlock):
+    """Targets of one predictor, each with the terms 1, u and u (u - `_other_clump`).
+
+    With u the distance from the target in radii, those stay distinct however narrow the clumps.
+    Their sums come from a tree of cells, as in a fast multipole method (Fong and Darve 2009).
+    """
+
+    @classmethod
+    def among(cls, block: TargetBlock, chosen: Integers) -> "ClumpedBlock":
+        members, targets, radii = block.members[chosen], block.targets[chosen], block.radii[chosen]
+        return cls(members, block.window, block.points, targets, radii)
+
+    def at_targets(self, degree: int) -> Floats:
+        return monomials(np.zeros(self.targets.shape), degree)
+
+    def grams(self, weights: Floats, degree: int, power: int = 1) -> Floats:
+        grams = np.zeros((degree + 1, degree + 1, len(self.targets)))
+        for own, u, masses in self._cells(weights[None], 9 * power + 2 * degree):
+            terms = self._terms(own, u, degree)
+            weighted = terms * (_tricube(u * u) ** power * masses)
+            grams[..., own] += np.einsum("itp,jtp->ijt", weighted, terms)
+        return grams
+
+    def least_pivots(self, grams: Floats, weights: Floats) -> Floats:
+        return LEAST_PIVOT * np.abs(grams.diagonal().T)
+
+    def moments(self, values: Floats, degree: int, power: int = 1) -> Floats:
+        sums = np.zeros((degree + 1, len(self.targets), len(values)))
+        for own, u, masses in self._cells(values, 9 * power + degree):
+            sums[:, own] += self._terms(own, u, degree) * _tricube(u * u) ** power @ masses.T
+        return sums.swapaxes(1, 2)
+
+    def _terms(self, own: Integers, u: Floats, degree: int) -> Floats:
+        return np.array([np.ones(u.shape), u, u * (u - self._other_clump[own, None])])[: degree + 1]
+
+    @cached_property
+    def _other_clump(self) -> Floats:
+        """The mean of u, with weights that favour the points that are far from the target."""
+        sums = np.zeros((2, len(self.targets)))
+        for own, u, masses in self._cells(np.ones((1, len(self.points))), 12):
+            far = _tricube(u * u) * u * u
+            sums[:, own] += np.array([far * u, far]) @ masses[0]
+        return sums[0] / sums[1].clip(1e-300)
+
+    def _cells(self, values: Floats, order: int) -> Iterator[tuple[Integers, Floats, Floats]]:
+        """Some targets, u at some nodes, and `values` there: exact for polynomials of this order.
+
+        A cell is halved for those targets whose kernel is not one polynomial over all of it.
+        """
+        at, reach = self.targets[:, 0], self.radii
+        pending = [(np.arange(len(at)), self.points[:, 0], values)]
+        while pending:
+            own, z, masses = pending.pop()
+            own = own[(at[own] - reach[own] < z[-1]) & (z[0] < at[own] + reach[own])]
+            if not len(own):
+                continue
+            if len(z) > FEW_POINTS and z[0] < (middle := (z[0] + z[-1]) / 2):
+                first, last = ((end - at[own]) / reach[own] for end in (z[0], z[-1]))
+                half = z.searchsorted(middle)
+                has_gap = z[half] - z[half - 1] > (z[-1] - z[0]) / 2  # nodes in it would cancel
+                is_whole = (first >= -1) & (last <= 1) & (first * last >= 0) & ~has_gap
+                sides = slice(half), slice(half, None)
+                pending += [(own[~is_whole], z[side], masses[:, side]) for side in sides]
+                if not len(own := own[is_whole]):
+                    continue
+                z, masses = _at_chebyshev_nodes(z, masses, order)
+            for part in _runs(len(own), len(z)):
+                yield own[part], (z - at[own[part], None]) / reach[own[part], None], masses
+
+
 class LocalSmoother:
     """The linear map from responses at the points to fits at the targets of some blocks."""
 
@@ -188,19 +274,28 @@ class LocalSmoother:
 
     @cached_property
     def _solved(self) -> list[tuple[TargetBlock, Floats, Integers]]:
-        """A target's fit is its multipliers times the moments of the response."""
+        """A target's fit is its multipliers times the moments of the response, if it is sound."""
         solved: list[tuple[TargetBlock, Floats, Integers]] = []
         for block in self.blocks:
-            own = monomials(block.targets, self.degree)
-            multipliers, pivots = _solve_each(self._grams(block, 1), own)
-            is_sound = (pivots > LEAST_PIVOT * self.weights[block.window].sum()).all(axis=0)
-            solved.append((block, np.where(is_sound, multipliers, 0), np.flatnonzero(~is_sound)))
+            multipliers, unsound = self._multipliers(block)
+            n_points, n_predictors = block.points.shape
+            if n_predictors == 1 and n_points > FEW_POINTS and len(unsound) > FEW_TARGETS:
+                clumped = ClumpedBlock.among(block, unsound)
+                solved += [
+                    (block, multipliers, unsound[:0]),
+                    (clumped, *self._multipliers(clumped)),
+                ]
+            else:
+                solved.append((block, multipliers, unsound))
         return solved
 
-    def _grams(self, block: TargetBlock, power: int) -> Floats:
-        terms, doubled = (exponents(block.points.shape[1], k * self.degree) for k in (1, 2))
-        places = [[doubled.index(tuple(map(add, a, b))) for a in terms] for b in terms]
-        return block.moments(self.weights[None, block.window], 2 * self.degree, power)[places, 0]
+    def _multipliers(self, block: TargetBlock) -> tuple[Floats, Integers]:
+        """They are zero for the targets that are unsound, which are listed."""
+        weights = self.weights[block.window]
+        grams = block.grams(weights, self.degree)
+        multipliers, pivots = _solve_each(grams, block.at_targets(self.degree))
+        is_sound = (pivots > block.least_pivots(grams, weights)).all(axis=0)
+        return np.where(is_sound, multipliers, 0), np.flatnonzero(~is_sound)
 
     def _alone(self, block: TargetBlock, target: int) -> Floats:
         """What multiplies each point's weighted sum. The degree falls if it has to."""
@@ -234,7 +329,8 @@ class LocalSmoother:
         """Of the fits, if a response's variance is 1 over its weight."""
         variances = np.empty(self.n_targets)
         for block, multipliers, unsound in self._solved:
-            found = np.einsum("it,ijt,jt->t", multipliers, self._grams(block, 2), multipliers)
+            grams = block.grams(self.weights[block.window], self.degree, power=2)
+            found = np.einsum("it,ijt,jt->t", multipliers, grams, multipliers)
             for target in unsound:
                 found[target] = self._alone(block, target) ** 2 @ self.weights[block.window]
             variances[block.members] = found
@@ -244,7 +340,7 @@ class LocalSmoother:
         """If the targets are the points themselves."""
         trace = 0.0
         for block, multipliers, unsound in self._solved:
-            own = (multipliers * monomials(block.targets, self.degree)).sum(axis=0)
+            own = (multipliers * block.at_targets(self.degree)).sum(axis=0)
             for target in unsound:
                 own[target] = self._alone(block, target)[block.members[target] - block.window.start]
             trace += own @ self.weights[block.members]
@@ -267,6 +363,20 @@ def _solve_each(grams: Floats, right: Floats) -> tuple[Floats, Floats]:
         rows -= rows[:, j, None] * unit
         rows[j] = unit
     return rows[:, -1], pivots
+
+
+def _tricube(squares: Floats) -> Floats:
+    """Of squared distances in radii, which it overwrites."""
+    squares *= np.sqrt(squares)
+    rest = np.subtract(1, squares, out=squares).clip(0, out=squares)
+    return rest * rest * rest
+
+
+def _at_chebyshev_nodes(z: Floats, masses: Floats, order: int) -> tuple[Floats, Floats]:
+    """Fewer points and masses, over which any polynomial of this order has the same sum."""
+    nodes, middle, half = chebpts1(order + 1), (z[0] + z[-1]) / 2, (z[-1] - z[0]) / 2
+    moments = masses @ chebvander((z - middle) / half, order)
+    return middle + half * nodes, moments @ np.linalg.inv(chebvander(nodes, order))
 
 
 def _runs(n_targets: int, n_points: int) -> Iterator[slice]:

@@ -59,6 +59,21 @@ def test_running_sums_give_the_weighted_regression(seed, span, degree, is_skewed
         assert_allclose(found[row], [hat @ y, fit.sigma * np.linalg.norm(hat)], 1e-6, 1e-8)
 
 
+@pytest.mark.parametrize("centres", [[0, 1e4], [0, 1e3, 2e3], [0, 1e5, 2.7e5, 5e5]])
+@pytest.mark.parametrize("degree", [1, 2])
+def test_far_apart_clumps_give_the_weighted_regression_without_a_solve_for_each(centres, degree):
+    random = np.random.default_rng(0)
+    x, y = random.choice(centres, 1000) + random.normal(size=1000), random.normal(size=1000)
+    fit = loess("y ~ x", {"x": x, "y": y}, degree=degree)
+    u = (x - x[:, None]) / np.sort(abs(x - x[:, None]))[:, [749]]
+    root = (1 - abs(u) ** 3).clip(0) ** 1.5
+    q, r = np.linalg.qr(u[..., None] ** np.arange(degree + 1) * root[..., None])
+    hat = np.linalg.solve(r, q.swapaxes(1, 2))[:, 0] * root
+    assert_allclose(fit.fitted(), hat @ y, atol=1e-8)
+    assert_allclose([fit.df, fit.enp], [hat.trace(), np.square(hat).sum()], 1e-8)
+    assert sum(len(alone) for *_, alone in fit._fit._own._solved) < 20
+
+
 def test_with_a_knot_at_every_value_it_is_the_natural_smoothing_spline():
     rows = D.drop_duplicates("x").head(40).sort_values("x")
     fit, x = smooth_spline("y ~ x", rows, df=6), (rows.x - rows.x.min()) / np.ptp(rows.x)
