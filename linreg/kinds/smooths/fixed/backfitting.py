@@ -135,13 +135,15 @@ class LocalSmooth(FixedSmooth):
         bends = smoothed - self.lines @ (self.onto_lines @ smoothed)
         _, sizes, directions = np.linalg.svd(root * bends, full_matrices=False)
         kept = directions[sizes > LEAST_SIZE].T
+        curves = np.c_[self._smooth(sums), smoothed @ kept]
         known = {
             "points": self.points,
             "counts": self.near.counts.astype(float),
             "weights": self.weights,
             "sums": np.c_[sums, responses @ kept],
+            "at_points": curves,
         }
-        return known, np.c_[self._smooth(sums), smoothed @ kept], sizes[sizes > LEAST_SIZE] ** 2
+        return known, curves, sizes[sizes > LEAST_SIZE] ** 2
 
     def _smoothest_splines(self, count: int) -> Floats:
         """At the points. Of two variables, they are products of each one's."""

@@ -23,6 +23,8 @@ from linreg.sources.columns import Matrix
 
 Known = dict[str, Floats]
 
+DENSE_GAP = 0.01  # between two points, beside the radius of their neighbourhoods
+
 
 def fixed_spline(learn: Learn, x: Value, df: Value) -> Matrix:
     if not (isinstance(df, Real) and 1 <= float(df) < np.inf):
@@ -60,11 +62,28 @@ def columns_at(known: Known, x: Floats) -> Floats:
     if "df" in known:
         curves = Splines(known["knots"], known["table"])(x[:, 0])
     else:
-        counts, span = known["counts"].astype(int), known["span"][0]
-        near = Neighbourhoods(known["points"], counts, span, degree)
-        smoother, place = smoother_at(near, known["weights"], x)
-        curves = smoother.fits(known["sums"])[place]
+        curves = _local_curves(known, x)
     return np.c_[linear, curves - lines_at(known, x) @ known["lines"]]
+
+
+def _local_curves(known: Known, x: Floats) -> Floats:
+    """The fit is exact. The curves that carry its variance are interpolated among dense rows."""
+    points, counts, sums = known["points"], known["counts"].astype(int), known["sums"]
+    near = Neighbourhoods(points, counts, known["span"][0], int(known["degree"][0]))
+
+    def fits(x: Floats, sums: Floats) -> Floats:
+        smoother, place = smoother_at(near, known["weights"], x)
+        return smoother.fits(sums)[place]
+
+    if x.shape[1] == 2:
+        return fits(x, sums)
+    right = points[:, 0].searchsorted(x[:, 0]).clip(1, len(points) - 1)
+    gaps = points[right] - points[right - 1]
+    share = (x - points[right - 1]) / gaps
+    curves = (1 - share) * known["at_points"][right - 1] + share * known["at_points"][right]
+    is_dense = (gaps[:, 0] < DENSE_GAP * near.radii(x)) & (np.abs(share[:, 0] - 0.5) <= 0.5)
+    curves[is_dense, 0], curves[~is_dense] = fits(x[is_dense], sums[:, 0]), fits(x[~is_dense], sums)
+    return curves
 
 
 def lines_at(known: Known, x: Floats) -> Floats:

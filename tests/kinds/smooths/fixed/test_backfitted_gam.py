@@ -150,6 +150,18 @@ def test_the_errors_of_lo_are_those_of_loess():
     assert_allclose(ratios, 1, 0.05)
 
 
+@pytest.mark.parametrize("degree", [1, 2])
+def test_interpolating_among_dense_rows_hardly_moves_the_errors_of_lo(degree, monkeypatch):
+    random = np.random.default_rng(0)
+    x, new = random.gamma(2, size=1500), {"x": np.linspace(-1, 15, 400)}
+    fit = gam(f"y ~ lo(x, degree = {degree})", {"x": x, "y": np.sin(x) + random.normal(size=1500)})
+    found = fit.predict(new, se_fit=True)
+    monkeypatch.setattr("linreg.kinds.smooths.fixed.terms.DENSE_GAP", 0.0)
+    exact = fit.predict(new, se_fit=True)
+    assert_allclose(found["fit"], exact["fit"], atol=1e-8)
+    assert_allclose(found["se_fit"], exact["se_fit"], 1e-3)
+
+
 def test_the_errors_of_a_surface_stay_moderate_in_an_empty_corner():
     rows = D.assign(a=D.x / D.x.std(), b=D.x / D.x.std() + D.z / D.z.std() / 2)
     corner = {"a": [rows.a.min()], "b": [rows.b.max()]}
