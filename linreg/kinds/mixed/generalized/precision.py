@@ -11,7 +11,7 @@ With H = [[D, B], [B', E]] and U = D^-1 B, the rest is the Schur complement S = 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,10 @@ from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers
 from linreg.kinds.mixed.blocks import Membership, inverse_root, mirrored, times
+from linreg.kinds.mixed.pairs import EntryPairs
 
 MIN_DENSITY = 0.03  # of B, below which sparse products are quicker
+MAX_PAIRED_DENSITY = 0.1  # and below which listed pairs of entries are
 MAX_BLOCK = 2**22  # values of a dense product with a sparse B
 
 
@@ -134,7 +136,10 @@ class Crossing:
         self.flat, entries = np.unique(levels.codes * self.size + self.places, return_inverse=True)
         self.entries = entries.reshape(self.places.shape)
         self.owners, self.columns = Membership(self.flat // self.size), self.flat % self.size
-        self.is_dense = len(self.flat) > MIN_DENSITY * len(levels) * self.size
+        density = len(self.flat) / len(levels) / self.size
+        self.is_dense, self.pairs = density > MIN_DENSITY, None
+        if density < MAX_PAIRED_DENSITY:
+            self.pairs = EntryPairs.of(self.owners.counts, self.columns, self.size)
 
     def split(self, blocks: Floats, k: int) -> tuple[Floats, Floats]:
         B: Floats = np.array(
@@ -154,11 +159,16 @@ class Crossing:
         return dense
 
     def gram(self, a: Floats, b: Floats) -> Floats:
+        if self.pairs is not None:
+            parts = (x @ self.pairs.with_values(y) for x, y in zip(a, b, strict=True))
+            return reduce(np.add, parts).reshape(self.size, self.size)
         total = sum(self.matrix(x).T @ self.matrix(y) for x, y in zip(a, b, strict=True))
         return total if self.is_dense else total.toarray()  # type: ignore[union-attr, return-value]
 
     def sampled(self, a: Floats, square: Floats) -> Floats:
-        """The entries of a @ square where B has its own."""
+        """The entries of a @ square where B has its own. The square is symmetric."""
+        if self.pairs is not None:
+            return np.array([self.pairs.with_values(row) @ square.ravel() for row in a])
         found, step = np.empty_like(a), max(MAX_BLOCK // self.size, 1)
         for row, matrix in zip(found, map(self.matrix, a), strict=True):
             for first in range(0, len(self.owners), step):

@@ -20,9 +20,9 @@ from scipy.linalg import blas
 
 from linreg.arrays import Floats
 from linreg.kinds.mixed.blocks import combined, times
-from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.problem import WhitenedTerm, symmetric_basis
 from linreg.kinds.mixed.linear.solution import ProfiledSolution
+from linreg.kinds.mixed.pairs import OuterProducts
 from linreg.threads import MAX_WORKERS, side_by_side
 
 # Arrays of (parameter, vector, ...) whose products, summed over the other axes and over the pairs,
@@ -208,7 +208,7 @@ class Derivatives:
                 scores = solution.scores(len(solution.tiers), None, dense)
                 self.information[place, : self.n_nested] += self._with_tiers(own.basis, scores)
 
-    def _add_crossed_intercepts(self, pairs: EntryPairs, psi: Floats) -> None:
+    def _add_crossed_intercepts(self, pairs: OuterProducts, psi: Floats) -> None:
         """The dense step and the crossed terms at once, when every term has one column.
 
         With C the `dense_covariance`, the crossed terms' Z'P Z is Psi^-1 (Psi - C) Psi^-1. So all

@@ -27,8 +27,8 @@ from linreg.arrays import EPSILON, Floats, Integers, norms
 from linreg.errors import LinregError, listed
 from linreg.kinds.mixed.blocks import Membership, upper_triangle
 from linreg.kinds.mixed.effects import whitening
-from linreg.kinds.mixed.linear.pairs import EntryPairs
 from linreg.kinds.mixed.linear.rows import GroupedRows
+from linreg.kinds.mixed.pairs import OuterProducts
 from linreg.kinds.mixed.terms import RandomTerm, require_few_crossed
 
 MAX_DENSE_VALUES = 2 * 10**7  # in A's coordinates in the first tier, if others are to follow it
@@ -85,7 +85,7 @@ class Problem:
     log_weights: float
     start: float  # a rough standard deviation, relative to sigma
     crossed: tuple[WhitenedTerm, ...] = ()
-    pairs: EntryPairs | None = None  # of `dense`, if it is sparse and the one tier has one column
+    pairs: OuterProducts | None = None  # of a sparse `dense`, if the one tier has one column
 
     @cached_property
     def terms(self) -> tuple[WhitenedTerm, ...]:
@@ -239,7 +239,7 @@ def _with_crossed(problem: Problem, effects: Any, basis: Floats, residuals: Floa
     if len(problem.tiers) > 1 or size < MIN_SPARSE_VALUES or dense.nnz > SPARSE_SHARE * size:
         dense = dense.toarray(order="C")
     elif len(basis) == 1:
-        pairs = EntryPairs.of(dense)
+        pairs = OuterProducts.of(dense)
     within = -gram(dense) if pairs is None else pairs.gram(-np.ones(len(first)))
     whole, with_fixed = (effects.T @ effects).tocoo(), residuals @ effects
     within[whole.row, whole.col] += whole.data

@@ -67,11 +67,13 @@ def test_quadrature(family, link):
 
 
 @pytest.mark.parametrize("design", ["crossed", "both"])
-def test_sparse_products_in_blocks_give_the_same(design, monkeypatch):
-    dense = point_of(design)
+@pytest.mark.parametrize("paired_density", [0, 2])
+def test_sparse_products_in_blocks_or_by_pairs_give_the_same(design, paired_density, monkeypatch):
+    dense = point_of(design).hessian
+    monkeypatch.setattr(precision, "MAX_PAIRED_DENSITY", paired_density)
     monkeypatch.setattr(precision, "MIN_DENSITY", 2)
     monkeypatch.setattr(precision, "MAX_BLOCK", 50)
-    assert_allclose(point_of(design).hessian, dense.hessian, atol=1e-9)
+    assert_allclose(point_of(design).hessian, dense, atol=1e-9)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
