@@ -33,6 +33,7 @@ LARGE = {"n_rows": 30_000, "n_columns": 12, "n_levels": 40, "given_as": "pandas"
 SMALL = {"n_rows": 4_000, "n_columns": 6, "n_levels": 7, "given_as": "pandas"}
 TENFOLD = {"Rows x 10": "n_rows", "Columns x 10": "n_columns", "Levels x 10": "n_levels"}
 SOURCES = {"polars": "polars", "6 chunks": "chunks"}
+GRADES = ["poor", "fair", "good", "best"]
 ENOUGH, TOO_LONG = 0.02, 4  # seconds: to spend on repeating a run, and for one run
 
 # `x` is the sum of all the numbers, and `few` of the first six.
@@ -241,7 +242,7 @@ def setting(n_rows, n_columns, n_levels, given_as):
         instrument=data["x0"] + random.normal(size=n_rows),
         yes=1.0 * (data["y"] / 2 > random.logistic(size=n_rows)),
         count=random.negative_binomial(3, 3 / (3 + np.exp(data["y"] / 4))),
-        grade=pd.qcut(data["y"] / 3 + random.logistic(size=n_rows), 4, labels=list("abcd")),
+        grade=pd.qcut(data["y"] / 3 + random.logistic(size=n_rows), 4, labels=GRADES),
         time=random.exponential(np.exp(data["y"] / 4)),
     )
 
@@ -250,7 +251,7 @@ def setting(n_rows, n_columns, n_levels, given_as):
             chunks = [data.iloc[rows] for rows in np.array_split(np.arange(n_rows), 6)]
             return lambda: iter(chunks)
         if given_as == "polars":
-            return pl.from_pandas(data).cast({"grade": pl.Enum(list("abcd"))})
+            return pl.from_pandas(data).cast({"grade": pl.Enum(GRADES)})
         return data.copy()
 
     x, few = (" + ".join(f"x{j}" for j in range(count)) for count in (n_columns, 6))
