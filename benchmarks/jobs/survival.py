@@ -1,8 +1,8 @@
-"""Cox regression, from the frame to the table of coefficients."""
+"""Cox regression and the log-rank test, from the frame to the test statistics."""
 
 import numpy as np
 
-from jobs.data import Job, numbers
+from jobs.data import Job, numbers, with_factors
 
 
 def follow_up(n_rows, n_columns):
@@ -12,6 +12,14 @@ def follow_up(n_rows, n_columns):
     end = random.uniform(0, 1095, n_rows)
     formula = "Surv(time, status) ~ " + " + ".join(data)
     return data.assign(time=np.ceil(np.minimum(event, end)), status=1.0 * (event < end)), formula
+
+
+def arms(n_rows, n_arms):
+    """No two times are tied."""
+    data, random = with_factors(n_rows, 1, "", arm=n_arms)[0], np.random.default_rng(n_arms)
+    event, end = random.exponential(np.exp(data["y"] / 10)), random.uniform(0, 3, n_rows)
+    data = data.assign(time=np.minimum(event, end), status=1.0 * (event < end))
+    return data, "Surv(time, status) ~ arm"
 
 
 JOBS = {
@@ -25,5 +33,11 @@ JOBS = {
             "R survival": "coef(summary(coxph(f, d)))[, 'z']",
         },
         tolerance=1e-3,  # lifelines stops early
-    )
+    ),
+    "survdiff": Job(
+        "survdiff, 200,000 rows in 12 arms",
+        2,
+        lambda: arms(200_000, 12),
+        {"linreg": "survdiff(f, d).statistic", "R survival": "survdiff(f, d)$chisq"},
+    ),
 }

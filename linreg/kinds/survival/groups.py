@@ -1,10 +1,11 @@
 """Groups side by side, with no model: a Kaplan-Meier curve for each, and the log-rank test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from linreg.arrays import Floats, Integers
 from linreg.design.model_data import ModelData
@@ -13,7 +14,7 @@ from linreg.errors import LinregError
 from linreg.formula.syntax import wrapped
 from linreg.inference.distributions import chi_squared_tail, ratio
 from linreg.kinds.survival.curves import SurvivalCurves, kaplan_meier
-from linreg.kinds.survival.risk_sets import Risks, RiskSets, score_test, sums_by
+from linreg.kinds.survival.risk_sets import RiskSets, score_test
 from linreg.kinds.survival.terms import (
     crossing,
     event_note,
@@ -27,8 +28,8 @@ from linreg.report.numbers import format_number, format_p_value, rounded
 from linreg.report.printout import Part, TableInParts
 from linreg.report.table import Table
 
-MAX_GROUPS = 500  # of a log-rank test, which takes a pass over the rows for each
-AT_ONCE = 16  # groups in one pass
+MAX_GROUPS = 500  # of a log-rank test, whose time grows as their square
+BLOCK_VALUES = 2**16  # pairs of a time and a group, which stay in the cache
 
 
 def _read_groups(spec: Specification, function: str, with_strata: bool) -> ModelData:
@@ -85,19 +86,23 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
             f"survdiff() compares from 2 to {MAX_GROUPS} groups, as in Surv(time, status) ~ arm; "
             f"got {len(names):,}. For the effect of a number, use coxph()."
         )
-    sets, codes, ones = RiskSets.of(frame.y), frame.codes(label), np.ones(len(frame))
+    sets, codes = RiskSets.of(frame.y), frame.codes(label)
     require_events(data, len(sets))
-    risks = sets.under(0 * ones)
-    n, d = risks.sums(ones, ones)  # at each time, the numbers at risk and of events
+    first, end = sets.first[sets.cells], sets.end[sets.cells]
+    n = (np.bincount(first, None, len(sets) + 1) - np.bincount(end, None, len(sets) + 1)).cumsum()
+    n, d = 1.0 * n[:-1], np.bincount(sets.event_times)  # the numbers at risk, and of events
     survival = pd.Series(1 - d / n).groupby(sets.strata).cumprod()
     weights = survival.groupby(sets.strata).shift(fill_value=1.0).to_numpy() ** rho
     spread = weights**2 * d * (n - d) / np.maximum(n - 1, 1)  # the hypergeometric variance
     observed = np.bincount(codes[sets.events], weights[sets.event_times], len(names))
-    expected = _by_group(risks, codes, weights * d / n)
-    variance = np.diag(sizes := _by_group(risks, codes, spread / n))
-    for some in np.array_split(np.arange(len(names)), len(names) // AT_ONCE + 1):
-        at_risk = risks.sums(ones, 1.0 * (codes[:, None] == some))[0]
-        variance[:, some] -= _by_group(risks, codes, at_risk * (spread / n**2)[:, None])
+    expected, sizes = np.zeros((2, len(names)))
+    variance = np.zeros((len(names), len(names)))
+    for times, at_risk in _numbers_at_risk(first, end, codes, len(sets)):
+        shares = at_risk / n[times]
+        expected += shares @ (weights[times] * d[times])
+        sizes += shares @ spread[times]
+        variance -= (shares * spread[times]) @ shares.T
+    variance += np.diag(sizes)
     statistic, df = score_test(observed - expected, variance, sizes)
     if not df:
         raise LinregError(
@@ -121,8 +126,15 @@ def log_rank(spec: Specification, rho: float) -> LogRankTest:
     return table
 
 
-def _by_group(risks: Risks, codes: Integers, values: Floats) -> Floats:
-    """The sum over the times of `values` times each group's number at risk."""
-    return sums_by(
-        codes, codes.max() + 1, np.ones(len(codes)), risks.accumulated(values, 0 * values)
-    )
+def _numbers_at_risk(
+    first: Integers, end: Integers, codes: Integers, n_times: int
+) -> Iterator[tuple[slice, Floats]]:
+    """For each block of times, a row for each group. They are whole, so running sums are exact."""
+    n_groups, signs = int(codes.max()) + 1, np.repeat([1.0, -1.0], len(codes))
+    places = np.concatenate([first, end]), np.tile(codes, 2)
+    changes = sparse.csr_array((signs, places), (n_times + 1, n_groups))
+    counts, step = np.zeros((1, n_groups)), BLOCK_VALUES // n_groups
+    for start in range(0, n_times, step):
+        times = slice(start, min(start + step, n_times))
+        counts = counts[-1] + changes[times].toarray().cumsum(axis=0)
+        yield times, counts.T

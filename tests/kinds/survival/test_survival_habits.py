@@ -291,11 +291,14 @@ def test_a_predictor_that_orders_the_times_is_never_passed_as_finite(seed):
             coxph("Surv(time, status) ~ x + early", rows.assign(time=time, early=-time))
 
 
-def test_the_log_rank_test_of_many_groups_is_the_score_test():
+@pytest.mark.parametrize("strata", ["", " + strata(site)"])
+@pytest.mark.parametrize("size", [400, 4000])
+def test_the_log_rank_test_of_many_groups_is_the_score_test(size, strata):
     random = np.random.default_rng(0)
-    rows = pd.DataFrame({"time": random.random(400), "g": np.arange(400) % 40})
-    expected = coxph("Surv(time) ~ factor(g)", rows).summary().sctest
-    found = survdiff("Surv(time) ~ g", rows)
+    rows = pd.DataFrame({"time": random.permutation(size), "site": random.integers(3, size=size)})
+    rows["g"] = pd.Categorical(np.arange(size) % 40)
+    expected = coxph("Surv(time) ~ g" + strata, rows).summary().sctest
+    found = survdiff("Surv(time) ~ g" + strata, rows)
     assert (found.statistic, found.df) == pytest.approx(expected[:2])
 
 
