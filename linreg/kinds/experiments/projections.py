@@ -52,10 +52,14 @@ class ErrorTerm:
     def centre(self, values: Floats) -> Floats:
         """Take the groups' means out of each column, in place, and give those means."""
         means = np.zeros((self.n_groups, values.shape[1]), order="F")
-        for column, own in zip(values.T, means.T, strict=True):
-            for _ in range(2):  # the second round removes the rounding of the first
-                own += (step := np.bincount(self.codes, column) / self.sizes)
-                column -= step.take(self.codes)
+        for _ in range(2):  # the second round removes the rounding of the first
+            if self.n_groups == 1:  # a plain mean is several times as quick
+                means += (step := values.mean(axis=0))
+                values -= step
+            else:
+                for column, own in zip(values.T, means.T, strict=True):
+                    own += (step := np.bincount(self.codes, column) / self.sizes)
+                    column -= step.take(self.codes)
         return means
 
     def fits_means_of(self, other: "ErrorTerm") -> bool:
