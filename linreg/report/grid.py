@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
 from linreg.report.numbers import LEGEND
@@ -67,7 +66,7 @@ def label(value: object) -> str:
 
 
 def labels_of(axis: pd.Index) -> list[str]:
-    return list(map(label, np.asarray(axis, object)))
+    return list(map(label, axis.tolist()))
 
 
 def width(text: str) -> int:

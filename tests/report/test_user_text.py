@@ -2,9 +2,11 @@
 
 import re
 
+import pandas as pd
 import pytest
 from wcwidth import wcswidth
 
+from linreg.report.grid import labels_of
 from linreg.report.printout import Exportable
 from linreg.report.table import Table, Vector
 from tests.html_page import Page
@@ -84,3 +86,7 @@ def test_a_newline_in_a_label_is_spelled_out():
 def test_a_line_of_text_starts_no_markdown_block():
     markdown = Report("# a", "- b", "1. c", "> d").to_markdown()
     assert markdown.split("  \n") == [r"\# a", r"\- b", r"1\. c", r"\> d"]
+
+
+def test_whole_numbers_that_label_rows_stay_whole_beside_a_missing_label():
+    assert labels_of(pd.CategoricalIndex([None, 1, 2])) == ["nan", "1", "2"]
