@@ -181,7 +181,8 @@ def gam(
     `s(x, 4)` and `lo(x, span = 0.5)` are the book's terms, whose smoothness is given.
 
     method: "GCV", which is UBRE where the dispersion is 1, or "REML".
-    knots: by variable. Two for a cyclic smooth are the ends of its cycle.
+    knots: by variable. Two for a cyclic smooth are the ends of its cycle. Without them the knots
+        are values of the variable, up to 2,000 of them, which `save` writes to its file.
     The other arguments are those of `glm`.
 
     >>> fit = gam("wage ~ s(age) + education", Wage, method="REML")
