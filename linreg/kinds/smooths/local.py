@@ -325,6 +325,7 @@ class LocalSmoother:
                 fits[block.members[target]] = self._alone(block, target) @ near
         return fits.reshape(self.n_targets, *sums.shape[1:])
 
+    @cached_property
     def variances(self) -> Floats:
         """Of the fits, if a response's variance is 1 over its weight."""
         variances = np.empty(self.n_targets)
@@ -345,12 +346,6 @@ class LocalSmoother:
                 own[target] = self._alone(block, target)[block.members[target] - block.window.start]
             trace += own @ self.weights[block.members]
         return float(trace)
-
-
-def smoother_at(near: Neighbourhoods, weights: Floats, x: Floats) -> tuple[LocalSmoother, Integers]:
-    """For the distinct rows of x, and each row's place among those."""
-    targets, place = distinct_points(x)
-    return LocalSmoother(near.blocks(targets), weights, near.degree), place
 
 
 @np.errstate(all="ignore")  # a pivot that is not positive tells the caller

@@ -17,7 +17,7 @@ from linreg.arrays import Floats
 from linreg.errors import LinregError
 from linreg.expressions.learning import Learn
 from linreg.expressions.values import Value, is_categorical, vector
-from linreg.kinds.smooths.local import Neighbourhoods, monomials, smoother_at
+from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points, monomials
 from linreg.kinds.smooths.splines import Splines
 from linreg.sources.columns import Matrix
 
@@ -72,8 +72,8 @@ def _local_curves(known: Known, x: Floats) -> Floats:
     near = Neighbourhoods(points, counts, known["span"][0], int(known["degree"][0]))
 
     def fits(x: Floats, sums: Floats) -> Floats:
-        smoother, place = smoother_at(near, known["weights"], x)
-        return smoother.fits(sums)[place]
+        targets, place = distinct_points(x)
+        return LocalSmoother(near.blocks(targets), known["weights"], near.degree).fits(sums)[place]
 
     if x.shape[1] == 2:
         return fits(x, sums)

@@ -16,7 +16,7 @@ from linreg.errors import LinregError, listed
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.linear import require_numeric
 from linreg.fitting.predictive import Predictive, Predictor
-from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points, smoother_at
+from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points
 from linreg.kinds.smooths.smoothing_spline import SplineSmoother, distinct_values
 from linreg.kinds.smooths.splines import Splines
 from linreg.threads import MIN_VALUES, one_thread
@@ -169,13 +169,17 @@ class LoessFit(Predictive):
         return means
 
     def predictions(self, matrix: ModelMatrix, with_errors: bool) -> Floats:
-        smoother, place = smoother_at(self.near, self.weights, _predictors(matrix) / self.units)
-        errors = [self.sigma * np.sqrt(smoother.variances())] if with_errors else []
+        targets, place = distinct_points(_predictors(matrix) / self.units)
+        smoother = self._own if np.array_equal(targets, self.near.points) else self._at(targets)
+        errors = [self.sigma * np.sqrt(smoother.variances)] if with_errors else []
         return np.column_stack([self.level + smoother.fits(self.sums), *errors])[place]
+
+    def _at(self, targets: Floats) -> LocalSmoother:
+        return LocalSmoother(self.near.blocks(targets), self.weights, self.near.degree)
 
     @cached_property
     def _own(self) -> LocalSmoother:
-        return smoother_at(self.near, self.weights, self.near.points)[0]
+        return self._at(self.near.points)
 
     @cached_property
     def _fitted(self) -> Floats:
@@ -188,7 +192,7 @@ class LoessFit(Predictive):
     @cached_property
     def enp(self) -> float:
         """The equivalent number of parameters: the trace of L'L, for the smoother matrix L."""
-        return float(self.weights @ self._own.variances())
+        return float(self.weights @ self._own.variances)
 
     @property
     def one_delta(self) -> float:
