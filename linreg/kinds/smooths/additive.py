@@ -93,8 +93,9 @@ class AdditiveModel(EstimatedModel[Any]):
     ) -> "Figure":
         """A Figure. "terms" draws each term with its band, a rug and partial `residuals`.
 
-        Those are left out unasked if the response has two values. The other plots are "effects",
-        "coefficients", "residuals", "qq", "scale-location", "order", "acf" and "predictor".
+        Those are left out unasked if any count is 0, as in a response of two values. The other
+        plots are "effects", "coefficients", "residuals", "qq", "scale-location", "order", "acf"
+        and "predictor".
 
         >>> gam("mpg ~ s(weight) + year", Auto).plot("terms").axes[0].get_xlabel()
         'weight'

@@ -51,12 +51,12 @@ def _columns_in(request: PlotRequest, term: int) -> set[str]:
 
 
 def _working_residuals(request: PlotRequest, wanted: bool | None) -> Floats | None:
-    """Scaled to one variance, as in mgcv. Unasked, a response of two values shows none."""
+    """Scaled to one variance, as in mgcv. Those of small counts would dwarf the curves."""
     fit: AdditiveFit = request.fit
     if fit.data.held is None:  # it was loaded with no rows
         return None
     if wanted is None:
-        wanted = not (fit.family.is_binomial and np.isin(request.matrix.frame.y, (0, 1)).all())
+        wanted = not np.isin(request.matrix.frame.y, fit.family.bounds).any()
     values = fit.row_values()(request.matrix)
     mean_root = np.sqrt(1.0 if values.weights is None else values.weights).mean()
     return values.weighted_residuals / mean_root if wanted else None

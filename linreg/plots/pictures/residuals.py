@@ -1,7 +1,7 @@
 """The plots of residuals and influence, for the whole fit and for each predictor.
 
 As in R, a glm shows its Pearson residuals, except in the Q-Q plot. A model that has no
-leverages shows Pearson residuals throughout, standardized by their root mean square.
+leverages standardizes its residuals by their root mean square.
 """
 
 from collections.abc import Callable
@@ -45,7 +45,10 @@ def normal_qq(request: PlotRequest) -> list[Panel]:
         fit.require_residual_df("A Q-Q plot")
         residuals = request.labelled(request.rows.rstandard)
     else:
-        residuals = _standardized(request)
+        frame, eta = request.matrix.frame, fit.family.link.of_mean(_fitted(request))
+        residuals = _over_root_mean_square(
+            request.labelled(deviance_residuals(fit.family, frame, eta))
+        )
     # The residuals of counts are far from normal, even under the true model.
     envelope = _simulated_envelope(request) if fit.family.reaches_bounds else "normal"
     return [_panel(request, partial(drawing.normal_qq, envelope=envelope, level=level), residuals)]
@@ -147,7 +150,10 @@ def _standardized(request: PlotRequest) -> pd.Series:
     if isinstance(request.fit, Fit):
         request.fit.require_residual_df("A plot of standardized residuals")
         return request.labelled(request.rows.standardized(request.rows.pearson))
-    residuals = _raw(request)
+    return _over_root_mean_square(_raw(request))
+
+
+def _over_root_mean_square(residuals: pd.Series) -> pd.Series:
     return residuals / np.sqrt(np.mean(residuals**2))
 
 

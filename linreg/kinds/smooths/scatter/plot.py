@@ -53,5 +53,7 @@ def _contours(model: Any, x: pd.Series, z: pd.Series, response: object, ax: Axes
     set_titles(ax, f"Fitted {response}", x.name, z.name)
     scatter(ax, horizontal(ax, x), numbers(z))
     lines = ax.contour(numbers(across), numbers(up), heights, 10, colors=ACCENT, linewidths=1.2)
+    ax.use_sticky_edges = False  # or the rows on the border would be cut in half
+    ax.autoscale()
     for label in ax.clabel(lines, fontsize="small"):
         label.set_path_effects(halo(1))

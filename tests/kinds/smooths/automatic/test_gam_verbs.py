@@ -128,6 +128,22 @@ def test_the_plot_has_partial_residuals(fit):
     assert_allclose(np.sort(points.get_offsets()[:, 1]), np.sort(partial))
 
 
+@pytest.mark.parametrize(("level", "asked", "shown"), [(0, None, 0), (0, True, 1), (4, None, 1)])
+def test_partial_residuals_of_small_counts_are_drawn_only_if_asked(level, asked, shown):
+    counts = np.random.default_rng(0).poisson(np.exp(level + ROWS.x / ROWS.x.max()))
+    figure = gam("n ~ s(x)", ROWS.assign(n=counts), "poisson").plot(residuals=asked)
+    pyplot.close(figure)
+    assert len(figure.axes[0].collections) == 2 + shown
+
+
+def test_the_qq_plot_has_deviance_residuals():
+    fit = gam("exp(y / 4) ~ s(x)", ROWS, "Gamma", link="log")
+    pyplot.close(figure := fit.plot("qq"))
+    drawn = max((each.get_offsets() for each in figure.axes[0].collections), key=len)[:, 1]
+    expected = fit.residuals() / np.sqrt(fit.deviance / fit.nobs)
+    assert_allclose(np.unique(drawn), np.unique(expected))
+
+
 def test_dates_are_smoothed_as_numbers(fit):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(ROWS.x * 1000, "D")
     dated = fit.update(data=ROWS.assign(x=days))
@@ -137,6 +153,19 @@ def test_dates_are_smoothed_as_numbers(fit):
 
 def test_a_pickle_can_be_refitted(fit):
     assert_allclose(pickle.loads(pickle.dumps(fit)).update().coef(), fit.coef())
+
+
+def test_given_knots_keep_the_values_of_x_out_of_a_file(tmp_path):
+    x = np.random.default_rng(0).gamma(3, size=500)
+    rows = {"x": x, "y": np.sin(x) + np.random.default_rng(1).normal(size=500)}
+    usual, private = (gam("y ~ s(x)", rows, knots=k) for k in (None, {"x": np.arange(0, 15, 0.5)}))
+    for fit, n_held in ((usual, 500), (private, 0)):
+        fit.save(tmp_path / "fit")
+        held = (tmp_path / "fit").read_bytes()
+        assert (
+            sum(value.tobytes() in held or repr(float(value)).encode() in held for value in x)
+            == n_held
+        )
 
 
 def test_a_saved_file_opens():
