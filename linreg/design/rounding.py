@@ -4,7 +4,7 @@ The rank rule needs this to tell an exact dependency among columns from a real, 
 A rounding is a relative error, and zero stands for that of any double.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
-from linreg.arrays import Array, last_digit
+from linreg.arrays import Array, Floats, last_digit
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.scope import Scope
 from linreg.expressions.values import numbers
@@ -45,19 +45,21 @@ def derived_rounding(
     result: Column,
     scope: Scope,
     inputs: Mapping[str, Column],
-    rule: Callable[[Column, Iterable[Column]], float],
+    over_spread: Callable[[Column], Floats],
 ) -> Rounding:
-    """Of a transform of the `inputs`. The `rule` gives that of some columns from their sources."""
-    width = len(result.suffixes) if isinstance(result, Matrix) else 1
-    if width == 1 and not any(isinstance(column, Matrix) for column in inputs.values()):
-        return (noise,) if (noise := rule(result, inputs.values())) else ()
-    origins = origins_of(node, width, scope, lambda name: inputs.get(name.key))
-    sources = [(_as_stored(inputs[name], j) for name, j in own) for own in origins]
-    if len(set(origins)) == 1:  # as in a spline
-        found = (rule(result, sources[0]),) * width
-    else:
-        found = tuple(map(rule, numbers(result).T, sources))
-    return found if any(found) else ()
+    """A transform roughly keeps the ratio of rounding to spread that its `inputs` have.
+
+    So centring a column with a large mean makes its rounding large beside what is left. Of
+    several sources the finest counts, since one that is almost constant may add no spread at all.
+    """
+    ratios = {name: over_spread(column).tolist() for name, column in inputs.items()}
+    if not any(map(any, ratios.values())):
+        return ()
+    spreads = _relative_spreads(_sampled_columns(result))
+    origins = origins_of(node, len(spreads), scope, lambda name: inputs.get(name.key))
+    finest = np.array([min((ratios[name][j] for name, j in own), default=0.0) for own in origins])
+    found = finest * (spreads.max() if len(set(origins)) == 1 else spreads)  # as in a spline
+    return tuple(found.tolist()) if found.any() else ()
 
 
 def origins_of(
@@ -100,20 +102,22 @@ def _columnwise(parts: list[list[Origins]], width: int) -> list[Origins]:
     return [shared.union(*(p[j] for p in parts if len(p) == width)) for j in range(width)]
 
 
-def inherited_rounding(result: Column, sources: Iterable[Column]) -> float:
-    """A transform roughly keeps the ratio of the rounding to the spread.
+def storage_over_spread(source: Column) -> Floats:
+    """For each column, the rounding of its type over its spread. Whole numbers have none."""
+    if isinstance(source, Coded):
+        return np.zeros(1)
+    sample = _sampled_columns(source)
+    noise = np.maximum(stored_rounding(source) or 0.0, STORAGE_NOISE * ~_is_exact(sample))
+    spreads = _relative_spreads(sample)
+    ratios = noise / np.where(spreads > 0, spreads, 1.0)
+    return ratios * (ratios > ARITHMETIC_NOISE)
 
-    So centring a column with a large mean makes its rounding large beside what is left. Of
-    several sources the finest counts, since one that is almost constant may add no spread at all.
-    """
-    ratio = min(map(_rounding_over_spread, sources), default=0.0)
-    return ratio * _greatest_relative_spread(result) if ratio > ARITHMETIC_NOISE else 0.0
 
-
-def written_rounding(result: Column, sources: Iterable[Column]) -> float:
-    """The rounding that comes from the number of decimals with which `sources` were written."""
-    ratio = min(map(_last_digit_over_spread, sources), default=0.0)
-    return ratio * _greatest_relative_spread(result)
+def decimals_over_spread(source: Column) -> Floats:
+    """The same for the number of decimals with which each column was written."""
+    if not isinstance(source, np.ndarray | Matrix):
+        return np.zeros(1)
+    return np.array([_last_digit_over_spread(column) for column in _sampled_columns(source).T])
 
 
 def _were_float32(matrix: Array) -> Array:
@@ -129,51 +133,35 @@ def _were_float32(matrix: Array) -> Array:
     return would_fit & (is_rounded & uses_last_bits).any(axis=0)
 
 
-def _as_stored(column: Column, place: int) -> Column:
-    """One column of a matrix, in the precision that it had."""
-    if not isinstance(column, Matrix):
-        return column
-    values = column.values[:, place]
-    return values.astype(np.float32) if _were_float32(values) else values
-
-
-def _last_digit_over_spread(source: Column) -> float:
+def _last_digit_over_spread(sample: Floats) -> float:
     """Whole numbers are exact, and so are short decimals, such as the year 2011.25."""
-    if not isinstance(source, np.ndarray):
-        return 0.0
-    sample = numbers(_sample(source))
     sample = sample[np.isfinite(sample)]
-    if _is_exact(sample) or not (spread := _relative_spread(sample)):
+    if _is_exact(sample) or not (spread := blas.dnrm2(sample - sample.mean())):
         return 0.0
-    ratio = last_digit(sample) / 2 / (spread * blas.dnrm2(sample) / len(sample) ** 0.5)
+    ratio = last_digit(sample) / 2 / (spread / len(sample) ** 0.5)
     return ratio if ratio < MAX_WRITTEN_ROUNDING else 0.0
 
 
-def _rounding_over_spread(source: Column) -> float:
-    if isinstance(source, Coded):
-        return 0.0
-    sample = numbers(_sample(source))
-    stored = max(stored_rounding(source), default=0.0)
-    if not stored and _is_exact(sample):
-        return 0.0
-    return (stored or STORAGE_NOISE) / (_relative_spread(sample) or 1.0)
-
-
-def _greatest_relative_spread(column: Column) -> float:
-    return max(map(_relative_spread, np.atleast_2d(numbers(_sample(column)).T)))
+def _sampled_columns(column: Column) -> Floats:
+    sample = numbers(_sample(column))
+    return sample if sample.ndim == 2 else sample[:, None]
 
 
 def _sample(column: Any) -> Any:
     return column[:: len(column) // SAMPLE_ROWS + 1]
 
 
-def _is_exact(values: Array) -> bool:
-    """Whole numbers are stored exactly, as far as the type can count."""
+def _is_exact(values: Array) -> Any:
+    """For each column. Whole numbers are stored exactly, as far as the type can count."""
     too_large = np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
-    return not (too_large | (np.floor(values) < values)).any()
+    return ~(too_large | (np.floor(values) < values)).any(axis=0)
 
 
 @np.errstate(all="ignore")
-def _relative_spread(values: Array) -> float:
-    values = values[np.isfinite(values)]
-    return blas.dnrm2(values - values.mean()) / blas.dnrm2(values) if values.any() else 0.0
+def _relative_spreads(sample: Floats) -> Floats:
+    """Of each column's finite values; zero if they are all zero."""
+    is_finite = np.isfinite(sample)
+    values = np.where(is_finite, sample, 0.0)
+    values /= np.abs(values).max(axis=0, initial=0.0)  # so that no square overflows
+    centred = (values - values.sum(axis=0) / is_finite.sum(axis=0)) * is_finite
+    return np.fmax(np.sqrt((centred**2).sum(axis=0) / (values**2).sum(axis=0)), 0.0)

@@ -16,7 +16,7 @@ from linreg.arrays import Floats, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
-from linreg.design.rounding import Rounding, derived_rounding, origins_of, written_rounding
+from linreg.design.rounding import Rounding, decimals_over_spread, derived_rounding, origins_of
 from linreg.design.specification import Specification
 from linreg.design.variables import Numeric
 from linreg.solve.least_squares import STORAGE_NOISE, column_noise, least_squares
@@ -81,7 +81,7 @@ def _written_roundings(
         node, x = spec.variables[label], values[label]
         inputs = {name: chunk.columns[name] for name in spec.scope.columns_of((node,))}
         column = Matrix.numbered(x) if x.ndim == 2 else x
-        found[label] = derived_rounding(node, column, spec.scope, inputs, written_rounding)
+        found[label] = derived_rounding(node, column, spec.scope, inputs, decimals_over_spread)
     return found
 
 

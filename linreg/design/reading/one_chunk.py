@@ -19,7 +19,7 @@ from linreg.design.frame import Frame, Rows, Tally, groups_key
 from linreg.design.groups import GroupingSeen, as_labels
 from linreg.design.reading.misread import MAX_UNSAMPLED_ROWS, NumericSample
 from linreg.design.reading.subset import selection
-from linreg.design.rounding import Rounding, derived_rounding, inherited_rounding, stored_rounding
+from linreg.design.rounding import Rounding, derived_rounding, storage_over_spread, stored_rounding
 from linreg.design.specification import Specification
 from linreg.design.variables import Factor, Variable, VariablesSeen, variable_seen
 from linreg.errors import LinregError, UnseenLevelError
@@ -144,12 +144,12 @@ class EvaluatedChunk:
 
     def _rounding(self, label: str) -> Rounding:
         column, node = self.columns[label], self.spec.variables[label]
+        if isinstance(column, Coded) or node is self.spec.formula.response:
+            return ()  # only the rank of the predictors' columns depends on it
         if label in self.stored:
             return stored_rounding(column)
-        if isinstance(column, Coded):
-            return ()
         inputs = {name: self.rows.of(self.chunk.columns[name]) for name in self._names_read(label)}
-        return derived_rounding(node, column, self.spec.scope, inputs, inherited_rounding)
+        return derived_rounding(node, column, self.spec.scope, inputs, storage_over_spread)
 
     def _inputs(self, label: str) -> list[Column]:
         return [self.chunk.columns[name] for name in self._names_read(label)]
