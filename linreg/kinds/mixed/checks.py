@@ -27,6 +27,8 @@ from linreg.kinds.mixed.terms import group_labels, replacing
 from linreg.progress import tracked
 
 MAX_SLOPE_COLUMNS = 4
+MAX_SQUARES = 3  # that are each tested by a refit
+MIN_ROWS_PER_SQUARE = 10  # to rank them all by one fit
 MIN_WIDENING = 1.1  # of a standard error, for a random slope to matter
 MIN_SIGMA_RATIO = 1.5
 
@@ -54,7 +56,9 @@ def _variances(fit: MixedFit, name: str) -> Finding:
     return Finding("variances", "problem", " ".join(faults), next_step=call(name, "ranova"))
 
 
-def _best_change(fit: MixedFit, changes: dict[str, str]) -> tuple[str, Any, float, float, str]:
+def _best_change(
+    fit: MixedFit, changes: dict[str, str], n_passed_over: int = 0
+) -> tuple[str, Any, float, float, str]:
     """Of some larger models, the one with the least p-value: its key, fit, statistic, p and words.
 
     The fit is None if there is none. The p-value is adjusted for their number, by Bonferroni.
@@ -69,8 +73,8 @@ def _best_change(fit: MixedFit, changes: dict[str, str]) -> tuple[str, Any, floa
     if not tests:
         return "", None, nan, nan, ""
     key, larger, statistic, p, df = min(tests, key=lambda test: (test[3], -test[2]))
-    p = min(p * len(tests), 1.0)
-    adjusted = f" (Bonferroni, for {len(tests)} tests)" * (len(tests) > 1)
+    count = len(tests) + n_passed_over
+    p, adjusted = min(p * count, 1.0), f" (Bonferroni, for {count} tests)" * (count > 1)
     words = f"Chi-squared = {statistic:.4g} on {df} df for {key}, {p_text(p)}{adjusted}."
     return key, larger, statistic, p, words
 
@@ -106,8 +110,13 @@ def _missing_slopes(fit: MixedFit, matrix: ModelMatrix) -> Iterator[tuple[str, s
 
 def _curvature(fit: MixedFit, name: str) -> Finding:
     numeric = plain_predictors(fit)  # type: ignore[arg-type]
+    by_likelihood, n_passed_over = fit.by_maximum_likelihood(), 0
+    if MAX_SQUARES < len(numeric) < fit.df_residual / MIN_ROWS_PER_SQUARE:
+        with suppress(LinregError), held_warnings():  # together, they may separate the outcomes
+            ranked = _by_promise_of_square(by_likelihood, numeric)
+            numeric, n_passed_over = ranked[:MAX_SQUARES], len(ranked[MAX_SQUARES:])
     changes = {f"the square of {x}": f"~ . + I({x}^2)" for x in numeric}
-    key, larger, statistic, p, words = _best_change(fit.by_maximum_likelihood(), changes)
+    key, larger, statistic, p, words = _best_change(by_likelihood, changes, n_passed_over)
     if larger is None:
         return Finding("non-linearity", "not checked", "No numeric predictor can take a square.")
     before, after = (f.data.in_memory("").times(f.estimates.coefficients) for f in (fit, larger))
@@ -115,6 +124,19 @@ def _curvature(fit: MixedFit, name: str) -> Finding:
     lacks = f"{MIN_SHARE:.0%} of the variance that is left" if is_small else ""
     step = call(name, "update", changes[key])
     return judged("non-linearity", statistic, p, words, lacks=lacks, next_step=step)
+
+
+def _by_promise_of_square(fit: MixedFit, numeric: list[str]) -> list[str]:
+    """Ranked by Wald's test of each square without the others, from one fit that has them all."""
+    squares = {f"I({x}^2)": x for x in numeric if f"I({x}^2)" not in fit.design.labels}
+    whole = fit.refit(fit.spec.updated(" + ".join(["~ .", *squares]), {}, NOBODY))
+    labels = np.array([*whole.design.labels, ""])[whole.assign]
+    new = np.setdiff1d(np.flatnonzero(np.isin(labels, list(squares))), whole.aliased)
+    errors = whole.estimates.errors()[new]
+    unit = whole.estimates.root[new] / errors[:, None]
+    precision = np.linalg.pinv(np.nan_to_num(unit @ unit.T), hermitian=True)
+    statistics = (precision @ (whole.coefficients[new] / errors)) ** 2 / precision.diagonal()
+    return [squares[label] for label in labels[new][np.argsort(-statistics)]]
 
 
 def _spread(fit: MixedFit, matrix: ModelMatrix, residuals: Floats, name: str) -> Finding:

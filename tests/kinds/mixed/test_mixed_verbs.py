@@ -63,6 +63,21 @@ def test_the_slope_that_diagnose_advises_ends_its_alarm():
     assert advised.diagnose()["random slopes"].verdict == "ok"
 
 
+@pytest.mark.parametrize("response", ["y", "count"])
+def test_among_many_predictors_the_curved_one_gets_its_likelihood_ratio_test(response):
+    random = np.random.default_rng(0)
+    X = 3 + random.normal(size=(7, 600)) / 2 + random.normal(size=600)
+    X[0] = X[0] > 3  # whose square adds nothing
+    rows = pd.DataFrame({f"x{j}": x for j, x in enumerate(X)}).assign(g=np.arange(600) % 30)
+    eta = (X[4] - 3) ** 2 / 5 + random.normal(size=30)[rows.g] / 2
+    rows = rows.assign(y=random.normal(eta), count=random.poisson(np.exp(eta)))
+    fit = fit_of(f"{response} ~ {' + '.join(rows.columns[:7])} + (1 | g)", rows)
+    found = fit.diagnose()["non-linearity"]
+    assert found.next_step == 'fit.update("~ . + I(x4^2)")'
+    assert "for 6 tests" in found.evidence
+    assert found.statistic == pytest.approx(fit.anova(eval(found.next_step))["Chisq"].iloc[1])
+
+
 def test_dispersion_is_checked_only_where_it_can_show():
     def verdict(formula, rows=ROWS):
         return fit_of(formula, rows).diagnose()["dispersion"].verdict
