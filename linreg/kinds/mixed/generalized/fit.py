@@ -194,9 +194,8 @@ def fit_glmer(
         nAGQ=n_nodes,
         converged=converged,
     )
-    return replace(
-        fit, notes=(*_notes(fit, n_fractional), *singular_notes(data.design, effects, 1.0))
-    )
+    notes = *_notes(fit, n_fractional), *singular_notes(data.design, effects, 1.0)
+    return replace(fit, notes=notes)
 
 
 def _mean_variance(effects: Iterable[RandomEffects]) -> float:

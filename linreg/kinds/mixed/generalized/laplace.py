@@ -114,9 +114,8 @@ class Laplace:
         self._outer = self.A[:, None] * self.A
         self._tangents: Floats | None = None
         self.value = np.inf
-        if self._find_modes(
-            np.zeros_like(self.layout.shares) if modes is None else modes, tolerance
-        ):
+        start = np.zeros_like(self.layout.shares) if modes is None else modes
+        if self._find_modes(start, tolerance):
             self._evaluate()
 
     def moved(self, parameters: Floats) -> "Laplace":
@@ -219,9 +218,8 @@ class Laplace:
             learnt = np.eye(k)[..., None] - self.factor.inverse[span, span]
             information = np.einsum("acg,bdg->abcd", learnt * layout.shares[span.start], learnt)
             slope = (own.T @ self._slope_in_root[span, span]).ravel()
-            fall = np.linalg.lstsq(information.reshape(k * k, -1), slope, rcond=None)[0].reshape(
-                k, k
-            )
+            flat = np.linalg.lstsq(information.reshape(k * k, -1), slope, rcond=None)[0]
+            fall = flat.reshape(k, k)
             ratios, axes = np.linalg.eigh(np.eye(k) - (fall + fall.T) / 2)
             own[:] = own @ np.linalg.cholesky(axes * ratios.clip(*RATIOS) @ axes.T)
         beta = self.parameters[: len(self.integrand.X)]

@@ -142,9 +142,8 @@ class Crossing:
             self.pairs = EntryPairs.of(self.owners.counts, self.columns, self.size)
 
     def split(self, blocks: Floats, k: int) -> tuple[Floats, Floats]:
-        B: Floats = np.array(
-            [np.bincount(self.entries.ravel(), row.ravel()) for row in blocks[:k, k:]]
-        )
+        """Add up the cells' blocks into B and E."""
+        B: Any = np.array([np.bincount(self.entries.ravel(), b.ravel()) for b in blocks[:k, k:]])
         E: Any = np.bincount(self.squares.ravel(), blocks[k:, k:].ravel(), self.size**2)
         return B, E.reshape(self.size, self.size)
 
@@ -159,6 +158,7 @@ class Crossing:
         return dense
 
     def gram(self, a: Floats, b: Floats) -> Floats:
+        """a'b, for two matrices that have their entries where B has."""
         if self.pairs is not None:
             parts = (x @ self.pairs.with_values(y) for x, y in zip(a, b, strict=True))
             return reduce(np.add, parts).reshape(self.size, self.size)

@@ -47,10 +47,8 @@ class Satterthwaite:
     def read(cls, fields: Any, size: int, rank: int) -> Self:
         slopes = array(record(fields), "slopes", ANY_SIZE, rank * rank)
         count = len(slopes)
-        root, covariance = (
-            array(fields, "root", size, rank),
-            array(fields, "covariance", count, count),
-        )
+        root = array(fields, "root", size, rank)
+        covariance = array(fields, "covariance", count, count)
         return cls(root, slopes.reshape(count, rank, rank), covariance)
 
 

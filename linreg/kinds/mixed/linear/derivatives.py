@@ -120,6 +120,7 @@ class Derivatives:
         return pairs, shared, along
 
     def _traced(self, pairs: Pairs) -> Floats:
+        """The sum of w'V_i P V_j w over the vectors."""
         total = np.zeros((self.size, self.size))
         for left, right in pairs:
             count = len(left)
@@ -127,10 +128,12 @@ class Derivatives:
         return total
 
     def _tier_traces(self, scores: list[Floats]) -> Floats:
+        """The sum of w'V_i w over the vectors, for the parameters of the tiers with scores."""
         by_tier = zip(self.solution.tiers, scores, strict=False)
         return np.concatenate([_paired(own.tier.basis, _moments(z)) for own, z in by_tier])
 
     def _add_tiers(self) -> None:
+        """Each tier's own traces, and what its step takes from those of the tiers before it."""
         solution, first = self.solution, 0
         for t, own in enumerate(solution.tiers):
             basis, k = own.tier.basis, len(own.precision)
@@ -158,6 +161,7 @@ class Derivatives:
         return np.hstack([_between(basis, z.swapaxes(1, 2), theirs) for theirs, z in stacks])
 
     def _add_dense_step(self) -> None:
+        """What the crossed effects, and under REML the fixed ones, take from the tiers' traces."""
         solution, nested = self.solution, slice(self.n_nested)
         steps, (first, *later) = solution.directions[:, : solution.n_integrated], solution.tiers
         if not later and isinstance(first.dense, np.ndarray):
@@ -166,11 +170,9 @@ class Derivatives:
             blocks = np.einsum("rag,rbg->abg", z, z)
             self.traces[nested] -= _paired(basis, blocks.sum(axis=2))
             if self.exact:
-                explained, between = (
-                    _forms(basis, z),
-                    _between(basis, first.precision, basis, blocks),
-                )
+                between = _between(basis, first.precision, basis, blocks)
                 self.information[nested, nested] -= 2 * between
+                explained = _forms(basis, z)
                 self.information += self._traced([(explained, explained)])
             return
         for some in solution.batches(solution.n_integrated):
@@ -182,6 +184,7 @@ class Derivatives:
                 self.information -= 2 * self._traced(pairs) - self._traced([(explained,) * 2])
 
     def _add_crossed_terms(self) -> None:
+        """Their own traces, which are sums over Z'P Z, and their information with the tiers."""
         solution, crossed = self.solution, self.solution.problem.crossed_places
         if not (n_crossed := solution.problem.n_crossed):
             return
@@ -259,9 +262,9 @@ def _times(stack: Floats, matrix: Floats) -> Floats:
 
 
 def _blocks(matrix: Floats, rows: WhitenedTerm, columns: WhitenedTerm) -> Floats:
-    return matrix[rows.place, columns.place].reshape(
-        rows.width, rows.term.n_groups, columns.width, -1
-    )
+    """The part for two crossed terms, by the column and the group of one, then of the other."""
+    part = matrix[rows.place, columns.place]
+    return part.reshape(rows.width, rows.term.n_groups, columns.width, -1)
 
 
 def _paired(basis: Floats, matrix: Floats) -> Floats:
@@ -274,9 +277,8 @@ def _forms(basis: Floats, stack: Floats) -> Floats:
     count, k, n_groups = stack.shape
     flat = stack.reshape(count * k, n_groups)
     moments = (flat @ flat.T).reshape(count, k, count, k).transpose(1, 3, 0, 2)
-    return np.dot(basis.reshape(-1, k * k), moments.reshape(k * k, -1)).reshape(
-        len(basis), count, count
-    )
+    forms = np.dot(basis.reshape(-1, k * k), moments.reshape(k * k, -1))
+    return forms.reshape(len(basis), count, count)
 
 
 def _between(left: Floats, blocks: Floats, right: Floats, others: Floats | None = None) -> Floats:

@@ -129,9 +129,8 @@ class LinearMixedFit(MixedFit):
 
     def title(self, ddf: str | None = None) -> list[str]:
         criterion = "REML" if self.REML else "maximum likelihood"
-        return [
-            f"Linear mixed model fit by {criterion}" + f". t-tests use {ddf}'s method" * bool(ddf)
-        ]
+        tests = f". t-tests use {ddf}'s method" if ddf else ""
+        return [f"Linear mixed model fit by {criterion}{tests}"]
 
     @property
     def description(self) -> str:

@@ -163,21 +163,28 @@ def optimum(
 
 
 def _first_roots(problem: Problem) -> list[Floats]:
-    """Crossed terms get moment estimates, from what each explains within the first tier."""
-    sizes = [problem.start] * len(problem.terms)
-    if problem.n_crossed > MAX_EXACT_EFFECTS:
-        # Each crossed effect's own sum of squares has the mean sigma^2 (1 + length * Psi).
-        lengths, total = problem.within.diagonal(), problem.within[-1, -1]
-        is_seen, n_first = lengths > 1e-6, problem.dense.shape[1]
-        squares = is_seen * problem.within[-1] ** 2 / np.where(is_seen, lengths, 1.0)
-        df = problem.n_rows - n_first - is_seen.sum()
-        variance = max(total - squares[: problem.n_crossed].sum(), total / 100) / max(df, 1)
-        excess = squares / variance - is_seen
-        crossed = [excess[o.place].sum() / (lengths[o.place].sum() + 1) for o in problem.crossed]
-        between = (problem.dense[-1:] ** 2).sum() / variance - n_first * (1 + sum(crossed))
-        nested = [between / problem.n_rows / len(problem.shared)] * (len(sizes) - len(crossed))
-        sizes = np.sqrt(np.maximum([*nested, *crossed], 0.01)).tolist()
+    """Where a step is costly, it pays to start from moment estimates."""
+    is_large = problem.n_crossed > MAX_EXACT_EFFECTS
+    sizes = _by_moments(problem) if is_large else [problem.start] * len(problem.terms)
     return [size * np.eye(own.width) for size, own in zip(sizes, problem.terms, strict=True)]
+
+
+def _by_moments(problem: Problem) -> list[float]:
+    """Each term's relative standard deviation, from y's sums of squares.
+
+    Within the first tier's groups, a crossed effect whose column has the squared length l explains
+    sigma^2 (1 + l Psi) on average. What is left between those groups goes to the tiers.
+    """
+    lengths, with_y = problem.within.diagonal(), problem.within[-1]
+    is_seen, n_first, total = lengths > 1e-6, problem.dense.shape[1], with_y[-1]
+    explained = is_seen * with_y**2 / np.where(is_seen, lengths, 1.0)
+    df = problem.n_rows - n_first - is_seen.sum()
+    variance = max(total - explained[: problem.n_crossed].sum(), total / 100) / max(df, 1)
+    excess = explained / variance - is_seen
+    crossed = [excess[own.place].sum() / (lengths[own.place].sum() + 1) for own in problem.crossed]
+    between = (problem.dense[-1:] ** 2).sum() / variance - n_first * (1 + sum(crossed))
+    nested = [between / problem.n_rows / len(problem.shared)] * (len(problem.terms) - len(crossed))
+    return np.sqrt(np.maximum([*nested, *crossed], 0.01)).tolist()
 
 
 def _other_starts(found: Point) -> Iterator[Sequence[Floats]]:
