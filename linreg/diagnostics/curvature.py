@@ -20,7 +20,7 @@ from linreg.fitting.fit import Fit
 from linreg.inference.covariance.clusters import satterthwaite
 from linreg.inference.covariance.sandwich import as_robust_as, clusterings
 from linreg.inference.distributions import chi_squared_tail, f_tail, ratio
-from linreg.inference.wald import require_testable, wald_for_terms
+from linreg.inference.wald import wald_for_terms
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def robust_test(fit: Fit, label: str | None, added: AddedColumnsTest) -> RobustT
     """One of `tests_of_powers` again, by the fit's sandwich."""
     wider = as_robust_as(_with_powers(fit, label, [2 + j for j in added.columns]), fit)
     statistic, df = wald_for_terms(wider, [len(fit.design.terms)])
-    f = float(ratio(require_testable(statistic, wider), df))
+    f = float(ratio(statistic, df))
     # A power gives a few clusters most of the leverage, and the sandwich is then far too small.
     if ways := [satterthwaite(wider, grouping, df) for grouping in clusterings(wider)]:
         correction, test_df = np.min(ways, axis=0).tolist()

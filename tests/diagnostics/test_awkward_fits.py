@@ -149,10 +149,10 @@ def test_boxcox_says_when_its_range_is_too_narrow(fit_of):
     assert "wider range" in repr(found)
 
 
-@pytest.mark.parametrize("n_clusters", [3, 4])
+@pytest.mark.parametrize("n_clusters", [2, 3, 4])
 def test_reset_says_why_few_clusters_cannot_test_a_curve(n_clusters):
     random, g = np.random.default_rng(0), np.arange(80) % n_clusters
-    x = random.normal(size=n_clusters)[g]
+    x = random.normal(size=80) if n_clusters == 2 else random.normal(size=n_clusters)[g]
     fit = lm("y ~ x", {"y": random.normal(size=80), "x": x, "g": g}).robust(cluster="g")
     with pytest.raises(LinregError, match="too few clusters"):
         fit.reset_test()

@@ -39,7 +39,7 @@ def test_chunks(cluster):
 @pytest.mark.parametrize("cluster", ["firm", "pair"])
 def test_effects_within_the_clusters_leave_the_rows_to_be_dealt(cluster):
     dummies, slopes = lm("y ~ x + factor(firm)", DATA), lm("y ~ x:factor(firm)", DATA)
-    for fit in dummies, slopes, feols("y ~ x | firm", DATA):
+    for fit in dummies, slopes, feols("y ~ x | firm", DATA), feols("y ~ i(firm, x)", DATA):
         assert fit.robust(cluster=cluster).cv().error == fit.cv().error
 
 

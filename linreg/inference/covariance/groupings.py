@@ -83,6 +83,11 @@ def reader_by(
     return sources[0], list(dict.fromkeys(name for names in needed for name in names)), read
 
 
+def occurring(_: ModelMatrix, clusters: Groups) -> dict[Any, None]:
+    """For `reduce_by`: the labels of the clusters that have rows, in the order of their first."""
+    return dict.fromkeys(clusters.labels[pd.unique(clusters.codes)].tolist())
+
+
 def _of_formula(data: ModelData, frame: Frame, grouping: Grouping) -> Groups | None:
     """Clusters that the model groups its rows by are coded already. Text may hold a blank."""
     groups = data.design.groups.get(label := groupings_text([grouping]))

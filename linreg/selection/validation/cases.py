@@ -24,7 +24,7 @@ from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.likelihood import SomeFit
 from linreg.fitting.predictive import Predictive
 from linreg.formula.syntax import Call, Chain, Constant, Group
-from linreg.inference.covariance.groupings import Grouping, Groups, reduce_by
+from linreg.inference.covariance.groupings import Grouping, Groups, occurring, reduce_by
 from linreg.inference.covariance.nesting import cluster_of_levels, nested_effects
 from linreg.inference.covariance.sandwich import clusterings
 from linreg.selection.validation.folds import is_leave_one_out, picked
@@ -68,8 +68,16 @@ def _has_effects_within(fit: Any, grouping: Grouping) -> bool:
         factors = map(matrix.frame.codes, matrix.design.groups)
         return any(cluster_of_levels(codes, clusters.codes) is not None for codes in factors)
 
+    def n_cells(*variables: Any) -> int:
+        return len(reduce_by(fit.data, variables, occurring))
+
     if fit.design.groups and reduce_by(fit.data, grouping, absorbs):
         return True
+    for call in fit.spec.variables.values():
+        if fit.spec.scope.levels_made_by(call) == "columns":  # as in i(firm, x)
+            factor = call.children[0].text
+            if n_cells(factor) == n_cells(factor, *grouping):
+                return True
     cells = {tuple(v for v in term if v in fit.design.factors) for term in fit.design.plain_terms}
     return bool(nested_effects(fit, list(cells - {()}), grouping))
 
