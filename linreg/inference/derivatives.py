@@ -3,7 +3,8 @@
 Each side of a value is probed at one step and at two. The side has no slope beyond the data's
 range, or if its secant grows as the step shrinks. That marks a jump, as x * (x > 3) has at 3, or a
 vertical tangent, as sqrt(x) has at 0. At a corner the two sides are averaged. Where neither side
-has a slope, as x > 0 has none at a least value of 0, each is probed again just past the jump.
+has a slope, each is probed again with a far shorter step; and then, as x > 0 has none at a least
+value of 0, just past the jump.
 """
 
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.design.typical import rounded_inward
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.values import numbers
@@ -50,9 +51,7 @@ def derivative(function: Function, x: Floats, least: float, most: float, tick: f
     here, inside = function(x), (least <= x) & (x <= most)
     lowest, highest = np.where(inside, least, -np.inf), np.where(inside, most, np.inf)
 
-    def one_sided(
-        steps: Floats | float, x: Floats = x, here: Floats = here
-    ) -> tuple[Floats, Floats]:
+    def one_sided(steps: Floats | float, x: Floats, here: Floats) -> tuple[Floats, Floats]:
         """The slope, and its error, which is infinite if there is none."""
         near, far = (np.clip(x + count * steps, lowest, highest) for count in (1, 2))
         short, long = ((function(to) - here) / (to - x) for to in (near, far))
@@ -66,18 +65,27 @@ def derivative(function: Function, x: Floats, least: float, most: float, tick: f
     low, high = map(float, rounded_inward(least, most))  # as a saved fit knows them
     usual = STEP * (high - low or abs(high) or 1.0)
     usual = np.ceil(usual / tick) * tick if tick else usual
-    sides = {sign: one_sided(sign * usual) for sign in (1, -1)}
-    unsure = ~np.any([error <= 1e-3 * _size(slope) for slope, error in sides.values()], axis=0)
-    if unsure.any() and not tick:  # log(x) needs steps that are small beside x
+    sides = {sign: one_sided(sign * usual, x, here) for sign in (1, -1)}
+
+    def probe_again(rows: Mask, steps: Floats | float, skipped: float = 0.0) -> None:
+        if not rows.any():
+            return
         for sign, (slope, error) in sides.items():
-            other, other_error = one_sided(sign * STEP * np.abs(x))
-            better = unsure & (other_error < error)
+            start = np.clip(x + sign * skipped, lowest, highest)
+            other, other_error = one_sided(
+                sign * steps, start, function(start) if skipped else here
+            )
+            better = rows & (other_error < error)
             sides[sign] = np.where(better, other, slope), np.where(better, other_error, error)
-    if (stuck := np.all([error == np.inf for _, error in sides.values()], axis=0)).any():
-        for sign, (slope, error) in sides.items():
-            past = np.clip(x + sign * (tick or PAST_A_JUMP * usual), lowest, highest)
-            other, other_error = one_sided(sign * usual, past, function(past))
-            sides[sign] = np.where(stuck, other, slope), np.where(stuck, other_error, error)
+
+    def stuck() -> Mask:
+        return np.all([error == np.inf for _, error in sides.values()], axis=0)
+
+    if not tick:
+        unsure = ~np.any([error <= 1e-3 * _size(slope) for slope, error in sides.values()], axis=0)
+        probe_again(unsure, STEP * np.abs(x))  # log(x) needs steps that are small beside x
+        probe_again(stuck(), PAST_A_JUMP * usual)  # a local regression has many corners to a step
+    probe_again(stuck(), usual, skipped=tick or PAST_A_JUMP * usual)
     total = np.sum([np.where(error < np.inf, slope, 0.0) for slope, error in sides.values()], 0)
     return total / np.sum([error < np.inf for _, error in sides.values()], 0)
 

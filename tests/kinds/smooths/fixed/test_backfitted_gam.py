@@ -162,6 +162,14 @@ def test_interpolating_among_dense_rows_hardly_moves_the_errors_of_lo(degree, mo
     assert_allclose(found["se_fit"], exact["se_fit"], 1e-3)
 
 
+def test_a_narrow_lo_has_an_average_slope_for_all_its_corners():
+    random = np.random.default_rng(0)
+    x = np.r_[random.uniform(10, 11, 2000), 20.0]
+    fit = gam("y ~ lo(x, span = 0.05)", {"x": x, "y": 2 * x + random.normal(size=len(x))})
+    slope = fit.avg_slopes().iloc[0]
+    assert abs(slope["estimate"] - 2) < 2 * slope["SE"] < 1
+
+
 def test_the_errors_of_a_surface_stay_moderate_in_an_empty_corner():
     rows = D.assign(a=D.x / D.x.std(), b=D.x / D.x.std() + D.z / D.z.std() / 2)
     corner = {"a": [rows.a.min()], "b": [rows.b.max()]}
