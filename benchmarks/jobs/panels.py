@@ -29,6 +29,17 @@ def workers_and_firms(n_rows=1_000_000, n_workers=80_000, n_firms=8_000, moving=
     return outcomes(random, id=worker, firm=random.integers(n_firms, size=spell[-1] + 1)[spell])
 
 
+def pupils_teachers_and_years(n_pupils=50_000, n_teachers=2_800, n_years=6):
+    """Each year, a pupil has one of the twenty teachers of a school, and one in ten moves."""
+    random = np.random.default_rng(n_teachers)
+    pupil, year = np.divmod(np.arange(size := n_pupils * n_years), n_years)
+    spell = np.cumsum((year == 0) | (random.random(size) < 0.1))
+    school = random.integers(n_teachers // 20, size=size + 1)[spell]
+    return outcomes(
+        random, id=pupil, teacher=20 * school + random.integers(20, size=size), year=year
+    )
+
+
 FITS = {
     "linreg": "feols(f, d, cluster='id').summary().coefficients.to_numpy()[:, 1]",
     "R fixest": "coeftable(feols(f, d, cluster = ~id, nthreads = 2))[, 2]",
@@ -37,4 +48,7 @@ FITS = {
 JOBS = {
     "panel-years": Job("100,000 units x 10 years, unbalanced", 3, units_by_years, FITS),
     "panel-movers": Job("1,000,000 rows, 80,000 workers x 8,000 firms", 4, workers_and_firms, FITS),
+    "panel-three": Job(
+        "50,000 pupils x 2,800 teachers x 6 years", 2, pupils_teachers_and_years, FITS
+    ),
 }

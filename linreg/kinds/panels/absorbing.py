@@ -12,7 +12,8 @@ sparse Laplacian, and is solved by conjugate gradients (Abowd, Creecy and Kramar
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,17 @@ from linreg.errors import LinregError
 
 BLOCK_ROWS = 2**15
 MAX_FACTORED = 500  # levels of the other factors
-MAX_FACTORED_FOR_RANK = 3000  # with three factors or more, nothing else counts the effects exactly
+MAX_FACTORED_FOR_RANK = 3000  # which counts the relations that take three factors or more
 MAX_STEPS = 20_000
+FEW_STEPS = 300  # after which it is quicker to factor
 CONVERGED = 1e-10  # the share of a column that the effects may still explain
 ROUNDING = 1e-13  # the same, of the column before any means were taken out
+UNEXPLAINED = 1e-7  # of random effects of about 1
 NO_PIVOT = 1e-11  # as a share of a level's weight
+
+
+class NotConverged(LinregError):
+    """Conjugate gradients ran out of steps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +60,7 @@ class Absorber:
         self.largest = int(np.argmax(sizes))
         self.units, self.inverse = factors[self.largest], _reciprocal(self.totals[self.largest])
         self.others = [k for k in range(len(factors)) if k != self.largest]
+        self._by_size = sorted(self.others, key=sizes.__getitem__)
         self.starts = np.cumsum([0, *(sizes[k] for k in self.others)])
 
     def take_out(self, columns: Floats) -> Absorbed:
@@ -82,38 +90,65 @@ class Absorber:
     def rank(self) -> int:
         """The number of effects that can be told apart.
 
-        It is exact for as many of the smaller factors as can be factored. Each larger one shares
+        It is exact for as many of the smaller factors as could be factored. Each larger one shares
         the effects of the groups into which any one other factor connects its levels. That would
         miss a relation that takes three factors, as age = year - cohort does.
         """
         if not self.others or self._is_factored:
             n_units = int(np.count_nonzero(self.totals[self.largest]))
             return n_units + (len(self._cholesky[1]) if self.others else 0)
-        *smaller, k = sorted(self.others, key=self.sizes.__getitem__)
-        rest = [self.largest, *smaller]
+        rest = [self.largest, *self._by_size[:-1]]
         without = Absorber(
             [self.factors[j] for j in rest], [self.sizes[j] for j in rest], self.weights
         )
+        return without.rank + len(self._shared.units) - self._shared.rank
+
+    @cached_property
+    def _shared(self) -> "Absorber":
+        """A row for each level of the second factor, and its group under each other factor."""
+        *smaller, k = self._by_size
         used = self.totals[k] > 0
         groups = [self._components[k], *(self._linked(k, j) for j in smaller)]
-        shared = Absorber([g[used] for g in groups], [g.max() + 1 for g in groups], None)
-        return without.rank + int(used.sum()) - shared.rank
+        return Absorber([g[used] for g in groups], [g.max() + 1 for g in groups], None)
+
+    def _relations_are_pairwise(self) -> bool:
+        """Whether those groups explain some random effects that cancel, and so all that do."""
+        try:
+            rest = self._cancelling_by_iteration
+        except NotConverged:
+            return False
+        place = self.others.index(k := self._by_size[-1])
+        left = np.hsplit(rest, self.starts[1:])[place][:, self.totals[k] > 0]
+        self._shared.take_out(left)
+        return bool(np.abs(left).max() < UNEXPLAINED)
 
     def _linked(self, k: int, j: int) -> Integers:
         """The group of each level of factor k: those that levels of j connect share one."""
-        shape, ends = (self.sizes[k] + self.sizes[j],) * 2, self.factors[j] + self.sizes[k]
-        return _groups(_table(self.factors[k], ends, self.weights, shape))[: self.sizes[k]]
+        shape = self.sizes[j], self.sizes[k]
+        return _groups(_table(self.factors[j], self.factors[k], self.weights, shape))
 
     def arbitrary(self) -> list[Floats]:
         """Random effects of about 1 that cancel in each row, and in no row beyond their span."""
-        rest, random = np.zeros((1, self.starts[-1])), np.random.default_rng(0)
+        rest = np.zeros((1, self.starts[-1]))
         if len(self.others) == 1:
-            rest[0] = random.normal(size=rest.size)[self._components[self.others[0]]]
+            by_group = np.random.default_rng(0).normal(size=rest.size)
+            rest[0] = by_group[self._components[self.others[0]]]
+        elif self.others and self._is_factored:
+            rest = self._cancelling(self._solved)
         elif self.others:
-            rest[0] = random.normal(size=rest.size)
-            goal = CONVERGED * np.sqrt(self.totals[0].sum(keepdims=True)) / 100
-            rest -= self._solved(self._product(rest[0])[None], goal)
+            rest = self._cancelling_by_iteration
         return self._by_factor(-self._unit_means(rest), rest)
+
+    def _cancelling(self, solved: Callable[[Floats, Floats], Floats]) -> Floats:
+        """A random vector of the null space of S."""
+        rest = np.random.default_rng(0).normal(size=(1, self.starts[-1]))
+        goal = CONVERGED * np.sqrt(self.totals[0].sum(keepdims=True)) / 100
+        return rest - solved(self._product(rest[0])[None], goal)
+
+    @cached_property
+    def _cancelling_by_iteration(self) -> Floats:
+        steps = FEW_STEPS if self.starts[-1] <= MAX_FACTORED_FOR_RANK else MAX_STEPS
+        return self._cancelling(partial(self._iterated, steps))
 
     def normalized(self, effects: list[Floats]) -> list[Floats]:
         """Each factor but the first has a zero at the first level of each connected group.
@@ -193,8 +228,11 @@ class Absorber:
         _, _, others, weights = self._movers
         shape = (int(self.starts[-1]),) * 2
         totals = sum(np.bincount(codes, weights, shape[0]) for codes in others)
-        pairs = [_table(a, b, weights, shape) for a in others for b in others if a is not b]
-        return sparse.csr_array(_added([sparse.diags_array(1.0 * totals), *pairs]))
+        # With the larger factor down the side, each row of a sparse table is quick to sort.
+        descending = [others[self.others.index(k)] for k in reversed(self._by_size)]
+        pairs = [_table(a, b, weights, shape) for a, b in combinations(descending, 2)]
+        diagonal = sparse.diags_array(1.0 * totals)
+        return sparse.csr_array(_added([diagonal, *pairs, *(pair.T for pair in pairs)]))
 
     def _schur(self) -> Any:
         return self._gram - self._crossed.T @ (self._crossed * self.inverse[:, None])
@@ -213,16 +251,19 @@ class Absorber:
         """For each other factor, the group of each level: those that units connect share one."""
         found = {}
         for k, start in zip(self.others, self.starts, strict=False):
-            cells = np.arange(len(self.inverse) + 1)
-            shape = len(self.inverse), self.sizes[k]
-            met = sparse.csr_array((np.ones(shape[0]), self._met[k], cells), shape)
-            links = (met.T @ self._crossed)[:, start : start + self.sizes[k]]
+            links = self._crossed[:, start : start + self.sizes[k]]
+            if not sparse.issparse(links):  # units that have met the same level are pooled
+                marks = np.ones(len(links)), self._met[k], np.arange(len(links) + 1)
+                links = sparse.csr_array(marks, links.shape).T @ links
             found[k] = _groups(links)
         return found
 
-    @property
+    @cached_property
     def _is_factored(self) -> bool:
-        return self.starts[-1] <= (MAX_FACTORED if len(self.others) < 2 else MAX_FACTORED_FOR_RANK)
+        """Where S is of middling size, only if nothing quicker gives its rank."""
+        if len(self.others) > 1 and MAX_FACTORED < self.starts[-1] <= MAX_FACTORED_FOR_RANK:
+            return not self._relations_are_pairwise()
+        return bool(self.starts[-1] <= MAX_FACTORED)
 
     @cached_property
     def _cholesky(self) -> tuple[Floats, Integers, Floats]:
@@ -239,20 +280,26 @@ class Absorber:
             if len(kept):
                 effects[:, kept] = cho_solve((factor, False), (sums[:, kept] * scales).T).T * scales
             return effects
+        return self._iterated(MAX_STEPS, sums, goals)
+
+    def _iterated(self, steps: int, sums: Floats, goals: Floats) -> Floats:
+        solve = partial(_conjugate_gradients, self._product, self._scales, steps)
+        return np.array([*map(solve, sums, goals)])
+
+    @cached_property
+    def _scales(self) -> Floats:
         totals = self._gram.diagonal()
         diagonal = totals - (self._crossed * self._crossed).T @ self.inverse
-        scales = _reciprocal(diagonal * (diagonal > NO_PIVOT * totals))
-        pairs = zip(sums, goals, strict=True)
-        return np.array([_conjugate_gradients(self._product, scales, *pair) for pair in pairs])
+        return _reciprocal(diagonal * (diagonal > NO_PIVOT * totals))
 
 
 def _conjugate_gradients(
-    product: Callable[[Floats], Floats], scales: Floats, sums: Floats, goal: float
+    product: Callable[[Floats], Floats], scales: Floats, steps: int, sums: Floats, goal: float
 ) -> Floats:
     """With the diagonal as preconditioner, whose reciprocal is `scales`."""
     solution, left, direction = np.zeros_like(sums), sums.copy(), scales * sums
     size = left @ direction
-    for _ in range(MAX_STEPS):
+    for _ in range(steps):
         if size <= goal * goal:
             return solution
         image = product(direction)
@@ -262,8 +309,8 @@ def _conjugate_gradients(
         scaled = scales * left
         before, size = size, left @ scaled
         direction = scaled + size / before * direction
-    raise LinregError(
-        f"The absorbed effects did not converge in {MAX_STEPS:,} steps, because too few rows "
+    raise NotConverged(
+        f"The absorbed effects did not converge in {steps:,} steps, because too few rows "
         "connect their levels, or the weights differ too much. Absorb fewer or coarser factors."
     )
 
@@ -287,8 +334,13 @@ def _table(rows: Integers, columns: Integers, weights: Floats | None, shape: Any
     return sparse.csr_array((values, (rows, columns)), shape)
 
 
-def _groups(links: Any) -> Integers:
-    return connected_components(sparse.csr_array(links > 0), directed=False)[1].astype(np.intp)
+def _groups(table: Any) -> Integers:
+    """Of a table's columns: those that have weight in one row are in one group."""
+    (table := sparse.csr_array(table)).eliminate_zeros()
+    width, size = table.shape[1], sum(table.shape)
+    edges = table.data, table.indices, np.pad(table.indptr, (width, 0))
+    graph = sparse.csr_array(edges, (size, size))  # its nodes are the columns, and then the rows
+    return connected_components(graph, directed=False)[1][:width].astype(np.intp)
 
 
 def _added(tables: list[Any]) -> Any:

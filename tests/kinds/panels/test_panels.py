@@ -302,3 +302,33 @@ def test_age_year_and_cohort_are_found_related_beside_a_factor_too_large_to_fact
         fit = feols("y ~ x | worker + firm + year + age", rows)
     dummies = lm("y ~ x + factor(worker) + factor(firm) + factor(year) + factor(age)", rows)
     assert fit.df_residual == dummies.df_residual
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 999),
+    n_rows=st.sampled_from([70, 200]),
+    moving=st.sampled_from([0, 0.05, 1]),
+    others=st.sampled_from(["firm + year", "year + age", "age + firm + year", "firm + year + g"]),
+    weights=st.sampled_from([None, "wt^4", "wt * (w < 1)"]),
+    few_steps=st.sampled_from([1, absorbing.FEW_STEPS]),
+)
+def test_middling_factors_are_counted_exactly(seed, n_rows, moving, others, weights, few_steps):
+    rows = panel(seed, n_rows, moving=moving).eval("age = year + id % 4")
+    formula = f"y ~ x | id + {others}"
+    with patch.multiple(absorbing, MAX_FACTORED=0, FEW_STEPS=few_steps):
+        fit = feols(formula, rows, weights=weights)
+    factored = feols(formula, rows, weights=weights)
+    assert fit.df_residual == factored.df_residual
+    assert_allclose(fit.confint(), factored.confint(), atol=1e-7)
+    moved = rows.assign(firm=rows.firm[::-1].to_numpy())
+    assert_allclose(fit.predict(moved), factored.predict(moved), atol=1e-6)
+
+
+def test_factors_that_are_related_only_in_pairs_are_not_factored():
+    random = np.random.default_rng(0)
+    sizes = [900, 700, 12]
+    absorber = absorbing.Absorber([random.integers(n, size=20_000) for n in sizes], sizes, None)
+    assert absorber.rank == sum(sizes) - 2
+    assert not absorber._is_factored
