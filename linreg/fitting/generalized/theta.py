@@ -19,7 +19,7 @@ from linreg.fitting.generalized.densities import by_count, log_of_ratio, prior_w
 from linreg.fitting.generalized.families import Family, family_of
 from linreg.fitting.generalized.guided import guided
 from linreg.fitting.generalized.iterations import Control, Iterated, iterate
-from linreg.fitting.generalized.working import loglik_of, means_at
+from linreg.fitting.generalized.working import deviance_of, loglik_of, means_at
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS
 
 MAX_ROUNDS = 100
@@ -53,11 +53,14 @@ def alternate(
         family = with_theta(link, theta, error)
         if theta == inf:
             return family, result if held == inf else iterate(data, family, control)
-        before = result
         is_large = data.tally.weighted > MAX_UNSAMPLED_ROWS and family.has_one_minimum
-        quick = guided(data, family, control, before) if is_large else None
-        result = quick or iterate(data, family, control, start=before.coefficients)
-        if abs(theta / held - 1) < max(SETTLED, control.epsilon) and before.converged:
+        has_settled = abs(theta / held - 1) < max(SETTLED, control.epsilon) and result.converged
+        if is_large and has_settled:  # so slight a change moves the deviance, but no coefficient
+            result = replace(result, deviance=deviance_of(data, family, result.coefficients))
+            break
+        quick = guided(data, family, control, result) if is_large else None
+        result = quick or iterate(data, family, control, start=result.coefficients)
+        if has_settled:
             break
         held = theta
     else:
