@@ -87,7 +87,7 @@ def _wanted_rate(n_rows: int, width: int) -> float:
 
 
 def sample_of(matrix: ModelMatrix, outcomes: Array | None = None) -> Sample | None:
-    """Of one chunk. `outcomes` are codes from 0, if the response has classes."""
+    """Of one chunk. `outcomes` are codes from 0 or booleans, if the response has classes."""
     frame, design = matrix.frame, matrix.design
     if not (n_rows := len(frame)):
         return None
@@ -106,11 +106,14 @@ def sample_of(matrix: ModelMatrix, outcomes: Array | None = None) -> Sample | No
 
 
 def _boosted(boosts: Floats, codes: Array) -> Floats:
-    counts = np.bincount(codes)
+    if codes.dtype == bool:  # which are counted far sooner than codes
+        counts = np.array([np.count_nonzero(~codes), np.count_nonzero(codes)])
+    else:
+        counts = np.bincount(codes)
     least = RARE * len(codes) / np.count_nonzero(counts)
     if counts[counts > 0].min() >= least:
         return boosts
-    return np.maximum(boosts, (least / counts.clip(1))[codes])
+    return np.maximum(boosts, (least / counts.clip(1)).take(codes))
 
 
 def _kept(drawn: _Drawn, rate: float) -> _Drawn:

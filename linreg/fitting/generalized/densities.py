@@ -37,7 +37,7 @@ def _stirling_remainder(k: Floats) -> Floats:
 def poisson_deviance(y: Floats, mu: Floats) -> Floats:
     excess = y - mu
     if y.max(initial=0) < 1e5:  # the plain logarithm is quicker, and has digits enough
-        return 2 * (y * np.log(np.maximum(y / mu, EPSILON)) - excess)
+        return 2 * (y * np.log((y / mu).clip(EPSILON, np.inf)) - excess)
     return 2 * (_log_ratio(y, mu, excess) - excess)
 
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg.arrays import Floats, norms
+from linreg.arrays import Floats, Integers, norms
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
@@ -191,11 +191,12 @@ class GeneralizedFit(Fit):
         if start is None or not start.can_guide:
             return fit_generalized(data, self.family, self.control, self.start)
         data, _ = read(data, lambda matrix: None)
-        if data.design.names.equals(start.design.names):
+        places = _places(data.design, start.design)
+        if np.array_equal(places, range(len(start.design.assign))):
             share = start.data.tally.total_weight / data.tally.total_weight
             if fit := _guided_by(start, share, data):
                 return fit
-        result = iterate(data, start.family, self.control, start=_nearest(start, data.design))
+        result = iterate(data, start.family, self.control, start=_nearest(start, places))
         return _finished(data, start.family, self.control, result)
 
     def deviances(
@@ -309,9 +310,16 @@ def _differ(result: Iterated, further: Iterated) -> bool:
     return lags or is_clearly_lower(further.deviance, result.deviance)
 
 
-def _nearest(fit: GeneralizedFit, design: Design) -> Floats:
-    """Coefficients for other columns, whose linear predictor is close to the fit's."""
-    places = fit.design.names.get_indexer(design.names)
+def _places(design: Design, among: Design) -> Integers:
+    """Of each column among those of another design; -1 if it is not there."""
+    is_alike = design.variables is among.variables and design.intercept and among.intercept
+    if is_alike and {*design.terms} <= {*among.terms}:  # as in step(), which needs no names
+        return np.array([0, *among.places_of(design.terms)])
+    return among.names.get_indexer(design.names)
+
+
+def _nearest(fit: GeneralizedFit, places: Integers) -> Floats:
+    """Coefficients for the columns at these places, whose predictor is close to the fit's."""
     if (places >= 0).all():
         return solved(fit.data, fit.triangle, fit.tol, places).coefficients
     return np.where(places < 0, 0.0, np.append(fit.solution.coefficients, 0.0)[places])
@@ -365,8 +373,7 @@ def _first_pass(
     check_response(family, matrix)
     sample = None
     if len(matrix.frame) > sampled_above:
-        is_positive = (matrix.frame.y > 0).view(np.uint8)
-        sample = sample_of(matrix, is_positive if family.reaches_bounds else None)
+        sample = sample_of(matrix, matrix.frame.y > 0 if family.reaches_bounds else None)
     is_large = sample is not None and len(matrix.frame) > MAX_UNSAMPLED_ROWS
     first = None if is_large else step_at(family, None, matrix)
     return first, sample, fractional_counts(family, matrix.frame)

@@ -68,7 +68,7 @@ LINKS = {
         Link(
             "log",
             np.log,
-            lambda eta: np.maximum(np.exp(eta), EPSILON),
+            lambda eta: np.exp(eta).clip(EPSILON, np.inf),
             lambda eta, mu: mu,
             logs=tails.log,
             plain_range=(-36, 100),
