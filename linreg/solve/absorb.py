@@ -52,7 +52,8 @@ def absorbed_triangle(
 
     # The constant stays in the blocks, which need it. Z spans it, so its row is dropped here.
     within = triangle_of(deviations, len(places) + len(faint), weights, levels.n_rows).rows[1:]
-    matrix = np.zeros((len(effects) + len(within), places[-1] + 1))
+    width = max(places[-1] + 1, levels.coding.shape[1])  # with no response, a level may come last
+    matrix = np.zeros((len(effects) + len(within), width))
     matrix[:, places] = np.vstack([effects, within[:, : len(places)]])
     coding, lengths = levels.coding, np.sqrt(squares)
     by_row = np.repeat(np.arange(span.n_first), np.diff(coding.indptr[: span.n_first + 1]))

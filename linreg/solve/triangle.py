@@ -72,7 +72,7 @@ def triangle_of(
     rows = Prepared(blocks, width, weights)
     if n_rows < width:
         return unshifted(trapezoid(np.vstack(list(rows.scaled(fresh=True)))), rows.shift)
-    factor = _by_cross_products(rows, n_rows)
+    factor = _by_cross_products(rows, n_rows) if width > 1 else None
     if factor is None:
         factor, rows.preconditioner = np.zeros((width, width), order="F"), None
         for block in rows.scaled():
