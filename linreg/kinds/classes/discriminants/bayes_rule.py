@@ -106,6 +106,11 @@ def _shares(given: Floats | None, counts: Floats) -> Floats:
     return sizes / sizes.sum()
 
 
+def remaining(leverage: Floats) -> Floats:
+    """NaN for a row without which the covariance is singular."""
+    return np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def posterior(log_densities: Floats, prior: Floats) -> Floats:
     """Both have a column for each class."""

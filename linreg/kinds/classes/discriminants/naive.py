@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from linreg.arrays import EPSILON, Floats
+from linreg.arrays import EPSILON, Floats, Integers
 from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
@@ -15,7 +15,13 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, whole_number
 from linreg.expressions.learning import Moments
 from linreg.fitting.predictive import Predictor
-from linreg.kinds.classes.discriminants.bayes_rule import BayesFit, by_class, posterior, saved_shape
+from linreg.kinds.classes.discriminants.bayes_rule import (
+    BayesFit,
+    by_class,
+    posterior,
+    remaining,
+    saved_shape,
+)
 from linreg.kinds.classes.responses import class_names, read_classes, require_classes
 
 # The log of a probability of zero. Being finite, it leaves a row that every class rules out to
@@ -39,6 +45,35 @@ class NaiveBayesFit(BayesFit):
 
     def predictor(self) -> Predictor:
         return partial(_posterior, self.tables, self.prior)
+
+    def left_out_predictor(self) -> Predictor | None:
+        is_plain = "weights" not in self.spec.options and self.counts.min() > 2
+        return self._left_out if is_plain else None
+
+    @np.errstate(all="ignore")
+    def _left_out(self, matrix: ModelMatrix) -> Floats:
+        """Only the density of the row's own class changes."""
+        y, densities = matrix.frame.y.astype(int), _log_densities(self.tables, self.prior, matrix)
+        for column, table in self.tables.items():
+            change = (
+                self._without_level if column[0] in self.design.factors else self._without_number
+            )
+            densities[np.arange(len(y)), y] += change(table, y, _values(matrix, column))
+        return posterior(densities, self.prior_without(y))
+
+    def _without_level(self, table: Floats, y: Integers, levels: Integers) -> Floats:
+        """The row's class has one row less, and one less at that level."""
+        sizes = self.counts + self.laplace * table.shape[1]
+        counts = np.rint(table * sizes[:, None] - self.laplace)
+        chances = (counts[y, levels] - 1 + self.laplace) / (sizes[y] - 1)
+        return np.log(chances).clip(LOG_OF_ZERO) - np.log(table[y, levels])
+
+    def _without_number(self, table: Floats, y: Integers, values: Floats) -> Floats:
+        """The mean moves away from the row, and the variance changes by `ratio`."""
+        (means, sds), n = table[y].T, self.counts[y]
+        squares, stretch, df = np.square((values - means) / sds), n / (n - 1), n - self.ddof
+        ratio = remaining(squares * stretch / df) * df / (df - 1)
+        return (squares - squares * stretch**2 / ratio - np.log(ratio)) / 2
 
     def written(self) -> dict[str, Any]:
         own = {"laplace": self.laplace, "ddof": self.ddof}
@@ -129,8 +164,13 @@ def _summaries(matrix: ModelMatrix) -> dict[Column, Any]:
     return found
 
 
-@np.errstate(all="ignore")
 def _posterior(tables: dict[Column, Floats], prior: Floats, matrix: ModelMatrix) -> Floats:
+    return posterior(_log_densities(tables, prior, matrix), prior)
+
+
+@np.errstate(all="ignore")
+def _log_densities(tables: dict[Column, Floats], prior: Floats, matrix: ModelMatrix) -> Floats:
+    """A column for each class, up to a constant in each row."""
     densities, log_sds = np.zeros((len(prior), len(matrix.frame))), np.zeros(len(prior))
     for column, table in tables.items():
         values = _values(matrix, column)
@@ -143,4 +183,4 @@ def _posterior(tables: dict[Column, Floats], prior: Floats, matrix: ModelMatrix)
             gaps = values - mean
             gaps *= np.sqrt(0.5) / sd
             density -= np.square(gaps, out=gaps)
-    return posterior(densities.T - log_sds, prior)
+    return densities.T - log_sds

@@ -23,6 +23,7 @@ from linreg.kinds.classes.discriminants.bayes_rule import (
     by_class,
     posterior,
     prior_of,
+    remaining,
     saved_shape,
 )
 from linreg.kinds.classes.responses import (
@@ -76,7 +77,7 @@ class LinearDiscriminants(BayesFit):
         rows = linear_means(np.vstack([-self._centre @ right, right]), matrix)
         centres = (self.means - self._centre) @ right
         own, stretch = rows - centres[y], (self.counts / (self.counts - 1))[y]
-        left = _remaining(stretch * np.square(own).sum(axis=1))
+        left = remaining(stretch * np.square(own).sum(axis=1))
         distances = np.empty((len(centres), len(y)))
         for code, centre in enumerate(centres):
             gaps = (rows - centre) * np.where(y == code, stretch, 1)[:, None]
@@ -126,7 +127,7 @@ class QuadraticDiscriminants(BayesFit):
         rights, log_roots = self._whitenings()
         y, distances = matrix.frame.y.astype(int), _distances(rights, matrix)
         densities, own, n = -distances / 2 - log_roots, (np.arange(len(y)), y), self.counts[y]
-        left = _remaining(leverage := distances[own] * n / (n - 1) ** 2)
+        left = remaining(leverage := distances[own] * n / (n - 1) ** 2)
         shrinkage = np.log(left) + len(self.kept) * np.log((n - 1) / (n - 2))
         densities[own] = -((n - 2) * n / (n - 1) * leverage / left + shrinkage) / 2 - log_roots[y]
         return posterior(densities, self.prior_without(y))
@@ -271,11 +272,6 @@ def _independent(rows: Floats, noise: Floats) -> tuple[Integers, Floats]:
     """The columns that a regression would keep, and their triangle."""
     solution = least_squares(np.c_[rows, np.zeros(len(rows))], noise)
     return solution.kept, solution.factor[:-1, :-1]
-
-
-def _remaining(leverage: Floats) -> Floats:
-    """NaN for a row without which the covariance is singular."""
-    return np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
 
 
 def _linear_posterior(coefficients: Floats, prior: Floats, matrix: ModelMatrix) -> Floats:

@@ -68,11 +68,31 @@ def test_the_search_finds_every_neighbour(seed, width, k, stretch):
     assert_allclose(shares, inside @ y[:600] / inside.sum(axis=1))
 
 
-@pytest.mark.parametrize("function", [lda, qda, knn])
+@pytest.mark.parametrize("function", [*BAYES, knn])
 def test_leaving_one_out_is_refitting(function):
     fit = function(FORMULA, d[:60])
     cost = "mse" if function is knn else "deviance"
     assert fit.cv("loo", cost=cost).error == pytest.approx(fit.cv(np.arange(60), cost=cost).error)
+
+
+@pytest.mark.parametrize("options", [{}, {"laplace": 0.5, "ddof": 0}])
+@pytest.mark.parametrize("cost", ["deviance", None])
+def test_naive_bayes_leaves_out_the_rows_of_rare_levels(options, cost):
+    rows = d[:60].assign(kind=["alone", "pair", "pair", *"uvwxyz" * 9, "u", "u", "u"])
+    fit = naive_bayes("y ~ x + z + kind", rows, **options)
+    quick, refitted = fit.cv("loo", cost=cost), fit.cv(np.arange(60), cost=cost)
+    assert quick.error == pytest.approx(refitted.error)
+
+
+@pytest.mark.parametrize("function", [lda, qda])
+def test_a_factor_of_many_levels_may_come_last(function):
+    random, n = np.random.default_rng(0), 12_000
+    rows = pd.DataFrame({"x": random.normal(size=n), "g": pd.Categorical(np.arange(n) % 70)})
+    rows["y"] = rows.x + random.normal(size=n) > 0
+    assert_allclose(function("y ~ x + g", rows).fitted(), function("y ~ g + x", rows).fitted())
+    assert_allclose(
+        function("y ~ g", rows).means(), function("y ~ x + g", rows).means().iloc[:, 1:]
+    )
 
 
 @pytest.mark.parametrize("function", BAYES)
