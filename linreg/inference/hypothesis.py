@@ -4,13 +4,13 @@ With the coefficients (Intercept), a and b, "a = 2*b + 1" is the row [0, 1, -2] 
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_list_like
 
 from linreg.arrays import Floats
 from linreg.errors import LinregError, listed
@@ -74,33 +74,42 @@ def _regression_columns(fit: Fit, rows: Floats, targets: Floats) -> Columns:
     return columns | f_test(rises, df, fit.dispersion, fit.df_residual)
 
 
+@np.errstate(all="ignore")
 def _restrictions(hypothesis: Any, rhs: Any, names: list[str]) -> tuple[Floats, Floats]:
     """A matrix, and the values that its product with the coefficients should have."""
-    constants: Floats
-    try:
-        hypothesis = _as_frame(hypothesis)
-        equations = [hypothesis] if isinstance(hypothesis, str) else hypothesis
-        with np.errstate(all="ignore"):
-            if isinstance(hypothesis, pd.DataFrame):
-                rows, constants = _by_name(hypothesis, names), np.zeros(1)
-                rhs = _by_label(rhs, hypothesis.index)
-            elif len(equations) and all(isinstance(equation, str) for equation in equations):
-                forms = np.array([_linear_form(equation, names) for equation in equations])
-                rows, constants = forms[:, :-1], forms[:, -1]
-                rhs = _by_label(rhs, pd.Index(equations), getattr(equations, "index", None))
-            else:
-                rows, constants = np.atleast_2d(np.array(hypothesis, float)), np.zeros(1)
-            targets = np.broadcast_to(0.0 if rhs is None else rhs, len(rows)) - constants
-        if rows.shape[1:] == (len(names),) and np.isfinite([*rows.flat, *targets]).all():
+    hypothesis = _as_frame(hypothesis)
+    equations = [hypothesis] if isinstance(hypothesis, str) else hypothesis
+    constants: Floats | float = 0.0
+    if isinstance(hypothesis, pd.DataFrame):
+        rows, rhs = _by_name(hypothesis, names), _by_label(rhs, hypothesis.index)
+    elif _are_texts(equations):
+        forms = np.array([_linear_form(equation, names) for equation in equations])
+        rows, constants = forms[:, :-1], forms[:, -1]
+        rhs = _by_label(rhs, pd.Index(equations), getattr(equations, "index", None))
+    else:
+        rows = np.atleast_2d(_numbers(hypothesis))
+    values = _numbers(0.0 if rhs is None else rhs)
+    if rows.shape[1:] == (len(names),) and values.shape in ((), (1,), (len(rows),)):
+        targets = np.broadcast_to(values, len(rows)) - constants
+        if np.isfinite([*rows.flat, *targets]).all():
             return rows, targets
-    except LinregError:
-        raise
-    except (TypeError, ValueError):
-        pass
     raise LinregError(
         "A hypothesis is a list of equations, such as ['a = 0', 'b = 2*c'], or a matrix with "
         f"{len(names)} columns and one rhs= value for each row. Every number must be finite."
     )
+
+
+def _are_texts(given: Any) -> bool:
+    is_list = is_list_like(given) and isinstance(given, Sized) and len(given) > 0
+    return is_list and all(isinstance(each, str) for each in given)
+
+
+def _numbers(given: Any) -> Floats:
+    """NaN for what is no array of numbers."""
+    try:
+        return np.array(given, float)
+    except (TypeError, ValueError):
+        return np.array(np.nan)
 
 
 def _equation_text(row: Floats, target: float, names: Sequence[str]) -> str:
@@ -123,6 +132,8 @@ def _as_frame(hypothesis: Any) -> Any:
     series = [pd.Series(row) for row in rows]
     if infer_dtype(series[0]) == "string":  # equations
         return hypothesis
+    if twice := [label for row in series for label in row.index[row.index.duplicated()]]:
+        raise LinregError(f"The hypothesis names {twice[0]!r} twice. Keep one.")
     labels = [i if row.name is None else row.name for i, row in enumerate(series)]
     columns = pd.Index(list(dict.fromkeys(label for row in series for label in row.index)))
     return pd.DataFrame([row.reindex(columns, fill_value=0) for row in series], labels)
@@ -131,13 +142,13 @@ def _as_frame(hypothesis: Any) -> Any:
 def _by_name(matrix: pd.DataFrame, names: list[str]) -> Floats:
     """A coefficient that has no column gets zeros. Columns numbered from 0 are not labelled."""
     if _is_unlabelled(matrix.columns):
-        return matrix.to_numpy(float)
+        return _numbers(matrix)
     if strangers := [str(label) for label in matrix.columns if label not in names]:
         raise unknown_coefficient(strangers[0], names)
     if not matrix.columns.is_unique:
         twice = matrix.columns[matrix.columns.duplicated()][0]
         raise LinregError(f"The hypothesis has two columns named {twice!r}. Keep one.")
-    return matrix.reindex(columns=names, fill_value=0).to_numpy(float)
+    return _numbers(matrix.reindex(columns=names, fill_value=0))
 
 
 def _by_label(rhs: Any, *row_labels: Any) -> Any:

@@ -46,6 +46,7 @@ Recipe = Callable[[Any], Sandwich]
 
 KINDS = ("HC0", "HC1", "HC2", "HC3", "HAC")
 MAX_LAG = 2_000
+REPAIRED = "Its negative eigenvalues were set to zero."  # a saved fit records it only by this line
 ROUNDING = 1e-13  # an eigenvalue of a meat, as a share of their sum
 # A robust error below this share of the ordinary one is no estimate. It is what rounding left, or
 # what was left when a negative eigenvalue was set to zero.
@@ -144,7 +145,7 @@ class Clustered:
         if df < _n_slopes(fit, sandwich):
             caveat = f". That is too few to test more than {df} coefficient(s) at once."
         if meat.was_indefinite:
-            caveat += "\nIts negative eigenvalues were set to zero."
+            caveat += f"\n{REPAIRED}"
         return replace(sandwich, caveat=caveat + sandwich.caveat)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from linreg.design.units import unit_notes
 from linreg.errors import listed
 from linreg.fitting.fitted import Fitted
+from linreg.inference.covariance.sandwich import REPAIRED
 from linreg.inference.lining_up import Line, coding
 from linreg.inference.regtable.cells import Layout
 from linreg.inference.regtable.columns import Columns
@@ -81,7 +82,7 @@ def _cautions(fit: Fitted, shown: dict[Line, int], layout: Layout) -> Iterator[s
         is_lost = np.isnan(fit.estimates.errors()) & ~np.isnan(fit.coefficients)
         if is_lost[list(shown.values())].any():
             yield "NA: the robust covariance cannot see this variance."
-        if "negative eigenvalues" in fit.sandwich.caveat:
+        if REPAIRED in fit.sandwich.caveat:
             yield "Negative eigenvalues of the covariance were set to zero."
     names = {name for line in shown for name in (*names_of(line), *line.term)}
     # A note on infinite or aliased estimates names them, and is of no use if all are hidden.
