@@ -12,12 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from linreg.design.reading.many_chunks import learn_from_chunks
-from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.reading.subset import selection
 from linreg.design.specification import Specification
 from linreg.errors import LinregError
-from linreg.expressions.conform import STAND_IN, has_stand_ins, is_stand_in
+from linreg.expressions.conform import STAND_IN
 from linreg.expressions.evaluate import Evaluator, Learned
 from linreg.expressions.learning import Learn, Levels
 from linreg.expressions.scope import usage_in
@@ -56,32 +54,6 @@ def disguised(item: Any, names: StandIns | None) -> Any:
     if names and isinstance(item, tuple):
         return tuple(names.get(level, level) for level in item)
     return item
-
-
-def with_names(spec: Specification, learned: Learned) -> Learned:
-    """Each list of levels gets its names back, if the rows show that whole list again."""
-    fresh = {key: item for key, item in learned.items() if not is_disguised(item)}
-    if not (withheld := learned.keys() - fresh.keys()):
-        return learned
-    with suppress(LinregError):  # the selected rows alone may have too few levels for a call
-        if isinstance(source := spec.source, Memory):
-            EvaluatedChunk(spec, Evaluator(source.chunk(spec.columns), spec.scope, fresh, True))
-        else:
-            fresh, _ = learn_from_chunks(spec, None, fresh)
-    return learned | {k: fresh[k] for k in withheld if _stands_for(learned[k], fresh.get(k))}
-
-
-def is_disguised(item: Any) -> bool:
-    levels = item.levels if isinstance(item, Coded) else item
-    return isinstance(levels, tuple) and has_stand_ins(levels)
-
-
-def _stands_for(old: Any, new: Any) -> bool:
-    if isinstance(old, Coded) and isinstance(new, Coded):
-        return old.kind == new.kind and _stands_for(old.levels, new.levels)
-    if not (isinstance(old, tuple) and isinstance(new, tuple)) or len(old) != len(new):
-        return False
-    return all(at == i or is_stand_in(old[i]) for i, at in enumerate(positions_in(new, old)))
 
 
 def written_in(spec: Specification, roots: tuple[Node, ...]) -> list[Any]:

@@ -5,15 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from linreg.design.model_data import ModelData
+from linreg.design.reading.many_chunks import learn_from_chunks
 from linreg.design.reading.one_chunk import EvaluatedChunk
 from linreg.design.specification import ROW_OPTIONS, Specification
-from linreg.design.withheld import is_disguised, with_names
 from linreg.errors import LinregError, listed
 from linreg.expressions.caller import Caller
-from linreg.expressions.evaluate import Evaluator
-from linreg.expressions.values import same_values
+from linreg.expressions.conform import has_stand_ins, is_stand_in
+from linreg.expressions.evaluate import Evaluator, Learned
+from linreg.expressions.values import positions_in, same_values
 from linreg.sources import as_source
-from linreg.sources.columns import Column, Matrix
+from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.memory import Memory
 from linreg.sources.source import Source, readable
 from linreg.storage.container import Document, pairs, record
@@ -60,12 +61,12 @@ def with_rows(data: ModelData, fields: Document, given: Any) -> ModelData:
     spec = _with_lists(data.spec, texts(fields["model"].get("withheld", [])))
     spec = _on_source(spec, as_source(given), vectors)
     learned = {key: item for key, item in data.learned.items() if not isinstance(item, AcrossRows)}
-    learned = with_names(spec, learned)
+    learned = _with_names(spec, learned)
     if "subset" in data.spec.options and "subset" not in spec.options:
         name = vectors.get(data.spec.options["subset"].text.strip("`"), "")
         how = f", or add the booleans as the column {name!r}" if name else ""
         way_out = f"The file does not say which rows subset= picked: pass only those rows{how}."
-    elif any(map(is_disguised, learned.values())):
+    elif any(map(_is_disguised, learned.values())):
         way_out = "Pass the same data with the same types, or only the rows that subset= picks."
     else:
         way_out = "Pass the same data. For other rows, use load(path).update(data=) or predict."
@@ -84,6 +85,32 @@ def with_rows(data: ModelData, fields: Document, given: Any) -> ModelData:
     if difference:
         raise other_rows(difference, way_out)
     return restored
+
+
+def _with_names(spec: Specification, learned: Learned) -> Learned:
+    """Each withheld list of levels gets its names back, if the rows show that whole list again."""
+    fresh = {key: item for key, item in learned.items() if not _is_disguised(item)}
+    if not (withheld := learned.keys() - fresh.keys()):
+        return learned
+    with suppress(LinregError):  # the selected rows alone may have too few levels for a call
+        if isinstance(source := spec.source, Memory):
+            EvaluatedChunk(spec, Evaluator(source.chunk(spec.columns), spec.scope, fresh, True))
+        else:
+            fresh, _ = learn_from_chunks(spec, None, fresh)
+    return learned | {k: fresh[k] for k in withheld if _stands_for(learned[k], fresh.get(k))}
+
+
+def _is_disguised(item: Any) -> bool:
+    levels = item.levels if isinstance(item, Coded) else item
+    return isinstance(levels, tuple) and has_stand_ins(levels)
+
+
+def _stands_for(old: Any, new: Any) -> bool:
+    if isinstance(old, Coded) and isinstance(new, Coded):
+        return old.kind == new.kind and _stands_for(old.levels, new.levels)
+    if not (isinstance(old, tuple) and isinstance(new, tuple)) or len(old) != len(new):
+        return False
+    return all(at == i or is_stand_in(old[i]) for i, at in enumerate(positions_in(new, old)))
 
 
 def _with_lists(spec: Specification, withheld: tuple[str, ...]) -> Specification:
