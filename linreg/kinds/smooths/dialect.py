@@ -86,5 +86,5 @@ def has_fixed_smoothness(call: Call, spec: Specification) -> bool:
     pairs = list(zip(call.keywords, call.children, strict=True))
     unnamed = [node for keyword, node in pairs if keyword is None]
     named = [node for keyword, node in pairs if keyword in ("df", "d")]
-    df = (*named, *unnamed["x" not in call.keywords :])
+    df = (*named, *(unnamed if "x" in call.keywords else unnamed[1:]))
     return call.function.endswith("lo") or (bool(df) and not spec.scope.columns_of(df))

@@ -50,10 +50,8 @@ class SplineSmoother:
         b_splines = scipy.interpolate.BSpline(np.pad(knots, 3, "edge"), np.eye(len(knots) + 2), 3)
         splines = Splines.of(knots, b_splines(knots), b_splines(knots, 1))
         # Lambda is for x scaled to run from 0 to 1.
-        self._widths, self._second = (
-            np.diff(knots) / np.ptp(x),
-            b_splines(knots, 2) * np.ptp(x) ** 2,
-        )
+        self._widths = np.diff(knots) / np.ptp(x)
+        self._second = b_splines(knots, 2) * np.ptp(x) ** 2
         self._hermite = splines.hermite_weights(x)
         products = (self._hermite.T @ (self._hermite * weights[:, None]).tocsr()).toarray()
         self._gram = splines.table.T @ products @ splines.table
@@ -137,6 +135,7 @@ def _demmler_reinsch(gram: Floats, widths: Floats, n_values: int) -> tuple[Float
         spans = (knots[4 : len(curves) + 4] - knots[4 - order :][: len(curves)]) / order
         sums = np.r_[np.zeros((1, curves.shape[1])), (spans[:, None] * curves).cumsum(axis=0)]
         curves = np.c_[np.ones(len(sums)), sums]
+    # With root' root = gram, the length of root @ b is that of the spline b on the data.
     factor, pivots, rank, _ = lapack.dpstrf(gram, tol=0.0)
     root = np.triu(factor)[: min(rank, n_values), np.argsort(pivots)]
     line = curves[:, :2] @ np.linalg.inv(np.linalg.qr(root @ curves[:, :2], mode="r"))

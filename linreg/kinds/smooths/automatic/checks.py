@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from linreg.arrays import Floats
+from linreg.diagnostics.checks.errors import MIN_DISPERSION
 from linreg.diagnostics.checks.findings import Diagnosis, Finding, call, judged, p_text
 from linreg.fitting.generalized.families import prior_weights
 from linreg.formula.syntax import Call, Constant
@@ -23,7 +24,6 @@ MAX_ROWS = 20_000  # a pattern that so many cannot show is too small to matter
 MAX_K = 400
 GROWTHS = (2, 5)
 LEAST_SHARE_OF_RESIDUALS, LEAST_SHARE_OF_CURVE = 0.01, 0.05
-LEAST_DISPERSION = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +122,6 @@ def _dispersion(fit: GamFit, rows: WorkingRows, counts: Floats, name: str) -> Fi
         estimate,
         p,
         f"Pearson's estimate is {estimate:.3g} where the family assumes 1; {p_text(p)}.",
-        lacks=f"a dispersion of {LEAST_DISPERSION}" if estimate < LEAST_DISPERSION else "",
+        lacks=f"a dispersion of {MIN_DISPERSION}" if estimate < MIN_DISPERSION else "",
         next_step=call(name, "update", family=f"quasi{fit.family.name}", link=fit.family.link.name),
     )

@@ -6,6 +6,12 @@ Each is on the scale of a deviance. With the deviance D, the edf tau and the pen
     UBRE   D + 2 tau                                where it is 1
     REML   (D + P) / phi + log|X'WX + S| - log|S|   and terms in the dispersion phi alone
 
+With S_j for one smooth's part of S, the code has these, each with a column for each j:
+
+    own     the diagonal of S_j
+    pulls   S_j b
+    moves   db / d rho_j, which is -(X'WX + S)^-1 S_j b
+
 The gradients are exact. The Hessians leave out that a glm's weights move with the coefficients.
 """
 
@@ -29,8 +35,10 @@ def estimates_scale(family: Family) -> bool:
     return family.estimates_dispersion and "theta" not in family.parameters
 
 
-def movements(at: PenalizedSolution, coordinates: Coordinates) -> tuple[Floats, Floats]:
-    """For each rho, its own part of S b, and the derivative of b."""
+def coefficient_derivatives(
+    at: PenalizedSolution, coordinates: Coordinates
+) -> tuple[Floats, Floats]:
+    """The `pulls` and the `moves`."""
     pulls = coordinates.membership * (at.lambdas * at.coefficients)[:, None]
     return pulls, -at.observed.inverse @ pulls
 
@@ -58,7 +66,7 @@ class PredictionError:
     def derivatives(
         self, problem: SmoothingProblem, at: PenalizedSolution
     ) -> tuple[Floats, Floats]:
-        _, moves = movements(at, self.coordinates)
+        _, moves = coefficient_derivatives(at, self.coordinates)
         own, inverse = self.coordinates.membership * at.lambdas[:, None], at.expected.inverse
         pull = at.lambdas * at.coefficients
         d_deviance = -2 * pull @ moves
@@ -69,7 +77,7 @@ class PredictionError:
         spread = inverse - shrunk
         d_edf = -spread.diagonal() @ own
         dd_edf = np.diag(d_edf) + 2 * own.T @ (inverse * spread) @ own
-        d_edf += problem.drift(at, shrunk, is_observed=False) @ moves
+        d_edf += problem.trace_gradient(at, shrunk, is_observed=False) @ moves
         if self.name == "UBRE":
             return d_deviance + 2 * d_edf, dd_deviance + 2 * dd_edf
         n, left = len(self.frame), len(self.frame) - at.edf.sum()
@@ -98,7 +106,7 @@ class RestrictedLikelihood:
     def derivatives(
         self, problem: SmoothingProblem, at: PenalizedSolution
     ) -> tuple[Floats, Floats]:
-        pulls, moves = movements(at, self.coordinates)
+        pulls, moves = coefficient_derivatives(at, self.coordinates)
         own, inverse = self.coordinates.membership * at.lambdas[:, None], at.observed.inverse
         total = at.deviance + at.lambdas @ at.coefficients**2
         phi = self.dispersion(total)
@@ -107,7 +115,9 @@ class RestrictedLikelihood:
         hessian = np.diag(rises) + 2 * pulls.T @ moves / phi - own.T @ inverse**2 @ own
         if estimates_scale(self.family):
             hessian -= np.outer(penalties, penalties) * phi / total
-        return rises - self._ranks + problem.drift(at, inverse, is_observed=True) @ moves, hessian
+        return rises - self._ranks + problem.trace_gradient(
+            at, inverse, is_observed=True
+        ) @ moves, hessian
 
     def dispersion(self, total: Any) -> Any:
         """The one that is best for a penalized deviance."""

@@ -25,12 +25,9 @@ from linreg.kinds.smooths.automatic.criteria import (
     estimates_scale,
 )
 from linreg.kinds.smooths.automatic.freedom import SmoothedFit
-from linreg.kinds.smooths.automatic.problem import (
-    Coordinates,
-    smoothing_problem,
-)
+from linreg.kinds.smooths.automatic.problem import Coordinates, smoothing_problem
 from linreg.kinds.smooths.automatic.search import SmoothnessSearch, Trial
-from linreg.kinds.smooths.automatic.smooths import Smooth, smooths_of, with_bases
+from linreg.kinds.smooths.automatic.smooths import Smooth, parametric_width, smooths_of, with_bases
 from linreg.kinds.smooths.fit import AdditiveFit, read_in_memory, widened
 from linreg.labels import told_apart
 from linreg.solve.triangle import triangular
@@ -73,7 +70,7 @@ class GamFit(AdditiveFit):
 
     @property
     def n_parametric(self) -> int:
-        return self.smooths[0].columns.start if self.smooths else len(self.assign)
+        return parametric_width(self.design, self.smooths)
 
     @property
     def n_parametric_terms(self) -> int:
@@ -225,7 +222,7 @@ def _fletcher_dispersion(family: Family, frame: Frame, mu: Floats, edf: float) -
     pearson = np.sum(prior_weights(frame) / variance * residuals**2) / (len(frame) - edf)
     if np.ndim(variance) == 0:
         return float(pearson)
-    slope = family.variance(mu + 1e-30j * mu).imag / (1e-30 * mu)
+    slope = family.variance(mu + 1e-30j * mu).imag / (1e-30 * mu)  # by a complex step
     return float(pearson / (1 + max(np.mean(slope * residuals / variance), -0.9)))
 
 
@@ -249,14 +246,13 @@ def _adj_r_squared(frame: Frame, mu: Floats, edf: float) -> float:
 
 def _null_space(data: ModelData, triangle: Floats, fit: SmoothedFit) -> NullSpace | None:
     """Only parametric columns can be aliased, and they stand first."""
-    width = len(data.design.assign)
-    n_parametric = fit.smooths[0].columns.start if fit.smooths else width
+    n_parametric = parametric_width(data.design, fit.smooths)
     if np.count_nonzero(fit.coordinates.owners < 0) == n_parametric:
         return None
     own = data.only(set(data.design.assign[:n_parametric].tolist()))
     factor = triangular(triangle[:, [*range(own.design.width - 1), -1]])
     found = null_space_of(own.design, factor, solved(own, factor, 0.0))
-    return widened(found, np.arange(n_parametric), width)
+    return widened(found, np.arange(n_parametric), len(data.design.assign))
 
 
 def _notes(fit: SmoothedFit, converged: bool, frame: Frame, family: Family) -> Iterator[str]:

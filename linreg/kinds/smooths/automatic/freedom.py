@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.kinds.smooths.automatic.criteria import movements
-from linreg.kinds.smooths.automatic.problem import Coordinates, Inverted, PenalizedSolution
+from linreg.kinds.smooths.automatic.criteria import coefficient_derivatives
+from linreg.kinds.smooths.automatic.problem import Coordinates, PenalizedSolution, Posterior
 from linreg.kinds.smooths.automatic.significance import SmoothTest, curve_test, variance_test
 from linreg.kinds.smooths.automatic.smooths import Smooth
 
@@ -44,7 +44,7 @@ class SmoothedFit:
         # The scores' covariance, in which the other random effects add to the noise.
         spread = at.information + shared / at.lambdas[is_random] @ shared.T
         inverse, rest = at.expected.inverse[own], ~is_random
-        marginal = Inverted.of(spread[rest][:, rest], at.lambdas[rest]).inverse
+        marginal = Posterior.of(spread[rest][:, rest], at.lambdas[rest]).inverse
         precision = np.linalg.inv(marginal[own[rest]][:, own[rest]])
         return variance_test(
             precision, at.coefficients[own] / self.scale, inverse @ spread @ inverse.T, df
@@ -53,7 +53,7 @@ class SmoothedFit:
     def selection_df(self, hessian: Floats) -> float:
         """What the uncertainty of REML's rho adds to the edf (Wood, Pya and Säfken 2016)."""
         curvatures, axes = np.linalg.eigh(hessian / 2)
-        moves = movements(self.at, self.coordinates)[1] @ axes[:, curvatures > 0]
+        moves = coefficient_derivatives(self.at, self.coordinates)[1] @ axes[:, curvatures > 0]
         of_mean = (self.at.information @ moves * moves).sum(axis=0) / curvatures[curvatures > 0]
         # A flat direction is given a prior variance of 10.
         of_root = self._spread_of_root(axes / np.sqrt(curvatures.clip(0) + 0.1))

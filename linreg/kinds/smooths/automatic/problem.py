@@ -25,7 +25,7 @@ from linreg.fitting.generalized.working import (
     working_values,
 )
 from linreg.fitting.newton import TOLERANCE, Derivatives, newton
-from linreg.kinds.smooths.automatic.smooths import Smooth
+from linreg.kinds.smooths.automatic.smooths import Smooth, parametric_width
 from linreg.solve.least_squares import column_noise, least_squares
 from linreg.solve.triangle import triangular
 
@@ -57,7 +57,7 @@ class Coordinates:
     @classmethod
     def of(cls, design: Design, triangle: Floats, smooths: Sequence[Smooth]) -> "Coordinates":
         """Of unpenalized columns that repeat earlier ones, as in x + s(x), the later go."""
-        n_parametric = smooths[0].columns.start if smooths else len(design.assign)
+        n_parametric = parametric_width(design, smooths)
         natural = np.eye(len(design.assign))
         owners, is_free = np.full(len(natural), -1), np.ones(len(natural), bool)
         for j, smooth in enumerate(smooths):
@@ -81,15 +81,15 @@ class Coordinates:
 
 
 @dataclass(frozen=True, eq=False)
-class Inverted:
-    """X'WX + S."""
+class Posterior:
+    """The coefficients' covariance at a dispersion of 1, which is the inverse of X'WX + S."""
 
     root: Floats  # the inverse is root @ root.T
     inverse: Floats
-    log_determinant: float
+    log_determinant: float  # of X'WX + S
 
     @classmethod
-    def of(cls, information: Floats, lambdas: Floats) -> "Inverted":
+    def of(cls, information: Floats, lambdas: Floats) -> "Posterior":
         factor, has_failed = lapack.dpotrf(information + np.diag(lambdas))
         if has_failed or not np.isfinite(log_determinant := 2 * np.log(factor.diagonal()).sum()):
             raise np.linalg.LinAlgError
@@ -103,8 +103,8 @@ class PenalizedSolution:
     coefficients: Floats
     deviance: float
     information: Floats  # X'WX, with Fisher's weights
-    expected: Inverted  # with those
-    observed: Inverted  # with Newton's, which are the same under a canonical link
+    expected: Posterior  # with those
+    observed: Posterior  # with Newton's, which are the same under a canonical link
 
     @cached_property
     def edf(self) -> Floats:
@@ -130,15 +130,15 @@ class LinearProblem:
         return self.X.T @ self.X
 
     def solve(self, lambdas: Floats, start: Floats | None = None) -> PenalizedSolution:
-        inverted = Inverted.of(self.information, lambdas)
-        coefficients = inverted.inverse @ (self.y @ self.X)
+        posterior = Posterior.of(self.information, lambdas)
+        coefficients = posterior.inverse @ (self.y @ self.X)
         residuals = self.y - self.X @ coefficients
         deviance = float(residuals @ residuals) + self.rest
         return PenalizedSolution(
-            lambdas, coefficients, deviance, self.information, inverted, inverted
+            lambdas, coefficients, deviance, self.information, posterior, posterior
         )
 
-    def drift(self, at: PenalizedSolution, form: Floats, is_observed: bool) -> Floats:
+    def trace_gradient(self, at: PenalizedSolution, form: Floats, is_observed: bool) -> Floats:
         return np.zeros(len(form))
 
     def linearized(self, at: PenalizedSolution) -> "LinearProblem":
@@ -175,14 +175,14 @@ class GeneralizedProblem:
         if not (found.converged and np.isfinite(deviance := self._deviance(eta))):
             raise np.linalg.LinAlgError
         information = self._products(self.fisher_weights(eta))
-        observed = expected = Inverted.of(information, lambdas)
+        observed = expected = Posterior.of(information, lambdas)
         if not self.family.is_canonical:
-            observed = Inverted.of(self._products(self._newton_weights(eta)), lambdas)
+            observed = Posterior.of(self._products(self._newton_weights(eta)), lambdas)
         return PenalizedSolution(
             lambdas, found.coefficients, deviance, information, expected, observed
         )
 
-    def drift(self, at: PenalizedSolution, form: Floats, is_observed: bool) -> Floats:
+    def trace_gradient(self, at: PenalizedSolution, form: Floats, is_observed: bool) -> Floats:
         """The gradient of trace(form X'WX) in the coefficients, on which the weights depend."""
         weights = self._newton_weights if is_observed else self.fisher_weights
         slopes = self._slope(weights, self.predictor(at.coefficients))

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.kinds.smooths.automatic.criteria import SmoothnessCriterion, movements
+from linreg.kinds.smooths.automatic.criteria import SmoothnessCriterion, coefficient_derivatives
 from linreg.kinds.smooths.automatic.problem import (
     GeneralizedProblem,
     PenalizedSolution,
@@ -41,7 +41,7 @@ class Trial:
     rho: Floats
     value: float
     solution: PenalizedSolution
-    curved: Floats  # the edf that each parameter leaves to its penalized coefficients
+    edf: Floats  # what each parameter leaves to its penalized coefficients
     converged: bool = False
 
 
@@ -67,7 +67,7 @@ class SmoothnessSearch:
         starts = [self.middle + shift for shift in shifts]
         for _ in range(MAX_RESTARTS):
             working = replace(self, problem=self.problem.linearized(best.solution))
-            found = working.rival(best.rho, starts)
+            found = working.lower_minimum(best.rho, starts)
             if (rival := found and self.trial(found.rho, best)) is None:
                 break
             if (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN:
@@ -81,7 +81,9 @@ class SmoothnessSearch:
         if near is not None:
             start = near.solution.coefficients
             if isinstance(self.problem, GeneralizedProblem) and np.abs(rho - near.rho).max() < 1:
-                start = start + movements(near.solution, coordinates)[1] @ (rho - near.rho)
+                start = start + coefficient_derivatives(near.solution, coordinates)[1] @ (
+                    rho - near.rho
+                )
         try:
             at = self.problem.solve(coordinates.membership @ np.exp(rho), start)
         except np.linalg.LinAlgError:
@@ -96,7 +98,7 @@ class SmoothnessSearch:
         """It gives up on coming near a minimum that is `known`."""
         low, high = self._bounds
         for _ in range(MAX_STEPS):
-            if any(np.abs(at.curved - other.curved).max() < SAME_EDF for other in known):
+            if any(np.abs(at.edf - other.edf).max() < SAME_EDF for other in known):
                 return at
             gradient, hessian = self.criterion.derivatives(self.problem, at.solution)
             is_held = np.where(gradient > 0, at.rho <= low, at.rho >= high)
@@ -106,7 +108,7 @@ class SmoothnessSearch:
             step = np.zeros(len(gradient))
             step[moving] = _newton_step(gradient[moving], hessian[moving][:, moving])
             # Towards a straight line the criterion levels off, and each step would be 1.
-            step[(at.curved < 0.1) & (step > 0.9)] = MAX_STEP
+            step[(at.edf < 0.1) & (step > 0.9)] = MAX_STEP
             for _ in range(MAX_HALVINGS):
                 trial = self.trial((at.rho + step).clip(low, high), at)
                 if trial and trial.value < at.value:
@@ -127,7 +129,7 @@ class SmoothnessSearch:
                     hessian[j] = (moved - gradient) / NUDGE
         return (hessian + hessian.T) / 2
 
-    def rival(self, rho: Floats, starts: list[Floats]) -> Trial | None:
+    def lower_minimum(self, rho: Floats, starts: list[Floats]) -> Trial | None:
         """The lowest point that is found elsewhere in a linear problem, if it is lower."""
         if (here := self.trial(rho)) is None:
             return None

@@ -67,17 +67,15 @@ def variance_test(
 def mixture_tails(statistics: Floats, weights: Floats, df: float) -> Floats:
     """P(sum of weights * chi-squared(1) > q * chi-squared(df) / df), accurate far into the tail.
 
-    The moment generating function is inverted along a hyperbola through the saddle point, on
+    The moment generating function is posterior along a hyperbola through the saddle point, on
     which the trapezoid rule converges geometrically (Weideman and Trefethen 2007).
     """
     if not len(weights):
         return statistics * np.nan
-    largest = weights.max()
-    counted, q = (
-        Counter((2 / largest * weights).tolist()),
-        statistics[:, None].clip(1e-20, 1e100) / largest,
-    )
-    doubled, halves = np.array([*counted]), np.array([*counted.values()]) / 2
+    q = statistics[:, None].clip(1e-20, 1e100) / weights.max()
+    # The function is the product of (1 - 2 w t)^(-count / 2) over the distinct weights w.
+    counts = Counter((weights / weights.max()).tolist())
+    doubled, halves = 2 * np.array([*counts]), np.array([*counts.values()]) / 2
 
     def log_integrand(t: Floats) -> Floats:
         own = -q * t if df == np.inf else -df / 2 * np.log(1 + 2 / df * q * t)

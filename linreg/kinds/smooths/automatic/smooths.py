@@ -5,7 +5,7 @@ So the first reading of `s(x)` just leaves its `SmoothArguments` in `learned`. `
 `SmoothBasis` in their place, through which every later row is read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import EPSILON, Floats
+from linreg.design.design import Design
 from linreg.design.model_data import ModelData
 from linreg.design.variables import Factor
 from linreg.errors import LinregError, warn
@@ -181,6 +182,10 @@ def smooths_of(data: ModelData) -> list[Smooth]:
     return found
 
 
+def parametric_width(design: Design, smooths: Sequence[Smooth]) -> int:
+    return smooths[0].columns.start if smooths else len(design.assign)
+
+
 def is_smooth(node: Any) -> TypeGuard[Call]:
     return isinstance(node, Call) and node.function.rpartition("::")[2] == "s"
 
@@ -239,6 +244,7 @@ def _spline_basis(
     ordered = np.sort(x)
     distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     curves, penalty = _splines(distinct, x.mean(), given, knots)
+    table: Floats
     # The columns are rows @ table. If each x is a knot, they need no interpolation.
     if curves.knots is distinct and len(x) < FEW_ROWS:
         rows, table = curves.table[2 * distinct.searchsorted(x)], np.eye(len(penalty))

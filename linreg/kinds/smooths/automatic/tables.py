@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from linreg.arrays import Integers
 from linreg.errors import fraction, one_of
 from linreg.fitting.estimates import Estimates
 from linreg.inference.anova.wald_tests import marginal_hypotheses, type_numeral, wald_columns
@@ -43,15 +44,15 @@ def term_predictions(
     """As in mgcv, the parametric terms are not centred, and the constant is the intercept."""
     design, terms = fit.design, range(fit.n_parametric_terms)
 
-    def part(term: int, shown: Any) -> tuple[int, Estimates]:
-        """As a model of the term's columns and an intercept, in which only `shown` count."""
-        columns, every = design.columns_of([term]), np.arange(len(fit.assign))
-        picks = (np.r_[-1, columns][:, None] == every) & np.isin(every, every[shown])
+    def part(term: int, shown: Integers) -> tuple[int, Estimates]:
+        """As a model of an intercept and the term's columns. All but `shown` are set to zero."""
+        picks = np.zeros((1 + len(columns := design.columns_of([term])), len(fit.assign)))
+        picks[1 + columns.searchsorted(shown), shown] = 1.0
         return term, fit.estimates.mapped(picks.dot)
 
     models = {design.labels[term]: part(term, design.columns_of([term])) for term in terms}
     for label, smooth in zip(fit.labels, fit.smooths, strict=True):
-        models[label] = part(fit.assign[smooth.columns.start], smooth.columns)
+        models[label] = part(fit.assign[smooth.columns.start], np.r_[smooth.columns])
     constant = fit.estimates.coefficients[0] * design.intercept
     interval = one_of("interval", interval or "none", ("none", "confidence"))
     return table_by_term(fit, models, constant, newdata, interval, fraction("level", level), se_fit)

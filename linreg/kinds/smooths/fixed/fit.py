@@ -130,7 +130,7 @@ def fit_backfitted(source: Specification | ModelData, family: Family) -> Backfit
     values = data.in_memory("gam").frame.values
     given = {k: _arguments(known) for k, known in smooths_in(data).items()}
     x = {k: values[k].reshape(len(values[k]), -1)[:, : int(given[k]["width"][0])] for k in given}
-    straight = fit_generalized(_having_learned(data, given, x), family)
+    straight = fit_generalized(_with_terms(data, given, x), family)
     rows = straight.data.in_memory("gam").counted()
     with one_thread(MIN_VALUES):  # the smoothers work on small matrices
         counted = rows.frame.values
@@ -144,7 +144,7 @@ def fit_backfitted(source: Specification | ModelData, family: Family) -> Backfit
             sums = partial_sums(smooth, curve, last.weights * last.residuals)
             learned[label], shrinkage = smooth.learned(sums)
             shrinkages.append(shrinkage)
-        data = _having_learned(data, learned, x)
+        data = _with_terms(data, learned, x)
         return _concluded(data, straight, smooths, shrinkages, last)
 
 
@@ -152,7 +152,7 @@ def _arguments(known: Known) -> Known:
     return {name: known[name] for name in ("df", "span", "degree", "width") if name in known}
 
 
-def _having_learned(data: ModelData, learned: dict[str, Known], x: dict[str, Floats]) -> ModelData:
+def _with_terms(data: ModelData, learned: dict[str, Known], x: dict[str, Floats]) -> ModelData:
     """With the columns that these give. The linear ones are named as in R."""
     columns = {}
     for label, known in learned.items():
@@ -196,14 +196,14 @@ def _local_scoring(
             if (deviance := deviance_at(family, moved, mu, rows)) < 10 * straight.deviance + 1:
                 break
         eta, is_still = moved, abs(deviance - before) <= TOLERANCE * deviance
-        is_over = family.is_linear or is_still or deviance <= TOLERANCE * _size(straight)
+        is_over = family.is_linear or is_still or deviance <= TOLERANCE * _deviance_scale(straight)
         if not halvings and (is_over or iteration == MAX_ITERATIONS):
             converged = settled and is_over
             return Scoring(weights, basis, curves, residuals, eta, deviance, iteration, converged)
     raise out_of_range(family)
 
 
-def _size(straight: GeneralizedFit) -> float:
+def _deviance_scale(straight: GeneralizedFit) -> float:
     """What a deviance is small beside. With no intercept, the null deviance can be infinite."""
     return straight.null_deviance if straight.null_deviance < inf else straight.deviance
 
@@ -215,21 +215,18 @@ def _concluded(
     shrinkages: list[Floats],
     last: Scoring,
 ) -> BackfittedFit:
-    """The covariance is the posterior one of all terms together, so it allows for concurvity."""
+    """The estimates and tests. Each curve is now a column, whose coefficient is 1."""
     family, design, rows = straight.family, data.design, data.in_memory("gam").counted()
     frame, linear = rows.frame, _linear_columns(data)
     kept, coefficients = linear[straight.solution.kept], np.zeros(len(design.assign))
     nonlinear, sequential = np.zeros((2, len(design.terms), 2))
-    bends: list[Integers] = []
+    of_variance: list[Integers] = []
     for (label, smooth), curve in zip(smooths.items(), last.curves, strict=True):
         term = design.labels.index(label)
         own = np.setdiff1d(design.columns_of([term]), linear)
         coefficients[own[0]] = 1.0
-        bends.append(own[1:])
-        # The rise in the sum of squares if this curve is dropped, and the linear parts refitted.
-        by_row = curve[smooth.place]
-        alone = by_row - last.basis @ ((last.weights * by_row) @ last.basis)
-        nonlinear[term] = smooth.df, last.weights @ (alone * (alone + 2 * last.residuals))
+        of_variance.append(own[1:])
+        nonlinear[term] = smooth.df, _score_statistic(curve[smooth.place], last)
     if (df := len(frame) - len(kept) - nonlinear[:, 0].sum()) <= 0:
         raise LinregError(
             f"The model has {len(frame) - df:.4g} degrees of freedom and only {len(frame):,} rows. "
@@ -243,10 +240,8 @@ def _concluded(
         sequential[:, j] = np.bincount(owners, each, len(design.terms) + 1)[1:]
     pearson = float(last.weights @ last.residuals**2)
     scale = np.sqrt(pearson / df) if family.estimates_dispersion else 1.0
-    free = np.r_[kept, *bends]
-    prior = np.diag(np.sqrt(np.concatenate([np.zeros(len(kept)), *(1 - s for s in shrinkages)])))
-    root = np.zeros((len(coefficients), len(free)))
-    root[free] = np.linalg.inv(np.linalg.qr(np.r_[triangle[:, free], prior], mode="r"))
+    shrinkage = np.concatenate([np.ones(len(kept)), *shrinkages])
+    root = _posterior_root(triangle[:, :-1], np.r_[kept, *of_variance], shrinkage)
     spread = quartiles(deviance_residuals(family, frame, last.eta))
     count = len(frame) if family.name == "gaussian" else data.tally.total_weight
     return BackfittedFit(
@@ -272,6 +267,20 @@ def _concluded(
     )
 
 
+def _score_statistic(curve: Floats, last: Scoring) -> float:
+    """The rise in the sum of squares if this curve is dropped, and the linear parts refitted."""
+    alone = curve - last.basis @ ((last.weights * curve) @ last.basis)
+    return float(last.weights @ (alone * (alone + 2 * last.residuals)))
+
+
+def _posterior_root(triangle: Floats, columns: Integers, shrinkage: Floats) -> Floats:
+    """Of the covariance of all the terms together, which so allows for concurvity."""
+    with_prior = np.r_[triangle[:, columns], np.diag(np.sqrt(1 - shrinkage))]
+    root = np.zeros((triangle.shape[1], len(columns)))
+    root[columns] = np.linalg.inv(np.linalg.qr(with_prior, mode="r"))
+    return root
+
+
 def _notes(straight: GeneralizedFit, last: Scoring) -> Iterator[str]:
     family = straight.family
     if straight.separated:
@@ -280,9 +289,9 @@ def _notes(straight: GeneralizedFit, last: Scoring) -> Iterator[str]:
             "exactly, so the best estimates are infinite and their standard errors mean nothing. "
             "Merge those levels with others, or leave out their rows."
         )
-    elif family.estimates_dispersion and last.deviance <= 1e-20 * _size(straight):
+    elif family.estimates_dispersion and last.deviance <= 1e-20 * _deviance_scale(straight):
         yield PERFECT_FIT
-    elif not last.converged or last.deviance <= TOLERANCE * _size(straight):
+    elif not last.converged or last.deviance <= TOLERANCE * _deviance_scale(straight):
         cause = ", as happens when a curve separates the outcomes" * family.reaches_bounds
         yield f"The fit did not converge{cause}. Its estimates are unsure: make the terms smoother."
     else:

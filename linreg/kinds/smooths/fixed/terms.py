@@ -6,7 +6,12 @@ from then on it has these, so that every verb that works on a model matrix works
     the linear columns   the fitted curve, less that line   some more curves
     R's coefficients     a coefficient of 1                 coefficients of 0, which have a variance
 
-What is learned is a dict of arrays. The first keys are the term's arguments.
+What is learned is a dict of arrays, which a file can hold:
+
+    df, span, degree, width                    the arguments, and the number of variables
+    centre, range, lines                       the line that is taken from each curve
+    knots, table                               a spline's curves, as `Splines`
+    points, counts, weights, sums, at_points   the responses that `lo` smooths, and their fits
 """
 
 from numbers import Real

@@ -89,34 +89,35 @@ def fit_spline(source: Specification | ModelData, df: Any, leaves_out: bool) -> 
         smoother = SplineSmoother(x, totals)
         coordinates = smoother.coordinates(sums)
 
-        def misfits(penalty: float) -> Floats:
+        def residuals(penalty: float) -> Floats:
             shrunk = coordinates * smoother.shrinkage(penalty)
             return means - smoother.at_values(smoother.basis @ shrunk)
 
         within = weights @ np.square(y - means[place])
-        unexplained = within + totals @ np.square(misfits(0))
+        unexplained = within + totals @ np.square(residuals(0))
 
-        def generalized(penalty: float) -> float:
+        def gcv(penalty: float) -> float:
             """Craven and Wahba (1979)."""
             kept = smoother.shrinkage(penalty)
             rss = unexplained + np.square(coordinates * (1 - kept)).sum()
             return n * rss / (n - kept.sum()) ** 2
 
         def left_out(penalty: float) -> float:
-            errors = misfits(penalty) / (1 - smoother.leverages(penalty))
+            """Each distinct value of x in turn."""
+            errors = residuals(penalty) / (1 - smoother.leverages(penalty))
             return float(totals @ errors**2) / n
 
         if df is None:
-            penalty = smoother.best_penalty(left_out if leaves_out else generalized)
+            penalty = smoother.best_penalty(left_out if leaves_out else gcv)
         else:
             penalty = smoother.penalty_for(_checked_df(df, len(coordinates), label))
-        kept, rss = smoother.shrinkage(penalty), totals @ np.square(misfits(penalty))
+        kept, rss = smoother.shrinkage(penalty), totals @ np.square(residuals(penalty))
         curve = Splines(smoother.knots, smoother.basis @ (coordinates * kept * unit))
         curve.table[::2] += level  # to its values, and not to its slopes
-        score = generalized(penalty)
+        score = gcv(penalty)
         if leaves_out:  # R prints the error of leaving out a row, which differs if there are ties
             hat = weights * (smoother.leverages(penalty) / totals)[place]
-            score = weights @ np.square((y - (means - misfits(penalty))[place]) / (1 - hat)) / n
+            score = weights @ np.square((y - (means - residuals(penalty))[place]) / (1 - hat)) / n
     squares = (float(each) * unit * unit for each in (rss, score))
     figures = map(float, (kept.sum(), smoother.spar(penalty), penalty, *squares))
     return SplineFit(data, df and float(df), leaves_out, curve, *figures)

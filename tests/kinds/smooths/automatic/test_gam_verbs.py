@@ -256,3 +256,12 @@ def test_an_uneven_spread_does_not_pass_for_a_small_basis():
     random, x = np.random.default_rng(0), np.linspace(0, 1, 200)
     responses = np.sin(5 * x) + np.exp(5 * x - 3) * random.normal(size=(40, len(x)))
     assert sum(bool(gam("y ~ s(x)", {"x": x, "y": y}).diagnose().problems) for y in responses) <= 1
+
+
+def test_counts_are_overdispersed_from_the_same_size_as_in_a_glm():
+    random = np.random.default_rng(0)
+    x = random.random(2000)
+    rows = {"x": x, "n": random.negative_binomial(15, 15 / (15 + np.exp(1 + x)))}
+    finding = gam("n ~ s(x)", rows, "poisson").diagnose()
+    assert finding.problems == ["dispersion"]
+    assert glm("n ~ x", rows, "poisson").dispersion_test().statistic < 1.5
