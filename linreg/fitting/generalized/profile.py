@@ -14,7 +14,7 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.design.model_data import ModelData
 from linreg.errors import LinregError
-from linreg.fitting.bfgs import descend_together, holding
+from linreg.fitting.bfgs import Evaluate, descend_together, holding
 from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.iterations import Control, Iterated, Pinned, descend
 from linreg.fitting.generalized.working import evaluator
@@ -91,6 +91,15 @@ def _next_distance(crossing: float, inner: float, outer: float) -> float:
     return crossing if inner < crossing < outer else (inner + outer) / 2
 
 
+def by_bfgs(
+    evaluate: Evaluate, root: Floats, least: float, j: int, guess: Floats
+) -> tuple[float, Floats] | None:
+    """The deviance and coefficients with the j-th held, guided by the `root` at the `least`."""
+    descent = holding(guess, root, np.array([j]), guess[j])
+    descend_together(evaluate, [descent], lambda d: d.knows_change_from(least))
+    return (descent.estimate, descent.coefficients) if descent.finished else None
+
+
 @dataclass(frozen=True, eq=False)
 class Profiled:
     """What a profile needs of a glm."""
@@ -104,18 +113,12 @@ class Profiled:
     can_guide: bool
 
     def best_with(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
-        found = (self.can_guide and self._by_bfgs(j, guess)) or self._by_irls(j, guess)
-        if found is None:
+        evaluate, root = evaluator(self.data, self.family), self.result.solution.padded_inverse
+        quick = self.can_guide and by_bfgs(evaluate, root, self.result.deviance, j, guess)
+        if (found := quick or self._by_irls(j, guess)) is None:
             return None
         deviance, coefficients = found
         return max(deviance - self.result.deviance, 0) ** 0.5 / self.scale, coefficients
-
-    def _by_bfgs(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
-        """From the fit's covariance, given coefficient j."""
-        descent = holding(guess, self.result.solution.padded_inverse, np.array([j]), guess[j])
-        evaluate = evaluator(self.data, self.family)
-        descend_together(evaluate, [descent], lambda d: d.knows_change_from(self.result.deviance))
-        return (descent.estimate, descent.coefficients) if descent.finished else None
 
     def _by_irls(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
         kept, best = self.result.solution.kept, self.result.coefficients

@@ -23,7 +23,7 @@ from linreg.fitting.bfgs import Evaluate
 from linreg.fitting.estimates import NullSpace
 from linreg.fitting.fitted import ProfileBound
 from linreg.fitting.generalized.families import GAUSSIAN, prior_weights
-from linreg.fitting.generalized.profile import profile_bound
+from linreg.fitting.generalized.profile import by_bfgs, profile_bound
 from linreg.fitting.newton import Derivatives, evaluator, maximize, newton
 from linreg.kinds.classes.regressions.fit import ClassFit, Whitened, blocks_of
 from linreg.kinds.classes.regressions.latent import LATENTS, REACH, Tails, between
@@ -211,6 +211,15 @@ class OrdinalFit(ClassFit):
         return OrdinalLikelihood.of(Whitened.of(self.data, "polr"), self.method)
 
     def _best_with(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
+        quick = self.can_guide and by_bfgs(
+            self.evaluator(), self.bread_root, self.deviance, j, guess
+        )
+        if (found := quick or self._by_newton(j, guess)) is None:
+            return None
+        deviance, coefficients = found
+        return max(deviance - self.deviance, 0) ** 0.5, coefficients
+
+    def _by_newton(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
         """From `guess`, the parameters move only in ways that leave coefficient j as it is."""
         likelihood = self._likelihood
         mapping = likelihood.mapping
@@ -229,8 +238,7 @@ class OrdinalFit(ClassFit):
             found = newton(derivatives, np.zeros(len(start) - 1), tolerance=PROFILE_TOLERANCE)
         except ValueError:  # the guess has thresholds out of order
             return None
-        height = np.sqrt(max(2 * (self.loglik - found.loglik), 0))
-        return height, mapping @ (start + free @ found.coefficients)
+        return -2 * found.loglik, mapping @ (start + free @ found.coefficients)
 
     def written(self) -> dict[str, Any]:
         return super().written() | {"link": self.method}
