@@ -176,7 +176,8 @@ KINDS = {
 VERBS = """
 repr(m.summary())
 m.confint()
-m.tidy(), m.glance()
+m.tidy()
+m.glance()
 m.predict(d)
 m.score(d)
 m.residuals()
@@ -319,6 +320,8 @@ def verbs_of(fit):
     shared, fresh = setting(**SMALL)
     names = PUBLIC | shared | {"d": fresh()}
     model = eval(prepared(fit, names, MADE), names)
+    if isinstance(model, pd.DataFrame):  # whose verbs are pandas' own
+        return []
     return [verb for verb in VERBS if hasattr(model, re.search(r"m\.(\w+)", verb)[1])]
 
 

@@ -12,6 +12,13 @@ def curve(n_rows):
     return pd.DataFrame({"x": x, "y": 5 + np.sin(x) + random.normal(size=n_rows)}), "y ~ x"
 
 
+def surface(n_rows):
+    random = np.random.default_rng(n_rows)
+    x, z = random.normal(size=(2, n_rows))
+    y = 5 + np.sin(x) * z + random.normal(size=n_rows)
+    return pd.DataFrame({"x": x, "z": z, "y": y}), "y ~ x + z"
+
+
 def contenders(ours, theirs):
     return {
         "linreg": f"(repr(m := {ours}), m.fitted()[:5])[1]",
@@ -34,5 +41,12 @@ JOBS = {
         lambda: curve(20_000),
         contenders("loess(f, d)", "loess(f, d)"),
         tolerance=2e-2,
+    ),
+    "loess-surface": Job(
+        "loess of two predictors, 5,000 rows",
+        2,
+        lambda: surface(5_000),
+        contenders("loess(f, d)", "loess(f, d)"),
+        tolerance=5e-2,
     ),
 }
