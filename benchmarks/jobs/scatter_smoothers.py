@@ -46,7 +46,10 @@ JOBS = {
         "loess of two predictors, 5,000 rows",
         2,
         lambda: surface(5_000),
-        contenders("loess(f, d)", "loess(f, d)"),
-        tolerance=5e-2,
+        {
+            "linreg": "(repr(m := loess(f, d)), m.fitted().quantile([0.25, 0.5, 0.75]))[1]",
+            "R stats": "{m <- loess(f, d); capture.output(m); quantile(fitted(m), 1:3 / 4)}",
+        },
+        tolerance=2e-2,
     ),
 }
