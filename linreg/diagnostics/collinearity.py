@@ -7,11 +7,12 @@ import numpy as np
 from linreg.arrays import Floats, norms
 from linreg.errors import LinregError, warn
 from linreg.fitting.fit import Fit
+from linreg.fitting.fitted import Fitted
 from linreg.report.table import Table, Vector
 from linreg.solve.triangle import triangular
 
 
-def variance_inflation(fit: Fit) -> Vector | Table:
+def variance_inflation(fit: Fitted) -> Vector | Table:
     fit.require_full_rank("The variance inflation factor")
     if len(fit.design.terms) < 2:
         raise LinregError("Variance inflation needs a model with two or more terms.")
@@ -25,14 +26,15 @@ def variance_inflation(fit: Fit) -> Vector | Table:
 
 
 def generalized_inflation(
-    fit: Fit, set_aside: Sequence[Sequence[int]] = ()
+    fit: Fitted, set_aside: Sequence[Sequence[int]] = ()
 ) -> tuple[Floats, Floats]:
     """For each term, det(its covariance) * det(its centred cross-products), and its columns.
 
     Aliased columns are left out. So are, for each term, the terms in its entry of `set_aside`.
     """
-    terms, centred = fit.design.assign[fit.solution.kept], int(fit.design.intercept)
-    factor, inverse = fit.solution.factor[centred:-1, :-1], fit.solution.inverse
+    terms = np.delete(fit.design.assign, fit.aliased)
+    factor, inverse = _roots(fit)
+    factor = factor[int(fit.design.intercept) :]
     owned = [terms == term for term in range(len(fit.design.terms))]
     aside = [np.isin(terms, others) for others in set_aside or [()] * len(owned)]
     # Leaving terms out of a model conditions the covariance of the rest on them.
@@ -43,6 +45,14 @@ def generalized_inflation(
         for own, out in zip(owned, aside, strict=True)
     ]
     return np.exp(2 * np.array(logs)), np.array([own.sum() for own in owned], dtype=float)
+
+
+def _roots(fit: Fitted) -> tuple[Floats, Floats]:
+    """The triangle of the coefficients' information, and a root of their covariance."""
+    if isinstance(fit, Fit):
+        return fit.solution.factor[:-1, :-1], fit.solution.inverse
+    root = np.delete(fit.estimates.root, fit.aliased, axis=0)
+    return triangular(np.linalg.inv(root)), root
 
 
 def _log_volume(columns: Floats) -> float:

@@ -115,6 +115,10 @@ class MixedFit(LikelihoodFit):
         return {term.grouping: term.n_groups for term in self.terms}
 
     @property
+    def usual_residuals(self) -> str:
+        return "response" if self.has_residual_variance else "deviance"
+
+    @property
     def is_singular(self) -> bool:
         return any(own.rank(self.estimates.scale) < own.term.width for own in self.effects)
 

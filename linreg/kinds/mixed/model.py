@@ -93,8 +93,7 @@ class MixedModel(LikelihoodModel[SomeFit]):
         """
         from linreg.fitting.residuals import residuals_of
 
-        usual = "response" if self._fit.has_residual_variance else "deviance"
-        return self._data.per_row(residuals_of(self._fit, type or usual))
+        return self._data.per_row(residuals_of(self._fit, type or self._fit.usual_residuals))
 
     def summary(self) -> Any:
         """The criterion, the variances and the table of fixed effects. It has `coefficients`."""
@@ -196,6 +195,38 @@ class MixedModel(LikelihoodModel[SomeFit]):
         allow_new = true_or_false("allow_new_levels", allow_new_levels)
         options = interval, level, se_fit, weights, type
         return mixed_predictions(self._fit, new_rows(newdata, unseen), re_form, allow_new, *options)
+
+    def augment(
+        self,
+        newdata: Any = None,
+        *,
+        type_predict: ScaleName = "link",
+        allow_new_levels: bool = False,
+        unseen: Unseen = "error",
+    ) -> pd.DataFrame:
+        """The model's variables, with `.fitted` and `.resid`; `.fixed` is the fixed effects' part.
+
+        `newdata` keeps all its columns, and gains `.fitted` and, if it has the response, `.resid`.
+        The options are those of `predict`.
+
+        >>> lmer("mpg ~ weight + (1 | year)", Auto).augment().columns.tolist()
+        ['mpg', 'weight', 'year', '.fitted', '.resid', '.fixed']
+        """
+        from linreg.kinds.mixed.prediction import augmented
+
+        as_means = one_of("type_predict", type_predict, ("link", "response")) == "response"
+        allow_new = true_or_false("allow_new_levels", allow_new_levels)
+        return augmented(self._fit, newdata, as_means, allow_new, unseen)
+
+    def vif(self) -> Vector | Table:
+        """Variance inflation factors of the fixed terms, from their estimates' covariance.
+
+        >>> lmer("mpg ~ weight + horsepower + (1 | year)", Auto).vif().round(1).tolist()
+        [4.0, 4.0]
+        """
+        from linreg.diagnostics.collinearity import variance_inflation
+
+        return variance_inflation(self._fit)
 
     def anova(self, *others: Any, test: TestName | None = None) -> Table:
         """Likelihood ratio tests of nested fits, which may include an lm or a glm.

@@ -11,10 +11,13 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
+from linreg.design.unseen import tolerates
+from linreg.diagnostics.augment import beside_new_rows, beside_variables
 from linreg.errors import LinregError, UnseenLevelError, fraction, listed, one_of
 from linreg.fitting.estimates import PointEstimates
 from linreg.fitting.generalized.families import prior_weights
 from linreg.fitting.generalized.links import LINKS
+from linreg.fitting.residuals import residuals_of
 from linreg.formula.formula import parse_formula
 from linreg.formula.syntax import NULL
 from linreg.inference.distributions import critical_value
@@ -61,6 +64,17 @@ def mixed_predictions(
         if isinstance(newdata, dict | pd.DataFrame) and not all(g in newdata for g in groups):
             raise LinregError(f"{error} For no group in particular, pass re_form='~0'.") from None
         raise
+
+
+def augmented(fit: MixedFit, newdata: Any, on_response: bool, allow_new: bool, unseen: Any) -> Any:
+    estimates, is_tolerant = fit.point_estimates, tolerates(unseen)
+    fitted = partial(_means, estimates, fit.effects, on_response, allow_new)
+    fixed = partial(_means, estimates, (), on_response, allow_new)
+    residuals = residuals_of(fit, fit.usual_residuals)
+    if newdata is not None:
+        return beside_new_rows(fit.for_new_rows()[0], newdata, fitted, residuals, is_tolerant)
+    titles = [".fitted", ".resid", ".fixed"]
+    return beside_variables(fit.data, lambda m: [fitted(m), residuals(m), fixed(m)], titles)
 
 
 def _effects_in(fit: MixedFit, re_form: Any) -> tuple[RandomEffects, ...]:

@@ -16,5 +16,13 @@ profiles <- lapply(fits, function(m) {
   ends <- confint(m, signames = FALSE, quiet = TRUE)
   list(formula = deparse(formula(m)), names = rownames(ends), ends = unname(ends))
 })
-writeLines(toJSON(list(data = as.list(d), profiles = profiles), digits = 10, auto_unbox = TRUE),
-           file.path(folder, "recorded.json"))
+fits <- list(
+  lmer(y ~ x + I(x^2) + factor(h) + (x | g), d),
+  glmer(count ~ x + y + factor(h) + (1 | g), d, poisson, control = tight)
+)
+rows <- lapply(fits, function(m) list(
+  formula = deparse(formula(m)), vif = unname(car::vif(m)),
+  augment = head(unname(cbind(predict(m), resid(m), predict(m, re.form = NA))), 10)
+))
+recorded <- list(data = as.list(d), profiles = profiles, rows = rows)
+writeLines(toJSON(recorded, digits = 10, auto_unbox = TRUE), file.path(folder, "recorded.json"))

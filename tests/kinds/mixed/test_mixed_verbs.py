@@ -29,6 +29,31 @@ def test_profile_intervals_are_lme4s(r):
     assert_allclose(found, r["ends"], atol=2e-4)
 
 
+@pytest.mark.parametrize("r", RECORDED["rows"], ids=lambda r: r["formula"])
+def test_vif_is_cars_and_augment_has_lme4s_values(r):
+    fit = fit_of(r["formula"])
+    assert_allclose(fit.vif(), r["vif"], rtol=1e-4)
+    assert_allclose(fit.augment()[[".fitted", ".resid", ".fixed"]][:10], r["augment"], atol=1e-4)
+    assert_allclose(fit.augment(ROWS[:10]).iloc[:, -2:], np.array(r["augment"])[:, :2], atol=1e-4)
+
+
+def test_augment_has_the_variables_of_the_random_terms_and_pads_missing_rows():
+    rows = ROWS.assign(y=ROWS.y.mask(ROWS.index == 3))
+    found = lmer("y ~ 1 + (x | g) + (1 | h:g)", rows, na_action="exclude").augment()
+    assert found.loc[3].isna().all()
+    names = ["y", "x", "g", "h"]
+    assert_allclose(found[names].drop(3).astype(float), rows[names].drop(3))
+
+
+def test_augment_treats_a_new_group_as_predict_does():
+    fit, new = fit_of("y ~ x + (1 | g)"), pd.DataFrame({"x": 1, "g": [1, 99], "y": 3.0})
+    with pytest.raises(LinregError, match="allow_new_levels=True"):
+        fit.augment(new)
+    assert fit.augment(new, unseen="nan").isna().sum(axis=1).tolist() == [0, 2]
+    found = fit.augment(new, allow_new_levels=True)
+    assert_allclose(found[".resid"], 3 - fit.predict(new, allow_new_levels=True))
+
+
 def test_bootstrap_intervals_are_near_the_profile_and_repeat():
     fit = fit_of("y ~ x + (1 | g)")
     found, profiled = fit.confint(method="boot", nsim=200), fit.confint()
