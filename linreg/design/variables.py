@@ -45,6 +45,8 @@ class Numeric:
         sort = column.sort if isinstance(column, Times) else ""
         if sort != self.times and not missing_in(column).all():
             raise unlike_training(self.label, self.times)
+        if isinstance(column, Matrix):
+            column.check_levels(self.label)
         values = numbers(column, self.label)
         if values.size != len(values) * len(self.suffixes):
             raise LinregError(

@@ -57,6 +57,9 @@ class Matrix:
     def __getitem__(self, rows: Any) -> "Matrix":
         return Matrix(self.values[rows], self.suffixes)
 
+    def check_levels(self, label: str) -> None:
+        """For columns made of a factor, once the rows that are not used have been left out."""
+
 
 @dataclass(frozen=True, eq=False)
 class Times:

@@ -85,27 +85,17 @@ class SmoothBasis:
         return tuple(f"{level}.{j + 1}" for level in levels for j in range(self.width))
 
     def columns(self, x: Value, by: Value) -> Matrix:
-        curves = self.splines
-        return self.times(self._indicators(coded(x)) if curves is None else curves(vector(x)), by)
+        if self.splines is None:
+            values = _indicators(coded(x), self.levels)
+        else:
+            values = self.splines(vector(x))
+        return SmoothColumns(self.times(values, by), self.suffixes, self, x, by)
 
-    def times(self, values: Floats, by: Value) -> Matrix:
+    def times(self, values: Floats, by: Value) -> Floats:
         if self.by_levels:
-            codes = Factor("by", self.by_levels, Contrast("treatment")).array(by)
-            values[codes < 0] = np.nan
-            places = range(self.has_baseline, len(self.by_levels))
-            values = np.hstack([values * (codes == place)[:, None] for place in places])
-        elif by is not None:
-            values *= vector(by)[:, None]
-        return Matrix(values, self.suffixes)
-
-    def _indicators(self, groups: Coded) -> Floats:
-        """A group that the fit never saw has the effect that is expected of it, which is zero."""
-        places = groups.spread(positions_in(self.levels, groups.levels), -1)
-        if n_unseen := np.count_nonzero((places < 0) & (groups.codes >= 0)):
-            warn(f"{n_unseen:,} row(s) are of groups that the fit never saw, whose effect is 0.")
-        values = (np.arange(self.width)[:, None] == places).T.astype(float)
-        values[groups.codes < 0] = np.nan
-        return values
+            members = _indicators(coded(by), self.by_levels)[:, self.has_baseline :]
+            return np.hstack([values * member[:, None] for member in members.T])
+        return values if by is None else values * vector(by)[:, None]
 
     def learned(self) -> tuple[dict[str, Floats], tuple[Any, ...]]:
         """In the forms that a file can hold."""
@@ -120,6 +110,35 @@ class SmoothBasis:
         is_cyclic, n_free, k, *levels = facts
         curves = Splines(arrays["knots"], arrays["table"], is_cyclic) if "knots" in arrays else None
         return cls(curves, arrays["natural"], int(n_free), int(k), *levels)
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothColumns(Matrix):
+    """They are zero at a level that the fit never saw, which matters only in a row that is used."""
+
+    basis: SmoothBasis
+    x: Value
+    by: Value
+
+    def __getitem__(self, rows: Any) -> "SmoothColumns":
+        by = None if self.by is None else self.by[rows]
+        return replace(self, values=self.values[rows], x=self.x[rows], by=by)
+
+    def check_levels(self, label: str) -> None:
+        if self.basis.by_levels:  # this refuses a new one
+            Factor(f"The by of {label}", self.basis.by_levels, Contrast("treatment")).array(self.by)
+        if self.basis.levels:
+            groups = coded(self.x)
+            is_new = groups.spread(positions_in(self.basis.levels, groups.levels) < 0, False)
+            if count := np.count_nonzero(is_new):
+                warn(f"{count:,} row(s) are of groups that the fit never saw, whose effect is 0.")
+
+
+def _indicators(groups: Coded, levels: tuple[Any, ...]) -> Floats:
+    places = groups.spread(positions_in(levels, groups.levels), -1)
+    values = (np.arange(len(levels))[:, None] == places).T.astype(float)
+    values[groups.codes < 0] = np.nan
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +172,8 @@ class Smooth:
         )
         x, by = vector(evaluator.column(self.x)), self.by and evaluator.column(self.by)
         if self.level is not None:
-            by = Factor("by", self.basis.by_levels, Contrast("treatment")).array(frame.rows.of(by))
-            by = 1.0 * (by == self.basis.by_levels.index(self.level))
-        else:
-            by = frame.rows.of(np.ones(len(x)) if by is None else vector(by))
+            by = _indicators(coded(by), (self.level,))[:, 0]
+        by = frame.rows.of(np.ones(len(x)) if by is None else vector(by))
         counted = slice(None) if frame.weights is None else frame.weights > 0
         return frame.rows.of(x)[counted], by[counted]
 
@@ -219,14 +236,14 @@ def _basis(given: SmoothArguments, knots: Floats | None) -> tuple[SmoothBasis, M
     _require_room(len(given.x), (len(levels) or given.k) * max(len(by_levels), 1))
     if levels:
         basis = SmoothBasis(None, np.empty(0), len(levels) * given.fx, len(levels), levels)
-        values = basis.columns(given.x, None).values
+        values = _indicators(coded(given.x), levels)
     else:
         # A smooth that is multiplied by a number has a level of its own, apart from the intercept.
         is_centred = by is None or bool(by_levels) or not np.ptp(vector(by))
         basis, values = _spline_basis(vector(given.x), given, knots, is_centred)
     is_ordered = len(by_levels) > 1 and by.kind == "ordered"
     basis = replace(basis, by_levels=by_levels, has_baseline=is_ordered)
-    return basis, basis.times(values, by)
+    return basis, Matrix(basis.times(values, by), basis.suffixes)
 
 
 def _require_room(n_rows: int, width: int) -> None:

@@ -12,7 +12,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from linreg import LinregError, LinregWarning, anova, compare, gam, glm, lm, regtable
+from linreg import LinregError, LinregWarning, anova, compare, gam, glm, lm, load, regtable
 from linreg.kinds.smooths.automatic.significance import mixture_tails
 from tests.storage.frozen import assert_file_opens
 
@@ -166,6 +166,23 @@ def test_given_knots_keep_the_values_of_x_out_of_a_file(tmp_path):
             sum(value.tobytes() in held or repr(float(value)).encode() in held for value in x)
             == n_held
         )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("formula", ["y ~ s(x, by = g)", "y ~ s(x) + s(g, bs = 're')"])
+def test_a_level_of_unused_rows_does_not_stop_loading_with_the_data(formula, tmp_path):
+    keep = ROWS.g != ROWS.g[0]
+    rows = ROWS.assign(keep=keep)
+    for data, subset in ((rows, "keep"), (rows.assign(y=rows.y.where(keep)), None)):
+        (fit := gam(formula, data, subset=subset)).save(tmp_path / "fit")
+        assert_allclose(load(tmp_path / "fit", data=data).residuals(), fit.residuals())
+
+
+def test_a_new_level_of_by_is_refused_or_missing():
+    fit = gam("y ~ s(x, by = g)", ROWS[ROWS.g != ROWS.g[0]])
+    with pytest.raises(LinregError, match=r"by of s\(x, by = g\) has the level"):
+        fit.predict(ROWS)
+    assert fit.predict(ROWS, unseen="nan").isna().equals(ROWS.g == ROWS.g[0])
 
 
 def test_a_saved_file_opens():
