@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from operator import gt
 
 import numpy as np
-from scipy.linalg import bandwidth, blas, lapack, svd
+import scipy.linalg
+from scipy.linalg import bandwidth, blas, lapack
 
 from linreg.arrays import EPSILON, Floats, Integers, norms, times
 from linreg.solve.stairs import trapezoid
@@ -197,12 +198,21 @@ def _independent(factor: Floats, noise: Floats, least: Floats, max_rank: int) ->
     return kept[:k]
 
 
+def svd(x: Floats, full_matrices: bool = False) -> tuple[Floats, Floats, Floats]:
+    """Divide and conquer can fail where many values are nearly equal, as a large factor's are."""
+    try:
+        left, singular, right = scipy.linalg.svd(x, full_matrices)
+    except np.linalg.LinAlgError:
+        left, singular, right = scipy.linalg.svd(x, full_matrices, lapack_driver="gesvd")
+    return left, singular, right
+
+
 def principal_axes(x: Floats, noise: Floats) -> tuple[Floats, Floats, Floats]:
     """U, D and V', without the directions that the `noise` in each column could account for."""
     if x.shape[1] > len(x):
         left, singular, right = _axes_of_wide(x)
     else:
-        left, singular, right = svd(x, full_matrices=False)
+        left, singular, right = svd(x)
     real = singular > np.abs(right) @ noise + EPSILON * singular.max(initial=0.0)
     return left[:, real], singular[real], right[real]
 
@@ -217,5 +227,5 @@ def _axes_of_wide(x: Floats) -> tuple[Floats, Floats, Floats]:
             values, vectors = values[:-1], vectors[:, :-1]  # centred rows sum to zero
         if values[-1] > max(1e-3 * values[0], 1e-200):
             return vectors, np.sqrt(values), (vectors / np.sqrt(values)).T @ x
-    right, singular, left = svd(x.T, full_matrices=False)  # LAPACK is quicker on a tall matrix
+    right, singular, left = svd(x.T)  # LAPACK is quicker on a tall matrix
     return left.T, singular, right.T

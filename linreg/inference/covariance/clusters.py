@@ -30,6 +30,7 @@ from linreg.inference.covariance.scores import (
     exceeds,
     root_of,
 )
+from linreg.solve.least_squares import svd
 from linreg.solve.triangle import triangular
 from linreg.threads import one_thread_on_square
 
@@ -233,7 +234,7 @@ def _span(products: Floats) -> Floats:
 
 
 def _common_span(first: Floats, second: Floats) -> Floats:
-    directions, cosines, _ = np.linalg.svd(first.T @ second, full_matrices=False)
+    directions, cosines, _ = svd(first.T @ second)
     return first @ directions[:, cosines**2 > 1 - MAX_UNIDENTIFIED]
 
 

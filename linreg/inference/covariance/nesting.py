@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import pinvh, qr, solve_triangular, svd
+from scipy.linalg import pinvh, qr, solve_triangular
 
 from linreg.arrays import Floats, Integers, times
 from linreg.design.design import Design
@@ -24,7 +24,7 @@ from linreg.fitting.fit import Fit
 from linreg.formula.formula import Term
 from linreg.inference.covariance.groupings import Grouping, Groups, reduce_by
 from linreg.inference.covariance.scores import RANK_TOLERANCE, RegressionScores
-from linreg.solve.least_squares import column_noise, least_squares
+from linreg.solve.least_squares import column_noise, least_squares, svd
 
 MIN_COLUMNS = 40  # of a factor that is worth leaving out
 MAX_DEVIATIONS = 3  # numbers that are held for several groupings, for each one in the bread
@@ -167,4 +167,6 @@ def _at_right_angles(fit: Fit, columns: Integers, count: int) -> Floats:
         return basis
     # A predictor that is constant within levels has taken the place of one of their columns.
     aliased = null.relations[others][:, np.isin(null.aliased, columns)]
-    return basis @ svd(solve_triangular(factor, aliased, trans="T"))[0][:, -count:]
+    return (
+        basis @ svd(solve_triangular(factor, aliased, trans="T"), full_matrices=True)[0][:, -count:]
+    )

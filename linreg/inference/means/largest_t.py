@@ -23,6 +23,7 @@ from scipy import special
 
 from linreg.arrays import Array, Floats, Integers, norms
 from linreg.inference.distributions import critical_value
+from linreg.solve.least_squares import svd
 from linreg.threads import one_thread
 
 HEIGHTS = np.linspace(0, 7, 141)
@@ -115,7 +116,7 @@ def correlated_tails(weights: Floats, root: Floats) -> tuple[Floats, float]:
     if np.allclose(control @ control.T, root @ root.T, rtol=0, atol=1e-7):
         return tails, 0.0
     # The rotation of the contrasts nearest to the control variate has the least to average.
-    left, _, right = np.linalg.svd(root.T @ control, full_matrices=False)
+    left, _, right = svd(root.T @ control)
     with one_thread(BLOCK_NUMBERS):  # thousands of small products, which threads slow down
         return _averaged(_unit_rows(root @ left @ right), control, tails)
 
@@ -140,7 +141,7 @@ def _control_variate(weights: Floats, covariance: Floats) -> tuple[Floats, Float
 
 def _principal(differences: Floats) -> Floats:
     """Differences span one dimension fewer than their means."""
-    axes, lengths, _ = np.linalg.svd(_unit_rows(differences), full_matrices=False)
+    axes, lengths, _ = svd(_unit_rows(differences))
     return (axes * lengths)[:, : differences.shape[1] - 1]
 
 

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, svd
+from scipy.linalg import blas
 
 from linreg.arrays import EPSILON, Floats, norms
-from linreg.solve.least_squares import column_noise, principal_axes
+from linreg.solve.least_squares import column_noise, principal_axes, svd
 
 # From the singular values, U'y and a count, to a column of scores for each component.
 Method = Callable[[Floats, Floats, int], Floats]
@@ -92,7 +92,7 @@ def by_covariance(singular: Floats, effects: Floats, count: int) -> Floats:
         if blas.dnrm2(residual) <= negligible:
             # The least squares fit is reached, so the rest describe X alone.
             rest = np.linalg.qr(earlier, mode="complete")[0][:, k:]
-            scores[:, k:] = rest @ svd(rest.T * singular)[0][:, : count - k]
+            scores[:, k:] = rest @ svd(rest.T * singular, full_matrices=True)[0][:, : count - k]
             break
         score = _orthogonal(singular**2 * (residual / blas.dnrm2(residual)), earlier)
         scores[:, k] = score / blas.dnrm2(score)

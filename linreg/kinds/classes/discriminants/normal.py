@@ -32,7 +32,7 @@ from linreg.kinds.classes.responses import (
     read_classes,
     require_classes,
 )
-from linreg.solve.least_squares import column_noise, least_squares
+from linreg.solve.least_squares import column_noise, least_squares, svd
 from linreg.solve.triangle import Triangle
 
 LEAST_SEPARATION = 1e-10  # of a discriminant, relative to the first; less is rounding
@@ -175,12 +175,12 @@ def fit_lda(spec: Specification | ModelData, given_prior: Any) -> LinearDiscrimi
             "measure it by. Drop it from the formula."
         )
     spreads[flat] = np.inf
-    _, sizes, axes = np.linalg.svd(within / spreads, full_matrices=False)
+    _, sizes, axes = svd(within / spreads)
     rank = int(np.count_nonzero(sizes > np.linalg.norm(noise / spreads))) or 1
     whitening = (axes[:rank] / spreads).T / sizes[:rank] * np.sqrt(df)
     centres = (means - prior @ means) @ whitening
     between = np.sqrt(counts.sum() * prior / (len(triangles) - 1))[:, None] * centres
-    _, separations, turns = np.linalg.svd(between, full_matrices=False)
+    _, separations, turns = svd(between)
     size = np.count_nonzero(separations[: len(triangles) - 1] >= LEAST_SEPARATION * separations[0])
     turns = turns[:size].T * np.where(turns[:size] @ centres[0] > 0, -1, 1)  # first class below 0
     notes: tuple[str, ...] = ()

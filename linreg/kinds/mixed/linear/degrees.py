@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 
 from linreg.arrays import Floats, norms
 from linreg.kinds.mixed.linear.search import Point, generalized_inverse
+from linreg.solve.least_squares import svd
 from linreg.storage.container import record
 from linreg.storage.values import ANY_SIZE, array
 
@@ -31,7 +32,7 @@ class Satterthwaite:
 
     def of_joint(self, rows: Floats) -> tuple[float, float]:
         """F is the mean of independent squared t's, and has their mean (Fai and Cornelius 1996)."""
-        each = self.of_each(np.linalg.svd(rows @ self.root, full_matrices=False)[0].T @ rows)
+        each = self.of_each(svd(rows @ self.root)[0].T @ rows)
         if np.ptp(each) < 1e-6:
             return float(each.mean()), 1.0
         if each.min() <= 2:

@@ -17,6 +17,7 @@ from linreg.inference.anova.tables import table_of_tests
 from linreg.inference.anova.wald_tests import containing, wald_columns
 from linreg.kinds.mixed.linear.fit import LinearMixedFit
 from linreg.report.table import Table
+from linreg.solve.least_squares import svd
 from linreg.solve.triangle import triangular
 
 NUMERALS = {"1": "I", "I": "I", "2": "II", "II": "II", "3": "III", "III": "III"}
@@ -91,7 +92,7 @@ def _type_3(fit: LinearMixedFit, kept: Integers, relatives: list[set[int]]) -> l
     for term, others in enumerate(relatives):
         is_own, is_related = full.assign == term, np.isin(full.assign, list(others))
         free = null_space(functions[:, ~(is_own | is_related)].T, ZERO).T
-        left, sizes, _ = np.linalg.svd(free @ functions[:, is_own])
+        left, sizes, _ = svd(free @ functions[:, is_own], full_matrices=True)
         rows, theirs = np.vsplit(left.T @ free, [np.count_nonzero(sizes > ZERO)])
         if len(rows) and len(theirs):
             rows = rows - rows @ functions @ np.linalg.pinv(theirs @ functions) @ theirs
