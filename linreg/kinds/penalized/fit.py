@@ -58,15 +58,17 @@ class WrittenRows:
             raise LinregError("A product of variables overflows. Divide them by a constant.")
         return cls(table, frame.weights, frame.offset)
 
-    def __getitem__(self, rows: Integers) -> "WrittenRows":
+    def at(self, rows: Integers, out: Floats | None = None) -> "WrittenRows":
+        """`out` is for the transpose. Only in "clip" mode does NumPy write straight to it."""
         weights, offset = (None if a is None else a[rows] for a in (self.weights, self.offset))
-        return WrittenRows(self.table.T.take(rows, axis=1).T, weights, offset)
+        return WrittenRows(self.table.T.take(rows, axis=1, out=out, mode="clip").T, weights, offset)
 
     def problem(self, settings: Settings) -> PathProblem:
+        """The table is scaled in place, so these rows are of no more use."""
         if self.weights is not None and not self.weights.all():
             if not self.weights.any():
                 raise LinregError("No row has any weight.")
-            return self[self.weights.nonzero()[0]].problem(settings)
+            return self.at(self.weights.nonzero()[0]).problem(settings)
         table, family, penalty = self.table, settings.family, settings.penalty
         x, y = table[:, :-1], table[:, -1]
         if not family.is_linear:

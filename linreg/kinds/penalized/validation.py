@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.design.matrix import PIECE_ROWS
 from linreg.design.model_data import ModelData
 from linreg.fitting.generalized.families import Family
@@ -86,6 +86,7 @@ class FoldPaths:
 
     def __init__(self, fit: PathFit) -> None:
         self.fit, self.data, self.family = fit, fit.data, fit.settings.family
+        self.room = np.empty(0)
 
     def train(self, partition: Partition, fold: int) -> Trained:
         settings, folds = self.fit.settings, partition.folds
@@ -93,9 +94,8 @@ class FoldPaths:
             data = partition.training(fold)
             return Trained(data, self._means(self._solved(problem_of(data, settings))))
         if self._takes_rows(folds):
-            rows = self._written
-            coefficients = self._solved(rows[folds.rows(fold, False)].problem(settings))
-            score = partial(self._score, coefficients, rows[folds.rows(fold, True)])
+            coefficients = self._solved(self._training(folds.rows(fold, False)).problem(settings))
+            score = partial(self._score, coefficients, self._written.at(folds.rows(fold, True)))
             return Trained(self.data, self._means(coefficients), score)
         triangles = partition.triangles(fold)
         n_rows = triangles.data.tally.weighted
@@ -116,6 +116,12 @@ class FoldPaths:
     def _written(self) -> WrittenRows:
         return self.data.reduce(WrittenRows.of)
 
+    def _training(self, rows: Integers) -> WrittenRows:
+        """Each fold is written over the one before, since fresh memory is slow to touch."""
+        if len(self.room) < (size := len(rows) * self._written.table.shape[1]):
+            self.room = np.empty(size)
+        return self._written.at(rows, self.room[:size].reshape(-1, len(rows)))
+
     def _solved(self, problem: PathProblem) -> Floats:
         return path_of(problem, self.fit.settings.lambdas).interpolated(self.fit.path.lambdas)
 
@@ -127,8 +133,9 @@ class FoldPaths:
         # Each row has a value for every lambda, so a large fold is scored in pieces.
         if len(rows.table) > PIECE_ROWS and not loss.needs_whole_fold:
             halves = np.array_split(np.arange(len(rows.table)), 2)
-            return sum((self._score(coefficients, rows[half], loss) for half in halves), Scored())
-        eta = rows.table[:, :-1] @ coefficients[:, 1:].T + coefficients[:, 0]
+            return sum((self._score(coefficients, rows.at(half), loss) for half in halves), Scored())
+        used = np.flatnonzero(coefficients[:, 1:].any(axis=0))  # few, in a wide lasso
+        eta = rows.table[:, used] @ coefficients[:, used + 1].T + coefficients[:, 0]
         eta = eta if rows.offset is None else eta + rows.offset[:, None]
         return Scored.of(loss, rows.table[:, -1], self.family.link.inverse(eta), rows.weights)
 
@@ -144,7 +151,9 @@ def cross_validate_path(fit: PathFit, folds: Any, seed: Seed, loss: Loss) -> Cro
         least_fold_size=LEAST_ROWS_IN_FOLD,
     )
     with one_thread(fit.problem.x.size):
-        return validate(learner, folds, seed, loss)
+        result = validate(learner, folds, seed, loss)
+    paths.room = np.empty(0)  # the result keeps the learner
+    return result
 
 
 def glmnet_loss(fit: PathFit, cost: Cost | None) -> Loss:

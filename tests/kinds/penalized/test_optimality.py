@@ -36,7 +36,7 @@ def columns(kind, random):
 
 def problem_of(x, y, weights, family, penalty):
     if family != "gaussian":
-        return Generalized.of_rows(x, y, weights, None, family, penalty)
+        return Generalized.of_rows(x.copy(), y, weights, None, family, penalty)
     if x.shape[1] > len(x):
         return Gaussian.of_rows(np.c_[x, y], weights, penalty)
     rows = np.c_[np.ones(len(y)), x, y] * np.sqrt(weights)[:, None]

@@ -27,11 +27,9 @@ class Gaussian(PathProblem):
 
     @classmethod
     def of_rows(cls, rows: Floats, weights: Floats | None, penalty: Penalty) -> "Gaussian":
-        """From [X, y], where a triangle would be larger than the rows."""
+        """From [X, y], where a triangle would be larger than the rows. They are overwritten."""
         shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
-        means, deviations = centred(rows, shares)
-        deviations *= np.sqrt(shares)[:, None]
-        return cls._of(means, deviations, len(rows), penalty)
+        return cls._of(*centred(np.asfortranarray(rows), shares), len(rows), penalty)
 
     @classmethod
     def _of(cls, means: Floats, rows: Floats, n_rows: int, penalty: Penalty) -> "Gaussian":

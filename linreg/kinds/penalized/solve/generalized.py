@@ -23,7 +23,7 @@ from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
 TOLERANCE = 3e-11  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
-STEPS_PER_COLUMN = 0.3  # and after so many steps, beside which it costs little
+LEAST_AGE, STEPS_PER_COLUMN = 6, 0.3  # and after so many steps, beside which it costs little
 MAX_STEPS = 200
 MAX_LEVEL_STEPS = 30
 STILL = 1e-2  # the most that the last step may move a row's linear predictor
@@ -91,19 +91,17 @@ class Generalized(PathProblem):
         family: str,
         penalty: Penalty,
     ) -> "Generalized":
-        """Every weight is above 0."""
+        """x is overwritten. Every weight is above 0."""
         shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-        means, deviations = centred(x, shares)
-        deviations *= np.sqrt(shares)[:, None]
-        scaling = Scaling.of(means, deviations, penalty)
+        scaling = Scaling.of(*centred(x.copy(order="F"), shares), penalty)
         if penalty.intercept:
             # One far row would drag a mean from the rest, and they would lose their digits.
             sample = np.sort(x[:: len(x) // 9 + 1], axis=0)
             scaling = replace(scaling, centres=sample[len(sample) // 2])
-        scaled = np.subtract(x, scaling.centres, out=deviations)
-        scaled *= scaling.multipliers
+        x -= scaling.centres
+        x *= scaling.multipliers
         known = 0.0 if offset is None else offset
-        return cls(scaled, penalty, scaling, len(y), 1.0, family, y, shares, known)
+        return cls(np.asfortranarray(x), penalty, scaling, len(y), 1.0, family, y, shares, known)
 
     @property
     def likelihood(self) -> Likelihood:
@@ -182,7 +180,7 @@ class _Newton:
             shift, slopes, _ = self._step(place[1:], descent, l1, l2)
             intercept = place[0] + shift
         point = self._point(intercept, slopes)
-        if self.age > STEPS_PER_COLUMN * len(slopes):
+        if self.age > LEAST_AGE + STEPS_PER_COLUMN * len(slopes):
             self.quadratic = None
         elif foreseen:
             total = blas.ddot(self.problem.shares, self.problem.likelihood.variance(self.exp_eta))
@@ -197,8 +195,7 @@ class _Newton:
             if is_level:
                 self.recent.append((value, np.append(point.intercept, point.slopes), descent))
                 step = np.append(shift, target - point.slopes)
-                # Only a working set needs the last residuals, to check the other columns.
-                if foreseen and self.x is self.problem.x and self._reach(step) < STILL:
+                if foreseen and self._reach(step) < STILL:
                     deviance = max(point.deviance - 2 * descent @ step + gain, 0.0)
                     return PathPoint(point.intercept + shift, target, point.residuals, deviance)
             moved, halvings = self._point(point.intercept + shift, target), 0
@@ -253,7 +250,7 @@ class _Newton:
         if self.quadratic is None or not 0 < value < min(lambdas, default=0.0):
             return None
         gaps = [log(each) - log(value) for each in lambdas]
-        if len(set(gaps)) < N_REMEMBERED:
+        if len(set(gaps)) < max(len(gaps), 2):
             return None
         weights = [prod(b / (b - a) for b in gaps if b != a) for a in gaps]  # Lagrange's
         if not sum(map(abs, weights)) < MAX_MAGNIFICATION:

@@ -20,6 +20,7 @@ from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principa
 ONLY_UNPENALIZED = 1e30  # a lambda that holds every penalized slope at 0
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
 CANDIDATES = 120  # the most in a working set, or half as many as are in use if that is more
+SPARE = 10  # columns in a new working set, beyond the promising ones
 LEAD = 6  # lambdas ahead, at which the gradients are foreseen
 LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
 MANY_ROWS, SMALL_SHARE = 1000, 0.4  # in so many rows, it pays to work on this share of few columns
@@ -31,7 +32,7 @@ class PathPoint(NamedTuple):
 
     intercept: float
     slopes: Floats
-    residuals: Floats  # x' residuals is minus the loss's gradient; a step old, where none are read
+    residuals: Floats  # x' residuals is minus the loss's gradient, perhaps before a last, negligible step
     deviance: float  # for a unit of weight
 
 
@@ -160,19 +161,24 @@ class PathProblem(ABC):
         (n_rows, width), trail = self.x.shape, [(self.largest_lambda, self.null)]
         # The penalty falls by about half in the first batch.
         promise = 2 * np.abs(self.null_descent) / (self.penalty.alpha * self.largest_lambda or 1)
-        missed = np.arange(0)
+        missed = working = np.arange(0)
         while lambdas:
             slopes = trail[-1][1].slopes
             needed = np.append(np.flatnonzero(slopes != 0), missed)
             promise[needed], most = np.inf, len(needed) + max(CANDIDATES, len(needed) // 2)
-            count = min(int(np.sum(promise > LEAST_PROMISE)) + 1, most)
+            count = int(np.sum(promise > LEAST_PROMISE))
             if most >= width and (n_rows < MANY_ROWS or count > SMALL_SHARE * width):
-                yield from followed(self.solver(self.x), trail, lambdas)
+                solve = self.solver(self.x)  # which frees the working set
+                yield from followed(solve, trail, lambdas)
                 return
-            batch, working = lambdas[:BATCH], promise.argpartition(-count)[-count:]
-            working = working[np.lexsort([working, -np.abs(slopes[working])])]
+            # A solver learns as it goes, so it is kept while it has all the promising columns.
+            if len(missed) or np.sum(promise[working] > LEAST_PROMISE) < max(count, 1):
+                count = min(count + SPARE, most, width)
+                working = promise.argpartition(-count)[-count:]
+                working = working[np.lexsort([working, -np.abs(slopes[working])])]
+                solve = self.solver(self.x[:, working])
             known = [(value, _narrowed(point, working)) for value, point in trail]
-            points = list(followed(self.solver(self.x[:, working]), known, batch))
+            points = list(followed(solve, known, batch := lambdas[:BATCH]))
 
             ratios = self._kkt_ratios(points, batch)
             violations = np.abs(ratios) > 0.999  # single precision is out by less than this allows
@@ -192,11 +198,12 @@ class PathProblem(ABC):
         bounds = 1e-15 * self.largest_lambda, 1e6 * self.largest_lambda  # to stay in single's range
         l1 = np.maximum(self.penalty.alpha * np.clip(lambdas, *bounds), 1e-30)
         scaled = np.array([point.residuals for point in points]) / l1[:, None]
-        return self._single_precision.T @ scaled.astype(np.float32).T
+        return self._rough.T @ scaled.astype(self._rough.dtype).T
 
     @cached_property
-    def _single_precision(self) -> Floats:
-        return self.x.astype(np.float32)
+    def _rough(self) -> Floats:
+        """x for the checks. Where they take much of the time, it is in single precision."""
+        return self.x.astype(np.float32) if self.x.shape[1] > CANDIDATES else self.x
 
 
 def followed(solve: Solver, trail: Trail, lambdas: list[float]) -> Iterator[PathPoint]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import blas
 
 from linreg.arrays import Floats, Mask, norms
 from linreg.errors import LinregError
@@ -56,12 +57,16 @@ class Scaling:
 
 
 def centred(rows: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    """The weighted means, and the rows less them. A constant column becomes exactly 0."""
-    origin = rows[shares.argmax()]
-    deviations = np.subtract(rows, origin, order="F")
-    shift = np.dot(shares, deviations)
-    deviations -= shift
-    return origin + shift, deviations
+    """The means, and in place of the rows their deviations, times the roots of the shares.
+
+    A constant column becomes exactly 0.
+    """
+    origin, ones = rows[shares.argmax()].copy(), np.ones(len(rows))
+    rows = blas.dger(-1.0, ones, origin, a=rows, overwrite_a=True)
+    shift = np.dot(shares, rows)
+    rows = blas.dger(-1.0, ones, shift, a=rows, overwrite_a=True)
+    rows *= np.sqrt(shares)[:, None]
+    return origin + shift, rows
 
 
 @np.errstate(over="ignore")
