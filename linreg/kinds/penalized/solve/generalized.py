@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log, prod
+from math import prod
 
 import numpy as np
 from scipy.linalg import blas
@@ -23,8 +23,9 @@ from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
 TOLERANCE = 3e-11  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
-LEAST_AGE, STEPS_PER_COLUMN = 6, 0.3  # and after so many steps, beside which it costs little
+LEAST_AGE, STEPS_PER_COLUMN = 6, 0.5  # and after so many steps, beside which it costs little
 MAX_STEPS = 200
+MAX_ETA = 250.0  # for the square of e^eta to be finite
 MAX_LEVEL_STEPS = 30
 STILL = 1e-2  # the most that the last step may move a row's linear predictor
 N_REMEMBERED = 4  # lambdas, to extrapolate from
@@ -179,7 +180,7 @@ class _Newton:
             place, descent = foreseen
             shift, slopes, _ = self._step(place[1:], descent, l1, l2)
             intercept = place[0] + shift
-        point = self._point(intercept, slopes)
+        height = objective(point := self._point(intercept, slopes))
         if self.age > LEAST_AGE + STEPS_PER_COLUMN * len(slopes):
             self.quadratic = None
         elif foreseen:
@@ -190,7 +191,7 @@ class _Newton:
                 self._renew(point)
             eta, descent, self.age = self.eta, self._descent(point), self.age + 1
             shift, target, gain = self._step(point.slopes, descent, l1, l2)
-            ceiling = objective(point) + self.problem.rounding
+            ceiling = height + self.problem.rounding
             is_level = gain <= TOLERANCE * ceiling + self.problem.rounding**2 / ceiling
             if is_level:
                 self.recent.append((value, np.append(point.intercept, point.slopes), descent))
@@ -199,7 +200,7 @@ class _Newton:
                     deviance = max(point.deviance - 2 * descent @ step + gain, 0.0)
                     return PathPoint(point.intercept + shift, target, point.residuals, deviance)
             moved, halvings = self._point(point.intercept + shift, target), 0
-            while objective(moved) > ceiling and (halvings := halvings + 1) < MAX_STEPS:
+            while (height := objective(moved)) > ceiling and (halvings := halvings + 1) < MAX_STEPS:
                 shift, target = shift / 2, (point.slopes + target) / 2
                 moved = self._point(point.intercept + shift, target)
             is_slow = gain > SLOW * last_gain
@@ -233,8 +234,9 @@ class _Newton:
 
     def _point(self, intercept: float, slopes: Floats) -> PathPoint:
         problem = self.problem
-        eta = self.eta = np.dot(self.x, slopes) + (problem.offset + intercept)
-        self.exp_eta = np.exp(np.minimum(eta, 250.0))
+        eta = self.eta = np.dot(self.x, slopes)
+        eta += problem.offset + intercept
+        self.exp_eta = np.exp(eta if eta.max() < MAX_ETA else np.minimum(eta, MAX_ETA))
         cumulant, errors = problem.likelihood.cumulant_and_error(eta, self.exp_eta, problem.y)
         deviance = 2 * blas.ddot(problem.shares, problem.saturated - problem.y * eta + cumulant)
         return PathPoint(intercept, slopes, problem.shares * errors, max(deviance, 0.0))
@@ -245,11 +247,11 @@ class _Newton:
         return np.append(imbalance, np.dot(point.residuals, self.x))
 
     def _foreseen(self, value: float) -> tuple[Floats, Floats] | None:
-        """A point near the solution and the descent there, from a polynomial in log lambda."""
+        """A point near the solution and the descent there, from a polynomial in lambda."""
         lambdas = [each[0] for each in self.recent]
         if self.quadratic is None or not 0 < value < min(lambdas, default=0.0):
             return None
-        gaps = [log(each) - log(value) for each in lambdas]
+        gaps = [each - value for each in lambdas]
         if len(set(gaps)) < max(len(gaps), 2):
             return None
         weights = [prod(b / (b - a) for b in gaps if b != a) for a in gaps]  # Lagrange's

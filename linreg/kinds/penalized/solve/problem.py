@@ -20,7 +20,7 @@ from linreg.solve.least_squares import ARITHMETIC_NOISE, STORAGE_NOISE, principa
 ONLY_UNPENALIZED = 1e30  # a lambda that holds every penalized slope at 0
 BATCH = 10  # lambdas that share a working set, and one product to check the other columns
 CANDIDATES = 120  # the most in a working set, or half as many as are in use if that is more
-SPARE = 10  # columns in a new working set, beyond the promising ones
+SPARE = 5  # columns in a new working set, beyond the promising ones
 LEAD = 6  # lambdas ahead, at which the gradients are foreseen
 LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
 MANY_ROWS, SMALL_SHARE = 1000, 0.4  # in so many rows, it pays to work on this share of few columns
@@ -198,7 +198,7 @@ class PathProblem(ABC):
         bounds = 1e-15 * self.largest_lambda, 1e6 * self.largest_lambda  # to stay in single's range
         l1 = np.maximum(self.penalty.alpha * np.clip(lambdas, *bounds), 1e-30)
         scaled = np.array([point.residuals for point in points]) / l1[:, None]
-        return self._rough.T @ scaled.astype(self._rough.dtype).T
+        return self._rough.T @ scaled.astype(self._rough.dtype, copy=False).T
 
     @cached_property
     def _rough(self) -> Floats:
