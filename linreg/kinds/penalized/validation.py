@@ -132,8 +132,8 @@ class FoldPaths:
     def _score(self, coefficients: Floats, rows: WrittenRows, loss: Loss) -> Scored:
         # Each row has a value for every lambda, so a large fold is scored in pieces.
         if len(rows.table) > PIECE_ROWS and not loss.needs_whole_fold:
-            halves = np.array_split(np.arange(len(rows.table)), 2)
-            return sum((self._score(coefficients, rows.at(half), loss) for half in halves), Scored())
+            halves = map(rows.at, np.array_split(np.arange(len(rows.table)), 2))
+            return sum((self._score(coefficients, half, loss) for half in halves), Scored())
         used = np.flatnonzero(coefficients[:, 1:].any(axis=0))  # few, in a wide lasso
         eta = rows.table[:, used] @ coefficients[:, used + 1].T + coefficients[:, 0]
         eta = eta if rows.offset is None else eta + rows.offset[:, None]

@@ -168,3 +168,14 @@ def test_glmnets_other_types_of_prediction():
     assert fit.predict(s=0.001, type="coefficients").equals(fit.coef(0.001))
     with pytest.raises(LinregError, match="type must be"):
         lasso("balance ~ income", default).predict(type="class")
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_scaling_folds_in_place_changes_neither_the_data_nor_the_fit(family):
+    values = np.asfortranarray(np.random.default_rng(0).normal(size=(43, 60)))
+    data = {"X": values.copy(order="F"), "y": 1.0 * (values[:, 0] > values[:, 1])}
+    fit, folds = lasso("y ~ X", data, family=family), np.arange(43) % 4
+    before, first = fit.coef(0.05), fit.cv(folds).error
+    assert_allclose(fit.cv(folds).error, first, rtol=1e-12)
+    assert_allclose(fit.coef(0.05), before, rtol=1e-12)
+    assert np.array_equal(data["X"], values)

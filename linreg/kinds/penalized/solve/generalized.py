@@ -178,7 +178,8 @@ class _Newton:
 
         if foreseen := self._foreseen(value):
             place, descent = foreseen
-            shift, slopes, _ = self._step(place[1:], descent, l1, l2)
+            # Where a column has lately entered or left, the polynomial's sign is a poor guess.
+            shift, slopes, _ = self._step(place[1:], descent, l1, l2, start=slopes)
             intercept = place[0] + shift
         height = objective(point := self._point(intercept, slopes))
         if self.age > LEAST_AGE + STEPS_PER_COLUMN * len(slopes):
@@ -261,14 +262,20 @@ class _Newton:
         return np.dot(weights, places), np.dot(weights, descents)
 
     def _step(
-        self, slopes: Floats, descent: Floats, l1: float, l2: float
+        self, slopes: Floats, descent: Floats, l1: float, l2: float, start: Floats | None = None
     ) -> tuple[float, Floats, float]:
-        """The change in the intercept, the new slopes, and twice the gain that they promise."""
+        """The change in the intercept, the new slopes, and twice the gain that they promise.
+
+        The search for signs begins at `start`, which affects only the speed.
+        """
         descent, l1, l2 = descent / self.growth, l1 / self.growth, l2 / self.growth
         quadratic, imbalance = self.quadratic, descent[0]
         assert quadratic is not None  # it has been renewed
         slope = descent[1:] - imbalance * self.means
-        target = quadratic.minimum(slopes, slope, l1, l2)
+        if start is None:
+            target = quadratic.minimum(slopes, slope, l1, l2)
+        else:
+            target = quadratic.minimum(start, slope - quadratic.times(start - slopes), l1, l2)
         step = target - slopes
         gain = (
             blas.ddot(step, quadratic.times(step) + l2 * self._weighted(step))

@@ -23,7 +23,8 @@ CANDIDATES = 120  # the most in a working set, or half as many as are in use if 
 SPARE = 5  # columns in a new working set, beyond the promising ones
 LEAD = 6  # lambdas ahead, at which the gradients are foreseen
 LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
-MANY_ROWS, SMALL_SHARE = 1000, 0.4  # in so many rows, it pays to work on this share of few columns
+SMALL_SHARE = 0.4  # of the columns, up to which a working set saves time
+MANY_ROWS = 1000  # in fewer, it saves none unless there are many columns
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
 
 
@@ -32,7 +33,7 @@ class PathPoint(NamedTuple):
 
     intercept: float
     slopes: Floats
-    residuals: Floats  # x' residuals is minus the loss's gradient, perhaps before a last, negligible step
+    residuals: Floats  # x' residuals is minus the loss's gradient, but for a negligible step
     deviance: float  # for a unit of weight
 
 
@@ -167,7 +168,7 @@ class PathProblem(ABC):
             needed = np.append(np.flatnonzero(slopes != 0), missed)
             promise[needed], most = np.inf, len(needed) + max(CANDIDATES, len(needed) // 2)
             count = int(np.sum(promise > LEAST_PROMISE))
-            if most >= width and (n_rows < MANY_ROWS or count > SMALL_SHARE * width):
+            if min(count, most) > SMALL_SHARE * width or (most >= width and n_rows < MANY_ROWS):
                 solve = self.solver(self.x)  # which frees the working set
                 yield from followed(solve, trail, lambdas)
                 return
