@@ -117,9 +117,8 @@ def _score_products(basis: Floats, lines: Floats, matrix: ModelMatrix) -> Floats
 
 def _score_statistic(fit: OrdinalFit, basis: Floats) -> float:
     """Against the model in which each threshold has slopes of its own."""
-    score, information = fit.data.reduce(
-        partial(_by_threshold, basis, *np.split(fit.estimates.coefficients, [fit.n_slopes]))
-    )
+    slopes, cuts = np.split(fit.estimates.coefficients, [fit.n_slopes])
+    score, information = fit.data.reduce(partial(_by_threshold, basis, slopes, cuts))
     return float(score @ np.linalg.solve(information, score))
 
 
