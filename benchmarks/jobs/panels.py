@@ -29,6 +29,11 @@ def workers_and_firms(n_rows=1_000_000, n_workers=80_000, n_firms=8_000, moving=
     return outcomes(random, id=worker, firm=random.integers(n_firms, size=spell[-1] + 1)[spell])
 
 
+def workers_firms_and_years():
+    data, formula = workers_and_firms()
+    return data.assign(year=data.groupby("id").cumcount()), formula + " + year"
+
+
 def pupils_teachers_and_years(n_pupils=50_000, n_teachers=2_800, n_years=6):
     """Each year, a pupil has one of the twenty teachers of a school, and one in ten moves."""
     random = np.random.default_rng(n_teachers)
@@ -48,6 +53,9 @@ FITS = {
 JOBS = {
     "panel-years": Job("100,000 units x 10 years, unbalanced", 3, units_by_years, FITS),
     "panel-movers": Job("1,000,000 rows, 80,000 workers x 8,000 firms", 4, workers_and_firms, FITS),
+    "panel-movers-years": Job(
+        "1,000,000 rows, workers x firms x years", 2, workers_firms_and_years, FITS
+    ),
     "panel-three": Job(
         "50,000 pupils x 2,800 teachers x 6 years", 2, pupils_teachers_and_years, FITS
     ),

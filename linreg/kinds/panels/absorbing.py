@@ -27,6 +27,7 @@ from linreg.errors import LinregError
 BLOCK_ROWS = 2**15
 MAX_FACTORED = 500  # levels of the other factors
 MAX_FACTORED_FOR_RANK = 3000  # which counts the relations that take three factors or more
+MAX_BORDER = 50  # levels
 MAX_STEPS = 20_000
 FEW_STEPS = 300  # after which it is quicker to factor
 CONVERGED = 1e-10  # the share of a column that the effects may still explain
@@ -234,17 +235,29 @@ class Absorber:
         diagonal = sparse.diags_array(1.0 * totals)
         return sparse.csr_array(_added([diagonal, *pairs, *(pair.T for pair in pairs)]))
 
-    def _schur(self) -> Any:
-        return self._gram - self._crossed.T @ (self._crossed * self.inverse[:, None])
-
     @cached_property
     def _product(self) -> Callable[[Floats], Floats]:
-        """By S, which is written out only if that leaves it about as sparse as C."""
-        crossed = sparse.csr_array(self._crossed)
+        """By S, which is written out only as far as that leaves it about as sparse as C."""
+        gram, crossed = self._with_border()
+        back = crossed.T
         if np.square(np.diff(crossed.indptr), dtype=float).sum() <= 4 * crossed.nnz:
-            return sparse.csr_array(self._schur()).__matmul__
-        gram, back = self._gram, crossed.T
+            return sparse.csr_array(_schur(gram, crossed, self.inverse)).__matmul__
         return lambda c: gram @ c - back @ (self.inverse * (crossed @ c))
+
+    def _with_border(self) -> tuple[Any, Any]:
+        """A few levels that many units have been in, as years are, make a dense border of S.
+
+        Their part of it is moved into D'WD, which leaves C much sparser.
+        """
+        gram, crossed = self._gram, sparse.csr_array(self._crossed)
+        is_common = np.bincount(crossed.indices, minlength=gram.shape[0]) > len(self.inverse) / 4
+        if not 0 < is_common.sum() <= MAX_BORDER:
+            return gram, crossed
+        border = crossed.T @ (crossed[:, is_common].toarray() * self.inverse[:, None])
+        border[is_common] /= 2  # the corner is on both sides
+        border = sparse.csr_array(border) @ sparse.eye_array(len(border), format="csr")[is_common]
+        (crossed := sparse.csr_array(crossed * ~is_common)).eliminate_zeros()
+        return gram - border - border.T, crossed
 
     @cached_property
     def _components(self) -> dict[int, Integers]:
@@ -268,7 +281,8 @@ class Absorber:
     @cached_property
     def _cholesky(self) -> tuple[Floats, Integers, Floats]:
         """The factor of S on the levels that can be told apart, those levels, and their scales."""
-        scales, schur = np.sqrt(_reciprocal(self._gram.diagonal())), self._schur()
+        scales = np.sqrt(_reciprocal(self._gram.diagonal()))
+        schur = _schur(self._gram, self._crossed, self.inverse)
         schur = (schur.toarray() if sparse.issparse(schur) else schur) * np.outer(scales, scales)
         factor, order, rank, _ = lapack.dpstrf(schur, tol=NO_PIVOT)
         kept = order[: rank if schur.diagonal().max() > NO_PIVOT else 0] - 1
@@ -291,6 +305,10 @@ class Absorber:
         totals = self._gram.diagonal()
         diagonal = totals - (self._crossed * self._crossed).T @ self.inverse
         return _reciprocal(diagonal * (diagonal > NO_PIVOT * totals))
+
+
+def _schur(gram: Any, crossed: Any, inverse: Floats) -> Any:
+    return gram - crossed.T @ (crossed * inverse[:, None])
 
 
 def _conjugate_gradients(
