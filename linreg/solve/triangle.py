@@ -29,8 +29,6 @@ MAX_RESPONSE_INFLATION = 1e3  # 1 / (1 - R^2); past it, the residuals are summed
 MAX_PRECONDITIONED_INFLATION = 1e11  # past it, the first blocks' factor is mostly rounding
 MANY_ROWS = 20_000
 LEAST_SHARED_COLUMNS = 64  # narrower blocks take as long to write as to multiply
-MAX_NARROW_COLUMNS = 32
-RUN = 512  # rows of a narrow block in one product; a longer running sum loses digits
 
 # Starts a pass over Fortran-ordered blocks of [1, X, y], which may be overwritten.
 Blocks = Callable[[], Iterator[tuple[slice, Floats]]]
@@ -149,15 +147,8 @@ def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
 
 def _products(block: Floats) -> Floats:
     """At least the upper half. NumPy lets other threads run, but its BLAS competes with SciPy's."""
-    n_rows, width = block.shape
-    if width > MAX_BLOCK_COLUMNS:
-        products = blas.dsyrk(1.0, block, trans=1)
-    elif width > MAX_NARROW_COLUMNS or n_rows < 8 * RUN:
-        products = block.T @ block
-    else:  # On few columns, BLAS's small general products are quicker than its symmetric one.
-        rest, runs = np.split(block, [n_rows % RUN])
-        products, runs = rest.T @ rest, runs.reshape(-1, RUN, width)
-        products[:-1] += (runs.transpose(0, 2, 1)[:, :-1] @ runs).sum(axis=0)
+    is_wide = block.shape[1] > MAX_BLOCK_COLUMNS
+    products = blas.dsyrk(1.0, block, trans=1) if is_wide else block.T @ block
     products[-1, -1] = block[:, -1] @ block[:, -1]  # more partial sums keep more digits of the RSS
     return products
 
