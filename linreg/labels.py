@@ -103,3 +103,25 @@ def matching(pattern: str, names: Iterable[str]) -> list[str]:
     except re.error:
         search = re.compile(re.escape(pattern)).search
     return list(filter(search, names))
+
+
+def abbreviated(names: list[str], least: int = 4) -> list[str]:
+    """As R's `abbreviate`: the `least` characters, and more for names that would clash."""
+    short = [_shortened(name, least) for name in names]
+    for length in range(least + 1, max(map(len, names), default=0) + 1):
+        counts = Counter(short)
+        pairs = zip(names, short, strict=True)
+        short = [_shortened(name, length) if counts[old] > 1 else old for name, old in pairs]
+    return told_apart(short)
+
+
+def _shortened(name: str, length: int) -> str:
+    """Letters go from the end: small vowels, small consonants, the rest. Initials stay."""
+    if len(name) <= length:
+        return name
+    for kind in (r"[aeiou](?!\S)", "[aeiou]", r"[a-z](?!\S)", "[a-z]", r"\S"):
+        spare = re.compile(rf"(?<=\S){kind}")
+        for i in reversed(range(len(name))):
+            if len(name) - name.count(" ") > length and spare.match(name, i):
+                name = name[:i] + name[i + 1 :]
+    return name.replace(" ", "")

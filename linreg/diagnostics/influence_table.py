@@ -1,8 +1,5 @@
 """R's `influence.measures`: the measures side by side, and the rows that pass a cutoff."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from math import sqrt
 from typing import Any
@@ -15,7 +12,7 @@ from linreg.arrays import Floats
 from linreg.design.matrix import ModelMatrix
 from linreg.diagnostics.influence import influence_of
 from linreg.fitting.fit import Fit
-from linreg.labels import told_apart
+from linreg.labels import abbreviated
 from linreg.report.grid import Grid
 from linreg.report.table import Table
 
@@ -35,7 +32,7 @@ class InfluenceTable(Table):
 def influence_table(fit: Fit) -> Any:
     fit.require_residual_df("influence_measures()", 2)
     influence, names = influence_of(fit), fit.design.names[fit.solution.kept]
-    short = _abbreviated(["1_" if name == "(Intercept)" else name for name in names])
+    short = abbreviated(["1_" if name == "(Intercept)" else name for name in names])
     moves = [f"dfb.{name}" for name in short]
 
     def measures(matrix: ModelMatrix) -> Floats:
@@ -56,24 +53,3 @@ def influence_table(fit: Fit) -> Any:
         return table
     heading = f"Influence measures of {fit.description}\n"
     return InfluenceTable.of(table, heading=heading, style="frame", digits=3)
-
-
-def _abbreviated(names: Sequence[str]) -> list[str]:
-    """As R's `abbreviate`: four characters, and more for names that would clash."""
-    short = [_shortened(name, 4) for name in names]
-    for length in range(5, max(map(len, names), default=0) + 1):
-        counts = Counter(short)
-        pairs = zip(names, short, strict=True)
-        short = [_shortened(name, length) if counts[old] > 1 else old for name, old in pairs]
-    return told_apart(short)
-
-
-def _shortened(name: str, length: int) -> str:
-    """Letters go from the end: small vowels, small consonants, the rest. Initials stay."""
-    if len(name) <= length:
-        return name
-    for kind in (r"[aeiou](?!\S)", "[aeiou]", r"[a-z](?!\S)", "[a-z]", r"\S"):
-        for found in reversed([*re.finditer(rf"(?<=\S){kind}", name)]):
-            if len(name) - name.count(" ") > length:
-                name = name[: found.start()] + name[found.end() :]
-    return name.replace(" ", "")

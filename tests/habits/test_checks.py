@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from linreg import LinregError, glm, lm
-from linreg.diagnostics.influence_table import _abbreviated
+from linreg.labels import abbreviated
 from tests.habits.cases import DATA, RECORDED, assert_close
 
 pytestmark = pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
@@ -51,7 +51,7 @@ def test_flagged_rows_print_an_asterisk():
 
 
 def test_names_are_shortened_as_in_r():
-    assert _abbreviated([*RECORDED["abbreviated"]]) == [*RECORDED["abbreviated"].values()]
+    assert abbreviated([*RECORDED["abbreviated"]]) == [*RECORDED["abbreviated"].values()]
 
 
 @SOURCES

@@ -10,6 +10,7 @@ from linreg.inference.coefficients import coefficient_table
 from linreg.inference.summary import Summary, remarks
 from linreg.kinds.mixed.fit import MixedFit
 from linreg.kinds.mixed.terms import group_labels
+from linreg.labels import abbreviated
 from linreg.report.grid import Grid, aligned, label
 from linreg.report.layouts import missingness, quartiles
 from linreg.report.numbers import format_column
@@ -184,16 +185,5 @@ def _correlations(fit: MixedFit) -> Table:
         [f"{values[i, j].round(3) + 0.0:6.3f}" if j < i else "" for j in range(len(kept) - 1)]
         for i in range(1, len(kept))
     ]
-    rows = [_abbreviated(name, 11) for name in names[1:]]
-    return Table.of(cells, rows, [_abbreviated(name, 6).ljust(6) for name in names[:-1]])
-
-
-def _abbreviated(name: str, length: int) -> str:
-    """From the end, it drops small vowels, small letters, and then anything but the first."""
-    letters = list(name.replace(" ", "") if len(name) > length else name)
-    for is_spare in ("aeiou".__contains__, str.islower, bool):
-        for i in range(len(letters) - 1, 0, -1):
-            is_last = i == len(letters) - 1 and is_spare is not bool
-            if len(letters) > length and is_spare(letters[i]) and not is_last:
-                del letters[i]
-    return "".join(letters)
+    columns = [name.ljust(6) for name in abbreviated(names, 6)]
+    return Table.of(cells, abbreviated(names, 11)[1:], columns[:-1])

@@ -24,5 +24,7 @@ rows <- lapply(fits, function(m) list(
   formula = deparse(formula(m)), vif = unname(car::vif(m)),
   augment = head(unname(cbind(predict(m), resid(m), predict(m, re.form = NA))), 10)
 ))
-recorded <- list(data = as.list(d), profiles = profiles, rows = rows)
+long <- c("(Intercept)", "treatmentlow dose", "treatmentlow doses", "visit_number", "visit_numbers")
+short <- list(long = long, rows = abbreviate(long, 11)[-1], columns = abbreviate(long, 6)[-5])
+recorded <- list(data = as.list(d), profiles = profiles, rows = rows, short = short)
 writeLines(toJSON(recorded, digits = 10, auto_unbox = TRUE), file.path(folder, "recorded.json"))

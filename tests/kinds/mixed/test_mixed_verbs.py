@@ -37,6 +37,17 @@ def test_vif_is_cars_and_augment_has_lme4s_values(r):
     assert_allclose(fit.augment(ROWS[:10]).iloc[:, -2:], np.array(r["augment"])[:, :2], atol=1e-4)
 
 
+def test_the_correlations_of_like_names_are_told_apart_as_in_r():
+    arms = np.array(["control", "low dose", "low doses"])[ROWS.h % 3]
+    rows = ROWS.assign(treatment=arms, visit_number=ROWS.x, visit_numbers=ROWS["count"])
+    fit = fit_of("y ~ treatment + visit_number + visit_numbers + (1 | g)", rows)
+    r = RECORDED["short"]
+    assert fit.fixef().index.tolist() == r["long"]
+    header, *lines = str(fit.summary()).splitlines()[-5:]
+    assert header.split() == r["columns"]
+    assert [line.split()[0] for line in lines] == r["rows"]
+
+
 def test_augment_has_the_variables_of_the_random_terms_and_pads_missing_rows():
     rows = ROWS.assign(y=ROWS.y.mask(ROWS.index == 3))
     found = lmer("y ~ 1 + (x | g) + (1 | h:g)", rows, na_action="exclude").augment()
