@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from linreg.design.units import unit_notes
-from linreg.errors import listed
+from linreg.errors import LinregError, listed
 from linreg.fitting.fitted import Fitted
 from linreg.inference.covariance.sandwich import REPAIRED
 from linreg.inference.lining_up import Line, coding
-from linreg.inference.regtable.cells import Layout
+from linreg.inference.regtable.cells import FIGURES, Layout
 from linreg.inference.regtable.columns import Columns
 from linreg.inference.regtable.labels import Labels, names_of
+from linreg.inference.regtable.paper import Row
 
 
 def of_fits(
@@ -44,6 +46,14 @@ def left_out(
     )
     if names:
         yield f"Not shown: {listed(names)}."
+
+
+def refitted(fits: list[Fitted], foot: list[Row]) -> Iterator[str]:
+    """Of REML fits whose own criteria would not compare."""
+    criteria = [row[0] for row in foot if row[0] in map(FIGURES.get, ("loglik", "aic", "bic"))]
+    with suppress(LinregError):  # a fit without its rows has no refit, and an empty cell
+        if criteria and any(fit.comparable_with(fits) is not fit for fit in fits):
+            yield f"{listed(criteria)}: by maximum likelihood, since REML's would not compare."
 
 
 def differently_coded(fits: list[Fitted], shown: list[Line]) -> Iterator[str]:

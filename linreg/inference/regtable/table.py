@@ -18,7 +18,13 @@ from linreg.inference.regtable.cells import ALIASED, Layout
 from linreg.inference.regtable.columns import Columns, heads, tall_body, wide_body, widened
 from linreg.inference.regtable.foot import foot_rows, users_rows
 from linreg.inference.regtable.labels import Labels
-from linreg.inference.regtable.notes import differently_coded, left_out, of_fits, with_users_notes
+from linreg.inference.regtable.notes import (
+    differently_coded,
+    left_out,
+    of_fits,
+    refitted,
+    with_users_notes,
+)
 from linreg.inference.regtable.paper import PaperTable
 from linreg.inference.regtable.rows import chosen, controls, hidden_factors, of_interest, texts
 from linreg.inference.tidy import ratio_rate
@@ -99,6 +105,7 @@ def regression_table(
     middle = [[name, *columns.shared(has)] for name, has in controls(hidden, fits, labels)]
     middle += users_rows(rows, len(columns.names), layout)
     foot, covariance = foot_rows(columns, layout, gof)
+    of_criteria = list(refitted(fits, foot))
     foot = [[labels.of_foot(name), *cells] for name, *cells in foot]
     by_label, cells = labels.rows(shown), list(map(layout.cells, fits, rates))
     if layout.is_wide:
@@ -112,6 +119,7 @@ def regression_table(
     if any(ALIASED in row[1:] for row in body):
         remarks.append("An aliased coefficient is that of a combination of earlier columns.")
     remarks += of_fits(columns, rates, shown, layout)
+    remarks += of_criteria
     remarks += left_out(hidden, lines, shown, labels)
     remarks += differently_coded(fits, shown)
     if layout.cutoffs:

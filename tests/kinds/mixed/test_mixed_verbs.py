@@ -137,6 +137,15 @@ def test_a_table_for_a_paper_has_the_variances_and_groups():
     assert all(row in text for row in ("Var: g (Intercept)", "Var: Residual", "Groups: g"))
 
 
+def test_a_table_says_when_its_criteria_are_those_of_refits():
+    small, large = fit_of("y ~ 1 + (1 | g)"), fit_of("y ~ x + (1 | g)")
+    text = str(regtable(small, large))
+    assert f"{large.update(REML=False).aic:.1f}" in text
+    assert "AIC: by maximum likelihood" in text
+    assert "likelihood" not in str(regtable(small, large, gof=["n"]))
+    assert "likelihood" not in str(regtable(large, fit_of("y ~ x + (x | g)")))
+
+
 def test_the_saved_glmer_opens():
     def values(fit, new):
         return {"vcov": fit.vcov(), "variances": fit.var_corr()["vcov"], "new": fit.predict(new)}
