@@ -119,7 +119,7 @@ def _lines_panel(request: PlotRequest, term: RandomTerm, x: str, color: Any) -> 
             ax.plot(scales.numbers(points), values, color=tone, linewidth=0.6, alpha=0.55)
         count = "each" if is_drawn.all() else f"{len(np.unique(codes[is_drawn]))} groups of"
         style.note(ax, f"a thin line for {count} {style.shortened(term.grouping)}")
-        if held := [name for name in request.predictors if name not in (x, color)]:
+        if held := [name for name in request.typical if name not in (x, color)]:
             style.note(ax, f"at typical {listed(held, 3)}")
 
     return panel

@@ -107,8 +107,8 @@ def _predictor(
         if (is_new := own.term.codes(matrix) < 0).any():
             message = f"{own.term.grouping} has a group that the fit did not see."
             way = (
-                "Or pass allow_new_levels=True to give it an effect of 0, or re_form='~0' to leave "
-                "all the groups' effects out."
+                "Or pass allow_new_levels=True to give it an effect of 0, or predict with "
+                "re_form='~0' to leave all the groups' effects out."
             )
             raise matrix.frame.rows.placed(UnseenLevelError.at(is_new, message, way))
     eta = conditional_predictor(estimates, used, matrix)

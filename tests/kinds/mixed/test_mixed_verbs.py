@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 from linreg import LinregError, glmer, lmer, load, regtable
@@ -130,6 +131,11 @@ def test_the_plots_show_each_group(formula):
     assert_allclose(np.sort(dots), np.sort(fit.ranef()["g"]["(Intercept)"]))
     assert sum(line.get_linewidth() < 1 for line in fit.plot("fit").axes[0].lines) == 25
     assert len(fit.plot().axes) == 3
+
+
+def test_the_plot_of_lines_says_that_an_offset_is_held():
+    ax = fit_of("count ~ x + offset(log(h)) + (1 | g)").plot("fit").axes[0]
+    assert any("at typical h" in text.get_text() for text in ax.findobj(Text))
 
 
 def test_a_table_for_a_paper_has_the_variances_and_groups():

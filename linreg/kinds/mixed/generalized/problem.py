@@ -47,7 +47,8 @@ class IntegratedLikelihood:
         self.spreads, self.inverses = zip(*whitened, strict=True)
         columns = [np.dot(inverse.T, Z) for inverse, Z in zip(self.inverses, columns, strict=True)]
         layout = RandomLayout([(t.codes(matrix), Z) for t, Z in zip(terms, columns, strict=True)])
-        require_few_crossed(layout.stage.n_dense, listed(t.text for t in terms), MAX_DENSE_EFFECTS)
+        among = f"among {listed(dict.fromkeys(term.grouping for term in terms))}"
+        require_few_crossed(layout.stage.n_dense, among, MAX_DENSE_EFFECTS)
         X = matrix.times(self.basis).T.take(layout.order, axis=1)
         weights, offset = (
             None if values is None else values[layout.order]
