@@ -66,10 +66,16 @@ def group_lines(request: PlotRequest) -> list[Panel]:
     columns_of = fit.spec.scope.columns_of
     slopes = {term: columns_of((term.part.columns,)) for term in fit.terms}
     sloped = {name for own in slopes.values() for name in own}
-    usual = sorted(names, key=lambda n: (n in given, typical[n].is_factor, n not in sloped))[:1]
+    # Along a predictor that is constant in each group, the lines would be points.
+    coarsest = min(fit.terms, key=lambda t: (t.grouping not in given, t.n_groups))
+    codes = coarsest.codes(request.matrix)
+    flat = {n for n in {*names} - sloped if request.column(n).groupby(codes).nunique().max() == 1}
+    usual = sorted(
+        names, key=lambda n: (n in given, n in flat, typical[n].is_factor, n not in sloped)
+    )
     few = [n for n in names if typical[n].is_factor and len(typical[n].values) <= MAX_COLORS]
     panels = []
-    for x in request.chosen("predictor", names, usual):
+    for x in request.chosen("predictor", names, usual[:1]):
         term = max(fit.terms, key=lambda t: (t.grouping in given, x in slopes[t], -t.n_groups))
         color = next((n for n in ([by for by in given if by in names] or few) if n != x), None)
         panels.append(_lines_panel(request, term, x, color))

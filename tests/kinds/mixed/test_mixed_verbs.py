@@ -138,6 +138,11 @@ def test_the_plot_of_lines_says_that_an_offset_is_held():
     assert any("at typical h" in text.get_text() for text in ax.findobj(Text))
 
 
+def test_the_lines_run_along_a_predictor_that_varies_within_groups():
+    fit = fit_of("y ~ age + x + (1 | g)", ROWS.assign(age=30 + ROWS.g % 7))
+    assert fit.plot("fit").axes[0].get_xlabel() == "x"
+
+
 def test_a_table_for_a_paper_has_the_variances_and_groups():
     text = str(regtable(fit_of("y ~ x + (1 | g)"), fit_of("count ~ x + (1 | g)")))
     assert all(row in text for row in ("Var: g (Intercept)", "Var: Residual", "Groups: g"))
