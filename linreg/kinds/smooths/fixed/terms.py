@@ -29,6 +29,7 @@ from linreg.sources.columns import Matrix
 Known = dict[str, Floats]
 
 DENSE_GAP = 0.01  # between two points, beside the radius of their neighbourhoods
+MANY_ROWS = 1000  # over which the errors of interpolated slopes average out
 
 
 def fixed_spline(learn: Learn, x: Value, df: Value) -> Matrix:
@@ -72,7 +73,7 @@ def columns_at(known: Known, x: Floats) -> Floats:
 
 
 def _local_curves(known: Known, x: Floats) -> Floats:
-    """The fit is exact. The curves that carry its variance are interpolated among dense rows."""
+    """The fit is exact. The curves that carry its variance are interpolated for many rows."""
     points, counts, sums = known["points"], known["counts"].astype(int), known["sums"]
     near = Neighbourhoods(points, counts, known["span"][0], int(known["degree"][0]))
 
@@ -87,7 +88,10 @@ def _local_curves(known: Known, x: Floats) -> Floats:
     share = (x - points[right - 1]) / gaps
     curves = (1 - share) * known["at_points"][right - 1] + share * known["at_points"][right]
     is_dense = (gaps[:, 0] < DENSE_GAP * near.radii(x)) & (np.abs(share[:, 0] - 0.5) <= 0.5)
-    curves[is_dense, 0], curves[~is_dense] = fits(x[is_dense], sums[:, 0]), fits(x[~is_dense], sums)
+    is_new = ~np.isin(share[:, 0], (0, 1))
+    between = is_new & is_dense & (len(x) >= MANY_ROWS)
+    curves[between, 0] = fits(x[between], sums[:, 0])
+    curves[is_new & ~between] = fits(x[is_new & ~between], sums)
     return curves
 
 

@@ -155,11 +155,21 @@ def test_interpolating_among_dense_rows_hardly_moves_the_errors_of_lo(degree, mo
     random = np.random.default_rng(0)
     x, new = random.gamma(2, size=1500), {"x": np.linspace(-1, 15, 400)}
     fit = gam(f"y ~ lo(x, degree = {degree})", {"x": x, "y": np.sin(x) + random.normal(size=1500)})
+    monkeypatch.setattr("linreg.kinds.smooths.fixed.terms.MANY_ROWS", 400)
     found = fit.predict(new, se_fit=True)
     monkeypatch.setattr("linreg.kinds.smooths.fixed.terms.DENSE_GAP", 0.0)
     exact = fit.predict(new, se_fit=True)
     assert_allclose(found["fit"], exact["fit"], atol=1e-8)
     assert_allclose(found["se_fit"], exact["se_fit"], 1e-3)
+
+
+def test_the_slope_of_lo_at_a_point_has_its_exact_error(monkeypatch):
+    random = np.random.default_rng(0)
+    x, at = random.uniform(0, 10, 1500), {"x": np.linspace(1, 9, 30)}
+    fit = gam("y ~ lo(x)", {"x": x, "y": np.sin(x) + random.normal(size=1500)})
+    found = fit.emtrends("x", var="x", at=at)["SE"]
+    monkeypatch.setattr("linreg.kinds.smooths.fixed.terms.DENSE_GAP", 0.0)
+    assert_allclose(found, fit.emtrends("x", var="x", at=at)["SE"])
 
 
 def test_a_narrow_lo_has_an_average_slope_for_all_its_corners():
