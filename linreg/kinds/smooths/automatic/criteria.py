@@ -115,9 +115,8 @@ class RestrictedLikelihood:
         hessian = np.diag(rises) + 2 * pulls.T @ moves / phi - own.T @ inverse**2 @ own
         if estimates_scale(self.family):
             hessian -= np.outer(penalties, penalties) * phi / total
-        return rises - self._ranks + problem.trace_gradient(
-            at, inverse, is_observed=True
-        ) @ moves, hessian
+        by_weights = problem.trace_gradient(at, inverse, is_observed=True) @ moves
+        return rises - self._ranks + by_weights, hessian
 
     def dispersion(self, total: Any) -> Any:
         """The one that is best for a penalized deviance."""

@@ -81,9 +81,8 @@ class SmoothnessSearch:
         if near is not None:
             start = near.solution.coefficients
             if isinstance(self.problem, GeneralizedProblem) and np.abs(rho - near.rho).max() < 1:
-                start = start + coefficient_derivatives(near.solution, coordinates)[1] @ (
-                    rho - near.rho
-                )
+                _, moves = coefficient_derivatives(near.solution, coordinates)
+                start = start + moves @ (rho - near.rho)
         try:
             at = self.problem.solve(coordinates.membership @ np.exp(rho), start)
         except np.linalg.LinAlgError:

@@ -67,7 +67,7 @@ def variance_test(
 def mixture_tails(statistics: Floats, weights: Floats, df: float) -> Floats:
     """P(sum of weights * chi-squared(1) > q * chi-squared(df) / df), accurate far into the tail.
 
-    The moment generating function is posterior along a hyperbola through the saddle point, on
+    The moment generating function is inverted along a hyperbola through the saddle point, on
     which the trapezoid rule converges geometrically (Weideman and Trefethen 2007).
     """
     if not len(weights):
