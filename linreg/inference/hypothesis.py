@@ -100,6 +100,8 @@ def _restrictions(hypothesis: Any, rhs: Any, names: list[str]) -> tuple[Floats, 
 
 
 def _are_texts(given: Any) -> bool:
+    if isinstance(given, Mapping):  # whose keys alone would be read
+        return False
     is_list = is_list_like(given) and isinstance(given, Sized) and len(given) > 0
     return is_list and all(isinstance(each, str) for each in given)
 

@@ -45,6 +45,7 @@ def test_a_series_is_one_restriction(d):
         (MATRIX.rename(columns={"gb": "gbb"}), None, "Did you mean 'gb'"),
         (MATRIX.rename(columns={"gb": "x"}), None, "two columns"),
         (pd.Series([1, 1], ["x", "x"]), None, "twice"),
+        ({"x": "2*gb"}, None, "list of equations"),
         (MATRIX, pd.Series({"slopes": 1, "other": 2}), "same labels"),
         (MATRIX.replace(0, np.nan), None, "finite"),
     ],
