@@ -61,8 +61,8 @@ def lumped(spec: Specification) -> dict[str, Node]:
     uses = Counter(node.text for node in nodes)
     found: dict[str, Node] = {}
     for call in (node for node in nodes if spec.scope.levels_made_by(node) == "pooled"):
-        x = call.children[0]
-        x = x.children[0] if spec.scope.levels_made_by(x) == "kept" else x
+        x = spec.scope.first_argument(call)
+        x = spec.scope.first_argument(x) if spec.scope.levels_made_by(x) == "kept" else x
         if isinstance(x, Name) and uses[x.text] == uses[call.text]:
             found[x.key] = call
     return found
@@ -181,7 +181,7 @@ class Describer:
             for root in scope.expanded(self.spec.expressions)
             for call in walk(root)
             if (made := scope.levels_made_by(call)) in ("kept", "columns")
-            and isinstance(x := call.children[0], Name)
+            and isinstance(x := scope.first_argument(call), Name)
         }
 
     def _max_values(self, name: str) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from inspect import signature
 from itertools import compress
 from typing import Any
 
@@ -77,6 +78,17 @@ class Scope:
         """How a call treats the values of its first argument, if it takes them as levels."""
         function = self.function(node.function) if isinstance(node, Call) else None
         return vars(function).get("levels_made", "") if function else ""
+
+    def first_argument(self, call: Node) -> Node:
+        """Of a built-in function, wherever it is written: that of i(ref = 3, year) is year."""
+        assert isinstance(call, Call)
+        function = self.function(call.function)
+        assert function is not None
+        first = next(name for name in signature(function).parameters if name != "learn")
+        pairs = list(zip(call.keywords, call.children, strict=True))
+        named = [node for keyword, node in pairs if keyword and first.startswith(keyword)]
+        unnamed = [node for keyword, node in pairs if keyword is None]
+        return (named or unnamed or call.children)[0]
 
     def reads_a_fit(self, call: Call) -> bool:
         """If so, its value is the column that is named by its text."""

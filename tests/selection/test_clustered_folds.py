@@ -43,6 +43,21 @@ def test_effects_within_the_clusters_leave_the_rows_to_be_dealt(cluster):
         assert fit.robust(cluster=cluster).cv().error == fit.cv().error
 
 
+@pytest.mark.parametrize(
+    ("factor", "usual", "reordered"),
+    [
+        ("year", "i(year, x)", "i(var = x, factor_var = year)"),
+        ("year", "i(year, ref = 3)", "i(ref = 3, year)"),
+        ("firm", "i(firm, x)", "i(var = x, firm)"),
+    ],
+)
+def test_the_factor_of_i_may_be_written_after_its_other_arguments(factor, usual, reordered):
+    expected, found = (feols(f"y ~ {term}", DATA, cluster="firm") for term in (usual, reordered))
+    assert found.cv().error == pytest.approx(expected.cv().error)
+    means = [list(fit.emmeans(factor)["estimate"]) for fit in (found, expected)]
+    assert means[0] == pytest.approx(means[1])
+
+
 def test_of_two_groupings_it_takes_that_without_effects():
     fit = feols("y ~ x | firm", DATA, cluster="firm + year")
     assert fit.cv(20).error == pytest.approx(fit.cv("year").error)

@@ -75,7 +75,7 @@ def _has_effects_within(fit: Any, grouping: Grouping) -> bool:
         return True
     for call in fit.spec.variables.values():
         if fit.spec.scope.levels_made_by(call) == "columns":  # as in i(firm, x)
-            factor = call.children[0].text
+            factor = fit.spec.scope.first_argument(call).text
             if n_cells(factor) == n_cells(factor, *grouping):
                 return True
     cells = {tuple(v for v in term if v in fit.design.factors) for term in fit.design.plain_terms}
