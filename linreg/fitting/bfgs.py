@@ -72,7 +72,7 @@ class Descent:
         Given the exact `root` at these coefficients, the next step is Newton's.
         """
         self.passes += 1
-        has_fallen = deviance - ROUNDING * abs(deviance) <= self.deviance
+        has_fallen = -inf < deviance - ROUNDING * abs(deviance) <= self.deviance
         if not (has_fallen and np.isfinite(score).all()):
             self._halve()
             return False

@@ -44,3 +44,10 @@ def test_step_drops_the_terms_that_refits_would(kind, response):
             break
         best = candidate
     assert fit.step().formula == best.formula != fit.formula
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_step_that_puts_thresholds_far_out_of_order_is_no_fall(seed):
+    x, z, noise = np.random.default_rng(seed).logistic(size=(3, 90))
+    fit = polr("y ~ x + z", {"x": x, "z": z, "y": np.digitize(5 * x + noise, [-3, 0, 4])})
+    assert fit.drop1().loc["x", "AIC"] == pytest.approx(fit.update("~ z").aic)
