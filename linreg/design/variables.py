@@ -52,7 +52,7 @@ class Numeric:
             raise LinregError(
                 f"{self.label} had {len(self.suffixes)} columns in the training data."
             )
-        return values
+        return values.ravel() if len(self.suffixes) == 1 else values
 
 
 @dataclass(frozen=True)

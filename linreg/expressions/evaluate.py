@@ -22,7 +22,7 @@ class Evaluator(TransformState):
     def __init__(self, chunk: Chunk, scope: Scope, learned: Learned, whole: bool = False) -> None:
         super().__init__(learned, whole)
         self.chunk, self.scope = chunk, scope
-        self.counted: Any = None  # the positions of the rows that pooling counts, or Unlearned
+        self.counted: Any = None  # the positions of the rows that give levels, or Unlearned
 
     def value(self, node: Node) -> Value:
         """The value, or None while something has yet to be learned."""
@@ -38,7 +38,7 @@ class Evaluator(TransformState):
         ):
             return stored  # the common case; its Variable will check it. Text may spell dates
         value = self.value(node)
-        if isinstance(value, Matrix) and len(value.suffixes) == 1:
+        if type(value) is Matrix and len(value.suffixes) == 1:  # a level's column keeps its name
             return value.values[:, 0]
         if is_column(value) or (value is None and self.unfinished):
             return value
@@ -61,7 +61,10 @@ class Evaluator(TransformState):
         from linreg.expressions.functions.calls import applied  # a plain formula loads no function
 
         try:
-            if self.counted is not None and self.scope.levels_made_by(node) == "pooled":
+            for value in values:
+                if isinstance(value, Matrix):  # the result will not know of its levels
+                    value.check_levels(node.text)
+            if self.counted is not None and self.scope.takes_levels_from_used_rows(node):
                 if self.counted is Unlearned:
                     return Unlearned
                 used = [value[self.counted] if is_column(value) else value for value in values]

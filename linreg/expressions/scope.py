@@ -90,6 +90,10 @@ class Scope:
         unnamed = [node for keyword, node in pairs if keyword is None]
         return (named or unnamed or call.children)[0]
 
+    def takes_levels_from_used_rows(self, node: Node) -> bool:
+        """`lump` counts only those, and `i` has no column for a level that they lack."""
+        return self.levels_made_by(node) in ("pooled", "columns")
+
     def reads_a_fit(self, call: Call) -> bool:
         """If so, its value is the column that is named by its text."""
         return call.function in OF_A_FIT and call.function not in self.functions

@@ -215,21 +215,25 @@ def _rows_used(evaluator: Evaluator, subset: Node | None, columns: dict[str, Col
 
 
 def _rows_to_count(spec: Specification, evaluator: Evaluator) -> Any:
-    """The rows that will be used, for a call such as `lump` that pools the levels rare in those.
+    """The rows that will be used, for a call such as `lump` that takes its levels from those.
 
     They are found from such a call's arguments, in place of its value.
     """
     nodes: list[Node] = []
     calls: list[Node] = []
     for root in spec.variables.values():
-        own = [node for node in walk(root) if spec.scope.levels_made_by(node) == "pooled"]
+        own = list(filter(spec.scope.takes_levels_from_used_rows, walk(root)))
         nodes += [argument for call in own for argument in call.children] or [root]
         calls += own
     if all((call.text, 0) in evaluator.learned for call in calls):
         return None
     columns = {node.text: found for node in nodes if is_column(found := evaluator.value(node))}
     rows = _rows_used(evaluator, spec.options.get("subset"), columns)
-    return Unlearned if evaluator.unfinished else rows.positions(len(evaluator.chunk))
+    if evaluator.unfinished:
+        return Unlearned
+    if rows.are_all or (evaluator.whole and not len(rows.index)):  # the latter is refused later
+        return None
+    return rows.positions(len(evaluator.chunk))
 
 
 def _no_rows(variable: Variable) -> Array:

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
+from linreg.arrays import Floats
 from linreg.design.design import MAX_COLUMNS, Design
 from linreg.errors import LinregError, UnseenLevelError, listed
 from linreg.expressions.learning import Learn, Levels
@@ -34,7 +35,7 @@ from linreg.formula.formula import Formula
 from linreg.formula.parser import parse_expression
 from linreg.formula.syntax import Call, Chain, Group, Node, names_in
 from linreg.labels import level_label, told_apart
-from linreg.sources.columns import Matrix
+from linreg.sources.columns import Coded, Matrix
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,24 @@ def effect_name(variables: Term) -> str:
     return "^".join(variables)
 
 
+@dataclass(frozen=True, eq=False)
+class Indicators(Matrix):
+    """They are zero at a level that the fit never saw, which matters only in a row that is used."""
+
+    factors: tuple[tuple[Coded, tuple[str, ...]], ...]  # each with the labels that the fit saw
+
+    def __getitem__(self, rows: Any) -> "Indicators":
+        factors = tuple((column[rows], labels) for column, labels in self.factors)
+        return Indicators(self.values[rows], self.suffixes, factors)
+
+    def check_levels(self, label: str) -> None:
+        for column, labels in self.factors:
+            if (is_new := column.spread(positions_in(labels, column.levels) < 0, False)).any():
+                level = column.levels[column.codes[is_new.argmax()]]
+                message = f"the fitted rows had no level {level!r}, only {listed(labels)}."
+                raise UnseenLevelError.at(is_new, f"In {label}: {message}")
+
+
 @makes_levels("columns")
 def indicators(
     learn: Learn, factor_var: Value, var: Value = None, ref: Value = None, ref2: Value = None
@@ -107,39 +126,38 @@ def indicators(
     """A column for each level but `ref`, times `var` or each of its levels but `ref2`."""
     if var is None and ref is None:  # R's rule says whether the first level gets a column
         return replace(coded(factor_var), kind="factor", explicit=True)
-    codes, suffixes, kept = _levels(learn, factor_var, ref, "ref")
-    values = np.where(codes[:, None] < 0, np.nan, codes[:, None] == kept)
+    column = coded(factor_var)
+    values, suffixes, labels = _by_level(learn, column, ref, "ref")
+    factors = [(column, labels)]
     if is_categorical(var):
-        codes, seconds, kept = _levels(learn, var, ref2, "ref2")
-        by_level = np.where(codes[:, None] < 0, np.nan, codes[:, None] == kept)
+        by_level, seconds, labels = _by_level(learn, var, ref2, "ref2")
+        factors.append((var, labels))
         suffixes = tuple(map("::".join, product(suffixes, seconds)))
         values = (values[:, :, None] * by_level[:, None]).reshape(len(values), len(suffixes))
     elif ref2 is not None:
         raise LinregError("ref2 is a level of the second variable, which must then be a factor.")
     elif var is not None:
         values *= vector(var)[:, None]
-    return Matrix(values, suffixes)
+    return Indicators(values, suffixes, tuple(factors))
 
 
-def _levels(
-    learn: Learn, value: Value, ref: Value, argument: str
-) -> tuple[Integers, tuple[str, ...], Integers]:
-    """Each row's code, and the labels and codes of the levels that get a column."""
-    column = coded(value)
+def _by_level(
+    learn: Learn, column: Coded, ref: Value, argument: str
+) -> tuple[Floats, tuple[str, ...], tuple[str, ...]]:
+    """A column for each level but `ref`, their labels, and those of all the levels."""
     labels = learn(lambda: Levels.of(column), lambda seen: tuple(map(level_label, seen.in_use)))
     if len(labels) > MAX_COLUMNS:
         raise LinregError(f"{len(labels):,} levels are too many for a column each. Absorb them.")
-    places = positions_in(labels, column.levels)
-    codes = column.spread(np.where(places < 0, -2, places), -1)
-    if (codes == -2).any():
-        level = column.levels[column.codes[codes.argmin()]]
-        message = f"the fitted rows had no level {level!r}, only {listed(labels)}."
-        raise UnseenLevelError.at(codes == -2, message)
     left_out = positions_in(labels, () if ref is None else constants(ref))
     kept = np.setdiff1d(np.arange(len(labels)), left_out)
     if (left_out < 0).any() or not len(kept):
-        raise LinregError(f"{argument} must be some but not all of the levels {listed(labels)}.")
-    return codes, tuple(labels[code] for code in kept), kept
+        raise LinregError(
+            f"{argument} must be some but not all of the levels {listed(labels)}, "
+            "which are those of the rows used."
+        )
+    codes = column.spread(positions_in(labels, column.levels), -1)
+    values = np.where(column.codes[:, None] < 0, np.nan, codes[:, None] == kept)
+    return values, tuple(labels[code] for code in kept), labels
 
 
 def indicated(label: str) -> list[Node]:

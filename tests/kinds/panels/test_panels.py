@@ -192,6 +192,7 @@ def test_saved_files_open():
         (lambda: feols("g ~ x | id", ROWS), "must be numeric"),
         (lambda: feols("y ~ x | id", lambda: iter([ROWS])), "all the rows at once"),
         (lambda: feols("y ~ i(year, w, ref = 9)", ROWS), "levels 0, 1, 2, 3"),
+        (lambda: feols("y ~ i(year, w, ref = 0)", ROWS, subset="z > 9"), "leaves no rows"),
         (lambda: feols("y ~ x | id", ROWS).plot("event"), "needs a term such as"),
         (lambda: feols("y ~ x | id", ROWS).wald("lead"), "No coefficient matches"),
         (lambda: anova(feols("y ~ x | id", ROWS), feols("y ~ x | firm", ROWS)), "special case"),
@@ -332,3 +333,37 @@ def test_factors_that_are_related_only_in_pairs_are_not_factored():
     absorber = absorbing.Absorber([random.integers(n, size=20_000) for n in sizes], sizes, None)
     assert absorber.rank == sum(sizes) - 2
     assert not absorber._is_factored
+
+
+@pytest.mark.parametrize(
+    ("term", "name"), [("i(g, x, ref = 'a')", "g::b:x"), ("i(g, ref = 'b')", "g::a")]
+)
+def test_a_single_indicator_is_named_by_its_level(term, name, tmp_path):
+    fit = feols(f"y ~ {term} | id", ROWS)
+    fit.save(path := tmp_path / "fit.linreg")
+    for each in fit, load(path):
+        assert list(each.coef().index) == [name]
+        assert_allclose(each.predict(ROWS), fit.fitted())
+        with pytest.raises(LinregError, match="no level 'c'"):
+            each.predict(ROWS.assign(g="c"))
+
+
+@pytest.mark.parametrize(
+    "term", ["i(site, x)", "i(site, ref = 'a')", "i(year, site, ref = 0, ref2 = 'a')"]
+)
+def test_only_the_levels_of_the_rows_used_get_indicators(term, tmp_path):
+    rows = ROWS.assign(site=ROWS.g.where(ROWS.z < 1, "secret"))
+    formula, used = f"y ~ {term} | id", rows[rows.z < 1]
+    expected = feols(formula, used)
+    fit = feols(formula, rows, subset="z < 1")
+    fit.save(path := tmp_path / "fit.linreg")
+    assert b"secret" not in path.read_bytes() + pickle.dumps(fit)
+    for each in fit, load(path, data=rows), feols(formula, rows.assign(y=used.y)):
+        assert list(each.coef().index) == list(expected.coef().index)
+        assert_allclose(each.robust().confint(), expected.robust().confint())
+        assert_allclose(each.predict(rows, unseen="nan"), expected.fitted().reindex(rows.index))
+
+
+def test_a_new_level_is_refused_inside_another_call():
+    with pytest.raises(LinregError, match="no level 'c'"):
+        feols("y ~ I(2 * i(g, x)) | id", ROWS).predict(ROWS.assign(g="c"))
