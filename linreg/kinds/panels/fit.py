@@ -43,6 +43,7 @@ class Working:
 
     stages: Stages
     rows: Floats | None  # the joint columns, net of the absorbed effects
+    notes: tuple[str, ...]  # those that hold under any covariance
 
     def scores(self, equation: Equation, data: ModelData) -> Callable[[ModelMatrix], Floats]:
         if self.rows is None:
@@ -111,8 +112,8 @@ class TwoStageFit(ScoredFit):
             effects=effects,
             endogenous=tuple(columns.design.names[stages.endogenous]),
             instruments=tuple(":".join(dict(term)) for term in columns.excluded),
-            working=Working(stages, rows),
-            notes=_notes(stages, df),
+            notes=(notes := _notes(stages, df)),
+            working=Working(stages, rows, notes),
         )
 
     # With absorbed effects, the coefficients are the model's columns but the intercept.

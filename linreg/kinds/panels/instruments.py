@@ -31,7 +31,6 @@ from linreg.solve.triangle import triangular
 SomeFit = TypeVar("SomeFit", bound=TwoStageFit)
 
 WEAK = 10  # Staiger and Stock's (1997) rule of thumb for the first stage's F
-WEAK_NOTE = "The instruments are weak"
 JOINT = "Cragg-Donald"
 
 
@@ -53,10 +52,10 @@ def tested(fit: SomeFit) -> SomeFit:
     if len(fit.endogenous) > 1:
         tests[JOINT] = _cragg_donald(fit, stages)
         strengths[f"for all at once ({JOINT})"] = tests[JOINT][2]
-    notes = [note for note in fit.notes if not note.startswith(WEAK_NOTE)]
+    notes = list(working.notes)
     if weak := [f"{where} is {f:.3g}" for where, f in strengths.items() if f < WEAK]:
         notes.append(
-            f"{WEAK_NOTE}: the first-stage F {', and '.join(weak)}, below {WEAK}.\n"
+            f"The instruments are weak: the first-stage F {', and '.join(weak)}, below {WEAK}.\n"
             "The estimates lean toward least squares, and their intervals can be far too narrow."
         )
     return replace(fit, tests=tests, notes=tuple(notes))

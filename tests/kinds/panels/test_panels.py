@@ -147,6 +147,19 @@ def test_weak_instruments_are_warned_of():
         ivreg("y ~ x + twin | z + w", rows)
 
 
+def test_the_note_on_weak_instruments_follows_the_covariance(tmp_path):
+    with pytest.warns(LinregWarning):
+        fit = feols("y ~ I(2 * id) | id | x ~ w", ROWS)
+    fit.save(path := tmp_path / "fit.linreg")
+    for each in fit, load(path, data=ROWS):
+        with pytest.warns(LinregWarning, match="weak"):
+            robust = each.robust(cluster="firm")
+        text, f = str(robust), robust.diagnostics()["statistic"].iloc[0]
+        assert (
+            text.count("are weak") == text.count(f"is {f:.3g},") == text.count("Absorbed by") == 1
+        )
+
+
 def test_regtable_shows_the_effects():
     table = regtable(lm("y ~ x", ROWS), feols("y ~ 1 | id + year^g | x ~ z", ROWS))
     lines = [line.split() for line in repr(table).splitlines()]
