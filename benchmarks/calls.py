@@ -306,7 +306,7 @@ def table(calls, made, base):
         results = {"ms": seconds(call, made, *first)}
         if isinstance(results["ms"], float):
             results |= {heading: seconds(call, made, *other) for heading, other in others.items()}
-        rows.append({"Call": f"`{call}`"})
+        rows.append({"Call": f"`{call}`".replace("|", r"\|")})
         for heading, result in results.items():
             rows[-1][heading] = figure(result, 0.001 if heading == "ms" else results["ms"], heading)
             if rows[-1][heading] == type(result).__name__:
@@ -332,6 +332,9 @@ if __name__ == "__main__":
     parser.add_argument("--cpu", action="store_true", help="count CPU time, on a busy machine")
     parser.add_argument("--memory", type=float, default=4, help="the cap on address space, in GB")
     options = parser.parse_args()
+    known = {"lm", *(fit.partition("(")[0] for fit in KINDS)}
+    if not known.issuperset(options.kinds):
+        parser.error(f"the kinds are {', '.join(sorted(known))}")
     matplotlib.use("Agg")
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_AS, (int(options.memory * 1e9),) * 2)
