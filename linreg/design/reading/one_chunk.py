@@ -223,7 +223,9 @@ def _rows_to_count(spec: Specification, evaluator: Evaluator) -> Any:
     calls: list[Node] = []
     for root in spec.variables.values():
         own = list(filter(spec.scope.takes_levels_from_used_rows, walk(root)))
-        nodes += [argument for call in own for argument in call.children] or [root]
+        arguments = [argument for call in own for argument in call.children] or [root]
+        # Such a call inside another, as in i(lump(g), x), must wait for the rows too.
+        nodes += [node for node in arguments if not any(inner in own for inner in walk(node))]
         calls += own
     if all((call.text, 0) in evaluator.learned for call in calls):
         return None

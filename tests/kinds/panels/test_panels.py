@@ -380,3 +380,9 @@ def test_only_the_levels_of_the_rows_used_get_indicators(term, tmp_path):
 def test_a_new_level_is_refused_inside_another_call():
     with pytest.raises(LinregError, match="no level 'c'"):
         feols("y ~ I(2 * i(g, x)) | id", ROWS).predict(ROWS.assign(g="c"))
+
+
+def test_levels_are_lumped_by_the_rows_used_inside_i():
+    formula = "y ~ i(lump(firm, 20), x) | id"
+    expected = feols(formula, ROWS[ROWS.z < 0.8]).coef()
+    pd.testing.assert_series_equal(feols(formula, ROWS, subset="z < 0.8").coef(), expected)
