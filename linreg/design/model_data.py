@@ -29,7 +29,7 @@ from linreg.solve.triangle import Triangle
 from linreg.sources.columns import Column
 from linreg.sources.converting import from_vector
 from linreg.sources.memory import Memory
-from linreg.sources.source import Chunk, Result, Source, readable, require_rows
+from linreg.sources.source import Chunk, Result, Source, readable, require_rows, unreadable
 
 if TYPE_CHECKING:
     from linreg.design.schema import Schema
@@ -126,7 +126,7 @@ class ModelData:
         if with_response:
             formula = replace(spec.formula, response=own.formula.response)
             spec = replace(spec, formula=formula, response_reader=own.response_reader)
-            if absent := [name for name in spec.columns if name not in readable(spec.source)]:
+            if absent := unreadable(spec.columns, spec.source):
                 raise LinregError(f"newdata needs the response too, and has no {absent[0]!r}.")
             if "weights" in own.options:
                 weighted = replace(spec, options=spec.options | {"weights": own.options["weights"]})

@@ -31,7 +31,7 @@ from linreg.formula.syntax import Node
 from linreg.sources import as_source
 from linreg.sources.memory import Memory
 from linreg.sources.misread.headers import hint_for_absent
-from linreg.sources.source import Chunk, Source, readable
+from linreg.sources.source import Chunk, Source, unreadable
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +72,8 @@ class Schema:
         in_pandas = isinstance(rows, pd.DataFrame | dict)  # which need no copy, as none is kept
         source = Memory(rows, private=False) if in_pandas else as_source(rows)
         spec = self.specification(source)
-        for name in spec.columns:
-            if name not in readable(source):
-                raise _absent(name, source)
+        if absent := unreadable(spec.columns, source):
+            raise _absent(absent[0], source)
         return spec
 
     def _reader(

@@ -20,7 +20,7 @@ from linreg.sources.converting import (
     is_foreign,
     risks_rounding,
 )
-from linreg.sources.source import Chunk, Result, Source, readable
+from linreg.sources.source import Chunk, Result, Source, readable, unreadable
 
 _COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _HINTS: dict[Any, str] = {
@@ -87,8 +87,9 @@ class Memory:
         """If this was trimmed from `whole`, that table with the vectors which were added to it."""
         if not (self.is_trimmed and isinstance(whole, Memory) and whole.index.equals(self.index)):
             return None
-        own = [name for name in self.added if name in readable(self)]
-        if not readable(whole).issuperset(own):
+        known = readable(self)
+        own = [name for name in self.added if name in known]
+        if unreadable(own, whole):
             return None
         from linreg.sources.checksums import checksums, difference
 
@@ -96,7 +97,7 @@ class Memory:
         sums = (Chunk(side.chunk(own).columns | places, self.index) for side in (self, whole))
         if difference(*map(checksums, sums)):
             return None
-        vectors = {name: v for name, v in self.added.items() if name not in readable(whole)}
+        vectors = {name: self.added[name] for name in unreadable(self.added, whole)}
         return whole.with_columns(vectors, self.index)
 
     def column(self, name: str) -> Column:

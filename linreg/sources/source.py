@@ -1,6 +1,6 @@
 """What the rest of the package knows about data: chunks, and three ways to visit them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, Protocol, TypeVar
 
@@ -53,6 +53,11 @@ class Source(Protocol):
 def readable(source: Source) -> set[str]:
     """The names that stand for something in the data."""
     return {*source.names, *source.index_names}
+
+
+def unreadable(names: Iterable[str], source: Source) -> list[str]:
+    known = readable(source)
+    return [name for name in names if name not in known]
 
 
 def merged(left: Any, right: Any) -> Any:

@@ -16,7 +16,7 @@ from linreg.expressions.values import positions_in, same_values
 from linreg.sources import as_source
 from linreg.sources.columns import Coded, Column, Matrix
 from linreg.sources.memory import Memory
-from linreg.sources.source import Source, readable
+from linreg.sources.source import Source, readable, unreadable
 from linreg.storage.container import Document, pairs, record
 from linreg.storage.fingerprint import Fingerprint
 from linreg.storage.learned import AcrossRows
@@ -28,7 +28,7 @@ def vector_columns(spec: Specification) -> dict[str, str]:
     spec, source = replace(spec.as_given(), gaps=spec.gaps), spec.source
     added = source.added if isinstance(source, Memory) else {}
     by_option = {f"({name})": spec.shown.get(name, name) for name in ROW_OPTIONS}
-    keys = [key for key in (*spec.columns, "(subset)") if key not in readable(source)]
+    keys = unreadable([*spec.columns, "(subset)"], source)
     used = spec.scope.looked_up_in(spec.expressions)
     return {
         key: (key in added and column_like(added[key], source))
