@@ -12,6 +12,7 @@ from scipy.linalg import blas, lapack
 from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
 from linreg.kinds.penalized.solve.cholesky import Cholesky
+from linreg.solve.least_squares import svd
 
 DAMPING = 1e-13  # of the diagonal, so that dependent columns give a long step and not a failure
 SLACK = 1e-11  # a gradient that passes l1 by this share of it is taken to be rounding
@@ -103,6 +104,8 @@ class Quadratic:
         """(x'x + l2 I)^-1 right, among the active columns."""
         if not len(active):
             return right
+        if l2 <= LEAST_RIDGE and len(active) > MAX_COLUMNS_PER_ROW * len(self.x):
+            return _solved_on_axes(self.x[:, active], right, l2)
         # With more active columns than rows, Woodbury's identity gives a smaller system.
         by_rows = self.is_wide and l2 > LEAST_RIDGE and len(active) > len(self.x)
         if (key := (active.tobytes(), l2)) != self._factored:
@@ -142,3 +145,16 @@ class Quadratic:
                 self._sum = blas.dsyrk(sign, self.x[:, changed], 1.0, self._sum, lower=True)
         self._summed = wanted
         return np.array(self._sum, order="F")
+
+
+def _solved_on_axes(x: Floats, right: Floats, l2: float) -> Floats:
+    """(x'x + l2 I)^-1 right, where x'x is too large to make and l2 is too small for Woodbury.
+
+    If l2 is lost in rounding, there is no step in the directions that no row has.
+    """
+    _, singular, axes = svd(x)
+    negligible = DAMPING * singular[0] ** 2
+    squares, axes = singular[kept := singular**2 > negligible] ** 2, axes[kept]
+    along = axes @ right
+    step = along / (squares + l2) @ axes
+    return step + (right - along @ axes) / l2 if l2 > negligible else step
