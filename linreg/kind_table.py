@@ -60,7 +60,7 @@ FUNCTIONS = {
     "mean_probabilities": "linreg.kinds.classes.regressions.effects:mean_probabilities",
     "ClassCounterfactuals": "linreg.kinds.classes.regressions.effects:ClassCounterfactuals",
 }
-# For each kind whose formulas have terms of their own, the `Dialect` that reads them from a file.
+# For each kind whose formulas have rules of their own, the `Dialect` that reads them from a file.
 DIALECTS = {
     "lmer": "linreg.kinds.mixed.terms:MIXED",
     "aov": "linreg.kinds.experiments.error_term:AOV",
@@ -71,6 +71,7 @@ DIALECTS = {
     "ivreg": "linreg.kinds.panels.terms:IVREG",
     "gam": "linreg.kinds.smooths.dialect:GAM",
     "gam_fixed": "linreg.kinds.smooths.dialect:GAM",
+    **dict.fromkeys(("glmnet", "pcr", "plsr"), "linreg.formula.dialect:WIDE"),
 }
 # What other models say of such terms: what each is for, and the functions that take it, if any.
 # No column that a user could compute stands in for one, so nothing else is suggested.

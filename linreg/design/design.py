@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, reduce
 from itertools import accumulate, pairwise, product
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,13 @@ from linreg.expressions.contrasts import Contrast
 from linreg.formula.algebra import RightSide, Term
 from linreg.formula.dialect import FormulaPart
 from linreg.formula.formula import Formula
+from linreg.formula.parser import MAX_TERMS
 from linreg.formula.syntax import NULL
 from linreg.labels import told_apart
 from linreg.solve.least_squares import STORAGE_NOISE
 
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 10_000  # since a fit holds a square matrix as wide as the model
+MAX_WIDE_COLUMNS, MAX_WIDE_ROWS = MAX_TERMS, 5_000  # for a kind that can work on the rows instead
 
 CodedTerm = tuple[tuple[str, bool], ...]  # each variable, and whether it keeps all its levels
 
@@ -187,11 +189,15 @@ def design_of(
     spec: Specification,
     variables_seen: VariablesSeen,
     groups_seen: Mapping[str, GroupingSeen] | None = None,
+    rows_held: float = inf,
 ) -> Design:
     for label in spec.contrasts:
         if isinstance(variables_seen[label], Numeric):
             raise LinregError(f"contrasts names {label}, which is numeric. Write factor({label}).")
     design = _design(spec.formula, tuple(variables_seen.values()), tuple(spec.contrasts.items()))
+    is_wide = spec.formula.dialect.takes_wide_data and rows_held <= MAX_WIDE_ROWS
+    for side in (design, *design.parts.values()):
+        _check_width(side, MAX_WIDE_COLUMNS if is_wide else MAX_COLUMNS)
     if not groups_seen:
         return design
     return replace(design, groups={label: seen.groups() for label, seen in groups_seen.items()})
@@ -220,16 +226,26 @@ def _columns(
                 f"{factor.label} has only one level, {factor.levels[0]!r}, in the rows used. "
                 "A factor needs two or more: drop it from the formula."
             )
-    if (n_columns := design.width - 1 - design.first) > MAX_COLUMNS:
-        label, place = max(
-            zip(design.labels, design.places, strict=True), key=lambda t: t[1].stop - t[1].start
-        )
-        raise LinregError(
-            f"The model has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            f"{label} alone has {place.stop - place.start:,}: drop it, give it fewer levels, "
+    return design
+
+
+def _check_width(design: Design, most: int) -> None:
+    if (n_columns := design.width - 1 - design.first) <= most:
+        return
+    widths = [place.stop - place.start for place in design.places]
+    widest = widths.index(max(widths))
+    has_factor = any(label in design.factors for label in design.plain_terms[widest])
+    if has_factor and n_columns - widths[widest] <= most:
+        way_out = (
+            f"{design.labels[widest]} alone has {widths[widest]:,}: drop it, give it fewer levels, "
             "or absorb a factor with feols(), as in y ~ x | g."
         )
-    return design
+    else:
+        way_out = (
+            f"Pass fewer. With up to {MAX_WIDE_ROWS:,} rows in memory, glmnet(), lasso(), ridge(), "
+            f"pcr() and plsr() take {MAX_WIDE_COLUMNS:,}."
+        )
+    raise LinregError(f"The model has {n_columns:,} columns, and the limit is {most:,}. {way_out}")
 
 
 def _variable(seen: Numeric | FactorSeen, contrasts: dict[str, Contrast]) -> Variable:

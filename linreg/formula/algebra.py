@@ -19,28 +19,29 @@ from linreg.errors import LinregError
 from linreg.formula.parser import MAX_TERMS, TOO_DEEP
 from linreg.formula.syntax import DOT, Call, Chain, Constant, Group, Node, Unary, has_bar
 
+MAX_INTERACTIONS = 10_000  # the terms from one product, which a short text can make many of
 MAX_ORDER = 200  # the variables in one term; a/b/c/... takes time with the cube of their number
 
 Term = tuple[str, ...]  # the labels of its variables
 Terms = list[frozenset[str]]
 
-_TOO_MANY = f"The formula expands to more than {MAX_TERMS:,} terms. Use fewer, or a lower power."
+_TOO_MANY = "The formula expands to more than {:,} terms. Use fewer, or a lower power."
 _TOO_HIGH = f"The formula has a term of more than {MAX_ORDER} variables. Use fewer in one term."
 
 
-def _distinct(terms: Iterable[frozenset[str]]) -> Terms:
+def _distinct(terms: Iterable[frozenset[str]], most: int) -> Terms:
     seen: dict[frozenset[str], None] = {}
     for term in terms:
         seen[term] = None
-        if len(seen) > MAX_TERMS:
-            raise LinregError(_TOO_MANY)
+        if len(seen) > most:
+            raise LinregError(_TOO_MANY.format(most))
         if len(term) > MAX_ORDER:
             raise LinregError(_TOO_HIGH)
     return list(seen)
 
 
 def _add(*sides: Terms) -> Terms:
-    return _distinct(chain(*sides))
+    return _distinct(chain(*sides), MAX_TERMS)
 
 
 def _remove(left: Terms, right: Terms) -> Terms:
@@ -49,9 +50,9 @@ def _remove(left: Terms, right: Terms) -> Terms:
 
 
 def _interact(left: Terms, right: Terms) -> Terms:
-    if len(left) * len(right) > 10 * MAX_TERMS:
-        raise LinregError(_TOO_MANY)
-    return _distinct(first | second for first in left for second in right)
+    if len(left) * len(right) > 10 * MAX_INTERACTIONS:
+        raise LinregError(_TOO_MANY.format(MAX_INTERACTIONS))
+    return _distinct((first | second for first in left for second in right), MAX_INTERACTIONS)
 
 
 def _cross(left: Terms, right: Terms) -> Terms:

@@ -95,6 +95,7 @@ class Dialect:
     # Given the sides after the first top-level bar. One written `x ~ z` is a Chain of the two.
     tail: Callable[[tuple[Node, ...]], Iterable[FormulaPart]] | None = None
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
+    takes_wide_data: bool = False  # with few rows, the kind makes no matrix of columns by columns
 
     def function(self, name: str) -> Callable[..., Any] | None:
         return self.functions.get(name.rpartition("::")[2])
@@ -117,3 +118,4 @@ def _head(node: Node) -> str:
 
 
 PLAIN = Dialect()
+WIDE = Dialect(takes_wide_data=True)

@@ -9,7 +9,7 @@ from typing import Any
 from linreg.errors import LinregError, warn
 from linreg.formula.algebra import RightSide, Term, expanded, is_offset, refuse_arithmetic
 from linreg.formula.dialect import PLAIN, Dialect, FormulaPart
-from linreg.formula.parser import MAX_OPERANDS, MAX_TERMS, parse_expression, parse_sides
+from linreg.formula.parser import MAX_TERMS, parse_expression, parse_sides
 from linreg.formula.syntax import (
     DOT,
     NULL,
@@ -159,7 +159,7 @@ def _swept_by_dot(formula: Formula, columns: tuple[str, ...] | None) -> list[str
     taken = {DOT.key, *names_in(formula.response or NULL)}
     taken.update(*(part.outside_dot for part in formula.parts))
     swept = [c for c in columns if c not in taken and not c.startswith(_UNNAMED_INDEX)]
-    if len(swept) > MAX_OPERANDS:
+    if len(swept) > MAX_TERMS:
         raise LinregError(
             f"The dot stands for {len(swept):,} columns, and a model can have at most "
             f"{MAX_TERMS:,} terms. Pass fewer columns."

@@ -32,8 +32,7 @@ from linreg.formula.syntax import (
 
 MAX_TOKENS = 150_000
 MAX_NESTING = 200
-MAX_TERMS = 10_000
-MAX_OPERANDS = 2 * MAX_TERMS  # in one sum: each term may be added and removed
+MAX_TERMS = 70_000  # enough for a column for every human gene
 
 # A # starts a comment, unless it is part of a name, as in Q4#1.
 _TOKEN = re.compile(
@@ -64,7 +63,7 @@ _PYTHONISMS = {
     "not": ". For x not in y, write !(x %in% y)",
     "~": ". A formula has one ~, and negation is written !",
 }
-_TOO_LONG = "The formula is too long. Keep it within 10,000 terms and 200 levels of nesting."
+_TOO_LONG = "The formula is too long. Keep it within 70,000 terms and 200 levels of nesting."
 TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
 
@@ -212,7 +211,7 @@ class _Parser:
                 operators.append(self.operator()[0])
                 if len(operators) > 1 and precedence == PRECEDENCE["=="]:
                     raise self.error("comparisons cannot be chained; join them with &")
-                if len(operators) > MAX_OPERANDS:
+                if len(operators) > MAX_TERMS:
                     raise LinregError(_TOO_LONG)
                 self.advance()
                 to_the_right = operators[-1] == "^"  # the one right-associative operator

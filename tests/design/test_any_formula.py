@@ -94,7 +94,7 @@ def test_a_refusal_names_the_way_out(frame, terms, words):
         ("interaction(a, b, c)", "combinations"),
         ("factor(id)", "50,000 levels"),
         ("poly(y, id, -id, degree = 60)", "10,000 columns"),
-        pytest.param("+".join(f"x{i}" for i in range(200_000)), "10,000 terms", id="long sum"),
+        pytest.param("+".join(f"x{i}" for i in range(200_000)), "70,000 terms", id="long sum"),
     ],
 )
 def test_a_model_past_the_limits_is_refused(terms, words):

@@ -76,11 +76,15 @@ def test_ten_thousand_terms_are_allowed():
 
 @pytest.mark.parametrize(
     "right_side",
-    [names(10_001), names(60, " * "), f"({names(60)})^60", f"({names(1000)})^2"],
-    ids=["sum", "product", "high power", "square"],
+    [names(60, " * "), f"({names(60)})^60", f"({names(1000)})^2"],
+    ids=["product", "high power", "square"],
 )
 def test_more_terms_are_refused(right_side):
     assert "more than 10,000 terms" in refusal(f"y ~ {right_side}")
+
+
+def test_a_longer_sum_is_refused():
+    assert "more than 70,000 terms" in refusal(f"y ~ {names(70_001)}")
 
 
 @pytest.mark.parametrize("joint", [":", "/", " %in% "])

@@ -35,7 +35,7 @@ def read(
     tally = _checked(evaluated.tally, spec)
     variables = evaluated.variables_seen
     check_columns(spec, variables, evaluated.sample, tally)
-    design = design_of(spec, variables, evaluated.groups_seen)
+    design = design_of(spec, variables, evaluated.groups_seen, rows_held=tally.complete)
     data = ModelData(spec, design, learned, tally, evaluated.frame(design))
     return data, data.reduce(work)
 

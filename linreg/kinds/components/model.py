@@ -16,6 +16,7 @@ from linreg.design.specification import Specification, specify
 from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, one_of, true_or_false, whole_number
 from linreg.fitting.losses import SQUARED_ERROR, Cost
+from linreg.formula.dialect import WIDE
 from linreg.formula.syntax import wrapped
 from linreg.habits import hinting
 from linreg.models.base import Model
@@ -310,7 +311,7 @@ def pcr(
     >>> pcr("Salary ~ .", Hitters, scale=True).explained().iloc[0, :3].round(2).tolist()
     [38.31, 60.16, 70.84]
     """
-    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=WIDE)
     return _model("pcr", spec, scale, ncomp)
 
 
@@ -332,7 +333,7 @@ def plsr(
     >>> plsr("Salary ~ .", Hitters, scale=True).explained().iloc[1, :3].round(2).tolist()
     [43.05, 46.4, 47.72]
     """
-    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=WIDE)
     return _model("plsr", spec, scale, ncomp)
 
 

@@ -16,6 +16,7 @@ from linreg.design.unseen import Unseen, new_rows
 from linreg.errors import LinregError, fraction, one_of, true_or_false, warn
 from linreg.fitting.generalized.families import family_of
 from linreg.fitting.losses import Cost
+from linreg.formula.dialect import WIDE
 from linreg.formula.syntax import wrapped
 from linreg.habits import briefly, hinting
 from linreg.models.base import HidingUndefined, Model, Undefined
@@ -426,7 +427,7 @@ def glmnet(
         Penalty(float(alpha), true_or_false("standardize", standardize), thresh=thresh),
         None if lambdas is None else np.unique(_lambdas("lambdas", lambdas))[::-1],
     )
-    spec = specify(formula, data, weights, subset, offset, contrasts, na_action)
+    spec = specify(formula, data, weights, subset, offset, contrasts, na_action, dialect=WIDE)
     fit = fit_path(spec, settings, penalty_factor)
     if not fit.problem.null.deviance:
         raise LinregError(f"The response {spec.formula.response} is constant in the rows used.")
