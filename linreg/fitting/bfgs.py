@@ -63,7 +63,7 @@ class Descent:
         return times(self.root, self._slope)
 
     def knows_change_from(self, deviance: float) -> bool:
-        change = abs(self.estimate - deviance)
+        change = min(abs(self.estimate - deviance), abs(deviance))  # a wild start proves nothing
         return self.promised <= SHARE_OF_CHANGE * change + ROUNDING * abs(deviance)
 
     def advance(self, deviance: float, score: Floats, root: Floats | None = None) -> bool:

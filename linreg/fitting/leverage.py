@@ -20,6 +20,7 @@ Weights = Callable[[ModelMatrix], Floats | None]
 
 NEARLY_ONE = 1 - 1e-8
 ROUNDING = 1000 * EPSILON  # of an entry of the hat matrix, if the columns are not collinear
+MAX_VARIANCE = 1e3  # of a row's log-odds or log-rate, under weights whose mean is 1
 
 
 class Leverage(NamedTuple):
@@ -58,6 +59,20 @@ def other_rows(data: ModelData, inverse: Floats, weights: Weights) -> Triangle |
     if data.held is not None or not data.reduce(lambda matrix: close(matrix).sum()):
         return None
     return data.reduce(lambda matrix: _triangle_of(matrix, weights(matrix), ~close(matrix)))
+
+
+def has_extreme_row(data: ModelData, root: Floats) -> bool:
+    """Whether a row's linear predictor is all but unknown. `root` is the covariance's.
+
+    Such a row can pin a coefficient with a curvature that a small move takes away. The covariance
+    then hides what a nearby model would gain by that move.
+    """
+    roots = root.reshape(-1, len(data.design.assign), root.shape[1])  # one for each predictor
+
+    def largest(matrix: ModelMatrix) -> list[float]:
+        return [matrix.counted().squared_lengths(own).max(initial=0) for own in roots]
+
+    return max(data.reduce(largest)) * data.tally.total_weight / data.tally.weighted > MAX_VARIANCE
 
 
 def _hat(matrix: ModelMatrix, inverse: Floats, weights: Floats | None) -> Floats:

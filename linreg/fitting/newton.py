@@ -25,7 +25,7 @@ sum over rows, such as Cox's.
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import sqrt
 from typing import Any
 
@@ -36,6 +36,7 @@ from linreg.design.design import Design
 from linreg.design.matrix import ModelMatrix
 from linreg.design.model_data import ModelData
 from linreg.fitting.bfgs import Descent, Evaluate, descend_together, holding, nearby_deviances
+from linreg.fitting.leverage import has_extreme_row
 from linreg.fitting.likelihood import Criterion, LikelihoodFit
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, sample_of
 from linreg.fitting.scored import ScoredFit
@@ -75,10 +76,11 @@ class NewtonFit(LikelihoodFit, ScoredFit):
     def evaluator(self) -> Evaluate:
         """The deviance and the score on the fitted rows, at any coefficients."""
 
-    @property
+    @cached_property
     def can_guide(self) -> bool:
-        """Its estimates are finite and unique, so their covariance describes the likelihood."""
-        return not self.notes and not len(self.aliased)
+        """Its estimates are finite and unique, and their covariance describes the likelihood."""
+        is_sound = not self.notes and not len(self.aliased)
+        return is_sound and not has_extreme_row(self.data, self.column_estimates.root)
 
     def deviances(
         self, designs: Sequence[Design], criterion: Criterion | None = None

@@ -1,11 +1,14 @@
-"""Models near a fit of multinom, polr or coxph are found by BFGS, and must equal their refits."""
+"""Models near a fit by maximum likelihood are found by BFGS, and must equal their refits."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from linreg import coxph, multinom, polr
+from linreg import coxph, glm, multinom, polr
+from linreg.fitting.bfgs import Descent
 
 KINDS = [(multinom, "grade"), (polr, "grade"), (coxph, "Surv(time, status)")]
 
@@ -51,3 +54,41 @@ def test_a_step_that_puts_thresholds_far_out_of_order_is_no_fall(seed):
     x, z, noise = np.random.default_rng(seed).logistic(size=(3, 90))
     fit = polr("y ~ x + z", {"x": x, "z": z, "y": np.digitize(5 * x + noise, [-3, 0, 4])})
     assert fit.drop1().loc["x", "AIC"] == pytest.approx(fit.update("~ z").aic)
+
+
+def with_wild_value(seed, value, n=100):
+    x, u, z, noise = np.random.default_rng(seed).logistic(size=(4, n))
+    y = np.digitize(x + z / 2 + noise, [-1, 1])
+    u[0] = value
+    return {"x": x, "u": u, "z": z, "y": y}
+
+
+@pytest.mark.parametrize("value", [1e4, 1e8])
+@pytest.mark.parametrize(
+    ("kind", "response"),
+    [
+        (multinom, "y"),
+        (partial(polr, link="loglog"), "y"),
+        (partial(glm, family="binomial"), "y > 0"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+def test_a_wild_value_hides_nothing_from_the_smaller_models(kind, response, value):
+    for seed in range(15):
+        fit = kind(f"{response} ~ x + u + z", with_wild_value(seed, value))
+        refits = [fit.update(f"~ . - {term}").aic for term in "xuz"]
+        assert_allclose(fit.drop1()["AIC"].iloc[1:], refits, atol=1e-4, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wild_value_leaves_the_other_profiles_their_bounds(seed):
+    rows = with_wild_value(seed, 1e8)
+    fit = polr("y ~ x + u + z", rows, link="cloglog")
+    for bound in fit.confint().loc["x"]:
+        held = polr("y ~ u + z", rows, link="cloglog", offset=bound * rows["x"])
+        assert held.deviance - fit.deviance == pytest.approx(3.8415, abs=0.01)
+
+
+def test_a_wild_start_is_not_taken_for_a_known_change():
+    assert not Descent(np.zeros(1), np.eye(1), deviance=1e60, promised=1e7).knows_change_from(70.0)

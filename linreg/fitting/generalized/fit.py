@@ -57,6 +57,7 @@ from linreg.fitting.generalized.working import (
     loglik_of,
     mean_response,
 )
+from linreg.fitting.leverage import has_extreme_row
 from linreg.fitting.likelihood import Criterion
 from linreg.fitting.sample import MAX_UNSAMPLED_ROWS, Sample, sample_of
 from linreg.fitting.shared_rounding import with_shared_rounding
@@ -204,12 +205,19 @@ class GeneralizedFit(Fit):
     ) -> list[tuple[float, int]]:
         """As in R, an estimated theta is held."""
         found: list[tuple[float, int] | None] = [None] * len(designs)
-        if self.can_guide:
+        if self.can_guide and not self._may_be_pinned:
             found = guided_deviances(
                 self.data, self.family, self.control, self.result, designs, criterion
             )
         pairs = tracked(zip(found, designs, strict=True), "Terms", len(designs))
         return [known or self._deviance_afresh(design) for known, design in pairs]
+
+    @cached_property
+    def _may_be_pinned(self) -> bool:
+        """Only where a mean can tend to a bound does a row's curvature vanish."""
+        can_vanish = self.family.reaches_bounds and not self.family.link.ends
+        root = self.result.solution.padded_inverse
+        return can_vanish and root.size > 0 and has_extreme_row(self.data, root)
 
     def _deviance_afresh(self, design: Design) -> tuple[float, int]:
         data = self.data.with_design(design)

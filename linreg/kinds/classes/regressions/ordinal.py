@@ -221,7 +221,11 @@ class OrdinalFit(ClassFit):
 
     def _by_newton(self, j: int, guess: Floats) -> tuple[float, Floats] | None:
         """From `guess`, the parameters move only in ways that leave coefficient j as it is."""
-        likelihood = self._likelihood
+        likelihood, plain = self._likelihood, self.estimates.coefficients.copy()
+        plain[j] = guess[j]  # the others' moves may have put an extreme row out of range
+        of_guess, of_plain = self.evaluator()(np.c_[guess, plain])[0]
+        if np.isfinite(of_plain) and not -np.inf < of_guess <= of_plain:
+            guess = plain
         mapping = likelihood.mapping
         scales = np.abs(mapping).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
         start = np.linalg.lstsq(mapping / scales, guess / scales[:, 0], rcond=0)[0]
