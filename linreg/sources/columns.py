@@ -28,6 +28,7 @@ class Coded:
     contrast: Any = None
     explicit: bool = False  # the formula asked for a factor, so numbers among its levels are labels
     unseen: tuple[Any, ...] = ()  # levels that the training rows lacked, so their place is unknown
+    is_enum: bool = False  # somebody listed the levels, whereas pandas may have inferred them
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -100,4 +100,5 @@ def _unwrapped(series: nw.Series[Any], name: str) -> Column | pd.Series:
         return Coded(np.full(len(series), -1), (), "text")
     positions = text.replace_strict(list(levels), list(range(len(levels))), return_dtype=nw.Int32)
     kind: Kind = "text" if dtype == nw.String else "factor"
-    return Coded(positions.fill_null(-1).to_numpy(), tuple(levels), kind, dtype == nw.Enum)
+    codes, is_enum = positions.fill_null(-1).to_numpy(), dtype == nw.Enum
+    return Coded(codes, tuple(levels), kind, declared=is_enum, is_enum=is_enum)

@@ -15,9 +15,10 @@ from linreg.design.variables import Factor, Numeric
 from linreg.errors import LinregError, held_warnings, listed
 from linreg.expressions.caller import NOBODY
 from linreg.expressions.contrasts import Contrast
-from linreg.formula.syntax import Call, Name, walk
+from linreg.formula.syntax import Call, Name, Node, walk
 from linreg.labels import ONLY_CODING, sorted_levels
-from linreg.sources.source import Result
+from linreg.sources.columns import Coded
+from linreg.sources.source import Chunk, Result
 
 
 def read_classes(
@@ -68,24 +69,37 @@ def require_two_classes(data: ModelData, n_found: int, function: str) -> None:
 
 def require_order(data: ModelData) -> None:
     """Text falls into the alphabet's order, and so does a category that pandas infers from it."""
-    response, written = classes_of(data.design), data.spec.formula.response
-    levels = response.levels
-    if len(levels) < 3 or class_type(data.design).ordered or written is None:
-        return
-    if not all(isinstance(level, str) for level in levels):
-        return
-    calls = [node for node in walk(written) if isinstance(node, Call)]
-    if any(c.function == "cut" or (c.function == "factor" and c.children[1:]) for c in calls):
+    levels, written = classes_of(data.design).levels, data.spec.formula.response
+    if len(levels) < 3 or written is None or not all(isinstance(level, str) for level in levels):
         return
     numbers = [float(found[0]) for level in levels if (found := re.match(r"-?\d+\.?\d*", level))]
     is_numbered = len(numbers) == len(levels) and numbers == sorted(set(numbers))
-    if not is_numbered and levels in (sorted_levels(levels), tuple(sorted(levels))):
+    is_alphabetical = levels in (sorted_levels(levels), tuple(sorted(levels)))
+    if is_alphabetical and not is_numbered and not _order_was_given(data, written):
+        name = response_name(data)
         raise LinregError(
-            f"polr needs the order of the classes, and {written} has only the alphabet's: "
+            f"polr needs the order of the classes, and {name} has only the alphabet's: "
             f"{listed(map(repr, levels))}. List them from the lowest up, as in "
-            f"ordered({written}, levels = c('low', 'middle', 'high')) ~ ..., or in "
+            f"ordered({name}, levels = c('low', 'middle', 'high')) ~ ..., or in "
             "pd.Categorical(values, levels, ordered=True). If they have no order, use multinom()."
         )
+
+
+def _order_was_given(data: ModelData, written: Node) -> bool:
+    """By a list of the levels, or by a column's type. `ordered(text)` gives none."""
+    calls = [node for node in walk(written) if isinstance(node, Call)]
+    coding = [call for call in calls if call.function in ("factor", "ordered", "as.ordered")]
+    has_list = any({None, "levels", "labels"} & {*call.keywords[1:]} for call in coding)
+    if has_list or any(call.function == "cut" for call in calls):
+        return True
+    if not coding and class_type(data.design).ordered:
+        return True
+    return data.spec.source.first(data.spec.scope.columns_of((written,)), _has_ordered_column)
+
+
+def _has_ordered_column(chunk: Chunk) -> bool:
+    columns = chunk.columns.values()
+    return any(isinstance(c, Coded) and (c.kind == "ordered" or c.is_enum) for c in columns)
 
 
 def response_name(data: ModelData) -> str:

@@ -212,6 +212,26 @@ def test_polr_needs_an_order():
     assert (fit.predict() == given.y).mean() == pytest.approx(fit.confusion().accuracy)
 
 
+@pytest.mark.parametrize("response", ["ordered(y)", "as.ordered(y)", "factor(y, ordered = TRUE)"])
+def test_calling_text_ordered_gives_it_no_order(response):
+    text = d.assign(y=np.array(list("ABCD"))[d.y - 1])
+    with pytest.raises(LinregError, match=r"alphabet's.*ordered\(y, levels"):
+        polr(f"{response} ~ x", text)
+    given = text.assign(y=pd.Categorical(text.y, list("ABCD"), ordered=True))
+    for fit in (polr(f"{response} ~ x", given), polr("ordered(y, c('A','B','C','D')) ~ x", text)):
+        assert_allclose(fit.zeta(), polr("y ~ x", d).zeta())
+
+
+def test_an_enum_has_an_order_even_if_it_is_the_alphabets():
+    pl = pytest.importorskip("polars")
+    text = pl.DataFrame({"x": d.x.to_numpy(), "y": ["ABCD"[k - 1] for k in d.y]})
+    given = text.cast({"y": pl.Enum(list("ABCD"))})
+    for rows in (given, given.lazy()):
+        assert_allclose(polr("y ~ x", rows).zeta(), polr("y ~ x", d).zeta())
+    with pytest.raises(LinregError, match="only the alphabet's"):
+        polr("y ~ x", text.cast({"y": pl.Categorical}))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -226,6 +246,7 @@ def test_polr_needs_an_order():
         (lambda: polr("y ~ x", d).predict(se_fit=True), "emmeans"),
         (lambda: multinom("y ~ g", d).emmeans("g", type="link"), "are probabilities"),
         (lambda: glm("g ~ x", d, "binomial"), "multinom"),
+        (lambda: glm("y ~ x", d, "binomial"), "multinom"),
         (lambda: lda("g ~ x", d, CV=True), "loo"),
     ],
 )
