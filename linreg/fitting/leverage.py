@@ -67,6 +67,8 @@ def has_extreme_row(data: ModelData, root: Floats) -> bool:
     Such a row can pin a coefficient with a curvature that a small move takes away. The covariance
     then hides what a nearby model would gain by that move.
     """
+    if not root.size:
+        return False
     roots = root.reshape(-1, len(data.design.assign), root.shape[1])  # one for each predictor
 
     def largest(matrix: ModelMatrix) -> list[float]:

@@ -92,3 +92,7 @@ def test_a_wild_value_leaves_the_other_profiles_their_bounds(seed):
 
 def test_a_wild_start_is_not_taken_for_a_known_change():
     assert not Descent(np.zeros(1), np.eye(1), deviance=1e60, promised=1e7).knows_change_from(70.0)
+
+
+def test_step_may_end_with_no_coefficients():
+    assert coxph("Surv(time, status) ~ z + strata(g)", frame()).step(k=50).coef().empty

@@ -216,8 +216,7 @@ class GeneralizedFit(Fit):
     def _may_be_pinned(self) -> bool:
         """Only where a mean can tend to a bound does a row's curvature vanish."""
         can_vanish = self.family.reaches_bounds and not self.family.link.ends
-        root = self.result.solution.padded_inverse
-        return can_vanish and root.size > 0 and has_extreme_row(self.data, root)
+        return can_vanish and has_extreme_row(self.data, self.result.solution.padded_inverse)
 
     def _deviance_afresh(self, design: Design) -> tuple[float, int]:
         data = self.data.with_design(design)
