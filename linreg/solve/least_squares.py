@@ -91,7 +91,8 @@ def least_squares(
         else:
             kept = _independent(factor[: len(matrix), :-1], noise, least, max_rank)
             factor, coefficients = triangular(factor[:, [*kept, -1]]), np.zeros(width)
-            inverse, coefficients[kept] = _inverse(factor[:-1, :-1]), _back_substituted(factor)
+            inverse = triangular_inverse(factor[:-1, :-1])
+            coefficients[kept] = _back_substituted(factor)
     return Solution(kept, factor, inverse, coefficients, abs(float(factor[-1, -1])))
 
 
@@ -100,7 +101,7 @@ def null_space(matrix: Floats, solution: Solution) -> Floats:
     aliased = np.setdiff1d(np.arange(len(solution.coefficients)), solution.kept)
     rank, basis = solution.rank, np.zeros((len(solution.coefficients), len(aliased)))
     factor = triangular(matrix[:, [*solution.kept, *aliased]])
-    basis[solution.kept] = -_inverse(factor[:rank, :rank]) @ factor[:rank, rank:]
+    basis[solution.kept] = -triangular_inverse(factor[:rank, :rank]) @ factor[:rank, rank:]
     basis[aliased, np.arange(len(aliased))] = 1.0
     return basis
 
@@ -113,7 +114,7 @@ def _sound_inverse(factor: Floats, noise: Floats, least: Floats) -> Floats | Non
     """Of the candidate columns' triangle, if none of them is aliased."""
     if not all(map(gt, map(abs, factor.diagonal().tolist()), least.tolist())):
         return None
-    inverse = _inverse(factor[:-1, :-1])
+    inverse = triangular_inverse(factor[:-1, :-1])
     shares = times(np.abs(inverse).T, noise).tolist()
     return inverse if all(share < 1 for share in shares) else None
 
@@ -127,7 +128,7 @@ def _back_substituted(factor: Floats) -> Floats:
     return blas.dtrsv(factor[:-1, :-1].T, factor[:-1, -1], lower=True, trans=True)
 
 
-def _inverse(factor: Floats) -> Floats:
+def triangular_inverse(factor: Floats) -> Floats:
     """Such that factor @ inverse is close to the identity, as leverages and intervals need.
 
     LAPACK makes inverse @ factor close, which is not the same for collinear columns. So it is
@@ -148,7 +149,7 @@ def _inverse_by_panels(factor: Floats) -> Floats:
     @np.errstate(all="ignore")
     def fill(start: int) -> None:
         panel = slice(start, start + 4 * PANEL)
-        inverse[panel, panel] = _inverse(factor[panel, panel])
+        inverse[panel, panel] = triangular_inverse(factor[panel, panel])
         for first in reversed(range(0, start, 2 * PANEL)):
             rows, below = slice(first, first + 2 * PANEL), slice(first + 2 * PANEL, panel.stop)
             known = factor[rows, below] @ inverse[below, panel]

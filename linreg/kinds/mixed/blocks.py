@@ -12,7 +12,7 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Array, Floats, Integers
 from linreg.solve.stairs import stacked
-from linreg.threads import one_thread
+from linreg.threads import one_thread, side_by_side
 
 DEPENDENT = 1e-24  # the share of a column's sum of squares in a group that is only rounding
 PIECE_VALUES = 2**16  # a piece of a large matrix stays in the cache
@@ -53,8 +53,22 @@ def mirrored(upper: Floats) -> Floats:
     for start in range(0, len(upper), STRIP):
         strip = slice(start, end := start + STRIP)
         upper[end:, strip] = upper[strip, end:].T
-        upper[strip, strip] += np.triu(upper[strip, strip], 1).T
+        upper[strip, strip] += upper[strip, strip].T
+    upper[np.diag_indices_from(upper)] /= 2
     return upper
+
+
+def triangular_gram(upper: Floats) -> Floats:
+    """upper @ upper.T, where `upper` has zeros below its diagonal. Threads share its strips."""
+    result = np.empty((len(upper), len(upper)))
+
+    def fill(start: int) -> None:
+        strip = slice(start, end := start + STRIP)
+        np.matmul(upper[strip, start:], upper[:end, start:].T, out=result[strip, :end])
+        result[:start, strip] = result[strip, :start].T
+
+    list(side_by_side(fill, range(0, len(upper), STRIP)))
+    return result
 
 
 def inverse_root(gram: Floats, least: float = 1.0) -> tuple[Floats, float]:

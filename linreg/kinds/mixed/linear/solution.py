@@ -19,8 +19,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.kinds.mixed.blocks import combined, inner, inverse_root, mirrored, times, times_rows
+from linreg.kinds.mixed.blocks import (
+    combined,
+    inner,
+    inverse_root,
+    times,
+    times_rows,
+    triangular_gram,
+)
 from linreg.kinds.mixed.linear.problem import Problem, Tier, gram
+from linreg.solve.least_squares import triangular_inverse
 
 MAX_PROBE_VALUES = 2**19  # in the scores of one batch of vectors
 
@@ -123,7 +131,9 @@ class ProfiledSolution:
 
     @cached_property
     def inverse_factor(self) -> Floats:
-        return lapack.dtrtri(self._factor, lower=True, overwrite_c=True)[0]
+        inverse = triangular_inverse(self._factor.T).T
+        del self._factor  # it is large, and of no more use
+        return inverse
 
     @cached_property
     def directions(self) -> Floats:
@@ -136,9 +146,7 @@ class ProfiledSolution:
     @cached_property
     def dense_covariance(self) -> Floats:
         """The sum of the outer products of the directions in U. `scales` keep them triangular."""
-        steps = self.directions.copy()
-        steps[:, self.n_integrated :] = 0.0
-        return mirrored(lapack.dlauum(steps.T, lower=True, overwrite_c=True)[0].T)
+        return triangular_gram(self.directions[:, : self.n_integrated])
 
     @property
     def sigma(self) -> float:

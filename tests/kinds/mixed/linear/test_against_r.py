@@ -92,6 +92,7 @@ def test_the_method_for_many_crossed_intercepts_gives_the_same(by_reml, monkeypa
     expected = tables()
     monkeypatch.setattr(problem, "MIN_SPARSE_VALUES", 0)
     monkeypatch.setattr(problem, "SPARSE_SHARE", 2.0)
+    monkeypatch.setattr("linreg.kinds.mixed.blocks.STRIP", 3)
     for found, table in zip(tables(), expected, strict=True):
         assert_allclose(found, table, rtol=1e-6)
 
