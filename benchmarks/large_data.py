@@ -28,7 +28,7 @@ N_GROUPS = 10_000
 DEVIATIONS = np.array([0.5, 0.2])  # of the groups' intercepts and slopes
 FORMULAS = {"lm": "y ~ .", "lmer": f"y ~ {' + '.join(NAMES)} + (x0 | g)"}
 MEMORY_LIMIT_MB = 500  # for each process
-MOST_SLOWDOWN = 1.25  # of the time for each row, from the smallest size to any other
+MAX_SLOWDOWN = 1.25  # of the time for each row, from the smallest size to any other
 
 
 def chunk_at(first, n_rows, model):
@@ -105,7 +105,7 @@ def main(millions, model, workers):
     print(results.round(2).to_string())
     if results["peak MB"].max() > MEMORY_LIMIT_MB:
         sys.exit(f"The peak memory is over {MEMORY_LIMIT_MB} MB.")
-    if results["ns per row"].max() > MOST_SLOWDOWN * results["ns per row"].iloc[0]:
+    if results["ns per row"].max() > MAX_SLOWDOWN * results["ns per row"].iloc[0]:
         sys.exit("The time grows faster than the number of rows.")
 
 

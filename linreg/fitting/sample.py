@@ -20,7 +20,7 @@ from linreg.design.model_data import ModelData
 MAX_UNSAMPLED_ROWS = 50_000  # up to here, a glm takes R's steps and gives R's digits
 ROWS_TO_GUIDE = 10  # that a sample needs for each column
 SHARE = 1 / 24
-LEAST_ROWS = 4_000
+MIN_ROWS = 4_000
 ROWS_PER_COLUMN = 40
 HELD_VALUES = 2**19  # of data in chunks
 RARE = 0.25  # of an even share of the rows
@@ -83,7 +83,7 @@ class Sample:
 
 
 def _wanted_rate(n_rows: int, width: int) -> float:
-    return max(SHARE, max(ROWS_PER_COLUMN * width, LEAST_ROWS) / n_rows)
+    return max(SHARE, max(ROWS_PER_COLUMN * width, MIN_ROWS) / n_rows)
 
 
 def sample_of(matrix: ModelMatrix, outcomes: Array | None = None) -> Sample | None:

@@ -25,7 +25,7 @@ from linreg.report.numbers import format_number
 from linreg.report.table import Table
 from linreg.selection.pool import Pool, on_same_rows, pool_of
 
-LEAST_GAIN = 1e-7
+MIN_GAIN = 1e-7
 TIE_DECIMALS = 8  # of AIC; among equals the first is taken, whatever the rounding
 
 Trace = Callable[[str], None] | None
@@ -94,7 +94,7 @@ class _Walk:
                 fit = self.pool.fit(formula.terms, near=fit)
                 self._announce("\nStep", fit, formula)
                 # A move's score can be off, as when a glm's dispersion changes. R then stops there.
-                if self._aic(fit) >= aic + LEAST_GAIN:
+                if self._aic(fit) >= aic + MIN_GAIN:
                     break
                 advance(1)
         return formula

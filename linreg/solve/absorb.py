@@ -21,7 +21,7 @@ from linreg.solve.levels import SUMMED_ROWS, SparseLevels
 from linreg.solve.triangle import Blocks, Prepared, Triangle, triangle_of, triangular, unshifted
 
 # Cross-tabulations square a column's length, so they cannot measure a small remainder of it.
-LEAST_SQUARE = 1e-6
+MIN_SQUARE = 1e-6
 NOTHING_LEFT = 1e-9  # of a column of length 1, as measured on the rows
 
 
@@ -96,9 +96,9 @@ class _Span:
         shared, left = cosines[:n_first], cosines[n_first:]
         if left.size:
             left = blas.dsyrk(-1.0, shared.T, 1.0, left)
-        if not left.diagonal().max(initial=0) > LEAST_SQUARE:
+        if not left.diagonal().max(initial=0) > MIN_SQUARE:
             return cls(levels, weights, scales, shared, left[:0], np.arange(0))
-        factor, order, rank, _ = lapack.dpstrf(left, tol=LEAST_SQUARE)
+        factor, order, rank, _ = lapack.dpstrf(left, tol=MIN_SQUARE)
         root = np.triu(factor[:rank])[:, np.argsort(order)]
         return cls(levels, weights, scales, shared, root, order[:rank] - 1)
 

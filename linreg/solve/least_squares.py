@@ -21,7 +21,7 @@ from linreg.threads import one_thread_on_square, side_by_side
 ARITHMETIC_NOISE = 1e-12  # relative to a column's spread
 STORAGE_NOISE = 16 * EPSILON  # relative to its size; a stored column has been through a few steps
 PANEL = 64  # columns whose rank is decided before the later ones are brought up to date
-LEAST_SHARED_WIDTH = 1000  # of a triangle, for threads to invert it sooner
+MIN_SHARED_WIDTH = 1000  # of a triangle, for threads to invert it sooner
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ def triangular_inverse(factor: Floats) -> Floats:
     """
     if not factor.size:
         return factor
-    if len(factor) > LEAST_SHARED_WIDTH:
+    if len(factor) > MIN_SHARED_WIDTH:
         return _inverse_by_panels(factor)
     transposed, singular = lapack.dtrtri(factor.T, lower=True)
     return transposed.T * np.nan if singular else transposed.T

@@ -15,13 +15,13 @@ from linreg.arrays import Floats, Mask
 from linreg.threads import one_thread_on_square
 
 STAIRS = 48  # columns at a time
-LEAST_WIDTH = 200  # a narrower matrix is quicker to treat as dense
+MIN_WIDTH = 200  # a narrower matrix is quicker to treat as dense
 
 
 def trapezoid(matrix: Floats) -> Floats:
     """The factor without the rows of zeros that would make it square."""
     n_rows, width = matrix.shape
-    if width < LEAST_WIDTH and not (width > 64 and n_rows > 10 * width):
+    if width < MIN_WIDTH and not (width > 64 and n_rows > 10 * width):
         return np.triu(lapack.dgeqrf(matrix, lwork=64 * width)[0][:width])
     with one_thread_on_square(isqrt(matrix.size)):  # these routines are quicker on a large matrix
         if width > 3 * n_rows:  # The first columns decide the rotation, and one product applies it.
@@ -43,7 +43,7 @@ def stacked(factor: Floats, rows: Floats, upper: bool = False) -> Floats:
 
 def by_stairs(matrix: Floats, full: Mask | None) -> Floats | None:
     """None if the matrix is so small, or so many rows start together, that nothing is gained."""
-    if min(matrix.shape) < LEAST_WIDTH:
+    if min(matrix.shape) < MIN_WIDTH:
         return None
     width, entries = matrix.shape[1], matrix != 0
     full = np.zeros(width, bool) if full is None else full

@@ -28,7 +28,7 @@ MAX_INFLATION = 1e3  # of a predictor, for cross-products to keep 13 digits
 MAX_RESPONSE_INFLATION = 1e3  # 1 / (1 - R^2); past it, the residuals are summed directly
 MAX_PRECONDITIONED_INFLATION = 1e11  # past it, the first blocks' factor is mostly rounding
 MANY_ROWS = 20_000
-LEAST_SHARED_COLUMNS = 64  # narrower blocks take as long to write as to multiply
+MIN_SHARED_COLUMNS = 64  # narrower blocks take as long to write as to multiply
 
 # Starts a pass over Fortran-ordered blocks of [1, X, y], which may be overwritten.
 Blocks = Callable[[], Iterator[tuple[slice, Floats]]]
@@ -125,7 +125,7 @@ class Prepared:
 
 def _by_cross_products(rows: Prepared, n_rows: float) -> Floats | None:
     """The factor, or None where this way would lose digits."""
-    is_heavy = LEAST_SHARED_COLUMNS <= rows.width <= MAX_BLOCK_COLUMNS and n_rows >= MANY_ROWS
+    is_heavy = MIN_SHARED_COLUMNS <= rows.width <= MAX_BLOCK_COLUMNS and n_rows >= MANY_ROWS
     blocks = rows.scaled(fresh=is_heavy)
     each = side_by_side(_products_in_thread, blocks) if is_heavy else map(_products, blocks)
     products = next(each)

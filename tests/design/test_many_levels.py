@@ -53,7 +53,7 @@ FORMULAS = [
 @pytest.fixture(autouse=True)
 def at_any_size(monkeypatch):
     monkeypatch.setattr(matrix, "MIN_SPARSE_WORK", 0)
-    monkeypatch.setattr(stairs, "LEAST_WIDTH", 1)
+    monkeypatch.setattr(stairs, "MIN_WIDTH", 1)
     monkeypatch.setattr(stairs, "STAIRS", 11)
 
 
@@ -114,7 +114,7 @@ def test_chunks_that_lack_most_levels(formula):
 def test_other_verbs(verb, monkeypatch):
     found = verb()
     monkeypatch.setattr(matrix, "MIN_SPARSE_WORK", np.inf)
-    monkeypatch.setattr(stairs, "LEAST_WIDTH", np.inf)
+    monkeypatch.setattr(stairs, "MIN_WIDTH", np.inf)
     np.testing.assert_allclose(found, verb(), rtol=1e-7, atol=1e-12)
 
 

@@ -18,7 +18,7 @@ from linreg.fitting.generalized.densities import prior_weights as prior_weights
 from linreg.fitting.generalized.links import LINKS, LOG_OF_MEASUREMENT, Link, power_link
 from linreg.sources.columns import Column, Matrix
 
-LEAST_WEIGHT = 1e-100  # so that no row drops out of a solve
+MIN_WEIGHT = 1e-100  # so that no row drops out of a solve
 MAX_UNIT_DEVIANCE = 1e100  # past it, the sums of squares could overflow
 
 
@@ -123,9 +123,9 @@ class Family:
             # A row that pulls with almost no weight has a residual that would swamp the solve.
             weight = np.maximum(weight, EPSILON * np.minimum(np.abs(score), 1))
             weights = weights.copy()  # it may be the mean itself
-            weights[far] = np.maximum(weight, LEAST_WEIGHT)
+            weights[far] = np.maximum(weight, MIN_WEIGHT)
             side = np.sign(y[far] - mu[far])  # R's residual, where both score and weight underflow
-            residuals[far] = np.where(weight > LEAST_WEIGHT, score / weights[far], side)
+            residuals[far] = np.where(weight > MIN_WEIGHT, score / weights[far], side)
         return residuals, weights
 
     def far_rows(self, y: Floats, eta: Floats) -> tuple[Mask, tails.Terms] | None:

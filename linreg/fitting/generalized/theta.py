@@ -27,7 +27,7 @@ MAX_STEP = 2.0  # in log theta
 LAST_STEP = 1e-3  # Newton's method leaves an error of about its square
 SETTLED = 1e-6  # a relative change in theta from one round to the next
 TIGHT = 1e-12  # a relative change in the deviance
-LEAST_EXCESS = 1e-5  # of the variance over the mean, as a share of it
+MIN_EXCESS = 1e-5  # of the variance over the mean, as a share of it
 SERIES_FROM = 1e3
 
 
@@ -84,7 +84,7 @@ def _guess_and_ceiling(
         return np.array([(weights * part).sum() for part in parts])
 
     squares, total, relative = data.reduce(sums)
-    ceiling = squares / total / LEAST_EXCESS
+    ceiling = squares / total / MIN_EXCESS
     with np.errstate(divide="ignore"):
         return float(min(data.tally.total_weight / relative, ceiling)), float(ceiling)
 

@@ -16,7 +16,7 @@ from linreg.fitting.generalized.families import Family, prior_weights
 from linreg.solve.triangle import Triangle
 
 DIFFERENCE_STEP = 1e-4  # in the predictor
-LEAST_CURVATURE = 1e-10  # as a share of the expected information
+MIN_CURVATURE = 1e-10  # as a share of the expected information
 
 
 def means_at(
@@ -49,7 +49,7 @@ def working_values(
     """
     residuals, weights = family.linearized(matrix.frame.y, eta, mu)
     if observed:
-        curvature = np.fmax(_curvature(family, matrix.frame.y, eta), LEAST_CURVATURE * weights)
+        curvature = np.fmax(_curvature(family, matrix.frame.y, eta), MIN_CURVATURE * weights)
         residuals, weights = residuals * (weights / curvature), curvature
     if matrix.frame.weights is not None:
         weights = weights * matrix.frame.weights

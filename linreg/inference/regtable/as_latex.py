@@ -33,7 +33,7 @@ SIZES = {
     r"\footnotesize": (38.2, 45),
     r"\scriptsize": (42, 57),
 }
-WIDE_GAP, LEAST_GAP = 1.4, 0.5
+WIDE_GAP, MIN_GAP = 1.4, 0.5
 # The most for a row's label and for any other text, before it is broken into lines.
 LIMITS = ((99, 99), (16, 8), (12, 6), (9, 5), (7.5, 5))
 LAST_LIMITS = (6, 4)
@@ -69,14 +69,14 @@ def fitted(table: PaperTable, longtable: bool) -> tuple[PaperTable, Setting]:
     trials = [(size, limits) for size in SIZES for limits in LIMITS] + [(smallest, LAST_LIMITS)]
     n_gaps = len(table.heads[-1])
     tables = {limits: _narrowed(table, *limits) for limits in (*LIMITS, LAST_LIMITS)}
-    filled = {limits: sum(own.widths(ems, LEAST_GAP)) for limits, own in tables.items()}
+    filled = {limits: sum(own.widths(ems, MIN_GAP)) for limits, own in tables.items()}
     for size, limits in trials:
         page_width, page_height = SIZES[size]
         gap = min((page_width - filled[limits]) / n_gaps, WIDE_GAP)
         is_short = longtable or size == smallest or _height(tables[limits]) <= page_height
-        if gap >= LEAST_GAP and is_short:
+        if gap >= MIN_GAP and is_short:
             break
-    gap = round(max(gap, LEAST_GAP / 2), 2)
+    gap = round(max(gap, MIN_GAP / 2), 2)
     return tables[limits], Setting(size, gap, sum(tables[limits].widths(ems, gap)) + gap * n_gaps)
 
 

@@ -12,7 +12,7 @@ from linreg.inference.lining_up import Line
 from linreg.inference.regtable.labels import Labels, bare, names_of, plain, unknown
 from linreg.labels import matching
 
-MOST_LEVELS = 12  # beyond which a factor in a clustered fit is taken for fixed effects
+MAX_LEVELS = 12  # beyond which a factor in a clustered fit is taken for fixed effects
 EFFECTS = " effects"
 
 
@@ -84,7 +84,7 @@ def _effects(fit: Fitted, lost: Any) -> Iterator[frozenset[str]]:
         return
     for number, term in enumerate(map(frozenset, fit.design.plain_terms)):
         own = fit.positions_of([number])
-        is_large = len(term) == 1 and len(own) >= MOST_LEVELS
+        is_large = len(term) == 1 and len(own) >= MAX_LEVELS
         is_lost = lost[own].all() and not np.isnan(fit.coefficients[own]).all()
         if term in _factor_terms(fit) and (is_large or is_lost):
             yield term

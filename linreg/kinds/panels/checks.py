@@ -11,7 +11,7 @@ from linreg.kinds.panels.fit import TwoStageFit
 from linreg.kinds.panels.instruments import JOINT, WEAK
 
 FEW_CLUSTERS = 20
-LEAST_RATIO = 1.25  # of a robust standard error to the fit's own
+MIN_RATIO = 1.25  # of a robust standard error to the fit's own
 
 
 def diagnosis(fit: TwoStageFit, name: str) -> Diagnosis:
@@ -42,7 +42,7 @@ def _standard_errors(fit: TwoStageFit, name: str) -> Finding:
         ratio,
         p,
         f"{how}, that of {worst} would be {ratio:.2f} times as large.",
-        lacks=f"a ratio of {LEAST_RATIO}" if ratio < LEAST_RATIO else "",
+        lacks=f"a ratio of {MIN_RATIO}" if ratio < MIN_RATIO else "",
         terms=(worst,),
         next_step=call(name, "robust", cluster=cluster) if cluster else call(name, "robust"),
     )

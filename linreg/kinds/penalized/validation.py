@@ -37,8 +37,8 @@ from linreg.selection.validation.result import CrossValidation
 from linreg.selection.validation.scoring import Scored, chosen_loss
 from linreg.threads import one_thread
 
-LEAST_ROWS_IN_FOLD = 3  # on average
-LEAST_PROBABILITY = 1e-5  # so that one confident mistake cannot decide the curve
+MIN_ROWS_IN_FOLD = 3  # on average
+MIN_PROBABILITY = 1e-5  # so that one confident mistake cannot decide the curve
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class FoldPaths:
         if self.data.held is None:
             return False
         n_rows = self.data.tally.weighted
-        is_small = folds.pairs is None and n_rows < LEAST_ROWS_IN_FOLD * len(folds.labels)
+        is_small = folds.pairs is None and n_rows < MIN_ROWS_IN_FOLD * len(folds.labels)
         return is_small or self.data.reduce(partial(needs_rows, self.family))
 
     @cached_property
@@ -148,7 +148,7 @@ def cross_validate_path(fit: PathFit, folds: Any, seed: Seed, loss: Loss) -> Cro
         paths.predictor,
         lambdas,
         as_cv_glmnet,
-        least_fold_size=LEAST_ROWS_IN_FOLD,
+        least_fold_size=MIN_ROWS_IN_FOLD,
     )
     with one_thread(fit.problem.x.size):
         result = validate(learner, folds, seed, loss)
@@ -165,7 +165,7 @@ def glmnet_loss(fit: PathFit, cost: Cost | None) -> Loss:
         loss = replace(loss, weighted=True)
     if not isinstance(cost, str):
         return loss
-    plain, bounds = loss.of, (LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    plain, bounds = loss.of, (MIN_PROBABILITY, 1 - MIN_PROBABILITY)
     if family.is_binomial and cost.casefold() in ("mse", "mae"):
         return replace(loss, of=lambda y, p: 2 * plain(y, p))
     if family.is_binomial and cost.casefold() == "deviance":

@@ -6,7 +6,7 @@ from linreg.expressions.learning import Learn
 from linreg.expressions.values import Value, is_categorical, is_column
 from linreg.formula.dialect import Dialect
 from linreg.formula.syntax import Call, walk
-from linreg.kinds.smooths.automatic.smooths import LEAST_K, SmoothArguments, SmoothBasis
+from linreg.kinds.smooths.automatic.smooths import MIN_K, SmoothArguments, SmoothBasis
 from linreg.kinds.smooths.fixed.terms import fixed_spline, lo
 from linreg.sources.columns import Coded
 
@@ -39,7 +39,7 @@ def s(
 
 
 def _checked(x: Value, by: Value, k: float, bs: str, fx: bool) -> SmoothArguments:
-    bs = one_of("bs", bs, [*LEAST_K, "re"])
+    bs = one_of("bs", bs, [*MIN_K, "re"])
     if not is_column(x) or not (by is None or is_column(by)):
         raise LinregError("its variable, and by, must be columns of the data.")
     if bs != "re" and is_categorical(x):
@@ -52,7 +52,7 @@ def _checked(x: Value, by: Value, k: float, bs: str, fx: bool) -> SmoothArgument
             "a random effect needs a factor, and its argument is a number. If the numbers name "
             "groups, write factor() around them."
         )
-    size = 10 if k == -1 else whole_number("k", k, least=LEAST_K.get(bs, 1))
+    size = 10 if k == -1 else whole_number("k", k, least=MIN_K.get(bs, 1))
     return SmoothArguments(x, by, size, bs, bool(fx))
 
 

@@ -23,7 +23,7 @@ from linreg.arrays import Floats, Integers
 from linreg.errors import LinregError
 
 BLOCK_VALUES = 2**15  # pairs of a target and a point, which stay in the cache
-LEAST_PIVOT = 1e-6  # as a share of the block's weight; ten digits are then left
+MIN_PIVOT = 1e-6  # as a share of the block's weight; ten digits are then left
 FEW_POINTS = 64  # a cell of more is worth replacing by Chebyshev nodes
 FEW_TARGETS = 8  # are quicker to solve one by one
 MAX_POINTS = 30_000  # with two predictors, the time grows as the square of the distinct points
@@ -151,7 +151,7 @@ class TargetBlock:
 
     def least_pivots(self, grams: Floats, weights: Floats) -> Floats:
         """Rounding is in proportion to the weight of the whole window."""
-        return LEAST_PIVOT * weights.sum()
+        return MIN_PIVOT * weights.sum()
 
     def moments(self, values: Floats, degree: int, power: int = 1) -> Floats:
         """Sums of a monomial, a row of `values` and a power of the tricube; targets come last."""
@@ -219,7 +219,7 @@ class ClumpedBlock(TargetBlock):
         return grams
 
     def least_pivots(self, grams: Floats, weights: Floats) -> Floats:
-        return LEAST_PIVOT * np.abs(grams.diagonal().T)
+        return MIN_PIVOT * np.abs(grams.diagonal().T)
 
     def moments(self, values: Floats, degree: int, power: int = 1) -> Floats:
         sums = np.zeros((degree + 1, len(self.targets), len(values)))

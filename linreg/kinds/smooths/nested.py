@@ -17,7 +17,7 @@ from linreg.kinds.smooths.automatic.fit import GamFit
 from linreg.report.table import Table
 
 CURVES = ("s", "lo", "poly", "ns", "bs", "cr", "cc")
-LEAST_DF = 0.01  # between fits that differ by less, a test is a ratio of two rounding errors
+MIN_DF = 0.01  # between fits that differ by less, a test is a ratio of two rounding errors
 
 
 def comparison_table(fits: Sequence[Any], test: str | None) -> Table:
@@ -37,7 +37,7 @@ def comparison_table(fits: Sequence[Any], test: str | None) -> Table:
     deviances = np.array([fit.deviance for fit in fits])
     df, drops = (np.r_[np.nan, -np.diff(values)] for values in (left, deviances))
     columns = {"Resid. Df": left, "Resid. Dev": deviances, "Df": df, "Deviance": drops}
-    tested = np.where((np.abs(df) < LEAST_DF) | (df * drops < 0), np.nan, df)
+    tested = np.where((np.abs(df) < MIN_DF) | (df * drops < 0), np.nan, df)
     if test == "F":
         columns |= f_test(drops, tested, largest.dispersion, left.min())
     else:

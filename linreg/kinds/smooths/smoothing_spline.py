@@ -20,7 +20,7 @@ from linreg.kinds.smooths.splines import Splines
 
 TIES = 1e-6  # R's: values of x that round alike in this share of the interquartile range are one
 THIRD = 0.333  # R's value for 1/3 in the integral of the squared second derivative
-LEAST_SIZE = 1e-12  # of a singular value beside the largest; below it, the function is rounding
+MIN_SIZE = 1e-12  # of a singular value beside the largest; below it, the function is rounding
 MAX_LEVERAGE = 1 - 1e-8  # above it, a residual over 1 - h is a ratio of two rounding errors
 GRID_STEP = 0.5  # in log lambda, over which the degrees of freedom change by about an eighth
 
@@ -141,5 +141,5 @@ def _demmler_reinsch(gram: Floats, widths: Floats, n_values: int) -> tuple[Float
     line = curves[:, :2] @ np.linalg.inv(np.linalg.qr(root @ curves[:, :2], mode="r"))
     bends = curves[:, 2:] - line @ ((root @ line).T @ root @ curves[:, 2:])
     _, sizes, directions = svd(root @ bends, full_matrices=False, check_finite=False)
-    kept = slice(min(len(root) - 2, np.count_nonzero(sizes > LEAST_SIZE * sizes[0])))
+    kept = slice(min(len(root) - 2, np.count_nonzero(sizes > MIN_SIZE * sizes[0])))
     return np.c_[line, bends @ directions[kept].T / sizes[kept]], np.r_[0, 0, sizes[kept] ** -2]

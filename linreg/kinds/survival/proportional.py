@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TRANSFORMS = ("km", "rank", "identity", "log")
-LEAST_CORRELATION = 0.05  # of the Schoenfeld residuals with time, for a drift that matters
-LEAST_EVENTS = 5  # for each coefficient (Vittinghoff and McCulloch 2007)
+MIN_CORRELATION = 0.05  # of the Schoenfeld residuals with time, for a drift that matters
+MIN_EVENTS = 5  # for each coefficient (Vittinghoff and McCulloch 2007)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +137,7 @@ def _proportional(fit: CoxFit, name: str) -> Finding:
         p = alone
     if not df:
         return Finding("proportional hazards", "not checked", "The events are all at one time.")
-    matters = chisq / fit.n_events >= LEAST_CORRELATION**2
+    matters = chisq / fit.n_events >= MIN_CORRELATION**2
     if drifting:
         evidence += f" It is clearest in {drifting[0]} ({p_text(terms['p'].iloc[0])})."
     if p < ALPHA and matters:
@@ -145,7 +145,7 @@ def _proportional(fit: CoxFit, name: str) -> Finding:
             " Such a hazard ratio is only an average over the follow-up. Put a factor in strata(),"
             " or split the time with Surv(start, stop, status) and let the effect differ by period."
         )
-    lacks = "" if matters else f"a correlation with time of {LEAST_CORRELATION}"
+    lacks = "" if matters else f"a correlation with time of {MIN_CORRELATION}"
     plot = call(f"{name}.cox_zph()", "plot", *drifting[:1])
     check = "proportional hazards"
     return judged(check, chisq, p, evidence, lacks=lacks, terms=drifting, next_step=plot)
@@ -154,9 +154,9 @@ def _proportional(fit: CoxFit, name: str) -> Finding:
 def _events(fit: CoxFit) -> Finding:
     each = fit.n_events / fit.rank
     evidence = f"There are {fit.n_events:,} events, or {each:,.1f} for each coefficient."
-    if each >= LEAST_EVENTS:
+    if each >= MIN_EVENTS:
         return Finding("events", "ok", evidence, each)
-    evidence += f" With fewer than {LEAST_EVENTS}, hazard ratios are exaggerated. Use fewer terms."
+    evidence += f" With fewer than {MIN_EVENTS}, hazard ratios are exaggerated. Use fewer terms."
     return Finding("events", "problem", evidence, each)
 
 

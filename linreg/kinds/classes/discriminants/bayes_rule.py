@@ -17,7 +17,7 @@ from linreg.fitting.predictive import Predictive
 from linreg.kinds.classes.responses import class_names, column_names
 from linreg.labels import level_label
 
-LEAST_SAVED_ROWS = 3  # the mean and variance of fewer give their values away
+MIN_SAVED_ROWS = 3  # the mean and variance of fewer give their values away
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,9 +42,9 @@ class BayesFit(Predictive):
         return self.counts - np.equal.outer(codes, np.arange(len(self.counts)))
 
     def written(self) -> dict[str, Any]:
-        if (rare := self.counts < LEAST_SAVED_ROWS).any():
+        if (rare := self.counts < MIN_SAVED_ROWS).any():
             raise LinregError(
-                f"The class {listed(class_names(self.design)[rare])} has under {LEAST_SAVED_ROWS} "
+                f"The class {listed(class_names(self.design)[rare])} has under {MIN_SAVED_ROWS} "
                 "rows, which a file would give away. Leave it out with subset=, or merge it."
             )
         return {"counts": self.counts, "prior": self.given_prior}

@@ -35,7 +35,7 @@ from linreg.kinds.classes.responses import (
 from linreg.solve.least_squares import column_noise, least_squares, svd
 from linreg.solve.triangle import Triangle
 
-LEAST_SEPARATION = 1e-10  # of a discriminant, relative to the first; less is rounding
+MIN_SEPARATION = 1e-10  # of a discriminant, relative to the first; less is rounding
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -181,7 +181,7 @@ def fit_lda(spec: Specification | ModelData, given_prior: Any) -> LinearDiscrimi
     centres = (means - prior @ means) @ whitening
     between = np.sqrt(counts.sum() * prior / (len(triangles) - 1))[:, None] * centres
     _, separations, turns = svd(between)
-    size = np.count_nonzero(separations[: len(triangles) - 1] >= LEAST_SEPARATION * separations[0])
+    size = np.count_nonzero(separations[: len(triangles) - 1] >= MIN_SEPARATION * separations[0])
     turns = turns[:size].T * np.where(turns[:size] @ centres[0] > 0, -1, 1)  # first class below 0
     notes: tuple[str, ...] = ()
     if rank < len(names):

@@ -31,7 +31,7 @@ from linreg.kinds.classes.regressions.ordinal import OrdinalFit
 from linreg.kinds.classes.responses import class_names
 from linreg.report.table import Table
 
-LEAST_SHARE = 0.5  # of the ordinal fit's variance of a difference, that crossing may leave
+MIN_SHARE = 0.5  # of the ordinal fit's variance of a difference, that crossing may leave
 
 
 def brant_table(fit: OrdinalFit) -> Table:
@@ -89,7 +89,7 @@ def _covariance(fit: OrdinalFit, basis: Floats, estimates: Floats, L: Floats) ->
     brants = at(lines := estimates @ basis.T)
     if fit.data.reduce(partial(_n_crossings, lines)):
         ordinal = at(fit.column_estimates.coefficients.reshape(lines.shape))
-        if np.linalg.eigvalsh(L @ (brants - LEAST_SHARE * ordinal) @ L.T)[0] < 0:
+        if np.linalg.eigvalsh(L @ (brants - MIN_SHARE * ordinal) @ L.T)[0] < 0:
             return (
                 ordinal,
                 "\nThe separate regressions cross, so the covariance is the ordinal fit's.",

@@ -10,7 +10,7 @@ import scipy  # which loads scipy.special and scipy.stats only when they are use
 from linreg.arrays import Floats, Integers
 
 REACH = 300.0  # beyond it a tail is as good as empty, and its square does not yet underflow
-LEAST_PLAIN = 1e-100  # a smaller probability is taken in logarithms
+MIN_PLAIN = 1e-100  # a smaller probability is taken in logarithms
 
 Tails = tuple[Floats, Floats, Floats]  # the probabilities below and above a point, and the density
 
@@ -49,7 +49,7 @@ class Latent:
         logs = np.log(p)
         down /= p
         up /= p
-        if (far := p < LEAST_PLAIN).any():
+        if (far := p < MIN_PLAIN).any():
             law, both = getattr(scipy.stats, self.scipy_name), np.array([lower[far], upper[far]])
             less, more = np.where(both[0] > 0, law.logsf(both[::-1]), law.logcdf(both))
             logs[far] = more + np.log(-np.expm1(less - more))

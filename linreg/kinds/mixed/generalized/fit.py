@@ -27,7 +27,7 @@ from linreg.kinds.mixed.terms import checked_terms, require_random_terms
 from linreg.storage.values import number
 from linreg.threads import one_thread
 
-LEAST_INFORMATION = 1e-4  # about a whitened coefficient; with less, separation is looked for
+MIN_INFORMATION = 1e-4  # about a whitened coefficient; with less, separation is looked for
 FLAT = 1e-10  # of the largest curvature in the variances' roots
 # Of the latent error that the link implies (Nakagawa, Johnson and Schielzeth 2017).
 LINK_VARIANCES = {"logit": pi**2 / 3, "probit": 1.0, "cloglog": pi**2 / 6, "sqrt": 0.25}
@@ -171,7 +171,7 @@ def fit_glmer(
         point, converged = problem.optimum(near)
         rank = problem.basis.shape[1]
         values, vectors = np.linalg.eigh(_information(point.hessian, rank))
-    if not (converged and values.min(initial=np.inf) > LEAST_INFORMATION):
+    if not (converged and values.min(initial=np.inf) > MIN_INFORMATION):
         refusals.require_no_separation(data, family)
     estimates = Estimates(
         coefficients=problem.basis @ point.parameters[:rank],

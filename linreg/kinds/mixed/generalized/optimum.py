@@ -18,7 +18,7 @@ MAX_HALVINGS = 30
 TOLERANCE = 1e-9  # of the fall in the deviance that a step promises
 QUICK = 0.02  # the share of the last promise below which an updated Hessian serves
 FLAT = 1e-12  # of the largest eigenvalue
-LEAST_FALL = 1e-9  # for which a saddle is left
+MIN_FALL = 1e-9  # for which a saddle is left
 
 
 def minimized(point: Point, rounding: float) -> tuple[Point, bool]:
@@ -36,11 +36,11 @@ def minimized(point: Point, rounding: float) -> tuple[Point, bool]:
         promised = -gradient @ step
         if promised > TOLERANCE:
             further = _downhill(point, step, 1e-4 * promised, rounding)
-        elif values.min(initial=0) >= -LEAST_FALL:
+        elif values.min(initial=0) >= -MIN_FALL:
             return point, True
         else:
             way = vectors[:, 0] * np.copysign(0.5, -gradient @ vectors[:, 0])
-            if (further := _downhill(point, way, 0.0, -LEAST_FALL - rounding, 10)) is None:
+            if (further := _downhill(point, way, 0.0, -MIN_FALL - rounding, 10)) is None:
                 return point, True
         if further is None and hessian is not updated:
             return point, bool(promised < 1e-6 + rounding)

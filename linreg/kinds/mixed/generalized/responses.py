@@ -12,7 +12,7 @@ from linreg.fitting.generalized.families import Family
 from linreg.fitting.generalized.tails import Logs
 
 # Past these the arithmetic overflows, and the mean has long since reached its bound.
-LEAST_LOGIT, MAX_LOG_HAZARD = -700.0, 30.0
+MIN_LOGIT, MAX_LOG_HAZARD = -700.0, 30.0
 # The first two derivatives of the logarithm of the mean's slope in the predictor.
 _BENDS: dict[str, Callable[[Floats], tuple[Any, Any]]] = {
     "probit": lambda eta: (-eta, -1.0),
@@ -63,7 +63,7 @@ class Responses:
         return values if self.weights is None else values * self.weights
 
     def _logistic(self, eta: Floats) -> RowLikelihoods:
-        eta = np.maximum(eta, LEAST_LOGIT)
+        eta = np.maximum(eta, MIN_LOGIT)
         odds_against = np.exp(-eta)
         mu = 1 / (odds_against + 1)
         complement = np.multiply(odds_against, mu, out=odds_against)  # 1 - mu would lose digits

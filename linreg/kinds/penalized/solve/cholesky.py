@@ -13,7 +13,7 @@ from scipy.linalg import blas, lapack
 from linreg.arrays import Floats, Integers
 
 COLUMNS_PER_CHANGE = 12  # with more changes at once, a new factor is quicker
-LEAST_PIVOT = 1e-8  # as a share of a column's square; below it, the column is nearly dependent
+MIN_PIVOT = 1e-8  # as a share of a column's square; below it, the column is nearly dependent
 
 
 class Cholesky:
@@ -51,7 +51,7 @@ class Cholesky:
         others = (self.places >= 0).nonzero()[0]
         above = self._halfway(self.places[others], products[others])
         pivot = products[column] - blas.ddot(above, above)
-        if pivot <= LEAST_PIVOT * products[column]:
+        if pivot <= MIN_PIVOT * products[column]:
             return False
         above[self.used] = pivot**0.5
         self.root[:, self.used], self.places[column] = above, self.used

@@ -23,7 +23,7 @@ from linreg.kinds.penalized.solve.scaling import Penalty, Scaling, centred
 
 TOLERANCE = 3e-11  # of the gain that a step promises, as a share of the objective
 SLOW = 1e-2  # the second derivative is renewed if a gain is above this share of the one before
-LEAST_AGE, STEPS_PER_COLUMN = 6, 0.5  # and after so many steps, beside which it costs little
+MIN_AGE, STEPS_PER_COLUMN = 6, 0.5  # and after so many steps, beside which it costs little
 MAX_STEPS = 200
 MAX_ETA = 250.0  # for the square of e^eta to be finite
 MAX_LEVEL_STEPS = 30
@@ -182,7 +182,7 @@ class _Newton:
             shift, slopes, _ = self._step(place[1:], descent, l1, l2, start=slopes)
             intercept = place[0] + shift
         height = objective(point := self._point(intercept, slopes))
-        if self.age > LEAST_AGE + STEPS_PER_COLUMN * len(slopes):
+        if self.age > MIN_AGE + STEPS_PER_COLUMN * len(slopes):
             self.quadratic = None
         elif foreseen:
             total = blas.ddot(self.problem.shares, self.problem.likelihood.variance(self.exp_eta))

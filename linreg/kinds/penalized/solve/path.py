@@ -9,7 +9,7 @@ from linreg.kinds.penalized.solve.problem import PathProblem
 from linreg.threads import one_thread
 
 N_LAMBDAS = 100
-LEAST_LAMBDAS = 5
+MIN_LAMBDAS = 5
 MAX_EXPLAINED = 0.999
 INFINITE_LAMBDA = 1e36  # stands for an infinite lambda
 
@@ -52,7 +52,7 @@ def path_of(problem: PathProblem, lambdas: Floats | None = None) -> Path:
             intercepts.append(point.intercept)
             slopes.append(point.slopes)
             explained.append(1 - point.deviance / (problem.null.deviance or np.nan))
-            may_end = own and len(explained) >= LEAST_LAMBDAS
+            may_end = own and len(explained) >= MIN_LAMBDAS
             if may_end and (explained[-1] > MAX_EXPLAINED or problem.has_levelled(explained)):
                 break
     coefficients = problem.scaling.in_own_units(np.array(intercepts), np.array(slopes))

@@ -22,7 +22,7 @@ BATCH = 10  # lambdas that share a working set, and one product to check the oth
 CANDIDATES = 120  # the most in a working set, or half as many as are in use if that is more
 SPARE = 5  # columns in a new working set, beyond the promising ones
 LEAD = 6  # lambdas ahead, at which the gradients are foreseen
-LEAST_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
+MIN_PROMISE = 0.6  # of a candidate: its foreseen gradient, over the L1 penalty
 SMALL_SHARE = 0.4  # of the columns, up to which a working set saves time
 MANY_ROWS = 1000  # in fewer, it saves none unless there are many columns
 LONGEST_STEP = 0.7  # the least ratio of a lambda to the one before, for a start to be good
@@ -167,13 +167,13 @@ class PathProblem(ABC):
             slopes = trail[-1][1].slopes
             needed = np.append(np.flatnonzero(slopes != 0), missed)
             promise[needed], most = np.inf, len(needed) + max(CANDIDATES, len(needed) // 2)
-            count = int(np.sum(promise > LEAST_PROMISE))
+            count = int(np.sum(promise > MIN_PROMISE))
             if min(count, most) > SMALL_SHARE * width or (most >= width and n_rows < MANY_ROWS):
                 solve = self.solver(self.x)  # which frees the working set
                 yield from followed(solve, trail, lambdas)
                 return
             # A solver learns as it goes, so it is kept while it has all the promising columns.
-            if len(missed) or np.sum(promise[working] > LEAST_PROMISE) < max(count, 1):
+            if len(missed) or np.sum(promise[working] > MIN_PROMISE) < max(count, 1):
                 count = min(count + SPARE, most, width)
                 working = promise.argpartition(-count)[-count:]
                 working = working[np.lexsort([working, -np.abs(slopes[working])])]

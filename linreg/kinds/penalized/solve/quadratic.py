@@ -16,7 +16,7 @@ from linreg.solve.least_squares import svd
 
 DAMPING = 1e-13  # of the diagonal, so that dependent columns give a long step and not a failure
 SLACK = 1e-11  # a gradient that passes l1 by this share of it is taken to be rounding
-LEAST_RIDGE = 1e-8  # Woodbury's identity loses digits in proportion to 1 / l2
+MIN_RIDGE = 1e-8  # Woodbury's identity loses digits in proportion to 1 / l2
 MAX_EXCHANGES = 8
 MAX_COLUMNS_PER_ROW = 2  # with more, x'x is never made
 
@@ -104,10 +104,10 @@ class Quadratic:
         """(x'x + l2 I)^-1 right, among the active columns."""
         if not len(active):
             return right
-        if l2 <= LEAST_RIDGE and len(active) > MAX_COLUMNS_PER_ROW * len(self.x):
+        if l2 <= MIN_RIDGE and len(active) > MAX_COLUMNS_PER_ROW * len(self.x):
             return _solved_on_axes(self.x[:, active], right, l2)
         # With more active columns than rows, Woodbury's identity gives a smaller system.
-        by_rows = self.is_wide and l2 > LEAST_RIDGE and len(active) > len(self.x)
+        by_rows = self.is_wide and l2 > MIN_RIDGE and len(active) > len(self.x)
         if (key := (active.tobytes(), l2)) != self._factored:
             if not (self._can_update(l2) and self._factor.moved_to(active, self._products)):
                 self._factor = self._new_factor(active, l2, by_rows)

@@ -23,7 +23,7 @@ from linreg.kinds.smooths.automatic.smooths import Smooth
 MAX_ROWS = 20_000  # a pattern that so many cannot show is too small to matter
 MAX_K = 400
 GROWTHS = (2, 5)
-LEAST_SHARE_OF_RESIDUALS, LEAST_SHARE_OF_CURVE = 0.01, 0.05
+MIN_SHARE_OF_RESIDUALS, MIN_SHARE_OF_CURVE = 0.01, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +72,13 @@ def _basis_size(fit: GamFit, j: int, rows: WorkingRows, name: str) -> Finding:
     p, gain, k = min(tests, key=lambda test: (test[0], -test[1]))
     p, share = min(p * len(tests), 1.0), gain / float(rows.residuals @ rows.residuals or 1)
     curve = rows.columns[:, smooth.columns] @ fit.estimates.coefficients[smooth.columns]
-    is_small = share < LEAST_SHARE_OF_RESIDUALS and gain < LEAST_SHARE_OF_CURVE * (curve @ curve)
+    is_small = share < MIN_SHARE_OF_RESIDUALS and gain < MIN_SHARE_OF_CURVE * (curve @ curve)
     return judged(
         check,
         share,
         p,
         f"{used} k = {k} would explain {share:.1%} of the residual variation; {p_text(p)}.",
-        lacks=f"{LEAST_SHARE_OF_RESIDUALS:.0%}" if is_small else "",
+        lacks=f"{MIN_SHARE_OF_RESIDUALS:.0%}" if is_small else "",
         terms=(fit.labels[j],),
         next_step=call(name, "update", f"~ . - {smooth.call} + {_with_k(smooth, k)}"),
     )

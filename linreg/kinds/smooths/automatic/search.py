@@ -32,8 +32,8 @@ NEAR = 2.0  # a valley that is higher by less may lead to a lower point
 SMALL = 10  # rows to a coefficient
 MAX_MINIMA = 8
 NUDGE = 1e-3
-LEAST_GROWTH = 1e-12  # a smaller one is lost to rounding
-LEAST_GAIN = 1e-4  # for which another minimum is taken
+MIN_GROWTH = 1e-12  # a smaller one is lost to rounding
+MIN_GAIN = 1e-4  # for which another minimum is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class SmoothnessSearch:
             found = working.lower_minimum(best.rho, starts)
             if (rival := found and self.trial(found.rho, best)) is None:
                 break
-            if (rival := self.descend(rival, TOLERANCE)).value > best.value - LEAST_GAIN:
+            if (rival := self.descend(rival, TOLERANCE)).value > best.value - MIN_GAIN:
                 break
             best, starts = rival, []
         return best
@@ -140,7 +140,7 @@ class SmoothnessSearch:
                     minima.append(found)
             starts = []
         best = min(minima, key=lambda trial: trial.value)
-        return best if best.value < here.value - LEAST_GAIN else None
+        return best if best.value < here.value - MIN_GAIN else None
 
     def _valleys(self, at: Trial) -> Floats:
         """The other minima along each parameter. By Woodbury's identity, they take no solves.
@@ -158,7 +158,7 @@ class SmoothnessSearch:
         # From here on there is a row for each point of the scan.
         scanned = self.middle + SCAN[:, None]
         change = (np.exp(scanned) - np.exp(at.rho)) @ members.T
-        growth = (1 + change * variances).clip(LEAST_GROWTH)
+        growth = (1 + change * variances).clip(MIN_GROWTH)
         moves, edf_lost = change / growth * along, change / growth * overlap.diagonal() @ members
         rise = moves * (2 * solution.lambdas * b @ reach + moves @ overlap) @ members
         rho = np.where(np.eye(len(at.rho), dtype=bool), scanned[:, None], at.rho)
@@ -169,7 +169,7 @@ class SmoothnessSearch:
             solution.lambdas @ b**2 + moves * along @ members - rise,
             solution.expected.log_determinant + np.log(growth) @ members,
         )
-        values[~np.isfinite(values) | ((growth == LEAST_GROWTH) @ members > 0)] = np.inf
+        values[~np.isfinite(values) | ((growth == MIN_GROWTH) @ members > 0)] = np.inf
         is_valley = (values < at.value + NEAR) & (np.abs(edf_lost) > SAME_EDF)
         is_valley[1:] &= values[1:] < values[:-1]
         is_valley[:-1] &= values[:-1] <= values[1:]

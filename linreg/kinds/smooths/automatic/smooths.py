@@ -31,7 +31,7 @@ from linreg.sources.columns import Coded, Matrix
 FEW_ROWS = 8192
 MAX_COEFFICIENTS = 5000
 MAX_VALUES = 2**30  # in the columns of one term
-LEAST_K = {"tp": 3, "cr": 3, "cc": 4}
+MIN_K = {"tp": 3, "cr": 3, "cc": 4}
 
 
 @dataclass(frozen=True, eq=False)
@@ -300,7 +300,7 @@ def _splines(
 ) -> tuple[Splines, Floats]:
     k = given.k
     if len(distinct) < k:
-        enough = len(distinct) >= LEAST_K[given.bs]
+        enough = len(distinct) >= MIN_K[given.bs]
         way_out = f"Write k = {len(distinct)} or less." if enough else "Enter it with no s()."
         raise LinregError(
             f"k is {k}, but the variable has only {len(distinct)} distinct value(s). {way_out}"

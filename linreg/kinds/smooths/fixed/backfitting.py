@@ -21,7 +21,7 @@ from linreg.kinds.smooths.smoothing_spline import SplineSmoother, distinct_value
 TOLERANCE = 1e-10
 MAX_SWEEPS = 100
 MAX_CURVES = 256  # that carry a term's variance
-LEAST_SIZE = 1e-3  # of one of those, beside a curve that is not shrunk at all
+MIN_SIZE = 1e-3  # of one of those, beside a curve that is not shrunk at all
 
 
 class FixedSmooth(ABC):
@@ -134,7 +134,7 @@ class LocalSmooth(FixedSmooth):
         smoothed = self._smooth(responses)
         bends = smoothed - self.lines @ (self.onto_lines @ smoothed)
         _, sizes, directions = np.linalg.svd(root * bends, full_matrices=False)
-        kept = directions[sizes > LEAST_SIZE].T
+        kept = directions[sizes > MIN_SIZE].T
         curves = np.c_[self._smooth(sums), smoothed @ kept]
         known = {
             "points": self.points,
@@ -143,7 +143,7 @@ class LocalSmooth(FixedSmooth):
             "sums": np.c_[sums, responses @ kept],
             "at_points": curves,
         }
-        return known, curves, sizes[sizes > LEAST_SIZE] ** 2
+        return known, curves, sizes[sizes > MIN_SIZE] ** 2
 
     def _smoothest_splines(self, count: int) -> Floats:
         """At the points. Of two variables, they are products of each one's."""
