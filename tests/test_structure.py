@@ -33,4 +33,5 @@ def test_no_files_import_each_other_in_a_circle():
 
 def test_no_two_classes_have_one_name():
     classes = (n for nodes in MODULES.values() for n in nodes if isinstance(n, ast.ClassDef))
-    assert [name for name, count in Counter(n.name for n in classes).items() if count > 1] == []
+    counts = Counter(n.name.lstrip("_") for n in classes)
+    assert [name for name, count in counts.items() if count > 1] == []

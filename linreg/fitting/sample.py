@@ -26,7 +26,7 @@ HELD_VALUES = 2**19  # of data in chunks
 RARE = 0.25  # of an even share of the rows
 
 
-class _Drawn(NamedTuple):
+class _SampledRows(NamedTuple):
     frame: Frame
     draws: Floats
     boosts: Floats  # one may stand for all
@@ -34,7 +34,7 @@ class _Drawn(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    parts: tuple[_Drawn, ...]
+    parts: tuple[_SampledRows, ...]
     rate: float
     size: int
     capacity: int  # in rows; twice as many may be held between thinnings
@@ -65,7 +65,7 @@ class Sample:
         tally = replace(data.tally, weighted=len(frame), total_weight=total)
         return ModelData(data.spec, data.design, data.learned, tally, frame), rate
 
-    def _joined(self) -> _Drawn:
+    def _joined(self) -> _SampledRows:
         if len(self.parts) == 1:
             return self.parts[0]
         frames, draws, boosts = zip(*self.parts, strict=True)
@@ -79,7 +79,7 @@ class Sample:
         }
         y = joined("y")
         frame = Frame(values, y, joined("weights"), joined("offset"), Rows(pd.RangeIndex(len(y))))
-        return _Drawn(frame, np.concatenate(draws), np.concatenate(boosts))
+        return _SampledRows(frame, np.concatenate(draws), np.concatenate(boosts))
 
 
 def _wanted_rate(n_rows: int, width: int) -> float:
@@ -100,7 +100,7 @@ def sample_of(matrix: ModelMatrix, outcomes: Array | None = None) -> Sample | No
     draws = np.random.default_rng(frame.rows.chunk_number).random(n_rows, np.float32)
     rate = min(_wanted_rate(n_rows, design.width), 1.0)
     unlabelled = replace(frame, rows=Rows(pd.RangeIndex(n_rows)))
-    kept = _kept(_Drawn(unlabelled, draws, boosts), rate)
+    kept = _kept(_SampledRows(unlabelled, draws, boosts), rate)
     stored = 3 + sum(values[:1].size for values in frame.values.values())
     return Sample((kept,), rate, len(kept.frame), HELD_VALUES // stored)
 
@@ -116,7 +116,7 @@ def _boosted(boosts: Floats, codes: Array) -> Floats:
     return np.maximum(boosts, (least / counts.clip(1)).take(codes))
 
 
-def _kept(drawn: _Drawn, rate: float) -> _Drawn:
+def _kept(drawn: _SampledRows, rate: float) -> _SampledRows:
     rows = np.flatnonzero(drawn.draws < rate * drawn.boosts)
     boosts = np.broadcast_to(drawn.boosts, len(drawn.draws))
-    return _Drawn(drawn.frame[rows], drawn.draws[rows], boosts[rows])
+    return _SampledRows(drawn.frame[rows], drawn.draws[rows], boosts[rows])

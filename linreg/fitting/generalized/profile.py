@@ -28,7 +28,7 @@ MAX_STRIDES = 100  # under separation, a profile that is still low this many str
 BestWith = Callable[[int, Floats], tuple[float, Floats] | None]
 
 
-class _Point(NamedTuple):
+class _ProfilePoint(NamedTuple):
     distance: float
     height: float
     coefficients: Floats
@@ -55,14 +55,14 @@ def profile_bound(
     if separated:  # the standard error is no guide
         stride = max(abs(best[j]), 1e-3 * error)
         distance, farthest = min(distance, stride / 2), MAX_STRIDES * stride
-    inner = last = _Point(0.0, 0.0, best)
+    inner = last = _ProfilePoint(0.0, 0.0, best)
     outer = np.inf
     for _ in range(MAX_STEPS):
         found = best_with(j, inner.coefficients + (distance - inner.distance) * trace)
         if found is None:
             distance = (inner.distance + distance) / 2
             continue
-        point = _Point(distance, *found)
+        point = _ProfilePoint(distance, *found)
         crossing = _crossing(last, point, cutoff)
         if abs(point.height - cutoff) < CLOSE_ENOUGH and crossing < np.inf:
             return best[j] + side * crossing
@@ -79,7 +79,7 @@ def profile_bound(
     return np.nan
 
 
-def _crossing(first: _Point, second: _Point, cutoff: float) -> float:
+def _crossing(first: _ProfilePoint, second: _ProfilePoint, cutoff: float) -> float:
     """The distance at which the line through two points rises to the cutoff."""
     run, rise = second.distance - first.distance, second.height - first.height
     return second.distance + (cutoff - second.height) * run / rise if run * rise > 0 else np.inf

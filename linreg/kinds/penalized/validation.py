@@ -86,7 +86,7 @@ class FoldPaths:
 
     def __init__(self, fit: PathFit) -> None:
         self.fit, self.data, self.family = fit, fit.data, fit.settings.family
-        self.room = np.empty(0)
+        self.buffer = np.empty(0)
 
     def train(self, partition: Partition, fold: int) -> Trained:
         settings, folds = self.fit.settings, partition.folds
@@ -118,9 +118,9 @@ class FoldPaths:
 
     def _training(self, rows: Integers) -> WrittenRows:
         """Each fold is written over the one before, since fresh memory is slow to touch."""
-        if len(self.room) < (size := len(rows) * self._written.table.shape[1]):
-            self.room = np.empty(size)
-        return self._written.at(rows, self.room[:size].reshape(-1, len(rows)))
+        if len(self.buffer) < (size := len(rows) * self._written.table.shape[1]):
+            self.buffer = np.empty(size)
+        return self._written.at(rows, self.buffer[:size].reshape(-1, len(rows)))
 
     def _solved(self, problem: PathProblem) -> Floats:
         return path_of(problem, self.fit.settings.lambdas).interpolated(self.fit.path.lambdas)
@@ -152,7 +152,7 @@ def cross_validate_path(fit: PathFit, folds: Any, seed: Seed, loss: Loss) -> Cro
     )
     with one_thread(fit.problem.x.size):
         result = validate(learner, folds, seed, loss)
-    paths.room = np.empty(0)  # the result keeps the learner
+    paths.buffer = np.empty(0)  # the result keeps the learner
     return result
 
 
