@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from linreg.fitting.fitted import Fitted
+from linreg.inference.covariance.sandwich import clusterings
 from linreg.inference.lining_up import Line
 from linreg.inference.regtable.labels import Labels, bare, names_of, plain, unknown
 from linreg.labels import matching
@@ -80,7 +81,7 @@ def _factor_terms(fit: Fitted) -> set[frozenset[str]]:
 
 def _effects(fit: Fitted, lost: Any) -> Iterator[frozenset[str]]:
     """In a clustered fit, a factor of many levels, or one whose errors the clusters hide."""
-    if fit.sandwich is None or not fit.sandwich.description.startswith("clustered"):
+    if not clusterings(fit):
         return
     for number, term in enumerate(map(frozenset, fit.design.plain_terms)):
         own = fit.positions_of([number])
