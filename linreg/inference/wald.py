@@ -1,4 +1,4 @@
-"""Wald statistics: how far the estimates lie from a hypothesis, by their own covariance.
+"""Wald (1943) statistics: how far the estimates lie from a hypothesis, by their own covariance.
 
 For the hypothesis L b = t, the statistic is d' (L V L')^-1 d with d = L b - t. With one row, it is
 the square of that row's t value. With V = (X'WX)^-1, it is the rise in a linear model's RSS.

@@ -1,4 +1,4 @@
-"""R's `step`: add or drop the term that lowers AIC most, until none does.
+"""R's `step`: add or drop the term that lowers AIC (Akaike 1974) most, until none does.
 
 From `y ~ a + b` with the scope `~ . + c`, the moves are "- a", "- b", "+ c" and staying put. Each
 is scored by the AIC that it leads to, and the best is taken, until that is to stay put.

@@ -1,4 +1,7 @@
-"""car's `Anova`. Type II tests a term after all that do not contain it; Type III after all."""
+"""car's `Anova`. Type II tests a term after all that do not contain it; Type III after all.
+
+See Fox and Weisberg (2019, chapter 5).
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Tukey's honest significant differences, as R's `TukeyHSD` lays them out."""
+"""Tukey's (1953) honest significant differences, as R's `TukeyHSD` lays them out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -2,6 +2,7 @@
 
 Any regression among the columns of [1, X, Z, y] has the same answer on their triangle as on the
 rows. So here a column is a short vector, and both stages are a few small products.
+The estimator is that of Theil (1953) and Basmann (1957).
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Naive Bayes: within a class the predictors are independent, and each number is normal."""
+"""Naive Bayes: within a class the predictors are independent, and each number is normal.
+
+See Hastie, Tibshirani and Friedman (2009, section 6.6.3).
+"""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,4 +1,7 @@
-"""Multinomial logistic regression: the log-odds of each class against the first are linear."""
+"""Multinomial logistic regression: the log-odds of each class against the first are linear.
+
+These are the baseline-category logits of Agresti (2013, chapter 8).
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
