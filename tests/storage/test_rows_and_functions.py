@@ -153,6 +153,7 @@ def test_a_path_without_its_rows_says_what_it_can_do(reloaded):
 def test_other_models_say_why_not(reloaded):
     with pytest.raises(LinregError, match="predicts from its training rows"):
         reloaded(knnreg("y ~ x", DATA))
+    assert not hasattr(lm("cbind(y, z) ~ x", DATA), "save")
     with pytest.raises(LinregError, match="one response"):
         reloaded(lm("cbind(y, z) ~ x", DATA))
     assert not reloaded.path.exists()

@@ -1,7 +1,7 @@
 """The models with several responses."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -78,6 +78,7 @@ class MultivariateModel(Model):
     _fit: "MultivariateFit"
     cv: Any = Undefined()
     score: Any = Undefined()
+    save: Any = Undefined()
 
     def __getitem__(self, name: str) -> Any:
         fit = self._fit.only(str(name))
@@ -305,13 +306,6 @@ class MultivariateModel(Model):
         from linreg.kinds.experiments import multivariate_tests
 
         return multivariate_tests.marginal_tests(self._fit, type, test or "Pillai")
-
-    def save(self, path: Any) -> NoReturn:
-        """Refused: a file holds one response."""
-        raise LinregError(
-            "A file holds a fit of one response. Save each by itself, as in "
-            f"fit[{self.responses[0]!r}].save(path)."
-        )
 
 
 class MultivariateAov(MultivariateModel):
