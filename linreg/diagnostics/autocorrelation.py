@@ -100,7 +100,9 @@ def _scales_and_errors(scores: RegressionScores, matrix: ModelMatrix) -> tuple[F
 def _blocks(scores: RegressionScores, matrix: ModelMatrix) -> Iterator[Floats]:
     scales, errors = _scales_and_errors(scores, matrix)
     for part, basis in matrix.products(scores.bread_root):
-        yield np.vstack([basis.T, errors[part]]).T * scales[part, None]
+        columns = np.vstack([basis.T, errors[part]])
+        columns *= scales[part]
+        yield columns.T
 
 
 def _products_with_lags(order: int, rows: Floats) -> Floats:
@@ -109,8 +111,8 @@ def _products_with_lags(order: int, rows: Floats) -> Floats:
 
 def _lags(values: Floats, order: int) -> Floats:
     """For each value, those 1 to `order` places earlier, or zeros."""
-    windows = sliding_window_view(np.r_[np.zeros(order), values], order)
-    return np.ascontiguousarray(windows[:-1, ::-1])
+    shifted = sliding_window_view(np.append(np.zeros(order), values), len(values))
+    return np.ascontiguousarray(shifted[order - 1 :: -1]).T
 
 
 def _exact(rows: Floats) -> tuple[float, float, float]:
