@@ -52,13 +52,13 @@ JOBS = {
     ),
     "two-factors": Job(
         "700,000 rows, factors of 1,500 and 300 levels",
-        1,
+        2,
         lambda: with_factors(700_000, 5, f"{SLOPES} + g + h", g=1500, h=300),
         absorbed(f"{SLOPES} | g + h", 5),
     ),
     "slopes-by-level": Job(
         "500,000 rows, a slope for each of 250 levels",
-        1,
+        2,
         lambda: with_factors(500_000, 4, "y ~ x1 + x2 + x3 + g * x0", g=250),
         absorbed("y ~ x1 + x2 + x3 | g[x0]", 3),
     ),
