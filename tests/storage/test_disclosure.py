@@ -118,7 +118,7 @@ def test_a_path_without_its_rows_interpolates_at_any_lambda(tmp_path, fit):
         (lambda: lasso("y ~ x + z", DATA).cv(), "model"),
         (lambda: regsubsets("y ~ x + z", DATA), "search.model"),
         (lambda: bestglm("y ~ x + z", DATA), "best_model"),
-        (lambda: lm("cbind(y, z) ~ x", DATA), r"fit\['y'\].save"),
+        (lambda: lm("cbind(y, z) ~ x", DATA), r"Pick one, as in fit\['y'\]"),
     ],
 )
 def test_what_holds_several_fits_says_which_to_save(tmp_path, result, way_out):
