@@ -74,23 +74,30 @@ def pseudoreplication(
 
 
 def _described(term: Term, groups: ErrorTerm, matrix: ModelMatrix) -> Subjects:
-    design, n_rows = matrix.design, len(groups.codes)
+    design, one_of_each = matrix.design, groups.members
     between, within, conditions = [], [], {}
     for label in dict.fromkeys(label for each in design.plain_terms for label in each):
         if label in term:
             continue
-        codes = _codes(matrix.frame.values[label])
-        n_cells = len(crossed([groups.codes, codes], n_rows)[1])
-        if n_cells == groups.n_groups:
+        values = matrix.frame.values[label]
+        if np.array_equal(values[one_of_each][groups.codes], values):
             between.append(label)
             continue
         within.append(label)
-        # A number is a condition, as a dose is, if most subjects have each value, and repeatedly.
-        n_values = int(codes.max()) + 1
-        is_crossed = 4 * n_cells > 3 * groups.n_groups * n_values
-        if label in design.factors or (is_crossed and 2 * n_cells <= n_rows):
-            conditions[label] = codes
+        if label in design.factors or _is_condition(values, groups):
+            conditions[label] = _codes(values)
     return Subjects(":".join(term), groups, between, within, conditions)
+
+
+def _is_condition(numbers: Array, groups: ErrorTerm) -> bool:
+    """A number is a condition, as a dose is, if most subjects have each value, and repeatedly."""
+    n_rows = len(numbers)
+    rows_each = n_rows // groups.n_groups
+    if _codes(numbers[: 2 * rows_each]).max() >= rows_each:  # a covariate soon has too many values
+        return False
+    codes = _codes(numbers)
+    n_values, n_cells = int(codes.max()) + 1, len(crossed([groups.codes, codes], n_rows)[1])
+    return 4 * n_cells > 3 * groups.n_groups * n_values and 2 * n_cells <= n_rows
 
 
 def _codes(values: Array) -> Integers:
