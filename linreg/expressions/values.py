@@ -223,6 +223,20 @@ def codes_among(levels: Sequence[Any], value: Value) -> Integers:
     return column.spread(positions_in(levels, column.levels), -1)
 
 
+def indicator_columns(levels: Sequence[Any], value: Value) -> Floats:
+    """One for each level. A row of another level has zeros, and a missing one NaN."""
+    column = coded(value)
+    values = (np.arange(len(levels))[:, None] == codes_among(levels, column)).T.astype(float)
+    values[column.codes < 0] = np.nan
+    return values
+
+
+def outside_levels(levels: Sequence[Any], value: Value) -> Mask:
+    """The rows that have a value, and one that is not among the levels."""
+    column = coded(value)
+    return column.spread(positions_in(levels, column.levels) < 0, False)
+
+
 def missing_in(column: Column) -> Mask:
     if isinstance(column, Coded):
         return column.codes < 0

@@ -24,8 +24,10 @@ from linreg.expressions.values import (
     Value,
     coded,
     constants,
+    indicator_columns,
     is_categorical,
     makes_levels,
+    outside_levels,
     positions_in,
     vector,
 )
@@ -113,7 +115,7 @@ class Indicators(Matrix):
 
     def check_levels(self, label: str) -> None:
         for column, labels in self.factors:
-            if (is_new := column.spread(positions_in(labels, column.levels) < 0, False)).any():
+            if (is_new := outside_levels(labels, column)).any():
                 level = column.levels[column.codes[is_new.argmax()]]
                 message = f"the fitted rows had no level {level!r}, only {listed(labels)}."
                 raise UnseenLevelError.at(is_new, f"In {label}: {message}")
@@ -155,9 +157,7 @@ def _by_level(
             f"{argument} must be some but not all of the levels {listed(labels)}, "
             "which are those of the rows used."
         )
-    codes = column.spread(positions_in(labels, column.levels), -1)
-    values = np.where(column.codes[:, None] < 0, np.nan, codes[:, None] == kept)
-    return values, tuple(labels[code] for code in kept), labels
+    return indicator_columns(labels, column)[:, kept], tuple(labels[code] for code in kept), labels
 
 
 def indicated(label: str) -> list[Node]:

@@ -20,7 +20,14 @@ from linreg.errors import LinregError, warn
 from linreg.expressions.contrasts import Contrast
 from linreg.expressions.evaluate import Evaluator
 from linreg.expressions.learning import Levels
-from linreg.expressions.values import Value, coded, missing_in, positions_in, vector
+from linreg.expressions.values import (
+    Value,
+    coded,
+    indicator_columns,
+    missing_in,
+    outside_levels,
+    vector,
+)
 from linreg.formula.syntax import NULL, Call, Node
 from linreg.kinds.smooths.automatic import bases
 from linreg.kinds.smooths.fit import with_columns
@@ -86,14 +93,14 @@ class SmoothBasis:
 
     def columns(self, x: Value, by: Value) -> Matrix:
         if self.splines is None:
-            values = _indicators(coded(x), self.levels)
+            values = indicator_columns(self.levels, x)
         else:
             values = self.splines(vector(x))
         return SmoothColumns(self.times(values, by), self.suffixes, self, x, by)
 
     def times(self, values: Floats, by: Value) -> Floats:
         if self.by_levels:
-            members = _indicators(coded(by), self.by_levels)[:, self.has_baseline :]
+            members = indicator_columns(self.by_levels, by)[:, self.has_baseline :]
             return np.hstack([values * member[:, None] for member in members.T])
         return values if by is None else values * vector(by)[:, None]
 
@@ -127,18 +134,8 @@ class SmoothColumns(Matrix):
     def check_levels(self, label: str) -> None:
         if self.basis.by_levels:  # this refuses a new one
             Factor(f"The by of {label}", self.basis.by_levels, Contrast("treatment")).array(self.by)
-        if self.basis.levels:
-            groups = coded(self.x)
-            is_new = groups.spread(positions_in(self.basis.levels, groups.levels) < 0, False)
-            if count := np.count_nonzero(is_new):
-                warn(f"{count:,} row(s) are of groups that the fit never saw, whose effect is 0.")
-
-
-def _indicators(groups: Coded, levels: tuple[Any, ...]) -> Floats:
-    places = groups.spread(positions_in(levels, groups.levels), -1)
-    values = (np.arange(len(levels))[:, None] == places).T.astype(float)
-    values[groups.codes < 0] = np.nan
-    return values
+        if self.basis.levels and (count := outside_levels(self.basis.levels, self.x).sum()):
+            warn(f"{count:,} row(s) are of groups that the fit never saw, whose effect is 0.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +169,7 @@ class Smooth:
         )
         x, by = vector(evaluator.column(self.x)), self.by and evaluator.column(self.by)
         if self.level is not None:
-            by = _indicators(coded(by), (self.level,))[:, 0]
+            by = indicator_columns((self.level,), by)[:, 0]
         by = frame.rows.of(np.ones(len(x)) if by is None else vector(by))
         counted = slice(None) if frame.weights is None else frame.weights > 0
         return frame.rows.of(x)[counted], by[counted]
@@ -236,7 +233,7 @@ def _basis(given: SmoothArguments, knots: Floats | None) -> tuple[SmoothBasis, M
     _require_room(len(given.x), (len(levels) or given.k) * max(len(by_levels), 1))
     if levels:
         basis = SmoothBasis(None, np.empty(0), len(levels) * given.fx, len(levels), levels)
-        values = _indicators(coded(given.x), levels)
+        values = indicator_columns(levels, given.x)
     else:
         # A smooth that is multiplied by a number has a level of its own, apart from the intercept.
         is_centred = by is None or bool(by_levels) or not np.ptp(vector(by))
