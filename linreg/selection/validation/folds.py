@@ -21,7 +21,7 @@ from linreg.design.specification import Specification
 from linreg.errors import LinregError, warn, whole_number
 from linreg.expressions.learning import Levels
 from linreg.expressions.values import coded, codes_among
-from linreg.inference.covariance.groupings import groupings_text, occurring, reader_by, reduce_by
+from linreg.inference.covariance.groupings import groupings_text, occurring, reader_by
 from linreg.random_stream import RandomStream, Seed
 from linreg.sources.memory import Memory
 from linreg.sources.source import Chunk, Picked, Result, Source
@@ -225,7 +225,7 @@ def _one_for_each(data: ModelData, groups: Any) -> Folds:
     if not isinstance(groups, tuple):
         return _labelled(data, groups)
     source, columns, read = reader_by(data, groups)
-    labels = pd.Index(list(reduce_by(data, groups, occurring)))
+    labels = pd.Index(list(source.reduce(columns, lambda chunk: occurring(*read(chunk)))))
 
     def read_folds(chunk: Chunk) -> tuple[ModelMatrix, Integers]:
         matrix, clusters = read(chunk)
