@@ -12,11 +12,12 @@ from math import log, log2
 
 import numpy as np
 import scipy  # which loads its other parts only when they are used
-from scipy.linalg import lapack, solve_triangular, svd
+from scipy.linalg import lapack, solve_triangular
 from scipy.sparse import csr_array
 
 from linreg.arrays import Floats, Integers
 from linreg.kinds.smooths.splines import Splines
+from linreg.solve.least_squares import svd
 
 TIES = 1e-6  # R's: values of x that round alike in this share of the interquartile range are one
 THIRD = 0.333  # R's value for 1/3 in the integral of the squared second derivative
@@ -140,6 +141,6 @@ def _demmler_reinsch(gram: Floats, widths: Floats, n_values: int) -> tuple[Float
     root = np.triu(factor)[: min(rank, n_values), np.argsort(pivots)]
     line = curves[:, :2] @ np.linalg.inv(np.linalg.qr(root @ curves[:, :2], mode="r"))
     bends = curves[:, 2:] - line @ ((root @ line).T @ root @ curves[:, 2:])
-    _, sizes, directions = svd(root @ bends, full_matrices=False, check_finite=False)
+    _, sizes, directions = svd(root @ bends)
     kept = slice(min(len(root) - 2, np.count_nonzero(sizes > MIN_SIZE * sizes[0])))
     return np.c_[line, bends @ directions[kept].T / sizes[kept]], np.r_[0, 0, sizes[kept] ** -2]

@@ -19,6 +19,7 @@ from linreg.kinds.smooths.automatic.bases import cubic_splines, spread_knots
 from linreg.kinds.smooths.automatic.criteria import estimates_scale
 from linreg.kinds.smooths.automatic.fit import GamFit
 from linreg.kinds.smooths.automatic.smooths import Smooth
+from linreg.solve.least_squares import svd
 
 MAX_ROWS = 20_000  # a pattern that so many cannot show is too small to matter
 MAX_K = 400
@@ -87,7 +88,7 @@ def _basis_size(fit: GamFit, j: int, rows: WorkingRows, name: str) -> Finding:
 def _lack_of_fit(rows: WorkingRows, larger: Floats) -> tuple[float, float]:
     """The p-value, and the sum of squares that is explained beyond what chance would explain."""
     beyond = larger - rows.span @ (rows.span.T @ larger)
-    axes, sizes, _ = np.linalg.svd(beyond, full_matrices=False)
+    axes, sizes, _ = svd(beyond)
     axes = axes[:, sizes > 1e-6 * np.linalg.norm(larger)]
     outside = rows.residuals - rows.span @ (rows.residuals @ rows.span)
     df, left = axes.shape[1], len(larger) - rows.span.shape[1] - axes.shape[1]

@@ -17,6 +17,7 @@ from linreg.errors import LinregError
 from linreg.kinds.smooths.fixed.terms import Known, lines_at
 from linreg.kinds.smooths.local import LocalSmoother, Neighbourhoods, distinct_points
 from linreg.kinds.smooths.smoothing_spline import SplineSmoother, distinct_values
+from linreg.solve.least_squares import svd
 
 TOLERANCE = 1e-10
 MAX_SWEEPS = 100
@@ -133,7 +134,7 @@ class LocalSmooth(FixedSmooth):
         responses = root * orth(root * self._smoothest_splines(count), 1e-7)
         smoothed = self._smooth(responses)
         bends = smoothed - self.lines @ (self.onto_lines @ smoothed)
-        _, sizes, directions = np.linalg.svd(root * bends, full_matrices=False)
+        _, sizes, directions = svd(root * bends)
         kept = directions[sizes > MIN_SIZE].T
         curves = np.c_[self._smooth(sums), smoothed @ kept]
         known = {
