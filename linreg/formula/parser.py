@@ -63,7 +63,10 @@ _PYTHONISMS = {
     "not": ". For x not in y, write !(x %in% y)",
     "~": ". A formula has one ~, and negation is written !",
 }
-_TOO_LONG = "The formula is too long. Keep it within 70,000 terms and 200 levels of nesting."
+_TOO_LONG = (
+    f"The formula is too long. Keep it within {MAX_TERMS:,} terms and {MAX_NESTING} levels of "
+    "nesting."
+)
 TOO_DEEP = f"The formula has more than {MAX_NESTING} levels of nesting. Compute a column first."
 
 

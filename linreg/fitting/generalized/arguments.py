@@ -113,12 +113,11 @@ def check_response(family: Family, matrix: ModelMatrix) -> None:
     if outside.any():
         row = outside.argmax()
         may_be_classes = family.is_binomial and not (frame.y % 1).any()
+        hint = " For three classes or more, use multinom() or polr()." if may_be_classes else ""
         raise LinregError(
             f"For the {family.name} family with the {family.link.name} link, {response.label} must "
             f"be {wanted}, but row {frame.rows.index[row]} has {frame.y[row]:g}. Recode it, or "
-            "choose another family."
-            + " For three classes or more, use multinom() or polr()."
-            * may_be_classes
+            f"choose another family.{hint}"
         )
 
 
